@@ -1,0 +1,26 @@
+# Run by Embed.cmake: writes OUT, a C file that holds BINARY, or the shader made of SOURCES.
+function(array_of file variable result)
+  file(READ ${file} hex HEX)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes "${hex}")
+  set(${result} "static _Alignas(8) const unsigned char ${variable}[] = {${bytes}0};\n" PARENT_SCOPE)
+endfunction()
+
+set(head "#include \"support/embedded.h\"\n")
+if(BINARY)
+  array_of(${BINARY} bytes bytes)
+  file(WRITE ${OUT} "${head}${bytes}const blob ${NAME}_module = {bytes, sizeof bytes - 1};\n")
+  return()
+endif()
+
+string(TOUPPER ${NAME} variant)
+set(glsl ${OUT}.${STAGE})
+file(WRITE ${glsl} "#version 450\n#define VARIANT_${variant}\n")
+foreach(source IN LISTS SOURCES)
+  file(READ ${source} text)
+  file(APPEND ${glsl} "${text}")
+endforeach()
+execute_process(COMMAND ${GLSLANG} --quiet -V -o ${OUT}.spv ${glsl} COMMAND_ERROR_IS_FATAL ANY)
+array_of(${glsl} text text)
+array_of(${OUT}.spv spirv spirv)
+file(WRITE ${OUT}
+     "${head}${text}${spirv}const shader ${NAME}_shader = {(const char *)text, {spirv, sizeof spirv - 1}};\n")

@@ -1,0 +1,36 @@
+add_library(gpubaton_objects OBJECT
+  core/access.c core/async_read.c core/context.c core/detach.c core/device.c core/error.c core/format.c
+  core/handoff.c core/host_io.c core/hub.c core/names.c core/order.c core/planner.c core/port.c core/query.c
+  core/resource.c core/retire.c core/spec.c core/timeline.c core/transfer.c core/view.c
+  backend/host/host.c os/posix/os.c)
+set_target_properties(gpubaton_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
+target_include_directories(gpubaton_objects PRIVATE . ../include)
+target_compile_definitions(gpubaton_objects PRIVATE GBTI_VERSION="${PROJECT_VERSION}")
+
+function(gbt_add_backend name built includes)
+  if(NOT built)
+    target_sources(gpubaton_objects PRIVATE backend/${name}/absent.c)
+    return()
+  endif()
+  list(TRANSFORM ARGN PREPEND backend/${name}/)
+  target_sources(gpubaton_objects PRIVATE ${ARGN})
+  target_include_directories(gpubaton_objects SYSTEM PRIVATE ${includes})
+endfunction()
+
+gbt_add_backend(cuda ${GBT_HAVE_CUDA} "${CUDAToolkit_INCLUDE_DIRS}" backend.c loader.c memory.c port.c transfer.c)
+gbt_add_backend(vulkan ${GBT_HAVE_VULKAN} "${GBT_VULKAN_INCLUDE}"
+                backend.c commands.c device.c loader.c memory.c port.c timeline.c transfer.c)
+gbt_add_backend(opengl ${GBT_HAVE_OPENGL} "${GBT_EGL_INCLUDE};${GBT_GL_INCLUDE}"
+                backend.c context.c memory.c port.c transfer.c window_system.c)
+
+add_library(gpubaton SHARED $<TARGET_OBJECTS:gpubaton_objects>)
+add_library(gpubaton_static STATIC $<TARGET_OBJECTS:gpubaton_objects>)
+add_library(gpubaton::gpubaton ALIAS gpubaton)
+foreach(library gpubaton gpubaton_static)
+  target_include_directories(${library} INTERFACE ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(${library} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+endforeach()
+set_target_properties(gpubaton PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
+                      LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_options(gpubaton PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_target_properties(gpubaton_static PROPERTIES OUTPUT_NAME gpubaton ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

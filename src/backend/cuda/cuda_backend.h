@@ -1,0 +1,174 @@
+/* Shared by the files of the CUDA backend. */
+#ifndef GBTI_CUDA_BACKEND_H
+#define GBTI_CUDA_BACKEND_H
+
+#include <cuda.h>
+
+#include <gpubaton/cuda.h>
+
+#include "core/backend.h"
+
+/* cuda.h renames some of these to their current versions, in the table and in the calls alike. */
+#define GBTI_CU_FUNCTIONS(X)                   \
+    X(cuArray3DCreate)                         \
+    X(cuArrayDestroy)                          \
+    X(cuCtxGetCurrent)                         \
+    X(cuCtxGetDevice)                          \
+    X(cuCtxPopCurrent)                         \
+    X(cuCtxPushCurrent)                        \
+    X(cuDestroyExternalMemory)                 \
+    X(cuDestroyExternalSemaphore)              \
+    X(cuDeviceGet)                             \
+    X(cuDeviceGetAttribute)                    \
+    X(cuDeviceGetCount)                        \
+    X(cuDeviceGetName)                         \
+    X(cuDeviceGetUuid_v2)                      \
+    X(cuDevicePrimaryCtxRelease)               \
+    X(cuDevicePrimaryCtxRetain)                \
+    X(cuDriverGetVersion)                      \
+    X(cuEventCreate)                           \
+    X(cuEventDestroy)                          \
+    X(cuEventQuery)                            \
+    X(cuEventRecord)                           \
+    X(cuExternalMemoryGetMappedBuffer)         \
+    X(cuExternalMemoryGetMappedMipmappedArray) \
+    X(cuGetErrorName)                          \
+    X(cuGraphicsMapResources)                  \
+    X(cuGraphicsResourceGetMappedPointer)      \
+    X(cuGraphicsResourceSetMapFlags)           \
+    X(cuGraphicsSubResourceGetMappedArray)     \
+    X(cuGraphicsUnmapResources)                \
+    X(cuGraphicsUnregisterResource)            \
+    X(cuImportExternalMemory)                  \
+    X(cuImportExternalSemaphore)               \
+    X(cuInit)                                  \
+    X(cuMemAlloc)                              \
+    X(cuMemFree)                               \
+    X(cuMemFreeHost)                           \
+    X(cuMemHostAlloc)                          \
+    X(cuMemHostGetDevicePointer)               \
+    X(cuMemcpy2DAsync)                         \
+    X(cuMemcpyAsync)                           \
+    X(cuMemsetD8Async)                         \
+    X(cuMipmappedArrayDestroy)                 \
+    X(cuMipmappedArrayGetLevel)                \
+    X(cuSignalExternalSemaphoresAsync)         \
+    X(cuStreamCreate)                          \
+    X(cuStreamDestroy)                         \
+    X(cuStreamGetCtx)                          \
+    X(cuStreamIsCapturing)                     \
+    X(cuStreamWaitEvent)                       \
+    X(cuSurfObjectCreate)                      \
+    X(cuSurfObjectDestroy)                     \
+    X(cuTexObjectCreate)                       \
+    X(cuTexObjectDestroy)                      \
+    X(cuThreadExchangeStreamCaptureMode)       \
+    X(cuWaitExternalSemaphoresAsync)
+
+#define GBTI_CU_DECLARE(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
+typedef struct gbti_cu_functions {
+    GBTI_CU_FUNCTIONS(GBTI_CU_DECLARE)
+    /* Declared here because cudaGL.h needs OpenGL's headers. NULL if the driver lacks them. */
+    CUresult (*register_gl_buffer)(CUgraphicsResource *resource, unsigned name, unsigned flags);
+    CUresult (*register_gl_image)(CUgraphicsResource *resource, unsigned name, unsigned target,
+                                  unsigned flags);
+} gbti_cu_functions;
+
+extern gbti_cu_functions gbti_cu;
+
+typedef struct gbti_cu_context {
+    gbti_context base;
+    CUcontext handle;
+    CUdevice device;
+    bool retains_primary;
+    CUdeviceptr zeros; /* to clear arrays with, which have no memset */
+} gbti_cu_context;
+
+/* The objects for one array. A registration's array may differ from map to map, so a view has a list. */
+typedef struct gbti_cu_image {
+    struct gbti_cu_image *next;
+    CUarray array;
+    CUsurfObject surface;
+    CUtexObject texture;
+} gbti_cu_image;
+
+typedef struct gbti_cu_view {
+    gbti_view base;
+    CUdeviceptr pointer;
+    gbti_cu_image *images; /* the current one first */
+    /* What is behind them: an import, a registration, or an allocation of CUDA's own. */
+    CUexternalMemory imported;
+    CUmipmappedArray levels;
+    CUgraphicsResource registered;
+    unsigned map_flags;
+    CUarray own_array;
+    void *own_pinned;
+} gbti_cu_view;
+
+enum {
+    GBTI_CU_EVENTS = 16
+};
+
+typedef struct gbti_cu_port {
+    CUstream stream;
+    bool owns_stream;
+    /* With no shared timeline, value v is event v % GBTI_CU_EVENTS. A later record only waits longer. */
+    CUevent events[GBTI_CU_EVENTS];
+} gbti_cu_port;
+
+static inline gbti_cu_context *gbti_cu_context_of(gbti_context *context) {
+    return (gbti_cu_context *)context;
+}
+
+/* loader.c */
+gbt_status gbti_cu_load(void);
+gbt_status gbti_cu_check(CUresult result, const char *call);
+#define GBTI_CU(name, ...) gbti_cu_check(gbti_cu.name(__VA_ARGS__), #name)
+gbt_status gbti_cu_describe(CUdevice device, gbt_device_info *info);
+gbt_status gbti_cu_list_devices(gbt_device_info *devices, uint32_t capacity, uint32_t *count);
+
+/* Makes a context current, and keeps our calls from breaking a capture on another stream. */
+typedef struct gbti_cu_scope {
+    bool pushed;
+    CUstreamCaptureMode capture_mode;
+} gbti_cu_scope;
+gbt_status gbti_cu_enter(CUcontext context, gbti_cu_scope *scope);
+/* Passes on `status`. */
+gbt_status gbti_cu_leave(gbti_cu_scope *scope, gbt_status status);
+/* Returns what `call` gives, with the context current during it. */
+#define GBTI_CU_RETURN_IN(context, call)                                      \
+    do {                                                                      \
+        gbti_cu_scope scope;                                                  \
+        GBTI_TRY(gbti_cu_enter(gbti_cu_context_of(context)->handle, &scope)); \
+        return gbti_cu_leave(&scope, call);                                   \
+    } while (0)
+/* For clean-up: false if the context cannot be used. The last error is left alone. */
+bool gbti_cu_enter_to_free(gbti_context *context, gbti_cu_scope *scope);
+
+/* memory.c */
+gbt_status gbti_cu_allocate(gbti_context *context, const gbti_spec *spec, gbti_allocation *allocation,
+                            gbti_view **view);
+gbt_status gbti_cu_import_memory(gbti_context *context, const gbti_spec *spec,
+                                 const gbti_allocation *allocation, const gbti_handle *handle,
+                                 gbti_view **view);
+void gbti_cu_view_destroy(gbti_view *view);
+/* In the context: makes `array` the view's current image. */
+gbt_status gbti_cu_use_array(gbti_cu_view *view, const gbti_spec *spec, CUarray array);
+
+/* port.c */
+gbt_status gbti_cu_port_open(gbt_port *port, const void *desc);
+void gbti_cu_port_close(gbt_port *port);
+gbt_status gbti_cu_port_check(gbt_port *port);
+gbt_status gbti_cu_port_wait(gbt_port *port, uint64_t value, uint64_t timeout_ns);
+gbt_status gbti_cu_timeline_import(gbti_context *context, gbti_os_handle handle, void **semaphore);
+void gbti_cu_timeline_destroy(gbti_context *context, void *semaphore);
+gbt_status gbti_cu_acquire(gbt_port *port, const gbti_batch *batch);
+gbt_status gbti_cu_release(gbt_port *port, const gbti_batch *batch);
+
+/* transfer.c */
+gbt_status gbti_cu_clear(gbt_port *port, gbti_view *view);
+gbt_status gbti_cu_copy(gbt_port *port, gbti_view *view, const gbti_copy *copy);
+gbt_status gbti_cu_staging_create(gbti_context *context, uint64_t size, gbti_staging **staging);
+void gbti_cu_staging_destroy(gbti_context *context, gbti_staging *staging);
+
+#endif

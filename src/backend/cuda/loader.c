@@ -1,0 +1,116 @@
+/* Loads the CUDA driver, lists its devices, and enters and leaves its contexts. */
+#include "cuda_backend.h"
+
+#include <stdio.h>
+#include <string.h>
+
+gbti_cu_functions gbti_cu;
+static gbti_saved_error load_error;
+
+#define TEXT_OF(name) #name
+#define LOAD(name) gbti_cu.name = (__typeof__(gbti_cu.name))find(library, TEXT_OF(name), &missing);
+
+static gbti_function find(void *library, const char *name, const char **missing) {
+    gbti_function function = gbti_library_function(library, name);
+    if (!function)
+        *missing = name;
+    return function;
+}
+
+static gbt_status load(void) {
+    void *library = gbti_library_open("libcuda.so.1");
+    if (!library)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
+                         "libcuda.so.1 is missing; CUDA needs an NVIDIA GPU and its driver");
+    const char *missing = NULL;
+    GBTI_CU_FUNCTIONS(LOAD)
+    if (missing)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "the NVIDIA driver lacks %s; update it", missing);
+    gbti_cu.register_gl_buffer =
+        (__typeof__(gbti_cu.register_gl_buffer))gbti_library_function(library, "cuGraphicsGLRegisterBuffer");
+    gbti_cu.register_gl_image =
+        (__typeof__(gbti_cu.register_gl_image))gbti_library_function(library, "cuGraphicsGLRegisterImage");
+
+    CUresult result = gbti_cu.cuInit(0);
+    if (result == CUDA_SUCCESS)
+        return GBT_OK;
+    return GBTI_FAIL_DRIVER(
+        GBT_ERROR_UNSUPPORTED, GBT_API_CUDA, result, "cuInit gave CUresult %d: %s", result,
+        result == CUDA_ERROR_NO_DEVICE      ? "no GPU is visible; check CUDA_VISIBLE_DEVICES"
+        : result == CUDA_ERROR_STUB_LIBRARY ? "libcuda.so.1 is the toolkit's stub, not a driver"
+                                            : "check the NVIDIA driver with nvidia-smi");
+}
+
+static void load_once(void) {
+    if (load() != GBT_OK)
+        gbti_error_save(&load_error);
+}
+
+gbt_status gbti_cu_load(void) {
+    static gbti_once once = GBTI_ONCE_INIT;
+    gbti_run_once(&once, load_once);
+    if (load_error.error.status != GBT_OK)
+        gbti_error_restore(&load_error);
+    return load_error.error.status;
+}
+
+gbt_status gbti_cu_check(CUresult result, const char *call) {
+    if (result == CUDA_SUCCESS)
+        return GBT_OK;
+    const char *name = NULL;
+    gbti_cu.cuGetErrorName(result, &name);
+    return GBTI_FAIL_DRIVER(result == CUDA_ERROR_OUT_OF_MEMORY ? GBT_ERROR_OUT_OF_MEMORY : GBT_ERROR_DRIVER,
+                            GBT_API_CUDA, result, "%s gave %s", call, name ? name : "an unknown CUresult");
+}
+
+gbt_status gbti_cu_describe(CUdevice device, gbt_device_info *info) {
+    *info = (gbt_device_info){0};
+    CUuuid uuid;
+    int version, integrated;
+    GBTI_TRY(GBTI_CU(cuDeviceGetName, info->name, sizeof info->name, device));
+    GBTI_TRY(GBTI_CU(cuDeviceGetUuid_v2, &uuid, device));
+    GBTI_TRY(GBTI_CU(cuDeviceGetAttribute, &integrated, CU_DEVICE_ATTRIBUTE_INTEGRATED, device));
+    GBTI_TRY(GBTI_CU(cuDriverGetVersion, &version));
+    memcpy(info->uuid, uuid.bytes, sizeof info->uuid);
+    info->flags = integrated ? 0 : GBT_DEVICE_DISCRETE;
+    snprintf(info->driver, sizeof info->driver, "CUDA %d.%d", version / 1000, version % 1000 / 10);
+    return GBT_OK;
+}
+
+gbt_status gbti_cu_list_devices(gbt_device_info *devices, uint32_t capacity, uint32_t *count) {
+    GBTI_TRY(gbti_cu_load());
+    int visible;
+    GBTI_TRY(GBTI_CU(cuDeviceGetCount, &visible));
+    for (*count = 0; *count < (uint32_t)visible && *count < capacity; ++*count) {
+        CUdevice device;
+        GBTI_TRY(GBTI_CU(cuDeviceGet, &device, (int)*count));
+        GBTI_TRY(gbti_cu_describe(device, &devices[*count]));
+    }
+    return GBT_OK;
+}
+
+static CUresult enter(CUcontext context, gbti_cu_scope *scope) {
+    CUcontext current = NULL;
+    gbti_cu.cuCtxGetCurrent(&current);
+    *scope = (gbti_cu_scope){current != context, CU_STREAM_CAPTURE_MODE_RELAXED};
+    CUresult result = scope->pushed ? gbti_cu.cuCtxPushCurrent(context) : CUDA_SUCCESS;
+    if (result == CUDA_SUCCESS)
+        gbti_cu.cuThreadExchangeStreamCaptureMode(&scope->capture_mode);
+    return result;
+}
+
+gbt_status gbti_cu_enter(CUcontext context, gbti_cu_scope *scope) {
+    return gbti_cu_check(enter(context, scope), "cuCtxPushCurrent");
+}
+
+bool gbti_cu_enter_to_free(gbti_context *context, gbti_cu_scope *scope) {
+    return !context->gone && enter(gbti_cu_context_of(context)->handle, scope) == CUDA_SUCCESS;
+}
+
+gbt_status gbti_cu_leave(gbti_cu_scope *scope, gbt_status status) {
+    gbti_cu.cuThreadExchangeStreamCaptureMode(&scope->capture_mode);
+    CUcontext popped;
+    if (scope->pushed)
+        gbti_cu.cuCtxPopCurrent(&popped);
+    return status;
+}

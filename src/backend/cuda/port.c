@@ -1,0 +1,203 @@
+/* A CUDA port: a stream, ordered by a shared timeline where there is one, else by events. */
+#include "cuda_backend.h"
+
+#include <stdlib.h>
+
+static gbt_status open_in_context(gbt_port *port, const gbt_cuda_desc *desc) {
+    gbti_cu_port *own = port->native;
+    gbti_cu_context *context = gbti_cu_context_of(port->context);
+    /* The context may have been the caller's so far, and this port counts on it staying. */
+    if (desc && desc->flags & GBT_CUDA_PRIMARY_CONTEXT && !context->retains_primary) {
+        CUcontext primary;
+        GBTI_TRY(GBTI_CU(cuDevicePrimaryCtxRetain, &primary, context->device));
+        context->retains_primary = true;
+    }
+    if (!desc || desc->flags & GBT_CUDA_MAKE_STREAM) {
+        GBTI_TRY(GBTI_CU(cuStreamCreate, &own->stream, CU_STREAM_NON_BLOCKING));
+        own->owns_stream = true;
+    } else {
+        own->stream = desc->stream;
+    }
+    for (size_t i = 0; !port->semaphore && i < GBTI_CU_EVENTS; i++)
+        GBTI_TRY(GBTI_CU(cuEventCreate, &own->events[i], CU_EVENT_DISABLE_TIMING));
+    port->queue = own->stream == CU_STREAM_LEGACY ? NULL : own->stream;
+    port->observer = port->semaphore ? GBTI_OBSERVE_TIMELINE : GBTI_OBSERVE_BACKEND;
+    return GBT_OK;
+}
+
+static gbt_status open_port(gbt_port *port, const gbt_cuda_desc *desc) {
+    GBTI_CU_RETURN_IN(port->context, open_in_context(port, desc));
+}
+
+gbt_status gbti_cu_port_open(gbt_port *port, const void *desc) {
+    port->native = calloc(1, sizeof(gbti_cu_port));
+    if (!port->native)
+        return GBTI_NO_MEMORY();
+    gbt_status status = open_port(port, desc);
+    if (status != GBT_OK)
+        gbti_cu_port_close(port);
+    return status;
+}
+
+void gbti_cu_port_close(gbt_port *port) {
+    gbti_cu_port *own = port->native;
+    gbti_cu_scope scope;
+    if (gbti_cu_enter_to_free(port->context, &scope)) {
+        for (size_t i = 0; i < GBTI_CU_EVENTS && own->events[i]; i++)
+            gbti_cu.cuEventDestroy(own->events[i]);
+        if (own->owns_stream)
+            gbti_cu.cuStreamDestroy(own->stream);
+        gbti_cu_leave(&scope, GBT_OK);
+    }
+    free(own);
+}
+
+static gbt_status check_not_capturing(const gbt_port *port) {
+    CUstreamCaptureStatus capture;
+    CUresult result = gbti_cu.cuStreamIsCapturing(((gbti_cu_port *)port->native)->stream, &capture);
+    /* Any other failure recurs in the hand-off itself, which then marks the port lost. */
+    if (result == CUDA_SUCCESS ? capture == CU_STREAM_CAPTURE_STATUS_NONE
+                               : result != CUDA_ERROR_STREAM_CAPTURE_IMPLICIT)
+        return GBT_OK;
+    return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
+                     "the stream of port '%s' is part of a graph capture, and a hand-off cannot be replayed; "
+                     "acquire and release around the graph's launch",
+                     port->label);
+}
+
+gbt_status gbti_cu_port_check(gbt_port *port) {
+    GBTI_CU_RETURN_IN(port->context, check_not_capturing(port));
+}
+
+static CUevent event_for(const gbt_port *port, uint64_t value) {
+    return ((gbti_cu_port *)port->native)->events[value % GBTI_CU_EVENTS];
+}
+
+/* cuEventSynchronize has no timeout. */
+static gbt_status poll_event(CUevent event, uint64_t timeout_ns) {
+    for (uint64_t start = gbti_now_ns();; gbti_back_off(start)) {
+        CUresult result = gbti_cu.cuEventQuery(event);
+        if (result != CUDA_ERROR_NOT_READY)
+            return gbti_cu_check(result, "cuEventQuery");
+        if (gbti_now_ns() - start >= timeout_ns)
+            return GBT_ERROR_TIMEOUT;
+    }
+}
+
+gbt_status gbti_cu_port_wait(gbt_port *port, uint64_t value, uint64_t timeout_ns) {
+    GBTI_CU_RETURN_IN(port->context, poll_event(event_for(port, value), timeout_ns));
+}
+
+static gbt_status import_timeline(gbti_context *context, gbti_os_handle handle,
+                                  CUexternalSemaphore *semaphore) {
+    CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC desc = {
+        .type = CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_FD, .handle.fd = handle};
+    GBTI_CU_RETURN_IN(context, GBTI_CU(cuImportExternalSemaphore, semaphore, &desc));
+}
+
+gbt_status gbti_cu_timeline_import(gbti_context *context, gbti_os_handle handle, void **semaphore) {
+    CUexternalSemaphore imported;
+    gbt_status status = import_timeline(context, handle, &imported);
+    if (status == GBT_OK)
+        *semaphore = imported;
+    else
+        gbti_os_handle_close(handle);
+    return status;
+}
+
+void gbti_cu_timeline_destroy(gbti_context *context, void *semaphore) {
+    gbti_cu_scope scope;
+    if (!gbti_cu_enter_to_free(context, &scope))
+        return;
+    gbti_cu.cuDestroyExternalSemaphore(semaphore);
+    gbti_cu_leave(&scope, GBT_OK);
+}
+
+static gbt_status enqueue_waits(CUstream stream, const gbti_batch *batch) {
+    for (uint32_t i = 0; i < batch->wait_count; i++) {
+        const gbti_wait *wait = &batch->waits[i];
+        CUexternalSemaphore semaphore = wait->semaphore;
+        CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS value = {.params.fence.value = wait->value};
+        GBTI_TRY(semaphore ? GBTI_CU(cuWaitExternalSemaphoresAsync, &semaphore, &value, 1, stream)
+                           : GBTI_CU(cuStreamWaitEvent, stream, event_for(wait->producer, wait->value), 0));
+    }
+    return GBT_OK;
+}
+
+/* The batch's registrations, in the port's scratch memory. */
+static gbt_status list_registered(gbt_port *port, const gbti_batch *batch, CUgraphicsResource **list,
+                                  unsigned *count) {
+    *list = gbti_scratch_reserve(&port->scratch, batch->claim_count * sizeof(CUgraphicsResource));
+    *count = 0;
+    if (!*list)
+        return GBT_ERROR_OUT_OF_MEMORY;
+    for (uint32_t i = 0; i < batch->claim_count; i++) {
+        CUgraphicsResource registered = ((gbti_cu_view *)batch->claims[i].view)->registered;
+        if (registered)
+            (*list)[(*count)++] = registered;
+    }
+    return GBT_OK;
+}
+
+static gbt_status set_map_flags(const gbti_claim *claim) {
+    gbti_cu_view *view = (gbti_cu_view *)claim->view;
+    unsigned flags = claim->access == GBT_READ      ? CU_GRAPHICS_MAP_RESOURCE_FLAGS_READ_ONLY
+                     : claim->access == GBT_DISCARD ? CU_GRAPHICS_MAP_RESOURCE_FLAGS_WRITE_DISCARD
+                                                    : CU_GRAPHICS_MAP_RESOURCE_FLAGS_NONE;
+    if (!view->registered || flags == view->map_flags)
+        return GBT_OK;
+    GBTI_TRY(GBTI_CU(cuGraphicsResourceSetMapFlags, view->registered, flags));
+    view->map_flags = flags;
+    return GBT_OK;
+}
+
+static gbt_status fetch_mapping(gbti_cu_view *view) {
+    size_t size;
+    CUarray array;
+    if (!view->registered)
+        return GBT_OK;
+    if (view->base.spec->kind == GBT_KIND_BUFFER)
+        return GBTI_CU(cuGraphicsResourceGetMappedPointer, &view->pointer, &size, view->registered);
+    GBTI_TRY(GBTI_CU(cuGraphicsSubResourceGetMappedArray, &array, view->registered, 0, 0));
+    return gbti_cu_use_array(view, view->base.spec, array);
+}
+
+static gbt_status acquire(gbt_port *port, const gbti_batch *batch) {
+    CUstream stream = ((gbti_cu_port *)port->native)->stream;
+    CUgraphicsResource *registered;
+    unsigned count;
+    GBTI_TRY(list_registered(port, batch, &registered, &count));
+    GBTI_TRY(enqueue_waits(stream, batch));
+    if (!count)
+        return GBT_OK;
+    for (uint32_t i = 0; i < batch->claim_count; i++)
+        GBTI_TRY(set_map_flags(&batch->claims[i]));
+    GBTI_TRY(GBTI_CU(cuGraphicsMapResources, count, registered, stream));
+    gbt_status status = GBT_OK;
+    for (uint32_t i = 0; status == GBT_OK && i < batch->claim_count; i++)
+        status = fetch_mapping((gbti_cu_view *)batch->claims[i].view);
+    if (status != GBT_OK)
+        gbti_cu.cuGraphicsUnmapResources(count, registered, stream);
+    return status;
+}
+
+static gbt_status release(gbt_port *port, const gbti_batch *batch) {
+    CUstream stream = ((gbti_cu_port *)port->native)->stream;
+    CUgraphicsResource *registered;
+    unsigned count;
+    GBTI_TRY(list_registered(port, batch, &registered, &count));
+    if (count)
+        GBTI_TRY(GBTI_CU(cuGraphicsUnmapResources, count, registered, stream));
+    CUexternalSemaphore semaphore = port->semaphore;
+    CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS value = {.params.fence.value = batch->value};
+    return semaphore ? GBTI_CU(cuSignalExternalSemaphoresAsync, &semaphore, &value, 1, stream)
+                     : GBTI_CU(cuEventRecord, event_for(port, batch->value), stream);
+}
+
+gbt_status gbti_cu_acquire(gbt_port *port, const gbti_batch *batch) {
+    GBTI_CU_RETURN_IN(port->context, acquire(port, batch));
+}
+
+gbt_status gbti_cu_release(gbt_port *port, const gbti_batch *batch) {
+    GBTI_CU_RETURN_IN(port->context, release(port, batch));
+}

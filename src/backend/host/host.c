@@ -1,0 +1,111 @@
+/* The host backend. It has no queue: the core does its waiting and its transfers. */
+#include <gpubaton/host.h>
+#include <stdlib.h>
+
+#include "core/backend.h"
+
+typedef struct host_view {
+    gbti_view base;
+    void *data;
+    bool owns_data;
+} host_view;
+
+static const gbt_device_info the_cpu = {.name = "CPU"};
+
+static gbt_status list_devices(gbt_device_info *devices, uint32_t capacity, uint32_t *count) {
+    *count = capacity ? 1 : 0;
+    if (capacity)
+        devices[0] = the_cpu;
+    return GBT_OK;
+}
+
+static void context_close(gbti_context *context) {
+    free(context);
+}
+
+static gbt_status port_open(gbt_port *port, const void *desc) {
+    (void)desc;
+    port->observer = GBTI_OBSERVE_IMMEDIATE;
+    return GBT_OK;
+}
+
+static void port_close(gbt_port *port) {
+    (void)port;
+}
+
+static gbt_status import_memory(gbti_context *context, const gbti_spec *spec,
+                                const gbti_allocation *allocation, const gbti_handle *handle,
+                                gbti_view **view) {
+    (void)context, (void)spec, (void)allocation;
+    host_view *made = calloc(1, sizeof *made);
+    if (!made)
+        return GBTI_NO_MEMORY();
+    made->data = handle->pointer;
+    *view = &made->base;
+    return GBT_OK;
+}
+
+static gbt_status allocate(gbti_context *context, const gbti_spec *spec, gbti_allocation *allocation,
+                           gbti_view **view) {
+    gbti_handle handle = {.pointer = calloc(1, spec->padded_size)};
+    if (!handle.pointer)
+        return GBTI_FAIL(GBT_ERROR_OUT_OF_MEMORY, "the host has no room for %llu bytes",
+                         (unsigned long long)spec->padded_size);
+    gbt_status status = import_memory(context, spec, allocation, &handle, view);
+    if (status != GBT_OK) {
+        free(handle.pointer);
+        return status;
+    }
+    ((host_view *)*view)->owns_data = true;
+    *allocation = (gbti_allocation){.size = spec->padded_size, .mapped = handle.pointer};
+    return GBT_OK;
+}
+
+static void view_destroy(gbti_view *view) {
+    host_view *own = (host_view *)view;
+    if (own->owns_data)
+        free(own->data);
+    free(own);
+}
+
+static gbt_status hand_off(gbt_port *port, const gbti_batch *batch) {
+    (void)port, (void)batch;
+    return GBT_OK;
+}
+
+const gbti_backend gbti_host_backend = {
+    .api = GBT_API_HOST,
+    .possible_imports = GBTI_HANDLE_HOST_POINTER,
+    .is_host = true,
+    .list_devices = list_devices,
+    .context_close = context_close,
+    .port_open = port_open,
+    .port_close = port_close,
+    .allocate = allocate,
+    .import_memory = import_memory,
+    .view_destroy = view_destroy,
+    .acquire = hand_off,
+    .release = hand_off,
+};
+
+gbt_status gbt_host_attach(gbt_hub *hub, const gbt_host_desc *desc, gbt_port **port) {
+    GBTI_TRY(gbti_attach_begin(hub, GBT_API_HOST, port));
+    gbt_host_desc given;
+    GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_host_desc"));
+    gbti_context *context = malloc(sizeof *context);
+    if (!context)
+        return GBTI_NO_MEMORY();
+    *context = (gbti_context){.backend = &gbti_host_backend,
+                              .device = the_cpu,
+                              .exports = GBTI_HANDLE_HOST_POINTER,
+                              .imports = GBTI_HANDLE_HOST_POINTER,
+                              .allocates = true,
+                              .library_made = true};
+    return gbti_port_attach(hub, context, &given, given.label, given.timeout_ms, port);
+}
+
+void *gbt_host_pointer(gbt_port *port, gbt_resource buffer) {
+    gbti_view *view =
+        gbti_view_for_accessor(port, GBT_API_HOST, buffer, GBT_KIND_BUFFER, GBT_USAGE_HOST_VISIBLE);
+    return view ? ((host_view *)view)->data : NULL;
+}

@@ -1,0 +1,98 @@
+/* The OpenGL backend's table and public functions. */
+#include "opengl_backend.h"
+
+#include <stdlib.h>
+
+static void context_close(gbti_context *base) {
+    if (base->library_made)
+        gbti_gl_unmake_context(gbti_gl_context_of(base));
+    free(base);
+}
+
+static bool context_is_current(const gbti_context *base) {
+    const gbti_gl_context *context = (const gbti_gl_context *)base;
+    return context->system.current_context() == context->handle;
+}
+
+const gbti_backend gbti_opengl_backend = {
+    .api = GBT_API_OPENGL,
+    .possible_imports = GBTI_HANDLE_OPAQUE,
+    .list_devices = gbti_gl_list_devices,
+    .context_close = context_close,
+    .context_is_current = context_is_current,
+    .port_open = gbti_gl_port_open,
+    .port_close = gbti_gl_port_close,
+    .port_wait = gbti_gl_port_wait,
+    .allocate = gbti_gl_allocate,
+    .export_memory = gbti_gl_export_memory,
+    .import_memory = gbti_gl_import_memory,
+    .view_destroy = gbti_gl_view_destroy,
+    .timeline_import = gbti_gl_timeline_import,
+    .timeline_destroy = gbti_gl_timeline_destroy,
+    .acquire = gbti_gl_acquire,
+    .release = gbti_gl_release,
+    .clear = gbti_gl_clear,
+    .copy = gbti_gl_copy,
+    .staging_create = gbti_gl_staging_create,
+    .staging_destroy = gbti_gl_staging_destroy,
+};
+
+static gbt_status open_context(gbt_hub *hub, const gbt_opengl_desc *desc, gbti_gl_context *context) {
+    if (desc->flags & GBT_OPENGL_MAKE_CONTEXT) {
+        gbt_device_info storage;
+        gbti_device_choice choice = gbti_hub_device_choice(hub, desc->device, &storage);
+        return gbti_gl_make_context(context, &choice);
+    }
+    if (desc->device)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "gbt_opengl_desc.device goes with GBT_OPENGL_MAKE_CONTEXT");
+    GBTI_TRY(gbti_gl_find_current(context));
+    return gbti_gl_state_capabilities(context);
+}
+
+gbt_status gbt_opengl_attach(gbt_hub *hub, const gbt_opengl_desc *desc, gbt_port **port) {
+    GBTI_TRY(gbti_attach_begin(hub, GBT_API_OPENGL, port));
+    gbt_opengl_desc given;
+    GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_opengl_desc"));
+    GBTI_TRY(gbti_check_flags(given.flags, GBT_OPENGL_MAKE_CONTEXT, "gbt_opengl_desc.flags"));
+    GBTI_TRY(gbti_check_flags(given.reserved, 0, "gbt_opengl_desc.reserved"));
+    gbti_gl_context *context = calloc(1, sizeof *context);
+    if (!context)
+        return GBTI_NO_MEMORY();
+    context->base.backend = &gbti_opengl_backend;
+    gbti_gl_binding before = gbti_gl_binding_save();
+    gbt_status status = open_context(hub, &given, context);
+    if (status == GBT_OK)
+        status = gbti_port_attach(hub, &context->base, &given, given.label, given.timeout_ms, port);
+    else
+        context_close(&context->base);
+    if (status != GBT_OK)
+        gbti_gl_binding_restore(&before);
+    return status;
+}
+
+gbt_status gbt_opengl_make_current(gbt_port *port, uint32_t current) {
+    GBTI_TRY(gbti_port_expect(port, GBT_API_OPENGL));
+    if (!port->context->library_made)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "the context of port '%s' is yours; bind it with EGL or GLX",
+                         port->label);
+    return gbti_gl_bind_made(gbti_gl_context_of(port->context), current);
+}
+
+gbt_opengl_function gbt_opengl_get_function(gbt_port *port, const char *name) {
+    if (gbti_port_expect(port, GBT_API_OPENGL) != GBT_OK)
+        return NULL;
+    gbti_function function = name ? gbti_gl_context_of(port->context)->system.find(name) : NULL;
+    if (!function)
+        (void)GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "OpenGL has no function '%s'", name ? name : "");
+    return function;
+}
+
+uint32_t gbt_opengl_buffer(gbt_port *port, gbt_resource buffer) {
+    const gbti_view *view = gbti_view_for_accessor(port, GBT_API_OPENGL, buffer, GBT_KIND_BUFFER, 0);
+    return view ? ((const gbti_gl_view *)view)->buffer : 0;
+}
+
+uint32_t gbt_opengl_texture(gbt_port *port, gbt_resource texture) {
+    const gbti_view *view = gbti_view_for_accessor(port, GBT_API_OPENGL, texture, GBT_KIND_TEXTURE, 0);
+    return view ? ((const gbti_gl_view *)view)->texture : 0;
+}

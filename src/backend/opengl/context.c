@@ -1,0 +1,78 @@
+/* What a current OpenGL context is and can do, and its error flags. */
+#include "opengl_backend.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MOST_ERROR_FLAGS = 16 /* a lost context reports errors for ever */
+};
+
+static bool has_extension(const gbti_gl_functions *gl, const char *name) {
+    GLint count = 0;
+    gl->GetIntegerv(GL_NUM_EXTENSIONS, &count);
+    for (GLint i = 0; i < count; i++)
+        if (strcmp((const char *)gl->GetStringi(GL_EXTENSIONS, (GLuint)i), name) == 0)
+            return true;
+    return false;
+}
+
+/* Read from the string, because older contexts have no query for it. OpenGL ES starts with letters. */
+static bool is_at_least_4_5(const char *version) {
+    char *rest;
+    long major = strtol(version, &rest, 10);
+    return major > 4 || (major == 4 && *rest == '.' && strtol(rest + 1, NULL, 10) >= 5);
+}
+
+gbt_status gbti_gl_state_capabilities(gbti_gl_context *context) {
+    gbti_gl_functions *gl = &context->gl;
+#define LOAD(name) gl->name = (__typeof__(gl->name))context->system.find("gl" #name);
+    GBTI_GL_FUNCTIONS(LOAD)
+    const char *version = gl->GetString ? (const char *)gl->GetString(GL_VERSION) : NULL;
+    if (!version || !is_at_least_4_5(version))
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "the context is '%s', and gpubaton needs desktop OpenGL 4.5",
+                         version ? version : "unusable");
+
+    gbti_context *base = &context->base;
+    gbt_device_info *device = &base->device;
+    gbti_copy_text(device->name, sizeof device->name, (const char *)gl->GetString(GL_RENDERER));
+    snprintf(device->driver, sizeof device->driver, "OpenGL %.100s", version);
+    if (strstr(device->name, "llvmpipe") || strstr(device->name, "softpipe"))
+        device->flags = GBT_DEVICE_SOFTWARE;
+    if (has_extension(gl, "GL_EXT_memory_object")) {
+        gl->GetUnsignedBytei_vEXT(GL_DEVICE_UUID_EXT, 0, device->uuid);
+        gl->GetUnsignedBytevEXT(GL_DRIVER_UUID_EXT, device->driver_uuid);
+    }
+    gl->GetIntegerv(GL_MAX_TEXTURE_SIZE, &context->largest_texture);
+
+    base->identity[0] = context->handle;
+    base->allocates = true;
+    base->exports = GBTI_HANDLE_GL_OBJECT;
+    base->imports = has_extension(gl, "GL_EXT_memory_object_fd") ? GBTI_HANDLE_OPAQUE : 0;
+    base->memory_gap = "the driver lacks GL_EXT_memory_object_fd; update it";
+    base->shares_timelines =
+        has_extension(gl, "GL_EXT_semaphore_fd") && has_extension(gl, "GL_NV_timeline_semaphore");
+    base->sync_gap = "the OpenGL driver lacks GL_NV_timeline_semaphore; NVIDIA's has it";
+    return GBT_OK;
+}
+
+void gbti_gl_clear_errors(gbti_gl_context *context) {
+    for (int i = 0; i < MOST_ERROR_FLAGS; i++) {
+        GLenum error = context->gl.GetError();
+        if (error == GL_NO_ERROR)
+            return;
+        gbti_log(context->base.hub, GBT_LOG_WARNING,
+                 "cleared OpenGL error 0x%x, which an earlier call had left", error);
+    }
+}
+
+gbt_status gbti_gl_check(gbti_gl_context *context, const char *call) {
+    GLenum error = context->gl.GetError();
+    if (error == GL_NO_ERROR)
+        return GBT_OK;
+    for (int i = 0; i < MOST_ERROR_FLAGS && context->gl.GetError() != GL_NO_ERROR; i++)
+        continue;
+    return GBTI_FAIL_DRIVER(error == GL_OUT_OF_MEMORY ? GBT_ERROR_OUT_OF_MEMORY : GBT_ERROR_DRIVER,
+                            GBT_API_OPENGL, error, "%s gave OpenGL error 0x%x", call, error);
+}

@@ -1,0 +1,131 @@
+/* Shared by the files of the OpenGL backend. It uses direct state access, so it binds almost nothing. */
+#ifndef GBTI_OPENGL_BACKEND_H
+#define GBTI_OPENGL_BACKEND_H
+
+#define GL_GLEXT_PROTOTYPES
+#include <GL/gl.h>
+#include <GL/glext.h>
+
+#include <gpubaton/opengl.h>
+
+#include "core/backend.h"
+
+#define GBTI_GL_FUNCTIONS(X)                                      \
+    X(BindBuffer)                                                 \
+    X(ClearNamedBufferData)                                       \
+    X(ClearTexImage)                                              \
+    X(ClientWaitSync)                                             \
+    X(CopyNamedBufferSubData)                                     \
+    X(CreateBuffers)                                              \
+    X(CreateTextures)                                             \
+    X(DeleteBuffers)                                              \
+    X(DeleteSync)                                                 \
+    X(DeleteTextures)                                             \
+    X(FenceSync)                                                  \
+    X(Flush)                                                      \
+    X(GetError)                                                   \
+    X(GetIntegerv)                                                \
+    X(GetString)                                                  \
+    X(GetStringi)                                                 \
+    X(GetTextureSubImage)                                         \
+    X(MapNamedBufferRange)                                        \
+    X(MemoryBarrier)                                              \
+    X(NamedBufferStorage)                                         \
+    X(PixelStorei)                                                \
+    X(TextureParameteri)                                          \
+    X(TextureStorage2D)                                           \
+    X(TextureSubImage2D)                                          \
+    /* GL_EXT_memory_object and its _fd */                        \
+    X(CreateMemoryObjectsEXT)                                     \
+    X(DeleteMemoryObjectsEXT)                                     \
+    X(GetUnsignedBytei_vEXT)                                      \
+    X(GetUnsignedBytevEXT)                                        \
+    X(ImportMemoryFdEXT)                                          \
+    X(MemoryObjectParameterivEXT)                                 \
+    X(NamedBufferStorageMemEXT)                                   \
+    X(TextureStorageMem2DEXT)                                     \
+    /* GL_EXT_semaphore, its _fd, and GL_NV_timeline_semaphore */ \
+    X(CreateSemaphoresNV)                                         \
+    X(DeleteSemaphoresEXT)                                        \
+    X(ImportSemaphoreFdEXT)                                       \
+    X(SemaphoreParameterivNV)                                     \
+    X(SemaphoreParameterui64vEXT)                                 \
+    X(SignalSemaphoreEXT)                                         \
+    X(WaitSemaphoreEXT)
+
+#define GBTI_GL_DECLARE(name) __typeof__(gl##name) *name; /* NOLINT(bugprone-macro-parentheses) */
+typedef struct gbti_gl_functions {
+    GBTI_GL_FUNCTIONS(GBTI_GL_DECLARE)
+} gbti_gl_functions;
+
+/* EGL or GLX. */
+typedef struct gbti_gl_system {
+    void *(*current_context)(void);
+    gbti_function (*find)(const char *name);
+} gbti_gl_system;
+
+typedef struct gbti_gl_context {
+    gbti_context base;
+    gbti_gl_functions gl;
+    gbti_gl_system system;
+    void *handle;
+    void *display; /* the EGLDisplay of a context that the library made */
+    GLint largest_texture;
+} gbti_gl_context;
+
+typedef struct gbti_gl_view {
+    gbti_view base;
+    GLuint memory;
+    GLuint buffer;
+    GLuint texture;
+} gbti_gl_view;
+
+static inline gbti_gl_context *gbti_gl_context_of(gbti_context *context) {
+    return (gbti_gl_context *)context;
+}
+
+/* window_system.c */
+/* Sets the context's system and handle to those that are current. */
+gbt_status gbti_gl_find_current(gbti_gl_context *context);
+gbt_status gbti_gl_list_devices(gbt_device_info *devices, uint32_t capacity, uint32_t *count);
+gbt_status gbti_gl_make_context(gbti_gl_context *context, const gbti_device_choice *choice);
+gbt_status gbti_gl_bind_made(gbti_gl_context *context, bool current);
+void gbti_gl_unmake_context(gbti_gl_context *context);
+/* The thread's current EGL context, to put back if a made one has to go again. */
+typedef struct gbti_gl_binding {
+    void *display, *draw, *read, *context;
+} gbti_gl_binding;
+gbti_gl_binding gbti_gl_binding_save(void);
+void gbti_gl_binding_restore(const gbti_gl_binding *binding);
+
+/* context.c */
+/* Loads the functions of a current context, and fills in what the core needs to know of it. */
+gbt_status gbti_gl_state_capabilities(gbti_gl_context *context);
+/* Around calls that may fail. Hand-offs are never checked: glGetError can stall a threaded driver. */
+void gbti_gl_clear_errors(gbti_gl_context *context);
+gbt_status gbti_gl_check(gbti_gl_context *context, const char *call);
+
+/* memory.c */
+gbt_status gbti_gl_allocate(gbti_context *base, const gbti_spec *spec, gbti_allocation *allocation,
+                            gbti_view **view);
+gbt_status gbti_gl_export_memory(gbti_view *view, gbti_handle *handle);
+gbt_status gbti_gl_import_memory(gbti_context *base, const gbti_spec *spec, const gbti_allocation *allocation,
+                                 const gbti_handle *handle, gbti_view **view);
+void gbti_gl_view_destroy(gbti_view *view);
+
+/* port.c */
+gbt_status gbti_gl_port_open(gbt_port *port, const void *desc);
+void gbti_gl_port_close(gbt_port *port);
+gbt_status gbti_gl_port_wait(gbt_port *port, uint64_t value, uint64_t timeout_ns);
+gbt_status gbti_gl_timeline_import(gbti_context *base, gbti_os_handle handle, void **semaphore);
+void gbti_gl_timeline_destroy(gbti_context *base, void *semaphore);
+gbt_status gbti_gl_acquire(gbt_port *port, const gbti_batch *batch);
+gbt_status gbti_gl_release(gbt_port *port, const gbti_batch *batch);
+
+/* transfer.c */
+gbt_status gbti_gl_clear(gbt_port *port, gbti_view *view);
+gbt_status gbti_gl_copy(gbt_port *port, gbti_view *view, const gbti_copy *copy);
+gbt_status gbti_gl_staging_create(gbti_context *base, uint64_t size, gbti_staging **staging);
+void gbti_gl_staging_destroy(gbti_context *base, gbti_staging *staging);
+
+#endif

@@ -1,0 +1,141 @@
+/* An OpenGL port: ordered by a shared timeline where there is one, else watched with a fence. */
+#include "opengl_backend.h"
+
+#include <stdlib.h>
+
+/* A fence is made only when somebody asks, so a release on a registered route costs none. */
+typedef struct gl_port {
+    uint64_t released;
+    uint64_t reached;
+    GLsync fence;
+    uint64_t fence_value;
+} gl_port;
+
+static GLuint name_of(const void *semaphore) {
+    return (GLuint)(uintptr_t)semaphore;
+}
+
+gbt_status gbti_gl_port_open(gbt_port *port, const void *desc) {
+    (void)desc;
+    port->observer = port->semaphore ? GBTI_OBSERVE_TIMELINE : GBTI_OBSERVE_OWN_THREAD;
+    port->native = calloc(1, sizeof(gl_port));
+    return port->native ? GBT_OK : GBTI_NO_MEMORY();
+}
+
+void gbti_gl_port_close(gbt_port *port) {
+    gl_port *own = port->native;
+    if (own->fence && !port->context->gone)
+        gbti_gl_context_of(port->context)->gl.DeleteSync(own->fence);
+    free(own);
+}
+
+gbt_status gbti_gl_port_wait(gbt_port *port, uint64_t value, uint64_t timeout_ns) {
+    gbti_gl_context *context = gbti_gl_context_of(port->context);
+    gl_port *own = port->native;
+    for (uint64_t start = gbti_now_ns(); own->reached < value;) {
+        if (!own->fence) {
+            own->fence = context->gl.FenceSync(GL_SYNC_GPU_COMMANDS_COMPLETE, 0);
+            own->fence_value = own->released;
+        }
+        uint64_t spent = gbti_now_ns() - start;
+        GLenum result = context->gl.ClientWaitSync(own->fence, GL_SYNC_FLUSH_COMMANDS_BIT,
+                                                   spent < timeout_ns ? timeout_ns - spent : 0);
+        if (result == GL_TIMEOUT_EXPIRED)
+            return GBT_ERROR_TIMEOUT;
+        if (result == GL_WAIT_FAILED)
+            return GBTI_FAIL_DRIVER(GBT_ERROR_DRIVER, GBT_API_OPENGL, result, "glClientWaitSync failed");
+        context->gl.DeleteSync(own->fence);
+        own->fence = NULL;
+        own->reached = own->fence_value;
+    }
+    return GBT_OK;
+}
+
+gbt_status gbti_gl_timeline_import(gbti_context *base, gbti_os_handle handle, void **semaphore) {
+    gbti_gl_context *context = gbti_gl_context_of(base);
+    const GLint timeline = GL_SEMAPHORE_TYPE_TIMELINE_NV;
+    GLuint name = 0;
+    gbti_gl_clear_errors(context);
+    context->gl.CreateSemaphoresNV(1, &name);
+    context->gl.SemaphoreParameterivNV(name, GL_SEMAPHORE_TYPE_NV, &timeline);
+    gbt_status status = gbti_gl_check(context, "glCreateSemaphoresNV");
+    if (status == GBT_OK) {
+        context->gl.ImportSemaphoreFdEXT(name, GL_HANDLE_TYPE_OPAQUE_FD_EXT, handle);
+        status = gbti_gl_check(context, "glImportSemaphoreFdEXT");
+    }
+    if (status == GBT_OK) {
+        *semaphore = (void *)(uintptr_t)name; /* NOLINT(performance-no-int-to-ptr) */
+    } else {
+        gbti_os_handle_close(handle);
+        context->gl.DeleteSemaphoresEXT(1, &name);
+    }
+    return status;
+}
+
+void gbti_gl_timeline_destroy(gbti_context *base, void *semaphore) {
+    GLuint name = name_of(semaphore);
+    if (!base->gone)
+        gbti_gl_context_of(base)->gl.DeleteSemaphoresEXT(1, &name);
+}
+
+/* The objects that a wait or signal is about, in the port's scratch memory. */
+typedef struct objects {
+    GLuint *buffers;
+    GLuint *textures;
+    GLenum *layouts;
+    GLuint buffer_count;
+    GLuint texture_count;
+} objects;
+
+static gbt_status list_objects(gbt_port *port, const gbti_batch *batch, objects *list) {
+    size_t count = batch->claim_count;
+    GLuint *names = gbti_scratch_reserve(&port->scratch, 3 * count * sizeof *names);
+    if (!names)
+        return GBT_ERROR_OUT_OF_MEMORY;
+    *list = (objects){.buffers = names, .textures = names + count, .layouts = names + 2 * count};
+    for (size_t i = 0; i < count; i++) {
+        const gbti_gl_view *view = (const gbti_gl_view *)batch->claims[i].view;
+        if (view->buffer) {
+            list->buffers[list->buffer_count++] = view->buffer;
+        } else {
+            list->layouts[list->texture_count] = GL_LAYOUT_GENERAL_EXT;
+            list->textures[list->texture_count++] = view->texture;
+        }
+    }
+    return GBT_OK;
+}
+
+gbt_status gbti_gl_acquire(gbt_port *port, const gbti_batch *batch) {
+    const gbti_gl_functions *gl = &gbti_gl_context_of(port->context)->gl;
+    objects list;
+    GBTI_TRY(list_objects(port, batch, &list));
+    for (uint32_t i = 0; i < batch->wait_count; i++) {
+        GLuint semaphore = name_of(batch->waits[i].semaphore);
+        gl->SemaphoreParameterui64vEXT(semaphore, GL_TIMELINE_SEMAPHORE_VALUE_NV, &batch->waits[i].value);
+        gl->WaitSemaphoreEXT(semaphore, list.buffer_count, list.buffers, list.texture_count, list.textures,
+                             list.layouts);
+    }
+    return GBT_OK;
+}
+
+gbt_status gbti_gl_release(gbt_port *port, const gbti_batch *batch) {
+    const gbti_gl_functions *gl = &gbti_gl_context_of(port->context)->gl;
+    objects list;
+    GBTI_TRY(list_objects(port, batch, &list));
+    /* Shader stores are not ordered against anything without it. */
+    bool wrote = false;
+    for (uint32_t i = 0; i < batch->claim_count; i++)
+        wrote |= batch->claims[i].access != GBT_READ;
+    if (wrote)
+        gl->MemoryBarrier(GL_ALL_BARRIER_BITS);
+
+    ((gl_port *)port->native)->released = batch->value;
+    if (port->semaphore) {
+        GLuint semaphore = name_of(port->semaphore);
+        gl->SemaphoreParameterui64vEXT(semaphore, GL_TIMELINE_SEMAPHORE_VALUE_NV, &batch->value);
+        gl->SignalSemaphoreEXT(semaphore, list.buffer_count, list.buffers, list.texture_count, list.textures,
+                               list.layouts);
+        gl->Flush();
+    }
+    return GBT_OK;
+}

@@ -1,0 +1,47 @@
+/* Stands in where the Vulkan backend is not built: every call answers "unsupported". */
+#include <gpubaton/vulkan.h>
+
+#include "core/backend.h"
+
+const gbti_backend gbti_vulkan_backend = {.api = GBT_API_VULKAN, .has_native_usage = true};
+
+gbt_status gbt_vulkan_get_requirements(gbt_vulkan_loader loader, struct VkInstance_T *instance,
+                                       struct VkPhysicalDevice_T *physical_device,
+                                       gbt_vulkan_requirements *requirements) {
+    (void)loader, (void)instance, (void)physical_device, (void)requirements;
+    return gbti_not_built(GBT_API_VULKAN);
+}
+
+gbt_status gbt_vulkan_attach(gbt_hub *hub, const gbt_vulkan_desc *desc, gbt_port **port) {
+    (void)desc;
+    GBTI_TRY(gbti_attach_begin(hub, GBT_API_VULKAN, port));
+    return gbti_not_built(GBT_API_VULKAN);
+}
+
+gbt_status gbt_vulkan_get_handles(gbt_port *port, gbt_vulkan_handles *handles) {
+    (void)port, (void)handles;
+    return gbti_not_built(GBT_API_VULKAN);
+}
+
+struct VkBuffer_T *gbt_vulkan_buffer(gbt_port *port, gbt_resource buffer) {
+    (void)port, (void)buffer;
+    gbti_not_built(GBT_API_VULKAN);
+    return NULL;
+}
+
+struct VkImage_T *gbt_vulkan_image(gbt_port *port, gbt_resource texture) {
+    (void)port, (void)texture;
+    gbti_not_built(GBT_API_VULKAN);
+    return NULL;
+}
+
+struct VkImageView_T *gbt_vulkan_image_view(gbt_port *port, gbt_resource texture) {
+    (void)port, (void)texture;
+    gbti_not_built(GBT_API_VULKAN);
+    return NULL;
+}
+
+gbt_status gbt_vulkan_submit(gbt_port *port, const gbt_vulkan_submit_desc *desc) {
+    (void)port, (void)desc;
+    return gbti_not_built(GBT_API_VULKAN);
+}

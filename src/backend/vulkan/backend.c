@@ -1,0 +1,196 @@
+/* The Vulkan backend's table, contexts and public functions. */
+#include "vulkan_backend.h"
+
+#include <stdlib.h>
+
+static gbti_vk_context *context_new(void) {
+    gbti_vk_context *context = calloc(1, sizeof *context);
+    if (context) {
+        context->base.backend = &gbti_vulkan_backend;
+        gbti_mutex_init(&context->submit_lock);
+    }
+    return context;
+}
+
+static void context_close(gbti_context *base) {
+    gbti_vk_context *context = gbti_vk_context_of(base);
+    if (base->library_made)
+        gbti_vk_unmake_device(context);
+    gbti_mutex_destroy(&context->submit_lock);
+    free(context);
+}
+
+/* Only a service allocates: memory has to be cleared and copied, from any thread, and must outlive ports. */
+static gbt_status open_service(gbt_hub *hub, const gbti_device_choice *choice, gbti_context **out) {
+    gbti_vk_context *context = context_new();
+    if (!context)
+        return GBTI_NO_MEMORY();
+    gbt_status status = gbti_vk_make_device(context, hub, choice, NULL);
+    if (status != GBT_OK) {
+        context_close(&context->base);
+        return status;
+    }
+    context->base.allocates = true;
+    context->base.exports = GBTI_HANDLE_OPAQUE | GBTI_HANDLE_HOST_POINTER;
+    *out = &context->base;
+    return GBT_OK;
+}
+
+const gbti_backend gbti_vulkan_backend = {
+    .api = GBT_API_VULKAN,
+    .possible_imports = GBTI_HANDLE_OPAQUE,
+    .has_native_usage = true,
+    .list_devices = gbti_vk_list_devices,
+    .open_service = open_service,
+    .context_close = context_close,
+    .port_open = gbti_vk_port_open,
+    .port_close = gbti_vk_port_close,
+    .port_wait = gbti_vk_port_wait,
+    .allocate = gbti_vk_allocate,
+    .export_memory = gbti_vk_export_memory,
+    .import_memory = gbti_vk_import_memory,
+    .view_destroy = gbti_vk_view_destroy,
+    .timeline_create = gbti_vk_timeline_create,
+    .timeline_export = gbti_vk_timeline_export,
+    .timeline_wait = gbti_vk_timeline_wait,
+    .timeline_import = gbti_vk_timeline_import,
+    .timeline_destroy = gbti_vk_timeline_destroy,
+    .resolve_states = gbti_vk_resolve_states,
+    .acquire = gbti_vk_acquire,
+    .release = gbti_vk_release,
+    .submit = gbti_vk_submit,
+    .clear = gbti_vk_clear,
+    .copy = gbti_vk_copy,
+    .staging_create = gbti_vk_staging_create,
+    .staging_destroy = gbti_vk_staging_destroy,
+};
+
+gbt_status gbt_vulkan_get_requirements(gbt_vulkan_loader loader, VkInstance instance,
+                                       VkPhysicalDevice physical_device,
+                                       gbt_vulkan_requirements *requirements) {
+    GBTI_REQUIRE(instance);
+    GBTI_REQUIRE(physical_device);
+    GBTI_REQUIRE(requirements);
+    gbti_vk_functions vk;
+    gbt_vulkan_requirements value;
+    GBTI_TRY(gbti_vk_load_global(&vk, loader));
+    GBTI_TRY(gbti_vk_load_instance(&vk, instance));
+    GBTI_TRY(gbti_vk_requirements(&vk, physical_device, &value));
+    return gbti_desc_write(requirements, &value, sizeof value, "gbt_vulkan_requirements");
+}
+
+static gbt_status check_names(const char *const *names, uint32_t count, const char *field) {
+    for (uint32_t i = 0; i < count; i++)
+        if (!names || !names[i])
+            return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "gbt_vulkan_desc.%s lacks name %u of %u", field, i,
+                             count);
+    return GBT_OK;
+}
+
+static gbt_status check_desc(const gbt_vulkan_desc *desc) {
+    GBTI_TRY(gbti_check_flags(desc->flags, GBT_VULKAN_MAKE_DEVICE, "gbt_vulkan_desc.flags"));
+    GBTI_TRY(check_names(desc->extensions, desc->extension_count, "extensions"));
+    GBTI_TRY(check_names(desc->instance_extensions, desc->instance_extension_count, "instance_extensions"));
+    if (!desc->lock_queue != !desc->unlock_queue)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "give both lock_queue and unlock_queue, or neither");
+    int handles = !!desc->instance + !!desc->physical_device + !!desc->device + !!desc->queue;
+    bool make = desc->flags & GBT_VULKAN_MAKE_DEVICE;
+    if (handles != (make ? 0 : 4))
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "gbt_vulkan_desc needs either instance, physical_device, "
+                                                 "device and queue, or the flag GBT_VULKAN_MAKE_DEVICE");
+    if (!make && (desc->device_name || desc->instance_extension_count))
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                         "device_name and instance_extensions go with GBT_VULKAN_MAKE_DEVICE");
+    return GBT_OK;
+}
+
+static gbt_status use_callers_device(gbti_vk_context *context, const gbt_vulkan_desc *desc) {
+    context->instance = desc->instance;
+    context->physical = desc->physical_device;
+    context->device = desc->device;
+    context->family = desc->queue_family;
+    GBTI_TRY(gbti_vk_load_global(&context->vk, desc->loader));
+    GBTI_TRY(gbti_vk_load_instance(&context->vk, context->instance));
+    uint32_t families;
+    context->vk.GetPhysicalDeviceQueueFamilyProperties(context->physical, &families, NULL);
+    if (desc->queue_family >= families)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "queue_family is %u, and the device has %u",
+                         desc->queue_family, families);
+    return gbti_vk_state_capabilities(context, desc->extensions, desc->extension_count);
+}
+
+gbt_status gbt_vulkan_attach(gbt_hub *hub, const gbt_vulkan_desc *desc, gbt_port **port) {
+    GBTI_TRY(gbti_attach_begin(hub, GBT_API_VULKAN, port));
+    gbt_vulkan_desc given;
+    GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_vulkan_desc"));
+    GBTI_TRY(check_desc(&given));
+    gbti_vk_context *context = context_new();
+    if (!context)
+        return GBTI_NO_MEMORY();
+    gbt_device_info storage;
+    gbti_device_choice choice = gbti_hub_device_choice(hub, given.device_name, &storage);
+    gbt_status status = given.flags & GBT_VULKAN_MAKE_DEVICE
+                            ? gbti_vk_make_device(context, hub, &choice, &given)
+                            : use_callers_device(context, &given);
+    if (status != GBT_OK) {
+        context_close(&context->base);
+        return status;
+    }
+    return gbti_port_attach(hub, &context->base, &given, given.label, given.timeout_ms, port);
+}
+
+gbt_status gbt_vulkan_get_handles(gbt_port *port, gbt_vulkan_handles *handles) {
+    GBTI_TRY(gbti_port_expect(port, GBT_API_VULKAN));
+    GBTI_REQUIRE(handles);
+    const gbti_vk_context *context = gbti_vk_context_of(port->context);
+    gbt_vulkan_handles value = {.queue_family = context->family,
+                                .instance = context->instance,
+                                .physical_device = context->physical,
+                                .device = context->device,
+                                .queue = ((gbti_vk_port *)port->native)->queue,
+                                .loader = context->vk.GetInstanceProcAddr};
+    return gbti_desc_write(handles, &value, sizeof value, "gbt_vulkan_handles");
+}
+
+static const gbti_vk_view *view_of(gbt_port *port, gbt_resource resource, gbt_resource_kind kind) {
+    static const gbti_vk_view none;
+    const gbti_view *view = gbti_view_for_accessor(port, GBT_API_VULKAN, resource, kind, 0);
+    return view ? (const gbti_vk_view *)view : &none;
+}
+
+VkBuffer gbt_vulkan_buffer(gbt_port *port, gbt_resource buffer) {
+    return view_of(port, buffer, GBT_KIND_BUFFER)->buffer;
+}
+
+VkImage gbt_vulkan_image(gbt_port *port, gbt_resource texture) {
+    return view_of(port, texture, GBT_KIND_TEXTURE)->image;
+}
+
+VkImageView gbt_vulkan_image_view(gbt_port *port, gbt_resource texture) {
+    return view_of(port, texture, GBT_KIND_TEXTURE)->image_view;
+}
+
+static gbt_status check_semaphores(const gbt_vulkan_semaphore *semaphores, uint32_t count,
+                                   const char *field) {
+    for (uint32_t i = 0; i < count; i++)
+        if (!semaphores || !semaphores[i].semaphore || semaphores[i].reserved)
+            return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                             "gbt_vulkan_submit_desc.%s[%u] has no semaphore, or sets `reserved`", field, i);
+    return GBT_OK;
+}
+
+gbt_status gbt_vulkan_submit(gbt_port *port, const gbt_vulkan_submit_desc *desc) {
+    GBTI_TRY(gbti_port_expect(port, GBT_API_VULKAN));
+    GBTI_REQUIRE(desc);
+    gbt_vulkan_submit_desc work;
+    GBTI_TRY(gbti_desc_read(&work, sizeof work, desc, "gbt_vulkan_submit_desc"));
+    GBTI_TRY(gbti_check_flags(work.reserved, 0, "gbt_vulkan_submit_desc.reserved"));
+    if (work.use_count)
+        GBTI_REQUIRE(work.uses);
+    for (uint32_t i = 0; i < work.command_count; i++)
+        if (!work.commands || !work.commands[i])
+            return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "gbt_vulkan_submit_desc.commands[%u] is NULL", i);
+    GBTI_TRY(check_semaphores(work.waits, work.wait_count, "waits"));
+    GBTI_TRY(check_semaphores(work.signals, work.signal_count, "signals"));
+    return gbti_access_submit(port, work.uses, work.use_count, &work);
+}

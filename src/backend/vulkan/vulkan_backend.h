@@ -1,0 +1,194 @@
+/* Shared by the files of the Vulkan backend. */
+#ifndef GBTI_VULKAN_BACKEND_H
+#define GBTI_VULKAN_BACKEND_H
+
+#define VK_NO_PROTOTYPES
+#include <vulkan/vulkan_core.h>
+
+#include <gpubaton/vulkan.h>
+
+#include "core/backend.h"
+
+#define GBTI_VK_INSTANCE_FUNCTIONS(X)               \
+    X(CreateDevice)                                 \
+    X(DestroyInstance)                              \
+    X(EnumerateDeviceExtensionProperties)           \
+    X(EnumeratePhysicalDevices)                     \
+    X(GetDeviceProcAddr)                            \
+    X(GetPhysicalDeviceExternalBufferProperties)    \
+    X(GetPhysicalDeviceExternalSemaphoreProperties) \
+    X(GetPhysicalDeviceFeatures2)                   \
+    X(GetPhysicalDeviceFormatProperties)            \
+    X(GetPhysicalDeviceImageFormatProperties2)      \
+    X(GetPhysicalDeviceMemoryProperties)            \
+    X(GetPhysicalDeviceProperties)                  \
+    X(GetPhysicalDeviceProperties2)                 \
+    X(GetPhysicalDeviceQueueFamilyProperties)
+
+#define GBTI_VK_DEVICE_FUNCTIONS(X) \
+    X(DestroyDevice)                \
+    X(AllocateCommandBuffers)       \
+    X(AllocateMemory)               \
+    X(BeginCommandBuffer)           \
+    X(BindBufferMemory)             \
+    X(BindImageMemory)              \
+    X(CmdClearColorImage)           \
+    X(CmdCopyBuffer)                \
+    X(CmdCopyBufferToImage)         \
+    X(CmdCopyImageToBuffer)         \
+    X(CmdFillBuffer)                \
+    X(CmdPipelineBarrier)           \
+    X(CreateBuffer)                 \
+    X(CreateCommandPool)            \
+    X(CreateImage)                  \
+    X(CreateImageView)              \
+    X(CreateSemaphore)              \
+    X(DestroyBuffer)                \
+    X(DestroyCommandPool)           \
+    X(DestroyImage)                 \
+    X(DestroyImageView)             \
+    X(DestroySemaphore)             \
+    X(EndCommandBuffer)             \
+    X(FreeMemory)                   \
+    X(GetBufferMemoryRequirements)  \
+    X(GetDeviceQueue)               \
+    X(GetImageMemoryRequirements)   \
+    X(GetMemoryFdKHR)               \
+    X(GetSemaphoreCounterValue)     \
+    X(MapMemory)                    \
+    X(QueueSubmit)                  \
+    X(WaitSemaphores)
+
+#define GBTI_VK_SEMAPHORE_FUNCTIONS(X) X(GetSemaphoreFdKHR) X(ImportSemaphoreFdKHR)
+
+#define GBTI_VK_DECLARE(name) PFN_vk##name name;
+typedef struct gbti_vk_functions {
+    PFN_vkGetInstanceProcAddr GetInstanceProcAddr;
+    GBTI_VK_INSTANCE_FUNCTIONS(GBTI_VK_DECLARE)
+    GBTI_VK_DEVICE_FUNCTIONS(GBTI_VK_DECLARE)
+    GBTI_VK_SEMAPHORE_FUNCTIONS(GBTI_VK_DECLARE)
+} gbti_vk_functions;
+
+#define GBTI_VK_MEMORY_HANDLE VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT
+#define GBTI_VK_SEMAPHORE_HANDLE VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT
+
+/* A device and one queue family of it: ownership transfers are per family. */
+typedef struct gbti_vk_context {
+    gbti_context base;
+    gbti_vk_functions vk;
+    VkInstance instance;
+    VkDebugUtilsMessengerEXT messenger;
+    VkPhysicalDevice physical;
+    VkDevice device;
+    uint32_t family;
+    VkQueue own_queue; /* of a device that the library made */
+    VkPhysicalDeviceMemoryProperties memory;
+    uint64_t largest_allocation;
+    uint64_t largest_buffer;
+    gbti_mutex submit_lock; /* ports on different threads may share a queue */
+} gbti_vk_context;
+
+typedef struct gbti_vk_view {
+    gbti_view base;
+    VkDeviceMemory memory;
+    VkBuffer buffer;
+    VkImage image;
+    VkImageView image_view;
+} gbti_vk_view;
+
+typedef struct gbti_vk_recording gbti_vk_recording;
+
+typedef struct gbti_vk_port {
+    VkQueue queue;
+    VkSemaphore timeline; /* the port's shared one, else one of its own */
+    uint64_t signalled;
+    VkCommandPool pool;
+    gbti_vk_recording *recordings; /* most recently used first */
+    uint32_t recording_count;
+    void (*lock_queue)(void *user);
+    void (*unlock_queue)(void *user);
+    void *queue_user;
+} gbti_vk_port;
+
+static inline gbti_vk_context *gbti_vk_context_of(gbti_context *context) {
+    return (gbti_vk_context *)context;
+}
+
+static const VkImageSubresourceRange gbti_vk_whole_image = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1};
+
+/* Orders every access before against every access after. */
+static inline VkImageMemoryBarrier gbti_vk_transition(VkImage image, VkImageLayout from, VkImageLayout to) {
+    return (VkImageMemoryBarrier){.sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
+                                  .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
+                                  .dstAccessMask = VK_ACCESS_MEMORY_WRITE_BIT | VK_ACCESS_MEMORY_READ_BIT,
+                                  .oldLayout = from,
+                                  .newLayout = to,
+                                  .srcQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
+                                  .dstQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
+                                  .image = image,
+                                  .subresourceRange = gbti_vk_whole_image};
+}
+
+/* loader.c */
+gbt_status gbti_vk_check(VkResult result, const char *call);
+/* Calls vk<name> from a context's table and returns from the caller if it fails. */
+#define GBTI_VK_TRY(context, name, ...) GBTI_TRY(gbti_vk_check((context)->vk.name(__VA_ARGS__), "vk" #name))
+/* A NULL `loader` is the system's. */
+gbt_status gbti_vk_load_global(gbti_vk_functions *vk, gbt_vulkan_loader loader);
+gbt_status gbti_vk_load_instance(gbti_vk_functions *vk, VkInstance instance);
+gbt_status gbti_vk_load_device(gbti_vk_functions *vk, VkDevice device, bool semaphores);
+
+/* device.c */
+gbt_status gbti_vk_list_devices(gbt_device_info *devices, uint32_t capacity, uint32_t *count);
+gbt_status gbti_vk_requirements(const gbti_vk_functions *vk, VkPhysicalDevice physical,
+                                gbt_vulkan_requirements *requirements);
+/* `desc` is NULL for a service. */
+gbt_status gbti_vk_make_device(gbti_vk_context *context, gbt_hub *hub, const gbti_device_choice *choice,
+                               const gbt_vulkan_desc *desc);
+void gbti_vk_unmake_device(gbti_vk_context *context);
+/* Fills in what the core needs to know of context->device, given its extensions. */
+gbt_status gbti_vk_state_capabilities(gbti_vk_context *context, const char *const *extensions,
+                                      uint32_t count);
+
+/* memory.c */
+gbt_status gbti_vk_allocate(gbti_context *base, const gbti_spec *spec, gbti_allocation *allocation,
+                            gbti_view **view);
+gbt_status gbti_vk_export_memory(gbti_view *view, gbti_handle *handle);
+gbt_status gbti_vk_import_memory(gbti_context *base, const gbti_spec *spec, const gbti_allocation *allocation,
+                                 const gbti_handle *handle, gbti_view **view);
+void gbti_vk_view_destroy(gbti_view *view);
+gbt_status gbti_vk_memory_type(const gbti_vk_context *context, uint32_t allowed, bool host_visible,
+                               uint32_t *type);
+
+/* timeline.c */
+gbt_status gbti_vk_timeline_create_local(gbti_vk_context *context, VkSemaphore *semaphore);
+gbt_status gbti_vk_timeline_create(gbti_context *base, void **semaphore);
+gbt_status gbti_vk_timeline_export(gbti_context *base, void *semaphore, gbti_os_handle *handle);
+gbt_status gbti_vk_timeline_import(gbti_context *base, gbti_os_handle handle, void **semaphore);
+gbt_status gbti_vk_timeline_wait(gbti_context *base, void *semaphore, uint64_t value, uint64_t timeout_ns);
+void gbti_vk_timeline_destroy(gbti_context *base, void *semaphore);
+
+/* commands.c. A command buffer stays reserved until the port's next signal has been reached. */
+gbt_status gbti_vk_commands_begin(gbt_port *port, VkCommandBuffer *commands);
+/* The batch's ownership transfers, recorded once for each distinct set. */
+gbt_status gbti_vk_commands_for(gbt_port *port, const gbti_batch *batch, bool acquiring,
+                                VkCommandBuffer *commands);
+void gbti_vk_commands_free(gbt_port *port);
+
+/* port.c */
+gbt_status gbti_vk_port_open(gbt_port *port, const void *desc);
+void gbti_vk_port_close(gbt_port *port);
+gbt_status gbti_vk_port_wait(gbt_port *port, uint64_t value, uint64_t timeout_ns);
+gbt_status gbti_vk_queue_submit(gbt_port *port, const VkSubmitInfo *submit, VkFence fence);
+gbt_status gbti_vk_resolve_states(gbti_claim *claim);
+gbt_status gbti_vk_acquire(gbt_port *port, const gbti_batch *batch);
+gbt_status gbti_vk_release(gbt_port *port, const gbti_batch *batch);
+gbt_status gbti_vk_submit(gbt_port *port, const gbti_batch *batch, const void *work);
+
+/* transfer.c */
+gbt_status gbti_vk_clear(gbt_port *port, gbti_view *view);
+gbt_status gbti_vk_copy(gbt_port *port, gbti_view *view, const gbti_copy *copy);
+gbt_status gbti_vk_staging_create(gbti_context *base, uint64_t size, gbti_staging **staging);
+void gbti_vk_staging_destroy(gbti_context *base, gbti_staging *staging);
+
+#endif

@@ -1,0 +1,288 @@
+/* The contract between the core and a backend. The core checks everything, so a backend trusts its input.
+ * A backend extends gbti_context and gbti_view by embedding them first, and keeps a port's state in
+ * gbt_port.native. */
+#ifndef GBTI_BACKEND_H
+#define GBTI_BACKEND_H
+
+#include "core/error.h"
+#include "core/format.h"
+
+enum {
+    GBTI_LABEL_SIZE = 64,
+    GBTI_REASON_SIZE = 256
+};
+
+typedef struct gbti_backend gbti_backend;
+typedef struct gbti_context gbti_context;
+typedef struct gbti_replica gbti_replica;
+typedef struct gbti_resource gbti_resource;
+typedef struct gbti_view gbti_view;
+
+/* ---- Memory ---- */
+
+/* Kinds of handle through which memory passes between contexts, best first. */
+enum {
+    GBTI_HANDLE_OPAQUE = 1 << 0,       /* the driver's opaque OS handle */
+    GBTI_HANDLE_HOST_POINTER = 1 << 1, /* mapped memory */
+    GBTI_HANDLE_GL_OBJECT = 1 << 2,    /* a GL name */
+    /* Kinds that the importer maps at each acquire. The driver orders a mapping against the owner. */
+    GBTI_HANDLES_REGISTERED = GBTI_HANDLE_GL_OBJECT
+};
+
+/* An import consumes `os`, whether it succeeds or not. */
+typedef struct gbti_handle {
+    uint32_t kind;
+    gbti_os_handle os;
+    void *pointer;
+    uint32_t name;
+} gbti_handle;
+
+/* A checked descriptor, with the defaults filled in. */
+typedef struct gbti_spec {
+    gbt_resource_kind kind;
+    uint64_t size;
+    uint64_t padded_size; /* of a native buffer */
+    uint32_t stride;
+    const gbti_format *format;
+    uint32_t width;
+    uint32_t height;
+    gbt_usage usage;
+    uint32_t flags;
+    uint32_t later_apis;
+    uint32_t native_usage[GBT_API_SLOTS];
+} gbti_spec;
+
+/* What an importer must repeat. */
+typedef struct gbti_allocation {
+    uint64_t size;
+    uint32_t memory_type;
+    bool dedicated;
+    void *mapped; /* if the host can reach it in place; a texture's rows are then packed */
+} gbti_allocation;
+
+/* One context's native objects for one replica. The core fills these fields. */
+struct gbti_view {
+    gbti_view *next;
+    gbti_context *context;
+    gbti_replica *replica; /* NULL if the context reaches the resource by transfers only */
+    const gbti_spec *spec;
+    uint64_t serial;
+    gbt_memory_route route;
+    uint32_t exit_state; /* of the current hold */
+    bool used;
+};
+
+/* Host memory that a context's queues can copy to and from. */
+typedef struct gbti_staging {
+    void *data;
+    uint64_t size;
+} gbti_staging;
+
+/* A range of a buffer or a rectangle of a texture. In staging memory its rows are packed. */
+typedef struct gbti_copy {
+    bool to_staging;
+    gbti_staging *staging;
+    uint64_t staging_offset;
+    uint64_t offset, size;
+    uint32_t x, y, width, height;
+} gbti_copy;
+
+/* ---- Contexts and ports ---- */
+
+/* A native context or device. Its ports share its views. */
+struct gbti_context {
+    /* Stated by the backend. */
+    const gbti_backend *backend;
+    const void *identity[2]; /* equal for the same native context */
+    gbt_device_info device;
+    uint32_t exports;                 /* GBTI_HANDLE_*: of memory that it allocates */
+    uint32_t imports;                 /* GBTI_HANDLE_* */
+    bool allocates;                   /* it can allocate, and run a worker, without the caller's queue */
+    bool shares_timelines;            /* it can import them and, as a service, export them */
+    bool texture_reads_are_exclusive; /* overlapping reads are not known to be safe */
+    bool library_made;                /* the caller cannot have destroyed it */
+    const char *memory_gap;           /* why it cannot import opaque handles, with the remedy */
+    const char *sync_gap;             /* why it cannot share timelines, with the remedy */
+    /* Kept by the core. */
+    gbti_context *next;
+    gbt_hub *hub;
+    bool is_service;
+    bool gone; /* the native context was destroyed: call no driver function */
+    uint32_t port_count;
+    gbt_port *worker;
+    gbti_context *service; /* the library's own context on the same device */
+    char service_gap[GBTI_REASON_SIZE];
+};
+
+/* How the host learns that a port has reached a value. */
+typedef enum gbti_observer {
+    GBTI_OBSERVE_BACKEND,    /* port_wait, on any thread */
+    GBTI_OBSERVE_OWN_THREAD, /* port_wait, where the context is current */
+    GBTI_OBSERVE_TIMELINE,   /* the service's side of the shared timeline */
+    GBTI_OBSERVE_IMMEDIATE   /* it has no queue */
+} gbti_observer;
+
+typedef struct gbti_scratch {
+    void *data;
+    size_t size;
+} gbti_scratch;
+
+/* What a port knows of the port in another slot. */
+typedef struct gbti_peer {
+    uint64_t serial;
+    uint64_t waited;
+    void *semaphore; /* the peer's timeline, imported */
+} gbti_peer;
+
+struct gbt_port {
+    /* Set by the core before port_open. */
+    gbt_hub *hub;
+    gbti_context *context;
+    char label[GBTI_LABEL_SIZE];
+    uint64_t timeout_ns;
+    void *semaphore; /* its shared timeline, imported into its context; NULL if it has none */
+    /* Set by port_open. */
+    void *native;
+    const void *queue; /* equal for ports of a context that run in one order */
+    gbti_observer observer;
+    /* For the backend, during one call. */
+    gbti_scratch scratch;
+    /* The rest is the core's. */
+    uint32_t slot;
+    uint64_t serial;
+    bool is_worker;
+    bool lost;
+    void *timeline;     /* the service's side of `semaphore` */
+    uint64_t signalled; /* the last value submitted */
+    uint64_t completed; /* the last value that the host has seen reached */
+    uint32_t pins;      /* calls on other threads that are using this port */
+    gbti_peer peers[GBT_MAX_PORTS];
+    struct gbti_old_semaphore *old_semaphores;
+    gbti_scratch claims;
+    gbti_staging *staging;  /* a worker's for transfers, another port's for asynchronous reads */
+    gbti_mutex worker_lock; /* a worker serves every thread */
+};
+
+/* ---- Hand-offs ---- */
+
+typedef struct gbti_claim {
+    gbti_resource *resource;
+    gbti_replica *replica;
+    gbti_view *view;
+    gbt_access access;
+    uint32_t entry_state;
+    uint32_t exit_state;
+    bool exclusive; /* a write, or a read that counts as one */
+    bool first_use; /* the view's first acquire */
+} gbti_claim;
+
+typedef struct gbti_wait {
+    gbt_port *producer; /* to be used only if `semaphore` is NULL: a port of the same API */
+    void *semaphore;
+    uint64_t value;
+} gbti_wait;
+
+typedef struct gbti_batch {
+    gbti_claim *claims;
+    uint32_t claim_count;
+    uint32_t wait_count;
+    gbti_wait *waits;
+    uint64_t value; /* a release signals it; in an acquire, the next one that will be signalled */
+} gbti_batch;
+
+/* Which device a context should be made on. */
+typedef struct gbti_device_choice {
+    const char *text;            /* a UUID or part of a name */
+    const gbt_device_info *like; /* else the same device as this */
+} gbti_device_choice;
+
+/* Entries marked optional may be NULL. Any failure of acquire, release or submit other than
+ * GBT_ERROR_DRIVER means that nothing was submitted. */
+struct gbti_backend {
+    gbt_api api;
+    uint32_t possible_imports; /* GBTI_HANDLE_*, for planning before a port attaches */
+    bool is_host;              /* it is on no device, and can reach any resource by transfers */
+    bool waits_within_api;     /* its ports can wait for each other without a shared timeline */
+    bool has_native_usage;     /* it takes flags of its own in a descriptor */
+
+    gbt_status (*list_devices)(gbt_device_info *devices, uint32_t capacity, uint32_t *count);
+    /* Optional: a context of the library's own, to allocate memory and timelines for others. */
+    gbt_status (*open_service)(gbt_hub *hub, const gbti_device_choice *choice, gbti_context **context);
+    void (*context_close)(gbti_context *context);
+    /* Optional: for contexts that are bound to a thread. */
+    bool (*context_is_current)(const gbti_context *context);
+
+    /* `desc` is what the backend gave to gbti_port_attach; NULL asks for a worker. */
+    gbt_status (*port_open)(gbt_port *port, const void *desc);
+    void (*port_close)(gbt_port *port);
+    /* Optional: refuses a hand-off that the queue's state forbids. */
+    gbt_status (*port_check)(gbt_port *port);
+    /* A bare GBT_ERROR_TIMEOUT, with no message, if the value is not reached in time. */
+    gbt_status (*port_wait)(gbt_port *port, uint64_t value, uint64_t timeout_ns);
+
+    gbt_status (*allocate)(gbti_context *context, const gbti_spec *spec, gbti_allocation *allocation,
+                           gbti_view **view);
+    /* Optional: not called for host pointers. `handle->kind` is given. */
+    gbt_status (*export_memory)(gbti_view *view, gbti_handle *handle);
+    gbt_status (*import_memory)(gbti_context *context, const gbti_spec *spec,
+                                const gbti_allocation *allocation, const gbti_handle *handle,
+                                gbti_view **view);
+    void (*view_destroy)(gbti_view *view);
+
+    /* Create, export and wait are for services; import and destroy go with shares_timelines. */
+    gbt_status (*timeline_create)(gbti_context *context, void **semaphore);
+    gbt_status (*timeline_export)(gbti_context *context, void *semaphore, gbti_os_handle *handle);
+    gbt_status (*timeline_wait)(gbti_context *context, void *semaphore, uint64_t value, uint64_t timeout_ns);
+    gbt_status (*timeline_import)(gbti_context *context, gbti_os_handle handle, void **semaphore);
+    void (*timeline_destroy)(gbti_context *context, void *semaphore);
+
+    /* Optional: checks and completes a claim's states, and makes it exclusive if they change. */
+    gbt_status (*resolve_states)(gbti_claim *claim);
+    gbt_status (*acquire)(gbt_port *port, const gbti_batch *batch);
+    gbt_status (*release)(gbt_port *port, const gbti_batch *batch);
+    /* Optional: acquire, the caller's `work` and release as one submission. */
+    gbt_status (*submit)(gbt_port *port, const gbti_batch *batch, const void *work);
+
+    /* Not for memory that is always mapped. Both only enqueue; the next release covers them. `copy` comes
+     * between an acquire and a release, `clear` takes the place of a new allocation's first acquire. */
+    gbt_status (*clear)(gbt_port *port, gbti_view *view);
+    gbt_status (*copy)(gbt_port *port, gbti_view *view, const gbti_copy *copy);
+    gbt_status (*staging_create)(gbti_context *context, uint64_t size, gbti_staging **staging);
+    void (*staging_destroy)(gbti_context *context, gbti_staging *staging);
+};
+
+extern const gbti_backend gbti_host_backend, gbti_cuda_backend, gbti_vulkan_backend, gbti_opengl_backend;
+
+/* ---- What the core does for a backend ---- */
+
+void gbti_log(gbt_hub *hub, gbt_log_level level, const char *format, ...) GBTI_PRINTF(3);
+bool gbti_hub_validates(const gbt_hub *hub);
+
+/* Checks the arguments that every attach has, and clears *port. */
+gbt_status gbti_attach_begin(gbt_hub *hub, gbt_api api, gbt_port **port);
+/* Takes over `context`, whatever the outcome; it is closed if the hub has one of the same identity. */
+gbt_status gbti_port_attach(gbt_hub *hub, gbti_context *context, const void *desc, const char *label,
+                            uint32_t timeout_ms, gbt_port **port);
+gbt_status gbti_port_expect(const gbt_port *port, gbt_api api);
+
+enum {
+    GBTI_MAX_DEVICES = 32
+};
+/* The device for a new context: the one that `text` names, else the hub's. */
+gbti_device_choice gbti_hub_device_choice(gbt_hub *hub, const char *text, gbt_device_info *storage);
+gbt_status gbti_device_choose(gbt_api api, const gbti_device_choice *choice, const gbt_device_info *devices,
+                              uint32_t count, uint32_t *index);
+
+/* For accessors: the port's view of a resource of this kind and use, made if need be. NULL on error. */
+gbti_view *gbti_view_for_accessor(gbt_port *port, gbt_api api, gbt_resource resource, gbt_resource_kind kind,
+                                  gbt_usage usage);
+/* gbt_acquire_uses, `work` and gbt_release through the backend's submit. */
+gbt_status gbti_access_submit(gbt_port *port, const gbt_use *uses, uint32_t count, const void *work);
+
+/* At least `size` bytes; the old contents are not kept. NULL if memory ran out, with the error set. */
+void *gbti_scratch_reserve(gbti_scratch *scratch, size_t size);
+
+/* For a backend that was not built. */
+gbt_status gbti_not_built(gbt_api api);
+
+#endif

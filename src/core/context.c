@@ -1,0 +1,84 @@
+/* The hub's contexts, and the services that allocate for them. */
+#include "core/core.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static void link_context(gbt_hub *hub, gbti_context *context) {
+    context->hub = hub;
+    gbti_mutex_lock(&hub->lock);
+    gbti_context **end = &hub->contexts;
+    while (*end)
+        end = &(*end)->next;
+    *end = context;
+    gbti_mutex_unlock(&hub->lock);
+}
+
+void gbti_context_remove(gbti_context *context) {
+    gbt_hub *hub = context->hub;
+    gbti_mutex_lock(&hub->lock);
+    gbti_context **link = &hub->contexts;
+    while (*link != context)
+        link = &(*link)->next;
+    *link = context->next;
+    gbti_mutex_unlock(&hub->lock);
+}
+
+gbt_status gbti_service_get(gbt_hub *hub, const gbti_device_choice *choice, gbti_context **service) {
+    for (*service = hub->contexts; *service; *service = (*service)->next)
+        if ((*service)->is_service && (!choice->like || gbti_same_device(choice->like, &(*service)->device)))
+            return GBT_OK;
+
+    gbt_status status = GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "this gpubaton was built without Vulkan");
+    for (gbt_api api = 0; api < GBT_API_SLOTS && !*service; api++) {
+        const gbti_backend *backend = gbti_backend_for(api);
+        if (!backend || !backend->open_service)
+            continue;
+        if (hub->desc.disabled_apis & GBT_API_BIT(api))
+            status = GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s is in the hub's disabled_apis", gbt_api_name(api));
+        else
+            status = backend->open_service(hub, choice, service);
+    }
+    if (!*service)
+        return status;
+    (*service)->is_service = true;
+    (*service)->service = *service;
+    link_context(hub, *service);
+    gbti_log(hub, GBT_LOG_INFO, "made a private %s device on %s", gbt_api_name((*service)->backend->api),
+             (*service)->device.name);
+    return GBT_OK;
+}
+
+static void find_service(gbt_hub *hub, gbti_context *context) {
+    if (!(context->imports & GBTI_HANDLE_OPAQUE))
+        return;
+    gbti_device_choice choice = {.like = &context->device};
+    if (gbti_service_get(hub, &choice, &context->service) == GBT_OK)
+        return;
+    gbti_copy_text(context->service_gap, sizeof context->service_gap, gbt_last_error()->message);
+    gbti_log(hub, GBT_LOG_WARNING, "no shareable memory can be allocated on %s: %s", context->device.name,
+             context->service_gap);
+}
+
+gbti_context *gbti_context_add(gbt_hub *hub, gbti_context *context) {
+    for (gbti_context *known = hub->contexts; known; known = known->next)
+        if (known->backend == context->backend && !known->gone &&
+            known->identity[0] == context->identity[0] && known->identity[1] == context->identity[1])
+            return known;
+    find_service(hub, context);
+    link_context(hub, context);
+    return context;
+}
+
+bool gbti_context_is_current(const gbti_context *context) {
+    return context->gone || !context->backend->context_is_current ||
+           context->backend->context_is_current(context);
+}
+
+gbt_status gbti_context_expect_current(const gbti_context *context) {
+    if (gbti_context_is_current(context))
+        return GBT_OK;
+    return GBTI_FAIL(GBT_ERROR_WRONG_THREAD,
+                     "the %s context on %s is needed, and is not current on this thread",
+                     gbt_api_name(context->backend->api), context->device.name);
+}

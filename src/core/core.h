@@ -1,0 +1,272 @@
+/* The core's own objects and steps.
+ *
+ * Locks, outermost first: hub.structure_lock, hub.copy_lock, a worker's lock, hub.lock.
+ * Hand-offs submit and wait with hub.lock released; "Locked" marks functions that need it held. */
+#ifndef GBTI_CORE_H
+#define GBTI_CORE_H
+
+#include <gpubaton/host.h>
+
+#include "core/backend.h"
+
+#define GBTI_SLOT_BIT(slot) ((uint64_t)1 << (slot))
+#define GBTI_PORT_BIT(port) GBTI_SLOT_BIT((port)->slot)
+#define GBTI_EACH_SLOT(slot, mask)                                                                       \
+    for (uint64_t rest_##slot = (mask), slot; rest_##slot && ((slot) = gbti_lowest_bit(rest_##slot), 1); \
+         rest_##slot &= rest_##slot - 1)
+
+/* One allocation. A resource has a second only where a port needs a copy. */
+struct gbti_replica {
+    gbti_replica *next;
+    gbti_view *origin; /* the allocator's view */
+    gbti_allocation allocation;
+    uint64_t version; /* current if it equals the resource's */
+    /* Masks of port slots, and the values that those ports signalled on release. */
+    uint64_t writer; /* one bit at most */
+    uint64_t write_value;
+    uint64_t readers; /* since that write */
+    uint64_t users;   /* ever */
+    uint64_t last_use[GBT_MAX_PORTS];
+};
+
+struct gbti_resource {
+    gbt_resource handle;
+    uint64_t references;
+    gbt_access access; /* of the holders */
+    bool exclusive;
+    bool lists_ports;
+    uint64_t holders;
+    uint64_t listed_ports;
+    uint64_t version; /* grows with each write */
+    uint64_t stamp;   /* finds a handle that one call names twice */
+    gbti_view *views; /* newest first, so an importer comes before its allocator */
+    gbti_replica *replicas;
+    gbti_resource *next; /* in hub.retired */
+    gbti_spec spec;
+    char label[GBTI_LABEL_SIZE];
+};
+
+typedef struct gbti_table_entry {
+    gbti_resource *resource;
+    uint32_t next_free; /* an index plus one */
+} gbti_table_entry;
+
+typedef struct gbti_async_read {
+    gbt_ticket ticket; /* 0: free */
+    gbt_port *host;
+    gbt_port *source; /* NULL once `status` and `bytes` hold the outcome */
+    uint64_t value;
+    uint32_t size;
+    gbt_status status;
+    uint8_t bytes[GBT_ASYNC_READ_MAX_SIZE];
+} gbti_async_read;
+
+struct gbt_hub {
+    gbti_mutex lock;
+    gbti_mutex structure_lock; /* attaching, detaching, allocating and freeing */
+    gbti_mutex copy_lock;      /* refreshing a stale replica */
+    gbt_hub_desc desc;
+    char device[128];
+    gbti_context *contexts; /* oldest first; changed under both structure_lock and lock */
+    gbt_port *ports[GBT_MAX_PORTS];
+    uint64_t port_slots; /* all that are taken */
+    uint64_t user_slots; /* those that are not workers */
+    gbti_table_entry *table;
+    uint32_t table_size;
+    uint32_t first_free; /* an index plus one */
+    uint64_t stamp;
+    gbti_resource *retired;
+    gbt_counters counters;
+    gbti_async_read async_reads[GBT_ASYNC_READ_MAX_PENDING];
+};
+
+/* ---- device.c ---- */
+
+/* NULL for an unknown API. */
+const gbti_backend *gbti_backend_for(gbt_api api);
+bool gbti_same_device(const gbt_device_info *a, const gbt_device_info *b);
+typedef struct gbti_device_text {
+    char text[256];
+} gbti_device_text;
+gbti_device_text gbti_device_describe(const gbt_device_info *device);
+
+/* ---- context.c: all under structure_lock ---- */
+
+/* Returns the hub's context of that identity, which is `context` itself if it is new. */
+gbti_context *gbti_context_add(gbt_hub *hub, gbti_context *context);
+void gbti_context_remove(gbti_context *context);
+/* Finds or makes the service on a device. */
+gbt_status gbti_service_get(gbt_hub *hub, const gbti_device_choice *choice, gbti_context **service);
+/* These two need no lock. */
+bool gbti_context_is_current(const gbti_context *context);
+gbt_status gbti_context_expect_current(const gbti_context *context);
+
+/* ---- port.c ---- */
+
+/* Under structure_lock. A NULL `desc` makes a worker. */
+gbt_status gbti_port_open(gbti_context *context, const void *desc, const char *label, uint32_t timeout_ms,
+                          gbt_port **out);
+/* Under structure_lock. Makes the worker of a context that allocates, unless it has one or needs none. */
+gbt_status gbti_worker_open(gbti_context *context);
+/* Frees a port that is idle and no longer in the hub's slots. */
+void gbti_port_free(gbt_port *port);
+/* Whether the port can take a hand-off now, on this thread. */
+gbt_status gbti_port_check(gbt_port *port);
+/* Passes on the status of a submission, and marks the port lost if the driver failed. */
+gbt_status gbti_port_submitted(gbt_port *port, gbt_status status);
+/* Signals the port's next value behind all its work. */
+gbt_status gbti_port_signal(gbt_port *port);
+gbt_status gbti_port_drain(gbt_port *port);
+
+/* ---- order.c ---- */
+
+/* The waits that an acquire needs: one at most for each other port. */
+typedef struct gbti_dependencies {
+    bool host_only; /* given: the CPU itself is about to touch the memory */
+    uint64_t slots;
+    uint64_t on_host; /* those of them that the CPU waits for */
+    uint64_t values[GBT_MAX_PORTS];
+    gbt_port *producers[GBT_MAX_PORTS];
+    gbti_wait waits[GBT_MAX_PORTS];
+} gbti_dependencies;
+
+/* Locked. Fills the batch's waits and pins the producers. */
+gbt_status gbti_order_begin(gbt_port *port, gbti_batch *batch, gbti_dependencies *dependencies);
+gbt_status gbti_order_wait_on_host(gbt_port *port, const gbti_dependencies *dependencies);
+/* Locked. Unpins the producers. */
+void gbti_order_end(gbt_port *port, const gbti_dependencies *dependencies, bool submitted);
+/* Locked. Records a release whose signal is submitted. */
+void gbti_order_publish(gbt_port *port, const gbti_batch *batch);
+/* The sync route between two ports for memory that both share. */
+gbt_sync_route gbti_order_route(const gbt_port *from, const gbt_port *to, const gbti_replica *replica,
+                                char *reason, size_t size);
+bool gbti_replica_is_registrable(const gbti_replica *replica);
+
+/* ---- timeline.c ---- */
+
+gbt_status gbti_timeline_open(gbt_port *port);
+void gbti_timeline_close(gbt_port *port);
+/* Locked. The port's record of `producer`, with its timeline imported if `import` is set. */
+gbt_status gbti_timeline_peer(gbt_port *port, const gbt_port *producer, bool import, gbti_peer **peer);
+/* Blocks until `producer`, which the caller keeps alive, has reached `value`. */
+gbt_status gbti_wait_on_host(gbt_port *producer, uint64_t value, uint64_t timeout_ns);
+/* Asks the driver, and no more: no lock, no count, and a bare GBT_ERROR_TIMEOUT. */
+gbt_status gbti_observe(gbt_port *producer, uint64_t value, uint64_t timeout_ns);
+/* Whether `producer` has reached `value`: a bare GBT_ERROR_TIMEOUT if it has not. */
+gbt_status gbti_poll(gbt_port *producer, uint64_t value);
+
+/* ---- resource.c ---- */
+
+/* Locked. A destroyed resource is found only for a `port` that holds it; `port` may be NULL. */
+gbt_status gbti_resource_find(gbt_hub *hub, const gbt_port *port, gbt_resource handle, gbti_resource **out);
+/* Locked. Retires the resource if it has no reference and no holder. */
+void gbti_resource_settle(gbt_hub *hub, gbti_resource *resource);
+/* Locked, under structure_lock. Calls `visit` for live and retired resources, until it fails. */
+gbt_status gbti_resources_visit(gbt_hub *hub, gbt_status (*visit)(gbti_resource *, void *), void *user);
+/* Locked. The ports that a resource's memory is planned for. */
+uint64_t gbti_resource_ports(const gbt_hub *hub, const gbti_resource *resource);
+gbt_status gbti_resource_expect_port(const gbti_resource *resource, const gbt_port *port);
+/* Names the resource and the port, which may be NULL, in the current error, and passes on `status`. */
+gbt_status gbti_blame(gbt_status status, const gbti_resource *resource, const gbt_port *port);
+
+/* ---- spec.c ---- */
+
+gbt_status gbti_spec_from_buffer(const gbt_buffer_desc *desc, gbti_spec *spec);
+gbt_status gbti_spec_from_texture(const gbt_texture_desc *desc, gbti_spec *spec);
+
+/* ---- planner.c ---- */
+
+typedef struct gbti_reach {
+    gbti_replica *replica; /* NULL: by transfers, or a replica has to be made */
+    gbt_memory_route route;
+    uint32_t handle_kind; /* 0 if the context is the allocator, or needs no handle */
+    bool needs_replica;
+} gbti_reach;
+
+/* Locked. The context that should allocate for the ports in `slots`. */
+gbt_status gbti_plan_allocator(gbt_hub *hub, const gbti_spec *spec, uint64_t slots, gbti_context **allocator);
+/* Locked. How a port gets at a resource. */
+gbt_status gbti_plan_reach(const gbt_port *port, const gbti_resource *resource, gbti_reach *reach);
+/* Locked. Why `context` cannot simply import `replica`; empty if it can. */
+void gbti_plan_explain(const gbti_context *context, const gbti_replica *replica, char *reason, size_t size);
+
+/* ---- view.c ---- */
+
+/* Under structure_lock. Allocates, for the ports in `slots`, a replica that is cleared to zero. */
+gbt_status gbti_replica_create(gbt_hub *hub, gbti_resource *resource, uint64_t slots);
+/* Locked. The replica that has the contents; NULL if they are lost. */
+gbti_replica *gbti_replica_current(const gbti_resource *resource);
+gbti_view *gbti_view_find(const gbti_resource *resource, const gbti_context *context);
+/* Locked, but lets go of the lock while it makes a view. Finds the resource and the port's view of it. */
+gbt_status gbti_view_get(gbt_port *port, gbt_resource handle, gbti_resource **resource, gbti_view **view);
+/* Whether a read through the view counts as a write. */
+bool gbti_view_reads_alone(const gbti_view *view);
+/* Whether this thread may map or destroy the view. */
+gbt_status gbti_view_expect_current(const gbti_view *view);
+/* Destroys a view that is off its resource's list and, if it is the allocator's, frees the replica. */
+void gbti_view_free(gbt_hub *hub, gbti_view *view);
+/* Locked. Takes a view, and the replica if the view is the allocator's, off the resource's lists. */
+void gbti_view_unlink(gbti_resource *resource, gbti_view *view);
+
+/* ---- access.c ---- */
+
+/* Holds the resource for one call unless the port holds it already; end with gbti_access_return. */
+gbt_status gbti_access_borrow(gbt_port *port, gbt_resource handle, gbt_access access, gbti_claim *claim,
+                              bool *borrowed);
+gbt_status gbti_access_return(gbt_port *port, gbt_resource handle, bool borrowed, gbt_status status);
+/* Locked. Ends a port's hold, with no signal. */
+void gbti_access_drop(gbt_port *port, gbti_resource *resource);
+
+/* ---- handoff.c: the two halves, for claims that are already checked ---- */
+
+/* With `work`, the backend's submit does both halves. */
+gbt_status gbti_handoff_enter(gbt_port *port, gbti_batch *batch, const void *work);
+gbt_status gbti_handoff_leave(gbt_port *port, gbti_batch *batch);
+
+/* ---- transfer.c ---- */
+
+/* Bytes in host memory, and the part of a resource that they stand for. A buffer is one row. */
+typedef struct gbti_transfer {
+    bool to_host;
+    uint8_t *data;
+    uint64_t row_pitch;
+    uint64_t offset, size;
+    uint32_t x, y, width, height;
+} gbti_transfer;
+
+/* Blocks. `port` holds the resource, and gives the timeout. */
+gbt_status gbti_transfer_run(gbt_port *port, gbti_replica *replica, const gbti_transfer *transfer);
+/* Brings a stale replica up to date. */
+gbt_status gbti_transfer_refresh(gbt_port *port, gbti_resource *resource, gbti_replica *replica);
+
+/* ---- host_io.c ---- */
+
+/* A snapshot of a resource of this kind, for its spec and label: it outlives a destroy on another thread. */
+gbt_status gbti_host_describe(gbt_port *port, gbt_resource handle, gbt_resource_kind kind,
+                              gbti_resource *copy);
+gbt_status gbti_host_check_range(const gbti_spec *spec, uint64_t offset, uint64_t size);
+
+/* ---- async_read.c ---- */
+
+/* Locked. Settles the reads that involve a port that is going. */
+void gbti_async_reads_drop_port(gbt_port *port, bool finished);
+
+/* ---- retire.c ---- */
+
+/* Frees what it can of the retired resources, unless another thread is changing the hub's structure. */
+void gbti_collect(gbt_hub *hub);
+/* The same under structure_lock. With `all`, the caller knows that every port is idle. */
+void gbti_collect_locked(gbt_hub *hub, bool all);
+
+/* ---- detach.c ---- */
+
+/* All under structure_lock. */
+
+/* Waits for the port and releases what it holds. */
+gbt_status gbti_port_quiesce(gbt_port *port);
+/* Takes a port that is quiet, or beyond help, out of the hub; the last of a context takes the context. */
+gbt_status gbti_port_remove(gbt_port *port);
+/* Closes a context that has no user ports and no views. */
+void gbti_context_close(gbti_context *context);
+
+#endif

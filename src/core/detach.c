@@ -1,0 +1,202 @@
+/* Taking ports and contexts out of a hub that goes on working. */
+#include "core/core.h"
+
+typedef struct departure {
+    gbt_port *port;
+    bool takes_context;
+    bool finished; /* the port's last signal was seen */
+    gbti_view *doomed;
+    gbti_view **doomed_end;
+} departure;
+
+static bool is_beyond_help(const gbt_port *port) {
+    return port->lost || port->context->gone;
+}
+
+/* The next resource at or after *index that the port holds, or 0. */
+static gbt_resource next_held(gbt_port *port, uint32_t *index) {
+    gbt_hub *hub = port->hub;
+    gbt_resource handle = 0;
+    gbti_mutex_lock(&hub->lock);
+    while (!handle && *index < hub->table_size) {
+        const gbti_resource *resource = hub->table[(*index)++].resource;
+        if (resource && resource->holders & GBTI_PORT_BIT(port))
+            handle = resource->handle;
+    }
+    gbti_mutex_unlock(&hub->lock);
+    return handle;
+}
+
+static gbt_status drain_and_release(gbt_port *port) {
+    GBTI_TRY(gbti_port_drain(port));
+    uint32_t index = 0;
+    for (gbt_resource held = next_held(port, &index); held; held = next_held(port, &index))
+        GBTI_TRY(gbt_release(port, &held, 1));
+    return gbti_wait_on_host(port, port->signalled, port->timeout_ns);
+}
+
+gbt_status gbti_port_quiesce(gbt_port *port) {
+    gbt_status status = is_beyond_help(port) ? GBT_OK : drain_and_release(port);
+    if (status != GBT_ERROR_DRIVER)
+        return status;
+    gbti_log(port->hub, GBT_LOG_WARNING, "%s", gbt_last_error()->message);
+    gbti_port_submitted(port, status);
+    return GBT_OK;
+}
+
+static bool memory_goes(const gbti_view *view, const departure *leaving) {
+    return view->replica && view->replica->origin->context == leaving->port->context;
+}
+
+static bool view_goes(const gbti_view *view, const departure *leaving) {
+    return leaving->takes_context && (view->context == leaving->port->context || memory_goes(view, leaving));
+}
+
+static gbt_status check_resource(gbti_resource *resource, void *user) {
+    const departure *leaving = user;
+    const gbt_port *port = leaving->port;
+    uint64_t others = resource->holders & ~GBTI_PORT_BIT(port);
+    for (const gbti_view *view = resource->views; view; view = view->next) {
+        if (!view_goes(view, leaving))
+            continue;
+        GBTI_TRY(gbti_blame(gbti_view_expect_current(view), resource, port));
+        if (others && memory_goes(view, leaving))
+            return gbti_blame(GBTI_FAIL(GBT_ERROR_BUSY,
+                                        "its memory would go with the port, and port '%s' holds it",
+                                        port->hub->ports[gbti_lowest_bit(others)]->label),
+                              resource, port);
+    }
+    return GBT_OK;
+}
+
+static void forget_port(gbti_replica *replica, const departure *leaving) {
+    uint64_t bit = GBTI_PORT_BIT(leaving->port);
+    if (replica->writer == bit && !leaving->finished) {
+        replica->version = 0;
+        replica->readers = replica->users; /* its waits for them may not have run */
+    }
+    replica->writer &= ~bit;
+    replica->readers &= ~bit;
+    replica->users &= ~bit;
+}
+
+static gbt_status leave_resource(gbti_resource *resource, void *user) {
+    departure *leaving = user;
+    gbt_port *port = leaving->port;
+    resource->listed_ports &= ~GBTI_PORT_BIT(port);
+    for (gbti_replica *replica = resource->replicas; replica; replica = replica->next)
+        forget_port(replica, leaving);
+    for (gbti_view *view = resource->views, *next; view; view = next) {
+        next = view->next;
+        if (!view_goes(view, leaving))
+            continue;
+        gbti_view_unlink(resource, view);
+        view->next = NULL;
+        *leaving->doomed_end = view;
+        leaving->doomed_end = &view->next;
+    }
+    if (resource->holders & GBTI_PORT_BIT(port)) { /* only a port that could not release */
+        resource->version += resource->access != GBT_READ;
+        gbti_access_drop(port, resource);
+    }
+    return GBT_OK;
+}
+
+static void free_doomed_views(const departure *leaving) {
+    gbt_hub *hub = leaving->port->hub;
+    for (gbti_view *view = leaving->doomed, *next; view; view = next) {
+        next = view->next;
+        GBTI_EACH_SLOT (slot, memory_goes(view, leaving) ? view->replica->users : 0)
+            if (gbti_wait_on_host(hub->ports[slot], view->replica->last_use[slot], leaving->port->timeout_ns))
+                gbti_log(hub, GBT_LOG_WARNING, "%s", gbt_last_error()->message);
+        gbti_view_free(hub, view);
+    }
+}
+
+/* Locked. */
+static void vacate_slot(gbt_port *port) {
+    gbt_hub *hub = port->hub;
+    hub->ports[port->slot] = NULL;
+    hub->port_slots &= ~GBTI_PORT_BIT(port);
+    hub->user_slots &= ~GBTI_PORT_BIT(port);
+    /* Whoever has pinned the port is waiting for work that is done, so this is short. */
+    for (uint64_t start = gbti_now_ns(); port->pins;) {
+        gbti_mutex_unlock(&hub->lock);
+        gbti_back_off(start);
+        gbti_mutex_lock(&hub->lock);
+    }
+}
+
+void gbti_context_close(gbti_context *context) {
+    gbt_hub *hub = context->hub;
+    if (context->worker) {
+        gbti_mutex_lock(&hub->lock);
+        vacate_slot(context->worker);
+        gbti_mutex_unlock(&hub->lock);
+        gbti_port_free(context->worker);
+    }
+    gbti_context_remove(context);
+    context->backend->context_close(context);
+}
+
+gbt_status gbti_port_remove(gbt_port *port) {
+    gbt_hub *hub = port->hub;
+    gbti_context *context = port->context;
+    departure leaving = {.port = port, .takes_context = context->port_count == 1};
+    leaving.doomed_end = &leaving.doomed;
+    leaving.finished = gbti_wait_on_host(port, port->signalled, port->timeout_ns) == GBT_OK;
+
+    gbti_mutex_lock(&hub->lock);
+    gbt_status status = gbti_resources_visit(hub, check_resource, &leaving);
+    if (status == GBT_OK) {
+        gbti_resources_visit(hub, leave_resource, &leaving);
+        gbti_async_reads_drop_port(port, leaving.finished && !context->gone);
+        context->port_count--;
+        hub->counters.ports--;
+        vacate_slot(port);
+    }
+    gbti_mutex_unlock(&hub->lock);
+    GBTI_TRY(status);
+
+    gbti_log(hub, GBT_LOG_INFO, "detached port '%s'", port->label);
+    free_doomed_views(&leaving);
+    gbti_port_free(port);
+    if (leaving.takes_context)
+        gbti_context_close(context);
+    return GBT_OK;
+}
+
+static gbt_status detach(gbt_port *port, bool gone) {
+    gbt_hub *hub = port->hub;
+    gbti_context *context = port->context;
+    departure leaving = {.port = port, .takes_context = context->port_count == 1};
+    gbti_mutex_lock(&hub->lock);
+    context->gone |= gone;
+    gbt_status status = gbti_context_expect_current(context);
+    if (status == GBT_OK)
+        status = gbti_resources_visit(hub, check_resource, &leaving);
+    gbti_mutex_unlock(&hub->lock);
+    GBTI_TRY(status);
+    GBTI_TRY(gbti_port_quiesce(port));
+    GBTI_TRY(gbti_port_remove(port));
+    gbti_collect_locked(hub, false);
+    return GBT_OK;
+}
+
+static gbt_status detach_alone(gbt_port *port, bool gone) {
+    gbt_hub *hub = port->hub;
+    gbti_mutex_lock(&hub->structure_lock);
+    gbt_status status = detach(port, gone);
+    gbti_mutex_unlock(&hub->structure_lock);
+    return status;
+}
+
+gbt_status gbt_port_detach(gbt_port *port) {
+    GBTI_REQUIRE(port);
+    return detach_alone(port, false);
+}
+
+gbt_status gbt_port_abandon(gbt_port *port) {
+    GBTI_REQUIRE(port);
+    return detach_alone(port, !port->context->library_made);
+}

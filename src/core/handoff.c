@@ -1,0 +1,63 @@
+/* The device side of acquire and release, for user ports and workers alike. */
+#include "core/core.h"
+
+static void record_signal(gbt_port *port, uint64_t value) {
+    port->signalled = value;
+    if (port->observer == GBTI_OBSERVE_IMMEDIATE)
+        port->completed = value;
+}
+
+gbt_status gbti_handoff_enter(gbt_port *port, gbti_batch *batch, const void *work) {
+    gbt_hub *hub = port->hub;
+    const gbti_backend *backend = port->context->backend;
+    gbti_dependencies dependencies;
+    dependencies.host_only = backend->is_host;
+    batch->value = port->signalled + 1;
+
+    gbti_mutex_lock(&hub->lock);
+    gbt_status status = gbti_order_begin(port, batch, &dependencies);
+    gbti_mutex_unlock(&hub->lock);
+    if (status != GBT_OK)
+        return status;
+
+    status = gbti_order_wait_on_host(port, &dependencies);
+    if (status == GBT_OK)
+        status = gbti_port_submitted(port, work ? backend->submit(port, batch, work)
+                                                : backend->acquire(port, batch));
+
+    gbti_mutex_lock(&hub->lock);
+    gbti_order_end(port, &dependencies, status == GBT_OK);
+    if (status == GBT_OK && work) {
+        record_signal(port, batch->value);
+        gbti_order_publish(port, batch);
+    }
+    gbti_mutex_unlock(&hub->lock);
+    batch->waits = NULL;
+    batch->wait_count = 0;
+    return status;
+}
+
+/* Another thread could not wait for such a port later, so it waits now. */
+static bool must_finish_now(const gbt_port *port, const gbti_batch *batch) {
+    if (port->observer != GBTI_OBSERVE_OWN_THREAD)
+        return false;
+    for (uint32_t i = 0; i < batch->claim_count; i++)
+        if (!gbti_replica_is_registrable(batch->claims[i].replica))
+            return true;
+    return false;
+}
+
+gbt_status gbti_handoff_leave(gbt_port *port, gbti_batch *batch) {
+    gbt_hub *hub = port->hub;
+    batch->value = port->signalled + 1;
+    GBTI_TRY(gbti_port_submitted(port, port->context->backend->release(port, batch)));
+    gbt_status status =
+        must_finish_now(port, batch) ? gbti_wait_on_host(port, batch->value, port->timeout_ns) : GBT_OK;
+
+    gbti_mutex_lock(&hub->lock);
+    record_signal(port, batch->value);
+    if (status == GBT_OK)
+        gbti_order_publish(port, batch);
+    gbti_mutex_unlock(&hub->lock);
+    return status;
+}

@@ -1,0 +1,113 @@
+/* The hub's life, log and counters. */
+#include "core/core.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    DEFAULT_TIMEOUT_MS = 10000
+};
+
+gbt_status gbt_hub_create(const gbt_hub_desc *desc, gbt_hub **hub) {
+    GBTI_REQUIRE(hub);
+    *hub = NULL;
+    gbt_hub_desc given;
+    GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_hub_desc"));
+    GBTI_TRY(gbti_check_flags(given.flags, GBT_HUB_VALIDATE, "gbt_hub_desc.flags"));
+    if (given.device && strlen(given.device) >= sizeof(*hub)->device)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "gbt_hub_desc.device is longer than any device's name");
+
+    gbt_hub *made = calloc(1, sizeof *made);
+    if (!made)
+        return GBTI_NO_MEMORY();
+    made->desc = given;
+    if (!given.timeout_ms)
+        made->desc.timeout_ms = DEFAULT_TIMEOUT_MS;
+    gbti_copy_text(made->device, sizeof made->device, given.device ? given.device : "");
+    made->desc.device = made->device;
+    gbti_mutex_init(&made->lock);
+    gbti_mutex_init(&made->structure_lock);
+    gbti_mutex_init(&made->copy_lock);
+    *hub = made;
+    return GBT_OK;
+}
+
+/* Nothing is released until every port has been seen to finish. */
+static gbt_status quiesce_ports(gbt_hub *hub) {
+    GBTI_EACH_SLOT (slot, hub->user_slots)
+        GBTI_TRY(gbti_context_expect_current(hub->ports[slot]->context));
+    GBTI_EACH_SLOT (slot, hub->port_slots) {
+        gbt_port *port = hub->ports[slot];
+        gbt_status status = port->lost || port->context->gone ? GBT_OK : gbti_port_drain(port);
+        if (status != GBT_ERROR_DRIVER)
+            GBTI_TRY(status);
+    }
+    GBTI_EACH_SLOT (slot, hub->user_slots)
+        GBTI_TRY(gbti_port_quiesce(hub->ports[slot]));
+    return GBT_OK;
+}
+
+static void retire_everything(gbt_hub *hub) {
+    gbti_mutex_lock(&hub->lock);
+    for (uint32_t i = 0; i < hub->table_size; i++) {
+        gbti_resource *resource = hub->table[i].resource;
+        if (!resource)
+            continue;
+        resource->references = 0;
+        resource->holders = 0;
+        gbti_resource_settle(hub, resource);
+    }
+    gbti_mutex_unlock(&hub->lock);
+    gbti_collect_locked(hub, true);
+}
+
+gbt_status gbt_hub_destroy(gbt_hub *hub) {
+    if (!hub)
+        return GBT_OK;
+    gbti_mutex_lock(&hub->structure_lock);
+    if (quiesce_ports(hub) != GBT_OK) {
+        gbti_mutex_unlock(&hub->structure_lock);
+        char cause[GBTI_REASON_SIZE * 2];
+        gbti_copy_text(cause, sizeof cause, gbt_last_error()->message);
+        return GBTI_FAIL(GBT_ERROR_BUSY, "the hub cannot be destroyed yet: %s", cause);
+    }
+    retire_everything(hub);
+    GBTI_EACH_SLOT (slot, hub->user_slots)
+        gbti_port_remove(hub->ports[slot]); /* with no resources left, it cannot be refused */
+    while (hub->contexts)
+        gbti_context_close(hub->contexts);
+    gbti_mutex_unlock(&hub->structure_lock);
+
+    gbti_mutex_destroy(&hub->lock);
+    gbti_mutex_destroy(&hub->structure_lock);
+    gbti_mutex_destroy(&hub->copy_lock);
+    free(hub->table);
+    free(hub);
+    return GBT_OK;
+}
+
+gbt_status gbt_hub_get_counters(gbt_hub *hub, gbt_counters *counters) {
+    GBTI_REQUIRE(hub);
+    GBTI_REQUIRE(counters);
+    gbti_mutex_lock(&hub->lock);
+    gbt_counters now = hub->counters;
+    gbti_mutex_unlock(&hub->lock);
+    return gbti_desc_write(counters, &now, sizeof now, "gbt_counters");
+}
+
+bool gbti_hub_validates(const gbt_hub *hub) {
+    return hub->desc.flags & GBT_HUB_VALIDATE;
+}
+
+void gbti_log(gbt_hub *hub, gbt_log_level level, const char *format, ...) {
+    if (!hub->desc.log)
+        return;
+    char message[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    hub->desc.log(hub->desc.log_user, level, message);
+}

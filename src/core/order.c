@@ -1,0 +1,146 @@
+/* Who waits for whom, and by what means. */
+#include "core/core.h"
+
+#include <stdio.h>
+
+typedef enum link {
+    LINK_TIMELINE,   /* the consumer's queue waits for the producer's shared timeline */
+    LINK_WITHIN_API, /* the same with the API's own means */
+    LINK_HOST
+} link;
+
+bool gbti_replica_is_registrable(const gbti_replica *replica) {
+    return replica->origin->context->exports & GBTI_HANDLES_REGISTERED;
+}
+
+/* One queue runs in order, and the driver orders a mapping against the owner of the object. */
+static bool is_implied(const gbt_port *producer, const gbt_port *consumer, const gbti_replica *replica) {
+    if (producer->observer == GBTI_OBSERVE_IMMEDIATE || consumer->observer == GBTI_OBSERVE_IMMEDIATE)
+        return false;
+    if (producer->context == consumer->context && producer->queue == consumer->queue)
+        return true;
+    const gbti_context *owner = replica->origin->context;
+    return gbti_replica_is_registrable(replica) && (producer->context == owner || consumer->context == owner);
+}
+
+static link explicit_link(const gbt_port *producer, const gbt_port *consumer) {
+    const gbti_context *from = producer->context, *to = consumer->context;
+    /* A lost port may never signal, and only a host wait can time out. */
+    if (producer->lost || from->gone)
+        return LINK_HOST;
+    if (producer->timeline)
+        return to->shares_timelines && to->service == from->service ? LINK_TIMELINE : LINK_HOST;
+    return from->backend == to->backend && to->backend->waits_within_api ? LINK_WITHIN_API : LINK_HOST;
+}
+
+static void depend_on(gbti_dependencies *dependencies, uint64_t slot, uint64_t value) {
+    if (!(dependencies->slots & GBTI_SLOT_BIT(slot)) || value > dependencies->values[slot])
+        dependencies->values[slot] = value;
+    dependencies->slots |= GBTI_SLOT_BIT(slot);
+}
+
+static void gather(const gbt_port *port, const gbti_claim *claim, gbti_dependencies *dependencies) {
+    const gbti_replica *replica = claim->replica;
+    uint64_t readers = claim->exclusive ? replica->readers : 0;
+    GBTI_EACH_SLOT (slot, replica->writer | readers) {
+        const gbt_port *producer = port->hub->ports[slot];
+        if (producer->observer == GBTI_OBSERVE_IMMEDIATE ||
+            (!dependencies->host_only && is_implied(producer, port, replica)))
+            continue;
+        depend_on(dependencies, slot,
+                  readers & GBTI_SLOT_BIT(slot) ? replica->last_use[slot] : replica->write_value);
+    }
+}
+
+gbt_status gbti_order_begin(gbt_port *port, gbti_batch *batch, gbti_dependencies *dependencies) {
+    dependencies->slots = dependencies->on_host = 0;
+    for (uint32_t i = 0; i < batch->claim_count; i++)
+        gather(port, &batch->claims[i], dependencies);
+
+    batch->waits = dependencies->waits;
+    batch->wait_count = 0;
+    GBTI_EACH_SLOT (slot, dependencies->slots) {
+        gbt_port *producer = dependencies->producers[slot] = port->hub->ports[slot];
+        link means = dependencies->host_only ? LINK_HOST : explicit_link(producer, port);
+        if (means == LINK_HOST) {
+            dependencies->on_host |= GBTI_SLOT_BIT(slot);
+            continue;
+        }
+        gbti_peer *peer;
+        GBTI_TRY(gbti_timeline_peer(port, producer, means == LINK_TIMELINE, &peer));
+        if (dependencies->values[slot] > peer->waited)
+            batch->waits[batch->wait_count++] =
+                (gbti_wait){producer, peer->semaphore, dependencies->values[slot]};
+    }
+    GBTI_EACH_SLOT (slot, dependencies->slots)
+        dependencies->producers[slot]->pins++;
+    return GBT_OK;
+}
+
+gbt_status gbti_order_wait_on_host(gbt_port *port, const gbti_dependencies *dependencies) {
+    GBTI_EACH_SLOT (slot, dependencies->on_host)
+        GBTI_TRY(
+            gbti_wait_on_host(dependencies->producers[slot], dependencies->values[slot], port->timeout_ns));
+    return GBT_OK;
+}
+
+void gbti_order_end(gbt_port *port, const gbti_dependencies *dependencies, bool submitted) {
+    GBTI_EACH_SLOT (slot, dependencies->slots) {
+        dependencies->producers[slot]->pins--;
+        if (submitted && !(dependencies->on_host & GBTI_SLOT_BIT(slot)) &&
+            dependencies->values[slot] > port->peers[slot].waited) {
+            port->peers[slot].waited = dependencies->values[slot];
+            port->hub->counters.gpu_waits++;
+        }
+    }
+}
+
+void gbti_order_publish(gbt_port *port, const gbti_batch *batch) {
+    for (uint32_t i = 0; i < batch->claim_count; i++) {
+        const gbti_claim *claim = &batch->claims[i];
+        gbti_replica *replica = claim->view->replica;
+        if (!replica) /* reached by transfers, which the worker has published */
+            continue;
+        if (claim->exclusive) {
+            replica->writer = GBTI_PORT_BIT(port);
+            replica->write_value = batch->value;
+            replica->readers = 0;
+        } else {
+            replica->readers |= GBTI_PORT_BIT(port);
+        }
+        replica->users |= GBTI_PORT_BIT(port);
+        replica->last_use[port->slot] = batch->value;
+    }
+}
+
+static void explain_host_sync(const gbt_port *from, const gbt_port *to, char *reason, size_t size) {
+    const gbt_port *ends[] = {from, to};
+    for (size_t i = 0; i < 2; i++) {
+        if (ends[i]->context->backend->is_host) {
+            snprintf(reason, size, "port '%s' is the CPU", ends[i]->label);
+            return;
+        }
+    }
+    for (size_t i = 0; i < 2; i++) {
+        const gbti_context *context = ends[i]->context;
+        const char *gap = !context->shares_timelines            ? context->sync_gap
+                          : !context->service                   ? context->service_gap
+                          : !context->service->shares_timelines ? context->service->sync_gap
+                                                                : NULL;
+        if (gap) {
+            snprintf(reason, size, "port '%s' has no shared semaphore: %s", ends[i]->label, gap);
+            return;
+        }
+    }
+    snprintf(reason, size, "port '%s' is lost, or on another device than port '%s'", from->label, to->label);
+}
+
+gbt_sync_route gbti_order_route(const gbt_port *from, const gbt_port *to, const gbti_replica *replica,
+                                char *reason, size_t size) {
+    bool waits_at_release =
+        from->observer == GBTI_OBSERVE_OWN_THREAD && !gbti_replica_is_registrable(replica);
+    if (!waits_at_release && (is_implied(from, to, replica) || explicit_link(from, to) != LINK_HOST))
+        return GBT_SYNC_GPU;
+    explain_host_sync(from, to, reason, size);
+    return GBT_SYNC_HOST;
+}

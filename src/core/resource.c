@@ -1,0 +1,196 @@
+/* Resources' handles, creation and references. */
+#include "core/core.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* A handle is a table index under a serial number that is unique in the process, so another hub's handle
+ * is stale too. */
+enum {
+    INDEX_BITS = 22,
+    MOST_RESOURCES = 1 << INDEX_BITS
+};
+
+static uint32_t index_of(gbt_resource handle) {
+    return (uint32_t)(handle & (MOST_RESOURCES - 1));
+}
+
+static gbt_status grow_table(gbt_hub *hub) {
+    if (hub->table_size == MOST_RESOURCES)
+        return GBTI_FAIL(GBT_ERROR_OUT_OF_MEMORY, "a hub has at most %d resources", MOST_RESOURCES);
+    uint32_t size = hub->table_size ? hub->table_size * 2 : 64;
+    gbti_table_entry *table = realloc(hub->table, size * sizeof *table);
+    if (!table)
+        return GBTI_NO_MEMORY();
+    for (uint32_t i = hub->table_size; i < size; i++)
+        table[i] = (gbti_table_entry){.next_free = i + 1 < size ? i + 2 : 0};
+    hub->first_free = hub->table_size + 1;
+    hub->table = table;
+    hub->table_size = size;
+    return GBT_OK;
+}
+
+gbt_status gbti_resource_find(gbt_hub *hub, const gbt_port *port, gbt_resource handle, gbti_resource **out) {
+    if (!handle)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "the resource is 0, which no resource ever is");
+    gbti_resource *resource =
+        index_of(handle) < hub->table_size ? hub->table[index_of(handle)].resource : NULL;
+    if (!resource || resource->handle != handle) {
+        gbti_error_set(GBT_ERROR_STALE_HANDLE, GBT_API_NONE, 0,
+                       "resource 0x%llx was destroyed, or is not this hub's", (unsigned long long)handle);
+        gbti_error_set_resource(handle);
+        return GBT_ERROR_STALE_HANDLE;
+    }
+    *out = resource;
+    if (!resource->references && !(port && resource->holders & GBTI_PORT_BIT(port)))
+        return gbti_blame(GBTI_FAIL(GBT_ERROR_STALE_HANDLE, "it was destroyed"), resource, port);
+    return GBT_OK;
+}
+
+gbt_status gbti_blame(gbt_status status, const gbti_resource *resource, const gbt_port *port) {
+    if (status == GBT_OK)
+        return status;
+    const char *kind = resource->spec.kind == GBT_KIND_BUFFER ? "buffer" : "texture";
+    if (port)
+        gbti_error_prefix("%s '%s' on port '%s': ", kind, resource->label, port->label);
+    else
+        gbti_error_prefix("%s '%s': ", kind, resource->label);
+    gbti_error_set_resource(resource->handle);
+    return status;
+}
+
+void gbti_resource_settle(gbt_hub *hub, gbti_resource *resource) {
+    if (resource->references || resource->holders)
+        return;
+    hub->table[index_of(resource->handle)] = (gbti_table_entry){.next_free = hub->first_free};
+    hub->first_free = index_of(resource->handle) + 1;
+    resource->next = hub->retired;
+    hub->retired = resource;
+}
+
+gbt_status gbti_resources_visit(gbt_hub *hub, gbt_status (*visit)(gbti_resource *, void *), void *user) {
+    for (gbti_resource *resource = hub->retired; resource; resource = resource->next)
+        GBTI_TRY(visit(resource, user));
+    for (uint32_t i = 0; i < hub->table_size; i++)
+        if (hub->table[i].resource)
+            GBTI_TRY(visit(hub->table[i].resource, user));
+    return GBT_OK;
+}
+
+uint64_t gbti_resource_ports(const gbt_hub *hub, const gbti_resource *resource) {
+    return resource->lists_ports ? resource->listed_ports : hub->user_slots;
+}
+
+gbt_status gbti_resource_expect_port(const gbti_resource *resource, const gbt_port *port) {
+    if (gbti_resource_ports(port->hub, resource) & GBTI_PORT_BIT(port))
+        return GBT_OK;
+    return gbti_blame(GBTI_FAIL(GBT_ERROR_NOT_REGISTERED,
+                                "it was made for other ports; add this one with gbt_resource_register"),
+                      resource, port);
+}
+
+static gbt_status list_ports(gbt_hub *hub, gbti_resource *resource, gbt_port *const *ports, uint32_t count) {
+    if (!ports != !count)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "give both ports and port_count, or neither");
+    resource->lists_ports = count;
+    for (uint32_t i = 0; i < count; i++) {
+        if (!ports[i] || ports[i]->hub != hub)
+            return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "ports[%u] is not a port of this hub", i);
+        resource->listed_ports |= GBTI_PORT_BIT(ports[i]);
+    }
+    return GBT_OK;
+}
+
+/* Under structure_lock, so that the free entry which it finds first is still free at the end. */
+static gbt_status allocate(gbt_hub *hub, gbti_resource *resource) {
+    gbti_collect_locked(hub, false);
+    gbti_mutex_lock(&hub->lock);
+    gbt_status status = hub->first_free ? GBT_OK : grow_table(hub);
+    uint64_t slots = gbti_resource_ports(hub, resource);
+    gbti_mutex_unlock(&hub->lock);
+    GBTI_TRY(status);
+    GBTI_TRY(gbti_replica_create(hub, resource, slots));
+
+    gbti_mutex_lock(&hub->lock);
+    resource->version = resource->replicas->version = 1;
+    uint32_t index = hub->first_free - 1;
+    hub->first_free = hub->table[index].next_free;
+    hub->table[index].resource = resource;
+    resource->handle = gbti_next_serial() << INDEX_BITS | index;
+    hub->counters.resources++;
+    gbti_mutex_unlock(&hub->lock);
+    return GBT_OK;
+}
+
+/* `checked` is the outcome of filling in draft->spec, so that its error is labelled like the others. */
+static gbt_status create(gbt_hub *hub, gbti_resource *draft, gbt_status checked, const char *label,
+                         gbt_port *const *ports, uint32_t port_count, gbt_resource *out) {
+    draft->references = 1;
+    gbti_copy_text(draft->label, sizeof draft->label, label && *label ? label : "unnamed");
+    GBTI_TRY(gbti_blame(checked, draft, NULL));
+    GBTI_TRY(gbti_blame(list_ports(hub, draft, ports, port_count), draft, NULL));
+    gbti_resource *resource = malloc(sizeof *resource);
+    if (!resource)
+        return gbti_blame(GBTI_NO_MEMORY(), draft, NULL);
+    *resource = *draft;
+
+    gbti_mutex_lock(&hub->structure_lock);
+    gbt_status status = allocate(hub, resource);
+    *out = resource->handle;
+    gbti_mutex_unlock(&hub->structure_lock);
+    if (status != GBT_OK)
+        free(resource);
+    return gbti_blame(status, draft, NULL);
+}
+
+gbt_status gbt_buffer_create(gbt_hub *hub, const gbt_buffer_desc *desc, gbt_resource *buffer) {
+    GBTI_REQUIRE(buffer);
+    *buffer = 0;
+    GBTI_REQUIRE(hub);
+    GBTI_REQUIRE(desc);
+    gbt_buffer_desc given;
+    GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_buffer_desc"));
+    gbti_resource draft = {.spec.kind = GBT_KIND_BUFFER};
+    gbt_status checked = gbti_spec_from_buffer(&given, &draft.spec);
+    return create(hub, &draft, checked, given.label, given.ports, given.port_count, buffer);
+}
+
+gbt_status gbt_texture_create(gbt_hub *hub, const gbt_texture_desc *desc, gbt_resource *texture) {
+    GBTI_REQUIRE(texture);
+    *texture = 0;
+    GBTI_REQUIRE(hub);
+    GBTI_REQUIRE(desc);
+    gbt_texture_desc given;
+    GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_texture_desc"));
+    gbti_resource draft = {.spec.kind = GBT_KIND_TEXTURE};
+    gbt_status checked = gbti_spec_from_texture(&given, &draft.spec);
+    return create(hub, &draft, checked, given.label, given.ports, given.port_count, texture);
+}
+
+gbt_status gbt_resource_retain(gbt_hub *hub, gbt_resource resource) {
+    GBTI_REQUIRE(hub);
+    gbti_resource *found;
+    gbti_mutex_lock(&hub->lock);
+    gbt_status status = gbti_resource_find(hub, NULL, resource, &found);
+    if (status == GBT_OK)
+        found->references++;
+    gbti_mutex_unlock(&hub->lock);
+    return status;
+}
+
+gbt_status gbt_resource_destroy(gbt_hub *hub, gbt_resource resource) {
+    GBTI_REQUIRE(hub);
+    gbti_resource *found;
+    gbti_mutex_lock(&hub->lock);
+    gbt_status status = gbti_resource_find(hub, NULL, resource, &found);
+    if (status == GBT_OK && --found->references == 0) {
+        hub->counters.resources--;
+        hub->counters.retired++;
+        gbti_resource_settle(hub, found);
+    }
+    gbti_mutex_unlock(&hub->lock);
+    if (status == GBT_OK)
+        gbti_collect(hub);
+    return status;
+}

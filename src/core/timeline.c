@@ -1,0 +1,118 @@
+/* Each port's timeline: sharing it with other ports, and watching it from the host. */
+#include "core/core.h"
+
+#include <stdlib.h>
+
+/* A detached peer's timeline, which waits in this port's queue may still name. */
+typedef struct gbti_old_semaphore {
+    struct gbti_old_semaphore *next;
+    void *semaphore;
+    uint64_t unused_from;
+} gbti_old_semaphore;
+
+static gbt_status import_timeline(gbti_context *context, const gbt_port *owner, void **semaphore) {
+    gbti_context *service = owner->context->service;
+    gbti_os_handle handle;
+    GBTI_TRY(service->backend->timeline_export(service, owner->timeline, &handle));
+    return context->backend->timeline_import(context, handle, semaphore);
+}
+
+gbt_status gbti_timeline_open(gbt_port *port) {
+    gbti_context *context = port->context;
+    gbti_context *service = context->service;
+    if (!service || !service->shares_timelines || !context->shares_timelines)
+        return GBT_OK;
+    GBTI_TRY(service->backend->timeline_create(service, &port->timeline));
+    return import_timeline(context, port, &port->semaphore);
+}
+
+static void destroy_import(gbt_port *port, void *semaphore) {
+    if (semaphore)
+        port->context->backend->timeline_destroy(port->context, semaphore);
+}
+
+static void reap_old_semaphores(gbt_port *port, bool all) {
+    for (gbti_old_semaphore **link = &port->old_semaphores; *link;) {
+        gbti_old_semaphore *old = *link;
+        if (!all &&
+            (old->unused_from > port->signalled || gbti_observe(port, old->unused_from, 0) != GBT_OK)) {
+            link = &old->next;
+            continue;
+        }
+        *link = old->next;
+        destroy_import(port, old->semaphore);
+        free(old);
+    }
+}
+
+void gbti_timeline_close(gbt_port *port) {
+    reap_old_semaphores(port, true);
+    for (uint32_t slot = 0; slot < GBT_MAX_PORTS; slot++)
+        destroy_import(port, port->peers[slot].semaphore);
+    destroy_import(port, port->semaphore);
+    if (port->timeline)
+        port->context->service->backend->timeline_destroy(port->context->service, port->timeline);
+}
+
+gbt_status gbti_timeline_peer(gbt_port *port, const gbt_port *producer, bool import, gbti_peer **peer) {
+    gbti_peer *known = &port->peers[producer->slot];
+    if (known->serial != producer->serial) {
+        reap_old_semaphores(port, false);
+        if (known->semaphore) {
+            gbti_old_semaphore *old = malloc(sizeof *old);
+            if (!old)
+                return GBTI_NO_MEMORY();
+            *old = (gbti_old_semaphore){port->old_semaphores, known->semaphore, port->signalled + 1};
+            port->old_semaphores = old;
+        }
+        *known = (gbti_peer){.serial = producer->serial};
+    }
+    if (import && !known->semaphore)
+        GBTI_TRY(import_timeline(port->context, producer, &known->semaphore));
+    *peer = known;
+    return GBT_OK;
+}
+
+gbt_status gbti_observe(gbt_port *producer, uint64_t value, uint64_t timeout_ns) {
+    gbti_context *context = producer->context;
+    if (producer->observer == GBTI_OBSERVE_TIMELINE || (context->gone && producer->timeline))
+        return context->service->backend->timeline_wait(context->service, producer->timeline, value,
+                                                        timeout_ns);
+    /* Destroying a context finishes its work. */
+    if (producer->observer == GBTI_OBSERVE_IMMEDIATE || context->gone)
+        return GBT_OK;
+    GBTI_TRY(gbti_context_expect_current(context));
+    return context->backend->port_wait(producer, value, timeout_ns);
+}
+
+static gbt_status reach_value(gbt_port *producer, uint64_t value, uint64_t timeout_ns) {
+    gbt_hub *hub = producer->hub;
+    gbti_mutex_lock(&hub->lock);
+    bool reached = value <= producer->completed;
+    if (!reached && timeout_ns)
+        hub->counters.host_waits++;
+    gbti_mutex_unlock(&hub->lock);
+    if (reached)
+        return GBT_OK;
+
+    GBTI_TRY(gbti_observe(producer, value, timeout_ns));
+    gbti_mutex_lock(&hub->lock);
+    if (value > producer->completed)
+        producer->completed = value;
+    gbti_mutex_unlock(&hub->lock);
+    return GBT_OK;
+}
+
+gbt_status gbti_poll(gbt_port *producer, uint64_t value) {
+    return reach_value(producer, value, 0);
+}
+
+gbt_status gbti_wait_on_host(gbt_port *producer, uint64_t value, uint64_t timeout_ns) {
+    gbt_status status = reach_value(producer, value, timeout_ns);
+    if (status == GBT_ERROR_TIMEOUT)
+        return GBTI_FAIL(status, "the work on port '%s' did not finish within %llu ms", producer->label,
+                         (unsigned long long)(timeout_ns / 1000000U));
+    if (status != GBT_OK)
+        gbti_error_prefix("waiting for port '%s': ", producer->label);
+    return status;
+}

@@ -1,0 +1,76 @@
+#include "os/os.h"
+
+#include <dlfcn.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+void gbti_mutex_init(gbti_mutex *mutex) {
+    pthread_mutex_init(mutex, NULL);
+}
+
+void gbti_mutex_destroy(gbti_mutex *mutex) {
+    pthread_mutex_destroy(mutex);
+}
+
+void gbti_mutex_lock(gbti_mutex *mutex) {
+    pthread_mutex_lock(mutex);
+}
+
+bool gbti_mutex_try_lock(gbti_mutex *mutex) {
+    return pthread_mutex_trylock(mutex) == 0;
+}
+
+void gbti_mutex_unlock(gbti_mutex *mutex) {
+    pthread_mutex_unlock(mutex);
+}
+
+void gbti_run_once(gbti_once *once, void (*function)(void)) {
+    pthread_once(once, function);
+}
+
+static void *call(void *function) {
+    (*(gbti_function *)function)();
+    return NULL;
+}
+
+bool gbti_run_on_new_thread(void (*function)(void)) {
+    pthread_t thread;
+    return pthread_create(&thread, NULL, call, &function) == 0 && pthread_join(thread, NULL) == 0;
+}
+
+uint64_t gbti_next_serial(void) {
+    static atomic_uint_fast64_t last;
+    return atomic_fetch_add(&last, 1) + 1;
+}
+
+uint64_t gbti_now_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000U + (uint64_t)now.tv_nsec;
+}
+
+void gbti_back_off(uint64_t start_ns) {
+    const uint64_t spin_ns = 1000000;
+    if (gbti_now_ns() - start_ns < spin_ns)
+        sched_yield();
+    else
+        nanosleep(&(struct timespec){.tv_nsec = 50000}, NULL);
+}
+
+void *gbti_library_open(const char *name) {
+    return dlopen(name, RTLD_NOW | RTLD_LOCAL);
+}
+
+gbti_function gbti_library_function(void *library, const char *name) {
+    void *symbol = dlsym(library, name);
+    gbti_function function;
+    memcpy(&function, &symbol, sizeof function);
+    return function;
+}
+
+void gbti_os_handle_close(gbti_os_handle handle) {
+    close(handle);
+}

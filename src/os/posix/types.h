@@ -1,0 +1,14 @@
+#ifndef GBTI_OS_POSIX_TYPES_H
+#define GBTI_OS_POSIX_TYPES_H
+
+#include <pthread.h>
+
+typedef pthread_mutex_t gbti_mutex;
+typedef pthread_once_t gbti_once;
+typedef int gbti_os_handle;
+
+#define GBTI_ONCE_INIT PTHREAD_ONCE_INIT
+#define GBTI_THREAD_LOCAL _Thread_local
+#define GBTI_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+
+#endif

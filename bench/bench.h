@@ -1,0 +1,35 @@
+/* The rows of `gpubaton bench`: the library beside hand-written driver calls that do the same work. */
+#ifndef BENCH_BENCH_H
+#define BENCH_BENCH_H
+
+#include "support/app.h"
+
+typedef struct bench_row {
+    const char *name;
+    const char *baseline;
+    double target; /* the most that us / baseline_us should be */
+    double us;
+    double baseline_us;
+    char skipped[1024]; /* the reason; empty if it ran */
+} bench_row;
+
+enum {
+    ROW_CUDA_VULKAN,
+    ROW_CUDA_VULKAN_PLAIN,
+    ROW_CUDA_VULKAN_HOST_TIME,
+    ROW_CUDA_OPENGL,
+    ROW_CUDA_OPENGL_16,
+    ROW_CUDA_VULKAN_1GIB,
+    ROW_CUDA_VULKAN_4K,
+    ROW_COUNT
+};
+
+typedef struct bench_report {
+    char device[128]; /* empty if nothing ran */
+    bench_row rows[ROW_COUNT];
+} bench_report;
+
+/* A wrong result is fatal. */
+void bench_run(gbt_hub *hub, bench_report *report);
+
+#endif

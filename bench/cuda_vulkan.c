@@ -1,0 +1,204 @@
+/* A one-thread kernel, then a one-thread Vulkan shader, each stepping the counter that the other wrote. */
+#include "bench/rig.h"
+
+extern const shader step_shader;
+
+enum {
+    BATCH = 24,
+    SMALL = 4096
+};
+
+typedef struct library_way {
+    contender base;
+    const rig *bench;
+    CUfunction kernel;
+    gbt_resource buffer;
+    VkCommandBuffer commands;
+} library_way;
+
+static void library_cuda_half(const library_way *way) {
+    gbt_port *cuda = way->bench->cuda;
+    must(gbt_acquire(cuda, &way->buffer, 1, GBT_WRITE));
+    uint64_t pointer = gbt_cuda_pointer(cuda, way->buffer);
+    cu_launch(way->kernel, way->bench->stream, 1, 1, 1, 1, &pointer);
+    must(gbt_release(cuda, &way->buffer, 1));
+}
+
+static void one_submit_trip(contender *self) {
+    const library_way *way = (library_way *)self;
+    library_cuda_half(way);
+    gbt_use use = {way->buffer, GBT_WRITE};
+    must(gbt_vulkan_submit(way->bench->vulkan, GBT_DESC(gbt_vulkan_submit_desc, .uses = &use, .use_count = 1,
+                                                        .commands = &way->commands, .command_count = 1)));
+}
+
+static void plain_trip(contender *self) {
+    const library_way *way = (library_way *)self;
+    library_cuda_half(way);
+    must(gbt_acquire(way->bench->vulkan, &way->buffer, 1, GBT_WRITE));
+    vk_submit(&way->bench->gpu, way->commands);
+    must(gbt_release(way->bench->vulkan, &way->buffer, 1));
+}
+
+static library_way library_open(const rig *bench, VkPipeline pipeline, uint64_t size,
+                                void (*trip)(contender *)) {
+    library_way way = {
+        {trip}, bench, cu_function(bench->module, "step"), rig_buffer(bench, bench->vulkan, size)};
+    VkDescriptorSet set =
+        vk_descriptor_set(&bench->gpu, (vk_bindings){.first = gbt_vulkan_buffer(bench->vulkan, way.buffer)});
+    way.commands = vk_begin(vk_new_commands(&bench->gpu));
+    vk_dispatch(&bench->gpu, way.commands, pipeline, set, NULL, 1, 1);
+    vk_end(way.commands);
+    return way;
+}
+
+static void library_close(const library_way *way) {
+    expect_counter(way->bench, way->buffer, way->base.trips);
+    must(gbt_resource_destroy(way->bench->hub, way->buffer));
+}
+
+/* By hand: one timeline semaphore, and one submit of one command buffer recorded beforehand. */
+typedef struct hand_way {
+    contender base;
+    const rig *bench;
+    CUfunction kernel;
+    VkBuffer buffer;
+    VkDeviceMemory memory;
+    VkSemaphore semaphore;
+    VkCommandBuffer commands;
+    CUexternalMemory cuda_memory;
+    CUexternalSemaphore cuda_semaphore;
+    CUdeviceptr pointer;
+    uint64_t value;
+} hand_way;
+
+static void hand_trip(contender *self) {
+    hand_way *way = (hand_way *)self;
+    CUstream stream = way->bench->stream;
+    CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS wait = {.params.fence.value = way->value};
+    CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS signal = {.params.fence.value = way->value + 1};
+    CU(cuWaitExternalSemaphoresAsync, &way->cuda_semaphore, &wait, 1, stream);
+    cu_launch(way->kernel, stream, 1, 1, 1, 1, &way->pointer);
+    CU(cuSignalExternalSemaphoresAsync, &way->cuda_semaphore, &signal, 1, stream);
+
+    uint64_t from_cuda = way->value + 1;
+    way->value += 2;
+    VkPipelineStageFlags stage = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
+    VkTimelineSemaphoreSubmitInfo values = {
+        VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO, NULL, 1, &from_cuda, 1, &way->value};
+    VkSubmitInfo submit = {VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                           &values,
+                           1,
+                           &way->semaphore,
+                           &stage,
+                           1,
+                           &way->commands,
+                           1,
+                           &way->semaphore};
+    VK(QueueSubmit, way->bench->gpu.handles.queue, 1, &submit, NULL);
+}
+
+static void hand_share_buffer(hand_way *way) {
+    const vk_gpu *gpu = &way->bench->gpu;
+    const VkExternalMemoryHandleTypeFlagBits type = VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT;
+    VkExternalMemoryBufferCreateInfo external = {VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, NULL,
+                                                 type};
+    VkBufferCreateInfo info = {VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, &external, 0, SMALL,
+                               VK_BUFFER_USAGE_STORAGE_BUFFER_BIT};
+    VK(CreateBuffer, gpu->device, &info, NULL, &way->buffer);
+    VkMemoryRequirements needs;
+    vk.GetBufferMemoryRequirements(gpu->device, way->buffer, &needs);
+    VkExportMemoryAllocateInfo export = {VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO, NULL, type};
+    way->memory = vk_allocate(gpu, needs, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, &export);
+    VK(BindBufferMemory, gpu->device, way->buffer, way->memory, 0);
+
+    CUDA_EXTERNAL_MEMORY_HANDLE_DESC handle = {.type = CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD,
+                                               .size = needs.size};
+    VkMemoryGetFdInfoKHR get = {VK_STRUCTURE_TYPE_MEMORY_GET_FD_INFO_KHR, NULL, way->memory, type};
+    PFN_vkGetMemoryFdKHR get_fd = (PFN_vkGetMemoryFdKHR)vk.GetDeviceProcAddr(gpu->device, "vkGetMemoryFdKHR");
+    vk_must(get_fd(gpu->device, &get, &handle.handle.fd), "vkGetMemoryFdKHR");
+    CU(cuImportExternalMemory, &way->cuda_memory, &handle);
+    CU(cuExternalMemoryGetMappedBuffer, &way->pointer, way->cuda_memory,
+       &(CUDA_EXTERNAL_MEMORY_BUFFER_DESC){.size = SMALL});
+    CU(cuMemsetD32Async, way->pointer, 0, 1, way->bench->stream);
+}
+
+static void hand_share_semaphore(hand_way *way) {
+    const vk_gpu *gpu = &way->bench->gpu;
+    const VkExternalSemaphoreHandleTypeFlagBits type = VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT;
+    VkExportSemaphoreCreateInfo export = {VK_STRUCTURE_TYPE_EXPORT_SEMAPHORE_CREATE_INFO, NULL, type};
+    VkSemaphoreTypeCreateInfo timeline = {VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, &export,
+                                          VK_SEMAPHORE_TYPE_TIMELINE, 0};
+    way->semaphore = vk_semaphore(gpu, &timeline);
+
+    CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC handle = {
+        .type = CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_FD};
+    VkSemaphoreGetFdInfoKHR get = {VK_STRUCTURE_TYPE_SEMAPHORE_GET_FD_INFO_KHR, NULL, way->semaphore, type};
+    PFN_vkGetSemaphoreFdKHR get_fd =
+        (PFN_vkGetSemaphoreFdKHR)vk.GetDeviceProcAddr(gpu->device, "vkGetSemaphoreFdKHR");
+    vk_must(get_fd(gpu->device, &get, &handle.handle.fd), "vkGetSemaphoreFdKHR");
+    CU(cuImportExternalSemaphore, &way->cuda_semaphore, &handle);
+}
+
+static void pass_ownership(const hand_way *way, uint32_t from, uint32_t to) {
+    const VkPipelineStageFlags compute = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
+    bool taking = from == VK_QUEUE_FAMILY_EXTERNAL;
+    VkBufferMemoryBarrier barrier = {.sType = VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER,
+                                     .srcAccessMask = taking ? 0 : VK_ACCESS_SHADER_WRITE_BIT,
+                                     .dstAccessMask =
+                                         taking ? VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT : 0,
+                                     .srcQueueFamilyIndex = from,
+                                     .dstQueueFamilyIndex = to,
+                                     .buffer = way->buffer,
+                                     .size = VK_WHOLE_SIZE};
+    vk.CmdPipelineBarrier(way->commands, compute, taking ? compute : VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, 0,
+                          0, NULL, 1, &barrier, 0, NULL);
+}
+
+static hand_way hand_open(const rig *bench, VkPipeline pipeline) {
+    const vk_gpu *gpu = &bench->gpu;
+    hand_way way = {{hand_trip}, bench, cu_function(bench->module, "step")};
+    hand_share_buffer(&way);
+    hand_share_semaphore(&way);
+    way.commands = vk_begin(vk_new_commands(gpu));
+    pass_ownership(&way, VK_QUEUE_FAMILY_EXTERNAL, gpu->handles.queue_family);
+    vk_dispatch(gpu, way.commands, pipeline, vk_descriptor_set(gpu, (vk_bindings){.first = way.buffer}), NULL,
+                1, 1);
+    pass_ownership(&way, gpu->handles.queue_family, VK_QUEUE_FAMILY_EXTERNAL);
+    vk_end(way.commands);
+    return way;
+}
+
+static void hand_close(const hand_way *way) {
+    VkDevice device = way->bench->gpu.device;
+    uint32_t value;
+    CU(cuMemcpyDtoH, &value, way->pointer, sizeof value);
+    expect_after_trips("the hand-written timeline", value, 0, way->base.trips);
+    CU(cuMemFree, way->pointer);
+    CU(cuDestroyExternalMemory, way->cuda_memory);
+    CU(cuDestroyExternalSemaphore, way->cuda_semaphore);
+    vk.DestroySemaphore(device, way->semaphore, NULL);
+    vk.DestroyBuffer(device, way->buffer, NULL);
+    vk.FreeMemory(device, way->memory, NULL);
+}
+
+void bench_cuda_vulkan(rig *bench, bench_row *rows) {
+    VkPipeline pipeline = vk_compute_pipeline(&bench->gpu, &step_shader);
+    hand_way hand = hand_open(bench, pipeline);
+    library_way one_submit = library_open(bench, pipeline, SMALL, one_submit_trip);
+    library_way plain = library_open(bench, pipeline, SMALL, plain_trip);
+    library_way large = library_open(bench, pipeline, (uint64_t)1 << 30, one_submit_trip);
+
+    contender *contenders[] = {&hand.base, &one_submit.base, &plain.base, &large.base};
+    measure(bench, contenders, COUNT_OF(contenders), BATCH);
+    fill_row(&rows[ROW_CUDA_VULKAN], one_submit.base.us, hand.base.us);
+    fill_row(&rows[ROW_CUDA_VULKAN_PLAIN], plain.base.us, hand.base.us);
+    fill_row(&rows[ROW_CUDA_VULKAN_HOST_TIME], one_submit.base.host_us, hand.base.host_us);
+    fill_row(&rows[ROW_CUDA_VULKAN_1GIB], large.base.us, one_submit.base.us);
+
+    hand_close(&hand);
+    library_close(&one_submit);
+    library_close(&plain);
+    library_close(&large);
+    vk.DestroyPipeline(bench->gpu.device, pipeline, NULL);
+}

@@ -1,0 +1,62 @@
+/* Interleaved timing: each round runs one batch of every contender, starting with a different one. */
+#include <stdlib.h>
+
+#include "bench/rig.h"
+
+enum {
+    WARM_UP_ROUNDS = 3,
+    ROUNDS = 41
+};
+
+typedef struct samples {
+    double wall[ROUNDS];
+    double host[ROUNDS];
+} samples;
+
+static int compare(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double median(double *values) {
+    qsort(values, ROUNDS, sizeof *values, compare);
+    return values[ROUNDS / 2];
+}
+
+static void run_batch(const rig *bench, contender *timed, uint32_t batch, double *wall_us, double *host_us) {
+    double start = seconds_now();
+    for (uint32_t i = 0; i < batch; i++)
+        timed->trip(timed);
+    *host_us = (seconds_now() - start) * 1e6 / batch;
+    rig_finish(bench);
+    *wall_us = (seconds_now() - start) * 1e6 / batch;
+    timed->trips += batch;
+}
+
+void measure(const rig *bench, contender *const *contenders, size_t count, uint32_t batch) {
+    samples *taken = allocate(count * sizeof *taken);
+    for (size_t i = 0; i < WARM_UP_ROUNDS * count; i++)
+        run_batch(bench, contenders[i % count], batch, taken->wall, taken->host);
+
+    gbt_counters before = hub_counters(bench->hub);
+    for (size_t round = 0; round < ROUNDS; round++) {
+        for (size_t turn = 0; turn < count; turn++) {
+            size_t i = (round + turn) % count;
+            run_batch(bench, contenders[i], batch, &taken[i].wall[round], &taken[i].host[round]);
+        }
+    }
+    gbt_counters after = hub_counters(bench->hub);
+    if (after.bytes_copied != before.bytes_copied || after.host_waits != before.host_waits)
+        die("the library copied or waited on the host, so this is not the route to time; see gpubaton "
+            "doctor");
+
+    for (size_t i = 0; i < count; i++) {
+        contenders[i]->us = median(taken[i].wall);
+        contenders[i]->host_us = median(taken[i].host);
+    }
+    free(taken);
+}
+
+void fill_row(bench_row *row, double us, double baseline_us) {
+    row->us = us;
+    row->baseline_us = baseline_us;
+}

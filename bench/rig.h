@@ -1,0 +1,48 @@
+/* What the benchmarks share: one stream, one queue and one GL context, used by library and baseline alike. */
+#ifndef BENCH_RIG_H
+#define BENCH_RIG_H
+
+#include "bench/bench.h"
+#include "bench/step.h"
+#include "support/cu.h"
+#include "support/gl.h"
+#include "support/vk.h"
+
+typedef struct rig {
+    gbt_hub *hub;
+    gbt_port *cuda, *vulkan, *opengl, *host;
+    CUstream stream;
+    CUmodule module;
+    vk_gpu gpu;
+} rig;
+
+/* The CUDA context stays current until rig_close. */
+void rig_open(rig *bench, gbt_hub *hub, gbt_port *cuda);
+gbt_status rig_add_vulkan(rig *bench);
+gbt_status rig_add_opengl(rig *bench);
+void rig_close(rig *bench);
+void rig_finish(const rig *bench);
+
+/* A shared buffer for CUDA, `peer` and the host. */
+gbt_resource rig_buffer(const rig *bench, gbt_port *peer, uint64_t size);
+/* Dies unless `value` is what that many round trips make of `start`. */
+void expect_after_trips(const char *what, uint32_t value, uint32_t start, uint64_t trips);
+void expect_counter(const rig *bench, gbt_resource buffer, uint64_t trips);
+
+/* One way of making a round trip. It is the first member of that way's own struct. */
+typedef struct contender {
+    void (*trip)(struct contender *self);
+    uint64_t trips;
+    double us;      /* the median time of a trip */
+    double host_us; /* of which, to enqueue it */
+} contender;
+
+/* Times the contenders in turns. Dies if the library copies or waits on the host meanwhile. */
+void measure(const rig *bench, contender *const *contenders, size_t count, uint32_t batch);
+void fill_row(bench_row *row, double us, double baseline_us);
+
+void bench_cuda_vulkan(rig *bench, bench_row *rows);
+void bench_frame_4k(rig *bench, bench_row *rows);
+void bench_cuda_opengl(rig *bench, bench_row *rows);
+
+#endif

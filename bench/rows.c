@@ -1,0 +1,52 @@
+/* The table of rows, and which of them this machine can run. */
+#include <stdio.h>
+#include <string.h>
+
+#include "bench/bench.h"
+#ifdef HAVE_CUDA
+#include "bench/rig.h"
+#endif
+
+static const bench_row table[ROW_COUNT] = {
+    [ROW_CUDA_VULKAN] = {"cuda-vulkan", "hand-written timeline semaphore", 1.03},
+    [ROW_CUDA_VULKAN_PLAIN] = {"cuda-vulkan-plain", "hand-written timeline semaphore", 1.10},
+    [ROW_CUDA_VULKAN_HOST_TIME] = {"cuda-vulkan-host-time", "hand-written timeline semaphore", 1.25},
+    [ROW_CUDA_OPENGL] = {"cuda-opengl", "cuGraphicsMapResources and Unmap", 1.00},
+    [ROW_CUDA_OPENGL_16] = {"cuda-opengl-16", "one batched map and unmap", 0.85},
+    [ROW_CUDA_VULKAN_1GIB] = {"cuda-vulkan-1gib", "our own 4 KiB round trip", 1.05},
+    [ROW_CUDA_VULKAN_4K] = {"cuda-vulkan-4k", "the same work through pinned host memory", 0.16},
+};
+
+/* Gives the library's last error as the reason for each row whose name has that word. */
+static void skip_rows(bench_report *report, const char *word) {
+    for (size_t i = 0; i < ROW_COUNT; i++)
+        if (strstr(report->rows[i].name, word))
+            snprintf(report->rows[i].skipped, sizeof report->rows[i].skipped, "%s",
+                     gbt_last_error()->message);
+}
+
+void bench_run(gbt_hub *hub, bench_report *report) {
+    *report = (bench_report){0};
+    memcpy(report->rows, table, sizeof table);
+    gbt_port *cuda;
+    if (make_port(hub, GBT_API_CUDA, &cuda) != GBT_OK) {
+        skip_rows(report, "cuda");
+        return;
+    }
+    snprintf(report->device, sizeof report->device, "%s", port_info(cuda).device.name);
+#ifdef HAVE_CUDA
+    rig bench;
+    rig_open(&bench, hub, cuda);
+    if (rig_add_vulkan(&bench) == GBT_OK) {
+        bench_cuda_vulkan(&bench, report->rows);
+        bench_frame_4k(&bench, report->rows);
+    } else {
+        skip_rows(report, "vulkan");
+    }
+    if (rig_add_opengl(&bench) == GBT_OK)
+        bench_cuda_opengl(&bench, report->rows);
+    else
+        skip_rows(report, "opengl");
+    rig_close(&bench);
+#endif
+}

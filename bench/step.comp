@@ -1,0 +1,29 @@
+#if defined(VARIANT_STEP_IMAGE)
+layout(local_size_x = 32, local_size_y = 4) in;
+layout(binding = 2, rgba8) restrict uniform image2D frame;
+
+void main() {
+    ivec2 top = ivec2(gl_GlobalInvocationID.x, gl_GlobalInvocationID.y * 4u);
+    uint texels[4];
+    for (int i = 0; i < 4; i++)
+        texels[i] = packUnorm4x8(imageLoad(frame, top + ivec2(0, i)));
+    for (int i = 0; i < 4; i++)
+        imageStore(frame, top + ivec2(0, i), unpackUnorm4x8(shader_step(texels[i])));
+}
+#else
+#if defined(VARIANT_STEP_16)
+const int buffer_count = 16;
+#else
+const int buffer_count = 1;
+#endif
+layout(local_size_x = 1) in;
+layout(binding = 0, std430) restrict buffer Counter { uint value; } counters[buffer_count];
+
+void main() {
+    uint values[buffer_count];
+    for (int i = 0; i < buffer_count; i++)
+        values[i] = counters[i].value;
+    for (int i = 0; i < buffer_count; i++)
+        counters[i].value = shader_step(values[i]);
+}
+#endif

@@ -1,0 +1,34 @@
+/* The work of a round trip, for C, CUDA and GLSL alike. The two steps do not commute, so the final value
+ * shows that every one of them ran, in order. */
+#ifndef GLSL
+#pragma once
+#include <stdint.h>
+
+#ifdef __CUDACC__
+#define PORTABLE static __device__
+#else
+#define PORTABLE static inline
+#endif
+
+enum {
+    MANY_BUFFERS = 16,
+    FRAME_WIDTH = 3840,
+    FRAME_HEIGHT = 2160,
+    /* A group is GROUP_X by GROUP_Y threads, each with a column of TEXELS_EACH texels. */
+    GROUP_X = 32,
+    GROUP_Y = 4,
+    TEXELS_EACH = 4
+};
+
+typedef struct many_pointers {
+    uint64_t at[MANY_BUFFERS];
+} many_pointers;
+#endif
+
+PORTABLE uint32_t cuda_step(uint32_t value) {
+    return value * 3U + 1U;
+}
+
+PORTABLE uint32_t shader_step(uint32_t value) {
+    return value * 7U + 2U;
+}

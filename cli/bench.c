@@ -1,0 +1,72 @@
+/* gpubaton bench */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "bench/bench.h"
+#include "cli/cli.h"
+#include "support/json.h"
+
+static bool meets_target(const bench_row *row) {
+    return row->us <= row->target * row->baseline_us;
+}
+
+static void print_json(const bench_report *report) {
+    const bench_row *end = report->rows + ROW_COUNT;
+    json_open(NULL, '{');
+    json_text("device", *report->device ? report->device : NULL);
+    json_open("rows", '[');
+    for (const bench_row *row = report->rows; row < end; row++) {
+        if (*row->skipped)
+            continue;
+        json_open(NULL, '{');
+        json_text("name", row->name);
+        json_number("us", row->us);
+        json_text("baseline", row->baseline);
+        json_number("baseline_us", row->baseline_us);
+        json_number("target", row->target);
+        json_flag("met", meets_target(row));
+        json_close();
+    }
+    json_close();
+    json_open("skipped", '[');
+    for (const bench_row *row = report->rows; row < end; row++) {
+        if (!*row->skipped)
+            continue;
+        json_open(NULL, '{');
+        json_text("name", row->name);
+        json_text("reason", row->skipped);
+        json_close();
+    }
+    json_close();
+    json_close();
+}
+
+static void print_table(const bench_report *report) {
+    if (*report->device)
+        printf("%s\n%-22s %9s %9s %6s %7s\n", report->device, "row", "us", "baseline", "ratio", "target");
+    for (const bench_row *row = report->rows; row < report->rows + ROW_COUNT; row++) {
+        if (*row->skipped)
+            printf("%-22s skipped: %s\n", row->name, row->skipped);
+        else
+            printf("%-22s %9.1f %9.1f %6.3f %7.2f %-6s  %s\n", row->name, row->us, row->baseline_us,
+                   row->us / row->baseline_us, row->target, meets_target(row) ? "met" : "MISSED",
+                   row->baseline);
+    }
+}
+
+static int run(const options *given) {
+    bench_report report;
+    gbt_hub *hub = open_hub(given, 0);
+    bench_run(hub, &report);
+    close_hub(hub);
+    (given->json ? print_json : print_table)(&report);
+    return EXIT_SUCCESS;
+}
+
+const command bench_command = {
+    "bench", run,
+    "Usage: gpubaton bench [--json]\n"
+    "\n"
+    "Times round trips between CUDA and a graphics API, in turns with hand-written driver calls that do the\n"
+    "same work, and gives the medians in microseconds. A wrong result is a failure; a missed target is only\n"
+    "marked. It needs an NVIDIA GPU that nothing else is using; without one, every row is skipped.\n"};

@@ -1,0 +1,56 @@
+/* The gpubaton command. */
+#ifndef CLI_CLI_H
+#define CLI_CLI_H
+
+#include "support/app.h"
+
+enum {
+    EXIT_USAGE = 2,
+    DEFAULT_FRAMES = 120,
+    DEFAULT_PARTICLES = 400000,
+    MOST_FRAMES = 100000000,
+    MOST_PARTICLES = 16000000
+};
+
+typedef struct options {
+    const struct command *command;
+    const char *device;
+    bool json;
+    bool validate;
+    bool verbose;
+    /* The demo's; zero where not given. */
+    const char *picture;
+    const char *out;
+    uint32_t frames;
+    uint32_t particles;
+    gbt_api compute;
+    gbt_api graphics;
+} options;
+
+typedef struct command {
+    const char *name;
+    int (*run)(const options *given);
+    const char *help;
+} command;
+
+extern const command demo_command, doctor_command, verify_command, bench_command;
+
+/* Exits after --help or --version, and on a mistake. */
+options parse_options(int count, char **arguments);
+
+/* Dies if --device names no device of any API. */
+gbt_hub *open_hub(const options *given, uint32_t disabled_apis);
+/* Dies if the hub logged an error, such as a validation message. */
+void close_hub(gbt_hub *hub);
+
+/* A port of each API that can be had, indexed like all_apis. */
+typedef struct port_set {
+    gbt_port *ports[API_COUNT];
+    char absent[API_COUNT][1024]; /* why a port is NULL */
+} port_set;
+
+void attach_all(gbt_hub *hub, port_set *set);
+/* Why one of the two ports is missing, or NULL. */
+const char *why_absent(const port_set *set, size_t first, size_t second);
+
+#endif

@@ -1,0 +1,202 @@
+/* gpubaton demo */
+#include "cli/demo/demo.h"
+
+#include <errno.h>
+#include <gpubaton/host.h>
+#include <gpubaton/opengl.h>
+#include <libgen.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+
+typedef struct stage {
+    gbt_hub *hub;
+    window *shown;
+    gbt_port *compute, *graphics, *host;
+} stage;
+
+/* Before any work is done, and without touching the file. */
+static void expect_writable(const char *path, const char *input) {
+    struct stat target, source;
+    bool exists = stat(path, &target) == 0;
+    if (exists && S_ISDIR(target.st_mode))
+        die("cannot write %s: it is a folder", path);
+    if (exists && input && stat(input, &source) == 0 && source.st_dev == target.st_dev &&
+        source.st_ino == target.st_ino)
+        die("%s is the picture itself; name another file with --out", path);
+    char folder[4096];
+    snprintf(folder, sizeof folder, "%s", path);
+    if (exists ? access(path, W_OK) != 0 : errno != ENOENT || access(dirname(folder), W_OK) != 0)
+        die("cannot write %s: %s", path, strerror(errno));
+}
+
+static gbt_api choose_graphics(const options *given) {
+    uint32_t count;
+    if (given->graphics)
+        return given->graphics;
+    return gbt_device_list(GBT_API_VULKAN, NULL, 0, &count) == GBT_OK ? GBT_API_VULKAN : GBT_API_OPENGL;
+}
+
+static void attach_compute(stage *set, gbt_api asked) {
+    if (asked)
+        must(make_port(set->hub, asked, &set->compute));
+    else if (make_port(set->hub, GBT_API_CUDA, &set->compute) != GBT_OK &&
+             make_port(set->hub, GBT_API_VULKAN, &set->compute) != GBT_OK)
+        die("the demo needs CUDA or Vulkan to compute with: %s", gbt_last_error()->message);
+}
+
+static gbt_status attach_for_window(stage *set) {
+    static const char *const presenting = VK_KHR_SWAPCHAIN_EXTENSION_NAME;
+    gbt_vulkan_desc desc = {sizeof desc, GBT_VULKAN_MAKE_DEVICE, .extensions = &presenting,
+                            .extension_count = 1};
+    desc.instance_extensions = window_vulkan_extensions(&desc.instance_extension_count);
+    return gbt_vulkan_attach(set->hub, &desc, &set->graphics);
+}
+
+/* The first port chooses the device. That is compute, unless the display has chosen OpenGL's already. */
+static void attach_ports(stage *set, const options *given, gbt_api graphics) {
+    if (set->shown && graphics == GBT_API_OPENGL)
+        must(gbt_opengl_attach(set->hub, NULL, &set->graphics));
+    attach_compute(set, given->compute);
+    if (!set->graphics)
+        must(set->shown ? attach_for_window(set) : make_port(set->hub, graphics, &set->graphics));
+    must(gbt_host_attach(set->hub, NULL, &set->host));
+}
+
+/* Fits the picture on the canvas, left of the middle so that it has room to blow away, and tiles it. */
+static particle_args lay_out(const picture *source, uint32_t count) {
+    double scale = fmin(0.62 * CANVAS_WIDTH / source->width, 0.86 * CANVAS_HEIGHT / source->height);
+    double width = source->width * scale, height = source->height * scale;
+    uint32_t columns = (uint32_t)fmin(count, fmax(1, sqrt(count * width / height)));
+    return (particle_args){.count = count,
+                           .columns = columns,
+                           .rows = count / columns,
+                           .left = (float)(0.3 * (CANVAS_WIDTH - width)),
+                           .top = (float)(0.5 * (CANVAS_HEIGHT - height)),
+                           .width = (float)width,
+                           .height = (float)height};
+}
+
+static void create_resources(const stage *set, scene *made) {
+    must(gbt_texture_create(set->hub,
+                            GBT_DESC(gbt_texture_desc, .format = GBT_FORMAT_RGBA8_UNORM,
+                                     .width = made->source.width, .height = made->source.height,
+                                     .usage = GBT_USAGE_SAMPLED, .label = "picture"),
+                            &made->picture));
+    must(gbt_buffer_create(set->hub,
+                           GBT_DESC(gbt_buffer_desc, .size = made->args.count * sizeof(particle),
+                                    .stride = sizeof(particle), .usage = GBT_USAGE_STORAGE | GBT_USAGE_VERTEX,
+                                    .label = "particles"),
+                           &made->particles));
+    must(gbt_texture_create(set->hub,
+                            GBT_DESC(gbt_texture_desc, .format = GBT_FORMAT_RGBA8_UNORM,
+                                     .width = CANVAS_WIDTH, .height = CANVAS_HEIGHT,
+                                     .usage = GBT_USAGE_RENDER_TARGET, .label = "canvas"),
+                            &made->canvas));
+    gbt_resource crossing[] = {made->picture, made->particles};
+    for (size_t i = 0; i < COUNT_OF(crossing); i++) {
+        must(gbt_resource_register(set->compute, crossing[i]));
+        must(gbt_resource_register(set->graphics, crossing[i]));
+    }
+    must(gbt_resource_register(set->graphics, made->canvas));
+}
+
+static side *open_compute(gbt_port *port, const scene *start) {
+#ifdef HAVE_CUDA
+    if (port_info(port).api == GBT_API_CUDA)
+        return cuda_compute(port);
+#endif
+    return vulkan_compute(port, start);
+}
+
+static void print_route(const char *what, gbt_port *from, gbt_port *to, gbt_resource resource) {
+    gbt_route route = {.struct_size = sizeof route};
+    must(gbt_resource_get_route(from, to, resource, &route));
+    printf("route         %s/%s (%s: %s -> %s)\n", gbt_memory_route_name(route.memory),
+           gbt_sync_route_name(route.sync), what, gbt_api_name(port_info(from).api),
+           gbt_api_name(port_info(to).api));
+}
+
+/* `frames` 0 means until the window is closed. */
+static void play(const stage *set, scene *now, side *compute, side *graphics, uint32_t frames) {
+    must(gbt_port_finish(set->graphics));
+    gbt_counters before = hub_counters(set->hub);
+    double start = seconds_now();
+    do {
+        compute->frame(compute, now);
+        graphics->frame(graphics, now);
+    } while (++now->args.frame != frames && (!set->shown || window_stays(set->shown)));
+    gbt_counters after = hub_counters(set->hub);
+    must(gbt_port_finish(set->graphics));
+    double each = (seconds_now() - start) / now->args.frame;
+    must(gbt_port_finish(set->compute));
+
+    printf("frame time    %.3f ms (%u frames of %u particles)\n", each * 1e3, now->args.frame,
+           now->args.count);
+    printf("bytes copied  %llu\n", (unsigned long long)(after.bytes_copied - before.bytes_copied));
+    printf("host waits    %llu\n", (unsigned long long)(after.host_waits - before.host_waits));
+}
+
+static void save_canvas(const stage *set, gbt_resource canvas, const char *path) {
+    picture last = picture_new(CANVAS_WIDTH, CANVAS_HEIGHT);
+    must(gbt_host_read_texture(set->host, canvas, NULL, last.pixels, picture_size(&last)));
+    picture_save(&last, path);
+    free(last.pixels);
+    printf("wrote         %s\n", path);
+}
+
+static int run(const options *given) {
+    scene now = {.source = given->picture ? picture_load(given->picture) : default_picture()};
+    now.args = lay_out(&now.source, given->particles ? given->particles : DEFAULT_PARTICLES);
+    const char *out = given->out ? given->out : "demo.png", *no_window = NULL;
+    if (given->out)
+        expect_writable(out, given->picture);
+    gbt_api graphics_api = choose_graphics(given);
+    stage set = {.hub = open_hub(given, 0),
+                 .shown = given->out ? NULL : window_open(graphics_api, &no_window)};
+    if (!set.shown && !given->out)
+        expect_writable(out, given->picture);
+
+    attach_ports(&set, given, graphics_api);
+    create_resources(&set, &now);
+    side *graphics =
+        (graphics_api == GBT_API_VULKAN ? vulkan_graphics : opengl_graphics)(set.graphics, &now, set.shown);
+    side *compute = open_compute(set.compute, &now);
+    if (!set.shown && no_window)
+        printf("no window     %s\n", no_window);
+    printf("device        %s\n", port_info(set.compute).device.name);
+    print_route("picture", set.graphics, set.compute, now.picture);
+    print_route("particles", set.compute, set.graphics, now.particles);
+    fflush(stdout);
+
+    play(&set, &now, compute, graphics, given->frames || set.shown ? given->frames : DEFAULT_FRAMES);
+    if (!set.shown)
+        save_canvas(&set, now.canvas, out);
+    compute->close(compute);
+    graphics->close(graphics);
+    close_hub(set.hub);
+    if (set.shown)
+        window_close(set.shown);
+    free(now.source.pixels);
+    return EXIT_SUCCESS;
+}
+
+const command demo_command = {
+    "demo", run,
+    "Usage: gpubaton demo [PICTURE] [--frames N] [--particles N] [--out FILE.png]\n"
+    "                     [--compute cuda|vulkan] [--graphics vulkan|opengl]\n"
+    "\n"
+    "The graphics API uploads a picture. The compute API reads that texture, emits particles in its colours\n"
+    "and moves them. Graphics draws them straight from the same buffer. Nothing passes through the host.\n"
+    "\n"
+    "  PICTURE          a PNG or JPEG of at most 8192x8192; default: a generated one\n"
+    "  --frames N       default: until the window is closed (Esc), or 120 without one\n"
+    "  --particles N    up to 16000000; default 400000\n"
+    "  --out FILE.png   write the last frame and open no window; without a display, demo.png\n"
+    "  --compute API    default: cuda where there is one, else vulkan\n"
+    "  --graphics API   default: vulkan where there is one, else opengl\n"};

@@ -1,0 +1,36 @@
+/* The demo's two sides. They have only the scene's resources in common. */
+#ifndef DEMO_DEMO_H
+#define DEMO_DEMO_H
+
+#include "cli/demo/particles.h"
+#include "cli/demo/picture.h"
+#include "cli/demo/window.h"
+
+typedef struct scene {
+    gbt_resource picture;   /* graphics writes it, compute reads it */
+    gbt_resource particles; /* compute writes it, graphics reads it */
+    gbt_resource canvas;    /* graphics draws into it */
+    picture source;
+    particle_args args;
+} scene;
+
+/* One side's work for a frame. It is the first member of that side's own struct, which close frees. */
+typedef struct side {
+    void (*frame)(struct side *self, const scene *now);
+    void (*close)(struct side *self);
+} side;
+
+static const float background[4] = {0.016F, 0.018F, 0.035F, 1};
+
+side *cuda_compute(gbt_port *port);
+side *vulkan_compute(gbt_port *port, const scene *start);
+
+/* These upload the picture. `shown` may be NULL. */
+side *vulkan_graphics(gbt_port *port, const scene *start, window *shown);
+side *opengl_graphics(gbt_port *port, const scene *start, window *shown);
+
+static inline uint32_t particle_groups(const scene *now) {
+    return (now->args.count + PARTICLE_GROUP - 1) / PARTICLE_GROUP;
+}
+
+#endif

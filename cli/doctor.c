@@ -1,0 +1,237 @@
+/* gpubaton doctor */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/cli.h"
+#include "support/json.h"
+
+enum {
+    MOST_DEVICES = 32,
+    HOST_INDEX = API_COUNT - 1
+};
+
+typedef struct listed_device {
+    gbt_api api;
+    gbt_device_info info;
+    size_t group; /* equal for one device under several APIs; from 1 */
+    bool in_use;
+} listed_device;
+
+typedef struct pair_route {
+    gbt_route route; /* route.memory is 0 if there is none */
+    char obstacle[1024];
+} pair_route;
+
+typedef struct findings {
+    listed_device devices[API_COUNT * MOST_DEVICES];
+    size_t device_count;
+    size_t group_count;
+    port_set set;
+    pair_route routes[API_COUNT][API_COUNT];
+} findings;
+
+typedef struct uuid_text {
+    char text[40];
+} uuid_text;
+
+static bool has_uuid(const gbt_device_info *device) {
+    static const uint8_t zero[sizeof device->uuid];
+    return memcmp(device->uuid, zero, sizeof zero) != 0;
+}
+
+static uuid_text uuid_of(const gbt_device_info *device) {
+    uuid_text out;
+    size_t at = 0;
+    for (size_t i = 0; i < sizeof device->uuid; i++)
+        at += (size_t)snprintf(out.text + at, sizeof out.text - at,
+                               i >= 4 && i <= 10 && i % 2 == 0 ? "-%02x" : "%02x", device->uuid[i]);
+    return out;
+}
+
+static bool same_uuid(const gbt_device_info *a, const gbt_device_info *b) {
+    return memcmp(a->uuid, b->uuid, sizeof a->uuid) == 0;
+}
+
+static void list_devices(findings *found, size_t api_index) {
+    gbt_device_info infos[MOST_DEVICES];
+    gbt_port *port = found->set.ports[api_index];
+    uint32_t count;
+    gbt_device_list(all_apis[api_index], infos, MOST_DEVICES, &count); /* the attach has given the reason */
+    for (uint32_t i = 0; i < count && i < MOST_DEVICES; i++) {
+        listed_device device = {.api = all_apis[api_index], .info = infos[i]};
+        for (size_t j = 0; j < found->device_count; j++)
+            if (has_uuid(&device.info) && same_uuid(&device.info, &found->devices[j].info))
+                device.group = found->devices[j].group;
+        if (!device.group)
+            device.group = ++found->group_count;
+        if (port) {
+            gbt_port_info attached = port_info(port);
+            device.in_use = same_uuid(&attached.device, &device.info);
+        }
+        found->devices[found->device_count++] = device;
+    }
+}
+
+static void find_route(gbt_hub *hub, findings *found, size_t from, size_t to) {
+    pair_route *pair = &found->routes[from][to];
+    const char *obstacle = why_absent(&found->set, from, to);
+    gbt_port *ports[] = {found->set.ports[from], found->set.ports[to]};
+    gbt_resource buffer = 0;
+    pair->route.struct_size = sizeof pair->route;
+    if (!obstacle &&
+        (gbt_buffer_create(hub,
+                           GBT_DESC(gbt_buffer_desc, .size = 256, .flags = GBT_RESOURCE_ALLOW_COPY,
+                                    .label = "probe", .ports = ports, .port_count = 2),
+                           &buffer) != GBT_OK ||
+         gbt_resource_register(ports[0], buffer) != GBT_OK ||
+         gbt_resource_register(ports[1], buffer) != GBT_OK ||
+         gbt_resource_get_route(ports[0], ports[1], buffer, &pair->route) != GBT_OK))
+        obstacle = gbt_last_error()->message;
+    snprintf(pair->obstacle, sizeof pair->obstacle, "%s", obstacle ? obstacle : "");
+    if (buffer)
+        must(gbt_resource_destroy(hub, buffer));
+}
+
+static void print_route_json(const pair_route *pair, size_t from, size_t to) {
+    const gbt_route *route = &pair->route;
+    json_open(NULL, '{');
+    json_text("from", gbt_api_name(all_apis[from]));
+    json_text("to", gbt_api_name(all_apis[to]));
+    json_text("memory", route->memory ? gbt_memory_route_name(route->memory) : NULL);
+    json_text("sync", route->memory ? gbt_sync_route_name(route->sync) : NULL);
+    json_text("memory_reason", route->memory ? route->memory_reason : pair->obstacle);
+    json_text("sync_reason", route->sync_reason);
+    json_close();
+}
+
+static void print_json(const findings *found) {
+    json_open(NULL, '{');
+    json_text("version", gbt_version());
+    json_open("apis", '[');
+    for (size_t i = 0; i < API_COUNT; i++) {
+        json_open(NULL, '{');
+        json_text("api", gbt_api_name(all_apis[i]));
+        json_flag("available", found->set.ports[i]);
+        json_text("reason", found->set.absent[i]);
+        json_close();
+    }
+    json_close();
+    json_open("devices", '[');
+    for (const listed_device *device = found->devices; device < found->devices + found->device_count;
+         device++) {
+        json_open(NULL, '{');
+        json_text("api", gbt_api_name(device->api));
+        json_text("name", device->info.name);
+        json_text("driver", device->info.driver);
+        json_text("uuid", has_uuid(&device->info) ? uuid_of(&device->info).text : NULL);
+        json_number("group", (double)device->group);
+        json_flag("software", device->info.flags & GBT_DEVICE_SOFTWARE);
+        json_flag("in_use", device->in_use);
+        json_close();
+    }
+    json_close();
+    json_open("routes", '[');
+    for (size_t from = 0; from < API_COUNT; from++)
+        for (size_t to = 0; to < API_COUNT; to++)
+            if (from != to)
+                print_route_json(&found->routes[from][to], from, to);
+    json_close();
+    json_close();
+}
+
+static void print_devices(const findings *found) {
+    for (size_t group = 1; group <= found->group_count; group++) {
+        bool named = false;
+        for (const listed_device *device = found->devices; device < found->devices + found->device_count;
+             device++) {
+            if (device->group != group)
+                continue;
+            if (!named)
+                printf("%s%s  %s\n", device->info.name,
+                       device->info.flags & GBT_DEVICE_SOFTWARE ? ", in software" : "",
+                       has_uuid(&device->info) ? uuid_of(&device->info).text : "(no UUID)");
+            named = true;
+            printf("  %-7s %s%s\n", gbt_api_name(device->api), device->info.driver,
+                   device->in_use ? "" : " (not in use)");
+        }
+    }
+    if (!found->group_count)
+        printf("No device was found.\n");
+}
+
+static void print_table(const findings *found) {
+    printf("\n%-10s", "from \\ to");
+    for (size_t to = 0; to < API_COUNT; to++)
+        printf(to == HOST_INDEX ? "%s\n" : "%-17s", gbt_api_name(all_apis[to]));
+    for (size_t from = 0; from < API_COUNT; from++) {
+        printf("%-10s", gbt_api_name(all_apis[from]));
+        for (size_t to = 0; to < API_COUNT; to++) {
+            const gbt_route *route = &found->routes[from][to].route;
+            char cell[32];
+            if (route->memory)
+                snprintf(cell, sizeof cell, "%s/%s", gbt_memory_route_name(route->memory),
+                         gbt_sync_route_name(route->sync));
+            else
+                snprintf(cell, sizeof cell, "%s", from == to ? "." : "none");
+            printf(to == HOST_INDEX ? "%s\n" : "%-17s", cell);
+        }
+    }
+}
+
+static void print_note(size_t first, size_t second, const char *note) {
+    if (*note)
+        printf("%s and %s: %s\n", gbt_api_name(all_apis[first]), gbt_api_name(all_apis[second]), note);
+}
+
+static void print_notes(const findings *found) {
+    printf("\n");
+    for (size_t i = 0; i < API_COUNT; i++)
+        if (!found->set.ports[i])
+            printf("%s is not available: %s\n", gbt_api_name(all_apis[i]), found->set.absent[i]);
+    for (size_t first = 0; first < HOST_INDEX; first++) {
+        for (size_t second = first + 1; second < HOST_INDEX; second++) {
+            const pair_route *there = &found->routes[first][second], *back = &found->routes[second][first];
+            if (why_absent(&found->set, first, second))
+                continue;
+            print_note(first, second, there->obstacle);
+            print_note(first, second, there->route.memory_reason);
+            print_note(first, second, there->route.sync_reason);
+            if (strcmp(there->route.sync_reason, back->route.sync_reason) != 0)
+                print_note(first, second, back->route.sync_reason);
+        }
+    }
+    printf("The host copies to and from device memory; a buffer made host-visible is shared with it in "
+           "place.\n");
+}
+
+static int run(const options *given) {
+    findings *found = allocate(sizeof *found);
+    gbt_hub *hub = open_hub(given, 0);
+    attach_all(hub, &found->set);
+    for (size_t from = 0; from < API_COUNT; from++) {
+        if (from != HOST_INDEX)
+            list_devices(found, from);
+        for (size_t to = 0; to < API_COUNT; to++)
+            if (from != to)
+                find_route(hub, found, from, to);
+    }
+    if (given->json) {
+        print_json(found);
+    } else {
+        print_devices(found);
+        print_table(found);
+        print_notes(found);
+    }
+    close_hub(hub);
+    free(found);
+    return EXIT_SUCCESS;
+}
+
+const command doctor_command = {
+    "doctor", run,
+    "Usage: gpubaton doctor [--json]\n"
+    "\n"
+    "Lists each device with the APIs that reach it, then the route that a buffer takes between each pair of\n"
+    "APIs. For an API that is missing, or a route that is not shared/gpu, it gives the reason and the "
+    "remedy.\n"};

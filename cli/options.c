@@ -1,0 +1,180 @@
+/* The command line, and its help. */
+#include <getopt.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "cli/cli.h"
+
+static const command *const commands[] = {&demo_command, &doctor_command, &verify_command, &bench_command};
+
+static const char overview[] =
+    "gpubaton lets CUDA, Vulkan and OpenGL work on the same GPU memory, with no copy and no host wait.\n"
+    "\n"
+    "Usage: gpubaton COMMAND [OPTIONS]\n"
+    "\n"
+    "  demo     dissolve a picture into particles that one API moves and another draws\n"
+    "  doctor   list the drivers and devices, the route between each pair of APIs, and what to fix\n"
+    "  verify   pass patterns between every pair of APIs and compare every byte\n"
+    "  bench    time the library beside hand-written driver calls\n"
+    "\n"
+    "A route is written memory/sync. shared/gpu is the best: one allocation, and the GPU does the waiting.\n"
+    "Memory may also be registered (CUDA maps an OpenGL object) or host-copy; sync may also be host.\n"
+    "\n"
+    "Start with `gpubaton doctor`, then try `gpubaton demo photo.jpg`.\n"
+    "`gpubaton COMMAND --help` says more.\n";
+
+static const char common_help[] =
+    "\n"
+    "For every command:\n"
+    "  --device GPU   part of its name, or its UUID, as doctor shows them\n"
+    "  --validate     run Vulkan under its validation layer; any message is a failure\n"
+    "  --verbose      print the library's log to standard error\n"
+    "  --help, --version\n"
+    "\n"
+    "Exit status: 0 done, 1 failed, 2 a mistake on the command line.\n";
+
+static _Noreturn __attribute__((format(printf, 1, 2))) void usage_error(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("gpubaton: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputs("; see gpubaton --help\n", stderr);
+    va_end(arguments);
+    exit(EXIT_USAGE);
+}
+
+static uint32_t parse_count(const char *option, const char *text, uint32_t most) {
+    size_t digits = strspn(text, "0123456789");
+    unsigned long long value = strtoull(text, NULL, 10);
+    if (text[digits] || value < 1 || value > most)
+        usage_error("--%s takes a whole number from 1 to %u, not '%s'", option, most, text);
+    return (uint32_t)value;
+}
+
+static gbt_api parse_api(const char *option, const char *text, gbt_api first, gbt_api second) {
+    if (strcasecmp(text, gbt_api_name(first)) == 0)
+        return first;
+    if (strcasecmp(text, gbt_api_name(second)) != 0)
+        usage_error("--%s takes %s or %s, not '%s'", option, gbt_api_name(first), gbt_api_name(second), text);
+    return second;
+}
+
+static const command *find_command(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (strcmp(commands[i]->name, name) == 0)
+            return commands[i];
+    usage_error("there is no command '%s'", name);
+}
+
+enum {
+    OPERAND = 1,
+    HELP = 'h',
+    VERSION = 256,
+    DEVICE,
+    VALIDATE,
+    VERBOSE,
+    JSON,
+    FRAMES, /* this and the rest are the demo's */
+    PARTICLES,
+    OUT,
+    COMPUTE,
+    GRAPHICS
+};
+
+static const struct option known[] = {
+    {"help", no_argument, NULL, HELP},
+    {"version", no_argument, NULL, VERSION},
+    {"device", required_argument, NULL, DEVICE},
+    {"validate", no_argument, NULL, VALIDATE},
+    {"verbose", no_argument, NULL, VERBOSE},
+    {"json", no_argument, NULL, JSON},
+    {"frames", required_argument, NULL, FRAMES},
+    {"particles", required_argument, NULL, PARTICLES},
+    {"out", required_argument, NULL, OUT},
+    {"compute", required_argument, NULL, COMPUTE},
+    {"graphics", required_argument, NULL, GRAPHICS},
+    {0},
+};
+
+static void take_operand(options *given, const char *text) {
+    if (!given->command)
+        given->command = find_command(text);
+    else if (given->command == &demo_command && !given->picture)
+        given->picture = text;
+    else
+        usage_error("%s does not expect '%s'", given->command->name, text);
+}
+
+static void take_option(options *given, const struct option *option, const char *text) {
+    if (option->has_arg && !*text)
+        usage_error("--%s needs a value", option->name);
+    switch (option->val) {
+    case VERSION:
+        printf("gpubaton %s\n", gbt_version());
+        exit(EXIT_SUCCESS);
+    case DEVICE:
+        given->device = text;
+        break;
+    case VALIDATE:
+        given->validate = true;
+        break;
+    case VERBOSE:
+        given->verbose = true;
+        break;
+    case JSON:
+        given->json = true;
+        break;
+    case FRAMES:
+        given->frames = parse_count(option->name, text, MOST_FRAMES);
+        break;
+    case PARTICLES:
+        given->particles = parse_count(option->name, text, MOST_PARTICLES);
+        break;
+    case OUT:
+        given->out = text;
+        break;
+    case COMPUTE:
+        given->compute = parse_api(option->name, text, GBT_API_CUDA, GBT_API_VULKAN);
+        break;
+    default:
+        given->graphics = parse_api(option->name, text, GBT_API_VULKAN, GBT_API_OPENGL);
+    }
+}
+
+options parse_options(int count, char **arguments) {
+    options given = {0};
+    bool help = count == 1;
+    const char *demo_option = NULL;
+    for (;;) {
+        int index = 0;
+        const char *word = arguments[optind];
+        int found = getopt_long(count, arguments, "-:h", known, &index);
+        if (found == -1)
+            break;
+        if (found == '?' || found == ':')
+            usage_error(found == ':' ? "%s needs a value" : "there is no option '%s'", word);
+        if (found == HELP)
+            help = true;
+        else if (found == OPERAND)
+            take_operand(&given, optarg);
+        else
+            take_option(&given, &known[index], optarg);
+        demo_option = found >= FRAMES ? known[index].name : demo_option;
+    }
+    for (; optind < count; optind++) /* after "--" */
+        take_operand(&given, arguments[optind]);
+
+    if (help) {
+        printf("%s%s", given.command ? given.command->help : overview, common_help);
+        exit(EXIT_SUCCESS);
+    }
+    if (!given.command)
+        usage_error("a command is missing");
+    if (given.command == &demo_command ? given.json : demo_option != NULL)
+        usage_error("%s has no option --%s", given.command->name,
+                    given.command == &demo_command ? "json" : demo_option);
+    return given;
+}

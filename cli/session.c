@@ -1,0 +1,62 @@
+/* The hub and the ports that a command works with. */
+#include <stdatomic.h>
+#include <stdio.h>
+
+#include "cli/cli.h"
+
+enum {
+    TIMEOUT_MS = 120000 /* a software driver needs seconds for one frame of many particles */
+};
+
+static bool verbose;
+static atomic_uint problems_logged;
+
+static void print_log(void *user, gbt_log_level level, const char *message) {
+    (void)user;
+    bool problem = level == GBT_LOG_ERROR;
+    problems_logged += problem;
+    if (problem || verbose)
+        fprintf(stderr, "gpubaton: %s\n", message);
+}
+
+static void expect_device(const options *given) {
+    gbt_hub *hub;
+    must(gbt_hub_create(GBT_DESC(gbt_hub_desc, .device = given->device), &hub));
+    gbt_port *port = NULL;
+    for (size_t i = 0; i < API_COUNT && !port; i++)
+        if (all_apis[i] != GBT_API_HOST)
+            make_port(hub, all_apis[i], &port);
+    if (!port)
+        die("no usable device matches '%s'; `gpubaton doctor` lists them", given->device);
+    must(gbt_hub_destroy(hub));
+}
+
+gbt_hub *open_hub(const options *given, uint32_t disabled_apis) {
+    static bool device_exists;
+    if (given->device && !device_exists)
+        expect_device(given);
+    device_exists = true;
+    verbose = given->verbose;
+    gbt_hub *hub;
+    must(gbt_hub_create(GBT_DESC(gbt_hub_desc, .flags = given->validate ? GBT_HUB_VALIDATE : 0,
+                                 .device = given->device, .log = print_log, .disabled_apis = disabled_apis,
+                                 .timeout_ms = TIMEOUT_MS),
+                        &hub));
+    return hub;
+}
+
+void close_hub(gbt_hub *hub) {
+    must(gbt_hub_destroy(hub));
+    if (problems_logged)
+        die("%u errors were logged", (unsigned)problems_logged);
+}
+
+void attach_all(gbt_hub *hub, port_set *set) {
+    for (size_t i = 0; i < API_COUNT; i++)
+        if (make_port(hub, all_apis[i], &set->ports[i]) != GBT_OK)
+            snprintf(set->absent[i], sizeof set->absent[i], "%s", gbt_last_error()->message);
+}
+
+const char *why_absent(const port_set *set, size_t first, size_t second) {
+    return !set->ports[first] ? set->absent[first] : !set->ports[second] ? set->absent[second] : NULL;
+}

@@ -1,0 +1,29 @@
+# Examples link their APIs in the ordinary way. Each checks its own result, and exits with 77 where an API
+# that it needs is missing.
+function(gbt_example name)
+  add_executable(${name} ${name}.c)
+  target_link_libraries(${name} PRIVATE gpubaton ${ARGN})
+endfunction()
+
+gbt_example(vulkan_opengl Vulkan::Vulkan OpenGL::OpenGL)
+gbt_example(opengl_host OpenGL::OpenGL)
+gbt_example(vulkan_host Vulkan::Vulkan)
+set(examples vulkan_opengl opengl_host vulkan_host)
+
+function(gbt_cuda_example name)
+  add_custom_command(OUTPUT ${name}
+    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -std=c++20 -arch=all-major -I${PROJECT_SOURCE_DIR}/include
+            -o ${name} ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cu -L${PROJECT_BINARY_DIR} -lgpubaton ${ARGN}
+            -Xlinker -rpath,$ORIGIN/..
+    DEPENDS ${name}.cu example.h example_vulkan.h gpubaton VERBATIM)
+  add_custom_target(${name}_example ALL DEPENDS ${name})
+endfunction()
+
+# nvcc does not link the sanitizers.
+if(GBT_HAVE_CUDA AND NOT GBT_SANITIZE)
+  gbt_cuda_example(cuda_vulkan -I${GBT_VULKAN_INCLUDE} -Xlinker ${Vulkan_LIBRARY})
+  gbt_cuda_example(cuda_opengl -Xlinker ${OPENGL_opengl_LIBRARY})
+  gbt_cuda_example(cuda_host)
+  list(APPEND examples cuda_vulkan cuda_opengl cuda_host)
+endif()
+set(GBT_EXAMPLES ${examples} PARENT_SCOPE)

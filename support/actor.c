@@ -1,0 +1,124 @@
+#include "support/actor.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    BUFFER_ROW = 1024,
+    SPIN_TURNS = 60000, /* llvmpipe ends any loop at 65,535 */
+    SPINS_TIMED = 8
+};
+
+extern const shader fill_buffer_shader, fill_texture_shader, read_buffer_shader, read_texture_shader,
+    spin_shader;
+const shader *const actor_shaders[KERNEL_COUNT] = {&fill_buffer_shader, &fill_texture_shader,
+                                                   &read_buffer_shader, &read_texture_shader, &spin_shader};
+
+static const pattern_args one_spin = {.width = 1, .height = 1, .count = 1, .seed = SPIN_TURNS};
+
+static const actor_ops *ops_for(gbt_api api) {
+#ifdef HAVE_CUDA
+    if (api == GBT_API_CUDA)
+        return &cuda_actor;
+#endif
+    return api == GBT_API_VULKAN ? &vulkan_actor : api == GBT_API_OPENGL ? &opengl_actor : &host_actor;
+}
+
+static void reserve_snapshot(actor *self, uint64_t size) {
+    size = (size + 3) / 4 * 4;
+    if (size <= self->snapshot_room)
+        return;
+    self->ops->finish(self);
+    self->ops->resize_snapshot(self, size);
+    self->snapshot_room = size;
+}
+
+actor *actor_open(gbt_hub *hub, gbt_port *port) {
+    gbt_api api = port_info(port).api;
+    actor *self = ops_for(api)->open(port);
+    *self = (actor){.ops = ops_for(api), .hub = hub, .port = port, .api = api};
+    reserve_snapshot(self, 4096);
+    return self;
+}
+
+void actor_close(actor *self) {
+    if (!self)
+        return;
+    self->ops->finish(self);
+    self->ops->close(self);
+    free(self);
+}
+
+static pattern_args args_for(const gbt_resource_info *info, uint32_t seed) {
+    if (info->kind == GBT_KIND_TEXTURE)
+        return (pattern_args){info->width, info->height, info->width * info->height, seed,
+                              info->format == GBT_FORMAT_RGBA32_FLOAT};
+    uint32_t words = (uint32_t)((info->size + 3) / 4);
+    return (pattern_args){words < BUFFER_ROW ? words : BUFFER_ROW, (words + BUFFER_ROW - 1) / BUFFER_ROW,
+                          words, seed};
+}
+
+void actor_fill(actor *self, gbt_resource resource, uint32_t seed) {
+    gbt_resource_info info = resource_info(self->hub, resource);
+    pattern_args args = args_for(&info, seed);
+    self->ops->run(self, info.kind == GBT_KIND_BUFFER ? KERNEL_FILL_BUFFER : KERNEL_FILL_TEXTURE, resource,
+                   &args, 1);
+}
+
+void actor_snapshot(actor *self, gbt_resource resource) {
+    gbt_resource_info info = self->snapshot_of = resource_info(self->hub, resource);
+    pattern_args args = args_for(&info, 0);
+    reserve_snapshot(self, info.size);
+    self->ops->run(self, info.kind == GBT_KIND_BUFFER ? KERNEL_READ_BUFFER : KERNEL_READ_TEXTURE, resource,
+                   &args, 1);
+}
+
+/* The best of a few tries, so that a busy machine makes a stall longer and never shorter. */
+static double time_one_spin(actor *self) {
+    double best = 1;
+    for (int attempt = 0; attempt < 4; attempt++) {
+        self->ops->finish(self);
+        double start = seconds_now();
+        self->ops->run(self, KERNEL_SPIN, 0, &one_spin, SPINS_TIMED);
+        self->ops->finish(self);
+        double each = (seconds_now() - start) / SPINS_TIMED;
+        best = each < best ? each : best;
+    }
+    return best;
+}
+
+void actor_stall(actor *self, double seconds) {
+    if (self->api == GBT_API_HOST)
+        return;
+    if (self->seconds_per_spin == 0)
+        self->seconds_per_spin = time_one_spin(self);
+    self->ops->run(self, KERNEL_SPIN, 0, &one_spin, (uint32_t)(seconds / self->seconds_per_spin) + 1);
+}
+
+static uint32_t expected_word(uint64_t index, bool is_float, uint32_t seed) {
+    if (!is_float)
+        return pattern_word((uint32_t)index, seed);
+    float whole = (float)pattern_whole((uint32_t)index, seed);
+    uint32_t bits;
+    memcpy(&bits, &whole, sizeof bits);
+    return bits;
+}
+
+void pattern_bytes(void *out, uint64_t size, bool is_float, uint32_t seed) {
+    for (uint64_t i = 0; i * 4 < size; i++)
+        ((uint32_t *)out)[i] = expected_word(i, is_float, seed);
+}
+
+int64_t actor_first_wrong_byte(actor *self, uint32_t seed) {
+    uint64_t size = self->snapshot_of.size;
+    self->ops->finish(self);
+    const uint8_t *got = self->ops->snapshot(self, size);
+    uint8_t *expected = allocate(size + 3);
+    pattern_bytes(expected, size, self->snapshot_of.format == GBT_FORMAT_RGBA32_FLOAT, seed);
+    int64_t wrong = -1;
+    if (memcmp(got, expected, size) != 0)
+        for (wrong = 0; got[wrong] == expected[wrong];)
+            wrong++;
+    free(expected);
+    return wrong;
+}

@@ -1,0 +1,71 @@
+/* The host's actor: in place where the buffer is host-visible, else by the port's reads and writes. */
+#include <gpubaton/host.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "support/actor.h"
+
+typedef struct host_state {
+    actor base;
+    void *snapshot;
+} host_state;
+
+static actor *open_actor(gbt_port *port) {
+    (void)port;
+    return allocate(sizeof(host_state));
+}
+
+static void close_actor(actor *self) {
+    free(((host_state *)self)->snapshot);
+}
+
+static void resize_snapshot(actor *self, uint64_t size) {
+    close_actor(self);
+    ((host_state *)self)->snapshot = allocate(size);
+}
+
+static void *in_place(actor *self, gbt_resource resource) {
+    void *memory = gbt_host_pointer(self->port, resource);
+    if (!memory)
+        die("%s", gbt_last_error()->message);
+    return memory;
+}
+
+static void fill(actor *self, gbt_resource resource, const gbt_resource_info *info,
+                 const pattern_args *args) {
+    void *bytes = allocate(info->size + 3);
+    pattern_bytes(bytes, info->size, args->is_float, args->seed);
+    if (info->usage & GBT_USAGE_HOST_VISIBLE)
+        memcpy(in_place(self, resource), bytes, info->size);
+    else if (info->kind == GBT_KIND_BUFFER)
+        must(gbt_host_write(self->port, resource, 0, bytes, info->size));
+    else
+        must(gbt_host_write_texture(self->port, resource, NULL, bytes, info->size));
+    free(bytes);
+}
+
+static void run(actor *self, actor_kernel kernel, gbt_resource resource, const pattern_args *args,
+                uint32_t times) {
+    (void)times;
+    gbt_resource_info info = resource_info(self->hub, resource);
+    void *snapshot = ((host_state *)self)->snapshot;
+    if (kernel == KERNEL_FILL_BUFFER || kernel == KERNEL_FILL_TEXTURE)
+        fill(self, resource, &info, args);
+    else if (info.usage & GBT_USAGE_HOST_VISIBLE)
+        memcpy(snapshot, in_place(self, resource), info.size);
+    else if (kernel == KERNEL_READ_BUFFER)
+        must(gbt_host_read(self->port, resource, 0, snapshot, info.size));
+    else
+        must(gbt_host_read_texture(self->port, resource, NULL, snapshot, info.size));
+}
+
+static void finish(actor *self) {
+    (void)self;
+}
+
+static const void *snapshot(actor *self, uint64_t size) {
+    (void)size;
+    return ((host_state *)self)->snapshot;
+}
+
+const actor_ops host_actor = {open_actor, close_actor, resize_snapshot, run, finish, snapshot};

@@ -1,0 +1,41 @@
+/* Small things for programs, which unlike the library may print and exit. */
+#ifndef SUPPORT_APP_H
+#define SUPPORT_APP_H
+
+#include <gpubaton/gpubaton.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+
+#define TRY(call)                  \
+    do {                           \
+        gbt_status tried = (call); \
+        if (tried != GBT_OK)       \
+            return tried;          \
+    } while (0)
+
+/* Prints one line to standard error and exits with status 1. */
+_Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Dies with the library's last error unless the status is GBT_OK. */
+void must(gbt_status status);
+/* Zeroed memory, or death. */
+void *allocate(size_t size);
+/* A function of a shared library, or death. */
+void (*load_function(const char *library, const char *name))(void);
+
+double seconds_now(void);
+
+/* A port on a context of the library's making, on the hub's device. */
+gbt_status make_port(gbt_hub *hub, gbt_api api, gbt_port **port);
+gbt_port_info port_info(gbt_port *port);
+gbt_resource_info resource_info(gbt_hub *hub, gbt_resource resource);
+gbt_counters hub_counters(gbt_hub *hub);
+
+/* In the order to attach them: CUDA has the fewest devices, so it chooses first. */
+enum {
+    API_COUNT = 4
+};
+extern const gbt_api all_apis[API_COUNT];
+
+#endif

@@ -1,0 +1,45 @@
+/* Just enough of the CUDA driver for programs that must also start without it. A failure is fatal. */
+#ifndef SUPPORT_CU_H
+#define SUPPORT_CU_H
+
+#include <cuda.h>
+
+#include <gpubaton/cuda.h>
+
+#include "support/app.h"
+#include "support/embedded.h"
+
+/* clang-format off */
+#define CU_FUNCTIONS(X) \
+    X(cuArray3DCreate) X(cuArrayDestroy) X(cuCtxCreate_v2) X(cuCtxDestroy) X(cuCtxGetCurrent) X(cuCtxPopCurrent) \
+    X(cuCtxPushCurrent) X(cuCtxSetCurrent) X(cuDestroyExternalMemory) X(cuDestroyExternalSemaphore) \
+    X(cuExternalMemoryGetMappedBuffer) X(cuGetErrorName) X(cuGraphDestroy) X(cuGraphicsMapResources) \
+    X(cuGraphicsResourceGetMappedPointer) X(cuGraphicsUnmapResources) X(cuGraphicsUnregisterResource) \
+    X(cuImportExternalMemory) X(cuImportExternalSemaphore) X(cuLaunchKernel) X(cuMemAlloc) X(cuMemFree) \
+    X(cuMemFreeHost) X(cuMemGetInfo) X(cuMemHostAlloc) \
+    X(cuMemcpy2DAsync) X(cuMemcpyDtoH) X(cuMemsetD32Async) X(cuModuleGetFunction) X(cuModuleLoadData) \
+    X(cuModuleUnload) X(cuSignalExternalSemaphoresAsync) X(cuStreamBeginCapture) X(cuStreamCreate) \
+    X(cuStreamDestroy) X(cuStreamEndCapture) X(cuStreamSynchronize) X(cuSurfObjectCreate) X(cuSurfObjectDestroy) \
+    X(cuWaitExternalSemaphoresAsync)
+/* clang-format on */
+
+/* Every driver has it, but each toolkit declares only its own newest form. */
+CUresult cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice device); /* NOLINT */
+
+#define CU_DECLARE(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
+extern struct cu_functions { CU_FUNCTIONS(CU_DECLARE) } cu;
+
+void cu_load(void);
+void cu_must(CUresult result, const char *call);
+#define CU(name, ...) cu_must(cu.name(__VA_ARGS__), #name)
+
+/* Pushes the port's context; cu_leave pops it. */
+void cu_enter(gbt_port *port);
+void cu_leave(void);
+CUmodule cu_module(const blob *code);
+CUfunction cu_function(CUmodule module, const char *name);
+/* For kernels that take one struct. */
+void cu_launch(CUfunction function, CUstream stream, uint32_t groups_x, uint32_t groups_y, uint32_t threads_x,
+               uint32_t threads_y, const void *argument);
+
+#endif

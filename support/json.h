@@ -1,0 +1,15 @@
+/* Writes JSON to standard output. `key` is NULL inside an array and at the top. */
+#ifndef SUPPORT_JSON_H
+#define SUPPORT_JSON_H
+
+#include <stdbool.h>
+
+/* `bracket` is '{' or '['. */
+void json_open(const char *key, char bracket);
+void json_close(void);
+/* A NULL `text` is written as null. */
+void json_text(const char *key, const char *text);
+void json_number(const char *key, double number);
+void json_flag(const char *key, bool flag);
+
+#endif

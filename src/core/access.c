@@ -192,6 +192,9 @@ gbt_status gbt_release(gbt_port *port, const gbt_resource *resources, uint32_t c
     gbti_mutex_unlock(&hub->lock);
     GBTI_TRY(status);
     GBTI_TRY(gbti_handoff_leave(port, &batch));
+    for (uint32_t i = 0; port->context->backend->is_host && i < count; i++)
+        if (batch.claims[i].access != GBT_READ)
+            GBTI_TRY(gbti_transfer_publish_host_writes(batch.claims[i].replica));
 
     gbti_mutex_lock(&hub->lock);
     for (uint32_t i = 0; i < count; i++)

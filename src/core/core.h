@@ -236,6 +236,8 @@ typedef struct gbti_transfer {
 
 /* Blocks. `port` holds the resource, and gives the timeout. */
 gbt_status gbti_transfer_run(gbt_port *port, gbti_replica *replica, const gbti_transfer *transfer);
+/* Passes what the CPU wrote in place through the allocator's queue, which every later user waits for. */
+gbt_status gbti_transfer_publish_host_writes(gbti_replica *replica);
 /* Brings a stale replica up to date. */
 gbt_status gbti_transfer_refresh(gbt_port *port, gbti_resource *resource, gbti_replica *replica);
 

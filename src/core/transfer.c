@@ -136,6 +136,24 @@ gbt_status gbti_transfer_run(gbt_port *port, gbti_replica *replica, const gbti_t
     return GBT_OK;
 }
 
+/* A GPU may cache host memory, and only a submit to the API that mapped it is bound to drop stale lines.
+ * Without this, CUDA reads old data on NVIDIA's cards. */
+gbt_status gbti_transfer_publish_host_writes(gbti_replica *replica) {
+    gbt_port *worker = replica->origin->context->worker;
+    if (!worker || !replica->allocation.mapped)
+        return GBT_OK;
+    gbti_claim claim = claim_for(replica, &(gbti_transfer){.to_host = false});
+    gbti_batch batch = {.claims = &claim, .claim_count = 1};
+    gbti_mutex_lock(&worker->worker_lock);
+    gbt_status status = gbti_port_check(worker);
+    if (status == GBT_OK)
+        status = gbti_handoff_enter(worker, &batch, NULL);
+    if (status == GBT_OK)
+        status = gbti_handoff_leave(worker, &batch);
+    gbti_mutex_unlock(&worker->worker_lock);
+    return status;
+}
+
 static gbt_status copy_replica(gbt_port *port, gbti_replica *from, gbti_replica *to) {
     const gbti_spec *spec = to->origin->spec;
     gbti_transfer whole = {.to_host = true, .size = spec->size, .width = spec->width, .height = spec->height};
@@ -148,7 +166,7 @@ static gbt_status copy_replica(gbt_port *port, gbti_replica *from, gbti_replica 
     if (status == GBT_OK)
         status = gbti_transfer_run(port, to, &whole);
     free(whole.data);
-    return status;
+    return status == GBT_OK ? gbti_transfer_publish_host_writes(to) : status;
 }
 
 gbt_status gbti_transfer_refresh(gbt_port *port, gbti_resource *resource, gbti_replica *replica) {

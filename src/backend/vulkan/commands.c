@@ -131,7 +131,7 @@ static void record_transfers(const gbti_vk_context *context, VkCommandBuffer com
     bool for_host = false;
     for (uint32_t i = 0; i < count; i++) {
         const gbti_vk_view *view = (const gbti_vk_view *)claims[i].view;
-        for_host |= !acquiring && view->base.spec->usage & GBT_USAGE_HOST_VISIBLE;
+        for_host |= view->base.spec->usage & GBT_USAGE_HOST_VISIBLE;
         if (view->buffer) {
             ownership.buffers[ownership.buffer_count++] =
                 (VkBufferMemoryBarrier){VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER,
@@ -160,10 +160,11 @@ static void record_transfers(const gbti_vk_context *context, VkCommandBuffer com
                 view->image, acquiring ? passing : key.layout, acquiring ? key.layout : passing);
     }
 
-    VkMemoryBarrier to_host = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, any_write, VK_ACCESS_HOST_READ_BIT};
+    const VkPipelineStageFlags with_host = all_stages | VK_PIPELINE_STAGE_HOST_BIT;
+    VkMemoryBarrier host = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, acquiring ? VK_ACCESS_HOST_WRITE_BIT : any_write,
+                            acquiring ? any_access : VK_ACCESS_HOST_READ_BIT};
     if (for_host)
-        context->vk.CmdPipelineBarrier(commands, all_stages, VK_PIPELINE_STAGE_HOST_BIT, 0, 1, &to_host, 0,
-                                       NULL, 0, NULL);
+        context->vk.CmdPipelineBarrier(commands, with_host, with_host, 0, 1, &host, 0, NULL, 0, NULL);
     record_barriers(context, commands, acquiring ? &ownership : &layouts);
     record_barriers(context, commands, acquiring ? &layouts : &ownership);
 }

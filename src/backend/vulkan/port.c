@@ -10,7 +10,6 @@ gbt_status gbti_vk_port_open(gbt_port *port, const void *desc) {
     if (!own)
         return GBTI_NO_MEMORY();
     own->queue = given && given->queue ? given->queue : context->own_queue;
-    own->timeline = port->semaphore;
     if (given) {
         own->lock_queue = given->lock_queue;
         own->unlock_queue = given->unlock_queue;
@@ -24,7 +23,7 @@ gbt_status gbti_vk_port_open(gbt_port *port, const void *desc) {
                                     VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT, context->family};
     gbt_status status = gbti_vk_check(context->vk.CreateCommandPool(context->device, &pool, NULL, &own->pool),
                                       "vkCreateCommandPool");
-    if (status == GBT_OK && !own->timeline)
+    if (status == GBT_OK)
         status = gbti_vk_timeline_create_local(context, &own->timeline);
     if (status != GBT_OK)
         gbti_vk_port_close(port);
@@ -34,8 +33,7 @@ gbt_status gbti_vk_port_open(gbt_port *port, const void *desc) {
 void gbti_vk_port_close(gbt_port *port) {
     gbti_vk_port *own = port->native;
     gbti_vk_commands_free(port);
-    if (own->timeline != port->semaphore)
-        gbti_vk_timeline_destroy(port->context, own->timeline);
+    gbti_vk_timeline_destroy(port->context, own->timeline);
     free(own);
 }
 
@@ -114,7 +112,7 @@ static gbt_status hand_off(gbt_port *port, const gbti_batch *batch, bool acquiri
     gbti_vk_port *own = port->native;
     submission parts;
     GBTI_TRY(reserve_submission(port, (size_t)work->command_count + 2,
-                                (size_t)batch->wait_count + work->wait_count + work->signal_count + 1,
+                                (size_t)batch->wait_count + work->wait_count + work->signal_count + 2,
                                 &parts));
     if (acquiring && batch->claim_count)
         GBTI_TRY(gbti_vk_commands_for(port, batch, true, &parts.commands[parts.command_count++]));
@@ -130,6 +128,8 @@ static gbt_status hand_off(gbt_port *port, const gbti_batch *batch, bool acquiri
     uint32_t waits = parts.semaphore_count;
     for (uint32_t i = 0; i < work->signal_count; i++)
         add_semaphore(&parts, work->signals[i].semaphore, work->signals[i].value, 0);
+    if (releasing && port->semaphore)
+        add_semaphore(&parts, port->semaphore, batch->value, 0);
     if (releasing)
         add_semaphore(&parts, own->timeline, batch->value, 0);
     uint32_t signals = parts.semaphore_count - waits;

@@ -100,7 +100,9 @@ typedef struct gbti_vk_recording gbti_vk_recording;
 
 typedef struct gbti_vk_port {
     VkQueue queue;
-    VkSemaphore timeline; /* the port's shared one, else one of its own */
+    /* Signalled with the shared one, for the host to watch: the validation layer learns nothing from a wait
+     * for an external semaphore, and would take every object for still in use. */
+    VkSemaphore timeline;
     uint64_t signalled;
     VkCommandPool pool;
     gbti_vk_recording *recordings; /* most recently used first */

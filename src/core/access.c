@@ -88,6 +88,17 @@ static bool needs_refresh(const gbti_claim *claim) {
     return claim->access != GBT_DISCARD && claim->replica->version != claim->resource->version;
 }
 
+/* Locked, but lets go of the lock while it copies. */
+static gbt_status refresh(gbt_port *port, const gbti_batch *batch) {
+    gbt_status status = GBT_OK;
+    gbti_mutex_unlock(&port->hub->lock);
+    for (uint32_t i = 0; status == GBT_OK && i < batch->claim_count; i++)
+        if (batch->claims[i].access != GBT_DISCARD)
+            status = gbti_transfer_refresh(port, batch->claims[i].resource, batch->claims[i].replica);
+    gbti_mutex_lock(&port->hub->lock);
+    return status;
+}
+
 static gbt_status reserve_claims(gbt_port *port, uint32_t count, gbti_batch *batch) {
     GBTI_TRY(gbti_port_check(port));
     *batch = (gbti_batch){.claims = gbti_scratch_reserve(&port->claims, count * sizeof(gbti_claim))};
@@ -109,15 +120,10 @@ static gbt_status acquire(gbt_port *port, const request *asked, const void *work
         if (status == GBT_OK)
             stale |= needs_refresh(&batch.claims[batch.claim_count++]);
     }
-    gbti_mutex_unlock(&hub->lock);
-
-    for (uint32_t i = 0; stale && status == GBT_OK && i < batch.claim_count; i++)
-        if (batch.claims[i].access != GBT_DISCARD)
-            status = gbti_transfer_refresh(port, batch.claims[i].resource, batch.claims[i].replica);
+    if (status == GBT_OK && stale)
+        status = refresh(port, &batch);
     if (status == GBT_OK && (batch.claim_count || work))
         status = gbti_handoff_enter(port, &batch, work);
-
-    gbti_mutex_lock(&hub->lock);
     for (uint32_t i = 0; i < batch.claim_count; i++) {
         gbti_claim *claim = &batch.claims[i];
         claim->view->used |= status == GBT_OK;
@@ -175,6 +181,17 @@ static gbt_status find_hold(gbt_port *port, gbt_resource handle, gbti_claim *cla
     return GBT_OK;
 }
 
+/* Locked, but lets go of the lock while it submits. */
+static gbt_status publish_host_writes(gbt_hub *hub, const gbti_batch *batch) {
+    gbt_status status = GBT_OK;
+    gbti_mutex_unlock(&hub->lock);
+    for (uint32_t i = 0; status == GBT_OK && i < batch->claim_count; i++)
+        if (batch->claims[i].access != GBT_READ)
+            status = gbti_transfer_publish_host_writes(batch->claims[i].replica);
+    gbti_mutex_lock(&hub->lock);
+    return status;
+}
+
 gbt_status gbt_release(gbt_port *port, const gbt_resource *resources, uint32_t count) {
     GBTI_REQUIRE(port);
     if (!count)
@@ -189,21 +206,17 @@ gbt_status gbt_release(gbt_port *port, const gbt_resource *resources, uint32_t c
     hub->stamp++;
     for (; status == GBT_OK && batch.claim_count < count; batch.claim_count++)
         status = find_hold(port, resources[batch.claim_count], &batch.claims[batch.claim_count]);
-    gbti_mutex_unlock(&hub->lock);
-    GBTI_TRY(status);
-    GBTI_TRY(gbti_handoff_leave(port, &batch));
-    for (uint32_t i = 0; port->context->backend->is_host && i < count; i++)
-        if (batch.claims[i].access != GBT_READ)
-            GBTI_TRY(gbti_transfer_publish_host_writes(batch.claims[i].replica));
-
-    gbti_mutex_lock(&hub->lock);
-    for (uint32_t i = 0; i < count; i++)
+    if (status == GBT_OK)
+        status = gbti_handoff_leave(port, &batch);
+    if (status == GBT_OK && port->context->backend->is_host)
+        status = publish_host_writes(hub, &batch);
+    for (uint32_t i = 0; status == GBT_OK && i < count; i++)
         gbti_access_drop(port, batch.claims[i].resource);
-    bool collect = hub->retired;
+    bool collect = status == GBT_OK && hub->retired;
     gbti_mutex_unlock(&hub->lock);
     if (collect)
         gbti_collect(hub);
-    return GBT_OK;
+    return status;
 }
 
 /* Leaves claim->resource NULL if the port does not hold the resource. */

@@ -46,7 +46,7 @@ static gbt_status enqueue(gbt_port *source, gbt_resource buffer, gbti_copy *copy
     GBTI_TRY(gbti_access_borrow(source, buffer, GBT_READ, &claim, &borrowed));
     gbt_status status = gbti_port_submitted(source, backend->copy(source, claim.view, copy));
     if (status == GBT_OK && !borrowed)
-        status = gbti_port_signal(source);
+        status = gbti_handoff_give(source, NULL);
     return gbti_access_return(source, buffer, borrowed, status);
 }
 

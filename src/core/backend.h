@@ -215,8 +215,6 @@ struct gbti_backend {
     /* `desc` is what the backend gave to gbti_port_attach; NULL asks for a worker. */
     gbt_status (*port_open)(gbt_port *port, const void *desc);
     void (*port_close)(gbt_port *port);
-    /* Optional: refuses a hand-off that the queue's state forbids. */
-    gbt_status (*port_check)(gbt_port *port);
     /* A bare GBT_ERROR_TIMEOUT, with no message, if the value is not reached in time. */
     gbt_status (*port_wait)(gbt_port *port, uint64_t value, uint64_t timeout_ns);
 

@@ -114,8 +114,6 @@ void gbti_port_free(gbt_port *port);
 gbt_status gbti_port_check(gbt_port *port);
 /* Passes on the status of a submission, and marks the port lost if the driver failed. */
 gbt_status gbti_port_submitted(gbt_port *port, gbt_status status);
-/* Signals the port's next value behind all its work. */
-gbt_status gbti_port_signal(gbt_port *port);
 gbt_status gbti_port_drain(gbt_port *port);
 
 /* ---- order.c ---- */
@@ -219,9 +217,12 @@ void gbti_access_drop(gbt_port *port, gbti_resource *resource);
 
 /* ---- handoff.c: the two halves, for claims that are already checked ---- */
 
-/* With `work`, the backend's submit does both halves. */
+/* Locked, but they let go of the lock to wait and submit. With `work`, the backend's submit does both. */
 gbt_status gbti_handoff_enter(gbt_port *port, gbti_batch *batch, const void *work);
 gbt_status gbti_handoff_leave(gbt_port *port, gbti_batch *batch);
+/* The same for one claim, with no lock held. Giving NULL only signals, behind all the port's work. */
+gbt_status gbti_handoff_take(gbt_port *port, gbti_claim *claim);
+gbt_status gbti_handoff_give(gbt_port *port, gbti_claim *claim);
 
 /* ---- transfer.c ---- */
 

@@ -14,13 +14,9 @@ gbt_status gbti_handoff_enter(gbt_port *port, gbti_batch *batch, const void *wor
     dependencies.host_only = backend->is_host;
     batch->value = port->signalled + 1;
 
-    gbti_mutex_lock(&hub->lock);
-    gbt_status status = gbti_order_begin(port, batch, &dependencies);
+    GBTI_TRY(gbti_order_begin(port, batch, &dependencies));
     gbti_mutex_unlock(&hub->lock);
-    if (status != GBT_OK)
-        return status;
-
-    status = gbti_order_wait_on_host(port, &dependencies);
+    gbt_status status = gbti_order_wait_on_host(port, &dependencies);
     if (status == GBT_OK)
         status = gbti_port_submitted(port, work ? backend->submit(port, batch, work)
                                                 : backend->acquire(port, batch));
@@ -31,7 +27,6 @@ gbt_status gbti_handoff_enter(gbt_port *port, gbti_batch *batch, const void *wor
         record_signal(port, batch->value);
         gbti_order_publish(port, batch);
     }
-    gbti_mutex_unlock(&hub->lock);
     batch->waits = NULL;
     batch->wait_count = 0;
     return status;
@@ -50,14 +45,31 @@ static bool must_finish_now(const gbt_port *port, const gbti_batch *batch) {
 gbt_status gbti_handoff_leave(gbt_port *port, gbti_batch *batch) {
     gbt_hub *hub = port->hub;
     batch->value = port->signalled + 1;
-    GBTI_TRY(gbti_port_submitted(port, port->context->backend->release(port, batch)));
-    gbt_status status =
-        must_finish_now(port, batch) ? gbti_wait_on_host(port, batch->value, port->timeout_ns) : GBT_OK;
+    gbti_mutex_unlock(&hub->lock);
+    gbt_status submitted = gbti_port_submitted(port, port->context->backend->release(port, batch));
+    gbt_status status = submitted;
+    if (status == GBT_OK && must_finish_now(port, batch))
+        status = gbti_wait_on_host(port, batch->value, port->timeout_ns);
 
     gbti_mutex_lock(&hub->lock);
-    record_signal(port, batch->value);
+    if (submitted == GBT_OK)
+        record_signal(port, batch->value);
     if (status == GBT_OK)
         gbti_order_publish(port, batch);
-    gbti_mutex_unlock(&hub->lock);
+    return status;
+}
+
+gbt_status gbti_handoff_take(gbt_port *port, gbti_claim *claim) {
+    gbti_mutex_lock(&port->hub->lock);
+    gbt_status status = gbti_handoff_enter(port, &(gbti_batch){.claims = claim, .claim_count = 1}, NULL);
+    gbti_mutex_unlock(&port->hub->lock);
+    return status;
+}
+
+gbt_status gbti_handoff_give(gbt_port *port, gbti_claim *claim) {
+    gbti_mutex_lock(&port->hub->lock);
+    gbt_status status =
+        gbti_handoff_leave(port, &(gbti_batch){.claims = claim, .claim_count = claim ? 1 : 0});
+    gbti_mutex_unlock(&port->hub->lock);
     return status;
 }

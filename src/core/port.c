@@ -112,7 +112,7 @@ gbt_status gbti_port_check(gbt_port *port) {
         gbti_error_prefix("port '%s': ", port->label);
         return GBT_ERROR_WRONG_THREAD;
     }
-    return port->context->backend->port_check ? port->context->backend->port_check(port) : GBT_OK;
+    return GBT_OK;
 }
 
 gbt_status gbti_port_submitted(gbt_port *port, gbt_status status) {
@@ -127,15 +127,10 @@ gbt_status gbti_port_submitted(gbt_port *port, gbt_status status) {
     return status;
 }
 
-gbt_status gbti_port_signal(gbt_port *port) {
-    gbti_batch nothing = {0};
-    return gbti_handoff_leave(port, &nothing);
-}
-
 gbt_status gbti_port_drain(gbt_port *port) {
     GBTI_TRY(gbti_port_check(port));
     if (!port->is_worker) /* a worker has no work after its last signal */
-        GBTI_TRY(gbti_port_signal(port));
+        GBTI_TRY(gbti_handoff_give(port, NULL));
     return gbti_wait_on_host(port, port->signalled, port->timeout_ns);
 }
 

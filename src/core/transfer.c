@@ -78,13 +78,12 @@ static gbt_status run_piece(gbt_port *worker, gbti_replica *replica, const gbti_
         move_rows(spec, piece, worker->staging->data, row);
 
     gbti_claim claim = claim_for(replica, piece);
-    gbti_batch batch = {.claims = &claim, .claim_count = 1};
     gbti_copy copy = {piece->to_host, worker->staging, 0, piece->offset, piece->size, piece->x, piece->y,
                       piece->width,   piece->height};
-    GBTI_TRY(gbti_handoff_enter(worker, &batch, NULL));
+    GBTI_TRY(gbti_handoff_take(worker, &claim));
     gbt_status copied =
         gbti_port_submitted(worker, worker->context->backend->copy(worker, claim.view, &copy));
-    GBTI_TRY(gbti_handoff_leave(worker, &batch));
+    GBTI_TRY(gbti_handoff_give(worker, &claim));
     GBTI_TRY(copied);
 
     if (piece->to_host) {
@@ -143,13 +142,12 @@ gbt_status gbti_transfer_publish_host_writes(gbti_replica *replica) {
     if (!worker || !replica->allocation.mapped)
         return GBT_OK;
     gbti_claim claim = claim_for(replica, &(gbti_transfer){.to_host = false});
-    gbti_batch batch = {.claims = &claim, .claim_count = 1};
     gbti_mutex_lock(&worker->worker_lock);
     gbt_status status = gbti_port_check(worker);
     if (status == GBT_OK)
-        status = gbti_handoff_enter(worker, &batch, NULL);
+        status = gbti_handoff_take(worker, &claim);
     if (status == GBT_OK)
-        status = gbti_handoff_leave(worker, &batch);
+        status = gbti_handoff_give(worker, &claim);
     gbti_mutex_unlock(&worker->worker_lock);
     return status;
 }

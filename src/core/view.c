@@ -44,13 +44,12 @@ static gbt_status clear(gbti_resource *resource, gbti_replica *replica) {
     if (!worker) /* the host's memory comes zeroed */
         return GBT_OK;
     gbti_claim claim = {resource, replica, replica->origin, GBT_DISCARD, .exclusive = true};
-    gbti_batch batch = {.claims = &claim, .claim_count = 1};
     gbti_mutex_lock(&worker->worker_lock);
     gbt_status status = gbti_port_check(worker);
     if (status == GBT_OK)
         status = gbti_port_submitted(worker, worker->context->backend->clear(worker, claim.view));
     if (status == GBT_OK)
-        status = gbti_handoff_leave(worker, &batch);
+        status = gbti_handoff_give(worker, &claim);
     gbti_mutex_unlock(&worker->worker_lock);
     return status;
 }

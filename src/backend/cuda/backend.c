@@ -23,7 +23,6 @@ const gbti_backend gbti_cuda_backend = {
     .context_close = context_close,
     .port_open = gbti_cu_port_open,
     .port_close = gbti_cu_port_close,
-    .port_check = gbti_cu_port_check,
     .port_wait = gbti_cu_port_wait,
     .allocate = gbti_cu_allocate,
     .import_memory = gbti_cu_import_memory,

@@ -127,20 +127,25 @@ gbt_status gbti_cu_check(CUresult result, const char *call);
 gbt_status gbti_cu_describe(CUdevice device, gbt_device_info *info);
 gbt_status gbti_cu_list_devices(gbt_device_info *devices, uint32_t capacity, uint32_t *count);
 
-/* Makes a context current, and keeps our calls from breaking a capture on another stream. */
+/* Makes a context current for a while. */
 typedef struct gbti_cu_scope {
     bool pushed;
+    bool relaxed;
     CUstreamCaptureMode capture_mode;
 } gbti_cu_scope;
-gbt_status gbti_cu_enter(CUcontext context, gbti_cu_scope *scope);
+/* Enough for calls that only enqueue. */
+gbt_status gbti_cu_enter_to_enqueue(gbti_context *context, gbti_cu_scope *scope);
+/* Keeps any other call from breaking a graph capture on another stream. */
+void gbti_cu_relax(gbti_cu_scope *scope);
 /* Passes on `status`. */
 gbt_status gbti_cu_leave(gbti_cu_scope *scope, gbt_status status);
 /* Returns what `call` gives, with the context current during it. */
-#define GBTI_CU_RETURN_IN(context, call)                                      \
-    do {                                                                      \
-        gbti_cu_scope scope;                                                  \
-        GBTI_TRY(gbti_cu_enter(gbti_cu_context_of(context)->handle, &scope)); \
-        return gbti_cu_leave(&scope, call);                                   \
+#define GBTI_CU_RETURN_IN(context, call)                     \
+    do {                                                     \
+        gbti_cu_scope scope;                                 \
+        GBTI_TRY(gbti_cu_enter_to_enqueue(context, &scope)); \
+        gbti_cu_relax(&scope);                               \
+        return gbti_cu_leave(&scope, call);                  \
     } while (0)
 /* For clean-up: false if the context cannot be used. The last error is left alone. */
 bool gbti_cu_enter_to_free(gbti_context *context, gbti_cu_scope *scope);
@@ -158,7 +163,8 @@ gbt_status gbti_cu_use_array(gbti_cu_view *view, const gbti_spec *spec, CUarray 
 /* port.c */
 gbt_status gbti_cu_port_open(gbt_port *port, const void *desc);
 void gbti_cu_port_close(gbt_port *port);
-gbt_status gbti_cu_port_check(gbt_port *port);
+/* In the context. */
+gbt_status gbti_cu_expect_no_capture(CUstream stream);
 gbt_status gbti_cu_port_wait(gbt_port *port, uint64_t value, uint64_t timeout_ns);
 gbt_status gbti_cu_timeline_import(gbti_context *context, gbti_os_handle handle, void **semaphore);
 void gbti_cu_timeline_destroy(gbti_context *context, void *semaphore);

@@ -89,26 +89,33 @@ gbt_status gbti_cu_list_devices(gbt_device_info *devices, uint32_t capacity, uin
     return GBT_OK;
 }
 
-static CUresult enter(CUcontext context, gbti_cu_scope *scope) {
-    CUcontext current = NULL;
+static CUresult enter(gbti_context *context, gbti_cu_scope *scope) {
+    CUcontext wanted = gbti_cu_context_of(context)->handle, current = NULL;
     gbti_cu.cuCtxGetCurrent(&current);
-    *scope = (gbti_cu_scope){current != context, CU_STREAM_CAPTURE_MODE_RELAXED};
-    CUresult result = scope->pushed ? gbti_cu.cuCtxPushCurrent(context) : CUDA_SUCCESS;
-    if (result == CUDA_SUCCESS)
-        gbti_cu.cuThreadExchangeStreamCaptureMode(&scope->capture_mode);
-    return result;
+    *scope = (gbti_cu_scope){.pushed = current != wanted};
+    return scope->pushed ? gbti_cu.cuCtxPushCurrent(wanted) : CUDA_SUCCESS;
 }
 
-gbt_status gbti_cu_enter(CUcontext context, gbti_cu_scope *scope) {
+gbt_status gbti_cu_enter_to_enqueue(gbti_context *context, gbti_cu_scope *scope) {
     return gbti_cu_check(enter(context, scope), "cuCtxPushCurrent");
 }
 
+void gbti_cu_relax(gbti_cu_scope *scope) {
+    scope->relaxed = true;
+    scope->capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    gbti_cu.cuThreadExchangeStreamCaptureMode(&scope->capture_mode);
+}
+
 bool gbti_cu_enter_to_free(gbti_context *context, gbti_cu_scope *scope) {
-    return !context->gone && enter(gbti_cu_context_of(context)->handle, scope) == CUDA_SUCCESS;
+    if (context->gone || enter(context, scope) != CUDA_SUCCESS)
+        return false;
+    gbti_cu_relax(scope);
+    return true;
 }
 
 gbt_status gbti_cu_leave(gbti_cu_scope *scope, gbt_status status) {
-    gbti_cu.cuThreadExchangeStreamCaptureMode(&scope->capture_mode);
+    if (scope->relaxed)
+        gbti_cu.cuThreadExchangeStreamCaptureMode(&scope->capture_mode);
     CUcontext popped;
     if (scope->pushed)
         gbti_cu.cuCtxPopCurrent(&popped);

@@ -52,21 +52,14 @@ void gbti_cu_port_close(gbt_port *port) {
     free(own);
 }
 
-static gbt_status check_not_capturing(const gbt_port *port) {
-    CUstreamCaptureStatus capture;
-    CUresult result = gbti_cu.cuStreamIsCapturing(((gbti_cu_port *)port->native)->stream, &capture);
-    /* Any other failure recurs in the hand-off itself, which then marks the port lost. */
-    if (result == CUDA_SUCCESS ? capture == CU_STREAM_CAPTURE_STATUS_NONE
-                               : result != CUDA_ERROR_STREAM_CAPTURE_IMPLICIT)
-        return GBT_OK;
-    return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
-                     "the stream of port '%s' is part of a graph capture, and a hand-off cannot be replayed; "
-                     "acquire and release around the graph's launch",
-                     port->label);
-}
-
-gbt_status gbti_cu_port_check(gbt_port *port) {
-    GBTI_CU_RETURN_IN(port->context, check_not_capturing(port));
+gbt_status gbti_cu_expect_no_capture(CUstream stream) {
+    CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
+    CUresult result = gbti_cu.cuStreamIsCapturing(stream, &capture);
+    if (result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT || capture != CU_STREAM_CAPTURE_STATUS_NONE)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
+                         "its stream is part of a graph capture, and a hand-off cannot be "
+                         "replayed; acquire and release around the graph's launch");
+    return gbti_cu_check(result, "cuStreamIsCapturing");
 }
 
 static CUevent event_for(const gbt_port *port, uint64_t value) {
@@ -162,14 +155,10 @@ static gbt_status fetch_mapping(gbti_cu_view *view) {
     return gbti_cu_use_array(view, view->base.spec, array);
 }
 
-static gbt_status acquire(gbt_port *port, const gbti_batch *batch) {
-    CUstream stream = ((gbti_cu_port *)port->native)->stream;
+static gbt_status map(gbt_port *port, const gbti_batch *batch, CUstream stream) {
     CUgraphicsResource *registered;
     unsigned count;
     GBTI_TRY(list_registered(port, batch, &registered, &count));
-    GBTI_TRY(enqueue_waits(stream, batch));
-    if (!count)
-        return GBT_OK;
     for (uint32_t i = 0; i < batch->claim_count; i++)
         GBTI_TRY(set_map_flags(&batch->claims[i]));
     GBTI_TRY(GBTI_CU(cuGraphicsMapResources, count, registered, stream));
@@ -181,23 +170,42 @@ static gbt_status acquire(gbt_port *port, const gbti_batch *batch) {
     return status;
 }
 
-static gbt_status release(gbt_port *port, const gbti_batch *batch) {
-    CUstream stream = ((gbti_cu_port *)port->native)->stream;
+static gbt_status unmap(gbt_port *port, const gbti_batch *batch, CUstream stream) {
     CUgraphicsResource *registered;
     unsigned count;
     GBTI_TRY(list_registered(port, batch, &registered, &count));
-    if (count)
-        GBTI_TRY(GBTI_CU(cuGraphicsUnmapResources, count, registered, stream));
+    return GBTI_CU(cuGraphicsUnmapResources, count, registered, stream);
+}
+
+static gbt_status enqueue_signal(const gbt_port *port, uint64_t value, CUstream stream) {
     CUexternalSemaphore semaphore = port->semaphore;
-    CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS value = {.params.fence.value = batch->value};
-    return semaphore ? GBTI_CU(cuSignalExternalSemaphoresAsync, &semaphore, &value, 1, stream)
-                     : GBTI_CU(cuEventRecord, event_for(port, batch->value), stream);
+    CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS signal = {.params.fence.value = value};
+    return semaphore ? GBTI_CU(cuSignalExternalSemaphoresAsync, &semaphore, &signal, 1, stream)
+                     : GBTI_CU(cuEventRecord, event_for(port, value), stream);
+}
+
+static gbt_status hand_off(gbt_port *port, const gbti_batch *batch, bool acquiring, gbti_cu_scope *scope) {
+    CUstream stream = ((gbti_cu_port *)port->native)->stream;
+    GBTI_TRY(gbti_cu_expect_no_capture(stream));
+    GBTI_TRY(enqueue_waits(stream, batch));
+    bool mapping = false;
+    for (uint32_t i = 0; i < batch->claim_count; i++)
+        mapping |= batch->claims[i].view->route == GBT_MEMORY_REGISTERED;
+    if (mapping) {
+        gbti_cu_relax(scope);
+        GBTI_TRY(acquiring ? map(port, batch, stream) : unmap(port, batch, stream));
+    }
+    return acquiring ? GBT_OK : enqueue_signal(port, batch->value, stream);
 }
 
 gbt_status gbti_cu_acquire(gbt_port *port, const gbti_batch *batch) {
-    GBTI_CU_RETURN_IN(port->context, acquire(port, batch));
+    gbti_cu_scope scope;
+    GBTI_TRY(gbti_cu_enter_to_enqueue(port->context, &scope));
+    return gbti_cu_leave(&scope, hand_off(port, batch, true, &scope));
 }
 
 gbt_status gbti_cu_release(gbt_port *port, const gbti_batch *batch) {
-    GBTI_CU_RETURN_IN(port->context, release(port, batch));
+    gbti_cu_scope scope;
+    GBTI_TRY(gbti_cu_enter_to_enqueue(port->context, &scope));
+    return gbti_cu_leave(&scope, hand_off(port, batch, false, &scope));
 }

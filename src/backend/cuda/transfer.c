@@ -42,6 +42,7 @@ gbt_status gbti_cu_clear(gbt_port *port, gbti_view *view) {
 }
 
 static gbt_status enqueue_copy(CUstream stream, const gbti_cu_view *view, const gbti_copy *copy) {
+    GBTI_TRY(gbti_cu_expect_no_capture(stream));
     uint8_t *pinned = (uint8_t *)copy->staging->data + copy->staging_offset;
     if (view->base.spec->kind == GBT_KIND_BUFFER) {
         CUdeviceptr device = view->pointer + copy->offset, host = (CUdeviceptr)(uintptr_t)pinned;

@@ -111,11 +111,6 @@ static gbt_status use_callers_device(gbti_vk_context *context, const gbt_vulkan_
     context->family = desc->queue_family;
     GBTI_TRY(gbti_vk_load_global(&context->vk, desc->loader));
     GBTI_TRY(gbti_vk_load_instance(&context->vk, context->instance));
-    uint32_t families;
-    context->vk.GetPhysicalDeviceQueueFamilyProperties(context->physical, &families, NULL);
-    if (desc->queue_family >= families)
-        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "queue_family is %u, and the device has %u",
-                         desc->queue_family, families);
     return gbti_vk_state_capabilities(context, desc->extensions, desc->extension_count);
 }
 

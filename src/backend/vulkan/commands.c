@@ -121,23 +121,37 @@ static void record_barriers(const gbti_vk_context *context, VkCommandBuffer comm
                                        set->buffers, set->image_count, set->images);
 }
 
+/* Each kind of access named costs a cache invalidation, so a buffer gets those that its usage allows. */
+static VkAccessFlags buffer_access(const gbti_vk_context *context, const gbti_spec *spec) {
+    if (spec->native_usage[GBT_API_VULKAN] || !context->is_universal)
+        return any_access;
+    return VK_ACCESS_TRANSFER_READ_BIT | VK_ACCESS_TRANSFER_WRITE_BIT |
+           (spec->usage & GBT_USAGE_STORAGE ? VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT : 0) |
+           (spec->usage & GBT_USAGE_UNIFORM ? VK_ACCESS_UNIFORM_READ_BIT : 0) |
+           (spec->usage & GBT_USAGE_VERTEX ? VK_ACCESS_VERTEX_ATTRIBUTE_READ_BIT : 0) |
+           (spec->usage & GBT_USAGE_INDEX ? VK_ACCESS_INDEX_READ_BIT : 0) |
+           (spec->usage & GBT_USAGE_INDIRECT ? VK_ACCESS_INDIRECT_COMMAND_READ_BIT : 0);
+}
+
 /* Ownership passes in GENERAL, as both sides must name the same layouts; any change is a barrier apart. */
 static void record_transfers(const gbti_vk_context *context, VkCommandBuffer commands,
                              const gbti_claim *claims, uint32_t count, bool acquiring) {
     uint32_t from = acquiring ? VK_QUEUE_FAMILY_EXTERNAL : context->family;
     uint32_t to = acquiring ? context->family : VK_QUEUE_FAMILY_EXTERNAL;
-    VkAccessFlags before = acquiring ? 0 : any_write, after = acquiring ? any_access : 0;
     barriers ownership = {0}, layouts = {0};
     bool for_host = false;
     for (uint32_t i = 0; i < count; i++) {
         const gbti_vk_view *view = (const gbti_vk_view *)claims[i].view;
         for_host |= view->base.spec->usage & GBT_USAGE_HOST_VISIBLE;
         if (view->buffer) {
+            VkAccessFlags used = buffer_access(context, view->base.spec);
+            VkAccessFlags written =
+                used & (any_write | VK_ACCESS_TRANSFER_WRITE_BIT | VK_ACCESS_SHADER_WRITE_BIT);
             ownership.buffers[ownership.buffer_count++] =
                 (VkBufferMemoryBarrier){VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER,
                                         NULL,
-                                        before,
-                                        after,
+                                        acquiring ? 0 : written,
+                                        acquiring ? used : 0,
                                         from,
                                         to,
                                         view->buffer,
@@ -151,8 +165,8 @@ static void record_transfers(const gbti_vk_context *context, VkCommandBuffer com
             key.first_use ? VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL : VK_IMAGE_LAYOUT_GENERAL;
         VkImageMemoryBarrier *transfer = &ownership.images[ownership.image_count++];
         *transfer = gbti_vk_transition(view->image, VK_IMAGE_LAYOUT_GENERAL, passing);
-        transfer->srcAccessMask = before;
-        transfer->dstAccessMask = after;
+        transfer->srcAccessMask = acquiring ? 0 : any_write;
+        transfer->dstAccessMask = acquiring ? any_access : 0;
         transfer->srcQueueFamilyIndex = from;
         transfer->dstQueueFamilyIndex = to;
         if (key.layout != passing)
@@ -161,7 +175,8 @@ static void record_transfers(const gbti_vk_context *context, VkCommandBuffer com
     }
 
     const VkPipelineStageFlags with_host = all_stages | VK_PIPELINE_STAGE_HOST_BIT;
-    VkMemoryBarrier host = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, acquiring ? VK_ACCESS_HOST_WRITE_BIT : any_write,
+    VkMemoryBarrier host = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL,
+                            acquiring ? VK_ACCESS_HOST_WRITE_BIT : any_write,
                             acquiring ? any_access : VK_ACCESS_HOST_READ_BIT};
     if (for_host)
         context->vk.CmdPipelineBarrier(commands, with_host, with_host, 0, 1, &host, 0, NULL, 0, NULL);

@@ -7,7 +7,8 @@
 
 enum {
     MOST_EXTENSIONS = 128,
-    MOST_FAMILIES = 32
+    MOST_FAMILIES = 32,
+    UNIVERSAL = VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT
 };
 
 typedef struct extension_list {
@@ -221,6 +222,14 @@ gbt_status gbti_vk_requirements(const gbti_vk_functions *vk, VkPhysicalDevice ph
     return GBT_OK;
 }
 
+/* 0 for a family that the device does not have. */
+static VkQueueFlags family_flags(const gbti_vk_context *context, uint32_t family) {
+    VkQueueFamilyProperties families[MOST_FAMILIES];
+    uint32_t count = MOST_FAMILIES;
+    context->vk.GetPhysicalDeviceQueueFamilyProperties(context->physical, &count, families);
+    return family < count ? families[family].queueFlags : 0;
+}
+
 static void read_limits(gbti_vk_context *context) {
     VkPhysicalDeviceMaintenance4Properties four = {
         .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_PROPERTIES, .maxBufferSize = UINT64_MAX};
@@ -249,6 +258,12 @@ gbt_status gbti_vk_state_capabilities(gbti_vk_context *context, const char *cons
     bool offered =
         is_listed(wanted.extensions, wanted.extension_count, VK_KHR_EXTERNAL_SEMAPHORE_FD_EXTENSION_NAME);
 
+    VkQueueFlags queue = family_flags(context, context->family);
+    if (!(queue & (UNIVERSAL | VK_QUEUE_TRANSFER_BIT)))
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                         "the device has no queue_family %u that can draw, compute or copy", context->family);
+    context->is_universal = (queue & UNIVERSAL) == UNIVERSAL;
+
     gbti_context *base = &context->base;
     VkDriverId driver = describe(&context->vk, context->physical, &base->device);
     base->identity[0] = context->device;
@@ -267,13 +282,10 @@ gbt_status gbti_vk_state_capabilities(gbti_vk_context *context, const char *cons
 }
 
 static gbt_status choose_family(gbti_vk_context *context) {
-    VkQueueFamilyProperties families[MOST_FAMILIES];
-    uint32_t count = MOST_FAMILIES;
-    context->vk.GetPhysicalDeviceQueueFamilyProperties(context->physical, &count, families);
-    const VkQueueFlags choices[] = {VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT, VK_QUEUE_COMPUTE_BIT};
+    const VkQueueFlags choices[] = {UNIVERSAL, VK_QUEUE_COMPUTE_BIT};
     for (size_t i = 0; i < 2; i++)
-        for (context->family = 0; context->family < count; context->family++)
-            if ((families[context->family].queueFlags & choices[i]) == choices[i])
+        for (context->family = 0; context->family < MOST_FAMILIES; context->family++)
+            if ((family_flags(context, context->family) & choices[i]) == choices[i])
                 return GBT_OK;
     return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "the Vulkan device has no compute queue");
 }

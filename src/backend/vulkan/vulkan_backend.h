@@ -81,6 +81,7 @@ typedef struct gbti_vk_context {
     VkPhysicalDevice physical;
     VkDevice device;
     uint32_t family;
+    bool is_universal; /* the family does graphics and compute */
     VkQueue own_queue; /* of a device that the library made */
     VkPhysicalDeviceMemoryProperties memory;
     uint64_t largest_allocation;

@@ -19,11 +19,18 @@ size_t picture_size(const picture *image) {
     return (size_t)image->width * image->height * 4;
 }
 
-static picture new_within_limit(const char *path, uint32_t width, uint32_t height) {
+static void expect_within_limit(const char *path, uint32_t width, uint32_t height) {
     if (width > LARGEST_PICTURE_SIDE || height > LARGEST_PICTURE_SIDE)
         die("%s is %ux%u, and the limit is %dx%d", path, width, height, LARGEST_PICTURE_SIDE,
             LARGEST_PICTURE_SIDE);
-    return picture_new(width, height);
+}
+
+/* Read here, because past a limit of its own libpng calls the header invalid. */
+static void expect_png_within_limit(const char *path, FILE *file) {
+    png_byte start[24];
+    if (fread(start, sizeof start, 1, file) == 1 && memcmp(start + 12, "IHDR", 4) == 0)
+        expect_within_limit(path, png_get_uint_32(start + 16), png_get_uint_32(start + 20));
+    rewind(file);
 }
 
 static _Noreturn void png_failed(const char *path, FILE *file, const png_image *png) {
@@ -33,10 +40,11 @@ static _Noreturn void png_failed(const char *path, FILE *file, const png_image *
 }
 
 static picture load_png(const char *path, FILE *file) {
+    expect_png_within_limit(path, file);
     png_image png = {.version = PNG_IMAGE_VERSION};
     if (!png_image_begin_read_from_stdio(&png, file))
         png_failed(path, file, &png);
-    picture image = new_within_limit(path, png.width, png.height);
+    picture image = picture_new(png.width, png.height);
     png.format = PNG_FORMAT_RGBA;
     png.flags |= PNG_IMAGE_FLAG_16BIT_sRGB; /* as viewers take it; libpng would assume linear light */
     if (!png_image_finish_read(&png, NULL, image.pixels, 0, NULL))
@@ -78,7 +86,8 @@ static picture load_jpeg(const char *path, FILE *file) {
     jpeg_create_decompress(&jpeg);
     jpeg_stdio_src(&jpeg, file);
     jpeg_read_header(&jpeg, TRUE);
-    picture image = new_within_limit(path, jpeg.image_width, jpeg.image_height);
+    expect_within_limit(path, jpeg.image_width, jpeg.image_height);
+    picture image = picture_new(jpeg.image_width, jpeg.image_height);
     bool inks = jpeg.out_color_space == JCS_CMYK;
     if (!inks)
         jpeg.out_color_space = JCS_EXT_RGBA;

@@ -54,16 +54,13 @@ static gbt_status check_rule(const gbt_port *port, const gbti_claim *claim) {
                          describe_hold(claim->access, claim->exclusive),
                          port->hub->ports[gbti_lowest_bit(resource->holders)]->label,
                          describe_hold(resource->access, resource->exclusive));
-    if (claim->access != GBT_DISCARD && !gbti_replica_current(resource))
-        return GBTI_FAIL(GBT_ERROR_CONTENTS_LOST,
-                         "its contents went with a port that was detached; acquire it with GBT_DISCARD");
     return claim->view->route == GBT_MEMORY_REGISTERED ? gbti_view_expect_current(claim->view) : GBT_OK;
 }
 
 static gbt_status take_hold(gbt_port *port, const gbt_use *use, gbti_claim *claim) {
     *claim =
         (gbti_claim){.access = use->access, .entry_state = use->entry_state, .exit_state = use->exit_state};
-    GBTI_TRY(gbti_view_get(port, use->resource, &claim->resource, &claim->view));
+    GBTI_TRY(gbti_view_get(port, use->resource, use->access != GBT_DISCARD, &claim->resource, &claim->view));
     gbti_resource *resource = claim->resource;
     claim->replica = replica_of(resource, claim->view);
     claim->first_use = !claim->view->used;

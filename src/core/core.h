@@ -196,7 +196,8 @@ gbt_status gbti_replica_create(gbt_hub *hub, gbti_resource *resource, uint64_t s
 gbti_replica *gbti_replica_current(const gbti_resource *resource);
 gbti_view *gbti_view_find(const gbti_resource *resource, const gbti_context *context);
 /* Locked, but lets go of the lock while it makes a view. Finds the resource and the port's view of it. */
-gbt_status gbti_view_get(gbt_port *port, gbt_resource handle, gbti_resource **resource, gbti_view **view);
+gbt_status gbti_view_get(gbt_port *port, gbt_resource handle, bool needs_contents, gbti_resource **resource,
+                         gbti_view **view);
 /* Whether a read through the view counts as a write. */
 bool gbti_view_reads_alone(const gbti_view *view);
 /* Whether this thread may map or destroy the view. */

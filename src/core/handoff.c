@@ -66,10 +66,24 @@ gbt_status gbti_handoff_take(gbt_port *port, gbti_claim *claim) {
     return status;
 }
 
-gbt_status gbti_handoff_give(gbt_port *port, gbti_claim *claim) {
+static gbt_status give(gbt_port *port, gbti_claim *claim) {
     gbti_mutex_lock(&port->hub->lock);
     gbt_status status =
         gbti_handoff_leave(port, &(gbti_batch){.claims = claim, .claim_count = claim ? 1 : 0});
     gbti_mutex_unlock(&port->hub->lock);
+    return status;
+}
+
+gbt_status gbti_handoff_give(gbt_port *port, gbti_claim *claim) {
+    gbt_status status = give(port, claim);
+    if (status == GBT_OK || !claim)
+        return status;
+    /* The work on the claim is in flight and now unrecorded, so see it out. A bare signal allocates nothing.
+     */
+    gbti_saved_error first;
+    gbti_error_save(&first);
+    if (!port->lost && give(port, NULL) == GBT_OK)
+        gbti_wait_on_host(port, port->signalled, port->timeout_ns);
+    gbti_error_restore(&first);
     return status;
 }

@@ -58,7 +58,8 @@ gbt_status gbti_port_open(gbti_context *context, const void *desc, const char *l
                    label && *label ? label : gbt_api_name(context->backend->api));
     gbti_mutex_init(&port->worker_lock);
 
-    gbt_status status = gbti_timeline_open(port);
+    gbt_status status =
+        gbti_scratch_reserve(&port->scratch, 0) ? gbti_timeline_open(port) : GBT_ERROR_OUT_OF_MEMORY;
     if (status == GBT_OK)
         status = context->backend->port_open(port, desc);
     if (status != GBT_OK) {

@@ -142,13 +142,24 @@ static gbt_status add_replica(gbt_port *port, gbt_resource handle) {
     return status;
 }
 
-static gbt_status get_view(gbt_port *port, gbt_resource handle, bool registering, gbti_resource **resource,
+typedef enum purpose {
+    FOR_CONTENTS,
+    FOR_MEMORY,
+    FOR_REGISTERING
+} purpose;
+
+static gbt_status get_view(gbt_port *port, gbt_resource handle, purpose wanted, gbti_resource **resource,
                            gbti_view **view) {
     gbt_hub *hub = port->hub;
     for (;;) {
         GBTI_TRY(gbti_resource_find(hub, port, handle, resource));
-        if (!registering)
+        if (wanted != FOR_REGISTERING)
             GBTI_TRY(gbti_resource_expect_port(*resource, port));
+        if (wanted == FOR_CONTENTS && !gbti_replica_current(*resource))
+            return gbti_blame(
+                GBTI_FAIL(GBT_ERROR_CONTENTS_LOST,
+                          "its contents went with a port that was detached; acquire it with GBT_DISCARD"),
+                *resource, port);
         *view = gbti_view_find(*resource, port->context);
         if (*view && (*resource)->replicas)
             return GBT_OK;
@@ -163,8 +174,9 @@ static gbt_status get_view(gbt_port *port, gbt_resource handle, bool registering
     }
 }
 
-gbt_status gbti_view_get(gbt_port *port, gbt_resource handle, gbti_resource **resource, gbti_view **view) {
-    return get_view(port, handle, false, resource, view);
+gbt_status gbti_view_get(gbt_port *port, gbt_resource handle, bool needs_contents, gbti_resource **resource,
+                         gbti_view **view) {
+    return get_view(port, handle, needs_contents ? FOR_CONTENTS : FOR_MEMORY, resource, view);
 }
 
 gbt_status gbt_resource_register(gbt_port *port, gbt_resource resource) {
@@ -172,7 +184,7 @@ gbt_status gbt_resource_register(gbt_port *port, gbt_resource resource) {
     gbti_resource *found;
     gbti_view *view;
     gbti_mutex_lock(&port->hub->lock);
-    gbt_status status = get_view(port, resource, true, &found, &view);
+    gbt_status status = get_view(port, resource, FOR_REGISTERING, &found, &view);
     if (status == GBT_OK)
         found->listed_ports |= GBTI_PORT_BIT(port);
     gbti_mutex_unlock(&port->hub->lock);
@@ -202,7 +214,7 @@ gbti_view *gbti_view_for_accessor(gbt_port *port, gbt_api api, gbt_resource reso
     gbti_resource *found;
     gbti_view *view;
     gbti_mutex_lock(&port->hub->lock);
-    gbt_status status = gbti_view_get(port, resource, &found, &view);
+    gbt_status status = get_view(port, resource, FOR_MEMORY, &found, &view);
     if (status == GBT_OK)
         status = gbti_blame(check_accessor(port, found, view, kind, usage), found, port);
     gbti_mutex_unlock(&port->hub->lock);

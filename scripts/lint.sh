@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# Every linter, with warnings as errors. Needs build/compile_commands.json.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+files() { git ls-files --cached --others --exclude-standard "$@"; }
+
+echo "clang-format"
+files '*.c' '*.h' '*.cu' | xargs clang-format --dry-run --Werror
+
+echo "clang-tidy"
+files '*.c' | while read -r file; do
+    if grep -qF "/$file\"" build/compile_commands.json; then echo "$file"; fi
+done | xargs -P "$(nproc)" -n 4 clang-tidy -p build --quiet 2> >(grep -v 'warnings\? generated' >&2)
+files '*/absent.c' tests/sanitizer.c | xargs -I{} clang-tidy --quiet {} -- -std=c11 -Isrc -Iinclude 2>/dev/null
+
+echo "shellcheck"
+files run .ci/run 'scripts/*' | xargs shellcheck -x
+
+echo "ruff"
+if [[ ! -x build/lint/bin/ruff ]]; then
+    echo "Installing ruff into build/lint"
+    python3 -m venv build/lint
+    build/lint/bin/pip install --quiet --disable-pip-version-check 'ruff==0.6.9'
+fi
+build/lint/bin/ruff check --quiet .
+build/lint/bin/ruff format --check --quiet .

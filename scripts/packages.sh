@@ -1,0 +1,27 @@
+# shellcheck shell=bash disable=SC2034
+# The Debian and Ubuntu packages that ./run needs, and their installation.
+build_packages=(build-essential cmake ninja-build libvulkan-dev libegl-dev libgl-dev libopengl-dev glslang-tools
+    libpng-dev libjpeg-dev libglfw3-dev)
+driver_packages=(mesa-vulkan-drivers libegl-mesa0 libglx-mesa0 libgl1-mesa-dri)
+test_packages=(libcmocka-dev libx11-dev libglx-dev vulkan-validationlayers xvfb xauth python3 python3-pil)
+lint_packages=(clang-format clang-tidy shellcheck python3-venv git)
+
+need_packages() {
+    if ! command -v apt-get >/dev/null; then
+        echo "This is not Debian or Ubuntu, so nothing is installed. It needs the equivalents of: $*"
+        return
+    fi
+    local package missing=() as_root=()
+    for package; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    echo "Installing ${missing[*]}"
+    if ((EUID != 0)); then
+        command -v sudo >/dev/null || { echo "That needs root, and there is no sudo." >&2 && return 1; }
+        as_root=(sudo)
+    fi
+    "${as_root[@]}" apt-get update -qq || echo "The package lists could not be updated; trying those at hand."
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}

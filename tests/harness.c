@@ -1,0 +1,179 @@
+#include "harness.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    WATCHDOG_SECONDS = 240,
+    MOST_ACTORS = 16
+};
+
+gbt_hub *hub;
+static actor *open_actors[MOST_ACTORS];
+static atomic_uint problems;
+static pthread_mutex_t log_lock = PTHREAD_MUTEX_INITIALIZER;
+static char log_text[1 << 14];
+
+void count_problem(const char *message) {
+    if (problems++ < 5)
+        fprintf(stderr, "%.700s\n", message);
+}
+
+static void keep_log(void *user, gbt_log_level level, const char *message) {
+    (void)user;
+    if (level == GBT_LOG_ERROR)
+        count_problem(message);
+    pthread_mutex_lock(&log_lock);
+    size_t length = strlen(log_text);
+    snprintf(log_text + length, sizeof log_text - length, "%s\n", message);
+    pthread_mutex_unlock(&log_lock);
+}
+
+unsigned times_logged(const char *text) {
+    unsigned times = 0;
+    for (const char *at = strstr(log_text, text); at; at = strstr(at + 1, text))
+        times++;
+    return times;
+}
+
+static void close_hub(void) {
+    for (size_t i = 0; i < MOST_ACTORS; i++)
+        if (open_actors[i])
+            dismiss(open_actors[i]);
+    gbt_hub *closing = hub;
+    hub = NULL;
+    OK(gbt_hub_destroy(closing));
+}
+
+void restart_hub(uint32_t disabled_apis) {
+    close_hub();
+    OK(gbt_hub_create(GBT_DESC(gbt_hub_desc, .flags = GBT_HUB_VALIDATE, .log = keep_log,
+                               .disabled_apis = disabled_apis, .timeout_ms = 60000),
+                      &hub));
+}
+
+int start_test(void **state) {
+    (void)state;
+    alarm(WATCHDOG_SECONDS);
+    problems = 0;
+    log_text[0] = '\0';
+    restart_hub(0);
+    return 0;
+}
+
+int end_test(void **state) {
+    (void)state;
+    close_hub();
+    assert_int_equal(problems, 0);
+    return 0;
+}
+
+void skip_because(const char *reason) {
+    if (getenv("GBT_REQUIRE_GPU"))
+        fail_msg("this test must run here: %s", reason);
+    printf("skipped: %s\n", reason);
+    skip();
+}
+
+actor *adopt_port(gbt_port *port) {
+    size_t free_place = 0;
+    while (open_actors[free_place])
+        assert_true(++free_place < MOST_ACTORS);
+    return open_actors[free_place] = actor_open(hub, port);
+}
+
+gbt_port *dismiss(actor *self) {
+    gbt_port *port = self->port;
+    for (size_t i = 0; i < MOST_ACTORS; i++)
+        if (open_actors[i] == self)
+            open_actors[i] = NULL;
+    actor_close(self);
+    return port;
+}
+
+/* Only CUDA may be missing: the software drivers are installed with the tests. */
+actor *need(gbt_api api) {
+    gbt_port *port;
+    gbt_status status = make_port(hub, api, &port);
+    if (api == GBT_API_CUDA && status == GBT_ERROR_UNSUPPORTED)
+        skip_because(gbt_last_error()->message);
+    OK(status);
+    return adopt_port(port);
+}
+
+size_t need_all(actor *actors[API_COUNT]) {
+    uint32_t gpus;
+    bool with_cuda = getenv("GBT_REQUIRE_GPU") || gbt_device_list(GBT_API_CUDA, NULL, 0, &gpus) == GBT_OK;
+    size_t count = 0;
+    for (size_t i = with_cuda ? 0 : 1; i < API_COUNT; i++)
+        actors[count++] = need(all_apis[i]);
+    return count;
+}
+
+void check_status(gbt_status got, gbt_status wanted, const char *words, const char *file, int line) {
+    const gbt_error *error = gbt_last_error();
+    if (got == wanted && (got == GBT_OK || (error->status == got && strstr(error->message, words))))
+        return;
+    print_error("wanted %s with \"%s\", got %s: %s\n", gbt_status_name(wanted), words, gbt_status_name(got),
+                got == GBT_OK ? "" : error->message);
+    _fail(file, line);
+}
+
+gbt_resource new_buffer(uint64_t size, const char *label) {
+    gbt_resource buffer;
+    OK(gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = size, .label = label), &buffer));
+    return buffer;
+}
+
+gbt_resource new_texture(uint32_t width, uint32_t height) {
+    gbt_resource texture;
+    OK(gbt_texture_create(
+        hub, GBT_DESC(gbt_texture_desc, .format = GBT_FORMAT_RGBA8_UNORM, .width = width, .height = height),
+        &texture));
+    return texture;
+}
+
+gbt_route route_of(const actor *from, const actor *to, gbt_resource resource) {
+    gbt_route route = {.struct_size = sizeof route};
+    OK(gbt_resource_get_route(from->port, to->port, resource, &route));
+    return route;
+}
+
+uint32_t holder_count(gbt_resource resource) {
+    uint32_t count;
+    OK(gbt_resource_get_holders(hub, resource, NULL, 0, &count));
+    return count;
+}
+
+void write_pattern(actor *writer, gbt_resource resource, uint32_t seed) {
+    OK(gbt_acquire(writer->port, &resource, 1, GBT_DISCARD));
+    actor_fill(writer, resource, seed);
+    OK(gbt_release(writer->port, &resource, 1));
+}
+
+void expect_pattern(actor *reader, gbt_resource resource, uint32_t seed) {
+    OK(gbt_acquire(reader->port, &resource, 1, GBT_READ));
+    actor_snapshot(reader, resource);
+    OK(gbt_release(reader->port, &resource, 1));
+    assert_int_equal(actor_first_wrong_byte(reader, seed), -1);
+}
+
+void expect_usable(actor *first, actor *second) {
+    const char *const names[] = {"buffer-4097", "rgba8-257x129"};
+    for (size_t i = 0; i < 2 * COUNT_OF(names); i++) {
+        outcome result =
+            scenario_run(scenario_named(names[i / 2]), i % 2 ? second : first, i % 2 ? first : second, 0);
+        if (!result.passed)
+            fail_msg("%s", result.reason);
+    }
+}
+
+void on_another_thread(void *(*function)(void *), void *argument) {
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, function, argument), 0);
+    assert_int_equal(pthread_join(thread, NULL), 0);
+}

@@ -1,0 +1,69 @@
+/* What the tests share. Each runs on the real drivers that the machine has, with Vulkan validation on. */
+#ifndef TESTS_HARNESS_H
+#define TESTS_HARNESS_H
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <gpubaton/cuda.h>
+#include <gpubaton/host.h>
+#include <gpubaton/opengl.h>
+#include <gpubaton/vulkan.h>
+
+#include "support/scenario.h"
+
+/* The running test's hub. It is destroyed, and any validation message counted, after the test. */
+extern gbt_hub *hub;
+
+int start_test(void **state);
+int end_test(void **state);
+#define TEST(name) cmocka_unit_test_setup_teardown(name, start_test, end_test)
+#define GROUP(name, ...)                                              \
+    int run_##name(void) {                                            \
+        const struct CMUnitTest tests[] = {__VA_ARGS__};              \
+        return cmocka_run_group_tests_name(#name, tests, NULL, NULL); \
+    }
+#define CASE(name) static void name(__attribute__((unused)) void **state)
+
+/* Replaces the hub with one that does not load those APIs. */
+void restart_hub(uint32_t disabled_apis);
+void count_problem(const char *message);
+/* How many of this test's log messages had that text. */
+unsigned times_logged(const char *text);
+
+/* An actor on a new port. Without the API the test is skipped, or fails if GBT_REQUIRE_GPU is set. */
+actor *need(gbt_api api);
+void skip_because(const char *reason);
+/* An actor for each API that the machine has, CUDA first and the host last. Returns their number. */
+size_t need_all(actor *actors[API_COUNT]);
+actor *adopt_port(gbt_port *port);
+/* Closes the actor and gives its port, still attached. */
+gbt_port *dismiss(actor *self);
+
+void check_status(gbt_status got, gbt_status wanted, const char *words, const char *file, int line);
+#define OK(call) check_status(call, GBT_OK, "", __FILE__, __LINE__)
+/* The call fails with that status, and its message has those words. */
+#define REFUSED(call, status, words) check_status(call, GBT_ERROR_##status, words, __FILE__, __LINE__)
+static inline gbt_status last_status(void) {
+    return gbt_last_error()->status;
+}
+/* The same for an accessor. */
+#define NO_VIEW(call, status, words) REFUSED((call) ? GBT_OK : last_status(), status, words)
+
+gbt_resource new_buffer(uint64_t size, const char *label);
+gbt_resource new_texture(uint32_t width, uint32_t height);
+gbt_route route_of(const actor *from, const actor *to, gbt_resource resource);
+uint32_t holder_count(gbt_resource resource);
+
+/* Acquire, act and release. */
+void write_pattern(actor *writer, gbt_resource resource, uint32_t seed);
+void expect_pattern(actor *reader, gbt_resource resource, uint32_t seed);
+/* Data passes both ways between the two. */
+void expect_usable(actor *first, actor *second);
+
+void on_another_thread(void *(*function)(void *), void *argument);
+
+#endif

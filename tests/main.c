@@ -1,0 +1,33 @@
+/* gpubaton_tests [GROUP [PATTERN]]: all the tests, one group, or those of a group whose names match. */
+#include <stdio.h>
+#include <string.h>
+
+#include "harness.h"
+
+#define GROUPS(X)                                                                                        \
+    X(access)                                                                                            \
+    X(cuda) X(devices) X(errors) X(host) X(lifetime) X(model) X(opengl) X(ordering) X(steady) X(threads) \
+        X(vulkan)
+#define DECLARE(name) int run_##name(void);
+#define ENTRY(name) {#name, run_##name},
+GROUPS(DECLARE)
+
+int main(int count, char **arguments) {
+    static const struct {
+        const char *name;
+        int (*run)(void);
+    } groups[] = {GROUPS(ENTRY)};
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    if (count > 2)
+        cmocka_set_test_filter(arguments[2]);
+    int failed = 0, ran = 0;
+    for (size_t i = 0; i < COUNT_OF(groups); i++) {
+        if (count > 1 && strcmp(arguments[1], groups[i].name) != 0)
+            continue;
+        failed += groups[i].run() != 0;
+        ran++;
+    }
+    if (!ran)
+        die("there is no group of tests '%s'", arguments[1]);
+    return failed ? 1 : 0;
+}

@@ -1,0 +1,14 @@
+/* Taps that the linker puts between the library's own files, so that the library needs no test hooks. */
+#ifndef TESTS_TAPS_H
+#define TESTS_TAPS_H
+
+#include <stdbool.h>
+
+/* Counts this thread's heap allocations, not those inside drivers. */
+extern _Thread_local unsigned long allocations;
+/* The allocation with this count fails; 0 for none. */
+extern _Thread_local unsigned long failing_allocation;
+/* While set, an acquire waits for nothing. */
+extern bool waits_removed;
+
+#endif

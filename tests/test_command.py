@@ -1,0 +1,95 @@
+"""The command line, doctor, verify and bench."""
+
+import itertools
+import unittest
+
+from command import NO_CUDA, NO_OPENGL, NO_VULKAN, refuse, report, succeed
+
+APIS = ["cuda", "vulkan", "opengl", "host"]
+PAIRS = set(itertools.permutations(APIS, 2))
+NOTHING = NO_CUDA | NO_VULKAN | NO_OPENGL
+
+
+class CommandLine(unittest.TestCase):
+    def test_help_covers_every_command_and_option(self):
+        overview = succeed("--help")
+        self.assertEqual(succeed(), overview)
+        for name in ["demo", "doctor", "verify", "bench"]:
+            self.assertIn(f"  {name} ", overview)
+            self.assertIn(f"Usage: gpubaton {name}", succeed(name, "--help"))
+        for option in ["--frames", "--particles", "--out", "--compute", "--graphics", "--device"]:
+            self.assertIn(option, succeed("demo", "-h"))
+        self.assertRegex(succeed("--version"), r"^gpubaton \d+\.\d+\.\d+\n$")
+
+    def test_mistakes_are_named(self):
+        for words, *arguments in [
+            ("no command 'dmeo'", "dmeo"),
+            ("command is missing", "--json"),
+            ("no option '--colour'", "demo", "--colour"),
+            ("--frames needs a value", "demo", "--frames"),
+            ("--out needs a value", "demo", "--out="),
+            ("cuda or vulkan", "demo", "--compute", "opengl"),
+            ("no option --json", "demo", "--json"),
+            ("no option --frames", "verify", "--frames", "3"),
+            ("does not expect 'b.png'", "demo", "a.png", "b.png"),
+        ]:
+            refuse(2, words, *arguments)
+        for number in ["0", "-1", "1.5", "1e3", " 3", "3x", "16000001", "9" * 30, "\u0663"]:
+            refuse(2, "whole number", "demo", "--particles", number)
+
+    def test_a_device_is_chosen_by_name_or_uuid(self):
+        device = next(d for d in report("doctor")["devices"] if d["api"] == "vulkan")
+        for choice in [device["name"][:6].swapcase(), device["uuid"], "GPU-" + device["uuid"]]:
+            used = [d for d in report("--device", choice, "doctor")["devices"] if d["in_use"]]
+            self.assertEqual({d["uuid"] for d in used}, {device["uuid"]})
+        refuse(1, "no usable device matches 'voodoo'", "doctor", "--device", "voodoo")
+
+
+class Doctor(unittest.TestCase):
+    def test_one_device_under_two_apis_is_one_group(self):
+        found = report("doctor")
+        self.assertEqual(len({d["group"] for d in found["devices"] if d["in_use"]}), 1)
+        self.assertEqual({(r["from"], r["to"]) for r in found["routes"]}, PAIRS)
+        for route in found["routes"]:
+            self.assertEqual(route["memory"] == "shared", not route["memory_reason"], route)
+            self.assertEqual(route["sync"] == "host", bool(route["sync_reason"]), route)
+        self.assertRegex(succeed("doctor"), r"\nvulkan .* shared/(gpu|host) +host-copy/host\n")
+
+    def test_each_missing_driver_gets_a_remedy(self):
+        apis = {a["api"]: a for a in report("doctor", env=NOTHING)["apis"]}
+        self.assertEqual([name for name in APIS if apis[name]["available"]], ["host"])
+        self.assertRegex(apis["cuda"]["reason"], "NVIDIA GPU|CUDA_VISIBLE_DEVICES|built without")
+        self.assertIn("install", apis["vulkan"]["reason"])
+        self.assertIn("install", apis["opengl"]["reason"])
+        self.assertIn("vulkan is not available", succeed("doctor", env=NO_VULKAN))
+
+
+class Verify(unittest.TestCase):
+    def test_every_available_pair_passes_and_every_skip_has_a_reason(self):
+        available = {a["api"] for a in report("doctor")["apis"] if a["available"]}
+        self.assertGreaterEqual(available, {"vulkan", "opengl", "host"})
+        found = report("verify", "--validate")
+        self.assertEqual(list(found), ["passed", "failed", "skipped", "cases"])
+        self.assertEqual({(c["from"], c["to"]) for c in found["cases"]}, PAIRS)
+        for result in ["passed", "failed", "skipped"]:
+            self.assertEqual(found[result], sum(c["result"] == result for c in found["cases"]))
+        for case in found["cases"]:
+            self.assertEqual(list(case), ["name", "from", "to", "memory", "sync", "result", "reason"])
+            can_run = {case["from"], case["to"]} <= available
+            self.assertEqual(case["result"], "passed" if can_run else "skipped", case)
+            self.assertEqual(bool(case["reason"]), not can_run, case)
+
+    def test_verifying_nothing_is_a_failure(self):
+        refuse(1, "no pair of APIs", "verify", env=NOTHING)
+
+
+class Bench(unittest.TestCase):
+    def test_without_cuda_every_row_is_skipped_with_the_reason(self):
+        found = report("bench", env=NO_CUDA)
+        self.assertEqual(found["rows"], [])
+        self.assertEqual(len(found["skipped"]), 7)
+        self.assertTrue(all(row["reason"] for row in found["skipped"]))
+
+
+if __name__ == "__main__":
+    unittest.main()

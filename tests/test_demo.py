@@ -1,0 +1,156 @@
+"""The demo: what it draws, and what it refuses."""
+
+import struct
+import tempfile
+import time
+import unittest
+import zlib
+from pathlib import Path
+
+from command import NO_CUDA, NO_VULKAN, refuse, succeed
+from PIL import Image, ImageChops, ImageStat
+
+BACKGROUND = (4, 5, 9)
+COLOURS = [(220, 30, 30), (30, 220, 30), (30, 30, 220), (200, 200, 200)]
+# The middles of a square picture's quarters on the canvas, row by row.
+QUARTERS = [(353, 205), (663, 205), (353, 515), (663, 515)]
+FEW = ("--particles", 20000)
+
+
+def quartered(mode, values):
+    picture = Image.new(mode, (2, 2))
+    picture.putdata(values)
+    return picture.resize((96, 96), Image.Resampling.NEAREST)
+
+
+def png_claiming(width, height):
+    def chunk(body):
+        return struct.pack(">I", len(body) - 4) + body + struct.pack(">I", zlib.crc32(body))
+
+    header = b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, 2, 0, 0, 0)
+    return b"\x89PNG\r\n\x1a\n" + chunk(header) + chunk(b"IDAT" + zlib.compress(b"")) + chunk(b"IEND")
+
+
+def difference(first, second):
+    return max(ImageStat.Stat(ImageChops.difference(first, second)).mean)
+
+
+class Demo(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+
+    def save(self, picture, name, **options):
+        picture.save(self.folder / name, **options)
+        return self.folder / name
+
+    def draw(self, *arguments, frames=1):
+        out = self.folder / "out.png"
+        self.said = succeed("demo", *arguments, "--frames", frames, "--out", out, "--validate")
+        with Image.open(out) as drawn:
+            self.assertEqual(drawn.getchannel("A").getextrema(), (255, 255))
+            return drawn.convert("RGB")
+
+    def expect_quarters(self, drawn, colours):
+        for place, colour in zip(QUARTERS, colours):
+            for got, wanted in zip(drawn.getpixel(place), colour):
+                self.assertAlmostEqual(got, wanted, delta=4, msg=f"at {place}")
+
+    def test_frame_one_is_the_picture_upright_and_later_frames_dissolve_it(self):
+        picture = self.save(quartered("RGB", COLOURS), "rgb.png")
+        last = {}
+        for graphics in ["vulkan", "opengl"]:
+            first = self.draw(picture, *FEW, "--graphics", graphics)
+            self.expect_quarters(first, COLOURS)
+            self.assertEqual(first.crop((220, 70, 480, 340)).getcolors(), [(260 * 270, COLOURS[0])])
+            self.assertEqual(first.crop((830, 0, 1280, 720)).getcolors(), [(450 * 720, BACKGROUND)])
+
+            last[graphics] = self.draw(picture, *FEW, "--graphics", graphics, frames=100)
+            self.assertGreater(difference(first, last[graphics]), 5)
+            self.assertGreater(len(last[graphics].crop((830, 0, 1280, 720)).getcolors(1 << 20)), 3)
+            self.assertRegex(self.said, rf"route +shared/(gpu|host) \(particles: \w+ -> {graphics}\)")
+            self.assertRegex(self.said, r"frame time +\d+\.\d+ ms \(100 frames of 20000 particles\)")
+            self.assertIn("bytes copied  0\n", self.said)
+            self.assertEqual("host waits    0\n" in self.said, "shared/gpu" in self.said)
+        self.assertLess(difference(last["vulkan"], last["opengl"]), 1)
+
+    def test_kinds_of_picture(self):
+        rgb = quartered("RGB", COLOURS)
+        levels = [0, 80, 160, 255]
+        greys = [(level,) * 3 for level in levels]
+        clear = [(255, 0, 0, 255), (255, 255, 255, 0), (0, 200, 0, 128), (0, 0, 255, 255)]
+        for path, colours in [
+            (self.save(quartered("L", levels), "grey.png"), greys),
+            (self.save(quartered("I", [level * 257 for level in levels]).convert("I;16"), "deep.png"), greys),
+            (self.save(rgb.quantize(4), "palette.png"), COLOURS),
+            (self.save(quartered("RGBA", clear), "alpha.png"), [(255, 0, 0), BACKGROUND, (2, 102, 4), (0, 0, 255)]),
+            (self.save(rgb, "progressive.jpg", progressive=True, quality=95), COLOURS),
+            (self.save(quartered("L", levels), "grey.jpg", quality=95), greys),
+            (self.save(rgb.convert("CMYK"), "inks.jpg", quality=95), COLOURS),
+            (self.save(rgb, "named wrongly.jpg", format="PNG"), COLOURS),
+        ]:
+            with self.subTest(path.name):
+                self.expect_quarters(self.draw(path, *FEW), colours)
+
+    def test_extreme_shapes_and_counts_draw_something(self):
+        for size, count in [((1, 1), 1), ((8192, 1), 5000), ((1, 8192), 7)]:
+            picture = self.save(Image.new("RGB", size, "white"), "white.png")
+            self.assertEqual(self.draw(picture, "--particles", count).getextrema()[0][1], 255, size)
+
+    def test_bad_pictures_get_one_line_quickly(self):
+        noise = Image.effect_noise((256, 256), 60).convert("RGB")
+        png = self.save(noise, "whole.png").read_bytes()
+        jpeg = self.save(noise, "whole.jpg").read_bytes()
+        progressive = self.save(noise, "scans.jpg", progressive=True).read_bytes()
+        frame = jpeg.index(b"\xff\xc0") + 5
+        for words, content in [
+            ("is cut short", png[: len(png) // 2]),
+            ("is cut short", png[:20]),
+            ("is cut short", jpeg[: len(jpeg) // 2]),
+            ("is cut short", progressive[: len(progressive) // 2]),
+            ("damaged PNG", png[:2000] + bytes(200) + png[2200:]),
+            ("not a PNG or JPEG", b"GIF89a"),
+            ("is empty", b""),
+            ("is 8193x5, and the limit is 8192x8192", png_claiming(8193, 5)),
+            ("is 900000x900000, and the limit", png_claiming(900000, 900000)),
+            ("is 2000000000x1, and the limit", png_claiming(2000000000, 1)),
+            ("is 60000x60000, and the limit", jpeg[:frame] + b"\xea\x60\xea\x60" + jpeg[frame + 4 :]),
+        ]:
+            with self.subTest(words):
+                (self.folder / "bad").write_bytes(content)
+                start = time.monotonic()
+                refuse(1, words, "demo", "bad", cwd=self.folder)
+                self.assertLess(time.monotonic() - start, 5)
+        refuse(1, "No such file", "demo", "absent\n.png", cwd=self.folder)
+        refuse(1, "Is a directory", "demo", self.folder)
+        self.assertFalse((self.folder / "demo.png").exists())
+
+    def test_a_bad_output_is_refused_before_any_work(self):
+        picture = self.save(quartered("RGB", COLOURS), "demo.png")
+        before = picture.read_bytes()
+        self.assertEqual(refuse(1, "No such file", "demo", "--out", self.folder / "no" / "a.png").stdout, "")
+        refuse(1, "is a folder", "demo", "--out", self.folder)
+        refuse(1, "the picture itself", "demo", picture, cwd=self.folder)
+        self.assertEqual(picture.read_bytes(), before)
+
+    def test_a_missing_api_is_named(self):
+        refuse(1, "", "demo", "--compute", "cuda", env=NO_CUDA, cwd=self.folder)
+        refuse(1, "needs CUDA or Vulkan", "demo", env=NO_CUDA | NO_VULKAN, cwd=self.folder)
+
+    def test_without_a_display_it_writes_the_generated_picture(self):
+        said = succeed("demo", *FEW, "--frames", 2, cwd=self.folder)
+        self.assertIn("there is no display", said)
+        with Image.open(self.folder / "demo.png") as drawn:
+            self.assertGreater(len(drawn.getcolors(1 << 20)), 1000)
+
+    def test_with_a_display_it_opens_a_window(self):
+        for graphics in ["vulkan", "opengl"]:
+            arguments = ("demo", *FEW, "--frames", 5, "--graphics", graphics, "--device", "llvmpipe", "--validate")
+            said = succeed(*arguments, cwd=self.folder, wrapper=["xvfb-run", "-a"])
+            self.assertIn("5 frames", said)
+            self.assertEqual(list(self.folder.iterdir()), [], said)
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,11 +1,11 @@
-/* Interleaved timing: each round runs one batch of every contender, starting with a different one. */
+/* Interleaved timing: each round runs one batch of every contender, in an order that turns and reverses. */
 #include <stdlib.h>
 
 #include "bench/rig.h"
 
 enum {
     WARM_UP_ROUNDS = 3,
-    ROUNDS = 41
+    ROUNDS = 101
 };
 
 typedef struct samples {
@@ -40,7 +40,7 @@ void measure(const rig *bench, contender *const *contenders, size_t count, uint3
     gbt_counters before = hub_counters(bench->hub);
     for (size_t round = 0; round < ROUNDS; round++) {
         for (size_t turn = 0; turn < count; turn++) {
-            size_t i = (round + turn) % count;
+            size_t i = (round / 2 + (round % 2 ? count - turn : turn)) % count;
             run_batch(bench, contenders[i], batch, &taken[i].wall[round], &taken[i].host[round]);
         }
     }

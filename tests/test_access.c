@@ -139,8 +139,8 @@ CASE(a_resource_tells_its_descriptor) {
 CASE(a_long_label_is_cut_between_characters) {
     need(GBT_API_HOST);
     char label[200] = "";
-    for (size_t i = 0; i < 99; i++)
-        memcpy(label + 2 * i, "\xC3\xA9", 2);
+    for (size_t i = 0; i < 198; i++)
+        label[i] = "\xC3\xA9"[i % 2];
     assert_int_equal(strlen(resource_info(hub, new_buffer(4, label)).label), 62);
 }
 

@@ -201,9 +201,11 @@ static size_t free_after_cycles(actor *const *actors, size_t count, int cycles) 
         }
         on_another_thread(destroy, &resources[cycle % 2]);
         destroy(&resources[1 - cycle % 2]);
+        /* OpenGL's driver keeps as much memory as was ever in use at once, so cycles must not overlap. */
+        for (size_t i = 0; i < count; i++)
+            OK(gbt_port_finish(actors[i]->port));
     }
-    for (size_t i = 0; i < 2 * count; i++) /* twice, since OpenGL frees at its next flush */
-        OK(gbt_port_finish(actors[i % count]->port));
+    OK(gbt_port_finish(actors[1]->port)); /* OpenGL frees at its next flush */
     assert_int_equal(hub_counters(hub).bytes_allocated, 0);
     size_t free_bytes, total;
     cu_enter(actors[0]->port);

@@ -35,7 +35,9 @@ CASE(a_glx_context_passes_every_scenario) {
     GLXContext context = new_current_context();
     actor *opengl = attach_current(), *vulkan = need(GBT_API_VULKAN);
     uint32_t devices;
-    OK(gbt_device_list(GBT_API_OPENGL, NULL, 0, &devices));
+    gbt_status listed = gbt_device_list(GBT_API_OPENGL, NULL, 0, &devices);
+    if (listed != GBT_OK) /* NVIDIA's driver */
+        REFUSED(listed, UNSUPPORTED, "while a GLX context is current");
     assert_ptr_equal(glXGetCurrentContext(), context);
     REFUSED(gbt_opengl_make_current(opengl->port, 1), BAD_ARGUMENT, "is yours");
     for (size_t i = 0; i < 2 * scenario_count; i++) {
@@ -45,6 +47,7 @@ CASE(a_glx_context_passes_every_scenario) {
     }
     OK(gbt_port_detach(dismiss(opengl)));
     destroy_context(context);
+    OK(gbt_device_list(GBT_API_OPENGL, NULL, 0, &devices));
 }
 
 CASE(a_port_is_abandoned_after_its_context_is_gone) {

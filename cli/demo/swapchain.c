@@ -66,7 +66,10 @@ static void rebuild(swapchain *chain) {
         .oldSwapchain = chain->handle,
     };
     vk_finish(gpu);
-    VK(CreateSwapchainKHR, gpu->device, &info, NULL, &chain->handle);
+    VkResult result = vk.CreateSwapchainKHR(gpu->device, &info, NULL, &chain->handle);
+    if (result != VK_SUCCESS)
+        die("Vulkan cannot present to this display (VkResult %d); try --graphics opengl, or --out FILE.png",
+            result);
     vk.DestroySwapchainKHR(gpu->device, info.oldSwapchain, NULL);
     uint32_t count;
     VK(GetSwapchainImagesKHR, gpu->device, chain->handle, &count, NULL);

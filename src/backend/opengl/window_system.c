@@ -132,12 +132,18 @@ static gbt_status make_context_on(EGLDeviceEXT device, gbti_gl_context *context)
     return gbti_gl_state_capabilities(context);
 }
 
-/* Only a context can tell a device's UUID. */
-static struct {
+typedef struct device_list {
     EGLDeviceEXT handles[GBTI_MAX_DEVICES];
     gbt_device_info infos[GBTI_MAX_DEVICES];
     uint32_t count;
-    gbti_saved_error last_failure;
+} device_list;
+
+/* Only a context can tell a device's UUID, so the answer is kept once every device has given one. */
+static struct {
+    gbti_mutex lock;
+    bool complete;
+    device_list list;
+    char last_failure[GBTI_REASON_SIZE];
 } probed;
 
 static void probe_devices(void) {
@@ -145,50 +151,62 @@ static void probe_devices(void) {
     EGLDeviceEXT devices[GBTI_MAX_DEVICES];
     EGLint count = 0;
     if (!query || !query(GBTI_MAX_DEVICES, devices, &count))
-        return;
+        count = 0;
+    gbti_copy_text(probed.last_failure, sizeof probed.last_failure, "it lists none");
+    device_list *list = &probed.list;
+    list->count = 0;
     for (EGLint i = 0; i < count; i++) {
         gbti_gl_context context = {0};
         if (make_context_on(devices[i], &context) == GBT_OK) {
-            probed.handles[probed.count] = devices[i];
-            probed.infos[probed.count++] = context.base.device;
+            list->handles[list->count] = devices[i];
+            list->infos[list->count++] = context.base.device;
         } else {
-            gbti_error_save(&probed.last_failure);
+            gbti_copy_text(probed.last_failure, sizeof probed.last_failure, gbt_last_error()->message);
         }
         gbti_gl_unmake_context(&context);
     }
+    probed.complete = list->count == (uint32_t)count;
     egl.ReleaseThread();
 }
 
-/* On a thread of its own, so that the caller's current context is left alone. */
-static void probe_aside(void) {
-    if (!gbti_run_on_new_thread(probe_devices))
-        gbti_copy_text(probed.last_failure.message, sizeof probed.last_failure.message,
-                       "no thread could be made");
+static void make_probe_lock(void) {
+    gbti_mutex_init(&probed.lock);
 }
 
-static gbt_status need_devices(void) {
+static gbt_status find_devices(device_list *list) {
     static gbti_once once = GBTI_ONCE_INIT;
     if (!have_egl())
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
                          "libEGL.so.1 is missing or older than EGL 1.5; install libglvnd");
-    gbti_run_once(&once, probe_aside);
-    if (probed.count)
-        return GBT_OK;
-    return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
-                     "EGL has no device with OpenGL 4.5 (%s); install the GPU's driver, or Mesa's",
-                     *probed.last_failure.message ? probed.last_failure.message : "it lists none");
+    gbti_run_once(&once, make_probe_lock);
+    gbti_mutex_lock(&probed.lock);
+    gbt_status status = GBT_OK;
+    /* On a thread of its own, so that the caller's current context is left alone. */
+    if (!probed.complete && !gbti_run_on_new_thread(probe_devices))
+        status = GBTI_FAIL(GBT_ERROR_OUT_OF_MEMORY, "no thread could be made to list OpenGL's devices");
+    else if (!probed.list.count)
+        status = GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "EGL has no device with OpenGL 4.5 (%s); %s",
+                           probed.last_failure,
+                           have_glx() && glx.current_context()
+                               ? "some drivers refuse EGL while a GLX context is current, so attach that one"
+                               : "install the GPU's driver, or Mesa's");
+    *list = probed.list;
+    gbti_mutex_unlock(&probed.lock);
+    return status;
 }
 
 gbt_status gbti_gl_list_devices(gbt_device_info *devices, uint32_t capacity, uint32_t *count) {
-    GBTI_TRY(need_devices());
-    for (*count = 0; *count < probed.count && *count < capacity; ++*count)
-        devices[*count] = probed.infos[*count];
+    device_list list;
+    GBTI_TRY(find_devices(&list));
+    for (*count = 0; *count < list.count && *count < capacity; ++*count)
+        devices[*count] = list.infos[*count];
     return GBT_OK;
 }
 
 gbt_status gbti_gl_make_context(gbti_gl_context *context, const gbti_device_choice *choice) {
+    device_list list;
     uint32_t index;
-    GBTI_TRY(need_devices());
-    GBTI_TRY(gbti_device_choose(GBT_API_OPENGL, choice, probed.infos, probed.count, &index));
-    return make_context_on(probed.handles[index], context);
+    GBTI_TRY(find_devices(&list));
+    GBTI_TRY(gbti_device_choose(GBT_API_OPENGL, choice, list.infos, list.count, &index));
+    return make_context_on(list.handles[index], context);
 }

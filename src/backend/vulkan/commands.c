@@ -72,10 +72,12 @@ static gbt_status add_recording(gbti_vk_context *context, gbti_vk_port *own) {
     gbti_vk_recording *recording = calloc(1, sizeof *recording);
     if (!recording)
         return GBTI_NO_MEMORY();
-    VkResult result = context->vk.AllocateCommandBuffers(context->device, &info, &recording->commands);
-    if (result != VK_SUCCESS) {
+    gbt_status status =
+        gbti_vk_check(context->vk.AllocateCommandBuffers(context->device, &info, &recording->commands),
+                      "vkAllocateCommandBuffers");
+    if (status != GBT_OK) {
         free(recording);
-        return gbti_vk_check(result, "vkAllocateCommandBuffers");
+        return status;
     }
     recording->next = own->recordings;
     own->recordings = recording;
@@ -90,9 +92,11 @@ static gbt_status begin(gbt_port *port, VkCommandBufferUsageFlags usage) {
     uint64_t reached;
     GBTI_VK_TRY(context, GetSemaphoreCounterValue, context->device, own->timeline, &reached);
     gbti_vk_recording **spare = find_spare(own, reached);
-    if (!spare)
+    if (!spare) {
         GBTI_TRY(add_recording(context, own));
-    gbti_vk_recording *recording = reserve(own, spare ? spare : &own->recordings);
+        spare = &own->recordings;
+    }
+    gbti_vk_recording *recording = reserve(own, spare);
     recording->key_count = 0;
     VkCommandBufferBeginInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, .flags = usage};
     GBTI_VK_TRY(context, BeginCommandBuffer, recording->commands, &info);

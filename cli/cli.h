@@ -49,7 +49,7 @@ typedef struct port_set {
     char absent[API_COUNT][1024]; /* why a port is NULL */
 } port_set;
 
-void attach_all(gbt_hub *hub, port_set *set);
+void attach_all(gbt_hub *hub, uint32_t opengl_flags, port_set *set);
 /* Why one of the two ports is missing, or NULL. */
 const char *why_absent(const port_set *set, size_t first, size_t second);
 

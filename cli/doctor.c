@@ -208,7 +208,7 @@ static void print_notes(const findings *found) {
 static int run(const options *given) {
     findings *found = allocate(sizeof *found);
     gbt_hub *hub = open_hub(given, 0);
-    attach_all(hub, &found->set);
+    attach_all(hub, 0, &found->set);
     for (size_t from = 0; from < API_COUNT; from++) {
         if (from != HOST_INDEX)
             list_devices(found, from);

@@ -1,4 +1,5 @@
 /* The hub and the ports that a command works with. */
+#include <gpubaton/opengl.h>
 #include <stdatomic.h>
 #include <stdio.h>
 
@@ -51,9 +52,11 @@ void close_hub(gbt_hub *hub) {
         die("%u errors were logged", (unsigned)problems_logged);
 }
 
-void attach_all(gbt_hub *hub, port_set *set) {
+void attach_all(gbt_hub *hub, uint32_t opengl_flags, port_set *set) {
+    gbt_opengl_desc opengl = {sizeof opengl, GBT_OPENGL_MAKE_CONTEXT | opengl_flags};
     for (size_t i = 0; i < API_COUNT; i++)
-        if (make_port(hub, all_apis[i], &set->ports[i]) != GBT_OK)
+        if ((all_apis[i] == GBT_API_OPENGL ? gbt_opengl_attach(hub, &opengl, &set->ports[i])
+                                           : make_port(hub, all_apis[i], &set->ports[i])) != GBT_OK)
             snprintf(set->absent[i], sizeof set->absent[i], "%s", gbt_last_error()->message);
 }
 

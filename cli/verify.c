@@ -1,4 +1,5 @@
 /* gpubaton verify */
+#include <gpubaton/opengl.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -24,12 +25,15 @@ typedef struct suite {
     const char *prefix;
     uint32_t disabled_apis;
     uint32_t apis;
+    uint32_t opengl_flags; /* if any, only pairs with OpenGL are run */
 } suite;
 
 static const suite suites[] = {
     {"", 0, ~0U},
     /* As on a machine with no Vulkan driver. */
     {"no-vulkan/", GBT_API_BIT(GBT_API_VULKAN), GBT_API_BIT(GBT_API_CUDA) | GBT_API_BIT(GBT_API_OPENGL)},
+    /* As with an OpenGL driver that has no timeline semaphores. */
+    {"binary/", 0, ~0U, GBT_OPENGL_BINARY_SEMAPHORES},
 };
 
 /* A line for the pair, then one for each case that failed or was skipped by itself. */
@@ -74,17 +78,21 @@ static void verify_pair(report *all, const suite *played, const port_set *set, a
         print_pair(all->cases + first, all->count - first, played, absent);
 }
 
+static bool has_pair(const suite *played, gbt_api from, gbt_api to) {
+    return from != to && played->apis & GBT_API_BIT(from) && played->apis & GBT_API_BIT(to) &&
+           (!played->opengl_flags || from == GBT_API_OPENGL || to == GBT_API_OPENGL);
+}
+
 static void verify_suite(report *all, const options *given, const suite *played) {
     gbt_hub *hub = open_hub(given, played->disabled_apis);
     port_set set = {0};
     actor *actors[API_COUNT] = {0};
-    attach_all(hub, &set);
+    attach_all(hub, played->opengl_flags, &set);
     for (size_t i = 0; i < API_COUNT; i++)
         actors[i] = set.ports[i] ? actor_open(hub, set.ports[i]) : NULL;
     for (size_t from = 0; from < API_COUNT; from++)
         for (size_t to = 0; to < API_COUNT; to++)
-            if (from != to && played->apis & GBT_API_BIT(all_apis[from]) &&
-                played->apis & GBT_API_BIT(all_apis[to]))
+            if (has_pair(played, all_apis[from], all_apis[to]))
                 verify_pair(all, played, &set, actors, from, to);
     for (size_t i = 0; i < API_COUNT; i++)
         actor_close(actors[i]);
@@ -134,4 +142,5 @@ const command verify_command = {
     "\n"
     "For every ordered pair of APIs, writes patterns with one and reads them with the other, and compares\n"
     "every byte: odd sizes, batches, reads that overlap, a slow producer and a slow reader. CUDA and OpenGL\n"
-    "are also run as if there were no Vulkan driver. It fails if a case fails, or if none can run.\n"};
+    "are also run as if there were no Vulkan driver, and OpenGL as if it had binary semaphores only.\n"
+    "It fails if a case fails, or if none can run.\n"};

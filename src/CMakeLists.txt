@@ -1,5 +1,5 @@
 add_library(gpubaton_objects OBJECT
-  core/access.c core/async_read.c core/context.c core/detach.c core/device.c core/error.c core/format.c
+  core/access.c core/async_read.c core/binary.c core/context.c core/detach.c core/device.c core/error.c core/format.c
   core/handoff.c core/host_io.c core/hub.c core/names.c core/order.c core/planner.c core/port.c core/query.c
   core/resource.c core/retire.c core/spec.c core/timeline.c core/transfer.c core/view.c
   backend/host/host.c os/posix/os.c)
@@ -19,7 +19,7 @@ endfunction()
 
 gbt_add_backend(cuda ${GBT_HAVE_CUDA} "${CUDAToolkit_INCLUDE_DIRS}" backend.c loader.c memory.c port.c transfer.c)
 gbt_add_backend(vulkan ${GBT_HAVE_VULKAN} "${GBT_VULKAN_INCLUDE}"
-                backend.c commands.c device.c loader.c memory.c port.c timeline.c transfer.c)
+                backend.c commands.c device.c loader.c memory.c port.c semaphore.c transfer.c)
 gbt_add_backend(opengl ${GBT_HAVE_OPENGL} "${GBT_EGL_INCLUDE};${GBT_GL_INCLUDE}"
                 backend.c context.c memory.c port.c transfer.c window_system.c)
 

@@ -14,6 +14,7 @@ enum {
 
 gbt_hub *hub;
 static actor *open_actors[MOST_ACTORS];
+static uint32_t opengl_flags;
 static atomic_uint problems;
 static pthread_mutex_t log_lock = PTHREAD_MUTEX_INITIALIZER;
 static char log_text[1 << 14];
@@ -60,8 +61,15 @@ int start_test(void **state) {
     (void)state;
     alarm(WATCHDOG_SECONDS);
     problems = 0;
+    opengl_flags = GBT_OPENGL_MAKE_CONTEXT;
     log_text[0] = '\0';
     restart_hub(0);
+    return 0;
+}
+
+int start_binary_test(void **state) {
+    start_test(state);
+    opengl_flags |= GBT_OPENGL_BINARY_SEMAPHORES;
     return 0;
 }
 
@@ -98,10 +106,15 @@ gbt_port *dismiss(actor *self) {
 /* Only CUDA may be missing: the software drivers are installed with the tests. */
 actor *need(gbt_api api) {
     gbt_port *port;
-    gbt_status status = make_port(hub, api, &port);
+    gbt_status status = api == GBT_API_OPENGL
+                            ? gbt_opengl_attach(hub, GBT_DESC(gbt_opengl_desc, .flags = opengl_flags), &port)
+                            : make_port(hub, api, &port);
     if (api == GBT_API_CUDA && status == GBT_ERROR_UNSUPPORTED)
         skip_because(gbt_last_error()->message);
     OK(status);
+    if (api == GBT_API_OPENGL && opengl_flags & GBT_OPENGL_BINARY_SEMAPHORES &&
+        port_info(port).device.flags & GBT_DEVICE_SOFTWARE)
+        skip_because("software drivers have no shared semaphores");
     return adopt_port(port);
 }
 

@@ -21,6 +21,10 @@ extern gbt_hub *hub;
 int start_test(void **state);
 int end_test(void **state);
 #define TEST(name) cmocka_unit_test_setup_teardown(name, start_test, end_test)
+/* The same test with OpenGL held to binary semaphores; skipped where it has none. */
+int start_binary_test(void **state);
+#define BINARY_TEST(test) \
+    { #test "_with_binary_semaphores", test, start_binary_test, end_test }
 #define GROUP(name, ...)                                              \
     int run_##name(void) {                                            \
         const struct CMUnitTest tests[] = {__VA_ARGS__};              \

@@ -81,6 +81,36 @@ CASE(a_write_waits_for_every_reader) {
     assert_int_equal(actor_first_wrong_byte(slow, 1), -1);
 }
 
+/* More releases than binary semaphores are kept, none of them waited for until the last is made. */
+CASE(a_reader_may_be_many_releases_behind) {
+    actor *actors[API_COUNT];
+    size_t devices = need_all(actors) - 1;
+    gbt_resource buffers[12];
+    for (size_t i = 0; i < COUNT_OF(buffers); i++)
+        buffers[i] = new_buffer(4096, NULL);
+    for (uint32_t pair = 0; pair < devices * devices; pair++) {
+        actor *writer = actors[pair / devices], *reader = actors[pair % devices];
+        for (uint32_t i = 0; i < COUNT_OF(buffers); i++) {
+            actor_stall(writer, 0.004);
+            write_pattern(writer, buffers[i], 100 * pair + i + 1);
+        }
+        for (uint32_t i = 0; i < COUNT_OF(buffers); i++)
+            expect_pattern(reader, buffers[i], 100 * pair + i + 1);
+    }
+    if (route_of(actors[0], actors[1], buffers[0]).sync == GBT_SYNC_GPU)
+        assert_int_equal(hub_counters(hub).host_waits, 0);
+}
+
+CASE(a_port_that_attaches_after_a_release_still_waits_for_it) {
+    actor *writer = need(GBT_API_OPENGL);
+    gbt_resource buffer = new_buffer(4096, NULL);
+    actor_stall(writer, 1.5);
+    write_pattern(writer, buffer, 1);
+    OK(gbt_opengl_make_current(writer->port, 0));
+    expect_pattern(need(GBT_API_VULKAN), buffer, 1);
+    OK(gbt_opengl_make_current(writer->port, 1));
+}
+
 CASE(one_port_sees_its_own_writes) {
     actor *actors[API_COUNT];
     size_t count = need_all(actors);
@@ -88,6 +118,11 @@ CASE(one_port_sees_its_own_writes) {
         expect_usable(actors[i], actors[i]);
 }
 
-GROUP(ordering, TEST(every_pair_is_ordered_and_races_without_the_wait), TEST(two_vulkan_devices_are_ordered),
+GROUP(ordering, TEST(every_pair_is_ordered_and_races_without_the_wait),
+      BINARY_TEST(every_pair_is_ordered_and_races_without_the_wait), TEST(two_vulkan_devices_are_ordered),
       TEST(two_streams_are_ordered_by_timelines_and_by_events), TEST(a_write_waits_for_every_reader),
+      BINARY_TEST(a_write_waits_for_every_reader), TEST(a_reader_may_be_many_releases_behind),
+      BINARY_TEST(a_reader_may_be_many_releases_behind),
+      TEST(a_port_that_attaches_after_a_release_still_waits_for_it),
+      BINARY_TEST(a_port_that_attaches_after_a_release_still_waits_for_it),
       TEST(one_port_sees_its_own_writes))

@@ -26,8 +26,8 @@ static void pass_round(actor *const *actors, size_t count, const gbt_resource *r
 static void expect_steady(actor *const *actors, size_t count) {
     gbt_resource resources[RESOURCES];
     make_resources(resources);
-    pass_round(actors, count, resources);
-    pass_round(actors, count, resources);
+    for (int frame = 0; frame < 10; frame++) /* binary semaphores take a few frames to fill their pools */
+        pass_round(actors, count, resources);
 
     gbt_counters before = hub_counters(hub);
     unsigned long allocated = allocations;
@@ -77,5 +77,5 @@ CASE(a_value_is_waited_for_once) {
     assert_int_equal(after.gpu_waits + after.host_waits, before.gpu_waits + before.host_waits + 1);
 }
 
-GROUP(steady, TEST(hand_offs_allocate_and_copy_nothing),
+GROUP(steady, TEST(hand_offs_allocate_and_copy_nothing), BINARY_TEST(hand_offs_allocate_and_copy_nothing),
       TEST(the_registered_route_allocates_and_copies_nothing), TEST(a_value_is_waited_for_once))

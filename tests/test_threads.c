@@ -59,6 +59,7 @@ CASE(threads_pass_one_buffer_round) {
     actor *actors[API_COUNT];
     size_t count = need_all(actors);
     gbt_port *opengl = actors[count - 2]->port;
+    latest = wrong = stopping = 0;
     contested = new_buffer(1 << 16, "contested");
     OK(gbt_opengl_make_current(opengl, 0));
     pthread_t threads[API_COUNT], churner;
@@ -75,4 +76,4 @@ CASE(threads_pass_one_buffer_round) {
     expect_pattern(actors[0], contested, latest);
 }
 
-GROUP(threads, TEST(threads_pass_one_buffer_round))
+GROUP(threads, TEST(threads_pass_one_buffer_round), BINARY_TEST(threads_pass_one_buffer_round))

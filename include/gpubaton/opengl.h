@@ -12,7 +12,10 @@ extern "C" {
 enum {
     /* Make a core-profile EGL context with no window, which lives as long as the port. It becomes this
      * thread's current context. */
-    GBT_OPENGL_MAKE_CONTEXT = 1 << 0
+    GBT_OPENGL_MAKE_CONTEXT = 1 << 0,
+    /* Use plain GL_EXT_semaphore even where GL_NV_timeline_semaphore is offered, as other vendors' drivers
+     * must. A context's first port decides. */
+    GBT_OPENGL_BINARY_SEMAPHORES = 1 << 1
 };
 
 typedef struct gbt_opengl_desc {

@@ -13,6 +13,7 @@ enum {
 };
 
 typedef struct gbti_backend gbti_backend;
+typedef struct gbti_binary gbti_binary;
 typedef struct gbti_context gbti_context;
 typedef struct gbti_replica gbti_replica;
 typedef struct gbti_resource gbti_resource;
@@ -99,10 +100,11 @@ struct gbti_context {
     uint32_t imports;                 /* GBTI_HANDLE_* */
     bool allocates;                   /* it can allocate, and run a worker, without the caller's queue */
     bool shares_timelines;            /* it can import them and, as a service, export them */
+    bool shares_binaries;             /* the same for binary semaphores */
     bool texture_reads_are_exclusive; /* overlapping reads are not known to be safe */
     bool library_made;                /* the caller cannot have destroyed it */
     const char *memory_gap;           /* why it cannot import opaque handles, with the remedy */
-    const char *sync_gap;             /* why it cannot share timelines, with the remedy */
+    const char *sync_gap;             /* why it cannot share semaphores, with the remedy */
     /* Kept by the core. */
     gbti_context *next;
     gbt_hub *hub;
@@ -180,14 +182,25 @@ typedef struct gbti_wait {
     gbt_port *producer; /* to be used only if `semaphore` is NULL: a port of the same API */
     void *semaphore;
     uint64_t value;
+    gbti_binary *binary; /* NULL unless `semaphore` is a binary one */
 } gbti_wait;
+
+/* A binary semaphore that a release signals, besides the port's timeline. */
+typedef struct gbti_signal {
+    void *semaphore;
+    bool take_back; /* it is signalled already: wait for it first */
+    gbti_binary *binary;
+} gbti_signal;
 
 typedef struct gbti_batch {
     gbti_claim *claims;
     uint32_t claim_count;
     uint32_t wait_count;
     gbti_wait *waits;
-    uint64_t value; /* a release signals it; in an acquire, the next one that will be signalled */
+    gbti_signal *signals;
+    uint32_t signal_count;
+    const gbti_wait *relayed; /* the core's: one more thing to wait for */
+    uint64_t value;           /* a release signals it; in an acquire, the next one that will be signalled */
 } gbti_batch;
 
 /* Which device a context should be made on. */
@@ -227,12 +240,14 @@ struct gbti_backend {
                                 gbti_view **view);
     void (*view_destroy)(gbti_view *view);
 
-    /* Create, export and wait are for services; import and destroy go with shares_timelines. */
-    gbt_status (*timeline_create)(gbti_context *context, void **semaphore);
-    gbt_status (*timeline_export)(gbti_context *context, void *semaphore, gbti_os_handle *handle);
-    gbt_status (*timeline_wait)(gbti_context *context, void *semaphore, uint64_t value, uint64_t timeout_ns);
-    gbt_status (*timeline_import)(gbti_context *context, gbti_os_handle handle, void **semaphore);
-    void (*timeline_destroy)(gbti_context *context, void *semaphore);
+    /* Create, export and wait are for services; import and destroy go with shares_timelines and
+     * shares_binaries. */
+    gbt_status (*semaphore_create)(gbti_context *context, bool binary, void **semaphore);
+    gbt_status (*semaphore_export)(gbti_context *context, void *semaphore, gbti_os_handle *handle);
+    gbt_status (*semaphore_wait)(gbti_context *context, void *semaphore, uint64_t value, uint64_t timeout_ns);
+    gbt_status (*semaphore_import)(gbti_context *context, bool binary, gbti_os_handle handle,
+                                   void **semaphore);
+    void (*semaphore_destroy)(gbti_context *context, void *semaphore);
 
     /* Optional: checks and completes a claim's states, and makes it exclusive if they change. */
     gbt_status (*resolve_states)(gbti_claim *claim);

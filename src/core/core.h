@@ -76,6 +76,8 @@ struct gbt_hub {
     uint32_t first_free; /* an index plus one */
     uint64_t stamp;
     gbti_resource *retired;
+    gbti_binary *binaries;
+    bool has_had_binary_port;
     gbt_counters counters;
     gbti_async_read async_reads[GBT_ASYNC_READ_MAX_PENDING];
 };
@@ -132,16 +134,35 @@ typedef struct gbti_dependencies {
 gbt_status gbti_order_begin(gbt_port *port, gbti_batch *batch, gbti_dependencies *dependencies);
 gbt_status gbti_order_wait_on_host(gbt_port *port, const gbti_dependencies *dependencies);
 /* Locked. Unpins the producers. */
-void gbti_order_end(gbt_port *port, const gbti_dependencies *dependencies, bool submitted);
+void gbti_order_end(gbt_port *port, gbti_batch *batch, const gbti_dependencies *dependencies, bool submitted);
 /* Locked. Records a release whose signal is submitted. */
 void gbti_order_publish(gbt_port *port, const gbti_batch *batch);
 /* The sync route between two ports for memory that both share. */
 gbt_sync_route gbti_order_route(const gbt_port *from, const gbt_port *to, const gbti_replica *replica,
                                 char *reason, size_t size);
-bool gbti_replica_is_registrable(const gbti_replica *replica);
+/* A port that no other thread could wait for later has to finish within its release. */
+bool gbti_order_waits_at_release(const gbt_port *port, const gbti_replica *replica);
+
+/* ---- binary.c: all locked, but the first two ---- */
+
+/* Whether the two ports are ordered by binary semaphores. */
+bool gbti_binary_links(const gbt_port *producer, const gbt_port *consumer);
+/* The worker that can wait for a port with no timeline, so that any thread can wait for the worker. */
+gbt_port *gbti_binary_relay(const gbt_port *producer);
+/* Reserves a signal that covers `value`; wait->semaphore is NULL if there is none. */
+gbt_status gbti_binary_begin_wait(gbt_port *consumer, gbt_port *producer, uint64_t value, gbti_wait *wait);
+void gbti_binary_end_wait(const gbti_wait *wait, uint64_t next_value, bool submitted);
+/* Fills the batch's signals, with room for GBT_MAX_PORTS. End them even if this fails. */
+gbt_status gbti_binary_begin_signals(gbt_port *port, gbti_batch *batch, gbti_signal *signals);
+void gbti_binary_end_signals(gbti_batch *batch, bool submitted);
+/* Destroys the port's imports: those whose other port has gone, or `all`. */
+void gbti_binaries_let_go(gbt_port *port, bool all);
 
 /* ---- timeline.c ---- */
 
+/* Imports a service's semaphore into `context`. */
+gbt_status gbti_semaphore_share(gbti_context *service, void *original, bool binary, gbti_context *context,
+                                void **semaphore);
 gbt_status gbti_timeline_open(gbt_port *port);
 void gbti_timeline_close(gbt_port *port);
 /* Locked. The port's record of `producer`, with its timeline imported if `import` is set. */

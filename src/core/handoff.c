@@ -15,44 +15,43 @@ gbt_status gbti_handoff_enter(gbt_port *port, gbti_batch *batch, const void *wor
     batch->value = port->signalled + 1;
 
     GBTI_TRY(gbti_order_begin(port, batch, &dependencies));
+    gbti_signal signals[GBT_MAX_PORTS];
+    gbt_status status = work ? gbti_binary_begin_signals(port, batch, signals) : GBT_OK;
     gbti_mutex_unlock(&hub->lock);
-    gbt_status status = gbti_order_wait_on_host(port, &dependencies);
+    if (status == GBT_OK)
+        status = gbti_order_wait_on_host(port, &dependencies);
     if (status == GBT_OK)
         status = gbti_port_submitted(port, work ? backend->submit(port, batch, work)
                                                 : backend->acquire(port, batch));
 
     gbti_mutex_lock(&hub->lock);
-    gbti_order_end(port, &dependencies, status == GBT_OK);
+    gbti_order_end(port, batch, &dependencies, status == GBT_OK);
+    gbti_binary_end_signals(batch, status == GBT_OK);
     if (status == GBT_OK && work) {
         record_signal(port, batch->value);
         gbti_order_publish(port, batch);
     }
-    batch->waits = NULL;
-    batch->wait_count = 0;
     return status;
-}
-
-/* Another thread could not wait for such a port later, so it waits now. */
-static bool must_finish_now(const gbt_port *port, const gbti_batch *batch) {
-    if (port->observer != GBTI_OBSERVE_OWN_THREAD)
-        return false;
-    for (uint32_t i = 0; i < batch->claim_count; i++)
-        if (!gbti_replica_is_registrable(batch->claims[i].replica))
-            return true;
-    return false;
 }
 
 gbt_status gbti_handoff_leave(gbt_port *port, gbti_batch *batch) {
     gbt_hub *hub = port->hub;
     batch->value = port->signalled + 1;
+    bool must_finish = false;
+    for (uint32_t i = 0; i < batch->claim_count; i++)
+        must_finish |= gbti_order_waits_at_release(port, batch->claims[i].replica);
+    gbti_signal signals[GBT_MAX_PORTS];
+    gbt_status status = gbti_binary_begin_signals(port, batch, signals);
     gbti_mutex_unlock(&hub->lock);
-    gbt_status submitted = gbti_port_submitted(port, port->context->backend->release(port, batch));
-    gbt_status status = submitted;
-    if (status == GBT_OK && must_finish_now(port, batch))
+    if (status == GBT_OK)
+        status = gbti_port_submitted(port, port->context->backend->release(port, batch));
+    bool submitted = status == GBT_OK;
+    if (submitted && must_finish)
         status = gbti_wait_on_host(port, batch->value, port->timeout_ns);
 
     gbti_mutex_lock(&hub->lock);
-    if (submitted == GBT_OK)
+    gbti_binary_end_signals(batch, submitted);
+    if (submitted)
         record_signal(port, batch->value);
     if (status == GBT_OK)
         gbti_order_publish(port, batch);

@@ -5,11 +5,12 @@
 
 typedef enum link {
     LINK_TIMELINE,   /* the consumer's queue waits for the producer's shared timeline */
+    LINK_BINARY,     /* the same with a binary semaphore of the pair's */
     LINK_WITHIN_API, /* the same with the API's own means */
     LINK_HOST
 } link;
 
-bool gbti_replica_is_registrable(const gbti_replica *replica) {
+static bool is_registrable(const gbti_replica *replica) {
     return replica->origin->context->exports & GBTI_HANDLES_REGISTERED;
 }
 
@@ -20,7 +21,7 @@ static bool is_implied(const gbt_port *producer, const gbt_port *consumer, const
     if (producer->context == consumer->context && producer->queue == consumer->queue)
         return true;
     const gbti_context *owner = replica->origin->context;
-    return gbti_replica_is_registrable(replica) && (producer->context == owner || consumer->context == owner);
+    return is_registrable(replica) && (producer->context == owner || consumer->context == owner);
 }
 
 static link explicit_link(const gbt_port *producer, const gbt_port *consumer) {
@@ -28,6 +29,8 @@ static link explicit_link(const gbt_port *producer, const gbt_port *consumer) {
     /* A lost port may never signal, and only a host wait can time out. */
     if (producer->lost || from->gone)
         return LINK_HOST;
+    if (gbti_binary_links(producer, consumer))
+        return LINK_BINARY;
     if (producer->timeline)
         return to->shares_timelines && to->service == from->service ? LINK_TIMELINE : LINK_HOST;
     return from->backend == to->backend && to->backend->waits_within_api ? LINK_WITHIN_API : LINK_HOST;
@@ -52,29 +55,49 @@ static void gather(const gbt_port *port, const gbti_claim *claim, gbti_dependenc
     }
 }
 
+static gbt_status add_wait(gbt_port *port, gbti_batch *batch, gbti_dependencies *dependencies,
+                           uint64_t slot) {
+    gbt_port *producer = dependencies->producers[slot];
+    uint64_t value = dependencies->values[slot];
+    link means = dependencies->host_only ? LINK_HOST : explicit_link(producer, port);
+    gbti_wait wait = {0};
+    if (means != LINK_HOST) {
+        gbti_peer *peer;
+        GBTI_TRY(gbti_timeline_peer(port, producer, means == LINK_TIMELINE, &peer));
+        if (value <= peer->waited)
+            return GBT_OK;
+        wait = (gbti_wait){producer, peer->semaphore, value};
+    }
+    /* It finds no signal if this port came, or registered, after the release. */
+    if (means == LINK_BINARY)
+        GBTI_TRY(gbti_binary_begin_wait(port, producer, value, &wait));
+    if (wait.producer)
+        batch->waits[batch->wait_count++] = wait;
+    else
+        dependencies->on_host |= GBTI_SLOT_BIT(slot);
+    return GBT_OK;
+}
+
 gbt_status gbti_order_begin(gbt_port *port, gbti_batch *batch, gbti_dependencies *dependencies) {
     dependencies->slots = dependencies->on_host = 0;
     for (uint32_t i = 0; i < batch->claim_count; i++)
         gather(port, &batch->claims[i], dependencies);
+    const gbti_wait *relayed = batch->relayed;
+    if (relayed && port->hub->ports[relayed->producer->slot] == relayed->producer)
+        depend_on(dependencies, relayed->producer->slot, relayed->value);
 
     batch->waits = dependencies->waits;
     batch->wait_count = 0;
+    gbt_status status = GBT_OK;
     GBTI_EACH_SLOT (slot, dependencies->slots) {
-        gbt_port *producer = dependencies->producers[slot] = port->hub->ports[slot];
-        link means = dependencies->host_only ? LINK_HOST : explicit_link(producer, port);
-        if (means == LINK_HOST) {
-            dependencies->on_host |= GBTI_SLOT_BIT(slot);
-            continue;
-        }
-        gbti_peer *peer;
-        GBTI_TRY(gbti_timeline_peer(port, producer, means == LINK_TIMELINE, &peer));
-        if (dependencies->values[slot] > peer->waited)
-            batch->waits[batch->wait_count++] =
-                (gbti_wait){producer, peer->semaphore, dependencies->values[slot]};
-    }
-    GBTI_EACH_SLOT (slot, dependencies->slots)
+        dependencies->producers[slot] = port->hub->ports[slot];
         dependencies->producers[slot]->pins++;
-    return GBT_OK;
+        if (status == GBT_OK)
+            status = add_wait(port, batch, dependencies, slot);
+    }
+    if (status != GBT_OK)
+        gbti_order_end(port, batch, dependencies, false);
+    return status;
 }
 
 gbt_status gbti_order_wait_on_host(gbt_port *port, const gbti_dependencies *dependencies) {
@@ -84,15 +107,23 @@ gbt_status gbti_order_wait_on_host(gbt_port *port, const gbti_dependencies *depe
     return GBT_OK;
 }
 
-void gbti_order_end(gbt_port *port, const gbti_dependencies *dependencies, bool submitted) {
-    GBTI_EACH_SLOT (slot, dependencies->slots) {
-        dependencies->producers[slot]->pins--;
-        if (submitted && !(dependencies->on_host & GBTI_SLOT_BIT(slot)) &&
-            dependencies->values[slot] > port->peers[slot].waited) {
-            port->peers[slot].waited = dependencies->values[slot];
-            port->hub->counters.gpu_waits++;
-        }
+void gbti_order_end(gbt_port *port, gbti_batch *batch, const gbti_dependencies *dependencies,
+                    bool submitted) {
+    for (const gbti_wait *wait = batch->waits; wait < batch->waits + batch->wait_count; wait++) {
+        if (wait->binary)
+            gbti_binary_end_wait(wait, batch->value, submitted);
+        if (submitted)
+            port->peers[wait->producer->slot].waited = wait->value;
     }
+    port->hub->counters.gpu_waits += submitted ? batch->wait_count : 0;
+    batch->waits = NULL;
+    batch->wait_count = 0;
+    GBTI_EACH_SLOT (slot, dependencies->slots)
+        dependencies->producers[slot]->pins--;
+}
+
+bool gbti_order_waits_at_release(const gbt_port *port, const gbti_replica *replica) {
+    return port->observer == GBTI_OBSERVE_OWN_THREAD && !gbti_binary_relay(port) && !is_registrable(replica);
 }
 
 void gbti_order_publish(gbt_port *port, const gbti_batch *batch) {
@@ -123,10 +154,10 @@ static void explain_host_sync(const gbt_port *from, const gbt_port *to, char *re
     }
     for (size_t i = 0; i < 2; i++) {
         const gbti_context *context = ends[i]->context;
-        const char *gap = !context->shares_timelines            ? context->sync_gap
-                          : !context->service                   ? context->service_gap
-                          : !context->service->shares_timelines ? context->service->sync_gap
-                                                                : NULL;
+        const char *gap = !context->shares_timelines && !context->shares_binaries ? context->sync_gap
+                          : !context->service                                     ? context->service_gap
+                          : !context->service->shares_timelines                   ? context->service->sync_gap
+                                                                                  : NULL;
         if (gap) {
             snprintf(reason, size, "port '%s' has no shared semaphore: %s", ends[i]->label, gap);
             return;
@@ -137,9 +168,8 @@ static void explain_host_sync(const gbt_port *from, const gbt_port *to, char *re
 
 gbt_sync_route gbti_order_route(const gbt_port *from, const gbt_port *to, const gbti_replica *replica,
                                 char *reason, size_t size) {
-    bool waits_at_release =
-        from->observer == GBTI_OBSERVE_OWN_THREAD && !gbti_replica_is_registrable(replica);
-    if (!waits_at_release && (is_implied(from, to, replica) || explicit_link(from, to) != LINK_HOST))
+    if (!gbti_order_waits_at_release(from, replica) &&
+        (is_implied(from, to, replica) || explicit_link(from, to) != LINK_HOST))
         return GBT_SYNC_GPU;
     explain_host_sync(from, to, reason, size);
     return GBT_SYNC_HOST;

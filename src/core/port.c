@@ -35,6 +35,9 @@ void gbti_port_free(gbt_port *port) {
     const gbti_backend *backend = port->context->backend;
     if (port->staging)
         backend->staging_destroy(port->context, port->staging);
+    gbti_mutex_lock(&port->hub->lock);
+    gbti_binaries_let_go(port, true);
+    gbti_mutex_unlock(&port->hub->lock);
     backend->port_close(port);
     free_unopened(port);
 }
@@ -70,6 +73,7 @@ gbt_status gbti_port_open(gbti_context *context, const void *desc, const char *l
     gbti_mutex_lock(&hub->lock);
     hub->ports[port->slot] = port;
     hub->port_slots |= GBTI_PORT_BIT(port);
+    hub->has_had_binary_port |= context->shares_binaries && !context->shares_timelines;
     if (!port->is_worker) {
         hub->user_slots |= GBTI_PORT_BIT(port);
         hub->counters.ports++;

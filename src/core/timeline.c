@@ -10,11 +10,15 @@ typedef struct gbti_old_semaphore {
     uint64_t unused_from;
 } gbti_old_semaphore;
 
-static gbt_status import_timeline(gbti_context *context, const gbt_port *owner, void **semaphore) {
-    gbti_context *service = owner->context->service;
+gbt_status gbti_semaphore_share(gbti_context *service, void *original, bool binary, gbti_context *context,
+                                void **semaphore) {
     gbti_os_handle handle;
-    GBTI_TRY(service->backend->timeline_export(service, owner->timeline, &handle));
-    return context->backend->timeline_import(context, handle, semaphore);
+    GBTI_TRY(service->backend->semaphore_export(service, original, &handle));
+    return context->backend->semaphore_import(context, binary, handle, semaphore);
+}
+
+static gbt_status import_timeline(gbti_context *context, const gbt_port *owner, void **semaphore) {
+    return gbti_semaphore_share(owner->context->service, owner->timeline, false, context, semaphore);
 }
 
 gbt_status gbti_timeline_open(gbt_port *port) {
@@ -22,13 +26,13 @@ gbt_status gbti_timeline_open(gbt_port *port) {
     gbti_context *service = context->service;
     if (!service || !service->shares_timelines || !context->shares_timelines)
         return GBT_OK;
-    GBTI_TRY(service->backend->timeline_create(service, &port->timeline));
+    GBTI_TRY(service->backend->semaphore_create(service, false, &port->timeline));
     return import_timeline(context, port, &port->semaphore);
 }
 
 static void destroy_import(gbt_port *port, void *semaphore) {
     if (semaphore)
-        port->context->backend->timeline_destroy(port->context, semaphore);
+        port->context->backend->semaphore_destroy(port->context, semaphore);
 }
 
 static void reap_old_semaphores(gbt_port *port, bool all) {
@@ -51,7 +55,7 @@ void gbti_timeline_close(gbt_port *port) {
         destroy_import(port, port->peers[slot].semaphore);
     destroy_import(port, port->semaphore);
     if (port->timeline)
-        port->context->service->backend->timeline_destroy(port->context->service, port->timeline);
+        port->context->service->backend->semaphore_destroy(port->context->service, port->timeline);
 }
 
 gbt_status gbti_timeline_peer(gbt_port *port, const gbt_port *producer, bool import, gbti_peer **peer) {
@@ -76,13 +80,27 @@ gbt_status gbti_timeline_peer(gbt_port *port, const gbt_port *producer, bool imp
 gbt_status gbti_observe(gbt_port *producer, uint64_t value, uint64_t timeout_ns) {
     gbti_context *context = producer->context;
     if (producer->observer == GBTI_OBSERVE_TIMELINE || (context->gone && producer->timeline))
-        return context->service->backend->timeline_wait(context->service, producer->timeline, value,
-                                                        timeout_ns);
+        return context->service->backend->semaphore_wait(context->service, producer->timeline, value,
+                                                         timeout_ns);
     /* Destroying a context finishes its work. */
     if (producer->observer == GBTI_OBSERVE_IMMEDIATE || context->gone)
         return GBT_OK;
     GBTI_TRY(gbti_context_expect_current(context));
     return context->backend->port_wait(producer, value, timeout_ns);
+}
+
+static gbt_status observe_through(gbt_port *relay, gbt_port *producer, uint64_t value, uint64_t timeout_ns) {
+    gbti_batch batch = {.relayed = &(gbti_wait){producer, .value = value}};
+    gbti_mutex_lock(&relay->worker_lock);
+    gbt_status status = gbti_port_check(relay);
+    gbti_mutex_lock(&relay->hub->lock);
+    if (status == GBT_OK)
+        status = gbti_handoff_enter(relay, &batch, NULL);
+    if (status == GBT_OK)
+        status = gbti_handoff_leave(relay, &batch);
+    gbti_mutex_unlock(&relay->hub->lock);
+    gbti_mutex_unlock(&relay->worker_lock);
+    return status == GBT_OK ? gbti_observe(relay, batch.value, timeout_ns) : status;
 }
 
 static gbt_status reach_value(gbt_port *producer, uint64_t value, uint64_t timeout_ns) {
@@ -91,11 +109,15 @@ static gbt_status reach_value(gbt_port *producer, uint64_t value, uint64_t timeo
     bool reached = value <= producer->completed;
     if (!reached && timeout_ns)
         hub->counters.host_waits++;
+    gbt_port *relay = timeout_ns && !producer->lost ? gbti_binary_relay(producer) : NULL;
     gbti_mutex_unlock(&hub->lock);
     if (reached)
         return GBT_OK;
 
-    GBTI_TRY(gbti_observe(producer, value, timeout_ns));
+    if (relay && !gbti_context_is_current(producer->context))
+        GBTI_TRY(observe_through(relay, producer, value, timeout_ns));
+    else
+        GBTI_TRY(gbti_observe(producer, value, timeout_ns));
     gbti_mutex_lock(&hub->lock);
     if (value > producer->completed)
         producer->completed = value;

@@ -42,7 +42,7 @@ static gbt_status run_in_place(gbt_port *port, gbti_replica *replica, const gbti
     GBTI_TRY(status);
     status = gbti_order_wait_on_host(port, &dependencies);
     gbti_mutex_lock(&port->hub->lock);
-    gbti_order_end(port, &dependencies, false);
+    gbti_order_end(port, &batch, &dependencies, false);
     gbti_mutex_unlock(&port->hub->lock);
     GBTI_TRY(status);
 

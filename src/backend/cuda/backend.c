@@ -27,8 +27,8 @@ const gbti_backend gbti_cuda_backend = {
     .allocate = gbti_cu_allocate,
     .import_memory = gbti_cu_import_memory,
     .view_destroy = gbti_cu_view_destroy,
-    .timeline_import = gbti_cu_timeline_import,
-    .timeline_destroy = gbti_cu_timeline_destroy,
+    .semaphore_import = gbti_cu_semaphore_import,
+    .semaphore_destroy = gbti_cu_semaphore_destroy,
     .acquire = gbti_cu_acquire,
     .release = gbti_cu_release,
     .clear = gbti_cu_clear,
@@ -102,7 +102,7 @@ static gbt_status state_capabilities(gbti_cu_context *context) {
     base->imports = GBTI_HANDLE_OPAQUE;
     if (gbti_cu.register_gl_buffer && gbti_cu.register_gl_image)
         base->imports |= GBTI_HANDLE_GL_OBJECT;
-    base->shares_timelines = timelines;
+    base->shares_timelines = base->shares_binaries = timelines;
     base->sync_gap = "CUDA cannot import timeline semaphores on this GPU; update the driver";
     return GBT_OK;
 }

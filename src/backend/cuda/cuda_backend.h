@@ -166,8 +166,9 @@ void gbti_cu_port_close(gbt_port *port);
 /* In the context. */
 gbt_status gbti_cu_expect_no_capture(CUstream stream);
 gbt_status gbti_cu_port_wait(gbt_port *port, uint64_t value, uint64_t timeout_ns);
-gbt_status gbti_cu_timeline_import(gbti_context *context, gbti_os_handle handle, void **semaphore);
-void gbti_cu_timeline_destroy(gbti_context *context, void *semaphore);
+gbt_status gbti_cu_semaphore_import(gbti_context *context, bool binary, gbti_os_handle handle,
+                                    void **semaphore);
+void gbti_cu_semaphore_destroy(gbti_context *context, void *semaphore);
 gbt_status gbti_cu_acquire(gbt_port *port, const gbti_batch *batch);
 gbt_status gbti_cu_release(gbt_port *port, const gbti_batch *batch);
 

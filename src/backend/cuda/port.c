@@ -81,16 +81,19 @@ gbt_status gbti_cu_port_wait(gbt_port *port, uint64_t value, uint64_t timeout_ns
     GBTI_CU_RETURN_IN(port->context, poll_event(event_for(port, value), timeout_ns));
 }
 
-static gbt_status import_timeline(gbti_context *context, gbti_os_handle handle,
-                                  CUexternalSemaphore *semaphore) {
+static gbt_status import_semaphore(gbti_context *context, bool binary, gbti_os_handle handle,
+                                   CUexternalSemaphore *semaphore) {
     CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC desc = {
-        .type = CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_FD, .handle.fd = handle};
+        .type = binary ? CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD
+                       : CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_FD,
+        .handle.fd = handle};
     GBTI_CU_RETURN_IN(context, GBTI_CU(cuImportExternalSemaphore, semaphore, &desc));
 }
 
-gbt_status gbti_cu_timeline_import(gbti_context *context, gbti_os_handle handle, void **semaphore) {
+gbt_status gbti_cu_semaphore_import(gbti_context *context, bool binary, gbti_os_handle handle,
+                                    void **semaphore) {
     CUexternalSemaphore imported;
-    gbt_status status = import_timeline(context, handle, &imported);
+    gbt_status status = import_semaphore(context, binary, handle, &imported);
     if (status == GBT_OK)
         *semaphore = imported;
     else
@@ -98,7 +101,7 @@ gbt_status gbti_cu_timeline_import(gbti_context *context, gbti_os_handle handle,
     return status;
 }
 
-void gbti_cu_timeline_destroy(gbti_context *context, void *semaphore) {
+void gbti_cu_semaphore_destroy(gbti_context *context, void *semaphore) {
     gbti_cu_scope scope;
     if (!gbti_cu_enter_to_free(context, &scope))
         return;
@@ -110,7 +113,7 @@ static gbt_status enqueue_waits(CUstream stream, const gbti_batch *batch) {
     for (uint32_t i = 0; i < batch->wait_count; i++) {
         const gbti_wait *wait = &batch->waits[i];
         CUexternalSemaphore semaphore = wait->semaphore;
-        CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS value = {.params.fence.value = wait->value};
+        CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS value = {.params.fence.value = wait->binary ? 0 : wait->value};
         GBTI_TRY(semaphore ? GBTI_CU(cuWaitExternalSemaphoresAsync, &semaphore, &value, 1, stream)
                            : GBTI_CU(cuStreamWaitEvent, stream, event_for(wait->producer, wait->value), 0));
     }
@@ -177,6 +180,15 @@ static gbt_status unmap(gbt_port *port, const gbti_batch *batch, CUstream stream
     return GBTI_CU(cuGraphicsUnmapResources, count, registered, stream);
 }
 
+static gbt_status enqueue_binary_signal(const gbti_signal *signal, CUstream stream) {
+    CUexternalSemaphore semaphore = signal->semaphore;
+    CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS wait = {0};
+    CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS again = {0};
+    if (signal->take_back)
+        GBTI_TRY(GBTI_CU(cuWaitExternalSemaphoresAsync, &semaphore, &wait, 1, stream));
+    return GBTI_CU(cuSignalExternalSemaphoresAsync, &semaphore, &again, 1, stream);
+}
+
 static gbt_status enqueue_signal(const gbt_port *port, uint64_t value, CUstream stream) {
     CUexternalSemaphore semaphore = port->semaphore;
     CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS signal = {.params.fence.value = value};
@@ -195,6 +207,8 @@ static gbt_status hand_off(gbt_port *port, const gbti_batch *batch, bool acquiri
         gbti_cu_relax(scope);
         GBTI_TRY(acquiring ? map(port, batch, stream) : unmap(port, batch, stream));
     }
+    for (uint32_t i = 0; i < batch->signal_count; i++)
+        GBTI_TRY(enqueue_binary_signal(&batch->signals[i], stream));
     return acquiring ? GBT_OK : enqueue_signal(port, batch->value, stream);
 }
 

@@ -27,8 +27,8 @@ const gbti_backend gbti_opengl_backend = {
     .export_memory = gbti_gl_export_memory,
     .import_memory = gbti_gl_import_memory,
     .view_destroy = gbti_gl_view_destroy,
-    .timeline_import = gbti_gl_timeline_import,
-    .timeline_destroy = gbti_gl_timeline_destroy,
+    .semaphore_import = gbti_gl_semaphore_import,
+    .semaphore_destroy = gbti_gl_semaphore_destroy,
     .acquire = gbti_gl_acquire,
     .release = gbti_gl_release,
     .clear = gbti_gl_clear,
@@ -53,7 +53,8 @@ gbt_status gbt_opengl_attach(gbt_hub *hub, const gbt_opengl_desc *desc, gbt_port
     GBTI_TRY(gbti_attach_begin(hub, GBT_API_OPENGL, port));
     gbt_opengl_desc given;
     GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_opengl_desc"));
-    GBTI_TRY(gbti_check_flags(given.flags, GBT_OPENGL_MAKE_CONTEXT, "gbt_opengl_desc.flags"));
+    GBTI_TRY(gbti_check_flags(given.flags, GBT_OPENGL_MAKE_CONTEXT | GBT_OPENGL_BINARY_SEMAPHORES,
+                              "gbt_opengl_desc.flags"));
     GBTI_TRY(gbti_check_flags(given.reserved, 0, "gbt_opengl_desc.reserved"));
     gbti_gl_context *context = calloc(1, sizeof *context);
     if (!context)
@@ -61,6 +62,8 @@ gbt_status gbt_opengl_attach(gbt_hub *hub, const gbt_opengl_desc *desc, gbt_port
     context->base.backend = &gbti_opengl_backend;
     gbti_gl_binding before = gbti_gl_binding_save();
     gbt_status status = open_context(hub, &given, context);
+    if (given.flags & GBT_OPENGL_BINARY_SEMAPHORES)
+        context->base.shares_timelines = false;
     if (status == GBT_OK)
         status = gbti_port_attach(hub, &context->base, &given, given.label, given.timeout_ms, port);
     else

@@ -51,9 +51,9 @@ gbt_status gbti_gl_state_capabilities(gbti_gl_context *context) {
     base->exports = GBTI_HANDLE_GL_OBJECT;
     base->imports = has_extension(gl, "GL_EXT_memory_object_fd") ? GBTI_HANDLE_OPAQUE : 0;
     base->memory_gap = "the driver lacks GL_EXT_memory_object_fd; update it";
-    base->shares_timelines =
-        has_extension(gl, "GL_EXT_semaphore_fd") && has_extension(gl, "GL_NV_timeline_semaphore");
-    base->sync_gap = "the OpenGL driver lacks GL_NV_timeline_semaphore; NVIDIA's has it";
+    base->shares_binaries = has_extension(gl, "GL_EXT_semaphore_fd");
+    base->shares_timelines = base->shares_binaries && has_extension(gl, "GL_NV_timeline_semaphore");
+    base->sync_gap = "the OpenGL driver lacks GL_EXT_semaphore_fd; a GPU's driver has it";
     return GBT_OK;
 }
 

@@ -47,6 +47,7 @@
     /* GL_EXT_semaphore, its _fd, and GL_NV_timeline_semaphore */ \
     X(CreateSemaphoresNV)                                         \
     X(DeleteSemaphoresEXT)                                        \
+    X(GenSemaphoresEXT)                                           \
     X(ImportSemaphoreFdEXT)                                       \
     X(SemaphoreParameterivNV)                                     \
     X(SemaphoreParameterui64vEXT)                                 \
@@ -117,8 +118,8 @@ void gbti_gl_view_destroy(gbti_view *view);
 gbt_status gbti_gl_port_open(gbt_port *port, const void *desc);
 void gbti_gl_port_close(gbt_port *port);
 gbt_status gbti_gl_port_wait(gbt_port *port, uint64_t value, uint64_t timeout_ns);
-gbt_status gbti_gl_timeline_import(gbti_context *base, gbti_os_handle handle, void **semaphore);
-void gbti_gl_timeline_destroy(gbti_context *base, void *semaphore);
+gbt_status gbti_gl_semaphore_import(gbti_context *base, bool binary, gbti_os_handle handle, void **semaphore);
+void gbti_gl_semaphore_destroy(gbti_context *base, void *semaphore);
 gbt_status gbti_gl_acquire(gbt_port *port, const gbti_batch *batch);
 gbt_status gbti_gl_release(gbt_port *port, const gbti_batch *batch);
 

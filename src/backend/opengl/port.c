@@ -1,4 +1,4 @@
-/* An OpenGL port: ordered by a shared timeline where there is one, else watched with a fence. */
+/* An OpenGL port: ordered by shared semaphores where there are any. With no timeline, a fence watches it. */
 #include "opengl_backend.h"
 
 #include <stdlib.h>
@@ -51,14 +51,19 @@ gbt_status gbti_gl_port_wait(gbt_port *port, uint64_t value, uint64_t timeout_ns
     return GBT_OK;
 }
 
-gbt_status gbti_gl_timeline_import(gbti_context *base, gbti_os_handle handle, void **semaphore) {
+gbt_status gbti_gl_semaphore_import(gbti_context *base, bool binary, gbti_os_handle handle,
+                                    void **semaphore) {
     gbti_gl_context *context = gbti_gl_context_of(base);
     const GLint timeline = GL_SEMAPHORE_TYPE_TIMELINE_NV;
     GLuint name = 0;
     gbti_gl_clear_errors(context);
-    context->gl.CreateSemaphoresNV(1, &name);
-    context->gl.SemaphoreParameterivNV(name, GL_SEMAPHORE_TYPE_NV, &timeline);
-    gbt_status status = gbti_gl_check(context, "glCreateSemaphoresNV");
+    if (binary) {
+        context->gl.GenSemaphoresEXT(1, &name);
+    } else {
+        context->gl.CreateSemaphoresNV(1, &name);
+        context->gl.SemaphoreParameterivNV(name, GL_SEMAPHORE_TYPE_NV, &timeline);
+    }
+    gbt_status status = gbti_gl_check(context, binary ? "glGenSemaphoresEXT" : "glCreateSemaphoresNV");
     if (status == GBT_OK) {
         context->gl.ImportSemaphoreFdEXT(name, GL_HANDLE_TYPE_OPAQUE_FD_EXT, handle);
         status = gbti_gl_check(context, "glImportSemaphoreFdEXT");
@@ -72,7 +77,7 @@ gbt_status gbti_gl_timeline_import(gbti_context *base, gbti_os_handle handle, vo
     return status;
 }
 
-void gbti_gl_timeline_destroy(gbti_context *base, void *semaphore) {
+void gbti_gl_semaphore_destroy(gbti_context *base, void *semaphore) {
     GLuint name = name_of(semaphore);
     if (!base->gone)
         gbti_gl_context_of(base)->gl.DeleteSemaphoresEXT(1, &name);
@@ -111,11 +116,17 @@ gbt_status gbti_gl_acquire(gbt_port *port, const gbti_batch *batch) {
     GBTI_TRY(list_objects(port, batch, &list));
     for (uint32_t i = 0; i < batch->wait_count; i++) {
         GLuint semaphore = name_of(batch->waits[i].semaphore);
-        gl->SemaphoreParameterui64vEXT(semaphore, GL_TIMELINE_SEMAPHORE_VALUE_NV, &batch->waits[i].value);
+        if (!batch->waits[i].binary)
+            gl->SemaphoreParameterui64vEXT(semaphore, GL_TIMELINE_SEMAPHORE_VALUE_NV, &batch->waits[i].value);
         gl->WaitSemaphoreEXT(semaphore, list.buffer_count, list.buffers, list.texture_count, list.textures,
                              list.layouts);
     }
     return GBT_OK;
+}
+
+static void signal_for(const gbti_gl_functions *gl, GLuint semaphore, const objects *list) {
+    gl->SignalSemaphoreEXT(semaphore, list->buffer_count, list->buffers, list->texture_count, list->textures,
+                           list->layouts);
 }
 
 gbt_status gbti_gl_release(gbt_port *port, const gbti_batch *batch) {
@@ -130,12 +141,18 @@ gbt_status gbti_gl_release(gbt_port *port, const gbti_batch *batch) {
         gl->MemoryBarrier(GL_ALL_BARRIER_BITS);
 
     ((gl_port *)port->native)->released = batch->value;
-    if (port->semaphore) {
-        GLuint semaphore = name_of(port->semaphore);
-        gl->SemaphoreParameterui64vEXT(semaphore, GL_TIMELINE_SEMAPHORE_VALUE_NV, &batch->value);
-        gl->SignalSemaphoreEXT(semaphore, list.buffer_count, list.buffers, list.texture_count, list.textures,
-                               list.layouts);
-        gl->Flush();
+    for (uint32_t i = 0; i < batch->signal_count; i++) {
+        GLuint semaphore = name_of(batch->signals[i].semaphore);
+        if (batch->signals[i].take_back)
+            gl->WaitSemaphoreEXT(semaphore, 0, NULL, 0, NULL, NULL);
+        signal_for(gl, semaphore, &list);
     }
+    if (port->semaphore) {
+        gl->SemaphoreParameterui64vEXT(name_of(port->semaphore), GL_TIMELINE_SEMAPHORE_VALUE_NV,
+                                       &batch->value);
+        signal_for(gl, name_of(port->semaphore), &list);
+    }
+    if (port->semaphore || batch->signal_count)
+        gl->Flush();
     return GBT_OK;
 }

@@ -271,6 +271,7 @@ gbt_status gbti_vk_state_capabilities(gbti_vk_context *context, const char *cons
     base->imports = GBTI_HANDLE_OPAQUE;
     base->shares_timelines =
         offered && is_listed(extensions, count, VK_KHR_EXTERNAL_SEMAPHORE_FD_EXTENSION_NAME);
+    base->shares_binaries = base->shares_timelines;
     base->sync_gap = offered ? "make the device with VK_KHR_external_semaphore_fd, and list it at attach"
                              : "the Vulkan driver cannot share timeline semaphores; a GPU's driver can";
     /* Taking an image over, or into the layout for copying, may rewrite it where a driver keeps it

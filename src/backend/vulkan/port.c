@@ -33,12 +33,12 @@ gbt_status gbti_vk_port_open(gbt_port *port, const void *desc) {
 void gbti_vk_port_close(gbt_port *port) {
     gbti_vk_port *own = port->native;
     gbti_vk_commands_free(port);
-    gbti_vk_timeline_destroy(port->context, own->timeline);
+    gbti_vk_semaphore_destroy(port->context, own->timeline);
     free(own);
 }
 
 gbt_status gbti_vk_port_wait(gbt_port *port, uint64_t value, uint64_t timeout_ns) {
-    return gbti_vk_timeline_wait(port->context, ((gbti_vk_port *)port->native)->timeline, value, timeout_ns);
+    return gbti_vk_semaphore_wait(port->context, ((gbti_vk_port *)port->native)->timeline, value, timeout_ns);
 }
 
 static bool is_colour_layout(uint32_t layout) {
@@ -112,7 +112,8 @@ static gbt_status hand_off(gbt_port *port, const gbti_batch *batch, bool acquiri
     gbti_vk_port *own = port->native;
     submission parts;
     GBTI_TRY(reserve_submission(port, (size_t)work->command_count + 2,
-                                (size_t)batch->wait_count + work->wait_count + work->signal_count + 2,
+                                (size_t)batch->wait_count + 2 * (size_t)batch->signal_count +
+                                    work->wait_count + work->signal_count + 2,
                                 &parts));
     if (acquiring && batch->claim_count)
         GBTI_TRY(gbti_vk_commands_for(port, batch, true, &parts.commands[parts.command_count++]));
@@ -125,7 +126,12 @@ static gbt_status hand_off(gbt_port *port, const gbti_batch *batch, bool acquiri
         add_semaphore(&parts, batch->waits[i].semaphore, batch->waits[i].value, 0);
     for (uint32_t i = 0; i < work->wait_count; i++)
         add_semaphore(&parts, work->waits[i].semaphore, work->waits[i].value, work->waits[i].stages);
+    for (uint32_t i = 0; i < batch->signal_count; i++)
+        if (batch->signals[i].take_back)
+            add_semaphore(&parts, batch->signals[i].semaphore, 0, 0);
     uint32_t waits = parts.semaphore_count;
+    for (uint32_t i = 0; i < batch->signal_count; i++)
+        add_semaphore(&parts, batch->signals[i].semaphore, 0, 0);
     for (uint32_t i = 0; i < work->signal_count; i++)
         add_semaphore(&parts, work->signals[i].semaphore, work->signals[i].value, 0);
     if (releasing && port->semaphore)

@@ -163,13 +163,13 @@ void gbti_vk_view_destroy(gbti_view *view);
 gbt_status gbti_vk_memory_type(const gbti_vk_context *context, uint32_t allowed, bool host_visible,
                                uint32_t *type);
 
-/* timeline.c */
+/* semaphore.c */
 gbt_status gbti_vk_timeline_create_local(gbti_vk_context *context, VkSemaphore *semaphore);
-gbt_status gbti_vk_timeline_create(gbti_context *base, void **semaphore);
-gbt_status gbti_vk_timeline_export(gbti_context *base, void *semaphore, gbti_os_handle *handle);
-gbt_status gbti_vk_timeline_import(gbti_context *base, gbti_os_handle handle, void **semaphore);
-gbt_status gbti_vk_timeline_wait(gbti_context *base, void *semaphore, uint64_t value, uint64_t timeout_ns);
-void gbti_vk_timeline_destroy(gbti_context *base, void *semaphore);
+gbt_status gbti_vk_semaphore_create(gbti_context *base, bool binary, void **semaphore);
+gbt_status gbti_vk_semaphore_export(gbti_context *base, void *semaphore, gbti_os_handle *handle);
+gbt_status gbti_vk_semaphore_import(gbti_context *base, bool binary, gbti_os_handle handle, void **semaphore);
+gbt_status gbti_vk_semaphore_wait(gbti_context *base, void *semaphore, uint64_t value, uint64_t timeout_ns);
+void gbti_vk_semaphore_destroy(gbti_context *base, void *semaphore);
 
 /* commands.c. A command buffer stays reserved until the port's next signal has been reached. */
 gbt_status gbti_vk_commands_begin(gbt_port *port, VkCommandBuffer *commands);

@@ -1,28 +1,28 @@
-/* Timeline semaphores. */
+/* Semaphores: making, sharing and waiting for them. */
 #include "vulkan_backend.h"
 
-static gbt_status create(gbti_vk_context *context, const void *export, VkSemaphore *semaphore) {
+static gbt_status create(gbti_vk_context *context, bool binary, const void *export, VkSemaphore *semaphore) {
     VkSemaphoreTypeCreateInfo type = {VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, export,
-                                      VK_SEMAPHORE_TYPE_TIMELINE, 0};
+                                      binary ? VK_SEMAPHORE_TYPE_BINARY : VK_SEMAPHORE_TYPE_TIMELINE, 0};
     VkSemaphoreCreateInfo info = {VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, &type, 0};
     GBTI_VK_TRY(context, CreateSemaphore, context->device, &info, NULL, semaphore);
     return GBT_OK;
 }
 
 gbt_status gbti_vk_timeline_create_local(gbti_vk_context *context, VkSemaphore *semaphore) {
-    return create(context, NULL, semaphore);
+    return create(context, false, NULL, semaphore);
 }
 
-gbt_status gbti_vk_timeline_create(gbti_context *base, void **semaphore) {
+gbt_status gbti_vk_semaphore_create(gbti_context *base, bool binary, void **semaphore) {
     VkExportSemaphoreCreateInfo export = {VK_STRUCTURE_TYPE_EXPORT_SEMAPHORE_CREATE_INFO, NULL,
                                           GBTI_VK_SEMAPHORE_HANDLE};
     VkSemaphore made;
-    GBTI_TRY(create(gbti_vk_context_of(base), &export, &made));
+    GBTI_TRY(create(gbti_vk_context_of(base), binary, &export, &made));
     *semaphore = made;
     return GBT_OK;
 }
 
-gbt_status gbti_vk_timeline_export(gbti_context *base, void *semaphore, gbti_os_handle *handle) {
+gbt_status gbti_vk_semaphore_export(gbti_context *base, void *semaphore, gbti_os_handle *handle) {
     gbti_vk_context *context = gbti_vk_context_of(base);
     VkSemaphoreGetFdInfoKHR info = {VK_STRUCTURE_TYPE_SEMAPHORE_GET_FD_INFO_KHR, NULL, semaphore,
                                     GBTI_VK_SEMAPHORE_HANDLE};
@@ -30,17 +30,18 @@ gbt_status gbti_vk_timeline_export(gbti_context *base, void *semaphore, gbti_os_
     return GBT_OK;
 }
 
-gbt_status gbti_vk_timeline_import(gbti_context *base, gbti_os_handle handle, void **semaphore) {
+gbt_status gbti_vk_semaphore_import(gbti_context *base, bool binary, gbti_os_handle handle,
+                                    void **semaphore) {
     gbti_vk_context *context = gbti_vk_context_of(base);
     VkImportSemaphoreFdInfoKHR info = {.sType = VK_STRUCTURE_TYPE_IMPORT_SEMAPHORE_FD_INFO_KHR,
                                        .handleType = GBTI_VK_SEMAPHORE_HANDLE,
                                        .fd = handle};
-    gbt_status status = create(context, NULL, &info.semaphore);
+    gbt_status status = create(context, binary, NULL, &info.semaphore);
     if (status == GBT_OK) {
         status =
             gbti_vk_check(context->vk.ImportSemaphoreFdKHR(context->device, &info), "vkImportSemaphoreFdKHR");
         if (status != GBT_OK)
-            gbti_vk_timeline_destroy(base, info.semaphore);
+            gbti_vk_semaphore_destroy(base, info.semaphore);
     }
     if (status == GBT_OK)
         *semaphore = info.semaphore;
@@ -49,7 +50,7 @@ gbt_status gbti_vk_timeline_import(gbti_context *base, gbti_os_handle handle, vo
     return status;
 }
 
-gbt_status gbti_vk_timeline_wait(gbti_context *base, void *semaphore, uint64_t value, uint64_t timeout_ns) {
+gbt_status gbti_vk_semaphore_wait(gbti_context *base, void *semaphore, uint64_t value, uint64_t timeout_ns) {
     gbti_vk_context *context = gbti_vk_context_of(base);
     VkSemaphore waited = semaphore;
     VkSemaphoreWaitInfo info = {VK_STRUCTURE_TYPE_SEMAPHORE_WAIT_INFO, NULL, 0, 1, &waited, &value};
@@ -57,7 +58,7 @@ gbt_status gbti_vk_timeline_wait(gbti_context *base, void *semaphore, uint64_t v
     return result == VK_TIMEOUT ? GBT_ERROR_TIMEOUT : gbti_vk_check(result, "vkWaitSemaphores");
 }
 
-void gbti_vk_timeline_destroy(gbti_context *base, void *semaphore) {
+void gbti_vk_semaphore_destroy(gbti_context *base, void *semaphore) {
     gbti_vk_context *context = gbti_vk_context_of(base);
     if (!base->gone)
         context->vk.DestroySemaphore(context->device, semaphore, NULL);

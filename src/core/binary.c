@@ -1,0 +1,207 @@
+/* Binary semaphores, pooled for each pair of ports of which one cannot share a timeline.
+ *
+ * A release cannot know who will acquire next, so it signals one for every such peer. A signal that nobody
+ * wants is taken back: the producer waits for it itself, and signals it anew. All of this file is locked. */
+#include "core/core.h"
+
+#include <stdlib.h>
+
+enum {
+    /* Signals kept for a peer that is behind. Further back, it waits for a later release than it needs. */
+    MOST_PENDING = 4
+};
+
+typedef enum binary_state {
+    IDLE,
+    SIGNALLED,
+    WAITED, /* the consumer's wait is submitted, and may not have run */
+    IN_SUBMISSION
+} binary_state;
+
+typedef struct binary_end {
+    gbt_port *port; /* NULL once it has let go */
+    void *semaphore;
+    uint64_t value; /* the port is done with the semaphore when it reaches this */
+} binary_end;
+
+struct gbti_binary {
+    gbti_binary *next;
+    gbti_context *service;
+    void *original;
+    binary_end producer, consumer;
+    binary_state state;
+};
+
+bool gbti_binary_links(const gbt_port *producer, const gbt_port *consumer) {
+    const gbti_context *from = producer->context, *to = consumer->context;
+    return from != to && from->shares_binaries && to->shares_binaries && from->service &&
+           from->service == to->service && from->service->shares_binaries &&
+           !(from->shares_timelines && to->shares_timelines);
+}
+
+gbt_port *gbti_binary_relay(const gbt_port *producer) {
+    gbt_port *worker = producer->context->service ? producer->context->service->worker : NULL;
+    return worker && gbti_binary_links(producer, worker) ? worker : NULL;
+}
+
+static bool joins(const gbti_binary *binary, const gbt_port *producer, const gbt_port *consumer) {
+    return binary->producer.port == producer && binary->consumer.port == consumer;
+}
+
+static gbt_status import_end(const gbti_binary *binary, binary_end *end) {
+    return end->semaphore ? GBT_OK
+                          : gbti_semaphore_share(binary->service, binary->original, true, end->port->context,
+                                                 &end->semaphore);
+}
+
+static uint64_t waited_for(const gbt_port *waiter, const gbt_port *other) {
+    const gbti_peer *peer = &waiter->peers[other->slot];
+    return peer->serial == other->serial ? peer->waited : 0;
+}
+
+static bool has_reached(gbt_port *port, uint64_t value) {
+    return value <= port->completed || (value <= port->signalled && gbti_observe(port, value, 0) == GBT_OK);
+}
+
+static void let_go(binary_end *end) {
+    if (end->semaphore)
+        end->port->context->backend->semaphore_destroy(end->port->context, end->semaphore);
+    *end = (binary_end){0};
+}
+
+void gbti_binaries_let_go(gbt_port *port, bool all) {
+    for (gbti_binary **link = &port->hub->binaries; *link;) {
+        gbti_binary *binary = *link;
+        binary_end *own = binary->producer.port == port ? &binary->producer : &binary->consumer;
+        bool orphaned = !binary->producer.port || !binary->consumer.port;
+        if (own->port == port &&
+            (all || (orphaned && binary->state != IN_SUBMISSION && has_reached(port, own->value))))
+            let_go(own);
+        if (binary->producer.port || binary->consumer.port) {
+            link = &binary->next;
+            continue;
+        }
+        *link = binary->next;
+        binary->service->backend->semaphore_destroy(binary->service, binary->original);
+        free(binary);
+    }
+}
+
+/* The earliest signal that covers `value`; *pending gets the number of such signals. */
+static gbti_binary *earliest_signal(const gbt_port *producer, const gbt_port *consumer, uint64_t value,
+                                    uint32_t *pending) {
+    gbti_binary *earliest = NULL;
+    *pending = 0;
+    for (gbti_binary *binary = producer->hub->binaries; binary; binary = binary->next) {
+        if (!joins(binary, producer, consumer) || binary->state != SIGNALLED ||
+            binary->producer.value < value)
+            continue;
+        ++*pending;
+        if (!earliest || binary->producer.value < earliest->producer.value)
+            earliest = binary;
+    }
+    return earliest;
+}
+
+gbt_status gbti_binary_begin_wait(gbt_port *consumer, gbt_port *producer, uint64_t value, gbti_wait *wait) {
+    uint32_t pending;
+    gbti_binary *binary = earliest_signal(producer, consumer, value, &pending);
+    *wait = (gbti_wait){0};
+    if (!binary)
+        return GBT_OK;
+    GBTI_TRY(import_end(binary, &binary->consumer));
+    binary->state = IN_SUBMISSION;
+    *wait = (gbti_wait){producer, binary->consumer.semaphore, binary->producer.value, binary};
+    return GBT_OK;
+}
+
+void gbti_binary_end_wait(const gbti_wait *wait, uint64_t next_value, bool submitted) {
+    wait->binary->state = submitted ? WAITED : SIGNALLED;
+    if (submitted)
+        wait->binary->consumer.value = next_value;
+}
+
+/* One whose last wait is sure to have run before a signal that the producer submits now. */
+static gbti_binary *find_unsignalled(const gbt_port *producer, gbt_port *consumer, bool ask_driver) {
+    for (gbti_binary *binary = producer->hub->binaries; binary; binary = binary->next) {
+        if (!joins(binary, producer, consumer))
+            continue;
+        uint64_t value = binary->consumer.value;
+        if (binary->state == IDLE ||
+            (binary->state == WAITED &&
+             (value <= waited_for(producer, consumer) || (ask_driver && has_reached(consumer, value)))))
+            return binary;
+    }
+    return NULL;
+}
+
+static gbt_status add_binary(gbt_port *producer, gbt_port *consumer, gbti_binary **out) {
+    gbti_context *service = producer->context->service;
+    gbti_binary *binary = malloc(sizeof *binary);
+    if (!binary)
+        return GBTI_NO_MEMORY();
+    *binary =
+        (gbti_binary){producer->hub->binaries, service, .producer.port = producer, .consumer.port = consumer};
+    gbt_status status = service->backend->semaphore_create(service, true, &binary->original);
+    if (status == GBT_OK)
+        *out = producer->hub->binaries = binary;
+    else
+        free(binary);
+    return status;
+}
+
+static gbt_status begin_signal(gbt_port *producer, gbt_port *consumer, gbti_signal *signal) {
+    uint32_t pending;
+    gbti_binary *binary = find_unsignalled(producer, consumer, false);
+    gbti_binary *oldest = earliest_signal(producer, consumer, 0, &pending);
+    if (!binary && oldest &&
+        (pending >= MOST_PENDING || oldest->producer.value <= waited_for(consumer, producer)))
+        binary = oldest;
+    if (!binary)
+        binary = find_unsignalled(producer, consumer, true);
+    if (!binary)
+        GBTI_TRY(add_binary(producer, consumer, &binary));
+    GBTI_TRY(import_end(binary, &binary->producer));
+    *signal = (gbti_signal){binary->producer.semaphore, binary->state == SIGNALLED, binary};
+    binary->state = IN_SUBMISSION;
+    return GBT_OK;
+}
+
+/* The ports that may want what the batch releases. The relay always may, on the host's behalf. */
+static uint64_t audience(const gbt_port *port, const gbti_batch *batch) {
+    const gbt_hub *hub = port->hub;
+    uint64_t slots = 0;
+    for (uint32_t i = 0; i < batch->claim_count; i++) {
+        const gbti_resource *resource = batch->claims[i].resource;
+        slots |= resource ? gbti_resource_ports(hub, resource) : hub->user_slots;
+    }
+    const gbt_port *relay = gbti_binary_relay(port);
+    return relay ? slots | GBTI_PORT_BIT(relay) : slots;
+}
+
+gbt_status gbti_binary_begin_signals(gbt_port *port, gbti_batch *batch, gbti_signal *signals) {
+    gbt_hub *hub = port->hub;
+    batch->signals = signals;
+    batch->signal_count = 0;
+    if (!hub->has_had_binary_port)
+        return GBT_OK;
+    gbti_binaries_let_go(port, false);
+    GBTI_EACH_SLOT (slot, audience(port, batch) & hub->port_slots) {
+        if (!gbti_binary_links(port, hub->ports[slot]))
+            continue;
+        GBTI_TRY(begin_signal(port, hub->ports[slot], &signals[batch->signal_count]));
+        batch->signal_count++;
+    }
+    return GBT_OK;
+}
+
+void gbti_binary_end_signals(gbti_batch *batch, bool submitted) {
+    for (uint32_t i = 0; i < batch->signal_count; i++) {
+        const gbti_signal *signal = &batch->signals[i];
+        signal->binary->state = submitted || signal->take_back ? SIGNALLED : IDLE;
+        if (submitted)
+            signal->binary->producer.value = batch->value;
+    }
+    batch->signals = NULL;
+    batch->signal_count = 0;
+}

@@ -62,6 +62,13 @@ static gbt_api parse_api(const char *option, const char *text, gbt_api first, gb
     return second;
 }
 
+static const char *parse_png_name(const char *path) {
+    const char *ending = strrchr(path, '.');
+    if (ending && ending[1] && !strchr(ending, '/') && strcasecmp(ending, ".png") != 0)
+        usage_error("--out writes a PNG, so its name cannot end in '%s'", ending);
+    return path;
+}
+
 static const command *find_command(const char *name) {
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         if (strcmp(commands[i]->name, name) == 0)
@@ -134,7 +141,7 @@ static void take_option(options *given, const struct option *option, const char 
         given->particles = parse_count(option->name, text, MOST_PARTICLES);
         break;
     case OUT:
-        given->out = text;
+        given->out = parse_png_name(text);
         break;
     case COMPUTE:
         given->compute = parse_api(option->name, text, GBT_API_CUDA, GBT_API_VULKAN);

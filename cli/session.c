@@ -49,7 +49,7 @@ gbt_hub *open_hub(const options *given, uint32_t disabled_apis) {
 void close_hub(gbt_hub *hub) {
     must(gbt_hub_destroy(hub));
     if (problems_logged)
-        die("%u errors were logged", (unsigned)problems_logged);
+        die("validation messages: %u", (unsigned)problems_logged);
 }
 
 void attach_all(gbt_hub *hub, uint32_t opengl_flags, port_set *set) {

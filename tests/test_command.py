@@ -28,6 +28,7 @@ class CommandLine(unittest.TestCase):
             ("no option '--colour'", "demo", "--colour"),
             ("--frames needs a value", "demo", "--frames"),
             ("--out needs a value", "demo", "--out="),
+            ("cannot end in '.jpg'", "demo", "--out", "a.jpg"),
             ("cuda or vulkan", "demo", "--compute", "opengl"),
             ("no option --json", "demo", "--json"),
             ("no option --frames", "verify", "--frames", "3"),

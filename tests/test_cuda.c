@@ -227,8 +227,46 @@ CASE(video_memory_is_given_back) {
     }
 }
 
-GROUP(cuda, TEST(cuda_is_there_or_says_why_not), TEST(a_stream_of_another_context_is_refused),
-      TEST(a_callers_context_works_whatever_is_current), TEST(views_are_stable_shared_and_follow_the_usage),
+CASE(the_host_sees_progress_on_a_stream_that_stays_far_behind) {
+    restart_hub(GBT_API_BIT(GBT_API_VULKAN));
+    actor *cuda = need(GBT_API_CUDA);
+    gbt_port *host = need(GBT_API_HOST)->port;
+    gbt_resource buffer = new_buffer(4, NULL);
+    gbt_ticket ticket;
+    uint32_t word;
+    actor_stall(cuda, 0.05);
+    OK(gbt_host_read_async(host, cuda->port, buffer, 0, 4, &ticket));
+    gbt_status status = GBT_ERROR_BUSY;
+    for (int frame = 0; frame < 5000 && status == GBT_ERROR_BUSY; frame++) {
+        actor_stall(cuda, 0); /* slower than this loop, until CUDA's queue is full */
+        write_pattern(cuda, buffer, 1);
+        status = gbt_host_read_result(host, ticket, &word, 4, 0);
+    }
+    OK(status);
+    assert_int_equal(word, 0);
+}
+
+CASE(a_context_destroyed_in_mid_frame_leaves_no_queue_waiting) {
+    actor *vulkan = need(GBT_API_VULKAN);
+    need(GBT_API_CUDA);
+    CUstream stream;
+    CUcontext own = new_context(&stream);
+    gbt_port *port;
+    OK(gbt_cuda_attach(hub, GBT_DESC(gbt_cuda_desc, .stream = stream, .timeout_ms = 500), &port));
+    gbt_resource buffer = new_buffer(64, NULL);
+    OK(gbt_acquire(port, &buffer, 1, GBT_WRITE));
+    OK(gbt_release(port, &buffer, 1));
+    OK(gbt_acquire(vulkan->port, &buffer, 1, GBT_READ));
+    OK(gbt_release(vulkan->port, &buffer, 1));
+    CU(cuCtxDestroy, own);
+    OK(gbt_port_abandon(port));
+    OK(gbt_port_finish(vulkan->port));
+}
+
+GROUP(cuda, TEST(the_host_sees_progress_on_a_stream_that_stays_far_behind),
+      TEST(a_context_destroyed_in_mid_frame_leaves_no_queue_waiting), TEST(cuda_is_there_or_says_why_not),
+      TEST(a_stream_of_another_context_is_refused), TEST(a_callers_context_works_whatever_is_current),
+      TEST(views_are_stable_shared_and_follow_the_usage),
       TEST(a_registered_view_exists_only_while_held_on_opengls_thread),
       TEST(without_vulkan_opengl_must_attach_before_it_can_share), TEST(a_capture_is_not_broken),
       TEST(a_port_is_abandoned_after_its_context_is_gone), TEST(video_memory_is_given_back))

@@ -70,7 +70,7 @@ class Demo(unittest.TestCase):
             self.assertGreater(difference(first, last[graphics]), 5)
             self.assertGreater(len(last[graphics].crop((830, 0, 1280, 720)).getcolors(1 << 20)), 3)
             self.assertRegex(self.said, rf"route +shared/(gpu|host) \(particles: \w+ -> {graphics}\)")
-            self.assertRegex(self.said, r"frame time +\d+\.\d+ ms \(100 frames of 20000 particles\)")
+            self.assertRegex(self.said, r"frame time +\d+\.\d+ ms \(frames: 100, particles: 20000\)")
             self.assertIn("bytes copied  0\n", self.said)
             self.assertEqual("host waits    0\n" in self.said, "shared/gpu" in self.said)
         self.assertLess(difference(last["vulkan"], last["opengl"]), 1)
@@ -138,6 +138,9 @@ class Demo(unittest.TestCase):
         refuse(1, "", "demo", "--compute", "cuda", env=NO_CUDA, cwd=self.folder)
         refuse(1, "needs CUDA or Vulkan", "demo", env=NO_CUDA | NO_VULKAN, cwd=self.folder)
 
+    def test_more_particles_than_the_device_can_address_are_refused(self):
+        refuse(1, "can compute at most", "demo", "--device", "llvmpipe", "--particles", 4200000, cwd=self.folder)
+
     def test_without_a_display_it_writes_the_generated_picture(self):
         said = succeed("demo", *FEW, "--frames", 2, cwd=self.folder)
         self.assertIn("there is no display", said)
@@ -148,7 +151,7 @@ class Demo(unittest.TestCase):
         for graphics in ["vulkan", "opengl"]:
             arguments = ("demo", *FEW, "--frames", 5, "--graphics", graphics, "--device", "llvmpipe", "--validate")
             said = succeed(*arguments, cwd=self.folder, wrapper=["xvfb-run", "-a"])
-            self.assertIn("5 frames", said)
+            self.assertIn("frames: 5,", said)
             self.assertEqual(list(self.folder.iterdir()), [], said)
 
 

@@ -1,4 +1,6 @@
 /* Choosing devices, ports that come later, and the copies that are made only on request. */
+#include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -132,5 +134,39 @@ CASE(a_copy_is_refreshed_only_when_stale) {
     expect_pattern(host, texture, 4);
 }
 
-GROUP(devices, TEST(a_device_is_chosen_by_name_or_uuid), TEST(ports_on_two_devices_are_a_mismatch),
+static void *read_word(void *buffer) {
+    gbt_port *host;
+    uint32_t word;
+    must(gbt_host_attach(hub, NULL, &host));
+    must(gbt_host_read(host, *(gbt_resource *)buffer, 0, &word, sizeof word));
+    return NULL;
+}
+
+CASE(a_copy_is_not_made_for_a_refused_acquire_and_holds_up_nobody) {
+    actor *host = need(GBT_API_HOST);
+    gbt_resource copied;
+    OK(gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = 64, .flags = GBT_RESOURCE_ALLOW_COPY),
+                         &copied));
+    actor *vulkan = need(GBT_API_VULKAN);
+    OK(gbt_acquire(host->port, &copied, 1, GBT_WRITE));
+    REFUSED(gbt_acquire(vulkan->port, &copied, 1, GBT_READ), CONFLICT, "");
+    assert_int_equal(hub_counters(hub).bytes_allocated, 64);
+    OK(gbt_release(host->port, &copied, 1));
+
+    gate closed = gate_close(vulkan->port);
+    write_pattern(vulkan, copied, 1);
+    uint64_t waits = hub_counters(hub).host_waits;
+    pthread_t stalled;
+    assert_int_equal(pthread_create(&stalled, NULL, read_word, &copied), 0);
+    while (hub_counters(hub).host_waits == waits)
+        sched_yield();
+    double start = seconds_now();
+    expect_pattern(host, new_buffer(64, "unrelated"), 0);
+    assert_true(seconds_now() - start < 30);
+    gate_open(&closed);
+    pthread_join(stalled, NULL);
+}
+
+GROUP(devices, TEST(a_copy_is_not_made_for_a_refused_acquire_and_holds_up_nobody),
+      TEST(a_device_is_chosen_by_name_or_uuid), TEST(ports_on_two_devices_are_a_mismatch),
       TEST(a_later_port_shares_only_if_it_was_declared), TEST(a_copy_is_refreshed_only_when_stale))

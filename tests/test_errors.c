@@ -29,6 +29,7 @@ CASE(bad_descriptors_name_the_field) {
     REFUSED(BUFFER(.size = 4, .later_apis = 1), BAD_ARGUMENT, "GBT_API_BIT");
     REFUSED(BUFFER(.size = 4, .port_count = 1), BAD_ARGUMENT, "ports");
     REFUSED(BUFFER(.size = 4, .native_usage[GBT_API_CUDA] = 1), BAD_ARGUMENT, "native_usage");
+    REFUSED(BUFFER(.size = 4, .native_usage[GBT_API_VULKAN] = 1U << 31), BAD_ARGUMENT, "VkBufferUsageFlags");
     REFUSED(TEXTURE(RGBA8, .width = 4), BAD_ARGUMENT, "4x0");
     REFUSED(TEXTURE(RGBA8, .width = UINT32_MAX, .height = UINT32_MAX), BAD_ARGUMENT, "each side");
     REFUSED(TEXTURE(RGBA8, .width = 4, .height = 4, .usage = GBT_USAGE_VERTEX), BAD_ARGUMENT,
@@ -43,6 +44,9 @@ CASE(bad_arguments_are_named) {
     gbt_port *port;
     uint32_t count;
     REFUSED(gbt_hub_create(NULL, NULL), BAD_ARGUMENT, "hub is NULL");
+    gbt_hub *other;
+    REFUSED(gbt_hub_create(GBT_DESC(gbt_hub_desc, .disabled_apis = GBT_API_VULKAN), &other), BAD_ARGUMENT,
+            "GBT_API_BIT");
     REFUSED(gbt_acquire(NULL, &buffer, 1, GBT_READ), BAD_ARGUMENT, "port is NULL");
     REFUSED(gbt_acquire(vulkan->port, NULL, 1, GBT_READ), BAD_ARGUMENT, "resources is NULL");
     REFUSED(gbt_acquire(vulkan->port, &none, 1, GBT_READ), BAD_ARGUMENT, "is 0");
@@ -210,9 +214,26 @@ CASE(the_last_error_is_per_thread) {
     REFUSED(status, STALE_HANDLE, "0x3039");
 }
 
-GROUP(errors, TEST(every_status_has_its_own_name), TEST(bad_descriptors_name_the_field),
-      TEST(bad_arguments_are_named), TEST(structs_may_be_older_or_newer),
-      TEST(incompatible_formats_give_the_way_out), TEST(unsupported_says_what_is_missing),
-      TEST(more_than_the_device_has_is_out_of_memory), TEST(each_failed_allocation_is_out_of_memory),
-      TEST(a_host_wait_times_out_and_can_be_tried_again),
+CASE(a_lost_port_is_still_waited_for) {
+    own_device own;
+    own_device_open(&own);
+    own.desc.loader = faulty_loader;
+    own.desc.timeout_ms = 300;
+    gbt_port *port;
+    OK(gbt_vulkan_attach(hub, &own.desc, &port));
+    gate closed = gate_close(port);
+    faults.submit = VK_ERROR_UNKNOWN;
+    REFUSED(gbt_port_finish(port), DRIVER, "is lost");
+    REFUSED(gbt_port_detach(port), TIMEOUT, "gbt_port_abandon");
+    REFUSED(gbt_hub_destroy(hub), BUSY, "did not finish");
+    gate_open(&closed);
+    OK(gbt_port_detach(port));
+    own_device_close(&own);
+}
+
+GROUP(errors, TEST(a_lost_port_is_still_waited_for), TEST(every_status_has_its_own_name),
+      TEST(bad_descriptors_name_the_field), TEST(bad_arguments_are_named),
+      TEST(structs_may_be_older_or_newer), TEST(incompatible_formats_give_the_way_out),
+      TEST(unsupported_says_what_is_missing), TEST(more_than_the_device_has_is_out_of_memory),
+      TEST(each_failed_allocation_is_out_of_memory), TEST(a_host_wait_times_out_and_can_be_tried_again),
       TEST(a_driver_failure_has_its_code_and_loses_only_that_port), TEST(the_last_error_is_per_thread))

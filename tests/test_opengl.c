@@ -116,7 +116,52 @@ CASE(memory_of_opengls_own_goes_with_its_context) {
     expect_pattern(host, buffer, 2);
 }
 
-GROUP(opengl, TEST(the_context_must_be_current), TEST(a_failed_attach_leaves_the_current_context),
+CASE(a_resource_of_two_contexts_is_freed_by_each_in_turn) {
+    gbt_port *ports[2];
+    for (size_t i = 0; i < 2; i++)
+        OK(make_port(hub, GBT_API_OPENGL, &ports[i]));
+    gbt_resource buffer = new_buffer(64, NULL);
+    for (size_t i = 0; i < 2; i++) {
+        OK(gbt_opengl_make_current(ports[i], 1));
+        OK(gbt_acquire(ports[i], &buffer, 1, GBT_WRITE));
+        OK(gbt_release(ports[i], &buffer, 1));
+    }
+    OK(gbt_resource_destroy(hub, buffer));
+    OK(gbt_port_finish(ports[1]));
+    assert_int_equal(hub_counters(hub).retired, 1);
+    OK(gbt_opengl_make_current(ports[0], 1));
+    OK(gbt_port_finish(ports[0]));
+    assert_int_equal(hub_counters(hub).retired + hub_counters(hub).bytes_allocated, 0);
+    REFUSED(gbt_hub_destroy(hub), BUSY, "detach the port");
+    OK(gbt_port_detach(ports[0]));
+    OK(gbt_opengl_make_current(ports[1], 1));
+}
+
+CASE(memory_of_opengls_own_needs_its_context) {
+    restart_hub(GBT_API_BIT(GBT_API_VULKAN));
+    gbt_port *first, *second, *host = need(GBT_API_HOST)->port;
+    gbt_resource buffer;
+    uint32_t word = 1;
+    OK(make_port(hub, GBT_API_OPENGL, &first));
+    OK(gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = 4, .flags = GBT_RESOURCE_ALLOW_COPY),
+                         &buffer));
+    OK(make_port(hub, GBT_API_OPENGL, &second));
+    REFUSED(gbt_acquire(second, &buffer, 1, GBT_READ), UNSUPPORTED, "both contexts current");
+    OK(gbt_opengl_make_current(first, 1));
+    OK(gbt_port_detach(first));
+
+    /* A write that is refused must not make the lost contents count as valid. */
+    OK(gbt_opengl_make_current(second, 1));
+    OK(gbt_resource_register(second, buffer));
+    OK(gbt_opengl_make_current(second, 0));
+    REFUSED(gbt_host_write(host, buffer, 0, &word, 4), WRONG_THREAD, "");
+    OK(gbt_opengl_make_current(second, 1));
+    REFUSED(gbt_host_read(host, buffer, 0, &word, 4), CONTENTS_LOST, "");
+}
+
+GROUP(opengl, TEST(a_resource_of_two_contexts_is_freed_by_each_in_turn),
+      TEST(memory_of_opengls_own_needs_its_context), TEST(the_context_must_be_current),
+      TEST(a_failed_attach_leaves_the_current_context),
       TEST(attaching_the_current_context_again_shares_its_views),
       TEST(objects_are_deleted_on_the_contexts_thread), TEST(bindings_and_pixel_state_are_left_as_found),
       TEST(the_callers_pending_error_is_logged_and_not_taken_for_ours),

@@ -41,6 +41,14 @@ class Packaging(unittest.TestCase):
                 flags = ("-Wall", "-Wextra", "-pedantic", "-Werror", "-fsyntax-only", f"-I{SOURCE / 'include'}")
                 self.assertEqual(output(*compiler, *flags, header), "")
 
+    def test_descriptors_raise_no_warning_in_cpp(self):
+        with tempfile.NamedTemporaryFile("w", suffix=".cpp") as program:
+            program.write("#include <gpubaton/gpubaton.h>\n")
+            program.write("int make(gbt_hub **hub) { return gbt_hub_create(GBT_DESC(gbt_hub_desc, .flags = 0), hub); }\n")
+            program.flush()
+            flags = ("-std=c++20", "-Wall", "-Wextra", "-pedantic", "-Werror", "-fsyntax-only")
+            self.assertEqual(output("c++", *flags, f"-I{SOURCE / 'include'}", program.name), "")
+
     def test_a_backend_that_is_not_built_keeps_its_symbols(self):
         with tempfile.TemporaryDirectory() as build:
             options = [f"-DGBT_WITH_{api}=OFF" for api in ["CUDA", "VULKAN", "OPENGL"]]

@@ -76,4 +76,29 @@ CASE(threads_pass_one_buffer_round) {
     expect_pattern(actors[0], contested, latest);
 }
 
-GROUP(threads, TEST(threads_pass_one_buffer_round), BINARY_TEST(threads_pass_one_buffer_round))
+static _Atomic gbt_resource doomed;
+
+static void *fetch_views(void *port) {
+    while (!stopping)
+        if (!gbt_vulkan_buffer(port, doomed))
+            wrong += last_status() != GBT_ERROR_STALE_HANDLE;
+    return NULL;
+}
+
+CASE(a_view_may_be_fetched_while_its_resource_is_destroyed) {
+    gbt_port *port = need(GBT_API_VULKAN)->port;
+    doomed = new_buffer(64, NULL);
+    wrong = stopping = 0;
+    pthread_t fetcher;
+    assert_int_equal(pthread_create(&fetcher, NULL, fetch_views, port), 0);
+    for (int i = 0; i < 500; i++) {
+        OK(gbt_resource_destroy(hub, doomed));
+        doomed = new_buffer(64, NULL);
+    }
+    stopping = true;
+    pthread_join(fetcher, NULL);
+    assert_int_equal(wrong, 0);
+}
+
+GROUP(threads, TEST(a_view_may_be_fetched_while_its_resource_is_destroyed),
+      TEST(threads_pass_one_buffer_round), BINARY_TEST(threads_pass_one_buffer_round))

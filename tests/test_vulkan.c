@@ -83,6 +83,7 @@ CASE(ports_on_one_queue_share_views_and_wait_for_nothing) {
     expect_pattern(second, buffer, 1);
     assert_int_equal(hub_counters(hub).host_waits + hub_counters(hub).gpu_waits,
                      before.host_waits + before.gpu_waits);
+    assert_true(scenario_run(scenario_named("overlapping-reads-texture"), first, second, 0).passed);
     OK(gbt_port_detach(dismiss(first)));
     assert_ptr_equal(gbt_vulkan_buffer(ports[1], buffer), view);
     OK(gbt_port_detach(dismiss(second)));

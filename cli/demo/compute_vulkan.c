@@ -46,6 +46,11 @@ side *vulkan_compute(gbt_port *port, const scene *start) {
     vulkan_side *own = allocate(sizeof *own);
     *own = (vulkan_side){{frame, close_side}, port};
     vk_gpu_open(&own->gpu, port);
+    VkPhysicalDeviceProperties device;
+    vk.GetPhysicalDeviceProperties(own->gpu.handles.physical_device, &device);
+    if (start->args.count > device.limits.maxStorageBufferRange / sizeof(particle))
+        die("%s can compute at most %zu particles", device.deviceName,
+            device.limits.maxStorageBufferRange / sizeof(particle));
     own->pipeline = vk_compute_pipeline(&own->gpu, &particles_shader);
     own->set =
         vk_descriptor_set(&own->gpu, (vk_bindings){.first = gbt_vulkan_buffer(port, start->particles),

@@ -136,7 +136,7 @@ static void play(const stage *set, scene *now, side *compute, side *graphics, ui
     double each = (seconds_now() - start) / now->args.frame;
     must(gbt_port_finish(set->compute));
 
-    printf("frame time    %.3f ms (%u frames of %u particles)\n", each * 1e3, now->args.frame,
+    printf("frame time    %.3f ms (frames: %u, particles: %u)\n", each * 1e3, now->args.frame,
            now->args.count);
     printf("bytes copied  %llu\n", (unsigned long long)(after.bytes_copied - before.bytes_copied));
     printf("host waits    %llu\n", (unsigned long long)(after.host_waits - before.host_waits));

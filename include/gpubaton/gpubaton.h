@@ -1,8 +1,8 @@
 /* gpubaton: one GPU buffer or texture, used by several APIs, with no copy and no host wait.
  *
  * Threads: a port is used by one thread at a time. Calls that take a hub may come from any thread.
- * Errors: a call that fails returns a status, fills gbt_last_error() and changes nothing, except that a
- * driver failure during a hand-off marks the port lost.
+ * Errors: a call that fails returns a status and fills gbt_last_error(). It changes no hold and no contents,
+ * except that a driver failure during a hand-off marks the port lost.
  * Structs that begin with struct_size may grow: set it to sizeof the struct. Zero means default. */
 #ifndef GPUBATON_GPUBATON_H
 #define GPUBATON_GPUBATON_H
@@ -17,6 +17,9 @@
 
 /* A pointer to a descriptor with named fields, for use as an argument. In C++ it needs C++20. */
 #ifdef __cplusplus
+#if defined(__GNUC__) && __INCLUDE_LEVEL__ > 0
+#pragma GCC system_header /* fields are left out on purpose, which -Wextra warns of */
+#endif
 template <typename T> const T *gbt_desc_address(const T &desc) {
     return &desc;
 }
@@ -54,7 +57,8 @@ enum {
     GBT_DEVICE_DISCRETE = 1 << 1 /* set only where the API tells */
 };
 
-/* Two APIs are on the same device if their UUIDs are equal. An identifier that is not known is all zero. */
+/* Two APIs are on the same device if their UUIDs are equal, and so are their driver UUIDs where both know
+ * one. An identifier that is not known is all zero. */
 typedef struct gbt_device_info {
     char name[128];
     char driver[128];
@@ -140,7 +144,8 @@ GBT_EXPORT gbt_status gbt_hub_create(const gbt_hub_desc *desc, gbt_hub **hub);
 
 /* Releases what is held, waits for every port and frees everything. No other thread may be using the hub.
  * Call it before destroying the contexts that were attached. GBT_ERROR_BUSY leaves the hub usable: a port
- * did not finish within its timeout, or an OpenGL port's context is not current. NULL is ignored. */
+ * did not finish within its timeout, or an OpenGL port's context is not current (of several such contexts,
+ * detach all but one first). NULL is ignored. */
 GBT_EXPORT gbt_status gbt_hub_destroy(gbt_hub *hub);
 
 typedef struct gbt_counters {
@@ -178,12 +183,15 @@ GBT_EXPORT gbt_status gbt_port_get_info(gbt_port *port, gbt_port_info *info);
 GBT_EXPORT gbt_status gbt_port_finish(gbt_port *port);
 
 /* Waits for the port, releases what it holds and frees it. The last port of a context takes that context's
- * views with it. Contents are kept, unless the context had to allocate them itself (no Vulkan driver): then
- * they report GBT_ERROR_CONTENTS_LOST, and the detach is GBT_ERROR_BUSY while another port holds them. */
+ * views with it. Contents are kept, unless the context had to allocate them itself (there is no Vulkan
+ * driver, or the hub had only host ports): then they report GBT_ERROR_CONTENTS_LOST, and the detach is
+ * GBT_ERROR_BUSY while another port holds them. If that port took them during this call, this one's holds are
+ * released. */
 GBT_EXPORT gbt_status gbt_port_detach(gbt_port *port);
 
 /* Detaches a port whose context is already destroyed, without calling its driver. What it held for
- * writing is lost. Abandon every port of that context. */
+ * writing is lost. Abandon every port of a destroyed context before any other call. For a Vulkan device or an
+ * OpenGL context that the library made, this is gbt_port_detach. */
 GBT_EXPORT gbt_status gbt_port_abandon(gbt_port *port);
 
 /* ---- Resources ---- */

@@ -52,7 +52,8 @@ enum {
 
 /* Starts to read a few bytes. The copy is queued on `source`, a device port, behind the work it has so far,
  * so no other queue or context is involved. This call uses `source`: if that does not hold the buffer, it
- * acquires and releases it for reading. */
+ * acquires and releases it for reading, which blocks where sync is GBT_SYNC_HOST; should that release fail,
+ * `source` still holds it. */
 GBT_EXPORT gbt_status gbt_host_read_async(gbt_port *port, gbt_port *source, gbt_resource buffer,
                                           uint64_t offset, uint32_t size, gbt_ticket *ticket);
 

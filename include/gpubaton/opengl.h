@@ -35,7 +35,8 @@ GBT_EXPORT gbt_status gbt_opengl_make_current(gbt_port *port, uint32_t current);
 
 typedef void (*gbt_opengl_function)(void);
 
-/* An OpenGL function's address, from the window system that the port's context belongs to. */
+/* An OpenGL function's address, from the window system that the port's context belongs to. As there, a name
+ * that the driver lacks may give an address too. */
 GBT_EXPORT gbt_opengl_function gbt_opengl_get_function(gbt_port *port, const char *name);
 
 /* Names belong to the library, never change, and can be fetched without holding the resource. A buffer

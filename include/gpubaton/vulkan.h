@@ -59,7 +59,8 @@ typedef struct gbt_vulkan_desc {
     /* The extensions that your device was made with; with GBT_VULKAN_MAKE_DEVICE, more to enable. */
     const char *const *extensions;
     gbt_vulkan_loader loader; /* your vkGetInstanceProcAddr; default: the system's */
-    /* Called around each of the library's submits, if other threads use the queue. Give both or neither. */
+    /* Called around each of the library's submits, if other threads use the queue. Give both or neither.
+     * Do not call the library while you hold that lock. */
     void (*lock_queue)(void *user);
     void (*unlock_queue)(void *user);
     void *queue_user;

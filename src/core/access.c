@@ -21,13 +21,8 @@ static gbti_replica *replica_of(const gbti_resource *resource, const gbti_view *
     return current ? current : resource->replicas;
 }
 
-static gbt_status check_use(const gbt_port *port, const gbt_use *use, gbti_claim *claim) {
+static gbt_status check_states(const gbt_port *port, const gbt_use *use, gbti_claim *claim) {
     const gbti_context *context = port->context;
-    if (use->access < GBT_READ || use->access > GBT_DISCARD)
-        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "access %u is not GBT_READ, GBT_WRITE or GBT_DISCARD",
-                         use->access);
-    if (use->reserved)
-        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "gbt_use.reserved must be 0");
     const gbti_view *toucher = claim->view->replica ? claim->view : claim->replica->origin;
     claim->exclusive = use->access != GBT_READ || gbti_view_reads_alone(toucher);
     if (context->backend->resolve_states)
@@ -45,30 +40,49 @@ static const char *describe_hold(gbt_access access, bool exclusive) {
                      : "reading";
 }
 
-static gbt_status check_rule(const gbt_port *port, const gbti_claim *claim) {
-    const gbti_resource *resource = claim->resource;
+static gbt_status check_rule(const gbt_port *port, const gbti_resource *resource, gbt_access access,
+                             bool exclusive) {
     if (resource->holders & GBTI_PORT_BIT(port))
         return GBTI_FAIL(GBT_ERROR_ALREADY_ACQUIRED, "the port holds it already, or the call names it twice");
-    if (resource->holders && (resource->exclusive || claim->exclusive))
+    if (resource->holders && (resource->exclusive || exclusive))
         return GBTI_FAIL(GBT_ERROR_CONFLICT, "it is wanted for %s, and port '%s' holds it for %s",
-                         describe_hold(claim->access, claim->exclusive),
+                         describe_hold(access, exclusive),
                          port->hub->ports[gbti_lowest_bit(resource->holders)]->label,
                          describe_hold(resource->access, resource->exclusive));
-    return claim->view->route == GBT_MEMORY_REGISTERED ? gbti_view_expect_current(claim->view) : GBT_OK;
+    return GBT_OK;
+}
+
+/* What can be refused before a view, or a whole copy, is made for it. */
+static gbt_status check_use(const gbt_port *port, const gbt_use *use) {
+    gbti_resource *resource;
+    if (use->access < GBT_READ || use->access > GBT_DISCARD)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "access %u is not GBT_READ, GBT_WRITE or GBT_DISCARD",
+                         use->access);
+    if (use->reserved)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "gbt_use.reserved must be 0");
+    GBTI_TRY(gbti_resource_find(port->hub, port, use->resource, &resource));
+    GBTI_TRY(gbti_resource_expect_port(resource, port));
+    return gbti_blame(check_rule(port, resource, use->access, use->access != GBT_READ), resource, port);
+}
+
+static gbt_status check_claim(const gbt_port *port, const gbt_use *use, gbti_claim *claim) {
+    GBTI_TRY(check_states(port, use, claim));
+    GBTI_TRY(check_rule(port, claim->resource, claim->access, claim->exclusive));
+    /* Mappings and transfers go through the allocator's context. */
+    if (claim->view->route == GBT_MEMORY_SHARED)
+        return GBT_OK;
+    return gbti_context_expect_current(claim->replica->origin->context);
 }
 
 static gbt_status take_hold(gbt_port *port, const gbt_use *use, gbti_claim *claim) {
     *claim =
         (gbti_claim){.access = use->access, .entry_state = use->entry_state, .exit_state = use->exit_state};
+    GBTI_TRY(check_use(port, use));
     GBTI_TRY(gbti_view_get(port, use->resource, use->access != GBT_DISCARD, &claim->resource, &claim->view));
     gbti_resource *resource = claim->resource;
     claim->replica = replica_of(resource, claim->view);
     claim->first_use = !claim->view->used;
-    gbt_status status = check_use(port, use, claim);
-    if (status == GBT_OK)
-        status = check_rule(port, claim);
-    if (status != GBT_OK)
-        return gbti_blame(status, resource, port);
+    GBTI_TRY(gbti_blame(check_claim(port, use, claim), resource, port));
     resource->holders |= GBTI_PORT_BIT(port);
     resource->access = claim->access;
     resource->exclusive = claim->exclusive;

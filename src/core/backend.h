@@ -240,10 +240,11 @@ struct gbti_backend {
                                 gbti_view **view);
     void (*view_destroy)(gbti_view *view);
 
-    /* Create, export and wait are for services; import and destroy go with shares_timelines and
+    /* Create, export, signal and wait are for services; import and destroy go with shares_timelines and
      * shares_binaries. */
     gbt_status (*semaphore_create)(gbti_context *context, bool binary, void **semaphore);
     gbt_status (*semaphore_export)(gbti_context *context, void *semaphore, gbti_os_handle *handle);
+    void (*semaphore_signal)(gbti_context *context, void *semaphore, uint64_t value);
     gbt_status (*semaphore_wait)(gbti_context *context, void *semaphore, uint64_t value, uint64_t timeout_ns);
     gbt_status (*semaphore_import)(gbti_context *context, bool binary, gbti_os_handle handle,
                                    void **semaphore);
@@ -286,9 +287,10 @@ gbti_device_choice gbti_hub_device_choice(gbt_hub *hub, const char *text, gbt_de
 gbt_status gbti_device_choose(gbt_api api, const gbti_device_choice *choice, const gbt_device_info *devices,
                               uint32_t count, uint32_t *index);
 
-/* For accessors: the port's view of a resource of this kind and use, made if need be. NULL on error. */
-gbti_view *gbti_view_for_accessor(gbt_port *port, gbt_api api, gbt_resource resource, gbt_resource_kind kind,
-                                  gbt_usage usage);
+/* For accessors: copies `size` bytes of the port's view of a resource of this kind and use, made if need be.
+ * On an error the copy is all zeros. It is a copy because another thread may destroy the resource. */
+void gbti_view_copy(gbt_port *port, gbt_api api, gbt_resource resource, gbt_resource_kind kind,
+                    gbt_usage usage, void *copy, size_t size);
 /* gbt_acquire_uses, `work` and gbt_release through the backend's submit. */
 gbt_status gbti_access_submit(gbt_port *port, const gbt_use *uses, uint32_t count, const void *work);
 

@@ -287,8 +287,8 @@ void gbti_collect_locked(gbt_hub *hub, bool all);
 
 /* All under structure_lock. */
 
-/* Waits for the port and releases what it holds. */
-gbt_status gbti_port_quiesce(gbt_port *port);
+/* Waits for the port, lost or not, and with `release` releases what it can. */
+gbt_status gbti_port_quiesce(gbt_port *port, bool release);
 /* Takes a port that is quiet, or beyond help, out of the hub; the last of a context takes the context. */
 gbt_status gbti_port_remove(gbt_port *port);
 /* Closes a context that has no user ports and no views. */

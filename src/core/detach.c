@@ -9,10 +9,6 @@ typedef struct departure {
     gbti_view **doomed_end;
 } departure;
 
-static bool is_beyond_help(const gbt_port *port) {
-    return port->lost || port->context->gone;
-}
-
 /* The next resource at or after *index that the port holds, or 0. */
 static gbt_resource next_held(gbt_port *port, uint32_t *index) {
     gbt_hub *hub = port->hub;
@@ -35,13 +31,22 @@ static gbt_status drain_and_release(gbt_port *port) {
     return gbti_wait_on_host(port, port->signalled, port->timeout_ns);
 }
 
-gbt_status gbti_port_quiesce(gbt_port *port) {
-    gbt_status status = is_beyond_help(port) ? GBT_OK : drain_and_release(port);
-    if (status != GBT_ERROR_DRIVER)
-        return status;
-    gbti_log(port->hub, GBT_LOG_WARNING, "%s", gbt_last_error()->message);
-    gbti_port_submitted(port, status);
-    return GBT_OK;
+/* A lost port's queue may well be running still. */
+static gbt_status wait_for_lost(gbt_port *port) {
+    if (!port->is_worker)
+        gbti_handoff_give(port, NULL);
+    gbt_status status = gbti_wait_on_host(port, port->signalled, port->timeout_ns);
+    if (status != GBT_ERROR_TIMEOUT)
+        return GBT_OK;
+    gbti_error_append("; it is lost, so destroy its context and call gbt_port_abandon");
+    return status;
+}
+
+gbt_status gbti_port_quiesce(gbt_port *port, bool release) {
+    if (port->context->gone)
+        return GBT_OK;
+    gbt_status status = release ? drain_and_release(port) : gbti_port_drain(port);
+    return status == GBT_ERROR_DRIVER || status == GBT_ERROR_PORT_LOST ? wait_for_lost(port) : status;
 }
 
 static bool memory_goes(const gbti_view *view, const departure *leaving) {
@@ -57,10 +62,10 @@ static gbt_status check_resource(gbti_resource *resource, void *user) {
     const gbt_port *port = leaving->port;
     uint64_t others = resource->holders & ~GBTI_PORT_BIT(port);
     for (const gbti_view *view = resource->views; view; view = view->next) {
-        if (!view_goes(view, leaving))
-            continue;
-        GBTI_TRY(gbti_blame(gbti_view_expect_current(view), resource, port));
-        if (others && memory_goes(view, leaving))
+        bool held = view->context == port->context && resource->holders & GBTI_PORT_BIT(port);
+        if (held || view_goes(view, leaving))
+            GBTI_TRY(gbti_blame(gbti_view_expect_current(view), resource, port));
+        if (others && leaving->takes_context && memory_goes(view, leaving))
             return gbti_blame(GBTI_FAIL(GBT_ERROR_BUSY,
                                         "its memory would go with the port, and port '%s' holds it",
                                         port->hub->ports[gbti_lowest_bit(others)]->label),
@@ -145,6 +150,8 @@ gbt_status gbti_port_remove(gbt_port *port) {
     departure leaving = {.port = port, .takes_context = context->port_count == 1};
     leaving.doomed_end = &leaving.doomed;
     leaving.finished = gbti_wait_on_host(port, port->signalled, port->timeout_ns) == GBT_OK;
+    if (!leaving.finished && port->timeline) /* other queues may be waiting for it */
+        context->service->backend->semaphore_signal(context->service, port->timeline, port->signalled);
 
     gbti_mutex_lock(&hub->lock);
     gbt_status status = gbti_resources_visit(hub, check_resource, &leaving);
@@ -171,15 +178,18 @@ static gbt_status detach(gbt_port *port, bool gone) {
     gbti_context *context = port->context;
     departure leaving = {.port = port, .takes_context = context->port_count == 1};
     gbti_mutex_lock(&hub->lock);
-    context->gone |= gone;
+    /* One native device may stand behind several contexts. */
+    for (gbti_context *each = hub->contexts; gone && each; each = each->next)
+        each->gone |= each->backend == context->backend && each->identity[0] == context->identity[0];
     gbt_status status = gbti_context_expect_current(context);
     if (status == GBT_OK)
         status = gbti_resources_visit(hub, check_resource, &leaving);
     gbti_mutex_unlock(&hub->lock);
     GBTI_TRY(status);
-    GBTI_TRY(gbti_port_quiesce(port));
+    GBTI_TRY(gbti_port_quiesce(port, true));
     GBTI_TRY(gbti_port_remove(port));
-    gbti_collect_locked(hub, false);
+    if (!gone) /* else other contexts may be gone too, and not yet abandoned */
+        gbti_collect_locked(hub, false);
     return GBT_OK;
 }
 

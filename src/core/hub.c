@@ -16,6 +16,8 @@ gbt_status gbt_hub_create(const gbt_hub_desc *desc, gbt_hub **hub) {
     gbt_hub_desc given;
     GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_hub_desc"));
     GBTI_TRY(gbti_check_flags(given.flags, GBT_HUB_VALIDATE, "gbt_hub_desc.flags"));
+    const uint32_t drivers = GBT_API_BIT(GBT_API_SLOTS) - GBT_API_BIT(GBT_API_HOST + 1);
+    GBTI_TRY(gbti_check_flags(given.disabled_apis, drivers, "gbt_hub_desc.disabled_apis (use GBT_API_BIT)"));
     if (given.device && strlen(given.device) >= sizeof(*hub)->device)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "gbt_hub_desc.device is longer than any device's name");
 
@@ -37,15 +39,18 @@ gbt_status gbt_hub_create(const gbt_hub_desc *desc, gbt_hub **hub) {
 /* Nothing is released until every port has been seen to finish. */
 static gbt_status quiesce_ports(gbt_hub *hub) {
     GBTI_EACH_SLOT (slot, hub->user_slots)
-        GBTI_TRY(gbti_context_expect_current(hub->ports[slot]->context));
-    GBTI_EACH_SLOT (slot, hub->port_slots) {
-        gbt_port *port = hub->ports[slot];
-        gbt_status status = port->lost || port->context->gone ? GBT_OK : gbti_port_drain(port);
-        if (status != GBT_ERROR_DRIVER)
-            GBTI_TRY(status);
-    }
+        if (!gbti_context_is_current(hub->ports[slot]->context))
+            return GBTI_FAIL(GBT_ERROR_BUSY,
+                             "the context of port '%s' is not current; make it current, or detach "
+                             "the port where it is",
+                             hub->ports[slot]->label);
+    GBTI_EACH_SLOT (slot, hub->port_slots)
+        GBTI_TRY(gbti_port_quiesce(hub->ports[slot], false));
     GBTI_EACH_SLOT (slot, hub->user_slots)
-        GBTI_TRY(gbti_port_quiesce(hub->ports[slot]));
+        GBTI_TRY(gbti_port_quiesce(hub->ports[slot], true));
+    /* The host's releases have given the workers more to do. */
+    GBTI_EACH_SLOT (slot, hub->port_slots & ~hub->user_slots)
+        GBTI_TRY(gbti_port_quiesce(hub->ports[slot], false));
     return GBT_OK;
 }
 

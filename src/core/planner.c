@@ -2,6 +2,7 @@
 #include "core/core.h"
 
 #include <stdio.h>
+#include <string.h>
 
 enum {
     WHY_SIZE = 800
@@ -22,10 +23,16 @@ static bool block_for_devices(const gbti_context *owner, const gbti_context *use
     if (owner->backend->is_host || user->backend->is_host || gbti_same_device(&owner->device, &user->device))
         return false;
     found->status = GBT_ERROR_DEVICE_MISMATCH;
-    snprintf(found->why, sizeof found->why,
-             "%s is on %s, and the memory is on %s; put all ports on one device",
-             gbt_api_name(user->backend->api), gbti_device_describe(&user->device).text,
-             gbti_device_describe(&owner->device).text);
+    if (memcmp(owner->device.uuid, user->device.uuid, sizeof user->device.uuid) == 0 &&
+        user->imports & GBTI_HANDLE_OPAQUE)
+        snprintf(found->why, sizeof found->why,
+                 "on %s, '%s' cannot import from '%s'; use one driver for both", user->device.name,
+                 user->device.driver, owner->device.driver);
+    else
+        snprintf(found->why, sizeof found->why,
+                 "%s is on %s, and the memory is on %s; put all ports on one device",
+                 gbt_api_name(user->backend->api), gbti_device_describe(&user->device).text,
+                 gbti_device_describe(&owner->device).text);
     return true;
 }
 
@@ -168,6 +175,9 @@ gbt_status gbti_plan_reach(const gbt_port *port, const gbti_resource *resource, 
     }
     if (resource->replicas && !(resource->spec.flags & GBT_RESOURCE_ALLOW_COPY))
         return refuse(&found, &resource->spec);
+    if (resource->replicas && resource->replicas->origin->context->backend->context_is_current &&
+        port->context->backend->context_is_current)
+        return GBTI_FAIL(found.status, "%s; and a copy would need both contexts current at once", found.why);
     *reach = (gbti_reach){.route = GBT_MEMORY_HOST_COPY, .needs_replica = true};
     return GBT_OK;
 }

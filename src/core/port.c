@@ -110,6 +110,10 @@ gbt_status gbti_port_attach(gbt_hub *hub, gbti_context *context, const void *des
 }
 
 gbt_status gbti_port_check(gbt_port *port) {
+    if (port->lost && port->is_worker)
+        return GBTI_FAIL(GBT_ERROR_PORT_LOST,
+                         "the library's own queue on %s has failed; destroy the hub and make another",
+                         port->context->device.name);
     if (port->lost || port->context->gone)
         return GBTI_FAIL(GBT_ERROR_PORT_LOST, "port '%s' is lost, since %s; detach it and attach another",
                          port->label, port->lost ? "its driver failed" : "its context is gone");

@@ -3,28 +3,32 @@
 
 #include <stdlib.h>
 
-static bool can_free(gbt_hub *hub, const gbti_resource *resource) {
-    for (const gbti_view *view = resource->views; view; view = view->next)
-        if (gbti_view_expect_current(view) != GBT_OK)
-            return false;
+/* Asks every port, since some can answer only on their own thread, and the answer is remembered. */
+static bool is_idle(gbt_hub *hub, const gbti_resource *resource) {
+    bool idle = true;
     for (const gbti_replica *replica = resource->replicas; replica; replica = replica->next) {
         GBTI_EACH_SLOT (slot, replica->users) {
             /* A device that has failed will not touch the memory again. */
             gbt_status status = gbti_poll(hub->ports[slot], replica->last_use[slot]);
-            if (status != GBT_OK && status != GBT_ERROR_DRIVER)
-                return false;
+            idle &= status == GBT_OK || status == GBT_ERROR_DRIVER;
         }
     }
-    return true;
+    return idle;
 }
 
-static void free_resource(gbt_hub *hub, gbti_resource *resource) {
-    while (resource->views) {
-        gbti_view *view = resource->views;
-        resource->views = view->next;
+/* A view whose context is another thread's stays, and keeps the allocators' views with it. */
+static void free_views(gbt_hub *hub, gbti_resource *resource) {
+    bool any_stays = false;
+    for (gbti_view *view = resource->views, *next; view; view = next) {
+        next = view->next;
+        bool is_origin = view->replica && view->replica->origin == view;
+        if ((is_origin && any_stays) || gbti_view_expect_current(view) != GBT_OK) {
+            any_stays = true;
+            continue;
+        }
+        gbti_view_unlink(resource, view);
         gbti_view_free(hub, view);
     }
-    free(resource);
 }
 
 void gbti_collect_locked(gbt_hub *hub, bool all) {
@@ -36,15 +40,15 @@ void gbti_collect_locked(gbt_hub *hub, bool all) {
     while (waiting) {
         gbti_resource *resource = waiting;
         waiting = resource->next;
-        bool done = all || can_free(hub, resource);
-        if (done)
-            free_resource(hub, resource);
+        if (all || is_idle(hub, resource))
+            free_views(hub, resource);
         gbti_mutex_lock(&hub->lock);
-        if (done) {
-            hub->counters.retired--;
-        } else {
+        if (resource->views) {
             resource->next = hub->retired;
             hub->retired = resource;
+        } else {
+            hub->counters.retired--;
+            free(resource);
         }
         gbti_mutex_unlock(&hub->lock);
     }

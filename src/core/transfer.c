@@ -24,15 +24,15 @@ static void move_rows(const gbti_spec *spec, const gbti_transfer *transfer, uint
     }
 }
 
-static gbti_claim claim_for(gbti_replica *replica, const gbti_transfer *transfer) {
+static gbti_claim claim_for(gbti_replica *replica, bool to_read) {
     return (gbti_claim){.replica = replica,
                         .view = replica->origin,
-                        .access = transfer->to_host ? GBT_READ : GBT_WRITE,
-                        .exclusive = !transfer->to_host || gbti_view_reads_alone(replica->origin)};
+                        .access = to_read ? GBT_READ : GBT_WRITE,
+                        .exclusive = !to_read || gbti_view_reads_alone(replica->origin)};
 }
 
-static gbt_status run_in_place(gbt_port *port, gbti_replica *replica, const gbti_transfer *transfer) {
-    gbti_claim claim = claim_for(replica, transfer);
+static gbt_status wait_until_free(gbt_port *port, gbti_replica *replica, bool to_read) {
+    gbti_claim claim = claim_for(replica, to_read);
     gbti_batch batch = {.claims = &claim, .claim_count = 1};
     gbti_dependencies dependencies;
     dependencies.host_only = true;
@@ -44,8 +44,11 @@ static gbt_status run_in_place(gbt_port *port, gbti_replica *replica, const gbti
     gbti_mutex_lock(&port->hub->lock);
     gbti_order_end(port, &batch, &dependencies, false);
     gbti_mutex_unlock(&port->hub->lock);
-    GBTI_TRY(status);
+    return status;
+}
 
+static gbt_status run_in_place(gbt_port *port, gbti_replica *replica, const gbti_transfer *transfer) {
+    GBTI_TRY(wait_until_free(port, replica, transfer->to_host));
     const gbti_spec *spec = replica->origin->spec;
     uint64_t texel = spec->format ? spec->format->texel_size : 0, pitch = spec->width * texel;
     uint64_t start = transfer->offset + transfer->y * pitch + transfer->x * texel;
@@ -77,7 +80,7 @@ static gbt_status run_piece(gbt_port *worker, gbti_replica *replica, const gbti_
     if (!piece->to_host)
         move_rows(spec, piece, worker->staging->data, row);
 
-    gbti_claim claim = claim_for(replica, piece);
+    gbti_claim claim = claim_for(replica, piece->to_host);
     gbti_copy copy = {piece->to_host, worker->staging, 0, piece->offset, piece->size, piece->x, piece->y,
                       piece->width,   piece->height};
     GBTI_TRY(gbti_handoff_take(worker, &claim));
@@ -141,7 +144,7 @@ gbt_status gbti_transfer_publish_host_writes(gbti_replica *replica) {
     gbt_port *worker = replica->origin->context->worker;
     if (!worker || !replica->allocation.mapped)
         return GBT_OK;
-    gbti_claim claim = claim_for(replica, &(gbti_transfer){.to_host = false});
+    gbti_claim claim = claim_for(replica, false);
     gbti_mutex_lock(&worker->worker_lock);
     gbt_status status = gbti_port_check(worker);
     if (status == GBT_OK)
@@ -167,19 +170,25 @@ static gbt_status copy_replica(gbt_port *port, gbti_replica *from, gbti_replica 
     return status == GBT_OK ? gbti_transfer_publish_host_writes(to) : status;
 }
 
+/* The replica to copy from; NULL if `replica` is up to date. The caller's hold keeps one current. */
+static gbti_replica *source_for(gbt_hub *hub, const gbti_resource *resource, const gbti_replica *replica) {
+    gbti_mutex_lock(&hub->lock);
+    gbti_replica *source = replica->version == resource->version ? NULL : gbti_replica_current(resource);
+    gbti_mutex_unlock(&hub->lock);
+    return source;
+}
+
 gbt_status gbti_transfer_refresh(gbt_port *port, gbti_resource *resource, gbti_replica *replica) {
     gbt_hub *hub = port->hub;
-    gbti_mutex_lock(&hub->copy_lock); /* two readers may find the same replica stale */
-    gbti_mutex_lock(&hub->lock);
-    bool stale = replica->version != resource->version;
-    gbti_replica *current = gbti_replica_current(resource);
-    gbti_mutex_unlock(&hub->lock);
+    gbti_replica *source = source_for(hub, resource, replica);
+    if (!source)
+        return GBT_OK;
+    /* First, so that a stalled producer holds up no lock and no worker that others need. */
+    GBTI_TRY(gbti_blame(wait_until_free(port, source, true), resource, port));
+    GBTI_TRY(gbti_blame(wait_until_free(port, replica, false), resource, port));
 
-    gbt_status status = GBT_OK;
-    if (stale)
-        status = current
-                     ? copy_replica(port, current, replica)
-                     : GBTI_FAIL(GBT_ERROR_CONTENTS_LOST, "its contents went with a port that was detached");
+    gbti_mutex_lock(&hub->copy_lock); /* two readers may find the same replica stale */
+    gbt_status status = source_for(hub, resource, replica) ? copy_replica(port, source, replica) : GBT_OK;
     gbti_mutex_lock(&hub->lock);
     if (status == GBT_OK)
         replica->version = resource->version;

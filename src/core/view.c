@@ -2,6 +2,7 @@
 #include "core/core.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static void describe_view(gbti_view *view, gbti_context *context, gbti_resource *resource,
                           gbti_replica *replica, gbt_memory_route route) {
@@ -207,18 +208,20 @@ static gbt_status check_accessor(const gbt_port *port, const gbti_resource *reso
     return GBT_OK;
 }
 
-gbti_view *gbti_view_for_accessor(gbt_port *port, gbt_api api, gbt_resource resource, gbt_resource_kind kind,
-                                  gbt_usage usage) {
+void gbti_view_copy(gbt_port *port, gbt_api api, gbt_resource resource, gbt_resource_kind kind,
+                    gbt_usage usage, void *copy, size_t size) {
+    memset(copy, 0, size);
     if (gbti_port_expect(port, api) != GBT_OK)
-        return NULL;
+        return;
     gbti_resource *found;
     gbti_view *view;
     gbti_mutex_lock(&port->hub->lock);
     gbt_status status = get_view(port, resource, FOR_MEMORY, &found, &view);
     if (status == GBT_OK)
         status = gbti_blame(check_accessor(port, found, view, kind, usage), found, port);
+    if (status == GBT_OK)
+        memcpy(copy, view, size);
     gbti_mutex_unlock(&port->hub->lock);
-    return status == GBT_OK ? view : NULL;
 }
 
 bool gbti_view_reads_alone(const gbti_view *view) {

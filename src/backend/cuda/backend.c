@@ -135,25 +135,24 @@ CUstream gbt_cuda_stream(gbt_port *port) {
     return gbti_port_expect(port, GBT_API_CUDA) == GBT_OK ? ((gbti_cu_port *)port->native)->stream : NULL;
 }
 
-uint64_t gbt_cuda_pointer(gbt_port *port, gbt_resource buffer) {
-    const gbti_view *view = gbti_view_for_accessor(port, GBT_API_CUDA, buffer, GBT_KIND_BUFFER, 0);
-    return view ? ((const gbti_cu_view *)view)->pointer : 0;
+static gbti_cu_view view_of(gbt_port *port, gbt_resource resource, gbt_resource_kind kind, gbt_usage usage) {
+    gbti_cu_view view;
+    gbti_view_copy(port, GBT_API_CUDA, resource, kind, usage, &view, sizeof view);
+    return view;
 }
 
-static const gbti_cu_image *image_of(gbt_port *port, gbt_resource texture, gbt_usage usage) {
-    static const gbti_cu_image none;
-    const gbti_view *view = gbti_view_for_accessor(port, GBT_API_CUDA, texture, GBT_KIND_TEXTURE, usage);
-    return view ? ((const gbti_cu_view *)view)->images : &none;
+uint64_t gbt_cuda_pointer(gbt_port *port, gbt_resource buffer) {
+    return view_of(port, buffer, GBT_KIND_BUFFER, 0).pointer;
 }
 
 CUarray gbt_cuda_array(gbt_port *port, gbt_resource texture) {
-    return image_of(port, texture, 0)->array;
+    return view_of(port, texture, GBT_KIND_TEXTURE, 0).image.array;
 }
 
 uint64_t gbt_cuda_surface(gbt_port *port, gbt_resource texture) {
-    return image_of(port, texture, GBT_USAGE_STORAGE)->surface;
+    return view_of(port, texture, GBT_KIND_TEXTURE, GBT_USAGE_STORAGE).image.surface;
 }
 
 uint64_t gbt_cuda_texture(gbt_port *port, gbt_resource texture) {
-    return image_of(port, texture, GBT_USAGE_SAMPLED)->texture;
+    return view_of(port, texture, GBT_KIND_TEXTURE, GBT_USAGE_SAMPLED).image.texture;
 }

@@ -95,7 +95,8 @@ typedef struct gbti_cu_image {
 typedef struct gbti_cu_view {
     gbti_view base;
     CUdeviceptr pointer;
-    gbti_cu_image *images; /* the current one first */
+    gbti_cu_image image; /* a copy of the current one */
+    gbti_cu_image *images;
     /* What is behind them: an import, a registration, or an allocation of CUDA's own. */
     CUexternalMemory imported;
     CUmipmappedArray levels;
@@ -114,6 +115,12 @@ typedef struct gbti_cu_port {
     bool owns_stream;
     /* With no shared timeline, value v is event v % GBTI_CU_EVENTS. A later record only waits longer. */
     CUevent events[GBTI_CU_EVENTS];
+    /* Far behind, those are all recorded anew before they complete. This one is not, so the host sees
+     * progress. */
+    CUevent milestone;
+    gbti_mutex milestone_lock;
+    uint64_t milestone_value;
+    uint64_t reached;
 } gbti_cu_port;
 
 static inline gbti_cu_context *gbti_cu_context_of(gbti_context *context) {

@@ -28,25 +28,22 @@ static gbt_status make_objects(gbti_cu_image *image, const gbti_spec *spec) {
 
 /* Objects for an earlier array are kept: a kernel in flight may still use them. */
 gbt_status gbti_cu_use_array(gbti_cu_view *view, const gbti_spec *spec, CUarray array) {
-    gbti_cu_image **link = &view->images;
-    while (*link && (*link)->array != array)
-        link = &(*link)->next;
-    gbti_cu_image *image = *link;
-    if (image) {
-        *link = image->next;
-    } else {
+    gbti_cu_image *image = view->images;
+    while (image && image->array != array)
+        image = image->next;
+    if (!image) {
         image = calloc(1, sizeof *image);
         if (!image)
             return GBTI_NO_MEMORY();
-        image->array = array;
+        *image = (gbti_cu_image){view->images, array};
         gbt_status status = make_objects(image, spec);
         if (status != GBT_OK) {
             free_image(image);
             return status;
         }
+        view->images = image;
     }
-    image->next = view->images;
-    view->images = image;
+    view->image = *image;
     return GBT_OK;
 }
 

@@ -20,6 +20,8 @@ static gbt_status open_in_context(gbt_port *port, const gbt_cuda_desc *desc) {
     }
     for (size_t i = 0; !port->semaphore && i < GBTI_CU_EVENTS; i++)
         GBTI_TRY(GBTI_CU(cuEventCreate, &own->events[i], CU_EVENT_DISABLE_TIMING));
+    if (!port->semaphore)
+        GBTI_TRY(GBTI_CU(cuEventCreate, &own->milestone, CU_EVENT_DISABLE_TIMING));
     port->queue = own->stream == CU_STREAM_LEGACY ? NULL : own->stream;
     port->observer = port->semaphore ? GBTI_OBSERVE_TIMELINE : GBTI_OBSERVE_BACKEND;
     return GBT_OK;
@@ -33,6 +35,7 @@ gbt_status gbti_cu_port_open(gbt_port *port, const void *desc) {
     port->native = calloc(1, sizeof(gbti_cu_port));
     if (!port->native)
         return GBTI_NO_MEMORY();
+    gbti_mutex_init(&((gbti_cu_port *)port->native)->milestone_lock);
     gbt_status status = open_port(port, desc);
     if (status != GBT_OK)
         gbti_cu_port_close(port);
@@ -45,10 +48,13 @@ void gbti_cu_port_close(gbt_port *port) {
     if (gbti_cu_enter_to_free(port->context, &scope)) {
         for (size_t i = 0; i < GBTI_CU_EVENTS && own->events[i]; i++)
             gbti_cu.cuEventDestroy(own->events[i]);
+        if (own->milestone)
+            gbti_cu.cuEventDestroy(own->milestone);
         if (own->owns_stream)
             gbti_cu.cuStreamDestroy(own->stream);
         gbti_cu_leave(&scope, GBT_OK);
     }
+    gbti_mutex_destroy(&own->milestone_lock);
     free(own);
 }
 
@@ -66,10 +72,25 @@ static CUevent event_for(const gbt_port *port, uint64_t value) {
     return ((gbti_cu_port *)port->native)->events[value % GBTI_CU_EVENTS];
 }
 
+/* Gives the last milestone reached, and then moves it to `next` unless that is 0. */
+static uint64_t pass_milestone(gbti_cu_port *own, uint64_t next) {
+    gbti_mutex_lock(&own->milestone_lock);
+    if (gbti_cu.cuEventQuery(own->milestone) == CUDA_SUCCESS) {
+        own->reached = own->milestone_value;
+        if (next && gbti_cu.cuEventRecord(own->milestone, own->stream) == CUDA_SUCCESS)
+            own->milestone_value = next;
+    }
+    uint64_t reached = own->reached;
+    gbti_mutex_unlock(&own->milestone_lock);
+    return reached;
+}
+
 /* cuEventSynchronize has no timeout. */
-static gbt_status poll_event(CUevent event, uint64_t timeout_ns) {
+static gbt_status poll(gbt_port *port, uint64_t value, uint64_t timeout_ns) {
     for (uint64_t start = gbti_now_ns();; gbti_back_off(start)) {
-        CUresult result = gbti_cu.cuEventQuery(event);
+        CUresult result = gbti_cu.cuEventQuery(event_for(port, value));
+        if (result == CUDA_ERROR_NOT_READY && value <= pass_milestone(port->native, 0))
+            return GBT_OK;
         if (result != CUDA_ERROR_NOT_READY)
             return gbti_cu_check(result, "cuEventQuery");
         if (gbti_now_ns() - start >= timeout_ns)
@@ -78,7 +99,7 @@ static gbt_status poll_event(CUevent event, uint64_t timeout_ns) {
 }
 
 gbt_status gbti_cu_port_wait(gbt_port *port, uint64_t value, uint64_t timeout_ns) {
-    GBTI_CU_RETURN_IN(port->context, poll_event(event_for(port, value), timeout_ns));
+    GBTI_CU_RETURN_IN(port->context, poll(port, value, timeout_ns));
 }
 
 static gbt_status import_semaphore(gbti_context *context, bool binary, gbti_os_handle handle,
@@ -209,6 +230,11 @@ static gbt_status hand_off(gbt_port *port, const gbti_batch *batch, bool acquiri
     }
     for (uint32_t i = 0; i < batch->signal_count; i++)
         GBTI_TRY(enqueue_binary_signal(&batch->signals[i], stream));
+    if (!acquiring && !port->semaphore && batch->value % GBTI_CU_EVENTS == 0) {
+        if (!scope->relaxed)
+            gbti_cu_relax(scope);
+        pass_milestone(port->native, batch->value);
+    }
     return acquiring ? GBT_OK : enqueue_signal(port, batch->value, stream);
 }
 

@@ -28,7 +28,7 @@ static gbt_status clear(gbt_port *port, const gbti_cu_view *view) {
                               .srcDevice = context->zeros,
                               .srcPitch = row,
                               .dstMemoryType = CU_MEMORYTYPE_ARRAY,
-                              .dstArray = view->images->array,
+                              .dstArray = view->image.array,
                               .dstY = y,
                               .WidthInBytes = row,
                               .Height = spec->height - y < band ? spec->height - y : band};
@@ -53,7 +53,7 @@ static gbt_status enqueue_copy(CUstream stream, const gbti_cu_view *view, const 
     CUDA_MEMCPY2D rows = {.WidthInBytes = row, .Height = copy->height};
     if (copy->to_staging) {
         rows.srcMemoryType = CU_MEMORYTYPE_ARRAY;
-        rows.srcArray = view->images->array;
+        rows.srcArray = view->image.array;
         rows.srcXInBytes = copy->x * texel;
         rows.srcY = copy->y;
         rows.dstMemoryType = CU_MEMORYTYPE_HOST;
@@ -64,7 +64,7 @@ static gbt_status enqueue_copy(CUstream stream, const gbti_cu_view *view, const 
         rows.srcHost = pinned;
         rows.srcPitch = row;
         rows.dstMemoryType = CU_MEMORYTYPE_ARRAY;
-        rows.dstArray = view->images->array;
+        rows.dstArray = view->image.array;
         rows.dstXInBytes = copy->x * texel;
         rows.dstY = copy->y;
     }

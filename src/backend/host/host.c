@@ -105,7 +105,7 @@ gbt_status gbt_host_attach(gbt_hub *hub, const gbt_host_desc *desc, gbt_port **p
 }
 
 void *gbt_host_pointer(gbt_port *port, gbt_resource buffer) {
-    gbti_view *view =
-        gbti_view_for_accessor(port, GBT_API_HOST, buffer, GBT_KIND_BUFFER, GBT_USAGE_HOST_VISIBLE);
-    return view ? ((host_view *)view)->data : NULL;
+    host_view view;
+    gbti_view_copy(port, GBT_API_HOST, buffer, GBT_KIND_BUFFER, GBT_USAGE_HOST_VISIBLE, &view, sizeof view);
+    return view.data;
 }

@@ -90,12 +90,16 @@ gbt_opengl_function gbt_opengl_get_function(gbt_port *port, const char *name) {
     return function;
 }
 
+static gbti_gl_view view_of(gbt_port *port, gbt_resource resource, gbt_resource_kind kind) {
+    gbti_gl_view view;
+    gbti_view_copy(port, GBT_API_OPENGL, resource, kind, 0, &view, sizeof view);
+    return view;
+}
+
 uint32_t gbt_opengl_buffer(gbt_port *port, gbt_resource buffer) {
-    const gbti_view *view = gbti_view_for_accessor(port, GBT_API_OPENGL, buffer, GBT_KIND_BUFFER, 0);
-    return view ? ((const gbti_gl_view *)view)->buffer : 0;
+    return view_of(port, buffer, GBT_KIND_BUFFER).buffer;
 }
 
 uint32_t gbt_opengl_texture(gbt_port *port, gbt_resource texture) {
-    const gbti_view *view = gbti_view_for_accessor(port, GBT_API_OPENGL, texture, GBT_KIND_TEXTURE, 0);
-    return view ? ((const gbti_gl_view *)view)->texture : 0;
+    return view_of(port, texture, GBT_KIND_TEXTURE).texture;
 }

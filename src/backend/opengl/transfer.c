@@ -68,7 +68,10 @@ static void copy_texels(const gbti_gl_functions *gl, const gbti_gl_view *view, c
 }
 
 gbt_status gbti_gl_copy(gbt_port *port, gbti_view *view, const gbti_copy *copy) {
-    const gbti_gl_functions *gl = &gbti_gl_context_of(port->context)->gl;
+    gbti_gl_context *context = gbti_gl_context_of(port->context);
+    const gbti_gl_functions *gl = &context->gl;
+    if (port->is_worker) /* an asynchronous read must not stall */
+        gbti_gl_clear_errors(context);
     const gbti_gl_view *own = (const gbti_gl_view *)view;
     GLuint staging = ((const gl_staging *)copy->staging)->buffer;
     GLintptr offset = (GLintptr)copy->offset, staging_offset = (GLintptr)copy->staging_offset;
@@ -79,7 +82,7 @@ gbt_status gbti_gl_copy(gbt_port *port, gbti_view *view, const gbti_copy *copy) 
         gl->CopyNamedBufferSubData(own->buffer, staging, offset, staging_offset, (GLsizeiptr)copy->size);
     else
         gl->CopyNamedBufferSubData(staging, own->buffer, staging_offset, offset, (GLsizeiptr)copy->size);
-    return GBT_OK;
+    return port->is_worker ? gbti_gl_check(context, "a copy") : GBT_OK;
 }
 
 gbt_status gbti_gl_staging_create(gbti_context *base, uint64_t size, gbti_staging **staging) {

@@ -52,6 +52,7 @@ const gbti_backend gbti_vulkan_backend = {
     .view_destroy = gbti_vk_view_destroy,
     .semaphore_create = gbti_vk_semaphore_create,
     .semaphore_export = gbti_vk_semaphore_export,
+    .semaphore_signal = gbti_vk_semaphore_signal,
     .semaphore_wait = gbti_vk_semaphore_wait,
     .semaphore_import = gbti_vk_semaphore_import,
     .semaphore_destroy = gbti_vk_semaphore_destroy,
@@ -147,22 +148,22 @@ gbt_status gbt_vulkan_get_handles(gbt_port *port, gbt_vulkan_handles *handles) {
     return gbti_desc_write(handles, &value, sizeof value, "gbt_vulkan_handles");
 }
 
-static const gbti_vk_view *view_of(gbt_port *port, gbt_resource resource, gbt_resource_kind kind) {
-    static const gbti_vk_view none;
-    const gbti_view *view = gbti_view_for_accessor(port, GBT_API_VULKAN, resource, kind, 0);
-    return view ? (const gbti_vk_view *)view : &none;
+static gbti_vk_view view_of(gbt_port *port, gbt_resource resource, gbt_resource_kind kind) {
+    gbti_vk_view view;
+    gbti_view_copy(port, GBT_API_VULKAN, resource, kind, 0, &view, sizeof view);
+    return view;
 }
 
 VkBuffer gbt_vulkan_buffer(gbt_port *port, gbt_resource buffer) {
-    return view_of(port, buffer, GBT_KIND_BUFFER)->buffer;
+    return view_of(port, buffer, GBT_KIND_BUFFER).buffer;
 }
 
 VkImage gbt_vulkan_image(gbt_port *port, gbt_resource texture) {
-    return view_of(port, texture, GBT_KIND_TEXTURE)->image;
+    return view_of(port, texture, GBT_KIND_TEXTURE).image;
 }
 
 VkImageView gbt_vulkan_image_view(gbt_port *port, gbt_resource texture) {
-    return view_of(port, texture, GBT_KIND_TEXTURE)->image_view;
+    return view_of(port, texture, GBT_KIND_TEXTURE).image_view;
 }
 
 static gbt_status check_semaphores(const gbt_vulkan_semaphore *semaphores, uint32_t count,

@@ -8,6 +8,7 @@ enum {
     COLOUR_IMAGE_USAGE = VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT |
                          VK_IMAGE_USAGE_SAMPLED_BIT | VK_IMAGE_USAGE_STORAGE_BIT |
                          VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT | VK_IMAGE_USAGE_INPUT_ATTACHMENT_BIT,
+    BOTH_WAYS = VK_EXTERNAL_MEMORY_FEATURE_EXPORTABLE_BIT | VK_EXTERNAL_MEMORY_FEATURE_IMPORTABLE_BIT,
     /* llvmpipe refuses a buffer that fills its memory to the end. */
     SOFTWARE_PADDING = 256
 };
@@ -26,6 +27,9 @@ static VkBufferUsageFlags buffer_usage(const gbti_vk_context *context, const gbt
 }
 
 static gbt_status create_buffer(gbti_vk_context *context, const gbti_spec *spec, gbti_vk_view *view) {
+    if (spec->native_usage[GBT_API_VULKAN] > VK_BUFFER_USAGE_FLAG_BITS_MAX_ENUM)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "native_usage 0x%x is not VkBufferUsageFlags",
+                         spec->native_usage[GBT_API_VULKAN]);
     if (spec->padded_size > context->largest_buffer)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "the largest buffer on %s is %llu bytes",
                          context->base.device.name, (unsigned long long)context->largest_buffer);
@@ -39,15 +43,21 @@ static gbt_status create_buffer(gbti_vk_context *context, const gbti_spec *spec,
     return GBT_OK;
 }
 
-static bool buffer_must_be_dedicated(const gbti_vk_context *context, const gbti_spec *spec) {
+static gbt_status check_buffer(const gbti_vk_context *context, const gbti_spec *spec, bool *dedicated) {
     VkPhysicalDeviceExternalBufferInfo info = {.sType =
                                                    VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_BUFFER_INFO,
                                                .usage = buffer_usage(context, spec),
                                                .handleType = GBTI_VK_MEMORY_HANDLE};
     VkExternalBufferProperties properties = {.sType = VK_STRUCTURE_TYPE_EXTERNAL_BUFFER_PROPERTIES};
     context->vk.GetPhysicalDeviceExternalBufferProperties(context->physical, &info, &properties);
-    return properties.externalMemoryProperties.externalMemoryFeatures &
-           VK_EXTERNAL_MEMORY_FEATURE_DEDICATED_ONLY_BIT;
+    VkFlags features = properties.externalMemoryProperties.externalMemoryFeatures;
+    *dedicated = features & VK_EXTERNAL_MEMORY_FEATURE_DEDICATED_ONLY_BIT;
+    /* A dedicated import must repeat the exporter's usage. */
+    if ((features & BOTH_WAYS) != BOTH_WAYS ||
+        (*dedicated && spec->native_usage[GBT_API_VULKAN] & ~(VkFlags)CORE_BUFFER_USAGE))
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s cannot share a buffer of this usage",
+                         context->base.device.name);
+    return GBT_OK;
 }
 
 /* OpenGL assumes that an image has every usage that its format allows, whatever was declared. */
@@ -96,7 +106,7 @@ static gbt_status check_image(const gbti_vk_context *context, const VkImageCreat
     VkImageFormatProperties2 properties = {.sType = VK_STRUCTURE_TYPE_IMAGE_FORMAT_PROPERTIES_2,
                                            .pNext = &shared};
     GBTI_VK_TRY(context, GetPhysicalDeviceImageFormatProperties2, context->physical, &info, &properties);
-    if (!(shared.externalMemoryProperties.externalMemoryFeatures & VK_EXTERNAL_MEMORY_FEATURE_EXPORTABLE_BIT))
+    if ((shared.externalMemoryProperties.externalMemoryFeatures & BOTH_WAYS) != BOTH_WAYS)
         return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT, "%s cannot share images of this format",
                          context->base.device.name);
     VkExtent3D largest = properties.imageFormatProperties.maxExtent;
@@ -201,7 +211,9 @@ static gbt_status allocate_exportable(gbti_vk_context *context, const gbti_spec 
     VkMemoryRequirements needs;
     GBTI_TRY(create_object(context, spec, view, &needs));
     GBTI_TRY(gbti_vk_memory_type(context, needs.memoryTypeBits, host_visible, &allocation->memory_type));
-    allocation->dedicated = view->image || buffer_must_be_dedicated(context, spec);
+    allocation->dedicated = view->image;
+    if (view->buffer)
+        GBTI_TRY(check_buffer(context, spec, &allocation->dedicated));
     allocation->size = needs.size;
     if (!allocation->dedicated && context->base.device.flags & GBT_DEVICE_SOFTWARE)
         allocation->size += SOFTWARE_PADDING;

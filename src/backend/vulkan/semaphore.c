@@ -50,6 +50,13 @@ gbt_status gbti_vk_semaphore_import(gbti_context *base, bool binary, gbti_os_han
     return status;
 }
 
+void gbti_vk_semaphore_signal(gbti_context *base, void *semaphore, uint64_t value) {
+    gbti_vk_context *context = gbti_vk_context_of(base);
+    VkSemaphoreSignalInfo info = {VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, NULL, semaphore, value};
+    if (gbti_vk_semaphore_wait(base, semaphore, value, 0) == GBT_ERROR_TIMEOUT)
+        context->vk.SignalSemaphore(context->device, &info);
+}
+
 gbt_status gbti_vk_semaphore_wait(gbti_context *base, void *semaphore, uint64_t value, uint64_t timeout_ns) {
     gbti_vk_context *context = gbti_vk_context_of(base);
     VkSemaphore waited = semaphore;

@@ -57,6 +57,7 @@
     X(GetSemaphoreCounterValue)     \
     X(MapMemory)                    \
     X(QueueSubmit)                  \
+    X(SignalSemaphore)              \
     X(WaitSemaphores)
 
 #define GBTI_VK_SEMAPHORE_FUNCTIONS(X) X(GetSemaphoreFdKHR) X(ImportSemaphoreFdKHR)
@@ -168,6 +169,7 @@ gbt_status gbti_vk_timeline_create_local(gbti_vk_context *context, VkSemaphore *
 gbt_status gbti_vk_semaphore_create(gbti_context *base, bool binary, void **semaphore);
 gbt_status gbti_vk_semaphore_export(gbti_context *base, void *semaphore, gbti_os_handle *handle);
 gbt_status gbti_vk_semaphore_import(gbti_context *base, bool binary, gbti_os_handle handle, void **semaphore);
+void gbti_vk_semaphore_signal(gbti_context *base, void *semaphore, uint64_t value);
 gbt_status gbti_vk_semaphore_wait(gbti_context *base, void *semaphore, uint64_t value, uint64_t timeout_ns);
 void gbti_vk_semaphore_destroy(gbti_context *base, void *semaphore);
 

@@ -21,12 +21,13 @@ static void pass_round(actor *const *actors, size_t count, const gbt_resource *r
             OK(gbt_vulkan_submit(actors[i]->port,
                                  GBT_DESC(gbt_vulkan_submit_desc, .uses = &use, .use_count = 1)));
     }
+    actors[count - 1]->ops->finish(actors[count - 1]); /* as a display would hold the loop back */
 }
 
 static void expect_steady(actor *const *actors, size_t count) {
     gbt_resource resources[RESOURCES];
     make_resources(resources);
-    for (int frame = 0; frame < 10; frame++) /* binary semaphores take a few frames to fill their pools */
+    for (int frame = 0; frame < FRAMES; frame++) /* binary semaphores take some frames to fill their pools */
         pass_round(actors, count, resources);
 
     gbt_counters before = hub_counters(hub);
@@ -41,7 +42,8 @@ static void expect_steady(actor *const *actors, size_t count) {
     /* One wait for each hand-off, however many resources it has. */
     bool on_gpu = route_of(actors[0], actors[1], resources[0]).sync == GBT_SYNC_GPU;
     assert_int_equal(after.host_waits - before.host_waits, on_gpu ? 0 : count * FRAMES);
-    assert_int_equal(after.gpu_waits - before.gpu_waits, on_gpu ? count * FRAMES : 0);
+    uint64_t least = on_gpu ? count * FRAMES : 0, for_relay = on_gpu ? FRAMES / 20 : 0;
+    assert_in_range(after.gpu_waits - before.gpu_waits, least, least + for_relay);
 }
 
 CASE(hand_offs_allocate_and_copy_nothing) {

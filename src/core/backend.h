@@ -188,7 +188,6 @@ typedef struct gbti_wait {
 /* A binary semaphore that a release signals, besides the port's timeline. */
 typedef struct gbti_signal {
     void *semaphore;
-    bool take_back; /* it is signalled already: wait for it first */
     gbti_binary *binary;
 } gbti_signal;
 
@@ -199,8 +198,9 @@ typedef struct gbti_batch {
     gbti_wait *waits;
     gbti_signal *signals;
     uint32_t signal_count;
-    const gbti_wait *relayed; /* the core's: one more thing to wait for */
-    uint64_t value;           /* a release signals it; in an acquire, the next one that will be signalled */
+    const gbti_wait *relayed;   /* the core's: what a relay waits for, */
+    const gbt_port *relayed_to; /* and for whom */
+    uint64_t value;             /* a release signals it; in an acquire, the next one that will be signalled */
 } gbti_batch;
 
 /* Which device a context should be made on. */

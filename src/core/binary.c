@@ -1,14 +1,17 @@
 /* Binary semaphores, pooled for each pair of ports of which one cannot share a timeline.
  *
- * A release cannot know who will acquire next, so it signals one for every such peer. A signal that nobody
- * wants is taken back: the producer waits for it itself, and signals it anew. All of this file is locked. */
+ * Each has one signaller and one waiter for life: on NVIDIA's driver, a wait by anyone else puts later waits
+ * out of step. A release cannot know who will acquire next, so it signals one for every such peer, until a
+ * peer has left too many unused. That peer is then served through the service's worker, the relay, which is
+ * always signalled. All of this file is locked. */
 #include "core/core.h"
 
 #include <stdlib.h>
 
 enum {
-    /* Signals kept for a peer that is behind. Further back, it waits for a later release than it needs. */
-    MOST_PENDING = 4
+    MOST_FOR_PEER = 8,
+    MOST_FOR_RELAY = 32, /* then it is made to wait for them, which costs the GPU a change of context */
+    KEPT_FOR_RELAY = 8   /* but for the newest, which would hold it up */
 };
 
 typedef enum binary_state {
@@ -103,15 +106,35 @@ static gbti_binary *earliest_signal(const gbt_port *producer, const gbt_port *co
     return earliest;
 }
 
-gbt_status gbti_binary_begin_wait(gbt_port *consumer, gbt_port *producer, uint64_t value, gbti_wait *wait) {
+static uint32_t signals_from(const gbt_port *producer, const gbt_port *consumer, uint64_t value) {
     uint32_t pending;
-    gbti_binary *binary = earliest_signal(producer, consumer, value, &pending);
-    *wait = (gbti_wait){0};
-    if (!binary)
-        return GBT_OK;
+    earliest_signal(producer, consumer, value, &pending);
+    return pending;
+}
+
+bool gbti_binary_covers(const gbt_port *producer, const gbt_port *consumer, uint64_t value) {
+    return value <= waited_for(consumer, producer) || signals_from(producer, consumer, value);
+}
+
+static gbt_status begin_wait(gbti_binary *binary, gbti_batch *batch) {
     GBTI_TRY(import_end(binary, &binary->consumer));
     binary->state = IN_SUBMISSION;
-    *wait = (gbti_wait){producer, binary->consumer.semaphore, binary->producer.value, binary};
+    batch->waits[batch->wait_count++] =
+        (gbti_wait){binary->producer.port, binary->consumer.semaphore, binary->producer.value, binary};
+    return GBT_OK;
+}
+
+gbt_status gbti_binary_begin_waits(gbt_port *consumer, gbt_port *producer, uint64_t value,
+                                   gbti_batch *batch) {
+    uint32_t pending;
+    gbti_binary *needed = earliest_signal(producer, consumer, value, &pending);
+    if (needed)
+        GBTI_TRY(begin_wait(needed, batch));
+    /* Earlier signals have to be waited for before they can be used again. */
+    for (gbti_binary *binary = consumer->hub->binaries; binary && batch->wait_count < GBTI_MOST_SPARE_WAITS;
+         binary = binary->next)
+        if (joins(binary, producer, consumer) && binary->state == SIGNALLED && binary->producer.value < value)
+            GBTI_TRY(begin_wait(binary, batch));
     return GBT_OK;
 }
 
@@ -119,6 +142,25 @@ void gbti_binary_end_wait(const gbti_wait *wait, uint64_t next_value, bool submi
     wait->binary->state = submitted ? WAITED : SIGNALLED;
     if (submitted)
         wait->binary->consumer.value = next_value;
+}
+
+gbt_status gbti_binary_pass_on(gbt_port *producer, uint64_t value, const gbt_port *consumer,
+                               uint64_t *relay_value) {
+    gbt_hub *hub = producer->hub;
+    gbt_port *relay = producer->context->service->worker;
+    gbti_wait passed = {producer, .value = value};
+    gbti_batch batch = {.relayed = producer == relay ? NULL : &passed, .relayed_to = consumer};
+    gbti_mutex_unlock(&hub->lock);
+    gbti_mutex_lock(&relay->worker_lock);
+    gbt_status status = gbti_port_check(relay);
+    gbti_mutex_lock(&hub->lock);
+    if (status == GBT_OK && batch.relayed)
+        status = gbti_handoff_enter(relay, &batch, NULL);
+    if (status == GBT_OK)
+        status = gbti_handoff_leave(relay, &batch);
+    gbti_mutex_unlock(&relay->worker_lock);
+    *relay_value = batch.value;
+    return status;
 }
 
 /* One whose last wait is sure to have run before a signal that the producer submits now. */
@@ -151,32 +193,25 @@ static gbt_status add_binary(gbt_port *producer, gbt_port *consumer, gbti_binary
 }
 
 static gbt_status begin_signal(gbt_port *producer, gbt_port *consumer, gbti_signal *signal) {
-    uint32_t pending;
     gbti_binary *binary = find_unsignalled(producer, consumer, false);
-    gbti_binary *oldest = earliest_signal(producer, consumer, 0, &pending);
-    if (!binary && oldest &&
-        (pending >= MOST_PENDING || oldest->producer.value <= waited_for(consumer, producer)))
-        binary = oldest;
     if (!binary)
         binary = find_unsignalled(producer, consumer, true);
     if (!binary)
         GBTI_TRY(add_binary(producer, consumer, &binary));
     GBTI_TRY(import_end(binary, &binary->producer));
-    *signal = (gbti_signal){binary->producer.semaphore, binary->state == SIGNALLED, binary};
+    *signal = (gbti_signal){binary->producer.semaphore, binary};
     binary->state = IN_SUBMISSION;
     return GBT_OK;
 }
 
-/* The ports that may want what the batch releases. The relay always may, on the host's behalf. */
-static uint64_t audience(const gbt_port *port, const gbti_batch *batch) {
-    const gbt_hub *hub = port->hub;
+/* The ports that may want what the batch releases. */
+static uint64_t audience(const gbt_hub *hub, const gbti_batch *batch) {
     uint64_t slots = 0;
     for (uint32_t i = 0; i < batch->claim_count; i++) {
         const gbti_resource *resource = batch->claims[i].resource;
         slots |= resource ? gbti_resource_ports(hub, resource) : hub->user_slots;
     }
-    const gbt_port *relay = gbti_binary_relay(port);
-    return relay ? slots | GBTI_PORT_BIT(relay) : slots;
+    return slots;
 }
 
 gbt_status gbti_binary_begin_signals(gbt_port *port, gbti_batch *batch, gbti_signal *signals) {
@@ -186,21 +221,31 @@ gbt_status gbti_binary_begin_signals(gbt_port *port, gbti_batch *batch, gbti_sig
     if (!hub->has_had_binary_port)
         return GBT_OK;
     gbti_binaries_let_go(port, false);
-    GBTI_EACH_SLOT (slot, audience(port, batch) & hub->port_slots) {
-        if (!gbti_binary_links(port, hub->ports[slot]))
+    const gbt_port *relay = gbti_binary_relay(port);
+    uint64_t unused;
+    if (relay && !port->lost && signals_from(port, relay, 0) >= MOST_FOR_RELAY)
+        GBTI_TRY(gbti_binary_pass_on(port, port->signalled - KEPT_FOR_RELAY, NULL, &unused));
+
+    uint64_t interested = audience(hub, batch);
+    GBTI_EACH_SLOT (slot, hub->port_slots) {
+        gbt_port *peer = hub->ports[slot];
+        if (!gbti_binary_links(port, peer))
             continue;
-        GBTI_TRY(begin_signal(port, hub->ports[slot], &signals[batch->signal_count]));
-        batch->signal_count++;
+        if (peer == relay || peer == batch->relayed_to ||
+            (interested & GBTI_SLOT_BIT(slot) && signals_from(port, peer, 0) < MOST_FOR_PEER)) {
+            GBTI_TRY(begin_signal(port, peer, &signals[batch->signal_count]));
+            batch->signal_count++;
+        }
     }
     return GBT_OK;
 }
 
 void gbti_binary_end_signals(gbti_batch *batch, bool submitted) {
     for (uint32_t i = 0; i < batch->signal_count; i++) {
-        const gbti_signal *signal = &batch->signals[i];
-        signal->binary->state = submitted || signal->take_back ? SIGNALLED : IDLE;
+        gbti_binary *binary = batch->signals[i].binary;
+        binary->state = submitted ? SIGNALLED : IDLE;
         if (submitted)
-            signal->binary->producer.value = batch->value;
+            binary->producer.value = batch->value;
     }
     batch->signals = NULL;
     batch->signal_count = 0;

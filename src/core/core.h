@@ -120,17 +120,22 @@ gbt_status gbti_port_drain(gbt_port *port);
 
 /* ---- order.c ---- */
 
-/* The waits that an acquire needs: one at most for each other port. */
+enum {
+    GBTI_MOST_SPARE_WAITS = 64 /* for binary semaphores that are only being made ready for reuse */
+};
+
+/* The waits that an acquire needs: one for each other port at most. */
 typedef struct gbti_dependencies {
     bool host_only; /* given: the CPU itself is about to touch the memory */
     uint64_t slots;
     uint64_t on_host; /* those of them that the CPU waits for */
+    uint64_t on_gpu;  /* those that the queue waits for; the rest it has waited for before */
     uint64_t values[GBT_MAX_PORTS];
     gbt_port *producers[GBT_MAX_PORTS];
-    gbti_wait waits[GBT_MAX_PORTS];
+    gbti_wait waits[GBT_MAX_PORTS + GBTI_MOST_SPARE_WAITS];
 } gbti_dependencies;
 
-/* Locked. Fills the batch's waits and pins the producers. */
+/* Locked, but may let go of the lock. Fills the batch's waits and pins the producers. */
 gbt_status gbti_order_begin(gbt_port *port, gbti_batch *batch, gbti_dependencies *dependencies);
 gbt_status gbti_order_wait_on_host(gbt_port *port, const gbti_dependencies *dependencies);
 /* Locked. Unpins the producers. */
@@ -149,10 +154,17 @@ bool gbti_order_waits_at_release(const gbt_port *port, const gbti_replica *repli
 bool gbti_binary_links(const gbt_port *producer, const gbt_port *consumer);
 /* The worker that can wait for a port with no timeline, so that any thread can wait for the worker. */
 gbt_port *gbti_binary_relay(const gbt_port *producer);
-/* Reserves a signal that covers `value`; wait->semaphore is NULL if there is none. */
-gbt_status gbti_binary_begin_wait(gbt_port *consumer, gbt_port *producer, uint64_t value, gbti_wait *wait);
+/* Whether the consumer has waited for `value`, or has a signal to wait for it with. */
+bool gbti_binary_covers(const gbt_port *producer, const gbt_port *consumer, uint64_t value);
+/* Lets go of the lock. The service's worker waits for `value`, then signals *relay_value, to `consumer` too.
+ */
+gbt_status gbti_binary_pass_on(gbt_port *producer, uint64_t value, const gbt_port *consumer,
+                               uint64_t *relay_value);
+/* Adds to the batch's waits the signal that covers `value`, if there is one, and earlier ones. */
+gbt_status gbti_binary_begin_waits(gbt_port *consumer, gbt_port *producer, uint64_t value, gbti_batch *batch);
 void gbti_binary_end_wait(const gbti_wait *wait, uint64_t next_value, bool submitted);
-/* Fills the batch's signals, with room for GBT_MAX_PORTS. End them even if this fails. */
+/* May let go of the lock. Fills the batch's signals, with room for GBT_MAX_PORTS. End them even if this
+ * fails. */
 gbt_status gbti_binary_begin_signals(gbt_port *port, gbti_batch *batch, gbti_signal *signals);
 void gbti_binary_end_signals(gbti_batch *batch, bool submitted);
 /* Destroys the port's imports: those whose other port has gone, or `all`. */

@@ -60,41 +60,62 @@ static gbt_status add_wait(gbt_port *port, gbti_batch *batch, gbti_dependencies 
     gbt_port *producer = dependencies->producers[slot];
     uint64_t value = dependencies->values[slot];
     link means = dependencies->host_only ? LINK_HOST : explicit_link(producer, port);
-    gbti_wait wait = {0};
-    if (means != LINK_HOST) {
-        gbti_peer *peer;
-        GBTI_TRY(gbti_timeline_peer(port, producer, means == LINK_TIMELINE, &peer));
-        if (value <= peer->waited)
-            return GBT_OK;
-        wait = (gbti_wait){producer, peer->semaphore, value};
-    }
-    /* It finds no signal if this port came, or registered, after the release. */
-    if (means == LINK_BINARY)
-        GBTI_TRY(gbti_binary_begin_wait(port, producer, value, &wait));
-    if (wait.producer)
-        batch->waits[batch->wait_count++] = wait;
-    else
+    if (means == LINK_HOST) {
         dependencies->on_host |= GBTI_SLOT_BIT(slot);
+        return GBT_OK;
+    }
+    gbti_peer *peer;
+    GBTI_TRY(gbti_timeline_peer(port, producer, means == LINK_TIMELINE, &peer));
+    if (value <= peer->waited)
+        return GBT_OK;
+    dependencies->on_gpu |= GBTI_SLOT_BIT(slot);
+    if (means == LINK_BINARY)
+        return gbti_binary_begin_waits(port, producer, value, batch);
+    batch->waits[batch->wait_count++] = (gbti_wait){producer, peer->semaphore, value};
+    return GBT_OK;
+}
+
+static void pin(gbti_dependencies *dependencies, gbt_port *producer) {
+    dependencies->producers[producer->slot] = producer;
+    producer->pins++;
+}
+
+/* Where a producer left this port no binary signal, the port waits for the relay, which waits for it. */
+static gbt_status add_relay(gbt_port *port, gbti_dependencies *dependencies) {
+    GBTI_EACH_SLOT (slot, dependencies->slots) {
+        gbt_port *producer = dependencies->producers[slot];
+        uint64_t value = dependencies->values[slot];
+        if (explicit_link(producer, port) != LINK_BINARY || gbti_binary_covers(producer, port, value))
+            continue;
+        gbt_port *relay = port->context->service->worker;
+        if (port == relay) /* it is always signalled, so it never gets here */
+            return GBTI_FAIL(GBT_ERROR_PORT_LOST, "port '%s' left no signal", producer->label);
+        GBTI_TRY(gbti_binary_pass_on(producer, value, port, &value));
+        if (!(dependencies->slots & GBTI_PORT_BIT(relay)))
+            pin(dependencies, relay);
+        depend_on(dependencies, relay->slot, value);
+    }
     return GBT_OK;
 }
 
 gbt_status gbti_order_begin(gbt_port *port, gbti_batch *batch, gbti_dependencies *dependencies) {
-    dependencies->slots = dependencies->on_host = 0;
+    gbt_hub *hub = port->hub;
+    dependencies->slots = dependencies->on_host = dependencies->on_gpu = 0;
     for (uint32_t i = 0; i < batch->claim_count; i++)
         gather(port, &batch->claims[i], dependencies);
     const gbti_wait *relayed = batch->relayed;
-    if (relayed && port->hub->ports[relayed->producer->slot] == relayed->producer)
+    if (relayed && hub->ports[relayed->producer->slot] == relayed->producer)
         depend_on(dependencies, relayed->producer->slot, relayed->value);
+    GBTI_EACH_SLOT (slot, dependencies->slots)
+        pin(dependencies, hub->ports[slot]);
 
     batch->waits = dependencies->waits;
     batch->wait_count = 0;
-    gbt_status status = GBT_OK;
-    GBTI_EACH_SLOT (slot, dependencies->slots) {
-        dependencies->producers[slot] = port->hub->ports[slot];
-        dependencies->producers[slot]->pins++;
+    gbt_status status =
+        hub->has_had_binary_port && !dependencies->host_only ? add_relay(port, dependencies) : GBT_OK;
+    GBTI_EACH_SLOT (slot, dependencies->slots)
         if (status == GBT_OK)
             status = add_wait(port, batch, dependencies, slot);
-    }
     if (status != GBT_OK)
         gbti_order_end(port, batch, dependencies, false);
     return status;
@@ -109,13 +130,18 @@ gbt_status gbti_order_wait_on_host(gbt_port *port, const gbti_dependencies *depe
 
 void gbti_order_end(gbt_port *port, gbti_batch *batch, const gbti_dependencies *dependencies,
                     bool submitted) {
-    for (const gbti_wait *wait = batch->waits; wait < batch->waits + batch->wait_count; wait++) {
-        if (wait->binary)
-            gbti_binary_end_wait(wait, batch->value, submitted);
-        if (submitted)
-            port->peers[wait->producer->slot].waited = wait->value;
+    GBTI_EACH_SLOT (slot, submitted ? dependencies->on_gpu : 0) {
+        port->peers[slot].waited = dependencies->values[slot];
+        port->hub->counters.gpu_waits++;
     }
-    port->hub->counters.gpu_waits += submitted ? batch->wait_count : 0;
+    for (const gbti_wait *wait = batch->waits; wait < batch->waits + batch->wait_count; wait++) {
+        if (!wait->binary)
+            continue;
+        gbti_binary_end_wait(wait, batch->value, submitted);
+        gbti_peer *peer = &port->peers[wait->producer->slot];
+        if (submitted && wait->value > peer->waited) /* the signal may be a later one than was needed */
+            peer->waited = wait->value;
+    }
     batch->waits = NULL;
     batch->wait_count = 0;
     GBTI_EACH_SLOT (slot, dependencies->slots)

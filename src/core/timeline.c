@@ -90,17 +90,11 @@ gbt_status gbti_observe(gbt_port *producer, uint64_t value, uint64_t timeout_ns)
 }
 
 static gbt_status observe_through(gbt_port *relay, gbt_port *producer, uint64_t value, uint64_t timeout_ns) {
-    gbti_batch batch = {.relayed = &(gbti_wait){producer, .value = value}};
-    gbti_mutex_lock(&relay->worker_lock);
-    gbt_status status = gbti_port_check(relay);
+    uint64_t relay_value;
     gbti_mutex_lock(&relay->hub->lock);
-    if (status == GBT_OK)
-        status = gbti_handoff_enter(relay, &batch, NULL);
-    if (status == GBT_OK)
-        status = gbti_handoff_leave(relay, &batch);
+    gbt_status status = gbti_binary_pass_on(producer, value, NULL, &relay_value);
     gbti_mutex_unlock(&relay->hub->lock);
-    gbti_mutex_unlock(&relay->worker_lock);
-    return status == GBT_OK ? gbti_observe(relay, batch.value, timeout_ns) : status;
+    return status == GBT_OK ? gbti_observe(relay, relay_value, timeout_ns) : status;
 }
 
 static gbt_status reach_value(gbt_port *producer, uint64_t value, uint64_t timeout_ns) {

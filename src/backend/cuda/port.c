@@ -203,11 +203,8 @@ static gbt_status unmap(gbt_port *port, const gbti_batch *batch, CUstream stream
 
 static gbt_status enqueue_binary_signal(const gbti_signal *signal, CUstream stream) {
     CUexternalSemaphore semaphore = signal->semaphore;
-    CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS wait = {0};
-    CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS again = {0};
-    if (signal->take_back)
-        GBTI_TRY(GBTI_CU(cuWaitExternalSemaphoresAsync, &semaphore, &wait, 1, stream));
-    return GBTI_CU(cuSignalExternalSemaphoresAsync, &semaphore, &again, 1, stream);
+    CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS no_value = {0};
+    return GBTI_CU(cuSignalExternalSemaphoresAsync, &semaphore, &no_value, 1, stream);
 }
 
 static gbt_status enqueue_signal(const gbt_port *port, uint64_t value, CUstream stream) {

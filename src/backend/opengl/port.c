@@ -141,12 +141,8 @@ gbt_status gbti_gl_release(gbt_port *port, const gbti_batch *batch) {
         gl->MemoryBarrier(GL_ALL_BARRIER_BITS);
 
     ((gl_port *)port->native)->released = batch->value;
-    for (uint32_t i = 0; i < batch->signal_count; i++) {
-        GLuint semaphore = name_of(batch->signals[i].semaphore);
-        if (batch->signals[i].take_back)
-            gl->WaitSemaphoreEXT(semaphore, 0, NULL, 0, NULL, NULL);
-        signal_for(gl, semaphore, &list);
-    }
+    for (uint32_t i = 0; i < batch->signal_count; i++)
+        signal_for(gl, name_of(batch->signals[i].semaphore), &list);
     if (port->semaphore) {
         gl->SemaphoreParameterui64vEXT(name_of(port->semaphore), GL_TIMELINE_SEMAPHORE_VALUE_NV,
                                        &batch->value);

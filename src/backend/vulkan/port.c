@@ -111,10 +111,9 @@ static gbt_status hand_off(gbt_port *port, const gbti_batch *batch, bool acquiri
                            const gbt_vulkan_submit_desc *work, bool releasing) {
     gbti_vk_port *own = port->native;
     submission parts;
-    GBTI_TRY(reserve_submission(port, (size_t)work->command_count + 2,
-                                (size_t)batch->wait_count + 2 * (size_t)batch->signal_count +
-                                    work->wait_count + work->signal_count + 2,
-                                &parts));
+    GBTI_TRY(reserve_submission(
+        port, (size_t)work->command_count + 2,
+        (size_t)batch->wait_count + batch->signal_count + work->wait_count + work->signal_count + 2, &parts));
     if (acquiring && batch->claim_count)
         GBTI_TRY(gbti_vk_commands_for(port, batch, true, &parts.commands[parts.command_count++]));
     for (uint32_t i = 0; i < work->command_count; i++)
@@ -126,9 +125,6 @@ static gbt_status hand_off(gbt_port *port, const gbti_batch *batch, bool acquiri
         add_semaphore(&parts, batch->waits[i].semaphore, batch->waits[i].value, 0);
     for (uint32_t i = 0; i < work->wait_count; i++)
         add_semaphore(&parts, work->waits[i].semaphore, work->waits[i].value, work->waits[i].stages);
-    for (uint32_t i = 0; i < batch->signal_count; i++)
-        if (batch->signals[i].take_back)
-            add_semaphore(&parts, batch->signals[i].semaphore, 0, 0);
     uint32_t waits = parts.semaphore_count;
     for (uint32_t i = 0; i < batch->signal_count; i++)
         add_semaphore(&parts, batch->signals[i].semaphore, 0, 0);

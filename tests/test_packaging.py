@@ -44,7 +44,7 @@ class Packaging(unittest.TestCase):
     def test_descriptors_raise_no_warning_in_cpp(self):
         with tempfile.NamedTemporaryFile("w", suffix=".cpp") as program:
             program.write("#include <gpubaton/gpubaton.h>\n")
-            program.write("int make(gbt_hub **hub) { return gbt_hub_create(GBT_DESC(gbt_hub_desc, .flags = 0), hub); }\n")
+            program.write("int f(gbt_hub **h) { return gbt_hub_create(GBT_DESC(gbt_hub_desc, .flags = 0), h); }\n")
             program.flush()
             flags = ("-std=c++20", "-Wall", "-Wextra", "-pedantic", "-Werror", "-fsyntax-only")
             self.assertEqual(output("c++", *flags, f"-I{SOURCE / 'include'}", program.name), "")

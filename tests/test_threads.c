@@ -59,7 +59,9 @@ CASE(threads_pass_one_buffer_round) {
     actor *actors[API_COUNT];
     size_t count = need_all(actors);
     gbt_port *opengl = actors[count - 2]->port;
-    latest = wrong = stopping = 0;
+    latest = 0;
+    wrong = 0;
+    stopping = false;
     contested = new_buffer(1 << 16, "contested");
     OK(gbt_opengl_make_current(opengl, 0));
     pthread_t threads[API_COUNT], churner;
@@ -88,7 +90,8 @@ static void *fetch_views(void *port) {
 CASE(a_view_may_be_fetched_while_its_resource_is_destroyed) {
     gbt_port *port = need(GBT_API_VULKAN)->port;
     doomed = new_buffer(64, NULL);
-    wrong = stopping = 0;
+    wrong = 0;
+    stopping = false;
     pthread_t fetcher;
     assert_int_equal(pthread_create(&fetcher, NULL, fetch_views, port), 0);
     for (int i = 0; i < 500; i++) {

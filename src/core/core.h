@@ -197,8 +197,14 @@ gbt_status gbti_resources_visit(gbt_hub *hub, gbt_status (*visit)(gbti_resource 
 /* Locked. The ports that a resource's memory is planned for. */
 uint64_t gbti_resource_ports(const gbt_hub *hub, const gbti_resource *resource);
 gbt_status gbti_resource_expect_port(const gbti_resource *resource, const gbt_port *port);
-/* Names the resource and the port, which may be NULL, in the current error, and passes on `status`. */
-gbt_status gbti_blame(gbt_status status, const gbti_resource *resource, const gbt_port *port);
+/* Names the resource and the port, which may be NULL, in the current error. */
+void gbti_error_name(const gbti_resource *resource, const gbt_port *port);
+/* The same if `status` is a failure; passes it on. */
+static inline gbt_status gbti_blame(gbt_status status, const gbti_resource *resource, const gbt_port *port) {
+    if (status != GBT_OK)
+        gbti_error_name(resource, port);
+    return status;
+}
 
 /* ---- spec.c ---- */
 

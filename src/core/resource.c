@@ -48,16 +48,13 @@ gbt_status gbti_resource_find(gbt_hub *hub, const gbt_port *port, gbt_resource h
     return GBT_OK;
 }
 
-gbt_status gbti_blame(gbt_status status, const gbti_resource *resource, const gbt_port *port) {
-    if (status == GBT_OK)
-        return status;
+void gbti_error_name(const gbti_resource *resource, const gbt_port *port) {
     const char *kind = resource->spec.kind == GBT_KIND_BUFFER ? "buffer" : "texture";
     if (port)
         gbti_error_prefix("%s '%s' on port '%s': ", kind, resource->label, port->label);
     else
         gbti_error_prefix("%s '%s': ", kind, resource->label);
     gbti_error_set_resource(resource->handle);
-    return status;
 }
 
 void gbti_resource_settle(gbt_hub *hub, gbti_resource *resource) {

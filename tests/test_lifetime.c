@@ -164,7 +164,10 @@ CASE(more_than_4_gib_is_whole_or_refused_by_name) {
     gbt_resource buffer;
     gbt_status status = gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = size), &buffer);
     if (status != GBT_OK) {
-        REFUSED(status, OUT_OF_MEMORY, port_info(actors[0]->port).device.name);
+        if (status == GBT_ERROR_UNSUPPORTED)
+            REFUSED(status, UNSUPPORTED, "the largest buffer on");
+        else
+            REFUSED(status, OUT_OF_MEMORY, port_info(actors[0]->port).device.name);
         return;
     }
     for (size_t i = 0; i < COUNT_OF(places); i++)

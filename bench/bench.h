@@ -8,6 +8,7 @@ typedef struct bench_row {
     const char *name;
     const char *baseline;
     double target; /* the most that us / baseline_us should be */
+    gbt_api peer;  /* the API that it needs beside CUDA */
     double us;
     double baseline_us;
     char skipped[1024]; /* the reason; empty if it ran */
@@ -21,6 +22,7 @@ enum {
     ROW_CUDA_OPENGL_16,
     ROW_CUDA_VULKAN_1GIB,
     ROW_CUDA_VULKAN_4K,
+    ROW_POOL_REUSE,
     ROW_COUNT
 };
 

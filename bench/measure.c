@@ -30,6 +30,8 @@ static void run_batch(const rig *bench, contender *timed, uint32_t batch, double
     rig_finish(bench);
     *wall_us = (seconds_now() - start) * 1e6 / batch;
     timed->trips += batch;
+    if (timed->after_batch)
+        timed->after_batch(timed);
 }
 
 void measure(const rig *bench, contender *const *contenders, size_t count, uint32_t batch) {

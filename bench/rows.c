@@ -8,19 +8,22 @@
 #endif
 
 static const bench_row table[ROW_COUNT] = {
-    [ROW_CUDA_VULKAN] = {"cuda-vulkan", "hand-written timeline semaphore", 1.03},
-    [ROW_CUDA_VULKAN_PLAIN] = {"cuda-vulkan-plain", "hand-written timeline semaphore", 1.10},
-    [ROW_CUDA_VULKAN_HOST_TIME] = {"cuda-vulkan-host-time", "hand-written timeline semaphore", 1.25},
-    [ROW_CUDA_OPENGL] = {"cuda-opengl", "cuGraphicsMapResources and Unmap", 1.00},
-    [ROW_CUDA_OPENGL_16] = {"cuda-opengl-16", "one batched map and unmap", 0.85},
-    [ROW_CUDA_VULKAN_1GIB] = {"cuda-vulkan-1gib", "our own 4 KiB round trip", 1.05},
-    [ROW_CUDA_VULKAN_4K] = {"cuda-vulkan-4k", "the same work through pinned host memory", 0.16},
+    [ROW_CUDA_VULKAN] = {"cuda-vulkan", "hand-written timeline semaphore", 1.03, GBT_API_VULKAN},
+    [ROW_CUDA_VULKAN_PLAIN] = {"cuda-vulkan-plain", "hand-written timeline semaphore", 1.10, GBT_API_VULKAN},
+    [ROW_CUDA_VULKAN_HOST_TIME] = {"cuda-vulkan-host-time", "hand-written timeline semaphore", 1.25,
+                                   GBT_API_VULKAN},
+    [ROW_CUDA_OPENGL] = {"cuda-opengl", "cuGraphicsMapResources and Unmap", 1.00, GBT_API_OPENGL},
+    [ROW_CUDA_OPENGL_16] = {"cuda-opengl-16", "one batched map and unmap", 0.85, GBT_API_OPENGL},
+    [ROW_CUDA_VULKAN_1GIB] = {"cuda-vulkan-1gib", "our own 4 KiB round trip", 1.05, GBT_API_VULKAN},
+    [ROW_CUDA_VULKAN_4K] = {"cuda-vulkan-4k", "the same work through pinned host memory", 0.16,
+                            GBT_API_VULKAN},
+    [ROW_POOL_REUSE] = {"pool-reuse", "create and import", 0.01, GBT_API_VULKAN},
 };
 
-/* Gives the library's last error as the reason for each row whose name has that word. */
-static void skip_rows(bench_report *report, const char *word) {
+/* Gives the library's last error as the reason for each row that needs that API. */
+static void skip_rows(bench_report *report, gbt_api api) {
     for (size_t i = 0; i < ROW_COUNT; i++)
-        if (strstr(report->rows[i].name, word))
+        if (api == GBT_API_CUDA || api == report->rows[i].peer)
             snprintf(report->rows[i].skipped, sizeof report->rows[i].skipped, "%s",
                      gbt_last_error()->message);
 }
@@ -30,7 +33,7 @@ void bench_run(gbt_hub *hub, bench_report *report) {
     memcpy(report->rows, table, sizeof table);
     gbt_port *cuda;
     if (make_port(hub, GBT_API_CUDA, &cuda) != GBT_OK) {
-        skip_rows(report, "cuda");
+        skip_rows(report, GBT_API_CUDA);
         return;
     }
     snprintf(report->device, sizeof report->device, "%s", port_info(cuda).device.name);
@@ -40,13 +43,14 @@ void bench_run(gbt_hub *hub, bench_report *report) {
     if (rig_add_vulkan(&bench) == GBT_OK) {
         bench_cuda_vulkan(&bench, report->rows);
         bench_frame_4k(&bench, report->rows);
+        bench_pool(&bench, report->rows);
     } else {
-        skip_rows(report, "vulkan");
+        skip_rows(report, GBT_API_VULKAN);
     }
     if (rig_add_opengl(&bench) == GBT_OK)
         bench_cuda_opengl(&bench, report->rows);
     else
-        skip_rows(report, "opengl");
+        skip_rows(report, GBT_API_OPENGL);
     rig_close(&bench);
 #endif
 }

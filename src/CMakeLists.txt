@@ -1,6 +1,6 @@
 add_library(gpubaton_objects OBJECT
-  core/access.c core/async_read.c core/binary.c core/context.c core/detach.c core/device.c core/error.c core/format.c
-  core/handoff.c core/host_io.c core/hub.c core/names.c core/order.c core/planner.c core/port.c core/query.c
+  core/access.c core/async_read.c core/binary.c core/context.c core/create.c core/detach.c core/device.c core/error.c core/format.c
+  core/handoff.c core/host_io.c core/hub.c core/names.c core/order.c core/planner.c core/pool.c core/port.c core/query.c
   core/resource.c core/retire.c core/spec.c core/timeline.c core/transfer.c core/view.c
   backend/host/host.c os/posix/os.c)
 set_target_properties(gpubaton_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)

@@ -1,4 +1,4 @@
-set(groups access cuda devices errors host lifetime model opengl ordering steady threads vulkan)
+set(groups access cuda devices errors host lifetime model opengl ordering pool steady threads vulkan)
 list(TRANSFORM groups REPLACE ".+" "test_\\0.c" OUTPUT_VARIABLE sources)
 add_executable(gpubaton_tests ${sources} harness.c main.c own_vulkan.c taps.c)
 target_include_directories(gpubaton_tests PRIVATE ../src) # for taps.c

@@ -6,8 +6,8 @@
 
 /* clang-format off */
 #define GROUPS(X) \
-    X(access) X(cuda) X(devices) X(errors) X(host) X(lifetime) X(model) X(opengl) X(ordering) X(steady) \
-    X(threads) X(vulkan)
+    X(access) X(cuda) X(devices) X(errors) X(host) X(lifetime) X(model) X(opengl) X(ordering) X(pool) \
+    X(steady) X(threads) X(vulkan)
 /* clang-format on */
 #define DECLARE(name) int run_##name(void);
 #define ENTRY(name) {#name, run_##name},

@@ -88,7 +88,7 @@ class Bench(unittest.TestCase):
     def test_without_cuda_every_row_is_skipped_with_the_reason(self):
         found = report("bench", env=NO_CUDA)
         self.assertEqual(found["rows"], [])
-        self.assertEqual(len(found["skipped"]), 7)
+        self.assertEqual(len(found["skipped"]), 8)
         self.assertTrue(all(row["reason"] for row in found["skipped"]))
 
 

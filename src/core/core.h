@@ -6,6 +6,7 @@
 #define GBTI_CORE_H
 
 #include <gpubaton/host.h>
+#include <gpubaton/pool.h>
 
 #include "core/backend.h"
 
@@ -41,8 +42,19 @@ struct gbti_resource {
     uint64_t stamp;   /* finds a handle that one call names twice */
     gbti_view *views; /* newest first, so an importer comes before its allocator */
     gbti_replica *replicas;
-    gbti_resource *next; /* in hub.retired */
+    gbti_resource *next; /* in hub.retired, or among a pool's spares */
+    gbt_pool *pool;
     gbti_spec spec;
+    char label[GBTI_LABEL_SIZE];
+};
+
+struct gbt_pool {
+    gbt_pool *next;
+    gbt_hub *hub;
+    uint64_t byte_limit;
+    gbti_resource *spares; /* oldest first */
+    gbti_resource **spares_end;
+    gbt_pool_stats stats;
     char label[GBTI_LABEL_SIZE];
 };
 
@@ -76,6 +88,7 @@ struct gbt_hub {
     uint32_t first_free; /* an index plus one */
     uint64_t stamp;
     gbti_resource *retired;
+    gbt_pool *pools;
     gbti_binary *binaries;
     bool has_had_binary_port;
     gbt_counters counters;
@@ -188,11 +201,14 @@ gbt_status gbti_poll(gbt_port *producer, uint64_t value);
 
 /* ---- resource.c ---- */
 
+/* Both locked, under structure_lock. The first makes room; the second gives a handle and one reference. */
+gbt_status gbti_table_reserve(gbt_hub *hub);
+gbt_resource gbti_table_enter(gbt_hub *hub, gbti_resource *resource);
 /* Locked. A destroyed resource is found only for a `port` that holds it; `port` may be NULL. */
 gbt_status gbti_resource_find(gbt_hub *hub, const gbt_port *port, gbt_resource handle, gbti_resource **out);
-/* Locked. Retires the resource if it has no reference and no holder. */
+/* Locked. Retires the resource, or returns it to its pool, if it has no reference and no holder. */
 void gbti_resource_settle(gbt_hub *hub, gbti_resource *resource);
-/* Locked, under structure_lock. Calls `visit` for live and retired resources, until it fails. */
+/* Locked, under structure_lock. Calls `visit` for live, spare and retired resources, until it fails. */
 gbt_status gbti_resources_visit(gbt_hub *hub, gbt_status (*visit)(gbti_resource *, void *), void *user);
 /* Locked. The ports that a resource's memory is planned for. */
 uint64_t gbti_resource_ports(const gbt_hub *hub, const gbti_resource *resource);
@@ -205,6 +221,16 @@ static inline gbt_status gbti_blame(gbt_status status, const gbti_resource *reso
         gbti_error_name(resource, port);
     return status;
 }
+
+/* ---- pool.c: all locked; all but the first under structure_lock ---- */
+
+void gbti_pool_return(gbti_resource *resource);
+/* These two let go of the lock. The first removes an idle spare that can stand for `wanted`, or gives NULL.
+ */
+gbti_resource *gbti_pool_reuse(gbt_pool *pool, const gbti_resource *wanted);
+gbt_status gbti_pool_make_room(gbt_pool *pool, uint64_t size);
+void gbti_pool_hand_out(gbt_pool *pool, gbti_resource *resource);
+void gbti_pool_free(gbt_pool *pool);
 
 /* ---- spec.c ---- */
 
@@ -296,6 +322,8 @@ void gbti_async_reads_drop_port(gbt_port *port, bool finished);
 
 /* ---- retire.c ---- */
 
+/* Under structure_lock. Whether every port is done with a resource that has no handle. */
+bool gbti_resource_is_idle(gbt_hub *hub, const gbti_resource *resource);
 /* Frees what it can of the retired resources, unless another thread is changing the hub's structure. */
 void gbti_collect(gbt_hub *hub);
 /* The same under structure_lock. With `all`, the caller knows that every port is idle. */

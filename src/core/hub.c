@@ -56,6 +56,8 @@ static gbt_status quiesce_ports(gbt_hub *hub) {
 
 static void retire_everything(gbt_hub *hub) {
     gbti_mutex_lock(&hub->lock);
+    while (hub->pools)
+        gbti_pool_free(hub->pools);
     for (uint32_t i = 0; i < hub->table_size; i++) {
         gbti_resource *resource = hub->table[i].resource;
         if (!resource)

@@ -1,9 +1,7 @@
-/* Resources' handles, creation and references. */
+/* Resources' handles and references. */
 #include "core/core.h"
 
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* A handle is a table index under a serial number that is unique in the process, so another hub's handle
  * is stale too. */
@@ -16,7 +14,9 @@ static uint32_t index_of(gbt_resource handle) {
     return (uint32_t)(handle & (MOST_RESOURCES - 1));
 }
 
-static gbt_status grow_table(gbt_hub *hub) {
+gbt_status gbti_table_reserve(gbt_hub *hub) {
+    if (hub->first_free)
+        return GBT_OK;
     if (hub->table_size == MOST_RESOURCES)
         return GBTI_FAIL(GBT_ERROR_OUT_OF_MEMORY, "a hub has at most %d resources", MOST_RESOURCES);
     uint32_t size = hub->table_size ? hub->table_size * 2 : 64;
@@ -29,6 +29,15 @@ static gbt_status grow_table(gbt_hub *hub) {
     hub->table = table;
     hub->table_size = size;
     return GBT_OK;
+}
+
+gbt_resource gbti_table_enter(gbt_hub *hub, gbti_resource *resource) {
+    uint32_t index = hub->first_free - 1;
+    hub->first_free = hub->table[index].next_free;
+    hub->table[index].resource = resource;
+    hub->counters.resources++;
+    resource->references = 1;
+    return resource->handle = gbti_next_serial() << INDEX_BITS | index;
 }
 
 gbt_status gbti_resource_find(gbt_hub *hub, const gbt_port *port, gbt_resource handle, gbti_resource **out) {
@@ -62,13 +71,21 @@ void gbti_resource_settle(gbt_hub *hub, gbti_resource *resource) {
         return;
     hub->table[index_of(resource->handle)] = (gbti_table_entry){.next_free = hub->first_free};
     hub->first_free = index_of(resource->handle) + 1;
-    resource->next = hub->retired;
-    hub->retired = resource;
+    if (resource->pool) {
+        hub->counters.retired--;
+        gbti_pool_return(resource);
+    } else {
+        resource->next = hub->retired;
+        hub->retired = resource;
+    }
 }
 
 gbt_status gbti_resources_visit(gbt_hub *hub, gbt_status (*visit)(gbti_resource *, void *), void *user) {
     for (gbti_resource *resource = hub->retired; resource; resource = resource->next)
         GBTI_TRY(visit(resource, user));
+    for (gbt_pool *pool = hub->pools; pool; pool = pool->next)
+        for (gbti_resource *spare = pool->spares; spare; spare = spare->next)
+            GBTI_TRY(visit(spare, user));
     for (uint32_t i = 0; i < hub->table_size; i++)
         if (hub->table[i].resource)
             GBTI_TRY(visit(hub->table[i].resource, user));
@@ -85,84 +102,6 @@ gbt_status gbti_resource_expect_port(const gbti_resource *resource, const gbt_po
     return gbti_blame(GBTI_FAIL(GBT_ERROR_NOT_REGISTERED,
                                 "it was made for other ports; add this one with gbt_resource_register"),
                       resource, port);
-}
-
-static gbt_status list_ports(gbt_hub *hub, gbti_resource *resource, gbt_port *const *ports, uint32_t count) {
-    if (!ports != !count)
-        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "give both ports and port_count, or neither");
-    resource->lists_ports = count;
-    for (uint32_t i = 0; i < count; i++) {
-        if (!ports[i] || ports[i]->hub != hub)
-            return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "ports[%u] is not a port of this hub", i);
-        resource->listed_ports |= GBTI_PORT_BIT(ports[i]);
-    }
-    return GBT_OK;
-}
-
-/* Under structure_lock, so that the free entry which it finds first is still free at the end. */
-static gbt_status allocate(gbt_hub *hub, gbti_resource *resource) {
-    gbti_collect_locked(hub, false);
-    gbti_mutex_lock(&hub->lock);
-    gbt_status status = hub->first_free ? GBT_OK : grow_table(hub);
-    uint64_t slots = gbti_resource_ports(hub, resource);
-    gbti_mutex_unlock(&hub->lock);
-    GBTI_TRY(status);
-    GBTI_TRY(gbti_replica_create(hub, resource, slots));
-
-    gbti_mutex_lock(&hub->lock);
-    resource->version = resource->replicas->version = 1;
-    uint32_t index = hub->first_free - 1;
-    hub->first_free = hub->table[index].next_free;
-    hub->table[index].resource = resource;
-    resource->handle = gbti_next_serial() << INDEX_BITS | index;
-    hub->counters.resources++;
-    gbti_mutex_unlock(&hub->lock);
-    return GBT_OK;
-}
-
-/* `checked` is the outcome of filling in draft->spec, so that its error is labelled like the others. */
-static gbt_status create(gbt_hub *hub, gbti_resource *draft, gbt_status checked, const char *label,
-                         gbt_port *const *ports, uint32_t port_count, gbt_resource *out) {
-    draft->references = 1;
-    gbti_copy_text(draft->label, sizeof draft->label, label && *label ? label : "unnamed");
-    GBTI_TRY(gbti_blame(checked, draft, NULL));
-    GBTI_TRY(gbti_blame(list_ports(hub, draft, ports, port_count), draft, NULL));
-    gbti_resource *resource = malloc(sizeof *resource);
-    if (!resource)
-        return gbti_blame(GBTI_NO_MEMORY(), draft, NULL);
-    *resource = *draft;
-
-    gbti_mutex_lock(&hub->structure_lock);
-    gbt_status status = allocate(hub, resource);
-    *out = resource->handle;
-    gbti_mutex_unlock(&hub->structure_lock);
-    if (status != GBT_OK)
-        free(resource);
-    return gbti_blame(status, draft, NULL);
-}
-
-gbt_status gbt_buffer_create(gbt_hub *hub, const gbt_buffer_desc *desc, gbt_resource *buffer) {
-    GBTI_REQUIRE(buffer);
-    *buffer = 0;
-    GBTI_REQUIRE(hub);
-    GBTI_REQUIRE(desc);
-    gbt_buffer_desc given;
-    GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_buffer_desc"));
-    gbti_resource draft = {.spec.kind = GBT_KIND_BUFFER};
-    gbt_status checked = gbti_spec_from_buffer(&given, &draft.spec);
-    return create(hub, &draft, checked, given.label, given.ports, given.port_count, buffer);
-}
-
-gbt_status gbt_texture_create(gbt_hub *hub, const gbt_texture_desc *desc, gbt_resource *texture) {
-    GBTI_REQUIRE(texture);
-    *texture = 0;
-    GBTI_REQUIRE(hub);
-    GBTI_REQUIRE(desc);
-    gbt_texture_desc given;
-    GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_texture_desc"));
-    gbti_resource draft = {.spec.kind = GBT_KIND_TEXTURE};
-    gbt_status checked = gbti_spec_from_texture(&given, &draft.spec);
-    return create(hub, &draft, checked, given.label, given.ports, given.port_count, texture);
 }
 
 gbt_status gbt_resource_retain(gbt_hub *hub, gbt_resource resource) {

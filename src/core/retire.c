@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 /* Asks every port, since some can answer only on their own thread, and the answer is remembered. */
-static bool is_idle(gbt_hub *hub, const gbti_resource *resource) {
+bool gbti_resource_is_idle(gbt_hub *hub, const gbti_resource *resource) {
     bool idle = true;
     for (const gbti_replica *replica = resource->replicas; replica; replica = replica->next) {
         GBTI_EACH_SLOT (slot, replica->users) {
@@ -40,7 +40,7 @@ void gbti_collect_locked(gbt_hub *hub, bool all) {
     while (waiting) {
         gbti_resource *resource = waiting;
         waiting = resource->next;
-        if (all || is_idle(hub, resource))
+        if (all || gbti_resource_is_idle(hub, resource))
             free_views(hub, resource);
         gbti_mutex_lock(&hub->lock);
         if (resource->views) {

@@ -1,5 +1,5 @@
 add_executable(gpubaton_cli
-  bench.c doctor.c main.c options.c session.c verify.c
+  bench.c doctor.c main.c options.c ports.c verify.c
   demo/compute_vulkan.c demo/default_picture.c demo/demo.c demo/graphics_opengl.c demo/graphics_vulkan.c
   demo/picture.c demo/swapchain.c demo/window.c)
 set_target_properties(gpubaton_cli PROPERTIES OUTPUT_NAME gpubaton RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -2,13 +2,7 @@
  * shows that every one of them ran, in order. */
 #ifndef GLSL
 #pragma once
-#include <stdint.h>
-
-#ifdef __CUDACC__
-#define PORTABLE static __device__
-#else
-#define PORTABLE static inline
-#endif
+#include "support/kernels/portable.h"
 
 enum {
     MANY_BUFFERS = 16,

@@ -18,9 +18,9 @@ function(gbt_embed_module target name source)
   set(out ${CMAKE_CURRENT_BINARY_DIR}/embedded/${name}_module.c)
   set(fatbin ${CMAKE_CURRENT_BINARY_DIR}/${name}.fatbin)
   add_custom_command(OUTPUT ${out}
-    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -fatbin -arch=all-major -o ${fatbin}
+    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -fatbin -arch=all-major -I${PROJECT_SOURCE_DIR} -o ${fatbin}
             ${CMAKE_CURRENT_SOURCE_DIR}/${source}
     COMMAND ${CMAKE_COMMAND} -DNAME=${name} -DBINARY=${fatbin} -DOUT=${out} -P ${GBT_EMBED_SCRIPT}
-    DEPENDS ${source} ${ARGN} ${GBT_EMBED_SCRIPT} VERBATIM)
+    DEPENDS ${source} ${ARGN} ${PROJECT_SOURCE_DIR}/support/kernels/portable.h ${GBT_EMBED_SCRIPT} VERBATIM)
   target_sources(${target} PRIVATE ${out})
 endfunction()

@@ -15,11 +15,11 @@
     X(cuCtxPushCurrent) X(cuCtxSetCurrent) X(cuDestroyExternalMemory) X(cuDestroyExternalSemaphore) \
     X(cuExternalMemoryGetMappedBuffer) X(cuGetErrorName) X(cuGraphDestroy) X(cuGraphicsMapResources) \
     X(cuGraphicsResourceGetMappedPointer) X(cuGraphicsUnmapResources) X(cuGraphicsUnregisterResource) \
-    X(cuImportExternalMemory) X(cuImportExternalSemaphore) X(cuLaunchKernel) X(cuMemAlloc) X(cuMemFree) \
+    X(cuImportExternalMemory) X(cuImportExternalSemaphore) X(cuLaunchKernel) X(cuMemFree) \
     X(cuMemFreeHost) X(cuMemGetInfo) X(cuMemHostAlloc) \
     X(cuMemcpy2DAsync) X(cuMemcpyDtoH) X(cuMemsetD32Async) X(cuModuleGetFunction) X(cuModuleLoadData) \
     X(cuModuleUnload) X(cuSignalExternalSemaphoresAsync) X(cuStreamBeginCapture) X(cuStreamCreate) \
-    X(cuStreamDestroy) X(cuStreamEndCapture) X(cuStreamSynchronize) X(cuSurfObjectCreate) X(cuSurfObjectDestroy) \
+    X(cuStreamEndCapture) X(cuStreamSynchronize) X(cuSurfObjectCreate) X(cuSurfObjectDestroy) \
     X(cuWaitExternalSemaphoresAsync)
 /* clang-format on */
 

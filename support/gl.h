@@ -13,8 +13,8 @@
 /* clang-format off */
 #define GL_FUNCTIONS(X) \
     X(AttachShader) X(BindBuffer) X(BindBufferBase) X(BindBuffersBase) X(BindFramebuffer) X(BindImageTexture) \
-    X(BindTexture) X(BindTextureUnit) X(BindVertexArray) X(BlendFunc) X(BlitNamedFramebuffer) \
-    X(CheckNamedFramebufferStatus) X(ClearNamedFramebufferfv) X(CompileShader) X(CreateBuffers) \
+    X(BindTextureUnit) X(BindVertexArray) X(BlendFunc) X(BlitNamedFramebuffer) \
+    X(ClearNamedFramebufferfv) X(CompileShader) X(CreateBuffers) \
     X(CreateFramebuffers) X(CreateProgram) X(CreateShader) X(CreateVertexArrays) X(DeleteBuffers) \
     X(DeleteFramebuffers) X(DeleteProgram) X(DeleteShader) X(DeleteVertexArrays) X(DispatchCompute) X(DrawArrays) \
     X(Enable) X(EnableVertexArrayAttrib) X(Finish) X(Flush) X(GetError) X(GetIntegerv) X(GetNamedBufferSubData) \

@@ -15,7 +15,7 @@
     X(AcquireNextImageKHR) X(AllocateCommandBuffers) X(AllocateDescriptorSets) X(AllocateMemory) \
     X(BeginCommandBuffer) X(BindBufferMemory) X(BindImageMemory) X(CmdBeginRenderPass) X(CmdBindDescriptorSets) \
     X(CmdBindPipeline) X(CmdBindVertexBuffers) X(CmdBlitImage) X(CmdClearColorImage) X(CmdCopyBufferToImage) \
-    X(CmdCopyImageToBuffer) X(CmdDispatch) X(CmdDraw) X(CmdEndRenderPass) X(CmdFillBuffer) \
+    X(CmdCopyImageToBuffer) X(CmdDispatch) X(CmdDraw) X(CmdEndRenderPass) \
     X(CmdPipelineBarrier) X(CmdPushConstants) X(CreateBuffer) X(CreateCommandPool) X(CreateComputePipelines) \
     X(CreateDescriptorPool) X(CreateDescriptorSetLayout) X(CreateDevice) X(CreateFence) X(CreateFramebuffer) \
     X(CreateGraphicsPipelines) X(CreateImage) X(CreateImageView) X(CreateInstance) X(CreatePipelineLayout) \
@@ -30,7 +30,7 @@
     X(GetPhysicalDeviceSurfaceCapabilitiesKHR) X(GetPhysicalDeviceSurfaceFormatsKHR) \
     X(GetPhysicalDeviceSurfaceSupportKHR) X(GetSwapchainImagesKHR) X(MapMemory) X(QueuePresentKHR) \
     X(QueueSubmit) X(QueueWaitIdle) X(ResetDescriptorPool) X(ResetFences) X(SignalSemaphore) \
-    X(UpdateDescriptorSets) X(WaitForFences) X(WaitSemaphores)
+    X(UpdateDescriptorSets) X(WaitForFences)
 /* clang-format on */
 
 #define VK_DECLARE(name) PFN_vk##name name;

@@ -7,9 +7,8 @@
 #define fmaxf max
 #else
 #pragma once
-#include <stdint.h>
+#include "support/kernels/portable.h"
 #define AS_FLOAT(value) ((float)(value))
-#define PORTABLE static __device__
 typedef struct particle particle;
 typedef struct particle_args particle_args;
 #endif

@@ -2,13 +2,7 @@
  * value depends on x, y, the channel and the seed. */
 #ifndef GLSL
 #pragma once
-#include <stdint.h>
-
-#ifdef __CUDACC__
-#define PORTABLE static __device__
-#else
-#define PORTABLE static inline
-#endif
+#include "support/kernels/portable.h"
 
 enum {
     PATTERN_GROUP = 16 /* threads along each side of a group */

@@ -101,6 +101,8 @@ gbt_status gbti_cu_enter_to_enqueue(gbti_context *context, gbti_cu_scope *scope)
 }
 
 void gbti_cu_relax(gbti_cu_scope *scope) {
+    if (scope->relaxed)
+        return;
     scope->relaxed = true;
     scope->capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
     gbti_cu.cuThreadExchangeStreamCaptureMode(&scope->capture_mode);

@@ -201,17 +201,23 @@ static gbt_status unmap(gbt_port *port, const gbti_batch *batch, CUstream stream
     return GBTI_CU(cuGraphicsUnmapResources, count, registered, stream);
 }
 
-static gbt_status enqueue_binary_signal(const gbti_signal *signal, CUstream stream) {
-    CUexternalSemaphore semaphore = signal->semaphore;
-    CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS no_value = {0};
-    return GBTI_CU(cuSignalExternalSemaphoresAsync, &semaphore, &no_value, 1, stream);
+/* A binary semaphore takes the value 0. */
+static gbt_status enqueue_signal(CUexternalSemaphore semaphore, uint64_t value, CUstream stream) {
+    CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS signal = {.params.fence.value = value};
+    return GBTI_CU(cuSignalExternalSemaphoresAsync, &semaphore, &signal, 1, stream);
 }
 
-static gbt_status enqueue_signal(const gbt_port *port, uint64_t value, CUstream stream) {
-    CUexternalSemaphore semaphore = port->semaphore;
-    CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS signal = {.params.fence.value = value};
-    return semaphore ? GBTI_CU(cuSignalExternalSemaphoresAsync, &semaphore, &signal, 1, stream)
-                     : GBTI_CU(cuEventRecord, event_for(port, value), stream);
+static gbt_status signal_release(gbt_port *port, const gbti_batch *batch, gbti_cu_scope *scope) {
+    gbti_cu_port *own = port->native;
+    for (uint32_t i = 0; i < batch->signal_count; i++)
+        GBTI_TRY(enqueue_signal(batch->signals[i].semaphore, 0, own->stream));
+    if (port->semaphore)
+        return enqueue_signal(port->semaphore, batch->value, own->stream);
+    if (batch->value % GBTI_CU_EVENTS == 0) {
+        gbti_cu_relax(scope);
+        pass_milestone(own, batch->value);
+    }
+    return GBTI_CU(cuEventRecord, event_for(port, batch->value), own->stream);
 }
 
 static gbt_status hand_off(gbt_port *port, const gbti_batch *batch, bool acquiring, gbti_cu_scope *scope) {
@@ -225,14 +231,7 @@ static gbt_status hand_off(gbt_port *port, const gbti_batch *batch, bool acquiri
         gbti_cu_relax(scope);
         GBTI_TRY(acquiring ? map(port, batch, stream) : unmap(port, batch, stream));
     }
-    for (uint32_t i = 0; i < batch->signal_count; i++)
-        GBTI_TRY(enqueue_binary_signal(&batch->signals[i], stream));
-    if (!acquiring && !port->semaphore && batch->value % GBTI_CU_EVENTS == 0) {
-        if (!scope->relaxed)
-            gbti_cu_relax(scope);
-        pass_milestone(port->native, batch->value);
-    }
-    return acquiring ? GBT_OK : enqueue_signal(port, batch->value, stream);
+    return acquiring ? GBT_OK : signal_release(port, batch, scope);
 }
 
 gbt_status gbti_cu_acquire(gbt_port *port, const gbti_batch *batch) {

@@ -11,7 +11,8 @@
 enum {
     MOST_FOR_PEER = 8,
     MOST_FOR_RELAY = 32, /* then it is made to wait for them, which costs the GPU a change of context */
-    KEPT_FOR_RELAY = 8   /* but for the newest, which would hold it up */
+    KEPT_FOR_RELAY = 8,  /* but for the newest, which would hold it up */
+    SPARE_FOR_RELAY = 16 /* to signal with until those waits have run */
 };
 
 typedef enum binary_state {
@@ -204,6 +205,17 @@ static gbt_status begin_signal(gbt_port *producer, gbt_port *consumer, gbti_sign
     return GBT_OK;
 }
 
+/* The spares are made at once, so that the pool's size does not depend on how soon the relay runs. */
+static gbt_status drain_into_relay(gbt_port *port, gbt_port *relay) {
+    uint32_t pooled = 0;
+    for (const gbti_binary *binary = port->hub->binaries; binary; binary = binary->next)
+        pooled += joins(binary, port, relay);
+    for (gbti_binary *spare; pooled < MOST_FOR_RELAY + SPARE_FOR_RELAY; pooled++)
+        GBTI_TRY(add_binary(port, relay, &spare));
+    uint64_t relay_value;
+    return gbti_binary_pass_on(port, port->signalled - KEPT_FOR_RELAY, NULL, &relay_value);
+}
+
 /* The ports that may want what the batch releases. */
 static uint64_t audience(const gbt_hub *hub, const gbti_batch *batch) {
     uint64_t slots = 0;
@@ -221,10 +233,9 @@ gbt_status gbti_binary_begin_signals(gbt_port *port, gbti_batch *batch, gbti_sig
     if (!hub->has_had_binary_port)
         return GBT_OK;
     gbti_binaries_let_go(port, false);
-    const gbt_port *relay = gbti_binary_relay(port);
-    uint64_t unused;
+    gbt_port *relay = gbti_binary_relay(port);
     if (relay && !port->lost && signals_from(port, relay, 0) >= MOST_FOR_RELAY)
-        GBTI_TRY(gbti_binary_pass_on(port, port->signalled - KEPT_FOR_RELAY, NULL, &unused));
+        GBTI_TRY(drain_into_relay(port, relay));
 
     uint64_t interested = audience(hub, batch);
     GBTI_EACH_SLOT (slot, hub->port_slots) {

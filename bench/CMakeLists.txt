@@ -1,7 +1,8 @@
 add_library(gbt_bench STATIC rows.c)
 target_link_libraries(gbt_bench PUBLIC gbt_support)
 if(GBT_HAVE_CUDA)
-  target_sources(gbt_bench PRIVATE cuda_opengl.c cuda_vulkan.c frame_4k.c measure.c pool.c rig.c)
+  target_sources(gbt_bench PRIVATE cross_device.c cuda_opengl.c cuda_vulkan.c frame_4k.c many_resources.c
+                 measure.c pool.c rig.c)
   foreach(kernel step step_16 step_image)
     gbt_embed_shader(gbt_bench ${kernel} comp step.h step.comp)
   endforeach()

@@ -1,5 +1,6 @@
 /* A kernel, then an OpenGL shader, each stepping a counter in every one of 1 or 16 buffers. */
 #include "bench/rig.h"
+#include "support/foreign.h"
 
 extern const shader step_shader, step_16_shader;
 
@@ -56,10 +57,24 @@ static void mapping_trip(contender *self) {
     dispatch(own);
 }
 
-static void compare(const rig *bench, const shader *code, uint32_t count, bench_row *row) {
+static const uint8_t zeros[BUFFER_SIZE];
+
+static gbt_resource adopted_buffer(const rig *bench) {
+    gbt_port *ports[] = {bench->cuda, bench->host};
+    gbt_resource buffer;
+    GLuint name;
+    gl.CreateBuffers(1, &name);
+    gl.NamedBufferData(name, BUFFER_SIZE, zeros, GL_DYNAMIC_COPY);
+    must(gbt_opengl_adopt_buffer(bench->opengl, name,
+                                 GBT_DESC(gbt_adopt_desc, .ports = ports, .port_count = COUNT_OF(ports),
+                                          .done = gl_buffer_destroy, .user = as_pointer(name)),
+                                 &buffer));
+    return buffer;
+}
+
+static void compare(const rig *bench, const shader *code, uint32_t count, bool adopted, bench_row *row) {
     typedef CUresult register_fn(CUgraphicsResource *, GLuint, unsigned);
     register_fn *register_buffer = (register_fn *)load_function("libcuda.so.1", "cuGraphicsGLRegisterBuffer");
-    static const uint8_t zeros[BUFFER_SIZE];
 
     way library = {
         {library_trip}, bench, cu_function(bench->module, "step_many"), gl_compute_program(code), count};
@@ -67,7 +82,7 @@ static void compare(const rig *bench, const shader *code, uint32_t count, bench_
     mapping.base.trip = mapping_trip;
     gl.CreateBuffers((GLsizei)count, mapping.names);
     for (uint32_t i = 0; i < count; i++) {
-        library.shared[i] = rig_buffer(bench, bench->opengl, BUFFER_SIZE);
+        library.shared[i] = adopted ? adopted_buffer(bench) : rig_buffer(bench, bench->opengl, BUFFER_SIZE);
         library.names[i] = gbt_opengl_buffer(bench->opengl, library.shared[i]);
         gl.NamedBufferData(mapping.names[i], BUFFER_SIZE, zeros, GL_DYNAMIC_COPY);
         cu_must(register_buffer(&mapping.registered[i], mapping.names[i], 0), "cuGraphicsGLRegisterBuffer");
@@ -92,6 +107,7 @@ static void compare(const rig *bench, const shader *code, uint32_t count, bench_
 }
 
 void bench_cuda_opengl(rig *bench, bench_row *rows) {
-    compare(bench, &step_shader, 1, &rows[ROW_CUDA_OPENGL]);
-    compare(bench, &step_16_shader, MANY_BUFFERS, &rows[ROW_CUDA_OPENGL_16]);
+    compare(bench, &step_shader, 1, false, &rows[ROW_CUDA_OPENGL]);
+    compare(bench, &step_16_shader, MANY_BUFFERS, false, &rows[ROW_CUDA_OPENGL_16]);
+    compare(bench, &step_shader, 1, true, &rows[ROW_OPENGL_REGISTERED]);
 }

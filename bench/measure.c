@@ -27,7 +27,10 @@ static void run_batch(const rig *bench, contender *timed, uint32_t batch, double
     for (uint32_t i = 0; i < batch; i++)
         timed->trip(timed);
     *host_us = (seconds_now() - start) * 1e6 / batch;
-    rig_finish(bench);
+    if (timed->finish)
+        timed->finish(timed);
+    else
+        rig_finish(bench);
     *wall_us = (seconds_now() - start) * 1e6 / batch;
     timed->trips += batch;
     if (timed->after_batch)

@@ -33,6 +33,7 @@ void expect_counter(const rig *bench, gbt_resource buffer, uint64_t trips);
 typedef struct contender {
     void (*trip)(struct contender *self);
     void (*after_batch)(struct contender *self); /* optional, and not timed */
+    void (*finish)(struct contender *self);      /* if it has queues that the rig lacks */
     uint64_t trips;
     double us;      /* the median time of a trip */
     double host_us; /* of which, to enqueue it */
@@ -45,6 +46,8 @@ void fill_row(bench_row *row, double us, double baseline_us);
 void bench_cuda_vulkan(rig *bench, bench_row *rows);
 void bench_frame_4k(rig *bench, bench_row *rows);
 void bench_pool(rig *bench, bench_row *rows);
+void bench_cross_device(rig *bench, bench_row *rows);
+void bench_many_resources(rig *bench, bench_row *rows);
 void bench_cuda_opengl(rig *bench, bench_row *rows);
 
 #endif

@@ -18,6 +18,9 @@ static const bench_row table[ROW_COUNT] = {
     [ROW_CUDA_VULKAN_4K] = {"cuda-vulkan-4k", "the same work through pinned host memory", 0.16,
                             GBT_API_VULKAN},
     [ROW_POOL_REUSE] = {"pool-reuse", "create and import", 0.01, GBT_API_VULKAN},
+    [ROW_OPENGL_REGISTERED] = {"opengl-registered", "cuGraphicsMapResources and Unmap", 1.03, GBT_API_OPENGL},
+    [ROW_ACQUIRE_10K] = {"acquire-10k", "the same with 10 resources", 1.1, GBT_API_VULKAN},
+    [ROW_CROSS_DEVICE_4K] = {"cross-device-4k", "hand-written pinned copies", 1.1, GBT_API_CUDA},
 };
 
 /* Gives the library's last error as the reason for each row that needs that API. */
@@ -51,6 +54,10 @@ void bench_run(gbt_hub *hub, bench_report *report) {
         bench_cuda_opengl(&bench, report->rows);
     else
         skip_rows(report, GBT_API_OPENGL);
+    /* Last, as these two make contexts of their own. */
+    bench_cross_device(&bench, report->rows);
+    if (bench.vulkan)
+        bench_many_resources(&bench, report->rows);
     rig_close(&bench);
 #endif
 }

@@ -11,6 +11,12 @@ extern "C" __global__ void step_many(many_pointers counters) {
     *counter = cuda_step(*counter);
 }
 
+/* Folds the second and third words into the first. */
+extern "C" __global__ void fold(many_pointers words) {
+    uint32_t *const *at = reinterpret_cast<uint32_t *const *>(words.at);
+    *at[0] = fold_step(*at[0], *at[1], *at[2]);
+}
+
 extern "C" __global__ void step_image(cudaSurfaceObject_t frame) {
     int x = (blockIdx.x * blockDim.x + threadIdx.x) * sizeof(uint32_t);
     int top = (blockIdx.y * blockDim.y + threadIdx.y) * TEXELS_EACH;

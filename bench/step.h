@@ -26,3 +26,7 @@ PORTABLE uint32_t cuda_step(uint32_t value) {
 PORTABLE uint32_t shader_step(uint32_t value) {
     return value * 7U + 2U;
 }
+
+PORTABLE uint32_t fold_step(uint32_t sum, uint32_t first, uint32_t last) {
+    return sum * 31U + first + 5U * last;
+}

@@ -2,59 +2,114 @@
 #include <gpubaton/opengl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "cli/cli.h"
 #include "support/json.h"
-#include "support/scenario.h"
+#include "support/matrix.h"
+
+enum {
+    REASONS_SHOWN = 4
+};
 
 typedef struct verified_case {
-    char name[64];
+    char name[96];
     gbt_api from, to;
-    outcome result;
+    gbt_memory_route memory;
+    gbt_sync_route sync;
+    bool passed, skipped;
+    char *reason;
 } verified_case;
 
 typedef struct report {
     verified_case *cases;
-    size_t count;
+    size_t count, room;
     size_t passed, failed, skipped;
     bool quiet;
 } report;
+
+#define CUDA GBT_API_BIT(GBT_API_CUDA)
+#define VULKAN GBT_API_BIT(GBT_API_VULKAN)
+#define OPENGL GBT_API_BIT(GBT_API_OPENGL)
+#define HOST GBT_API_BIT(GBT_API_HOST)
+#define ALL (CUDA | VULKAN | OPENGL | HOST)
 
 /* One hub's worth of cases. */
 typedef struct suite {
     const char *prefix;
     uint32_t disabled_apis;
     uint32_t apis;
-    uint32_t opengl_flags; /* if any, only pairs with OpenGL are run */
+    uint32_t opengl_flags;   /* if any, only pairs with OpenGL are run */
+    allocator allocators[9]; /* up to one with no name */
 } suite;
 
 static const suite suites[] = {
-    {"", 0, ~0U},
+    {"",
+     0,
+     ALL,
+     0,
+     {{"library", GBT_API_NONE, ALL},
+      {"vulkan-dedicated", GBT_API_VULKAN, ALL, IN_DEDICATED_MEMORY},
+      {"vulkan-block", GBT_API_VULKAN, ALL, IN_A_BLOCK},
+      {"vulkan-copied", GBT_API_VULKAN, ALL, IN_PLAIN_MEMORY, GBT_RESOURCE_ALLOW_COPY},
+      {"opengl", GBT_API_OPENGL, ALL & ~VULKAN},
+      {"opengl-copied", GBT_API_OPENGL, ALL, IN_PLAIN_MEMORY, GBT_RESOURCE_ALLOW_COPY},
+      {"cuda", GBT_API_CUDA, ALL, IN_A_BLOCK},
+      {"cuda-copied", GBT_API_CUDA, ALL, IN_PLAIN_MEMORY, GBT_RESOURCE_ALLOW_COPY}}},
     /* As on a machine with no Vulkan driver. */
-    {"no-vulkan/", GBT_API_BIT(GBT_API_VULKAN), GBT_API_BIT(GBT_API_CUDA) | GBT_API_BIT(GBT_API_OPENGL)},
+    {"no-vulkan/",
+     VULKAN,
+     CUDA | OPENGL,
+     0,
+     {{"library", GBT_API_NONE, ALL & ~VULKAN}, {"library-in-cuda", GBT_API_NONE, CUDA | HOST}}},
     /* As with an OpenGL driver that has no timeline semaphores. */
-    {"binary/", 0, ~0U, GBT_OPENGL_BINARY_SEMAPHORES},
+    {"binary/", 0, ALL, GBT_OPENGL_BINARY_SEMAPHORES},
 };
 
-/* A line for the pair, then one for each case that failed or was skipped by itself. */
-static void print_pair(const verified_case *cases, size_t count, const suite *played, const char *absent) {
-    size_t passed = 0;
-    for (size_t i = 0; i < count; i++)
-        passed += cases[i].result.passed;
-    printf("%-6s -> %-6s %-10s ", gbt_api_name(cases->from), gbt_api_name(cases->to), played->prefix);
-    if (absent) {
-        printf("skipped: %s\n", absent);
-        return;
+static void add_case(report *all, const char *prefix, const char *name, size_t from, size_t to,
+                     const outcome *result) {
+    if (all->count == all->room) {
+        all->room = 2 * all->room + 1024;
+        all->cases = realloc(all->cases, all->room * sizeof *all->cases);
     }
-    printf("%zu of %zu passed", passed, count);
-    if (cases->result.memory)
-        printf(", %s/%s", gbt_memory_route_name(cases->result.memory),
-               gbt_sync_route_name(cases->result.sync));
-    printf("\n");
+    char *reason = strdup(result->reason);
+    if (!all->cases || !reason)
+        die("out of memory for the report");
+    verified_case *now = &all->cases[all->count++];
+    *now = (verified_case){"",           all_apis[from], all_apis[to],    result->memory,
+                           result->sync, result->passed, result->skipped, reason};
+    snprintf(now->name, sizeof now->name, "%s%s", prefix, name);
+    ++*(now->passed ? &all->passed : now->skipped ? &all->skipped : &all->failed);
+}
+
+static outcome skip_for(const char *reason) {
+    outcome result = {.skipped = true};
+    snprintf(result.reason, sizeof result.reason, "%s", reason);
+    return result;
+}
+
+/* Ends a line on a group of cases, then gives each failure, and the first few reasons for skips. */
+static void print_group(const verified_case *cases, size_t count, bool with_route) {
+    size_t passed = 0, shown = 0;
+    const char *reasons[REASONS_SHOWN];
     for (size_t i = 0; i < count; i++)
-        if (!cases[i].result.passed)
-            printf("  %s %s: %s\n", cases[i].result.skipped ? "skipped" : "FAILED", cases[i].name,
-                   cases[i].result.reason);
+        passed += cases[i].passed;
+    printf("%zu of %zu passed", passed, count);
+    if (with_route && cases->memory)
+        printf(", %s/%s", gbt_memory_route_name(cases->memory), gbt_sync_route_name(cases->sync));
+    printf("\n");
+    for (const verified_case *each = cases; each < cases + count; each++) {
+        bool is_new = each->skipped && shown < REASONS_SHOWN;
+        for (size_t i = 0; is_new && i < shown; i++)
+            is_new = strcmp(reasons[i], each->reason) != 0;
+        if (is_new)
+            printf("  skipped: %s\n", reasons[shown++] = each->reason);
+        else if (!each->passed && !each->skipped)
+            printf("  FAILED %s, %s -> %s: %s\n", each->name, gbt_api_name(each->from),
+                   gbt_api_name(each->to), each->reason);
+    }
+    if (shown == REASONS_SHOWN)
+        printf("  (--json gives every reason)\n");
     fflush(stdout);
 }
 
@@ -65,22 +120,59 @@ static void verify_pair(report *all, const suite *played, const port_set *set, a
     for (const scenario *each = scenarios; each < scenarios + scenario_count; each++) {
         if (each->usage & GBT_USAGE_HOST_VISIBLE && played->disabled_apis)
             continue; /* OpenGL's own buffers cannot be both mapped and registered */
-        verified_case *now = &all->cases[all->count++];
-        *now = (verified_case){.from = all_apis[from], .to = all_apis[to], .result.skipped = true};
-        snprintf(now->name, sizeof now->name, "%s%s", played->prefix, each->name);
-        if (absent)
-            snprintf(now->result.reason, sizeof now->result.reason, "%s", absent);
-        else
-            now->result = scenario_run(each, actors[from], actors[to], 0);
-        ++*(now->result.passed ? &all->passed : now->result.skipped ? &all->skipped : &all->failed);
+        outcome result = absent ? skip_for(absent) : scenario_run(each, actors[from], actors[to], 0);
+        add_case(all, played->prefix, each->name, from, to, &result);
     }
-    if (!all->quiet)
-        print_pair(all->cases + first, all->count - first, played, absent);
+    if (all->quiet)
+        return;
+    printf("%-6s -> %-6s %-10s ", gbt_api_name(all_apis[from]), gbt_api_name(all_apis[to]), played->prefix);
+    if (absent)
+        printf("skipped: %s\n", absent);
+    else
+        print_group(all->cases + first, all->count - first, true);
 }
 
-static bool has_pair(const suite *played, gbt_api from, gbt_api to) {
-    return from != to && played->apis & GBT_API_BIT(from) && played->apis & GBT_API_BIT(to) &&
-           (!played->opengl_flags || from == GBT_API_OPENGL || to == GBT_API_OPENGL);
+static bool joins(uint32_t apis, size_t from, size_t to) {
+    return from != to && apis & GBT_API_BIT(all_apis[from]) && apis & GBT_API_BIT(all_apis[to]);
+}
+
+static void verify_allocator(report *all, const suite *played, const allocator *maker, const port_set *set,
+                             actor *const *actors) {
+    actor *taking_part[API_COUNT];
+    const char *no_owner = NULL;
+    for (size_t i = 0; i < API_COUNT; i++) {
+        taking_part[i] = maker->apis & GBT_API_BIT(all_apis[i]) ? actors[i] : NULL;
+        no_owner = all_apis[i] == maker->owner ? why_absent(set, i, i) : no_owner;
+    }
+    char prefix[48];
+    snprintf(prefix, sizeof prefix, "%s%s/", played->prefix, maker->name);
+    size_t first = all->count;
+    subject made;
+    for (size_t index = 0; matrix_subject(index, &made); index++) {
+        outcome results[API_COUNT][API_COUNT];
+        if (!matrix_applies(maker, &made))
+            continue;
+        if (!no_owner)
+            matrix_run(maker, &made, taking_part, results);
+        for (size_t from = 0; from < API_COUNT; from++) {
+            for (size_t to = 0; to < API_COUNT; to++) {
+                const char *absent = no_owner ? no_owner : why_absent(set, from, to);
+                if (absent)
+                    results[from][to] = skip_for(absent);
+                if (joins(maker->apis, from, to))
+                    add_case(all, prefix, made.name, from, to, &results[from][to]);
+            }
+        }
+    }
+    if (all->quiet)
+        return;
+    printf("%-27s ", prefix);
+    print_group(all->cases + first, all->count - first, false);
+}
+
+static bool has_pair(const suite *played, size_t from, size_t to) {
+    return joins(played->apis, from, to) &&
+           (!played->opengl_flags || all_apis[from] == GBT_API_OPENGL || all_apis[to] == GBT_API_OPENGL);
 }
 
 static void verify_suite(report *all, const options *given, const suite *played) {
@@ -92,8 +184,10 @@ static void verify_suite(report *all, const options *given, const suite *played)
         actors[i] = set.ports[i] ? actor_open(hub, set.ports[i]) : NULL;
     for (size_t from = 0; from < API_COUNT; from++)
         for (size_t to = 0; to < API_COUNT; to++)
-            if (has_pair(played, all_apis[from], all_apis[to]))
+            if (has_pair(played, from, to))
                 verify_pair(all, played, &set, actors, from, to);
+    for (const allocator *maker = played->allocators; maker->name; maker++)
+        verify_allocator(all, played, maker, &set, actors);
     for (size_t i = 0; i < API_COUNT; i++)
         actor_close(actors[i]);
     close_hub(hub);
@@ -106,15 +200,14 @@ static void print_json(const report *all) {
     json_number("skipped", (double)all->skipped);
     json_open("cases", '[');
     for (const verified_case *each = all->cases; each < all->cases + all->count; each++) {
-        const outcome *result = &each->result;
         json_open(NULL, '{');
         json_text("name", each->name);
         json_text("from", gbt_api_name(each->from));
         json_text("to", gbt_api_name(each->to));
-        json_text("memory", result->memory ? gbt_memory_route_name(result->memory) : NULL);
-        json_text("sync", result->memory ? gbt_sync_route_name(result->sync) : NULL);
-        json_text("result", result->passed ? "passed" : result->skipped ? "skipped" : "failed");
-        json_text("reason", result->reason);
+        json_text("memory", each->memory ? gbt_memory_route_name(each->memory) : NULL);
+        json_text("sync", each->memory ? gbt_sync_route_name(each->sync) : NULL);
+        json_text("result", each->passed ? "passed" : each->skipped ? "skipped" : "failed");
+        json_text("reason", each->reason);
         json_close();
     }
     json_close();
@@ -123,13 +216,14 @@ static void print_json(const report *all) {
 
 static int run(const options *given) {
     report all = {.quiet = given->json};
-    all.cases = allocate(COUNT_OF(suites) * API_COUNT * API_COUNT * scenario_count * sizeof *all.cases);
     for (size_t i = 0; i < COUNT_OF(suites); i++)
         verify_suite(&all, given, &suites[i]);
     if (given->json)
         print_json(&all);
     else
         printf("%zu passed, %zu failed, %zu skipped\n", all.passed, all.failed, all.skipped);
+    for (size_t i = 0; i < all.count; i++)
+        free(all.cases[i].reason);
     free(all.cases);
     if (!all.passed && !all.failed)
         die("no pair of APIs could be verified; `gpubaton doctor` says what is missing");
@@ -143,4 +237,6 @@ const command verify_command = {
     "For every ordered pair of APIs, writes patterns with one and reads them with the other, and compares\n"
     "every byte: odd sizes, batches, reads that overlap, a slow producer and a slow reader. CUDA and OpenGL\n"
     "are also run as if there were no Vulkan driver, and OpenGL as if it had binary semaphores only.\n"
+    "Then every format and shape, allocated by the library or adopted from each API, passes between every\n"
+    "pair. What a driver cannot share is skipped, with the reason.\n"
     "It fails if a case fails, or if none can run.\n"};

@@ -8,14 +8,15 @@ endfunction()
 gbt_example(vulkan_opengl Vulkan::Vulkan OpenGL::OpenGL)
 gbt_example(opengl_host OpenGL::OpenGL)
 gbt_example(vulkan_host Vulkan::Vulkan)
-set(examples vulkan_opengl opengl_host vulkan_host)
+gbt_example(two_processes)
+set(examples vulkan_opengl opengl_host vulkan_host two_processes)
 
 function(gbt_cuda_example name)
   add_custom_command(OUTPUT ${name}
     COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -std=c++20 -arch=all-major -I${PROJECT_SOURCE_DIR}/include
             -o ${name} ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cu -L${PROJECT_BINARY_DIR} -lgpubaton ${ARGN}
             -Xlinker -rpath,$ORIGIN/..
-    DEPENDS ${name}.cu example.h example_vulkan.h gpubaton VERBATIM)
+    DEPENDS ${name}.cu example.h example_opengl.h example_vulkan.h gpubaton VERBATIM)
   add_custom_target(${name}_example ALL DEPENDS ${name})
 endfunction()
 
@@ -24,6 +25,14 @@ if(GBT_HAVE_CUDA AND NOT GBT_SANITIZE)
   gbt_cuda_example(cuda_vulkan -I${GBT_VULKAN_INCLUDE} -Xlinker ${Vulkan_LIBRARY})
   gbt_cuda_example(cuda_opengl -Xlinker ${OPENGL_opengl_LIBRARY})
   gbt_cuda_example(cuda_host)
-  list(APPEND examples cuda_vulkan cuda_opengl cuda_host)
+  gbt_cuda_example(adopted_graph -Xlinker ${OPENGL_opengl_LIBRARY})
+  list(APPEND examples cuda_vulkan cuda_opengl cuda_host adopted_graph)
+  foreach(library cublas cufft)
+    if(TARGET CUDA::${library})
+      gbt_cuda_example(${library}_opengl -l${library} -Xlinker ${OPENGL_opengl_LIBRARY}
+                       -Xlinker -rpath,${CUDAToolkit_LIBRARY_DIR})
+      list(APPEND examples ${library}_opengl)
+    endif()
+  endforeach()
 endif()
 set(GBT_EXAMPLES ${examples} PARENT_SCOPE)

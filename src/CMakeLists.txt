@@ -1,7 +1,9 @@
 add_library(gpubaton_objects OBJECT
-  core/access.c core/async_read.c core/binary.c core/context.c core/create.c core/detach.c core/device.c core/error.c core/format.c
-  core/handoff.c core/host_io.c core/hub.c core/names.c core/order.c core/planner.c core/pool.c core/port.c core/query.c
-  core/resource.c core/retire.c core/spec.c core/timeline.c core/transfer.c core/view.c
+  core/access.c core/accessor.c core/adopt.c core/async_read.c core/binary.c core/block.c core/context.c
+  core/courier.c core/create.c core/detach.c core/device.c core/error.c core/fence.c core/fence_local.c
+  core/fence_semaphore.c core/format.c core/handoff.c core/host_io.c core/hub.c core/names.c core/order.c
+  core/planner.c core/pool.c core/port.c core/query.c core/refresh.c core/replica.c core/resource.c core/retire.c
+  core/route.c core/share.c core/shuttle.c core/spec.c core/timeline.c core/transfer.c core/view.c
   backend/host/host.c os/posix/os.c)
 set_target_properties(gpubaton_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(gpubaton_objects PRIVATE . ../include)
@@ -17,11 +19,12 @@ function(gbt_add_backend name built includes)
   target_include_directories(gpubaton_objects SYSTEM PRIVATE ${includes})
 endfunction()
 
-gbt_add_backend(cuda ${GBT_HAVE_CUDA} "${CUDAToolkit_INCLUDE_DIRS}" backend.c loader.c memory.c port.c transfer.c)
+gbt_add_backend(cuda ${GBT_HAVE_CUDA} "${CUDAToolkit_INCLUDE_DIRS}"
+                adopt.c backend.c loader.c memory.c port.c texture.c transfer.c)
 gbt_add_backend(vulkan ${GBT_HAVE_VULKAN} "${GBT_VULKAN_INCLUDE}"
-                backend.c commands.c device.c loader.c memory.c port.c semaphore.c transfer.c)
+                adopt.c backend.c barriers.c commands.c device.c image.c loader.c memory.c port.c semaphore.c transfer.c)
 gbt_add_backend(opengl ${GBT_HAVE_OPENGL} "${GBT_EGL_INCLUDE};${GBT_GL_INCLUDE}"
-                backend.c context.c memory.c port.c transfer.c window_system.c)
+                adopt.c backend.c context.c memory.c port.c texture.c transfer.c window_system.c)
 
 add_library(gpubaton SHARED $<TARGET_OBJECTS:gpubaton_objects>)
 add_library(gpubaton_static STATIC $<TARGET_OBJECTS:gpubaton_objects>)

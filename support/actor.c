@@ -10,9 +10,10 @@ enum {
 };
 
 extern const shader fill_buffer_shader, fill_texture_shader, read_buffer_shader, read_texture_shader,
-    spin_shader;
-const shader *const actor_shaders[KERNEL_COUNT] = {&fill_buffer_shader, &fill_texture_shader,
-                                                   &read_buffer_shader, &read_texture_shader, &spin_shader};
+    spin_shader, sample_float_shader, sample_uint_shader, sample_sint_shader;
+const shader *const actor_shaders[KERNEL_COUNT] = {
+    &fill_buffer_shader, &fill_texture_shader, &read_buffer_shader, &read_texture_shader,
+    &spin_shader,        &sample_float_shader, &sample_uint_shader, &sample_sint_shader};
 
 static const pattern_args one_spin = {.width = 1, .height = 1, .count = 1, .seed = SPIN_TURNS};
 
@@ -121,4 +122,61 @@ int64_t actor_first_wrong_byte(actor *self, uint32_t seed) {
             wrong++;
     free(expected);
     return wrong;
+}
+
+static uint8_t *pattern_of(const texel_layout *layout, uint32_t seed) {
+    uint8_t *bytes = allocate(layout->size);
+    for (const texel_piece *piece = layout->pieces; piece < layout->pieces + layout->count; piece++)
+        texel_pattern(piece, seed, bytes + piece->offset);
+    return bytes;
+}
+
+void actor_put_texels(actor *self, gbt_resource texture, uint32_t seed) {
+    texel_layout layout = texel_layout_of(self->hub, texture);
+    uint8_t *bytes = pattern_of(&layout, seed);
+    reserve_snapshot(self, layout.size);
+    self->ops->move_texels(self, texture, &layout, bytes);
+    free(bytes);
+}
+
+void actor_get_texels(actor *self, gbt_resource texture) {
+    texel_layout layout = texel_layout_of(self->hub, texture);
+    reserve_snapshot(self, layout.size);
+    self->ops->move_texels(self, texture, &layout, NULL);
+}
+
+int64_t actor_first_wrong_texel_byte(actor *self, gbt_resource texture, uint32_t seed) {
+    texel_layout layout = texel_layout_of(self->hub, texture);
+    self->ops->finish(self);
+    const uint8_t *got = self->ops->snapshot(self, layout.size);
+    uint8_t *expected = pattern_of(&layout, seed);
+    int64_t wrong = -1;
+    for (const texel_piece *piece = layout.pieces; wrong < 0 && piece < layout.pieces + layout.count; piece++)
+        if (memcmp(got + piece->offset, expected + piece->offset, piece->size) != 0)
+            for (wrong = (int64_t)piece->offset; got[wrong] == expected[wrong];)
+                wrong++;
+    free(expected);
+    return wrong;
+}
+
+void actor_fill_part(actor *self, gbt_resource texture, const texel_piece *piece, uint32_t layer,
+                     uint32_t seed) {
+    pattern_args args = {piece->width, piece->height, piece->width * piece->height, seed, false, piece->plane,
+                         piece->level, layer};
+    self->ops->run(self, KERNEL_FILL_TEXTURE, texture, &args, 1);
+}
+
+const uint32_t *actor_sample(actor *self, gbt_resource texture, const texel_piece *piece, uint32_t layer) {
+    gbt_number number = format_info(piece->format).number;
+    pattern_args args = {piece->width,          piece->height, piece->width * piece->height,
+                         .plane = piece->plane, piece->level,  layer};
+    uint64_t size = (uint64_t)args.count * 4 * sizeof(uint32_t);
+    reserve_snapshot(self, size);
+    self->ops->run(self,
+                   number == GBT_NUMBER_UINT   ? KERNEL_SAMPLE_UINT
+                   : number == GBT_NUMBER_SINT ? KERNEL_SAMPLE_SINT
+                                               : KERNEL_SAMPLE_FLOAT,
+                   texture, &args, 1);
+    self->ops->finish(self);
+    return self->ops->snapshot(self, size);
 }

@@ -6,6 +6,7 @@
 #include "support/app.h"
 #include "support/embedded.h"
 #include "support/kernels/pattern.h"
+#include "support/texels.h"
 
 typedef enum actor_kernel {
     KERNEL_FILL_BUFFER,
@@ -13,6 +14,9 @@ typedef enum actor_kernel {
     KERNEL_READ_BUFFER,
     KERNEL_READ_TEXTURE,
     KERNEL_SPIN,
+    KERNEL_SAMPLE_FLOAT,
+    KERNEL_SAMPLE_UINT,
+    KERNEL_SAMPLE_SINT,
     KERNEL_COUNT
 } actor_kernel;
 
@@ -29,6 +33,8 @@ typedef struct actor_ops {
     void (*finish)(actor *self);
     /* Called after finish. */
     const void *(*snapshot)(actor *self, uint64_t size);
+    /* Enqueues copies of every piece: from `bytes`, or if that is NULL to the snapshot. */
+    void (*move_texels)(actor *self, gbt_resource texture, const texel_layout *layout, const uint8_t *bytes);
 } actor_ops;
 
 struct actor {
@@ -57,8 +63,25 @@ void actor_stall(actor *self, double seconds);
 /* Waits for the last snapshot, and gives the offset of its first wrong byte, or -1. */
 int64_t actor_first_wrong_byte(actor *self, uint32_t seed);
 
+/* The same for textures of any format and shape, with the API's copy commands and texel_pattern. */
+void actor_put_texels(actor *self, gbt_resource texture, uint32_t seed);
+void actor_get_texels(actor *self, gbt_resource texture);
+int64_t actor_first_wrong_texel_byte(actor *self, gbt_resource texture, uint32_t seed);
+
+/* Samples one layer of a piece of a held 2D, array or cube texture through the API's view of that part, and
+ * waits. Gives four words for each texel: floats, or integers for an integer format. Not for the host. */
+const uint32_t *actor_sample(actor *self, gbt_resource texture, const texel_piece *piece, uint32_t layer);
+
 /* The pattern as bytes; `size` is rounded up to whole words. */
 void pattern_bytes(void *out, uint64_t size, bool is_float, uint32_t seed);
+
+/* Enqueues a kernel that stores pattern_word of x and y in one layer of a piece of a held RGBA8 array. */
+void actor_fill_part(actor *self, gbt_resource texture, const texel_piece *piece, uint32_t layer,
+                     uint32_t seed);
+
+static inline bool actor_wants_part(actor_kernel kernel, const pattern_args *args) {
+    return kernel > KERNEL_SPIN || args->level || args->layer;
+}
 
 static inline uint32_t pattern_groups(uint32_t threads) {
     return (threads + PATTERN_GROUP - 1) / PATTERN_GROUP;

@@ -1,4 +1,6 @@
 /* The context is current only inside these functions, so the library always meets a thread without one. */
+#include <string.h>
+
 #include "support/actor.h"
 #include "support/cu.h"
 
@@ -12,8 +14,9 @@ typedef struct cuda_state {
 } cuda_state;
 
 static actor *open_actor(gbt_port *port) {
-    static const char *const names[KERNEL_COUNT] = {"fill_buffer", "fill_texture", "read_buffer",
-                                                    "read_texture", "spin"};
+    static const char *const names[KERNEL_COUNT] = {"fill_buffer",  "fill_texture", "read_buffer",
+                                                    "read_texture", "spin",         "sample_float",
+                                                    "sample_uint",  "sample_sint"};
     cuda_state *own = allocate(sizeof *own);
     cu_enter(port);
     own->module = cu_module(&pattern_module);
@@ -40,11 +43,24 @@ static void resize_snapshot(actor *self, uint64_t size) {
     cu_leave();
 }
 
+static gbt_cuda_part part_of(const actor *self, gbt_resource texture, uint32_t plane, uint32_t level,
+                             uint32_t layer) {
+    gbt_cuda_part part = {.struct_size = sizeof part};
+    must(gbt_cuda_get_part(self->port, texture, plane, level, layer, &part));
+    return part;
+}
+
 static void run(actor *self, actor_kernel kernel, gbt_resource resource, const pattern_args *args,
                 uint32_t times) {
     cuda_state *own = (cuda_state *)self;
     pattern_launch launch = {.args = *args, .snapshot = (uintptr_t)own->snapshot};
-    if (kernel != KERNEL_SPIN) {
+    if (actor_wants_part(kernel, args)) {
+        gbt_cuda_part part = part_of(self, resource, args->plane, args->level, args->layer);
+        launch.shared = kernel == KERNEL_FILL_TEXTURE ? part.surface : part.texture;
+        launch.shape = part.shape;
+        launch.args.layer = part.layer;
+        launch.normalized = resource_info(self->hub, resource).levels > 1;
+    } else if (kernel != KERNEL_SPIN) {
         launch.shared = kernel == KERNEL_FILL_TEXTURE   ? gbt_cuda_surface(self->port, resource)
                         : kernel == KERNEL_READ_TEXTURE ? gbt_cuda_texture(self->port, resource)
                                                         : gbt_cuda_pointer(self->port, resource);
@@ -69,4 +85,46 @@ static const void *snapshot(actor *self, uint64_t size) {
     return ((cuda_state *)self)->snapshot;
 }
 
-const actor_ops cuda_actor = {open_actor, close_actor, resize_snapshot, run, finish, snapshot};
+static void move_layer(const actor *self, const gbt_cuda_part *part, const texel_piece *piece, uint8_t *host,
+                       uint32_t depth, bool upload) {
+    CUmemorytype type = part->array ? CU_MEMORYTYPE_ARRAY : CU_MEMORYTYPE_DEVICE;
+    size_t row = (size_t)piece->width * gbt_format_size(piece->format);
+    CUDA_MEMCPY3D copy = {.srcZ = upload ? 0 : part->layer,
+                          .srcMemoryType = upload ? CU_MEMORYTYPE_HOST : type,
+                          .srcHost = host,
+                          .srcDevice = part->pointer,
+                          .srcArray = part->array,
+                          .srcPitch = upload ? row : part->row_pitch,
+                          .srcHeight = piece->height,
+                          .dstZ = upload ? part->layer : 0,
+                          .dstMemoryType = upload ? type : CU_MEMORYTYPE_HOST,
+                          .dstHost = host,
+                          .dstDevice = part->pointer,
+                          .dstArray = part->array,
+                          .dstPitch = upload ? part->row_pitch : row,
+                          .dstHeight = piece->height,
+                          .WidthInBytes = row,
+                          .Height = piece->height,
+                          .Depth = depth};
+    cu_enter(self->port);
+    CU(cuMemcpy3DAsync, &copy, gbt_cuda_stream(self->port));
+    cu_leave();
+}
+
+static void move_texels(actor *self, gbt_resource texture, const texel_layout *layout, const uint8_t *bytes) {
+    uint8_t *pinned = ((cuda_state *)self)->snapshot;
+    uint32_t layers = layout->info.layers;
+    if (bytes) {
+        finish(self);
+        memcpy(pinned, bytes, layout->size);
+    }
+    for (const texel_piece *piece = layout->pieces; piece < layout->pieces + layout->count; piece++) {
+        for (uint32_t layer = 0; layer < layers; layer++) {
+            gbt_cuda_part part = part_of(self, texture, piece->plane, piece->level, layer);
+            move_layer(self, &part, piece, pinned + piece->offset + piece->size / layers * layer,
+                       piece->depth / layers, bytes);
+        }
+    }
+}
+
+const actor_ops cuda_actor = {open_actor, close_actor, resize_snapshot, run, finish, snapshot, move_texels};

@@ -68,4 +68,14 @@ static const void *snapshot(actor *self, uint64_t size) {
     return ((host_state *)self)->snapshot;
 }
 
-const actor_ops host_actor = {open_actor, close_actor, resize_snapshot, run, finish, snapshot};
+static void move_texels(actor *self, gbt_resource texture, const texel_layout *layout, const uint8_t *bytes) {
+    uint8_t *snapshot = ((host_state *)self)->snapshot;
+    for (const texel_piece *piece = layout->pieces; piece < layout->pieces + layout->count; piece++) {
+        const gbt_region *region = GBT_DESC(gbt_region, .level = piece->level, .plane = piece->plane);
+        must(bytes
+                 ? gbt_host_write_texture(self->port, texture, region, bytes + piece->offset, piece->size)
+                 : gbt_host_read_texture(self->port, texture, region, snapshot + piece->offset, piece->size));
+    }
+}
+
+const actor_ops host_actor = {open_actor, close_actor, resize_snapshot, run, finish, snapshot, move_texels};

@@ -13,7 +13,7 @@ typedef struct opengl_state {
 static actor *open_actor(gbt_port *port) {
     opengl_state *own = allocate(sizeof *own);
     gl_load(port);
-    for (size_t i = 0; i < KERNEL_COUNT; i++)
+    for (size_t i = 0; i <= KERNEL_SPIN; i++)
         own->programs[i] = gl_compute_program(actor_shaders[i]);
     gl.CreateBuffers(1, &own->snapshot);
     return &own->base;
@@ -42,10 +42,14 @@ static void run(actor *self, actor_kernel kernel, gbt_resource resource, const p
     if (kernel == KERNEL_FILL_BUFFER || kernel == KERNEL_READ_BUFFER)
         gl.BindBufferBase(GL_SHADER_STORAGE_BUFFER, 0, gbt_opengl_buffer(self->port, resource));
     else if (kernel == KERNEL_FILL_TEXTURE)
-        gl.BindImageTexture(2, gbt_opengl_texture(self->port, resource), 0, GL_FALSE, 0, GL_WRITE_ONLY,
-                            args->is_float ? GL_RGBA32F : GL_RGBA8);
+        gl.BindImageTexture(2, gbt_opengl_part(self->port, resource, args->plane, args->level, args->layer),
+                            0, GL_FALSE, 0, GL_WRITE_ONLY, args->is_float ? GL_RGBA32F : GL_RGBA8);
     else if (kernel == KERNEL_READ_TEXTURE)
         gl.BindTextureUnit(3, gbt_opengl_texture(self->port, resource));
+    else if (kernel > KERNEL_SPIN)
+        gl.BindTextureUnit(3, gbt_opengl_part(self->port, resource, args->plane, args->level, args->layer));
+    if (!own->programs[kernel])
+        own->programs[kernel] = gl_compute_program(actor_shaders[kernel]);
     gl_use(own->programs[kernel], args);
     for (uint32_t i = 0; i < times; i++) {
         gl.DispatchCompute(pattern_groups(args->width), pattern_groups(args->height), 1);
@@ -68,4 +72,38 @@ static const void *snapshot(actor *self, uint64_t size) {
     return own->bytes;
 }
 
-const actor_ops opengl_actor = {open_actor, close_actor, resize_snapshot, run, finish, snapshot};
+static void put_piece(GLuint name, gbt_shape shape, const texel_piece *piece, const uint8_t *bytes) {
+    native_format format = native_format_of(piece->format);
+    GLint level = (GLint)piece->level;
+    GLsizei width = (GLsizei)piece->width, height = (GLsizei)piece->height, depth = (GLsizei)piece->depth;
+    if (shape == GBT_SHAPE_1D)
+        gl.TextureSubImage1D(name, level, 0, width, format.gl_layout, format.gl_type, bytes);
+    else if (shape == GBT_SHAPE_2D || shape == GBT_SHAPE_1D_ARRAY)
+        gl.TextureSubImage2D(name, level, 0, 0, width, height * depth, format.gl_layout, format.gl_type,
+                             bytes);
+    else
+        gl.TextureSubImage3D(name, level, 0, 0, 0, width, height, depth, format.gl_layout, format.gl_type,
+                             bytes);
+}
+
+static void move_texels(actor *self, gbt_resource texture, const texel_layout *layout, const uint8_t *bytes) {
+    gl.PixelStorei(GL_PACK_ALIGNMENT, 1);
+    gl.PixelStorei(GL_UNPACK_ALIGNMENT, 1);
+    gl.BindBuffer(GL_PIXEL_PACK_BUFFER, ((opengl_state *)self)->snapshot);
+    for (const texel_piece *piece = layout->pieces; piece < layout->pieces + layout->count; piece++) {
+        native_format format = native_format_of(piece->format);
+        GLuint name = piece->format == layout->info.format
+                          ? gbt_opengl_texture(self->port, texture)
+                          : gbt_opengl_part(self->port, texture, piece->plane, 0, 0);
+        if (bytes)
+            put_piece(name, layout->info.shape, piece, bytes + piece->offset);
+        else
+            gl.GetTextureImage(name, (GLint)piece->level, format.gl_layout, format.gl_type,
+                               (GLsizei)layout->size, as_pointer(piece->offset));
+    }
+    gl.BindBuffer(GL_PIXEL_PACK_BUFFER, 0);
+    gl.PixelStorei(GL_PACK_ALIGNMENT, 4);
+    gl.PixelStorei(GL_UNPACK_ALIGNMENT, 4);
+}
+
+const actor_ops opengl_actor = {open_actor, close_actor, resize_snapshot, run, finish, snapshot, move_texels};

@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "support/actor.h"
 #include "support/vk.h"
 
@@ -12,8 +14,8 @@ typedef struct vulkan_state {
 
 static actor *open_actor(gbt_port *port) {
     vulkan_state *own = allocate(sizeof *own);
-    vk_gpu_open(&own->gpu, port);
-    for (size_t i = 0; i < KERNEL_COUNT; i++)
+    vk_gpu_open_with(&own->gpu, port, VK_FILTER_NEAREST); /* integer formats have no other */
+    for (size_t i = 0; i <= KERNEL_SPIN; i++)
         own->pipelines[i] = vk_compute_pipeline(&own->gpu, actor_shaders[i]);
     return &own->base;
 }
@@ -50,9 +52,13 @@ static void run(actor *self, actor_kernel kernel, gbt_resource resource, const p
     if (kernel == KERNEL_FILL_BUFFER || kernel == KERNEL_READ_BUFFER)
         bindings.first = gbt_vulkan_buffer(self->port, resource);
     else if (kernel == KERNEL_FILL_TEXTURE)
-        bindings.storage = gbt_vulkan_image_view(self->port, resource);
+        bindings.storage = gbt_vulkan_part_view(self->port, resource, args->plane, args->level, args->layer);
     else if (kernel == KERNEL_READ_TEXTURE)
         bindings.sampled = gbt_vulkan_image_view(self->port, resource);
+    else if (kernel > KERNEL_SPIN)
+        bindings.sampled = gbt_vulkan_part_view(self->port, resource, args->plane, args->level, args->layer);
+    if (!own->pipelines[kernel])
+        own->pipelines[kernel] = vk_compute_pipeline(&own->gpu, actor_shaders[kernel]);
     VkDescriptorSet set = vk_descriptor_set(&own->gpu, bindings);
 
     VkCommandBuffer commands = own->pending[own->pending_count++] = vk_begin(vk_new_commands(&own->gpu));
@@ -71,4 +77,35 @@ static const void *snapshot(actor *self, uint64_t size) {
     return ((vulkan_state *)self)->snapshot.data;
 }
 
-const actor_ops vulkan_actor = {open_actor, close_actor, resize_snapshot, run, finish, snapshot};
+static void move_texels(actor *self, gbt_resource texture, const texel_layout *layout, const uint8_t *bytes) {
+    vulkan_state *own = (vulkan_state *)self;
+    if (bytes || own->pending_count == VK_GPU_SETS)
+        finish(self);
+    if (bytes)
+        memcpy(own->snapshot.data, bytes, layout->size);
+    bool volume = layout->info.shape == GBT_SHAPE_3D;
+    VkImageLayout copying =
+        bytes ? VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL : VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL;
+    VkImageAspectFlags aspect = layout->info.format == GBT_FORMAT_DEPTH32_FLOAT ? VK_IMAGE_ASPECT_DEPTH_BIT
+                                                                                : VK_IMAGE_ASPECT_COLOR_BIT;
+    VkCommandBuffer commands = own->pending[own->pending_count++] = vk_begin(vk_new_commands(&own->gpu));
+    for (const texel_piece *piece = layout->pieces; piece < layout->pieces + layout->count; piece++) {
+        VkImage image = gbt_vulkan_plane_image(self->port, texture, piece->plane);
+        VkBufferImageCopy texels = {piece->offset,
+                                    .imageSubresource = {aspect, piece->level, 0, volume ? 1 : piece->depth},
+                                    .imageExtent = {piece->width, piece->height, volume ? piece->depth : 1}};
+        if (!piece->level)
+            vk_transition_aspect(commands, image, aspect, VK_IMAGE_LAYOUT_GENERAL, copying);
+        if (bytes)
+            vk.CmdCopyBufferToImage(commands, own->snapshot.buffer, image, copying, 1, &texels);
+        else
+            vk.CmdCopyImageToBuffer(commands, image, copying, own->snapshot.buffer, 1, &texels);
+        if (piece->level + 1 == layout->info.levels)
+            vk_transition_aspect(commands, image, aspect, copying, VK_IMAGE_LAYOUT_GENERAL);
+    }
+    if (!bytes)
+        vk_barrier(commands);
+    vk_submit(&own->gpu, vk_end(commands));
+}
+
+const actor_ops vulkan_actor = {open_actor, close_actor, resize_snapshot, run, finish, snapshot, move_texels};

@@ -24,6 +24,10 @@ void *allocate(size_t size);
 /* A function of a shared library, or death. */
 void (*load_function(const char *library, const char *name))(void);
 
+static inline void *as_pointer(uint64_t number) {
+    return (void *)(uintptr_t)number; /* NOLINT(performance-no-int-to-ptr) */
+}
+
 double seconds_now(void);
 
 /* A port on a context of the library's making, on the hub's device. */

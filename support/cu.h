@@ -11,16 +11,20 @@
 
 /* clang-format off */
 #define CU_FUNCTIONS(X) \
-    X(cuArray3DCreate) X(cuArrayDestroy) X(cuCtxCreate_v2) X(cuCtxDestroy) X(cuCtxGetCurrent) X(cuCtxPopCurrent) \
-    X(cuCtxPushCurrent) X(cuCtxSetCurrent) X(cuDestroyExternalMemory) X(cuDestroyExternalSemaphore) \
-    X(cuExternalMemoryGetMappedBuffer) X(cuGetErrorName) X(cuGraphDestroy) X(cuGraphicsMapResources) \
+    X(cuArray3DCreate) X(cuArrayDestroy) X(cuCtxCreate_v2) X(cuCtxDestroy) X(cuCtxGetCurrent) \
+    X(cuCtxGetDevice) X(cuCtxPopCurrent) X(cuCtxPushCurrent) X(cuCtxSetCurrent) X(cuCtxSynchronize) \
+    X(cuDestroyExternalMemory) X(cuDestroyExternalSemaphore) X(cuEventCreate) X(cuEventDestroy) \
+    X(cuEventRecord) X(cuExternalMemoryGetMappedBuffer) X(cuGetErrorName) X(cuGraphDestroy) \
+    X(cuGraphExecDestroy) X(cuGraphInstantiateWithFlags) X(cuGraphLaunch) X(cuGraphicsMapResources) \
     X(cuGraphicsResourceGetMappedPointer) X(cuGraphicsUnmapResources) X(cuGraphicsUnregisterResource) \
-    X(cuImportExternalMemory) X(cuImportExternalSemaphore) X(cuLaunchKernel) X(cuMemFree) \
-    X(cuMemFreeHost) X(cuMemGetInfo) X(cuMemHostAlloc) \
-    X(cuMemcpy2DAsync) X(cuMemcpyDtoH) X(cuMemsetD32Async) X(cuModuleGetFunction) X(cuModuleLoadData) \
+    X(cuImportExternalMemory) X(cuImportExternalSemaphore) X(cuLaunchKernel) X(cuMemAddressFree) \
+    X(cuMemAddressReserve) X(cuMemAlloc) X(cuMemCreate) X(cuMemFree) X(cuMemFreeHost) \
+    X(cuMemGetAllocationGranularity) X(cuMemGetInfo) X(cuMemHostAlloc) X(cuMemMap) X(cuMemRelease) \
+    X(cuMemSetAccess) X(cuMemUnmap) X(cuMemcpy2DAsync) X(cuMemcpy3DAsync) X(cuMemcpyAsync) X(cuMemcpyDtoH) \
+    X(cuMemsetD32Async) X(cuMipmappedArrayGetLevel) X(cuModuleGetFunction) X(cuModuleLoadData) \
     X(cuModuleUnload) X(cuSignalExternalSemaphoresAsync) X(cuStreamBeginCapture) X(cuStreamCreate) \
-    X(cuStreamEndCapture) X(cuStreamSynchronize) X(cuSurfObjectCreate) X(cuSurfObjectDestroy) \
-    X(cuWaitExternalSemaphoresAsync)
+    X(cuStreamDestroy) X(cuStreamEndCapture) X(cuStreamQuery) X(cuStreamSynchronize) X(cuStreamWaitEvent) \
+    X(cuSurfObjectCreate) X(cuSurfObjectDestroy) X(cuWaitExternalSemaphoresAsync) X(cuDeviceGetCount)
 /* clang-format on */
 
 /* Every driver has it, but each toolkit declares only its own newest form. */

@@ -12,15 +12,20 @@
 
 /* clang-format off */
 #define GL_FUNCTIONS(X) \
-    X(AttachShader) X(BindBuffer) X(BindBufferBase) X(BindBuffersBase) X(BindFramebuffer) X(BindImageTexture) \
-    X(BindTextureUnit) X(BindVertexArray) X(BlendFunc) X(BlitNamedFramebuffer) \
-    X(ClearNamedFramebufferfv) X(CompileShader) X(CreateBuffers) \
-    X(CreateFramebuffers) X(CreateProgram) X(CreateShader) X(CreateVertexArrays) X(DeleteBuffers) \
-    X(DeleteFramebuffers) X(DeleteProgram) X(DeleteShader) X(DeleteVertexArrays) X(DispatchCompute) X(DrawArrays) \
-    X(Enable) X(EnableVertexArrayAttrib) X(Finish) X(Flush) X(GetError) X(GetIntegerv) X(GetNamedBufferSubData) \
-    X(GetProgramInfoLog) X(GetProgramiv) X(GetShaderInfoLog) X(GetShaderiv) X(IsBuffer) X(LinkProgram) \
-    X(MemoryBarrier) X(NamedBufferData) X(NamedFramebufferTexture) X(PixelStorei) X(ShaderSource) \
-    X(TextureSubImage2D) X(Uniform4uiv) X(UseProgram) X(VertexArrayAttribBinding) X(VertexArrayAttribFormat) \
+    X(AttachShader) X(BindBuffer) X(BindBufferBase) X(BindBuffersBase) X(BindFramebuffer) \
+    X(BindImageTexture) X(BindTexture) X(BindTextureUnit) X(BindVertexArray) X(BlendFunc) \
+    X(BlitNamedFramebuffer) X(ClearNamedFramebufferfv) X(CompileShader) X(CreateBuffers) \
+    X(CreateFramebuffers) X(CreateProgram) X(CreateRenderbuffers) X(CreateShader) X(CreateTextures) \
+    X(CreateVertexArrays) X(DeleteBuffers) X(DeleteFramebuffers) X(DeleteProgram) X(DeleteRenderbuffers) \
+    X(DeleteShader) X(DeleteTextures) X(DeleteVertexArrays) X(DispatchCompute) X(DrawArrays) X(Enable) \
+    X(EnableVertexArrayAttrib) X(Finish) X(Flush) X(GenerateTextureMipmap) X(GetError) X(GetIntegerv) \
+    X(GetNamedBufferSubData) X(GetProgramInfoLog) X(GetProgramiv) X(GetShaderInfoLog) X(GetShaderiv) \
+    X(GetTextureImage) X(IsBuffer) X(IsTexture) X(LinkProgram) X(MemoryBarrier) X(NamedBufferData) \
+    X(NamedBufferSubData) X(NamedFramebufferRenderbuffer) X(NamedFramebufferTexture) \
+    X(NamedRenderbufferStorageMultisample) X(PixelStorei) X(ReadPixels) X(ShaderSource) X(TexImage2D) \
+    X(TextureBuffer) X(TextureParameteri) X(TextureStorage1D) X(TextureStorage2D) \
+    X(TextureStorage2DMultisample) X(TextureStorage3D) X(TextureSubImage1D) X(TextureSubImage2D) \
+    X(TextureSubImage3D) X(Uniform4uiv) X(UseProgram) X(VertexArrayAttribBinding) X(VertexArrayAttribFormat) \
     X(VertexArrayVertexBuffer) X(Viewport)
 /* clang-format on */
 

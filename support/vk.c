@@ -43,6 +43,10 @@ static void create_layouts(vk_gpu *gpu) {
 }
 
 void vk_gpu_open(vk_gpu *gpu, gbt_port *port) {
+    vk_gpu_open_with(gpu, port, VK_FILTER_LINEAR);
+}
+
+void vk_gpu_open_with(vk_gpu *gpu, gbt_port *port, VkFilter filter) {
     vk_load();
     *gpu = (vk_gpu){.handles.struct_size = sizeof gpu->handles};
     must(gbt_vulkan_get_handles(port, &gpu->handles));
@@ -52,8 +56,8 @@ void vk_gpu_open(vk_gpu *gpu, gbt_port *port) {
                                     gpu->handles.queue_family};
     VK(CreateCommandPool, gpu->device, &pool, NULL, &gpu->pool);
     VkSamplerCreateInfo sampler = {.sType = VK_STRUCTURE_TYPE_SAMPLER_CREATE_INFO,
-                                   .magFilter = VK_FILTER_LINEAR,
-                                   .minFilter = VK_FILTER_LINEAR,
+                                   .magFilter = filter,
+                                   .minFilter = filter,
                                    .addressModeU = VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE,
                                    .addressModeV = VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE};
     VK(CreateSampler, gpu->device, &sampler, NULL, &gpu->sampler);
@@ -182,33 +186,42 @@ void vk_barrier(VkCommandBuffer commands) {
 }
 
 void vk_transition(VkCommandBuffer commands, VkImage image, VkImageLayout from, VkImageLayout to) {
-    VkImageMemoryBarrier barrier = {.sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
-                                    .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
-                                    .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT,
-                                    .oldLayout = from,
-                                    .newLayout = to,
-                                    .srcQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
-                                    .dstQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
-                                    .image = image,
-                                    .subresourceRange = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1}};
+    vk_transition_aspect(commands, image, VK_IMAGE_ASPECT_COLOR_BIT, from, to);
+}
+
+void vk_transition_aspect(VkCommandBuffer commands, VkImage image, VkImageAspectFlags aspect,
+                          VkImageLayout from, VkImageLayout to) {
+    VkImageMemoryBarrier barrier = {
+        .sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
+        .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
+        .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT,
+        .oldLayout = from,
+        .newLayout = to,
+        .srcQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
+        .dstQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
+        .image = image,
+        .subresourceRange = {aspect, 0, VK_REMAINING_MIP_LEVELS, 0, VK_REMAINING_ARRAY_LAYERS}};
     vk.CmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0,
                           0, NULL, 0, NULL, 1, &barrier);
 }
 
-VkDeviceMemory vk_allocate(const vk_gpu *gpu, VkMemoryRequirements needs, VkMemoryPropertyFlags properties,
-                           const void *next) {
+uint32_t vk_memory_type(const vk_gpu *gpu, VkMemoryRequirements needs, VkMemoryPropertyFlags properties) {
     VkPhysicalDeviceMemoryProperties offered;
     vk.GetPhysicalDeviceMemoryProperties(gpu->handles.physical_device, &offered);
-    for (uint32_t type = 0; type < offered.memoryTypeCount; type++) {
-        if (!(needs.memoryTypeBits >> type & 1) ||
-            (offered.memoryTypes[type].propertyFlags & properties) != properties)
-            continue;
-        VkDeviceMemory memory;
-        VkMemoryAllocateInfo info = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, next, needs.size, type};
-        VK(AllocateMemory, gpu->device, &info, NULL, &memory);
-        return memory;
-    }
+    for (uint32_t type = 0; type < offered.memoryTypeCount; type++)
+        if (needs.memoryTypeBits >> type & 1 &&
+            (offered.memoryTypes[type].propertyFlags & properties) == properties)
+            return type;
     die("Vulkan has no memory with properties 0x%x", properties);
+}
+
+VkDeviceMemory vk_allocate(const vk_gpu *gpu, VkMemoryRequirements needs, VkMemoryPropertyFlags properties,
+                           const void *next) {
+    VkDeviceMemory memory;
+    VkMemoryAllocateInfo info = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, next, needs.size,
+                                 vk_memory_type(gpu, needs, properties)};
+    VK(AllocateMemory, gpu->device, &info, NULL, &memory);
+    return memory;
 }
 
 vk_host_buffer vk_host_buffer_create(const vk_gpu *gpu, uint64_t size) {

@@ -13,24 +13,25 @@
 /* clang-format off */
 #define VK_FUNCTIONS(X) \
     X(AcquireNextImageKHR) X(AllocateCommandBuffers) X(AllocateDescriptorSets) X(AllocateMemory) \
-    X(BeginCommandBuffer) X(BindBufferMemory) X(BindImageMemory) X(CmdBeginRenderPass) X(CmdBindDescriptorSets) \
-    X(CmdBindPipeline) X(CmdBindVertexBuffers) X(CmdBlitImage) X(CmdClearColorImage) X(CmdCopyBufferToImage) \
-    X(CmdCopyImageToBuffer) X(CmdDispatch) X(CmdDraw) X(CmdEndRenderPass) \
-    X(CmdPipelineBarrier) X(CmdPushConstants) X(CreateBuffer) X(CreateCommandPool) X(CreateComputePipelines) \
-    X(CreateDescriptorPool) X(CreateDescriptorSetLayout) X(CreateDevice) X(CreateFence) X(CreateFramebuffer) \
-    X(CreateGraphicsPipelines) X(CreateImage) X(CreateImageView) X(CreateInstance) X(CreatePipelineLayout) \
-    X(CreateRenderPass) X(CreateSampler) X(CreateSemaphore) X(CreateShaderModule) X(CreateSwapchainKHR) \
-    X(DestroyBuffer) X(DestroyCommandPool) X(DestroyDescriptorPool) X(DestroyDescriptorSetLayout) \
-    X(DestroyDevice) X(DestroyFence) X(DestroyFramebuffer) X(DestroyImage) X(DestroyImageView) \
-    X(DestroyInstance) X(DestroyPipeline) X(DestroyPipelineLayout) X(DestroyRenderPass) X(DestroySampler) \
-    X(DestroySemaphore) X(DestroyShaderModule) X(DestroySurfaceKHR) X(DestroySwapchainKHR) X(EndCommandBuffer) \
+    X(BeginCommandBuffer) X(BindBufferMemory) X(BindImageMemory) X(CmdBeginRenderPass) \
+    X(CmdBindDescriptorSets) X(CmdBindPipeline) X(CmdBindVertexBuffers) X(CmdBlitImage) \
+    X(CmdClearColorImage) X(CmdClearDepthStencilImage) X(CmdCopyBufferToImage) X(CmdCopyImageToBuffer) \
+    X(CmdDispatch) X(CmdDraw) X(CmdEndRenderPass) X(CmdPipelineBarrier) X(CmdPushConstants) X(CreateBuffer) \
+    X(CreateCommandPool) X(CreateComputePipelines) X(CreateDescriptorPool) X(CreateDescriptorSetLayout) \
+    X(CreateDevice) X(CreateFence) X(CreateFramebuffer) X(CreateGraphicsPipelines) X(CreateImage) \
+    X(CreateImageView) X(CreateInstance) X(CreatePipelineLayout) X(CreateRenderPass) X(CreateSampler) \
+    X(CreateSemaphore) X(CreateShaderModule) X(CreateSwapchainKHR) X(DestroyBuffer) X(DestroyCommandPool) \
+    X(DestroyDescriptorPool) X(DestroyDescriptorSetLayout) X(DestroyDevice) X(DestroyFence) \
+    X(DestroyFramebuffer) X(DestroyImage) X(DestroyImageView) X(DestroyInstance) X(DestroyPipeline) \
+    X(DestroyPipelineLayout) X(DestroyRenderPass) X(DestroySampler) X(DestroySemaphore) \
+    X(DestroyShaderModule) X(DestroySurfaceKHR) X(DestroySwapchainKHR) X(EndCommandBuffer) \
     X(EnumeratePhysicalDevices) X(FreeCommandBuffers) X(FreeMemory) X(GetBufferMemoryRequirements) \
     X(GetDeviceProcAddr) X(GetDeviceQueue) X(GetImageMemoryRequirements) X(GetInstanceProcAddr) \
-    X(GetPhysicalDeviceMemoryProperties) X(GetPhysicalDeviceProperties) \
-    X(GetPhysicalDeviceSurfaceCapabilitiesKHR) X(GetPhysicalDeviceSurfaceFormatsKHR) \
-    X(GetPhysicalDeviceSurfaceSupportKHR) X(GetSwapchainImagesKHR) X(MapMemory) X(QueuePresentKHR) \
-    X(QueueSubmit) X(QueueWaitIdle) X(ResetDescriptorPool) X(ResetFences) X(SignalSemaphore) \
-    X(UpdateDescriptorSets) X(WaitForFences)
+    X(GetPhysicalDeviceImageFormatProperties) X(GetPhysicalDeviceMemoryProperties) \
+    X(GetPhysicalDeviceProperties) X(GetPhysicalDeviceSurfaceCapabilitiesKHR) \
+    X(GetPhysicalDeviceSurfaceFormatsKHR) X(GetPhysicalDeviceSurfaceSupportKHR) X(GetSwapchainImagesKHR) \
+    X(MapMemory) X(QueuePresentKHR) X(QueueSubmit) X(QueueWaitIdle) X(ResetDescriptorPool) X(ResetFences) \
+    X(SignalSemaphore) X(UpdateDescriptorSets) X(WaitForFences)
 /* clang-format on */
 
 #define VK_DECLARE(name) PFN_vk##name name;
@@ -56,6 +57,8 @@ typedef struct vk_gpu {
 } vk_gpu;
 
 void vk_gpu_open(vk_gpu *gpu, gbt_port *port);
+/* The same with another filter than the linear one. */
+void vk_gpu_open_with(vk_gpu *gpu, gbt_port *port, VkFilter filter);
 void vk_gpu_close(vk_gpu *gpu);
 void vk_finish(const vk_gpu *gpu);
 
@@ -84,8 +87,12 @@ void vk_dispatch(const vk_gpu *gpu, VkCommandBuffer commands, VkPipeline pipelin
                  const void *args, uint32_t groups_x, uint32_t groups_y);
 /* Orders everything before against everything after, the host's reads included. */
 void vk_barrier(VkCommandBuffer commands);
+/* Of every level and layer. */
+void vk_transition_aspect(VkCommandBuffer commands, VkImage image, VkImageAspectFlags aspect,
+                          VkImageLayout from, VkImageLayout to);
 void vk_transition(VkCommandBuffer commands, VkImage image, VkImageLayout from, VkImageLayout to);
 
+uint32_t vk_memory_type(const vk_gpu *gpu, VkMemoryRequirements needs, VkMemoryPropertyFlags properties);
 VkDeviceMemory vk_allocate(const vk_gpu *gpu, VkMemoryRequirements needs, VkMemoryPropertyFlags properties,
                            const void *next);
 

@@ -1,10 +1,12 @@
-set(groups access cuda devices errors host lifetime model opengl ordering pool steady threads vulkan)
+set(groups access adopt adopt_opengl copies cuda devices errors fence host lifetime model opengl ordering pool share
+           steady textures threads vulkan)
 list(TRANSFORM groups REPLACE ".+" "test_\\0.c" OUTPUT_VARIABLE sources)
-add_executable(gpubaton_tests ${sources} harness.c main.c own_vulkan.c taps.c)
+add_executable(gpubaton_tests ${sources} harness.c main.c own_vulkan.c peer.c taps.c)
 target_include_directories(gpubaton_tests PRIVATE ../src) # for taps.c
 target_link_libraries(gpubaton_tests PRIVATE gbt_support gpubaton_static ${GBT_CMOCKA} Threads::Threads)
 target_link_options(gpubaton_tests PRIVATE
-                    LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=gbti_order_begin)
+                    LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=gbti_order_begin
+                    LINKER:--wrap=gbti_vk_make_device,--wrap=gbti_cu_describe)
 
 add_executable(gpubaton_glx_tests test_glx.c harness.c)
 target_link_libraries(gpubaton_glx_tests PRIVATE gbt_support gpubaton ${GBT_CMOCKA} OpenGL::GLX X11::X11)

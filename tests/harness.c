@@ -1,5 +1,6 @@
 #include "harness.h"
 
+#include <dirent.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -51,8 +52,12 @@ static void close_hub(void) {
 }
 
 void restart_hub(uint32_t disabled_apis) {
+    restart_hub_with(disabled_apis, 0);
+}
+
+void restart_hub_with(uint32_t disabled_apis, uint32_t flags) {
     close_hub();
-    OK(gbt_hub_create(GBT_DESC(gbt_hub_desc, .flags = GBT_HUB_VALIDATE, .log = keep_log,
+    OK(gbt_hub_create(GBT_DESC(gbt_hub_desc, .flags = GBT_HUB_VALIDATE | flags, .log = keep_log,
                                .disabled_apis = disabled_apis, .timeout_ms = 60000),
                       &hub));
 }
@@ -118,11 +123,23 @@ actor *need(gbt_api api) {
     return adopt_port(port);
 }
 
-size_t need_all(actor *actors[API_COUNT]) {
+bool has_cuda(void) {
     uint32_t gpus;
-    bool with_cuda = getenv("GBT_REQUIRE_GPU") || gbt_device_list(GBT_API_CUDA, NULL, 0, &gpus) == GBT_OK;
+    return getenv("GBT_REQUIRE_GPU") || gbt_device_list(GBT_API_CUDA, NULL, 0, &gpus) == GBT_OK;
+}
+
+gbt_fence *need_exportable_fence(void) {
+    gbt_fence *fence;
+    gbt_status status = gbt_fence_create(hub, GBT_DESC(gbt_fence_desc, GBT_FENCE_EXPORTABLE), &fence);
+    if (status == GBT_ERROR_UNSUPPORTED)
+        skip_because("software drivers have no shared semaphores");
+    OK(status);
+    return fence;
+}
+
+size_t need_all(actor *actors[API_COUNT]) {
     size_t count = 0;
-    for (size_t i = with_cuda ? 0 : 1; i < API_COUNT; i++)
+    for (size_t i = has_cuda() ? 0 : 1; i < API_COUNT; i++)
         actors[count++] = need(all_apis[i]);
     return count;
 }
@@ -175,6 +192,46 @@ void expect_pattern(actor *reader, gbt_resource resource, uint32_t seed) {
     assert_int_equal(actor_first_wrong_byte(reader, seed), -1);
 }
 
+void write_texels(actor *writer, gbt_resource texture, uint32_t seed) {
+    OK(gbt_acquire(writer->port, &texture, 1, GBT_DISCARD));
+    actor_put_texels(writer, texture, seed);
+    OK(gbt_release(writer->port, &texture, 1));
+}
+
+static void get_texels(actor *reader, gbt_resource texture) {
+    OK(gbt_acquire(reader->port, &texture, 1, GBT_READ));
+    actor_get_texels(reader, texture);
+    OK(gbt_release(reader->port, &texture, 1));
+}
+
+void expect_texels(actor *reader, gbt_resource texture, uint32_t seed) {
+    get_texels(reader, texture);
+    int64_t wrong = actor_first_wrong_texel_byte(reader, texture, seed);
+    gbt_resource_info info = resource_info(hub, texture);
+    if (wrong >= 0)
+        fail_msg("%s read a wrong byte at %lld of a %s %s texture", gbt_api_name(reader->api),
+                 (long long)wrong, gbt_shape_name(info.shape), gbt_format_name(info.format));
+}
+
+void write_anything(actor *writer, gbt_resource resource, uint32_t seed) {
+    (resource_info(hub, resource).format ? write_texels : write_pattern)(writer, resource, seed);
+}
+
+void expect_anything(actor *reader, gbt_resource resource, uint32_t seed) {
+    (resource_info(hub, resource).format ? expect_texels : expect_pattern)(reader, resource, seed);
+}
+
+void expect_every_word(actor *reader, gbt_resource texture, uint32_t word) {
+    uint64_t size = resource_info(hub, texture).size;
+    get_texels(reader, texture);
+    reader->ops->finish(reader);
+    const uint32_t *got = reader->ops->snapshot(reader, size);
+    for (uint64_t i = 0; i < size / 4; i++)
+        if (got[i] != word)
+            fail_msg("%s read 0x%08x at texel %llu, not 0x%08x", gbt_api_name(reader->api), got[i],
+                     (unsigned long long)i, word);
+}
+
 void expect_usable(actor *first, actor *second) {
     const char *const names[] = {"buffer-4097", "rgba8-257x129"};
     for (size_t i = 0; i < 2 * COUNT_OF(names); i++) {
@@ -183,6 +240,16 @@ void expect_usable(actor *first, actor *second) {
         if (!result.passed)
             fail_msg("%s", result.reason);
     }
+}
+
+int open_files(void) {
+    DIR *folder = opendir("/proc/self/fd");
+    assert_non_null(folder);
+    int count = 0;
+    while (readdir(folder))
+        count++;
+    closedir(folder);
+    return count;
 }
 
 void on_another_thread(void *(*function)(void *), void *argument) {

@@ -9,6 +9,7 @@
 
 #include <cmocka.h>
 #include <gpubaton/cuda.h>
+#include <gpubaton/fence.h>
 #include <gpubaton/host.h>
 #include <gpubaton/opengl.h>
 #include <gpubaton/vulkan.h>
@@ -34,12 +35,16 @@ int start_binary_test(void **state);
 
 /* Replaces the hub with one that does not load those APIs. */
 void restart_hub(uint32_t disabled_apis);
+void restart_hub_with(uint32_t disabled_apis, uint32_t flags);
 void count_problem(const char *message);
 /* How many of this test's log messages had that text. */
 unsigned times_logged(const char *text);
 
 /* An actor on a new port. Without the API the test is skipped, or fails if GBT_REQUIRE_GPU is set. */
 actor *need(gbt_api api);
+bool has_cuda(void);
+/* Skips the test where the driver has none. */
+gbt_fence *need_exportable_fence(void);
 void skip_because(const char *reason);
 /* An actor for each API that the machine has, CUDA first and the host last. Returns their number. */
 size_t need_all(actor *actors[API_COUNT]);
@@ -65,9 +70,18 @@ uint32_t holder_count(gbt_resource resource);
 /* Acquire, act and release. */
 void write_pattern(actor *writer, gbt_resource resource, uint32_t seed);
 void expect_pattern(actor *reader, gbt_resource resource, uint32_t seed);
+/* The same for a texture of any format and shape, */
+void write_texels(actor *writer, gbt_resource texture, uint32_t seed);
+void expect_texels(actor *reader, gbt_resource texture, uint32_t seed);
+/* and for that or a buffer. */
+void write_anything(actor *writer, gbt_resource resource, uint32_t seed);
+void expect_anything(actor *reader, gbt_resource resource, uint32_t seed);
+/* For a texture of one piece, with four bytes a texel. */
+void expect_every_word(actor *reader, gbt_resource texture, uint32_t word);
 /* Data passes both ways between the two. */
 void expect_usable(actor *first, actor *second);
 
+int open_files(void);
 void on_another_thread(void *(*function)(void *), void *argument);
 
 #endif

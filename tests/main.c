@@ -2,12 +2,12 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "harness.h"
+#include "peer.h"
 
 /* clang-format off */
 #define GROUPS(X) \
-    X(access) X(cuda) X(devices) X(errors) X(host) X(lifetime) X(model) X(opengl) X(ordering) X(pool) \
-    X(steady) X(threads) X(vulkan)
+    X(access) X(adopt) X(adopt_opengl) X(copies) X(cuda) X(devices) X(errors) X(fence) X(host) X(lifetime) \
+    X(model) X(opengl) X(ordering) X(pool) X(share) X(steady) X(textures) X(threads) X(vulkan)
 /* clang-format on */
 #define DECLARE(name) int run_##name(void);
 #define ENTRY(name) {#name, run_##name},
@@ -19,6 +19,8 @@ int main(int count, char **arguments) {
         int (*run)(void);
     } groups[] = {GROUPS(ENTRY)};
     setvbuf(stdout, NULL, _IOLBF, 0);
+    if (count > 2 && strcmp(arguments[1], "--peer") == 0)
+        return peer_main(arguments[2]);
     if (count > 2)
         cmocka_set_test_filter(arguments[2]);
     int failed = 0, ran = 0;

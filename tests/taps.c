@@ -1,12 +1,19 @@
 #include "taps.h"
 
+#include <string.h>
+
 #include "core/core.h"
 
 _Thread_local unsigned long allocations, failing_allocation;
-bool waits_removed;
+bool waits_removed, cuda_is_staged;
 
 static bool may_allocate(void) {
     return ++allocations != failing_allocation;
+}
+
+static void stage(gbt_device_info *device) {
+    memset(device->uuid, 0xCD, sizeof device->uuid);
+    memcpy(device->name, STAGED_DEVICE, sizeof STAGED_DEVICE);
 }
 
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
@@ -35,4 +42,28 @@ gbt_status __wrap_gbti_order_begin(gbt_port *port, gbti_batch *batch, gbti_depen
     batch->claim_count = claims;
     return status;
 }
+
+gbt_status __real_gbti_vk_make_device(gbti_context *context, gbt_hub *hub, const gbti_device_choice *choice,
+                                      const void *desc);
+
+gbt_status __wrap_gbti_vk_make_device(gbti_context *context, gbt_hub *hub, const gbti_device_choice *choice,
+                                      const void *desc) {
+    const char *name = choice->text ? choice->text : choice->like ? choice->like->name : "";
+    if (strcmp(name, STAGED_DEVICE) != 0)
+        return __real_gbti_vk_make_device(context, hub, choice, desc);
+    GBTI_TRY(__real_gbti_vk_make_device(context, hub, &(gbti_device_choice){0}, desc));
+    stage(&context->device);
+    return GBT_OK;
+}
+
+#ifdef HAVE_CUDA
+gbt_status __real_gbti_cu_describe(int device, gbt_device_info *info);
+
+gbt_status __wrap_gbti_cu_describe(int device, gbt_device_info *info) {
+    GBTI_TRY(__real_gbti_cu_describe(device, info));
+    if (cuda_is_staged)
+        stage(info);
+    return GBT_OK;
+}
+#endif
 /* NOLINTEND(bugprone-reserved-identifier) */

@@ -10,5 +10,10 @@ extern _Thread_local unsigned long allocations;
 extern _Thread_local unsigned long failing_allocation;
 /* While set, an acquire waits for nothing. */
 extern bool waits_removed;
+/* A Vulkan device of this name is the default one under another UUID, and gets a private device of its own.
+ */
+#define STAGED_DEVICE "Staged GPU"
+/* While set, a CUDA context that is attached is on that device. */
+extern bool cuda_is_staged;
 
 #endif

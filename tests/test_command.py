@@ -77,8 +77,17 @@ class Verify(unittest.TestCase):
         for case in found["cases"]:
             self.assertEqual(list(case), ["name", "from", "to", "memory", "sync", "result", "reason"])
             can_run = {case["from"], case["to"]} <= available
-            self.assertEqual(case["result"], "passed" if can_run else "skipped", case)
-            self.assertEqual(bool(case["reason"]), not can_run, case)
+            if case["name"].count("/") < 2 and not case["name"].endswith("/buffer"):
+                self.assertEqual(case["result"], "passed" if can_run else "skipped", case)
+            self.assertEqual(bool(case["reason"]), case["result"] == "skipped", case)
+        passed = {(c["name"], c["from"], c["to"]) for c in found["cases"] if c["result"] == "passed"}
+        formats = {name.split("/")[1] for name, _, _ in passed if name.startswith("library/") and name.endswith("/2d")}
+        self.assertEqual(len(formats), 43)
+        shapes = ["1d", "1d-array", "2d", "2d-levels", "2d-array", "2d-array-of-1", "3d", "cube", "cube-array"]
+        for allocator, shape, pair in itertools.product(
+            ["library", "vulkan-dedicated", "vulkan-copied", "opengl-copied"], shapes, itertools.permutations(available, 2)
+        ):
+            self.assertIn((f"{allocator}/rgba16-float/{shape}", *pair), passed)
 
     def test_verifying_nothing_is_a_failure(self):
         refuse(1, "no pair of APIs", "verify", env=NOTHING)
@@ -88,7 +97,7 @@ class Bench(unittest.TestCase):
     def test_without_cuda_every_row_is_skipped_with_the_reason(self):
         found = report("bench", env=NO_CUDA)
         self.assertEqual(found["rows"], [])
-        self.assertEqual(len(found["skipped"]), 8)
+        self.assertEqual(len(found["skipped"]), 11)
         self.assertTrue(all(row["reason"] for row in found["skipped"]))
 
 

@@ -169,6 +169,32 @@ CASE(a_capture_is_not_broken) {
     expect_pattern(capturing, buffer, 2);
 }
 
+CASE(a_graph_is_launched_between_acquire_and_release) {
+    actor *cuda = need(GBT_API_CUDA), *vulkan = need(GBT_API_VULKAN);
+    gbt_resource resources[] = {new_buffer(1 << 20, NULL), new_texture(33, 17)};
+    CUstream stream = gbt_cuda_stream(cuda->port);
+    CUgraph graph;
+    CUgraphExec frame;
+    actor_stall(cuda, 0);
+    cu_enter(cuda->port);
+    CU(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    actor_stall(cuda, 0.01);
+    actor_fill(cuda, resources[0], 7); /* the views are made during the capture */
+    actor_fill(cuda, resources[1], 7);
+    CU(cuStreamEndCapture, stream, &graph);
+    CU(cuGraphInstantiateWithFlags, &frame, graph, 0);
+    for (size_t i = 0; i < 6; i++) {
+        write_pattern(vulkan, resources[i % 2], 1);
+        OK(gbt_acquire(cuda->port, resources, 2, GBT_DISCARD));
+        CU(cuGraphLaunch, frame, stream);
+        OK(gbt_release(cuda->port, resources, 2));
+        expect_pattern(vulkan, resources[i % 2], 7);
+    }
+    CU(cuGraphExecDestroy, frame);
+    CU(cuGraphDestroy, graph);
+    cu_leave();
+}
+
 CASE(a_port_is_abandoned_after_its_context_is_gone) {
     actor *vulkan = need(GBT_API_VULKAN);
     need(GBT_API_CUDA);
@@ -269,6 +295,7 @@ GROUP(cuda, TEST(the_host_sees_progress_on_a_stream_that_stays_far_behind),
       TEST(views_are_stable_shared_and_follow_the_usage),
       TEST(a_registered_view_exists_only_while_held_on_opengls_thread),
       TEST(without_vulkan_opengl_must_attach_before_it_can_share), TEST(a_capture_is_not_broken),
+      TEST(a_graph_is_launched_between_acquire_and_release),
       TEST(a_port_is_abandoned_after_its_context_is_gone), TEST(video_memory_is_given_back))
 #else
 CASE(the_cuda_tests_are_built) {

@@ -51,16 +51,6 @@ static void expect_mismatch(actor *first, gbt_port *other) {
     expect_pattern(first, buffer, 2);
 }
 
-static void expect_copies_between(actor *first, actor *second) {
-    for (size_t i = 0; i < 2 * scenario_count; i++) {
-        outcome result = scenario_run(&scenarios[i / 2], i % 2 ? first : second, i % 2 ? second : first,
-                                      GBT_RESOURCE_ALLOW_COPY);
-        if (!result.passed)
-            fail_msg("%s: %s", scenarios[i / 2].name, result.reason);
-        assert_int_equal(result.memory, GBT_MEMORY_HOST_COPY);
-    }
-}
-
 /* With a real second device if the machine has one, else with one that only claims to be another. */
 CASE(ports_on_two_devices_are_a_mismatch) {
     actor *actors[API_COUNT];
@@ -76,7 +66,6 @@ CASE(ports_on_two_devices_are_a_mismatch) {
         printf("the second device is %s\n", devices[i].name);
         OK(attach_named(devices[i].name, &other));
         expect_mismatch(actors[0], other);
-        expect_copies_between(actors[0], adopt_port(other));
         return;
     }
 
@@ -89,6 +78,20 @@ CASE(ports_on_two_devices_are_a_mismatch) {
     OK(gbt_port_detach(other));
     own_device_close(&own);
     expect_usable(actors[0], actors[1]);
+}
+
+CASE(opengl_on_another_device_than_cuda_is_a_mismatch) {
+    actor *cuda = need(GBT_API_CUDA);
+    gbt_port *other;
+    if (gbt_opengl_attach(hub, GBT_DESC(gbt_opengl_desc, GBT_OPENGL_MAKE_CONTEXT, "llvmpipe"), &other) !=
+        GBT_OK) {
+        printf("skipped: the machine has no llvmpipe\n"); /* also where a GPU is required */
+        skip();
+    }
+    expect_mismatch(cuda, other);
+    actor *opengl = adopt_port(other);
+    assert_true(scenario_run(scenario_named("rgba8-257x129"), cuda, opengl, GBT_RESOURCE_ALLOW_COPY).passed);
+    assert_true(scenario_run(scenario_named("rgba8-257x129"), opengl, cuda, GBT_RESOURCE_ALLOW_COPY).passed);
 }
 
 CASE(a_later_port_shares_only_if_it_was_declared) {
@@ -169,4 +172,5 @@ CASE(a_copy_is_not_made_for_a_refused_acquire_and_holds_up_nobody) {
 
 GROUP(devices, TEST(a_copy_is_not_made_for_a_refused_acquire_and_holds_up_nobody),
       TEST(a_device_is_chosen_by_name_or_uuid), TEST(ports_on_two_devices_are_a_mismatch),
+      TEST(opengl_on_another_device_than_cuda_is_a_mismatch),
       TEST(a_later_port_shares_only_if_it_was_declared), TEST(a_copy_is_refreshed_only_when_stale))

@@ -87,7 +87,7 @@ CASE(structs_may_be_older_or_newer) {
 CASE(incompatible_formats_give_the_way_out) {
     actor *vulkan = need(GBT_API_VULKAN), *opengl = need(GBT_API_OPENGL);
     gbt_resource made;
-    REFUSED(TEXTURE(.format = 77, .width = 4, .height = 4), INCOMPATIBLE_FORMAT, "GBT_FORMAT_RGBA8_UNORM");
+    REFUSED(TEXTURE(.format = 77, .width = 4, .height = 4), INCOMPATIBLE_FORMAT, "is not a gbt_format");
     REFUSED(TEXTURE(RGBA8, .width = 4, .height = 4,
                     .native_usage[GBT_API_VULKAN] = VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT),
             INCOMPATIBLE_FORMAT, "rgba8-unorm");
@@ -105,7 +105,7 @@ CASE(unsupported_says_what_is_missing) {
     REFUSED(make_port(hub, GBT_API_OPENGL, &port), UNSUPPORTED, "disabled_apis");
     REFUSED(TEXTURE(RGBA8, .width = 1 << 20, .height = 1), UNSUPPORTED, "largest texture");
     REFUSED(TEXTURE(RGBA8, .width = 4, .height = 4, .usage = GBT_USAGE_HOST_VISIBLE), UNSUPPORTED,
-            "use a buffer");
+            "GBT_RESOURCE_LINEAR");
     REFUSED(gbt_vulkan_attach(hub,
                               GBT_DESC(gbt_vulkan_desc, .flags = GBT_VULKAN_MAKE_DEVICE,
                                        .extensions = &extension, .extension_count = 1),

@@ -1,5 +1,4 @@
 /* Destroying, detaching, and what must not leak. */
-#include <dirent.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -95,16 +94,6 @@ CASE(the_number_of_ports_has_a_stated_limit) {
         OK(gbt_host_attach(hub, NULL, &last));
     REFUSED(gbt_host_attach(hub, NULL, &port), UNSUPPORTED, "at most 64 ports");
     expect_usable(vulkan, adopt_port(last));
-}
-
-static int open_files(void) {
-    DIR *folder = opendir("/proc/self/fd");
-    assert_non_null(folder);
-    int count = 0;
-    while (readdir(folder))
-        count++;
-    closedir(folder);
-    return count;
 }
 
 /* A descriptor that is closed twice takes one of the sentinels with it. */

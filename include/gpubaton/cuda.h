@@ -2,7 +2,7 @@
 #ifndef GPUBATON_CUDA_H
 #define GPUBATON_CUDA_H
 
-#include <gpubaton/gpubaton.h>
+#include <gpubaton/adopt.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -11,6 +11,7 @@ extern "C" {
 struct CUctx_st;    /* CUcontext */
 struct CUstream_st; /* CUstream, cudaStream_t */
 struct CUarray_st;  /* CUarray */
+struct CUmipmappedArray_st;
 
 enum {
     /* Retain the primary context, which the runtime API uses, of the device chosen. */
@@ -41,13 +42,44 @@ GBT_EXPORT struct CUstream_st *gbt_cuda_stream(gbt_port *port);
  * change and can be fetched at any time. On a registered route, fetch them after each acquire.
  * Each returns 0 and sets the error if it fails. */
 
-/* A buffer's CUdeviceptr. */
-GBT_EXPORT uint64_t gbt_cuda_pointer(gbt_port *port, gbt_resource buffer);
+/* The CUdeviceptr of a buffer, or of a linear texture; see gbt_texture_row_pitch. */
+GBT_EXPORT uint64_t gbt_cuda_pointer(gbt_port *port, gbt_resource resource);
+
+/* The next two are of level 0, and not for a linear texture. */
 GBT_EXPORT struct CUarray_st *gbt_cuda_array(gbt_port *port, gbt_resource texture);
 /* A CUsurfObject. Needs GBT_USAGE_STORAGE. */
 GBT_EXPORT uint64_t gbt_cuda_surface(gbt_port *port, gbt_resource texture);
-/* A CUtexObject that gives float4: linear filter, clamped, coordinates in texels. Needs GBT_USAGE_SAMPLED. */
+/* A CUtexObject of every level, clamped. Coordinates are in texels; with several levels CUDA wants them from
+ * 0 to 1. Integer formats give integers, unfiltered; the others give floats, with linear filters and sRGB
+ * decoded. Needs GBT_USAGE_SAMPLED. */
 GBT_EXPORT uint64_t gbt_cuda_texture(gbt_port *port, gbt_resource texture);
+/* For a texture object of your own. It may have more levels than the texture, so set maxMipmapLevelClamp. */
+GBT_EXPORT struct CUmipmappedArray_st *gbt_cuda_mipmapped_array(gbt_port *port, gbt_resource texture);
+
+/* One level of one plane. What the texture's usage or tiling does not allow is 0. */
+typedef struct gbt_cuda_part {
+    uint32_t struct_size;
+    /* CUDA has no objects for one layer, so these have the texture's shape, and kernels and copies take
+     * `layer` as a coordinate. A registered cube is the reverse: it has only its faces, each 2D. */
+    gbt_shape shape;
+    uint32_t layer;
+    uint32_t reserved;
+    struct CUarray_st *array;
+    uint64_t surface;
+    uint64_t texture;
+    uint64_t pointer;
+    uint64_t row_pitch;
+} gbt_cuda_part;
+
+/* `layer` may be GBT_ALL_LAYERS. */
+GBT_EXPORT gbt_status gbt_cuda_get_part(gbt_port *port, gbt_resource texture, uint32_t plane, uint32_t level,
+                                        uint32_t layer, gbt_cuda_part *part);
+
+/* Adopts `size` bytes of device memory; see adopt.h. They can be shared if they lie, from a multiple of 64,
+ * in one mapping of memory from cuMemCreate, made with CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR. `desc` may
+ * be NULL. */
+GBT_EXPORT gbt_status gbt_cuda_adopt_buffer(gbt_port *port, uint64_t pointer, uint64_t size,
+                                            const gbt_adopt_desc *desc, gbt_resource *buffer);
 
 #ifdef __cplusplus
 }

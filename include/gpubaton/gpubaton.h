@@ -7,6 +7,7 @@
 #ifndef GPUBATON_GPUBATON_H
 #define GPUBATON_GPUBATON_H
 
+#include <gpubaton/format.h>
 #include <stdint.h>
 
 #if defined(__GNUC__)
@@ -89,7 +90,9 @@ enum {
     GBT_ERROR_BUSY = 14,          /* cannot be done safely yet */
     GBT_ERROR_CONTENTS_LOST = 15, /* acquire with GBT_DISCARD to use the resource again */
     GBT_ERROR_PORT_LOST = 16,     /* an earlier hand-off failed; detach the port */
-    GBT_ERROR_DRIVER = 17         /* see gbt_error.driver_code */
+    GBT_ERROR_DRIVER = 17,        /* see gbt_error.driver_code */
+    GBT_ERROR_OUT_OF_ORDER = 18,  /* a fence's value goes backward, or is waited for too early */
+    GBT_ERROR_PEER_LOST = 19      /* the process that was to signal a fence is gone */
 };
 
 typedef struct gbt_error {
@@ -124,7 +127,9 @@ typedef void (*gbt_log_fn)(void *user, gbt_log_level level, const char *message)
 
 enum {
     /* Run the Vulkan devices that the library makes under the Khronos validation layer, into the log. */
-    GBT_HUB_VALIDATE = 1 << 0
+    GBT_HUB_VALIDATE = 1 << 0,
+    /* Copy between GPUs through pinned host memory only, and never enable CUDA's peer access. */
+    GBT_HUB_NO_PEER_COPY = 1 << 1
 };
 
 typedef struct gbt_hub_desc {
@@ -154,7 +159,7 @@ typedef struct gbt_counters {
     uint64_t resources;       /* alive */
     uint64_t retired;         /* destroyed, and not yet freed */
     uint64_t bytes_allocated; /* for resources, retired ones included */
-    uint64_t bytes_copied;    /* between a resource and host memory; this and the rest only grow */
+    uint64_t bytes_copied;    /* to or from host memory, or between copies; this and the rest only grow */
     uint64_t host_waits;      /* times the CPU had to wait for a device */
     uint64_t gpu_waits;       /* waits put on a device's queue */
     uint64_t views_created;
@@ -165,7 +170,7 @@ GBT_EXPORT gbt_status gbt_hub_get_counters(gbt_hub *hub, gbt_counters *counters)
 /* ---- Ports: see cuda.h, vulkan.h, opengl.h and host.h for attaching one ---- */
 
 enum {
-    GBT_MAX_PORTS = 64 /* in a hub, counting one that the library keeps for each device */
+    GBT_MAX_PORTS = 64 /* in a hub, counting those that the library keeps for itself */
 };
 
 typedef struct gbt_port_info {
@@ -183,8 +188,8 @@ GBT_EXPORT gbt_status gbt_port_get_info(gbt_port *port, gbt_port_info *info);
 GBT_EXPORT gbt_status gbt_port_finish(gbt_port *port);
 
 /* Waits for the port, releases what it holds and frees it. The last port of a context takes that context's
- * views with it. Contents are kept, unless the context had to allocate them itself (there is no Vulkan
- * driver, or the hub had only host ports): then they report GBT_ERROR_CONTENTS_LOST, and the detach is
+ * views with it. Contents are kept, unless the memory is the context's own (it was adopted, there is no
+ * Vulkan driver, or the hub had only host ports): then they report GBT_ERROR_CONTENTS_LOST, and the detach is
  * GBT_ERROR_BUSY while another port holds them. If that port took them during this call, this one's holds are
  * released. */
 GBT_EXPORT gbt_status gbt_port_detach(gbt_port *port);
@@ -196,34 +201,33 @@ GBT_EXPORT gbt_status gbt_port_abandon(gbt_port *port);
 
 /* ---- Resources ---- */
 
-/* No use other than HOST_VISIBLE means every use that suits the kind of resource. Copies always work. */
+/* No use other than HOST_VISIBLE means every use that the resource can have. Copies always work. */
 typedef uint32_t gbt_usage;
 enum {
-    GBT_USAGE_VERTEX = 1 << 0,        /* buffers */
-    GBT_USAGE_INDEX = 1 << 1,         /* buffers */
-    GBT_USAGE_INDIRECT = 1 << 2,      /* buffers */
-    GBT_USAGE_UNIFORM = 1 << 3,       /* buffers */
-    GBT_USAGE_STORAGE = 1 << 4,       /* storage buffer or image; CUDA surface */
-    GBT_USAGE_SAMPLED = 1 << 5,       /* textures; CUDA texture object */
+    GBT_USAGE_VERTEX = 1 << 0,   /* buffers */
+    GBT_USAGE_INDEX = 1 << 1,    /* buffers */
+    GBT_USAGE_INDIRECT = 1 << 2, /* buffers */
+    GBT_USAGE_UNIFORM = 1 << 3,  /* buffers */
+    GBT_USAGE_STORAGE = 1 << 4,  /* storage buffer or image; CUDA surface, and for sRGB and depth only that */
+    GBT_USAGE_SAMPLED = 1 << 5,  /* textures; CUDA texture object */
     GBT_USAGE_RENDER_TARGET = 1 << 6, /* textures */
-    GBT_USAGE_HOST_VISIBLE = 1 << 7   /* buffers: the host port works in place; slower for the GPU */
+    GBT_USAGE_HOST_VISIBLE =
+        1 << 7 /* buffers, linear textures: the host works in place; slower for the GPU */
 };
 
 enum {
-    /* A port that cannot share the memory gets a copy of its own, refreshed through the host when stale. */
-    GBT_RESOURCE_ALLOW_COPY = 1 << 0
-};
-
-typedef uint32_t gbt_format;
-enum {
-    GBT_FORMAT_NONE = 0,
-    GBT_FORMAT_RGBA8_UNORM = 1,
-    GBT_FORMAT_RGBA32_FLOAT = 2
+    /* A port that cannot share the memory gets a copy of its own, refreshed by an acquire when stale. */
+    GBT_RESOURCE_ALLOW_COPY = 1 << 0,
+    /* Textures: rows lie a fixed pitch apart, so CUDA sees a pointer. 2D, with one level, and not depth. */
+    GBT_RESOURCE_LINEAR = 1 << 1
 };
 
 GBT_EXPORT const char *gbt_format_name(gbt_format format);
-/* Bytes in a texel, or 0 for an unknown format. */
+GBT_EXPORT const char *gbt_shape_name(gbt_shape shape);
+/* Bytes in a texel, or 0 for an unknown format or one with several planes. */
 GBT_EXPORT uint32_t gbt_format_size(gbt_format format);
+/* A format that no texture can have is GBT_ERROR_INCOMPATIBLE_FORMAT. */
+GBT_EXPORT gbt_status gbt_format_get_info(gbt_format format, gbt_format_info *info);
 
 typedef struct gbt_buffer_desc {
     uint32_t struct_size;
@@ -238,12 +242,18 @@ typedef struct gbt_buffer_desc {
     uint32_t native_usage[GBT_API_SLOTS]; /* more of an API's own flags: VkBufferUsageFlags */
 } gbt_buffer_desc;
 
-/* A 2D texture. Row 0 is the first row in every API. */
+/* Row 0 is the first row in every API. */
 typedef struct gbt_texture_desc {
     uint32_t struct_size;
     gbt_format format;
     uint32_t width;
-    uint32_t height;
+    uint32_t height;  /* may be left out for 1D shapes */
+    gbt_shape shape;  /* default: 2D */
+    uint32_t depth;   /* of a 3D texture */
+    uint32_t layers;  /* of an array; a cube counts as six */
+    uint32_t levels;  /* default: 1; or GBT_ALL_LEVELS. Each is half the one before, rounded down. */
+    uint32_t samples; /* more than 1 is refused */
+    uint32_t reserved;
     gbt_usage usage;
     uint32_t flags; /* GBT_RESOURCE_* */
     const char *label;
@@ -311,13 +321,17 @@ enum {
 typedef struct gbt_resource_info {
     uint32_t struct_size;
     gbt_resource_kind kind;
-    uint64_t size;            /* of the contents; a texture's with its rows packed */
+    uint64_t size;            /* of the contents; a texture's packed, with all planes, levels and layers */
     uint64_t allocation_size; /* what the driver took for it */
     uint32_t stride;
     gbt_format format;
     uint32_t width;
     uint32_t height;
-    gbt_usage usage;
+    gbt_shape shape;
+    uint32_t depth;
+    uint32_t layers;
+    uint32_t levels;
+    gbt_usage usage; /* less any default use that the graphics driver lacks for it */
     uint32_t flags;
     gbt_api allocator; /* GBT_API_NONE while the memory is lost */
     uint32_t later_apis;
@@ -325,6 +339,10 @@ typedef struct gbt_resource_info {
 } gbt_resource_info;
 
 GBT_EXPORT gbt_status gbt_resource_get_info(gbt_hub *hub, gbt_resource resource, gbt_resource_info *info);
+
+/* Bytes between the rows of a linear texture's plane, as this port sees it. Returns 0 and sets the error if
+ * it fails. */
+GBT_EXPORT uint64_t gbt_texture_row_pitch(gbt_port *port, gbt_resource texture, uint32_t plane);
 
 typedef struct gbt_holder {
     gbt_port *port;
@@ -339,9 +357,10 @@ GBT_EXPORT gbt_status gbt_resource_get_holders(gbt_hub *hub, gbt_resource resour
 /* Both lists run from best to worst. */
 typedef uint32_t gbt_memory_route;
 enum {
-    GBT_MEMORY_SHARED = 1,     /* one allocation, imported */
-    GBT_MEMORY_REGISTERED = 2, /* an OpenGL object that CUDA maps at each acquire */
-    GBT_MEMORY_HOST_COPY = 4   /* the contents pass through host memory */
+    GBT_MEMORY_SHARED = 1,      /* one allocation, imported */
+    GBT_MEMORY_REGISTERED = 2,  /* an OpenGL object that CUDA maps at each acquire */
+    GBT_MEMORY_DEVICE_COPY = 3, /* a copy on the device, or straight from one device to another */
+    GBT_MEMORY_HOST_COPY = 4    /* the contents pass through host memory */
 };
 typedef uint32_t gbt_sync_route;
 enum {
@@ -365,6 +384,13 @@ typedef struct gbt_route {
  * a route. Imports nothing, so it may be called on any thread. */
 GBT_EXPORT gbt_status gbt_resource_get_route(gbt_port *from, gbt_port *to, gbt_resource resource,
                                              gbt_route *route);
+
+/* The same for a resource that is not made: the route that it would have, or the error that creating it
+ * would give, short of running out of memory. Nothing is allocated. */
+GBT_EXPORT gbt_status gbt_buffer_query(gbt_port *from, gbt_port *to, const gbt_buffer_desc *desc,
+                                       gbt_route *route);
+GBT_EXPORT gbt_status gbt_texture_query(gbt_port *from, gbt_port *to, const gbt_texture_desc *desc,
+                                        gbt_route *route);
 
 #ifdef __cplusplus
 }

@@ -3,7 +3,7 @@
 #ifndef GPUBATON_OPENGL_H
 #define GPUBATON_OPENGL_H
 
-#include <gpubaton/gpubaton.h>
+#include <gpubaton/adopt.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -42,7 +42,21 @@ GBT_EXPORT gbt_opengl_function gbt_opengl_get_function(gbt_port *port, const cha
 /* Names belong to the library, never change, and can be fetched without holding the resource. A buffer
  * cannot be mapped or resized. Each returns 0 and sets the error if it fails. */
 GBT_EXPORT uint32_t gbt_opengl_buffer(gbt_port *port, gbt_resource buffer);
-GBT_EXPORT uint32_t gbt_opengl_texture(gbt_port *port, gbt_resource texture); /* a GL_TEXTURE_2D */
+/* Its target follows from its shape. For an adopted renderbuffer, this is the renderbuffer's name. */
+GBT_EXPORT uint32_t gbt_opengl_texture(gbt_port *port, gbt_resource texture);
+/* A texture of one level of one plane: 1D or 2D for one layer, or with GBT_ALL_LAYERS of the whole's shape.
+ * A 3D texture has one layer, and its parts are 3D. */
+GBT_EXPORT uint32_t gbt_opengl_part(gbt_port *port, gbt_resource texture, uint32_t plane, uint32_t level,
+                                    uint32_t layer);
+
+/* Each adopts an ordinary object of the port's context; see adopt.h. CUDA reaches it by registration, and the
+ * host by copies. Vulkan cannot import it, so leave those ports out or allow a copy. `desc` may be NULL. */
+GBT_EXPORT gbt_status gbt_opengl_adopt_buffer(gbt_port *port, uint32_t name, const gbt_adopt_desc *desc,
+                                              gbt_resource *buffer);
+GBT_EXPORT gbt_status gbt_opengl_adopt_texture(gbt_port *port, uint32_t name, const gbt_adopt_desc *desc,
+                                               gbt_resource *texture);
+GBT_EXPORT gbt_status gbt_opengl_adopt_renderbuffer(gbt_port *port, uint32_t name, const gbt_adopt_desc *desc,
+                                                    gbt_resource *texture);
 
 #ifdef __cplusplus
 }

@@ -2,7 +2,7 @@
 #ifndef GPUBATON_VULKAN_H
 #define GPUBATON_VULKAN_H
 
-#include <gpubaton/gpubaton.h>
+#include <gpubaton/adopt.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -18,6 +18,9 @@ struct VkFence_T;
 struct VkBuffer_T;
 struct VkImage_T;
 struct VkImageView_T;
+struct VkDeviceMemory_T;
+struct VkBufferCreateInfo;
+struct VkImageCreateInfo;
 
 typedef void (*gbt_vulkan_function)(void);
 typedef gbt_vulkan_function (*gbt_vulkan_loader)(struct VkInstance_T *instance, const char *name);
@@ -93,6 +96,38 @@ GBT_EXPORT gbt_status gbt_vulkan_get_handles(gbt_port *port, gbt_vulkan_handles 
 GBT_EXPORT struct VkBuffer_T *gbt_vulkan_buffer(gbt_port *port, gbt_resource buffer);
 GBT_EXPORT struct VkImage_T *gbt_vulkan_image(gbt_port *port, gbt_resource texture);
 GBT_EXPORT struct VkImageView_T *gbt_vulkan_image_view(gbt_port *port, gbt_resource texture);
+/* Each plane is an image of its own. */
+GBT_EXPORT struct VkImage_T *gbt_vulkan_plane_image(gbt_port *port, gbt_resource texture, uint32_t plane);
+/* A view of one level of one plane: 1D or 2D for one layer, or with GBT_ALL_LAYERS of the whole's shape.
+ * A 3D texture has one layer, and its parts are 3D. */
+GBT_EXPORT struct VkImageView_T *gbt_vulkan_part_view(gbt_port *port, gbt_resource texture, uint32_t plane,
+                                                      uint32_t level, uint32_t layer);
+
+/* Where an object is bound, as VmaAllocationInfo2 tells it. Other ports import a block once, however many
+ * objects lie in it. */
+typedef struct gbt_vulkan_memory {
+    uint32_t struct_size;
+    uint32_t type;                   /* memoryTypeIndex */
+    struct VkDeviceMemory_T *memory; /* allocated with VkExportMemoryAllocateInfo, for an opaque fd */
+    uint64_t size;                   /* its whole allocationSize */
+    uint64_t offset;
+    uint32_t dedicated; /* 1 if it was allocated with VkMemoryDedicatedAllocateInfo */
+    uint32_t reserved;
+} gbt_vulkan_memory;
+
+/* Each adopts an object that was made with `info`; see adopt.h. It can be shared if `info` has a
+ * VkExternalMemory*CreateInfo for an opaque fd and `memory` is given. `memory` and `desc` may be NULL.
+ * Your queue's family must own it. Between holds and after `done`, an image is in the GENERAL layout, and an
+ * object that is shared belongs to VK_QUEUE_FAMILY_EXTERNAL. */
+GBT_EXPORT gbt_status gbt_vulkan_adopt_buffer(gbt_port *port, struct VkBuffer_T *object,
+                                              const struct VkBufferCreateInfo *info,
+                                              const gbt_vulkan_memory *memory, const gbt_adopt_desc *desc,
+                                              gbt_resource *buffer);
+/* `layout` is the VkImageLayout that the whole image is in; UNDEFINED gives up its contents. */
+GBT_EXPORT gbt_status gbt_vulkan_adopt_image(gbt_port *port, struct VkImage_T *object,
+                                             const struct VkImageCreateInfo *info, uint32_t layout,
+                                             const gbt_vulkan_memory *memory, const gbt_adopt_desc *desc,
+                                             gbt_resource *texture);
 
 typedef struct gbt_vulkan_semaphore {
     struct VkSemaphore_T *semaphore;

@@ -71,17 +71,21 @@ static gbt_status check_claim(const gbt_port *port, const gbt_use *use, gbti_cla
     /* Mappings and transfers go through the allocator's context. */
     if (claim->view->route == GBT_MEMORY_SHARED)
         return GBT_OK;
-    return gbti_context_expect_current(claim->replica->origin->context);
+    return gbti_context_expect_current(claim->replica->allocator);
 }
 
 static gbt_status take_hold(gbt_port *port, const gbt_use *use, gbti_claim *claim) {
     *claim =
         (gbti_claim){.access = use->access, .entry_state = use->entry_state, .exit_state = use->exit_state};
     GBTI_TRY(check_use(port, use));
-    GBTI_TRY(gbti_view_get(port, use->resource, use->access != GBT_DISCARD, &claim->resource, &claim->view));
+    GBTI_TRY(gbti_view_get(port, use->resource,
+                           use->access == GBT_DISCARD ? GBTI_FOR_MEMORY : GBTI_FOR_CONTENTS, &claim->resource,
+                           &claim->view));
     gbti_resource *resource = claim->resource;
     claim->replica = replica_of(resource, claim->view);
     claim->first_use = !claim->view->used;
+    claim->copy_in =
+        claim->view->twin && use->access != GBT_DISCARD && claim->view->twin_version != resource->version;
     GBTI_TRY(gbti_blame(check_claim(port, use, claim), resource, port));
     resource->holders |= GBTI_PORT_BIT(port);
     resource->access = claim->access;
@@ -105,9 +109,14 @@ static gbt_status refresh(gbt_port *port, const gbti_batch *batch) {
     gbti_mutex_unlock(&port->hub->lock);
     for (uint32_t i = 0; status == GBT_OK && i < batch->claim_count; i++)
         if (batch->claims[i].access != GBT_DISCARD)
-            status = gbti_transfer_refresh(port, batch->claims[i].resource, batch->claims[i].replica);
+            status = gbti_refresh(port, batch->claims[i].resource, batch->claims[i].replica);
     gbti_mutex_lock(&port->hub->lock);
     return status;
+}
+
+static void count_twin_copies(gbt_hub *hub, const gbti_claim *claim, bool released) {
+    uint64_t copies = (uint64_t)claim->copy_in + (released && claim->view->twin && claim->access != GBT_READ);
+    hub->counters.bytes_copied += copies * claim->resource->spec.size;
 }
 
 static gbt_status reserve_claims(gbt_port *port, uint32_t count, gbti_batch *batch) {
@@ -140,6 +149,10 @@ static gbt_status acquire(gbt_port *port, const request *asked, const void *work
         claim->view->used |= status == GBT_OK;
         if (status == GBT_OK && claim->access != GBT_READ)
             claim->replica->version = ++claim->resource->version;
+        if (status == GBT_OK && claim->view->twin) {
+            claim->view->twin_version = claim->resource->version;
+            count_twin_copies(hub, claim, work);
+        }
         if (status != GBT_OK || work)
             gbti_access_drop(port, claim->resource);
     }
@@ -221,8 +234,10 @@ gbt_status gbt_release(gbt_port *port, const gbt_resource *resources, uint32_t c
         status = gbti_handoff_leave(port, &batch);
     if (status == GBT_OK && port->context->backend->is_host)
         status = publish_host_writes(hub, &batch);
-    for (uint32_t i = 0; status == GBT_OK && i < count; i++)
+    for (uint32_t i = 0; status == GBT_OK && i < count; i++) {
+        count_twin_copies(hub, &batch.claims[i], true);
         gbti_access_drop(port, batch.claims[i].resource);
+    }
     bool collect = status == GBT_OK && hub->retired;
     gbti_mutex_unlock(&hub->lock);
     if (collect)

@@ -37,7 +37,7 @@ static gbt_status enqueue(gbt_port *source, gbt_resource buffer, gbti_copy *copy
     const gbti_backend *backend = source->context->backend;
     GBTI_TRY(gbti_port_check(source));
     if (!source->staging)
-        GBTI_TRY(backend->staging_create(source->context,
+        GBTI_TRY(backend->staging_create(source->context, NULL,
                                          (uint64_t)GBT_ASYNC_READ_MAX_PENDING * GBT_ASYNC_READ_MAX_SIZE,
                                          &source->staging));
     copy->staging = source->staging;

@@ -4,16 +4,21 @@
 #ifndef GBTI_BACKEND_H
 #define GBTI_BACKEND_H
 
+#include <gpubaton/adopt.h>
+
 #include "core/error.h"
-#include "core/format.h"
+#include "core/spec.h"
 
 enum {
     GBTI_LABEL_SIZE = 64,
     GBTI_REASON_SIZE = 256
 };
 
+typedef struct gbti_adoption gbti_adoption;
 typedef struct gbti_backend gbti_backend;
 typedef struct gbti_binary gbti_binary;
+typedef struct gbti_block gbti_block;
+typedef struct gbti_block_import gbti_block_import;
 typedef struct gbti_context gbti_context;
 typedef struct gbti_replica gbti_replica;
 typedef struct gbti_resource gbti_resource;
@@ -34,44 +39,56 @@ enum {
 typedef struct gbti_handle {
     uint32_t kind;
     gbti_os_handle os;
+    /* Given if other views may lie in the same memory, which then outlives the view. If it points to NULL,
+     * import `os` and store the result there; else there is no `os`. */
+    void **block;
     void *pointer;
-    uint32_t name;
+    uint32_t name, target;
 } gbti_handle;
 
-/* A checked descriptor, with the defaults filled in. */
-typedef struct gbti_spec {
-    gbt_resource_kind kind;
-    uint64_t size;
-    uint64_t padded_size; /* of a native buffer */
-    uint32_t stride;
-    const gbti_format *format;
-    uint32_t width;
-    uint32_t height;
-    gbt_usage usage;
-    uint32_t flags;
-    uint32_t later_apis;
-    uint32_t native_usage[GBT_API_SLOTS];
-} gbti_spec;
+#define GBTI_ANY_MEMORY_TYPE UINT32_MAX
 
-/* What an importer must repeat. */
 typedef struct gbti_allocation {
+    /* What an importer must repeat. */
     uint64_t size;
+    uint64_t offset;
     uint32_t memory_type;
     bool dedicated;
-    void *mapped; /* if the host can reach it in place; a texture's rows are then packed */
+    uint32_t object_usage, object_flags; /* Vulkan's, unless a buffer may have any */
+    /* Stated by the allocator, or by the service when it imports memory from outside. */
+    void *mapped;        /* if the host can reach it in place; a texture that is not linear is then packed */
+    uint64_t row_pitch;  /* of a linear texture, */
+    uint64_t row_offset; /* whose first row is this far past `offset` */
+    gbt_usage lacks;     /* uses that the graphics object does not have */
+    bool is_narrowly_made; /* an image without every usage and flag that we would give it */
+    gbti_block *block;     /* the core's, for memory from outside */
 } gbti_allocation;
 
-/* One context's native objects for one replica. The core fills these fields. */
+/* One context's native objects for one plane of a replica. The core fills these fields. */
 struct gbti_view {
     gbti_view *next;
     gbti_context *context;
     gbti_replica *replica; /* NULL if the context reaches the resource by transfers only */
     const gbti_spec *spec;
+    const gbti_allocation *allocation;
+    gbti_view *next_plane;
+    /* If the view is of an adopted object that cannot be shared: the context's view of the replica. An
+     * acquire with `copy_in` copies that to the object, and the release of a write copies back. */
+    gbti_view *twin;
     uint64_t serial;
     gbt_memory_route route;
     uint32_t exit_state; /* of the current hold */
     bool used;
+    uint64_t twin_version; /* the resource's, when the object last had its contents */
+    gbti_adoption *adoption;
+    gbti_block_import *block;
 };
+
+static inline gbti_view *gbti_view_plane(gbti_view *view, uint32_t plane) {
+    while (plane--)
+        view = view->next_plane;
+    return view;
+}
 
 /* Host memory that a context's queues can copy to and from. */
 typedef struct gbti_staging {
@@ -79,14 +96,28 @@ typedef struct gbti_staging {
     uint64_t size;
 } gbti_staging;
 
-/* A range of a buffer or a rectangle of a texture. In staging memory its rows are packed. */
+/* A range of a buffer or a box of a texture. In staging memory it is packed. */
 typedef struct gbti_copy {
     bool to_staging;
     gbti_staging *staging;
     uint64_t staging_offset;
     uint64_t offset, size;
-    uint32_t x, y, width, height;
+    gbti_box box;
 } gbti_copy;
+
+/* An object of the caller's, as its backend describes it. A backend may extend this by embedding it first. */
+typedef struct gbti_foreign {
+    uint64_t object; /* with object_type, names it within its context */
+    uint32_t object_type;
+    uint64_t size;            /* of a buffer */
+    gbt_texture_desc texture; /* else its format and extent, and whether it is linear */
+    uint32_t state;           /* the exit_state that it is in */
+    uint32_t exports;         /* GBTI_HANDLE_* */
+    uint64_t block_name;      /* equal for objects in one allocation */
+    gbti_allocation allocation;
+    char gap[GBTI_REASON_SIZE]; /* why it has no opaque handle, with the remedy */
+    const char *copy_gap;       /* why it cannot be copied; NULL if it can */
+} gbti_foreign;
 
 /* ---- Contexts and ports ---- */
 
@@ -99,6 +130,9 @@ struct gbti_context {
     uint32_t exports;                 /* GBTI_HANDLE_*: of memory that it allocates */
     uint32_t imports;                 /* GBTI_HANDLE_* */
     bool allocates;                   /* it can allocate, and run a worker, without the caller's queue */
+    bool carries;                     /* the same for a carrier, which copies between replicas, */
+    bool carries_depth;               /* depth textures too */
+    bool pins_pages;                  /* it can make staging memory of pages that it is given */
     bool shares_timelines;            /* it can import them and, as a service, export them */
     bool shares_binaries;             /* the same for binary semaphores */
     bool texture_reads_are_exclusive; /* overlapping reads are not known to be safe */
@@ -112,6 +146,7 @@ struct gbti_context {
     bool gone; /* the native context was destroyed: call no driver function */
     uint32_t port_count;
     gbt_port *worker;
+    gbt_port *carrier;
     gbti_context *service; /* the library's own context on the same device */
     char service_gap[GBTI_REASON_SIZE];
 };
@@ -143,6 +178,8 @@ struct gbt_port {
     char label[GBTI_LABEL_SIZE];
     uint64_t timeout_ns;
     void *semaphore; /* its shared timeline, imported into its context; NULL if it has none */
+    bool is_carrier; /* a worker that only copies; others of its API must be able to wait for it by their own
+                        means */
     /* Set by port_open. */
     void *native;
     const void *queue; /* equal for ports of a context that run in one order */
@@ -159,7 +196,10 @@ struct gbt_port {
     uint64_t completed; /* the last value that the host has seen reached */
     uint32_t pins;      /* calls on other threads that are using this port */
     gbti_peer peers[GBT_MAX_PORTS];
-    struct gbti_old_semaphore *old_semaphores;
+    struct gbti_import *imports;
+    uint64_t blocked_until; /* its last wait for a value that another process owes comes before this one */
+    void *gate;             /* a service's carrier's: a timeline that the courier signals */
+    uint64_t gate_value;
     gbti_scratch claims;
     gbti_staging *staging;  /* a worker's for transfers, another port's for asynchronous reads */
     gbti_mutex worker_lock; /* a worker serves every thread */
@@ -176,6 +216,7 @@ typedef struct gbti_claim {
     uint32_t exit_state;
     bool exclusive; /* a write, or a read that counts as one */
     bool first_use; /* the view's first acquire */
+    bool copy_in;   /* see gbti_view.twin */
 } gbti_claim;
 
 typedef struct gbti_wait {
@@ -185,10 +226,11 @@ typedef struct gbti_wait {
     gbti_binary *binary; /* NULL unless `semaphore` is a binary one */
 } gbti_wait;
 
-/* A binary semaphore that a release signals, besides the port's timeline. */
+/* A semaphore that a release signals, besides the port's timeline. */
 typedef struct gbti_signal {
     void *semaphore;
     gbti_binary *binary;
+    uint64_t value; /* 0 for a binary one */
 } gbti_signal;
 
 typedef struct gbti_batch {
@@ -198,9 +240,13 @@ typedef struct gbti_batch {
     gbti_wait *waits;
     gbti_signal *signals;
     uint32_t signal_count;
-    const gbti_wait *relayed;   /* the core's: what a relay waits for, */
-    const gbt_port *relayed_to; /* and for whom */
-    uint64_t value;             /* a release signals it; in an acquire, the next one that will be signalled */
+    uint64_t value; /* a release signals it; in an acquire, the next one that will be signalled */
+    /* The rest is the core's. */
+    const gbti_wait *after;     /* another port's value to wait for, besides what the claims need */
+    const gbt_port *relayed_to; /* whom a relay passes that on to */
+    const gbti_wait *fence_wait;
+    const gbti_signal *fence_signal;
+    bool must_finish; /* the release blocks until it has run */
 } gbti_batch;
 
 /* Which device a context should be made on. */
@@ -216,6 +262,7 @@ struct gbti_backend {
     uint32_t possible_imports; /* GBTI_HANDLE_*, for planning before a port attaches */
     bool is_host;              /* it is on no device, and can reach any resource by transfers */
     bool waits_within_api;     /* its ports can wait for each other without a shared timeline */
+    bool frees_when_idle;      /* freeing memory waits for all of its queues */
     bool has_native_usage;     /* it takes flags of its own in a descriptor */
 
     gbt_status (*list_devices)(gbt_device_info *devices, uint32_t capacity, uint32_t *count);
@@ -231,20 +278,30 @@ struct gbti_backend {
     /* A bare GBT_ERROR_TIMEOUT, with no message, if the value is not reached in time. */
     gbt_status (*port_wait)(gbt_port *port, uint64_t value, uint64_t timeout_ns);
 
+    /* Optional: whether the context could import such memory by a handle of that kind or, for 0, allocate it.
+     * It works on any thread. */
+    gbt_status (*check_view)(const gbti_context *context, const gbti_spec *spec,
+                             const gbti_allocation *allocation, uint32_t kind);
     gbt_status (*allocate)(gbti_context *context, const gbti_spec *spec, gbti_allocation *allocation,
                            gbti_view **view);
     /* Optional: not called for host pointers. `handle->kind` is given. */
     gbt_status (*export_memory)(gbti_view *view, gbti_handle *handle);
-    gbt_status (*import_memory)(gbti_context *context, const gbti_spec *spec,
-                                const gbti_allocation *allocation, const gbti_handle *handle,
-                                gbti_view **view);
+    /* Only a service changes `allocation`. */
+    gbt_status (*import_memory)(gbti_context *context, const gbti_spec *spec, gbti_allocation *allocation,
+                                const gbti_handle *handle, gbti_view **view);
     void (*view_destroy)(gbti_view *view);
+    void (*block_destroy)(gbti_context *context, void *block);
+    /* For backends that call gbti_adopt: a view that borrows the object, and its memory's opaque handle. */
+    gbt_status (*wrap_foreign)(gbti_context *context, const gbti_spec *spec, const gbti_foreign *foreign,
+                               gbti_view **view);
+    gbt_status (*export_foreign)(gbti_context *context, const gbti_foreign *foreign, gbti_os_handle *handle);
 
-    /* Create, export, signal and wait are for services; import and destroy go with shares_timelines and
-     * shares_binaries. */
+    /* Create, export, signal, value and wait are for services; import and destroy go with shares_timelines
+     * and shares_binaries. */
     gbt_status (*semaphore_create)(gbti_context *context, bool binary, void **semaphore);
     gbt_status (*semaphore_export)(gbti_context *context, void *semaphore, gbti_os_handle *handle);
     void (*semaphore_signal)(gbti_context *context, void *semaphore, uint64_t value);
+    gbt_status (*semaphore_value)(gbti_context *context, void *semaphore, uint64_t *value);
     gbt_status (*semaphore_wait)(gbti_context *context, void *semaphore, uint64_t value, uint64_t timeout_ns);
     gbt_status (*semaphore_import)(gbti_context *context, bool binary, gbti_os_handle handle,
                                    void **semaphore);
@@ -257,11 +314,16 @@ struct gbti_backend {
     /* Optional: acquire, the caller's `work` and release as one submission. */
     gbt_status (*submit)(gbt_port *port, const gbti_batch *batch, const void *work);
 
-    /* Not for memory that is always mapped. Both only enqueue; the next release covers them. `copy` comes
-     * between an acquire and a release, `clear` takes the place of a new allocation's first acquire. */
+    /* These three only enqueue; the next release covers them. `clear` is of every plane, and takes the place
+     * of a new allocation's first acquire. The copies are of one plane, between an acquire and a release. */
     gbt_status (*clear)(gbt_port *port, gbti_view *view);
     gbt_status (*copy)(gbt_port *port, gbti_view *view, const gbti_copy *copy);
-    gbt_status (*staging_create)(gbti_context *context, uint64_t size, gbti_staging **staging);
+    /* For carriers. `from` is of the port's context, or of one that can_copy_between, which is optional,
+     * allows. */
+    gbt_status (*copy_view)(gbt_port *port, gbti_view *to, gbti_view *from);
+    bool (*can_copy_between)(const gbti_context *from, const gbti_context *to);
+    /* Of `pages` if they are given. */
+    gbt_status (*staging_create)(gbti_context *context, void *pages, uint64_t size, gbti_staging **staging);
     void (*staging_destroy)(gbti_context *context, gbti_staging *staging);
 };
 
@@ -287,10 +349,46 @@ gbti_device_choice gbti_hub_device_choice(gbt_hub *hub, const char *text, gbt_de
 gbt_status gbti_device_choose(gbt_api api, const gbti_device_choice *choice, const gbt_device_info *devices,
                               uint32_t count, uint32_t *index);
 
-/* For accessors: copies `size` bytes of the port's view of a resource of this kind and use, made if need be.
- * On an error the copy is all zeros. It is a copy because another thread may destroy the resource. */
-void gbti_view_copy(gbt_port *port, gbt_api api, gbt_resource resource, gbt_resource_kind kind,
-                    gbt_usage usage, void *copy, size_t size);
+typedef struct gbti_part {
+    uint32_t plane, level, layer;
+} gbti_part;
+
+typedef enum gbti_asked_kind {
+    GBTI_ASK_BUFFER,
+    GBTI_ASK_TEXTURE,
+    GBTI_ASK_TILED,  /* a texture that is not linear */
+    GBTI_ASK_POINTER /* a buffer, or a linear texture */
+} gbti_asked_kind;
+
+/* What an accessor needs of a resource. */
+typedef struct gbti_asked {
+    gbt_api api;
+    gbti_asked_kind kind;
+    gbt_usage usage;
+    const gbti_part *part; /* NULL for the whole */
+    bool at_any_time;      /* even where views exist only while they are held */
+} gbti_asked;
+
+/* Is given the port's view of the plane asked for, under the hub's lock, since another thread may destroy it.
+ */
+typedef gbt_status gbti_view_reader(gbti_view *view, const gbti_part *part, void *out);
+gbt_status gbti_view_read(gbt_port *port, gbt_resource resource, const gbti_asked *asked,
+                          gbti_view_reader *read, void *out);
+/* Where a part's objects go in a table of levels * (layers + 1). */
+static inline size_t gbti_part_index(const gbti_spec *spec, const gbti_part *part) {
+    return (size_t)part->level * (spec->layers + 1) +
+           (part->layer == GBT_ALL_LAYERS ? spec->layers : part->layer);
+}
+static inline size_t gbti_part_count(const gbti_spec *spec) {
+    return (size_t)spec->levels * (spec->layers + 1);
+}
+gbt_status gbti_context_expect_current(const gbti_context *context);
+
+/* Checks the arguments that every adoption has, and clears *resource. */
+gbt_status gbti_adopt_begin(gbt_port *port, gbt_api api, gbt_resource *resource);
+gbt_status gbti_adopt(gbt_port *port, const gbt_adopt_desc *desc, const gbti_foreign *foreign,
+                      gbt_resource *resource);
+
 /* gbt_acquire_uses, `work` and gbt_release through the backend's submit. */
 gbt_status gbti_access_submit(gbt_port *port, const gbt_use *uses, uint32_t count, const void *work);
 

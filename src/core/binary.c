@@ -150,12 +150,12 @@ gbt_status gbti_binary_pass_on(gbt_port *producer, uint64_t value, const gbt_por
     gbt_hub *hub = producer->hub;
     gbt_port *relay = producer->context->service->worker;
     gbti_wait passed = {producer, .value = value};
-    gbti_batch batch = {.relayed = producer == relay ? NULL : &passed, .relayed_to = consumer};
+    gbti_batch batch = {.after = producer == relay ? NULL : &passed, .relayed_to = consumer};
     gbti_mutex_unlock(&hub->lock);
     gbti_mutex_lock(&relay->worker_lock);
     gbt_status status = gbti_port_check(relay);
     gbti_mutex_lock(&hub->lock);
-    if (status == GBT_OK && batch.relayed)
+    if (status == GBT_OK && batch.after)
         status = gbti_handoff_enter(relay, &batch, NULL);
     if (status == GBT_OK)
         status = gbti_handoff_leave(relay, &batch);
@@ -254,6 +254,8 @@ gbt_status gbti_binary_begin_signals(gbt_port *port, gbti_batch *batch, gbti_sig
 void gbti_binary_end_signals(gbti_batch *batch, bool submitted) {
     for (uint32_t i = 0; i < batch->signal_count; i++) {
         gbti_binary *binary = batch->signals[i].binary;
+        if (!binary) /* a fence's */
+            continue;
         binary->state = submitted ? SIGNALLED : IDLE;
         if (submitted)
             binary->producer.value = batch->value;

@@ -1,99 +1,9 @@
-/* The core's own objects and steps.
- *
- * Locks, outermost first: hub.structure_lock, hub.copy_lock, a worker's lock, hub.lock.
- * Hand-offs submit and wait with hub.lock released; "Locked" marks functions that need it held. */
+/* What the core's files do for each other. Hand-offs submit and wait with hub.lock released; "Locked" marks
+ * functions that need it held. */
 #ifndef GBTI_CORE_H
 #define GBTI_CORE_H
 
-#include <gpubaton/host.h>
-#include <gpubaton/pool.h>
-
-#include "core/backend.h"
-
-#define GBTI_SLOT_BIT(slot) ((uint64_t)1 << (slot))
-#define GBTI_PORT_BIT(port) GBTI_SLOT_BIT((port)->slot)
-#define GBTI_EACH_SLOT(slot, mask)                                                                       \
-    for (uint64_t rest_##slot = (mask), slot; rest_##slot && ((slot) = gbti_lowest_bit(rest_##slot), 1); \
-         rest_##slot &= rest_##slot - 1)
-
-/* One allocation. A resource has a second only where a port needs a copy. */
-struct gbti_replica {
-    gbti_replica *next;
-    gbti_view *origin; /* the allocator's view */
-    gbti_allocation allocation;
-    uint64_t version; /* current if it equals the resource's */
-    /* Masks of port slots, and the values that those ports signalled on release. */
-    uint64_t writer; /* one bit at most */
-    uint64_t write_value;
-    uint64_t readers; /* since that write */
-    uint64_t users;   /* ever */
-    uint64_t last_use[GBT_MAX_PORTS];
-};
-
-struct gbti_resource {
-    gbt_resource handle;
-    uint64_t references;
-    gbt_access access; /* of the holders */
-    bool exclusive;
-    bool lists_ports;
-    uint64_t holders;
-    uint64_t listed_ports;
-    uint64_t version; /* grows with each write */
-    uint64_t stamp;   /* finds a handle that one call names twice */
-    gbti_view *views; /* newest first, so an importer comes before its allocator */
-    gbti_replica *replicas;
-    gbti_resource *next; /* in hub.retired, or among a pool's spares */
-    gbt_pool *pool;
-    gbti_spec spec;
-    char label[GBTI_LABEL_SIZE];
-};
-
-struct gbt_pool {
-    gbt_pool *next;
-    gbt_hub *hub;
-    uint64_t byte_limit;
-    gbti_resource *spares; /* oldest first */
-    gbti_resource **spares_end;
-    gbt_pool_stats stats;
-    char label[GBTI_LABEL_SIZE];
-};
-
-typedef struct gbti_table_entry {
-    gbti_resource *resource;
-    uint32_t next_free; /* an index plus one */
-} gbti_table_entry;
-
-typedef struct gbti_async_read {
-    gbt_ticket ticket; /* 0: free */
-    gbt_port *host;
-    gbt_port *source; /* NULL once `status` and `bytes` hold the outcome */
-    uint64_t value;
-    uint32_t size;
-    gbt_status status;
-    uint8_t bytes[GBT_ASYNC_READ_MAX_SIZE];
-} gbti_async_read;
-
-struct gbt_hub {
-    gbti_mutex lock;
-    gbti_mutex structure_lock; /* attaching, detaching, allocating and freeing */
-    gbti_mutex copy_lock;      /* refreshing a stale replica */
-    gbt_hub_desc desc;
-    char device[128];
-    gbti_context *contexts; /* oldest first; changed under both structure_lock and lock */
-    gbt_port *ports[GBT_MAX_PORTS];
-    uint64_t port_slots; /* all that are taken */
-    uint64_t user_slots; /* those that are not workers */
-    gbti_table_entry *table;
-    uint32_t table_size;
-    uint32_t first_free; /* an index plus one */
-    uint64_t stamp;
-    gbti_resource *retired;
-    gbt_pool *pools;
-    gbti_binary *binaries;
-    bool has_had_binary_port;
-    gbt_counters counters;
-    gbti_async_read async_reads[GBT_ASYNC_READ_MAX_PENDING];
-};
+#include "core/objects.h"
 
 /* ---- device.c ---- */
 
@@ -112,17 +22,14 @@ gbti_context *gbti_context_add(gbt_hub *hub, gbti_context *context);
 void gbti_context_remove(gbti_context *context);
 /* Finds or makes the service on a device. */
 gbt_status gbti_service_get(gbt_hub *hub, const gbti_device_choice *choice, gbti_context **service);
-/* These two need no lock. */
+/* Needs no lock. */
 bool gbti_context_is_current(const gbti_context *context);
-gbt_status gbti_context_expect_current(const gbti_context *context);
 
 /* ---- port.c ---- */
 
-/* Under structure_lock. A NULL `desc` makes a worker. */
-gbt_status gbti_port_open(gbti_context *context, const void *desc, const char *label, uint32_t timeout_ms,
-                          gbt_port **out);
 /* Under structure_lock. Makes the worker of a context that allocates, unless it has one or needs none. */
 gbt_status gbti_worker_open(gbti_context *context);
+gbt_status gbti_carrier_open(gbti_context *context);
 /* Frees a port that is idle and no longer in the hub's slots. */
 void gbti_port_free(gbt_port *port);
 /* Whether the port can take a hand-off now, on this thread. */
@@ -145,7 +52,7 @@ typedef struct gbti_dependencies {
     uint64_t on_gpu;  /* those that the queue waits for; the rest it has waited for before */
     uint64_t values[GBT_MAX_PORTS];
     gbt_port *producers[GBT_MAX_PORTS];
-    gbti_wait waits[GBT_MAX_PORTS + GBTI_MOST_SPARE_WAITS];
+    gbti_wait waits[GBT_MAX_PORTS + GBTI_MOST_SPARE_WAITS + 1]; /* and a fence */
 } gbti_dependencies;
 
 /* Locked, but may let go of the lock. Fills the batch's waits and pins the producers. */
@@ -159,6 +66,7 @@ void gbti_order_publish(gbt_port *port, const gbti_batch *batch);
 gbt_sync_route gbti_order_route(const gbt_port *from, const gbt_port *to, const gbti_replica *replica,
                                 char *reason, size_t size);
 /* A port that no other thread could wait for later has to finish within its release. */
+bool gbti_order_is_unwatchable(const gbt_port *port);
 bool gbti_order_waits_at_release(const gbt_port *port, const gbti_replica *replica);
 
 /* ---- binary.c: all locked, but the first two ---- */
@@ -185,6 +93,19 @@ void gbti_binaries_let_go(gbt_port *port, bool all);
 
 /* ---- timeline.c ---- */
 
+/* A semaphore that a port has imported, and that waits in its queue may name: a fence's, or a detached
+ * peer's. */
+typedef struct gbti_import {
+    struct gbti_import *next;
+    const gbt_fence *fence; /* NULL once nothing will use it again */
+    void *semaphore;
+    uint64_t unused_from;
+} gbti_import;
+
+/* Both locked. */
+gbt_status gbti_timeline_import_fence(gbt_port *port, const gbt_fence *fence, gbti_context *service,
+                                      void *original, gbti_import **import);
+void gbti_timeline_forget_fence(gbt_port *port, const gbt_fence *fence);
 /* Imports a service's semaphore into `context`. */
 gbt_status gbti_semaphore_share(gbti_context *service, void *original, bool binary, gbti_context *context,
                                 void **semaphore);
@@ -208,6 +129,8 @@ gbt_resource gbti_table_enter(gbt_hub *hub, gbti_resource *resource);
 gbt_status gbti_resource_find(gbt_hub *hub, const gbt_port *port, gbt_resource handle, gbti_resource **out);
 /* Locked. Retires the resource, or returns it to its pool, if it has no reference and no holder. */
 void gbti_resource_settle(gbt_hub *hub, gbti_resource *resource);
+/* Under structure_lock. Retires a resource that never got a handle. The last error is left alone. */
+void gbti_resource_abort(gbt_hub *hub, gbti_resource *resource);
 /* Locked, under structure_lock. Calls `visit` for live, spare and retired resources, until it fails. */
 gbt_status gbti_resources_visit(gbt_hub *hub, gbt_status (*visit)(gbti_resource *, void *), void *user);
 /* Locked. The ports that a resource's memory is planned for. */
@@ -230,12 +153,41 @@ void gbti_pool_return(gbti_resource *resource);
 gbti_resource *gbti_pool_reuse(gbt_pool *pool, const gbti_resource *wanted);
 gbt_status gbti_pool_make_room(gbt_pool *pool, uint64_t size);
 void gbti_pool_hand_out(gbt_pool *pool, gbti_resource *resource);
+/* Makes an ordinary resource of one that was taken, if it was. */
+void gbti_pool_forget(gbti_resource *resource);
 void gbti_pool_free(gbt_pool *pool);
 
-/* ---- spec.c ---- */
+/* ---- create.c ---- */
 
-gbt_status gbti_spec_from_buffer(const gbt_buffer_desc *desc, gbti_spec *spec);
-gbt_status gbti_spec_from_texture(const gbt_texture_desc *desc, gbti_spec *spec);
+/* Each checks a descriptor, and gives a resource with no memory and no handle. */
+gbt_status gbti_draft_buffer(gbt_hub *hub, const gbt_buffer_desc *desc, gbti_resource *draft);
+gbt_status gbti_draft_texture(gbt_hub *hub, const gbt_texture_desc *desc, gbti_resource *draft);
+
+/* ---- adopt.c and share.c: under structure_lock ---- */
+
+/* Tells the caller that the library is done with the object. */
+void gbti_adoption_end(gbt_hub *hub, gbti_adoption *adoption);
+gbt_status gbti_service_for_import(gbt_hub *hub, const uint8_t *device_uuid, const uint8_t *driver_uuid,
+                                   gbti_context **service);
+
+/* ---- block.c ---- */
+
+/* Under structure_lock. A new block takes over the handle, and has one reference. */
+gbt_status gbti_block_create(gbti_os_handle handle, gbti_block **block);
+void gbti_block_drop(gbti_block *block);
+/* Both locked: they count a view in and out. After the last has left, free the import. */
+gbt_status gbti_block_enter(gbti_block *block, gbti_context *context, gbti_block_import **out);
+bool gbti_block_leave(gbti_block_import *import);
+void gbti_block_import_free(gbti_block_import *import);
+
+/* ---- fence.c and fence_semaphore.c ---- */
+
+/* Locked. Frees the destroyed fences that it can, or `all` fences. */
+void gbti_fences_collect(gbt_hub *hub, bool all);
+/* Lets through queued waits for peers that are lost. */
+void gbti_fences_rescue(gbt_hub *hub);
+/* Takes the peers of destroyed fences for lost; false if there are none. */
+bool gbti_fences_give_up(gbt_hub *hub);
 
 /* ---- planner.c ---- */
 
@@ -246,23 +198,57 @@ typedef struct gbti_reach {
     bool needs_replica;
 } gbti_reach;
 
-/* Locked. The context that should allocate for the ports in `slots`. */
-gbt_status gbti_plan_allocator(gbt_hub *hub, const gbti_spec *spec, uint64_t slots, gbti_context **allocator);
+/* Locked. Drafts the resource's next replica, for the ports in `slots`. */
+gbt_status gbti_plan_replica(gbt_hub *hub, const gbti_resource *resource, uint64_t slots,
+                             gbti_replica *draft);
+/* Locked. Whether all the resource's ports can reach that replica. */
+gbt_status gbti_plan_expect_all(gbt_hub *hub, const gbti_resource *resource, const gbti_replica *draft);
 /* Locked. How a port gets at a resource. */
 gbt_status gbti_plan_reach(const gbt_port *port, const gbti_resource *resource, gbti_reach *reach);
 /* Locked. Why `context` cannot simply import `replica`; empty if it can. */
 void gbti_plan_explain(const gbti_context *context, const gbti_replica *replica, char *reason, size_t size);
 
-/* ---- view.c ---- */
+/* ---- replica.c ---- */
 
+/* The replica that `allocator` would make, with no memory. */
+void gbti_replica_draft(gbti_replica *draft, gbti_context *allocator, const gbti_spec *spec);
 /* Under structure_lock. Allocates, for the ports in `slots`, a replica that is cleared to zero. */
 gbt_status gbti_replica_create(gbt_hub *hub, gbti_resource *resource, uint64_t slots);
+/* Under structure_lock. Makes a replica of a draft that has blocks, which its allocator imports. */
+gbt_status gbti_replica_on_blocks(gbt_hub *hub, gbti_resource *resource, const gbti_replica *draft);
+/* With no lock. Makes a copy for this port, or new memory for a resource that lost its own. */
+gbt_status gbti_replica_add(gbt_port *port, gbt_resource handle);
+/* Locked. Adds the replica and its origin to the resource. */
+void gbti_replica_link(gbt_hub *hub, gbti_resource *resource, gbti_replica *replica);
+/* Under structure_lock. Frees one that has no views. */
+void gbti_replica_discard(gbti_replica *replica);
 /* Locked. The replica that has the contents; NULL if they are lost. */
 gbti_replica *gbti_replica_current(const gbti_resource *resource);
+/* `handle->kind` is given. */
+gbt_status gbti_replica_export(const gbti_replica *replica, uint32_t plane, gbti_handle *handle);
+
+/* ---- view.c ---- */
+
+typedef enum gbti_purpose {
+    GBTI_FOR_CONTENTS,
+    GBTI_FOR_MEMORY,
+    GBTI_FOR_REGISTERING
+} gbti_purpose;
+
+/* Fills the core's fields of a view that a backend made. */
+void gbti_view_describe(gbti_view *view, gbti_context *context, gbti_replica *replica, uint32_t plane,
+                        gbt_memory_route route);
+/* Locked. Makes a view of every plane, by handles of that kind. */
+gbt_status gbti_view_import(gbti_context *context, gbti_replica *replica, uint32_t kind,
+                            gbt_memory_route route, gbti_view **view);
+/* Locked. */
+void gbti_view_link(gbt_hub *hub, gbti_resource *resource, gbti_view *view);
 gbti_view *gbti_view_find(const gbti_resource *resource, const gbti_context *context);
-/* Locked, but lets go of the lock while it makes a view. Finds the resource and the port's view of it. */
-gbt_status gbti_view_get(gbt_port *port, gbt_resource handle, bool needs_contents, gbti_resource **resource,
+/* Locked, but lets go of the lock while it makes a replica. Finds the resource and the port's view of it. */
+gbt_status gbti_view_get(gbt_port *port, gbt_resource handle, gbti_purpose purpose, gbti_resource **resource,
                          gbti_view **view);
+/* Destroys the native objects of a view, its planes and its twin. NULL is ignored. */
+void gbti_view_destroy(gbti_view *view);
 /* Whether a read through the view counts as a write. */
 bool gbti_view_reads_alone(const gbti_view *view);
 /* Whether this thread may map or destroy the view. */
@@ -296,17 +282,51 @@ gbt_status gbti_handoff_give(gbt_port *port, gbti_claim *claim);
 typedef struct gbti_transfer {
     bool to_host;
     uint8_t *data;
-    uint64_t row_pitch;
+    uint64_t row_pitch, slice_pitch;
     uint64_t offset, size;
-    uint32_t x, y, width, height;
+    uint32_t plane;
+    gbti_box box;
 } gbti_transfer;
 
-/* Blocks. `port` holds the resource, and gives the timeout. */
+/* Locked. A claim for one of the library's own ports. */
+gbti_claim gbti_own_claim(gbti_view *view, gbt_access access);
+/* These four block. `port` holds the resource, and gives the timeout. The first only waits for the devices.
+ */
+gbt_status gbti_transfer_await(gbt_port *port, gbti_replica *replica, bool to_read);
 gbt_status gbti_transfer_run(gbt_port *port, gbti_replica *replica, const gbti_transfer *transfer);
+gbt_status gbti_transfer_whole(gbt_port *port, gbti_replica *replica, bool to_host, uint8_t *data);
+gbt_status gbti_transfer_replica(gbt_port *port, const gbti_resource *resource, gbti_replica *from,
+                                 gbti_replica *to);
 /* Passes what the CPU wrote in place through the allocator's queue, which every later user waits for. */
 gbt_status gbti_transfer_publish_host_writes(gbti_replica *replica);
-/* Brings a stale replica up to date. */
-gbt_status gbti_transfer_refresh(gbt_port *port, gbti_resource *resource, gbti_replica *replica);
+
+/* ---- refresh.c ---- */
+
+/* Under structure_lock. Gives every context that can have one its carrier. */
+void gbti_carriers_open(gbt_hub *hub);
+/* Brings a stale replica up to date, for a port that holds the resource. */
+gbt_status gbti_refresh(gbt_port *port, gbti_resource *resource, gbti_replica *replica);
+/* Locked. Fills in the route between two ports that have different replicas, but for its memory_reason. */
+void gbti_refresh_route(const gbt_port *from, const gbti_reach *source, const gbt_port *to,
+                        const gbti_reach *target, gbt_route *route);
+
+/* ---- shuttle.c ---- */
+
+/* Under copy_lock. Finds or makes the resource's shuttle between two contexts. */
+gbt_status gbti_shuttle_get(gbti_resource *resource, gbti_context *a, gbti_context *b, gbti_shuttle **out);
+/* The room that a level of that size takes in one. */
+uint64_t gbti_shuttle_room(uint64_t size);
+/* Locked. Moves those that the context has pinned to the list at `taken`. */
+void gbti_shuttles_take(gbti_resource *resource, const gbti_context *context, gbti_shuttle **taken);
+void gbti_shuttles_free(gbti_shuttle *shuttle);
+
+/* ---- courier.c ---- */
+
+/* Locked. Gives the wait by which `consumer`, which has a gate, follows `producer`; false if it cannot. */
+bool gbti_courier_post(gbt_port *producer, uint64_t value, gbt_port *consumer, gbti_wait *wait);
+/* Returns once the courier has no more to do with the carrier. */
+void gbti_courier_forget(const gbt_port *carrier);
+void gbti_courier_stop(gbt_hub *hub);
 
 /* ---- host_io.c ---- */
 

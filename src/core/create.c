@@ -56,11 +56,29 @@ static gbt_status obtain(gbt_hub *hub, gbt_pool *pool, const gbti_resource *draf
 }
 
 /* `checked` is the outcome of filling in draft->spec, so that its error is labelled like the others. */
-static gbt_status create(gbt_hub *hub, gbt_pool *pool, gbti_resource *draft, gbt_status checked,
-                         const char *label, gbt_port *const *ports, uint32_t port_count, gbt_resource *out) {
+static gbt_status finish_draft(gbt_hub *hub, gbti_resource *draft, gbt_status checked, const char *label,
+                               gbt_port *const *ports, uint32_t port_count) {
     gbti_copy_text(draft->label, sizeof draft->label, label && *label ? label : "unnamed");
-    GBTI_TRY(gbti_blame(checked, draft, NULL));
-    GBTI_TRY(gbti_blame(list_ports(hub, draft, ports, port_count), draft, NULL));
+    return gbti_blame(checked != GBT_OK ? checked : list_ports(hub, draft, ports, port_count), draft, NULL);
+}
+
+gbt_status gbti_draft_buffer(gbt_hub *hub, const gbt_buffer_desc *desc, gbti_resource *draft) {
+    gbt_buffer_desc given;
+    GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_buffer_desc"));
+    *draft = (gbti_resource){.spec.kind = GBT_KIND_BUFFER};
+    gbt_status checked = gbti_spec_from_buffer(&given, &draft->spec);
+    return finish_draft(hub, draft, checked, given.label, given.ports, given.port_count);
+}
+
+gbt_status gbti_draft_texture(gbt_hub *hub, const gbt_texture_desc *desc, gbti_resource *draft) {
+    gbt_texture_desc given;
+    GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_texture_desc"));
+    *draft = (gbti_resource){.spec.kind = GBT_KIND_TEXTURE};
+    gbt_status checked = gbti_spec_from_texture(&given, &draft->spec);
+    return finish_draft(hub, draft, checked, given.label, given.ports, given.port_count);
+}
+
+static gbt_status create(gbt_hub *hub, gbt_pool *pool, const gbti_resource *draft, gbt_resource *out) {
     gbti_mutex_lock(&hub->structure_lock);
     gbti_mutex_lock(&hub->lock);
     gbt_status status = obtain(hub, pool, draft, out);
@@ -71,20 +89,16 @@ static gbt_status create(gbt_hub *hub, gbt_pool *pool, gbti_resource *draft, gbt
 
 static gbt_status create_buffer(gbt_hub *hub, gbt_pool *pool, const gbt_buffer_desc *desc,
                                 gbt_resource *out) {
-    gbt_buffer_desc given;
-    GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_buffer_desc"));
-    gbti_resource draft = {.spec.kind = GBT_KIND_BUFFER};
-    gbt_status checked = gbti_spec_from_buffer(&given, &draft.spec);
-    return create(hub, pool, &draft, checked, given.label, given.ports, given.port_count, out);
+    gbti_resource draft;
+    GBTI_TRY(gbti_draft_buffer(hub, desc, &draft));
+    return create(hub, pool, &draft, out);
 }
 
 static gbt_status create_texture(gbt_hub *hub, gbt_pool *pool, const gbt_texture_desc *desc,
                                  gbt_resource *out) {
-    gbt_texture_desc given;
-    GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_texture_desc"));
-    gbti_resource draft = {.spec.kind = GBT_KIND_TEXTURE};
-    gbt_status checked = gbti_spec_from_texture(&given, &draft.spec);
-    return create(hub, pool, &draft, checked, given.label, given.ports, given.port_count, out);
+    gbti_resource draft;
+    GBTI_TRY(gbti_draft_texture(hub, desc, &draft));
+    return create(hub, pool, &draft, out);
 }
 
 /* A macro, so that the error names the public function and its argument. */

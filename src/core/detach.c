@@ -5,8 +5,10 @@ typedef struct departure {
     gbt_port *port;
     bool takes_context;
     bool finished; /* the port's last signal was seen */
+    bool carrier_finished;
     gbti_view *doomed;
     gbti_view **doomed_end;
+    gbti_shuttle *doomed_shuttles;
 } departure;
 
 /* The next resource at or after *index that the port holds, or 0. */
@@ -50,7 +52,7 @@ gbt_status gbti_port_quiesce(gbt_port *port, bool release) {
 }
 
 static bool memory_goes(const gbti_view *view, const departure *leaving) {
-    return view->replica && view->replica->origin->context == leaving->port->context;
+    return view->replica && view->replica->keeper == leaving->port->context;
 }
 
 static bool view_goes(const gbti_view *view, const departure *leaving) {
@@ -74,9 +76,9 @@ static gbt_status check_resource(gbti_resource *resource, void *user) {
     return GBT_OK;
 }
 
-static void forget_port(gbti_replica *replica, const departure *leaving) {
-    uint64_t bit = GBTI_PORT_BIT(leaving->port);
-    if (replica->writer == bit && !leaving->finished) {
+static void forget_port(gbti_replica *replica, const gbt_port *port, bool finished) {
+    uint64_t bit = GBTI_PORT_BIT(port);
+    if (replica->writer == bit && !finished) {
         replica->version = 0;
         replica->readers = replica->users; /* its waits for them may not have run */
     }
@@ -89,8 +91,13 @@ static gbt_status leave_resource(gbti_resource *resource, void *user) {
     departure *leaving = user;
     gbt_port *port = leaving->port;
     resource->listed_ports &= ~GBTI_PORT_BIT(port);
-    for (gbti_replica *replica = resource->replicas; replica; replica = replica->next)
-        forget_port(replica, leaving);
+    for (gbti_replica *replica = resource->replicas; replica; replica = replica->next) {
+        forget_port(replica, port, leaving->finished);
+        if (leaving->takes_context && port->context->carrier)
+            forget_port(replica, port->context->carrier, leaving->carrier_finished);
+    }
+    if (leaving->takes_context)
+        gbti_shuttles_take(resource, port->context, &leaving->doomed_shuttles);
     for (gbti_view *view = resource->views, *next; view; view = next) {
         next = view->next;
         if (!view_goes(view, leaving))
@@ -109,6 +116,7 @@ static gbt_status leave_resource(gbti_resource *resource, void *user) {
 
 static void free_doomed_views(const departure *leaving) {
     gbt_hub *hub = leaving->port->hub;
+    gbti_shuttles_free(leaving->doomed_shuttles);
     for (gbti_view *view = leaving->doomed, *next; view; view = next) {
         next = view->next;
         GBTI_EACH_SLOT (slot, memory_goes(view, leaving) ? view->replica->users : 0)
@@ -132,16 +140,30 @@ static void vacate_slot(gbt_port *port) {
     }
 }
 
+static void close_own_port(gbt_port *port) {
+    if (!port)
+        return;
+    gbti_courier_forget(port);
+    gbti_mutex_lock(&port->hub->lock);
+    vacate_slot(port);
+    gbti_mutex_unlock(&port->hub->lock);
+    gbti_port_free(port);
+}
+
 void gbti_context_close(gbti_context *context) {
-    gbt_hub *hub = context->hub;
-    if (context->worker) {
-        gbti_mutex_lock(&hub->lock);
-        vacate_slot(context->worker);
-        gbti_mutex_unlock(&hub->lock);
-        gbti_port_free(context->worker);
-    }
+    close_own_port(context->carrier);
+    close_own_port(context->worker);
     gbti_context_remove(context);
     context->backend->context_close(context);
+}
+
+/* Whether its last signal was seen. If not, it is made up for, as other queues may be waiting for it. */
+static bool see_out(gbt_port *port) {
+    gbti_context *service = port->context->service;
+    bool finished = gbti_wait_on_host(port, port->signalled, port->timeout_ns) == GBT_OK;
+    if (!finished && port->timeline)
+        service->backend->semaphore_signal(service, port->timeline, port->signalled);
+    return finished;
 }
 
 gbt_status gbti_port_remove(gbt_port *port) {
@@ -149,9 +171,8 @@ gbt_status gbti_port_remove(gbt_port *port) {
     gbti_context *context = port->context;
     departure leaving = {.port = port, .takes_context = context->port_count == 1};
     leaving.doomed_end = &leaving.doomed;
-    leaving.finished = gbti_wait_on_host(port, port->signalled, port->timeout_ns) == GBT_OK;
-    if (!leaving.finished && port->timeline) /* other queues may be waiting for it */
-        context->service->backend->semaphore_signal(context->service, port->timeline, port->signalled);
+    leaving.finished = see_out(port);
+    leaving.carrier_finished = leaving.takes_context && context->carrier && see_out(context->carrier);
 
     gbti_mutex_lock(&hub->lock);
     gbt_status status = gbti_resources_visit(hub, check_resource, &leaving);
@@ -173,6 +194,22 @@ gbt_status gbti_port_remove(gbt_port *port) {
     return GBT_OK;
 }
 
+/* Any carrier may be using the memory of a context that has one. */
+static gbt_status remove_between_copies(gbt_port *port) {
+    gbt_hub *hub = port->hub;
+    if (port->context->port_count > 1 || !port->context->carrier)
+        return gbti_port_remove(port);
+    gbt_status status = GBT_OK;
+    gbti_mutex_lock(&hub->copy_lock);
+    GBTI_EACH_SLOT (slot, hub->port_slots)
+        if (status == GBT_OK && hub->ports[slot]->is_carrier)
+            status = gbti_port_quiesce(hub->ports[slot], false);
+    if (status == GBT_OK)
+        status = gbti_port_remove(port);
+    gbti_mutex_unlock(&hub->copy_lock);
+    return status;
+}
+
 static gbt_status detach(gbt_port *port, bool gone) {
     gbt_hub *hub = port->hub;
     gbti_context *context = port->context;
@@ -187,7 +224,7 @@ static gbt_status detach(gbt_port *port, bool gone) {
     gbti_mutex_unlock(&hub->lock);
     GBTI_TRY(status);
     GBTI_TRY(gbti_port_quiesce(port, true));
-    GBTI_TRY(gbti_port_remove(port));
+    GBTI_TRY(remove_between_copies(port));
     if (!gone) /* else other contexts may be gone too, and not yet abandoned */
         gbti_collect_locked(hub, false);
     return GBT_OK;

@@ -93,6 +93,15 @@ gbt_status gbti_check_flags(uint32_t flags, uint32_t known, const char *field) {
     return GBT_OK;
 }
 
+gbt_status gbti_handle_duplicate(int64_t handle, gbti_os_handle *copy) {
+    gbti_duplication outcome = gbti_os_handle_duplicate(handle, copy);
+    if (outcome == GBTI_NOT_A_HANDLE)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "%lld is not an open file descriptor", (long long)handle);
+    if (outcome == GBTI_NO_HANDLE_LEFT)
+        return GBTI_FAIL(GBT_ERROR_OUT_OF_MEMORY, "the process has no file descriptor left");
+    return GBT_OK;
+}
+
 void gbti_copy_text(char *out, size_t size, const char *text) {
     size_t length = strlen(text);
     if (length >= size) {

@@ -51,6 +51,9 @@ gbt_status gbti_desc_read(void *copy, size_t size, const void *desc, const char 
 gbt_status gbti_desc_write(void *out, const void *value, size_t size, const char *type);
 gbt_status gbti_check_flags(uint32_t flags, uint32_t known, const char *field);
 
+/* A handle of our own to what `handle` names. */
+gbt_status gbti_handle_duplicate(int64_t handle, gbti_os_handle *copy);
+
 /* Copies text, cut between characters if it does not fit. */
 void gbti_copy_text(char *out, size_t size, const char *text);
 

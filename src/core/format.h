@@ -3,20 +3,35 @@
 #define GBTI_FORMAT_H
 
 #include <gpubaton/gpubaton.h>
+#include <stdbool.h>
+
+enum {
+    GBTI_MAX_PLANES = 2
+};
 
 typedef struct gbti_format {
     gbt_format id;
     const char *name;
     uint32_t texel_size;
     uint32_t channels;
-    uint32_t vulkan;     /* VkFormat */
-    uint32_t cuda;       /* CUarray_format of one channel */
-    uint32_t gl_storage; /* sized internal format */
-    uint32_t gl_layout;  /* pixel transfer format */
-    uint32_t gl_type;    /* pixel transfer type */
+    gbt_number number;
+    uint32_t cuda;   /* CUarray_format */
+    uint32_t vulkan; /* VkFormat */
+    uint32_t opengl; /* sized internal format */
+    bool blue_first;
+    gbt_format planes[GBTI_MAX_PLANES]; /* if it has several; all but the first are half the size */
+    gbt_format instead;                 /* if no texture can have it */
 } gbti_format;
 
-/* NULL for an unknown format. */
+/* Each gives NULL for an unknown format. */
 const gbti_format *gbti_format_find(gbt_format format);
+const gbti_format *gbti_format_from_vulkan(uint32_t format);
+const gbti_format *gbti_format_from_opengl(uint32_t format);
+/* A format that a texture can have, or the error with the way out. */
+gbt_status gbti_format_get(gbt_format format, const gbti_format **out);
+
+static inline bool gbti_format_is_integer(const gbti_format *format) {
+    return format->number == GBT_NUMBER_UINT || format->number == GBT_NUMBER_SINT;
+}
 
 #endif

@@ -37,11 +37,13 @@ gbt_status gbti_handoff_enter(gbt_port *port, gbti_batch *batch, const void *wor
 gbt_status gbti_handoff_leave(gbt_port *port, gbti_batch *batch) {
     gbt_hub *hub = port->hub;
     batch->value = port->signalled + 1;
-    bool must_finish = false;
+    bool must_finish = batch->must_finish;
     for (uint32_t i = 0; i < batch->claim_count; i++)
         must_finish |= gbti_order_waits_at_release(port, batch->claims[i].replica);
-    gbti_signal signals[GBT_MAX_PORTS];
+    gbti_signal signals[GBT_MAX_PORTS + 1];
     gbt_status status = gbti_binary_begin_signals(port, batch, signals);
+    if (batch->fence_signal)
+        signals[batch->signal_count++] = *batch->fence_signal;
     gbti_mutex_unlock(&hub->lock);
     if (status == GBT_OK)
         status = gbti_port_submitted(port, port->context->backend->release(port, batch));

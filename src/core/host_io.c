@@ -25,14 +25,17 @@ gbt_status gbti_host_check_range(const gbti_spec *spec, uint64_t offset, uint64_
     return GBT_OK;
 }
 
+/* With `in_levels`, only the direction and the data of the transfer count, and all of the texture moves. */
 static gbt_status run(gbt_port *port, const gbti_resource *described, const gbti_transfer *transfer,
-                      bool whole) {
+                      bool whole, bool in_levels) {
     gbt_access access = transfer->to_host ? GBT_READ : whole ? GBT_DISCARD : GBT_WRITE;
     gbti_claim claim;
     bool borrowed;
     GBTI_TRY(gbti_access_borrow(port, described->handle, access, &claim, &borrowed));
-    gbt_status status = gbti_blame(gbti_transfer_run(port, claim.replica, transfer), described, port);
-    return gbti_access_return(port, described->handle, borrowed, status);
+    gbt_status status = in_levels
+                            ? gbti_transfer_whole(port, claim.replica, transfer->to_host, transfer->data)
+                            : gbti_transfer_run(port, claim.replica, transfer);
+    return gbti_access_return(port, described->handle, borrowed, gbti_blame(status, described, port));
 }
 
 static gbt_status transfer_buffer(gbt_port *port, gbt_resource buffer, const gbti_transfer *transfer) {
@@ -41,7 +44,8 @@ static gbt_status transfer_buffer(gbt_port *port, gbt_resource buffer, const gbt
     GBTI_TRY(gbti_host_describe(port, buffer, GBT_KIND_BUFFER, &described));
     GBTI_TRY(gbti_blame(gbti_host_check_range(&described.spec, transfer->offset, transfer->size), &described,
                         port));
-    return transfer->size ? run(port, &described, transfer, transfer->size == described.spec.size) : GBT_OK;
+    return transfer->size ? run(port, &described, transfer, transfer->size == described.spec.size, false)
+                          : GBT_OK;
 }
 
 gbt_status gbt_host_read(gbt_port *port, gbt_resource buffer, uint64_t offset, void *data, uint64_t size) {
@@ -57,31 +61,63 @@ gbt_status gbt_host_write(gbt_port *port, gbt_resource buffer, uint64_t offset, 
                            &(gbti_transfer){.data = (void *)data, .offset = offset, .size = size});
 }
 
+static bool fits(uint32_t start, uint32_t length, uint32_t room) {
+    return start < room && length <= room - start;
+}
+
+static gbt_status resolve_box(const gbti_spec *plane, const gbt_region *region, gbti_box *box) {
+    gbti_box all = gbti_spec_level(plane, region->level);
+    if (!fits(region->x, region->width, all.width) || !fits(region->y, region->height, all.height))
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "%ux%u texels at (%u, %u) do not fit in its %ux%u",
+                         region->width, region->height, region->x, region->y, all.width, all.height);
+    if (!fits(region->z, region->depth, all.depth))
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "%u slices or layers from %u do not fit in its %u",
+                         region->depth, region->z, all.depth);
+    *box = (gbti_box){region->level,
+                      region->x,
+                      region->y,
+                      region->z,
+                      region->width ? region->width : all.width - region->x,
+                      region->height ? region->height : all.height - region->y,
+                      region->depth ? region->depth : all.depth - region->z};
+    return GBT_OK;
+}
+
+/* Gives the room that `count` pieces of `size` bytes take, pitch apart, if that is within `room`. */
+static gbt_status resolve_pitch(const char *piece, uint32_t count, uint64_t size, uint64_t room,
+                                uint64_t pitch, uint64_t *taken) {
+    if (pitch < size)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "%s_pitch %llu is less than a %s's %llu bytes", piece,
+                         (unsigned long long)pitch, piece, (unsigned long long)size);
+    if (room < size || (room - size) / pitch < count - 1)
+        return GBTI_FAIL(
+            GBT_ERROR_BAD_ARGUMENT, "%llu bytes are too few for %u %ss of %llu bytes, %llu apart",
+            (unsigned long long)room, count, piece, (unsigned long long)size, (unsigned long long)pitch);
+    *taken = (count - 1) * pitch + size;
+    return GBT_OK;
+}
+
 static gbt_status resolve_region(const gbti_spec *spec, const gbt_region *given, uint64_t room,
                                  gbti_transfer *transfer) {
     gbt_region region;
     GBTI_TRY(gbti_desc_read(&region, sizeof region, given, "gbt_region"));
     GBTI_TRY(gbti_check_flags(region.reserved, 0, "gbt_region.reserved"));
-    if (region.x >= spec->width || region.y >= spec->height || region.width > spec->width - region.x ||
-        region.height > spec->height - region.y)
-        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "%ux%u texels at (%u, %u) do not fit in its %ux%u",
-                         region.width, region.height, region.x, region.y, spec->width, spec->height);
-    transfer->x = region.x;
-    transfer->y = region.y;
-    transfer->width = region.width ? region.width : spec->width - region.x;
-    transfer->height = region.height ? region.height : spec->height - region.y;
-
-    uint64_t row = (uint64_t)transfer->width * spec->format->texel_size;
-    transfer->row_pitch = region.row_pitch ? region.row_pitch : row;
-    if (transfer->row_pitch < row)
-        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "row_pitch %llu is less than a row's %llu bytes",
-                         (unsigned long long)transfer->row_pitch, (unsigned long long)row);
-    if (room < row || (room - row) / transfer->row_pitch < transfer->height - 1)
+    if (region.plane >= gbti_spec_plane_count(spec) || region.level >= spec->levels)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
-                         "%llu bytes are too few for %u rows of %llu bytes, %llu apart",
-                         (unsigned long long)room, transfer->height, (unsigned long long)row,
-                         (unsigned long long)transfer->row_pitch);
-    return GBT_OK;
+                         "plane %u, level %u is not within its planes (%u) and levels (%u)", region.plane,
+                         region.level, gbti_spec_plane_count(spec), spec->levels);
+    gbti_spec plane = gbti_spec_plane(spec, region.plane);
+    const gbti_box *box = &transfer->box;
+    GBTI_TRY(resolve_box(&plane, &region, &transfer->box));
+    transfer->plane = region.plane;
+    transfer->size = gbti_box_size(&plane, box);
+
+    uint64_t row = (uint64_t)box->width * plane.format->texel_size, slice, all;
+    transfer->row_pitch = region.row_pitch ? region.row_pitch : row;
+    GBTI_TRY(resolve_pitch("row", box->height, row, room, transfer->row_pitch, &slice));
+    transfer->slice_pitch = region.slice_pitch ? region.slice_pitch : slice - row + transfer->row_pitch;
+    return box->depth > 1 ? resolve_pitch("slice", box->depth, slice, room, transfer->slice_pitch, &all)
+                          : GBT_OK;
 }
 
 static gbt_status transfer_texture(gbt_port *port, gbt_resource texture, const gbt_region *region,
@@ -90,9 +126,13 @@ static gbt_status transfer_texture(gbt_port *port, gbt_resource texture, const g
     gbti_resource described;
     GBTI_TRY(gbti_host_describe(port, texture, GBT_KIND_TEXTURE, &described));
     const gbti_spec *spec = &described.spec;
-    GBTI_TRY(gbti_blame(resolve_region(spec, region, room, transfer), &described, port));
-    return run(port, &described, transfer,
-               transfer->width == spec->width && transfer->height == spec->height);
+    if (region)
+        GBTI_TRY(gbti_blame(resolve_region(spec, region, room, transfer), &described, port));
+    else if (room < spec->size)
+        return gbti_blame(GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "%llu bytes are too few for its %llu",
+                                    (unsigned long long)room, (unsigned long long)spec->size),
+                          &described, port);
+    return run(port, &described, transfer, !region || transfer->size == spec->size, !region);
 }
 
 gbt_status gbt_host_read_texture(gbt_port *port, gbt_resource texture, const gbt_region *region, void *data,

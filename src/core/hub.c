@@ -15,7 +15,7 @@ gbt_status gbt_hub_create(const gbt_hub_desc *desc, gbt_hub **hub) {
     *hub = NULL;
     gbt_hub_desc given;
     GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_hub_desc"));
-    GBTI_TRY(gbti_check_flags(given.flags, GBT_HUB_VALIDATE, "gbt_hub_desc.flags"));
+    GBTI_TRY(gbti_check_flags(given.flags, GBT_HUB_VALIDATE | GBT_HUB_NO_PEER_COPY, "gbt_hub_desc.flags"));
     const uint32_t drivers = GBT_API_BIT(GBT_API_SLOTS) - GBT_API_BIT(GBT_API_HOST + 1);
     GBTI_TRY(gbti_check_flags(given.disabled_apis, drivers, "gbt_hub_desc.disabled_apis (use GBT_API_BIT)"));
     if (given.device && strlen(given.device) >= sizeof(*hub)->device)
@@ -56,6 +56,7 @@ static gbt_status quiesce_ports(gbt_hub *hub) {
 
 static void retire_everything(gbt_hub *hub) {
     gbti_mutex_lock(&hub->lock);
+    gbti_fences_collect(hub, true);
     while (hub->pools)
         gbti_pool_free(hub->pools);
     for (uint32_t i = 0; i < hub->table_size; i++) {
@@ -74,12 +75,16 @@ gbt_status gbt_hub_destroy(gbt_hub *hub) {
     if (!hub)
         return GBT_OK;
     gbti_mutex_lock(&hub->structure_lock);
-    if (quiesce_ports(hub) != GBT_OK) {
+    gbt_status status = quiesce_ports(hub);
+    if (status == GBT_ERROR_TIMEOUT && gbti_fences_give_up(hub))
+        status = quiesce_ports(hub);
+    if (status != GBT_OK) {
         gbti_mutex_unlock(&hub->structure_lock);
         char cause[GBTI_REASON_SIZE * 2];
         gbti_copy_text(cause, sizeof cause, gbt_last_error()->message);
         return GBTI_FAIL(GBT_ERROR_BUSY, "the hub cannot be destroyed yet: %s", cause);
     }
+    gbti_courier_stop(hub);
     retire_everything(hub);
     GBTI_EACH_SLOT (slot, hub->user_slots)
         gbti_port_remove(hub->ports[slot]); /* with no resources left, it cannot be refused */

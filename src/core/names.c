@@ -42,14 +42,30 @@ const char *gbt_status_name(gbt_status status) {
         [GBT_ERROR_CONTENTS_LOST] = "contents lost",
         [GBT_ERROR_PORT_LOST] = "port lost",
         [GBT_ERROR_DRIVER] = "driver error",
+        [GBT_ERROR_OUT_OF_ORDER] = "out of order",
+        [GBT_ERROR_PEER_LOST] = "peer lost",
     };
     return NAME_IN(names, status);
+}
+
+const char *gbt_shape_name(gbt_shape shape) {
+    static const char *const names[] = {
+        [GBT_SHAPE_1D] = "1d",
+        [GBT_SHAPE_2D] = "2d",
+        [GBT_SHAPE_3D] = "3d",
+        [GBT_SHAPE_CUBE] = "cube",
+        [GBT_SHAPE_1D_ARRAY] = "1d-array",
+        [GBT_SHAPE_2D_ARRAY] = "2d-array",
+        [GBT_SHAPE_CUBE_ARRAY] = "cube-array",
+    };
+    return NAME_IN(names, shape);
 }
 
 const char *gbt_memory_route_name(gbt_memory_route memory) {
     static const char *const names[] = {
         [GBT_MEMORY_SHARED] = "shared",
         [GBT_MEMORY_REGISTERED] = "registered",
+        [GBT_MEMORY_DEVICE_COPY] = "device-copy",
         [GBT_MEMORY_HOST_COPY] = "host-copy",
     };
     return NAME_IN(names, memory);

@@ -7,11 +7,12 @@ typedef enum link {
     LINK_TIMELINE,   /* the consumer's queue waits for the producer's shared timeline */
     LINK_BINARY,     /* the same with a binary semaphore of the pair's */
     LINK_WITHIN_API, /* the same with the API's own means */
+    LINK_COURIER,    /* it waits at its gate, which a thread opens */
     LINK_HOST
 } link;
 
 static bool is_registrable(const gbti_replica *replica) {
-    return replica->origin->context->exports & GBTI_HANDLES_REGISTERED;
+    return replica->exports & GBTI_HANDLES_REGISTERED;
 }
 
 /* One queue runs in order, and the driver orders a mapping against the owner of the object. */
@@ -20,7 +21,7 @@ static bool is_implied(const gbt_port *producer, const gbt_port *consumer, const
         return false;
     if (producer->context == consumer->context && producer->queue == consumer->queue)
         return true;
-    const gbti_context *owner = replica->origin->context;
+    const gbti_context *owner = replica->allocator;
     return is_registrable(replica) && (producer->context == owner || consumer->context == owner);
 }
 
@@ -29,6 +30,11 @@ static link explicit_link(const gbt_port *producer, const gbt_port *consumer) {
     /* A lost port may never signal, and only a host wait can time out. */
     if (producer->lost || from->gone)
         return LINK_HOST;
+    if (producer->is_carrier && consumer->is_carrier) {
+        if (from->backend == to->backend && to->backend->waits_within_api)
+            return LINK_WITHIN_API;
+        return consumer->gate ? LINK_COURIER : LINK_HOST;
+    }
     if (gbti_binary_links(producer, consumer))
         return LINK_BINARY;
     if (producer->timeline)
@@ -68,6 +74,12 @@ static gbt_status add_wait(gbt_port *port, gbti_batch *batch, gbti_dependencies 
     GBTI_TRY(gbti_timeline_peer(port, producer, means == LINK_TIMELINE, &peer));
     if (value <= peer->waited)
         return GBT_OK;
+    if (means == LINK_COURIER) {
+        bool posted = gbti_courier_post(producer, value, port, &batch->waits[batch->wait_count]);
+        batch->wait_count += posted;
+        *(posted ? &dependencies->on_gpu : &dependencies->on_host) |= GBTI_SLOT_BIT(slot);
+        return GBT_OK;
+    }
     dependencies->on_gpu |= GBTI_SLOT_BIT(slot);
     if (means == LINK_BINARY)
         return gbti_binary_begin_waits(port, producer, value, batch);
@@ -103,9 +115,9 @@ gbt_status gbti_order_begin(gbt_port *port, gbti_batch *batch, gbti_dependencies
     dependencies->slots = dependencies->on_host = dependencies->on_gpu = 0;
     for (uint32_t i = 0; i < batch->claim_count; i++)
         gather(port, &batch->claims[i], dependencies);
-    const gbti_wait *relayed = batch->relayed;
-    if (relayed && hub->ports[relayed->producer->slot] == relayed->producer)
-        depend_on(dependencies, relayed->producer->slot, relayed->value);
+    const gbti_wait *after = batch->after;
+    if (after && after->producer != port && hub->ports[after->producer->slot] == after->producer)
+        depend_on(dependencies, after->producer->slot, after->value);
     GBTI_EACH_SLOT (slot, dependencies->slots)
         pin(dependencies, hub->ports[slot]);
 
@@ -116,6 +128,8 @@ gbt_status gbti_order_begin(gbt_port *port, gbti_batch *batch, gbti_dependencies
     GBTI_EACH_SLOT (slot, dependencies->slots)
         if (status == GBT_OK)
             status = add_wait(port, batch, dependencies, slot);
+    if (batch->fence_wait)
+        batch->waits[batch->wait_count++] = *batch->fence_wait;
     if (status != GBT_OK)
         gbti_order_end(port, batch, dependencies, false);
     return status;
@@ -148,8 +162,12 @@ void gbti_order_end(gbt_port *port, gbti_batch *batch, const gbti_dependencies *
         dependencies->producers[slot]->pins--;
 }
 
+bool gbti_order_is_unwatchable(const gbt_port *port) {
+    return port->observer == GBTI_OBSERVE_OWN_THREAD && !gbti_binary_relay(port);
+}
+
 bool gbti_order_waits_at_release(const gbt_port *port, const gbti_replica *replica) {
-    return port->observer == GBTI_OBSERVE_OWN_THREAD && !gbti_binary_relay(port) && !is_registrable(replica);
+    return gbti_order_is_unwatchable(port) && !is_registrable(replica);
 }
 
 void gbti_order_publish(gbt_port *port, const gbti_batch *batch) {

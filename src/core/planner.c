@@ -1,4 +1,4 @@
-/* Picks allocators and routes, from what the contexts say they can export and import. */
+/* Picks allocators and routes, from what the contexts say they can export, import and view. */
 #include "core/core.h"
 
 #include <stdio.h>
@@ -13,11 +13,6 @@ typedef struct obstacle {
     gbt_status status;
     char why[WHY_SIZE];
 } obstacle;
-
-static uint32_t exports_for(const gbti_context *owner, const gbti_spec *spec) {
-    bool mapped = owner->backend->is_host || spec->usage & GBT_USAGE_HOST_VISIBLE;
-    return owner->exports & (mapped ? ~0U : ~(uint32_t)GBTI_HANDLE_HOST_POINTER);
-}
 
 static bool block_for_devices(const gbti_context *owner, const gbti_context *user, obstacle *found) {
     if (owner->backend->is_host || user->backend->is_host || gbti_same_device(&owner->device, &user->device))
@@ -36,10 +31,13 @@ static bool block_for_devices(const gbti_context *owner, const gbti_context *use
     return true;
 }
 
-static void block_for_handles(const gbti_context *owner, const gbti_context *user, obstacle *found) {
+static void block_for_handles(const gbti_replica *replica, const gbti_context *user, obstacle *found) {
+    const gbti_context *owner = replica->allocator;
     const char *api = gbt_api_name(user->backend->api), *allocator = gbt_api_name(owner->backend->api);
     found->status = GBT_ERROR_UNSUPPORTED;
-    if (user->backend->is_host)
+    if (replica->export_gap)
+        snprintf(found->why, sizeof found->why, "%s cannot import it: %s", api, replica->export_gap);
+    else if (user->backend->is_host)
         snprintf(found->why, sizeof found->why, "%s cannot allocate host-visible memory (%s)", allocator,
                  owner->service_gap);
     else if (!(user->imports & GBTI_HANDLE_OPAQUE))
@@ -54,35 +52,50 @@ static void block_for_handles(const gbti_context *owner, const gbti_context *use
                  api, allocator);
 }
 
-static bool can_reach(const gbti_context *owner, const gbti_context *user, const gbti_spec *spec,
-                      gbti_reach *reach, obstacle *found) {
+/* `kind` is the handle that the context would import, or 0 if it would allocate. */
+static bool can_view(const gbti_context *context, const gbti_replica *replica, uint32_t kind,
+                     obstacle *found) {
+    for (uint32_t plane = 0; context->backend->check_view && plane < replica->plane_count; plane++) {
+        gbt_status status =
+            context->backend->check_view(context, &replica->specs[plane], &replica->allocations[plane], kind);
+        if (status != GBT_OK) {
+            found->status = status;
+            gbti_copy_text(found->why, sizeof found->why, gbt_last_error()->message);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool can_reach(const gbti_replica *replica, const gbti_context *user, gbti_reach *reach,
+                      obstacle *found) {
     *reach = (gbti_reach){.route = GBT_MEMORY_SHARED};
-    if (owner == user)
+    if (user == replica->allocator || user == replica->keeper)
         return true;
-    if (block_for_devices(owner, user, found))
+    if (block_for_devices(replica->allocator, user, found))
         return false;
-    uint32_t kinds = exports_for(owner, spec) & user->imports;
+    uint32_t kinds = replica->exports & user->imports;
     if (kinds) {
         reach->handle_kind = 1U << gbti_lowest_bit(kinds);
         if (reach->handle_kind & GBTI_HANDLES_REGISTERED)
             reach->route = GBT_MEMORY_REGISTERED;
-        return true;
+        return can_view(user, replica, reach->handle_kind, found);
     }
-    if (user->backend->is_host && !(spec->usage & GBT_USAGE_HOST_VISIBLE)) {
+    if (user->backend->is_host && !(replica->specs->usage & GBT_USAGE_HOST_VISIBLE)) {
         reach->route = GBT_MEMORY_HOST_COPY;
         return true;
     }
-    block_for_handles(owner, user, found);
+    block_for_handles(replica, user, found);
     return false;
 }
 
-static gbt_status refuse(const obstacle *found, const gbti_spec *spec) {
-    return GBTI_FAIL(
-        found->status, "%s%s", found->why,
-        spec->flags & GBT_RESOURCE_ALLOW_COPY ? "" : "; or accept a copy with GBT_RESOURCE_ALLOW_COPY");
+static gbt_status refuse(const obstacle *found, const gbti_resource *resource) {
+    bool could_copy = !(resource->spec.flags & GBT_RESOURCE_ALLOW_COPY) && !resource->is_external;
+    return GBTI_FAIL(found->status, "%s%s", found->why,
+                     could_copy ? "; or accept a copy with GBT_RESOURCE_ALLOW_COPY" : "");
 }
 
-/* How well one allocator would serve. */
+/* How well one replica would serve. */
 typedef struct offer {
     gbti_context *allocator;
     uint32_t served;
@@ -91,28 +104,29 @@ typedef struct offer {
     obstacle first;
 } offer;
 
-static void weigh_later_apis(offer *weighed, const gbti_spec *spec) {
-    const gbti_context *owner = weighed->allocator;
-    bool needs_host = spec->usage & GBT_USAGE_HOST_VISIBLE;
+static void weigh_later_apis(offer *weighed, const gbti_replica *draft) {
+    const gbti_backend *owner = draft->keeper->backend;
+    bool needs_host = draft->specs->usage & GBT_USAGE_HOST_VISIBLE;
     for (gbt_api api = 0; api < GBT_API_SLOTS; api++) {
         const gbti_backend *backend = gbti_backend_for(api);
-        if (!backend || backend == owner->backend ||
-            !(backend->is_host ? needs_host : spec->later_apis & GBT_API_BIT(api)) ||
-            exports_for(owner, spec) & backend->possible_imports || weighed->unserved++)
+        if (!backend || backend == owner ||
+            !(backend->is_host ? needs_host : draft->specs->later_apis & GBT_API_BIT(api)) ||
+            draft->exports & backend->possible_imports || weighed->unserved++)
             continue;
         weighed->first.status = GBT_ERROR_UNSUPPORTED;
-        snprintf(
-            weighed->first.why, sizeof weighed->first.why,
-            "a later %s port could not import what %s allocates, and no Vulkan driver can allocate instead",
-            gbt_api_name(api), gbt_api_name(owner->backend->api));
+        snprintf(weighed->first.why, sizeof weighed->first.why,
+                 "a later %s port could not import what %s allocates: %s", gbt_api_name(api),
+                 gbt_api_name(owner->api),
+                 draft->export_gap ? draft->export_gap : "no Vulkan driver can allocate instead");
     }
 }
 
-static void weigh(offer *weighed, const gbt_hub *hub, const gbti_spec *spec, uint64_t slots) {
+static void weigh(offer *weighed, const gbt_hub *hub, const gbti_replica *draft, uint64_t slots) {
+    *weighed = (offer){.allocator = draft->allocator};
     GBTI_EACH_SLOT (slot, slots) {
         gbti_reach reach;
         obstacle later;
-        if (can_reach(weighed->allocator, hub->ports[slot]->context, spec, &reach,
+        if (can_reach(draft, hub->ports[slot]->context, &reach,
                       weighed->unserved ? &later : &weighed->first)) {
             weighed->served++;
             weighed->registered += reach.route == GBT_MEMORY_REGISTERED;
@@ -120,7 +134,13 @@ static void weigh(offer *weighed, const gbt_hub *hub, const gbti_spec *spec, uin
             weighed->unserved++;
         }
     }
-    weigh_later_apis(weighed, spec);
+    weigh_later_apis(weighed, draft);
+}
+
+gbt_status gbti_plan_expect_all(gbt_hub *hub, const gbti_resource *resource, const gbti_replica *draft) {
+    offer weighed;
+    weigh(&weighed, hub, draft, gbti_resource_ports(hub, resource));
+    return weighed.unserved ? refuse(&weighed.first, resource) : GBT_OK;
 }
 
 /* Among equals a service wins, as it outlives every port; then a device beats the host; then the oldest. */
@@ -143,39 +163,62 @@ static bool serves_one_of(const gbt_hub *hub, const gbti_context *context, uint6
     return context->is_service;
 }
 
-gbt_status gbti_plan_allocator(gbt_hub *hub, const gbti_spec *spec, uint64_t slots,
-                               gbti_context **allocator) {
-    offer best = {0};
+static gbt_status plan_for(gbt_hub *hub, const gbti_resource *resource, const gbti_spec *spec, uint64_t slots,
+                           gbti_replica *draft) {
+    offer best = {0}, weighed;
+    obstacle unable = {0}, later; /* of the first device that cannot allocate this at all */
     for (gbti_context *context = hub->contexts; context; context = context->next) {
         if (!context->allocates || context->gone || !serves_one_of(hub, context, slots))
             continue;
-        offer weighed = {.allocator = context};
-        weigh(&weighed, hub, spec, slots);
+        gbti_replica_draft(draft, context, spec);
+        if (!can_view(context, draft, 0, unable.status ? &later : &unable))
+            continue;
+        weigh(&weighed, hub, draft, slots);
         if (!best.allocator || is_better(&weighed, &best))
             best = weighed;
     }
-    if (!best.allocator && !slots)
+    if (best.allocator &&
+        (!best.unserved || (spec->flags & GBT_RESOURCE_ALLOW_COPY && (!slots || best.served)))) {
+        gbti_replica_draft(draft, best.allocator, spec);
+        return GBT_OK;
+    }
+    if (unable.status && !(best.allocator && best.allocator->is_service))
+        return GBTI_FAIL(unable.status, "%s", unable.why);
+    if (best.allocator)
+        return refuse(&best.first, resource);
+    if (!slots)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "the hub has no port; attach one first, or set later_apis");
-    if (!best.allocator)
-        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "no port can allocate, nor could a private Vulkan device: %s",
-                         hub->ports[gbti_lowest_bit(slots)]->context->service_gap);
-    if (best.unserved && (!(spec->flags & GBT_RESOURCE_ALLOW_COPY) || (slots && !best.served)))
-        return refuse(&best.first, spec);
-    *allocator = best.allocator;
-    return GBT_OK;
+    return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "no port can allocate, nor could a private Vulkan device: %s",
+                     hub->ports[gbti_lowest_bit(slots)]->context->service_gap);
+}
+
+gbt_status gbti_plan_replica(gbt_hub *hub, const gbti_resource *resource, uint64_t slots,
+                             gbti_replica *draft) {
+    gbti_spec spec = resource->spec;
+    spec.padded_size = (spec.size + 3) & ~(uint64_t)3; /* an adopted buffer has no padding */
+    if (!resource->replicas)
+        return plan_for(hub, resource, &spec, slots, draft);
+    spec.later_apis = 0;
+    gbt_status status = plan_for(hub, resource, &spec, slots, draft);
+    if (status == GBT_OK || !gbti_spec_is_linear(&spec))
+        return status;
+    /* The copy for a port that cannot see linear textures is a tiled one. */
+    spec.flags &= ~(uint32_t)GBT_RESOURCE_LINEAR;
+    spec.usage &= ~(uint32_t)GBT_USAGE_HOST_VISIBLE;
+    return plan_for(hub, resource, &spec, slots, draft);
 }
 
 gbt_status gbti_plan_reach(const gbt_port *port, const gbti_resource *resource, gbti_reach *reach) {
     obstacle found = {0};
     for (gbti_replica *replica = resource->replicas; replica; replica = replica->next) {
-        if (can_reach(replica->origin->context, port->context, &resource->spec, reach, &found)) {
+        if (can_reach(replica, port->context, reach, &found)) {
             reach->replica = reach->route == GBT_MEMORY_HOST_COPY ? NULL : replica;
             return GBT_OK;
         }
     }
-    if (resource->replicas && !(resource->spec.flags & GBT_RESOURCE_ALLOW_COPY))
-        return refuse(&found, &resource->spec);
-    if (resource->replicas && resource->replicas->origin->context->backend->context_is_current &&
+    if (resource->replicas && (!(resource->spec.flags & GBT_RESOURCE_ALLOW_COPY) || resource->is_external))
+        return refuse(&found, resource);
+    if (resource->replicas && resource->replicas->allocator->backend->context_is_current &&
         port->context->backend->context_is_current)
         return GBTI_FAIL(found.status, "%s; and a copy would need both contexts current at once", found.why);
     *reach = (gbti_reach){.route = GBT_MEMORY_HOST_COPY, .needs_replica = true};
@@ -183,14 +226,16 @@ gbt_status gbti_plan_reach(const gbt_port *port, const gbti_resource *resource, 
 }
 
 void gbti_plan_explain(const gbti_context *context, const gbti_replica *replica, char *reason, size_t size) {
-    const gbti_context *owner = replica->origin->context;
+    const gbti_context *owner = replica->allocator;
     gbti_reach reach;
     obstacle found = {0};
-    if (!can_reach(owner, context, replica->origin->spec, &reach, &found))
+    if (!can_reach(replica, context, &reach, &found))
         gbti_copy_text(reason, size, found.why);
     else if (reach.route == GBT_MEMORY_HOST_COPY)
         snprintf(reason, size,
-                 "the memory is on the device; a GBT_USAGE_HOST_VISIBLE buffer is shared in place");
+                 "the memory is on the device; with GBT_USAGE_HOST_VISIBLE it is shared in place");
+    else if (reach.route == GBT_MEMORY_REGISTERED && replica->export_gap)
+        gbti_copy_text(reason, size, replica->export_gap);
     else if (reach.route == GBT_MEMORY_REGISTERED && !(owner->imports & GBTI_HANDLE_OPAQUE))
         snprintf(reason, size, "%s cannot import memory: %s", gbt_api_name(owner->backend->api),
                  owner->memory_gap);

@@ -5,7 +5,6 @@
 #include "core/core.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 gbt_status gbt_pool_create(gbt_hub *hub, const gbt_pool_desc *desc, gbt_pool **pool) {
     GBTI_REQUIRE(pool);
@@ -65,16 +64,9 @@ static bool is_idle(gbt_hub *hub, const gbti_resource *spare) {
     return idle;
 }
 
-static bool same_spec(const gbti_spec *a, const gbti_spec *b) {
-    return a->kind == b->kind && a->size == b->size && a->stride == b->stride && a->format == b->format &&
-           a->width == b->width && a->height == b->height && a->usage == b->usage && a->flags == b->flags &&
-           a->later_apis == b->later_apis &&
-           memcmp(a->native_usage, b->native_usage, sizeof a->native_usage) == 0;
-}
-
 /* Ports may have come and gone since the spare was planned. */
 static bool can_stand_for(gbt_hub *hub, const gbti_resource *spare, const gbti_resource *wanted) {
-    if (!same_spec(&spare->spec, &wanted->spec) || !gbti_replica_current(spare))
+    if (!gbti_spec_equal(&spare->spec, &wanted->spec) || !gbti_replica_current(spare))
         return false;
     GBTI_EACH_SLOT (slot, gbti_resource_ports(hub, wanted)) {
         gbti_reach reach;
@@ -123,6 +115,15 @@ void gbti_pool_hand_out(gbt_pool *pool, gbti_resource *resource) {
     resource->pool = pool;
     pool->stats.taken++;
     pool->stats.taken_bytes += resource->spec.size;
+}
+
+void gbti_pool_forget(gbti_resource *resource) {
+    gbt_pool *pool = resource->pool;
+    if (!pool)
+        return;
+    pool->stats.taken--;
+    pool->stats.taken_bytes -= resource->spec.size;
+    resource->pool = NULL;
 }
 
 static gbt_status leave_pool(gbti_resource *resource, void *pool) {

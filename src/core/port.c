@@ -42,8 +42,9 @@ void gbti_port_free(gbt_port *port) {
     free_unopened(port);
 }
 
-gbt_status gbti_port_open(gbti_context *context, const void *desc, const char *label, uint32_t timeout_ms,
-                          gbt_port **out) {
+/* A NULL `desc` makes a worker. *out is set under the hub's lock. */
+static gbt_status open_port(gbti_context *context, const void *desc, const char *label, uint32_t timeout_ms,
+                            gbt_port **out) {
     gbt_hub *hub = context->hub;
     if (hub->port_slots == UINT64_MAX)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "a hub has at most %d ports, the library's own included",
@@ -56,6 +57,7 @@ gbt_status gbti_port_open(gbti_context *context, const void *desc, const char *l
     port->slot = gbti_lowest_bit(~hub->port_slots);
     port->serial = gbti_next_serial();
     port->is_worker = !desc;
+    port->is_carrier = out == &context->carrier;
     port->timeout_ns = (uint64_t)(timeout_ms ? timeout_ms : hub->desc.timeout_ms) * 1000000U;
     gbti_copy_text(port->label, sizeof port->label,
                    label && *label ? label : gbt_api_name(context->backend->api));
@@ -79,15 +81,19 @@ gbt_status gbti_port_open(gbti_context *context, const void *desc, const char *l
         hub->counters.ports++;
         context->port_count++;
     }
-    gbti_mutex_unlock(&hub->lock);
     *out = port;
+    gbti_mutex_unlock(&hub->lock);
     return GBT_OK;
 }
 
 gbt_status gbti_worker_open(gbti_context *context) {
     if (context->worker || !context->allocates || context->backend->is_host)
         return GBT_OK;
-    return gbti_port_open(context, NULL, "gpubaton's own", 0, &context->worker);
+    return open_port(context, NULL, "gpubaton's own", 0, &context->worker);
+}
+
+gbt_status gbti_carrier_open(gbti_context *context) {
+    return open_port(context, NULL, "gpubaton's carrier", 0, &context->carrier);
 }
 
 gbt_status gbti_port_attach(gbt_hub *hub, gbti_context *context, const void *desc, const char *label,
@@ -99,12 +105,14 @@ gbt_status gbti_port_attach(gbt_hub *hub, gbti_context *context, const void *des
     /* Now, so that later ports cannot take the slot that it needs. */
     gbt_status status = gbti_worker_open(used->service ? used->service : used);
     if (status == GBT_OK)
-        status = gbti_port_open(used, desc, label, timeout_ms, port);
+        status = open_port(used, desc, label, timeout_ms, port);
     if (status == GBT_OK)
         gbti_log(hub, GBT_LOG_INFO, "attached %s port '%s' on %s", gbt_api_name(used->backend->api),
                  (*port)->label, used->device.name);
     else if (!used->port_count)
         gbti_context_close(used);
+    if (status == GBT_OK && hub->has_carriers)
+        gbti_carriers_open(hub);
     gbti_mutex_unlock(&hub->structure_lock);
     return status;
 }

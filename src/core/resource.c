@@ -80,6 +80,18 @@ void gbti_resource_settle(gbt_hub *hub, gbti_resource *resource) {
     }
 }
 
+void gbti_resource_abort(gbt_hub *hub, gbti_resource *resource) {
+    gbti_saved_error cause;
+    gbti_error_save(&cause);
+    gbti_mutex_lock(&hub->lock);
+    resource->next = hub->retired;
+    hub->retired = resource;
+    hub->counters.retired++;
+    gbti_mutex_unlock(&hub->lock);
+    gbti_collect_locked(hub, false);
+    gbti_error_restore(&cause);
+}
+
 gbt_status gbti_resources_visit(gbt_hub *hub, gbt_status (*visit)(gbti_resource *, void *), void *user) {
     for (gbti_resource *resource = hub->retired; resource; resource = resource->next)
         GBTI_TRY(visit(resource, user));

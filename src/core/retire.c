@@ -16,8 +16,26 @@ bool gbti_resource_is_idle(gbt_hub *hub, const gbti_resource *resource) {
     return idle;
 }
 
+/* Freeing would wait for a queue that waits for another process, which may be waiting for this thread. */
+static bool would_block(gbt_hub *hub, const gbti_context *context) {
+    GBTI_EACH_SLOT (slot, context->backend->frees_when_idle && !context->gone ? hub->user_slots : 0) {
+        gbt_port *port = hub->ports[slot];
+        gbti_mutex_lock(&hub->lock);
+        uint64_t value = port->context == context ? port->blocked_until : 0;
+        gbti_mutex_unlock(&hub->lock);
+        if (value && gbti_poll(port, value) == GBT_ERROR_TIMEOUT)
+            return true;
+    }
+    return false;
+}
+
 /* A view whose context is another thread's stays, and keeps the allocators' views with it. */
 static void free_views(gbt_hub *hub, gbti_resource *resource) {
+    for (const gbti_view *view = resource->views; view; view = view->next)
+        if (would_block(hub, view->context))
+            return;
+    gbti_shuttles_free(resource->shuttles);
+    resource->shuttles = NULL;
     bool any_stays = false;
     for (gbti_view *view = resource->views, *next; view; view = next) {
         next = view->next;

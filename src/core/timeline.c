@@ -3,12 +3,9 @@
 
 #include <stdlib.h>
 
-/* A detached peer's timeline, which waits in this port's queue may still name. */
-typedef struct gbti_old_semaphore {
-    struct gbti_old_semaphore *next;
-    void *semaphore;
-    uint64_t unused_from;
-} gbti_old_semaphore;
+enum {
+    RESCUE_EVERY_NS = 20000000
+};
 
 gbt_status gbti_semaphore_share(gbti_context *service, void *original, bool binary, gbti_context *context,
                                 void **semaphore) {
@@ -24,6 +21,8 @@ static gbt_status import_timeline(gbti_context *context, const gbt_port *owner, 
 gbt_status gbti_timeline_open(gbt_port *port) {
     gbti_context *context = port->context;
     gbti_context *service = context->service;
+    if (port->is_carrier && context == service)
+        GBTI_TRY(service->backend->semaphore_create(service, false, &port->gate));
     if (!service || !service->shares_timelines || !context->shares_timelines)
         return GBT_OK;
     GBTI_TRY(service->backend->semaphore_create(service, false, &port->timeline));
@@ -35,11 +34,11 @@ static void destroy_import(gbt_port *port, void *semaphore) {
         port->context->backend->semaphore_destroy(port->context, semaphore);
 }
 
-static void reap_old_semaphores(gbt_port *port, bool all) {
-    for (gbti_old_semaphore **link = &port->old_semaphores; *link;) {
-        gbti_old_semaphore *old = *link;
-        if (!all &&
-            (old->unused_from > port->signalled || gbti_observe(port, old->unused_from, 0) != GBT_OK)) {
+static void reap_imports(gbt_port *port, bool all) {
+    for (gbti_import **link = &port->imports; *link;) {
+        gbti_import *old = *link;
+        if (!all && (old->fence || old->unused_from > port->signalled ||
+                     gbti_observe(port, old->unused_from, 0) != GBT_OK)) {
             link = &old->next;
             continue;
         }
@@ -49,8 +48,33 @@ static void reap_old_semaphores(gbt_port *port, bool all) {
     }
 }
 
+gbt_status gbti_timeline_import_fence(gbt_port *port, const gbt_fence *fence, gbti_context *service,
+                                      void *original, gbti_import **import) {
+    for (*import = port->imports; *import; *import = (*import)->next)
+        if ((*import)->fence == fence)
+            return GBT_OK;
+    reap_imports(port, false);
+    gbti_import *made = malloc(sizeof *made);
+    if (!made)
+        return GBTI_NO_MEMORY();
+    *made = (gbti_import){port->imports, fence};
+    gbt_status status = gbti_semaphore_share(service, original, false, port->context, &made->semaphore);
+    if (status == GBT_OK)
+        *import = port->imports = made;
+    else
+        free(made);
+    return status;
+}
+
+void gbti_timeline_forget_fence(gbt_port *port, const gbt_fence *fence) {
+    for (gbti_import *import = port->imports; import; import = import->next)
+        if (import->fence == fence)
+            import->fence = NULL;
+}
+
 void gbti_timeline_close(gbt_port *port) {
-    reap_old_semaphores(port, true);
+    destroy_import(port, port->gate);
+    reap_imports(port, true);
     for (uint32_t slot = 0; slot < GBT_MAX_PORTS; slot++)
         destroy_import(port, port->peers[slot].semaphore);
     destroy_import(port, port->semaphore);
@@ -61,13 +85,13 @@ void gbti_timeline_close(gbt_port *port) {
 gbt_status gbti_timeline_peer(gbt_port *port, const gbt_port *producer, bool import, gbti_peer **peer) {
     gbti_peer *known = &port->peers[producer->slot];
     if (known->serial != producer->serial) {
-        reap_old_semaphores(port, false);
+        reap_imports(port, false);
         if (known->semaphore) {
-            gbti_old_semaphore *old = malloc(sizeof *old);
+            gbti_import *old = malloc(sizeof *old);
             if (!old)
                 return GBTI_NO_MEMORY();
-            *old = (gbti_old_semaphore){port->old_semaphores, known->semaphore, port->signalled + 1};
-            port->old_semaphores = old;
+            *old = (gbti_import){port->imports, NULL, known->semaphore, port->signalled + 1};
+            port->imports = old;
         }
         *known = (gbti_peer){.serial = producer->serial};
     }
@@ -89,12 +113,27 @@ gbt_status gbti_observe(gbt_port *producer, uint64_t value, uint64_t timeout_ns)
     return context->backend->port_wait(producer, value, timeout_ns);
 }
 
-static gbt_status observe_through(gbt_port *relay, gbt_port *producer, uint64_t value, uint64_t timeout_ns) {
+typedef gbt_status observer(gbt_port *producer, uint64_t value, uint64_t timeout_ns);
+
+static gbt_status observe_through(gbt_port *relay, observer *observe, gbt_port *producer, uint64_t value,
+                                  uint64_t timeout_ns) {
     uint64_t relay_value;
     gbti_mutex_lock(&relay->hub->lock);
     gbt_status status = gbti_binary_pass_on(producer, value, NULL, &relay_value);
     gbti_mutex_unlock(&relay->hub->lock);
-    return status == GBT_OK ? gbti_observe(relay, relay_value, timeout_ns) : status;
+    return status == GBT_OK ? observe(relay, relay_value, timeout_ns) : status;
+}
+
+/* The queue may be waiting for a process that has died. */
+static gbt_status observe_and_rescue(gbt_port *producer, uint64_t value, uint64_t timeout_ns) {
+    gbt_status status = GBT_ERROR_TIMEOUT;
+    for (uint64_t start = gbti_now_ns(), spent = 0; status == GBT_ERROR_TIMEOUT && spent < timeout_ns;
+         spent = gbti_now_ns() - start) {
+        gbti_fences_rescue(producer->hub);
+        status = gbti_observe(producer, value,
+                              timeout_ns - spent < RESCUE_EVERY_NS ? timeout_ns - spent : RESCUE_EVERY_NS);
+    }
+    return status;
 }
 
 static gbt_status reach_value(gbt_port *producer, uint64_t value, uint64_t timeout_ns) {
@@ -104,14 +143,15 @@ static gbt_status reach_value(gbt_port *producer, uint64_t value, uint64_t timeo
     if (!reached && timeout_ns)
         hub->counters.host_waits++;
     gbt_port *relay = timeout_ns && !producer->lost ? gbti_binary_relay(producer) : NULL;
+    observer *observe = timeout_ns && hub->watched_peers ? observe_and_rescue : gbti_observe;
     gbti_mutex_unlock(&hub->lock);
     if (reached)
         return GBT_OK;
 
     if (relay && !gbti_context_is_current(producer->context))
-        GBTI_TRY(observe_through(relay, producer, value, timeout_ns));
+        GBTI_TRY(observe_through(relay, observe, producer, value, timeout_ns));
     else
-        GBTI_TRY(gbti_observe(producer, value, timeout_ns));
+        GBTI_TRY(observe(producer, value, timeout_ns));
     gbti_mutex_lock(&hub->lock);
     if (value > producer->completed)
         producer->completed = value;

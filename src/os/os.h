@@ -3,6 +3,7 @@
 #define GBTI_OS_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "os/posix/types.h"
@@ -12,6 +13,13 @@ void gbti_mutex_destroy(gbti_mutex *mutex);
 void gbti_mutex_lock(gbti_mutex *mutex);
 bool gbti_mutex_try_lock(gbti_mutex *mutex);
 void gbti_mutex_unlock(gbti_mutex *mutex);
+void gbti_condition_init(gbti_condition *condition);
+void gbti_condition_destroy(gbti_condition *condition);
+void gbti_condition_wait(gbti_condition *condition, gbti_mutex *mutex);
+void gbti_condition_wake_all(gbti_condition *condition);
+/* The thread takes no signals. False if none could be made. */
+bool gbti_thread_start(gbti_thread *thread, void *(*function)(void *), void *argument);
+void gbti_thread_join(gbti_thread thread);
 void gbti_run_once(gbti_once *once, void (*function)(void));
 /* Runs `function` on a thread of its own and waits for it. False if no thread could be made. */
 bool gbti_run_on_new_thread(void (*function)(void));
@@ -30,6 +38,21 @@ void *gbti_library_open(const char *name);
 gbti_function gbti_library_function(void *library, const char *name);
 
 void gbti_os_handle_close(gbti_os_handle handle);
+typedef enum gbti_duplication {
+    GBTI_DUPLICATED,
+    GBTI_NOT_A_HANDLE,
+    GBTI_NO_HANDLE_LEFT
+} gbti_duplication;
+gbti_duplication gbti_os_handle_duplicate(int64_t handle, gbti_os_handle *copy);
+bool gbti_os_handle_is_connection(gbti_os_handle handle);
+bool gbti_os_handle_hung_up(gbti_os_handle connection);
+
+/* Whole pages, which drivers can pin. */
+enum {
+    GBTI_PAGES_ALIGNMENT = 64 << 10
+};
+void *gbti_pages_allocate(size_t size);
+void gbti_pages_free(void *pages);
 
 static inline uint32_t gbti_lowest_bit(uint64_t mask) {
     return (uint32_t)__builtin_ctzll(mask);

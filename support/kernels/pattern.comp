@@ -4,8 +4,12 @@ layout(binding = 0, std430) buffer Shared { uint words[]; };
 layout(binding = 1, std430) buffer Snapshot { uint snapshot[]; };
 #if defined(VARIANT_FILL_TEXTURE)
 layout(binding = 2) writeonly uniform image2D stored;
-#elif defined(VARIANT_READ_TEXTURE)
+#elif defined(VARIANT_READ_TEXTURE) || defined(VARIANT_SAMPLE_FLOAT)
 layout(binding = 3) uniform sampler2D sampled;
+#elif defined(VARIANT_SAMPLE_UINT)
+layout(binding = 3) uniform usampler2D sampled;
+#elif defined(VARIANT_SAMPLE_SINT)
+layout(binding = 3) uniform isampler2D sampled;
 #endif
 
 void main() {
@@ -30,6 +34,12 @@ void main() {
         snapshot[index] = packUnorm4x8(texel);
     for (uint channel = 0u; is_float && channel < 4u; channel++)
         snapshot[4u * index + channel] = floatBitsToUint(texel[channel]);
+#elif defined(VARIANT_SAMPLE_FLOAT)
+    for (uint channel = 0u; channel < 4u; channel++)
+        snapshot[4u * index + channel] = floatBitsToUint(texelFetch(sampled, ivec2(at), 0)[channel]);
+#elif defined(VARIANT_SAMPLE_UINT) || defined(VARIANT_SAMPLE_SINT)
+    for (uint channel = 0u; channel < 4u; channel++)
+        snapshot[4u * index + channel] = uint(texelFetch(sampled, ivec2(at), 0)[channel]);
 #elif defined(VARIANT_SPIN)
     uint word = 1u;
     for (uint turn = 0u; turn < seed; turn++)

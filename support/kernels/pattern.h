@@ -11,13 +11,16 @@ enum {
 /* `args` of the shaders. A buffer is seen as rows of words. */
 typedef struct pattern_args {
     uint32_t width, height, count, seed;
-    uint32_t is_float, unused[3];
+    uint32_t is_float;
+    uint32_t plane, level, layer; /* of a part */
 } pattern_args;
 
 typedef struct pattern_launch {
     pattern_args args;
-    uint64_t shared;   /* a pointer, a surface object or a texture object */
-    uint64_t snapshot; /* a pointer */
+    uint64_t shared;     /* a pointer, a surface object or a texture object */
+    uint64_t snapshot;   /* a pointer */
+    uint32_t shape;      /* of a part: a gbt_shape */
+    uint32_t normalized; /* its coordinates run from 0 to 1 */
 } pattern_launch;
 #endif
 

@@ -19,20 +19,27 @@ const gbti_backend gbti_cuda_backend = {
     .api = GBT_API_CUDA,
     .possible_imports = GBTI_HANDLE_OPAQUE | GBTI_HANDLE_GL_OBJECT,
     .waits_within_api = true,
+    .frees_when_idle = true,
     .list_devices = gbti_cu_list_devices,
     .context_close = context_close,
     .port_open = gbti_cu_port_open,
     .port_close = gbti_cu_port_close,
     .port_wait = gbti_cu_port_wait,
+    .check_view = gbti_cu_check_view,
     .allocate = gbti_cu_allocate,
     .import_memory = gbti_cu_import_memory,
     .view_destroy = gbti_cu_view_destroy,
+    .block_destroy = gbti_cu_block_destroy,
+    .wrap_foreign = gbti_cu_wrap_foreign,
+    .export_foreign = gbti_cu_export_foreign,
     .semaphore_import = gbti_cu_semaphore_import,
     .semaphore_destroy = gbti_cu_semaphore_destroy,
     .acquire = gbti_cu_acquire,
     .release = gbti_cu_release,
     .clear = gbti_cu_clear,
     .copy = gbti_cu_copy,
+    .copy_view = gbti_cu_copy_view,
+    .can_copy_between = gbti_cu_can_copy_between,
     .staging_create = gbti_cu_staging_create,
     .staging_destroy = gbti_cu_staging_destroy,
 };
@@ -97,7 +104,7 @@ static gbt_status state_capabilities(gbti_cu_context *context) {
     GBTI_TRY(GBTI_CU(cuDeviceGetAttribute, &timelines,
                      CU_DEVICE_ATTRIBUTE_TIMELINE_SEMAPHORE_INTEROP_SUPPORTED, context->device));
     base->identity[0] = context->handle;
-    base->allocates = true;
+    base->allocates = base->carries = base->carries_depth = base->pins_pages = true;
     base->exports = GBTI_HANDLE_HOST_POINTER;
     base->imports = GBTI_HANDLE_OPAQUE;
     if (gbti_cu.register_gl_buffer && gbti_cu.register_gl_image)
@@ -135,24 +142,58 @@ CUstream gbt_cuda_stream(gbt_port *port) {
     return gbti_port_expect(port, GBT_API_CUDA) == GBT_OK ? ((gbti_cu_port *)port->native)->stream : NULL;
 }
 
-static gbti_cu_view view_of(gbt_port *port, gbt_resource resource, gbt_resource_kind kind, gbt_usage usage) {
-    gbti_cu_view view;
-    gbti_view_copy(port, GBT_API_CUDA, resource, kind, usage, &view, sizeof view);
-    return view;
+static gbt_status read_pointer(gbti_view *view, const gbti_part *part, void *out) {
+    (void)part;
+    *(uint64_t *)out = ((gbti_cu_view *)view)->pointer;
+    return GBT_OK;
 }
 
-uint64_t gbt_cuda_pointer(gbt_port *port, gbt_resource buffer) {
-    return view_of(port, buffer, GBT_KIND_BUFFER, 0).pointer;
+uint64_t gbt_cuda_pointer(gbt_port *port, gbt_resource resource) {
+    uint64_t pointer = 0;
+    gbti_view_read(port, resource, &(gbti_asked){GBT_API_CUDA, GBTI_ASK_POINTER}, read_pointer, &pointer);
+    return pointer;
+}
+
+static gbt_cuda_part first_level(gbt_port *port, gbt_resource texture, gbt_usage usage) {
+    gbt_cuda_part part = {0};
+    gbti_view_read(port, texture, &(gbti_asked){GBT_API_CUDA, GBTI_ASK_TILED, usage}, gbti_cu_read_part,
+                   &part);
+    return part;
 }
 
 CUarray gbt_cuda_array(gbt_port *port, gbt_resource texture) {
-    return view_of(port, texture, GBT_KIND_TEXTURE, 0).image.array;
+    return first_level(port, texture, 0).array;
 }
 
 uint64_t gbt_cuda_surface(gbt_port *port, gbt_resource texture) {
-    return view_of(port, texture, GBT_KIND_TEXTURE, GBT_USAGE_STORAGE).image.surface;
+    return first_level(port, texture, GBT_USAGE_STORAGE).surface;
 }
 
 uint64_t gbt_cuda_texture(gbt_port *port, gbt_resource texture) {
-    return view_of(port, texture, GBT_KIND_TEXTURE, GBT_USAGE_SAMPLED).image.texture;
+    uint64_t object = 0;
+    gbti_view_read(port, texture, &(gbti_asked){GBT_API_CUDA, GBTI_ASK_TEXTURE, GBT_USAGE_SAMPLED},
+                   gbti_cu_read_texture, &object);
+    return object;
+}
+
+static gbt_status read_levels(gbti_view *view, const gbti_part *part, void *out) {
+    (void)part;
+    GBTI_CU_RETURN_IN(view->context, gbti_cu_levels((gbti_cu_view *)view, out));
+}
+
+CUmipmappedArray gbt_cuda_mipmapped_array(gbt_port *port, gbt_resource texture) {
+    CUmipmappedArray levels;
+    return gbti_view_read(port, texture, &(gbti_asked){GBT_API_CUDA, GBTI_ASK_TILED}, read_levels, &levels) ==
+                   GBT_OK
+               ? levels
+               : NULL;
+}
+
+gbt_status gbt_cuda_get_part(gbt_port *port, gbt_resource texture, uint32_t plane, uint32_t level,
+                             uint32_t layer, gbt_cuda_part *part) {
+    GBTI_REQUIRE(part);
+    gbt_cuda_part value;
+    gbti_asked asked = {GBT_API_CUDA, GBTI_ASK_TEXTURE, .part = &(gbti_part){plane, level, layer}};
+    GBTI_TRY(gbti_view_read(port, texture, &asked, gbti_cu_read_part, &value));
+    return gbti_desc_write(part, &value, sizeof value, "gbt_cuda_part");
 }

@@ -9,60 +9,72 @@
 #include "core/backend.h"
 
 /* cuda.h renames some of these to their current versions, in the table and in the calls alike. */
-#define GBTI_CU_FUNCTIONS(X)                   \
-    X(cuArray3DCreate)                         \
-    X(cuArrayDestroy)                          \
-    X(cuCtxGetCurrent)                         \
-    X(cuCtxGetDevice)                          \
-    X(cuCtxPopCurrent)                         \
-    X(cuCtxPushCurrent)                        \
-    X(cuDestroyExternalMemory)                 \
-    X(cuDestroyExternalSemaphore)              \
-    X(cuDeviceGet)                             \
-    X(cuDeviceGetAttribute)                    \
-    X(cuDeviceGetCount)                        \
-    X(cuDeviceGetName)                         \
-    X(cuDeviceGetUuid_v2)                      \
-    X(cuDevicePrimaryCtxRelease)               \
-    X(cuDevicePrimaryCtxRetain)                \
-    X(cuDriverGetVersion)                      \
-    X(cuEventCreate)                           \
-    X(cuEventDestroy)                          \
-    X(cuEventQuery)                            \
-    X(cuEventRecord)                           \
-    X(cuExternalMemoryGetMappedBuffer)         \
-    X(cuExternalMemoryGetMappedMipmappedArray) \
-    X(cuGetErrorName)                          \
-    X(cuGraphicsMapResources)                  \
-    X(cuGraphicsResourceGetMappedPointer)      \
-    X(cuGraphicsResourceSetMapFlags)           \
-    X(cuGraphicsSubResourceGetMappedArray)     \
-    X(cuGraphicsUnmapResources)                \
-    X(cuGraphicsUnregisterResource)            \
-    X(cuImportExternalMemory)                  \
-    X(cuImportExternalSemaphore)               \
-    X(cuInit)                                  \
-    X(cuMemAlloc)                              \
-    X(cuMemFree)                               \
-    X(cuMemFreeHost)                           \
-    X(cuMemHostAlloc)                          \
-    X(cuMemHostGetDevicePointer)               \
-    X(cuMemcpy2DAsync)                         \
-    X(cuMemcpyAsync)                           \
-    X(cuMemsetD8Async)                         \
-    X(cuMipmappedArrayDestroy)                 \
-    X(cuMipmappedArrayGetLevel)                \
-    X(cuSignalExternalSemaphoresAsync)         \
-    X(cuStreamCreate)                          \
-    X(cuStreamDestroy)                         \
-    X(cuStreamGetCtx)                          \
-    X(cuStreamIsCapturing)                     \
-    X(cuStreamWaitEvent)                       \
-    X(cuSurfObjectCreate)                      \
-    X(cuSurfObjectDestroy)                     \
-    X(cuTexObjectCreate)                       \
-    X(cuTexObjectDestroy)                      \
-    X(cuThreadExchangeStreamCaptureMode)       \
+#define GBTI_CU_FUNCTIONS(X)                     \
+    X(cuCtxEnablePeerAccess)                     \
+    X(cuCtxGetCurrent)                           \
+    X(cuCtxGetDevice)                            \
+    X(cuCtxPopCurrent)                           \
+    X(cuCtxPushCurrent)                          \
+    X(cuDestroyExternalMemory)                   \
+    X(cuDestroyExternalSemaphore)                \
+    X(cuDeviceCanAccessPeer)                     \
+    X(cuDeviceGet)                               \
+    X(cuDeviceGetAttribute)                      \
+    X(cuDeviceGetCount)                          \
+    X(cuDeviceGetName)                           \
+    X(cuDeviceGetUuid_v2)                        \
+    X(cuDevicePrimaryCtxRelease)                 \
+    X(cuDevicePrimaryCtxRetain)                  \
+    X(cuDriverGetVersion)                        \
+    X(cuEventCreate)                             \
+    X(cuEventDestroy)                            \
+    X(cuEventQuery)                              \
+    X(cuEventRecord)                             \
+    X(cuExternalMemoryGetMappedBuffer)           \
+    X(cuExternalMemoryGetMappedMipmappedArray)   \
+    X(cuGetErrorName)                            \
+    X(cuGraphicsMapResources)                    \
+    X(cuGraphicsResourceGetMappedMipmappedArray) \
+    X(cuGraphicsResourceGetMappedPointer)        \
+    X(cuGraphicsResourceSetMapFlags)             \
+    X(cuGraphicsSubResourceGetMappedArray)       \
+    X(cuGraphicsUnmapResources)                  \
+    X(cuGraphicsUnregisterResource)              \
+    X(cuImportExternalMemory)                    \
+    X(cuImportExternalSemaphore)                 \
+    X(cuInit)                                    \
+    X(cuMemAlloc)                                \
+    X(cuMemExportToShareableHandle)              \
+    X(cuMemFree)                                 \
+    X(cuMemFreeHost)                             \
+    X(cuMemGetAddressRange)                      \
+    X(cuMemGetAllocationPropertiesFromHandle)    \
+    X(cuMemHostAlloc)                            \
+    X(cuMemHostGetDevicePointer)                 \
+    X(cuMemHostRegister)                         \
+    X(cuMemHostUnregister)                       \
+    X(cuMemRelease)                              \
+    X(cuMemRetainAllocationHandle)               \
+    X(cuMemcpy3DAsync)                           \
+    X(cuMemcpy3DPeerAsync)                       \
+    X(cuMemcpyAsync)                             \
+    X(cuMemcpyPeerAsync)                         \
+    X(cuMemsetD8Async)                           \
+    X(cuMipmappedArrayCreate)                    \
+    X(cuMipmappedArrayDestroy)                   \
+    X(cuMipmappedArrayGetLevel)                  \
+    X(cuPointerGetAttribute)                     \
+    X(cuSignalExternalSemaphoresAsync)           \
+    X(cuStreamCreate)                            \
+    X(cuStreamDestroy)                           \
+    X(cuStreamGetCtx)                            \
+    X(cuStreamIsCapturing)                       \
+    X(cuStreamWaitEvent)                         \
+    X(cuSurfObjectCreate)                        \
+    X(cuSurfObjectDestroy)                       \
+    X(cuTexObjectCreate)                         \
+    X(cuTexObjectDestroy)                        \
+    X(cuThreadExchangeStreamCaptureMode)         \
     X(cuWaitExternalSemaphoresAsync)
 
 #define GBTI_CU_DECLARE(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
@@ -81,28 +93,23 @@ typedef struct gbti_cu_context {
     CUcontext handle;
     CUdevice device;
     bool retains_primary;
-    CUdeviceptr zeros; /* to clear arrays with, which have no memset */
+    CUdeviceptr zeros;   /* to clear arrays with, which have no memset */
+    CUcontext last_peer; /* to which access was last enabled */
 } gbti_cu_context;
 
-/* The objects for one array. A registration's array may differ from map to map, so a view has a list. */
-typedef struct gbti_cu_image {
-    struct gbti_cu_image *next;
-    CUarray array;
-    CUsurfObject surface;
-    CUtexObject texture;
-} gbti_cu_image;
+typedef struct gbti_cu_block gbti_cu_block;
+typedef struct gbti_cu_image gbti_cu_image;
 
 typedef struct gbti_cu_view {
     gbti_view base;
     CUdeviceptr pointer;
-    gbti_cu_image image; /* a copy of the current one */
-    gbti_cu_image *images;
-    /* What is behind them: an import, a registration, or an allocation of CUDA's own. */
-    CUexternalMemory imported;
     CUmipmappedArray levels;
+    gbti_cu_image *images;
+    /* What is behind them, unless that is a block or the caller's. */
+    void *own_block;
     CUgraphicsResource registered;
     unsigned map_flags;
-    CUarray own_array;
+    CUdeviceptr own_memory;
     void *own_pinned;
 } gbti_cu_view;
 
@@ -113,7 +120,8 @@ enum {
 typedef struct gbti_cu_port {
     CUstream stream;
     bool owns_stream;
-    /* With no shared timeline, value v is event v % GBTI_CU_EVENTS. A later record only waits longer. */
+    /* With no shared timeline, and for a carrier, value v is event v % GBTI_CU_EVENTS. A later record only
+     * waits longer. */
     CUevent events[GBTI_CU_EVENTS];
     /* Far behind, those are all recorded anew before they complete. This one is not, so the host sees
      * progress. */
@@ -125,6 +133,10 @@ typedef struct gbti_cu_port {
 
 static inline gbti_cu_context *gbti_cu_context_of(gbti_context *context) {
     return (gbti_cu_context *)context;
+}
+
+static inline void *gbti_cu_address(CUdeviceptr pointer) {
+    return (void *)(uintptr_t)pointer; /* NOLINT(performance-no-int-to-ptr) */
 }
 
 /* loader.c */
@@ -160,12 +172,27 @@ bool gbti_cu_enter_to_free(gbti_context *context, gbti_cu_scope *scope);
 /* memory.c */
 gbt_status gbti_cu_allocate(gbti_context *context, const gbti_spec *spec, gbti_allocation *allocation,
                             gbti_view **view);
-gbt_status gbti_cu_import_memory(gbti_context *context, const gbti_spec *spec,
-                                 const gbti_allocation *allocation, const gbti_handle *handle,
-                                 gbti_view **view);
+gbt_status gbti_cu_import_memory(gbti_context *context, const gbti_spec *spec, gbti_allocation *allocation,
+                                 const gbti_handle *handle, gbti_view **view);
 void gbti_cu_view_destroy(gbti_view *view);
-/* In the context: makes `array` the view's current image. */
-gbt_status gbti_cu_use_array(gbti_cu_view *view, const gbti_spec *spec, CUarray array);
+void gbti_cu_block_destroy(gbti_context *context, void *block);
+gbti_cu_view *gbti_cu_view_new(gbti_context *context);
+
+/* adopt.c */
+gbt_status gbti_cu_wrap_foreign(gbti_context *context, const gbti_spec *spec, const gbti_foreign *foreign,
+                                gbti_view **view);
+gbt_status gbti_cu_export_foreign(gbti_context *context, const gbti_foreign *foreign, gbti_os_handle *handle);
+
+/* texture.c */
+CUDA_ARRAY3D_DESCRIPTOR gbti_cu_describe_array(const gbti_spec *spec);
+gbt_status gbti_cu_check_view(const gbti_context *context, const gbti_spec *spec,
+                              const gbti_allocation *allocation, uint32_t kind);
+/* These two in the context. */
+gbt_status gbti_cu_levels(const gbti_cu_view *view, CUmipmappedArray *levels);
+gbt_status gbti_cu_array(const gbti_cu_view *view, uint32_t level, CUarray *array);
+/* These fill a gbt_cuda_part, and a CUtexObject of every level. */
+gbti_view_reader gbti_cu_read_part, gbti_cu_read_texture;
+void gbti_cu_free_images(gbti_cu_view *view, bool in_context);
 
 /* port.c */
 gbt_status gbti_cu_port_open(gbt_port *port, const void *desc);
@@ -182,7 +209,11 @@ gbt_status gbti_cu_release(gbt_port *port, const gbti_batch *batch);
 /* transfer.c */
 gbt_status gbti_cu_clear(gbt_port *port, gbti_view *view);
 gbt_status gbti_cu_copy(gbt_port *port, gbti_view *view, const gbti_copy *copy);
-gbt_status gbti_cu_staging_create(gbti_context *context, uint64_t size, gbti_staging **staging);
+gbt_status gbti_cu_copy_view(gbt_port *port, gbti_view *to, gbti_view *from);
+/* In the context. */
+gbt_status gbti_cu_enqueue_view_copy(CUstream stream, const gbti_view *to, const gbti_view *from);
+bool gbti_cu_can_copy_between(const gbti_context *from, const gbti_context *to);
+gbt_status gbti_cu_staging_create(gbti_context *context, void *pages, uint64_t size, gbti_staging **staging);
 void gbti_cu_staging_destroy(gbti_context *context, gbti_staging *staging);
 
 #endif

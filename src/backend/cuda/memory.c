@@ -4,128 +4,105 @@
 #include <stdlib.h>
 
 enum {
-    GL_TEXTURE_2D_TARGET = 0x0DE1
+    ROW_ALIGNMENT = 256 /* past what any device's texture objects need */
 };
 
-static void free_image(gbti_cu_image *image) {
-    if (image->surface)
-        gbti_cu.cuSurfObjectDestroy(image->surface);
-    if (image->texture)
-        gbti_cu.cuTexObjectDestroy(image->texture);
-    free(image);
+/* Imported memory. Mappings that overlap need not be coherent, so there is one, of all of it. */
+struct gbti_cu_block {
+    CUexternalMemory memory;
+    CUdeviceptr base;
+};
+
+static bool has_pointer(const gbti_spec *spec) {
+    return spec->kind == GBT_KIND_BUFFER || gbti_spec_is_linear(spec);
 }
 
-static gbt_status make_objects(gbti_cu_image *image, const gbti_spec *spec) {
-    CUDA_RESOURCE_DESC resource = {.resType = CU_RESOURCE_TYPE_ARRAY, .res.array.hArray = image->array};
-    CUDA_TEXTURE_DESC sampling = {.addressMode = {CU_TR_ADDRESS_MODE_CLAMP, CU_TR_ADDRESS_MODE_CLAMP},
-                                  .filterMode = CU_TR_FILTER_MODE_LINEAR};
-    if (spec->usage & GBT_USAGE_STORAGE)
-        GBTI_TRY(GBTI_CU(cuSurfObjectCreate, &image->surface, &resource));
-    if (spec->usage & GBT_USAGE_SAMPLED)
-        GBTI_TRY(GBTI_CU(cuTexObjectCreate, &image->texture, &resource, &sampling, NULL));
-    return GBT_OK;
-}
-
-/* Objects for an earlier array are kept: a kernel in flight may still use them. */
-gbt_status gbti_cu_use_array(gbti_cu_view *view, const gbti_spec *spec, CUarray array) {
-    gbti_cu_image *image = view->images;
-    while (image && image->array != array)
-        image = image->next;
-    if (!image) {
-        image = calloc(1, sizeof *image);
-        if (!image)
-            return GBTI_NO_MEMORY();
-        *image = (gbti_cu_image){view->images, array};
-        gbt_status status = make_objects(image, spec);
-        if (status != GBT_OK) {
-            free_image(image);
-            return status;
-        }
-        view->images = image;
-    }
-    view->image = *image;
-    return GBT_OK;
-}
-
-static CUDA_ARRAY3D_DESCRIPTOR describe_array(const gbti_spec *spec, unsigned flags) {
-    return (CUDA_ARRAY3D_DESCRIPTOR){.Width = spec->width,
-                                     .Height = spec->height,
-                                     .Format = (CUarray_format)spec->format->cuda,
-                                     .NumChannels = spec->format->channels,
-                                     .Flags = flags | CUDA_ARRAY3D_SURFACE_LDST};
-}
-
-static gbt_status allocate_array(const gbti_cu_context *context, const gbti_spec *spec, gbti_cu_view *view) {
-    int width, height;
-    GBTI_TRY(
-        GBTI_CU(cuDeviceGetAttribute, &width, CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_WIDTH, context->device));
-    GBTI_TRY(GBTI_CU(cuDeviceGetAttribute, &height, CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE2D_HEIGHT,
-                     context->device));
-    if (spec->width > (uint32_t)width || spec->height > (uint32_t)height)
-        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "the largest texture on %s is %dx%d",
-                         context->base.device.name, width, height);
-    CUDA_ARRAY3D_DESCRIPTOR array = describe_array(spec, 0);
-    GBTI_TRY(GBTI_CU(cuArray3DCreate, &view->own_array, &array));
-    return gbti_cu_use_array(view, spec, view->own_array);
-}
-
-static gbt_status allocate_own(const gbti_cu_context *context, const gbti_spec *spec,
-                               gbti_allocation *allocation, gbti_cu_view *view) {
+static gbt_status allocate_own(const gbti_spec *spec, gbti_allocation *allocation, gbti_cu_view *view) {
     allocation->size = spec->padded_size;
-    if (spec->kind == GBT_KIND_TEXTURE)
-        return allocate_array(context, spec, view);
-    if (!(spec->usage & GBT_USAGE_HOST_VISIBLE))
-        return GBTI_CU(cuMemAlloc, &view->pointer, spec->padded_size);
-    GBTI_TRY(GBTI_CU(cuMemHostAlloc, &view->own_pinned, spec->padded_size, CU_MEMHOSTALLOC_DEVICEMAP));
+    if (!has_pointer(spec)) {
+        CUDA_ARRAY3D_DESCRIPTOR array = gbti_cu_describe_array(spec);
+        return GBTI_CU(cuMipmappedArrayCreate, &view->levels, &array, spec->levels);
+    }
+    if (spec->format) {
+        allocation->row_pitch = ((uint64_t)spec->width * spec->format->texel_size + ROW_ALIGNMENT - 1) /
+                                ROW_ALIGNMENT * ROW_ALIGNMENT;
+        allocation->size = allocation->row_pitch * spec->height;
+    }
+    if (!(spec->usage & GBT_USAGE_HOST_VISIBLE)) {
+        GBTI_TRY(GBTI_CU(cuMemAlloc, &view->own_memory, allocation->size));
+        view->pointer = view->own_memory;
+        return GBT_OK;
+    }
+    GBTI_TRY(GBTI_CU(cuMemHostAlloc, &view->own_pinned, allocation->size, CU_MEMHOSTALLOC_DEVICEMAP));
     allocation->mapped = view->own_pinned;
     return GBTI_CU(cuMemHostGetDevicePointer, &view->pointer, view->own_pinned, 0);
 }
 
-static gbt_status import_opaque(const gbti_spec *spec, const gbti_allocation *allocation,
-                                gbti_os_handle handle, gbti_cu_view *view) {
+/* Sets *block only once the driver has taken the handle. */
+static gbt_status import_block(const gbti_allocation *allocation, gbti_os_handle handle, void **block) {
     CUDA_EXTERNAL_MEMORY_HANDLE_DESC memory = {.type = CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD,
                                                .handle.fd = handle,
                                                .size = allocation->size,
                                                .flags = allocation->dedicated ? CUDA_EXTERNAL_MEMORY_DEDICATED
                                                                               : 0};
-    CUexternalMemory imported;
-    GBTI_TRY(GBTI_CU(cuImportExternalMemory, &imported, &memory));
-    view->imported = imported;
-    if (spec->kind == GBT_KIND_BUFFER) {
-        CUDA_EXTERNAL_MEMORY_BUFFER_DESC buffer = {.size = spec->padded_size};
-        return GBTI_CU(cuExternalMemoryGetMappedBuffer, &view->pointer, imported, &buffer);
-    }
-    /* The allocator gives every image colour-attachment use, and the two sides must agree. */
-    CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC levels = {
-        .arrayDesc = describe_array(spec, CUDA_ARRAY3D_COLOR_ATTACHMENT), .numLevels = 1};
-    CUarray array;
-    GBTI_TRY(GBTI_CU(cuExternalMemoryGetMappedMipmappedArray, &view->levels, imported, &levels));
-    GBTI_TRY(GBTI_CU(cuMipmappedArrayGetLevel, &array, view->levels, 0));
-    return gbti_cu_use_array(view, spec, array);
+    gbti_cu_block *made = calloc(1, sizeof *made);
+    gbt_status status = made ? GBTI_CU(cuImportExternalMemory, &made->memory, &memory) : GBTI_NO_MEMORY();
+    if (status == GBT_OK)
+        *block = made;
+    else
+        free(made);
+    return status;
 }
 
-static gbt_status register_gl(const gbti_spec *spec, uint32_t name, gbti_cu_view *view) {
+static gbt_status map_from(gbti_cu_block *block, const gbti_spec *spec, const gbti_allocation *allocation,
+                           gbti_cu_view *view) {
+    if (has_pointer(spec)) {
+        if (!block->base)
+            GBTI_TRY(GBTI_CU(cuExternalMemoryGetMappedBuffer, &block->base, block->memory,
+                             &(CUDA_EXTERNAL_MEMORY_BUFFER_DESC){.size = allocation->size}));
+        view->pointer = block->base + allocation->offset + allocation->row_offset;
+        return GBT_OK;
+    }
+    CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC levels = {allocation->offset, gbti_cu_describe_array(spec),
+                                                        spec->levels};
+    if (!(allocation->lacks & GBT_USAGE_RENDER_TARGET) &&
+        !gbti_spec_is_depth(spec)) /* the two sides must agree */
+        levels.arrayDesc.Flags |= CUDA_ARRAY3D_COLOR_ATTACHMENT;
+    /* Vulkan leaves room for a whole chain in each layer, however few levels it has, and CUDA does not. */
+    if (spec->layers > 1 && spec->levels > 1)
+        levels.numLevels = gbti_spec_most_levels(spec);
+    return GBTI_CU(cuExternalMemoryGetMappedMipmappedArray, &view->levels, block->memory, &levels);
+}
+
+static gbt_status import_opaque(const gbti_spec *spec, const gbti_allocation *allocation,
+                                gbti_os_handle handle, void **block, gbti_cu_view *view) {
+    if (!*block)
+        GBTI_TRY(import_block(allocation, handle, block));
+    return map_from(*block, spec, allocation, view);
+}
+
+static gbt_status register_gl(const gbti_spec *spec, const gbti_handle *handle, gbti_cu_view *view) {
     if (spec->kind == GBT_KIND_BUFFER)
-        return gbti_cu_check(gbti_cu.register_gl_buffer(&view->registered, name, 0),
+        return gbti_cu_check(gbti_cu.register_gl_buffer(&view->registered, handle->name, 0),
                              "cuGraphicsGLRegisterBuffer");
     unsigned flags = spec->usage & GBT_USAGE_STORAGE ? CU_GRAPHICS_REGISTER_FLAGS_SURFACE_LDST : 0;
-    return gbti_cu_check(gbti_cu.register_gl_image(&view->registered, name, GL_TEXTURE_2D_TARGET, flags),
+    return gbti_cu_check(gbti_cu.register_gl_image(&view->registered, handle->name, handle->target, flags),
                          "cuGraphicsGLRegisterImage");
 }
 
 static gbt_status fill_allocated(gbti_cu_view *view, const gbti_spec *spec, gbti_allocation *allocation) {
-    gbti_context *context = view->base.context;
-    GBTI_CU_RETURN_IN(context, allocate_own(gbti_cu_context_of(context), spec, allocation, view));
+    GBTI_CU_RETURN_IN(view->base.context, allocate_own(spec, allocation, view));
 }
 
 static gbt_status fill_imported(gbti_cu_view *view, const gbti_spec *spec, const gbti_allocation *allocation,
                                 const gbti_handle *handle) {
+    void **block = handle->block ? handle->block : &view->own_block;
     GBTI_CU_RETURN_IN(view->base.context, handle->kind == GBTI_HANDLE_OPAQUE
-                                              ? import_opaque(spec, allocation, handle->os, view)
-                                              : register_gl(spec, handle->name, view));
+                                              ? import_opaque(spec, allocation, handle->os, block, view)
+                                              : register_gl(spec, handle, view));
 }
 
-static gbti_cu_view *view_new(gbti_context *context) {
+gbti_cu_view *gbti_cu_view_new(gbti_context *context) {
     gbti_cu_view *view = calloc(1, sizeof *view);
     if (view)
         view->base.context = context;
@@ -142,50 +119,53 @@ static gbt_status keep_if_whole(gbt_status status, gbti_cu_view *made, gbti_view
 
 gbt_status gbti_cu_allocate(gbti_context *context, const gbti_spec *spec, gbti_allocation *allocation,
                             gbti_view **view) {
-    gbti_cu_view *made = view_new(context);
+    gbti_cu_view *made = gbti_cu_view_new(context);
     return keep_if_whole(made ? fill_allocated(made, spec, allocation) : GBTI_NO_MEMORY(), made, view);
 }
 
-gbt_status gbti_cu_import_memory(gbti_context *context, const gbti_spec *spec,
-                                 const gbti_allocation *allocation, const gbti_handle *handle,
-                                 gbti_view **view) {
-    gbti_cu_view *made = view_new(context);
+gbt_status gbti_cu_import_memory(gbti_context *context, const gbti_spec *spec, gbti_allocation *allocation,
+                                 const gbti_handle *handle, gbti_view **view) {
+    gbti_cu_view *made = gbti_cu_view_new(context);
     gbt_status status = made ? fill_imported(made, spec, allocation, handle) : GBTI_NO_MEMORY();
-    if (handle->kind == GBTI_HANDLE_OPAQUE && !(made && made->imported))
+    bool imported = handle->block ? *handle->block != NULL : made && made->own_block;
+    if (handle->kind == GBTI_HANDLE_OPAQUE && !imported)
         gbti_os_handle_close(handle->os);
     return keep_if_whole(status, made, view);
+}
+
+void gbti_cu_block_destroy(gbti_context *context, void *block) {
+    gbti_cu_block *own = block;
+    gbti_cu_scope scope;
+    if (gbti_cu_enter_to_free(context, &scope)) {
+        if (own->base) /* destroying an import does not free its mappings */
+            gbti_cu.cuMemFree(own->base);
+        gbti_cu.cuDestroyExternalMemory(own->memory);
+        gbti_cu_leave(&scope, GBT_OK);
+    }
+    free(own);
 }
 
 static void free_memory(const gbti_cu_view *view) {
     if (view->registered)
         gbti_cu.cuGraphicsUnregisterResource(view->registered);
-    else if (view->own_pinned)
+    if (view->own_pinned)
         gbti_cu.cuMemFreeHost(view->own_pinned);
-    else if (view->pointer) /* destroying an import does not free its mappings */
-        gbti_cu.cuMemFree(view->pointer);
+    if (view->own_memory)
+        gbti_cu.cuMemFree(view->own_memory);
     if (view->levels)
         gbti_cu.cuMipmappedArrayDestroy(view->levels);
-    if (view->own_array)
-        gbti_cu.cuArrayDestroy(view->own_array);
-    if (view->imported)
-        gbti_cu.cuDestroyExternalMemory(view->imported);
 }
 
 void gbti_cu_view_destroy(gbti_view *view) {
     gbti_cu_view *own = (gbti_cu_view *)view;
     gbti_cu_scope scope;
     bool entered = gbti_cu_enter_to_free(view->context, &scope);
-    while (own->images) {
-        gbti_cu_image *image = own->images;
-        own->images = image->next;
-        if (entered)
-            free_image(image);
-        else
-            free(image);
-    }
+    gbti_cu_free_images(own, entered);
     if (entered) {
         free_memory(own);
         gbti_cu_leave(&scope, GBT_OK);
     }
+    if (own->own_block)
+        gbti_cu_block_destroy(view->context, own->own_block);
     free(own);
 }

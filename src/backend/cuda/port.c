@@ -18,7 +18,7 @@ static gbt_status open_in_context(gbt_port *port, const gbt_cuda_desc *desc) {
     } else {
         own->stream = desc->stream;
     }
-    for (size_t i = 0; !port->semaphore && i < GBTI_CU_EVENTS; i++)
+    for (size_t i = 0; (!port->semaphore || port->is_carrier) && i < GBTI_CU_EVENTS; i++)
         GBTI_TRY(GBTI_CU(cuEventCreate, &own->events[i], CU_EVENT_DISABLE_TIMING));
     if (!port->semaphore)
         GBTI_TRY(GBTI_CU(cuEventCreate, &own->milestone, CU_EVENT_DISABLE_TIMING));
@@ -144,39 +144,37 @@ static gbt_status enqueue_waits(CUstream stream, const gbti_batch *batch) {
 /* The batch's registrations, in the port's scratch memory. */
 static gbt_status list_registered(gbt_port *port, const gbti_batch *batch, CUgraphicsResource **list,
                                   unsigned *count) {
-    *list = gbti_scratch_reserve(&port->scratch, batch->claim_count * sizeof(CUgraphicsResource));
+    *list = gbti_scratch_reserve(&port->scratch,
+                                 (size_t)batch->claim_count * GBTI_MAX_PLANES * sizeof(CUgraphicsResource));
     *count = 0;
     if (!*list)
         return GBT_ERROR_OUT_OF_MEMORY;
-    for (uint32_t i = 0; i < batch->claim_count; i++) {
-        CUgraphicsResource registered = ((gbti_cu_view *)batch->claims[i].view)->registered;
-        if (registered)
-            (*list)[(*count)++] = registered;
-    }
+    for (uint32_t i = 0; i < batch->claim_count; i++)
+        for (gbti_view *view = batch->claims[i].view; view; view = view->next_plane)
+            if (((gbti_cu_view *)view)->registered)
+                (*list)[(*count)++] = ((gbti_cu_view *)view)->registered;
     return GBT_OK;
 }
 
 static gbt_status set_map_flags(const gbti_claim *claim) {
-    gbti_cu_view *view = (gbti_cu_view *)claim->view;
     unsigned flags = claim->access == GBT_READ      ? CU_GRAPHICS_MAP_RESOURCE_FLAGS_READ_ONLY
                      : claim->access == GBT_DISCARD ? CU_GRAPHICS_MAP_RESOURCE_FLAGS_WRITE_DISCARD
                                                     : CU_GRAPHICS_MAP_RESOURCE_FLAGS_NONE;
-    if (!view->registered || flags == view->map_flags)
-        return GBT_OK;
-    GBTI_TRY(GBTI_CU(cuGraphicsResourceSetMapFlags, view->registered, flags));
-    view->map_flags = flags;
+    for (gbti_view *plane = claim->view; plane; plane = plane->next_plane) {
+        gbti_cu_view *view = (gbti_cu_view *)plane;
+        if (view->registered && flags != view->map_flags)
+            GBTI_TRY(GBTI_CU(cuGraphicsResourceSetMapFlags, view->registered, flags));
+        view->map_flags = flags;
+    }
     return GBT_OK;
 }
 
+/* A texture's arrays are fetched when they are asked for. */
 static gbt_status fetch_mapping(gbti_cu_view *view) {
     size_t size;
-    CUarray array;
-    if (!view->registered)
+    if (!view->registered || view->base.spec->kind != GBT_KIND_BUFFER)
         return GBT_OK;
-    if (view->base.spec->kind == GBT_KIND_BUFFER)
-        return GBTI_CU(cuGraphicsResourceGetMappedPointer, &view->pointer, &size, view->registered);
-    GBTI_TRY(GBTI_CU(cuGraphicsSubResourceGetMappedArray, &array, view->registered, 0, 0));
-    return gbti_cu_use_array(view, view->base.spec, array);
+    return GBTI_CU(cuGraphicsResourceGetMappedPointer, &view->pointer, &size, view->registered);
 }
 
 static gbt_status map(gbt_port *port, const gbti_batch *batch, CUstream stream) {
@@ -210,10 +208,12 @@ static gbt_status enqueue_signal(CUexternalSemaphore semaphore, uint64_t value, 
 static gbt_status signal_release(gbt_port *port, const gbti_batch *batch, gbti_cu_scope *scope) {
     gbti_cu_port *own = port->native;
     for (uint32_t i = 0; i < batch->signal_count; i++)
-        GBTI_TRY(enqueue_signal(batch->signals[i].semaphore, 0, own->stream));
+        GBTI_TRY(enqueue_signal(batch->signals[i].semaphore, batch->signals[i].value, own->stream));
     if (port->semaphore)
-        return enqueue_signal(port->semaphore, batch->value, own->stream);
-    if (batch->value % GBTI_CU_EVENTS == 0) {
+        GBTI_TRY(enqueue_signal(port->semaphore, batch->value, own->stream));
+    if (port->semaphore && !port->is_carrier)
+        return GBT_OK;
+    if (own->milestone && batch->value % GBTI_CU_EVENTS == 0) {
         gbti_cu_relax(scope);
         pass_milestone(own, batch->value);
     }
@@ -225,8 +225,14 @@ static gbt_status hand_off(gbt_port *port, const gbti_batch *batch, bool acquiri
     GBTI_TRY(gbti_cu_expect_no_capture(stream));
     GBTI_TRY(enqueue_waits(stream, batch));
     bool mapping = false;
-    for (uint32_t i = 0; i < batch->claim_count; i++)
-        mapping |= batch->claims[i].view->route == GBT_MEMORY_REGISTERED;
+    for (uint32_t i = 0; i < batch->claim_count; i++) {
+        const gbti_claim *claim = &batch->claims[i];
+        mapping |= claim->view->route == GBT_MEMORY_REGISTERED;
+        if (acquiring && claim->copy_in)
+            GBTI_TRY(gbti_cu_enqueue_view_copy(stream, claim->view, claim->view->twin));
+        if (!acquiring && claim->view->twin && claim->access != GBT_READ)
+            GBTI_TRY(gbti_cu_enqueue_view_copy(stream, claim->view->twin, claim->view));
+    }
     if (mapping) {
         gbti_cu_relax(scope);
         GBTI_TRY(acquiring ? map(port, batch, stream) : unmap(port, batch, stream));

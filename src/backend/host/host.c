@@ -33,9 +33,8 @@ static void port_close(gbt_port *port) {
     (void)port;
 }
 
-static gbt_status import_memory(gbti_context *context, const gbti_spec *spec,
-                                const gbti_allocation *allocation, const gbti_handle *handle,
-                                gbti_view **view) {
+static gbt_status import_memory(gbti_context *context, const gbti_spec *spec, gbti_allocation *allocation,
+                                const gbti_handle *handle, gbti_view **view) {
     (void)context, (void)spec, (void)allocation;
     host_view *made = calloc(1, sizeof *made);
     if (!made)
@@ -57,7 +56,10 @@ static gbt_status allocate(gbti_context *context, const gbti_spec *spec, gbti_al
         return status;
     }
     ((host_view *)*view)->owns_data = true;
-    *allocation = (gbti_allocation){.size = spec->padded_size, .mapped = handle.pointer};
+    *allocation =
+        (gbti_allocation){.size = spec->padded_size,
+                          .mapped = handle.pointer,
+                          .row_pitch = spec->format ? (uint64_t)spec->width * spec->format->texel_size : 0};
     return GBT_OK;
 }
 
@@ -104,8 +106,15 @@ gbt_status gbt_host_attach(gbt_hub *hub, const gbt_host_desc *desc, gbt_port **p
     return gbti_port_attach(hub, context, &given, given.label, given.timeout_ms, port);
 }
 
-void *gbt_host_pointer(gbt_port *port, gbt_resource buffer) {
-    host_view view;
-    gbti_view_copy(port, GBT_API_HOST, buffer, GBT_KIND_BUFFER, GBT_USAGE_HOST_VISIBLE, &view, sizeof view);
-    return view.data;
+static gbt_status read_pointer(gbti_view *view, const gbti_part *part, void *out) {
+    (void)part;
+    *(void **)out = ((host_view *)view)->data;
+    return GBT_OK;
+}
+
+void *gbt_host_pointer(gbt_port *port, gbt_resource resource) {
+    void *pointer = NULL;
+    gbti_view_read(port, resource, &(gbti_asked){GBT_API_HOST, GBTI_ASK_POINTER, GBT_USAGE_HOST_VISIBLE},
+                   read_pointer, &pointer);
+    return pointer;
 }

@@ -33,3 +33,34 @@ uint32_t gbt_opengl_texture(gbt_port *port, gbt_resource texture) {
     gbti_not_built(GBT_API_OPENGL);
     return 0;
 }
+
+uint32_t gbt_opengl_part(gbt_port *port, gbt_resource texture, uint32_t plane, uint32_t level,
+                         uint32_t layer) {
+    (void)port, (void)texture, (void)plane, (void)level, (void)layer;
+    gbti_not_built(GBT_API_OPENGL);
+    return 0;
+}
+
+gbt_status gbt_opengl_adopt_buffer(gbt_port *port, uint32_t name, const gbt_adopt_desc *desc,
+                                   gbt_resource *buffer) {
+    (void)port, (void)name, (void)desc;
+    if (buffer)
+        *buffer = 0;
+    return gbti_not_built(GBT_API_OPENGL);
+}
+
+gbt_status gbt_opengl_adopt_texture(gbt_port *port, uint32_t name, const gbt_adopt_desc *desc,
+                                    gbt_resource *texture) {
+    (void)port, (void)name, (void)desc;
+    if (texture)
+        *texture = 0;
+    return gbti_not_built(GBT_API_OPENGL);
+}
+
+gbt_status gbt_opengl_adopt_renderbuffer(gbt_port *port, uint32_t name, const gbt_adopt_desc *desc,
+                                         gbt_resource *texture) {
+    (void)port, (void)name, (void)desc;
+    if (texture)
+        *texture = 0;
+    return gbti_not_built(GBT_API_OPENGL);
+}

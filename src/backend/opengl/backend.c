@@ -23,10 +23,13 @@ const gbti_backend gbti_opengl_backend = {
     .port_open = gbti_gl_port_open,
     .port_close = gbti_gl_port_close,
     .port_wait = gbti_gl_port_wait,
+    .check_view = gbti_gl_check_view,
     .allocate = gbti_gl_allocate,
     .export_memory = gbti_gl_export_memory,
     .import_memory = gbti_gl_import_memory,
     .view_destroy = gbti_gl_view_destroy,
+    .block_destroy = gbti_gl_block_destroy,
+    .wrap_foreign = gbti_gl_wrap_foreign,
     .semaphore_import = gbti_gl_semaphore_import,
     .semaphore_destroy = gbti_gl_semaphore_destroy,
     .acquire = gbti_gl_acquire,
@@ -90,16 +93,22 @@ gbt_opengl_function gbt_opengl_get_function(gbt_port *port, const char *name) {
     return function;
 }
 
-static gbti_gl_view view_of(gbt_port *port, gbt_resource resource, gbt_resource_kind kind) {
-    gbti_gl_view view;
-    gbti_view_copy(port, GBT_API_OPENGL, resource, kind, 0, &view, sizeof view);
-    return view;
+static GLuint name_of(gbt_port *port, gbt_resource resource, gbti_asked_kind kind, const gbti_part *part) {
+    GLuint name = 0;
+    gbti_view_read(port, resource, &(gbti_asked){GBT_API_OPENGL, kind, .part = part}, gbti_gl_read_name,
+                   &name);
+    return name;
 }
 
 uint32_t gbt_opengl_buffer(gbt_port *port, gbt_resource buffer) {
-    return view_of(port, buffer, GBT_KIND_BUFFER).buffer;
+    return name_of(port, buffer, GBTI_ASK_BUFFER, NULL);
 }
 
 uint32_t gbt_opengl_texture(gbt_port *port, gbt_resource texture) {
-    return view_of(port, texture, GBT_KIND_TEXTURE).texture;
+    return name_of(port, texture, GBTI_ASK_TEXTURE, NULL);
+}
+
+uint32_t gbt_opengl_part(gbt_port *port, gbt_resource texture, uint32_t plane, uint32_t level,
+                         uint32_t layer) {
+    return name_of(port, texture, GBTI_ASK_TEXTURE, &(gbti_part){plane, level, layer});
 }

@@ -25,6 +25,12 @@ static bool is_at_least_4_5(const char *version) {
     return major > 4 || (major == 4 && *rest == '.' && strtol(rest + 1, NULL, 10) >= 5);
 }
 
+static bool has_linear_tiling(const gbti_gl_functions *gl) {
+    GLint tilings[2] = {0};
+    gl->GetInternalformativ(GL_TEXTURE_2D, GL_RGBA8, GL_TILING_TYPES_EXT, 2, tilings);
+    return tilings[0] == GL_LINEAR_TILING_EXT || tilings[1] == GL_LINEAR_TILING_EXT;
+}
+
 gbt_status gbti_gl_state_capabilities(gbti_gl_context *context) {
     gbti_gl_functions *gl = &context->gl;
 #define LOAD(name) gl->name = (__typeof__(gl->name))context->system.find("gl" #name);
@@ -43,8 +49,14 @@ gbt_status gbti_gl_state_capabilities(gbti_gl_context *context) {
     if (has_extension(gl, "GL_EXT_memory_object")) {
         gl->GetUnsignedBytei_vEXT(GL_DEVICE_UUID_EXT, 0, device->uuid);
         gl->GetUnsignedBytevEXT(GL_DRIVER_UUID_EXT, device->driver_uuid);
+        context->imports_linear = has_linear_tiling(gl);
     }
     gl->GetIntegerv(GL_MAX_TEXTURE_SIZE, &context->largest_texture);
+    gl->GetIntegerv(GL_MAX_3D_TEXTURE_SIZE, &context->largest_volume);
+    gl->GetIntegerv(GL_MAX_CUBE_MAP_TEXTURE_SIZE, &context->largest_cube);
+    gl->GetIntegerv(GL_MAX_ARRAY_TEXTURE_LAYERS, &context->most_layers);
+    /* `gpubaton verify` has shown it of these two. */
+    context->ignores_image_usage = device->flags & GBT_DEVICE_SOFTWARE || strstr(version, "NVIDIA");
 
     base->identity[0] = context->handle;
     base->allocates = true;

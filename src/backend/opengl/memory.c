@@ -3,69 +3,96 @@
 
 #include <stdlib.h>
 
-/* Gives the view its object, with storage in view->memory if it has one. */
-static gbt_status create_object(gbti_gl_context *context, const gbti_spec *spec, gbti_gl_view *view) {
-    const gbti_gl_functions *gl = &context->gl;
-    if (spec->kind == GBT_KIND_BUFFER) {
-        gl->CreateBuffers(1, &view->buffer);
-        if (view->memory)
-            gl->NamedBufferStorageMemEXT(view->buffer, (GLsizeiptr)spec->padded_size, view->memory, 0);
-        else
-            gl->NamedBufferStorage(view->buffer, (GLsizeiptr)spec->padded_size, NULL, GL_DYNAMIC_STORAGE_BIT);
-        return gbti_gl_check(context, view->memory ? "glNamedBufferStorageMemEXT" : "glNamedBufferStorage");
-    }
+enum {
+    SOFTWARE_PADDING = 64
+};
 
-    GLsizei width = (GLsizei)spec->width, height = (GLsizei)spec->height;
-    if (width > context->largest_texture || height > context->largest_texture)
-        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "the largest OpenGL texture on %s is %dx%d",
-                         context->base.device.name, context->largest_texture, context->largest_texture);
-    gl->CreateTextures(GL_TEXTURE_2D, 1, &view->texture);
-    if (view->memory) {
-        gl->TextureParameteri(view->texture, GL_TEXTURE_TILING_EXT, GL_OPTIMAL_TILING_EXT);
-        gl->TextureStorageMem2DEXT(view->texture, 1, spec->format->gl_storage, width, height, view->memory,
-                                   0);
-    } else {
-        gl->TextureStorage2D(view->texture, 1, spec->format->gl_storage, width, height);
-    }
-    gl->TextureParameteri(view->texture, GL_TEXTURE_MIN_FILTER, GL_LINEAR);
-    gl->TextureParameteri(view->texture, GL_TEXTURE_WRAP_S, GL_CLAMP_TO_EDGE);
-    gl->TextureParameteri(view->texture, GL_TEXTURE_WRAP_T, GL_CLAMP_TO_EDGE);
-    return gbti_gl_check(context, view->memory ? "glTextureStorageMem2DEXT" : "glTextureStorage2D");
+gbt_status gbti_gl_check_view(const gbti_context *base, const gbti_spec *spec,
+                              const gbti_allocation *allocation, uint32_t kind) {
+    if (base->device.flags & GBT_DEVICE_SOFTWARE && allocation->offset)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
+                         "OpenGL on %s ignores offsets into memory; bind the object at offset 0",
+                         base->device.name);
+    if (base->device.flags & GBT_DEVICE_SOFTWARE && !spec->format && allocation->size &&
+        allocation->size < spec->padded_size + SOFTWARE_PADDING)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
+                         "OpenGL on %s refuses a buffer that fills its memory; allocate %d bytes more",
+                         base->device.name, SOFTWARE_PADDING);
+    return spec->format ? gbti_gl_check_texture((const gbti_gl_context *)base, spec, allocation, kind)
+                        : GBT_OK;
 }
 
+/* Gives the view its object, with storage in `memory` unless that is 0. */
+static gbt_status create_object(gbti_gl_context *context, const gbti_spec *spec, GLuint memory,
+                                uint64_t offset, gbti_gl_view *view) {
+    const gbti_gl_functions *gl = &context->gl;
+    if (spec->kind == GBT_KIND_TEXTURE)
+        return gbti_gl_create_texture(context, spec, memory, offset, view);
+    gl->CreateBuffers(1, &view->buffer);
+    if (memory)
+        gl->NamedBufferStorageMemEXT(view->buffer, (GLsizeiptr)spec->padded_size, memory, offset);
+    else
+        gl->NamedBufferStorage(view->buffer, (GLsizeiptr)spec->padded_size, NULL, GL_DYNAMIC_STORAGE_BIT);
+    return gbti_gl_check(context, memory ? "glNamedBufferStorageMemEXT" : "glNamedBufferStorage");
+}
+
+/* Consumes the handle. */
 static gbt_status import_opaque(gbti_gl_context *context, const gbti_allocation *allocation,
-                                gbti_os_handle handle, gbti_gl_view *view) {
+                                gbti_os_handle handle, GLuint *out) {
     const gbti_gl_functions *gl = &context->gl;
     GLint dedicated = allocation->dedicated;
-    gl->CreateMemoryObjectsEXT(1, &view->memory);
-    gl->MemoryObjectParameterivEXT(view->memory, GL_DEDICATED_MEMORY_OBJECT_EXT, &dedicated);
+    GLuint memory = 0;
+    gl->CreateMemoryObjectsEXT(1, &memory);
+    gl->MemoryObjectParameterivEXT(memory, GL_DEDICATED_MEMORY_OBJECT_EXT, &dedicated);
     /* Checked apart, so that an earlier error is not taken for a failed import, which leaves the fd ours. */
-    GBTI_TRY(gbti_gl_check(context, "glCreateMemoryObjectsEXT"));
-    gl->ImportMemoryFdEXT(view->memory, allocation->size, GL_HANDLE_TYPE_OPAQUE_FD_EXT, handle);
-    return gbti_gl_check(context, "glImportMemoryFdEXT");
+    gbt_status status = gbti_gl_check(context, "glCreateMemoryObjectsEXT");
+    if (status == GBT_OK) {
+        gl->ImportMemoryFdEXT(memory, allocation->size, GL_HANDLE_TYPE_OPAQUE_FD_EXT, handle);
+        status = gbti_gl_check(context, "glImportMemoryFdEXT");
+    }
+    if (status == GBT_OK) {
+        *out = memory;
+    } else {
+        gbti_os_handle_close(handle);
+        gl->DeleteMemoryObjectsEXT(1, &memory);
+    }
+    return status;
+}
+
+static void delete_objects(const gbti_gl_view *view) {
+    const gbti_gl_functions *gl = &gbti_gl_context_of(view->base.context)->gl;
+    if (view->parts)
+        gl->DeleteTextures((GLsizei)gbti_part_count(view->base.spec), view->parts);
+    if (view->borrowed)
+        return;
+    gl->DeleteBuffers(1, &view->buffer);
+    gl->DeleteTextures(1, &view->texture);
+    if (view->memory)
+        gl->DeleteMemoryObjectsEXT(1, &view->memory);
 }
 
 /* `handle` is NULL for storage of OpenGL's own. */
 static gbt_status make_view(gbti_context *base, const gbti_spec *spec, const gbti_allocation *allocation,
                             const gbti_handle *handle, gbti_view **view) {
     gbti_gl_context *context = gbti_gl_context_of(base);
-    gbti_gl_view *made = calloc(1, sizeof *made);
-    gbt_status status = made ? GBT_OK : GBTI_NO_MEMORY();
+    GLuint memory = handle && handle->block ? gbti_gl_name_of(*handle->block) : 0;
     gbti_gl_clear_errors(context);
-    if (status == GBT_OK && handle)
-        status = import_opaque(context, allocation, handle->os, made);
-    if (status != GBT_OK && handle)
-        gbti_os_handle_close(handle->os);
-    if (!made)
-        return status;
-    made->base.context = base;
-    if (status == GBT_OK)
-        status = create_object(context, spec, made);
-    if (status == GBT_OK)
-        *view = &made->base;
+    if (handle && !memory)
+        GBTI_TRY(import_opaque(context, allocation, handle->os, &memory));
+    gbti_gl_view filled = {.base.context = base};
+    if (handle && handle->block)
+        *handle->block = gbti_gl_pointer_of(memory);
     else
-        gbti_gl_view_destroy(&made->base);
-    return status;
+        filled.memory = memory;
+    gbt_status status = create_object(context, spec, memory, allocation->offset, &filled);
+    gbti_gl_view *made = status == GBT_OK ? malloc(sizeof *made) : NULL;
+    if (!made) {
+        delete_objects(&filled);
+        return status == GBT_OK ? GBTI_NO_MEMORY() : status;
+    }
+    *made = filled;
+    *view = &made->base;
+    return GBT_OK;
 }
 
 gbt_status gbti_gl_allocate(gbti_context *base, const gbti_spec *spec, gbti_allocation *allocation,
@@ -74,7 +101,7 @@ gbt_status gbti_gl_allocate(gbti_context *base, const gbti_spec *spec, gbti_allo
     return make_view(base, spec, allocation, NULL, view);
 }
 
-gbt_status gbti_gl_import_memory(gbti_context *base, const gbti_spec *spec, const gbti_allocation *allocation,
+gbt_status gbti_gl_import_memory(gbti_context *base, const gbti_spec *spec, gbti_allocation *allocation,
                                  const gbti_handle *handle, gbti_view **view) {
     return make_view(base, spec, allocation, handle, view);
 }
@@ -82,17 +109,20 @@ gbt_status gbti_gl_import_memory(gbti_context *base, const gbti_spec *spec, cons
 gbt_status gbti_gl_export_memory(gbti_view *view, gbti_handle *handle) {
     const gbti_gl_view *own = (const gbti_gl_view *)view;
     handle->name = own->buffer ? own->buffer : own->texture;
+    handle->target = own->target;
     return GBT_OK;
 }
 
 void gbti_gl_view_destroy(gbti_view *view) {
-    const gbti_gl_functions *gl = &gbti_gl_context_of(view->context)->gl;
     gbti_gl_view *own = (gbti_gl_view *)view;
-    if (!view->context->gone) {
-        gl->DeleteBuffers(1, &own->buffer);
-        gl->DeleteTextures(1, &own->texture);
-        if (own->memory)
-            gl->DeleteMemoryObjectsEXT(1, &own->memory);
-    }
+    if (!view->context->gone)
+        delete_objects(own);
+    free(own->parts);
     free(own);
+}
+
+void gbti_gl_block_destroy(gbti_context *base, void *block) {
+    GLuint memory = gbti_gl_name_of(block);
+    if (!base->gone)
+        gbti_gl_context_of(base)->gl.DeleteMemoryObjectsEXT(1, &memory);
 }

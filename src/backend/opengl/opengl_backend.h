@@ -15,6 +15,7 @@
     X(ClearNamedBufferData)                                       \
     X(ClearTexImage)                                              \
     X(ClientWaitSync)                                             \
+    X(CopyImageSubData)                                           \
     X(CopyNamedBufferSubData)                                     \
     X(CreateBuffers)                                              \
     X(CreateTextures)                                             \
@@ -23,18 +24,32 @@
     X(DeleteTextures)                                             \
     X(FenceSync)                                                  \
     X(Flush)                                                      \
+    X(GenTextures)                                                \
     X(GetError)                                                   \
     X(GetIntegerv)                                                \
+    X(GetInternalformativ)                                        \
+    X(GetNamedBufferParameteri64v)                                \
+    X(GetNamedRenderbufferParameteriv)                            \
     X(GetString)                                                  \
     X(GetStringi)                                                 \
+    X(GetTextureLevelParameteriv)                                 \
+    X(GetTextureParameteriv)                                      \
     X(GetTextureSubImage)                                         \
+    X(IsBuffer)                                                   \
+    X(IsRenderbuffer)                                             \
+    X(IsTexture)                                                  \
     X(MapNamedBufferRange)                                        \
     X(MemoryBarrier)                                              \
     X(NamedBufferStorage)                                         \
     X(PixelStorei)                                                \
     X(TextureParameteri)                                          \
+    X(TextureStorage1D)                                           \
     X(TextureStorage2D)                                           \
+    X(TextureStorage3D)                                           \
+    X(TextureSubImage1D)                                          \
     X(TextureSubImage2D)                                          \
+    X(TextureSubImage3D)                                          \
+    X(TextureView)                                                \
     /* GL_EXT_memory_object and its _fd */                        \
     X(CreateMemoryObjectsEXT)                                     \
     X(DeleteMemoryObjectsEXT)                                     \
@@ -43,7 +58,9 @@
     X(ImportMemoryFdEXT)                                          \
     X(MemoryObjectParameterivEXT)                                 \
     X(NamedBufferStorageMemEXT)                                   \
+    X(TextureStorageMem1DEXT)                                     \
     X(TextureStorageMem2DEXT)                                     \
+    X(TextureStorageMem3DEXT)                                     \
     /* GL_EXT_semaphore, its _fd, and GL_NV_timeline_semaphore */ \
     X(CreateSemaphoresNV)                                         \
     X(DeleteSemaphoresEXT)                                        \
@@ -71,18 +88,33 @@ typedef struct gbti_gl_context {
     gbti_gl_system system;
     void *handle;
     void *display; /* the EGLDisplay of a context that the library made */
-    GLint largest_texture;
+    GLint largest_texture, largest_volume, largest_cube, most_layers;
+    bool imports_linear;
+    bool ignores_image_usage; /* an image's layout does not depend on how Vulkan made it */
 } gbti_gl_context;
 
 typedef struct gbti_gl_view {
     gbti_view base;
-    GLuint memory;
+    GLuint memory; /* unless it is a block */
     GLuint buffer;
-    GLuint texture;
+    GLuint texture; /* or renderbuffer */
+    GLenum target;
+    bool borrowed; /* the object is the caller's */
+    bool is_mutable;
+    GLuint *parts;
 } gbti_gl_view;
 
 static inline gbti_gl_context *gbti_gl_context_of(gbti_context *context) {
     return (gbti_gl_context *)context;
+}
+
+/* The core keeps semaphores and blocks as pointers. */
+static inline GLuint gbti_gl_name_of(const void *pointer) {
+    return (GLuint)(uintptr_t)pointer;
+}
+
+static inline void *gbti_gl_pointer_of(uint64_t number) {
+    return (void *)(uintptr_t)number; /* NOLINT(performance-no-int-to-ptr) */
 }
 
 /* window_system.c */
@@ -106,11 +138,27 @@ gbt_status gbti_gl_state_capabilities(gbti_gl_context *context);
 void gbti_gl_clear_errors(gbti_gl_context *context);
 gbt_status gbti_gl_check(gbti_gl_context *context, const char *call);
 
+/* adopt.c */
+gbt_status gbti_gl_wrap_foreign(gbti_context *context, const gbti_spec *spec, const gbti_foreign *foreign,
+                                gbti_view **view);
+
+/* texture.c */
+GLenum gbti_gl_target(gbt_shape shape);
+gbt_status gbti_gl_check_texture(const gbti_gl_context *context, const gbti_spec *spec,
+                                 const gbti_allocation *allocation, bool imported);
+/* With storage of its own if `memory` is 0. */
+gbt_status gbti_gl_create_texture(gbti_gl_context *context, const gbti_spec *spec, GLuint memory,
+                                  uint64_t offset, gbti_gl_view *view);
+gbti_view_reader gbti_gl_read_name;
+
 /* memory.c */
+gbt_status gbti_gl_check_view(const gbti_context *base, const gbti_spec *spec,
+                              const gbti_allocation *allocation, uint32_t kind);
+void gbti_gl_block_destroy(gbti_context *base, void *block);
 gbt_status gbti_gl_allocate(gbti_context *base, const gbti_spec *spec, gbti_allocation *allocation,
                             gbti_view **view);
 gbt_status gbti_gl_export_memory(gbti_view *view, gbti_handle *handle);
-gbt_status gbti_gl_import_memory(gbti_context *base, const gbti_spec *spec, const gbti_allocation *allocation,
+gbt_status gbti_gl_import_memory(gbti_context *base, const gbti_spec *spec, gbti_allocation *allocation,
                                  const gbti_handle *handle, gbti_view **view);
 void gbti_gl_view_destroy(gbti_view *view);
 
@@ -126,7 +174,8 @@ gbt_status gbti_gl_release(gbt_port *port, const gbti_batch *batch);
 /* transfer.c */
 gbt_status gbti_gl_clear(gbt_port *port, gbti_view *view);
 gbt_status gbti_gl_copy(gbt_port *port, gbti_view *view, const gbti_copy *copy);
-gbt_status gbti_gl_staging_create(gbti_context *base, uint64_t size, gbti_staging **staging);
+void gbti_gl_copy_view(const gbti_gl_functions *gl, const gbti_view *to, const gbti_view *from);
+gbt_status gbti_gl_staging_create(gbti_context *base, void *pages, uint64_t size, gbti_staging **staging);
 void gbti_gl_staging_destroy(gbti_context *base, gbti_staging *staging);
 
 #endif

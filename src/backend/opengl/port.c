@@ -11,10 +11,6 @@ typedef struct gl_port {
     uint64_t fence_value;
 } gl_port;
 
-static GLuint name_of(const void *semaphore) {
-    return (GLuint)(uintptr_t)semaphore;
-}
-
 gbt_status gbti_gl_port_open(gbt_port *port, const void *desc) {
     (void)desc;
     port->observer = port->semaphore ? GBTI_OBSERVE_TIMELINE : GBTI_OBSERVE_OWN_THREAD;
@@ -69,7 +65,7 @@ gbt_status gbti_gl_semaphore_import(gbti_context *base, bool binary, gbti_os_han
         status = gbti_gl_check(context, "glImportSemaphoreFdEXT");
     }
     if (status == GBT_OK) {
-        *semaphore = (void *)(uintptr_t)name; /* NOLINT(performance-no-int-to-ptr) */
+        *semaphore = gbti_gl_pointer_of(name);
     } else {
         gbti_os_handle_close(handle);
         context->gl.DeleteSemaphoresEXT(1, &name);
@@ -78,7 +74,7 @@ gbt_status gbti_gl_semaphore_import(gbti_context *base, bool binary, gbti_os_han
 }
 
 void gbti_gl_semaphore_destroy(gbti_context *base, void *semaphore) {
-    GLuint name = name_of(semaphore);
+    GLuint name = gbti_gl_name_of(semaphore);
     if (!base->gone)
         gbti_gl_context_of(base)->gl.DeleteSemaphoresEXT(1, &name);
 }
@@ -93,18 +89,22 @@ typedef struct objects {
 } objects;
 
 static gbt_status list_objects(gbt_port *port, const gbti_batch *batch, objects *list) {
-    size_t count = batch->claim_count;
+    size_t count = (size_t)batch->claim_count * GBTI_MAX_PLANES;
     GLuint *names = gbti_scratch_reserve(&port->scratch, 3 * count * sizeof *names);
     if (!names)
         return GBT_ERROR_OUT_OF_MEMORY;
     *list = (objects){.buffers = names, .textures = names + count, .layouts = names + 2 * count};
-    for (size_t i = 0; i < count; i++) {
-        const gbti_gl_view *view = (const gbti_gl_view *)batch->claims[i].view;
-        if (view->buffer) {
-            list->buffers[list->buffer_count++] = view->buffer;
-        } else {
-            list->layouts[list->texture_count] = GL_LAYOUT_GENERAL_EXT;
-            list->textures[list->texture_count++] = view->texture;
+    for (uint32_t i = 0; i < batch->claim_count; i++) {
+        for (const gbti_view *plane = batch->claims[i].view; plane; plane = plane->next_plane) {
+            const gbti_gl_view *view = (const gbti_gl_view *)(plane->twin ? plane->twin : plane);
+            if (view->borrowed) /* it has no external memory */
+                continue;
+            if (view->buffer) {
+                list->buffers[list->buffer_count++] = view->buffer;
+            } else {
+                list->layouts[list->texture_count] = GL_LAYOUT_GENERAL_EXT;
+                list->textures[list->texture_count++] = view->texture;
+            }
         }
     }
     return GBT_OK;
@@ -115,16 +115,22 @@ gbt_status gbti_gl_acquire(gbt_port *port, const gbti_batch *batch) {
     objects list;
     GBTI_TRY(list_objects(port, batch, &list));
     for (uint32_t i = 0; i < batch->wait_count; i++) {
-        GLuint semaphore = name_of(batch->waits[i].semaphore);
+        GLuint semaphore = gbti_gl_name_of(batch->waits[i].semaphore);
         if (!batch->waits[i].binary)
             gl->SemaphoreParameterui64vEXT(semaphore, GL_TIMELINE_SEMAPHORE_VALUE_NV, &batch->waits[i].value);
         gl->WaitSemaphoreEXT(semaphore, list.buffer_count, list.buffers, list.texture_count, list.textures,
                              list.layouts);
     }
+    for (const gbti_claim *claim = batch->claims; claim < batch->claims + batch->claim_count; claim++)
+        if (claim->copy_in)
+            gbti_gl_copy_view(gl, claim->view, claim->view->twin);
     return GBT_OK;
 }
 
-static void signal_for(const gbti_gl_functions *gl, GLuint semaphore, const objects *list) {
+/* A binary semaphore takes the value 0. */
+static void signal_for(const gbti_gl_functions *gl, GLuint semaphore, uint64_t value, const objects *list) {
+    if (value)
+        gl->SemaphoreParameterui64vEXT(semaphore, GL_TIMELINE_SEMAPHORE_VALUE_NV, &value);
     gl->SignalSemaphoreEXT(semaphore, list->buffer_count, list->buffers, list->texture_count, list->textures,
                            list->layouts);
 }
@@ -139,15 +145,15 @@ gbt_status gbti_gl_release(gbt_port *port, const gbti_batch *batch) {
         wrote |= batch->claims[i].access != GBT_READ;
     if (wrote)
         gl->MemoryBarrier(GL_ALL_BARRIER_BITS);
+    for (const gbti_claim *claim = batch->claims; claim < batch->claims + batch->claim_count; claim++)
+        if (claim->view->twin && claim->access != GBT_READ)
+            gbti_gl_copy_view(gl, claim->view->twin, claim->view);
 
     ((gl_port *)port->native)->released = batch->value;
     for (uint32_t i = 0; i < batch->signal_count; i++)
-        signal_for(gl, name_of(batch->signals[i].semaphore), &list);
-    if (port->semaphore) {
-        gl->SemaphoreParameterui64vEXT(name_of(port->semaphore), GL_TIMELINE_SEMAPHORE_VALUE_NV,
-                                       &batch->value);
-        signal_for(gl, name_of(port->semaphore), &list);
-    }
+        signal_for(gl, gbti_gl_name_of(batch->signals[i].semaphore), batch->signals[i].value, &list);
+    if (port->semaphore)
+        signal_for(gl, gbti_gl_name_of(port->semaphore), batch->value, &list);
     if (port->semaphore || batch->signal_count)
         gl->Flush();
     return GBT_OK;

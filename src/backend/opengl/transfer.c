@@ -1,4 +1,4 @@
-/* Clears, and copies to and from a mapped buffer. */
+/* Clears, copies to and from a mapped buffer, and copies between views. */
 #include "opengl_backend.h"
 
 #include <stdlib.h>
@@ -30,15 +30,80 @@ static const pixel_state unpacking = {GL_PIXEL_UNPACK_BUFFER,
                                        GL_UNPACK_SKIP_PIXELS, GL_UNPACK_SKIP_ROWS, GL_UNPACK_SKIP_IMAGES,
                                        GL_UNPACK_ALIGNMENT}};
 
+/* The format and type under which a pixel transfer moves the bytes as they are. */
+static GLenum layout_of(const gbti_format *format) {
+    static const GLenum normalized[] = {[1] = GL_RED, [2] = GL_RG, [4] = GL_RGBA};
+    static const GLenum integer[] = {[1] = GL_RED_INTEGER, [2] = GL_RG_INTEGER, [4] = GL_RGBA_INTEGER};
+    if (format->number == GBT_NUMBER_DEPTH)
+        return GL_DEPTH_COMPONENT;
+    return (gbti_format_is_integer(format) ? integer : normalized)[format->channels];
+}
+
+static GLenum type_of(const gbti_format *format) {
+    static const GLenum signed_types[] = {[1] = GL_BYTE, [2] = GL_SHORT, [4] = GL_INT};
+    static const GLenum unsigned_types[] = {
+        [1] = GL_UNSIGNED_BYTE, [2] = GL_UNSIGNED_SHORT, [4] = GL_UNSIGNED_INT};
+    uint32_t bytes = format->texel_size / format->channels;
+    if (format->id == GBT_FORMAT_RGB10A2_UNORM)
+        return GL_UNSIGNED_INT_2_10_10_10_REV;
+    if (format->number == GBT_NUMBER_FLOAT || format->number == GBT_NUMBER_DEPTH)
+        return bytes == 2 ? GL_HALF_FLOAT : GL_FLOAT;
+    return (format->number == GBT_NUMBER_SNORM || format->number == GBT_NUMBER_SINT ? signed_types
+                                                                                    : unsigned_types)[bytes];
+}
+
 gbt_status gbti_gl_clear(gbt_port *port, gbti_view *view) {
     gbti_gl_context *context = gbti_gl_context_of(port->context);
-    const gbti_gl_view *own = (const gbti_gl_view *)view;
-    if (own->buffer)
-        context->gl.ClearNamedBufferData(own->buffer, GL_R32UI, GL_RED_INTEGER, GL_UNSIGNED_INT, NULL);
+    for (; view; view = view->next_plane) {
+        const gbti_gl_view *own = (const gbti_gl_view *)view;
+        const gbti_format *format = view->spec->format;
+        if (own->buffer)
+            context->gl.ClearNamedBufferData(own->buffer, GL_R32UI, GL_RED_INTEGER, GL_UNSIGNED_INT, NULL);
+        for (uint32_t level = 0; own->texture && level < view->spec->levels; level++)
+            context->gl.ClearTexImage(own->texture, (GLint)level, layout_of(format), type_of(format), NULL);
+    }
+    return gbti_gl_check(context, "a clear");
+}
+
+static void move_texels(const gbti_gl_functions *gl, GLuint texture, const gbti_spec *spec,
+                        const gbti_box *box, const gbti_copy *copy) {
+    GLenum layout = layout_of(spec->format), type = type_of(spec->format);
+    void *offset = gbti_gl_pointer_of(copy->staging_offset);
+    bool layers_are_rows = spec->shape == GBT_SHAPE_1D_ARRAY;
+    GLint level = (GLint)box->level, x = (GLint)box->x, y = (GLint)(layers_are_rows ? box->z : box->y),
+          z = layers_are_rows ? 0 : (GLint)box->z;
+    GLsizei width = (GLsizei)box->width, height = (GLsizei)(layers_are_rows ? box->depth : box->height),
+            depth = layers_are_rows ? 1 : (GLsizei)box->depth;
+    if (copy->to_staging)
+        gl->GetTextureSubImage(texture, level, x, y, z, width, height, depth, layout, type,
+                               (GLsizei)copy->staging->size, offset);
+    else if (spec->shape == GBT_SHAPE_1D)
+        gl->TextureSubImage1D(texture, level, x, width, layout, type, offset);
+    else if (spec->shape == GBT_SHAPE_2D || layers_are_rows)
+        gl->TextureSubImage2D(texture, level, x, y, width, height, layout, type, offset);
     else
-        context->gl.ClearTexImage(own->texture, 0, view->spec->format->gl_layout, view->spec->format->gl_type,
-                                  NULL);
-    return gbti_gl_check(context, own->buffer ? "glClearNamedBufferData" : "glClearTexImage");
+        gl->TextureSubImage3D(texture, level, x, y, z, width, height, depth, layout, type, offset);
+}
+
+/* A renderbuffer has no pixel transfers, so they go by way of a texture. */
+static void move_renderbuffer_texels(const gbti_gl_functions *gl, const gbti_gl_view *view,
+                                     const gbti_copy *copy) {
+    GLint x = (GLint)copy->box.x, y = (GLint)copy->box.y;
+    GLsizei width = (GLsizei)copy->box.width, height = (GLsizei)copy->box.height;
+    GLuint between;
+    gl->CreateTextures(GL_TEXTURE_2D, 1, &between);
+    gl->TextureStorage2D(between, 1, view->base.spec->format->opengl, width, height);
+    gl->TextureParameteri(between, GL_TEXTURE_MIN_FILTER, GL_NEAREST);
+    gl->TextureParameteri(between, GL_TEXTURE_MAG_FILTER, GL_NEAREST);
+    if (copy->to_staging)
+        gl->CopyImageSubData(view->texture, GL_RENDERBUFFER, 0, x, y, 0, between, GL_TEXTURE_2D, 0, 0, 0, 0,
+                             width, height, 1);
+    move_texels(gl, between, view->base.spec, &(gbti_box){.width = copy->box.width, copy->box.height, 1},
+                copy);
+    if (!copy->to_staging)
+        gl->CopyImageSubData(between, GL_TEXTURE_2D, 0, 0, 0, 0, view->texture, GL_RENDERBUFFER, 0, x, y, 0,
+                             width, height, 1);
+    gl->DeleteTextures(1, &between);
 }
 
 static void copy_texels(const gbti_gl_functions *gl, const gbti_gl_view *view, const gbti_copy *copy) {
@@ -51,16 +116,10 @@ static void copy_texels(const gbti_gl_functions *gl, const gbti_gl_view *view, c
         gl->PixelStorei(state->settings[i], i == STORE_SETTINGS - 1);
     }
 
-    const gbti_format *format = view->base.spec->format;
-    void *offset = (void *)(uintptr_t)copy->staging_offset; /* NOLINT(performance-no-int-to-ptr) */
-    GLint x = (GLint)copy->x, y = (GLint)copy->y;
-    GLsizei width = (GLsizei)copy->width, height = (GLsizei)copy->height;
-    if (copy->to_staging)
-        gl->GetTextureSubImage(view->texture, 0, x, y, 0, width, height, 1, format->gl_layout,
-                               format->gl_type, (GLsizei)copy->staging->size, offset);
+    if (view->target == GL_RENDERBUFFER)
+        move_renderbuffer_texels(gl, view, copy);
     else
-        gl->TextureSubImage2D(view->texture, 0, x, y, width, height, format->gl_layout, format->gl_type,
-                              offset);
+        move_texels(gl, view->texture, view->base.spec, &copy->box, copy);
 
     for (size_t i = 0; i < STORE_SETTINGS; i++)
         gl->PixelStorei(state->settings[i], saved[i]);
@@ -85,7 +144,20 @@ gbt_status gbti_gl_copy(gbt_port *port, gbti_view *view, const gbti_copy *copy) 
     return port->is_worker ? gbti_gl_check(context, "a copy") : GBT_OK;
 }
 
-gbt_status gbti_gl_staging_create(gbti_context *base, uint64_t size, gbti_staging **staging) {
+void gbti_gl_copy_view(const gbti_gl_functions *gl, const gbti_view *to, const gbti_view *from) {
+    const gbti_gl_view *target = (const gbti_gl_view *)to, *source = (const gbti_gl_view *)from;
+    if (target->buffer)
+        gl->CopyNamedBufferSubData(source->buffer, target->buffer, 0, 0, (GLsizeiptr)to->spec->size);
+    for (uint32_t level = 0; target->texture && level < to->spec->levels; level++) {
+        gbti_box box = gbti_spec_level(to->spec, level);
+        gl->CopyImageSubData(source->texture, source->target, (GLint)level, 0, 0, 0, target->texture,
+                             target->target, (GLint)level, 0, 0, 0, (GLsizei)box.width, (GLsizei)box.height,
+                             (GLsizei)box.depth);
+    }
+}
+
+gbt_status gbti_gl_staging_create(gbti_context *base, void *pages, uint64_t size, gbti_staging **staging) {
+    (void)pages;
     const GLbitfield mapping =
         GL_MAP_READ_BIT | GL_MAP_WRITE_BIT | GL_MAP_PERSISTENT_BIT | GL_MAP_COHERENT_BIT;
     gbti_gl_context *context = gbti_gl_context_of(base);

@@ -45,3 +45,35 @@ gbt_status gbt_vulkan_submit(gbt_port *port, const gbt_vulkan_submit_desc *desc)
     (void)port, (void)desc;
     return gbti_not_built(GBT_API_VULKAN);
 }
+
+struct VkImage_T *gbt_vulkan_plane_image(gbt_port *port, gbt_resource texture, uint32_t plane) {
+    (void)port, (void)texture, (void)plane;
+    gbti_not_built(GBT_API_VULKAN);
+    return NULL;
+}
+
+struct VkImageView_T *gbt_vulkan_part_view(gbt_port *port, gbt_resource texture, uint32_t plane,
+                                           uint32_t level, uint32_t layer) {
+    (void)port, (void)texture, (void)plane, (void)level, (void)layer;
+    gbti_not_built(GBT_API_VULKAN);
+    return NULL;
+}
+
+gbt_status gbt_vulkan_adopt_buffer(gbt_port *port, struct VkBuffer_T *object,
+                                   const struct VkBufferCreateInfo *info, const gbt_vulkan_memory *memory,
+                                   const gbt_adopt_desc *desc, gbt_resource *buffer) {
+    (void)port, (void)object, (void)info, (void)memory, (void)desc;
+    if (buffer)
+        *buffer = 0;
+    return gbti_not_built(GBT_API_VULKAN);
+}
+
+gbt_status gbt_vulkan_adopt_image(gbt_port *port, struct VkImage_T *object,
+                                  const struct VkImageCreateInfo *info, uint32_t layout,
+                                  const gbt_vulkan_memory *memory, const gbt_adopt_desc *desc,
+                                  gbt_resource *texture) {
+    (void)port, (void)object, (void)info, (void)layout, (void)memory, (void)desc;
+    if (texture)
+        *texture = 0;
+    return gbti_not_built(GBT_API_VULKAN);
+}

@@ -46,13 +46,18 @@ const gbti_backend gbti_vulkan_backend = {
     .port_open = gbti_vk_port_open,
     .port_close = gbti_vk_port_close,
     .port_wait = gbti_vk_port_wait,
+    .check_view = gbti_vk_check_view,
     .allocate = gbti_vk_allocate,
     .export_memory = gbti_vk_export_memory,
     .import_memory = gbti_vk_import_memory,
     .view_destroy = gbti_vk_view_destroy,
+    .block_destroy = gbti_vk_block_destroy,
+    .wrap_foreign = gbti_vk_wrap_foreign,
+    .export_foreign = gbti_vk_export_foreign,
     .semaphore_create = gbti_vk_semaphore_create,
     .semaphore_export = gbti_vk_semaphore_export,
     .semaphore_signal = gbti_vk_semaphore_signal,
+    .semaphore_value = gbti_vk_semaphore_value,
     .semaphore_wait = gbti_vk_semaphore_wait,
     .semaphore_import = gbti_vk_semaphore_import,
     .semaphore_destroy = gbti_vk_semaphore_destroy,
@@ -62,6 +67,7 @@ const gbti_backend gbti_vulkan_backend = {
     .submit = gbti_vk_submit,
     .clear = gbti_vk_clear,
     .copy = gbti_vk_copy,
+    .copy_view = gbti_vk_copy_view,
     .staging_create = gbti_vk_staging_create,
     .staging_destroy = gbti_vk_staging_destroy,
 };
@@ -148,22 +154,51 @@ gbt_status gbt_vulkan_get_handles(gbt_port *port, gbt_vulkan_handles *handles) {
     return gbti_desc_write(handles, &value, sizeof value, "gbt_vulkan_handles");
 }
 
-static gbti_vk_view view_of(gbt_port *port, gbt_resource resource, gbt_resource_kind kind) {
-    gbti_vk_view view;
-    gbti_view_copy(port, GBT_API_VULKAN, resource, kind, 0, &view, sizeof view);
-    return view;
+static gbt_status read_object(gbti_view *view, const gbti_part *part, void *out) {
+    (void)part;
+    const gbti_vk_view *own = (const gbti_vk_view *)view;
+    if (own->buffer)
+        *(VkBuffer *)out = own->buffer;
+    else
+        *(VkImage *)out = own->image;
+    return GBT_OK;
 }
 
 VkBuffer gbt_vulkan_buffer(gbt_port *port, gbt_resource buffer) {
-    return view_of(port, buffer, GBT_KIND_BUFFER).buffer;
+    VkBuffer object = NULL;
+    gbti_view_read(port, buffer, &(gbti_asked){GBT_API_VULKAN, GBTI_ASK_BUFFER}, read_object, &object);
+    return object;
+}
+
+static VkImage image_of(gbt_port *port, gbt_resource texture, const gbti_part *part) {
+    VkImage image = NULL;
+    gbti_view_read(port, texture, &(gbti_asked){GBT_API_VULKAN, GBTI_ASK_TEXTURE, .part = part}, read_object,
+                   &image);
+    return image;
 }
 
 VkImage gbt_vulkan_image(gbt_port *port, gbt_resource texture) {
-    return view_of(port, texture, GBT_KIND_TEXTURE).image;
+    return image_of(port, texture, NULL);
+}
+
+VkImage gbt_vulkan_plane_image(gbt_port *port, gbt_resource texture, uint32_t plane) {
+    return image_of(port, texture, &(gbti_part){plane});
+}
+
+static VkImageView image_view_of(gbt_port *port, gbt_resource texture, const gbti_part *part) {
+    VkImageView view = NULL;
+    gbti_view_read(port, texture, &(gbti_asked){GBT_API_VULKAN, GBTI_ASK_TEXTURE, .part = part},
+                   gbti_vk_image_view, &view);
+    return view;
 }
 
 VkImageView gbt_vulkan_image_view(gbt_port *port, gbt_resource texture) {
-    return view_of(port, texture, GBT_KIND_TEXTURE).image_view;
+    return image_view_of(port, texture, NULL);
+}
+
+VkImageView gbt_vulkan_part_view(gbt_port *port, gbt_resource texture, uint32_t plane, uint32_t level,
+                                 uint32_t layer) {
+    return image_view_of(port, texture, &(gbti_part){plane, level, layer});
 }
 
 static gbt_status check_semaphores(const gbt_vulkan_semaphore *semaphores, uint32_t count,

@@ -282,6 +282,31 @@ gbt_status gbti_vk_state_capabilities(gbti_vk_context *context, const char *cons
     return gbti_vk_load_device(&context->vk, context->device, base->shares_timelines);
 }
 
+static uint32_t choose_carrier_family(const gbti_vk_context *context) {
+    const VkQueueFlags kinds = UNIVERSAL | VK_QUEUE_TRANSFER_BIT;
+    for (uint32_t family = 0; family < MOST_FAMILIES; family++)
+        if ((family_flags(context, family) & kinds) == VK_QUEUE_TRANSFER_BIT)
+            return family;
+    return context->family;
+}
+
+/* Adds what a service's carrier can use. */
+static gbt_status prepare_carrier(gbti_vk_context *context, extension_list *extensions) {
+    static const char *const pinning = VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME;
+    VkPhysicalDeviceExternalMemoryHostPropertiesEXT host = {
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_MEMORY_HOST_PROPERTIES_EXT};
+    VkPhysicalDeviceProperties2 all = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &host};
+    const char *missing;
+    GBTI_TRY(find_missing(&context->vk, context->physical, &pinning, 1, &missing));
+    if (!missing)
+        context->vk.GetPhysicalDeviceProperties2(context->physical, &all);
+    context->carrier_family = choose_carrier_family(context);
+    context->base.carries = true;
+    context->base.carries_depth = family_flags(context, context->carrier_family) & VK_QUEUE_GRAPHICS_BIT;
+    context->base.pins_pages = !missing && host.minImportedHostPointerAlignment <= GBTI_PAGES_ALIGNMENT;
+    return add_extensions(extensions, &pinning, context->base.pins_pages);
+}
+
 static gbt_status choose_family(gbti_vk_context *context) {
     const VkQueueFlags choices[] = {UNIVERSAL, VK_QUEUE_COMPUTE_BIT};
     for (size_t i = 0; i < 2; i++)
@@ -308,21 +333,24 @@ static gbt_status create_device(gbti_vk_context *context, const extension_list *
                                                .timelineSemaphore = VK_TRUE,
                                                .bufferDeviceAddress = has12.bufferDeviceAddress};
     const float priority = 1;
-    VkDeviceQueueCreateInfo queue = {.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,
-                                     .queueFamilyIndex = context->family,
-                                     .queueCount = 1,
-                                     .pQueuePriorities = &priority};
-    VkDeviceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
-                               .pNext = &want12,
-                               .queueCreateInfoCount = 1,
-                               .pQueueCreateInfos = &queue,
-                               .enabledExtensionCount = extensions->count,
-                               .ppEnabledExtensionNames = extensions->names,
-                               .pEnabledFeatures = &has.features};
+    VkDeviceQueueCreateInfo queues[] = {
+        {VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, NULL, 0, context->family, 1, &priority},
+        {VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, NULL, 0, context->carrier_family, 1, &priority}};
+    VkDeviceCreateInfo info = {
+        .sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
+        .pNext = &want12,
+        .queueCreateInfoCount = context->base.carries && context->carrier_family != context->family ? 2 : 1,
+        .pQueueCreateInfos = queues,
+        .enabledExtensionCount = extensions->count,
+        .ppEnabledExtensionNames = extensions->names,
+        .pEnabledFeatures = &has.features};
     VkDevice device;
     GBTI_VK_TRY(context, CreateDevice, context->physical, &info, NULL, &device);
     context->device = device;
     context->vk.DestroyDevice = (PFN_vkDestroyDevice)context->vk.GetDeviceProcAddr(device, "vkDestroyDevice");
+    context->vk.GetMemoryHostPointerPropertiesEXT =
+        (PFN_vkGetMemoryHostPointerPropertiesEXT)context->vk.GetDeviceProcAddr(
+            device, "vkGetMemoryHostPointerPropertiesEXT");
     return GBT_OK;
 }
 
@@ -350,6 +378,8 @@ gbt_status gbti_vk_make_device(gbti_vk_context *context, gbt_hub *hub, const gbt
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s lacks %s", list.infos[index].name, missing);
 
     GBTI_TRY(choose_family(context));
+    if (!desc)
+        GBTI_TRY(prepare_carrier(context, &extensions));
     GBTI_TRY(create_device(context, &extensions));
     GBTI_TRY(gbti_vk_state_capabilities(context, extensions.names, extensions.count));
     context->vk.GetDeviceQueue(context->device, context->family, 0, &context->own_queue);

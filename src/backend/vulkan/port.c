@@ -10,6 +10,10 @@ gbt_status gbti_vk_port_open(gbt_port *port, const void *desc) {
     if (!own)
         return GBTI_NO_MEMORY();
     own->queue = given && given->queue ? given->queue : context->own_queue;
+    own->family = port->is_carrier ? context->carrier_family : context->family;
+    own->is_universal = context->is_universal && own->family == context->family;
+    if (own->family != context->family)
+        context->vk.GetDeviceQueue(context->device, own->family, 0, &own->queue);
     if (given) {
         own->lock_queue = given->lock_queue;
         own->unlock_queue = given->unlock_queue;
@@ -20,7 +24,7 @@ gbt_status gbti_vk_port_open(gbt_port *port, const void *desc) {
     port->observer = GBTI_OBSERVE_BACKEND;
 
     VkCommandPoolCreateInfo pool = {VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO, NULL,
-                                    VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT, context->family};
+                                    VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT, own->family};
     gbt_status status = gbti_vk_check(context->vk.CreateCommandPool(context->device, &pool, NULL, &own->pool),
                                       "vkCreateCommandPool");
     if (status == GBT_OK)
@@ -41,11 +45,25 @@ gbt_status gbti_vk_port_wait(gbt_port *port, uint64_t value, uint64_t timeout_ns
     return gbti_vk_semaphore_wait(port->context, ((gbti_vk_port *)port->native)->timeline, value, timeout_ns);
 }
 
-static bool is_colour_layout(uint32_t layout) {
-    return layout == VK_IMAGE_LAYOUT_GENERAL || layout == VK_IMAGE_LAYOUT_COLOR_ATTACHMENT_OPTIMAL ||
-           layout == VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL ||
-           layout == VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL || layout == VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL ||
-           layout == VK_IMAGE_LAYOUT_READ_ONLY_OPTIMAL || layout == VK_IMAGE_LAYOUT_ATTACHMENT_OPTIMAL;
+bool gbti_vk_layout_suits(uint32_t layout, const gbti_format *format) {
+    switch (layout) {
+    case VK_IMAGE_LAYOUT_GENERAL:
+    case VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL:
+    case VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL:
+    case VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL:
+    case VK_IMAGE_LAYOUT_READ_ONLY_OPTIMAL:
+    case VK_IMAGE_LAYOUT_ATTACHMENT_OPTIMAL:
+        return true;
+    case VK_IMAGE_LAYOUT_COLOR_ATTACHMENT_OPTIMAL:
+        return format->number != GBT_NUMBER_DEPTH;
+    case VK_IMAGE_LAYOUT_DEPTH_STENCIL_ATTACHMENT_OPTIMAL:
+    case VK_IMAGE_LAYOUT_DEPTH_STENCIL_READ_ONLY_OPTIMAL:
+    case VK_IMAGE_LAYOUT_DEPTH_ATTACHMENT_OPTIMAL:
+    case VK_IMAGE_LAYOUT_DEPTH_READ_ONLY_OPTIMAL:
+        return format->number == GBT_NUMBER_DEPTH;
+    default:
+        return false;
+    }
 }
 
 gbt_status gbti_vk_resolve_states(gbti_claim *claim) {
@@ -56,10 +74,12 @@ gbt_status gbti_vk_resolve_states(gbti_claim *claim) {
                          "a buffer has no layout; leave entry_state and exit_state 0");
     claim->entry_state = claim->entry_state ? claim->entry_state : VK_IMAGE_LAYOUT_GENERAL;
     claim->exit_state = claim->exit_state ? claim->exit_state : claim->entry_state;
-    if (!is_colour_layout(claim->entry_state) || !is_colour_layout(claim->exit_state))
-        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
-                         "%u is not a VkImageLayout that a shared colour image can have",
-                         is_colour_layout(claim->entry_state) ? claim->exit_state : claim->entry_state);
+    const gbti_format *format = claim->view->spec->format;
+    uint32_t suspect =
+        gbti_vk_layout_suits(claim->entry_state, format) ? claim->exit_state : claim->entry_state;
+    if (!gbti_vk_layout_suits(suspect, format))
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "%u is not a VkImageLayout that a shared %s image can have",
+                         suspect, format->name);
     claim->exclusive |=
         claim->entry_state != VK_IMAGE_LAYOUT_GENERAL || claim->exit_state != VK_IMAGE_LAYOUT_GENERAL;
     return GBT_OK;
@@ -127,7 +147,7 @@ static gbt_status hand_off(gbt_port *port, const gbti_batch *batch, bool acquiri
         add_semaphore(&parts, work->waits[i].semaphore, work->waits[i].value, work->waits[i].stages);
     uint32_t waits = parts.semaphore_count;
     for (uint32_t i = 0; i < batch->signal_count; i++)
-        add_semaphore(&parts, batch->signals[i].semaphore, 0, 0);
+        add_semaphore(&parts, batch->signals[i].semaphore, batch->signals[i].value, 0);
     for (uint32_t i = 0; i < work->signal_count; i++)
         add_semaphore(&parts, work->signals[i].semaphore, work->signals[i].value, 0);
     if (releasing && port->semaphore)

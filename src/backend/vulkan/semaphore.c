@@ -17,7 +17,7 @@ gbt_status gbti_vk_semaphore_create(gbti_context *base, bool binary, void **sema
     VkExportSemaphoreCreateInfo export = {VK_STRUCTURE_TYPE_EXPORT_SEMAPHORE_CREATE_INFO, NULL,
                                           GBTI_VK_SEMAPHORE_HANDLE};
     VkSemaphore made;
-    GBTI_TRY(create(gbti_vk_context_of(base), binary, &export, &made));
+    GBTI_TRY(create(gbti_vk_context_of(base), binary, base->shares_timelines ? &export : NULL, &made));
     *semaphore = made;
     return GBT_OK;
 }
@@ -55,6 +55,12 @@ void gbti_vk_semaphore_signal(gbti_context *base, void *semaphore, uint64_t valu
     VkSemaphoreSignalInfo info = {VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO, NULL, semaphore, value};
     if (gbti_vk_semaphore_wait(base, semaphore, value, 0) == GBT_ERROR_TIMEOUT)
         context->vk.SignalSemaphore(context->device, &info);
+}
+
+gbt_status gbti_vk_semaphore_value(gbti_context *base, void *semaphore, uint64_t *value) {
+    gbti_vk_context *context = gbti_vk_context_of(base);
+    GBTI_VK_TRY(context, GetSemaphoreCounterValue, context->device, semaphore, value);
+    return GBT_OK;
 }
 
 gbt_status gbti_vk_semaphore_wait(gbti_context *base, void *semaphore, uint64_t value, uint64_t timeout_ns) {

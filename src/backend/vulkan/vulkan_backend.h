@@ -33,8 +33,10 @@
     X(BindBufferMemory)             \
     X(BindImageMemory)              \
     X(CmdClearColorImage)           \
+    X(CmdClearDepthStencilImage)    \
     X(CmdCopyBuffer)                \
     X(CmdCopyBufferToImage)         \
+    X(CmdCopyImage)                 \
     X(CmdCopyImageToBuffer)         \
     X(CmdFillBuffer)                \
     X(CmdPipelineBarrier)           \
@@ -53,6 +55,7 @@
     X(GetBufferMemoryRequirements)  \
     X(GetDeviceQueue)               \
     X(GetImageMemoryRequirements)   \
+    X(GetImageSubresourceLayout)    \
     X(GetMemoryFdKHR)               \
     X(GetSemaphoreCounterValue)     \
     X(MapMemory)                    \
@@ -68,10 +71,17 @@ typedef struct gbti_vk_functions {
     GBTI_VK_INSTANCE_FUNCTIONS(GBTI_VK_DECLARE)
     GBTI_VK_DEVICE_FUNCTIONS(GBTI_VK_DECLARE)
     GBTI_VK_SEMAPHORE_FUNCTIONS(GBTI_VK_DECLARE)
+    PFN_vkGetMemoryHostPointerPropertiesEXT GetMemoryHostPointerPropertiesEXT; /* goes with pins_pages */
 } gbti_vk_functions;
 
 #define GBTI_VK_MEMORY_HANDLE VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT
 #define GBTI_VK_SEMAPHORE_HANDLE VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT
+
+enum {
+    GBTI_VK_CORE_BUFFER_USAGE = 0x1FF | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT,
+    GBTI_VK_BOTH_WAYS = VK_EXTERNAL_MEMORY_FEATURE_EXPORTABLE_BIT | VK_EXTERNAL_MEMORY_FEATURE_IMPORTABLE_BIT,
+    GBTI_VK_UNDEFINED_STATE = VK_IMAGE_LAYOUT_MAX_ENUM /* since a state of 0 is GENERAL */
+};
 
 /* A device and one queue family of it: ownership transfers are per family. */
 typedef struct gbti_vk_context {
@@ -84,6 +94,8 @@ typedef struct gbti_vk_context {
     uint32_t family;
     bool is_universal; /* the family does graphics and compute */
     VkQueue own_queue; /* of a device that the library made */
+    uint32_t
+        carrier_family; /* a service's: one that only copies, which runs beside the others, or `family` */
     VkPhysicalDeviceMemoryProperties memory;
     uint64_t largest_allocation;
     uint64_t largest_buffer;
@@ -92,16 +104,22 @@ typedef struct gbti_vk_context {
 
 typedef struct gbti_vk_view {
     gbti_view base;
-    VkDeviceMemory memory;
+    VkDeviceMemory memory; /* unless it is a block, or the caller's */
     VkBuffer buffer;
     VkImage image;
+    VkFlags usage;
+    bool borrowed; /* the buffer or image is the caller's */
+    bool concurrent;
     VkImageView image_view;
+    VkImageView *parts;
 } gbti_vk_view;
 
 typedef struct gbti_vk_recording gbti_vk_recording;
 
 typedef struct gbti_vk_port {
     VkQueue queue;
+    uint32_t family;
+    bool is_universal;
     /* Signalled with the shared one, for the host to watch: the validation layer learns nothing from a wait
      * for an external semaphore, and would take every object for still in use. */
     VkSemaphore timeline;
@@ -118,10 +136,15 @@ static inline gbti_vk_context *gbti_vk_context_of(gbti_context *context) {
     return (gbti_vk_context *)context;
 }
 
-static const VkImageSubresourceRange gbti_vk_whole_image = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1};
+static inline VkImageSubresourceRange gbti_vk_whole_image(const gbti_spec *spec) {
+    return (VkImageSubresourceRange){gbti_spec_is_depth(spec) ? VK_IMAGE_ASPECT_DEPTH_BIT
+                                                              : VK_IMAGE_ASPECT_COLOR_BIT,
+                                     0, spec->levels, 0, spec->layers};
+}
 
 /* Orders every access before against every access after. */
-static inline VkImageMemoryBarrier gbti_vk_transition(VkImage image, VkImageLayout from, VkImageLayout to) {
+static inline VkImageMemoryBarrier gbti_vk_transition(const gbti_vk_view *view, VkImageLayout from,
+                                                      VkImageLayout to) {
     return (VkImageMemoryBarrier){.sType = VK_STRUCTURE_TYPE_IMAGE_MEMORY_BARRIER,
                                   .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
                                   .dstAccessMask = VK_ACCESS_MEMORY_WRITE_BIT | VK_ACCESS_MEMORY_READ_BIT,
@@ -129,8 +152,8 @@ static inline VkImageMemoryBarrier gbti_vk_transition(VkImage image, VkImageLayo
                                   .newLayout = to,
                                   .srcQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
                                   .dstQueueFamilyIndex = VK_QUEUE_FAMILY_IGNORED,
-                                  .image = image,
-                                  .subresourceRange = gbti_vk_whole_image};
+                                  .image = view->image,
+                                  .subresourceRange = gbti_vk_whole_image(view->base.spec)};
 }
 
 /* loader.c */
@@ -154,11 +177,35 @@ void gbti_vk_unmake_device(gbti_vk_context *context);
 gbt_status gbti_vk_state_capabilities(gbti_vk_context *context, const char *const *extensions,
                                       uint32_t count);
 
+/* adopt.c */
+gbt_status gbti_vk_wrap_foreign(gbti_context *context, const gbti_spec *spec, const gbti_foreign *foreign,
+                                gbti_view **view);
+gbt_status gbti_vk_export_foreign(gbti_context *context, const gbti_foreign *foreign, gbti_os_handle *handle);
+
+/* image.c */
+/* Fills in what follows from the allocation's usage and flags, which if 0 become the library's own. */
+void gbti_vk_image_describe(const gbti_vk_context *context, const gbti_spec *spec,
+                            gbti_allocation *allocation);
+/* Whether a device with no extensions can make such an image. */
+bool gbti_vk_image_can_be_repeated(VkImageUsageFlags usage, VkImageCreateFlags flags);
+gbt_status gbti_vk_image_check(const gbti_vk_context *context, const gbti_spec *spec,
+                               const gbti_allocation *given);
+gbt_status gbti_vk_image_create(gbti_vk_context *context, const gbti_spec *spec, gbti_allocation *allocation,
+                                gbti_vk_view *view);
+gbti_view_reader gbti_vk_image_view;
+
 /* memory.c */
+gbt_status gbti_vk_check_view(const gbti_context *base, const gbti_spec *spec,
+                              const gbti_allocation *allocation, uint32_t kind);
+/* Whether an object with those needs can lie there. */
+gbt_status gbti_vk_check_fit(const gbti_vk_context *context, const VkMemoryRequirements *needs,
+                             const gbti_allocation *allocation);
+gbt_status gbti_vk_export(gbti_vk_context *context, VkDeviceMemory memory, gbti_os_handle *handle);
+void gbti_vk_block_destroy(gbti_context *base, void *block);
 gbt_status gbti_vk_allocate(gbti_context *base, const gbti_spec *spec, gbti_allocation *allocation,
                             gbti_view **view);
 gbt_status gbti_vk_export_memory(gbti_view *view, gbti_handle *handle);
-gbt_status gbti_vk_import_memory(gbti_context *base, const gbti_spec *spec, const gbti_allocation *allocation,
+gbt_status gbti_vk_import_memory(gbti_context *base, const gbti_spec *spec, gbti_allocation *allocation,
                                  const gbti_handle *handle, gbti_view **view);
 void gbti_vk_view_destroy(gbti_view *view);
 gbt_status gbti_vk_memory_type(const gbti_vk_context *context, uint32_t allowed, bool host_visible,
@@ -170,8 +217,21 @@ gbt_status gbti_vk_semaphore_create(gbti_context *base, bool binary, void **sema
 gbt_status gbti_vk_semaphore_export(gbti_context *base, void *semaphore, gbti_os_handle *handle);
 gbt_status gbti_vk_semaphore_import(gbti_context *base, bool binary, gbti_os_handle handle, void **semaphore);
 void gbti_vk_semaphore_signal(gbti_context *base, void *semaphore, uint64_t value);
+gbt_status gbti_vk_semaphore_value(gbti_context *base, void *semaphore, uint64_t *value);
 gbt_status gbti_vk_semaphore_wait(gbti_context *base, void *semaphore, uint64_t value, uint64_t timeout_ns);
 void gbti_vk_semaphore_destroy(gbti_context *base, void *semaphore);
+
+/* barriers.c */
+/* All that the commands for one claim depend on. */
+typedef struct gbti_vk_barrier_key {
+    uint64_t view; /* its serial, which a later view never has */
+    VkImageLayout layout;
+    bool first_use;
+    bool copies; /* to or from its twin */
+} gbti_vk_barrier_key;
+gbti_vk_barrier_key gbti_vk_key_of(const gbti_claim *claim, bool acquiring);
+void gbti_vk_record_hand_off(const gbt_port *port, VkCommandBuffer commands, const gbti_batch *batch,
+                             bool acquiring);
 
 /* commands.c. A command buffer stays reserved until the port's next signal has been reached. */
 gbt_status gbti_vk_commands_begin(gbt_port *port, VkCommandBuffer *commands);
@@ -185,6 +245,7 @@ gbt_status gbti_vk_port_open(gbt_port *port, const void *desc);
 void gbti_vk_port_close(gbt_port *port);
 gbt_status gbti_vk_port_wait(gbt_port *port, uint64_t value, uint64_t timeout_ns);
 gbt_status gbti_vk_queue_submit(gbt_port *port, const VkSubmitInfo *submit, VkFence fence);
+bool gbti_vk_layout_suits(uint32_t layout, const gbti_format *format);
 gbt_status gbti_vk_resolve_states(gbti_claim *claim);
 gbt_status gbti_vk_acquire(gbt_port *port, const gbti_batch *batch);
 gbt_status gbti_vk_release(gbt_port *port, const gbti_batch *batch);
@@ -193,7 +254,15 @@ gbt_status gbti_vk_submit(gbt_port *port, const gbti_batch *batch, const void *w
 /* transfer.c */
 gbt_status gbti_vk_clear(gbt_port *port, gbti_view *view);
 gbt_status gbti_vk_copy(gbt_port *port, gbti_view *view, const gbti_copy *copy);
-gbt_status gbti_vk_staging_create(gbti_context *base, uint64_t size, gbti_staging **staging);
+gbt_status gbti_vk_copy_view(gbt_port *port, gbti_view *to, gbti_view *from);
+void gbti_vk_record_transition(const gbti_vk_functions *vk, VkCommandBuffer commands,
+                               const gbti_vk_view *view, VkImageLayout from, VkImageLayout to);
+/* Orders everything before against everything after, on the host too. */
+void gbti_vk_record_full_barrier(const gbti_vk_functions *vk, VkCommandBuffer commands);
+/* With its barriers. Images start and end in GENERAL. */
+void gbti_vk_record_view_copy(const gbti_vk_functions *vk, VkCommandBuffer commands, const gbti_vk_view *to,
+                              const gbti_vk_view *from);
+gbt_status gbti_vk_staging_create(gbti_context *base, void *pages, uint64_t size, gbti_staging **staging);
 void gbti_vk_staging_destroy(gbti_context *base, gbti_staging *staging);
 
 #endif

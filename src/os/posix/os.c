@@ -1,9 +1,16 @@
 #include "os/os.h"
 
 #include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -25,6 +32,35 @@ bool gbti_mutex_try_lock(gbti_mutex *mutex) {
 
 void gbti_mutex_unlock(gbti_mutex *mutex) {
     pthread_mutex_unlock(mutex);
+}
+
+void gbti_condition_init(gbti_condition *condition) {
+    pthread_cond_init(condition, NULL);
+}
+
+void gbti_condition_destroy(gbti_condition *condition) {
+    pthread_cond_destroy(condition);
+}
+
+void gbti_condition_wait(gbti_condition *condition, gbti_mutex *mutex) {
+    pthread_cond_wait(condition, mutex);
+}
+
+void gbti_condition_wake_all(gbti_condition *condition) {
+    pthread_cond_broadcast(condition);
+}
+
+bool gbti_thread_start(gbti_thread *thread, void *(*function)(void *), void *argument) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    bool started = pthread_create(thread, NULL, function, argument) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started;
+}
+
+void gbti_thread_join(gbti_thread thread) {
+    pthread_join(thread, NULL);
 }
 
 void gbti_run_once(gbti_once *once, void (*function)(void)) {
@@ -73,4 +109,29 @@ gbti_function gbti_library_function(void *library, const char *name) {
 
 void gbti_os_handle_close(gbti_os_handle handle) {
     close(handle);
+}
+
+gbti_duplication gbti_os_handle_duplicate(int64_t handle, gbti_os_handle *copy) {
+    if (handle < 0 || handle > INT_MAX)
+        return GBTI_NOT_A_HANDLE;
+    *copy = fcntl((int)handle, F_DUPFD_CLOEXEC, 0);
+    return *copy >= 0 ? GBTI_DUPLICATED : errno == EBADF ? GBTI_NOT_A_HANDLE : GBTI_NO_HANDLE_LEFT;
+}
+
+bool gbti_os_handle_is_connection(gbti_os_handle handle) {
+    struct stat file;
+    return fstat(handle, &file) == 0 && (S_ISSOCK(file.st_mode) || S_ISFIFO(file.st_mode));
+}
+
+bool gbti_os_handle_hung_up(gbti_os_handle connection) {
+    struct pollfd watched = {.fd = connection};
+    return poll(&watched, 1, 0) == 1 && watched.revents & (POLLHUP | POLLERR);
+}
+
+void *gbti_pages_allocate(size_t size) {
+    return aligned_alloc(GBTI_PAGES_ALIGNMENT, size);
+}
+
+void gbti_pages_free(void *pages) {
+    free(pages);
 }

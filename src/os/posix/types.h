@@ -4,6 +4,8 @@
 #include <pthread.h>
 
 typedef pthread_mutex_t gbti_mutex;
+typedef pthread_cond_t gbti_condition;
+typedef pthread_t gbti_thread;
 typedef pthread_once_t gbti_once;
 typedef int gbti_os_handle;
 

@@ -1,0 +1,178 @@
+/* The caller's own buffers, textures and renderbuffers. */
+#include "opengl_backend.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+typedef struct gl_foreign {
+    gbti_foreign base; /* its object_type is GL_BUFFER, or the texture's or renderbuffer's target */
+    bool is_mutable;
+} gl_foreign;
+
+static gbt_status adopt(gbt_port *port, const gbt_adopt_desc *desc, gl_foreign *foreign, gbt_resource *out) {
+    GBTI_TRY(gbti_gl_check(gbti_gl_context_of(port->context), "a query of the object"));
+    foreign->base.exports = GBTI_HANDLE_GL_OBJECT;
+    snprintf(
+        foreign->base.gap, sizeof foreign->base.gap,
+        "an ordinary OpenGL object is open to CUDA's registration only; let the library create the resource");
+    return gbti_adopt(port, desc, &foreign->base, out);
+}
+
+static gbt_status expect_object(gbt_port *port, GLboolean exists, const char *kind, GLuint name) {
+    gbti_gl_clear_errors(gbti_gl_context_of(port->context));
+    if (!exists)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "%u is not a %s in the context of port '%s'", name, kind,
+                         port->label);
+    return GBT_OK;
+}
+
+static gbt_status refuse_empty(const char *kind, GLuint name) {
+    return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "%s %u has no storage yet", kind, name);
+}
+
+gbt_status gbt_opengl_adopt_buffer(gbt_port *port, uint32_t name, const gbt_adopt_desc *desc,
+                                   gbt_resource *buffer) {
+    GBTI_TRY(gbti_adopt_begin(port, GBT_API_OPENGL, buffer));
+    const gbti_gl_functions *gl = &gbti_gl_context_of(port->context)->gl;
+    GBTI_TRY(expect_object(port, gl->IsBuffer(name), "buffer", name));
+    GLint64 size = 0, mapped = 0, access = 0;
+    gl->GetNamedBufferParameteri64v(name, GL_BUFFER_SIZE, &size);
+    gl->GetNamedBufferParameteri64v(name, GL_BUFFER_MAPPED, &mapped);
+    gl->GetNamedBufferParameteri64v(name, GL_BUFFER_ACCESS_FLAGS, &access);
+    if (size <= 0)
+        return refuse_empty("buffer", name);
+    if (mapped && !(access & GL_MAP_PERSISTENT_BIT))
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "buffer %u is mapped; unmap it first", name);
+    return adopt(port, desc,
+                 &(gl_foreign){{name, GL_BUFFER, (uint64_t)size, .allocation.size = (uint64_t)size}}, buffer);
+}
+
+/* A format that was given without a size is reported so by some drivers. */
+static gbt_status find_format(GLint format, GLint red_bits, gbt_format *id) {
+    const gbti_format *known = gbti_format_from_opengl((uint32_t)format);
+    *id = known               ? known->id
+          : red_bits != 8     ? GBT_FORMAT_NONE
+          : format == GL_RED  ? GBT_FORMAT_R8_UNORM
+          : format == GL_RG   ? GBT_FORMAT_RG8_UNORM
+          : format == GL_RGB  ? GBT_FORMAT_RGB8_UNORM
+          : format == GL_RGBA ? GBT_FORMAT_RGBA8_UNORM
+                              : GBT_FORMAT_NONE;
+    if (!*id)
+        return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT,
+                         "OpenGL format 0x%x is none of gpubaton/format.h; use a sized one that is", format);
+    return GBT_OK;
+}
+
+static GLint of_texture(const gbti_gl_functions *gl, GLuint name, GLenum what) {
+    GLint value = 0;
+    gl->GetTextureParameteriv(name, what, &value);
+    return value;
+}
+
+static GLint of_level(const gbti_gl_functions *gl, GLuint name, uint32_t level, GLenum what) {
+    GLint value = 0;
+    gl->GetTextureLevelParameteriv(name, (GLint)level, what, &value);
+    return value;
+}
+
+static gbt_shape shape_of(GLenum target) {
+    for (gbt_shape shape = GBT_SHAPE_1D; shape <= GBT_SHAPE_CUBE_ARRAY; shape++)
+        if (gbti_gl_target(shape) == target)
+            return shape;
+    return GBT_SHAPE_2D; /* a rectangle, or multisampled */
+}
+
+/* Of a mutable texture: those that follow from level 0. */
+static uint32_t count_levels(const gbti_gl_functions *gl, GLuint name, const gbt_texture_desc *texture) {
+    GLint format = of_level(gl, name, 0, GL_TEXTURE_INTERNAL_FORMAT);
+    uint32_t levels = 1;
+    while ((texture->width | texture->height | texture->depth) >> levels &&
+           of_level(gl, name, levels, GL_TEXTURE_WIDTH) ==
+               (GLint)(texture->width >> levels ? texture->width >> levels : 1) &&
+           of_level(gl, name, levels, GL_TEXTURE_INTERNAL_FORMAT) == format)
+        levels++;
+    return levels;
+}
+
+/* glCopyImageSubData refuses a texture that could not be sampled. */
+static bool is_complete(const gbti_gl_functions *gl, GLuint name, const gl_foreign *foreign) {
+    const gbt_texture_desc *texture = &foreign->base.texture;
+    GLint minify = of_texture(gl, name, GL_TEXTURE_MIN_FILTER);
+    bool has_chain = !((texture->width | texture->height | texture->depth) >> texture->levels) ||
+                     of_texture(gl, name, GL_TEXTURE_MAX_LEVEL) < (GLint)texture->levels;
+    return !foreign->is_mutable || minify == GL_NEAREST || minify == GL_LINEAR || has_chain;
+}
+
+gbt_status gbt_opengl_adopt_texture(gbt_port *port, uint32_t name, const gbt_adopt_desc *desc,
+                                    gbt_resource *texture) {
+    GBTI_TRY(gbti_adopt_begin(port, GBT_API_OPENGL, texture));
+    const gbti_gl_functions *gl = &gbti_gl_context_of(port->context)->gl;
+    GBTI_TRY(expect_object(port, gl->IsTexture(name), "texture", name));
+    GLenum target = (GLenum)of_texture(gl, name, GL_TEXTURE_TARGET);
+    if (!target || target == GL_TEXTURE_BUFFER) {
+        gbti_gl_check(gbti_gl_context_of(port->context), "a query"); /* such a texture refuses it */
+        return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT, "texture %u is a buffer texture; adopt its buffer",
+                         name);
+    }
+    gl_foreign foreign = {{name, target}, !of_texture(gl, name, GL_TEXTURE_IMMUTABLE_FORMAT)};
+    gbt_texture_desc *found = &foreign.base.texture;
+    gbt_shape shape = found->shape = shape_of(target);
+    uint32_t height = (uint32_t)of_level(gl, name, 0, GL_TEXTURE_HEIGHT),
+             depth = (uint32_t)of_level(gl, name, 0, GL_TEXTURE_DEPTH);
+    found->width = (uint32_t)of_level(gl, name, 0, GL_TEXTURE_WIDTH);
+    if (!found->width)
+        return refuse_empty("texture", name);
+    found->height = gbti_shape_is_1d(shape) ? 1 : height;
+    found->depth = shape == GBT_SHAPE_3D ? depth : 1;
+    found->layers = shape == GBT_SHAPE_1D_ARRAY ? height : gbti_shape_is_array(shape) ? depth : 0;
+    found->samples = (uint32_t)of_level(gl, name, 0, GL_TEXTURE_SAMPLES);
+    if (target == GL_TEXTURE_2D_MULTISAMPLE || target == GL_TEXTURE_2D_MULTISAMPLE_ARRAY)
+        found->samples += found->samples < 2;
+    else if (target != GL_TEXTURE_RECTANGLE)
+        found->levels = foreign.is_mutable ? count_levels(gl, name, found)
+                                           : (uint32_t)of_texture(gl, name, GL_TEXTURE_IMMUTABLE_LEVELS);
+    GBTI_TRY(find_format(of_level(gl, name, 0, GL_TEXTURE_INTERNAL_FORMAT),
+                         of_level(gl, name, 0, GL_TEXTURE_RED_SIZE), &found->format));
+    if (found->levels && !is_complete(gl, name, &foreign))
+        foreign.base.copy_gap =
+            "its minification filter needs levels that it lacks; set GL_TEXTURE_MIN_FILTER";
+    return adopt(port, desc, &foreign, texture);
+}
+
+static GLint of_renderbuffer(const gbti_gl_functions *gl, GLuint name, GLenum what) {
+    GLint value = 0;
+    gl->GetNamedRenderbufferParameteriv(name, what, &value);
+    return value;
+}
+
+gbt_status gbt_opengl_adopt_renderbuffer(gbt_port *port, uint32_t name, const gbt_adopt_desc *desc,
+                                         gbt_resource *texture) {
+    GBTI_TRY(gbti_adopt_begin(port, GBT_API_OPENGL, texture));
+    const gbti_gl_functions *gl = &gbti_gl_context_of(port->context)->gl;
+    GBTI_TRY(expect_object(port, gl->IsRenderbuffer(name), "renderbuffer", name));
+    gl_foreign foreign = {{name, GL_RENDERBUFFER}};
+    gbt_texture_desc *found = &foreign.base.texture;
+    found->width = (uint32_t)of_renderbuffer(gl, name, GL_RENDERBUFFER_WIDTH);
+    found->height = (uint32_t)of_renderbuffer(gl, name, GL_RENDERBUFFER_HEIGHT);
+    found->samples = (uint32_t)of_renderbuffer(gl, name, GL_RENDERBUFFER_SAMPLES);
+    found->samples += found->samples == 1; /* that is multisampled too */
+    if (!found->width)
+        return refuse_empty("renderbuffer", name);
+    GBTI_TRY(find_format(of_renderbuffer(gl, name, GL_RENDERBUFFER_INTERNAL_FORMAT),
+                         of_renderbuffer(gl, name, GL_RENDERBUFFER_RED_SIZE), &found->format));
+    return adopt(port, desc, &foreign, texture);
+}
+
+gbt_status gbti_gl_wrap_foreign(gbti_context *context, const gbti_spec *spec, const gbti_foreign *foreign,
+                                gbti_view **view) {
+    gbti_gl_view *made = malloc(sizeof *made);
+    if (!made)
+        return GBTI_NO_MEMORY();
+    *made = (gbti_gl_view){.base.context = context,
+                           .target = foreign->object_type,
+                           .borrowed = true,
+                           .is_mutable = ((const gl_foreign *)foreign)->is_mutable};
+    *(spec->kind == GBT_KIND_BUFFER ? &made->buffer : &made->texture) = (GLuint)foreign->object;
+    *view = &made->base;
+    return GBT_OK;
+}

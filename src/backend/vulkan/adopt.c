@@ -1,0 +1,181 @@
+/* The caller's own buffers and images. */
+#include "vulkan_backend.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+typedef struct vk_foreign {
+    gbti_foreign base;
+    VkBuffer buffer;
+    VkImage image;
+    VkDeviceMemory memory;
+    VkFlags usage;
+    bool concurrent;
+} vk_foreign;
+
+#define SET_GAP(foreign, ...) snprintf((foreign)->base.gap, sizeof(foreign)->base.gap, __VA_ARGS__)
+
+/* Leaves the gap empty if the create-info's chain lets another device repeat the object. */
+static void read_chain(vk_foreign *foreign, const VkBaseInStructure *chain, bool must_be_identical) {
+    VkFlags handles = 0;
+    for (; chain; chain = chain->pNext) {
+        if (chain->sType == VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO)
+            handles = ((const VkExternalMemoryBufferCreateInfo *)chain)->handleTypes;
+        else if (chain->sType == VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMAGE_CREATE_INFO)
+            handles = ((const VkExternalMemoryImageCreateInfo *)chain)->handleTypes;
+        else if (must_be_identical)
+            SET_GAP(
+                foreign,
+                "its create-info chains VkStructureType %d, which importers cannot repeat; leave that out",
+                chain->sType);
+    }
+    if (foreign->concurrent && must_be_identical)
+        SET_GAP(foreign, "importers cannot repeat VK_SHARING_MODE_CONCURRENT; make it exclusive");
+    if (!(handles & GBTI_VK_MEMORY_HANDLE))
+        SET_GAP(foreign,
+                "it is not exportable; create it with VkExternalMemory%sCreateInfo for an opaque fd, on "
+                "memory with "
+                "VkExportMemoryAllocateInfo",
+                foreign->image ? "Image" : "Buffer");
+}
+
+static gbt_status read_memory(const gbti_vk_context *context, vk_foreign *foreign,
+                              const gbt_vulkan_memory *given, const void *chain) {
+    gbt_vulkan_memory memory;
+    GBTI_TRY(gbti_desc_read(&memory, sizeof memory, given, "gbt_vulkan_memory"));
+    GBTI_TRY(gbti_check_flags(memory.reserved, 0, "gbt_vulkan_memory.reserved"));
+    GBTI_TRY(gbti_check_flags(memory.dedicated, 1, "gbt_vulkan_memory.dedicated"));
+    if (!given)
+        SET_GAP(foreign, "its memory was not given; describe it with a gbt_vulkan_memory");
+    read_chain(foreign, chain, foreign->image || memory.dedicated);
+    if (!given)
+        return GBT_OK;
+
+    VkMemoryRequirements needs;
+    if (foreign->image)
+        context->vk.GetImageMemoryRequirements(context->device, foreign->image, &needs);
+    else
+        context->vk.GetBufferMemoryRequirements(context->device, foreign->buffer, &needs);
+    foreign->memory = memory.memory;
+    foreign->base.block_name = (uintptr_t)memory.memory;
+    foreign->base.allocation = (gbti_allocation){memory.size, memory.offset, memory.type, memory.dedicated};
+    if (!memory.memory || (memory.dedicated && memory.offset))
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                         "gbt_vulkan_memory needs its `memory`, and if dedicated an offset of 0");
+    return gbti_vk_check_fit(context, &needs, &foreign->base.allocation);
+}
+
+static gbt_status adopt(gbt_port *port, const gbt_adopt_desc *desc, vk_foreign *foreign, bool can_copy,
+                        gbt_resource *out) {
+    foreign->base.exports = *foreign->base.gap ? 0 : GBTI_HANDLE_OPAQUE;
+    foreign->base.copy_gap =
+        can_copy ? NULL : "it is protected, or lacks the usage TRANSFER_SRC or TRANSFER_DST";
+    return gbti_adopt(port, desc, &foreign->base, out);
+}
+
+gbt_status gbt_vulkan_adopt_buffer(gbt_port *port, VkBuffer object, const VkBufferCreateInfo *info,
+                                   const gbt_vulkan_memory *memory, const gbt_adopt_desc *desc,
+                                   gbt_resource *buffer) {
+    const VkFlags for_copies = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
+    GBTI_TRY(gbti_adopt_begin(port, GBT_API_VULKAN, buffer));
+    GBTI_REQUIRE(object);
+    GBTI_REQUIRE(info);
+    if (info->sType != VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO || !info->size)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "`info` is not the VkBufferCreateInfo that made the buffer");
+    vk_foreign foreign = {{(uintptr_t)object, VK_OBJECT_TYPE_BUFFER, info->size},
+                          object,
+                          .usage = info->usage,
+                          .concurrent = info->sharingMode == VK_SHARING_MODE_CONCURRENT};
+    GBTI_TRY(read_memory(gbti_vk_context_of(port->context), &foreign, memory, info->pNext));
+    bool dedicated = foreign.base.allocation.dedicated;
+    if (info->flags || (dedicated && info->usage & ~(VkFlags)GBTI_VK_CORE_BUFFER_USAGE))
+        SET_GAP(&foreign, "importers cannot repeat its flags 0x%x and usage 0x%x; use core ones", info->flags,
+                info->usage);
+    foreign.base.allocation.object_usage =
+        (info->usage & GBTI_VK_CORE_BUFFER_USAGE) | (dedicated ? 0 : for_copies);
+    return adopt(port, desc, &foreign,
+                 (info->usage & for_copies) == for_copies && !(info->flags & VK_BUFFER_CREATE_PROTECTED_BIT),
+                 buffer);
+}
+
+static gbt_shape shape_of(const VkImageCreateInfo *info) {
+    if (info->imageType == VK_IMAGE_TYPE_3D)
+        return GBT_SHAPE_3D;
+    if (info->imageType == VK_IMAGE_TYPE_1D)
+        return info->arrayLayers > 1 ? GBT_SHAPE_1D_ARRAY : GBT_SHAPE_1D;
+    if (info->flags & VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT && info->arrayLayers % 6 == 0)
+        return info->arrayLayers > 6 ? GBT_SHAPE_CUBE_ARRAY : GBT_SHAPE_CUBE;
+    return info->arrayLayers > 1 ? GBT_SHAPE_2D_ARRAY : GBT_SHAPE_2D;
+}
+
+gbt_status gbt_vulkan_adopt_image(gbt_port *port, VkImage object, const VkImageCreateInfo *info,
+                                  uint32_t layout, const gbt_vulkan_memory *memory,
+                                  const gbt_adopt_desc *desc, gbt_resource *texture) {
+    const VkFlags for_copies = VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT;
+    GBTI_TRY(gbti_adopt_begin(port, GBT_API_VULKAN, texture));
+    GBTI_REQUIRE(object);
+    GBTI_REQUIRE(info);
+    if (info->sType != VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "`info` is not the VkImageCreateInfo that made the image");
+    const gbti_format *format = gbti_format_from_vulkan(info->format);
+    if (!format)
+        return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT,
+                         "VkFormat %d is none of gpubaton/format.h; convert it to one that is", info->format);
+    if (layout != VK_IMAGE_LAYOUT_UNDEFINED && layout != VK_IMAGE_LAYOUT_PREINITIALIZED &&
+        !gbti_vk_layout_suits(layout, format))
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "%u is not a VkImageLayout that a shared %s image can have",
+                         layout, format->name);
+    vk_foreign foreign = {
+        {(uintptr_t)object, VK_OBJECT_TYPE_IMAGE, .state = layout ? layout : GBTI_VK_UNDEFINED_STATE},
+        .image = object,
+        .usage = info->usage,
+        .concurrent = info->sharingMode == VK_SHARING_MODE_CONCURRENT};
+    foreign.base.texture =
+        (gbt_texture_desc){.format = format->id,
+                           .width = info->extent.width,
+                           .height = info->extent.height,
+                           .shape = shape_of(info),
+                           .depth = info->extent.depth,
+                           .layers = info->arrayLayers,
+                           .levels = info->mipLevels,
+                           .samples = info->samples,
+                           .flags = info->tiling == VK_IMAGE_TILING_LINEAR ? GBT_RESOURCE_LINEAR : 0};
+    const gbti_vk_context *context = gbti_vk_context_of(port->context);
+    GBTI_TRY(read_memory(context, &foreign, memory, info->pNext));
+    if (!gbti_vk_image_can_be_repeated(info->usage, info->flags) || info->tiling > VK_IMAGE_TILING_LINEAR)
+        SET_GAP(&foreign, "importers cannot repeat its flags 0x%x, usage 0x%x and tiling %d; use core ones",
+                info->flags, info->usage, info->tiling);
+    foreign.base.allocation.object_usage = info->usage;
+    foreign.base.allocation.object_flags = info->flags;
+    gbti_vk_image_describe(context, &(gbti_spec){.format = format, .flags = foreign.base.texture.flags},
+                           &foreign.base.allocation);
+    return adopt(port, desc, &foreign,
+                 (info->usage & for_copies) == for_copies && !(info->flags & VK_IMAGE_CREATE_PROTECTED_BIT),
+                 texture);
+}
+
+gbt_status gbti_vk_wrap_foreign(gbti_context *context, const gbti_spec *spec, const gbti_foreign *foreign,
+                                gbti_view **view) {
+    (void)spec;
+    const vk_foreign *own = (const vk_foreign *)foreign;
+    gbti_vk_view *made = malloc(sizeof *made);
+    if (!made)
+        return GBTI_NO_MEMORY();
+    *made = (gbti_vk_view){.base.context = context,
+                           .buffer = own->buffer,
+                           .image = own->image,
+                           .usage = own->usage,
+                           .borrowed = true,
+                           .concurrent = own->concurrent};
+    *view = &made->base;
+    return GBT_OK;
+}
+
+gbt_status gbti_vk_export_foreign(gbti_context *context, const gbti_foreign *foreign,
+                                  gbti_os_handle *handle) {
+    gbt_status status =
+        gbti_vk_export(gbti_vk_context_of(context), ((const vk_foreign *)foreign)->memory, handle);
+    if (status != GBT_OK)
+        gbti_error_append("; was its memory allocated with VkExportMemoryAllocateInfo?");
+    return status;
+}

@@ -1,0 +1,215 @@
+/* Images, and their views. */
+#include "vulkan_backend.h"
+
+#include <stdlib.h>
+
+enum {
+    COPY_USAGE = VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT,
+    ATTACHMENT_USAGE = VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT | VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT,
+    VIEWED_USAGE = VK_IMAGE_USAGE_SAMPLED_BIT | VK_IMAGE_USAGE_STORAGE_BIT |
+                   VK_IMAGE_USAGE_INPUT_ATTACHMENT_BIT | ATTACHMENT_USAGE,
+    SHAREABLE_FLAGS = VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT | VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT |
+                      VK_IMAGE_CREATE_2D_ARRAY_COMPATIBLE_BIT | VK_IMAGE_CREATE_ALIAS_BIT
+};
+
+/* OpenGL assumes that an image has every usage that its format allows, whatever was declared. */
+static VkImageUsageFlags every_usage(const gbti_vk_context *context, const gbti_spec *spec) {
+    VkFormatProperties format;
+    context->vk.GetPhysicalDeviceFormatProperties(context->physical, (VkFormat)spec->format->vulkan, &format);
+    VkFormatFeatureFlags has =
+        gbti_spec_is_linear(spec) ? format.linearTilingFeatures : format.optimalTilingFeatures;
+    VkImageUsageFlags usage = COPY_USAGE;
+    usage |= has & VK_FORMAT_FEATURE_SAMPLED_IMAGE_BIT ? VK_IMAGE_USAGE_SAMPLED_BIT : 0;
+    usage |= has & VK_FORMAT_FEATURE_STORAGE_IMAGE_BIT ? VK_IMAGE_USAGE_STORAGE_BIT : 0;
+    usage |= has & VK_FORMAT_FEATURE_COLOR_ATTACHMENT_BIT ? VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT : 0;
+    usage |= has & VK_FORMAT_FEATURE_DEPTH_STENCIL_ATTACHMENT_BIT
+                 ? VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT
+                 : 0;
+    return usage | (usage & ATTACHMENT_USAGE ? VK_IMAGE_USAGE_INPUT_ATTACHMENT_BIT : 0);
+}
+
+static gbt_usage uses_lacking(VkImageUsageFlags usage) {
+    return (usage & VK_IMAGE_USAGE_SAMPLED_BIT ? 0 : GBT_USAGE_SAMPLED) |
+           (usage & VK_IMAGE_USAGE_STORAGE_BIT ? 0 : GBT_USAGE_STORAGE) |
+           (usage & ATTACHMENT_USAGE ? 0 : GBT_USAGE_RENDER_TARGET);
+}
+
+void gbti_vk_image_describe(const gbti_vk_context *context, const gbti_spec *spec,
+                            gbti_allocation *allocation) {
+    VkImageUsageFlags every = every_usage(context, spec);
+    if (!allocation->object_usage) {
+        allocation->object_usage = every;
+        allocation->object_flags =
+            VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT | /* OpenGL assumes it */
+            (gbti_shape_is_cube(spec->shape) ? VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT : 0);
+    }
+    allocation->lacks = uses_lacking(allocation->object_usage);
+    allocation->is_narrowly_made =
+        every & ~allocation->object_usage || !(allocation->object_flags & VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT);
+}
+
+static VkImageCreateInfo create_info(const gbti_spec *spec, const gbti_allocation *allocation) {
+    return (VkImageCreateInfo){.sType = VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
+                               .flags = allocation->object_flags,
+                               .imageType = gbti_shape_is_1d(spec->shape) ? VK_IMAGE_TYPE_1D
+                                            : spec->shape == GBT_SHAPE_3D ? VK_IMAGE_TYPE_3D
+                                                                          : VK_IMAGE_TYPE_2D,
+                               .format = (VkFormat)spec->format->vulkan,
+                               .extent = {spec->width, spec->height, spec->depth},
+                               .mipLevels = spec->levels,
+                               .arrayLayers = spec->layers,
+                               .samples = VK_SAMPLE_COUNT_1_BIT,
+                               .tiling = gbti_spec_is_linear(spec) ? VK_IMAGE_TILING_LINEAR
+                                                                   : VK_IMAGE_TILING_OPTIMAL,
+                               .usage = allocation->object_usage};
+}
+
+bool gbti_vk_image_can_be_repeated(VkImageUsageFlags usage, VkImageCreateFlags flags) {
+    return usage && !(usage & ~(VkFlags)(COPY_USAGE | VIEWED_USAGE)) && !(flags & ~(VkFlags)SHAREABLE_FLAGS);
+}
+
+/* They may come from another process. */
+static bool flags_suit(const VkImageCreateInfo *image, const gbti_spec *spec) {
+    bool can_be_cube =
+        image->imageType == VK_IMAGE_TYPE_2D && spec->width == spec->height && spec->layers >= 6;
+    return gbti_vk_image_can_be_repeated(image->usage, image->flags) &&
+           (image->flags & VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT ? can_be_cube
+                                                               : !gbti_shape_is_cube(spec->shape)) &&
+           (!(image->flags & VK_IMAGE_CREATE_2D_ARRAY_COMPATIBLE_BIT) || spec->shape == GBT_SHAPE_3D);
+}
+
+static gbt_status check_usage(const gbti_vk_context *context, const gbti_spec *spec,
+                              const VkImageCreateInfo *image) {
+    if (!flags_suit(image, spec) || image->usage & ~every_usage(context, spec))
+        return GBTI_FAIL(
+            GBT_ERROR_INCOMPATIBLE_FORMAT,
+            "VkImageUsageFlags 0x%x and VkImageCreateFlags 0x%x do not suit a shared %s %s image",
+            image->usage, image->flags, gbt_shape_name(spec->shape), spec->format->name);
+    VkImageUsageFlags unsuitable = spec->native_usage[GBT_API_VULKAN] & ~image->usage;
+    if (unsuitable)
+        return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT,
+                         "VkImageUsageFlags 0x%x do not suit a shared %s image", unsuitable,
+                         spec->format->name);
+    gbt_usage missing = spec->usage_is_default ? 0 : spec->usage & uses_lacking(image->usage);
+    if (spec->format->number == GBT_NUMBER_SRGB || gbti_spec_is_depth(spec)) /* storage is for CUDA alone */
+        missing &= ~(gbt_usage)GBT_USAGE_STORAGE;
+    if (missing)
+        return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT, "on %s, this%s %s image cannot be used for %s",
+                         context->base.device.name, gbti_spec_is_linear(spec) ? " linear" : "",
+                         spec->format->name,
+                         missing & GBT_USAGE_SAMPLED   ? "sampling"
+                         : missing & GBT_USAGE_STORAGE ? "storage"
+                                                       : "rendering");
+    return GBT_OK;
+}
+
+gbt_status gbti_vk_image_check(const gbti_vk_context *context, const gbti_spec *spec,
+                               const gbti_allocation *given) {
+    gbti_allocation allocation = *given;
+    gbti_vk_image_describe(context, spec, &allocation);
+    VkImageCreateInfo image = create_info(spec, &allocation);
+    GBTI_TRY(check_usage(context, spec, &image));
+
+    VkPhysicalDeviceExternalImageFormatInfo external = {
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_IMAGE_FORMAT_INFO, NULL, GBTI_VK_MEMORY_HANDLE};
+    VkPhysicalDeviceImageFormatInfo2 info = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_IMAGE_FORMAT_INFO_2,
+                                             &external,
+                                             image.format,
+                                             image.imageType,
+                                             image.tiling,
+                                             image.usage,
+                                             image.flags};
+    VkExternalImageFormatProperties shared = {.sType = VK_STRUCTURE_TYPE_EXTERNAL_IMAGE_FORMAT_PROPERTIES};
+    VkImageFormatProperties2 properties = {.sType = VK_STRUCTURE_TYPE_IMAGE_FORMAT_PROPERTIES_2,
+                                           .pNext = &shared};
+    VkResult result =
+        context->vk.GetPhysicalDeviceImageFormatProperties2(context->physical, &info, &properties);
+    if (result != VK_ERROR_FORMAT_NOT_SUPPORTED)
+        GBTI_TRY(gbti_vk_check(result, "vkGetPhysicalDeviceImageFormatProperties2"));
+    if (result != VK_SUCCESS ||
+        (shared.externalMemoryProperties.externalMemoryFeatures & GBTI_VK_BOTH_WAYS) != GBTI_VK_BOTH_WAYS)
+        return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT, "Vulkan on %s cannot share a %s %s image",
+                         context->base.device.name,
+                         gbti_spec_is_linear(spec) ? "linear" : gbt_shape_name(spec->shape),
+                         spec->format->name);
+    const VkImageFormatProperties *most = &properties.imageFormatProperties;
+    if (spec->width > most->maxExtent.width || spec->height > most->maxExtent.height ||
+        spec->depth > most->maxExtent.depth || spec->layers > most->maxArrayLayers ||
+        spec->levels > most->maxMipLevels)
+        return GBTI_FAIL(
+            GBT_ERROR_UNSUPPORTED,
+            "the largest texture on %s is %ux%ux%u, with %u layers and %u levels, for this shape",
+            context->base.device.name, most->maxExtent.width, most->maxExtent.height, most->maxExtent.depth,
+            most->maxArrayLayers, most->maxMipLevels);
+    return GBT_OK;
+}
+
+gbt_status gbti_vk_image_create(gbti_vk_context *context, const gbti_spec *spec, gbti_allocation *allocation,
+                                gbti_vk_view *view) {
+    GBTI_TRY(gbti_vk_image_check(context, spec, allocation));
+    if (context->base.is_service)
+        gbti_vk_image_describe(context, spec, allocation);
+    VkExternalMemoryImageCreateInfo external = {VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMAGE_CREATE_INFO, NULL,
+                                                GBTI_VK_MEMORY_HANDLE};
+    VkImageCreateInfo info = create_info(spec, allocation);
+    info.pNext = &external;
+    view->usage = info.usage;
+    GBTI_VK_TRY(context, CreateImage, context->device, &info, NULL, &view->image);
+    if (context->base.is_service && gbti_spec_is_linear(spec)) {
+        VkSubresourceLayout layout;
+        context->vk.GetImageSubresourceLayout(context->device, view->image,
+                                              &(VkImageSubresource){VK_IMAGE_ASPECT_COLOR_BIT}, &layout);
+        allocation->row_pitch = layout.rowPitch;
+        allocation->row_offset = layout.offset;
+    }
+    return GBT_OK;
+}
+
+static gbt_status create_view(const gbti_vk_view *view, const gbti_part *part, VkImageView *out) {
+    static const VkImageViewType types[] = {[GBT_SHAPE_1D] = VK_IMAGE_VIEW_TYPE_1D,
+                                            [GBT_SHAPE_2D] = VK_IMAGE_VIEW_TYPE_2D,
+                                            [GBT_SHAPE_3D] = VK_IMAGE_VIEW_TYPE_3D,
+                                            [GBT_SHAPE_CUBE] = VK_IMAGE_VIEW_TYPE_CUBE,
+                                            [GBT_SHAPE_1D_ARRAY] = VK_IMAGE_VIEW_TYPE_1D_ARRAY,
+                                            [GBT_SHAPE_2D_ARRAY] = VK_IMAGE_VIEW_TYPE_2D_ARRAY,
+                                            [GBT_SHAPE_CUBE_ARRAY] = VK_IMAGE_VIEW_TYPE_CUBE_ARRAY};
+    gbti_vk_context *context = gbti_vk_context_of(view->base.context);
+    const gbti_spec *spec = view->base.spec;
+    if (!(view->usage & VIEWED_USAGE))
+        return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT,
+                         "the image was made for copies only, so it can have no view");
+    if (context->base.gone)
+        return GBTI_FAIL(GBT_ERROR_PORT_LOST, "its device is gone");
+    VkImageViewCreateInfo info = {.sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
+                                  .image = view->image,
+                                  .viewType = types[spec->shape],
+                                  .format = (VkFormat)spec->format->vulkan,
+                                  .subresourceRange = gbti_vk_whole_image(spec)};
+    if (part) {
+        info.subresourceRange.baseMipLevel = part->level;
+        info.subresourceRange.levelCount = 1;
+    }
+    if (part && part->layer != GBT_ALL_LAYERS) {
+        info.viewType = types[gbti_shape_of_layer(spec->shape)];
+        info.subresourceRange.baseArrayLayer = part->layer;
+        info.subresourceRange.layerCount = 1;
+    }
+    VkImageView made;
+    GBTI_VK_TRY(context, CreateImageView, context->device, &info, NULL, &made);
+    *out = made;
+    return GBT_OK;
+}
+
+gbt_status gbti_vk_image_view(gbti_view *view, const gbti_part *part, void *out) {
+    gbti_vk_view *own = (gbti_vk_view *)view;
+    if (part && !own->parts) {
+        own->parts = calloc(gbti_part_count(view->spec), sizeof *own->parts);
+        if (!own->parts)
+            return GBTI_NO_MEMORY();
+    }
+    VkImageView *cached = part ? &own->parts[gbti_part_index(view->spec, part)] : &own->image_view;
+    if (!*cached)
+        GBTI_TRY(create_view(own, part, cached));
+    *(VkImageView *)out = *cached;
+    return GBT_OK;
+}

@@ -1,0 +1,355 @@
+/* Resources made of the caller's own objects. The table of adoptions is kept under structure_lock. */
+#include "core/core.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct gbti_callback {
+    gbti_callback *next;
+    gbt_done_fn done;
+    void *user;
+    uint64_t times;
+};
+
+static gbti_adoption **bucket_for(gbt_hub *hub, uint64_t object) {
+    return &hub->adoptions[(object * 0x9E3779B97F4A7C15U >> 32) % GBTI_ADOPTION_BUCKETS];
+}
+
+static gbti_adoption *find_adoption(const gbt_port *port, const gbti_foreign *foreign) {
+    gbti_adoption *known = *bucket_for(port->hub, foreign->object);
+    while (known && (known->context != port->context || known->object != foreign->object ||
+                     known->object_type != foreign->object_type))
+        known = known->next;
+    return known;
+}
+
+/* The caller may free a block, and get its name again, once nothing in it is adopted. */
+static void leave_block(gbt_hub *hub, gbti_block *block) {
+    if (--block->adoptions)
+        return;
+    gbti_block **link = &hub->blocks;
+    while (*link != block)
+        link = &(*link)->next;
+    *link = block->next;
+}
+
+void gbti_adoption_end(gbt_hub *hub, gbti_adoption *adoption) {
+    gbti_adoption **link = bucket_for(hub, adoption->object);
+    while (*link && *link != adoption) /* one that failed was never entered */
+        link = &(*link)->next;
+    if (*link)
+        *link = adoption->next;
+    if (adoption->block)
+        leave_block(hub, adoption->block);
+    for (gbti_callback *callback = adoption->callbacks, *next; callback; callback = next) {
+        next = callback->next;
+        for (; callback->times; callback->times--)
+            callback->done(callback->user);
+        free(callback);
+    }
+    free(adoption);
+}
+
+/* Made before anything is committed; it counts once its `times` is raised. NULL if there is no callback. */
+static gbt_status find_callback(gbti_adoption *adoption, const gbt_adopt_desc *desc, gbti_callback **out) {
+    gbti_callback *callback = desc->done ? adoption->callbacks : NULL;
+    while (callback && (callback->done != desc->done || callback->user != desc->user))
+        callback = callback->next;
+    if (desc->done && !callback) {
+        callback = malloc(sizeof *callback);
+        if (!callback)
+            return GBTI_NO_MEMORY();
+        *callback = (gbti_callback){adoption->callbacks, desc->done, desc->user};
+        adoption->callbacks = callback;
+    }
+    *out = callback;
+    return GBT_OK;
+}
+
+/* Gives a reference to the object's block. */
+static gbt_status find_block(const gbt_port *port, const gbti_foreign *foreign, gbti_block **out) {
+    gbti_block *block = port->hub->blocks;
+    while (block && (block->owner != port->context || block->name != foreign->block_name))
+        block = block->next;
+    if (block && (block->size != foreign->allocation.size || foreign->allocation.dedicated))
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "its memory is adopted already, as a block of %llu bytes",
+                         (unsigned long long)block->size);
+    if (block) {
+        block->references++;
+    } else {
+        gbti_os_handle handle;
+        GBTI_TRY(port->context->backend->export_foreign(port->context, foreign, &handle));
+        GBTI_TRY(gbti_block_create(handle, &block));
+        block->owner = port->context;
+        block->name = foreign->block_name;
+        block->size = foreign->allocation.size;
+    }
+    *out = block;
+    return GBT_OK;
+}
+
+/* Gives the resource a replica of which the caller's object, `view`, is the origin. */
+static gbt_status use_as_origin(gbt_hub *hub, gbti_resource *resource, const gbti_replica *draft,
+                                gbti_view *view) {
+    GBTI_TRY(gbti_worker_open(draft->allocator));
+    gbti_replica *replica = malloc(sizeof *replica);
+    if (!replica)
+        return GBTI_NO_MEMORY();
+    *replica = *draft;
+    replica->origin = view;
+    gbti_view_describe(view, draft->allocator, replica, 0, GBT_MEMORY_SHARED);
+    if (replica->allocations->block)
+        replica->allocations->block->references++;
+    gbti_mutex_lock(&hub->lock);
+    gbti_replica_link(hub, resource, replica);
+    gbti_mutex_unlock(&hub->lock);
+    return GBT_OK;
+}
+
+static gbt_status share_in_place(gbt_port *port, gbti_resource *resource, const gbti_foreign *foreign,
+                                 gbti_replica *draft, gbti_view *view) {
+    gbt_hub *hub = port->hub;
+    if (foreign->exports & GBTI_HANDLE_OPAQUE)
+        GBTI_TRY(find_block(port, foreign, &draft->allocations->block));
+    gbt_status status = draft->allocator == port->context ? use_as_origin(hub, resource, draft, view)
+                                                          : gbti_replica_on_blocks(hub, resource, draft);
+    if (draft->allocations->block)
+        gbti_block_drop(draft->allocations->block);
+    if (status != GBT_OK || draft->allocator == port->context)
+        return status;
+    gbti_view_describe(view, port->context, resource->replicas, 0, GBT_MEMORY_SHARED);
+    view->used = true;
+    gbti_mutex_lock(&hub->lock);
+    gbti_view_link(hub, resource, view);
+    gbti_mutex_unlock(&hub->lock);
+    return GBT_OK;
+}
+
+static gbt_status share_by_twin(gbt_port *port, gbti_resource *resource, gbti_view *view) {
+    gbt_hub *hub = port->hub;
+    gbti_context *context = port->context;
+    GBTI_TRY(gbti_replica_create(hub, resource, GBTI_PORT_BIT(port)));
+    gbti_replica *replica = resource->replicas;
+    if (replica->allocator != context->service)
+        return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT, "no shareable copy of it can be made on %s",
+                         context->device.name);
+    gbti_view *twin;
+    gbti_mutex_lock(&hub->lock);
+    gbt_status status = gbti_view_import(context, replica, GBTI_HANDLE_OPAQUE, GBT_MEMORY_SHARED, &twin);
+    if (status == GBT_OK) {
+        gbti_view_describe(view, context, replica, 0, GBT_MEMORY_DEVICE_COPY);
+        view->spec = &resource->spec;
+        view->twin = twin;
+        gbti_view_link(hub, resource, view);
+    }
+    gbti_mutex_unlock(&hub->lock);
+    return status;
+}
+
+/* Fills `draft` if the object is shared as it is, and sets *by_twin if not. */
+static gbt_status choose(gbt_port *port, const gbti_resource *resource, const gbti_foreign *foreign,
+                         const gbti_adoption *adoption, gbti_replica *draft, bool *by_twin) {
+    gbti_context *context = port->context, *service = context->service;
+    bool may_copy = resource->spec.flags & GBT_RESOURCE_ALLOW_COPY;
+    bool importable = foreign->exports & GBTI_HANDLE_OPAQUE;
+    gbti_replica_draft(draft, importable && service ? service : context, &resource->spec);
+    draft->keeper = context;
+    draft->exports = foreign->exports;
+    draft->export_gap = importable ? NULL : adoption->gap;
+    draft->allocations[0] = foreign->allocation;
+    if (!foreign->exports && !may_copy)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s; or accept a copy with GBT_RESOURCE_ALLOW_COPY",
+                         adoption->gap);
+
+    gbti_mutex_lock(&port->hub->lock);
+    gbt_status reached = gbti_plan_expect_all(port->hub, resource, draft);
+    gbti_mutex_unlock(&port->hub->lock);
+    *by_twin = may_copy && service && !importable && (!foreign->exports || reached != GBT_OK);
+    if (*by_twin && foreign->copy_gap)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s; and it cannot be copied, as %s", adoption->gap,
+                         foreign->copy_gap);
+    if (!*by_twin && !draft->allocator->allocates)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "adopting it needs a private Vulkan device: %s",
+                         context->service_gap);
+    return may_copy ? GBT_OK : reached;
+}
+
+/* Adoption counts as a write. The port has the object already, and takes only its twin. */
+static gbt_status publish(gbt_port *port, gbti_resource *resource, gbti_view *view, uint32_t state) {
+    gbti_claim claim = {resource, view->replica, view, GBT_DISCARD, .exclusive = true, .first_use = true};
+    if (view->twin)
+        GBTI_TRY(gbti_handoff_take(port, &claim));
+    claim.exit_state = state;
+    GBTI_TRY(gbti_handoff_give(port, &claim));
+    view->used = true;
+    resource->version = view->replica->version = view->twin_version = 1;
+    return GBT_OK;
+}
+
+/* The view takes over the adoption, or it is ended. */
+static gbt_status build(gbt_port *port, gbti_resource *resource, const gbti_foreign *foreign,
+                        gbti_adoption *adoption) {
+    const gbti_backend *backend = port->context->backend;
+    gbti_replica draft;
+    gbti_view *view = NULL;
+    bool by_twin = false;
+    gbt_status status = choose(port, resource, foreign, adoption, &draft, &by_twin);
+    if (status == GBT_OK)
+        status = backend->wrap_foreign(port->context, &resource->spec, foreign, &view);
+    if (status == GBT_OK)
+        status = by_twin ? share_by_twin(port, resource, view)
+                         : share_in_place(port, resource, foreign, &draft, view);
+    if (status != GBT_OK) {
+        if (view)
+            backend->view_destroy(view);
+        gbti_adoption_end(port->hub, adoption);
+        return status;
+    }
+    view->adoption = adoption;
+    return publish(port, resource, view, foreign->state);
+}
+
+static void enter_adoption(gbt_hub *hub, gbti_adoption *adoption) {
+    gbti_adoption **bucket = bucket_for(hub, adoption->object);
+    adoption->next = *bucket;
+    *bucket = adoption;
+    gbti_block *block = adoption->block = adoption->resource->replicas->allocations->block;
+    if (block && !block->adoptions++) {
+        block->next = hub->blocks;
+        hub->blocks = block;
+    }
+}
+
+static gbt_status adopt_anew(gbt_port *port, const gbti_resource *draft, const gbt_adopt_desc *desc,
+                             const gbti_foreign *foreign, gbt_resource *out) {
+    gbt_hub *hub = port->hub;
+    gbti_resource *resource = malloc(sizeof *resource);
+    gbti_adoption *adoption = malloc(sizeof *adoption);
+    gbti_callback *callback = NULL;
+    if (adoption)
+        *adoption = (gbti_adoption){NULL, resource, port->context, foreign->object, foreign->object_type};
+    if (!resource || !adoption || find_callback(adoption, desc, &callback) != GBT_OK) {
+        free(resource);
+        free(adoption);
+        return GBTI_NO_MEMORY();
+    }
+    *resource = *draft;
+    memcpy(adoption->gap, foreign->gap, sizeof adoption->gap);
+    gbt_status status = build(port, resource, foreign, adoption);
+    if (status != GBT_OK) {
+        gbti_resource_abort(hub, resource);
+        return status;
+    }
+    enter_adoption(hub, adoption);
+    if (callback)
+        callback->times++;
+    gbti_mutex_lock(&hub->lock);
+    hub->counters.bytes_copied += gbti_view_find(resource, port->context)->twin ? resource->spec.size : 0;
+    *out = gbti_table_enter(hub, resource);
+    gbti_mutex_unlock(&hub->lock);
+    return GBT_OK;
+}
+
+/* Locked. One that was destroyed, and that the GPU still has, comes back under a new handle. */
+static gbt_status add_reference(gbt_port *port, gbti_resource *resource, bool *revived) {
+    gbt_hub *hub = port->hub;
+    *revived = !resource->references;
+    if (*revived && resource->holders)
+        return GBTI_FAIL(GBT_ERROR_BUSY, "it was destroyed while port '%s' holds it; release it first",
+                         hub->ports[gbti_lowest_bit(resource->holders)]->label);
+    resource->listed_ports |= GBTI_PORT_BIT(port);
+    if (!*revived) {
+        resource->references++;
+        return GBT_OK;
+    }
+    gbti_resource **link = &hub->retired;
+    while (*link != resource)
+        link = &(*link)->next;
+    *link = resource->next;
+    hub->counters.retired--;
+    gbti_table_enter(hub, resource);
+    return GBT_OK;
+}
+
+static gbt_status adopt_again(gbt_port *port, gbti_adoption *known, const gbti_resource *draft,
+                              const gbt_adopt_desc *desc, gbt_resource *out) {
+    gbt_hub *hub = port->hub;
+    gbti_resource *resource = known->resource;
+    if (!gbti_spec_same_contents(&resource->spec, &draft->spec))
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                         "the object is still adopted as '%s', with another size or format", resource->label);
+    gbti_callback *callback;
+    bool revived;
+    GBTI_TRY(find_callback(known, desc, &callback));
+    gbti_mutex_lock(&hub->lock);
+    gbt_status status = add_reference(port, resource, &revived);
+    gbt_resource handle = resource->handle;
+    gbti_mutex_unlock(&hub->lock);
+    GBTI_TRY(status);
+    if (revived) {
+        status = gbt_acquire(port, &handle, 1, GBT_WRITE);
+        if (status == GBT_OK)
+            status = gbt_release(port, &handle, 1);
+    }
+    if (status != GBT_OK) {
+        gbt_resource_destroy(hub, handle);
+        return status;
+    }
+    if (callback)
+        callback->times++;
+    *out = handle;
+    return GBT_OK;
+}
+
+static gbt_status make_draft(gbt_port *port, const gbt_adopt_desc *desc, const gbti_foreign *foreign,
+                             gbti_resource *draft) {
+    if (desc->usage & GBT_USAGE_HOST_VISIBLE || desc->flags & GBT_RESOURCE_LINEAR)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "adopting an object cannot make it host-visible or linear");
+    if (foreign->size) {
+        GBTI_TRY(
+            gbti_draft_buffer(port->hub,
+                              GBT_DESC(gbt_buffer_desc, desc->stride, foreign->size, desc->usage, desc->flags,
+                                       desc->label, desc->ports, desc->port_count, desc->later_apis),
+                              draft));
+        draft->spec.padded_size = draft->spec.size;
+    } else {
+        gbt_texture_desc texture = foreign->texture;
+        texture.struct_size = sizeof texture;
+        texture.usage = desc->usage;
+        texture.flags |= desc->flags;
+        texture.label = desc->label;
+        texture.ports = desc->ports;
+        texture.port_count = desc->port_count;
+        texture.later_apis = desc->later_apis;
+        GBTI_TRY(gbti_draft_texture(port->hub, &texture, draft));
+    }
+    draft->listed_ports |= GBTI_PORT_BIT(port);
+    return GBT_OK;
+}
+
+gbt_status gbti_adopt_begin(gbt_port *port, gbt_api api, gbt_resource *resource) {
+    if (!resource)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "the place for the adopted resource is NULL");
+    *resource = 0;
+    GBTI_TRY(gbti_port_expect(port, api));
+    return gbti_port_check(port);
+}
+
+gbt_status gbti_adopt(gbt_port *port, const gbt_adopt_desc *desc, const gbti_foreign *foreign,
+                      gbt_resource *resource) {
+    gbt_hub *hub = port->hub;
+    gbt_adopt_desc given;
+    gbti_resource draft;
+    GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_adopt_desc"));
+    GBTI_TRY(make_draft(port, &given, foreign, &draft));
+    gbti_mutex_lock(&hub->structure_lock);
+    gbti_mutex_lock(&hub->lock);
+    gbt_status status = gbti_table_reserve(hub);
+    gbti_mutex_unlock(&hub->lock);
+    gbti_adoption *known = find_adoption(port, foreign);
+    if (status == GBT_OK)
+        status = known ? adopt_again(port, known, &draft, &given, resource)
+                       : adopt_anew(port, &draft, &given, foreign, resource);
+    gbti_mutex_unlock(&hub->structure_lock);
+    return gbti_blame(status, &draft, port);
+}

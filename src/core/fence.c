@@ -1,0 +1,186 @@
+/* Fences' lives, and what both kinds have in common. */
+#include "core/fence.h"
+
+#include <stdlib.h>
+
+static void free_fence(gbt_fence *fence) {
+    if (fence->semaphore)
+        fence->service->backend->semaphore_destroy(fence->service, fence->semaphore);
+    if (fence->watches_peer) {
+        gbti_os_handle_close(fence->connection);
+        fence->hub->watched_peers--;
+    }
+    gbti_mutex_destroy(&fence->signal_lock);
+    free(fence->marks);
+    free(fence);
+}
+
+void gbti_fences_collect(gbt_hub *hub, bool all) {
+    for (gbt_fence **link = &hub->fences; *link;) {
+        gbt_fence *fence = *link;
+        /* A queued wait may yet need letting through. */
+        bool awaited = !all && fence->destroyed && fence->semaphore &&
+                       gbti_semaphore_fence_update(fence) == GBT_OK && fence->mark_count;
+        if (!all && (!fence->destroyed || awaited)) {
+            link = &fence->next;
+            continue;
+        }
+        *link = fence->next;
+        free_fence(fence);
+    }
+}
+
+gbt_status gbti_fence_new(gbt_hub *hub, const char *label, gbti_context *service, void *semaphore,
+                          gbt_fence **out) {
+    gbt_fence *fence = malloc(sizeof *fence);
+    if (!fence) {
+        if (semaphore)
+            service->backend->semaphore_destroy(service, semaphore);
+        return GBTI_NO_MEMORY();
+    }
+    *fence = (gbt_fence){.hub = hub, .service = service, .semaphore = semaphore};
+    gbti_mutex_init(&fence->signal_lock);
+    gbti_copy_text(fence->label, sizeof fence->label, label && *label ? label : "unnamed");
+    gbti_mutex_lock(&hub->lock);
+    fence->next = hub->fences;
+    *out = hub->fences = fence;
+    gbti_mutex_unlock(&hub->lock);
+    return GBT_OK;
+}
+
+static gbt_status make_semaphore(gbt_hub *hub, const gbt_port *port, gbti_context **service,
+                                 void **semaphore) {
+    gbt_device_info storage;
+    gbti_device_choice choice = port && !port->context->backend->is_host
+                                    ? (gbti_device_choice){.like = &port->context->device}
+                                    : gbti_hub_device_choice(hub, NULL, &storage);
+    GBTI_TRY(gbti_service_get(hub, &choice, service));
+    if (!(*service)->shares_timelines)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "a fence on %s cannot be exportable: %s",
+                         (*service)->device.name, (*service)->sync_gap);
+    GBTI_TRY(gbti_worker_open(*service));
+    return (*service)->backend->semaphore_create(*service, false, semaphore);
+}
+
+gbt_status gbt_fence_create(gbt_hub *hub, const gbt_fence_desc *desc, gbt_fence **fence) {
+    GBTI_REQUIRE(fence);
+    *fence = NULL;
+    GBTI_REQUIRE(hub);
+    gbt_fence_desc given;
+    GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_fence_desc"));
+    GBTI_TRY(gbti_check_flags(given.flags, GBT_FENCE_EXPORTABLE, "gbt_fence_desc.flags"));
+    if (given.port && given.port->hub != hub)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "port '%s' is not a port of this hub", given.port->label);
+    gbti_context *service = NULL;
+    void *semaphore = NULL;
+    if (given.flags & GBT_FENCE_EXPORTABLE) {
+        gbti_mutex_lock(&hub->structure_lock);
+        gbt_status status = make_semaphore(hub, given.port, &service, &semaphore);
+        gbti_mutex_unlock(&hub->structure_lock);
+        GBTI_TRY(status);
+    }
+    return gbti_fence_new(hub, given.label, service, semaphore, fence);
+}
+
+gbt_status gbt_fence_destroy(gbt_fence *fence) {
+    GBTI_REQUIRE(fence);
+    gbt_hub *hub = fence->hub;
+    gbti_mutex_lock(&hub->lock);
+    fence->destroyed = true;
+    GBTI_EACH_SLOT (slot, hub->port_slots)
+        gbti_timeline_forget_fence(hub->ports[slot], fence);
+    gbti_fences_collect(hub, false);
+    gbti_mutex_unlock(&hub->lock);
+    return GBT_OK;
+}
+
+gbt_status gbti_fence_reserve_mark(gbt_fence *fence) {
+    if (fence->mark_count < fence->mark_room)
+        return GBT_OK;
+    uint32_t room = fence->mark_room ? 2 * fence->mark_room : 64;
+    gbti_mark *marks = realloc(fence->marks, room * sizeof *marks);
+    if (!marks)
+        return GBTI_NO_MEMORY();
+    fence->marks = marks;
+    fence->mark_room = room;
+    return GBT_OK;
+}
+
+void gbti_fence_drop_marks(gbt_fence *fence, uint64_t up_to) {
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < fence->mark_count; i++)
+        if (fence->marks[i].value > up_to)
+            fence->marks[kept++] = fence->marks[i];
+    fence->mark_count = kept;
+}
+
+static unsigned long long highest(const gbt_fence *fence) {
+    return fence->submitted > fence->reached ? fence->submitted : fence->reached;
+}
+
+gbt_status gbti_fence_check_signal(const gbt_fence *fence, uint64_t value) {
+    if (value <= highest(fence))
+        return GBTI_FAIL(GBT_ERROR_OUT_OF_ORDER, "a signal of %llu would go backward from %llu",
+                         (unsigned long long)value, highest(fence));
+    return GBT_OK;
+}
+
+gbt_status gbti_fence_refuse_early_wait(const gbt_fence *fence, uint64_t value) {
+    return GBTI_FAIL(
+        GBT_ERROR_OUT_OF_ORDER,
+        "nobody has submitted a signal of %llu, only of %llu, and a device that waits for it could "
+        "deadlock; signal first, or wait on a host port",
+        (unsigned long long)value, highest(fence));
+}
+
+gbt_status gbti_fence_time_out(const gbt_fence *fence, const gbt_port *port, uint64_t value) {
+    return GBTI_FAIL(GBT_ERROR_TIMEOUT, "it is at %llu, and did not reach %llu within %llu ms",
+                     (unsigned long long)fence->reached, (unsigned long long)value,
+                     (unsigned long long)(port->timeout_ns / 1000000U));
+}
+
+typedef gbt_status fence_step(gbt_port *port, gbt_fence *fence, uint64_t value);
+
+static gbt_status run(fence_step *step, gbt_port *port, gbt_fence *fence, uint64_t value) {
+    gbt_status status = port->hub == fence->hub
+                            ? gbti_port_check(port)
+                            : GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "the two belong to different hubs");
+    if (status == GBT_OK) {
+        gbti_mutex_lock(&port->hub->lock);
+        status = step(port, fence, value);
+        gbti_mutex_unlock(&port->hub->lock);
+    }
+    if (status != GBT_OK)
+        gbti_error_prefix("fence '%s' on port '%s': ", fence->label, port->label);
+    return status;
+}
+
+gbt_status gbt_fence_signal(gbt_port *port, gbt_fence *fence, uint64_t value) {
+    GBTI_REQUIRE(port);
+    GBTI_REQUIRE(fence);
+    gbti_mutex_lock(&fence->signal_lock);
+    gbt_status status =
+        run(fence->semaphore ? gbti_semaphore_fence_signal : gbti_local_fence_signal, port, fence, value);
+    gbti_mutex_unlock(&fence->signal_lock);
+    return status;
+}
+
+gbt_status gbt_fence_wait(gbt_port *port, gbt_fence *fence, uint64_t value) {
+    GBTI_REQUIRE(port);
+    GBTI_REQUIRE(fence);
+    return run(fence->semaphore ? gbti_semaphore_fence_wait : gbti_local_fence_wait, port, fence, value);
+}
+
+gbt_status gbt_fence_get_value(gbt_fence *fence, uint64_t *value) {
+    GBTI_REQUIRE(fence);
+    GBTI_REQUIRE(value);
+    gbt_status status = GBT_OK;
+    gbti_mutex_lock(&fence->hub->lock);
+    if (fence->semaphore)
+        status = gbti_semaphore_fence_update(fence);
+    else
+        gbti_local_fence_update(fence);
+    *value = fence->reached;
+    gbti_mutex_unlock(&fence->hub->lock);
+    return status;
+}

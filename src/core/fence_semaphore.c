@@ -1,0 +1,238 @@
+/* A fence that is a timeline semaphore, and so can be shared with another process, which may die. */
+#include "core/fence.h"
+
+#include <string.h>
+
+_Static_assert(sizeof(gbt_shared_fence) == 64, "the description's layout is fixed");
+
+enum {
+    SLICE_NS = 20000000
+};
+
+/* One wait at a time, and only after our own signal before it: a semaphore must never go backward. */
+static void let_next_wait_through(gbt_fence *fence, uint64_t counter) {
+    const gbti_mark *next = fence->marks;
+    for (uint32_t i = 1; i < fence->mark_count; i++)
+        if (fence->marks[i].value < next->value)
+            next = &fence->marks[i];
+    if (fence->mark_count && next->after <= counter)
+        fence->service->backend->semaphore_signal(fence->service, fence->semaphore, next->value);
+}
+
+gbt_status gbti_semaphore_fence_update(gbt_fence *fence) {
+    /* In this order, so that the last signal of a peer that then left is seen. */
+    bool hung_up = fence->watches_peer && !fence->peer_lost && gbti_os_handle_hung_up(fence->connection);
+    uint64_t counter;
+    GBTI_TRY(fence->service->backend->semaphore_value(fence->service, fence->semaphore, &counter));
+    if (!fence->peer_lost && counter > fence->reached)
+        fence->reached = counter;
+    fence->peer_lost |= hung_up;
+    gbti_fence_drop_marks(fence, counter);
+    if (fence->peer_lost)
+        let_next_wait_through(fence, counter);
+    return GBT_OK;
+}
+
+void gbti_fences_rescue(gbt_hub *hub) {
+    gbti_mutex_lock(&hub->lock);
+    for (gbt_fence *fence = hub->fences; fence; fence = fence->next)
+        if (fence->semaphore && fence->mark_count)
+            gbti_semaphore_fence_update(fence);
+    gbti_mutex_unlock(&hub->lock);
+}
+
+bool gbti_fences_give_up(gbt_hub *hub) {
+    bool any = false;
+    gbti_mutex_lock(&hub->lock);
+    for (gbt_fence *fence = hub->fences; fence; fence = fence->next) {
+        if (!fence->destroyed || fence->peer_lost)
+            continue;
+        any = fence->peer_lost = true;
+        hub->watched_peers++;
+    }
+    gbti_mutex_unlock(&hub->lock);
+    return any;
+}
+
+/* The queues are let through before the caller hears of it, since it may now wait for them by itself. */
+static gbt_status report_lost_peer(const gbt_port *port, gbt_fence *fence) {
+    gbt_hub *hub = fence->hub;
+    for (uint64_t start = gbti_now_ns(); fence->mark_count && gbti_now_ns() - start < port->timeout_ns;) {
+        gbti_mutex_unlock(&hub->lock);
+        gbti_back_off(start);
+        gbti_mutex_lock(&hub->lock);
+        GBTI_TRY(gbti_semaphore_fence_update(fence));
+    }
+    return GBTI_FAIL(GBT_ERROR_PEER_LOST, "the other process is gone, and left it at %llu",
+                     (unsigned long long)fence->reached);
+}
+
+static gbt_status wait_on_host(gbt_port *port, gbt_fence *fence, uint64_t value) {
+    gbt_hub *hub = port->hub;
+    hub->counters.host_waits += value > fence->reached;
+    for (uint64_t start = gbti_now_ns(); value > fence->reached;) {
+        uint64_t spent = gbti_now_ns() - start;
+        if (fence->peer_lost)
+            return report_lost_peer(port, fence);
+        if (spent >= port->timeout_ns)
+            return gbti_fence_time_out(fence, port, value);
+        gbti_mutex_unlock(&hub->lock);
+        gbti_fences_rescue(hub);
+        gbt_status status = fence->service->backend->semaphore_wait(
+            fence->service, fence->semaphore, value,
+            port->timeout_ns - spent < SLICE_NS ? port->timeout_ns - spent : SLICE_NS);
+        gbti_mutex_lock(&hub->lock);
+        if (status != GBT_ERROR_TIMEOUT)
+            GBTI_TRY(status);
+        GBTI_TRY(gbti_semaphore_fence_update(fence));
+    }
+    return GBT_OK;
+}
+
+static bool can_import(const gbt_port *port, const gbt_fence *fence) {
+    return port->context->shares_timelines && port->context->service == fence->service;
+}
+
+/* Queues, in this order, whichever are given: a wait for `after`, one for `wait_value`, and a signal. */
+static gbt_status enqueue(gbt_port *port, gbt_fence *fence, const gbti_wait *after, uint64_t wait_value,
+                          uint64_t signal_value) {
+    gbti_import *import;
+    GBTI_TRY(gbti_timeline_import_fence(port, fence, fence->service, fence->semaphore, &import));
+    import->unused_from = port->signalled + 1;
+    gbti_wait wait = {.semaphore = import->semaphore, .value = wait_value};
+    gbti_signal signal = {.semaphore = import->semaphore, .value = signal_value};
+    if (after || wait_value)
+        GBTI_TRY(gbti_handoff_enter(
+            port, &(gbti_batch){.after = after, .fence_wait = wait_value ? &wait : NULL}, NULL));
+    port->hub->counters.gpu_waits += wait_value != 0;
+    return gbti_handoff_leave(port, &(gbti_batch){.fence_signal = signal_value ? &signal : NULL});
+}
+
+/* For a port that cannot import the semaphore: the service's worker follows it, and signals. */
+static gbt_status signal_by_worker(gbt_port *port, gbt_fence *fence, uint64_t before, uint64_t value) {
+    gbt_hub *hub = port->hub;
+    gbt_port *worker = fence->service->worker;
+    gbti_batch own = {.must_finish = !gbti_binary_links(port, worker)};
+    GBTI_TRY(gbti_handoff_leave(port, &own));
+    gbti_mutex_unlock(&hub->lock);
+    gbti_mutex_lock(&worker->worker_lock);
+    gbt_status status = gbti_port_check(worker);
+    gbti_mutex_lock(&hub->lock);
+    if (status == GBT_OK)
+        status = enqueue(worker, fence, &(gbti_wait){port, .value = own.value}, before, value);
+    gbti_mutex_unlock(&worker->worker_lock);
+    return status;
+}
+
+gbt_status gbti_semaphore_fence_signal(gbt_port *port, gbt_fence *fence, uint64_t value) {
+    GBTI_TRY(gbti_semaphore_fence_update(fence));
+    if (fence->peer_lost)
+        return report_lost_peer(port, fence);
+    GBTI_TRY(gbti_fence_check_signal(fence, value));
+    uint64_t before =
+        fence->submitted > fence->reached && fence->last_signaller != port->serial ? fence->submitted : 0;
+    if (port->context->backend->is_host) {
+        GBTI_TRY(wait_on_host(port, fence, before));
+        fence->service->backend->semaphore_signal(fence->service, fence->semaphore, value);
+    } else {
+        GBTI_TRY(can_import(port, fence) ? enqueue(port, fence, NULL, before, value)
+                                         : signal_by_worker(port, fence, before, value));
+    }
+    fence->submitted = value;
+    fence->last_signaller = port->serial;
+    return GBT_OK;
+}
+
+gbt_status gbti_semaphore_fence_wait(gbt_port *port, gbt_fence *fence, uint64_t value) {
+    GBTI_TRY(gbti_semaphore_fence_update(fence));
+    if (fence->peer_lost && value > fence->reached)
+        return report_lost_peer(port, fence);
+    bool early = value > fence->reached && value > fence->submitted;
+    if (early && !fence->is_external && !port->context->backend->is_host)
+        return gbti_fence_refuse_early_wait(fence, value);
+    if (!value || !can_import(port, fence))
+        return wait_on_host(port, fence, value);
+    if (early) {
+        GBTI_TRY(gbti_fence_reserve_mark(fence));
+        fence->marks[fence->mark_count++] = (gbti_mark){value, fence->submitted};
+    }
+    GBTI_TRY(enqueue(port, fence, NULL, value, 0));
+    if (early)
+        port->blocked_until = port->signalled;
+    return GBT_OK;
+}
+
+gbt_status gbt_fence_export(gbt_fence *fence, gbt_shared_fence *description, gbt_os_handle *handle) {
+    GBTI_REQUIRE(handle);
+    *handle = -1;
+    GBTI_REQUIRE(fence);
+    GBTI_REQUIRE(description);
+    if (!fence->semaphore)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "fence '%s' was made without GBT_FENCE_EXPORTABLE",
+                         fence->label);
+    gbti_os_handle exported;
+    GBTI_TRY(fence->service->backend->semaphore_export(fence->service, fence->semaphore, &exported));
+    *handle = exported;
+    *description = (gbt_shared_fence){GBT_SHARED_FENCE_VERSION};
+    memcpy(description->device_uuid, fence->service->device.uuid, sizeof description->device_uuid);
+    memcpy(description->driver_uuid, fence->service->device.driver_uuid, sizeof description->driver_uuid);
+    gbti_mutex_lock(&fence->hub->lock);
+    fence->is_external = true;
+    gbti_mutex_unlock(&fence->hub->lock);
+    return GBT_OK;
+}
+
+static gbt_status import_semaphore(gbt_hub *hub, const gbt_shared_fence *description, gbt_os_handle handle,
+                                   gbti_context **service, void **semaphore) {
+    GBTI_TRY(gbti_service_for_import(hub, description->device_uuid, description->driver_uuid, service));
+    if (!(*service)->shares_timelines)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "a fence cannot be imported on %s: %s",
+                         (*service)->device.name, (*service)->sync_gap);
+    GBTI_TRY(gbti_worker_open(*service));
+    gbti_os_handle own;
+    GBTI_TRY(gbti_handle_duplicate(handle, &own));
+    return (*service)->backend->semaphore_import(*service, false, own, semaphore);
+}
+
+gbt_status gbt_fence_import(gbt_hub *hub, const gbt_shared_fence *description, gbt_os_handle handle,
+                            const char *label, gbt_fence **fence) {
+    GBTI_REQUIRE(fence);
+    *fence = NULL;
+    GBTI_REQUIRE(hub);
+    GBTI_REQUIRE(description);
+    if (description->version != GBT_SHARED_FENCE_VERSION)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
+                         "the fence's description is of version %u, and gpubaton %s reads version %d",
+                         description->version, gbt_version(), GBT_SHARED_FENCE_VERSION);
+    for (size_t i = 0; i < sizeof description->reserved / sizeof *description->reserved; i++)
+        GBTI_TRY(gbti_check_flags(description->reserved[i], 0, "the description's `reserved`"));
+    gbti_context *service;
+    void *semaphore;
+    gbti_mutex_lock(&hub->structure_lock);
+    gbt_status status = import_semaphore(hub, description, handle, &service, &semaphore);
+    gbti_mutex_unlock(&hub->structure_lock);
+    GBTI_TRY(status);
+    GBTI_TRY(gbti_fence_new(hub, label, service, semaphore, fence));
+    (*fence)->is_external = true;
+    return GBT_OK;
+}
+
+gbt_status gbt_fence_watch_peer(gbt_fence *fence, gbt_os_handle connection) {
+    GBTI_REQUIRE(fence);
+    if (!fence->semaphore)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "fence '%s' is local, so it has no peer", fence->label);
+    gbti_os_handle own;
+    GBTI_TRY(gbti_handle_duplicate(connection, &own));
+    if (!gbti_os_handle_is_connection(own)) {
+        gbti_os_handle_close(own);
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "%lld is not a socket or a pipe", (long long)connection);
+    }
+    gbti_mutex_lock(&fence->hub->lock);
+    if (fence->watches_peer)
+        gbti_os_handle_close(fence->connection);
+    fence->hub->watched_peers += !fence->watches_peer;
+    fence->watches_peer = true;
+    fence->connection = own;
+    gbti_mutex_unlock(&fence->hub->lock);
+    return GBT_OK;
+}

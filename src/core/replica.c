@@ -1,0 +1,162 @@
+/* Replicas: a resource's allocations. */
+#include "core/core.h"
+
+#include <stdlib.h>
+
+void gbti_replica_draft(gbti_replica *draft, gbti_context *allocator, const gbti_spec *spec) {
+    bool mapped = allocator->backend->is_host || spec->usage & GBT_USAGE_HOST_VISIBLE;
+    *draft =
+        (gbti_replica){.allocator = allocator,
+                       .keeper = allocator,
+                       .exports = allocator->exports & (mapped ? ~0U : ~(uint32_t)GBTI_HANDLE_HOST_POINTER),
+                       .plane_count = gbti_spec_plane_count(spec)};
+    for (uint32_t plane = 0; plane < draft->plane_count; plane++)
+        draft->specs[plane] = gbti_spec_plane(spec, plane);
+}
+
+/* A hub with no device yet gets one if the descriptor says that device ports will come. */
+static gbt_status plan(gbt_hub *hub, const gbti_resource *resource, uint64_t slots, gbti_replica *draft) {
+    if (!resource->replicas && resource->spec.later_apis & ~GBT_API_BIT(GBT_API_HOST)) {
+        gbt_device_info storage;
+        gbti_device_choice choice = gbti_hub_device_choice(hub, NULL, &storage);
+        gbti_context *service;
+        gbt_status status = gbti_service_get(hub, &choice, &service);
+        if (!slots)
+            GBTI_TRY(status);
+    }
+    gbti_mutex_lock(&hub->lock);
+    gbt_status status = gbti_plan_replica(hub, resource, slots, draft);
+    gbti_mutex_unlock(&hub->lock);
+    GBTI_TRY(status);
+    GBTI_TRY(gbti_context_expect_current(draft->allocator));
+    return gbti_worker_open(draft->allocator);
+}
+
+static gbt_status allocate_planes(gbti_replica *replica) {
+    gbti_context *allocator = replica->allocator;
+    gbti_view **end = &replica->origin;
+    for (uint32_t plane = 0; plane < replica->plane_count; plane++) {
+        GBTI_TRY(allocator->backend->allocate(allocator, &replica->specs[plane], &replica->allocations[plane],
+                                              end));
+        gbti_view_describe(*end, allocator, replica, plane, GBT_MEMORY_SHARED);
+        (*end)->used = true;
+        end = &(*end)->next_plane;
+        replica->own_bytes += replica->allocations[plane].size;
+    }
+    return GBT_OK;
+}
+
+static gbt_status clear(gbti_resource *resource, gbti_replica *replica) {
+    gbt_port *worker = replica->allocator->worker;
+    if (!worker) /* the host's memory comes zeroed */
+        return GBT_OK;
+    gbti_claim claim = {resource, replica, replica->origin, GBT_DISCARD, .exclusive = true};
+    gbti_mutex_lock(&worker->worker_lock);
+    gbt_status status = gbti_port_check(worker);
+    if (status == GBT_OK)
+        status = gbti_port_submitted(worker, worker->context->backend->clear(worker, claim.view));
+    if (status == GBT_OK)
+        status = gbti_handoff_give(worker, &claim);
+    gbti_mutex_unlock(&worker->worker_lock);
+    return status;
+}
+
+void gbti_replica_link(gbt_hub *hub, gbti_resource *resource, gbti_replica *replica) {
+    gbti_replica **end = &resource->replicas;
+    while (*end)
+        end = &(*end)->next;
+    *end = replica;
+    gbti_view_link(hub, resource, replica->origin);
+    hub->counters.bytes_allocated += replica->own_bytes;
+}
+
+gbt_status gbti_replica_create(gbt_hub *hub, gbti_resource *resource, uint64_t slots) {
+    gbti_replica *replica = calloc(1, sizeof *replica);
+    if (!replica)
+        return GBTI_NO_MEMORY();
+    gbt_status status = plan(hub, resource, slots, replica);
+    if (status == GBT_OK)
+        status = allocate_planes(replica);
+    if (status == GBT_OK)
+        status = clear(resource, replica);
+    if (status != GBT_OK) {
+        gbti_view_destroy(replica->origin);
+        free(replica);
+        return status;
+    }
+    gbti_mutex_lock(&hub->lock);
+    gbti_replica_link(hub, resource, replica);
+    gbti_mutex_unlock(&hub->lock);
+    gbti_log(hub, GBT_LOG_INFO, "%s allocated %llu bytes for '%s' on %s",
+             gbt_api_name(replica->allocator->backend->api), (unsigned long long)replica->own_bytes,
+             resource->label, replica->allocator->device.name);
+    return GBT_OK;
+}
+
+gbt_status gbti_replica_add(gbt_port *port, gbt_resource handle) {
+    gbt_hub *hub = port->hub;
+    gbti_resource *resource;
+    gbti_reach reach = {0};
+    gbti_mutex_lock(&hub->structure_lock); /* keeps the resource from being freed */
+    gbti_mutex_lock(&hub->lock);
+    gbt_status status = gbti_resource_find(hub, port, handle, &resource);
+    if (status == GBT_OK)
+        status = gbti_plan_reach(port, resource, &reach);
+    gbti_mutex_unlock(&hub->lock);
+    if (status == GBT_OK && reach.needs_replica) {
+        bool for_all = !resource->replicas && gbti_replica_create(hub, resource, hub->user_slots) == GBT_OK;
+        if (!for_all)
+            status = gbti_blame(gbti_replica_create(hub, resource, GBTI_PORT_BIT(port)), resource, port);
+        if (status == GBT_OK && resource->replicas->next)
+            gbti_carriers_open(hub);
+    }
+    gbti_mutex_unlock(&hub->structure_lock);
+    return status;
+}
+
+gbti_replica *gbti_replica_current(const gbti_resource *resource) {
+    gbti_replica *replica = resource->replicas;
+    while (replica && replica->version != resource->version)
+        replica = replica->next;
+    return replica;
+}
+
+void gbti_replica_discard(gbti_replica *replica) {
+    for (uint32_t plane = 0; plane < replica->plane_count; plane++)
+        if (replica->allocations[plane].block)
+            gbti_block_drop(replica->allocations[plane].block);
+    free(replica);
+}
+
+gbt_status gbti_replica_on_blocks(gbt_hub *hub, gbti_resource *resource, const gbti_replica *draft) {
+    gbti_replica *replica = malloc(sizeof *replica);
+    if (!replica)
+        return GBTI_NO_MEMORY();
+    *replica = *draft;
+    gbt_status status = gbti_worker_open(replica->allocator);
+    gbti_mutex_lock(&hub->lock);
+    if (status == GBT_OK)
+        status = gbti_view_import(replica->allocator, replica, GBTI_HANDLE_OPAQUE, GBT_MEMORY_SHARED,
+                                  &replica->origin);
+    if (status == GBT_OK) {
+        for (uint32_t plane = 0; plane < replica->plane_count; plane++)
+            replica->allocations[plane].block->references++;
+        gbti_replica_link(hub, resource, replica);
+    }
+    gbti_mutex_unlock(&hub->lock);
+    if (status != GBT_OK)
+        free(replica);
+    return status;
+}
+
+gbt_status gbti_replica_export(const gbti_replica *replica, uint32_t plane, gbti_handle *handle) {
+    const gbti_allocation *allocation = &replica->allocations[plane];
+    if (handle->kind == GBTI_HANDLE_HOST_POINTER) {
+        handle->pointer = allocation->mapped;
+        return GBT_OK;
+    }
+    if (allocation->block)
+        return gbti_handle_duplicate(allocation->block->handle, &handle->os);
+    GBTI_TRY(gbti_context_expect_current(replica->allocator));
+    return replica->allocator->backend->export_memory(gbti_view_plane(replica->origin, plane), handle);
+}

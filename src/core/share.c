@@ -1,0 +1,230 @@
+/* Resources as OS handles and a description, for other processes. */
+#include "core/core.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+_Static_assert(sizeof(gbt_shared_resource) == 256, "the description's layout is fixed");
+
+static void describe(const gbti_resource *resource, gbt_shared_resource *out) {
+    const gbti_spec *spec = &resource->spec;
+    const gbti_replica *replica = resource->replicas;
+    bool is_buffer = spec->kind == GBT_KIND_BUFFER;
+    *out = (gbt_shared_resource){
+        .version = GBT_SHARED_RESOURCE_VERSION,
+        .handle_count = replica->plane_count,
+        .size = is_buffer ? spec->size : 0,
+        .kind = spec->kind,
+        .stride = spec->stride,
+        .padding = is_buffer ? (uint32_t)(replica->specs->padded_size - spec->size) : 0,
+        .format = is_buffer ? GBT_FORMAT_NONE : spec->format->id,
+        .shape = spec->shape,
+        .width = spec->width,
+        .height = spec->height,
+        .depth = spec->depth,
+        .layers = spec->layers,
+        .levels = spec->levels,
+        .usage = spec->usage_is_default ? spec->usage & GBT_USAGE_HOST_VISIBLE : spec->usage,
+        .flags = spec->flags & GBT_RESOURCE_LINEAR};
+    memcpy(out->device_uuid, replica->allocator->device.uuid, sizeof out->device_uuid);
+    memcpy(out->driver_uuid, replica->allocator->device.driver_uuid, sizeof out->driver_uuid);
+    for (uint32_t plane = 0; plane < replica->plane_count; plane++) {
+        const gbti_allocation *each = &replica->allocations[plane];
+        out->memory[plane] = (gbt_shared_memory){each->size,      each->offset,       each->memory_type,
+                                                 each->dedicated, each->object_usage, each->object_flags};
+    }
+}
+
+static gbt_status check_exportable(const gbti_resource *resource) {
+    const gbti_replica *replica = resource->replicas;
+    if (!replica || !gbti_replica_current(resource))
+        return GBTI_FAIL(GBT_ERROR_CONTENTS_LOST, "its contents went with a port that was detached");
+    bool has_copies = replica->next;
+    for (const gbti_view *view = resource->views; view; view = view->next)
+        has_copies |= view->twin != NULL;
+    if (has_copies)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
+                         "it keeps a copy, which could not follow another process's writes");
+    if (replica->exports & GBTI_HANDLE_OPAQUE)
+        return GBT_OK;
+    if (replica->export_gap)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s", replica->export_gap);
+    return GBTI_FAIL(
+        GBT_ERROR_UNSUPPORTED,
+        "%s allocated it, and only a Vulkan driver's memory can be exported; attach a device's port "
+        "first, or set later_apis",
+        gbt_api_name(replica->allocator->backend->api));
+}
+
+/* Under structure_lock, which keeps the resource and its replica. */
+static gbt_status export_resource(gbt_hub *hub, gbti_resource *resource, gbt_os_handle *handles) {
+    gbti_replica *replica = resource->replicas;
+    gbt_port *worker = replica->allocator->worker;
+    gbti_mutex_lock(&hub->lock);
+    uint64_t own_work = replica->users & GBTI_PORT_BIT(worker) ? replica->last_use[worker->slot] : 0;
+    gbti_mutex_unlock(&hub->lock);
+    GBTI_TRY(gbti_wait_on_host(worker, own_work, (uint64_t)hub->desc.timeout_ms * 1000000U));
+
+    for (uint32_t plane = 0; plane < replica->plane_count; plane++) {
+        gbti_handle handle = {.kind = GBTI_HANDLE_OPAQUE};
+        gbt_status status = gbti_replica_export(replica, plane, &handle);
+        if (status != GBT_OK) {
+            while (plane--) {
+                gbti_os_handle_close((gbti_os_handle)handles[plane]);
+                handles[plane] = -1;
+            }
+            return status;
+        }
+        handles[plane] = handle.os;
+    }
+    gbti_mutex_lock(&hub->lock);
+    resource->is_external = replica->is_external = true;
+    gbti_pool_forget(resource);
+    gbti_mutex_unlock(&hub->lock);
+    return GBT_OK;
+}
+
+gbt_status gbt_resource_export(gbt_hub *hub, gbt_resource resource, gbt_shared_resource *description,
+                               gbt_os_handle handles[GBT_MAX_PLANES]) {
+    GBTI_REQUIRE(hub);
+    GBTI_REQUIRE(description);
+    GBTI_REQUIRE(handles);
+    for (size_t i = 0; i < GBT_MAX_PLANES; i++)
+        handles[i] = -1;
+    gbti_resource *found;
+    gbti_mutex_lock(&hub->structure_lock);
+    gbti_mutex_lock(&hub->lock);
+    gbt_status status = gbti_resource_find(hub, NULL, resource, &found);
+    if (status == GBT_OK)
+        status = gbti_blame(check_exportable(found), found, NULL);
+    if (status == GBT_OK)
+        found->references++; /* a destroy on another thread must not put it in its pool meanwhile */
+    gbti_mutex_unlock(&hub->lock);
+    if (status == GBT_OK) {
+        status = gbti_blame(export_resource(hub, found, handles), found, NULL);
+        if (status == GBT_OK)
+            describe(found, description);
+        gbt_resource_destroy(hub, resource);
+    }
+    gbti_mutex_unlock(&hub->structure_lock);
+    return status;
+}
+
+gbt_status gbti_service_for_import(gbt_hub *hub, const uint8_t *device_uuid, const uint8_t *driver_uuid,
+                                   gbti_context **service) {
+    gbt_device_info device = {.name = "the exporter's device"};
+    memcpy(device.uuid, device_uuid, sizeof device.uuid);
+    memcpy(device.driver_uuid, driver_uuid, sizeof device.driver_uuid);
+    return gbti_service_get(hub, &(gbti_device_choice){.like = &device}, service);
+}
+
+static gbt_status draft_from(gbt_hub *hub, const gbt_import_desc *desc, gbti_resource *draft) {
+    const gbt_shared_resource *from = desc->description;
+    if (from->version != GBT_SHARED_RESOURCE_VERSION)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
+                         "the description is of version %u, and gpubaton %s reads version %d", from->version,
+                         gbt_version(), GBT_SHARED_RESOURCE_VERSION);
+    for (size_t i = 0; i < sizeof from->reserved / sizeof *from->reserved; i++)
+        GBTI_TRY(gbti_check_flags(from->reserved[i], 0, "the description's `reserved`"));
+    GBTI_TRY(gbti_check_flags(from->flags, GBT_RESOURCE_LINEAR, "the description's flags"));
+    if (from->kind == GBT_KIND_TEXTURE)
+        return gbti_draft_texture(hub,
+                                  GBT_DESC(gbt_texture_desc, from->format, from->width, from->height,
+                                           from->shape, from->depth, from->layers, from->levels,
+                                           .usage = from->usage, from->flags, desc->label, desc->ports,
+                                           desc->port_count),
+                                  draft);
+    if (from->kind != GBT_KIND_BUFFER || from->padding > 3)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                         "the description is damaged: its kind is %u and its padding %u", from->kind,
+                         from->padding);
+    GBTI_TRY(gbti_draft_buffer(hub,
+                               GBT_DESC(gbt_buffer_desc, from->stride, from->size, from->usage, from->flags,
+                                        desc->label, desc->ports, desc->port_count),
+                               draft));
+    draft->spec.padded_size = from->size + from->padding;
+    return GBT_OK;
+}
+
+static gbt_status open_plane(const gbt_shared_memory *memory, gbt_os_handle handle, const gbti_spec *spec,
+                             gbti_allocation *allocation) {
+    if (memory->size > GBTI_LARGEST_SIZE || memory->offset > memory->size ||
+        spec->size > memory->size - memory->offset || memory->dedicated > 1 ||
+        (memory->dedicated && memory->offset))
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                         "its %llu bytes do not fit at offset %llu of %llu bytes of%s memory",
+                         (unsigned long long)spec->size, (unsigned long long)memory->offset,
+                         (unsigned long long)memory->size, memory->dedicated ? " dedicated" : "");
+    *allocation = (gbti_allocation){memory->size,      memory->offset,       memory->type,
+                                    memory->dedicated, memory->vulkan_usage, memory->vulkan_flags};
+    gbti_os_handle own;
+    GBTI_TRY(gbti_handle_duplicate(handle, &own));
+    return gbti_block_create(own, &allocation->block);
+}
+
+static gbt_status import_memory(gbt_hub *hub, const gbt_import_desc *desc, gbti_resource *resource) {
+    const gbt_shared_resource *from = desc->description;
+    gbti_context *service;
+    gbti_replica draft;
+    GBTI_TRY(gbti_service_for_import(hub, from->device_uuid, from->driver_uuid, &service));
+    gbti_replica_draft(&draft, service, &resource->spec);
+    draft.is_external = true;
+    draft.version = resource->version = 1;
+    if (from->handle_count != draft.plane_count || desc->handle_count != draft.plane_count)
+        return GBTI_FAIL(
+            GBT_ERROR_BAD_ARGUMENT,
+            "it needs one handle for each of its %u planes; the description says %u, and %u were given",
+            draft.plane_count, from->handle_count, desc->handle_count);
+    gbt_status status = GBT_OK;
+    for (uint32_t plane = 0; status == GBT_OK && plane < draft.plane_count; plane++)
+        status = open_plane(&from->memory[plane], desc->handles[plane], &draft.specs[plane],
+                            &draft.allocations[plane]);
+    if (status == GBT_OK)
+        status = gbti_replica_on_blocks(hub, resource, &draft);
+    for (uint32_t plane = 0; plane < draft.plane_count; plane++)
+        if (draft.allocations[plane].block)
+            gbti_block_drop(draft.allocations[plane].block);
+    return status;
+}
+
+static gbt_status import_resource(gbt_hub *hub, const gbt_import_desc *desc, const gbti_resource *draft,
+                                  gbt_resource *out) {
+    gbti_resource *resource = malloc(sizeof *resource);
+    if (!resource)
+        return GBTI_NO_MEMORY();
+    *resource = *draft;
+    resource->is_external = true;
+    gbt_status status = import_memory(hub, desc, resource);
+    gbti_mutex_lock(&hub->lock);
+    if (status == GBT_OK)
+        status = gbti_plan_expect_all(hub, resource, resource->replicas);
+    if (status == GBT_OK)
+        status = gbti_table_reserve(hub);
+    if (status == GBT_OK)
+        *out = gbti_table_enter(hub, resource);
+    gbti_mutex_unlock(&hub->lock);
+    if (status != GBT_OK)
+        gbti_resource_abort(hub, resource);
+    return status;
+}
+
+gbt_status gbt_resource_import(gbt_hub *hub, const gbt_import_desc *desc, gbt_resource *resource) {
+    GBTI_REQUIRE(resource);
+    *resource = 0;
+    GBTI_REQUIRE(hub);
+    GBTI_REQUIRE(desc);
+    gbt_import_desc given;
+    GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_import_desc"));
+    GBTI_TRY(gbti_check_flags(given.reserved, 0, "gbt_import_desc.reserved"));
+    GBTI_REQUIRE(given.description);
+    GBTI_REQUIRE(given.handles);
+    const gbt_shared_resource description =
+        *given.description; /* it may lie in memory that the peer can write */
+    given.description = &description;
+    gbti_resource draft;
+    GBTI_TRY(draft_from(hub, &given, &draft));
+    gbti_mutex_lock(&hub->structure_lock);
+    gbt_status status = import_resource(hub, &given, &draft, resource);
+    gbti_mutex_unlock(&hub->structure_lock);
+    return gbti_blame(status, &draft, NULL);
+}

@@ -1,0 +1,199 @@
+/* Adoption of ordinary OpenGL objects. */
+#include "harness.h"
+#include "support/foreign.h"
+#include "support/gl.h"
+
+#define ADOPT(...) GBT_DESC(gbt_adopt_desc, __VA_ARGS__)
+
+static GLuint new_renderbuffer(GLenum format, GLsizei samples) {
+    GLuint name;
+    gl.CreateRenderbuffers(1, &name);
+    gl.NamedRenderbufferStorageMultisample(name, samples, format, 33, 17);
+    return name;
+}
+
+static GLuint new_mutable_texture(GLenum target, GLint format) {
+    GLuint name;
+    gl.CreateTextures(target, 1, &name);
+    gl.BindTexture(target, name);
+    gl.TexImage2D(target, 0, format, 33, 17, 0, GL_RGBA, GL_UNSIGNED_BYTE, NULL);
+    gl.BindTexture(target, 0);
+    return name;
+}
+
+/* CUDA if there is one, and the host. */
+static size_t need_readers(actor *readers[2]) {
+    size_t count = 0;
+    if (has_cuda())
+        readers[count++] = need(GBT_API_CUDA);
+    readers[count++] = need(GBT_API_HOST);
+    return count;
+}
+
+CASE(an_opengl_buffer_is_shared_as_it_is_and_stays_the_callers) {
+    actor *readers[2];
+    size_t count = need_readers(readers);
+    actor *opengl = need(GBT_API_OPENGL);
+    uint32_t words[1000];
+    pattern_bytes(words, sizeof words, false, 9);
+    GLuint name = gl_object_create(NULL, sizeof words);
+    gl.NamedBufferSubData(name, 0, sizeof words, words);
+    gbt_resource buffer, again;
+    OK(gbt_opengl_adopt_buffer(opengl->port, name, NULL, &buffer));
+    OK(gbt_opengl_adopt_buffer(opengl->port, name, NULL, &again));
+    assert_int_equal(buffer, again);
+    assert_int_equal(gbt_opengl_buffer(opengl->port, buffer), name);
+    assert_int_equal(resource_info(hub, buffer).allocator, GBT_API_OPENGL);
+    assert_int_equal(route_of(opengl, readers[0], buffer).memory,
+                     count == 2 ? GBT_MEMORY_REGISTERED : GBT_MEMORY_HOST_COPY);
+    expect_pattern(readers[0], buffer, 9);
+    for (uint32_t seed = 1; seed < 8; seed += 2) {
+        actor_stall(readers[0], 0.005);
+        write_pattern(readers[0], buffer, seed);
+        expect_pattern(readers[count - 1], buffer, seed);
+        expect_pattern(opengl, buffer, seed);
+        actor_stall(opengl, 0.005);
+        write_pattern(opengl, buffer, seed + 1);
+        expect_pattern(readers[0], buffer, seed + 1);
+    }
+    REFUSED(gbt_resource_register(need(GBT_API_VULKAN)->port, buffer), UNSUPPORTED, "ordinary OpenGL object");
+    OK(gbt_resource_destroy(hub, buffer));
+    OK(gbt_resource_destroy(hub, buffer));
+    OK(gbt_port_finish(readers[0]->port));
+    OK(gbt_port_finish(opengl->port));
+    assert_int_equal(hub_counters(hub).retired, 0);
+    assert_true(gl.IsBuffer(name));
+}
+
+static void note_context(void *was_current) {
+    *(int *)was_current = gl.IsBuffer(1) ? 1 : -1;
+}
+
+static void *destroy(void *resource) {
+    must(gbt_resource_destroy(hub, *(gbt_resource *)resource));
+    return NULL;
+}
+
+CASE(done_is_called_where_the_context_is_current) {
+    actor *opengl = need(GBT_API_OPENGL); /* which has made buffer 1 */
+    int was_current = 0;
+    gbt_resource buffer;
+    OK(gbt_opengl_adopt_buffer(opengl->port, gl_object_create(NULL, 64),
+                               ADOPT(.done = note_context, &was_current), &buffer));
+    OK(gbt_port_finish(opengl->port));
+    on_another_thread(destroy, &buffer);
+    assert_int_equal(was_current, 0);
+    OK(gbt_port_finish(opengl->port));
+    assert_int_equal(was_current, 1);
+}
+
+static void expect_renderbuffer_both_ways(actor *opengl, actor *other, uint32_t flags) {
+    GLuint name = new_renderbuffer(GL_RGBA8, 0), framebuffer;
+    gl.CreateFramebuffers(1, &framebuffer);
+    gl.NamedFramebufferRenderbuffer(framebuffer, GL_COLOR_ATTACHMENT0, GL_RENDERBUFFER, name);
+    gl.ClearNamedFramebufferfv(framebuffer, GL_COLOR, 0, (const float[]){0, 1, 0, 1});
+    gbt_resource target;
+    OK(gbt_opengl_adopt_renderbuffer(opengl->port, name, ADOPT(.flags = flags), &target));
+    expect_every_word(other, target, 0xFF00FF00);
+
+    uint32_t got[17][33], expected[17][33];
+    write_pattern(other, target, 6);
+    OK(gbt_acquire(opengl->port, &target, 1, GBT_READ));
+    gl.BindFramebuffer(GL_READ_FRAMEBUFFER, framebuffer);
+    gl.ReadPixels(0, 0, 33, 17, GL_RGBA, GL_UNSIGNED_BYTE, got);
+    OK(gbt_release(opengl->port, &target, 1));
+    pattern_bytes(expected, sizeof expected, false, 6);
+    assert_memory_equal(got, expected, sizeof got);
+}
+
+CASE(a_renderbuffer_passes_both_ways) {
+    actor *readers[2];
+    size_t count = need_readers(readers);
+    actor *opengl = need(GBT_API_OPENGL);
+    for (size_t i = 0; i < count; i++)
+        expect_renderbuffer_both_ways(opengl, readers[i], 0);
+    expect_renderbuffer_both_ways(opengl, need(GBT_API_VULKAN), GBT_RESOURCE_ALLOW_COPY);
+}
+
+CASE(a_depth_renderbuffer_reaches_every_api_by_a_copy) {
+    actor *actors[API_COUNT];
+    size_t count = need_all(actors);
+    gbt_port *opengl = actors[count - 2]->port;
+    GLuint name = new_renderbuffer(GL_DEPTH_COMPONENT32F, 0), framebuffer;
+    gl.CreateFramebuffers(1, &framebuffer);
+    gl.NamedFramebufferRenderbuffer(framebuffer, GL_DEPTH_ATTACHMENT, GL_RENDERBUFFER, name);
+    gl.ClearNamedFramebufferfv(framebuffer, GL_DEPTH, 0, (const float[]){0.25F});
+    gbt_resource depth;
+    OK(gbt_opengl_adopt_renderbuffer(opengl, name, ADOPT(.flags = GBT_RESOURCE_ALLOW_COPY), &depth));
+    for (size_t i = 0; i < count; i++)
+        if (actors[i]->port != opengl)
+            expect_every_word(actors[i], depth, 0x3E800000);
+}
+
+CASE(textures_of_the_older_kinds_are_adopted) {
+    actor *readers[2];
+    need_readers(readers);
+    actor *opengl = need(GBT_API_OPENGL);
+    GLuint names[] = {new_mutable_texture(GL_TEXTURE_2D, GL_RGBA),
+                      new_mutable_texture(GL_TEXTURE_RECTANGLE, GL_RGBA8),
+                      new_mutable_texture(GL_TEXTURE_2D, GL_RGBA8)};
+    gl.GenerateTextureMipmap(names[2]);
+    gbt_resource texture;
+    for (uint32_t i = 0; i < COUNT_OF(names); i++) {
+        OK(gbt_opengl_adopt_texture(opengl->port, names[i], NULL, &texture));
+        assert_int_equal(resource_info(hub, texture).levels, i == 2 ? 6 : 1);
+        write_texels(opengl, texture, 1);
+        expect_texels(readers[0], texture, 1);
+        write_texels(readers[0], texture, 2);
+        expect_texels(opengl, texture, 2);
+    }
+    NO_VIEW(gbt_opengl_part(opengl->port, texture, 0, 1, 0), UNSUPPORTED, "glTexStorage");
+
+    actor *vulkan = need(GBT_API_VULKAN);
+    GLuint incomplete = new_mutable_texture(GL_TEXTURE_2D, GL_RGBA8);
+    const gbt_adopt_desc *copied = ADOPT(.flags = GBT_RESOURCE_ALLOW_COPY);
+    REFUSED(gbt_opengl_adopt_texture(opengl->port, incomplete, copied, &texture), UNSUPPORTED,
+            "GL_TEXTURE_MIN_FILTER");
+    gl.TextureParameteri(incomplete, GL_TEXTURE_MIN_FILTER, GL_LINEAR);
+    OK(gbt_opengl_adopt_texture(opengl->port, incomplete, copied, &texture));
+    write_texels(opengl, texture, 3);
+    expect_texels(vulkan, texture, 3);
+}
+
+CASE(what_opengl_cannot_share_is_refused_with_the_reason) {
+    gbt_port *port = need(GBT_API_OPENGL)->port;
+    gbt_resource made;
+    GLuint empty, multisampled, on_buffer;
+    gl.CreateTextures(GL_TEXTURE_2D, 1, &empty);
+    gl.CreateTextures(GL_TEXTURE_2D_MULTISAMPLE, 1, &multisampled);
+    gl.TextureStorage2DMultisample(multisampled, 4, GL_RGBA8, 8, 8, GL_TRUE);
+    gl.CreateTextures(GL_TEXTURE_BUFFER, 1, &on_buffer);
+    gl.TextureBuffer(on_buffer, GL_RGBA8, gl_object_create(NULL, 64));
+    REFUSED(gbt_opengl_adopt_texture(port, 9999, NULL, &made), BAD_ARGUMENT, "9999 is not a texture");
+    REFUSED(gbt_opengl_adopt_buffer(port, 0, NULL, &made), BAD_ARGUMENT, "0 is not a buffer");
+    REFUSED(gbt_opengl_adopt_texture(port, empty, NULL, &made), BAD_ARGUMENT, "no storage");
+    REFUSED(gbt_opengl_adopt_texture(port, on_buffer, NULL, &made), INCOMPATIBLE_FORMAT, "adopt its buffer");
+    REFUSED(gbt_opengl_adopt_texture(port, multisampled, NULL, &made), INCOMPATIBLE_FORMAT, "resolve");
+    REFUSED(gbt_opengl_adopt_texture(port, new_mutable_texture(GL_TEXTURE_2D, GL_RGB8), NULL, &made),
+            INCOMPATIBLE_FORMAT, "use rgba8-unorm");
+    REFUSED(
+        gbt_opengl_adopt_texture(port, new_mutable_texture(GL_TEXTURE_2D, GL_R11F_G11F_B10F), NULL, &made),
+        INCOMPATIBLE_FORMAT, "0x8c3a");
+    REFUSED(gbt_opengl_adopt_renderbuffer(port, new_renderbuffer(GL_RGBA8, 4), NULL, &made),
+            INCOMPATIBLE_FORMAT, "4 samples");
+    REFUSED(gbt_opengl_adopt_renderbuffer(port, new_renderbuffer(GL_DEPTH24_STENCIL8, 0), NULL, &made),
+            INCOMPATIBLE_FORMAT, "depth32-float");
+    need(GBT_API_VULKAN);
+    GLuint buffer = gl_object_create(NULL, 64);
+    REFUSED(gbt_opengl_adopt_buffer(port, buffer, NULL, &made), UNSUPPORTED, "GBT_RESOURCE_ALLOW_COPY");
+    OK(gbt_opengl_make_current(port, 0));
+    REFUSED(gbt_opengl_adopt_buffer(port, buffer, NULL, &made), WRONG_THREAD, "");
+    OK(gbt_opengl_make_current(port, 1));
+}
+
+GROUP(adopt_opengl, TEST(an_opengl_buffer_is_shared_as_it_is_and_stays_the_callers),
+      BINARY_TEST(an_opengl_buffer_is_shared_as_it_is_and_stays_the_callers),
+      TEST(done_is_called_where_the_context_is_current), TEST(a_renderbuffer_passes_both_ways),
+      BINARY_TEST(a_renderbuffer_passes_both_ways), TEST(a_depth_renderbuffer_reaches_every_api_by_a_copy),
+      TEST(textures_of_the_older_kinds_are_adopted),
+      TEST(what_opengl_cannot_share_is_refused_with_the_reason))

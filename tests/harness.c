@@ -189,7 +189,10 @@ void expect_pattern(actor *reader, gbt_resource resource, uint32_t seed) {
     OK(gbt_acquire(reader->port, &resource, 1, GBT_READ));
     actor_snapshot(reader, resource);
     OK(gbt_release(reader->port, &resource, 1));
-    assert_int_equal(actor_first_wrong_byte(reader, seed), -1);
+    int64_t wrong = actor_first_wrong_byte(reader, seed);
+    if (wrong >= 0)
+        fail_msg("%s read a wrong byte at %lld of pattern %u", gbt_api_name(reader->api), (long long)wrong,
+                 seed);
 }
 
 void write_texels(actor *writer, gbt_resource texture, uint32_t seed) {

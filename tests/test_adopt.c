@@ -259,39 +259,43 @@ CASE(an_adoption_that_runs_out_of_memory_leaves_nothing) {
 }
 
 #ifdef HAVE_CUDA
-CASE(memory_from_cumemcreate_is_seen_by_every_api) {
+static void expect_ranges_shared(gbt_api third) {
     enum {
         RANGES = 4,
         STEP = 1 << 19
     };
-    for (uint32_t disabled = 0; disabled <= GBT_API_BIT(GBT_API_VULKAN);
-         disabled += GBT_API_BIT(GBT_API_VULKAN)) {
-        restart_hub(disabled);
-        actor *cuda = need(GBT_API_CUDA), *opengl = need(GBT_API_OPENGL),
-              *other = need(disabled ? GBT_API_HOST : GBT_API_VULKAN);
-        cu_object *memory = cu_object_create(cuda->port, (uint64_t)RANGES * STEP, IN_A_BLOCK);
-        gbt_resource buffers[RANGES], refused;
-        int calls = 0;
-        for (uint32_t i = 0; i < RANGES; i++) {
-            OK(gbt_cuda_adopt_buffer(cuda->port, memory->pointer + (uint64_t)i * STEP, STEP,
-                                     ADOPT(.done = count_call, &calls), &buffers[i]));
-            assert_int_equal(gbt_cuda_pointer(cuda->port, buffers[i]), memory->pointer + (uint64_t)i * STEP);
-            write_pattern(i % 2 ? cuda : opengl, buffers[i], i + 1);
-        }
-        for (uint32_t i = 0; i < RANGES; i++) {
-            assert_int_equal(route_of(cuda, opengl, buffers[i]).memory, GBT_MEMORY_SHARED);
-            expect_pattern(i % 2 ? opengl : cuda, buffers[i], i + 1);
-            expect_pattern(other, buffers[i], i + 1);
-        }
-        assert_int_equal(times_logged("opengl imported a block"), disabled ? 2 : 1);
-        REFUSED(gbt_cuda_adopt_buffer(cuda->port, memory->pointer + 4, 64, NULL, &refused), UNSUPPORTED,
-                "multiple of 64");
-        REFUSED(gbt_cuda_adopt_buffer(cuda->port, memory->pointer + 64, memory->size, NULL, &refused),
-                BAD_ARGUMENT, "past the end");
-        OK(gbt_port_detach(dismiss(cuda)));
-        assert_int_equal(calls, RANGES);
-        cu_object_destroy(memory);
+    actor *cuda = need(GBT_API_CUDA), *opengl = need(GBT_API_OPENGL), *other = need(third);
+    cu_object *memory = cu_object_create(cuda->port, (uint64_t)RANGES * STEP, IN_A_BLOCK);
+    gbt_resource buffers[RANGES], refused;
+    int calls = 0;
+    for (uint32_t i = 0; i < RANGES; i++) {
+        OK(gbt_cuda_adopt_buffer(cuda->port, memory->pointer + (uint64_t)i * STEP, STEP,
+                                 ADOPT(.done = count_call, &calls), &buffers[i]));
+        assert_int_equal(gbt_cuda_pointer(cuda->port, buffers[i]), memory->pointer + (uint64_t)i * STEP);
+        write_pattern(i % 2 ? cuda : opengl, buffers[i], i + 1);
     }
+    for (uint32_t i = 0; i < RANGES; i++) {
+        assert_int_equal(route_of(cuda, opengl, buffers[i]).memory, GBT_MEMORY_SHARED);
+        expect_pattern(i % 2 ? opengl : cuda, buffers[i], i + 1);
+        expect_pattern(other, buffers[i], i + 1);
+    }
+    assert_int_equal(times_logged("opengl imported a block"), 1);
+    REFUSED(gbt_cuda_adopt_buffer(cuda->port, memory->pointer + 4, 64, NULL, &refused), UNSUPPORTED,
+            "multiple of 64");
+    REFUSED(gbt_cuda_adopt_buffer(cuda->port, memory->pointer + 64, memory->size, NULL, &refused),
+            BAD_ARGUMENT, "past the end");
+    OK(gbt_port_detach(dismiss(cuda)));
+    assert_int_equal(calls, RANGES);
+    cu_object_destroy(memory);
+}
+
+CASE(memory_from_cumemcreate_is_seen_by_every_api) {
+    expect_ranges_shared(GBT_API_VULKAN);
+}
+
+CASE(opengl_sees_it_with_no_vulkan_driver) {
+    restart_hub(GBT_API_BIT(GBT_API_VULKAN));
+    expect_ranges_shared(GBT_API_HOST);
 }
 
 CASE(a_plain_pointer_is_refused_or_copied_on_the_device) {
@@ -313,8 +317,8 @@ CASE(a_plain_pointer_is_refused_or_copied_on_the_device) {
     }
     assert_int_equal(hub_counters(hub).host_waits, 0);
 }
-#define CUDA_TESTS                                        \
-    , TEST(memory_from_cumemcreate_is_seen_by_every_api), \
+#define CUDA_TESTS                                                                                    \
+    , TEST(memory_from_cumemcreate_is_seen_by_every_api), TEST(opengl_sees_it_with_no_vulkan_driver), \
         TEST(a_plain_pointer_is_refused_or_copied_on_the_device)
 #else
 #define CUDA_TESTS

@@ -103,8 +103,8 @@ typedef struct gbti_import {
 } gbti_import;
 
 /* Both locked. */
-gbt_status gbti_timeline_import_fence(gbt_port *port, const gbt_fence *fence, gbti_context *service,
-                                      void *original, gbti_import **import);
+gbt_status gbti_timeline_import_fence(gbt_port *port, const gbt_fence *fence, gbti_os_handle handle,
+                                      gbti_import **import);
 void gbti_timeline_forget_fence(gbt_port *port, const gbt_fence *fence);
 /* Imports a service's semaphore into `context`. */
 gbt_status gbti_semaphore_share(gbti_context *service, void *original, bool binary, gbti_context *context,

@@ -3,9 +3,14 @@
 
 #include <stdlib.h>
 
+static void free_semaphore(gbti_context *service, void *semaphore, gbti_os_handle handle) {
+    service->backend->semaphore_destroy(service, semaphore);
+    gbti_os_handle_close(handle);
+}
+
 static void free_fence(gbt_fence *fence) {
     if (fence->semaphore)
-        fence->service->backend->semaphore_destroy(fence->service, fence->semaphore);
+        free_semaphore(fence->service, fence->semaphore, fence->handle);
     if (fence->watches_peer) {
         gbti_os_handle_close(fence->connection);
         fence->hub->watched_peers--;
@@ -31,14 +36,14 @@ void gbti_fences_collect(gbt_hub *hub, bool all) {
 }
 
 gbt_status gbti_fence_new(gbt_hub *hub, const char *label, gbti_context *service, void *semaphore,
-                          gbt_fence **out) {
+                          gbti_os_handle handle, gbt_fence **out) {
     gbt_fence *fence = malloc(sizeof *fence);
     if (!fence) {
         if (semaphore)
-            service->backend->semaphore_destroy(service, semaphore);
+            free_semaphore(service, semaphore, handle);
         return GBTI_NO_MEMORY();
     }
-    *fence = (gbt_fence){.hub = hub, .service = service, .semaphore = semaphore};
+    *fence = (gbt_fence){.hub = hub, .service = service, .semaphore = semaphore, .handle = handle};
     gbti_mutex_init(&fence->signal_lock);
     gbti_copy_text(fence->label, sizeof fence->label, label && *label ? label : "unnamed");
     gbti_mutex_lock(&hub->lock);
@@ -48,8 +53,8 @@ gbt_status gbti_fence_new(gbt_hub *hub, const char *label, gbti_context *service
     return GBT_OK;
 }
 
-static gbt_status make_semaphore(gbt_hub *hub, const gbt_port *port, gbti_context **service,
-                                 void **semaphore) {
+static gbt_status make_semaphore(gbt_hub *hub, const gbt_port *port, gbti_context **service, void **semaphore,
+                                 gbti_os_handle *handle) {
     gbt_device_info storage;
     gbti_device_choice choice = port && !port->context->backend->is_host
                                     ? (gbti_device_choice){.like = &port->context->device}
@@ -59,7 +64,12 @@ static gbt_status make_semaphore(gbt_hub *hub, const gbt_port *port, gbti_contex
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "a fence on %s cannot be exportable: %s",
                          (*service)->device.name, (*service)->sync_gap);
     GBTI_TRY(gbti_worker_open(*service));
-    return (*service)->backend->semaphore_create(*service, false, semaphore);
+    const gbti_backend *backend = (*service)->backend;
+    GBTI_TRY(backend->semaphore_create(*service, false, semaphore));
+    gbt_status status = backend->semaphore_export(*service, *semaphore, handle);
+    if (status != GBT_OK)
+        backend->semaphore_destroy(*service, *semaphore);
+    return status;
 }
 
 gbt_status gbt_fence_create(gbt_hub *hub, const gbt_fence_desc *desc, gbt_fence **fence) {
@@ -73,13 +83,14 @@ gbt_status gbt_fence_create(gbt_hub *hub, const gbt_fence_desc *desc, gbt_fence 
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "port '%s' is not a port of this hub", given.port->label);
     gbti_context *service = NULL;
     void *semaphore = NULL;
+    gbti_os_handle handle = {0};
     if (given.flags & GBT_FENCE_EXPORTABLE) {
         gbti_mutex_lock(&hub->structure_lock);
-        gbt_status status = make_semaphore(hub, given.port, &service, &semaphore);
+        gbt_status status = make_semaphore(hub, given.port, &service, &semaphore, &handle);
         gbti_mutex_unlock(&hub->structure_lock);
         GBTI_TRY(status);
     }
-    return gbti_fence_new(hub, given.label, service, semaphore, fence);
+    return gbti_fence_new(hub, given.label, service, semaphore, handle, fence);
 }
 
 gbt_status gbt_fence_destroy(gbt_fence *fence) {

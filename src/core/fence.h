@@ -25,6 +25,7 @@ struct gbt_fence {
     uint32_t mark_count, mark_room;
     gbti_context *service; /* NULL for a local fence */
     void *semaphore;
+    gbti_os_handle handle;   /* goes with it, as an import cannot be exported again */
     uint64_t last_signaller; /* a port's serial */
     bool is_external;
     bool watches_peer;
@@ -36,9 +37,9 @@ struct gbt_fence {
 
 /* ---- fence.c ---- */
 
-/* Takes over `semaphore`, which may be NULL. */
+/* Takes over `semaphore` and `handle`, unless the first is NULL. */
 gbt_status gbti_fence_new(gbt_hub *hub, const char *label, gbti_context *service, void *semaphore,
-                          gbt_fence **out);
+                          gbti_os_handle handle, gbt_fence **out);
 /* Locked. */
 gbt_status gbti_fence_reserve_mark(gbt_fence *fence);
 void gbti_fence_drop_marks(gbt_fence *fence, uint64_t up_to);

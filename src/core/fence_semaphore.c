@@ -97,7 +97,7 @@ static bool can_import(const gbt_port *port, const gbt_fence *fence) {
 static gbt_status enqueue(gbt_port *port, gbt_fence *fence, const gbti_wait *after, uint64_t wait_value,
                           uint64_t signal_value) {
     gbti_import *import;
-    GBTI_TRY(gbti_timeline_import_fence(port, fence, fence->service, fence->semaphore, &import));
+    GBTI_TRY(gbti_timeline_import_fence(port, fence, fence->handle, &import));
     import->unused_from = port->signalled + 1;
     gbti_wait wait = {.semaphore = import->semaphore, .value = wait_value};
     gbti_signal signal = {.semaphore = import->semaphore, .value = signal_value};
@@ -171,7 +171,7 @@ gbt_status gbt_fence_export(gbt_fence *fence, gbt_shared_fence *description, gbt
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "fence '%s' was made without GBT_FENCE_EXPORTABLE",
                          fence->label);
     gbti_os_handle exported;
-    GBTI_TRY(fence->service->backend->semaphore_export(fence->service, fence->semaphore, &exported));
+    GBTI_TRY(gbti_handle_duplicate(fence->handle, &exported));
     *handle = exported;
     *description = (gbt_shared_fence){GBT_SHARED_FENCE_VERSION};
     memcpy(description->device_uuid, fence->service->device.uuid, sizeof description->device_uuid);
@@ -208,11 +208,16 @@ gbt_status gbt_fence_import(gbt_hub *hub, const gbt_shared_fence *description, g
         GBTI_TRY(gbti_check_flags(description->reserved[i], 0, "the description's `reserved`"));
     gbti_context *service;
     void *semaphore;
+    gbti_os_handle own;
+    GBTI_TRY(gbti_handle_duplicate(handle, &own));
     gbti_mutex_lock(&hub->structure_lock);
-    gbt_status status = import_semaphore(hub, description, handle, &service, &semaphore);
+    gbt_status status = import_semaphore(hub, description, own, &service, &semaphore);
     gbti_mutex_unlock(&hub->structure_lock);
-    GBTI_TRY(status);
-    GBTI_TRY(gbti_fence_new(hub, label, service, semaphore, fence));
+    if (status != GBT_OK) {
+        gbti_os_handle_close(own);
+        return status;
+    }
+    GBTI_TRY(gbti_fence_new(hub, label, service, semaphore, own, fence));
     (*fence)->is_external = true;
     return GBT_OK;
 }

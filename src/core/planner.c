@@ -166,7 +166,7 @@ static bool serves_one_of(const gbt_hub *hub, const gbti_context *context, uint6
 static gbt_status plan_for(gbt_hub *hub, const gbti_resource *resource, const gbti_spec *spec, uint64_t slots,
                            gbti_replica *draft) {
     offer best = {0}, weighed;
-    obstacle unable = {0}, later; /* of the first device that cannot allocate this at all */
+    obstacle unable = {0}, later; /* the first that comes of the resource itself, not of the ports */
     for (gbti_context *context = hub->contexts; context; context = context->next) {
         if (!context->allocates || context->gone || !serves_one_of(hub, context, slots))
             continue;
@@ -174,6 +174,8 @@ static gbt_status plan_for(gbt_hub *hub, const gbti_resource *resource, const gb
         if (!can_view(context, draft, 0, unable.status ? &later : &unable))
             continue;
         weigh(&weighed, hub, draft, slots);
+        if (!unable.status && weighed.first.status == GBT_ERROR_INCOMPATIBLE_FORMAT)
+            unable = weighed.first;
         if (!best.allocator || is_better(&weighed, &best))
             best = weighed;
     }

@@ -48,8 +48,8 @@ static void reap_imports(gbt_port *port, bool all) {
     }
 }
 
-gbt_status gbti_timeline_import_fence(gbt_port *port, const gbt_fence *fence, gbti_context *service,
-                                      void *original, gbti_import **import) {
+gbt_status gbti_timeline_import_fence(gbt_port *port, const gbt_fence *fence, gbti_os_handle handle,
+                                      gbti_import **import) {
     for (*import = port->imports; *import; *import = (*import)->next)
         if ((*import)->fence == fence)
             return GBT_OK;
@@ -58,7 +58,9 @@ gbt_status gbti_timeline_import_fence(gbt_port *port, const gbt_fence *fence, gb
     if (!made)
         return GBTI_NO_MEMORY();
     *made = (gbti_import){port->imports, fence};
-    gbt_status status = gbti_semaphore_share(service, original, false, port->context, &made->semaphore);
+    gbt_status status = gbti_handle_duplicate(handle, &handle);
+    if (status == GBT_OK)
+        status = port->context->backend->semaphore_import(port->context, false, handle, &made->semaphore);
     if (status == GBT_OK)
         *import = port->imports = made;
     else

@@ -84,6 +84,10 @@ static VKAPI_ATTR VkBool32 VKAPI_CALL log_validation(VkDebugUtilsMessageSeverity
                                                      const VkDebugUtilsMessengerCallbackDataEXT *data,
                                                      void *hub) {
     (void)severity, (void)types;
+    /* The layer never sees an external semaphore's signal complete, so it takes a fence's next for too early.
+     */
+    if (data->pMessageIdName && strcmp(data->pMessageIdName, "VUID-VkSemaphoreSignalInfo-value-03259") == 0)
+        return VK_FALSE;
     gbti_log(hub, GBT_LOG_ERROR, "%s", data->pMessage);
     return VK_FALSE;
 }

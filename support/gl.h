@@ -26,7 +26,8 @@
     X(TextureBuffer) X(TextureParameteri) X(TextureStorage1D) X(TextureStorage2D) \
     X(TextureStorage2DMultisample) X(TextureStorage3D) X(TextureSubImage1D) X(TextureSubImage2D) \
     X(TextureSubImage3D) X(Uniform4uiv) X(UseProgram) X(VertexArrayAttribBinding) X(VertexArrayAttribFormat) \
-    X(VertexArrayVertexBuffer) X(Viewport)
+    X(VertexArrayVertexBuffer) X(Viewport) \
+    X(MapNamedBuffer) X(UnmapNamedBuffer)
 /* clang-format on */
 
 #define GL_DECLARE(name) __typeof__(gl##name) *name; /* NOLINT(bugprone-macro-parentheses) */

@@ -1,7 +1,9 @@
-set(groups access adopt adopt_opengl copies cuda devices errors fence host lifetime model opengl ordering pool share
+set(groups access adopt adopt_opengl copies cuda devices drawing errors fence host lifetime model opengl ordering pool share
            steady textures threads vulkan)
 list(TRANSFORM groups REPLACE ".+" "test_\\0.c" OUTPUT_VARIABLE sources)
 add_executable(gpubaton_tests ${sources} harness.c main.c own_vulkan.c peer.c taps.c)
+gbt_embed_shader(gpubaton_tests corner_vertex vert corner.glsl)
+gbt_embed_shader(gpubaton_tests corner_fragment frag corner.glsl)
 target_include_directories(gpubaton_tests PRIVATE ../src) # for taps.c
 target_link_libraries(gpubaton_tests PRIVATE gbt_support gpubaton_static ${GBT_CMOCKA} Threads::Threads)
 target_link_options(gpubaton_tests PRIVATE

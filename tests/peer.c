@@ -102,7 +102,9 @@ static void import(peer_state *own, const message *request, const room_for_handl
         handles[i] = handle;
     }
     if (request->verb == PEER_IMPORT_FENCE) {
-        must(gbt_fence_import(hub, &request->fence, count ? handles[0] : -1, "imported", &own->fence));
+        must(gbt_fence_import(
+            hub, GBT_DESC(gbt_fence_import_desc, .handle = count ? handles[0] : -1, &request->fence),
+            &own->fence));
     } else {
         if (own->resource)
             must(gbt_resource_destroy(hub, own->resource));

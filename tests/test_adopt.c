@@ -123,7 +123,10 @@ CASE(an_object_that_is_still_adopted_is_the_same_resource) {
     OK(gbt_release(reader->port, &first, 1));
     assert_int_equal(calls, 0); /* the reader's queue still has it */
     gate_open(&closed);
-    OK(vk_object_adopt(owner->port, object, ADOPT(.done = count_call, &other_calls), &revived));
+    REFUSED(vk_object_adopt(owner->port, object, ADOPT(.stride = 4), &revived), BUSY, "has yet to end");
+    OK(vk_object_adopt(owner->port, object, ADOPT(.label = "revived", .done = count_call, &other_calls),
+                       &revived));
+    assert_string_equal(resource_info(hub, revived).label, "revived");
     assert_int_not_equal(revived, first);
     assert_int_equal(calls, 0);
     expect_pattern(reader, revived, 1);
@@ -163,6 +166,66 @@ CASE(detaching_the_owner_gives_its_objects_back) {
     expect_pattern(other, shared, 3);
 }
 
+CASE(the_owner_cannot_leave_while_another_queue_uses_its_memory) {
+    gbt_port *owner;
+    OK(gbt_vulkan_attach(hub, GBT_DESC(gbt_vulkan_desc, GBT_VULKAN_MAKE_DEVICE, .timeout_ms = 500), &owner));
+    actor *other = need(GBT_API_VULKAN);
+    vk_object *object = vk_object_create(owner, NULL, 64, IN_A_BLOCK, 0);
+    gbt_resource buffer;
+    OK(vk_object_adopt(owner, object, ADOPT(.done = vk_object_destroy, object), &buffer));
+    gate closed = gate_close(other->port);
+    write_pattern(other, buffer, 1);
+    REFUSED(gbt_port_detach(owner), TIMEOUT, "would go with port");
+    gate_open(&closed);
+    expect_pattern(other, buffer, 1);
+    OK(gbt_port_detach(owner));
+}
+
+CASE(finishing_the_owner_ends_an_adoption_that_the_host_wrote_last) {
+    gbt_port *owner = need(GBT_API_VULKAN)->port;
+    actor *host = need(GBT_API_HOST);
+    vk_object *object = vk_object_create(owner, NULL, 16 << 20, IN_A_BLOCK, 0);
+    for (int round = 0, calls = 0; round < 5; round++) {
+        gbt_resource buffer;
+        OK(vk_object_adopt(owner, object, ADOPT(.done = count_call, &calls), &buffer));
+        write_pattern(host, buffer, 1);
+        OK(gbt_resource_destroy(hub, buffer));
+        OK(gbt_port_finish(owner));
+        assert_int_equal(calls, round + 1);
+    }
+    vk_object_destroy(object);
+}
+
+CASE(an_images_list_of_formats_shape_and_usage_are_honoured) {
+    actor *actors[API_COUNT];
+    size_t count = need_all(actors);
+    gbt_port *port = actors[count - 3]->port;
+    const VkFormat formats[] = {VK_FORMAT_R8G8B8A8_SRGB, VK_FORMAT_R8G8B8A8_UNORM};
+    VkImageFormatListCreateInfo list = {VK_STRUCTURE_TYPE_IMAGE_FORMAT_LIST_CREATE_INFO, NULL, 2, formats};
+    vk_object *image = vk_object_create(port, IMAGE(GBT_FORMAT_RGBA8_UNORM, 257, 129), 0, UNBOUND, 0);
+    vk.DestroyImage(image->gpu.device, image->image, NULL);
+    image->external_image.pNext = &list;
+    image->image_info.flags = VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT;
+    VK(CreateImage, image->gpu.device, &image->image_info, NULL, &image->image);
+    vk.GetImageMemoryRequirements(image->gpu.device, image->image, &image->needs);
+    vk_object_bind(image, vk_object_block(image, image->needs.size, true), 0);
+    image->owns_memory = true;
+
+    gbt_resource texture;
+    REFUSED(vk_object_adopt(port, image, ADOPT(.shape = GBT_SHAPE_CUBE), &texture), BAD_ARGUMENT,
+            "for a cube");
+    OK(vk_object_adopt(port, image, ADOPT(.done = vk_object_destroy, image, GBT_SHAPE_2D_ARRAY), &texture));
+    assert_int_equal(resource_info(hub, texture).shape, GBT_SHAPE_2D_ARRAY);
+    assert_int_equal(resource_info(hub, texture).usage, GBT_USAGE_SAMPLED);
+    REFUSED(
+        gbt_acquire_uses(port, &(gbt_use){texture, GBT_WRITE, VK_IMAGE_LAYOUT_COLOR_ATTACHMENT_OPTIMAL}, 1),
+        BAD_ARGUMENT, "of usage 0x7");
+    for (uint32_t i = 0; i < count; i++) {
+        write_texels(actors[i], texture, i + 1);
+        expect_texels(actors[(i + 1) % count], texture, i + 1);
+    }
+}
+
 CASE(what_vulkan_cannot_share_is_refused_with_the_reason) {
     gbt_port *port = need(GBT_API_VULKAN)->port;
     int calls = 0;
@@ -177,6 +240,8 @@ CASE(what_vulkan_cannot_share_is_refused_with_the_reason) {
     REFUSED(vk_object_adopt(port, plain, desc, &made), INCOMPATIBLE_FORMAT, "4 samples");
     plain->image_info.format = VK_FORMAT_D24_UNORM_S8_UINT;
     REFUSED(vk_object_adopt(port, plain, desc, &made), INCOMPATIBLE_FORMAT, "depth24-stencil8");
+    plain->image_info.format = VK_FORMAT_G8_B8R8_2PLANE_420_UNORM;
+    REFUSED(vk_object_adopt(port, plain, desc, &made), INCOMPATIBLE_FORMAT, "create an nv12");
     plain->image_info.format = VK_FORMAT_BC1_RGB_UNORM_BLOCK;
     REFUSED(vk_object_adopt(port, plain, desc, &made), INCOMPATIBLE_FORMAT, "VkFormat 131");
 
@@ -259,12 +324,12 @@ CASE(an_adoption_that_runs_out_of_memory_leaves_nothing) {
 }
 
 #ifdef HAVE_CUDA
-static void expect_ranges_shared(gbt_api third) {
+CASE(memory_from_cumemcreate_is_seen_by_every_api) {
     enum {
         RANGES = 4,
         STEP = 1 << 19
     };
-    actor *cuda = need(GBT_API_CUDA), *opengl = need(GBT_API_OPENGL), *other = need(third);
+    actor *cuda = need(GBT_API_CUDA), *opengl = need(GBT_API_OPENGL), *other = need(GBT_API_VULKAN);
     cu_object *memory = cu_object_create(cuda->port, (uint64_t)RANGES * STEP, IN_A_BLOCK);
     gbt_resource buffers[RANGES], refused;
     int calls = 0;
@@ -289,13 +354,20 @@ static void expect_ranges_shared(gbt_api third) {
     cu_object_destroy(memory);
 }
 
-CASE(memory_from_cumemcreate_is_seen_by_every_api) {
-    expect_ranges_shared(GBT_API_VULKAN);
-}
-
-CASE(opengl_sees_it_with_no_vulkan_driver) {
+CASE(without_vulkan_cudas_memory_takes_a_copy) {
     restart_hub(GBT_API_BIT(GBT_API_VULKAN));
-    expect_ranges_shared(GBT_API_HOST);
+    actor *cuda = need(GBT_API_CUDA), *opengl = need(GBT_API_OPENGL);
+    cu_object *memory = cu_object_create(cuda->port, 8192, IN_A_BLOCK);
+    gbt_resource buffer;
+    REFUSED(gbt_cuda_adopt_buffer(cuda->port, memory->pointer + 4096, 4096, NULL, &buffer), UNSUPPORTED,
+            "needs a Vulkan driver");
+    OK(gbt_cuda_adopt_buffer(cuda->port, memory->pointer + 4096, 4096,
+                             ADOPT(.flags = GBT_RESOURCE_ALLOW_COPY, .done = cu_object_destroy, memory),
+                             &buffer));
+    write_pattern(cuda, buffer, 1);
+    expect_pattern(opengl, buffer, 1);
+    write_pattern(opengl, buffer, 2);
+    expect_pattern(cuda, buffer, 2);
 }
 
 CASE(a_plain_pointer_is_refused_or_copied_on_the_device) {
@@ -317,8 +389,8 @@ CASE(a_plain_pointer_is_refused_or_copied_on_the_device) {
     }
     assert_int_equal(hub_counters(hub).host_waits, 0);
 }
-#define CUDA_TESTS                                                                                    \
-    , TEST(memory_from_cumemcreate_is_seen_by_every_api), TEST(opengl_sees_it_with_no_vulkan_driver), \
+#define CUDA_TESTS                                                                                        \
+    , TEST(memory_from_cumemcreate_is_seen_by_every_api), TEST(without_vulkan_cudas_memory_takes_a_copy), \
         TEST(a_plain_pointer_is_refused_or_copied_on_the_device)
 #else
 #define CUDA_TESTS
@@ -327,5 +399,9 @@ CASE(a_plain_pointer_is_refused_or_copied_on_the_device) {
 GROUP(adopt, TEST(an_adopted_image_keeps_its_contents_however_it_was_allocated),
       TEST(a_block_is_imported_once), TEST(an_object_that_is_still_adopted_is_the_same_resource),
       TEST(detaching_the_owner_gives_its_objects_back),
-      TEST(what_vulkan_cannot_share_is_refused_with_the_reason), TEST(a_twin_is_copied_only_when_it_must_be),
+      TEST(what_vulkan_cannot_share_is_refused_with_the_reason),
+      TEST(the_owner_cannot_leave_while_another_queue_uses_its_memory),
+      TEST(finishing_the_owner_ends_an_adoption_that_the_host_wrote_last),
+      TEST(an_images_list_of_formats_shape_and_usage_are_honoured),
+      TEST(a_twin_is_copied_only_when_it_must_be),
       TEST(an_adoption_that_runs_out_of_memory_leaves_nothing) CUDA_TESTS)

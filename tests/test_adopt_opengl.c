@@ -150,14 +150,45 @@ CASE(textures_of_the_older_kinds_are_adopted) {
     NO_VIEW(gbt_opengl_part(opengl->port, texture, 0, 1, 0), UNSUPPORTED, "glTexStorage");
 
     actor *vulkan = need(GBT_API_VULKAN);
-    GLuint incomplete = new_mutable_texture(GL_TEXTURE_2D, GL_RGBA8);
-    const gbt_adopt_desc *copied = ADOPT(.flags = GBT_RESOURCE_ALLOW_COPY);
-    REFUSED(gbt_opengl_adopt_texture(opengl->port, incomplete, copied, &texture), UNSUPPORTED,
-            "GL_TEXTURE_MIN_FILTER");
-    gl.TextureParameteri(incomplete, GL_TEXTURE_MIN_FILTER, GL_LINEAR);
-    OK(gbt_opengl_adopt_texture(opengl->port, incomplete, copied, &texture));
-    write_texels(opengl, texture, 3);
-    expect_texels(vulkan, texture, 3);
+    for (size_t i = 0; i < 2;
+         i++) { /* the filter needs levels that they lack, and the second's format has no size */
+        GLuint name = new_mutable_texture(GL_TEXTURE_2D, i ? GL_RGBA : GL_RGBA8);
+        OK(gbt_opengl_adopt_texture(opengl->port, name, ADOPT(.flags = GBT_RESOURCE_ALLOW_COPY), &texture));
+        write_texels(opengl, texture, 3);
+        expect_texels(vulkan, texture, 3);
+        write_texels(vulkan, texture, 4);
+        expect_texels(opengl, texture, 4);
+    }
+}
+
+CASE(an_object_that_is_adopted_anew_keeps_its_own_contents) {
+    actor *opengl = need(GBT_API_OPENGL), *vulkan = need(GBT_API_VULKAN);
+    uint32_t words[16];
+    GLuint name = gl_object_create(NULL, sizeof words);
+    gbt_resource buffer;
+    OK(gbt_opengl_adopt_buffer(opengl->port, name,
+                               ADOPT(.flags = GBT_RESOURCE_ALLOW_COPY, .ports = &vulkan->port, 1), &buffer));
+    write_pattern(vulkan, buffer, 1);
+    on_another_thread(destroy, &buffer);
+    pattern_bytes(words, sizeof words, false, 2);
+    gl.NamedBufferSubData(name, 0, sizeof words, words);
+    OK(gbt_opengl_adopt_buffer(opengl->port, name, ADOPT(.flags = GBT_RESOURCE_ALLOW_COPY), &buffer));
+    expect_pattern(vulkan, buffer, 2);
+    expect_pattern(need(GBT_API_HOST), buffer, 2); /* it has the new descriptor's ports */
+}
+
+CASE(a_copy_of_a_mapped_buffer_fails_by_itself) {
+    gbt_port *opengl = need(GBT_API_OPENGL)->port;
+    actor *host = need(GBT_API_HOST);
+    GLuint name = gl_object_create(NULL, 64);
+    gbt_resource buffer;
+    uint32_t word;
+    OK(gbt_opengl_adopt_buffer(opengl, name, NULL, &buffer));
+    assert_non_null(gl.MapNamedBuffer(name, GL_READ_ONLY));
+    REFUSED(gbt_host_read(host->port, buffer, 0, &word, sizeof word), BAD_ARGUMENT, "is it mapped");
+    gl.UnmapNamedBuffer(name);
+    write_pattern(host, buffer, 1);
+    expect_pattern(host, buffer, 1);
 }
 
 CASE(what_opengl_cannot_share_is_refused_with_the_reason) {
@@ -183,6 +214,13 @@ CASE(what_opengl_cannot_share_is_refused_with_the_reason) {
             INCOMPATIBLE_FORMAT, "4 samples");
     REFUSED(gbt_opengl_adopt_renderbuffer(port, new_renderbuffer(GL_DEPTH24_STENCIL8, 0), NULL, &made),
             INCOMPATIBLE_FORMAT, "depth32-float");
+    REFUSED(gbt_opengl_adopt_texture(port, gbt_opengl_texture(port, new_texture(4, 4)), NULL, &made),
+            BAD_ARGUMENT, "library's own");
+    GLuint one_face;
+    gl.CreateTextures(GL_TEXTURE_CUBE_MAP, 1, &one_face);
+    gl.BindTexture(GL_TEXTURE_CUBE_MAP, one_face);
+    gl.TexImage2D(GL_TEXTURE_CUBE_MAP_POSITIVE_X, 0, GL_RGBA8, 4, 4, 0, GL_RGBA, GL_UNSIGNED_BYTE, NULL);
+    REFUSED(gbt_opengl_adopt_texture(port, one_face, NULL, &made), BAD_ARGUMENT, "not all there");
     need(GBT_API_VULKAN);
     GLuint buffer = gl_object_create(NULL, 64);
     REFUSED(gbt_opengl_adopt_buffer(port, buffer, NULL, &made), UNSUPPORTED, "GBT_RESOURCE_ALLOW_COPY");
@@ -196,4 +234,6 @@ GROUP(adopt_opengl, TEST(an_opengl_buffer_is_shared_as_it_is_and_stays_the_calle
       TEST(done_is_called_where_the_context_is_current), TEST(a_renderbuffer_passes_both_ways),
       BINARY_TEST(a_renderbuffer_passes_both_ways), TEST(a_depth_renderbuffer_reaches_every_api_by_a_copy),
       TEST(textures_of_the_older_kinds_are_adopted),
+      TEST(an_object_that_is_adopted_anew_keeps_its_own_contents),
+      TEST(a_copy_of_a_mapped_buffer_fails_by_itself),
       TEST(what_opengl_cannot_share_is_refused_with_the_reason))

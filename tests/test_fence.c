@@ -149,9 +149,11 @@ CASE(a_fence_that_cannot_be_shared_says_why) {
     gbt_fence *fence = local_fence(), *other;
     REFUSED(gbt_fence_export(fence, &description, &handle), BAD_ARGUMENT, "GBT_FENCE_EXPORTABLE");
     REFUSED(gbt_fence_watch_peer(fence, 0), BAD_ARGUMENT, "no peer");
-    REFUSED(gbt_fence_import(hub, &description, 0, NULL, &other), UNSUPPORTED, "version 2");
+    REFUSED(gbt_fence_import(hub, GBT_DESC(gbt_fence_import_desc, .description = &description), &other),
+            UNSUPPORTED, "version 2");
     description.version = GBT_SHARED_FENCE_VERSION;
-    REFUSED(gbt_fence_import(hub, &description, 0, NULL, &other), DEVICE_MISMATCH, "");
+    REFUSED(gbt_fence_import(hub, GBT_DESC(gbt_fence_import_desc, .description = &description), &other),
+            DEVICE_MISMATCH, "");
     if (port_info(vulkan).device.flags & GBT_DEVICE_SOFTWARE)
         REFUSED(gbt_fence_create(hub, GBT_DESC(gbt_fence_desc, GBT_FENCE_EXPORTABLE), &other), UNSUPPORTED,
                 "a GPU's driver can");

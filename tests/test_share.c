@@ -94,11 +94,11 @@ CASE(more_than_4_gib_reaches_a_second_process) {
 }
 
 CASE(the_layout_of_a_description_is_fixed) {
-    assert_int_equal(sizeof(gbt_shared_resource), 256);
+    assert_int_equal(sizeof(gbt_shared_resource), 384);
     assert_int_equal(offsetof(gbt_shared_resource, size), 40);
     assert_int_equal(offsetof(gbt_shared_resource, format), 60);
     assert_int_equal(offsetof(gbt_shared_resource, flags), 92);
-    assert_int_equal(offsetof(gbt_shared_resource, memory[1].type), 176);
+    assert_int_equal(offsetof(gbt_shared_resource, memory[1].type), 224);
     assert_int_equal(offsetof(gbt_shared_fence, device_uuid), 32);
 }
 
@@ -121,7 +121,10 @@ CASE(a_wrong_description_or_handle_is_refused_and_nothing_leaks) {
     int files = open_files();
     EXPECT_REFUSED_WITH(version = 2, UNSUPPORTED, "version 2");
     EXPECT_REFUSED_WITH(kind = 7, BAD_ARGUMENT, "damaged");
-    EXPECT_REFUSED_WITH(reserved[7] = 1, BAD_ARGUMENT, "reserved");
+    EXPECT_REFUSED_WITH(reserved[7] = 1, BAD_ARGUMENT, "byte 124");
+    EXPECT_REFUSED_WITH(stride = 4, BAD_ARGUMENT, "damaged");
+    EXPECT_REFUSED_WITH(memory[3].size = 1, BAD_ARGUMENT, "damaged");
+    EXPECT_REFUSED_WITH(memory[0].vulkan_formats[1] = 5, INCOMPATIBLE_FORMAT, "view formats");
     EXPECT_REFUSED_WITH(flags = GBT_RESOURCE_ALLOW_COPY, BAD_ARGUMENT, "flags");
     EXPECT_REFUSED_WITH(format = 999, INCOMPATIBLE_FORMAT, "999");
     EXPECT_REFUSED_WITH(format = GBT_FORMAT_NV12, BAD_ARGUMENT, "2 planes");
@@ -134,8 +137,8 @@ CASE(a_wrong_description_or_handle_is_refused_and_nothing_leaks) {
     EXPECT_REFUSED_WITH(device_uuid[3] ^= 1, DEVICE_MISMATCH, "the exporter's device");
     REFUSED(gbt_resource_import(hub, GBT_DESC(gbt_import_desc, 1, &closed, &good), &imported), BAD_ARGUMENT,
             "900 is not an open");
-    assert_int_not_equal(gbt_resource_import(hub, GBT_DESC(gbt_import_desc, 1, &null, &good), &imported),
-                         GBT_OK);
+    REFUSED(gbt_resource_import(hub, GBT_DESC(gbt_import_desc, 1, &null, &good), &imported), BAD_ARGUMENT,
+            "SCM_RIGHTS");
     assert_int_equal(open_files(), files);
     assert_int_equal(hub_counters(hub).resources, 1);
 

@@ -5,7 +5,8 @@
  * The object stays yours: keep it, unchanged in size and storage, until `done` is called.
  *
  * Adopting an object that is still adopted adds a reference to the same resource. Of the descriptor, only
- * `done` then counts. */
+ * `done` then counts. One that was destroyed, and whose `done` is yet to come, is adopted anew; if its usage
+ * or flags would change, that is GBT_ERROR_BUSY. */
 #ifndef GPUBATON_ADOPT_H
 #define GPUBATON_ADOPT_H
 
@@ -33,6 +34,10 @@ typedef struct gbt_adopt_desc {
     uint32_t later_apis;
     gbt_done_fn done;
     void *user;
+    /* For a Vulkan image, which does not tell an array of one layer, or one of six, from a 2D texture or a
+     * cube. */
+    gbt_shape shape;
+    uint32_t reserved;
 } gbt_adopt_desc;
 
 #ifdef __cplusplus

@@ -27,7 +27,8 @@ typedef struct gbt_fence_desc {
 /* `desc` may be NULL. */
 GBT_EXPORT gbt_status gbt_fence_create(gbt_hub *hub, const gbt_fence_desc *desc, gbt_fence **fence);
 
-/* Signals and waits that are queued stay in force. No other thread may be using the fence. */
+/* Signals and waits that are queued stay in force. No other thread may be using the fence. NULL is ignored.
+ */
 GBT_EXPORT gbt_status gbt_fence_destroy(gbt_fence *fence);
 
 /* Sets the value once the port's work so far is done, and the signal before this one: the port waits for
@@ -57,9 +58,15 @@ typedef struct gbt_shared_fence {
 GBT_EXPORT gbt_status gbt_fence_export(gbt_fence *fence, gbt_shared_fence *description,
                                        gbt_os_handle *handle);
 
-/* `label` may be NULL. */
-GBT_EXPORT gbt_status gbt_fence_import(gbt_hub *hub, const gbt_shared_fence *description,
-                                       gbt_os_handle handle, const char *label, gbt_fence **fence);
+typedef struct gbt_fence_import_desc {
+    uint32_t struct_size;
+    uint32_t reserved;
+    gbt_os_handle handle;
+    const gbt_shared_fence *description;
+    const char *label;
+} gbt_fence_import_desc;
+
+GBT_EXPORT gbt_status gbt_fence_import(gbt_hub *hub, const gbt_fence_import_desc *desc, gbt_fence **fence);
 
 /* Tells how to see that the other process is gone: `connection` is a socket or pipe whose far end only it
  * holds. The fence keeps a duplicate, and never reads it. Once it hangs up, a wait for a value that never

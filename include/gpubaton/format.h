@@ -49,9 +49,9 @@ enum {
     GBT_FORMAT_BGRA8_UNORM = 38,
     GBT_FORMAT_BGRA8_SRGB = 39,
     GBT_FORMAT_RGB10A2_UNORM = 40, /* red in the lowest bits */
-    GBT_FORMAT_DEPTH32_FLOAT = 41,
-    GBT_FORMAT_NV12 = 42, /* planes: R8_UNORM, and RG8_UNORM at half the size, rounded up */
-    GBT_FORMAT_P010 = 43, /* the same in 16 bits, of which the top 10 count */
+    GBT_FORMAT_DEPTH32_FLOAT = 41, /* from 0 to 1 */
+    GBT_FORMAT_NV12 = 42,          /* planes: R8_UNORM, and RG8_UNORM at half the size, rounded up */
+    GBT_FORMAT_P010 = 43,          /* the same in 16 bits, of which the top 10 count */
     /* No texture can have these. They are refused with the way out. */
     GBT_FORMAT_RGB8_UNORM = 44,
     GBT_FORMAT_RGB8_SRGB = 45,
@@ -99,9 +99,7 @@ enum {
     GBT_SHAPE_CUBE_ARRAY = 7
 };
 
-enum {
-    GBT_ALL_LEVELS = 0x7FFFFFFF, /* in a descriptor: down to one texel */
-    GBT_ALL_LAYERS = 0x7FFFFFFF  /* in a part: the level in the texture's own shape */
-};
+#define GBT_ALL_LEVELS 0xFFFFFFFFU /* in a descriptor: down to one texel */
+#define GBT_ALL_LAYERS 0xFFFFFFFFU /* in a part: the level in the texture's own shape */
 
 #endif

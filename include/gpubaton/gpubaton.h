@@ -184,7 +184,8 @@ typedef struct gbt_port_info {
 
 GBT_EXPORT gbt_status gbt_port_get_info(gbt_port *port, gbt_port_info *info);
 
-/* Blocks until all work submitted to the port has finished, then frees what destroyed resources it can. */
+/* Blocks until all work submitted to the port has finished, then frees what destroyed resources it can. For
+ * objects that were adopted from its context, it also waits for the library's own copies. */
 GBT_EXPORT gbt_status gbt_port_finish(gbt_port *port);
 
 /* Waits for the port, releases what it holds and frees it. The last port of a context takes that context's

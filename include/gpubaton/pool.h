@@ -21,7 +21,7 @@ typedef struct gbt_pool_desc {
 /* `desc` may be NULL. */
 GBT_EXPORT gbt_status gbt_pool_create(gbt_hub *hub, const gbt_pool_desc *desc, gbt_pool **pool);
 
-/* Retires the spare resources. Those that are taken live on as ordinary ones. */
+/* Retires the spare resources. Those that are taken live on as ordinary ones. NULL is ignored. */
 GBT_EXPORT gbt_status gbt_pool_destroy(gbt_pool *pool);
 
 /* Like gbt_buffer_create and gbt_texture_create, but the last gbt_resource_destroy returns the resource to

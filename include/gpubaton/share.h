@@ -20,13 +20,18 @@ enum {
 typedef struct gbt_shared_memory {
     uint64_t size; /* of the whole allocation */
     uint64_t offset;
-    uint32_t type; /* Vulkan's memoryTypeIndex, or UINT32_MAX for memory that CUDA allocated */
+    uint64_t row_pitch;  /* of a linear texture, */
+    uint64_t row_offset; /* whose first row is this far past `offset` */
+    uint32_t type;       /* Vulkan's memoryTypeIndex, or UINT32_MAX for memory that CUDA allocated */
     uint32_t dedicated;
-    uint32_t vulkan_usage; /* the usage and create flags that a VkImage or VkBuffer must repeat; or 0 */
+    /* What a VkImage or VkBuffer on it must repeat, where not 0: its usage, flags and list of view formats.
+     */
+    uint32_t vulkan_usage;
     uint32_t vulkan_flags;
+    uint32_t vulkan_formats[4];
 } gbt_shared_memory;
 
-/* 256 bytes with no pointers and no padding, to be sent as they are. */
+/* 384 bytes with no pointers and no padding, to be sent as they are. What does not apply is 0. */
 typedef struct gbt_shared_resource {
     uint32_t version;
     uint32_t handle_count; /* one for each plane */

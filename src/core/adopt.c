@@ -98,8 +98,6 @@ static gbt_status use_as_origin(gbt_hub *hub, gbti_resource *resource, const gbt
     *replica = *draft;
     replica->origin = view;
     gbti_view_describe(view, draft->allocator, replica, 0, GBT_MEMORY_SHARED);
-    if (replica->allocations->block)
-        replica->allocations->block->references++;
     gbti_mutex_lock(&hub->lock);
     gbti_replica_link(hub, resource, replica);
     gbti_mutex_unlock(&hub->lock);
@@ -109,14 +107,12 @@ static gbt_status use_as_origin(gbt_hub *hub, gbti_resource *resource, const gbt
 static gbt_status share_in_place(gbt_port *port, gbti_resource *resource, const gbti_foreign *foreign,
                                  gbti_replica *draft, gbti_view *view) {
     gbt_hub *hub = port->hub;
-    if (foreign->exports & GBTI_HANDLE_OPAQUE)
-        GBTI_TRY(find_block(port, foreign, &draft->allocations->block));
-    gbt_status status = draft->allocator == port->context ? use_as_origin(hub, resource, draft, view)
-                                                          : gbti_replica_on_blocks(hub, resource, draft);
-    if (draft->allocations->block)
-        gbti_block_drop(draft->allocations->block);
-    if (status != GBT_OK || draft->allocator == port->context)
-        return status;
+    if (draft->allocator == port->context)
+        return use_as_origin(hub, resource, draft, view);
+    GBTI_TRY(find_block(port, foreign, &draft->allocations->block));
+    gbt_status status = gbti_replica_on_blocks(hub, resource, draft);
+    gbti_block_drop(draft->allocations->block);
+    GBTI_TRY(status);
     gbti_view_describe(view, port->context, resource->replicas, 0, GBT_MEMORY_SHARED);
     view->used = true;
     gbti_mutex_lock(&hub->lock);
@@ -152,7 +148,11 @@ static gbt_status choose(gbt_port *port, const gbti_resource *resource, const gb
     gbti_context *context = port->context, *service = context->service;
     bool may_copy = resource->spec.flags & GBT_RESOURCE_ALLOW_COPY;
     bool importable = foreign->exports & GBTI_HANDLE_OPAQUE;
-    gbti_replica_draft(draft, importable && service ? service : context, &resource->spec);
+    const char *copy_gap = foreign->allocation.copy_gap;
+    if (!service && (importable || !context->allocates))
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "adopting it needs a private Vulkan device: %s",
+                         context->service_gap);
+    gbti_replica_draft(draft, importable ? service : context, &resource->spec);
     draft->keeper = context;
     draft->exports = foreign->exports;
     draft->export_gap = importable ? NULL : adoption->gap;
@@ -165,12 +165,12 @@ static gbt_status choose(gbt_port *port, const gbti_resource *resource, const gb
     gbt_status reached = gbti_plan_expect_all(port->hub, resource, draft);
     gbti_mutex_unlock(&port->hub->lock);
     *by_twin = may_copy && service && !importable && (!foreign->exports || reached != GBT_OK);
-    if (*by_twin && foreign->copy_gap)
-        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s; and it cannot be copied, as %s", adoption->gap,
-                         foreign->copy_gap);
-    if (!*by_twin && !draft->allocator->allocates)
-        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "adopting it needs a private Vulkan device: %s",
-                         context->service_gap);
+    if (may_copy && copy_gap && (*by_twin || reached != GBT_OK)) {
+        if (*by_twin)
+            (void)GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s", adoption->gap);
+        gbti_error_append("; and it cannot be copied, as %s", copy_gap);
+        return gbt_last_error()->status;
+    }
     return may_copy ? GBT_OK : reached;
 }
 
@@ -251,22 +251,21 @@ static gbt_status adopt_anew(gbt_port *port, const gbti_resource *draft, const g
 }
 
 /* Locked. One that was destroyed, and that the GPU still has, comes back under a new handle. */
-static gbt_status add_reference(gbt_port *port, gbti_resource *resource, bool *revived) {
-    gbt_hub *hub = port->hub;
-    *revived = !resource->references;
-    if (*revived && resource->holders)
+static gbt_status revive(gbt_hub *hub, gbti_resource *resource, const gbti_resource *draft) {
+    if (resource->holders)
         return GBTI_FAIL(GBT_ERROR_BUSY, "it was destroyed while port '%s' holds it; release it first",
                          hub->ports[gbti_lowest_bit(resource->holders)]->label);
-    resource->listed_ports |= GBTI_PORT_BIT(port);
-    if (!*revived) {
-        resource->references++;
-        return GBT_OK;
-    }
+    if (!gbti_spec_equal(&resource->spec, &draft->spec))
+        return GBTI_FAIL(GBT_ERROR_BUSY, "its adoption as '%s', with another usage or flags, has yet to end",
+                         resource->label);
+    if (!(draft->spec.flags & GBT_RESOURCE_ALLOW_COPY))
+        GBTI_TRY(gbti_plan_expect_all(hub, draft, resource->replicas));
     gbti_resource **link = &hub->retired;
     while (*link != resource)
         link = &(*link)->next;
     *link = resource->next;
     hub->counters.retired--;
+    gbti_resource_renew(resource, draft);
     gbti_table_enter(hub, resource);
     return GBT_OK;
 }
@@ -279,15 +278,17 @@ static gbt_status adopt_again(gbt_port *port, gbti_adoption *known, const gbti_r
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
                          "the object is still adopted as '%s', with another size or format", resource->label);
     gbti_callback *callback;
-    bool revived;
     GBTI_TRY(find_callback(known, desc, &callback));
     gbti_mutex_lock(&hub->lock);
-    gbt_status status = add_reference(port, resource, &revived);
+    bool revived = !resource->references;
+    gbt_status status = revived ? revive(hub, resource, draft) : GBT_OK;
+    resource->references += !revived;
+    resource->listed_ports |= GBTI_PORT_BIT(port);
     gbt_resource handle = resource->handle;
     gbti_mutex_unlock(&hub->lock);
     GBTI_TRY(status);
-    if (revived) {
-        status = gbt_acquire(port, &handle, 1, GBT_WRITE);
+    if (revived) { /* the object's contents count, not those of a twin or a copy */
+        status = gbt_acquire(port, &handle, 1, GBT_DISCARD);
         if (status == GBT_OK)
             status = gbt_release(port, &handle, 1);
     }
@@ -305,6 +306,12 @@ static gbt_status make_draft(gbt_port *port, const gbt_adopt_desc *desc, const g
                              gbti_resource *draft) {
     if (desc->usage & GBT_USAGE_HOST_VISIBLE || desc->flags & GBT_RESOURCE_LINEAR)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "adopting an object cannot make it host-visible or linear");
+    GBTI_TRY(gbti_check_flags(desc->reserved, 0, "gbt_adopt_desc.reserved"));
+    gbt_shape own = foreign->texture.shape, shape = desc->shape ? desc->shape : own;
+    if (shape != own && !(foreign->takes_shape && gbti_shape_of_layer(shape) == gbti_shape_of_layer(own) &&
+                          (!gbti_shape_is_cube(shape) || gbti_shape_is_cube(own))))
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "the object cannot be taken for a %s texture",
+                         gbt_shape_name(shape));
     if (foreign->size) {
         GBTI_TRY(
             gbti_draft_buffer(port->hub,
@@ -315,6 +322,7 @@ static gbt_status make_draft(gbt_port *port, const gbt_adopt_desc *desc, const g
     } else {
         gbt_texture_desc texture = foreign->texture;
         texture.struct_size = sizeof texture;
+        texture.shape = shape;
         texture.usage = desc->usage;
         texture.flags |= desc->flags;
         texture.label = desc->label;

@@ -11,7 +11,8 @@
 
 enum {
     GBTI_LABEL_SIZE = 64,
-    GBTI_REASON_SIZE = 256
+    GBTI_REASON_SIZE = 256,
+    GBTI_MAX_VIEW_FORMATS = 4
 };
 
 typedef struct gbti_adoption gbti_adoption;
@@ -54,13 +55,15 @@ typedef struct gbti_allocation {
     uint64_t offset;
     uint32_t memory_type;
     bool dedicated;
-    uint32_t object_usage, object_flags; /* Vulkan's, unless a buffer may have any */
+    uint32_t object_usage, object_flags;            /* Vulkan's, unless a buffer may have any */
+    uint32_t object_formats[GBTI_MAX_VIEW_FORMATS]; /* its list of view formats, up to a 0 */
     /* Stated by the allocator, or by the service when it imports memory from outside. */
     void *mapped;        /* if the host can reach it in place; a texture that is not linear is then packed */
     uint64_t row_pitch;  /* of a linear texture, */
     uint64_t row_offset; /* whose first row is this far past `offset` */
     gbt_usage lacks;     /* uses that the graphics object does not have */
     bool is_narrowly_made; /* an image without every usage and flag that we would give it */
+    const char *copy_gap;  /* why it cannot be copied both ways; NULL if it can */
     gbti_block *block;     /* the core's, for memory from outside */
 } gbti_allocation;
 
@@ -111,12 +114,12 @@ typedef struct gbti_foreign {
     uint32_t object_type;
     uint64_t size;            /* of a buffer */
     gbt_texture_desc texture; /* else its format and extent, and whether it is linear */
+    bool takes_shape;         /* its layers may be taken for another shape than that */
     uint32_t state;           /* the exit_state that it is in */
     uint32_t exports;         /* GBTI_HANDLE_* */
     uint64_t block_name;      /* equal for objects in one allocation */
     gbti_allocation allocation;
     char gap[GBTI_REASON_SIZE]; /* why it has no opaque handle, with the remedy */
-    const char *copy_gap;       /* why it cannot be copied; NULL if it can */
 } gbti_foreign;
 
 /* ---- Contexts and ports ---- */
@@ -147,7 +150,8 @@ struct gbti_context {
     uint32_t port_count;
     gbt_port *worker;
     gbt_port *carrier;
-    gbti_context *service; /* the library's own context on the same device */
+    gbti_context *service;    /* the library's own context on the same device */
+    uint64_t handle_kinds[2]; /* of a service's memory and semaphores, once known */
     char service_gap[GBTI_REASON_SIZE];
 };
 
@@ -197,8 +201,7 @@ struct gbt_port {
     uint32_t pins;      /* calls on other threads that are using this port */
     gbti_peer peers[GBT_MAX_PORTS];
     struct gbti_import *imports;
-    uint64_t blocked_until; /* its last wait for a value that another process owes comes before this one */
-    void *gate;             /* a service's carrier's: a timeline that the courier signals */
+    void *gate; /* a service's carrier's: a timeline that the courier signals */
     uint64_t gate_value;
     gbti_scratch claims;
     gbti_staging *staging;  /* a worker's for transfers, another port's for asynchronous reads */

@@ -46,7 +46,8 @@ enum {
 
 /* The waits that an acquire needs: one for each other port at most. */
 typedef struct gbti_dependencies {
-    bool host_only; /* given: the CPU itself is about to touch the memory */
+    bool host_only;   /* given: the CPU itself is about to touch the memory */
+    bool no_binaries; /* one may be waited for only once all that it depends on is submitted */
     uint64_t slots;
     uint64_t on_host; /* those of them that the CPU waits for */
     uint64_t on_gpu;  /* those that the queue waits for; the rest it has waited for before */
@@ -162,6 +163,8 @@ void gbti_pool_free(gbt_pool *pool);
 /* Each checks a descriptor, and gives a resource with no memory and no handle. */
 gbt_status gbti_draft_buffer(gbt_hub *hub, const gbt_buffer_desc *desc, gbti_resource *draft);
 gbt_status gbti_draft_texture(gbt_hub *hub, const gbt_texture_desc *desc, gbti_resource *draft);
+/* Locked. Gives a resource that is used again the draft's ports and label. */
+void gbti_resource_renew(gbti_resource *resource, const gbti_resource *draft);
 
 /* ---- adopt.c and share.c: under structure_lock ---- */
 
@@ -169,6 +172,10 @@ gbt_status gbti_draft_texture(gbt_hub *hub, const gbt_texture_desc *desc, gbti_r
 void gbti_adoption_end(gbt_hub *hub, gbti_adoption *adoption);
 gbt_status gbti_service_for_import(gbt_hub *hub, const uint8_t *device_uuid, const uint8_t *driver_uuid,
                                    gbti_context **service);
+
+/* Duplicates a handle from outside, if it is of the kind that the service's driver makes. */
+gbt_status gbti_handle_accept(gbti_context *service, gbt_os_handle handle, bool of_semaphore,
+                              gbti_os_handle *own);
 
 /* ---- block.c ---- */
 
@@ -184,6 +191,8 @@ void gbti_block_import_free(gbti_block_import *import);
 
 /* Locked. Frees the destroyed fences that it can, or `all` fences. */
 void gbti_fences_collect(gbt_hub *hub, bool all);
+/* Locked. Whether a queue waits for a value that another process has yet to signal. */
+bool gbti_fences_hold_up(gbt_hub *hub);
 /* Lets through queued waits for peers that are lost. */
 void gbti_fences_rescue(gbt_hub *hub);
 /* Takes the peers of destroyed fences for lost; false if there are none. */
@@ -324,6 +333,8 @@ void gbti_shuttles_free(gbti_shuttle *shuttle);
 
 /* Locked. Gives the wait by which `consumer`, which has a gate, follows `producer`; false if it cannot. */
 bool gbti_courier_post(gbt_port *producer, uint64_t value, gbt_port *consumer, gbti_wait *wait);
+/* Locked. Whether a queue waits at a gate that is yet to be opened. */
+bool gbti_courier_holds_up(gbt_hub *hub);
 /* Returns once the courier has no more to do with the carrier. */
 void gbti_courier_forget(const gbt_port *carrier);
 void gbti_courier_stop(gbt_hub *hub);
@@ -342,10 +353,22 @@ void gbti_async_reads_drop_port(gbt_port *port, bool finished);
 
 /* ---- retire.c ---- */
 
+/* The values that ports have to reach before some memory is unused. */
+typedef struct gbti_last_uses {
+    uint64_t pending; /* slots whose value has not been waited for */
+    uint64_t values[GBT_MAX_PORTS];
+} gbti_last_uses;
+
+/* Both under structure_lock, and the first locked. It adds the uses by ports in `slots`. */
+void gbti_last_uses_add(gbti_last_uses *uses, const gbti_replica *replica, uint64_t slots);
+gbt_status gbti_last_uses_await(const gbt_port *waiter, gbti_last_uses *uses);
 /* Under structure_lock. Whether every port is done with a resource that has no handle. */
 bool gbti_resource_is_idle(gbt_hub *hub, const gbti_resource *resource);
 /* Frees what it can of the retired resources, unless another thread is changing the hub's structure. */
 void gbti_collect(gbt_hub *hub);
+/* The same, but waits: for that lock, and for the library's own work on objects adopted from the port's
+ * context. */
+gbt_status gbti_collect_for(gbt_port *port);
 /* The same under structure_lock. With `all`, the caller knows that every port is idle. */
 void gbti_collect_locked(gbt_hub *hub, bool all);
 

@@ -93,6 +93,16 @@ bool gbti_courier_post(gbt_port *producer, uint64_t value, gbt_port *consumer, g
     return has_room;
 }
 
+bool gbti_courier_holds_up(gbt_hub *hub) {
+    gbti_courier *courier = hub->courier;
+    if (!courier)
+        return false;
+    gbti_mutex_lock(&courier->lock);
+    bool any = courier->finished < courier->posted;
+    gbti_mutex_unlock(&courier->lock);
+    return any;
+}
+
 static bool has_errand_for(const gbti_courier *courier, const gbt_port *port) {
     for (uint64_t i = courier->finished; i < courier->posted; i++)
         if (courier->errands[i % MOST_ERRANDS].producer == port ||

@@ -36,14 +36,18 @@ static gbt_status allocate(gbt_hub *hub, const gbti_resource *draft, gbti_resour
     return GBT_OK;
 }
 
+void gbti_resource_renew(gbti_resource *resource, const gbti_resource *draft) {
+    resource->lists_ports = draft->lists_ports;
+    resource->listed_ports = draft->listed_ports;
+    memcpy(resource->label, draft->label, sizeof resource->label);
+}
+
 /* Locked, and under structure_lock, so that the entry which it reserves is still free at the end. */
 static gbt_status obtain(gbt_hub *hub, gbt_pool *pool, const gbti_resource *draft, gbt_resource *handle) {
     GBTI_TRY(gbti_table_reserve(hub));
     gbti_resource *resource = pool ? gbti_pool_reuse(pool, draft) : NULL;
     if (resource) {
-        resource->lists_ports = draft->lists_ports;
-        resource->listed_ports = draft->listed_ports;
-        memcpy(resource->label, draft->label, sizeof resource->label);
+        gbti_resource_renew(resource, draft);
     } else {
         if (pool)
             GBTI_TRY(gbti_pool_make_room(pool, draft->spec.size));

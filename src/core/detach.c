@@ -9,6 +9,7 @@ typedef struct departure {
     gbti_view *doomed;
     gbti_view **doomed_end;
     gbti_shuttle *doomed_shuttles;
+    gbti_last_uses other_work; /* on memory that goes with the port */
 } departure;
 
 /* The next resource at or after *index that the port holds, or 0. */
@@ -76,6 +77,34 @@ static gbt_status check_resource(gbti_resource *resource, void *user) {
     return GBT_OK;
 }
 
+static gbt_status note_other_work(gbti_resource *resource, void *user) {
+    departure *leaving = user;
+    const gbt_port *port = leaving->port, *carrier = port->context->carrier;
+    uint64_t seen_out = GBTI_PORT_BIT(port) | (carrier ? GBTI_PORT_BIT(carrier) : 0);
+    for (const gbti_replica *replica = resource->replicas; replica; replica = replica->next)
+        if (leaving->takes_context && replica->keeper == port->context)
+            gbti_last_uses_add(&leaving->other_work, replica, ~seen_out);
+    return GBT_OK;
+}
+
+/* Locked, but lets go of the lock while it waits. On success nothing has been used since. */
+static gbt_status await_other_work(departure *leaving) {
+    gbt_hub *hub = leaving->port->hub;
+    for (;;) {
+        GBTI_TRY(gbti_resources_visit(hub, check_resource, leaving));
+        gbti_resources_visit(hub, note_other_work, leaving);
+        if (!leaving->other_work.pending)
+            return GBT_OK;
+        gbti_mutex_unlock(&hub->lock);
+        gbt_status status = gbti_last_uses_await(leaving->port, &leaving->other_work);
+        gbti_mutex_lock(&hub->lock);
+        if (status != GBT_OK) {
+            gbti_error_append(", and it uses memory that would go with port '%s'", leaving->port->label);
+            return status;
+        }
+    }
+}
+
 static void forget_port(gbti_replica *replica, const gbt_port *port, bool finished) {
     uint64_t bit = GBTI_PORT_BIT(port);
     if (replica->writer == bit && !finished) {
@@ -119,9 +148,6 @@ static void free_doomed_views(const departure *leaving) {
     gbti_shuttles_free(leaving->doomed_shuttles);
     for (gbti_view *view = leaving->doomed, *next; view; view = next) {
         next = view->next;
-        GBTI_EACH_SLOT (slot, memory_goes(view, leaving) ? view->replica->users : 0)
-            if (gbti_wait_on_host(hub->ports[slot], view->replica->last_use[slot], leaving->port->timeout_ns))
-                gbti_log(hub, GBT_LOG_WARNING, "%s", gbt_last_error()->message);
         gbti_view_free(hub, view);
     }
 }
@@ -175,7 +201,7 @@ gbt_status gbti_port_remove(gbt_port *port) {
     leaving.carrier_finished = leaving.takes_context && context->carrier && see_out(context->carrier);
 
     gbti_mutex_lock(&hub->lock);
-    gbt_status status = gbti_resources_visit(hub, check_resource, &leaving);
+    gbt_status status = await_other_work(&leaving);
     if (status == GBT_OK) {
         gbti_resources_visit(hub, leave_resource, &leaving);
         gbti_async_reads_drop_port(port, leaving.finished && !context->gone);

@@ -94,7 +94,8 @@ gbt_status gbt_fence_create(gbt_hub *hub, const gbt_fence_desc *desc, gbt_fence 
 }
 
 gbt_status gbt_fence_destroy(gbt_fence *fence) {
-    GBTI_REQUIRE(fence);
+    if (!fence)
+        return GBT_OK;
     gbt_hub *hub = fence->hub;
     gbti_mutex_lock(&hub->lock);
     fence->destroyed = true;

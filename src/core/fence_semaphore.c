@@ -33,11 +33,18 @@ gbt_status gbti_semaphore_fence_update(gbt_fence *fence) {
     return GBT_OK;
 }
 
+bool gbti_fences_hold_up(gbt_hub *hub) {
+    bool any = false;
+    for (gbt_fence *fence = hub->fences; fence; fence = fence->next)
+        any |= fence->semaphore && fence->mark_count && gbti_semaphore_fence_update(fence) == GBT_OK &&
+               fence->mark_count;
+    return any;
+}
+
 void gbti_fences_rescue(gbt_hub *hub) {
     gbti_mutex_lock(&hub->lock);
-    for (gbt_fence *fence = hub->fences; fence; fence = fence->next)
-        if (fence->semaphore && fence->mark_count)
-            gbti_semaphore_fence_update(fence);
+    gbti_fences_hold_up(hub);
+    gbti_fences_collect(hub, false);
     gbti_mutex_unlock(&hub->lock);
 }
 
@@ -138,6 +145,9 @@ gbt_status gbti_semaphore_fence_signal(gbt_port *port, gbt_fence *fence, uint64_
         GBTI_TRY(can_import(port, fence) ? enqueue(port, fence, NULL, before, value)
                                          : signal_by_worker(port, fence, before, value));
     }
+    for (uint32_t i = 0; i < fence->mark_count; i++)
+        if (fence->marks[i].value > value)
+            fence->marks[i].after = value;
     fence->submitted = value;
     fence->last_signaller = port->serial;
     return GBT_OK;
@@ -156,10 +166,7 @@ gbt_status gbti_semaphore_fence_wait(gbt_port *port, gbt_fence *fence, uint64_t 
         GBTI_TRY(gbti_fence_reserve_mark(fence));
         fence->marks[fence->mark_count++] = (gbti_mark){value, fence->submitted};
     }
-    GBTI_TRY(enqueue(port, fence, NULL, value, 0));
-    if (early)
-        port->blocked_until = port->signalled;
-    return GBT_OK;
+    return enqueue(port, fence, NULL, value, 0);
 }
 
 gbt_status gbt_fence_export(gbt_fence *fence, gbt_shared_fence *description, gbt_os_handle *handle) {
@@ -182,23 +189,33 @@ gbt_status gbt_fence_export(gbt_fence *fence, gbt_shared_fence *description, gbt
     return GBT_OK;
 }
 
-static gbt_status import_semaphore(gbt_hub *hub, const gbt_shared_fence *description, gbt_os_handle handle,
-                                   gbti_context **service, void **semaphore) {
-    GBTI_TRY(gbti_service_for_import(hub, description->device_uuid, description->driver_uuid, service));
+/* Gives a handle of our own too. */
+static gbt_status import_semaphore(gbt_hub *hub, const gbt_fence_import_desc *desc, gbti_context **service,
+                                   void **semaphore, gbti_os_handle *kept) {
+    GBTI_TRY(gbti_service_for_import(hub, desc->description->device_uuid, desc->description->driver_uuid,
+                                     service));
     if (!(*service)->shares_timelines)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "a fence cannot be imported on %s: %s",
                          (*service)->device.name, (*service)->sync_gap);
     GBTI_TRY(gbti_worker_open(*service));
-    gbti_os_handle own;
-    GBTI_TRY(gbti_handle_duplicate(handle, &own));
-    return (*service)->backend->semaphore_import(*service, false, own, semaphore);
+    GBTI_TRY(gbti_handle_accept(*service, desc->handle, true, kept));
+    gbti_os_handle given;
+    gbt_status status = gbti_handle_duplicate(*kept, &given);
+    if (status == GBT_OK)
+        status = (*service)->backend->semaphore_import(*service, false, given, semaphore);
+    if (status != GBT_OK)
+        gbti_os_handle_close(*kept);
+    return status;
 }
 
-gbt_status gbt_fence_import(gbt_hub *hub, const gbt_shared_fence *description, gbt_os_handle handle,
-                            const char *label, gbt_fence **fence) {
+gbt_status gbt_fence_import(gbt_hub *hub, const gbt_fence_import_desc *desc, gbt_fence **fence) {
     GBTI_REQUIRE(fence);
     *fence = NULL;
     GBTI_REQUIRE(hub);
+    gbt_fence_import_desc given;
+    GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_fence_import_desc"));
+    GBTI_TRY(gbti_check_flags(given.reserved, 0, "gbt_fence_import_desc.reserved"));
+    const gbt_shared_fence *description = given.description;
     GBTI_REQUIRE(description);
     if (description->version != GBT_SHARED_FENCE_VERSION)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
@@ -208,16 +225,12 @@ gbt_status gbt_fence_import(gbt_hub *hub, const gbt_shared_fence *description, g
         GBTI_TRY(gbti_check_flags(description->reserved[i], 0, "the description's `reserved`"));
     gbti_context *service;
     void *semaphore;
-    gbti_os_handle own;
-    GBTI_TRY(gbti_handle_duplicate(handle, &own));
+    gbti_os_handle kept;
     gbti_mutex_lock(&hub->structure_lock);
-    gbt_status status = import_semaphore(hub, description, own, &service, &semaphore);
+    gbt_status status = import_semaphore(hub, &given, &service, &semaphore, &kept);
     gbti_mutex_unlock(&hub->structure_lock);
-    if (status != GBT_OK) {
-        gbti_os_handle_close(own);
-        return status;
-    }
-    GBTI_TRY(gbti_fence_new(hub, label, service, semaphore, own, fence));
+    GBTI_TRY(status);
+    GBTI_TRY(gbti_fence_new(hub, given.label, service, semaphore, kept, fence));
     (*fence)->is_external = true;
     return GBT_OK;
 }

@@ -19,7 +19,7 @@
 /* One allocation. A resource has a second only where a port needs a copy. */
 struct gbti_replica {
     gbti_replica *next;
-    gbti_context *allocator; /* whose worker serves it; for memory from outside, a service if there is one */
+    gbti_context *allocator; /* whose worker serves it; for memory from outside, a service */
     gbti_context
         *keeper; /* with which the memory goes: the allocator, or the context that it was adopted from */
     gbti_view *origin; /* the allocator's view */

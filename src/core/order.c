@@ -66,7 +66,7 @@ static gbt_status add_wait(gbt_port *port, gbti_batch *batch, gbti_dependencies 
     gbt_port *producer = dependencies->producers[slot];
     uint64_t value = dependencies->values[slot];
     link means = dependencies->host_only ? LINK_HOST : explicit_link(producer, port);
-    if (means == LINK_HOST) {
+    if (means == LINK_HOST || (means == LINK_BINARY && dependencies->no_binaries)) {
         dependencies->on_host |= GBTI_SLOT_BIT(slot);
         return GBT_OK;
     }
@@ -123,8 +123,11 @@ gbt_status gbti_order_begin(gbt_port *port, gbti_batch *batch, gbti_dependencies
 
     batch->waits = dependencies->waits;
     batch->wait_count = 0;
-    gbt_status status =
-        hub->has_had_binary_port && !dependencies->host_only ? add_relay(port, dependencies) : GBT_OK;
+    dependencies->no_binaries = port->context->shares_binaries && !port->context->shares_timelines &&
+                                (gbti_fences_hold_up(hub) || gbti_courier_holds_up(hub));
+    gbt_status status = hub->has_had_binary_port && !dependencies->host_only && !dependencies->no_binaries
+                            ? add_relay(port, dependencies)
+                            : GBT_OK;
     GBTI_EACH_SLOT (slot, dependencies->slots)
         if (status == GBT_OK)
             status = add_wait(port, batch, dependencies, slot);

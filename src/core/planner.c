@@ -220,6 +220,9 @@ gbt_status gbti_plan_reach(const gbt_port *port, const gbti_resource *resource, 
     }
     if (resource->replicas && (!(resource->spec.flags & GBT_RESOURCE_ALLOW_COPY) || resource->is_external))
         return refuse(&found, resource);
+    if (resource->replicas && resource->replicas->allocations->copy_gap)
+        return GBTI_FAIL(found.status, "%s; and it cannot be copied, as %s", found.why,
+                         resource->replicas->allocations->copy_gap);
     if (resource->replicas && resource->replicas->allocator->backend->context_is_current &&
         port->context->backend->context_is_current)
         return GBTI_FAIL(found.status, "%s; and a copy would need both contexts current at once", found.why);

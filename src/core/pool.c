@@ -157,7 +157,8 @@ static gbt_status end_dropping(gbt_hub *hub) {
 }
 
 gbt_status gbt_pool_destroy(gbt_pool *pool) {
-    GBTI_REQUIRE(pool);
+    if (!pool)
+        return GBT_OK;
     gbt_hub *hub = pool->hub;
     begin_dropping(hub);
     gbti_pool_free(pool);

@@ -154,8 +154,7 @@ gbt_status gbti_port_drain(gbt_port *port) {
 gbt_status gbt_port_finish(gbt_port *port) {
     GBTI_REQUIRE(port);
     GBTI_TRY(gbti_port_drain(port));
-    gbti_collect(port->hub);
-    return GBT_OK;
+    return gbti_collect_for(port);
 }
 
 gbt_status gbt_port_get_info(gbt_port *port, gbt_port_info *info) {

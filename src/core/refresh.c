@@ -60,16 +60,15 @@ void gbti_refresh_route(const gbt_port *from, const gbti_reach *source, const gb
     means chosen = choose_means(&a, &b);
     route->memory = chosen == DIRECT ? GBT_MEMORY_DEVICE_COPY : GBT_MEMORY_HOST_COPY;
     route->sync = GBT_SYNC_HOST;
-    const gbt_port *blocked = !orders_on_gpu(from->context, a.context) ? from
-                              : !orders_on_gpu(to->context, b.context) ||
-                                      !(b.context->is_service || orders_on_gpu(a.context, b.context))
-                                  ? to
-                                  : NULL;
+    bool by_courier = b.context->is_service && a.context != b.context;
+    bool arrives = orders_on_gpu(to->context, b.context) &&
+                   (by_courier ? to->context->shares_timelines : orders_on_gpu(a.context, b.context));
+    const gbt_port *blocked = !orders_on_gpu(from->context, a.context) ? from : !arrives ? to : NULL;
     if (chosen == BLOCKING)
         snprintf(route->sync_reason, sizeof route->sync_reason, "the CPU makes the copy");
     else if (blocked)
         snprintf(route->sync_reason, sizeof route->sync_reason,
-                 "port '%s' shares no semaphore with the queue that copies", blocked->label);
+                 "port '%s' shares no timeline with the queue that copies", blocked->label);
     else
         route->sync = GBT_SYNC_GPU;
 }

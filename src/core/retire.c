@@ -16,24 +16,35 @@ bool gbti_resource_is_idle(gbt_hub *hub, const gbti_resource *resource) {
     return idle;
 }
 
-/* Freeing would wait for a queue that waits for another process, which may be waiting for this thread. */
-static bool would_block(gbt_hub *hub, const gbti_context *context) {
-    GBTI_EACH_SLOT (slot, context->backend->frees_when_idle && !context->gone ? hub->user_slots : 0) {
-        gbt_port *port = hub->ports[slot];
-        gbti_mutex_lock(&hub->lock);
-        uint64_t value = port->context == context ? port->blocked_until : 0;
-        gbti_mutex_unlock(&hub->lock);
-        if (value && gbti_poll(port, value) == GBT_ERROR_TIMEOUT)
-            return true;
+void gbti_last_uses_add(gbti_last_uses *uses, const gbti_replica *replica, uint64_t slots) {
+    GBTI_EACH_SLOT (slot, replica->users & slots) {
+        if (replica->last_use[slot] <= uses->values[slot])
+            continue;
+        uses->values[slot] = replica->last_use[slot];
+        uses->pending |= GBTI_SLOT_BIT(slot);
     }
+}
+
+gbt_status gbti_last_uses_await(const gbt_port *waiter, gbti_last_uses *uses) {
+    GBTI_EACH_SLOT (slot, uses->pending)
+        if (gbti_wait_on_host(waiter->hub->ports[slot], uses->values[slot], waiter->timeout_ns) ==
+            GBT_ERROR_TIMEOUT)
+            return GBT_ERROR_TIMEOUT; /* after any other failure, the device will not touch the memory again
+                                       */
+    uses->pending = 0;
+    return GBT_OK;
+}
+
+/* Freeing may wait for a queue that waits for another process, which may be waiting for this thread. */
+static bool could_block(const gbti_resource *resource) {
+    for (const gbti_view *view = resource->views; view; view = view->next)
+        if (view->context->backend->frees_when_idle && !view->context->gone)
+            return true;
     return false;
 }
 
 /* A view whose context is another thread's stays, and keeps the allocators' views with it. */
 static void free_views(gbt_hub *hub, gbti_resource *resource) {
-    for (const gbti_view *view = resource->views; view; view = view->next)
-        if (would_block(hub, view->context))
-            return;
     gbti_shuttles_free(resource->shuttles);
     resource->shuttles = NULL;
     bool any_stays = false;
@@ -53,12 +64,14 @@ void gbti_collect_locked(gbt_hub *hub, bool all) {
     gbti_mutex_lock(&hub->lock);
     gbti_resource *waiting = hub->retired;
     hub->retired = NULL;
+    bool held_up = gbti_fences_hold_up(hub);
+    gbti_fences_collect(hub, false);
     gbti_mutex_unlock(&hub->lock);
 
     while (waiting) {
         gbti_resource *resource = waiting;
         waiting = resource->next;
-        if (all || gbti_resource_is_idle(hub, resource))
+        if (all || (!(held_up && could_block(resource)) && gbti_resource_is_idle(hub, resource)))
             free_views(hub, resource);
         gbti_mutex_lock(&hub->lock);
         if (resource->views) {
@@ -77,4 +90,23 @@ void gbti_collect(gbt_hub *hub) {
         return;
     gbti_collect_locked(hub, false);
     gbti_mutex_unlock(&hub->structure_lock);
+}
+
+gbt_status gbti_collect_for(gbt_port *port) {
+    gbt_hub *hub = port->hub;
+    gbti_last_uses own_work = {0};
+    gbti_mutex_lock(&hub->structure_lock);
+    gbti_mutex_lock(&hub->lock);
+    for (const gbti_resource *resource = hub->retired; resource; resource = resource->next) {
+        const gbti_view *view = gbti_view_find(resource, port->context);
+        for (const gbti_replica *replica = resource->replicas; view && view->adoption && replica;
+             replica = replica->next)
+            gbti_last_uses_add(&own_work, replica, ~hub->user_slots);
+    }
+    gbti_mutex_unlock(&hub->lock);
+    gbt_status status = gbti_last_uses_await(port, &own_work);
+    if (status == GBT_OK)
+        gbti_collect_locked(hub, false);
+    gbti_mutex_unlock(&hub->structure_lock);
+    return status;
 }

@@ -57,6 +57,10 @@ static gbt_status find_route(const gbt_port *from, const gbt_port *to, const gbt
             gbti_order_route(from, to, source.reach.replica, route->sync_reason, sizeof route->sync_reason);
     } else if (source.reach.replica && target.reach.replica) {
         gbti_refresh_route(from, &source.reach, to, &target.reach, route);
+    } else if (resource->replicas->allocations->copy_gap) {
+        return gbti_blame(GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "the host cannot copy it both ways, as %s",
+                                    resource->replicas->allocations->copy_gap),
+                          resource, NULL);
     } else {
         route->memory = GBT_MEMORY_HOST_COPY;
         route->sync = GBT_SYNC_HOST;

@@ -4,34 +4,37 @@
 #include <stdlib.h>
 #include <string.h>
 
-_Static_assert(sizeof(gbt_shared_resource) == 256, "the description's layout is fixed");
+_Static_assert(sizeof(gbt_shared_resource) == 384, "the description's layout is fixed");
 
 static void describe(const gbti_resource *resource, gbt_shared_resource *out) {
-    const gbti_spec *spec = &resource->spec;
     const gbti_replica *replica = resource->replicas;
+    const gbti_spec *spec = &resource->spec, *laid_out = replica->specs; /* a copy may be tiled */
     bool is_buffer = spec->kind == GBT_KIND_BUFFER;
-    *out = (gbt_shared_resource){
-        .version = GBT_SHARED_RESOURCE_VERSION,
-        .handle_count = replica->plane_count,
-        .size = is_buffer ? spec->size : 0,
-        .kind = spec->kind,
-        .stride = spec->stride,
-        .padding = is_buffer ? (uint32_t)(replica->specs->padded_size - spec->size) : 0,
-        .format = is_buffer ? GBT_FORMAT_NONE : spec->format->id,
-        .shape = spec->shape,
-        .width = spec->width,
-        .height = spec->height,
-        .depth = spec->depth,
-        .layers = spec->layers,
-        .levels = spec->levels,
-        .usage = spec->usage_is_default ? spec->usage & GBT_USAGE_HOST_VISIBLE : spec->usage,
-        .flags = spec->flags & GBT_RESOURCE_LINEAR};
+    *out = (gbt_shared_resource){.version = GBT_SHARED_RESOURCE_VERSION,
+                                 .handle_count = replica->plane_count,
+                                 .size = is_buffer ? spec->size : 0,
+                                 .kind = spec->kind,
+                                 .stride = spec->stride,
+                                 .padding = is_buffer ? (uint32_t)(laid_out->padded_size - spec->size) : 0,
+                                 .format = is_buffer ? GBT_FORMAT_NONE : spec->format->id,
+                                 .shape = spec->shape,
+                                 .width = spec->width,
+                                 .height = spec->height,
+                                 .depth = spec->depth,
+                                 .layers = spec->layers,
+                                 .levels = spec->levels,
+                                 .usage = spec->usage_is_default ? laid_out->usage & GBT_USAGE_HOST_VISIBLE
+                                                                 : laid_out->usage,
+                                 .flags = laid_out->flags & GBT_RESOURCE_LINEAR};
     memcpy(out->device_uuid, replica->allocator->device.uuid, sizeof out->device_uuid);
     memcpy(out->driver_uuid, replica->allocator->device.driver_uuid, sizeof out->driver_uuid);
     for (uint32_t plane = 0; plane < replica->plane_count; plane++) {
         const gbti_allocation *each = &replica->allocations[plane];
-        out->memory[plane] = (gbt_shared_memory){each->size,      each->offset,       each->memory_type,
-                                                 each->dedicated, each->object_usage, each->object_flags};
+        out->memory[plane] = (gbt_shared_memory){
+            each->size,         each->offset,      gbti_spec_is_linear(laid_out) ? each->row_pitch : 0,
+            each->row_offset,   each->memory_type, each->dedicated,
+            each->object_usage, each->object_flags};
+        memcpy(out->memory[plane].vulkan_formats, each->object_formats, sizeof each->object_formats);
     }
 }
 
@@ -118,14 +121,51 @@ gbt_status gbti_service_for_import(gbt_hub *hub, const uint8_t *device_uuid, con
     return gbti_service_get(hub, &(gbti_device_choice){.like = &device}, service);
 }
 
+static gbt_status export_sample(gbti_context *service, bool of_semaphore, gbti_handle *sample) {
+    const gbti_backend *backend = service->backend;
+    gbt_status status;
+    if (of_semaphore) {
+        void *semaphore;
+        GBTI_TRY(backend->semaphore_create(service, false, &semaphore));
+        status = backend->semaphore_export(service, semaphore, &sample->os);
+        backend->semaphore_destroy(service, semaphore);
+        return status;
+    }
+    gbti_view *view;
+    GBTI_TRY(backend->allocate(service, &(gbti_spec){GBT_KIND_BUFFER, .size = 4, .padded_size = 4},
+                               &(gbti_allocation){0}, &view));
+    status = backend->export_memory(view, sample);
+    backend->view_destroy(view);
+    return status;
+}
+
+/* After it has been given a handle that is not its own, NVIDIA's driver allocates nothing more on that
+ * device. */
+gbt_status gbti_handle_accept(gbti_context *service, gbt_os_handle handle, bool of_semaphore,
+                              gbti_os_handle *own) {
+    uint64_t *kind = &service->handle_kinds[of_semaphore];
+    if (!*kind) {
+        gbti_handle sample = {GBTI_HANDLE_OPAQUE};
+        GBTI_TRY(export_sample(service, of_semaphore, &sample));
+        *kind = gbti_os_handle_kind(sample.os);
+        gbti_os_handle_close(sample.os);
+    }
+    GBTI_TRY(gbti_handle_duplicate(handle, own));
+    if (gbti_os_handle_kind(*own) == *kind)
+        return GBT_OK;
+    gbti_os_handle_close(*own);
+    return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                     "file descriptor %lld is not one that the driver of %s exported; "
+                     "a number from another process has to be sent with SCM_RIGHTS",
+                     (long long)handle, service->device.name);
+}
+
 static gbt_status draft_from(gbt_hub *hub, const gbt_import_desc *desc, gbti_resource *draft) {
     const gbt_shared_resource *from = desc->description;
     if (from->version != GBT_SHARED_RESOURCE_VERSION)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
                          "the description is of version %u, and gpubaton %s reads version %d", from->version,
                          gbt_version(), GBT_SHARED_RESOURCE_VERSION);
-    for (size_t i = 0; i < sizeof from->reserved / sizeof *from->reserved; i++)
-        GBTI_TRY(gbti_check_flags(from->reserved[i], 0, "the description's `reserved`"));
     GBTI_TRY(gbti_check_flags(from->flags, GBT_RESOURCE_LINEAR, "the description's flags"));
     if (from->kind == GBT_KIND_TEXTURE)
         return gbti_draft_texture(hub,
@@ -146,8 +186,8 @@ static gbt_status draft_from(gbt_hub *hub, const gbt_import_desc *desc, gbti_res
     return GBT_OK;
 }
 
-static gbt_status open_plane(const gbt_shared_memory *memory, gbt_os_handle handle, const gbti_spec *spec,
-                             gbti_allocation *allocation) {
+static gbt_status open_plane(gbti_context *service, const gbt_shared_memory *memory, gbt_os_handle handle,
+                             const gbti_spec *spec, gbti_allocation *allocation) {
     if (memory->size > GBTI_LARGEST_SIZE || memory->offset > memory->size ||
         spec->size > memory->size - memory->offset || memory->dedicated > 1 ||
         (memory->dedicated && memory->offset))
@@ -157,8 +197,9 @@ static gbt_status open_plane(const gbt_shared_memory *memory, gbt_os_handle hand
                          (unsigned long long)memory->size, memory->dedicated ? " dedicated" : "");
     *allocation = (gbti_allocation){memory->size,      memory->offset,       memory->type,
                                     memory->dedicated, memory->vulkan_usage, memory->vulkan_flags};
+    memcpy(allocation->object_formats, memory->vulkan_formats, sizeof allocation->object_formats);
     gbti_os_handle own;
-    GBTI_TRY(gbti_handle_duplicate(handle, &own));
+    GBTI_TRY(gbti_handle_accept(service, handle, false, &own));
     return gbti_block_create(own, &allocation->block);
 }
 
@@ -177,7 +218,7 @@ static gbt_status import_memory(gbt_hub *hub, const gbt_import_desc *desc, gbti_
             draft.plane_count, from->handle_count, desc->handle_count);
     gbt_status status = GBT_OK;
     for (uint32_t plane = 0; status == GBT_OK && plane < draft.plane_count; plane++)
-        status = open_plane(&from->memory[plane], desc->handles[plane], &draft.specs[plane],
+        status = open_plane(service, &from->memory[plane], desc->handles[plane], &draft.specs[plane],
                             &draft.allocations[plane]);
     if (status == GBT_OK)
         status = gbti_replica_on_blocks(hub, resource, &draft);
@@ -185,6 +226,18 @@ static gbt_status import_memory(gbt_hub *hub, const gbt_import_desc *desc, gbti_
         if (draft.allocations[plane].block)
             gbti_block_drop(draft.allocations[plane].block);
     return status;
+}
+
+/* Covers the fields that should be 0, and a pitch that this driver would not give. */
+static gbt_status expect_same_description(const gbti_resource *resource, const gbt_shared_resource *given) {
+    gbt_shared_resource own;
+    describe(resource, &own);
+    memcpy(own.driver_uuid, given->driver_uuid, sizeof own.driver_uuid); /* CUDA knows none */
+    for (size_t at = 0; at < sizeof own; at++)
+        if (((const uint8_t *)&own)[at] != ((const uint8_t *)given)[at])
+            return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                             "the description is damaged: byte %zu does not agree with the rest", at);
+    return GBT_OK;
 }
 
 static gbt_status import_resource(gbt_hub *hub, const gbt_import_desc *desc, const gbti_resource *draft,
@@ -195,6 +248,8 @@ static gbt_status import_resource(gbt_hub *hub, const gbt_import_desc *desc, con
     *resource = *draft;
     resource->is_external = true;
     gbt_status status = import_memory(hub, desc, resource);
+    if (status == GBT_OK)
+        status = expect_same_description(resource, desc->description);
     gbti_mutex_lock(&hub->lock);
     if (status == GBT_OK)
         status = gbti_plan_expect_all(hub, resource, resource->replicas);

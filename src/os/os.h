@@ -44,6 +44,9 @@ typedef enum gbti_duplication {
     GBTI_NO_HANDLE_LEFT
 } gbti_duplication;
 gbti_duplication gbti_os_handle_duplicate(int64_t handle, gbti_os_handle *copy);
+bool gbti_os_has_handle_left(void);
+/* Equal for handles of one driver, and never 0. */
+uint64_t gbti_os_handle_kind(gbti_os_handle handle);
 bool gbti_os_handle_is_connection(gbti_os_handle handle);
 bool gbti_os_handle_hung_up(gbti_os_handle connection);
 

@@ -60,6 +60,10 @@ static gbt_status inspect(const gbti_cu_context *context, gbti_foreign *foreign)
                  "%s; allocate it with cuMemCreate and CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR",
                  is_virtual ? "the memory was made with no exportable handle type"
                             : "memory from cuMemAlloc or cudaMalloc cannot be exported");
+    else if (!context->base.service) /* NVIDIA's OpenGL reads zeros from parts of memory that Vulkan has not
+                                        imported */
+        snprintf(foreign->gap, sizeof foreign->gap, "sharing it needs a Vulkan driver (%.200s)",
+                 context->base.service_gap);
     else if (!in_one_piece)
         snprintf(foreign->gap, sizeof foreign->gap,
                  "the range spans several allocations; adopt each by itself");

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct gl_foreign {
     gbti_foreign base; /* its object_type is GL_BUFFER, or the texture's or renderbuffer's target */
@@ -18,11 +19,18 @@ static gbt_status adopt(gbt_port *port, const gbt_adopt_desc *desc, gl_foreign *
     return gbti_adopt(port, desc, &foreign->base, out);
 }
 
-static gbt_status expect_object(gbt_port *port, GLboolean exists, const char *kind, GLuint name) {
-    gbti_gl_clear_errors(gbti_gl_context_of(port->context));
+static gbt_status expect_object(gbt_port *port, GLboolean exists, GLenum type, const char *kind,
+                                GLuint name) {
+    gbti_gl_context *context = gbti_gl_context_of(port->context);
+    char label[sizeof GBTI_GL_LABEL + 1] = "";
+    gbti_gl_clear_errors(context);
     if (!exists)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "%u is not a %s in the context of port '%s'", name, kind,
                          port->label);
+    context->gl.GetObjectLabel(type, name, sizeof label, NULL, label);
+    if (strcmp(label, GBTI_GL_LABEL) == 0)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                         "%s %u is the library's own view of a resource; use that resource", kind, name);
     return GBT_OK;
 }
 
@@ -34,7 +42,7 @@ gbt_status gbt_opengl_adopt_buffer(gbt_port *port, uint32_t name, const gbt_adop
                                    gbt_resource *buffer) {
     GBTI_TRY(gbti_adopt_begin(port, GBT_API_OPENGL, buffer));
     const gbti_gl_functions *gl = &gbti_gl_context_of(port->context)->gl;
-    GBTI_TRY(expect_object(port, gl->IsBuffer(name), "buffer", name));
+    GBTI_TRY(expect_object(port, gl->IsBuffer(name), GL_BUFFER, "buffer", name));
     GLint64 size = 0, mapped = 0, access = 0;
     gl->GetNamedBufferParameteri64v(name, GL_BUFFER_SIZE, &size);
     gl->GetNamedBufferParameteri64v(name, GL_BUFFER_MAPPED, &mapped);
@@ -58,8 +66,10 @@ static gbt_status find_format(GLint format, GLint red_bits, gbt_format *id) {
           : format == GL_RGBA ? GBT_FORMAT_RGBA8_UNORM
                               : GBT_FORMAT_NONE;
     if (!*id)
-        return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT,
-                         "OpenGL format 0x%x is none of gpubaton/format.h; use a sized one that is", format);
+        return GBTI_FAIL(
+            GBT_ERROR_INCOMPATIBLE_FORMAT,
+            "OpenGL format 0x%x is none of gpubaton/format.h; use a sized one that is, such as GL_RGBA8",
+            format);
     return GBT_OK;
 }
 
@@ -94,20 +104,29 @@ static uint32_t count_levels(const gbti_gl_functions *gl, GLuint name, const gbt
     return levels;
 }
 
-/* glCopyImageSubData refuses a texture that could not be sampled. */
-static bool is_complete(const gbti_gl_functions *gl, GLuint name, const gl_foreign *foreign) {
-    const gbt_texture_desc *texture = &foreign->base.texture;
-    GLint minify = of_texture(gl, name, GL_TEXTURE_MIN_FILTER);
-    bool has_chain = !((texture->width | texture->height | texture->depth) >> texture->levels) ||
-                     of_texture(gl, name, GL_TEXTURE_MAX_LEVEL) < (GLint)texture->levels;
-    return !foreign->is_mutable || minify == GL_NEAREST || minify == GL_LINEAR || has_chain;
+/* Only the calls that bind can ask about a face but the first. */
+static bool has_every_face(const gbti_gl_functions *gl, GLuint name, const gbt_texture_desc *cube) {
+    GLint bound, first = of_level(gl, name, 0, GL_TEXTURE_INTERNAL_FORMAT);
+    bool whole = true;
+    gl->GetIntegerv(GL_TEXTURE_BINDING_CUBE_MAP, &bound);
+    gl->BindTexture(GL_TEXTURE_CUBE_MAP, name);
+    for (uint32_t i = 0; i < 6 * cube->levels; i++) {
+        GLint width = 0, format = 0;
+        gl->GetTexLevelParameteriv(GL_TEXTURE_CUBE_MAP_POSITIVE_X + i % 6, (GLint)(i / 6), GL_TEXTURE_WIDTH,
+                                   &width);
+        gl->GetTexLevelParameteriv(GL_TEXTURE_CUBE_MAP_POSITIVE_X + i % 6, (GLint)(i / 6),
+                                   GL_TEXTURE_INTERNAL_FORMAT, &format);
+        whole &= width == (GLint)(cube->width >> i / 6) && format == first;
+    }
+    gl->BindTexture(GL_TEXTURE_CUBE_MAP, (GLuint)bound);
+    return whole;
 }
 
 gbt_status gbt_opengl_adopt_texture(gbt_port *port, uint32_t name, const gbt_adopt_desc *desc,
                                     gbt_resource *texture) {
     GBTI_TRY(gbti_adopt_begin(port, GBT_API_OPENGL, texture));
     const gbti_gl_functions *gl = &gbti_gl_context_of(port->context)->gl;
-    GBTI_TRY(expect_object(port, gl->IsTexture(name), "texture", name));
+    GBTI_TRY(expect_object(port, gl->IsTexture(name), GL_TEXTURE, "texture", name));
     GLenum target = (GLenum)of_texture(gl, name, GL_TEXTURE_TARGET);
     if (!target || target == GL_TEXTURE_BUFFER) {
         gbti_gl_check(gbti_gl_context_of(port->context), "a query"); /* such a texture refuses it */
@@ -133,9 +152,9 @@ gbt_status gbt_opengl_adopt_texture(gbt_port *port, uint32_t name, const gbt_ado
                                            : (uint32_t)of_texture(gl, name, GL_TEXTURE_IMMUTABLE_LEVELS);
     GBTI_TRY(find_format(of_level(gl, name, 0, GL_TEXTURE_INTERNAL_FORMAT),
                          of_level(gl, name, 0, GL_TEXTURE_RED_SIZE), &found->format));
-    if (found->levels && !is_complete(gl, name, &foreign))
-        foreign.base.copy_gap =
-            "its minification filter needs levels that it lacks; set GL_TEXTURE_MIN_FILTER";
+    if (shape == GBT_SHAPE_CUBE && foreign.is_mutable && !has_every_face(gl, name, found))
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                         "the faces of cube %u are not all there, with one size and format", name);
     return adopt(port, desc, &foreign, texture);
 }
 
@@ -149,8 +168,8 @@ gbt_status gbt_opengl_adopt_renderbuffer(gbt_port *port, uint32_t name, const gb
                                          gbt_resource *texture) {
     GBTI_TRY(gbti_adopt_begin(port, GBT_API_OPENGL, texture));
     const gbti_gl_functions *gl = &gbti_gl_context_of(port->context)->gl;
-    GBTI_TRY(expect_object(port, gl->IsRenderbuffer(name), "renderbuffer", name));
-    gl_foreign foreign = {{name, GL_RENDERBUFFER}};
+    GBTI_TRY(expect_object(port, gl->IsRenderbuffer(name), GL_RENDERBUFFER, "renderbuffer", name));
+    gl_foreign foreign = {{name, GL_RENDERBUFFER, .texture.shape = GBT_SHAPE_2D}};
     gbt_texture_desc *found = &foreign.base.texture;
     found->width = (uint32_t)of_renderbuffer(gl, name, GL_RENDERBUFFER_WIDTH);
     found->height = (uint32_t)of_renderbuffer(gl, name, GL_RENDERBUFFER_HEIGHT);
@@ -158,8 +177,8 @@ gbt_status gbt_opengl_adopt_renderbuffer(gbt_port *port, uint32_t name, const gb
     found->samples += found->samples == 1; /* that is multisampled too */
     if (!found->width)
         return refuse_empty("renderbuffer", name);
-    GBTI_TRY(find_format(of_renderbuffer(gl, name, GL_RENDERBUFFER_INTERNAL_FORMAT),
-                         of_renderbuffer(gl, name, GL_RENDERBUFFER_RED_SIZE), &found->format));
+    /* One with no size is refused: it could be copied only by drawing. */
+    GBTI_TRY(find_format(of_renderbuffer(gl, name, GL_RENDERBUFFER_INTERNAL_FORMAT), 0, &found->format));
     return adopt(port, desc, &foreign, texture);
 }
 

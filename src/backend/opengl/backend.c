@@ -17,6 +17,7 @@ static bool context_is_current(const gbti_context *base) {
 const gbti_backend gbti_opengl_backend = {
     .api = GBT_API_OPENGL,
     .possible_imports = GBTI_HANDLE_OPAQUE,
+    .frees_when_idle = true,
     .list_devices = gbti_gl_list_devices,
     .context_close = context_close,
     .context_is_current = context_is_current,

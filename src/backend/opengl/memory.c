@@ -63,6 +63,7 @@ static void delete_objects(const gbti_gl_view *view) {
     const gbti_gl_functions *gl = &gbti_gl_context_of(view->base.context)->gl;
     if (view->parts)
         gl->DeleteTextures((GLsizei)gbti_part_count(view->base.spec), view->parts);
+    gl->DeleteBuffers(1, &view->bounce);
     if (view->borrowed)
         return;
     gl->DeleteBuffers(1, &view->buffer);
@@ -90,6 +91,8 @@ static gbt_status make_view(gbti_context *base, const gbti_spec *spec, const gbt
         delete_objects(&filled);
         return status == GBT_OK ? GBTI_NO_MEMORY() : status;
     }
+    context->gl.ObjectLabel(filled.buffer ? GL_BUFFER : GL_TEXTURE, filled.buffer | filled.texture, -1,
+                            GBTI_GL_LABEL);
     *made = filled;
     *view = &made->base;
     return GBT_OK;

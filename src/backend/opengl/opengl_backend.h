@@ -12,6 +12,7 @@
 
 #define GBTI_GL_FUNCTIONS(X)                                      \
     X(BindBuffer)                                                 \
+    X(BindTexture)                                                \
     X(ClearNamedBufferData)                                       \
     X(ClearTexImage)                                              \
     X(ClientWaitSync)                                             \
@@ -30,8 +31,10 @@
     X(GetInternalformativ)                                        \
     X(GetNamedBufferParameteri64v)                                \
     X(GetNamedRenderbufferParameteriv)                            \
+    X(GetObjectLabel)                                             \
     X(GetString)                                                  \
     X(GetStringi)                                                 \
+    X(GetTexLevelParameteriv)                                     \
     X(GetTextureLevelParameteriv)                                 \
     X(GetTextureParameteriv)                                      \
     X(GetTextureSubImage)                                         \
@@ -41,6 +44,7 @@
     X(MapNamedBufferRange)                                        \
     X(MemoryBarrier)                                              \
     X(NamedBufferStorage)                                         \
+    X(ObjectLabel)                                                \
     X(PixelStorei)                                                \
     X(TextureParameteri)                                          \
     X(TextureStorage1D)                                           \
@@ -76,6 +80,8 @@ typedef struct gbti_gl_functions {
     GBTI_GL_FUNCTIONS(GBTI_GL_DECLARE)
 } gbti_gl_functions;
 
+#define GBTI_GL_LABEL "gpubaton" /* of the objects that the library makes */
+
 /* EGL or GLX. */
 typedef struct gbti_gl_system {
     void *(*current_context)(void);
@@ -101,6 +107,7 @@ typedef struct gbti_gl_view {
     GLenum target;
     bool borrowed; /* the object is the caller's */
     bool is_mutable;
+    GLuint bounce; /* a buffer, through which a mutable texture is copied */
     GLuint *parts;
 } gbti_gl_view;
 
@@ -174,7 +181,9 @@ gbt_status gbti_gl_release(gbt_port *port, const gbti_batch *batch);
 /* transfer.c */
 gbt_status gbti_gl_clear(gbt_port *port, gbti_view *view);
 gbt_status gbti_gl_copy(gbt_port *port, gbti_view *view, const gbti_copy *copy);
-void gbti_gl_copy_view(const gbti_gl_functions *gl, const gbti_view *to, const gbti_view *from);
+/* An error that the caller's object may have caused does not make the port lost. */
+gbt_status gbti_gl_check_copy(gbti_gl_context *context, bool of_callers_object);
+void gbti_gl_copy_view(const gbti_gl_functions *gl, gbti_view *to, gbti_view *from);
 gbt_status gbti_gl_staging_create(gbti_context *base, void *pages, uint64_t size, gbti_staging **staging);
 void gbti_gl_staging_destroy(gbti_context *base, gbti_staging *staging);
 

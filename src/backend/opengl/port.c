@@ -148,6 +148,8 @@ gbt_status gbti_gl_release(gbt_port *port, const gbti_batch *batch) {
     for (const gbti_claim *claim = batch->claims; claim < batch->claims + batch->claim_count; claim++)
         if (claim->view->twin && claim->access != GBT_READ)
             gbti_gl_copy_view(gl, claim->view->twin, claim->view);
+    if (batch->claim_count && batch->claims->first_use && batch->claims->view->twin) /* its adoption */
+        GBTI_TRY(gbti_gl_check_copy(gbti_gl_context_of(port->context), true));
 
     ((gl_port *)port->native)->released = batch->value;
     for (uint32_t i = 0; i < batch->signal_count; i++)

@@ -101,6 +101,7 @@ static gbt_status create_part(const gbti_gl_view *view, const gbti_part *part, G
                             view->texture, spec->format->opengl, part->level, 1, all ? 0 : part->layer,
                             all ? spec->layers : 1);
     set_sampling(&context->gl, name, spec, false);
+    context->gl.ObjectLabel(GL_TEXTURE, name, -1, GBTI_GL_LABEL);
     gbt_status status = gbti_gl_check(context, "glTextureView");
     if (status == GBT_OK)
         *out = name;

@@ -75,8 +75,8 @@ static void move_texels(const gbti_gl_functions *gl, GLuint texture, const gbti_
     GLsizei width = (GLsizei)box->width, height = (GLsizei)(layers_are_rows ? box->depth : box->height),
             depth = layers_are_rows ? 1 : (GLsizei)box->depth;
     if (copy->to_staging)
-        gl->GetTextureSubImage(texture, level, x, y, z, width, height, depth, layout, type,
-                               (GLsizei)copy->staging->size, offset);
+        gl->GetTextureSubImage(texture, level, x, y, z, width, height, depth, layout, type, INT32_MAX,
+                               offset);
     else if (spec->shape == GBT_SHAPE_1D)
         gl->TextureSubImage1D(texture, level, x, width, layout, type, offset);
     else if (spec->shape == GBT_SHAPE_2D || layers_are_rows)
@@ -106,11 +106,13 @@ static void move_renderbuffer_texels(const gbti_gl_functions *gl, const gbti_gl_
     gl->DeleteTextures(1, &between);
 }
 
-static void copy_texels(const gbti_gl_functions *gl, const gbti_gl_view *view, const gbti_copy *copy) {
+/* Between the view and an OpenGL buffer; the copy's staging is not used. */
+static void copy_texels(const gbti_gl_functions *gl, const gbti_gl_view *view, const gbti_copy *copy,
+                        GLuint buffer) {
     const pixel_state *state = copy->to_staging ? &packing : &unpacking;
     GLint bound, saved[STORE_SETTINGS];
     gl->GetIntegerv(state->binding, &bound);
-    gl->BindBuffer(state->target, ((const gl_staging *)copy->staging)->buffer);
+    gl->BindBuffer(state->target, buffer);
     for (size_t i = 0; i < STORE_SETTINGS; i++) {
         gl->GetIntegerv(state->settings[i], &saved[i]);
         gl->PixelStorei(state->settings[i], i == STORE_SETTINGS - 1);
@@ -126,6 +128,17 @@ static void copy_texels(const gbti_gl_functions *gl, const gbti_gl_view *view, c
     gl->BindBuffer(state->target, (GLuint)bound);
 }
 
+gbt_status gbti_gl_check_copy(gbti_gl_context *context, bool of_callers_object) {
+    gbt_status status = gbti_gl_check(context, "a copy");
+    int64_t error = gbt_last_error()->driver_code;
+    if (status != GBT_ERROR_DRIVER || !of_callers_object || error == GL_CONTEXT_LOST)
+        return status;
+    return GBTI_FAIL_DRIVER(
+        GBT_ERROR_BAD_ARGUMENT, GBT_API_OPENGL, error,
+        "a copy of the adopted object gave OpenGL error 0x%x; is it mapped, deleted or resized?",
+        (unsigned)error);
+}
+
 gbt_status gbti_gl_copy(gbt_port *port, gbti_view *view, const gbti_copy *copy) {
     gbti_gl_context *context = gbti_gl_context_of(port->context);
     const gbti_gl_functions *gl = &context->gl;
@@ -136,23 +149,40 @@ gbt_status gbti_gl_copy(gbt_port *port, gbti_view *view, const gbti_copy *copy) 
     GLintptr offset = (GLintptr)copy->offset, staging_offset = (GLintptr)copy->staging_offset;
     gl->MemoryBarrier(GL_BUFFER_UPDATE_BARRIER_BIT | GL_TEXTURE_UPDATE_BARRIER_BIT);
     if (own->texture)
-        copy_texels(gl, own, copy);
+        copy_texels(gl, own, copy, staging);
     else if (copy->to_staging)
         gl->CopyNamedBufferSubData(own->buffer, staging, offset, staging_offset, (GLsizeiptr)copy->size);
     else
         gl->CopyNamedBufferSubData(staging, own->buffer, staging_offset, offset, (GLsizeiptr)copy->size);
-    return port->is_worker ? gbti_gl_check(context, "a copy") : GBT_OK;
+    return port->is_worker ? gbti_gl_check_copy(context, own->borrowed) : GBT_OK;
 }
 
-void gbti_gl_copy_view(const gbti_gl_functions *gl, const gbti_view *to, const gbti_view *from) {
-    const gbti_gl_view *target = (const gbti_gl_view *)to, *source = (const gbti_gl_view *)from;
+/* glCopyImageSubData refuses a mutable texture whose format has no size, or whose filter needs levels that it
+ * lacks; pixel transfers do not mind. */
+static void copy_level_by_buffer(const gbti_gl_functions *gl, gbti_gl_view *to, gbti_gl_view *from,
+                                 gbti_box box) {
+    gbti_gl_view *adopted = to->borrowed ? to : from;
+    if (!adopted->bounce) {
+        gl->CreateBuffers(1, &adopted->bounce);
+        gl->NamedBufferStorage(adopted->bounce, (GLsizeiptr)gbti_spec_level_offset(to->base.spec, 1), NULL,
+                               0);
+    }
+    copy_texels(gl, from, &(gbti_copy){true, .box = box}, adopted->bounce);
+    copy_texels(gl, to, &(gbti_copy){false, .box = box}, adopted->bounce);
+}
+
+void gbti_gl_copy_view(const gbti_gl_functions *gl, gbti_view *to, gbti_view *from) {
+    gbti_gl_view *target = (gbti_gl_view *)to, *source = (gbti_gl_view *)from;
     if (target->buffer)
         gl->CopyNamedBufferSubData(source->buffer, target->buffer, 0, 0, (GLsizeiptr)to->spec->size);
     for (uint32_t level = 0; target->texture && level < to->spec->levels; level++) {
         gbti_box box = gbti_spec_level(to->spec, level);
-        gl->CopyImageSubData(source->texture, source->target, (GLint)level, 0, 0, 0, target->texture,
-                             target->target, (GLint)level, 0, 0, 0, (GLsizei)box.width, (GLsizei)box.height,
-                             (GLsizei)box.depth);
+        if (target->is_mutable || source->is_mutable)
+            copy_level_by_buffer(gl, target, source, box);
+        else
+            gl->CopyImageSubData(source->texture, source->target, (GLint)level, 0, 0, 0, target->texture,
+                                 target->target, (GLint)level, 0, 0, 0, (GLsizei)box.width,
+                                 (GLsizei)box.height, (GLsizei)box.depth);
     }
 }
 

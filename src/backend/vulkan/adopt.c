@@ -15,6 +15,14 @@ typedef struct vk_foreign {
 
 #define SET_GAP(foreign, ...) snprintf((foreign)->base.gap, sizeof(foreign)->base.gap, __VA_ARGS__)
 
+static void read_formats(vk_foreign *foreign, const VkImageFormatListCreateInfo *list) {
+    for (uint32_t i = 0; i < list->viewFormatCount && i < GBTI_MAX_VIEW_FORMATS; i++)
+        foreign->base.allocation.object_formats[i] = list->pViewFormats[i];
+    if (list->viewFormatCount > GBTI_MAX_VIEW_FORMATS)
+        SET_GAP(foreign, "importers can repeat a list of at most %d view formats; shorten it",
+                GBTI_MAX_VIEW_FORMATS);
+}
+
 /* Leaves the gap empty if the create-info's chain lets another device repeat the object. */
 static void read_chain(vk_foreign *foreign, const VkBaseInStructure *chain, bool must_be_identical) {
     VkFlags handles = 0;
@@ -23,6 +31,8 @@ static void read_chain(vk_foreign *foreign, const VkBaseInStructure *chain, bool
             handles = ((const VkExternalMemoryBufferCreateInfo *)chain)->handleTypes;
         else if (chain->sType == VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMAGE_CREATE_INFO)
             handles = ((const VkExternalMemoryImageCreateInfo *)chain)->handleTypes;
+        else if (chain->sType == VK_STRUCTURE_TYPE_IMAGE_FORMAT_LIST_CREATE_INFO)
+            read_formats(foreign, (const VkImageFormatListCreateInfo *)chain);
         else if (must_be_identical)
             SET_GAP(
                 foreign,
@@ -45,6 +55,7 @@ static gbt_status read_memory(const gbti_vk_context *context, vk_foreign *foreig
     GBTI_TRY(gbti_desc_read(&memory, sizeof memory, given, "gbt_vulkan_memory"));
     GBTI_TRY(gbti_check_flags(memory.reserved, 0, "gbt_vulkan_memory.reserved"));
     GBTI_TRY(gbti_check_flags(memory.dedicated, 1, "gbt_vulkan_memory.dedicated"));
+    foreign->base.allocation = (gbti_allocation){memory.size, memory.offset, memory.type, memory.dedicated};
     if (!given)
         SET_GAP(foreign, "its memory was not given; describe it with a gbt_vulkan_memory");
     read_chain(foreign, chain, foreign->image || memory.dedicated);
@@ -58,18 +69,19 @@ static gbt_status read_memory(const gbti_vk_context *context, vk_foreign *foreig
         context->vk.GetBufferMemoryRequirements(context->device, foreign->buffer, &needs);
     foreign->memory = memory.memory;
     foreign->base.block_name = (uintptr_t)memory.memory;
-    foreign->base.allocation = (gbti_allocation){memory.size, memory.offset, memory.type, memory.dedicated};
     if (!memory.memory || (memory.dedicated && memory.offset))
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
                          "gbt_vulkan_memory needs its `memory`, and if dedicated an offset of 0");
     return gbti_vk_check_fit(context, &needs, &foreign->base.allocation);
 }
 
-static gbt_status adopt(gbt_port *port, const gbt_adopt_desc *desc, vk_foreign *foreign, bool can_copy,
+static gbt_status adopt(gbt_port *port, const gbt_adopt_desc *desc, vk_foreign *foreign, bool is_protected,
                         gbt_resource *out) {
-    foreign->base.exports = *foreign->base.gap ? 0 : GBTI_HANDLE_OPAQUE;
-    foreign->base.copy_gap =
-        can_copy ? NULL : "it is protected, or lacks the usage TRANSFER_SRC or TRANSFER_DST";
+    bool shareable = !*foreign->base.gap;
+    /* Importers of a buffer that is not dedicated add the usages that it lacks. */
+    VkFlags usage = shareable ? foreign->base.allocation.object_usage : foreign->usage;
+    foreign->base.exports = shareable ? GBTI_HANDLE_OPAQUE : 0;
+    foreign->base.allocation.copy_gap = is_protected ? "it is protected" : gbti_vk_copy_gap(usage);
     return gbti_adopt(port, desc, &foreign->base, out);
 }
 
@@ -93,9 +105,7 @@ gbt_status gbt_vulkan_adopt_buffer(gbt_port *port, VkBuffer object, const VkBuff
                 info->usage);
     foreign.base.allocation.object_usage =
         (info->usage & GBTI_VK_CORE_BUFFER_USAGE) | (dedicated ? 0 : for_copies);
-    return adopt(port, desc, &foreign,
-                 (info->usage & for_copies) == for_copies && !(info->flags & VK_BUFFER_CREATE_PROTECTED_BIT),
-                 buffer);
+    return adopt(port, desc, &foreign, info->flags & VK_BUFFER_CREATE_PROTECTED_BIT, buffer);
 }
 
 static gbt_shape shape_of(const VkImageCreateInfo *info) {
@@ -111,20 +121,24 @@ static gbt_shape shape_of(const VkImageCreateInfo *info) {
 gbt_status gbt_vulkan_adopt_image(gbt_port *port, VkImage object, const VkImageCreateInfo *info,
                                   uint32_t layout, const gbt_vulkan_memory *memory,
                                   const gbt_adopt_desc *desc, gbt_resource *texture) {
-    const VkFlags for_copies = VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT;
     GBTI_TRY(gbti_adopt_begin(port, GBT_API_VULKAN, texture));
     GBTI_REQUIRE(object);
     GBTI_REQUIRE(info);
     if (info->sType != VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "`info` is not the VkImageCreateInfo that made the image");
     const gbti_format *format = gbti_format_from_vulkan(info->format);
+    if (info->format >= VK_FORMAT_G8B8G8R8_422_UNORM &&
+        info->format <= VK_FORMAT_G16_B16_R16_3PLANE_444_UNORM)
+        return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT,
+                         "VkFormat %d is a Y'CbCr one, whose planes other APIs cannot find; create an nv12 "
+                         "or p010 texture, "
+                         "and copy each plane to its gbt_vulkan_plane_image",
+                         info->format);
     if (!format)
         return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT,
                          "VkFormat %d is none of gpubaton/format.h; convert it to one that is", info->format);
-    if (layout != VK_IMAGE_LAYOUT_UNDEFINED && layout != VK_IMAGE_LAYOUT_PREINITIALIZED &&
-        !gbti_vk_layout_suits(layout, format))
-        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "%u is not a VkImageLayout that a shared %s image can have",
-                         layout, format->name);
+    if (layout != VK_IMAGE_LAYOUT_UNDEFINED && layout != VK_IMAGE_LAYOUT_PREINITIALIZED)
+        GBTI_TRY(gbti_vk_check_layout(layout, format, info->usage));
     vk_foreign foreign = {
         {(uintptr_t)object, VK_OBJECT_TYPE_IMAGE, .state = layout ? layout : GBTI_VK_UNDEFINED_STATE},
         .image = object,
@@ -147,11 +161,13 @@ gbt_status gbt_vulkan_adopt_image(gbt_port *port, VkImage object, const VkImageC
                 info->flags, info->usage, info->tiling);
     foreign.base.allocation.object_usage = info->usage;
     foreign.base.allocation.object_flags = info->flags;
+    foreign.base.takes_shape = true;
+    if (!gbti_vk_formats_can_be_repeated(format, &foreign.base.allocation))
+        SET_GAP(&foreign, "importers can repeat a list of view formats only if it has the image's own, and "
+                          "all are in gpubaton/format.h");
     gbti_vk_image_describe(context, &(gbti_spec){.format = format, .flags = foreign.base.texture.flags},
                            &foreign.base.allocation);
-    return adopt(port, desc, &foreign,
-                 (info->usage & for_copies) == for_copies && !(info->flags & VK_IMAGE_CREATE_PROTECTED_BIT),
-                 texture);
+    return adopt(port, desc, &foreign, info->flags & VK_IMAGE_CREATE_PROTECTED_BIT, texture);
 }
 
 gbt_status gbti_vk_wrap_foreign(gbti_context *context, const gbti_spec *spec, const gbti_foreign *foreign,

@@ -43,9 +43,34 @@ void gbti_vk_image_describe(const gbti_vk_context *context, const gbti_spec *spe
             VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT | /* OpenGL assumes it */
             (gbti_shape_is_cube(spec->shape) ? VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT : 0);
     }
+    allocation->copy_gap = gbti_vk_copy_gap(allocation->object_usage);
     allocation->lacks = uses_lacking(allocation->object_usage);
-    allocation->is_narrowly_made =
-        every & ~allocation->object_usage || !(allocation->object_flags & VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT);
+    allocation->is_narrowly_made = every & ~allocation->object_usage || allocation->object_formats[0] ||
+                                   !(allocation->object_flags & VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT);
+}
+
+static VkImageFormatListCreateInfo list_formats(const gbti_allocation *allocation, VkFormat *formats) {
+    uint32_t count = 0;
+    for (; count < GBTI_MAX_VIEW_FORMATS && allocation->object_formats[count]; count++)
+        formats[count] = (VkFormat)allocation->object_formats[count];
+    return (VkImageFormatListCreateInfo){VK_STRUCTURE_TYPE_IMAGE_FORMAT_LIST_CREATE_INFO, NULL, count,
+                                         formats};
+}
+
+bool gbti_vk_formats_can_be_repeated(const gbti_format *own, const gbti_allocation *allocation) {
+    const uint32_t *listed = allocation->object_formats;
+    bool has_own = !listed[0];
+    for (size_t i = 0; i < GBTI_MAX_VIEW_FORMATS; i++) {
+        const gbti_format *other = gbti_format_from_vulkan(listed[i]);
+        bool reinterprets = other && other->texel_size == own->texel_size &&
+                            other->number != GBT_NUMBER_DEPTH && own->number != GBT_NUMBER_DEPTH;
+        if (listed[i] &&
+            ((other != own && !reinterprets) ||
+             (i && (!listed[i - 1] || !(allocation->object_flags & VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT)))))
+            return false;
+        has_own |= other == own;
+    }
+    return has_own;
 }
 
 static VkImageCreateInfo create_info(const gbti_spec *spec, const gbti_allocation *allocation) {
@@ -109,6 +134,9 @@ gbt_status gbti_vk_image_check(const gbti_vk_context *context, const gbti_spec *
     gbti_vk_image_describe(context, spec, &allocation);
     VkImageCreateInfo image = create_info(spec, &allocation);
     GBTI_TRY(check_usage(context, spec, &image));
+    if (!gbti_vk_formats_can_be_repeated(spec->format, &allocation))
+        return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT, "its list of view formats does not suit %s",
+                         spec->format->name);
 
     VkPhysicalDeviceExternalImageFormatInfo external = {
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_IMAGE_FORMAT_INFO, NULL, GBTI_VK_MEMORY_HANDLE};
@@ -149,8 +177,10 @@ gbt_status gbti_vk_image_create(gbti_vk_context *context, const gbti_spec *spec,
     GBTI_TRY(gbti_vk_image_check(context, spec, allocation));
     if (context->base.is_service)
         gbti_vk_image_describe(context, spec, allocation);
-    VkExternalMemoryImageCreateInfo external = {VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMAGE_CREATE_INFO, NULL,
-                                                GBTI_VK_MEMORY_HANDLE};
+    VkFormat formats[GBTI_MAX_VIEW_FORMATS];
+    VkImageFormatListCreateInfo list = list_formats(allocation, formats);
+    VkExternalMemoryImageCreateInfo external = {VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMAGE_CREATE_INFO,
+                                                list.viewFormatCount ? &list : NULL, GBTI_VK_MEMORY_HANDLE};
     VkImageCreateInfo info = create_info(spec, allocation);
     info.pNext = &external;
     view->usage = info.usage;

@@ -2,6 +2,7 @@
 #include "vulkan_backend.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     /* llvmpipe refuses a buffer that fills its memory to the end. */
@@ -46,9 +47,12 @@ static gbt_status check_buffer(const gbti_vk_context *context, const gbti_spec *
     if (spec->native_usage[GBT_API_VULKAN] > VK_BUFFER_USAGE_FLAG_BITS_MAX_ENUM)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "native_usage 0x%x is not VkBufferUsageFlags",
                          spec->native_usage[GBT_API_VULKAN]);
-    if (allocation->object_usage & ~(VkFlags)GBTI_VK_CORE_BUFFER_USAGE)
-        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "VkBufferUsageFlags 0x%x do not suit a shared buffer",
-                         allocation->object_usage);
+    if (allocation->object_usage & ~(VkFlags)GBTI_VK_CORE_BUFFER_USAGE || allocation->object_flags ||
+        memcmp(allocation->object_formats, (uint32_t[GBTI_MAX_VIEW_FORMATS]){0},
+               sizeof allocation->object_formats) != 0)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                         "the usage 0x%x, flags 0x%x or view formats do not suit a shared buffer",
+                         allocation->object_usage, allocation->object_flags);
     if (spec->padded_size > context->largest_buffer)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "the largest buffer on %s is %llu bytes",
                          context->base.device.name, (unsigned long long)context->largest_buffer);
@@ -77,8 +81,10 @@ static gbt_status create_buffer(gbti_vk_context *context, const gbti_spec *spec,
         allocation->dedicated = true;
         allocation->object_usage = view->usage;
     }
-    if (context->base.is_service)
+    if (context->base.is_service) {
         allocation->lacks = spec->usage & ~uses_of(view->usage) & ~(gbt_usage)GBT_USAGE_HOST_VISIBLE;
+        allocation->copy_gap = gbti_vk_copy_gap(view->usage);
+    }
     VkExternalMemoryBufferCreateInfo external = {VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, NULL,
                                                  GBTI_VK_MEMORY_HANDLE};
     VkBufferCreateInfo info = {VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, &external, 0, spec->padded_size,
@@ -284,9 +290,12 @@ gbt_status gbti_vk_export(gbti_vk_context *context, VkDeviceMemory memory, gbti_
     VkMemoryGetFdInfoKHR info = {VK_STRUCTURE_TYPE_MEMORY_GET_FD_INFO_KHR, NULL, memory,
                                  GBTI_VK_MEMORY_HANDLE};
     GBTI_VK_TRY(context, GetMemoryFdKHR, context->device, &info, handle);
-    if (*handle < 0) /* lavapipe reports success */
-        return GBTI_FAIL(GBT_ERROR_OUT_OF_MEMORY, "the process has no file descriptor left");
-    return GBT_OK;
+    if (*handle >= 0)
+        return GBT_OK;
+    /* lavapipe reports success. */
+    return gbti_os_has_handle_left()
+               ? GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "vkGetMemoryFdKHR gave no file descriptor")
+               : GBTI_FAIL(GBT_ERROR_OUT_OF_MEMORY, "the process has no file descriptor left");
 }
 
 gbt_status gbti_vk_export_memory(gbti_view *view, gbti_handle *handle) {

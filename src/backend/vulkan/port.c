@@ -45,25 +45,42 @@ gbt_status gbti_vk_port_wait(gbt_port *port, uint64_t value, uint64_t timeout_ns
     return gbti_vk_semaphore_wait(port->context, ((gbti_vk_port *)port->native)->timeline, value, timeout_ns);
 }
 
-bool gbti_vk_layout_suits(uint32_t layout, const gbti_format *format) {
+/* The usages of which an image needs one to be in that layout. */
+static VkImageUsageFlags usage_for(uint32_t layout, bool depth) {
+    const VkImageUsageFlags read = VK_IMAGE_USAGE_SAMPLED_BIT | VK_IMAGE_USAGE_INPUT_ATTACHMENT_BIT;
+    const VkImageUsageFlags as_depth = VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT;
     switch (layout) {
     case VK_IMAGE_LAYOUT_GENERAL:
-    case VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL:
+        return ~0U;
     case VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL:
+        return VK_IMAGE_USAGE_TRANSFER_SRC_BIT;
     case VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL:
+        return VK_IMAGE_USAGE_TRANSFER_DST_BIT;
+    case VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL:
+        return read;
     case VK_IMAGE_LAYOUT_READ_ONLY_OPTIMAL:
+        return read | as_depth;
     case VK_IMAGE_LAYOUT_ATTACHMENT_OPTIMAL:
-        return true;
+        return VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT | as_depth;
     case VK_IMAGE_LAYOUT_COLOR_ATTACHMENT_OPTIMAL:
-        return format->number != GBT_NUMBER_DEPTH;
+        return VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT;
     case VK_IMAGE_LAYOUT_DEPTH_STENCIL_ATTACHMENT_OPTIMAL:
-    case VK_IMAGE_LAYOUT_DEPTH_STENCIL_READ_ONLY_OPTIMAL:
     case VK_IMAGE_LAYOUT_DEPTH_ATTACHMENT_OPTIMAL:
+        return as_depth;
+    case VK_IMAGE_LAYOUT_DEPTH_STENCIL_READ_ONLY_OPTIMAL:
     case VK_IMAGE_LAYOUT_DEPTH_READ_ONLY_OPTIMAL:
-        return format->number == GBT_NUMBER_DEPTH;
+        return depth ? read | as_depth : 0;
     default:
-        return false;
+        return 0;
     }
+}
+
+gbt_status gbti_vk_check_layout(uint32_t layout, const gbti_format *format, VkImageUsageFlags usage) {
+    if (usage & usage_for(layout, format->number == GBT_NUMBER_DEPTH))
+        return GBT_OK;
+    return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                     "%u is not a VkImageLayout that a shared %s image of usage 0x%x can have", layout,
+                     format->name, usage);
 }
 
 gbt_status gbti_vk_resolve_states(gbti_claim *claim) {
@@ -74,12 +91,9 @@ gbt_status gbti_vk_resolve_states(gbti_claim *claim) {
                          "a buffer has no layout; leave entry_state and exit_state 0");
     claim->entry_state = claim->entry_state ? claim->entry_state : VK_IMAGE_LAYOUT_GENERAL;
     claim->exit_state = claim->exit_state ? claim->exit_state : claim->entry_state;
-    const gbti_format *format = claim->view->spec->format;
-    uint32_t suspect =
-        gbti_vk_layout_suits(claim->entry_state, format) ? claim->exit_state : claim->entry_state;
-    if (!gbti_vk_layout_suits(suspect, format))
-        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "%u is not a VkImageLayout that a shared %s image can have",
-                         suspect, format->name);
+    VkImageUsageFlags usage = ((const gbti_vk_view *)claim->view)->usage;
+    GBTI_TRY(gbti_vk_check_layout(claim->entry_state, claim->view->spec->format, usage));
+    GBTI_TRY(gbti_vk_check_layout(claim->exit_state, claim->view->spec->format, usage));
     claim->exclusive |=
         claim->entry_state != VK_IMAGE_LAYOUT_GENERAL || claim->exit_state != VK_IMAGE_LAYOUT_GENERAL;
     return GBT_OK;

@@ -80,7 +80,6 @@ static void copy_texels(const gbti_vk_functions *vk, VkCommandBuffer commands, c
     gbti_vk_record_transition(vk, commands, view, layout, VK_IMAGE_LAYOUT_GENERAL);
 }
 
-/* Buffers and images give these two usages the same bits. Only an adopted object can lack them. */
 static gbt_status expect_copyable(const gbti_view *view, bool as_source) {
     if (((const gbti_vk_view *)view)->usage &
         (as_source ? VK_IMAGE_USAGE_TRANSFER_SRC_BIT : VK_IMAGE_USAGE_TRANSFER_DST_BIT))

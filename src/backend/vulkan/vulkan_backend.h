@@ -142,6 +142,13 @@ static inline VkImageSubresourceRange gbti_vk_whole_image(const gbti_spec *spec)
                                      0, spec->levels, 0, spec->layers};
 }
 
+/* Buffers and images give these two usages the same bits. Only an object from outside can lack them. */
+static inline const char *gbti_vk_copy_gap(VkFlags usage) {
+    return usage & VK_IMAGE_USAGE_TRANSFER_SRC_BIT && usage & VK_IMAGE_USAGE_TRANSFER_DST_BIT
+               ? NULL
+               : "it lacks the usage TRANSFER_SRC or TRANSFER_DST";
+}
+
 /* Orders every access before against every access after. */
 static inline VkImageMemoryBarrier gbti_vk_transition(const gbti_vk_view *view, VkImageLayout from,
                                                       VkImageLayout to) {
@@ -188,6 +195,7 @@ void gbti_vk_image_describe(const gbti_vk_context *context, const gbti_spec *spe
                             gbti_allocation *allocation);
 /* Whether a device with no extensions can make such an image. */
 bool gbti_vk_image_can_be_repeated(VkImageUsageFlags usage, VkImageCreateFlags flags);
+bool gbti_vk_formats_can_be_repeated(const gbti_format *own, const gbti_allocation *allocation);
 gbt_status gbti_vk_image_check(const gbti_vk_context *context, const gbti_spec *spec,
                                const gbti_allocation *given);
 gbt_status gbti_vk_image_create(gbti_vk_context *context, const gbti_spec *spec, gbti_allocation *allocation,
@@ -245,7 +253,7 @@ gbt_status gbti_vk_port_open(gbt_port *port, const void *desc);
 void gbti_vk_port_close(gbt_port *port);
 gbt_status gbti_vk_port_wait(gbt_port *port, uint64_t value, uint64_t timeout_ns);
 gbt_status gbti_vk_queue_submit(gbt_port *port, const VkSubmitInfo *submit, VkFence fence);
-bool gbti_vk_layout_suits(uint32_t layout, const gbti_format *format);
+gbt_status gbti_vk_check_layout(uint32_t layout, const gbti_format *format, VkImageUsageFlags usage);
 gbt_status gbti_vk_resolve_states(gbti_claim *claim);
 gbt_status gbti_vk_acquire(gbt_port *port, const gbti_batch *batch);
 gbt_status gbti_vk_release(gbt_port *port, const gbti_batch *batch);

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -116,6 +117,18 @@ gbti_duplication gbti_os_handle_duplicate(int64_t handle, gbti_os_handle *copy) 
         return GBTI_NOT_A_HANDLE;
     *copy = fcntl((int)handle, F_DUPFD_CLOEXEC, 0);
     return *copy >= 0 ? GBTI_DUPLICATED : errno == EBADF ? GBTI_NOT_A_HANDLE : GBTI_NO_HANDLE_LEFT;
+}
+
+bool gbti_os_has_handle_left(void) {
+    int handle = open("/", O_RDONLY | O_CLOEXEC);
+    return handle >= 0 && close(handle) == 0;
+}
+
+uint64_t gbti_os_handle_kind(gbti_os_handle handle) {
+    struct stat file = {0};
+    fstat(handle, &file);
+    uint64_t source = S_ISCHR(file.st_mode) ? major(file.st_rdev) : file.st_dev;
+    return source << 16 | (file.st_mode & S_IFMT) | 1;
 }
 
 bool gbti_os_handle_is_connection(gbti_os_handle handle) {

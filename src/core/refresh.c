@@ -52,6 +52,15 @@ static bool orders_on_gpu(const gbti_context *user, const gbti_context *carrier)
            (user->shares_timelines || user->shares_binaries);
 }
 
+/* A binary semaphore cannot be waited for behind the courier, which serves the copy or the shuttle's return.
+ */
+static bool follows_copy_on_gpu(const gbti_context *user, const side *own, const side *other) {
+    bool by_courier =
+        own->context != other->context && (own->context->is_service || other->context->is_service);
+    return orders_on_gpu(user, own->context) &&
+           (!by_courier || user->shares_timelines || !user->shares_binaries);
+}
+
 void gbti_refresh_route(const gbt_port *from, const gbti_reach *source, const gbt_port *to,
                         const gbti_reach *target, gbt_route *route) {
     bool peers = are_peers(from->context, source->route, to->context, target->route);
@@ -60,10 +69,9 @@ void gbti_refresh_route(const gbt_port *from, const gbti_reach *source, const gb
     means chosen = choose_means(&a, &b);
     route->memory = chosen == DIRECT ? GBT_MEMORY_DEVICE_COPY : GBT_MEMORY_HOST_COPY;
     route->sync = GBT_SYNC_HOST;
-    bool by_courier = b.context->is_service && a.context != b.context;
-    bool arrives = orders_on_gpu(to->context, b.context) &&
-                   (by_courier ? to->context->shares_timelines : orders_on_gpu(a.context, b.context));
-    const gbt_port *blocked = !orders_on_gpu(from->context, a.context) ? from : !arrives ? to : NULL;
+    bool arrives = follows_copy_on_gpu(to->context, &b, &a) &&
+                   (b.context->is_service || orders_on_gpu(a.context, b.context));
+    const gbt_port *blocked = !follows_copy_on_gpu(from->context, &a, &b) ? from : !arrives ? to : NULL;
     if (chosen == BLOCKING)
         snprintf(route->sync_reason, sizeof route->sync_reason, "the CPU makes the copy");
     else if (blocked)

@@ -25,6 +25,8 @@ endif()
 gbt_decide(CUDA ${GBT_WITH_CUDA} "CUDA" "it needs the CUDA toolkit, 12 or later" CUDAToolkit_FOUND)
 gbt_decide(VULKAN ${GBT_WITH_VULKAN} "Vulkan" "it needs the Vulkan 1.3 headers" GBT_VULKAN_1_3)
 gbt_decide(OPENGL ${GBT_WITH_OPENGL} "OpenGL" "it needs the EGL and GL headers" GBT_EGL_INCLUDE GBT_GL_INCLUDE)
+find_program(GBT_GLSLANG NAMES glslangValidator glslang)
+gbt_decide(SHADERS ${GBT_HAVE_VULKAN} "conversion by Vulkan's shaders" "it needs glslang" GBT_GLSLANG)
 
 if(GBT_BUILD_TOOLS)
   find_package(PNG QUIET)
@@ -32,7 +34,6 @@ if(GBT_BUILD_TOOLS)
   find_package(Vulkan QUIET)
   find_package(OpenGL QUIET COMPONENTS OpenGL EGL OPTIONAL_COMPONENTS GLX)
   find_path(GBT_GLFW_INCLUDE GLFW/glfw3.h)
-  find_program(GBT_GLSLANG NAMES glslangValidator glslang)
 endif()
 gbt_decide(TOOLS ${GBT_BUILD_TOOLS} "the command and the examples"
            "they need Vulkan, OpenGL, libpng, libjpeg, GLFW and glslang; ./run build installs them"

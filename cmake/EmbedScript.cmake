@@ -1,9 +1,5 @@
 # Run by Embed.cmake: writes OUT, a C file that holds BINARY, or the shader made of SOURCES.
-function(array_of file variable result)
-  file(READ ${file} hex HEX)
-  string(REGEX REPLACE "(..)" "0x\\1," bytes "${hex}")
-  set(${result} "static _Alignas(8) const unsigned char ${variable}[] = {${bytes}0};\n" PARENT_SCOPE)
-endfunction()
+include(${CMAKE_CURRENT_LIST_DIR}/ArrayOf.cmake)
 
 set(head "#include \"support/embedded.h\"\n")
 if(BINARY)

@@ -1,10 +1,13 @@
 add_library(gpubaton_objects OBJECT
   core/access.c core/accessor.c core/adopt.c core/async_read.c core/binary.c core/block.c core/context.c
   core/courier.c core/create.c core/detach.c core/device.c core/error.c core/fence.c core/fence_local.c
-  core/fence_semaphore.c core/format.c core/handoff.c core/host_io.c core/hub.c core/names.c core/order.c
-  core/planner.c core/pool.c core/port.c core/query.c core/refresh.c core/replica.c core/resource.c core/retire.c
-  core/route.c core/share.c core/shuttle.c core/spec.c core/timeline.c core/transfer.c core/view.c
-  backend/host/host.c os/posix/os.c)
+  core/fence_semaphore.c core/format.c core/handoff.c core/host_io.c core/hub.c core/job.c core/names.c core/order.c
+  core/planner.c core/pool.c core/port.c core/progress.c core/query.c core/refresh.c core/replica.c core/resource.c
+  core/retire.c core/route.c core/runner.c core/share.c core/shuttle.c core/spec.c core/tenant.c core/timeline.c
+  core/transfer.c core/view.c
+  convert/convert.c convert/plan.c kernel/check.c kernel/code.c kernel/launch.c kernel/module.c ring/frames.c
+  ring/ring.c backend/host/host.c os/posix/os.c)
+include(convert/Kernels.cmake)
 set_target_properties(gpubaton_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(gpubaton_objects PRIVATE . ../include)
 target_compile_definitions(gpubaton_objects PRIVATE GBTI_VERSION="${PROJECT_VERSION}")
@@ -20,9 +23,10 @@ function(gbt_add_backend name built includes)
 endfunction()
 
 gbt_add_backend(cuda ${GBT_HAVE_CUDA} "${CUDAToolkit_INCLUDE_DIRS}"
-                adopt.c backend.c loader.c memory.c port.c texture.c transfer.c)
+                adopt.c backend.c kernel.c loader.c memory.c port.c texture.c transfer.c)
 gbt_add_backend(vulkan ${GBT_HAVE_VULKAN} "${GBT_VULKAN_INCLUDE}"
-                adopt.c backend.c barriers.c commands.c device.c image.c loader.c memory.c port.c semaphore.c transfer.c)
+                adopt.c backend.c barriers.c capabilities.c commands.c convert.c device.c image.c image_view.c jobs.c
+                kernel.c loader.c memory.c port.c semaphore.c transfer.c)
 gbt_add_backend(opengl ${GBT_HAVE_OPENGL} "${GBT_EGL_INCLUDE};${GBT_GL_INCLUDE}"
                 adopt.c backend.c context.c memory.c port.c texture.c transfer.c window_system.c)
 

@@ -92,7 +92,9 @@ enum {
     GBT_ERROR_PORT_LOST = 16,     /* an earlier hand-off failed; detach the port */
     GBT_ERROR_DRIVER = 17,        /* see gbt_error.driver_code */
     GBT_ERROR_OUT_OF_ORDER = 18,  /* a fence's value goes backward, or is waited for too early */
-    GBT_ERROR_PEER_LOST = 19      /* the process that was to signal a fence is gone */
+    GBT_ERROR_PEER_LOST = 19,     /* the process that was to signal a fence is gone */
+    GBT_ERROR_DROPPED = 20,       /* a ring has no slot for this frame */
+    GBT_ERROR_CLOSED = 21         /* a ring has ended */
 };
 
 typedef struct gbt_error {
@@ -159,10 +161,12 @@ typedef struct gbt_counters {
     uint64_t resources;       /* alive */
     uint64_t retired;         /* destroyed, and not yet freed */
     uint64_t bytes_allocated; /* for resources, retired ones included */
-    uint64_t bytes_copied;    /* to or from host memory, or between copies; this and the rest only grow */
-    uint64_t host_waits;      /* times the CPU had to wait for a device */
-    uint64_t gpu_waits;       /* waits put on a device's queue */
+    uint64_t
+        bytes_copied;    /* to or from the host, between copies, or converted; this and the rest only grow */
+    uint64_t host_waits; /* times the CPU had to wait for a device */
+    uint64_t gpu_waits;  /* waits put on a device's queue */
     uint64_t views_created;
+    uint64_t stream_launches; /* kernels and conversions that ran on the library's stream, not inline */
 } gbt_counters;
 
 GBT_EXPORT gbt_status gbt_hub_get_counters(gbt_hub *hub, gbt_counters *counters);
@@ -365,8 +369,9 @@ enum {
 };
 typedef uint32_t gbt_sync_route;
 enum {
-    GBT_SYNC_GPU = 2, /* the device waits */
-    GBT_SYNC_HOST = 3 /* the CPU waits */
+    GBT_SYNC_INLINE = 1, /* a kernel runs in the port's own queue; see kernel.h */
+    GBT_SYNC_GPU = 2,    /* the device waits */
+    GBT_SYNC_HOST = 3    /* the CPU waits */
 };
 
 GBT_EXPORT const char *gbt_memory_route_name(gbt_memory_route memory);
@@ -378,7 +383,7 @@ typedef struct gbt_route {
     gbt_sync_route sync;
     uint32_t reserved;
     char memory_reason[512]; /* why not shared, and the remedy; empty if it is */
-    char sync_reason[512];   /* why not on the GPU, and the remedy; empty if it is */
+    char sync_reason[512];   /* why not on the GPU, or for a launch inline, and the remedy; empty if it is */
 } gbt_route;
 
 /* How the resource passes from one port to another, or the error that an acquire would give for lack of

@@ -3,6 +3,7 @@
 #define GPUBATON_VULKAN_H
 
 #include <gpubaton/adopt.h>
+#include <gpubaton/kernel.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -25,8 +26,10 @@ struct VkImageCreateInfo;
 typedef void (*gbt_vulkan_function)(void);
 typedef gbt_vulkan_function (*gbt_vulkan_loader)(struct VkInstance_T *instance, const char *name);
 
+/* Fields of VkPhysicalDeviceVulkan12Features. */
 enum {
-    GBT_VULKAN_FEATURE_TIMELINE_SEMAPHORE = 1 << 0 /* VkPhysicalDeviceVulkan12Features.timelineSemaphore */
+    GBT_VULKAN_FEATURE_TIMELINE_SEMAPHORE = 1 << 0,
+    GBT_VULKAN_FEATURE_BUFFER_DEVICE_ADDRESS = 1 << 1 /* for inline kernels */
 };
 
 typedef struct gbt_vulkan_requirements {
@@ -69,10 +72,12 @@ typedef struct gbt_vulkan_desc {
     void *queue_user;
     const char *label;
     uint32_t timeout_ms;
-    /* The rest goes with GBT_VULKAN_MAKE_DEVICE. */
+    /* The next three go with GBT_VULKAN_MAKE_DEVICE. */
     uint32_t instance_extension_count;
     const char *const *instance_extensions;
     const char *device_name; /* a UUID or part of a name; default: the hub's device */
+    uint32_t features; /* GBT_VULKAN_FEATURE_* that your own device was made with; timelines are assumed */
+    uint32_t reserved;
 } gbt_vulkan_desc;
 
 /* Your handles stay yours and must outlive the port. The library submits to the queue only inside calls
@@ -96,6 +101,8 @@ GBT_EXPORT gbt_status gbt_vulkan_get_handles(gbt_port *port, gbt_vulkan_handles 
 GBT_EXPORT struct VkBuffer_T *gbt_vulkan_buffer(gbt_port *port, gbt_resource buffer);
 GBT_EXPORT struct VkImage_T *gbt_vulkan_image(gbt_port *port, gbt_resource texture);
 GBT_EXPORT struct VkImageView_T *gbt_vulkan_image_view(gbt_port *port, gbt_resource texture);
+/* The buffer's address for kernels that run inline on this port; it is not gbt_cuda_pointer's. */
+GBT_EXPORT uint64_t gbt_vulkan_address(gbt_port *port, gbt_resource buffer);
 /* Each plane is an image of its own. */
 GBT_EXPORT struct VkImage_T *gbt_vulkan_plane_image(gbt_port *port, gbt_resource texture, uint32_t plane);
 /* A view of one level of one plane: 1D or 2D for one layer, or with GBT_ALL_LAYERS of the whole's shape.
@@ -153,6 +160,13 @@ typedef struct gbt_vulkan_submit_desc {
 /* Acquires the uses, runs the commands and releases the uses, in one vkQueueSubmit with your semaphores
  * and fence. It is the cheapest way in: gbt_acquire and gbt_release each make a submit of their own. */
 GBT_EXPORT gbt_status gbt_vulkan_submit(gbt_port *port, const gbt_vulkan_submit_desc *desc);
+
+/* Records a launch, with its barriers, into your command buffer, outside a render pass; see kernel.h. It is
+ * inline or it fails. Nothing is acquired: list its resources in gbt_vulkan_submit, or hold them while the
+ * commands are submitted. Keep the module until your last submit, and bind your compute pipeline again
+ * afterwards. */
+GBT_EXPORT gbt_status gbt_vulkan_record_launch(gbt_port *port, struct VkCommandBuffer_T *commands,
+                                               const gbt_launch_desc *desc);
 
 #ifdef __cplusplus
 }

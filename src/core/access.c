@@ -7,6 +7,8 @@ typedef struct request {
     const gbt_resource *handles;
     uint32_t count;
     gbt_access access;
+    gbti_work_maker *make;
+    void *user;
 } request;
 
 static gbt_use use_at(const request *asked, uint32_t index) {
@@ -142,6 +144,11 @@ static gbt_status acquire(gbt_port *port, const request *asked, const void *work
     }
     if (status == GBT_OK && stale)
         status = refresh(port, &batch);
+    if (status == GBT_OK && asked->make) {
+        gbti_mutex_unlock(&hub->lock);
+        status = asked->make(port, asked->user, &work);
+        gbti_mutex_lock(&hub->lock);
+    }
     if (status == GBT_OK && (batch.claim_count || work))
         status = gbti_handoff_enter(port, &batch, work);
     for (uint32_t i = 0; i < batch.claim_count; i++) {
@@ -179,6 +186,11 @@ gbt_status gbt_acquire_uses(gbt_port *port, const gbt_use *uses, uint32_t count)
 
 gbt_status gbti_access_submit(gbt_port *port, const gbt_use *uses, uint32_t count, const void *work) {
     return acquire(port, &(request){.uses = uses, .count = count}, work);
+}
+
+gbt_status gbti_access_submit_made(gbt_port *port, const gbt_use *uses, uint32_t count, gbti_work_maker *make,
+                                   void *user) {
+    return acquire(port, &(request){.uses = uses, .count = count, .make = make, .user = user}, NULL);
 }
 
 static gbti_claim held_claim(const gbt_port *port, gbti_resource *resource) {

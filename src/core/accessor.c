@@ -75,8 +75,12 @@ static gbt_status read_row_pitch(gbti_view *view, const gbti_part *part, void *o
 
 uint64_t gbt_texture_row_pitch(gbt_port *port, gbt_resource texture, uint32_t plane) {
     uint64_t pitch = 0;
-    gbti_asked asked = {port ? port->context->backend->api : GBT_API_NONE, GBTI_ASK_TEXTURE,
-                        .part = &(gbti_part){plane}, .at_any_time = true};
+    if (!port) {
+        (void)GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "gbt_texture_row_pitch: port is NULL");
+        return 0;
+    }
+    gbti_asked asked = {port->context->backend->api, GBTI_ASK_TEXTURE, .part = &(gbti_part){plane},
+                        .at_any_time = true};
     gbti_view_read(port, texture, &asked, read_row_pitch, &pitch);
     return pitch;
 }

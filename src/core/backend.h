@@ -21,6 +21,7 @@ typedef struct gbti_binary gbti_binary;
 typedef struct gbti_block gbti_block;
 typedef struct gbti_block_import gbti_block_import;
 typedef struct gbti_context gbti_context;
+typedef struct gbti_kernel_ops gbti_kernel_ops;
 typedef struct gbti_replica gbti_replica;
 typedef struct gbti_resource gbti_resource;
 typedef struct gbti_view gbti_view;
@@ -142,11 +143,13 @@ struct gbti_context {
     bool library_made;                /* the caller cannot have destroyed it */
     const char *memory_gap;           /* why it cannot import opaque handles, with the remedy */
     const char *sync_gap;             /* why it cannot share semaphores, with the remedy */
+    const char *kernel_gap;           /* the same for kernels; NULL if it can run them */
     /* Kept by the core. */
     gbti_context *next;
     gbt_hub *hub;
     bool is_service;
-    bool gone; /* the native context was destroyed: call no driver function */
+    bool is_helper; /* see runner.c */
+    bool gone;      /* the native context was destroyed: call no driver function */
     uint32_t port_count;
     gbt_port *worker;
     gbt_port *carrier;
@@ -203,7 +206,9 @@ struct gbt_port {
     struct gbti_import *imports;
     void *gate; /* a service's carrier's: a timeline that the courier signals */
     uint64_t gate_value;
-    gbti_scratch claims;
+    gbt_port *runner;
+    uint32_t unsignalled_jobs;
+    gbti_scratch claims, parameters;
     gbti_staging *staging;  /* a worker's for transfers, another port's for asynchronous reads */
     gbti_mutex worker_lock; /* a worker serves every thread */
 };
@@ -268,6 +273,8 @@ struct gbti_backend {
     bool frees_when_idle;      /* freeing memory waits for all of its queues */
     bool has_native_usage;     /* it takes flags of its own in a descriptor */
 
+    const gbti_kernel_ops *kernels; /* optional */
+
     gbt_status (*list_devices)(gbt_device_info *devices, uint32_t capacity, uint32_t *count);
     /* Optional: a context of the library's own, to allocate memory and timelines for others. */
     gbt_status (*open_service)(gbt_hub *hub, const gbti_device_choice *choice, gbti_context **context);
@@ -314,7 +321,8 @@ struct gbti_backend {
     gbt_status (*resolve_states)(gbti_claim *claim);
     gbt_status (*acquire)(gbt_port *port, const gbti_batch *batch);
     gbt_status (*release)(gbt_port *port, const gbti_batch *batch);
-    /* Optional: acquire, the caller's `work` and release as one submission. */
+    /* Optional: acquire, the caller's `work` and release as one submission. An empty batch, with a value
+     * of 0, signals nothing. */
     gbt_status (*submit)(gbt_port *port, const gbti_batch *batch, const void *work);
 
     /* These three only enqueue; the next release covers them. `clear` is of every plane, and takes the place

@@ -29,7 +29,8 @@ bool gbti_context_is_current(const gbti_context *context);
 
 /* Under structure_lock. Makes the worker of a context that allocates, unless it has one or needs none. */
 gbt_status gbti_worker_open(gbti_context *context);
-gbt_status gbti_carrier_open(gbti_context *context);
+/* Under structure_lock. A port of the library's. */
+gbt_status gbti_own_port_open(gbti_context *context, const char *label, gbt_port **port);
 /* Frees a port that is idle and no longer in the hub's slots. */
 void gbti_port_free(gbt_port *port);
 /* Whether the port can take a hand-off now, on this thread. */
@@ -66,6 +67,8 @@ void gbti_order_publish(gbt_port *port, const gbti_batch *batch);
 /* The sync route between two ports for memory that both share. */
 gbt_sync_route gbti_order_route(const gbt_port *from, const gbt_port *to, const gbti_replica *replica,
                                 char *reason, size_t size);
+/* Whether each can wait for any work of the other's without the CPU. */
+bool gbti_order_is_on_gpu(const gbt_port *a, const gbt_port *b);
 /* A port that no other thread could wait for later has to finish within its release. */
 bool gbti_order_is_unwatchable(const gbt_port *port);
 bool gbti_order_waits_at_release(const gbt_port *port, const gbti_replica *replica);
@@ -253,6 +256,8 @@ gbt_status gbti_view_import(gbti_context *context, gbti_replica *replica, uint32
 /* Locked. */
 void gbti_view_link(gbt_hub *hub, gbti_resource *resource, gbti_view *view);
 gbti_view *gbti_view_find(const gbti_resource *resource, const gbti_context *context);
+/* Locked. For a context that has none. */
+gbt_status gbti_view_make(gbt_port *port, gbti_resource *resource, const gbti_reach *reach, gbti_view **view);
 /* Locked, but lets go of the lock while it makes a replica. Finds the resource and the port's view of it. */
 gbt_status gbti_view_get(gbt_port *port, gbt_resource handle, gbti_purpose purpose, gbti_resource **resource,
                          gbti_view **view);
@@ -273,6 +278,10 @@ void gbti_view_unlink(gbti_resource *resource, gbti_view *view);
 gbt_status gbti_access_borrow(gbt_port *port, gbt_resource handle, gbt_access access, gbti_claim *claim,
                               bool *borrowed);
 gbt_status gbti_access_return(gbt_port *port, gbt_resource handle, bool borrowed, gbt_status status);
+/* gbti_access_submit for work that `make` gives once the resources are held. */
+typedef gbt_status gbti_work_maker(gbt_port *port, void *user, const void **work);
+gbt_status gbti_access_submit_made(gbt_port *port, const gbt_use *uses, uint32_t count, gbti_work_maker *make,
+                                   void *user);
 /* Locked. Ends a port's hold, with no signal. */
 void gbti_access_drop(gbt_port *port, gbti_resource *resource);
 
@@ -371,6 +380,11 @@ void gbti_collect(gbt_hub *hub);
 gbt_status gbti_collect_for(gbt_port *port);
 /* The same under structure_lock. With `all`, the caller knows that every port is idle. */
 void gbti_collect_locked(gbt_hub *hub, bool all);
+
+/* ---- tenant.c: under structure_lock ---- */
+
+void gbti_tenants_collect(gbt_hub *hub, bool all);
+void gbti_tenants_leave_context(gbti_context *context);
 
 /* ---- detach.c ---- */
 

@@ -177,6 +177,7 @@ static void close_own_port(gbt_port *port) {
 }
 
 void gbti_context_close(gbti_context *context) {
+    gbti_tenants_leave_context(context);
     close_own_port(context->carrier);
     close_own_port(context->worker);
     gbti_context_remove(context);
@@ -192,7 +193,7 @@ static bool see_out(gbt_port *port) {
     return finished;
 }
 
-gbt_status gbti_port_remove(gbt_port *port) {
+gbt_status gbti_port_remove(gbt_port *port) { /* NOLINT(misc-no-recursion): a runner has no runner */
     gbt_hub *hub = port->hub;
     gbti_context *context = port->context;
     departure leaving = {.port = port, .takes_context = context->port_count == 1};
@@ -205,8 +206,8 @@ gbt_status gbti_port_remove(gbt_port *port) {
     if (status == GBT_OK) {
         gbti_resources_visit(hub, leave_resource, &leaving);
         gbti_async_reads_drop_port(port, leaving.finished && !context->gone);
-        context->port_count--;
-        hub->counters.ports--;
+        context->port_count -= !port->is_worker;
+        hub->counters.ports -= !port->is_worker;
         vacate_slot(port);
     }
     gbti_mutex_unlock(&hub->lock);
@@ -214,6 +215,8 @@ gbt_status gbti_port_remove(gbt_port *port) {
 
     gbti_log(hub, GBT_LOG_INFO, "detached port '%s'", port->label);
     free_doomed_views(&leaving);
+    if (port->runner)
+        gbti_port_remove(port->runner); /* it takes no context, so it cannot be refused */
     gbti_port_free(port);
     if (leaving.takes_context)
         gbti_context_close(context);

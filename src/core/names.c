@@ -44,6 +44,8 @@ const char *gbt_status_name(gbt_status status) {
         [GBT_ERROR_DRIVER] = "driver error",
         [GBT_ERROR_OUT_OF_ORDER] = "out of order",
         [GBT_ERROR_PEER_LOST] = "peer lost",
+        [GBT_ERROR_DROPPED] = "dropped",
+        [GBT_ERROR_CLOSED] = "closed",
     };
     return NAME_IN(names, status);
 }
@@ -72,6 +74,7 @@ const char *gbt_memory_route_name(gbt_memory_route memory) {
 }
 
 const char *gbt_sync_route_name(gbt_sync_route sync) {
-    static const char *const names[] = {[GBT_SYNC_GPU] = "gpu", [GBT_SYNC_HOST] = "host"};
+    static const char *const names[] = {
+        [GBT_SYNC_INLINE] = "inline", [GBT_SYNC_GPU] = "gpu", [GBT_SYNC_HOST] = "host"};
     return NAME_IN(names, sync);
 }

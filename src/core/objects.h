@@ -1,6 +1,7 @@
 /* The core's own objects.
  *
- * Locks, outermost first: hub.structure_lock, hub.copy_lock, a worker's lock, hub.lock, the courier's. */
+ * Locks, outermost first: a ring's, hub.structure_lock, hub.copy_lock, a module's or a worker's, hub.lock,
+ * the courier's. */
 #ifndef GBTI_OBJECTS_H
 #define GBTI_OBJECTS_H
 
@@ -127,6 +128,7 @@ typedef struct gbti_async_read {
 } gbti_async_read;
 
 typedef struct gbti_courier gbti_courier;
+typedef struct gbti_tenant gbti_tenant;
 
 enum {
     GBTI_ADOPTION_BUCKETS = 1024
@@ -156,6 +158,8 @@ struct gbt_hub {
     bool has_carriers;
     gbti_courier *courier;
     gbti_block *blocks;
+    gbti_tenant *tenants; /* under structure_lock */
+    struct gbt_module *converter;
     gbti_adoption *adoptions[GBTI_ADOPTION_BUCKETS];
     gbti_async_read async_reads[GBT_ASYNC_READ_MAX_PENDING];
 };

@@ -165,6 +165,10 @@ void gbti_order_end(gbt_port *port, gbti_batch *batch, const gbti_dependencies *
         dependencies->producers[slot]->pins--;
 }
 
+bool gbti_order_is_on_gpu(const gbt_port *a, const gbt_port *b) {
+    return explicit_link(a, b) != LINK_HOST && explicit_link(b, a) != LINK_HOST;
+}
+
 bool gbti_order_is_unwatchable(const gbt_port *port) {
     return port->observer == GBTI_OBSERVE_OWN_THREAD && !gbti_binary_relay(port);
 }

@@ -28,6 +28,7 @@ static void free_unopened(gbt_port *port) {
     gbti_mutex_destroy(&port->worker_lock);
     free(port->scratch.data);
     free(port->claims.data);
+    free(port->parameters.data);
     free(port);
 }
 
@@ -86,14 +87,14 @@ static gbt_status open_port(gbti_context *context, const void *desc, const char 
     return GBT_OK;
 }
 
+gbt_status gbti_own_port_open(gbti_context *context, const char *label, gbt_port **port) {
+    return open_port(context, NULL, label, 0, port);
+}
+
 gbt_status gbti_worker_open(gbti_context *context) {
     if (context->worker || !context->allocates || context->backend->is_host)
         return GBT_OK;
-    return open_port(context, NULL, "gpubaton's own", 0, &context->worker);
-}
-
-gbt_status gbti_carrier_open(gbti_context *context) {
-    return open_port(context, NULL, "gpubaton's carrier", 0, &context->carrier);
+    return gbti_own_port_open(context, "gpubaton's own", &context->worker);
 }
 
 gbt_status gbti_port_attach(gbt_hub *hub, gbti_context *context, const void *desc, const char *label,

@@ -21,7 +21,7 @@ void gbti_carriers_open(gbt_hub *hub) {
     for (gbti_context *context = hub->contexts; context; context = context->next) {
         if (!context->carries || context->carrier || context->gone)
             continue;
-        if (gbti_carrier_open(context) != GBT_OK)
+        if (gbti_own_port_open(context, "gpubaton's carrier", &context->carrier) != GBT_OK)
             gbti_log(hub, GBT_LOG_WARNING, "copies to and from %s will block: %s", context->device.name,
                      gbt_last_error()->message);
     }

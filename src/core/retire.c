@@ -68,6 +68,7 @@ void gbti_collect_locked(gbt_hub *hub, bool all) {
     gbti_fences_collect(hub, false);
     gbti_mutex_unlock(&hub->lock);
 
+    gbti_tenants_collect(hub, all);
     while (waiting) {
         gbti_resource *resource = waiting;
         waiting = resource->next;

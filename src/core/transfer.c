@@ -137,6 +137,7 @@ static gbt_status run_range_in_pieces(gbt_port *worker, gbti_view *view, const g
 /* A piece is several whole slices, or some rows of one. */
 static gbt_status run_box_in_pieces(gbt_port *worker, gbti_view *view, const gbti_transfer *transfer) {
     const gbti_box *box = &transfer->box;
+    /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a box is never empty */
     uint32_t rows = (uint32_t)(LARGEST_STAGING / row_size(view->spec, transfer));
     uint32_t slices = rows >= box->height ? rows / box->height : 1;
     for (uint32_t z = 0; z < box->depth; z += slices) {

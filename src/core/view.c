@@ -72,9 +72,11 @@ static void destroy_planes(gbti_view *view, gbt_hub *hub) {
 
 gbt_status gbti_view_import(gbti_context *context, gbti_replica *replica, uint32_t kind,
                             gbt_memory_route route, gbti_view **view) {
-    gbti_view *first = NULL, **end = &first;
-    for (uint32_t plane = 0; plane < replica->plane_count; plane++, end = &(*end)->next_plane) {
-        gbt_status status = import_plane(context, replica, plane, kind, route, end);
+    gbti_view *first;
+    GBTI_TRY(import_plane(context, replica, 0, kind, route, &first));
+    for (uint32_t plane = 1; plane < replica->plane_count; plane++) {
+        gbt_status status = import_plane(context, replica, plane, kind, route,
+                                         &gbti_view_plane(first, plane - 1)->next_plane);
         if (status != GBT_OK) {
             destroy_planes(first, NULL);
             return status;
@@ -84,8 +86,8 @@ gbt_status gbti_view_import(gbti_context *context, gbti_replica *replica, uint32
     return GBT_OK;
 }
 
-static gbt_status make_view(gbt_port *port, gbti_resource *resource, const gbti_reach *reach,
-                            gbti_view **view) {
+gbt_status gbti_view_make(gbt_port *port, gbti_resource *resource, const gbti_reach *reach,
+                          gbti_view **view) {
     gbti_context *context = port->context;
     if (context->gone)
         return gbti_port_check(port);
@@ -121,7 +123,7 @@ gbt_status gbti_view_get(gbt_port *port, gbt_resource handle, gbti_purpose purpo
         gbti_reach reach;
         GBTI_TRY(gbti_blame(gbti_plan_reach(port, *resource, &reach), *resource, port));
         if (!reach.needs_replica)
-            return gbti_blame(make_view(port, *resource, &reach, view), *resource, port);
+            return gbti_blame(gbti_view_make(port, *resource, &reach, view), *resource, port);
         gbti_mutex_unlock(&hub->lock);
         gbt_status status = gbti_replica_add(port, handle);
         gbti_mutex_lock(&hub->lock);

@@ -16,6 +16,8 @@ void gbti_mutex_unlock(gbti_mutex *mutex);
 void gbti_condition_init(gbti_condition *condition);
 void gbti_condition_destroy(gbti_condition *condition);
 void gbti_condition_wait(gbti_condition *condition, gbti_mutex *mutex);
+/* Returns at the latest when gbti_now_ns() has reached the deadline. */
+void gbti_condition_wait_until(gbti_condition *condition, gbti_mutex *mutex, uint64_t deadline_ns);
 void gbti_condition_wake_all(gbti_condition *condition);
 /* The thread takes no signals. False if none could be made. */
 bool gbti_thread_start(gbti_thread *thread, void *(*function)(void *), void *argument);

@@ -20,6 +20,7 @@ const gbti_backend gbti_cuda_backend = {
     .possible_imports = GBTI_HANDLE_OPAQUE | GBTI_HANDLE_GL_OBJECT,
     .waits_within_api = true,
     .frees_when_idle = true,
+    .kernels = &gbti_cu_kernel_ops,
     .list_devices = gbti_cu_list_devices,
     .context_close = context_close,
     .port_open = gbti_cu_port_open,
@@ -62,10 +63,9 @@ static gbt_status check_desc(const gbt_cuda_desc *desc) {
     return GBT_OK;
 }
 
-static gbt_status retain_primary(gbt_hub *hub, const char *name, gbti_cu_context *context) {
-    gbt_device_info devices[GBTI_MAX_DEVICES], storage;
+static gbt_status retain_primary(gbti_device_choice choice, gbti_cu_context *context) {
+    gbt_device_info devices[GBTI_MAX_DEVICES];
     uint32_t count, index;
-    gbti_device_choice choice = gbti_hub_device_choice(hub, name, &storage);
     GBTI_TRY(gbti_cu_list_devices(devices, GBTI_MAX_DEVICES, &count));
     GBTI_TRY(gbti_device_choose(GBT_API_CUDA, &choice, devices, count, &index));
     GBTI_TRY(GBTI_CU(cuDeviceGet, &context->device, (int)index));
@@ -75,9 +75,10 @@ static gbt_status retain_primary(gbt_hub *hub, const char *name, gbti_cu_context
 }
 
 static gbt_status find_context(gbt_hub *hub, const gbt_cuda_desc *desc, gbti_cu_context *context) {
+    gbt_device_info storage;
     context->handle = desc->context;
     if (desc->flags & GBT_CUDA_PRIMARY_CONTEXT)
-        GBTI_TRY(retain_primary(hub, desc->device, context));
+        GBTI_TRY(retain_primary(gbti_hub_device_choice(hub, desc->device, &storage), context));
     if (desc->stream && desc->stream != CU_STREAM_LEGACY) {
         CUcontext of_stream;
         GBTI_TRY(GBTI_CU(cuStreamGetCtx, desc->stream, &of_stream));
@@ -111,6 +112,25 @@ static gbt_status state_capabilities(gbti_cu_context *context) {
         base->imports |= GBTI_HANDLE_GL_OBJECT;
     base->shares_timelines = base->shares_binaries = timelines;
     base->sync_gap = "CUDA cannot import timeline semaphores on this GPU; update the driver";
+    return GBT_OK;
+}
+
+gbt_status gbti_cu_open_helper(const gbt_device_info *device, gbti_context **out) {
+    gbti_cu_context *context = calloc(1, sizeof *context);
+    if (!context)
+        return GBTI_NO_MEMORY();
+    gbti_context *base = &context->base;
+    base->backend = &gbti_cuda_backend;
+    gbt_status status = retain_primary((gbti_device_choice){.like = device}, context);
+    if (status == GBT_OK)
+        status = state_capabilities(context);
+    if (status != GBT_OK) {
+        context_close(base);
+        return status;
+    }
+    base->identity[1] = context; /* apart from a port of the caller's on the primary context */
+    base->allocates = base->carries = false;
+    *out = base;
     return GBT_OK;
 }
 

@@ -6,7 +6,7 @@
 
 #include <gpubaton/cuda.h>
 
-#include "core/backend.h"
+#include "core/kernels.h"
 
 /* cuda.h renames some of these to their current versions, in the table and in the calls alike. */
 #define GBTI_CU_FUNCTIONS(X)                     \
@@ -32,6 +32,8 @@
     X(cuEventRecord)                             \
     X(cuExternalMemoryGetMappedBuffer)           \
     X(cuExternalMemoryGetMappedMipmappedArray)   \
+    X(cuFuncGetAttribute)                        \
+    X(cuFuncSetAttribute)                        \
     X(cuGetErrorName)                            \
     X(cuGraphicsMapResources)                    \
     X(cuGraphicsResourceGetMappedMipmappedArray) \
@@ -43,6 +45,7 @@
     X(cuImportExternalMemory)                    \
     X(cuImportExternalSemaphore)                 \
     X(cuInit)                                    \
+    X(cuLaunchKernel)                            \
     X(cuMemAlloc)                                \
     X(cuMemExportToShareableHandle)              \
     X(cuMemFree)                                 \
@@ -63,6 +66,10 @@
     X(cuMipmappedArrayCreate)                    \
     X(cuMipmappedArrayDestroy)                   \
     X(cuMipmappedArrayGetLevel)                  \
+    X(cuModuleGetFunction)                       \
+    X(cuModuleLoadDataEx)                        \
+    X(cuModuleUnload)                            \
+    X(cuPointerGetAttributes)                    \
     X(cuPointerGetAttribute)                     \
     X(cuSignalExternalSemaphoresAsync)           \
     X(cuStreamCreate)                            \
@@ -84,6 +91,8 @@ typedef struct gbti_cu_functions {
     CUresult (*register_gl_buffer)(CUgraphicsResource *resource, unsigned name, unsigned flags);
     CUresult (*register_gl_image)(CUgraphicsResource *resource, unsigned name, unsigned target,
                                   unsigned flags);
+    /* cuFuncGetParamInfo, which is newer than the oldest toolkit and driver. */
+    CUresult (*parameter_info)(CUfunction function, size_t index, size_t *offset, size_t *size);
 } gbti_cu_functions;
 
 extern gbti_cu_functions gbti_cu;
@@ -168,6 +177,12 @@ gbt_status gbti_cu_leave(gbti_cu_scope *scope, gbt_status status);
     } while (0)
 /* For clean-up: false if the context cannot be used. The last error is left alone. */
 bool gbti_cu_enter_to_free(gbti_context *context, gbti_cu_scope *scope);
+
+/* backend.c */
+gbt_status gbti_cu_open_helper(const gbt_device_info *device, gbti_context **context);
+
+/* kernel.c */
+extern const gbti_kernel_ops gbti_cu_kernel_ops;
 
 /* memory.c */
 gbt_status gbti_cu_allocate(gbti_context *context, const gbti_spec *spec, gbti_allocation *allocation,

@@ -30,6 +30,8 @@ static gbt_status load(void) {
         (__typeof__(gbti_cu.register_gl_buffer))gbti_library_function(library, "cuGraphicsGLRegisterBuffer");
     gbti_cu.register_gl_image =
         (__typeof__(gbti_cu.register_gl_image))gbti_library_function(library, "cuGraphicsGLRegisterImage");
+    gbti_cu.parameter_info =
+        (__typeof__(gbti_cu.parameter_info))gbti_library_function(library, "cuFuncGetParamInfo");
 
     CUresult result = gbti_cu.cuInit(0);
     if (result == CUDA_SUCCESS)

@@ -178,9 +178,12 @@ static gbt_status find_in_context(gbti_cu_view *view, uint32_t level, uint32_t f
 }
 
 static gbt_status find_image(gbti_cu_view *view, uint32_t level, uint32_t face, gbti_cu_image **image) {
-    for (*image = view->registered ? NULL : view->images; *image; *image = (*image)->next)
-        if ((*image)->level == level)
+    for (gbti_cu_image *known = view->registered ? NULL : view->images; known; known = known->next) {
+        if (known->level == level) {
+            *image = known;
             return GBT_OK;
+        }
+    }
     if (view->base.context->gone)
         return GBTI_FAIL(GBT_ERROR_PORT_LOST, "its context is gone");
     GBTI_CU_RETURN_IN(view->base.context, find_in_context(view, level, face, image));

@@ -29,6 +29,12 @@ struct VkBuffer_T *gbt_vulkan_buffer(gbt_port *port, gbt_resource buffer) {
     return NULL;
 }
 
+uint64_t gbt_vulkan_address(gbt_port *port, gbt_resource buffer) {
+    (void)port, (void)buffer;
+    gbti_not_built(GBT_API_VULKAN);
+    return 0;
+}
+
 struct VkImage_T *gbt_vulkan_image(gbt_port *port, gbt_resource texture) {
     (void)port, (void)texture;
     gbti_not_built(GBT_API_VULKAN);

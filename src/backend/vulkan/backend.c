@@ -8,6 +8,7 @@ static gbti_vk_context *context_new(void) {
     if (context) {
         context->base.backend = &gbti_vulkan_backend;
         gbti_mutex_init(&context->submit_lock);
+        gbti_mutex_init(&context->storage_lock);
     }
     return context;
 }
@@ -17,6 +18,7 @@ static void context_close(gbti_context *base) {
     if (base->library_made)
         gbti_vk_unmake_device(context);
     gbti_mutex_destroy(&context->submit_lock);
+    gbti_mutex_destroy(&context->storage_lock);
     free(context);
 }
 
@@ -40,6 +42,7 @@ const gbti_backend gbti_vulkan_backend = {
     .api = GBT_API_VULKAN,
     .possible_imports = GBTI_HANDLE_OPAQUE,
     .has_native_usage = true,
+    .kernels = &gbti_vk_kernel_ops,
     .list_devices = gbti_vk_list_devices,
     .open_service = open_service,
     .context_close = context_close,
@@ -82,7 +85,7 @@ gbt_status gbt_vulkan_get_requirements(gbt_vulkan_loader loader, VkInstance inst
     gbt_vulkan_requirements value;
     GBTI_TRY(gbti_vk_load_global(&vk, loader));
     GBTI_TRY(gbti_vk_load_instance(&vk, instance));
-    GBTI_TRY(gbti_vk_requirements(&vk, physical_device, &value));
+    GBTI_TRY(gbti_vk_requirements(&vk, physical_device, true, &value));
     return gbti_desc_write(requirements, &value, sizeof value, "gbt_vulkan_requirements");
 }
 
@@ -96,6 +99,10 @@ static gbt_status check_names(const char *const *names, uint32_t count, const ch
 
 static gbt_status check_desc(const gbt_vulkan_desc *desc) {
     GBTI_TRY(gbti_check_flags(desc->flags, GBT_VULKAN_MAKE_DEVICE, "gbt_vulkan_desc.flags"));
+    GBTI_TRY(gbti_check_flags(
+        desc->features, GBT_VULKAN_FEATURE_TIMELINE_SEMAPHORE | GBT_VULKAN_FEATURE_BUFFER_DEVICE_ADDRESS,
+        "gbt_vulkan_desc.features"));
+    GBTI_TRY(gbti_check_flags(desc->reserved, 0, "gbt_vulkan_desc.reserved"));
     GBTI_TRY(check_names(desc->extensions, desc->extension_count, "extensions"));
     GBTI_TRY(check_names(desc->instance_extensions, desc->instance_extension_count, "instance_extensions"));
     if (!desc->lock_queue != !desc->unlock_queue)
@@ -118,7 +125,7 @@ static gbt_status use_callers_device(gbti_vk_context *context, const gbt_vulkan_
     context->family = desc->queue_family;
     GBTI_TRY(gbti_vk_load_global(&context->vk, desc->loader));
     GBTI_TRY(gbti_vk_load_instance(&context->vk, context->instance));
-    return gbti_vk_state_capabilities(context, desc->extensions, desc->extension_count);
+    return gbti_vk_state_capabilities(context, desc->extensions, desc->extension_count, desc->features);
 }
 
 gbt_status gbt_vulkan_attach(gbt_hub *hub, const gbt_vulkan_desc *desc, gbt_port **port) {

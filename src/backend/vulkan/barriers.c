@@ -47,17 +47,31 @@ static void flush(recorder *to) {
     record_barriers(to, to->acquiring ? &to->layouts : &to->ownership);
 }
 
-/* Each kind of access named costs a cache invalidation, so a buffer gets those that its usage allows. */
-static VkAccessFlags buffer_access(const recorder *to, const gbti_vk_view *view) {
+static VkAccessFlags image_accesses(VkImageUsageFlags usage) {
+    return VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT |
+           (usage & VK_IMAGE_USAGE_INPUT_ATTACHMENT_BIT ? VK_ACCESS_INPUT_ATTACHMENT_READ_BIT : 0) |
+           (usage & VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT
+                ? VK_ACCESS_COLOR_ATTACHMENT_READ_BIT | VK_ACCESS_COLOR_ATTACHMENT_WRITE_BIT
+                : 0) |
+           (usage & VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT
+                ? VK_ACCESS_DEPTH_STENCIL_ATTACHMENT_READ_BIT | VK_ACCESS_DEPTH_STENCIL_ATTACHMENT_WRITE_BIT
+                : 0);
+}
+
+static VkAccessFlags buffer_accesses(gbt_usage usage) {
+    return VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT | /* a kernel needs no usage */
+           (usage & GBT_USAGE_UNIFORM ? VK_ACCESS_UNIFORM_READ_BIT : 0) |
+           (usage & GBT_USAGE_VERTEX ? VK_ACCESS_VERTEX_ATTRIBUTE_READ_BIT : 0) |
+           (usage & GBT_USAGE_INDEX ? VK_ACCESS_INDEX_READ_BIT : 0) |
+           (usage & GBT_USAGE_INDIRECT ? VK_ACCESS_INDIRECT_COMMAND_READ_BIT : 0);
+}
+
+VkAccessFlags gbti_vk_accesses(const gbti_vk_port *port, const gbti_vk_view *view) {
     const gbti_spec *spec = view->base.spec;
-    if (spec->native_usage[GBT_API_VULKAN] || view->borrowed || !to->port->is_universal)
+    if (spec->native_usage[GBT_API_VULKAN] || view->borrowed || !port->is_universal)
         return any_access;
     return VK_ACCESS_TRANSFER_READ_BIT | VK_ACCESS_TRANSFER_WRITE_BIT |
-           (spec->usage & GBT_USAGE_STORAGE ? VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT : 0) |
-           (spec->usage & GBT_USAGE_UNIFORM ? VK_ACCESS_UNIFORM_READ_BIT : 0) |
-           (spec->usage & GBT_USAGE_VERTEX ? VK_ACCESS_VERTEX_ATTRIBUTE_READ_BIT : 0) |
-           (spec->usage & GBT_USAGE_INDEX ? VK_ACCESS_INDEX_READ_BIT : 0) |
-           (spec->usage & GBT_USAGE_INDIRECT ? VK_ACCESS_INDIRECT_COMMAND_READ_BIT : 0);
+           (view->image ? image_accesses(view->usage) : buffer_accesses(spec->usage));
 }
 
 /* The validation layer takes an imported image for UNDEFINED until it has seen its layout change. */
@@ -75,12 +89,10 @@ static void pass_ownership(recorder *to, const gbti_vk_view *view, VkImageLayout
     if (to->ownership.buffer_count == BARRIERS_AT_ONCE || to->ownership.image_count == BARRIERS_AT_ONCE)
         flush(to);
     if (view->buffer) {
-        VkAccessFlags used = buffer_access(to, view);
-        VkAccessFlags written =
-            used & (any_write | VK_ACCESS_TRANSFER_WRITE_BIT | VK_ACCESS_SHADER_WRITE_BIT);
+        VkAccessFlags used = gbti_vk_accesses(to->port, view);
         to->ownership.buffers[to->ownership.buffer_count++] =
             (VkBufferMemoryBarrier){.sType = VK_STRUCTURE_TYPE_BUFFER_MEMORY_BARRIER,
-                                    .srcAccessMask = acquiring ? 0 : written,
+                                    .srcAccessMask = acquiring ? 0 : used & GBTI_VK_WRITES,
                                     .dstAccessMask = acquiring ? used : 0,
                                     .srcQueueFamilyIndex = giver,
                                     .dstQueueFamilyIndex = taker,

@@ -53,15 +53,18 @@ static gbti_vk_recording **find_spare(gbti_vk_port *own, uint64_t reached) {
     return spare;
 }
 
-static gbt_status add_recording(gbti_vk_context *context, gbti_vk_port *own) {
+gbt_status gbti_vk_commands_allocate(gbti_vk_context *context, gbti_vk_port *own, VkCommandBuffer *commands) {
     VkCommandBufferAllocateInfo info = {VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO, NULL, own->pool,
                                         VK_COMMAND_BUFFER_LEVEL_PRIMARY, 1};
+    GBTI_VK_TRY(context, AllocateCommandBuffers, context->device, &info, commands);
+    return GBT_OK;
+}
+
+static gbt_status add_recording(gbti_vk_context *context, gbti_vk_port *own) {
     gbti_vk_recording *recording = calloc(1, sizeof *recording);
     if (!recording)
         return GBTI_NO_MEMORY();
-    gbt_status status =
-        gbti_vk_check(context->vk.AllocateCommandBuffers(context->device, &info, &recording->commands),
-                      "vkAllocateCommandBuffers");
+    gbt_status status = gbti_vk_commands_allocate(context, own, &recording->commands);
     if (status != GBT_OK) {
         free(recording);
         return status;
@@ -96,7 +99,7 @@ gbt_status gbti_vk_commands_begin(gbt_port *port, VkCommandBuffer *commands) {
     return GBT_OK;
 }
 
-static gbt_status record(gbt_port *port, const gbti_batch *batch, bool acquiring) {
+static gbt_status record(gbt_port *port, const gbti_batch *batch, bool acquiring, VkCommandBuffer *commands) {
     gbti_vk_context *context = gbti_vk_context_of(port->context);
     GBTI_TRY(begin(port, VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT));
     gbti_vk_recording *recording = ((gbti_vk_port *)port->native)->recordings;
@@ -110,6 +113,7 @@ static gbt_status record(gbt_port *port, const gbti_batch *batch, bool acquiring
         keys[i] = gbti_vk_key_of(&batch->claims[i], acquiring);
     recording->key_count = batch->claim_count;
     recording->acquiring = acquiring;
+    *commands = recording->commands;
     return GBT_OK;
 }
 
@@ -119,11 +123,9 @@ gbt_status gbti_vk_commands_for(gbt_port *port, const gbti_batch *batch, bool ac
     gbti_vk_recording **link = &own->recordings;
     while (*link && !matches(*link, batch, acquiring))
         link = &(*link)->next;
-    if (*link)
-        reserve(own, link);
-    else
-        GBTI_TRY(record(port, batch, acquiring));
-    *commands = own->recordings->commands;
+    if (!*link)
+        return record(port, batch, acquiring, commands);
+    *commands = reserve(own, link)->commands;
     return GBT_OK;
 }
 

@@ -1,13 +1,9 @@
-/* Images, and their views. */
+/* Images. */
 #include "vulkan_backend.h"
-
-#include <stdlib.h>
 
 enum {
     COPY_USAGE = VK_IMAGE_USAGE_TRANSFER_SRC_BIT | VK_IMAGE_USAGE_TRANSFER_DST_BIT,
     ATTACHMENT_USAGE = VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT | VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT,
-    VIEWED_USAGE = VK_IMAGE_USAGE_SAMPLED_BIT | VK_IMAGE_USAGE_STORAGE_BIT |
-                   VK_IMAGE_USAGE_INPUT_ATTACHMENT_BIT | ATTACHMENT_USAGE,
     SHAREABLE_FLAGS = VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT | VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT |
                       VK_IMAGE_CREATE_2D_ARRAY_COMPATIBLE_BIT | VK_IMAGE_CREATE_ALIAS_BIT
 };
@@ -90,7 +86,8 @@ static VkImageCreateInfo create_info(const gbti_spec *spec, const gbti_allocatio
 }
 
 bool gbti_vk_image_can_be_repeated(VkImageUsageFlags usage, VkImageCreateFlags flags) {
-    return usage && !(usage & ~(VkFlags)(COPY_USAGE | VIEWED_USAGE)) && !(flags & ~(VkFlags)SHAREABLE_FLAGS);
+    return usage && !(usage & ~(VkFlags)(COPY_USAGE | GBTI_VK_VIEWED_USAGE)) &&
+           !(flags & ~(VkFlags)SHAREABLE_FLAGS);
 }
 
 /* They may come from another process. */
@@ -192,54 +189,5 @@ gbt_status gbti_vk_image_create(gbti_vk_context *context, const gbti_spec *spec,
         allocation->row_pitch = layout.rowPitch;
         allocation->row_offset = layout.offset;
     }
-    return GBT_OK;
-}
-
-static gbt_status create_view(const gbti_vk_view *view, const gbti_part *part, VkImageView *out) {
-    static const VkImageViewType types[] = {[GBT_SHAPE_1D] = VK_IMAGE_VIEW_TYPE_1D,
-                                            [GBT_SHAPE_2D] = VK_IMAGE_VIEW_TYPE_2D,
-                                            [GBT_SHAPE_3D] = VK_IMAGE_VIEW_TYPE_3D,
-                                            [GBT_SHAPE_CUBE] = VK_IMAGE_VIEW_TYPE_CUBE,
-                                            [GBT_SHAPE_1D_ARRAY] = VK_IMAGE_VIEW_TYPE_1D_ARRAY,
-                                            [GBT_SHAPE_2D_ARRAY] = VK_IMAGE_VIEW_TYPE_2D_ARRAY,
-                                            [GBT_SHAPE_CUBE_ARRAY] = VK_IMAGE_VIEW_TYPE_CUBE_ARRAY};
-    gbti_vk_context *context = gbti_vk_context_of(view->base.context);
-    const gbti_spec *spec = view->base.spec;
-    if (!(view->usage & VIEWED_USAGE))
-        return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT,
-                         "the image was made for copies only, so it can have no view");
-    if (context->base.gone)
-        return GBTI_FAIL(GBT_ERROR_PORT_LOST, "its device is gone");
-    VkImageViewCreateInfo info = {.sType = VK_STRUCTURE_TYPE_IMAGE_VIEW_CREATE_INFO,
-                                  .image = view->image,
-                                  .viewType = types[spec->shape],
-                                  .format = (VkFormat)spec->format->vulkan,
-                                  .subresourceRange = gbti_vk_whole_image(spec)};
-    if (part) {
-        info.subresourceRange.baseMipLevel = part->level;
-        info.subresourceRange.levelCount = 1;
-    }
-    if (part && part->layer != GBT_ALL_LAYERS) {
-        info.viewType = types[gbti_shape_of_layer(spec->shape)];
-        info.subresourceRange.baseArrayLayer = part->layer;
-        info.subresourceRange.layerCount = 1;
-    }
-    VkImageView made;
-    GBTI_VK_TRY(context, CreateImageView, context->device, &info, NULL, &made);
-    *out = made;
-    return GBT_OK;
-}
-
-gbt_status gbti_vk_image_view(gbti_view *view, const gbti_part *part, void *out) {
-    gbti_vk_view *own = (gbti_vk_view *)view;
-    if (part && !own->parts) {
-        own->parts = calloc(gbti_part_count(view->spec), sizeof *own->parts);
-        if (!own->parts)
-            return GBTI_NO_MEMORY();
-    }
-    VkImageView *cached = part ? &own->parts[gbti_part_index(view->spec, part)] : &own->image_view;
-    if (!*cached)
-        GBTI_TRY(create_view(own, part, cached));
-    *(VkImageView *)out = *cached;
     return GBT_OK;
 }

@@ -44,13 +44,16 @@ gbt_status gbti_vk_load_instance(gbti_vk_functions *vk, VkInstance instance) {
     return report_missing(missing);
 }
 
-gbt_status gbti_vk_load_device(gbti_vk_functions *vk, VkDevice device, bool semaphores) {
+gbt_status gbti_vk_load_device(gbti_vk_functions *vk, VkDevice device, bool semaphores, bool kernels) {
     PFN_vkGetDeviceProcAddr find = vk->GetDeviceProcAddr;
     VkDevice parent = device;
     const char *missing = NULL;
     GBTI_VK_DEVICE_FUNCTIONS(LOAD)
     if (semaphores) {
         GBTI_VK_SEMAPHORE_FUNCTIONS(LOAD)
+    }
+    if (kernels) {
+        GBTI_VK_KERNEL_FUNCTIONS(LOAD)
     }
     return report_missing(missing);
 }

@@ -6,7 +6,8 @@
 
 enum {
     /* llvmpipe refuses a buffer that fills its memory to the end. */
-    SOFTWARE_PADDING = 256
+    SOFTWARE_PADDING = 256,
+    ANY_ALIGNMENT = 64
 };
 
 static const struct {
@@ -28,12 +29,14 @@ static gbt_usage uses_of(VkBufferUsageFlags usage) {
 
 static VkBufferUsageFlags buffer_usage(const gbti_vk_context *context, const gbti_spec *spec,
                                        const gbti_allocation *allocation) {
+    const VkFlags address = VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
+    VkFlags for_kernels = context->base.kernel_gap || allocation->offset % ANY_ALIGNMENT ? 0 : address;
     if (allocation->dedicated && allocation->object_usage)
         return allocation->object_usage;
-    if (allocation->object_usage) /* more might need another alignment, and a block gives no addresses */
-        return (allocation->object_usage & ~(VkFlags)VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) |
-               VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
-    VkBufferUsageFlags usage = spec->native_usage[GBT_API_VULKAN];
+    if (allocation->object_usage) /* more might need another alignment */
+        return (allocation->object_usage & ~address) | for_kernels | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
+               VK_BUFFER_USAGE_TRANSFER_DST_BIT;
+    VkBufferUsageFlags usage = spec->native_usage[GBT_API_VULKAN] | for_kernels;
     if (context->base.is_service) /* it has not enabled the caller's extensions */
         usage &= GBTI_VK_CORE_BUFFER_USAGE;
     usage |= VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
@@ -101,7 +104,9 @@ static gbt_status allocate_memory(gbti_vk_context *context, const gbti_allocatio
     VkMemoryAllocateFlagsInfo flags = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
                                        .pNext = allocation->dedicated ? &dedicated : sharing,
                                        .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
-    bool addressed = view->buffer && view->usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
+    bool addressed =
+        (view->buffer && view->usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) ||
+        (!context->base.kernel_gap && !allocation->dedicated); /* a block may get a buffer later */
     VkMemoryAllocateInfo info = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, addressed ? &flags : flags.pNext,
                                  allocation->size, type};
     VkDeviceMemory made;
@@ -314,6 +319,8 @@ void gbti_vk_view_destroy(gbti_view *view) {
     if (!context->base.gone) {
         for (size_t i = 0; own->parts && i < gbti_part_count(view->spec); i++)
             context->vk.DestroyImageView(context->device, own->parts[i], NULL);
+        for (size_t i = 0; own->storage_views && i < 2 * view->spec->levels; i++)
+            context->vk.DestroyImageView(context->device, own->storage_views[i], NULL);
         context->vk.DestroyImageView(context->device, own->image_view, NULL);
     }
     if (!context->base.gone && !own->borrowed) {
@@ -322,5 +329,6 @@ void gbti_vk_view_destroy(gbti_view *view) {
         context->vk.FreeMemory(context->device, own->memory, NULL);
     }
     free(own->parts);
+    free(own->storage_views);
     free(own);
 }

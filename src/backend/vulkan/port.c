@@ -37,6 +37,8 @@ gbt_status gbti_vk_port_open(gbt_port *port, const void *desc) {
 void gbti_vk_port_close(gbt_port *port) {
     gbti_vk_port *own = port->native;
     gbti_vk_commands_free(port);
+    gbti_vk_jobs_free(port);
+    gbti_vk_converter_free(port);
     gbti_vk_semaphore_destroy(port->context, own->timeline);
     free(own);
 }
@@ -177,7 +179,7 @@ static gbt_status hand_off(gbt_port *port, const gbti_batch *batch, bool acquiri
                                             signals,
                                             parts.values + waits};
     VkSubmitInfo submit = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
-                           .pNext = &values,
+                           .pNext = parts.semaphore_count ? &values : NULL,
                            .waitSemaphoreCount = waits,
                            .pWaitSemaphores = parts.semaphores,
                            .pWaitDstStageMask = parts.stages,
@@ -202,5 +204,5 @@ gbt_status gbti_vk_release(gbt_port *port, const gbti_batch *batch) {
 }
 
 gbt_status gbti_vk_submit(gbt_port *port, const gbti_batch *batch, const void *work) {
-    return hand_off(port, batch, true, work, true);
+    return hand_off(port, batch, true, work, batch->value);
 }

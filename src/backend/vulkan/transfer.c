@@ -66,17 +66,17 @@ static VkBufferImageCopy texels_of(const gbti_spec *spec, const gbti_box *box) {
         .imageExtent = {box->width, box->height, volume ? box->depth : 1}};
 }
 
-static void copy_texels(const gbti_vk_functions *vk, VkCommandBuffer commands, const gbti_vk_view *view,
-                        VkBuffer staging, const gbti_copy *copy) {
+void gbti_vk_record_texel_copy(const gbti_vk_functions *vk, VkCommandBuffer commands,
+                               const gbti_vk_view *view, VkBuffer packed, const gbti_copy *copy) {
     VkImageLayout layout =
         copy->to_staging ? VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL : VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL;
     VkBufferImageCopy texels = texels_of(view->base.spec, &copy->box);
     texels.bufferOffset = copy->staging_offset;
     gbti_vk_record_transition(vk, commands, view, VK_IMAGE_LAYOUT_GENERAL, layout);
     if (copy->to_staging)
-        vk->CmdCopyImageToBuffer(commands, view->image, layout, staging, 1, &texels);
+        vk->CmdCopyImageToBuffer(commands, view->image, layout, packed, 1, &texels);
     else
-        vk->CmdCopyBufferToImage(commands, staging, view->image, layout, 1, &texels);
+        vk->CmdCopyBufferToImage(commands, packed, view->image, layout, 1, &texels);
     gbti_vk_record_transition(vk, commands, view, layout, VK_IMAGE_LAYOUT_GENERAL);
 }
 
@@ -95,10 +95,10 @@ gbt_status gbti_vk_copy(gbt_port *port, gbti_view *view, const gbti_copy *copy) 
     VkCommandBuffer commands;
     GBTI_TRY(expect_copyable(view, copy->to_staging));
     GBTI_TRY(gbti_vk_commands_begin(port, &commands));
-    gbti_vk_record_full_barrier(
-        vk, commands); /* the caller's own work may come before and after, within one hold */
+    /* The caller's own work may come before and after, within one hold. */
+    gbti_vk_record_full_barrier(vk, commands);
     if (own->image)
-        copy_texels(vk, commands, own, staging, copy);
+        gbti_vk_record_texel_copy(vk, commands, own, staging, copy);
     else if (copy->to_staging)
         vk->CmdCopyBuffer(commands, own->buffer, staging, 1,
                           &(VkBufferCopy){copy->offset, copy->staging_offset, copy->size});

@@ -2,84 +2,24 @@
 #ifndef GBTI_VULKAN_BACKEND_H
 #define GBTI_VULKAN_BACKEND_H
 
-#define VK_NO_PROTOTYPES
-#include <vulkan/vulkan_core.h>
-
 #include <gpubaton/vulkan.h>
 
-#include "core/backend.h"
-
-#define GBTI_VK_INSTANCE_FUNCTIONS(X)               \
-    X(CreateDevice)                                 \
-    X(DestroyInstance)                              \
-    X(EnumerateDeviceExtensionProperties)           \
-    X(EnumeratePhysicalDevices)                     \
-    X(GetDeviceProcAddr)                            \
-    X(GetPhysicalDeviceExternalBufferProperties)    \
-    X(GetPhysicalDeviceExternalSemaphoreProperties) \
-    X(GetPhysicalDeviceFeatures2)                   \
-    X(GetPhysicalDeviceFormatProperties)            \
-    X(GetPhysicalDeviceImageFormatProperties2)      \
-    X(GetPhysicalDeviceMemoryProperties)            \
-    X(GetPhysicalDeviceProperties)                  \
-    X(GetPhysicalDeviceProperties2)                 \
-    X(GetPhysicalDeviceQueueFamilyProperties)
-
-#define GBTI_VK_DEVICE_FUNCTIONS(X) \
-    X(DestroyDevice)                \
-    X(AllocateCommandBuffers)       \
-    X(AllocateMemory)               \
-    X(BeginCommandBuffer)           \
-    X(BindBufferMemory)             \
-    X(BindImageMemory)              \
-    X(CmdClearColorImage)           \
-    X(CmdClearDepthStencilImage)    \
-    X(CmdCopyBuffer)                \
-    X(CmdCopyBufferToImage)         \
-    X(CmdCopyImage)                 \
-    X(CmdCopyImageToBuffer)         \
-    X(CmdFillBuffer)                \
-    X(CmdPipelineBarrier)           \
-    X(CreateBuffer)                 \
-    X(CreateCommandPool)            \
-    X(CreateImage)                  \
-    X(CreateImageView)              \
-    X(CreateSemaphore)              \
-    X(DestroyBuffer)                \
-    X(DestroyCommandPool)           \
-    X(DestroyImage)                 \
-    X(DestroyImageView)             \
-    X(DestroySemaphore)             \
-    X(EndCommandBuffer)             \
-    X(FreeMemory)                   \
-    X(GetBufferMemoryRequirements)  \
-    X(GetDeviceQueue)               \
-    X(GetImageMemoryRequirements)   \
-    X(GetImageSubresourceLayout)    \
-    X(GetMemoryFdKHR)               \
-    X(GetSemaphoreCounterValue)     \
-    X(MapMemory)                    \
-    X(QueueSubmit)                  \
-    X(SignalSemaphore)              \
-    X(WaitSemaphores)
-
-#define GBTI_VK_SEMAPHORE_FUNCTIONS(X) X(GetSemaphoreFdKHR) X(ImportSemaphoreFdKHR)
-
-#define GBTI_VK_DECLARE(name) PFN_vk##name name;
-typedef struct gbti_vk_functions {
-    PFN_vkGetInstanceProcAddr GetInstanceProcAddr;
-    GBTI_VK_INSTANCE_FUNCTIONS(GBTI_VK_DECLARE)
-    GBTI_VK_DEVICE_FUNCTIONS(GBTI_VK_DECLARE)
-    GBTI_VK_SEMAPHORE_FUNCTIONS(GBTI_VK_DECLARE)
-    PFN_vkGetMemoryHostPointerPropertiesEXT GetMemoryHostPointerPropertiesEXT; /* goes with pins_pages */
-} gbti_vk_functions;
+#include "core/kernels.h"
+#include "functions.h"
 
 #define GBTI_VK_MEMORY_HANDLE VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT
 #define GBTI_VK_SEMAPHORE_HANDLE VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT
 
 enum {
     GBTI_VK_CORE_BUFFER_USAGE = 0x1FF | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT,
+    GBTI_VK_MOST_FAMILIES = 32,
+    GBTI_VK_UNIVERSAL = VK_QUEUE_GRAPHICS_BIT | VK_QUEUE_COMPUTE_BIT,
+    GBTI_VK_VIEWED_USAGE = VK_IMAGE_USAGE_SAMPLED_BIT | VK_IMAGE_USAGE_STORAGE_BIT |
+                           VK_IMAGE_USAGE_INPUT_ATTACHMENT_BIT | VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT |
+                           VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT,
     GBTI_VK_BOTH_WAYS = VK_EXTERNAL_MEMORY_FEATURE_EXPORTABLE_BIT | VK_EXTERNAL_MEMORY_FEATURE_IMPORTABLE_BIT,
+    GBTI_VK_WRITES = VK_ACCESS_MEMORY_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT | VK_ACCESS_SHADER_WRITE_BIT |
+                     VK_ACCESS_COLOR_ATTACHMENT_WRITE_BIT | VK_ACCESS_DEPTH_STENCIL_ATTACHMENT_WRITE_BIT,
     GBTI_VK_UNDEFINED_STATE = VK_IMAGE_LAYOUT_MAX_ENUM /* since a state of 0 is GENERAL */
 };
 
@@ -93,13 +33,16 @@ typedef struct gbti_vk_context {
     VkDevice device;
     uint32_t family;
     bool is_universal; /* the family does graphics and compute */
+    bool computes;
     VkQueue own_queue; /* of a device that the library made */
     uint32_t
         carrier_family; /* a service's: one that only copies, which runs beside the others, or `family` */
     VkPhysicalDeviceMemoryProperties memory;
     uint64_t largest_allocation;
     uint64_t largest_buffer;
+    uint32_t largest_binding;
     gbti_mutex submit_lock; /* ports on different threads may share a queue */
+    gbti_mutex storage_lock;
 } gbti_vk_context;
 
 typedef struct gbti_vk_view {
@@ -112,9 +55,28 @@ typedef struct gbti_vk_view {
     bool concurrent;
     VkImageView image_view;
     VkImageView *parts;
+    VkImageView *storage_views; /* two for each level, under the context's storage_lock */
 } gbti_vk_view;
 
 typedef struct gbti_vk_recording gbti_vk_recording;
+
+typedef struct gbti_vk_job {
+    struct gbti_vk_job *next;
+    VkCommandBuffer commands;
+    uint64_t busy_until;
+    VkDescriptorPool descriptors;
+    VkDescriptorSet set;
+} gbti_vk_job;
+
+/* Each part is made when a conversion first needs it. */
+typedef struct gbti_vk_converter {
+    VkDescriptorSetLayout set_layout;
+    VkPipelineLayout layout;
+    VkPipeline pipelines[GBTI_CONVERSION_SHADERS];
+    VkBuffer band;
+    VkDeviceMemory band_memory;
+    bool has_band;
+} gbti_vk_converter;
 
 typedef struct gbti_vk_port {
     VkQueue queue;
@@ -123,10 +85,13 @@ typedef struct gbti_vk_port {
     /* Signalled with the shared one, for the host to watch: the validation layer learns nothing from a wait
      * for an external semaphore, and would take every object for still in use. */
     VkSemaphore timeline;
-    uint64_t signalled;
+    uint64_t signalled, reached;
     VkCommandPool pool;
     gbti_vk_recording *recordings; /* most recently used first */
     uint32_t recording_count;
+    gbti_vk_job *oldest_job, *newest_job;
+    gbt_vulkan_submit_desc job_work;
+    gbti_vk_converter converter;
     void (*lock_queue)(void *user);
     void (*unlock_queue)(void *user);
     void *queue_user;
@@ -170,19 +135,29 @@ gbt_status gbti_vk_check(VkResult result, const char *call);
 /* A NULL `loader` is the system's. */
 gbt_status gbti_vk_load_global(gbti_vk_functions *vk, gbt_vulkan_loader loader);
 gbt_status gbti_vk_load_instance(gbti_vk_functions *vk, VkInstance instance);
-gbt_status gbti_vk_load_device(gbti_vk_functions *vk, VkDevice device, bool semaphores);
+gbt_status gbti_vk_load_device(gbti_vk_functions *vk, VkDevice device, bool semaphores, bool kernels);
 
 /* device.c */
 gbt_status gbti_vk_list_devices(gbt_device_info *devices, uint32_t capacity, uint32_t *count);
-gbt_status gbti_vk_requirements(const gbti_vk_functions *vk, VkPhysicalDevice physical,
-                                gbt_vulkan_requirements *requirements);
 /* `desc` is NULL for a service. */
 gbt_status gbti_vk_make_device(gbti_vk_context *context, gbt_hub *hub, const gbti_device_choice *choice,
                                const gbt_vulkan_desc *desc);
 void gbti_vk_unmake_device(gbti_vk_context *context);
-/* Fills in what the core needs to know of context->device, given its extensions. */
-gbt_status gbti_vk_state_capabilities(gbti_vk_context *context, const char *const *extensions,
-                                      uint32_t count);
+
+/* capabilities.c */
+bool gbti_vk_is_listed(const char *const *names, uint32_t count, const char *name);
+uint32_t gbti_vk_api_version(const gbti_vk_functions *vk, VkPhysicalDevice physical);
+VkDriverId gbti_vk_describe(const gbti_vk_functions *vk, VkPhysicalDevice physical, gbt_device_info *info);
+/* Sets *missing to the first of the extensions that the device lacks, or NULL. */
+gbt_status gbti_vk_find_missing(const gbti_vk_functions *vk, VkPhysicalDevice physical,
+                                const char *const *names, uint32_t count, const char **missing);
+/* 0 for a family that the device does not have. */
+VkQueueFlags gbti_vk_family_flags(const gbti_vk_context *context, uint32_t family);
+gbt_status gbti_vk_requirements(const gbti_vk_functions *vk, VkPhysicalDevice physical, bool for_kernels,
+                                gbt_vulkan_requirements *requirements);
+/* Fills in what the core needs to know of context->device, given what it was made with. */
+gbt_status gbti_vk_state_capabilities(gbti_vk_context *context, const char *const *extensions, uint32_t count,
+                                      uint32_t features);
 
 /* adopt.c */
 gbt_status gbti_vk_wrap_foreign(gbti_context *context, const gbti_spec *spec, const gbti_foreign *foreign,
@@ -200,7 +175,12 @@ gbt_status gbti_vk_image_check(const gbti_vk_context *context, const gbti_spec *
                                const gbti_allocation *given);
 gbt_status gbti_vk_image_create(gbti_vk_context *context, const gbti_spec *spec, gbti_allocation *allocation,
                                 gbti_vk_view *view);
+
+/* image_view.c */
 gbti_view_reader gbti_vk_image_view;
+/* A level with all its layers, and a cube's as an array. As `integers` of its texels' size, it is always one.
+ */
+gbt_status gbti_vk_storage_view(gbti_vk_view *view, uint32_t level, bool integers, VkImageView *out);
 
 /* memory.c */
 gbt_status gbti_vk_check_view(const gbti_context *base, const gbti_spec *spec,
@@ -237,6 +217,9 @@ typedef struct gbti_vk_barrier_key {
     bool first_use;
     bool copies; /* to or from its twin */
 } gbti_vk_barrier_key;
+/* Each kind of access that a barrier names costs a cache invalidation, so these are the ones its usage
+ * allows. */
+VkAccessFlags gbti_vk_accesses(const gbti_vk_port *port, const gbti_vk_view *view);
 gbti_vk_barrier_key gbti_vk_key_of(const gbti_claim *claim, bool acquiring);
 void gbti_vk_record_hand_off(const gbt_port *port, VkCommandBuffer commands, const gbti_batch *batch,
                              bool acquiring);
@@ -246,7 +229,23 @@ gbt_status gbti_vk_commands_begin(gbt_port *port, VkCommandBuffer *commands);
 /* The batch's ownership transfers, recorded once for each distinct set. */
 gbt_status gbti_vk_commands_for(gbt_port *port, const gbti_batch *batch, bool acquiring,
                                 VkCommandBuffer *commands);
+gbt_status gbti_vk_commands_allocate(gbti_vk_context *context, gbti_vk_port *own, VkCommandBuffer *commands);
 void gbti_vk_commands_free(gbt_port *port);
+
+/* jobs.c. `work` is for gbti_vk_submit. */
+gbt_status gbti_vk_job_begin(gbt_port *port, gbti_vk_job **job);
+gbt_status gbti_vk_job_end(gbt_port *port, gbti_vk_job *job, const void **work);
+void gbti_vk_jobs_free(gbt_port *port);
+/* Orders a shader or a kernel against all other work on what it touches. Between the two, images are GENERAL.
+ */
+void gbti_vk_record_job_barrier(const gbt_port *port, VkCommandBuffer commands, const gbti_touch *touches,
+                                uint32_t count, bool before);
+
+/* kernel.c and convert.c */
+extern const gbti_kernel_ops gbti_vk_kernel_ops;
+gbt_status gbti_vk_check_conversion(const gbt_port *port, const gbti_conversion *conversion);
+gbt_status gbti_vk_convert(gbt_port *port, const gbti_conversion *conversion, const void **work);
+void gbti_vk_converter_free(gbt_port *port);
 
 /* port.c */
 gbt_status gbti_vk_port_open(gbt_port *port, const void *desc);
@@ -265,6 +264,8 @@ gbt_status gbti_vk_copy(gbt_port *port, gbti_view *view, const gbti_copy *copy);
 gbt_status gbti_vk_copy_view(gbt_port *port, gbti_view *to, gbti_view *from);
 void gbti_vk_record_transition(const gbti_vk_functions *vk, VkCommandBuffer commands,
                                const gbti_vk_view *view, VkImageLayout from, VkImageLayout to);
+void gbti_vk_record_texel_copy(const gbti_vk_functions *vk, VkCommandBuffer commands,
+                               const gbti_vk_view *view, VkBuffer packed, const gbti_copy *copy);
 /* Orders everything before against everything after, on the host too. */
 void gbti_vk_record_full_barrier(const gbti_vk_functions *vk, VkCommandBuffer commands);
 /* With its barriers. Images start and end in GENERAL. */

@@ -36,7 +36,11 @@ void gbti_mutex_unlock(gbti_mutex *mutex) {
 }
 
 void gbti_condition_init(gbti_condition *condition) {
-    pthread_cond_init(condition, NULL);
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(condition, &attributes);
+    pthread_condattr_destroy(&attributes);
 }
 
 void gbti_condition_destroy(gbti_condition *condition) {
@@ -45,6 +49,11 @@ void gbti_condition_destroy(gbti_condition *condition) {
 
 void gbti_condition_wait(gbti_condition *condition, gbti_mutex *mutex) {
     pthread_cond_wait(condition, mutex);
+}
+
+void gbti_condition_wait_until(gbti_condition *condition, gbti_mutex *mutex, uint64_t deadline_ns) {
+    struct timespec deadline = {(time_t)(deadline_ns / 1000000000U), (long)(deadline_ns % 1000000000U)};
+    pthread_cond_timedwait(condition, mutex, &deadline);
 }
 
 void gbti_condition_wake_all(gbti_condition *condition) {

@@ -1,0 +1,15 @@
+# A script: writes OUT, a C file with the array NAME of gbti_bytes, one for each of FILES. With no files it has
+# COUNT empty ones.
+include(${CMAKE_CURRENT_LIST_DIR}/ArrayOf.cmake)
+set(text "#include \"core/kernels.h\"\n")
+set(index 0)
+foreach(file IN LISTS FILES)
+  array_of(${file} bytes_${index} array)
+  string(APPEND text "${array}")
+  string(APPEND entries "{bytes_${index}, sizeof bytes_${index} - 1}, ")
+  math(EXPR index "${index} + 1")
+endforeach()
+if(NOT FILES)
+  set(entries "{NULL, 0}")
+endif()
+file(WRITE ${OUT} "${text}const gbti_bytes ${NAME}[${COUNT}] = {${entries}};\n")

@@ -1,0 +1,180 @@
+/* Modules, their functions and launches. */
+#include "cuda_backend.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static gbt_status explain_refusal(gbti_context *context, CUresult result, char *log) {
+    CUdevice device = gbti_cu_context_of(context)->device;
+    int major = 0, minor = 0;
+    gbti_cu.cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
+    gbti_cu.cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
+    log[strcspn(log, "\n")] = '\0';
+    if (result == CUDA_ERROR_NO_BINARY_FOR_GPU || strstr(log, ".target"))
+        return GBTI_FAIL_DRIVER(
+            GBT_ERROR_UNSUPPORTED, GBT_API_CUDA, result,
+            "it is for another architecture than %s; compile it for sm_%d%d, or to older PTX",
+            context->device.name, major, minor);
+    if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
+        return GBTI_FAIL_DRIVER(GBT_ERROR_UNSUPPORTED, GBT_API_CUDA, result,
+                                "its PTX is newer than the driver, %s; compile it for sm_%d%d",
+                                context->device.driver, major, minor);
+    if (result == CUDA_ERROR_INVALID_PTX || result == CUDA_ERROR_INVALID_IMAGE ||
+        result == CUDA_ERROR_INVALID_SOURCE)
+        return GBTI_FAIL_DRIVER(GBT_ERROR_BAD_ARGUMENT, GBT_API_CUDA, result, "CUDA cannot load it: %s",
+                                *log ? log : "the code is damaged, or not linked");
+    return gbti_cu_check(result, "cuModuleLoadDataEx");
+}
+
+static gbt_status load(gbti_context *context, const void *code, CUmodule *module) {
+    char log[GBTI_REASON_SIZE * 2] = "";
+    CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+    void *values[] = {log, gbti_cu_address(sizeof log - 1)};
+    CUresult result = gbti_cu.cuModuleLoadDataEx(module, code, 2, options, values);
+    return result == CUDA_SUCCESS ? GBT_OK : explain_refusal(context, result, log);
+}
+
+static gbt_status module_load(gbti_context *context, gbti_bytes code, void **module) {
+    GBTI_CU_RETURN_IN(context, load(context, code.data, (CUmodule *)module));
+}
+
+static void module_destroy(gbti_context *context, void *module) {
+    gbti_cu_scope scope;
+    if (!gbti_cu_enter_to_free(context, &scope))
+        return;
+    gbti_cu.cuModuleUnload(module);
+    gbti_cu_leave(&scope, GBT_OK);
+}
+
+/* It may have all the dynamic shared memory that the device allows, not only the default 48 KiB. */
+static gbt_status find(gbti_context *context, CUmodule module, const char *name, CUfunction *function) {
+    CUresult result = gbti_cu.cuModuleGetFunction(function, module, name);
+    if (result == CUDA_ERROR_NOT_FOUND || result == CUDA_ERROR_INVALID_VALUE)
+        return GBTI_FAIL_DRIVER(
+            GBT_ERROR_BAD_ARGUMENT, GBT_API_CUDA, result,
+            "it has no kernel '%.200s'; declare it extern \"C\", or give its mangled name", name);
+    GBTI_TRY(gbti_cu_check(result, "cuModuleGetFunction"));
+    int most, own;
+    GBTI_TRY(GBTI_CU(cuDeviceGetAttribute, &most, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
+                     gbti_cu_context_of(context)->device));
+    GBTI_TRY(GBTI_CU(cuFuncGetAttribute, &own, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, *function));
+    return GBTI_CU(cuFuncSetAttribute, *function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                   most - own);
+}
+
+static gbt_status function_find(gbti_context *context, void *module, const char *name, void **function) {
+    GBTI_CU_RETURN_IN(context, find(context, module, name, (CUfunction *)function));
+}
+
+static gbt_status read_parameters(CUfunction function, gbti_signature *signature) {
+    if (!gbti_cu.parameter_info)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
+                         "the NVIDIA driver lacks cuFuncGetParamInfo; update it to 550");
+    size_t offset, size;
+    CUresult result;
+    while ((result = gbti_cu.parameter_info(function, signature->count, &offset, &size)) == CUDA_SUCCESS)
+        signature->count++;
+    if (result != CUDA_ERROR_INVALID_VALUE)
+        return gbti_cu_check(result, "cuFuncGetParamInfo");
+    signature->offsets = calloc(2 * (size_t)signature->count + 1, sizeof *signature->offsets);
+    if (!signature->offsets)
+        return GBTI_NO_MEMORY();
+    signature->sizes = signature->offsets + signature->count;
+    for (uint32_t i = 0; i < signature->count; i++) {
+        GBTI_TRY(gbti_cu_check(gbti_cu.parameter_info(function, i, &offset, &size), "cuFuncGetParamInfo"));
+        signature->offsets[i] = (uint32_t)offset;
+        signature->sizes[i] = (uint32_t)size;
+        signature->size = (uint32_t)(offset + size);
+    }
+    return GBT_OK;
+}
+
+static gbt_status read_signature(CUdevice device, CUfunction function, gbti_signature *signature) {
+#define OF_FUNCTION(field, attribute) \
+    GBTI_TRY(GBTI_CU(cuFuncGetAttribute, (int *)&(field), CU_FUNC_ATTRIBUTE_##attribute, function))
+#define OF_DEVICE(field, attribute) \
+    GBTI_TRY(GBTI_CU(cuDeviceGetAttribute, (int *)&(field), CU_DEVICE_ATTRIBUTE_##attribute, device))
+    int must_be_set;
+    OF_FUNCTION(signature->most_threads, MAX_THREADS_PER_BLOCK);
+    OF_FUNCTION(signature->static_shared, SHARED_SIZE_BYTES);
+    OF_FUNCTION(signature->most_shared, MAX_DYNAMIC_SHARED_SIZE_BYTES);
+    OF_FUNCTION(must_be_set, CLUSTER_SIZE_MUST_BE_SET);
+    for (int i = 0; i < 3; i++) { /* each attribute's x, y and z follow each other */
+        OF_FUNCTION(signature->cluster[i], REQUIRED_CLUSTER_WIDTH + i);
+        OF_DEVICE(signature->most_block[i], MAX_BLOCK_DIM_X + i);
+        OF_DEVICE(signature->most_grid[i], MAX_GRID_DIM_X + i);
+    }
+    signature->needs_cluster = must_be_set || signature->cluster[0];
+    return read_parameters(function, signature);
+}
+
+static gbt_status describe(gbti_context *context, void *function, gbti_signature *signature) {
+    GBTI_CU_RETURN_IN(context, read_signature(gbti_cu_context_of(context)->device, function, signature));
+}
+
+/* Mappings may follow each other, as in a framework's growing segments. */
+static bool covers(uint64_t address, uint64_t size, bool for_current) {
+    CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+                                   CU_POINTER_ATTRIBUTE_RANGE_SIZE, CU_POINTER_ATTRIBUTE_DEVICE_POINTER};
+    for (uint64_t end = address + size; address < end;) {
+        unsigned type = 0;
+        CUdeviceptr start = 0, seen = 0;
+        size_t length = 0;
+        if (gbti_cu.cuPointerGetAttributes(for_current ? 4 : 3, asked,
+                                           (void *[]){&type, &start, &length, &seen},
+                                           address) != CUDA_SUCCESS ||
+            !type || (for_current && seen != address))
+            return false;
+        /* That range is what was reserved, and only some of it may be mapped. */
+        if (for_current && type == CU_MEMORYTYPE_DEVICE &&
+            gbti_cu.cuMemGetAddressRange(&start, &length, address) != CUDA_SUCCESS)
+            return false;
+        if (start + length <= address)
+            return false;
+        address = start + length;
+    }
+    return true;
+}
+
+static bool is_mapped(gbti_context *context, uint64_t address, uint64_t size) {
+    gbti_cu_scope scope = {0};
+    if (size > UINT64_MAX - address || (context && !gbti_cu_enter_to_free(context, &scope)))
+        return false;
+    bool mapped = covers(address, size, context);
+    gbti_cu_leave(&scope, GBT_OK);
+    return mapped;
+}
+
+static gbt_status operand(gbti_view *view, gbt_arg_kind kind, const gbti_part *part, gbti_operand *out) {
+    *out = (gbti_operand){((gbti_cu_view *)view)->pointer};
+    if (kind != GBT_ARG_SURFACE)
+        return kind == GBT_ARG_POINTER ? GBT_OK : gbti_cu_read_texture(view, part, &out->value);
+    gbt_cuda_part found;
+    GBTI_TRY(gbti_cu_read_part(view, part, &found));
+    *out = (gbti_operand){found.surface, found.shape, found.layer};
+    return found.surface ? GBT_OK : GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT, "CUDA has no surface of it");
+}
+
+static gbt_status launch(gbt_port *port, const gbti_launch *asked, const void **work) {
+    (void)work;
+    size_t size = asked->parameter_size;
+    void *extra[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, asked->parameters, CU_LAUNCH_PARAM_BUFFER_SIZE, &size,
+                     CU_LAUNCH_PARAM_END};
+    gbti_cu_scope scope;
+    GBTI_TRY(gbti_cu_enter_to_enqueue(port->context, &scope));
+    return gbti_cu_leave(&scope, GBTI_CU(cuLaunchKernel, asked->function, asked->grid[0], asked->grid[1],
+                                         asked->grid[2], asked->block[0], asked->block[1], asked->block[2],
+                                         asked->shared_bytes, ((gbti_cu_port *)port->native)->stream, NULL,
+                                         size ? extra : NULL));
+}
+
+const gbti_kernel_ops gbti_cu_kernel_ops = {
+    .open_helper = gbti_cu_open_helper,
+    .describe = describe,
+    .is_mapped = is_mapped,
+    .module_load = module_load,
+    .module_destroy = module_destroy,
+    .function_find = function_find,
+    .operand = operand,
+    .launch = launch,
+};

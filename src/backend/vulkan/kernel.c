@@ -1,0 +1,157 @@
+/* CUDA kernels inside the queue, by VK_NVX_binary_import. Its specification says next to nothing, so the
+ * limits here are what the driver was seen to do. */
+#include "vulkan_backend.h"
+
+enum {
+    MOST_SHARED_BYTES = 47 << 10, /* the driver adds 1 KiB, and 49 KiB in all lost the device */
+    MOST_PARAMETER_BYTES = 4096,
+    /* cuLaunchKernel's keys for a packed block. */
+    KEY_POINTER = 1,
+    KEY_SIZE = 2
+};
+
+static gbt_status check_made(VkResult result, const char *call) {
+    if (result != VK_ERROR_INITIALIZATION_FAILED)
+        return gbti_vk_check(result, call);
+    return GBTI_FAIL_DRIVER(GBT_ERROR_UNSUPPORTED, GBT_API_VULKAN, result, "%s refuses the code", call);
+}
+
+static gbt_status module_load(gbti_context *base, gbti_bytes code, void **module) {
+    gbti_vk_context *context = gbti_vk_context_of(base);
+    VkCuModuleCreateInfoNVX info = {VK_STRUCTURE_TYPE_CU_MODULE_CREATE_INFO_NVX, NULL, code.size, code.data};
+    return check_made(context->vk.CreateCuModuleNVX(context->device, &info, NULL, (VkCuModuleNVX *)module),
+                      "vkCreateCuModuleNVX");
+}
+
+static void module_destroy(gbti_context *base, void *module) {
+    gbti_vk_context *context = gbti_vk_context_of(base);
+    context->vk.DestroyCuModuleNVX(context->device, module, NULL);
+}
+
+static gbt_status function_find(gbti_context *base, void *module, const char *name, void **function) {
+    gbti_vk_context *context = gbti_vk_context_of(base);
+    VkCuFunctionCreateInfoNVX info = {VK_STRUCTURE_TYPE_CU_FUNCTION_CREATE_INFO_NVX, NULL, module, name};
+    return check_made(
+        context->vk.CreateCuFunctionNVX(context->device, &info, NULL, (VkCuFunctionNVX *)function),
+        "vkCreateCuFunctionNVX");
+}
+
+static void function_destroy(gbti_context *base, void *function) {
+    gbti_vk_context *context = gbti_vk_context_of(base);
+    context->vk.DestroyCuFunctionNVX(context->device, function, NULL);
+}
+
+static const char *launch_gap(const gbti_signature *signature, uint32_t shared_bytes) {
+    if (signature->needs & GBTI_CODE_CALLS_OUT)
+        return "its module calls printf, assert, malloc or the like, which only CUDA provides";
+    if (signature->needs & GBTI_CODE_MANAGED)
+        return "its module has a __managed__ variable, which only CUDA provides";
+    if (signature->needs & GBTI_CODE_UNREAD)
+        return "all of its fatbin is compressed, so it cannot be checked; compile with --no-compress";
+    if (signature->needs_cluster)
+        return "Vulkan ignores its cluster size";
+    if (shared_bytes)
+        return "dynamic shared memory can lose the Vulkan device; declare a static array";
+    if (signature->static_shared > MOST_SHARED_BYTES)
+        return "it has over 47 KiB of shared memory";
+    return signature->size > MOST_PARAMETER_BYTES ? "it has over 4 KiB of parameters" : NULL;
+}
+
+static const char *operand_gap(const gbti_view *view, gbt_arg_kind kind) {
+    const gbti_vk_view *own = (const gbti_vk_view *)view;
+    if (kind == GBT_ARG_TEXTURE)
+        return "in Vulkan a texture object ignores its sampler; read a surface";
+    if (own->buffer)
+        return own->usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT
+                   ? NULL
+                   : "a buffer has no address; make it with VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT";
+    if (kind == GBT_ARG_POINTER && (own->borrowed || view->allocation->row_offset))
+        return "Vulkan gives no address for that linear texture";
+    return own->usage & VK_IMAGE_USAGE_STORAGE_BIT
+               ? NULL
+               : "an image lacks storage use in Vulkan, as sRGB and depth do";
+}
+
+static uint64_t address_of(const gbti_vk_view *view) {
+    gbti_vk_context *context = gbti_vk_context_of(view->base.context);
+    VkBufferDeviceAddressInfo info = {VK_STRUCTURE_TYPE_BUFFER_DEVICE_ADDRESS_INFO, NULL, view->buffer};
+    return context->vk.GetBufferDeviceAddress(context->device, &info);
+}
+
+static gbt_status operand(gbti_view *view, gbt_arg_kind kind, const gbti_part *part, gbti_operand *out) {
+    gbti_vk_context *context = gbti_vk_context_of(view->context);
+    gbti_vk_view *own = (gbti_vk_view *)view;
+    if (own->buffer) {
+        *out = (gbti_operand){address_of(own)};
+        return GBT_OK;
+    }
+    VkImageViewHandleInfoNVX handle = {VK_STRUCTURE_TYPE_IMAGE_VIEW_HANDLE_INFO_NVX,
+                                       .descriptorType = VK_DESCRIPTOR_TYPE_STORAGE_IMAGE};
+    VkImageViewAddressPropertiesNVX memory = {VK_STRUCTURE_TYPE_IMAGE_VIEW_ADDRESS_PROPERTIES_NVX};
+    GBTI_TRY(gbti_vk_storage_view(own, part->level, false, &handle.imageView));
+    if (kind == GBT_ARG_POINTER)
+        GBTI_VK_TRY(context, GetImageViewAddressNVX, context->device, handle.imageView, &memory);
+    *out =
+        (gbti_operand){kind == GBT_ARG_POINTER ? memory.deviceAddress
+                                               : context->vk.GetImageViewHandleNVX(context->device, &handle),
+                       view->spec->shape, part->layer == GBT_ALL_LAYERS ? 0 : part->layer};
+    return GBT_OK;
+}
+
+static void record(gbt_port *port, void *commands, const gbti_launch *launch) {
+    const void *extras[] = {(const void *)KEY_POINTER, launch->parameters,
+                            (const void *)KEY_SIZE, /* NOLINT */
+                            &launch->parameter_size, NULL};
+    VkCuLaunchInfoNVX info = {.sType = VK_STRUCTURE_TYPE_CU_LAUNCH_INFO_NVX,
+                              .function = launch->function,
+                              .gridDimX = launch->grid[0],
+                              .gridDimY = launch->grid[1],
+                              .gridDimZ = launch->grid[2],
+                              .blockDimX = launch->block[0],
+                              .blockDimY = launch->block[1],
+                              .blockDimZ = launch->block[2],
+                              .extraCount = launch->parameter_size ? 1 : 0,
+                              .pExtras = launch->parameter_size ? extras : NULL};
+    gbti_vk_record_job_barrier(port, commands, launch->touches, launch->touch_count, true);
+    gbti_vk_context_of(port->context)->vk.CmdCuLaunchKernelNVX(commands, &info);
+    gbti_vk_record_job_barrier(port, commands, launch->touches, launch->touch_count, false);
+}
+
+static gbt_status launch(gbt_port *port, const gbti_launch *asked, const void **work) {
+    gbti_vk_job *job;
+    GBTI_TRY(gbti_vk_job_begin(port, &job));
+    record(port, job->commands, asked);
+    return gbti_vk_job_end(port, job, work);
+}
+
+const gbti_kernel_ops gbti_vk_kernel_ops = {
+    .module_load = module_load,
+    .module_destroy = module_destroy,
+    .function_find = function_find,
+    .function_destroy = function_destroy,
+    .launch_gap = launch_gap,
+    .operand_gap = operand_gap,
+    .operand = operand,
+    .launch = launch,
+    .record = record,
+    .check_conversion = gbti_vk_check_conversion,
+    .convert = gbti_vk_convert,
+};
+
+static gbt_status read_address(gbti_view *view, const gbti_part *part, void *out) {
+    (void)part;
+    const char *gap =
+        view->context->kernel_gap ? view->context->kernel_gap : operand_gap(view, GBT_ARG_POINTER);
+    if (gap)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s", gap);
+    if (view->context->gone)
+        return GBTI_FAIL(GBT_ERROR_PORT_LOST, "its device is gone");
+    *(uint64_t *)out = address_of((gbti_vk_view *)view);
+    return GBT_OK;
+}
+
+uint64_t gbt_vulkan_address(gbt_port *port, gbt_resource buffer) {
+    uint64_t address = 0;
+    gbti_view_read(port, buffer, &(gbti_asked){GBT_API_VULKAN, GBTI_ASK_BUFFER}, read_address, &address);
+    return address;
+}

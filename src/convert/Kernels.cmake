@@ -1,0 +1,33 @@
+# Compiles the conversion's GPU code into the library. What has no compiler is left empty.
+set(shared_sources convert/pixel.h core/recipe.h)
+
+function(gbt_embed_bytes name count)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/EmbedBytes.cmake)
+  add_custom_command(OUTPUT ${name}.c
+    COMMAND ${CMAKE_COMMAND} -DNAME=${name} -DCOUNT=${count} "-DFILES=${ARGN}" -DOUT=${name}.c -P ${script}
+    DEPENDS ${ARGN} ${script} VERBATIM)
+  target_sources(gpubaton_objects PRIVATE ${name}.c)
+endfunction()
+
+set(kernels)
+if(GBT_HAVE_CUDA AND CUDAToolkit_NVCC_EXECUTABLE)
+  set(kernels convert.fatbin)
+  add_custom_command(OUTPUT ${kernels}
+    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -fatbin -std=c++17 ${GBT_NVCC_TARGETS} -I${CMAKE_CURRENT_SOURCE_DIR}
+            -I${PROJECT_SOURCE_DIR}/include -o ${kernels} ${CMAKE_CURRENT_SOURCE_DIR}/convert/convert.cu
+    DEPENDS convert/convert.cu convert/parameters.h ${shared_sources} VERBATIM)
+endif()
+gbt_embed_bytes(gbti_convert_kernels 1 ${kernels})
+
+set(shaders)
+foreach(texel r8ui r16ui r32ui rg32ui rgba32ui packed)
+  if(GBT_HAVE_SHADERS)
+    set(define $<$<NOT:$<STREQUAL:${texel},packed>>:-DTEXEL=${texel}>)
+    add_custom_command(OUTPUT convert_${texel}.spv
+      COMMAND ${GBT_GLSLANG} --quiet -V -g0 ${define} -I${CMAKE_CURRENT_SOURCE_DIR} -o convert_${texel}.spv
+              ${CMAKE_CURRENT_SOURCE_DIR}/convert/convert.comp
+      DEPENDS convert/convert.comp ${shared_sources} COMMAND_EXPAND_LISTS VERBATIM)
+    list(APPEND shaders convert_${texel}.spv)
+  endif()
+endforeach()
+gbt_embed_bytes(gbti_convert_shaders 6 ${shaders})

@@ -1,0 +1,262 @@
+/* Runs a conversion: as a CUDA kernel where the port can, else by its own shaders, else on its runner. */
+#include "convert/parameters.h"
+#include "convert/plan.h"
+#include "kernel/module.h"
+
+/* The build supplies these, empty if it had no compiler for them. */
+extern const gbti_bytes gbti_convert_kernels[1], gbti_convert_shaders[GBTI_CONVERSION_SHADERS];
+
+typedef struct convert {
+    gbti_job job;
+    gbt_port *port, *runner;
+    gbt_convert_desc desc;
+    bool to_texture;
+    gbti_conversion plan;
+    bool fills_texture, fills_buffer;
+    const char *gap; /* why the port's own queue does not run the kernel */
+    void *function;  /* NULL for shaders */
+} convert;
+
+static uint64_t picture_size(const gbti_recipe *recipe) {
+    return (uint64_t)recipe->width * recipe->height * recipe->picture_channels * recipe->picture_bits / 8;
+}
+
+static gbt_arg_kind kind_for(const gbti_view *view) {
+    return view->spec->format && !gbti_spec_is_linear(view->spec) ? GBT_ARG_SURFACE : GBT_ARG_POINTER;
+}
+
+static void note_gap(convert *made, const gbti_view *view) {
+    if (!made->gap && view->context->backend->kernels->operand_gap)
+        made->gap = view->context->backend->kernels->operand_gap(view, kind_for(view));
+}
+
+static gbt_status survey_texture(gbti_view *view, const gbti_part *part, void *out) {
+    convert *made = out;
+    const gbti_spec *spec = view->spec;
+    const gbti_recipe *recipe = &made->plan.recipe;
+    GBTI_TRY(gbti_conversion_plan(&made->desc, made->to_texture, spec, &made->plan));
+    made->fills_texture = !part->plane && !view->next_plane &&
+                          (uint64_t)recipe->width * recipe->height * spec->format->texel_size == spec->size;
+    note_gap(made, view);
+    return GBT_OK;
+}
+
+static gbt_status survey_buffer(gbti_view *view, const gbti_part *part, void *out) {
+    (void)part;
+    convert *made = out;
+    if (made->plan.end > view->spec->size)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                         "the picture of %ux%u ends at byte %llu, and the buffer has %llu",
+                         made->plan.recipe.width, made->plan.recipe.height,
+                         (unsigned long long)made->plan.end, (unsigned long long)view->spec->size);
+    made->fills_buffer = picture_size(&made->plan.recipe) == view->spec->size;
+    note_gap(made, view);
+    return GBT_OK;
+}
+
+static gbt_status check_pointer(const convert *made) {
+    gbti_context *context = made->port->context;
+    const gbti_kernel_ops *ops = context->backend->kernels;
+    if (!ops || !ops->is_mapped)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                         "only a CUDA port takes a pointer; give a buffer, or adopt the memory");
+    if (!ops->is_mapped(context, made->plan.begin, made->plan.end - made->plan.begin))
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                         "the picture's %llu bytes from 0x%llx are not all memory of this CUDA context",
+                         (unsigned long long)(made->plan.end - made->plan.begin),
+                         (unsigned long long)made->plan.begin);
+    return GBT_OK;
+}
+
+/* The buffer comes first in the job. */
+static gbt_status add_resources(convert *made) {
+    const gbt_convert_desc *desc = &made->desc;
+    gbt_api api = made->port->context->backend->api;
+    if (!desc->buffer == !desc->pointer)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "give either a buffer or a pointer");
+    gbti_part level = {desc->plane, desc->level, GBT_ALL_LAYERS};
+    GBTI_TRY(gbti_view_read(made->port, desc->texture,
+                            &(gbti_asked){api, GBTI_ASK_TEXTURE, GBT_USAGE_STORAGE, &level, true},
+                            survey_texture, made));
+    if (desc->pointer) {
+        GBTI_TRY(check_pointer(made));
+    } else {
+        GBTI_TRY(gbti_view_read(made->port, desc->buffer,
+                                &(gbti_asked){api, GBTI_ASK_BUFFER, GBT_USAGE_STORAGE, NULL, true},
+                                survey_buffer, made));
+        GBTI_TRY(gbti_job_add(&made->job, desc->buffer,
+                              made->to_texture     ? GBT_READ
+                              : made->fills_buffer ? GBT_DISCARD
+                                                   : GBT_WRITE,
+                              0));
+    }
+    return gbti_job_add(&made->job, desc->texture,
+                        !made->to_texture     ? GBT_READ
+                        : made->fills_texture ? GBT_DISCARD
+                                              : GBT_WRITE,
+                        desc->state);
+}
+
+static gbt_status get_module(gbt_hub *hub, gbt_module **module) {
+    gbti_mutex_lock(&hub->lock);
+    *module = hub->converter;
+    gbti_mutex_unlock(&hub->lock);
+    if (*module)
+        return GBT_OK;
+    gbti_mutex_lock(&hub->structure_lock);
+    *module = hub->converter;
+    gbt_status status = *module ? GBT_OK : gbti_module_of_library(hub, *gbti_convert_kernels, module);
+    gbti_mutex_lock(&hub->lock);
+    hub->converter = *module;
+    gbti_mutex_unlock(&hub->lock);
+    gbti_mutex_unlock(&hub->structure_lock);
+    return status;
+}
+
+static gbt_status find_function(convert *made, const gbt_port *executor) {
+    static const char *const names[2][3] = {{"from_texture_8", "from_texture_16", "from_texture_32"},
+                                            {"to_texture_8", "to_texture_16", "to_texture_32"}};
+    gbt_module *module;
+    gbt_kernel *kernel;
+    if (!gbti_convert_kernels->size)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "this gpubaton was built without nvcc");
+    GBTI_TRY(get_module(executor->hub, &module));
+    GBTI_TRY(gbti_module_find(module, names[made->to_texture][made->plan.recipe.picture_bits / 16], &kernel));
+    return gbti_kernel_function(kernel, executor, &made->function);
+}
+
+static void take_views(convert *made) {
+    made->plan.touches[0] = made->job.touches[0];
+    made->plan.touches[1] = made->job.touches[1];
+}
+
+static gbt_status choose_shaders(convert *made) {
+    gbt_port *port = made->port;
+    if (!gbti_convert_shaders->size)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "this gpubaton was built without glslang");
+    made->function = NULL;
+    made->plan.shaders = gbti_convert_shaders;
+    gbti_mutex_lock(&port->hub->lock);
+    gbt_status status = gbti_job_find_views(port, &made->job);
+    take_views(made);
+    if (status == GBT_OK)
+        status = port->context->backend->kernels->check_conversion(port, &made->plan);
+    gbti_mutex_unlock(&port->hub->lock);
+    return status;
+}
+
+static gbt_status choose_route(convert *made) {
+    const gbti_kernel_ops *ops = made->port->context->backend->kernels;
+    if (!ops) {
+        gbt_status status = gbti_runner_get(made->port, &made->runner);
+        if (status != GBT_OK)
+            gbti_error_append("; this port converts by CUDA, and a Vulkan port needs none");
+        return status == GBT_OK ? find_function(made, made->runner) : status;
+    }
+    if (!ops->convert)
+        return find_function(made, made->port);
+    gbt_status status = made->gap || made->desc.flags & GBT_CONVERT_NO_INLINE
+                            ? GBT_ERROR_UNSUPPORTED
+                            : find_function(made, made->port);
+    return status == GBT_ERROR_UNSUPPORTED ? choose_shaders(made) : status;
+}
+
+static uint32_t packing_of(const gbti_convert_parameters *parameters) {
+    int64_t element = parameters->recipe.picture_bits / 8, vector = GBTI_PIXELS_EACH * element;
+    int64_t channels = parameters->recipe.picture_channels;
+    if (parameters->picture % (uint64_t)vector || parameters->row_stride % vector)
+        return GBTI_SCATTERED;
+    if (parameters->pixel_stride == element && (channels == 1 || parameters->channel_stride % vector == 0))
+        return GBTI_PLANAR;
+    return channels > 2 && parameters->channel_stride == element &&
+                   parameters->pixel_stride == channels * element
+               ? GBTI_INTERLEAVED
+               : GBTI_SCATTERED;
+}
+
+/* Locked. */
+static gbt_status pack(const convert *made, const gbti_kernel_ops *ops, gbti_convert_parameters *out) {
+    const gbti_conversion *plan = &made->plan;
+    gbti_view *texture = gbti_job_view(&made->job, made->desc.texture, plan->part.plane);
+    gbti_operand buffer = {0}, texels;
+    if (made->desc.buffer)
+        GBTI_TRY(ops->operand(made->job.touches[0].view, GBT_ARG_POINTER, &(gbti_part){0}, &buffer));
+    GBTI_TRY(ops->operand(texture, kind_for(texture), &plan->part, &texels));
+    *out =
+        (gbti_convert_parameters){buffer.value + plan->start,
+                                  plan->pixel_stride,
+                                  plan->row_stride,
+                                  plan->channel_stride,
+                                  texels.value,
+                                  kind_for(texture) == GBT_ARG_POINTER ? texture->allocation->row_pitch : 0,
+                                  texels.shape,
+                                  .recipe = plan->recipe};
+    const gbti_recipe *recipe = &out->recipe;
+    out->recipe.layer = texels.layer;
+    out->packing = packing_of(out);
+    out->is_wide = recipe->texel_number == GBTI_UNORM && recipe->texel_bits == 8 &&
+                   recipe->texel_channels == 4 && recipe->x % GBTI_PIXELS_EACH == 0 &&
+                   (!out->row_pitch || (out->texels | out->row_pitch) % 16 == 0);
+    return GBT_OK;
+}
+
+static gbt_status enqueue(gbti_job *job, gbt_port *executor, const void **work) {
+    convert *made = (convert *)job;
+    const gbti_kernel_ops *ops = executor->context->backend->kernels;
+    if (!made->function) {
+        take_views(made);
+        return ops->convert(executor, &made->plan, work);
+    }
+    gbti_convert_parameters parameters;
+    gbti_mutex_lock(&executor->hub->lock);
+    gbt_status status = pack(made, ops, &parameters);
+    gbti_mutex_unlock(&executor->hub->lock);
+    GBTI_TRY(status);
+    const uint32_t across = GBTI_THREADS_ACROSS * GBTI_PIXELS_EACH, down = GBTI_THREADS_DOWN;
+    gbti_launch launch = {
+        made->function,
+        {(parameters.recipe.width + across - 1) / across, (parameters.recipe.height + down - 1) / down, 1},
+        {GBTI_THREADS_ACROSS, GBTI_THREADS_DOWN, 1},
+        .parameters = &parameters,
+        .parameter_size = sizeof parameters,
+        .touches = job->touches,
+        .touch_count = job->count};
+    return ops->launch(executor, &launch, work);
+}
+
+static gbt_status run(convert *made) {
+    gbt_port *port = made->port;
+    const gbti_context *context = port->context;
+    GBTI_TRY(gbti_port_check(port));
+    if (context->backend->is_host)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "the host has no queue; convert on a device's port");
+    made->gap = context->backend->kernels ? context->kernel_gap : "it runs no kernels";
+    GBTI_TRY(add_resources(made));
+    GBTI_TRY(choose_route(made));
+    GBTI_TRY(gbti_job_run(port, made->runner, &made->job));
+    gbti_mutex_lock(&port->hub->lock);
+    port->hub->counters.bytes_copied += picture_size(&made->plan.recipe);
+    gbti_mutex_unlock(&port->hub->lock);
+    return GBT_OK;
+}
+
+static gbt_status convert_on(gbt_port *port, const gbt_convert_desc *desc, bool to_texture) {
+    convert made = {.job.enqueue = enqueue, .port = port, .to_texture = to_texture};
+    GBTI_TRY(gbti_desc_read(&made.desc, sizeof made.desc, desc, "gbt_convert_desc"));
+    gbt_status status = run(&made);
+    if (status != GBT_OK)
+        gbti_error_prefix("converting: ");
+    return status;
+}
+
+gbt_status gbt_convert_to_texture(gbt_port *port, const gbt_convert_desc *desc) {
+    GBTI_REQUIRE(port);
+    GBTI_REQUIRE(desc);
+    return convert_on(port, desc, true);
+}
+
+gbt_status gbt_convert_from_texture(gbt_port *port, const gbt_convert_desc *desc) {
+    GBTI_REQUIRE(port);
+    GBTI_REQUIRE(desc);
+    return convert_on(port, desc, false);
+}

@@ -1,0 +1,188 @@
+/* The conversion kernels. Each thread has four pixels, so that it loads and stores vectors. */
+#include <cuda_fp16.h>
+#include <gpubaton/format.h>
+
+#include "convert/parameters.h"
+
+#define FUNCTION static __device__ __forceinline__
+#define RECIPE const gbti_recipe &
+#define UNROLLED _Pragma("unroll")
+#define as_bits __float_as_uint
+#define as_float __uint_as_float
+#define half_bits(value) __half_as_ushort(__float2half_rn(value))
+#define half_value(bits) __half2float(__ushort_as_half(bits))
+#define nearest rintf
+#define power __powf
+#define multiply_add fmaf
+
+#include "convert/pixel.h"
+
+using parameters = gbti_convert_parameters;
+constexpr int pixels = GBTI_PIXELS_EACH;
+
+template <typename T> struct alignas(4 * sizeof(T)) four { T of[4]; };
+
+template <bool Store, typename T> FUNCTION void move(T &near, T &far) {
+    if (Store)
+        far = near;
+    else
+        near = far;
+}
+
+/* `x` is in bytes. A cube is addressed as layers, as the cube functions do too. */
+template <bool Store, typename T> FUNCTION void move_texels(const parameters &p, int x, int y, T &bytes) {
+    int layer = p.recipe.layer;
+    cudaSurfaceObject_t surface = p.texels;
+#define MOVE(kind, ...) \
+    (Store ? surf##kind##write(bytes, surface, __VA_ARGS__) : surf##kind##read(&bytes, surface, __VA_ARGS__))
+    if (p.row_pitch)
+        move<Store>(bytes, *reinterpret_cast<T *>(p.texels + y * p.row_pitch + x));
+    else if (p.shape == GBT_SHAPE_2D)
+        MOVE(2D, x, y);
+    else if (p.shape == GBT_SHAPE_3D)
+        MOVE(3D, x, y, layer);
+    else if (p.shape == GBT_SHAPE_1D)
+        MOVE(1D, x);
+    else if (p.shape == GBT_SHAPE_1D_ARRAY)
+        MOVE(1DLayered, x, layer);
+    else
+        MOVE(2DLayered, x, y, layer);
+}
+
+template <bool Store, typename T> FUNCTION void move_texel_as(const parameters &p, int x, int y, words &raw) {
+    union {
+        words all;
+        T first;
+    } texel = {raw};
+    move_texels<Store>(p, x * sizeof(T), y, texel.first);
+    raw = texel.all;
+}
+
+template <bool Store> FUNCTION void move_texel(const parameters &p, int x, int y, words &raw) {
+    switch (texel_size(p.recipe)) {
+    case 1:
+        return move_texel_as<Store, uint8_t>(p, x, y, raw);
+    case 2:
+        return move_texel_as<Store, uint16_t>(p, x, y, raw);
+    case 4:
+        return move_texel_as<Store, uint32_t>(p, x, y, raw);
+    case 8:
+        return move_texel_as<Store, uint2>(p, x, y, raw);
+    default:
+        return move_texel_as<Store, uint4>(p, x, y, raw);
+    }
+}
+
+/* Vector `index` of a run in which each pixel has that many elements side by side. */
+template <bool Store, int Channels, typename T>
+FUNCTION void move_vector(char *at, int index, int first_channel, T (&elements)[pixels][4]) {
+    four<T> vector;
+    if (!Store)
+        vector = reinterpret_cast<four<T> *>(at)[index];
+    UNROLLED for (int i = 0; i < 4; i++) move<Store>(
+        elements[(4 * index + i) / Channels][first_channel + (4 * index + i) % Channels], vector.of[i]);
+    if (Store)
+        reinterpret_cast<four<T> *>(at)[index] = vector;
+}
+
+template <bool Store, typename T>
+FUNCTION void move_elements(const parameters &p, int x, int y, int count, T (&elements)[pixels][4]) {
+    char *at = reinterpret_cast<char *>(p.picture + y * p.row_stride + x * p.pixel_stride);
+    int channels = p.recipe.picture_channels;
+    uint32_t packing = count == pixels ? p.packing : GBTI_SCATTERED;
+    UNROLLED for (int c = 0; c < 4; c++) {
+        if (c >= channels)
+            break;
+        if (packing == GBTI_PLANAR) {
+            move_vector<Store, 1>(at + c * p.channel_stride, 0, c, elements);
+        } else if (packing == GBTI_INTERLEAVED && channels == 4) {
+            move_vector<Store, 4>(at, c, 0, elements);
+        } else if (packing == GBTI_INTERLEAVED && c < 3) {
+            move_vector<Store, 3>(at, c, 0, elements);
+        } else {
+            UNROLLED for (int i = 0; i < pixels; i++) if (i < count) move<Store>(
+                elements[i][c], *reinterpret_cast<T *>(at + i * p.pixel_stride + c * p.channel_stride));
+        }
+    }
+}
+
+/* Told what elements of that size can be, the compiler leaves the rest out. */
+template <typename T> FUNCTION uint32_t number_of(RECIPE recipe) {
+    uint32_t number = recipe.picture_number;
+    if (sizeof(T) == 4)
+        return GBTI_FLOAT;
+    if (sizeof(T) == 2 && number >= GBTI_FLOAT)
+        return number == GBTI_FLOAT ? GBTI_FLOAT : GBTI_BRAIN_FLOAT;
+    return number == GBTI_UINT ? GBTI_UINT : GBTI_UNORM;
+}
+
+/* One copy of the code for any format serves all four pixels, which take turns at the front. */
+template <typename T> FUNCTION void rotate(T (&queue)[pixels], const T &last) {
+    UNROLLED for (int i = 1; i < pixels; i++) queue[i - 1] = queue[i];
+    queue[pixels - 1] = last;
+}
+
+template <typename T> FUNCTION void to_texture(const parameters &p, int x, int y, int count) {
+    const gbti_recipe &recipe = p.recipe;
+    T elements[pixels][4] = {};
+    values texels[pixels];
+    move_elements<false>(p, x, y, count, elements);
+    UNROLLED for (int i = 0; i < pixels; i++) {
+        UNROLLED for (int c = 0; c < 4; c++) texels[i].of[c] =
+            decode(number_of<T>(recipe), 8 * sizeof(T), elements[i][c]);
+        texels[i] = texel_from(recipe, texels[i]);
+    }
+    if (p.is_wide && count == pixels) {
+        auto pack = [&](int i) { return pack_texel(GBTI_UNORM, 8, texels[i]).of[0]; };
+        uint4 wide = {pack(0), pack(1), pack(2), pack(3)};
+        return move_texels<true>(p, (recipe.x + x) * 4, recipe.y + y, wide);
+    }
+#pragma unroll 1
+    for (int i = 0; i < count; i++) {
+        words raw = pack_texel(recipe.texel_number, recipe.texel_bits, texels[0]);
+        move_texel<true>(p, recipe.x + x + i, recipe.y + y, raw);
+        rotate(texels, values{});
+    }
+}
+
+template <typename T> FUNCTION void from_texture(const parameters &p, int x, int y, int count) {
+    const gbti_recipe &recipe = p.recipe;
+    T elements[pixels][4];
+    values texels[pixels] = {};
+    if (p.is_wide && count == pixels) {
+        uint4 wide;
+        move_texels<false>(p, (recipe.x + x) * 4, recipe.y + y, wide);
+        uint32_t each[] = {wide.x, wide.y, wide.z, wide.w};
+        UNROLLED for (int i = 0; i < pixels; i++) texels[i] = unpack_texel(GBTI_UNORM, 8, 4, {each[i]});
+    } else {
+#pragma unroll 1
+        for (int i = 0; i < pixels; i++) {
+            words raw = {};
+            if (i < count)
+                move_texel<false>(p, recipe.x + x + i, recipe.y + y, raw);
+            rotate(texels, unpack_texel(recipe.texel_number, recipe.texel_bits, recipe.texel_channels, raw));
+        }
+    }
+    UNROLLED for (int i = 0; i < pixels; i++) {
+        values pixel = picture_from(recipe, texels[i]);
+        UNROLLED for (int c = 0; c < 4; c++) elements[i][c] =
+            encode(number_of<T>(recipe), 8 * sizeof(T), pixel.of[c]);
+    }
+    move_elements<true>(p, x, y, count, elements);
+}
+
+#define KERNEL(direction, bits)                                                                    \
+    extern "C" __global__ void __launch_bounds__(GBTI_THREADS_ACROSS *GBTI_THREADS_DOWN)           \
+        direction##_##bits(const __grid_constant__ parameters p) {                                 \
+        int x = (blockIdx.x * GBTI_THREADS_ACROSS + threadIdx.x) * pixels;                         \
+        int y = blockIdx.y * GBTI_THREADS_DOWN + threadIdx.y;                                      \
+        if (x < p.recipe.width && y < p.recipe.height)                                             \
+            direction<uint##bits##_t>(p, x, y, min(pixels, static_cast<int>(p.recipe.width) - x)); \
+    }
+
+KERNEL(to_texture, 8)
+KERNEL(to_texture, 16)
+KERNEL(to_texture, 32)
+KERNEL(from_texture, 8)
+KERNEL(from_texture, 16)
+KERNEL(from_texture, 32)

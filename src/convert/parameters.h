@@ -1,0 +1,33 @@
+/* What the CUDA kernels of convert.cu take. */
+#ifndef GBTI_CONVERT_PARAMETERS_H
+#define GBTI_CONVERT_PARAMETERS_H
+
+#include <stdint.h>
+
+#include "core/recipe.h"
+
+enum {
+    GBTI_PIXELS_EACH = 4, /* side by side, for each thread */
+    GBTI_THREADS_ACROSS = 32,
+    GBTI_THREADS_DOWN = 8
+};
+
+/* How a thread's pixels lie, where that lets it move four elements at once. */
+enum {
+    GBTI_SCATTERED,
+    GBTI_PLANAR,
+    GBTI_INTERLEAVED
+};
+
+typedef struct gbti_convert_parameters {
+    uint64_t picture;
+    int64_t pixel_stride, row_stride, channel_stride;
+    uint64_t texels; /* a surface; or with a pitch, an address */
+    uint64_t row_pitch;
+    uint32_t shape;
+    uint32_t packing;
+    uint32_t is_wide; /* a thread's texels are 16 aligned bytes of RGBA8 */
+    gbti_recipe recipe;
+} gbti_convert_parameters;
+
+#endif

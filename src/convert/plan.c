@@ -1,0 +1,177 @@
+#include "convert/plan.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    BLUE = 2,
+    ALPHA = 3
+};
+
+static gbt_status plan_region(const gbt_convert_desc *desc, const gbti_spec *texture, gbti_recipe *recipe) {
+    gbti_box all = gbti_spec_level(texture, desc->level);
+    recipe->x = desc->x;
+    recipe->y = desc->y;
+    recipe->layer = desc->layer;
+    recipe->width = desc->width ? desc->width : all.width - desc->x;
+    recipe->height = desc->height ? desc->height : all.height - desc->y;
+    if (desc->x >= all.width || desc->y >= all.height || desc->layer >= all.depth ||
+        recipe->width > all.width - desc->x || recipe->height > all.height - desc->y)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                         "%ux%u at (%u, %u) of layer %u is not within the level's %ux%ux%u", desc->width,
+                         desc->height, desc->x, desc->y, desc->layer, all.width, all.height, all.depth);
+    return GBT_OK;
+}
+
+static gbt_status plan_numbers(gbt_element element, const gbti_format *format, gbti_recipe *recipe) {
+    static const uint32_t of_texels[] = {
+        [GBT_NUMBER_UNORM] = GBTI_UNORM, [GBT_NUMBER_SNORM] = GBTI_SNORM, [GBT_NUMBER_UINT] = GBTI_UINT,
+        [GBT_NUMBER_SINT] = GBTI_SINT,   [GBT_NUMBER_FLOAT] = GBTI_FLOAT, [GBT_NUMBER_SRGB] = GBTI_UNORM,
+        [GBT_NUMBER_DEPTH] = GBTI_FLOAT};
+    if (element < GBT_ELEMENT_U8 || element > GBT_ELEMENT_F32)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "element %u is not a GBT_ELEMENT_*", element);
+    recipe->picture_bits = element == GBT_ELEMENT_U8 ? 8 : element == GBT_ELEMENT_F32 ? 32 : 16;
+    recipe->picture_number = element == GBT_ELEMENT_BF16      ? GBTI_BRAIN_FLOAT
+                             : element > GBT_ELEMENT_U16      ? GBTI_FLOAT
+                             : gbti_format_is_integer(format) ? GBTI_UINT
+                                                              : GBTI_UNORM;
+    recipe->texel_number = of_texels[format->number];
+    recipe->texel_bits =
+        format->id == GBT_FORMAT_RGB10A2_UNORM ? 10 : 8 * format->texel_size / format->channels;
+    recipe->texel_channels = format->channels;
+    recipe->steps |= format->number == GBT_NUMBER_DEPTH ? GBTI_STEP_DEPTH : 0;
+    return GBT_OK;
+}
+
+/* Where the format keeps red, green, blue or alpha. */
+static uint32_t stored_at(const gbti_format *format, uint32_t colour) {
+    return format->blue_first && colour <= BLUE ? BLUE - colour : colour;
+}
+
+static gbt_status plan_channels(const char *letters, const gbti_format *format, gbti_recipe *recipe) {
+    static const char known[] = "rgbax";
+    bool to_texture = recipe->steps & GBTI_STEP_TO_TEXTURE, is_grey = letters && strcmp(letters, "l") == 0;
+    size_t count = letters ? strlen(letters) : 0;
+    if (!count || count > 4 || (!is_grey && strspn(letters, known) != count))
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                         "channels is \"%.16s\"; give \"l\", or 1 to 4 of r, g, b, a and x",
+                         letters ? letters : "");
+    recipe->picture_channels = (uint32_t)count;
+    uint32_t sources[] = {GBTI_NO_CHANNEL, GBTI_NO_CHANNEL, GBTI_NO_CHANNEL, GBTI_NO_CHANNEL};
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t stored = stored_at(format, is_grey ? 0 : (uint32_t)(strchr(known, letters[i]) - known));
+        if (!to_texture)
+            sources[i] = stored;
+        else if (stored <= ALPHA && sources[stored] != GBTI_NO_CHANNEL)
+            return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "channels \"%s\" names %c twice", letters, letters[i]);
+        else if (stored <= ALPHA)
+            sources[stored] = i;
+    }
+    for (uint32_t c = 0; c < 4; c++)
+        recipe->sources |= (is_grey && to_texture && c <= BLUE ? 0 : sources[c]) << 8 * c;
+    return GBT_OK;
+}
+
+static gbt_status plan_steps(const gbt_convert_desc *desc, const gbti_format *format, gbti_recipe *recipe) {
+    for (uint32_t c = 0; c < 4; c++) {
+        float scale = desc->scale[c] == 0 ? 1 : desc->scale[c];
+        if (!isfinite(scale) || !isfinite(desc->bias[c]))
+            return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "scale[%u] or bias[%u] is not finite", c, c);
+        recipe->scale[stored_at(format, c)] = scale;
+        recipe->bias[stored_at(format, c)] = desc->bias[c];
+        recipe->steps |= scale != 1 || desc->bias[c] != 0 ? GBTI_STEP_SCALE : 0;
+    }
+    bool has_range = desc->low != 0 || desc->high != 0;
+    if (!(desc->low <= desc->high) || (has_range && !(desc->flags & GBT_CONVERT_CLAMP)))
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                         "`low` and `high` go with GBT_CONVERT_CLAMP, and in that order");
+    recipe->low = desc->low;
+    recipe->high = has_range ? desc->high : 1;
+    recipe->steps |= (desc->flags & GBT_CONVERT_DECODE_SRGB ? GBTI_STEP_DECODE : 0) |
+                     (desc->flags & GBT_CONVERT_CLAMP ? GBTI_STEP_CLAMP : 0) |
+                     (desc->flags & GBT_CONVERT_ENCODE_SRGB ? GBTI_STEP_ENCODE : 0);
+    return GBT_OK;
+}
+
+typedef struct axis {
+    const char *name;
+    int64_t *stride;
+    int64_t count;
+} axis;
+
+/* Each stride has to pass all that the shorter ones span. */
+static gbt_status expect_apart(const axis *axes, int64_t element) {
+    for (const axis *outer = axes; outer < axes + 3; outer++) {
+        int64_t spanned = element;
+        for (const axis *inner = axes; inner < axes + 3; inner++)
+            if (inner != outer && llabs(*inner->stride) <= llabs(*outer->stride))
+                spanned += llabs(*inner->stride) * (inner->count - 1);
+        if (outer->count > 1 && llabs(*outer->stride) < spanned)
+            return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                             "with a %s_stride of %lld, the picture's elements overlap", outer->name,
+                             (long long)*outer->stride);
+    }
+    return GBT_OK;
+}
+
+static gbt_status plan_strides(const gbt_convert_desc *desc, gbti_conversion *made) {
+    const int64_t longest = (int64_t)1 << 40; /* so that no sum of strides times counts can overflow */
+    const gbti_recipe *recipe = &made->recipe;
+    int64_t element = recipe->picture_bits / 8, packed = element, low = 0, high = element;
+    made->pixel_stride = desc->pixel_stride;
+    made->row_stride = desc->row_stride;
+    made->channel_stride = desc->channel_stride;
+    const axis channel = {"channel", &made->channel_stride, recipe->picture_channels},
+               pixel = {"pixel", &made->pixel_stride, recipe->width},
+               row = {"row", &made->row_stride, recipe->height};
+    const axis *axes =
+        desc->layout == GBT_LAYOUT_CHW ? (axis[]){pixel, row, channel} : (axis[]){channel, pixel, row};
+    for (const axis *each = axes; each < axes + 3; each++) {
+        if (!*each->stride && desc->layout != GBT_LAYOUT_STRIDED)
+            *each->stride = packed;
+        if (*each->stride % element || *each->stride > longest || *each->stride < -longest)
+            return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                             "%s_stride %lld is too long, or no multiple of an element's %lld bytes",
+                             each->name, (long long)*each->stride, (long long)element);
+        packed = llabs(*each->stride) * each->count;
+        *(*each->stride < 0 ? &low : &high) += *each->stride * (each->count - 1);
+    }
+    /* Reading one element twice can only be meant where the strides are taken as they are. */
+    if (!(recipe->steps & GBTI_STEP_TO_TEXTURE) || desc->layout != GBT_LAYOUT_STRIDED)
+        GBTI_TRY(expect_apart(axes, element));
+
+    uint64_t first = desc->pointer + desc->offset;
+    if (first < desc->offset || first > (uint64_t)INT64_MAX || first % (uint64_t)element)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                         "the picture starts at %llu, which is too far, or no multiple of %lld",
+                         (unsigned long long)first, (long long)element);
+    if (first < (uint64_t)-low)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                         "negative strides take the picture %lld bytes back from offset %llu",
+                         (long long)-low, (unsigned long long)first);
+    made->start = first;
+    made->begin = first + (uint64_t)low;
+    made->end = first + (uint64_t)high;
+    if (desc->flags & GBT_CONVERT_FLIP) {
+        made->start += (uint64_t)(made->row_stride * (row.count - 1));
+        made->row_stride = -made->row_stride;
+    }
+    return GBT_OK;
+}
+
+gbt_status gbti_conversion_plan(const gbt_convert_desc *desc, bool to_texture, const gbti_spec *texture,
+                                gbti_conversion *conversion) {
+    const uint32_t flags = GBT_CONVERT_FLIP | GBT_CONVERT_DECODE_SRGB | GBT_CONVERT_ENCODE_SRGB |
+                           GBT_CONVERT_CLAMP | GBT_CONVERT_NO_INLINE;
+    GBTI_TRY(gbti_check_flags(desc->flags, flags, "gbt_convert_desc.flags"));
+    if (desc->layout > GBT_LAYOUT_STRIDED)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "layout %u is not a GBT_LAYOUT_*", desc->layout);
+    *conversion = (gbti_conversion){.recipe.steps = to_texture ? GBTI_STEP_TO_TEXTURE : 0,
+                                    .part = {desc->plane, desc->level, desc->layer}};
+    GBTI_TRY(plan_region(desc, texture, &conversion->recipe));
+    GBTI_TRY(plan_numbers(desc->element, texture->format, &conversion->recipe));
+    GBTI_TRY(plan_channels(desc->channels, texture->format, &conversion->recipe));
+    GBTI_TRY(plan_steps(desc, texture->format, &conversion->recipe));
+    return plan_strides(desc, conversion);
+}

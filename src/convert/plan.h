@@ -1,0 +1,14 @@
+/* From a conversion's descriptor to what its kernels need. */
+#ifndef GBTI_CONVERT_PLAN_H
+#define GBTI_CONVERT_PLAN_H
+
+#include <gpubaton/convert.h>
+
+#include "core/kernels.h"
+
+/* `texture` is the plane's. Fills in all but the shaders and touches, and checks all but where the picture
+ * ends. */
+gbt_status gbti_conversion_plan(const gbt_convert_desc *desc, bool to_texture, const gbti_spec *texture,
+                                gbti_conversion *conversion);
+
+#endif

@@ -1,0 +1,36 @@
+/* What a conversion does to each pixel. C, CUDA and GLSL all read this. */
+#ifndef GBTI_RECIPE_H
+#define GBTI_RECIPE_H
+
+/* How bits stand for a number. */
+#define GBTI_UNORM 0U
+#define GBTI_SNORM 1U
+#define GBTI_UINT 2U
+#define GBTI_SINT 3U
+#define GBTI_FLOAT 4U
+#define GBTI_BRAIN_FLOAT 5U
+
+#define GBTI_STEP_TO_TEXTURE 1U
+#define GBTI_STEP_DECODE 2U
+#define GBTI_STEP_SCALE 4U
+#define GBTI_STEP_CLAMP 8U
+#define GBTI_STEP_ENCODE 16U
+#define GBTI_STEP_DEPTH 32U /* a texel is kept from 0 to 1 */
+
+#define GBTI_NO_CHANNEL 4U
+
+struct gbti_recipe {
+    uint32_t width, height, x, y, layer;
+    uint32_t steps;
+    uint32_t picture_number, picture_bits, picture_channels;
+    uint32_t texel_number, texel_bits, texel_channels; /* with 10 bits, alpha has 2 */
+    uint32_t sources;        /* a byte for each channel written: the one that is read */
+    float scale[4], bias[4]; /* by the texture's channels, as they are stored */
+    float low, high;
+};
+
+#ifndef VULKAN
+typedef struct gbti_recipe gbti_recipe;
+#endif
+
+#endif

@@ -1,0 +1,70 @@
+/* What the core does for the services that are built on it: kernels, conversion and rings. */
+#ifndef GBTI_SERVICES_H
+#define GBTI_SERVICES_H
+
+#include "core/core.h"
+#include "core/kernels.h"
+
+/* ---- tenant.c ---- */
+
+/* An object of a service's that lives in a hub. The hooks are called under structure_lock. */
+struct gbti_tenant {
+    gbti_tenant *next;
+    /* Optional: the context's ports are idle, and it is about to close. */
+    void (*context_closes)(gbti_tenant *self, gbti_context *context);
+    /* Frees itself if it is destroyed and can go, and always as the hub `ends`; true if it did. */
+    bool (*collect)(gbti_tenant *self, bool ends);
+};
+
+/* Under structure_lock. */
+void gbti_tenant_add(gbt_hub *hub, gbti_tenant *tenant);
+
+/* ---- runner.c ---- */
+
+/* The backend that is CUDA itself, or the reason why the hub cannot use it. */
+gbt_status gbti_runner_backend(gbt_hub *hub, const gbti_backend **backend);
+/* Under structure_lock. A context of it on the hub's device, or on `device`: with `any`, maybe the caller's.
+ */
+gbt_status gbti_helper_get(gbt_hub *hub, const gbt_device_info *device, bool any, gbti_context **context);
+/* The stream that runs what the port's own queue cannot. */
+gbt_status gbti_runner_get(gbt_port *port, gbt_port **runner);
+
+/* ---- job.c ---- */
+
+/* Work of the library's, in the order of a port of the caller's. */
+typedef struct gbti_job {
+    /* Is called while the port holds the resources, with the views of `executor`: itself, or its runner. */
+    gbt_status (*enqueue)(struct gbti_job *job, gbt_port *executor, const void **work);
+    uint32_t count;
+    gbt_use uses[GBT_MAX_LAUNCH_RESOURCES]; /* entry_state is the state that it is in, and is left in */
+    gbti_touch touches[GBT_MAX_LAUNCH_RESOURCES];
+} gbti_job;
+
+/* A resource that is added twice is used in a mode that covers both. */
+gbt_status gbti_job_add(gbti_job *job, gbt_resource resource, gbt_access access, uint32_t state);
+/* The executor's view of a resource that was added. */
+gbti_view *gbti_job_view(const gbti_job *job, gbt_resource resource, uint32_t plane);
+/* Locked. Gives the job the port's views, and checks its states. */
+gbt_status gbti_job_find_views(gbt_port *port, gbti_job *job);
+/* How the resources would pass to the runner, if there is one, whose views it makes. */
+gbt_status gbti_job_route(gbt_port *port, gbt_port *runner, gbti_job *job, gbt_route *route);
+/* With a NULL `runner`, on the port's own queue. */
+gbt_status gbti_job_run(gbt_port *port, gbt_port *runner, gbti_job *job);
+
+/* ---- progress.c ---- */
+
+/* A value of a port that may have been detached since. */
+typedef struct gbti_mark {
+    uint64_t serial;
+    uint64_t value;
+} gbti_mark;
+
+/* Never blocks. The work of a port that is gone, or has failed, is done. */
+bool gbti_mark_is_reached(gbt_hub *hub, gbti_mark mark);
+gbti_mark gbti_last_write(gbt_hub *hub, gbt_resource handle);
+/* Whether no port holds the resource, and every use but `except` has run. Never blocks. */
+bool gbti_uses_are_done(gbt_hub *hub, gbt_resource handle, gbti_mark except);
+/* Locked. NULL if it was detached. */
+gbt_port *gbti_port_by_serial(const gbt_hub *hub, uint64_t serial);
+
+#endif

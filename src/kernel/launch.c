@@ -1,0 +1,225 @@
+/* Chooses a launch's route, and packs its parameters for the port that runs it. */
+#include "kernel/module.h"
+
+#include <gpubaton/vulkan.h>
+#include <stdio.h>
+#include <string.h>
+
+typedef struct launch {
+    gbti_job job;
+    gbt_port *port;
+    gbt_launch_desc desc;
+    const char *gap; /* why the port's own queue does not run it */
+    gbt_port *runner;
+    gbti_launch packed;
+} launch;
+
+static bool is_cuda(const gbt_port *port) {
+    const gbti_kernel_ops *ops = port->context->backend->kernels;
+    return ops && ops->describe;
+}
+
+typedef struct survey {
+    launch *of;
+    const gbt_arg *arg;
+} survey;
+
+static gbt_status survey_view(gbti_view *view, const gbti_part *part, void *out) {
+    (void)part;
+    const survey *asked = out;
+    const gbti_kernel_ops *ops = view->context->backend->kernels;
+    uint64_t size = view->spec->format && view->allocation ? view->allocation->row_pitch * view->spec->height
+                                                           : view->spec->size;
+    if (asked->arg->offset && asked->arg->offset >= size)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "offset %llu is not within its %llu bytes",
+                         (unsigned long long)asked->arg->offset, (unsigned long long)size);
+    if (!asked->of->gap && ops->operand_gap)
+        asked->of->gap = ops->operand_gap(view, asked->arg->kind);
+    return GBT_OK;
+}
+
+static gbti_part part_of(const gbt_arg *arg) {
+    return (gbti_part){arg->plane, arg->level, GBT_ALL_LAYERS};
+}
+
+static gbt_status add_resource(launch *made, const gbt_arg *arg) {
+    gbti_part part = part_of(arg);
+    gbti_asked asked = {made->port->context->backend->api,
+                        arg->kind == GBT_ARG_POINTER   ? GBTI_ASK_POINTER
+                        : arg->kind == GBT_ARG_SURFACE ? GBTI_ASK_TILED
+                                                       : GBTI_ASK_TEXTURE,
+                        arg->kind == GBT_ARG_POINTER   ? 0
+                        : arg->kind == GBT_ARG_SURFACE ? GBT_USAGE_STORAGE
+                                                       : GBT_USAGE_SAMPLED,
+                        &part, .at_any_time = true};
+    GBTI_TRY(gbti_job_add(&made->job, arg->resource, arg->access, arg->state));
+    return gbti_view_read(made->port, arg->resource, &asked, survey_view, &(survey){made, arg});
+}
+
+static gbt_status add_resources(launch *made) {
+    const gbt_launch_desc *desc = &made->desc;
+    for (uint32_t i = 0; i < desc->arg_count; i++)
+        if (desc->args[i].kind != GBT_ARG_VALUE)
+            GBTI_TRY(gbti_blame_arg(add_resource(made, &desc->args[i]), i));
+    for (const gbt_use *use = desc->indirect; use < desc->indirect + desc->indirect_count; use++) {
+        if (use->entry_state || use->exit_state || use->reserved)
+            return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                             "an indirect use has a resource and an access, and no more");
+        GBTI_TRY(add_resource(made, &(gbt_arg){GBT_ARG_POINTER, use->access, use->resource}));
+    }
+    return GBT_OK;
+}
+
+static const char *find_gap(const launch *made) {
+    const gbti_context *context = made->port->context;
+    if (is_cuda(made->port))
+        return NULL;
+    if (made->desc.flags & GBT_LAUNCH_NO_INLINE)
+        return "GBT_LAUNCH_NO_INLINE is set";
+    if (!context->backend->kernels)
+        return "this API cannot run CUDA kernels";
+    return context->kernel_gap ? context->kernel_gap
+                               : context->backend->kernels->launch_gap(&made->desc.kernel->signature,
+                                                                       made->desc.shared_bytes);
+}
+
+static gbt_status choose_route(launch *made) {
+    const gbt_launch_desc *desc = &made->desc;
+    made->gap = find_gap(made);
+    GBTI_TRY(add_resources(made));
+    if (!made->gap) {
+        gbt_status status = gbti_kernel_function(desc->kernel, made->port, &made->packed.function);
+        if (status != GBT_ERROR_UNSUPPORTED || is_cuda(made->port))
+            return status;
+        made->gap = "the port's driver refuses the module";
+    }
+    if (desc->flags & GBT_LAUNCH_INLINE_ONLY || desc->indirect_count)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "it has to run inline, and cannot: %s", made->gap);
+    GBTI_TRY(gbti_runner_get(made->port, &made->runner));
+    return gbti_kernel_function(desc->kernel, made->runner, &made->packed.function);
+}
+
+/* Locked. The job has the executor's views. */
+static gbt_status pack(launch *made, gbt_port *executor) {
+    const gbt_launch_desc *desc = &made->desc;
+    const gbti_signature *signature = &desc->kernel->signature;
+    uint8_t *parameters = made->packed.parameters;
+    memset(parameters, 0, signature->size);
+    for (uint32_t i = 0; i < desc->arg_count; i++) {
+        const gbt_arg *arg = &desc->args[i];
+        gbti_operand operand = {0};
+        gbti_part part = part_of(arg);
+        if (arg->kind != GBT_ARG_VALUE) {
+            gbti_view *view = gbti_job_view(&made->job, arg->resource, arg->plane);
+            GBTI_TRY(gbti_blame_arg(
+                executor->context->backend->kernels->operand(view, arg->kind, &part, &operand), i));
+            operand.value += arg->offset;
+        }
+        memcpy(parameters + signature->offsets[i], arg->value ? arg->value : &operand.value,
+               signature->sizes[i]);
+    }
+    return GBT_OK;
+}
+
+static gbt_status enqueue(gbti_job *job, gbt_port *executor, const void **work) {
+    launch *made = (launch *)job;
+    gbti_mutex_lock(&executor->hub->lock);
+    gbt_status status = pack(made, executor);
+    gbti_mutex_unlock(&executor->hub->lock);
+    return status == GBT_OK ? executor->context->backend->kernels->launch(executor, &made->packed, work)
+                            : status;
+}
+
+static gbt_status prepare(launch *made) {
+    const gbt_launch_desc *desc = &made->desc;
+    GBTI_TRY(gbti_port_check(made->port));
+    GBTI_TRY(gbti_launch_check(made->port, &made->desc));
+    size_t size = desc->kernel->signature.size;
+    made->packed = (gbti_launch){.shared_bytes = desc->shared_bytes,
+                                 .parameters = gbti_scratch_reserve(&made->port->parameters, size),
+                                 .parameter_size = size,
+                                 .touches = made->job.touches};
+    if (!made->packed.parameters)
+        return GBT_ERROR_OUT_OF_MEMORY;
+    memcpy(made->packed.grid, desc->grid, sizeof desc->grid);
+    memcpy(made->packed.block, desc->block, sizeof desc->block);
+    GBTI_TRY(choose_route(made));
+    made->packed.touch_count = made->job.count;
+    return GBT_OK;
+}
+
+/* The job's arrays are large, and left as they are. */
+static gbt_status begin(launch *made, gbt_port *port, const gbt_launch_desc *desc) {
+    made->job.enqueue = enqueue;
+    made->job.count = 0;
+    made->port = port;
+    made->runner = NULL;
+    GBTI_TRY(gbti_desc_read(&made->desc, sizeof made->desc, desc, "gbt_launch_desc"));
+    return made->desc.kernel ? GBT_OK : GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "gbt_launch_desc.kernel is NULL");
+}
+
+static gbt_status name_launch(gbt_status status, const launch *made) {
+    if (status != GBT_OK)
+        gbti_error_prefix("kernel '%.100s' on port '%s': ", made->desc.kernel->name, made->port->label);
+    return status;
+}
+
+gbt_status gbt_launch(gbt_port *port, const gbt_launch_desc *desc) {
+    GBTI_REQUIRE(port);
+    GBTI_REQUIRE(desc);
+    launch made;
+    GBTI_TRY(begin(&made, port, desc));
+    gbt_status status = prepare(&made);
+    return name_launch(status == GBT_OK ? gbti_job_run(port, made.runner, &made.job) : status, &made);
+}
+
+static gbt_status find_route(launch *made, gbt_route *route) {
+    GBTI_TRY(prepare(made));
+    GBTI_TRY(gbti_job_route(made->port, made->runner, &made->job, route));
+    if (made->runner) {
+        char why_host[sizeof route->sync_reason];
+        memcpy(why_host, route->sync_reason, sizeof why_host);
+        snprintf(route->sync_reason, sizeof route->sync_reason, "%.200s%s%.300s", made->gap,
+                 *why_host ? "; " : "", why_host);
+    }
+    return GBT_OK;
+}
+
+gbt_status gbt_launch_query(gbt_port *port, const gbt_launch_desc *desc, gbt_route *route) {
+    GBTI_REQUIRE(port);
+    GBTI_REQUIRE(desc);
+    GBTI_REQUIRE(route);
+    launch made;
+    gbt_route value;
+    GBTI_TRY(begin(&made, port, desc));
+    GBTI_TRY(name_launch(find_route(&made, &value), &made));
+    return gbti_desc_write(route, &value, sizeof value, "gbt_route");
+}
+
+/* Nothing is held, so the lock keeps the views. */
+static gbt_status record(launch *made, void *commands) {
+    gbt_port *port = made->port;
+    if (made->desc.flags & GBT_LAUNCH_NO_INLINE)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                         "a launch that is recorded is inline; clear GBT_LAUNCH_NO_INLINE");
+    made->desc.flags |= GBT_LAUNCH_INLINE_ONLY;
+    GBTI_TRY(prepare(made));
+    gbti_mutex_lock(&port->hub->lock);
+    gbt_status status = gbti_job_find_views(port, &made->job);
+    if (status == GBT_OK)
+        status = pack(made, port);
+    if (status == GBT_OK)
+        port->context->backend->kernels->record(port, commands, &made->packed);
+    gbti_mutex_unlock(&port->hub->lock);
+    return status;
+}
+
+gbt_status gbt_vulkan_record_launch(gbt_port *port, struct VkCommandBuffer_T *commands,
+                                    const gbt_launch_desc *desc) {
+    GBTI_TRY(gbti_port_expect(port, GBT_API_VULKAN));
+    GBTI_REQUIRE(commands);
+    GBTI_REQUIRE(desc);
+    launch made;
+    GBTI_TRY(begin(&made, port, desc));
+    return name_launch(record(&made, commands), &made);
+}

@@ -1,0 +1,263 @@
+/* A module's life, and its instances: one for each context that has run it. */
+#include "kernel/module.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static gbti_instance **link_to(gbti_instance **link, const gbti_context *context) {
+    while (*link && (*link)->context != context)
+        link = &(*link)->next;
+    return link;
+}
+
+static void drop_instance(gbti_instance **link, void (*destroy)(gbti_context *, void *)) {
+    gbti_instance *instance = *link;
+    if (!instance)
+        return;
+    if (destroy && instance->native && !instance->context->gone)
+        destroy(instance->context, instance->native);
+    *link = instance->next;
+    free(instance);
+}
+
+static void context_closes(gbti_tenant *tenant, gbti_context *context) {
+    gbt_module *module = (gbt_module *)tenant;
+    const gbti_kernel_ops *ops = context->backend->kernels;
+    if (!ops)
+        return;
+    gbti_mutex_lock(&module->lock);
+    for (gbt_kernel *kernel = module->kernels; kernel; kernel = kernel->next)
+        drop_instance(link_to(&kernel->instances, context), ops->function_destroy);
+    drop_instance(link_to(&module->instances, context), ops->module_destroy);
+    gbti_mutex_unlock(&module->lock);
+}
+
+static void free_module(gbt_module *module) {
+    while (module->instances)
+        context_closes(&module->tenant, module->instances->context);
+    for (gbt_kernel *next; module->kernels; module->kernels = next) {
+        next = module->kernels->next;
+        free(module->kernels->signature.offsets);
+        free(module->kernels);
+    }
+    gbti_mutex_destroy(&module->lock);
+    free(module->own_code);
+    free(module);
+}
+
+static bool is_idle(gbt_module *module) {
+    gbti_mutex_lock(&module->hub->lock);
+    bool idle = !gbti_fences_hold_up(module->hub); /* unloading waits for all of a context's streams */
+    gbti_mutex_unlock(&module->hub->lock);
+    for (size_t slot = 0; idle && slot < GBT_MAX_PORTS; slot++)
+        idle = !module->users[slot].serial || gbti_mark_is_reached(module->hub, module->users[slot]);
+    return idle;
+}
+
+static bool collect(gbti_tenant *tenant, bool ends) {
+    gbt_module *module = (gbt_module *)tenant;
+    if (!ends && !(module->destroyed && is_idle(module)))
+        return false;
+    free_module(module);
+    return true;
+}
+
+static gbt_status new_module(gbt_hub *hub, const char *label, gbt_module **module) {
+    *module = malloc(sizeof **module);
+    if (!*module)
+        return GBTI_NO_MEMORY();
+    **module = (gbt_module){{NULL, context_closes, collect}, hub};
+    gbti_copy_text((*module)->label, sizeof(*module)->label, label);
+    gbti_mutex_init(&(*module)->lock);
+    return GBT_OK;
+}
+
+/* Gives the context's instance, which it makes of the module or, with `parent`, of the kernel of that name.
+ */
+static gbt_status get_instance(gbt_module *module, gbti_instance **list, gbti_context *context, void *parent,
+                               const char *name, void **native) {
+    const gbti_kernel_ops *ops = context->backend->kernels;
+    gbti_instance **link = link_to(list, context);
+    if (*link) {
+        *native = (*link)->native;
+        return *native ? GBT_OK
+                       : GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "the %s driver on %s refuses its code",
+                                   gbt_api_name(context->backend->api), context->device.name);
+    }
+    gbti_instance *made = malloc(sizeof *made);
+    if (!made)
+        return GBTI_NO_MEMORY();
+    gbt_status status = parent ? ops->function_find(context, parent, name, native)
+                               : ops->module_load(context, module->code, native);
+    *made = (gbti_instance){NULL, context, status == GBT_OK ? *native : NULL};
+    if (status == GBT_OK || status == GBT_ERROR_UNSUPPORTED)
+        *link = made;
+    else
+        free(made);
+    return status;
+}
+
+/* Under the module's lock. */
+static gbt_status get_function(gbt_kernel *kernel, gbti_context *context, void **function) {
+    gbt_module *module = kernel->module;
+    void *loaded;
+    GBTI_TRY(get_instance(module, &module->instances, context, NULL, NULL, &loaded));
+    return get_instance(module, &kernel->instances, context, loaded, kernel->name, function);
+}
+
+gbt_status gbti_kernel_function(gbt_kernel *kernel, const gbt_port *port, void **function) {
+    gbt_module *module = kernel->module;
+    gbti_mutex_lock(&module->lock);
+    gbt_status status = get_function(kernel, port->context, function);
+    module->users[port->slot].serial = port->serial;
+    gbti_mutex_unlock(&module->lock);
+    return status;
+}
+
+static gbt_status name_module(gbt_status status, const char *label) {
+    if (status != GBT_OK)
+        gbti_error_prefix("module '%s': ", label);
+    return status;
+}
+
+static gbt_status copy_code(gbt_module *module, const gbt_module_desc *desc) {
+    gbti_bytes given = {desc->code, desc->size ? desc->size : strlen(desc->code)};
+    bool is_binary = gbti_code_is_binary(given);
+    if (is_binary && !desc->size)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "a cubin or a fatbin needs its size");
+    if (given.size > UINT32_MAX)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "its size of %zu bytes is over 4 GiB", given.size);
+    char *copy = module->own_code = malloc(given.size + 1);
+    if (!copy)
+        return GBTI_NO_MEMORY();
+    memcpy(copy, given.data, given.size);
+    copy[given.size] = '\0';
+    module->code = (gbti_bytes){copy, is_binary ? given.size : strlen(copy) + 1};
+    return gbti_code_inspect(module->code, &module->needs);
+}
+
+/* Under structure_lock. CUDA loads it at once, since only CUDA says why code is refused. */
+static gbt_status load_first(gbt_module *module, const gbt_port *port) {
+    gbti_context *context;
+    void *loaded;
+    bool has_device = port && !port->context->backend->is_host;
+    GBTI_TRY(gbti_helper_get(module->hub, has_device ? &port->context->device : NULL, true, &context));
+    module->device = context->device;
+    GBTI_TRY(get_instance(module, &module->instances, context, NULL, NULL, &loaded));
+    gbti_tenant_add(module->hub, &module->tenant);
+    return GBT_OK;
+}
+
+gbt_status gbt_module_load(gbt_hub *hub, const gbt_module_desc *desc, gbt_module **module) {
+    GBTI_REQUIRE(module);
+    *module = NULL;
+    GBTI_REQUIRE(hub);
+    GBTI_REQUIRE(desc);
+    gbt_module_desc given;
+    GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_module_desc"));
+    GBTI_TRY(gbti_check_flags(given.reserved, 0, "gbt_module_desc.reserved"));
+    GBTI_REQUIRE(given.code);
+    if (given.port && given.port->hub != hub)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "gbt_module_desc.port is not a port of this hub");
+    gbt_module *made;
+    GBTI_TRY(new_module(hub, given.label && *given.label ? given.label : "unnamed", &made));
+    gbt_status status = copy_code(made, &given);
+    gbti_mutex_lock(&hub->structure_lock);
+    if (status == GBT_OK)
+        status = load_first(made, given.port);
+    if (name_module(status, made->label) == GBT_OK)
+        *module = made;
+    else
+        free_module(made);
+    gbti_mutex_unlock(&hub->structure_lock);
+    return status;
+}
+
+gbt_status gbti_module_of_library(gbt_hub *hub, gbti_bytes code, gbt_module **module) {
+    GBTI_TRY(new_module(hub, "gpubaton's own", module));
+    (*module)->code = code;
+    gbti_tenant_add(hub, &(*module)->tenant);
+    return GBT_OK;
+}
+
+gbt_status gbt_module_destroy(gbt_module *module) {
+    if (!module)
+        return GBT_OK;
+    gbt_hub *hub = module->hub;
+    gbti_mutex_lock(&hub->structure_lock);
+    gbti_mutex_lock(&hub->lock);
+    /* A launch need not signal, so it is the next signal that covers it. A runner always has. */
+    for (gbti_mark *user = module->users; user < module->users + GBT_MAX_PORTS; user++) {
+        const gbt_port *port = user->serial ? gbti_port_by_serial(hub, user->serial) : NULL;
+        user->value = port ? port->signalled + !port->is_worker : 0;
+    }
+    gbti_mutex_unlock(&hub->lock);
+    module->destroyed = true;
+    gbti_tenants_collect(hub, false);
+    gbti_mutex_unlock(&hub->structure_lock);
+    return GBT_OK;
+}
+
+/* Under structure_lock and the module's. */
+static gbt_status describe(gbt_kernel *kernel) {
+    gbt_module *module = kernel->module;
+    gbti_context *context;
+    void *function;
+    GBTI_TRY(gbti_helper_get(module->hub, &module->device, true, &context));
+    GBTI_TRY(get_function(kernel, context, &function));
+    kernel->signature.needs = module->needs;
+    return context->backend->kernels->describe(context, function, &kernel->signature);
+}
+
+/* Under the module's lock. */
+static gbt_status find_kernel(gbt_module *module, const char *name, gbt_kernel **kernel) {
+    for (*kernel = module->kernels; *kernel; *kernel = (*kernel)->next)
+        if (strcmp((*kernel)->name, name) == 0)
+            return GBT_OK;
+    size_t size = strlen(name) + 1;
+    gbt_kernel *made = calloc(1, sizeof *made + size);
+    if (!made)
+        return GBTI_NO_MEMORY();
+    made->module = module;
+    made->next = module->kernels;
+    memcpy(made->name, name, size);
+    gbt_status status = module->own_code ? describe(made) : GBT_OK;
+    if (status == GBT_OK) {
+        *kernel = module->kernels = made;
+        return GBT_OK;
+    }
+    drop_instance(&made->instances, NULL); /* CUDA's functions go with their module */
+    free(made->signature.offsets);
+    free(made);
+    return status;
+}
+
+gbt_status gbti_module_find(gbt_module *module, const char *name, gbt_kernel **kernel) {
+    gbti_mutex_lock(&module->lock);
+    gbt_status status = find_kernel(module, name, kernel);
+    gbti_mutex_unlock(&module->lock);
+    return name_module(status, module->label);
+}
+
+gbt_status gbt_module_get_kernel(gbt_module *module, const char *name, gbt_kernel **kernel) {
+    GBTI_REQUIRE(kernel);
+    *kernel = NULL;
+    GBTI_REQUIRE(module);
+    GBTI_REQUIRE(name);
+    gbti_mutex_lock(&module->hub->structure_lock);
+    gbt_status status = gbti_module_find(module, name, kernel);
+    gbti_mutex_unlock(&module->hub->structure_lock);
+    return status;
+}
+
+gbt_status gbt_kernel_get_info(gbt_kernel *kernel, gbt_kernel_info *info) {
+    GBTI_REQUIRE(kernel);
+    GBTI_REQUIRE(info);
+    const gbti_signature *signature = &kernel->signature;
+    gbt_kernel_info value = {.parameter_count = signature->count,
+                             .parameter_sizes = signature->sizes,
+                             .most_threads = signature->most_threads,
+                             .static_shared_bytes = signature->static_shared,
+                             .most_shared_bytes = signature->most_shared};
+    return gbti_desc_write(info, &value, sizeof value, "gbt_kernel_info");
+}

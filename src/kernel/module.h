@@ -1,0 +1,56 @@
+/* Modules and their kernels, for launches and conversions. */
+#ifndef GBTI_MODULE_H
+#define GBTI_MODULE_H
+
+#include "core/services.h"
+
+/* A module, or a kernel, in one context. */
+typedef struct gbti_instance {
+    struct gbti_instance *next;
+    gbti_context *context;
+    void *native; /* NULL if the driver refused it */
+} gbti_instance;
+
+struct gbt_kernel {
+    gbt_kernel *next;
+    gbt_module *module;
+    gbti_instance *instances;
+    gbti_signature signature;
+    char name[];
+};
+
+/* Its lock comes after hub.structure_lock, and before hub.lock. */
+struct gbt_module {
+    gbti_tenant tenant;
+    gbt_hub *hub;
+    gbti_mutex lock;
+    gbti_bytes code;
+    void *own_code;
+    uint32_t needs; /* GBTI_CODE_* */
+    gbt_device_info device;
+    gbti_instance *instances;
+    gbt_kernel *kernels;
+    gbti_mark users[GBT_MAX_PORTS]; /* by slot; the values are set once it is destroyed */
+    bool destroyed;
+    char label[GBTI_LABEL_SIZE];
+};
+
+/* code.c: checks that all of the code is there, since the drivers take no size. */
+gbt_status gbti_code_inspect(gbti_bytes code, uint32_t *needs);
+bool gbti_code_is_binary(gbti_bytes code);
+
+/* check.c: all but the resources themselves. It fills in the descriptor's defaults. */
+gbt_status gbti_launch_check(const gbt_port *port, gbt_launch_desc *desc);
+static inline gbt_status gbti_blame_arg(gbt_status status, uint32_t index) {
+    if (status != GBT_OK)
+        gbti_error_prefix("args[%u]: ", index);
+    return status;
+}
+
+/* module.c. Under structure_lock: the library's own code, on any device, whose kernels have no signature. */
+gbt_status gbti_module_of_library(gbt_hub *hub, gbti_bytes code, gbt_module **module);
+gbt_status gbti_module_find(gbt_module *module, const char *name, gbt_kernel **kernel);
+/* The kernel in the context of a port that is about to run it. GBT_ERROR_UNSUPPORTED if that refuses it. */
+gbt_status gbti_kernel_function(gbt_kernel *kernel, const gbt_port *port, void **function);
+
+#endif

@@ -1,0 +1,285 @@
+/* Frames on their way through a ring. The ring decides whose turn it is; the access rule orders the devices.
+ */
+#include "ring/ring.h"
+
+#include <string.h>
+
+static gbt_status check_begin(const gbt_ring *ring, const gbt_port *port, const gbt_frame *frame) {
+    if (port && port->hub != ring->hub)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "port '%s' is another hub's", port->label);
+    if (frame->struct_size < sizeof *frame || frame->struct_size % sizeof(uint64_t) ||
+        frame->struct_size > 4096)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "gbt_frame.struct_size is %u; set it to sizeof(gbt_frame)",
+                         frame->struct_size);
+    return GBT_OK;
+}
+
+static gbt_status check_consumer(const gbt_ring *ring, uint32_t consumer) {
+    if (consumer < ring->consumer_count)
+        return GBT_OK;
+    return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "it has no consumer %u; they are 0 to %u", consumer,
+                     ring->consumer_count - 1);
+}
+
+static uint64_t deadline_after(uint32_t timeout_ms) {
+    return gbti_now_ns() + (uint64_t)timeout_ms * 1000000U;
+}
+
+/* Under the lock. False once the time is up. */
+static bool await_change(gbt_ring *ring, uint64_t deadline) {
+    if (gbti_now_ns() >= deadline)
+        return false;
+    gbti_condition_wait_until(&ring->changed, &ring->lock, deadline);
+    return true;
+}
+
+static void unlock_and_wake(gbt_ring *ring) {
+    gbti_mutex_unlock(&ring->lock);
+    gbti_condition_wake_all(&ring->changed);
+}
+
+/* With no lock. A port that was detached since, or that the caller has released it on, holds nothing. */
+static gbt_status release(gbt_ring *ring, const gbti_party *party) {
+    gbt_hub *hub = ring->hub;
+    gbt_resource handle = party->slot->storage.resource;
+    gbti_resource *resource;
+    gbti_mutex_lock(&hub->lock);
+    gbt_port *port = gbti_port_by_serial(hub, party->port);
+    bool held = port && gbti_resource_find(hub, port, handle, &resource) == GBT_OK &&
+                resource->holders & GBTI_PORT_BIT(port);
+    gbti_mutex_unlock(&hub->lock);
+    return held ? gbt_release(port, &handle, 1) : GBT_OK;
+}
+
+/* ---- The producer ---- */
+
+static bool reads_are_done(gbt_ring *ring, const gbti_ring_slot *slot) {
+    return slot->replacement.resource || gbti_uses_are_done(ring->hub, slot->storage.resource, slot->written);
+}
+
+static gbti_ring_slot *find_idle_slot(gbt_ring *ring) {
+    size_t first = ring->newest ? (size_t)(ring->newest - ring->slots) + 1 : 0;
+    for (size_t i = first; i < first + ring->slot_count; i++) {
+        gbti_ring_slot *slot = &ring->slots[i % ring->slot_count];
+        if (gbti_ring_slot_is_free(ring, slot) && reads_are_done(ring, slot))
+            return slot;
+    }
+    return NULL;
+}
+
+static gbt_status take_for_writing(gbt_ring *ring, uint32_t timeout_ms) {
+    gbti_party *producer = &ring->producer;
+    gbti_ring_slot *slot = &ring->slots[producer->next % ring->slot_count];
+    bool latest = ring->policy == GBT_RING_LATEST_FRAME;
+    if (producer->slot)
+        return GBTI_FAIL(GBT_ERROR_ALREADY_ACQUIRED, "a write is begun already; end or cancel it first");
+    for (uint64_t deadline = deadline_after(timeout_ms);
+         !latest && !ring->closed && !gbti_ring_slot_is_free(ring, slot);)
+        if (!await_change(ring, deadline))
+            return GBTI_FAIL(
+                GBT_ERROR_TIMEOUT, "it is full: after %u ms, consumer %u has not finished with frame %llu",
+                timeout_ms, gbti_lowest_bit(slot->reading | (slot->owed & ring->present) | 1U << 31),
+                (unsigned long long)slot->frame.number);
+    if (ring->closed)
+        return GBTI_FAIL(GBT_ERROR_CLOSED, "it is closed");
+    producer->slot = latest ? find_idle_slot(ring) : slot;
+    ring->starved = !producer->slot;
+    if (producer->slot)
+        return GBT_OK;
+    ring->dropped++;
+    gbti_condition_wake_all(&ring->changed);
+    return GBTI_FAIL(GBT_ERROR_DROPPED,
+                     "every free slot is still being read on a device, so this frame is dropped");
+}
+
+static void end_write(gbt_ring *ring) {
+    ring->producer.slot = NULL;
+    unlock_and_wake(ring);
+}
+
+static gbt_status begin_write(gbt_ring *ring, gbt_port *port, uint32_t timeout_ms, gbt_frame *frame) {
+    GBTI_TRY(check_begin(ring, port, frame));
+    gbti_mutex_lock(&ring->lock);
+    gbt_status status = take_for_writing(ring, timeout_ms);
+    gbti_ring_slot *slot = ring->producer.slot;
+    gbt_resource old = status == GBT_OK ? gbti_ring_slot_renew(ring, slot) : 0;
+    gbti_mutex_unlock(&ring->lock);
+    GBTI_TRY(status);
+    if (old)
+        gbt_resource_destroy(ring->hub, old);
+
+    const gbti_storage *storage = &slot->storage;
+    ring->producer.port = port ? port->serial : 0;
+    status = port ? gbt_acquire(port, &storage->resource, 1, GBT_DISCARD) : GBT_OK;
+    if (status != GBT_OK) {
+        gbti_mutex_lock(&ring->lock);
+        end_write(ring);
+        return status;
+    }
+    gbt_frame value = {0,
+                       (uint32_t)(slot - ring->slots),
+                       storage->resource,
+                       ring->producer.next,
+                       gbti_now_ns(),
+                       storage->size,
+                       storage->width,
+                       storage->height};
+    return gbti_desc_write(frame, &value, sizeof value, "gbt_frame");
+}
+
+gbt_status gbt_ring_begin_write(gbt_ring *ring, gbt_port *port, uint32_t timeout_ms, gbt_frame *frame) {
+    GBTI_REQUIRE(ring);
+    GBTI_REQUIRE(frame);
+    return gbti_ring_blame(begin_write(ring, port, timeout_ms, frame), ring);
+}
+
+static gbt_status expect_begun(const gbti_party *party, const char *what) {
+    return party->slot ? GBT_OK : GBTI_FAIL(GBT_ERROR_NOT_ACQUIRED, "no %s is begun", what);
+}
+
+static gbt_status check_frame(const gbt_ring *ring, const gbt_frame *frame) {
+    const gbti_storage *storage = &ring->producer.slot->storage;
+    if (frame->resource != storage->resource || frame->number != ring->producer.next ||
+        frame->slot != ring->producer.slot - ring->slots)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "that is not the frame that gbt_ring_begin_write gave");
+    if (frame->size > storage->size || frame->width > storage->width || frame->height > storage->height)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                         "the frame has %llu bytes and %ux%u texels, and its slot %llu and %ux%u",
+                         (unsigned long long)frame->size, frame->width, frame->height,
+                         (unsigned long long)storage->size, storage->width, storage->height);
+    gbt_holder holder;
+    uint32_t holders;
+    GBTI_TRY(gbt_resource_get_holders(ring->hub, storage->resource, &holder, 1, &holders));
+    if (holders > 1 || (holders && holder.port->serial != ring->producer.port))
+        return GBTI_FAIL(GBT_ERROR_CONFLICT, "port '%s' still holds the frame; release it first",
+                         holder.port->label);
+    return GBT_OK;
+}
+
+static gbt_status publish(gbt_ring *ring, const gbt_frame *frame) {
+    gbt_frame given;
+    GBTI_TRY(gbti_desc_read(&given, sizeof given, frame, "gbt_frame"));
+    GBTI_TRY(expect_begun(&ring->producer, "write"));
+    GBTI_TRY(check_frame(ring, &given));
+    GBTI_TRY(release(ring, &ring->producer));
+    gbti_mark written = gbti_last_write(ring->hub, given.resource);
+    gbti_mutex_lock(&ring->lock);
+    gbti_ring_slot *slot = ring->newest = ring->producer.slot;
+    slot->frame = given;
+    slot->written = written;
+    slot->owed = ring->policy == GBT_RING_EVERY_FRAME ? ring->present : 0;
+    ring->producer.next++;
+    end_write(ring);
+    return GBT_OK;
+}
+
+gbt_status gbt_ring_end_write(gbt_ring *ring, const gbt_frame *frame) {
+    GBTI_REQUIRE(ring);
+    GBTI_REQUIRE(frame);
+    return gbti_ring_blame(publish(ring, frame), ring);
+}
+
+gbt_status gbt_ring_cancel_write(gbt_ring *ring) {
+    GBTI_REQUIRE(ring);
+    GBTI_TRY(gbti_ring_blame(expect_begun(&ring->producer, "write"), ring));
+    GBTI_TRY(gbti_ring_blame(release(ring, &ring->producer), ring));
+    gbti_mark written = gbti_last_write(ring->hub, ring->producer.slot->storage.resource);
+    gbti_mutex_lock(&ring->lock);
+    ring->producer.slot->written = written;
+    end_write(ring);
+    return GBT_OK;
+}
+
+gbt_status gbt_ring_close(gbt_ring *ring) {
+    GBTI_REQUIRE(ring);
+    gbti_mutex_lock(&ring->lock);
+    ring->closed = true;
+    unlock_and_wake(ring);
+    return GBT_OK;
+}
+
+/* ---- The consumers ---- */
+
+static gbt_status take_for_reading(gbt_ring *ring, uint32_t consumer, uint32_t timeout_ms) {
+    gbti_party *party = &ring->consumers[consumer];
+    if (party->slot)
+        return GBTI_FAIL(GBT_ERROR_ALREADY_ACQUIRED, "consumer %u has begun a read already; end it first",
+                         consumer);
+    for (uint64_t deadline = deadline_after(timeout_ms);;) {
+        if (!(ring->present & 1U << consumer))
+            return GBTI_FAIL(GBT_ERROR_CLOSED, "consumer %u has left", consumer);
+        /* Some ports tell how far they are only on their own thread, and the producer is waiting to hear. */
+        if (ring->starved)
+            find_idle_slot(ring);
+        if (party->next < ring->producer.next)
+            break;
+        if (ring->closed && !ring->producer.slot)
+            return GBTI_FAIL(GBT_ERROR_CLOSED, "it is closed, and consumer %u has no frame left", consumer);
+        if (await_change(ring, deadline))
+            continue;
+        if (ring->flags & GBT_RING_REPEAT && ring->newest)
+            break;
+        return GBTI_FAIL(GBT_ERROR_TIMEOUT, "no frame came for consumer %u within %u ms", consumer,
+                         timeout_ms);
+    }
+    party->slot =
+        ring->policy == GBT_RING_LATEST_FRAME ? ring->newest : &ring->slots[party->next % ring->slot_count];
+    party->slot->reading |= 1U << consumer;
+    return GBT_OK;
+}
+
+static void end_read(gbt_ring *ring, uint32_t consumer, bool was_read) {
+    gbti_mutex_lock(&ring->lock);
+    gbti_party *party = &ring->consumers[consumer];
+    gbti_ring_slot *slot = party->slot;
+    slot->reading &= ~(1U << consumer);
+    party->slot = NULL;
+    if (was_read && slot->frame.number >= party->next) {
+        slot->owed &= ~(1U << consumer);
+        ring->skipped += slot->frame.number - party->next;
+        party->next = slot->frame.number + 1;
+    }
+    unlock_and_wake(ring);
+}
+
+static gbt_status begin_read(gbt_ring *ring, uint32_t consumer, gbt_port *port, uint32_t timeout_ms,
+                             gbt_frame *frame) {
+    GBTI_TRY(check_consumer(ring, consumer));
+    GBTI_TRY(check_begin(ring, port, frame));
+    gbti_mutex_lock(&ring->lock);
+    gbt_status status = take_for_reading(ring, consumer, timeout_ms);
+    gbti_mutex_unlock(&ring->lock);
+    GBTI_TRY(status);
+    gbti_party *party = &ring->consumers[consumer];
+    party->port = port ? port->serial : 0;
+    status = port ? gbt_acquire(port, &party->slot->storage.resource, 1, GBT_READ) : GBT_OK;
+    if (status == GBT_OK)
+        return gbti_desc_write(frame, &party->slot->frame, sizeof *frame, "gbt_frame");
+    end_read(ring, consumer, false);
+    return status;
+}
+
+gbt_status gbt_ring_begin_read(gbt_ring *ring, uint32_t consumer, gbt_port *port, uint32_t timeout_ms,
+                               gbt_frame *frame) {
+    GBTI_REQUIRE(ring);
+    GBTI_REQUIRE(frame);
+    return gbti_ring_blame(begin_read(ring, consumer, port, timeout_ms, frame), ring);
+}
+
+gbt_status gbt_ring_end_read(gbt_ring *ring, uint32_t consumer) {
+    GBTI_REQUIRE(ring);
+    GBTI_TRY(gbti_ring_blame(check_consumer(ring, consumer), ring));
+    GBTI_TRY(gbti_ring_blame(expect_begun(&ring->consumers[consumer], "read"), ring));
+    GBTI_TRY(gbti_ring_blame(release(ring, &ring->consumers[consumer]), ring));
+    end_read(ring, consumer, true);
+    return GBT_OK;
+}
+
+gbt_status gbt_ring_leave(gbt_ring *ring, uint32_t consumer) {
+    GBTI_REQUIRE(ring);
+    GBTI_TRY(gbti_ring_blame(check_consumer(ring, consumer), ring));
+    gbti_mutex_lock(&ring->lock);
+    ring->present &= ~(1U << consumer);
+    unlock_and_wake(ring);
+    return GBT_OK;
+}

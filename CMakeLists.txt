@@ -8,7 +8,7 @@ option(GBT_BUILD_TOOLS "Build the gpubaton command and the examples" ${PROJECT_I
 option(GBT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(GBT_WERROR "Treat warnings as errors" OFF)
 set(GBT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
-set(GBT_NVCC_TARGETS "-arch=all-major" CACHE STRING "The architectures of the conversion kernels, as nvcc's options")
+set(GBT_NVCC_TARGETS "-arch=all-major" CACHE STRING "The architectures of CUDA kernels, as nvcc's options")
 
 if(NOT CMAKE_SIZEOF_VOID_P EQUAL 8)
   message(FATAL_ERROR "gpubaton needs a 64-bit target")

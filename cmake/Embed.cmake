@@ -13,14 +13,20 @@ function(gbt_embed_shader target name stage)
   target_sources(${target} PRIVATE ${out})
 endfunction()
 
-# A CUDA module; further arguments are the headers that it includes.
+# A CUDA module: a fatbin for every architecture, unless OPTIONS for nvcc say otherwise. Further arguments are the
+# headers that it includes.
 function(gbt_embed_module target name source)
+  cmake_parse_arguments(PARSE_ARGV 3 given "" "" OPTIONS)
+  if(NOT given_OPTIONS)
+    set(given_OPTIONS -fatbin ${GBT_NVCC_TARGETS})
+  endif()
   set(out ${CMAKE_CURRENT_BINARY_DIR}/embedded/${name}_module.c)
-  set(fatbin ${CMAKE_CURRENT_BINARY_DIR}/${name}.fatbin)
+  set(code ${CMAKE_CURRENT_BINARY_DIR}/${name}.module)
   add_custom_command(OUTPUT ${out}
-    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -fatbin -arch=all-major -I${PROJECT_SOURCE_DIR} -o ${fatbin}
+    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} ${given_OPTIONS} -I${PROJECT_SOURCE_DIR} -o ${code}
             ${CMAKE_CURRENT_SOURCE_DIR}/${source}
-    COMMAND ${CMAKE_COMMAND} -DNAME=${name} -DBINARY=${fatbin} -DOUT=${out} -P ${GBT_EMBED_SCRIPT}
-    DEPENDS ${source} ${ARGN} ${PROJECT_SOURCE_DIR}/support/kernels/portable.h ${GBT_EMBED_SCRIPT} VERBATIM)
+    COMMAND ${CMAKE_COMMAND} -DNAME=${name} -DBINARY=${code} -DOUT=${out} -P ${GBT_EMBED_SCRIPT}
+    DEPENDS ${source} ${given_UNPARSED_ARGUMENTS} ${PROJECT_SOURCE_DIR}/support/kernels/portable.h ${GBT_EMBED_SCRIPT}
+    VERBATIM)
   target_sources(${target} PRIVATE ${out})
 endfunction()

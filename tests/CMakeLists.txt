@@ -1,10 +1,23 @@
-set(groups access adopt adopt_opengl copies cuda devices drawing errors fence host lifetime model opengl ordering pool share
-           steady textures threads vulkan)
+set(groups access adopt adopt_opengl convert copies cuda devices drawing errors fence host kernel lifetime model module
+           opengl ordering pool ring share steady textures threads vulkan)
 list(TRANSFORM groups REPLACE ".+" "test_\\0.c" OUTPUT_VARIABLE sources)
-add_executable(gpubaton_tests ${sources} harness.c main.c own_vulkan.c peer.c taps.c)
+add_executable(gpubaton_tests ${sources} harness.c main.c own_vulkan.c peer.c reference.c taps.c)
 gbt_embed_shader(gpubaton_tests corner_vertex vert corner.glsl)
 gbt_embed_shader(gpubaton_tests corner_fragment frag corner.glsl)
-target_include_directories(gpubaton_tests PRIVATE ../src) # for taps.c
+if(GBT_HAVE_CUDA)
+  gbt_embed_module(gpubaton_tests kernels kernels.cu)
+  gbt_embed_module(gpubaton_tests kernels_ptx kernels.cu OPTIONS -ptx -arch=sm_75)
+  gbt_embed_module(gpubaton_tests compressed kernels.cu OPTIONS -fatbin -arch=sm_75 -Xfatbin -compress-all)
+  foreach(arch sm_75 sm_90)
+    gbt_embed_module(gpubaton_tests ${arch} kernels.cu OPTIONS -cubin -arch=${arch})
+  endforeach()
+  foreach(need talks managed)
+    string(TOUPPER ${need} macro)
+    gbt_embed_module(gpubaton_tests ${need} kernels.cu OPTIONS -fatbin -arch=sm_75 -D${macro})
+    gbt_embed_module(gpubaton_tests ${need}_ptx kernels.cu OPTIONS -ptx -arch=sm_75 -D${macro})
+  endforeach()
+endif()
+target_include_directories(gpubaton_tests PRIVATE ../src) # for taps.c and test_module.c
 target_link_libraries(gpubaton_tests PRIVATE gbt_support gpubaton_static ${GBT_CMOCKA} Threads::Threads)
 target_link_options(gpubaton_tests PRIVATE
                     LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=gbti_order_begin

@@ -57,13 +57,15 @@ void own_device_open(own_device *own) {
     OK(gbt_vulkan_get_requirements(NULL, desc->instance, desc->physical_device, &own->requirements));
     desc->extensions = own->requirements.extensions;
     desc->extension_count = own->requirements.extension_count;
+    desc->features = own->requirements.features;
     desc->label = "engine";
 
     const float priority = 1;
     VkDeviceQueueCreateInfo queue = {VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, NULL, 0, 0, 1, &priority};
-    VkPhysicalDeviceVulkan12Features features = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
-                                                 .timelineSemaphore = own->requirements.features &
-                                                                      GBT_VULKAN_FEATURE_TIMELINE_SEMAPHORE};
+    VkPhysicalDeviceVulkan12Features features = {
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
+        .timelineSemaphore = !!(desc->features & GBT_VULKAN_FEATURE_TIMELINE_SEMAPHORE),
+        .bufferDeviceAddress = !!(desc->features & GBT_VULKAN_FEATURE_BUFFER_DEVICE_ADDRESS)};
     VkPhysicalDeviceFeatures for_actors = {.shaderStorageImageWriteWithoutFormat = VK_TRUE};
     VkDeviceCreateInfo info = {VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
                                &features,

@@ -1,9 +1,10 @@
 add_library(gbt_bench STATIC rows.c)
 target_link_libraries(gbt_bench PUBLIC gbt_support)
 if(GBT_HAVE_CUDA)
-  target_sources(gbt_bench PRIVATE cross_device.c cuda_opengl.c cuda_vulkan.c frame_4k.c many_resources.c
-                 measure.c pool.c rig.c)
-  foreach(kernel step step_16 step_image)
+  target_sources(gbt_bench PRIVATE by_hand.c convert.c cross_device.c cuda_opengl.c cuda_vulkan.c demo_frame.c frame_4k.c
+                 inline.c many_resources.c measure.c pool.c rig.c ring.c)
+  target_link_libraries(gbt_bench PRIVATE gbt_demo)
+  foreach(kernel gather step step_16 step_image)
     gbt_embed_shader(gbt_bench ${kernel} comp step.h step.comp)
   endforeach()
   gbt_embed_module(gbt_bench step step.cu step.h)

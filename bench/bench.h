@@ -7,8 +7,9 @@
 typedef struct bench_row {
     const char *name;
     const char *baseline;
-    double target; /* the most that us / baseline_us should be */
+    double target; /* the most that us / baseline_us should be; 0 if it is only reported */
     gbt_api peer;  /* the API that it needs beside CUDA */
+    bool is_inline;
     double us;
     double baseline_us;
     char skipped[1024]; /* the reason; empty if it ran */
@@ -26,6 +27,14 @@ enum {
     ROW_OPENGL_REGISTERED,
     ROW_ACQUIRE_10K,
     ROW_CROSS_DEVICE_4K,
+    ROW_INLINE,
+    ROW_INLINE_RELEASED,
+    ROW_INLINE_OVERHEAD,
+    ROW_INLINE_THROUGHPUT,
+    ROW_RING_3,
+    ROW_RING_3_LATENCY,
+    ROW_CONVERT_4K,
+    ROW_DEMO_FRAME,
     ROW_COUNT
 };
 

@@ -24,7 +24,7 @@ static double median(double *values) {
 
 static void run_batch(const rig *bench, contender *timed, uint32_t batch, double *wall_us, double *host_us) {
     double start = seconds_now();
-    for (uint32_t i = 0; i < batch; i++)
+    for (timed->turn = 0; timed->turn < batch; timed->turn++)
         timed->trip(timed);
     *host_us = (seconds_now() - start) * 1e6 / batch;
     if (timed->finish)
@@ -47,6 +47,7 @@ void measure(const rig *bench, contender *const *contenders, size_t count, uint3
         for (size_t turn = 0; turn < count; turn++) {
             size_t i = (round / 2 + (round % 2 ? count - turn : turn)) % count;
             run_batch(bench, contenders[i], batch, &taken[i].wall[round], &taken[i].host[round]);
+            before.bytes_copied += batch * contenders[i]->bytes_copied;
         }
     }
     gbt_counters after = hub_counters(bench->hub);

@@ -1,7 +1,5 @@
 #include "bench/rig.h"
 
-#include <gpubaton/host.h>
-
 extern const blob step_module;
 
 void rig_open(rig *bench, gbt_hub *hub, gbt_port *cuda) {
@@ -26,6 +24,37 @@ gbt_status rig_add_opengl(rig *bench) {
     TRY(make_port(bench->hub, GBT_API_OPENGL, &bench->opengl));
     gl_load(bench->opengl);
     return GBT_OK;
+}
+
+gbt_status rig_add_inline(rig *bench) {
+    TRY(gbt_module_load(bench->hub,
+                        GBT_DESC(gbt_module_desc, .code = step_module.data, .size = step_module.size),
+                        &bench->kernels));
+    gbt_kernel *kernel;
+    uint64_t no_counter = 0;
+    TRY(gbt_module_get_kernel(bench->kernels, "step", &kernel));
+    return gbt_launch_query(bench->vulkan,
+                            GBT_DESC(gbt_launch_desc, GBT_LAUNCH_INLINE_ONLY, kernel, {1}, {1}, 0, 1,
+                                     (gbt_arg[]){GBT_VALUE(no_counter)}),
+                            &(gbt_route){sizeof(gbt_route)});
+}
+
+gbt_kernel *rig_kernel(const rig *bench, const char *name) {
+    gbt_kernel *kernel;
+    must(gbt_module_get_kernel(bench->kernels, name, &kernel));
+    return kernel;
+}
+
+void rig_fill_randomly(const rig *bench, uint64_t floats, uint32_t count, uint32_t seed) {
+    CU(cuLaunchKernel, cu_function(bench->module, "fill_randomly"), count / 256, 1, 1, 256, 1, 1, 0,
+       bench->stream, (void *[]){&floats, &seed}, NULL);
+}
+
+void rig_shader_barrier(VkCommandBuffer commands) {
+    VkMemoryBarrier barrier = {VK_STRUCTURE_TYPE_MEMORY_BARRIER, NULL, VK_ACCESS_SHADER_WRITE_BIT,
+                               VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT};
+    vk.CmdPipelineBarrier(commands, VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT,
+                          VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, 0, 1, &barrier, 0, NULL, 0, NULL);
 }
 
 void rig_close(rig *bench) {

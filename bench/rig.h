@@ -2,6 +2,8 @@
 #ifndef BENCH_RIG_H
 #define BENCH_RIG_H
 
+#include <gpubaton/host.h>
+
 #include "bench/bench.h"
 #include "bench/step.h"
 #include "support/cu.h"
@@ -13,6 +15,7 @@ typedef struct rig {
     gbt_port *cuda, *vulkan, *opengl, *host;
     CUstream stream;
     CUmodule module;
+    gbt_module *kernels; /* the same, for the library */
     vk_gpu gpu;
 } rig;
 
@@ -20,9 +23,15 @@ typedef struct rig {
 void rig_open(rig *bench, gbt_hub *hub, gbt_port *cuda);
 gbt_status rig_add_vulkan(rig *bench);
 gbt_status rig_add_opengl(rig *bench);
+/* Fails unless kernels run inside the Vulkan queue. */
+gbt_status rig_add_inline(rig *bench);
 void rig_close(rig *bench);
 void rig_finish(const rig *bench);
 
+gbt_kernel *rig_kernel(const rig *bench, const char *name);
+/* Enqueues random_float of each index. `count` is a multiple of 256. */
+void rig_fill_randomly(const rig *bench, uint64_t floats, uint32_t count, uint32_t seed);
+void rig_shader_barrier(VkCommandBuffer commands);
 /* A shared buffer for CUDA, `peer` and the host. */
 gbt_resource rig_buffer(const rig *bench, gbt_port *peer, uint64_t size);
 /* Dies unless `value` is what that many round trips make of `start`. */
@@ -34,12 +43,15 @@ typedef struct contender {
     void (*trip)(struct contender *self);
     void (*after_batch)(struct contender *self); /* optional, and not timed */
     void (*finish)(struct contender *self);      /* if it has queues that the rig lacks */
+    uint64_t bytes_copied;                       /* that the library counts for a trip */
+    uint32_t turn;                               /* of this trip in its batch */
     uint64_t trips;
     double us;      /* the median time of a trip */
     double host_us; /* of which, to enqueue it */
 } contender;
 
-/* Times the contenders in turns. Dies if the library copies or waits on the host meanwhile. */
+/* Times the contenders in turns. Dies if the library copies more than it should, or waits on the host
+ * meanwhile. */
 void measure(const rig *bench, contender *const *contenders, size_t count, uint32_t batch);
 void fill_row(bench_row *row, double us, double baseline_us);
 
@@ -49,5 +61,10 @@ void bench_pool(rig *bench, bench_row *rows);
 void bench_cross_device(rig *bench, bench_row *rows);
 void bench_many_resources(rig *bench, bench_row *rows);
 void bench_cuda_opengl(rig *bench, bench_row *rows);
+void bench_inline(rig *bench, bench_row *rows);
+void bench_ring(rig *bench, bench_row *rows);
+void bench_ring_latency(rig *bench, bench_row *rows);
+void bench_convert(rig *bench, bench_row *rows);
+void bench_demo_frame(rig *bench, bench_row *rows);
 
 #endif

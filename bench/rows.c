@@ -21,12 +21,21 @@ static const bench_row table[ROW_COUNT] = {
     [ROW_OPENGL_REGISTERED] = {"opengl-registered", "cuGraphicsMapResources and Unmap", 1.03, GBT_API_OPENGL},
     [ROW_ACQUIRE_10K] = {"acquire-10k", "the same with 10 resources", 1.1, GBT_API_VULKAN},
     [ROW_CROSS_DEVICE_4K] = {"cross-device-4k", "hand-written pinned copies", 1.1, GBT_API_CUDA},
+    [ROW_INLINE] = {"inline", "hand-written timeline semaphore", 0.08, GBT_API_VULKAN, true},
+    [ROW_INLINE_RELEASED] = {"inline-released", "hand-written timeline semaphore", 0, GBT_API_VULKAN, true},
+    [ROW_INLINE_OVERHEAD] = {"inline-overhead", "hand-written inline launch", 1.15, GBT_API_VULKAN, true},
+    [ROW_INLINE_THROUGHPUT] = {"inline-throughput", "the same kernel in CUDA", 1.03, GBT_API_VULKAN, true},
+    [ROW_RING_3] = {"ring-3", "hand-written timeline semaphore, one buffer", 0.40, GBT_API_VULKAN},
+    [ROW_RING_3_LATENCY] = {"ring-3-latency", "the same with one slot", 0, GBT_API_VULKAN, true},
+    [ROW_CONVERT_4K] = {"convert-4k", "a device copy with the same traffic", 1.4, GBT_API_VULKAN},
+    [ROW_DEMO_FRAME] = {"demo-frame", "the same frame with semaphores", 0, GBT_API_VULKAN, true},
 };
 
-/* Gives the library's last error as the reason for each row that needs that API. */
+/* Gives the library's last error as the reason for each row that needs that API or, for none, inline kernels.
+ */
 static void skip_rows(bench_report *report, gbt_api api) {
     for (size_t i = 0; i < ROW_COUNT; i++)
-        if (api == GBT_API_CUDA || api == report->rows[i].peer)
+        if (api == GBT_API_CUDA || api == report->rows[i].peer || (!api && report->rows[i].is_inline))
             snprintf(report->rows[i].skipped, sizeof report->rows[i].skipped, "%s",
                      gbt_last_error()->message);
 }
@@ -47,6 +56,15 @@ void bench_run(gbt_hub *hub, bench_report *report) {
         bench_cuda_vulkan(&bench, report->rows);
         bench_frame_4k(&bench, report->rows);
         bench_pool(&bench, report->rows);
+        bench_ring(&bench, report->rows);
+        bench_convert(&bench, report->rows);
+        if (rig_add_inline(&bench) == GBT_OK) {
+            bench_inline(&bench, report->rows);
+            bench_ring_latency(&bench, report->rows);
+            bench_demo_frame(&bench, report->rows);
+        } else {
+            skip_rows(report, GBT_API_NONE);
+        }
     } else {
         skip_rows(report, GBT_API_VULKAN);
     }

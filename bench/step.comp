@@ -10,6 +10,14 @@ void main() {
     for (int i = 0; i < 4; i++)
         imageStore(frame, top + ivec2(0, i), unpackUnorm4x8(shader_step(texels[i])));
 }
+#elif defined(VARIANT_GATHER)
+layout(local_size_x = 1) in;
+layout(binding = 0, std430) restrict buffer Total { uint total; };
+layout(binding = 1, std430) restrict readonly buffer Frame { uint number; };
+
+void main() {
+    total = fold_step(total, number, 1u);
+}
 #else
 #if defined(VARIANT_STEP_16)
 const int buffer_count = 16;

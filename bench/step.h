@@ -30,3 +30,12 @@ PORTABLE uint32_t shader_step(uint32_t value) {
 PORTABLE uint32_t fold_step(uint32_t sum, uint32_t first, uint32_t last) {
     return sum * 31U + first + 5U * last;
 }
+
+#ifndef GLSL
+/* From 0 to 1. */
+PORTABLE float random_float(uint32_t index, uint32_t seed) {
+    uint32_t bits = (index + seed * 0x85EBCA77U) * 0x9E3779B1U;
+    bits = (bits ^ bits >> 16) * 0x7FEB352DU;
+    return (float)((bits ^ bits >> 15) >> 8) / 16777216.0F;
+}
+#endif

@@ -7,7 +7,7 @@
 #include "support/json.h"
 
 static bool meets_target(const bench_row *row) {
-    return row->us <= row->target * row->baseline_us;
+    return row->target == 0 || row->us <= row->target * row->baseline_us;
 }
 
 static void print_json(const bench_report *report) {
@@ -23,7 +23,10 @@ static void print_json(const bench_report *report) {
         json_number("us", row->us);
         json_text("baseline", row->baseline);
         json_number("baseline_us", row->baseline_us);
-        json_number("target", row->target);
+        if (row->target != 0)
+            json_number("target", row->target);
+        else
+            json_text("target", NULL);
         json_flag("met", meets_target(row));
         json_close();
     }
@@ -47,6 +50,9 @@ static void print_table(const bench_report *report) {
     for (const bench_row *row = report->rows; row < report->rows + ROW_COUNT; row++) {
         if (*row->skipped)
             printf("%-22s skipped: %s\n", row->name, row->skipped);
+        else if (row->target == 0)
+            printf("%-22s %9.1f %9.1f %6.3f %14s  %s\n", row->name, row->us, row->baseline_us,
+                   row->us / row->baseline_us, "", row->baseline);
         else
             printf("%-22s %9.1f %9.1f %6.3f %7.2f %-6s  %s\n", row->name, row->us, row->baseline_us,
                    row->us / row->baseline_us, row->target, meets_target(row) ? "met" : "MISSED",

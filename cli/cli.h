@@ -25,6 +25,7 @@ typedef struct options {
     uint32_t particles;
     gbt_api compute;
     gbt_api graphics;
+    gbt_sync_route sync;
 } options;
 
 typedef struct command {

@@ -21,7 +21,8 @@ static const char overview[] =
     "  bench    time the library beside hand-written driver calls\n"
     "\n"
     "A route is written memory/sync. shared/gpu is the best: one allocation, and the GPU does the waiting.\n"
-    "Memory may also be registered (CUDA maps an OpenGL object) or host-copy; sync may also be host.\n"
+    "Memory may also be registered (CUDA maps an OpenGL object) or host-copy; sync may also be host,\n"
+    "or inline, where a CUDA kernel runs inside the Vulkan queue and nothing has to wait.\n"
     "\n"
     "Start with `gpubaton doctor`, then try `gpubaton demo photo.jpg`.\n"
     "`gpubaton COMMAND --help` says more.\n";
@@ -54,11 +55,12 @@ static uint32_t parse_count(const char *option, const char *text, uint32_t most)
     return (uint32_t)value;
 }
 
-static gbt_api parse_api(const char *option, const char *text, gbt_api first, gbt_api second) {
-    if (strcasecmp(text, gbt_api_name(first)) == 0)
+static uint32_t parse_either(const char *option, const char *text, const char *(*name)(uint32_t),
+                             uint32_t first, uint32_t second) {
+    if (strcasecmp(text, name(first)) == 0)
         return first;
-    if (strcasecmp(text, gbt_api_name(second)) != 0)
-        usage_error("--%s takes %s or %s, not '%s'", option, gbt_api_name(first), gbt_api_name(second), text);
+    if (strcasecmp(text, name(second)) != 0)
+        usage_error("--%s takes %s or %s, not '%s'", option, name(first), name(second), text);
     return second;
 }
 
@@ -88,6 +90,7 @@ enum {
     PARTICLES,
     OUT,
     COMPUTE,
+    SYNC,
     GRAPHICS
 };
 
@@ -103,6 +106,7 @@ static const struct option known[] = {
     {"out", required_argument, NULL, OUT},
     {"compute", required_argument, NULL, COMPUTE},
     {"graphics", required_argument, NULL, GRAPHICS},
+    {"sync", required_argument, NULL, SYNC},
     {0},
 };
 
@@ -144,10 +148,13 @@ static void take_option(options *given, const struct option *option, const char 
         given->out = parse_png_name(text);
         break;
     case COMPUTE:
-        given->compute = parse_api(option->name, text, GBT_API_CUDA, GBT_API_VULKAN);
+        given->compute = parse_either(option->name, text, gbt_api_name, GBT_API_CUDA, GBT_API_VULKAN);
+        break;
+    case SYNC:
+        given->sync = parse_either(option->name, text, gbt_sync_route_name, GBT_SYNC_INLINE, GBT_SYNC_GPU);
         break;
     default:
-        given->graphics = parse_api(option->name, text, GBT_API_VULKAN, GBT_API_OPENGL);
+        given->graphics = parse_either(option->name, text, gbt_api_name, GBT_API_VULKAN, GBT_API_OPENGL);
     }
 }
 

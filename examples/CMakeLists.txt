@@ -9,7 +9,13 @@ gbt_example(vulkan_opengl Vulkan::Vulkan OpenGL::OpenGL)
 gbt_example(opengl_host OpenGL::OpenGL)
 gbt_example(vulkan_host Vulkan::Vulkan)
 gbt_example(two_processes)
-set(examples vulkan_opengl opengl_host vulkan_host two_processes)
+gbt_example(ring_convert Threads::Threads)
+set(examples vulkan_opengl opengl_host vulkan_host two_processes ring_convert)
+if(GBT_HAVE_CUDA AND TARGET CUDA::nvrtc)
+  gbt_example(inline_kernel Vulkan::Vulkan ${CUDA_nvrtc_LIBRARY}) # the target would link the driver too
+  target_include_directories(inline_kernel SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  list(APPEND examples inline_kernel)
+endif()
 
 function(gbt_cuda_example name)
   add_custom_command(OUTPUT ${name}

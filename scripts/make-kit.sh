@@ -4,9 +4,9 @@ set -euo pipefail
 build=$1
 kit=$build/kit
 largest=$((40 << 20))
-# glibc and the C++ runtime are the target machine's own, as its driver needs them. So are cuBLAS and
-# cuFFT, which are too large to carry.
-from_target='/(ld-linux.*|libc|libm|libdl|librt|libpthread|libstdc\+\+|libgcc_s|libgpubaton|libcublas.*|libcufft)\.so'
+# glibc and the C++ runtime are the target machine's own, as its driver needs them. So are cuBLAS,
+# cuFFT and NVRTC, which are too large to carry.
+from_target='/(ld-linux.*|libc|libm|libdl|librt|libpthread|libstdc\+\+|libgcc_s|libgpubaton|libcublas.*|libcufft|libnvrtc)\.so'
 # Loaded by name. NVIDIA's Vulkan and EGL drivers need the X libraries even with no display.
 loaded=(libvulkan.so.1 libEGL.so.1 libOpenGL.so.0 libGLX.so.0 libGL.so.1 libXext.so.6
     libVkLayer_khronos_validation.so)

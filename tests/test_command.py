@@ -17,7 +17,7 @@ class CommandLine(unittest.TestCase):
         for name in ["demo", "doctor", "verify", "bench"]:
             self.assertIn(f"  {name} ", overview)
             self.assertIn(f"Usage: gpubaton {name}", succeed(name, "--help"))
-        for option in ["--frames", "--particles", "--out", "--compute", "--graphics", "--device"]:
+        for option in ["--frames", "--particles", "--out", "--compute", "--graphics", "--sync", "--device"]:
             self.assertIn(option, succeed("demo", "-h"))
         self.assertRegex(succeed("--version"), r"^gpubaton \d+\.\d+\.\d+\n$")
 
@@ -30,6 +30,7 @@ class CommandLine(unittest.TestCase):
             ("--out needs a value", "demo", "--out="),
             ("cannot end in '.jpg'", "demo", "--out", "a.jpg"),
             ("cuda or vulkan", "demo", "--compute", "opengl"),
+            ("inline or gpu", "demo", "--sync", "host"),
             ("no option --json", "demo", "--json"),
             ("no option --frames", "verify", "--frames", "3"),
             ("does not expect 'b.png'", "demo", "a.png", "b.png"),
@@ -97,7 +98,7 @@ class Bench(unittest.TestCase):
     def test_without_cuda_every_row_is_skipped_with_the_reason(self):
         found = report("bench", env=NO_CUDA)
         self.assertEqual(found["rows"], [])
-        self.assertEqual(len(found["skipped"]), 11)
+        self.assertEqual(len(found["skipped"]), 19)
         self.assertTrue(all(row["reason"] for row in found["skipped"]))
 
 

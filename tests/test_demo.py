@@ -69,10 +69,10 @@ class Demo(unittest.TestCase):
             last[graphics] = self.draw(picture, *FEW, "--graphics", graphics, frames=100)
             self.assertGreater(difference(first, last[graphics]), 5)
             self.assertGreater(len(last[graphics].crop((830, 0, 1280, 720)).getcolors(1 << 20)), 3)
-            self.assertRegex(self.said, rf"route +shared/(gpu|host) \(particles: \w+ -> {graphics}\)")
+            self.assertRegex(self.said, rf"route +shared/(inline|gpu|host) \(particles: \w+ -> {graphics}\)")
             self.assertRegex(self.said, r"frame time +\d+\.\d+ ms \(frames: 100, particles: 20000\)")
             self.assertIn("bytes copied  0\n", self.said)
-            self.assertEqual("host waits    0\n" in self.said, "shared/gpu" in self.said)
+            self.assertEqual("host waits    0\n" in self.said, "shared/host" not in self.said)
         self.assertLess(difference(last["vulkan"], last["opengl"]), 1)
 
     def test_kinds_of_picture(self):
@@ -135,6 +135,7 @@ class Demo(unittest.TestCase):
         self.assertEqual(picture.read_bytes(), before)
 
     def test_a_missing_api_is_named(self):
+        refuse(1, "--sync inline needs CUDA", "demo", "--sync", "inline", env=NO_CUDA, cwd=self.folder)
         refuse(1, "", "demo", "--compute", "cuda", env=NO_CUDA, cwd=self.folder)
         refuse(1, "needs CUDA or Vulkan", "demo", env=NO_CUDA | NO_VULKAN, cwd=self.folder)
 

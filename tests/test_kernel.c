@@ -320,6 +320,8 @@ CASE(launches_are_recorded_between_the_callers_passes) {
 CASE(launches_allocate_nothing_in_steady_state) {
     gbt_port *ports[] = {start(GBT_API_VULKAN)->port, need(GBT_API_CUDA)->port};
     gbt_resource words = new_buffer(4 * WORDS, "words");
+    for (size_t i = 0; i < COUNT_OF(ports); i++) /* loading may wait for the device, so not behind the gate */
+        OK(step(ports[i], words, 1, 0));
     unsigned long allocated = 0;
     for (uint32_t round = 0; round < 12; round++) {
         allocated = round == 6 ? allocations : allocated;
@@ -333,7 +335,7 @@ CASE(launches_allocate_nothing_in_steady_state) {
         OK(gbt_port_finish(ports[0]));
     }
     assert_int_equal(allocations, allocated);
-    assert_int_equal(word_at(words, 0), 12 * 101);
+    assert_int_equal(word_at(words, 0), 2 + 12 * 101);
 }
 
 typedef struct lane {

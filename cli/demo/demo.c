@@ -5,7 +5,6 @@
 #include <gpubaton/host.h>
 #include <gpubaton/opengl.h>
 #include <libgen.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -68,36 +67,7 @@ static void attach_ports(stage *set, const options *given, gbt_api graphics) {
     must(gbt_host_attach(set->hub, NULL, &set->host));
 }
 
-/* Fits the picture on the canvas, left of the middle so that it has room to blow away, and tiles it. */
-static particle_args lay_out(const picture *source, uint32_t count) {
-    double scale = fmin(0.62 * CANVAS_WIDTH / source->width, 0.86 * CANVAS_HEIGHT / source->height);
-    double width = source->width * scale, height = source->height * scale;
-    uint32_t columns = (uint32_t)fmin(count, fmax(1, sqrt(count * width / height)));
-    return (particle_args){.count = count,
-                           .columns = columns,
-                           .rows = count / columns,
-                           .left = (float)(0.3 * (CANVAS_WIDTH - width)),
-                           .top = (float)(0.5 * (CANVAS_HEIGHT - height)),
-                           .width = (float)width,
-                           .height = (float)height};
-}
-
-static void create_resources(const stage *set, scene *made) {
-    must(gbt_texture_create(set->hub,
-                            GBT_DESC(gbt_texture_desc, .format = GBT_FORMAT_RGBA8_UNORM,
-                                     .width = made->source.width, .height = made->source.height,
-                                     .usage = GBT_USAGE_SAMPLED, .label = "picture"),
-                            &made->picture));
-    must(gbt_buffer_create(set->hub,
-                           GBT_DESC(gbt_buffer_desc, .size = made->args.count * sizeof(particle),
-                                    .stride = sizeof(particle), .usage = GBT_USAGE_STORAGE | GBT_USAGE_VERTEX,
-                                    .label = "particles"),
-                           &made->particles));
-    must(gbt_texture_create(set->hub,
-                            GBT_DESC(gbt_texture_desc, .format = GBT_FORMAT_RGBA8_UNORM,
-                                     .width = CANVAS_WIDTH, .height = CANVAS_HEIGHT,
-                                     .usage = GBT_USAGE_RENDER_TARGET, .label = "canvas"),
-                            &made->canvas));
+static void make_views(const stage *set, const scene *made) {
     gbt_resource crossing[] = {made->picture, made->particles};
     for (size_t i = 0; i < COUNT_OF(crossing); i++) {
         must(gbt_resource_register(set->compute, crossing[i]));
@@ -106,20 +76,35 @@ static void create_resources(const stage *set, scene *made) {
     must(gbt_resource_register(set->graphics, made->canvas));
 }
 
-static side *open_compute(gbt_port *port, const scene *start) {
-#ifdef HAVE_CUDA
-    if (port_info(port).api == GBT_API_CUDA)
-        return cuda_compute(port);
-#endif
-    return vulkan_compute(port, start);
+/* A buffer has an address on a Vulkan port exactly if kernels can run there. */
+static bool chooses_inline(const stage *set, const options *given, gbt_resource buffer) {
+    bool could =
+        port_info(set->compute).api == GBT_API_CUDA && port_info(set->graphics).api == GBT_API_VULKAN;
+    if (given->sync == GBT_SYNC_GPU || (!could && !given->sync))
+        return false;
+    if (!could)
+        die("--sync inline needs CUDA to compute and Vulkan to draw; see gpubaton doctor");
+    bool can = gbt_vulkan_address(set->graphics, buffer);
+    if (!can && given->sync)
+        die("kernels cannot run inline: %s", gbt_last_error()->message);
+    return can;
 }
 
-static void print_route(const char *what, gbt_port *from, gbt_port *to, gbt_resource resource) {
+static side *open_compute(const stage *set, const scene *start) {
+#ifdef HAVE_CUDA
+    if (port_info(set->compute).api == GBT_API_CUDA)
+        return cuda_compute(set->hub, start->is_inline ? set->graphics : set->compute, start);
+#endif
+    return vulkan_compute(set->compute, start);
+}
+
+static void print_route(const scene *now, const char *what, gbt_port *from, gbt_port *to,
+                        gbt_resource resource) {
     gbt_route route = {.struct_size = sizeof route};
     must(gbt_resource_get_route(from, to, resource, &route));
     printf("route         %s/%s (%s: %s -> %s)\n", gbt_memory_route_name(route.memory),
-           gbt_sync_route_name(route.sync), what, gbt_api_name(port_info(from).api),
-           gbt_api_name(port_info(to).api));
+           gbt_sync_route_name(now->is_inline ? GBT_SYNC_INLINE : route.sync), what,
+           gbt_api_name(port_info(from).api), gbt_api_name(port_info(to).api));
 }
 
 /* `frames` 0 means until the window is closed. */
@@ -142,17 +127,15 @@ static void play(const stage *set, scene *now, side *compute, side *graphics, ui
     printf("host waits    %llu\n", (unsigned long long)(after.host_waits - before.host_waits));
 }
 
-static void save_canvas(const stage *set, gbt_resource canvas, const char *path) {
-    picture last = picture_new(CANVAS_WIDTH, CANVAS_HEIGHT);
-    must(gbt_host_read_texture(set->host, canvas, NULL, last.pixels, picture_size(&last)));
+static void save_canvas(const stage *set, const scene *now, const char *path) {
+    picture last = scene_picture(now, set->host);
     picture_save(&last, path);
     free(last.pixels);
     printf("wrote         %s\n", path);
 }
 
 static int run(const options *given) {
-    scene now = {.source = given->picture ? picture_load(given->picture) : default_picture()};
-    now.args = lay_out(&now.source, given->particles ? given->particles : DEFAULT_PARTICLES);
+    picture source = given->picture ? picture_load(given->picture) : default_picture();
     const char *out = given->out ? given->out : "demo.png", *no_window = NULL;
     if (given->out)
         expect_writable(out, given->picture);
@@ -163,20 +146,22 @@ static int run(const options *given) {
         expect_writable(out, given->picture);
 
     attach_ports(&set, given, graphics_api);
-    create_resources(&set, &now);
+    scene now = scene_create(set.hub, source, given->particles ? given->particles : DEFAULT_PARTICLES);
+    make_views(&set, &now);
+    now.is_inline = chooses_inline(&set, given, now.particles);
     side *graphics =
         (graphics_api == GBT_API_VULKAN ? vulkan_graphics : opengl_graphics)(set.graphics, &now, set.shown);
-    side *compute = open_compute(set.compute, &now);
+    side *compute = open_compute(&set, &now);
     if (!set.shown && no_window)
         printf("no window     %s\n", no_window);
     printf("device        %s\n", port_info(set.compute).device.name);
-    print_route("picture", set.graphics, set.compute, now.picture);
-    print_route("particles", set.compute, set.graphics, now.particles);
+    print_route(&now, "picture", set.graphics, set.compute, now.picture);
+    print_route(&now, "particles", set.compute, set.graphics, now.particles);
     fflush(stdout);
 
     play(&set, &now, compute, graphics, given->frames || set.shown ? given->frames : DEFAULT_FRAMES);
     if (!set.shown)
-        save_canvas(&set, now.canvas, out);
+        save_canvas(&set, &now, out);
     compute->close(compute);
     graphics->close(graphics);
     close_hub(set.hub);
@@ -189,7 +174,7 @@ static int run(const options *given) {
 const command demo_command = {
     "demo", run,
     "Usage: gpubaton demo [PICTURE] [--frames N] [--particles N] [--out FILE.png]\n"
-    "                     [--compute cuda|vulkan] [--graphics vulkan|opengl]\n"
+    "                     [--compute cuda|vulkan] [--graphics vulkan|opengl] [--sync inline|gpu]\n"
     "\n"
     "The graphics API uploads a picture. The compute API reads that texture, emits particles in its colours\n"
     "and moves them. Graphics draws them straight from the same buffer. Nothing passes through the host.\n"
@@ -199,4 +184,6 @@ const command demo_command = {
     "  --particles N    up to 16000000; default 400000\n"
     "  --out FILE.png   write the last frame and open no window; without a display, demo.png\n"
     "  --compute API    default: cuda where there is one, else vulkan\n"
-    "  --graphics API   default: vulkan where there is one, else opengl\n"};
+    "  --graphics API   default: vulkan where there is one, else opengl\n"
+    "  --sync inline    CUDA's kernel runs inside the Vulkan queue; the default where it can\n"
+    "  --sync gpu       each API has its own queue, and semaphores order them\n"};

@@ -12,7 +12,12 @@ typedef struct scene {
     gbt_resource canvas;    /* graphics draws into it */
     picture source;
     particle_args args;
+    bool is_inline; /* one port is both sides, and compute holds the picture and the particles throughout */
 } scene;
+
+scene scene_create(gbt_hub *hub, picture source, uint32_t particles);
+/* What is on the canvas. */
+picture scene_picture(const scene *now, gbt_port *host);
 
 /* One side's work for a frame. It is the first member of that side's own struct, which close frees. */
 typedef struct side {
@@ -22,7 +27,8 @@ typedef struct side {
 
 static const float background[4] = {0.016F, 0.018F, 0.035F, 1};
 
-side *cuda_compute(gbt_port *port);
+/* Open these after graphics. */
+side *cuda_compute(gbt_hub *hub, gbt_port *port, const scene *start);
 side *vulkan_compute(gbt_port *port, const scene *start);
 
 /* These upload the picture. `shown` may be NULL. */

@@ -26,10 +26,10 @@ static void frame(side *self, const scene *now) {
     const vulkan_side *own = (vulkan_side *)self;
     swapchain_frame shown = {0};
     uint32_t presenting = own->chain && swapchain_begin(own->chain, &shown);
-    gbt_use uses[] = {{now->particles, GBT_READ}, {now->canvas, GBT_DISCARD, drawing, drawn}};
+    gbt_use uses[] = {{now->canvas, GBT_DISCARD, drawing, drawn}, {now->particles, GBT_READ}};
     VkCommandBuffer commands[] = {own->draw, shown.blit};
     must(gbt_vulkan_submit(own->port,
-                           GBT_DESC(gbt_vulkan_submit_desc, .uses = uses, .use_count = COUNT_OF(uses),
+                           GBT_DESC(gbt_vulkan_submit_desc, .uses = uses, .use_count = now->is_inline ? 1 : 2,
                                     .commands = commands, .command_count = 1 + presenting,
                                     .waits = &shown.wait, .wait_count = presenting, .signals = &shown.signal,
                                     .signal_count = presenting, .fence = shown.done)));

@@ -1,12 +1,31 @@
-/* The CUDA twin of particles.comp. */
+/* The CUDA twin of particles.comp. It filters a surface itself, since a texture object would not run inline.
+ */
 #include "particles.h"
 
-static __device__ uint32_t colour_at(particle p, const particle_launch &launch) {
+struct source {
+    cudaSurfaceObject_t surface;
+    int width, height;
+};
+
+static __device__ float4 sample(source picture, float u, float v) {
+    float x = u * picture.width - 0.5f, y = v * picture.height - 0.5f, left = floorf(x), top = floorf(y);
+    float4 sum = {};
+    for (int i = 0; i < 4; i++) {
+        float weight = (i % 2 ? x - left : 1 - (x - left)) * (i / 2 ? y - top : 1 - (y - top)) / 255;
+        int column = min(max(static_cast<int>(left) + i % 2, 0), picture.width - 1);
+        int row = min(max(static_cast<int>(top) + i / 2, 0), picture.height - 1);
+        uchar4 texel = surf2Dread<uchar4>(picture.surface, 4 * column, row);
+        sum = {sum.x + weight * texel.x, sum.y + weight * texel.y, sum.z + weight * texel.z,
+               sum.w + weight * texel.w};
+    }
+    return sum;
+}
+
+static __device__ uint32_t colour_at(particle p, const particle_args &args, source picture) {
     float sum[4] = {};
     for (int i = 0; i < 9; i++) {
-        float u = p.u + (i % 3 - 1) / (3.0f * launch.args.columns),
-              v = p.v + (i / 3 - 1) / (3.0f * launch.args.rows);
-        float4 texel = tex2D<float4>(launch.picture, u * launch.texels_x, v * launch.texels_y);
+        float4 texel = sample(picture, p.u + (i % 3 - 1) / (3.0f * args.columns),
+                              p.v + (i / 3 - 1) / (3.0f * args.rows));
         sum[0] += texel.x * texel.w;
         sum[1] += texel.y * texel.w;
         sum[2] += texel.z * texel.w;
@@ -18,15 +37,16 @@ static __device__ uint32_t colour_at(particle p, const particle_launch &launch) 
     return colour;
 }
 
-extern "C" __global__ void step_particles(particle_launch launch) {
+extern "C" __global__ void step_particles(particle_args args, particle *particles,
+                                          cudaSurfaceObject_t picture, int width, int height) {
     uint32_t index = blockIdx.x * blockDim.x + threadIdx.x;
-    if (index >= launch.args.count)
+    if (index >= args.count)
         return;
-    particle &p = reinterpret_cast<particle *>(launch.particles)[index];
-    if (launch.args.frame % CYCLE == 0) {
-        p = emit(index, launch.args);
-        p.colour = colour_at(p, launch);
+    particle &p = particles[index];
+    if (args.frame % CYCLE == 0) {
+        p = emit(index, args);
+        p.colour = colour_at(p, args, {picture, width, height});
     } else {
-        p = advance(p, index, launch.args);
+        p = advance(p, index, args);
     }
 }

@@ -34,14 +34,7 @@ struct particle_args {
     float left, top, width, height; /* of the picture on the canvas */
 };
 
-#ifndef GLSL
-typedef struct particle_launch {
-    particle_args args;
-    uint64_t particles; /* a pointer */
-    uint64_t picture;   /* a texture object */
-    float texels_x, texels_y;
-} particle_launch;
-#else
+#ifdef GLSL
 particle_args given_args() {
     return particle_args(args[0].x, args[0].y, args[0].z, args[0].w, uintBitsToFloat(args[1].x),
                          uintBitsToFloat(args[1].y), uintBitsToFloat(args[1].z), uintBitsToFloat(args[1].w));

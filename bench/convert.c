@@ -6,7 +6,7 @@
 #include "bench/rig.h"
 
 enum {
-    BATCH = 12,
+    BATCH = 24,
     TURNS = 4, /* of inputs and outputs, which together are many times the cache */
     PIXELS = FRAME_WIDTH * FRAME_HEIGHT,
     TENSOR_SIZE = 3 * PIXELS * (int)sizeof(float),
@@ -35,6 +35,11 @@ static void copy_trip(contender *self) {
        own->bench->stream);
 }
 
+/* Waiting for the Vulkan queue too would add two changes of context to each batch. */
+static void finish(contender *self) {
+    CU(cuStreamSynchronize, ((way *)self)->bench->stream);
+}
+
 static void expect_texels(const rig *bench, gbt_resource texture, uint32_t seed) {
     uint8_t *texels = allocate(4 * PIXELS);
     must(gbt_host_read_texture(bench->host, texture, NULL, texels, 4 * PIXELS));
@@ -46,8 +51,8 @@ static void expect_texels(const rig *bench, gbt_resource texture, uint32_t seed)
 
 void bench_convert(rig *bench, bench_row *rows) {
     CUdeviceptr tensors[TURNS];
-    way library = {{convert_trip, .bytes_copied = TENSOR_SIZE}, bench, tensors},
-        copy = {{copy_trip}, bench, tensors};
+    way library = {{convert_trip, .finish = finish, .bytes_copied = TENSOR_SIZE}, bench, tensors},
+        copy = {{copy_trip, .finish = finish}, bench, tensors};
     for (uint32_t i = 0; i < TURNS; i++) {
         CU(cuMemAlloc, &tensors[i], TENSOR_SIZE);
         CU(cuMemAlloc, &copy.copies[i], COPY_SIZE);

@@ -170,8 +170,20 @@ static void saxpy_cuda_trip(contender *self) {
        NULL);
 }
 
+/* Each waits for its own queue only, since asking the other would change context. */
+static void saxpy_finish(contender *self) {
+    const rig *bench = ((saxpy_way *)self)->bench;
+    if (self->trip == saxpy_inline_trip)
+        vk_finish(&bench->gpu);
+    else
+        CU(cuStreamSynchronize, bench->stream);
+}
+
 static saxpy_way saxpy_open(const rig *bench, gbt_port *port, void (*trip)(contender *)) {
-    saxpy_way way = {{trip}, bench, rig_kernel(bench, "saxpy"), cu_function(bench->module, "saxpy")};
+    saxpy_way way = {{trip, .finish = saxpy_finish},
+                     bench,
+                     rig_kernel(bench, "saxpy"),
+                     cu_function(bench->module, "saxpy")};
     for (uint32_t i = 0; i < 2; i++) {
         way.vectors[i] = rig_buffer(bench, bench->vulkan, SAXPY_COUNT * sizeof(float));
         way.pointers[i] = gbt_cuda_pointer(bench->cuda, way.vectors[i]);

@@ -21,6 +21,8 @@ static gbt_status check_part(const gbti_spec *spec, const gbti_part *part) {
         return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT,
                          "%s has %u planes, each with its own view; ask for a part", spec->format->name,
                          planes);
+    if (part && spec->kind == GBT_KIND_BUFFER)
+        return part->plane ? GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "a buffer has no planes") : GBT_OK;
     if (part && (part->plane >= planes || part->level >= spec->levels ||
                  (part->layer >= spec->layers && part->layer != GBT_ALL_LAYERS)))
         return GBTI_FAIL(

@@ -26,6 +26,7 @@ static gbti_vk_view *texture_of(const gbti_conversion *conversion) {
 static bool is_direct(const gbti_vk_view *texture) {
     const gbti_allocation *made = texture->base.allocation;
     return texture->usage & VK_IMAGE_USAGE_STORAGE_BIT && !texture->base.twin &&
+           !gbti_spec_is_depth(texture->base.spec) &&
            made->object_flags & VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT && !made->object_formats[0] &&
            gbti_shape_of_layer(texture->base.spec->shape) == GBT_SHAPE_2D &&
            !gbti_spec_is_linear(texture->base.spec);

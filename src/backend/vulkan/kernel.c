@@ -69,7 +69,7 @@ static const char *operand_gap(const gbti_view *view, gbt_arg_kind kind) {
         return "Vulkan gives no address for that linear texture";
     return own->usage & VK_IMAGE_USAGE_STORAGE_BIT
                ? NULL
-               : "an image lacks storage use in Vulkan, as sRGB and depth do";
+               : "an image lacks storage use in Vulkan, as an sRGB one does";
 }
 
 static uint64_t address_of(const gbti_vk_view *view) {

@@ -7,7 +7,7 @@ extern const blob step_module;
 
 enum {
     BATCH = 24,
-    SAXPY_COUNT = 32 << 20, /* two vectors of 128 MiB */
+    SAXPY_COUNT = 64 << 20, /* vectors of 256 MiB */
     SAXPY_THREADS = 256,
     SAXPY_GROUPS = SAXPY_COUNT / 4 / SAXPY_THREADS
 };
@@ -133,7 +133,8 @@ static void bench_round_trips(rig *bench, bench_row *rows) {
     contender *contenders[] = {&timeline.base, &by_hand.base, &launched.base, &recorded.base, &released.base};
     measure(bench, contenders, COUNT_OF(contenders), BATCH);
     fill_row(&rows[ROW_INLINE_OVERHEAD], recorded.base.us, by_hand.base.us);
-    fill_row(&rows[ROW_INLINE], launched.base.us, timeline.base.us);
+    fill_row(&rows[ROW_INLINE], recorded.base.us, timeline.base.us);
+    fill_row(&rows[ROW_INLINE_LAUNCH], launched.base.us, timeline.base.us);
     fill_row(&rows[ROW_INLINE_RELEASED], released.base.us, timeline.base.us);
 
     hand_close(&timeline);
@@ -147,8 +148,8 @@ static void bench_round_trips(rig *bench, bench_row *rows) {
 typedef struct saxpy_way {
     contender base;
     const rig *bench;
-    gbt_kernel *kernel;
     CUfunction function;
+    VkCommandBuffer batch;
     gbt_resource vectors[2];
     uint64_t pointers[2];
 } saxpy_way;
@@ -156,11 +157,20 @@ typedef struct saxpy_way {
 static const float saxpy_factor = 0.37F;
 
 static void saxpy_inline_trip(contender *self) {
-    const saxpy_way *way = (saxpy_way *)self;
+    if (!self->turn)
+        vk_submit(&((saxpy_way *)self)->bench->gpu, ((saxpy_way *)self)->batch);
+}
+
+static void saxpy_record(saxpy_way *way) {
     gbt_arg args[] = {GBT_VALUE(saxpy_factor), GBT_POINTER(way->vectors[0], GBT_READ),
                       GBT_POINTER(way->vectors[1], GBT_WRITE)};
-    must(gbt_launch(way->bench->vulkan, GBT_DESC(gbt_launch_desc, GBT_LAUNCH_INLINE_ONLY, way->kernel,
-                                                 {SAXPY_GROUPS}, {SAXPY_THREADS}, 0, COUNT_OF(args), args)));
+    gbt_launch_desc desc = {
+        sizeof desc,    0,   rig_kernel(way->bench, "saxpy"), {SAXPY_GROUPS}, {SAXPY_THREADS}, 0,
+        COUNT_OF(args), args};
+    way->batch = vk_begin(vk_new_commands(&way->bench->gpu));
+    for (size_t i = 0; i < BATCH; i++)
+        must(gbt_vulkan_record_launch(way->bench->vulkan, way->batch, &desc));
+    vk_end(way->batch);
 }
 
 static void saxpy_cuda_trip(contender *self) {
@@ -180,10 +190,7 @@ static void saxpy_finish(contender *self) {
 }
 
 static saxpy_way saxpy_open(const rig *bench, gbt_port *port, void (*trip)(contender *)) {
-    saxpy_way way = {{trip, .finish = saxpy_finish},
-                     bench,
-                     rig_kernel(bench, "saxpy"),
-                     cu_function(bench->module, "saxpy")};
+    saxpy_way way = {{trip, .finish = saxpy_finish}, bench, cu_function(bench->module, "saxpy")};
     for (uint32_t i = 0; i < 2; i++) {
         way.vectors[i] = rig_buffer(bench, bench->vulkan, SAXPY_COUNT * sizeof(float));
         way.pointers[i] = gbt_cuda_pointer(bench->cuda, way.vectors[i]);
@@ -213,6 +220,7 @@ void bench_inline(rig *bench, bench_row *rows) {
     bench_round_trips(bench, rows);
     saxpy_way in_queue = saxpy_open(bench, bench->vulkan, saxpy_inline_trip);
     saxpy_way in_cuda = saxpy_open(bench, bench->cuda, saxpy_cuda_trip);
+    saxpy_record(&in_queue);
     measure(bench, (contender *[]){&in_queue.base, &in_cuda.base}, 2, BATCH);
     fill_row(&rows[ROW_INLINE_THROUGHPUT], in_queue.base.us, in_cuda.base.us);
     saxpy_close(&in_queue, bench->vulkan);

@@ -23,6 +23,7 @@ static const bench_row table[ROW_COUNT] = {
     [ROW_CROSS_DEVICE_4K] = {"cross-device-4k", "hand-written pinned copies", 1.1, GBT_API_CUDA},
     [ROW_INLINE] = {"inline", "hand-written timeline semaphore", 0.08, GBT_API_VULKAN, true},
     [ROW_INLINE_RELEASED] = {"inline-released", "hand-written timeline semaphore", 0, GBT_API_VULKAN, true},
+    [ROW_INLINE_LAUNCH] = {"inline-launch", "hand-written timeline semaphore", 0, GBT_API_VULKAN, true},
     [ROW_INLINE_OVERHEAD] = {"inline-overhead", "hand-written inline launch", 1.15, GBT_API_VULKAN, true},
     [ROW_INLINE_THROUGHPUT] = {"inline-throughput", "the same kernel in CUDA", 1.03, GBT_API_VULKAN, true},
     [ROW_RING_3] = {"ring-3", "hand-written timeline semaphore, one buffer", 0.40, GBT_API_VULKAN},

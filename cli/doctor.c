@@ -1,4 +1,5 @@
 /* gpubaton doctor */
+#include <gpubaton/vulkan.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +9,8 @@
 
 enum {
     MOST_DEVICES = 32,
+    CUDA_INDEX = 0,
+    VULKAN_INDEX = 1,
     HOST_INDEX = API_COUNT - 1
 };
 
@@ -29,6 +32,7 @@ typedef struct findings {
     size_t group_count;
     port_set set;
     pair_route routes[API_COUNT][API_COUNT];
+    char inline_obstacle[1024]; /* empty if CUDA kernels run inside the Vulkan queue */
 } findings;
 
 typedef struct uuid_text {
@@ -93,6 +97,22 @@ static void find_route(gbt_hub *hub, findings *found, size_t from, size_t to) {
         must(gbt_resource_destroy(hub, buffer));
 }
 
+/* A buffer has an address on a Vulkan port exactly if kernels can run there. */
+static void find_inline(gbt_hub *hub, findings *found) {
+    const char *obstacle = why_absent(&found->set, VULKAN_INDEX, CUDA_INDEX);
+    gbt_port *vulkan = found->set.ports[VULKAN_INDEX];
+    gbt_resource buffer = 0;
+    if (!obstacle &&
+        (gbt_buffer_create(
+             hub, GBT_DESC(gbt_buffer_desc, .size = 4, .label = "probe", .ports = &vulkan, .port_count = 1),
+             &buffer) != GBT_OK ||
+         !gbt_vulkan_address(vulkan, buffer)))
+        obstacle = gbt_last_error()->message;
+    snprintf(found->inline_obstacle, sizeof found->inline_obstacle, "%s", obstacle ? obstacle : "");
+    if (buffer)
+        must(gbt_resource_destroy(hub, buffer));
+}
+
 static void print_route_json(const pair_route *pair, size_t from, size_t to) {
     const gbt_route *route = &pair->route;
     json_open(NULL, '{');
@@ -136,6 +156,10 @@ static void print_json(const findings *found) {
         for (size_t to = 0; to < API_COUNT; to++)
             if (from != to)
                 print_route_json(&found->routes[from][to], from, to);
+    json_close();
+    json_open("inline", '{');
+    json_flag("available", !*found->inline_obstacle);
+    json_text("reason", found->inline_obstacle);
     json_close();
     json_close();
 }
@@ -201,6 +225,8 @@ static void print_notes(const findings *found) {
                 print_note(first, second, back->route.sync_reason);
         }
     }
+    printf("CUDA kernels %srun inside Vulkan's queue%s%s\n", *found->inline_obstacle ? "do not " : "",
+           *found->inline_obstacle ? ": " : ".", found->inline_obstacle);
     printf("The host copies to and from device memory; a buffer made host-visible is shared with it in "
            "place.\n");
 }
@@ -216,6 +242,7 @@ static int run(const options *given) {
             if (from != to)
                 find_route(hub, found, from, to);
     }
+    find_inline(hub, found);
     if (given->json) {
         print_json(found);
     } else {

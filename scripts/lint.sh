@@ -14,13 +14,14 @@ done | xargs -P "$(nproc)" -n 4 clang-tidy -p build --quiet 2> >(grep -v 'warnin
 files '*/absent.c' tests/sanitizer.c | xargs -I{} clang-tidy --quiet {} -- -std=c11 -Isrc -Iinclude 2>/dev/null
 
 echo "shellcheck"
-files run .ci/run 'scripts/*' | xargs shellcheck -x
+files run .ci/run 'scripts/*' ':!*.py' | xargs shellcheck -x
 
-echo "ruff"
-if [[ ! -x build/lint/bin/ruff ]]; then
-    echo "Installing ruff into build/lint"
+echo "ruff and mypy"
+if [[ ! -x build/lint/bin/mypy ]]; then
+    echo "Installing them into build/lint"
     python3 -m venv build/lint
-    build/lint/bin/pip install --quiet --disable-pip-version-check 'ruff==0.6.9'
+    build/lint/bin/pip install --quiet --disable-pip-version-check 'ruff==0.6.9' 'mypy==1.11.2'
 fi
 build/lint/bin/ruff check --quiet .
 build/lint/bin/ruff format --check --quiet .
+files 'scripts/*.py' | xargs build/lint/bin/mypy --strict --cache-dir build/lint/cache

@@ -44,6 +44,7 @@ foreach(script command demo)
 endforeach()
 
 if(NOT GBT_SANITIZE)
+  add_test(NAME figures COMMAND ${GBT_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_figures.py -v)
   add_test(NAME packaging COMMAND ${GBT_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_packaging.py -v)
   set_tests_properties(packaging PROPERTIES ENVIRONMENT GPUBATON=$<TARGET_FILE:gpubaton_cli>)
   foreach(example IN LISTS GBT_EXAMPLES)

@@ -57,6 +57,12 @@ class Doctor(unittest.TestCase):
             self.assertEqual(route["sync"] == "host", bool(route["sync_reason"]), route)
         self.assertRegex(succeed("doctor"), r"\nvulkan .* shared/(gpu|host) +host-copy/host\n")
 
+    def test_inline_kernels_are_there_or_have_a_reason(self):
+        found = report("doctor")["inline"]
+        self.assertEqual(found["available"], not found["reason"])
+        self.assertIn("install", report("doctor", env=NO_VULKAN)["inline"]["reason"])
+        self.assertIn("CUDA kernels do not run inside Vulkan", succeed("doctor", env=NO_CUDA))
+
     def test_each_missing_driver_gets_a_remedy(self):
         apis = {a["api"]: a for a in report("doctor", env=NOTHING)["apis"]}
         self.assertEqual([name for name in APIS if apis[name]["available"]], ["host"])
@@ -98,7 +104,7 @@ class Bench(unittest.TestCase):
     def test_without_cuda_every_row_is_skipped_with_the_reason(self):
         found = report("bench", env=NO_CUDA)
         self.assertEqual(found["rows"], [])
-        self.assertEqual(len(found["skipped"]), 19)
+        self.assertEqual(len(found["skipped"]), 20)
         self.assertTrue(all(row["reason"] for row in found["skipped"]))
 
 

@@ -200,7 +200,13 @@ CASE(what_cannot_run_inline_runs_on_the_stream) {
                    {&managed_ptx_module, "__managed__"}, {&compressed_module, "--no-compress"}};
     for (size_t i = 0; i < COUNT_OF(modules); i++) {
         OK(gbt_module_destroy(module));
-        module = load(modules[i].code);
+        gbt_status loaded = gbt_module_load(
+            hub, GBT_DESC(gbt_module_desc, .code = modules[i].code->data, .size = modules[i].code->size),
+            &module);
+        if (loaded != GBT_OK) { /* some machines have no managed memory at all */
+            REFUSED(loaded, UNSUPPORTED, modules[i].reason ? modules[i].reason : "no refusal");
+            continue;
+        }
         expect_launch(port, LAUNCH("step", 1, 1, GBT_POINTER(out, GBT_WRITE), GBT_VALUE(three)),
                       modules[i].reason);
         assert_int_equal(word_at(out, 0), expected = 3 * expected + 1);

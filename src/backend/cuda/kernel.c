@@ -19,6 +19,10 @@ static gbt_status explain_refusal(gbti_context *context, CUresult result, char *
         return GBTI_FAIL_DRIVER(GBT_ERROR_UNSUPPORTED, GBT_API_CUDA, result,
                                 "its PTX is newer than the driver, %s; compile it for sm_%d%d",
                                 context->device.driver, major, minor);
+    if (result == CUDA_ERROR_NOT_SUPPORTED)
+        return GBTI_FAIL_DRIVER(
+            GBT_ERROR_UNSUPPORTED, GBT_API_CUDA, result,
+            "it needs something that CUDA lacks on this machine, such as __managed__ memory");
     if (result == CUDA_ERROR_INVALID_PTX || result == CUDA_ERROR_INVALID_IMAGE ||
         result == CUDA_ERROR_INVALID_SOURCE)
         return GBTI_FAIL_DRIVER(GBT_ERROR_BAD_ARGUMENT, GBT_API_CUDA, result, "CUDA cannot load it: %s",

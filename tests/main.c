@@ -1,4 +1,5 @@
-/* gpubaton_tests [GROUP [PATTERN]]: all the tests, one group, or those of a group whose names match. */
+/* gpubaton_tests [GROUP [PATTERN]]: all the tests, one group, or those of a group whose names match.
+ * gpubaton_tests --groups: the groups' names. */
 #include <stdio.h>
 #include <string.h>
 
@@ -22,6 +23,11 @@ int main(int count, char **arguments) {
     setvbuf(stdout, NULL, _IOLBF, 0);
     if (count > 2 && strcmp(arguments[1], "--peer") == 0)
         return peer_main(arguments[2]);
+    if (count == 2 && strcmp(arguments[1], "--groups") == 0) {
+        for (size_t i = 0; i < COUNT_OF(groups); i++)
+            puts(groups[i].name);
+        return 0;
+    }
     if (count > 2)
         cmocka_set_test_filter(arguments[2]);
     int failed = 0, ran = 0;

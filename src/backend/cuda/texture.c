@@ -210,7 +210,7 @@ gbt_status gbti_cu_read_texture(gbti_view *view, const gbti_part *part, void *ou
     gbti_cu_image *image;
     GBTI_TRY(find_image((gbti_cu_view *)view, view->spec->levels > 1 ? GBT_ALL_LEVELS : 0, GBT_ALL_LAYERS,
                         &image));
-    if (!image->texture)
+    if (!image->texture) /* NOLINT(clang-analyzer-core.NullDereference): leaving passes the status on */
         return GBTI_FAIL(
             GBT_ERROR_UNSUPPORTED,
             "CUDA samples a linear texture only at a multiple of %d bytes, with a pitch that is one of %d",

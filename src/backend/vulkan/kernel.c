@@ -4,10 +4,7 @@
 
 enum {
     MOST_SHARED_BYTES = 47 << 10, /* the driver adds 1 KiB, and 49 KiB in all lost the device */
-    MOST_PARAMETER_BYTES = 4096,
-    /* cuLaunchKernel's keys for a packed block. */
-    KEY_POINTER = 1,
-    KEY_SIZE = 2
+    MOST_PARAMETER_BYTES = 4096
 };
 
 static gbt_status check_made(VkResult result, const char *call) {
@@ -99,9 +96,9 @@ static gbt_status operand(gbti_view *view, gbt_arg_kind kind, const gbti_part *p
 }
 
 static void record(gbt_port *port, void *commands, const gbti_launch *launch) {
-    const void *extras[] = {(const void *)KEY_POINTER, launch->parameters,
-                            (const void *)KEY_SIZE, /* NOLINT */
-                            &launch->parameter_size, NULL};
+    /* cuLaunchKernel's keys for a packed block, and for its size. */
+    const void *extras[] = {(const void *)1, launch->parameters, (const void *)2, &launch->parameter_size,
+                            NULL};
     VkCuLaunchInfoNVX info = {.sType = VK_STRUCTURE_TYPE_CU_LAUNCH_INFO_NVX,
                               .function = launch->function,
                               .gridDimX = launch->grid[0],

@@ -233,7 +233,7 @@ gbt_status gbti_vk_commands_allocate(gbti_vk_context *context, gbti_vk_port *own
 void gbti_vk_commands_free(gbt_port *port);
 
 /* jobs.c. `work` is for gbti_vk_submit. */
-gbt_status gbti_vk_job_begin(gbt_port *port, gbti_vk_job **job);
+gbt_status gbti_vk_job_begin(gbt_port *port, gbti_vk_job **out);
 gbt_status gbti_vk_job_end(gbt_port *port, gbti_vk_job *job, const void **work);
 void gbti_vk_jobs_free(gbt_port *port);
 /* Orders a shader or a kernel against all other work on what it touches. Between the two, images are GENERAL.

@@ -15,10 +15,11 @@ static void *produce(void *unused) {
     for (int i = 0; i < 10; i++) {
         gbt_frame frame = {.struct_size = sizeof frame};
         check(gbt_ring_begin_write(ring, vulkan, 10000, &frame));
-        check(gbt_convert_to_texture(vulkan, GBT_DESC(gbt_convert_desc, .buffer = tensor,
-                                                      .element = GBT_ELEMENT_F32, .layout = GBT_LAYOUT_CHW,
-                                                      .channels = "rgb", .texture = frame.resource,
-                                                      .bias = {(float)frame.number / 255})));
+        check(gbt_convert_to_texture(vulkan,
+                                     GBT_DESC(gbt_convert_desc, GBT_CONVERT_SCALE, .buffer = tensor,
+                                              .element = GBT_ELEMENT_F32, .layout = GBT_LAYOUT_CHW,
+                                              .channels = "rgb", .texture = frame.resource,
+                                              .scale = {1, 1, 1}, .bias = {(float)frame.number / 255})));
         check(gbt_ring_end_write(ring, &frame));
     }
     check(gbt_ring_close(ring));

@@ -11,8 +11,8 @@ PANELS: dict[str, list[tuple[str, str, str]]] = {
     "A CUDA kernel, then a Vulkan shader": [
         ("by hand, with a semaphore", "inline", "baseline_us"),
         ("gpubaton, with semaphores", "cuda-vulkan", "us"),
-        ("gpubaton, a ring of three", "ring-3", "us"),
-        ("gpubaton, inline", "inline", "us"),
+        ("gpubaton, one way through a ring", "ring-3", "us"),
+        ("gpubaton, inline on a held buffer", "inline", "us"),
     ],
     "The demo's whole frame, 100,000 particles": [
         ("gpubaton, with semaphores", "demo-frame", "baseline_us"),
@@ -23,7 +23,7 @@ PANELS: dict[str, list[tuple[str, str, str]]] = {
         ("gpubaton, with semaphores", "cuda-vulkan-4k", "us"),
     ],
 }
-WIDTH, LABEL_WIDTH, BAR_WIDTH, LINE = 720, 220, 410, 26
+WIDTH, LABEL_WIDTH, BAR_WIDTH, LINE = 760, 270, 400, 26
 OURS, THEIRS = "#1f6feb", "#9aa4af"
 
 
@@ -66,7 +66,7 @@ def main(arguments: list[str]) -> str | None:
     except OSError as error:
         return f"{error.filename}: {error.strerror}"
     except (ValueError, KeyError, TypeError) as error:
-        return f"{source} is not the output of gpubaton bench --json: {error!r}"
+        return f"{source} is not the output of gpubaton bench --json: {error}"
     return None
 
 

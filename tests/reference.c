@@ -104,7 +104,8 @@ static double transform(const gbt_convert_desc *desc, size_t colour, double valu
     const bool has_srgb = desc->flags & (GBT_CONVERT_DECODE_SRGB | GBT_CONVERT_ENCODE_SRGB);
     if (desc->flags & GBT_CONVERT_DECODE_SRGB && colour < 3)
         value = value <= 0.04045 ? value / 12.92 : pow((value + 0.055) / 1.055, 2.4);
-    value *= desc->scale[colour] != 0 ? desc->scale[colour] : 1;
+    colour = *desc->channels == 'l' && colour < 3 ? 0 : colour;
+    value *= desc->flags & GBT_CONVERT_SCALE ? desc->scale[colour] : 1;
     *slack = (fabs(value) + fabsf(desc->bias[colour])) * (has_srgb ? 2e-5 : 3e-7);
     value += desc->bias[colour];
     if (desc->flags & GBT_CONVERT_CLAMP)
@@ -195,12 +196,11 @@ static void check_pixel(const sides *both, uint32_t x, uint32_t y, bool to_textu
                                        : strchr(colours, *letters == 'l' ? 'r' : letters[i]);
         size_t colour = to_texture ? i : found ? (size_t)(found - colours) : 0;
         double wanted = colour == 3, slack = 0;
-        if (found && to_texture)
-            wanted = value_at(source, element_at(both, x, y, found - letters));
-        else if (found && colour < both->format.channels)
-            wanted = value_at(source, texel_at(both, x, y, colour));
-        if (found)
-            wanted = transform(&both->desc, colour, wanted, &slack);
+        if (found && (to_texture || colour < both->format.channels))
+            wanted = transform(&both->desc, colour,
+                               value_at(source, to_texture ? element_at(both, x, y, found - letters)
+                                                           : texel_at(both, x, y, colour)),
+                               &slack);
         field at = to_texture ? texel_at(both, x, y, i) : element_at(both, x, y, (int64_t)i);
         if (!is_stored(after, at, wanted, slack))
             fail_msg("%s %s, element %u \"%s\", flags 0x%x: channel %zu at (%u, %u) is %.9g, not %.9g",

@@ -13,32 +13,38 @@ static gbt_port *port, *host;
 static uint32_t means;
 
 static void use(gbt_api api, uint32_t flags) {
-    if (api != GBT_API_VULKAN || !flags)
+    if (flags != GBT_CONVERT_NO_INLINE)
         need(GBT_API_CUDA); /* skips without it */
     port = need(api)->port;
     host = need(GBT_API_HOST)->port;
     means = flags;
 }
 
-#define BY_EACH_MEANS(name)                         \
-    static void name(void);                         \
-    CASE(name##_by_shader) {                        \
-        use(GBT_API_VULKAN, GBT_CONVERT_NO_INLINE); \
-        name();                                     \
-    }                                               \
-    CASE(name##_inline) {                           \
-        use(GBT_API_VULKAN, 0);                     \
-        name();                                     \
-    }                                               \
-    CASE(name##_in_cuda) {                          \
-        use(GBT_API_CUDA, 0);                       \
-        name();                                     \
-    }                                               \
+#define BY_EACH_MEANS(name)                           \
+    static void name(void);                           \
+    CASE(name##_by_shader) {                          \
+        use(GBT_API_VULKAN, GBT_CONVERT_NO_INLINE);   \
+        name();                                       \
+    }                                                 \
+    CASE(name##_inline) {                             \
+        use(GBT_API_VULKAN, GBT_CONVERT_INLINE_ONLY); \
+        name();                                       \
+    }                                                 \
+    CASE(name##_in_cuda) {                            \
+        use(GBT_API_CUDA, 0);                         \
+        name();                                       \
+    }                                                 \
     static void name(void)
 #define TESTS_BY_EACH_MEANS(name) TEST(name##_by_shader), TEST(name##_inline), TEST(name##_in_cuda)
 
+/* Vulkan has no surface of an sRGB image. */
+static uint32_t means_for(gbt_resource texture) {
+    bool is_srgb = format_info(resource_info(hub, texture).format).number == GBT_NUMBER_SRGB;
+    return is_srgb ? means & ~(uint32_t)GBT_CONVERT_INLINE_ONLY : means;
+}
+
 static void both_ways(gbt_convert_desc desc) {
-    desc.flags |= means;
+    desc.flags |= means_for(desc.texture);
     expect_conversion(port, host, desc, true);
     expect_conversion(port, host, desc, false);
 }
@@ -96,9 +102,10 @@ BY_EACH_MEANS(every_element_and_layout) {
 }
 
 BY_EACH_MEANS(steps_and_strides) {
-    const uint32_t all =
-        GBT_CONVERT_FLIP | GBT_CONVERT_DECODE_SRGB | GBT_CONVERT_CLAMP | GBT_CONVERT_ENCODE_SRGB;
-    const gbt_format formats[] = {GBT_FORMAT_BGRA8_UNORM, GBT_FORMAT_RGBA8_SRGB, GBT_FORMAT_RGBA32_FLOAT};
+    const uint32_t all = GBT_CONVERT_FLIP | GBT_CONVERT_DECODE_SRGB | GBT_CONVERT_SCALE | GBT_CONVERT_CLAMP |
+                         GBT_CONVERT_ENCODE_SRGB;
+    const gbt_format formats[] = {GBT_FORMAT_BGRA8_UNORM, GBT_FORMAT_RGBA8_SRGB, GBT_FORMAT_RGBA32_FLOAT,
+                                  GBT_FORMAT_RG16_FLOAT};
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         const gbt_convert_desc plain = {.element = GBT_ELEMENT_F32,
                                         .layout = GBT_LAYOUT_CHW,
@@ -111,7 +118,10 @@ BY_EACH_MEANS(steps_and_strides) {
             both_ways(desc);
         memcpy(desc.scale, (float[]){0.5F, -2, 0, 3}, sizeof desc.scale);
         memcpy(desc.bias, (float[]){0.25F, 1, -0.125F, 0}, sizeof desc.bias);
-        desc.flags = 0;
+        desc.flags = GBT_CONVERT_SCALE;
+        desc.channels = "l";
+        both_ways(desc);
+        desc.channels = plain.channels;
         both_ways(desc);
         desc.flags = all;
         desc.low = 0.125F;
@@ -126,7 +136,7 @@ BY_EACH_MEANS(steps_and_strides) {
         desc.channel_stride = -700;
         both_ways(desc);
         desc.row_stride = desc.channel_stride = 0; /* broadcast */
-        desc.flags = means;
+        desc.flags = means_for(desc.texture);
         expect_conversion(port, host, desc, true);
     }
 }
@@ -276,7 +286,15 @@ CASE(a_foreign_pointer_is_converted_and_checked) {
         desc.row_stride = 0;
         desc.pointer = (uintptr_t)back;
         REFUSED(gbt_convert_from_texture(port, &desc), BAD_ARGUMENT, "not all memory of this CUDA context");
-        cu_object_destroy(memory);
+
+        OK(gbt_cuda_adopt_buffer(port, memory->pointer + 1, 4000,
+                                 GBT_DESC(gbt_adopt_desc, .flags = GBT_RESOURCE_ALLOW_COPY,
+                                          .done = cu_object_destroy, .user = memory),
+                                 &desc.buffer));
+        REFUSED(gbt_convert_to_texture(port, GBT_DESC(gbt_convert_desc, .buffer = desc.buffer,
+                                                      .element = GBT_ELEMENT_U16, .channels = "l",
+                                                      .texture = desc.texture)),
+                BAD_ARGUMENT, "its address");
     }
 #endif
 }
@@ -285,8 +303,8 @@ CASE(held_conversions_reuse_their_commands) {
     use(GBT_API_VULKAN, GBT_CONVERT_NO_INLINE);
     gbt_resource both[] = {new_buffer(16, "floats"), texture_of(GBT_FORMAT_RGBA32_FLOAT, 1, 1)};
     const gbt_convert_desc *add_one =
-        GBT_DESC(gbt_convert_desc, .buffer = both[0], .element = GBT_ELEMENT_F32, .channels = "rgba",
-                 .texture = both[1], .bias = {1});
+        GBT_DESC(gbt_convert_desc, GBT_CONVERT_SCALE | means, .buffer = both[0], .element = GBT_ELEMENT_F32,
+                 .channels = "rgba", .texture = both[1], .scale = {1}, .bias = {1});
     OK(gbt_acquire(port, both, 2, GBT_WRITE));
     gbt_vulkan_handles own = {sizeof own};
     OK(gbt_vulkan_get_handles(port, &own));
@@ -324,7 +342,7 @@ CASE(mistakes_are_named_and_change_nothing) {
     WITH(desc.offset = 1, BAD_ARGUMENT, "no multiple of 2");
     WITH(desc.offset = UINT64_MAX - 1, BAD_ARGUMENT, "too far");
     WITH(desc.row_stride = -24, BAD_ARGUMENT, "72 bytes back");
-    WITH(desc.row_stride = 22, BAD_ARGUMENT, "overlap");
+    WITH(desc.row_stride = 22, BAD_ARGUMENT, "row_stride of 22");
     WITH(desc.row_stride = INT64_MIN, BAD_ARGUMENT, "row_stride");
     WITH(desc.pixel_stride = 7, BAD_ARGUMENT, "pixel_stride 7");
     WITH(desc.element = 0, BAD_ARGUMENT, "GBT_ELEMENT_");
@@ -335,6 +353,8 @@ CASE(mistakes_are_named_and_change_nothing) {
     WITH(desc.channels = "rgbax", BAD_ARGUMENT, "1 to 4 of");
     WITH(desc.high = 2, BAD_ARGUMENT, "GBT_CONVERT_CLAMP");
     WITH(desc.bias[2] = HUGE_VALF, BAD_ARGUMENT, "bias[2]");
+    WITH(desc.scale[0] = 2, BAD_ARGUMENT, "GBT_CONVERT_SCALE");
+    WITH(desc.flags = GBT_CONVERT_INLINE_ONLY | GBT_CONVERT_NO_INLINE, UNSUPPORTED, "has to run inline");
     WITH(desc.x = 4, BAD_ARGUMENT, "not within");
     WITH(desc.height = UINT32_MAX, BAD_ARGUMENT, "not within");
     WITH(desc.layer = GBT_ALL_LAYERS, BAD_ARGUMENT, "not within");

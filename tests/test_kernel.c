@@ -285,6 +285,21 @@ CASE(adopted_memory_is_launched_on) {
     }
 }
 
+CASE(the_stream_works_on_the_ports_own_copy) {
+    gbt_port *opengl = start(GBT_API_OPENGL)->port;
+    uint32_t name = gl_object_create(NULL, 4 * WORDS), five = 5;
+    gbt_resource words;
+    OK(gbt_opengl_adopt_buffer(opengl, name,
+                               GBT_DESC(gbt_adopt_desc, .flags = GBT_RESOURCE_ALLOW_COPY,
+                                        .done = gl_buffer_destroy, .user = as_pointer(name)),
+                               &words));
+    OK(gbt_host_write(host, words, 0, &five, sizeof five));
+    OK(step(need(GBT_API_VULKAN)->port, words, 3, GBT_LAUNCH_NO_INLINE));
+    gbt_launch_desc desc = LAUNCH("step", 1, 1, GBT_POINTER(words, GBT_DISCARD), GBT_VALUE(five));
+    REFUSED(gbt_launch(opengl, &desc), UNSUPPORTED, "CUDA cannot work on the memory");
+    assert_int_equal(word_at(words, 0), 16);
+}
+
 CASE(launches_are_recorded_between_the_callers_passes) {
     actor *vulkan = start(GBT_API_VULKAN);
     gbt_resource texture = new_texture(33, 17), words = new_buffer(4, "words"),
@@ -432,5 +447,6 @@ GROUP(kernel, TEST(one_module_runs_on_every_port_in_order),
       TEST(textures_become_surfaces_pointers_and_texture_objects), TEST(a_held_texture_keeps_its_layout),
       TEST(what_cannot_run_inline_runs_on_the_stream), TEST(a_cluster_runs_on_the_stream),
       TEST(an_engines_device_runs_kernels_with_or_without_the_extension), TEST(adopted_memory_is_launched_on),
-      TEST(launches_are_recorded_between_the_callers_passes), TEST(launches_allocate_nothing_in_steady_state),
-      TEST(threads_share_a_module), TEST(mistakes_are_named_before_anything_runs))
+      TEST(the_stream_works_on_the_ports_own_copy), TEST(launches_are_recorded_between_the_callers_passes),
+      TEST(launches_allocate_nothing_in_steady_state), TEST(threads_share_a_module),
+      TEST(mistakes_are_named_before_anything_runs))

@@ -268,6 +268,46 @@ CASE(parties_can_leave) {
     REFUSED(try_to_consume(ring, 0, reader, LONG_MS, &other), CLOSED, "no frame left");
 }
 
+CASE(a_frame_that_is_lost_is_passed_over) {
+    restart_hub(GBT_API_BIT(GBT_API_VULKAN));
+    actor *producer = need(GBT_API_OPENGL), *host = need(GBT_API_HOST);
+    gbt_ring *ring = new_ring(GBT_RING_EVERY_FRAME, 1, 2, 0);
+    gbt_frame frame;
+    OK(try_to_produce(ring, producer, 0));
+    OK(gbt_port_detach(dismiss(producer)));
+    OK(try_to_produce(ring, host, 0));
+    REFUSED(try_to_consume(ring, 0, host, 0, &frame), CONTENTS_LOST, "detached");
+    expect_frame(ring, 0, host, 1);
+}
+
+static void *read_one(void *argument) {
+    party *own = argument;
+    gbt_frame frame;
+    own->status = try_to_consume(own->ring, 1, own->self, LONG_MS, &frame);
+    own->wrong = own->status == GBT_OK && !is_whole(own->self, &frame);
+    return NULL;
+}
+
+CASE(reads_that_count_as_writes_take_turns) {
+    actor *first = need(GBT_API_VULKAN);
+    party second = {new_ring(GBT_RING_EVERY_FRAME, 2, 1, 0), need(GBT_API_VULKAN)};
+    gbt_frame frame = {sizeof frame}, other;
+    OK(gbt_ring_resize(second.ring, NULL, GBT_DESC(gbt_texture_desc, GBT_FORMAT_RGBA8_UNORM, 8, 8)));
+    OK(try_to_produce(second.ring, first, 0));
+    OK(gbt_ring_begin_read(second.ring, 0, NULL, 0, &frame));
+    OK(gbt_acquire_uses(first->port,
+                        &(gbt_use){frame.resource, GBT_READ, VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL}, 1));
+    REFUSED(try_to_consume(second.ring, 1, second.self, 5, &other), CONFLICT, "counts as a write");
+    REFUSED(gbt_ring_end_read(second.ring, 0), CONFLICT, "still holds");
+    pthread_t thread;
+    assert_int_equal(pthread_create(&thread, NULL, read_one, &second), 0);
+    nanosleep(&(struct timespec){.tv_nsec = 30000000}, NULL);
+    OK(gbt_release(first->port, &frame.resource, 1));
+    OK(gbt_ring_end_read(second.ring, 0));
+    assert_int_equal(pthread_join(thread, NULL), 0);
+    assert_true(second.status == GBT_OK && !second.wrong);
+}
+
 CASE(mistakes_are_named_and_lose_no_frame) {
     actor *own = need(GBT_API_VULKAN), *other = need(GBT_API_HOST);
     const gbt_buffer_desc *buffer = GBT_DESC(gbt_buffer_desc, .size = 4);
@@ -318,4 +358,5 @@ GROUP(ring, TEST(every_frame_reaches_every_consumer_in_order),
       TEST(the_producer_drops_sooner_than_wait_for_a_read), TEST(threads_get_every_frame),
       TEST(threads_get_whole_latest_frames), BINARY_TEST(threads_get_whole_latest_frames),
       TEST(frames_in_flight_keep_their_size), TEST(a_ring_allocates_nothing_as_it_turns),
-      TEST(parties_can_leave), TEST(mistakes_are_named_and_lose_no_frame))
+      TEST(parties_can_leave), TEST(a_frame_that_is_lost_is_passed_over),
+      TEST(reads_that_count_as_writes_take_turns), TEST(mistakes_are_named_and_lose_no_frame))

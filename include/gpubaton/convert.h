@@ -3,7 +3,7 @@
  * Each value is read, decoded from sRGB, scaled and biased, clamped, encoded to sRGB and written, in that
  * order and in 32-bit floats. A texture's values are those that it stores: an sRGB format encodes nothing by
  * itself. U8 and U16 stand for 0 to 1, but for themselves beside a UINT or SINT texture. Integers are rounded
- * to the nearest and saturate, and NaN becomes 0. */
+ * to the nearest and saturate, with 0 for NaN; floats keep it unless they are clamped. */
 #ifndef GPUBATON_CONVERT_H
 #define GPUBATON_CONVERT_H
 
@@ -33,9 +33,12 @@ enum {
 enum {
     GBT_CONVERT_FLIP = 1 << 0, /* the picture's first row is the region's last */
     GBT_CONVERT_DECODE_SRGB = 1 << 1,
-    GBT_CONVERT_ENCODE_SRGB = 1 << 2,
-    GBT_CONVERT_CLAMP = 1 << 3,    /* to `low` and `high`, or if both are 0, to 0 and 1 */
-    GBT_CONVERT_NO_INLINE = 1 << 4 /* on a Vulkan port, use the compute shader even on NVIDIA's driver */
+    GBT_CONVERT_SCALE = 1 << 2, /* by `scale` and `bias` */
+    GBT_CONVERT_CLAMP = 1 << 3, /* to `low` and `high`, or if both are 0, to 0 and 1 */
+    GBT_CONVERT_ENCODE_SRGB = 1 << 4,
+    GBT_CONVERT_INLINE_ONLY =
+        1 << 5, /* fail, with the reason, unless the port's own queue runs the CUDA kernel */
+    GBT_CONVERT_NO_INLINE = 1 << 6 /* on a Vulkan port, use the compute shader even on NVIDIA's driver */
 };
 
 typedef struct gbt_convert_desc {
@@ -50,8 +53,8 @@ typedef struct gbt_convert_desc {
     gbt_element element;
     gbt_layout layout;
     /* A letter for each of its 1 to 4 channels: r, g, b, a, or x for one that is not read, and is written as
-     * 0. "l" is grey: it fills red, green and blue, and is read from red. What is missing is 0, and alpha 1.
-     */
+     * 0. "l" is grey: it fills red, green and blue, and is read from red. A channel that the source lacks is
+     * written as 0, or alpha as 1, whatever the steps. */
     const char *channels;
     /* In bytes, and multiples of the element's size; they may be negative. By default, packed. */
     int64_t pixel_stride, row_stride, channel_stride;
@@ -63,7 +66,7 @@ typedef struct gbt_convert_desc {
     uint32_t width, height; /* of the picture too; default: the rest of the level */
     uint32_t state;         /* as in gbt_arg */
 
-    /* For red, green, blue and alpha. A scale of 0 is 1. */
+    /* For red, green, blue and alpha, each as it is given; grey takes the first. */
     float scale[4], bias[4];
     float low, high;
 } gbt_convert_desc;

@@ -67,15 +67,15 @@ typedef struct gbt_arg {
     /* For a Vulkan texture that the port holds, or in gbt_vulkan_record_launch: the VkImageLayout that it is
      * in, and is left in (0: GENERAL). */
     uint32_t state;
-    uint32_t reserved;
+    uint32_t reserved[7];
 } gbt_arg;
 
 /* Initialisers for an array of gbt_arg. */
 /* clang-format off */
-#define GBT_VALUE(variable) {GBT_ARG_VALUE, GBT_NO_ACCESS, 0, &(variable), sizeof(variable), 0, 0, 0, 0, 0}
-#define GBT_POINTER(resource, access) {GBT_ARG_POINTER, (access), (resource), 0, 0, 0, 0, 0, 0, 0}
-#define GBT_SURFACE(resource, access) {GBT_ARG_SURFACE, (access), (resource), 0, 0, 0, 0, 0, 0, 0}
-#define GBT_TEXTURE(resource) {GBT_ARG_TEXTURE, GBT_READ, (resource), 0, 0, 0, 0, 0, 0, 0}
+#define GBT_VALUE(variable) {GBT_ARG_VALUE, GBT_NO_ACCESS, 0, &(variable), sizeof(variable), 0, 0, 0, 0, {0}}
+#define GBT_POINTER(resource, access) {GBT_ARG_POINTER, (access), (resource), 0, 0, 0, 0, 0, 0, {0}}
+#define GBT_SURFACE(resource, access) {GBT_ARG_SURFACE, (access), (resource), 0, 0, 0, 0, 0, 0, {0}}
+#define GBT_TEXTURE(resource) {GBT_ARG_TEXTURE, GBT_READ, (resource), 0, 0, 0, 0, 0, 0, {0}}
 /* clang-format on */
 
 /* A CUDA port's own stream satisfies both. */

@@ -71,7 +71,9 @@ GBT_EXPORT gbt_status gbt_ring_end_write(gbt_ring *ring, const gbt_frame *frame)
 /* Ends a write with no frame. */
 GBT_EXPORT gbt_status gbt_ring_cancel_write(gbt_ring *ring);
 
-/* A consumer reads one frame at a time. GBT_ERROR_TIMEOUT if none comes. */
+/* A consumer reads one frame at a time. GBT_ERROR_TIMEOUT if none comes. Where reads count as writes,
+ * consumers take turns, and GBT_ERROR_CONFLICT says that the time ran out. A frame that gives
+ * GBT_ERROR_CONTENTS_LOST is passed over. */
 GBT_EXPORT gbt_status gbt_ring_begin_read(gbt_ring *ring, uint32_t consumer, gbt_port *port,
                                           uint32_t timeout_ms, gbt_frame *frame);
 GBT_EXPORT gbt_status gbt_ring_end_read(gbt_ring *ring, uint32_t consumer);

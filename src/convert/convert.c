@@ -51,6 +51,11 @@ static gbt_status survey_buffer(gbti_view *view, const gbti_part *part, void *ou
                          (unsigned long long)made->plan.end, (unsigned long long)view->spec->size);
     made->fills_buffer = picture_size(&made->plan.recipe) == view->spec->size;
     note_gap(made, view);
+    gbti_operand address = {0}; /* adopted memory may start anywhere */
+    if (!made->gap && view->adoption)
+        GBTI_TRY(view->context->backend->kernels->operand(view, GBT_ARG_POINTER, &(gbti_part){0}, &address));
+    if (address.value % (made->plan.recipe.picture_bits / 8))
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "its address is no multiple of an element's size");
     return GBT_OK;
 }
 
@@ -147,18 +152,19 @@ static gbt_status choose_shaders(convert *made) {
 
 static gbt_status choose_route(convert *made) {
     const gbti_kernel_ops *ops = made->port->context->backend->kernels;
-    if (!ops) {
-        gbt_status status = gbti_runner_get(made->port, &made->runner);
-        if (status != GBT_OK)
-            gbti_error_append("; this port converts by CUDA, and a Vulkan port needs none");
-        return status == GBT_OK ? find_function(made, made->runner) : status;
+    if (!made->gap) {
+        gbt_status status = find_function(made, made->port);
+        if (status != GBT_ERROR_UNSUPPORTED || !ops->convert || made->desc.flags & GBT_CONVERT_INLINE_ONLY)
+            return status;
     }
-    if (!ops->convert)
-        return find_function(made, made->port);
-    gbt_status status = made->gap || made->desc.flags & GBT_CONVERT_NO_INLINE
-                            ? GBT_ERROR_UNSUPPORTED
-                            : find_function(made, made->port);
-    return status == GBT_ERROR_UNSUPPORTED ? choose_shaders(made) : status;
+    if (made->desc.flags & GBT_CONVERT_INLINE_ONLY)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "it has to run inline, and cannot: %s", made->gap);
+    if (ops)
+        return choose_shaders(made);
+    gbt_status status = gbti_runner_get(made->port, &made->runner);
+    if (status != GBT_OK)
+        gbti_error_append("; this port converts by CUDA, and a Vulkan port needs none");
+    return status == GBT_OK ? find_function(made, made->runner) : status;
 }
 
 static uint32_t packing_of(const gbti_convert_parameters *parameters) {
@@ -230,7 +236,10 @@ static gbt_status run(convert *made) {
     GBTI_TRY(gbti_port_check(port));
     if (context->backend->is_host)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "the host has no queue; convert on a device's port");
-    made->gap = context->backend->kernels ? context->kernel_gap : "it runs no kernels";
+    const gbti_kernel_ops *ops = context->backend->kernels;
+    made->gap = !ops ? "this API cannot run CUDA kernels"
+                : ops->convert && made->desc.flags & GBT_CONVERT_NO_INLINE ? "GBT_CONVERT_NO_INLINE is set"
+                                                                           : context->kernel_gap;
     GBTI_TRY(add_resources(made));
     GBTI_TRY(choose_route(made));
     GBTI_TRY(gbti_job_run(port, made->runner, &made->job));

@@ -101,7 +101,11 @@ FUNCTION values texel_from(RECIPE recipe, values picture) {
 
 FUNCTION values picture_from(RECIPE recipe, values texel) {
     values picture;
-    texel = transform(recipe, texel);
+    values changed = transform(recipe, texel);
+    UNROLLED for (int c = 0; c < 4; c++) {
+        if (uint32_t(c) < recipe.texel_channels)
+            texel.of[c] = changed.of[c];
+    }
     UNROLLED for (int c = 0; c < 4; c++) picture.of[c] = source_of(recipe, c, texel, 0.0F);
     return picture;
 }

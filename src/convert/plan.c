@@ -14,13 +14,13 @@ static gbt_status plan_region(const gbt_convert_desc *desc, const gbti_spec *tex
     recipe->x = desc->x;
     recipe->y = desc->y;
     recipe->layer = desc->layer;
-    recipe->width = desc->width ? desc->width : all.width - desc->x;
-    recipe->height = desc->height ? desc->height : all.height - desc->y;
+    recipe->width = desc->width || desc->x > all.width ? desc->width : all.width - desc->x;
+    recipe->height = desc->height || desc->y > all.height ? desc->height : all.height - desc->y;
     if (desc->x >= all.width || desc->y >= all.height || desc->layer >= all.depth ||
         recipe->width > all.width - desc->x || recipe->height > all.height - desc->y)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
-                         "%ux%u at (%u, %u) of layer %u is not within the level's %ux%ux%u", desc->width,
-                         desc->height, desc->x, desc->y, desc->layer, all.width, all.height, all.depth);
+                         "%ux%u at (%u, %u) of layer %u is not within the level's %ux%ux%u", recipe->width,
+                         recipe->height, desc->x, desc->y, desc->layer, all.width, all.height, all.depth);
     return GBT_OK;
 }
 
@@ -75,20 +75,24 @@ static gbt_status plan_channels(const char *letters, const gbti_format *format, 
 
 static gbt_status plan_steps(const gbt_convert_desc *desc, const gbti_format *format, gbti_recipe *recipe) {
     for (uint32_t c = 0; c < 4; c++) {
-        float scale = desc->scale[c] == 0 ? 1 : desc->scale[c];
-        if (!isfinite(scale) || !isfinite(desc->bias[c]))
+        uint32_t given = *desc->channels == 'l' && c <= BLUE ? 0 : c;
+        if (!isfinite(desc->scale[c]) || !isfinite(desc->bias[c]))
             return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "scale[%u] or bias[%u] is not finite", c, c);
-        recipe->scale[stored_at(format, c)] = scale;
-        recipe->bias[stored_at(format, c)] = desc->bias[c];
-        recipe->steps |= scale != 1 || desc->bias[c] != 0 ? GBTI_STEP_SCALE : 0;
+        if ((desc->scale[c] != 0 || desc->bias[c] != 0) && !(desc->flags & GBT_CONVERT_SCALE))
+            return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "`scale` and `bias` go with GBT_CONVERT_SCALE");
+        recipe->scale[stored_at(format, c)] = desc->scale[given];
+        recipe->bias[stored_at(format, c)] = desc->bias[given];
     }
     bool has_range = desc->low != 0 || desc->high != 0;
-    if (!(desc->low <= desc->high) || (has_range && !(desc->flags & GBT_CONVERT_CLAMP)))
-        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
-                         "`low` and `high` go with GBT_CONVERT_CLAMP, and in that order");
+    if (has_range && !(desc->flags & GBT_CONVERT_CLAMP))
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "`low` and `high` go with GBT_CONVERT_CLAMP");
+    if (!(desc->low <= desc->high))
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "`low` is %g, and `high` %g is not at least that", desc->low,
+                         desc->high);
     recipe->low = desc->low;
     recipe->high = has_range ? desc->high : 1;
     recipe->steps |= (desc->flags & GBT_CONVERT_DECODE_SRGB ? GBTI_STEP_DECODE : 0) |
+                     (desc->flags & GBT_CONVERT_SCALE ? GBTI_STEP_SCALE : 0) |
                      (desc->flags & GBT_CONVERT_CLAMP ? GBTI_STEP_CLAMP : 0) |
                      (desc->flags & GBT_CONVERT_ENCODE_SRGB ? GBTI_STEP_ENCODE : 0);
     return GBT_OK;
@@ -109,8 +113,10 @@ static gbt_status expect_apart(const axis *axes, int64_t element) {
                 spanned += llabs(*inner->stride) * (inner->count - 1);
         if (outer->count > 1 && llabs(*outer->stride) < spanned)
             return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
-                             "with a %s_stride of %lld, the picture's elements overlap", outer->name,
-                             (long long)*outer->stride);
+                             "the picture's elements overlap, with a %s_stride of %lld, a %s_stride of %lld "
+                             "and a %s_stride of %lld",
+                             axes[0].name, (long long)*axes[0].stride, axes[1].name,
+                             (long long)*axes[1].stride, axes[2].name, (long long)*axes[2].stride);
     }
     return GBT_OK;
 }
@@ -163,7 +169,8 @@ static gbt_status plan_strides(const gbt_convert_desc *desc, gbti_conversion *ma
 gbt_status gbti_conversion_plan(const gbt_convert_desc *desc, bool to_texture, const gbti_spec *texture,
                                 gbti_conversion *conversion) {
     const uint32_t flags = GBT_CONVERT_FLIP | GBT_CONVERT_DECODE_SRGB | GBT_CONVERT_ENCODE_SRGB |
-                           GBT_CONVERT_CLAMP | GBT_CONVERT_NO_INLINE;
+                           GBT_CONVERT_CLAMP | GBT_CONVERT_SCALE | GBT_CONVERT_INLINE_ONLY |
+                           GBT_CONVERT_NO_INLINE;
     GBTI_TRY(gbti_check_flags(desc->flags, flags, "gbt_convert_desc.flags"));
     if (desc->layout > GBT_LAYOUT_STRIDED)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "layout %u is not a GBT_LAYOUT_*", desc->layout);

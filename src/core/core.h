@@ -217,6 +217,8 @@ gbt_status gbti_plan_replica(gbt_hub *hub, const gbti_resource *resource, uint64
 gbt_status gbti_plan_expect_all(gbt_hub *hub, const gbti_resource *resource, const gbti_replica *draft);
 /* Locked. How a port gets at a resource. */
 gbt_status gbti_plan_reach(const gbt_port *port, const gbti_resource *resource, gbti_reach *reach);
+/* Locked. Whether the context can work on that very replica, and how. */
+bool gbti_plan_reach_replica(const gbti_context *context, gbti_replica *replica, gbti_reach *reach);
 /* Locked. Why `context` cannot simply import `replica`; empty if it can. */
 void gbti_plan_explain(const gbti_context *context, const gbti_replica *replica, char *reason, size_t size);
 
@@ -380,6 +382,11 @@ void gbti_collect(gbt_hub *hub);
 gbt_status gbti_collect_for(gbt_port *port);
 /* The same under structure_lock. With `all`, the caller knows that every port is idle. */
 void gbti_collect_locked(gbt_hub *hub, bool all);
+
+/* ---- runner.c ---- */
+
+/* If a kernel has failed on the port's runner, lets the port's queue past its wait, and marks it lost. */
+bool gbti_runner_rescue(gbt_port *port);
 
 /* ---- tenant.c: under structure_lock ---- */
 

@@ -133,12 +133,12 @@ static gbt_status submit(gbt_port *port, gbti_job *job, const borrowed *taken) {
 /* Locked. The runner's view of the memory that the port's claim is on. */
 static gbt_status share_with(gbt_port *runner, const gbti_claim *claim, gbti_view **view) {
     *view = gbti_view_find(claim->resource, runner->context);
-    gbti_reach reach = {*view ? (*view)->replica : NULL};
-    if (!*view)
-        GBTI_TRY(gbti_plan_reach(runner, claim->resource, &reach));
-    if (reach.replica == claim->replica)
-        return *view ? GBT_OK : gbti_view_make(runner, claim->resource, &reach, view);
-    char reason[GBTI_REASON_SIZE * 2] = "it has another copy";
+    gbti_reach reach;
+    if (*view && (*view)->replica == claim->replica)
+        return GBT_OK;
+    if (!*view && gbti_plan_reach_replica(runner->context, claim->replica, &reach))
+        return gbti_view_make(runner, claim->resource, &reach, view);
+    char reason[GBTI_REASON_SIZE * 2] = "the library's stream works on another port's copy";
     gbti_plan_explain(runner->context, claim->replica, reason, sizeof reason);
     return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "CUDA cannot work on the memory that the port has: %s", reason);
 }
@@ -223,8 +223,10 @@ static void lend(gbt_port *port, gbt_port *runner, gbti_job *job, outcome *so_fa
             ((uint64_t)own[i].copy_in + (own[i].view->twin && own[i].access != GBT_READ));
     }
     gbti_wait returned = {runner, .value = runner->signalled};
-    note(so_far,
-         gbti_handoff_enter(port, &(gbti_batch){own, job->count, .after = follow ? &returned : NULL}, NULL));
+    /* Its release would else hide the runner's work from later users. */
+    if (!note(so_far, gbti_handoff_enter(
+                          port, &(gbti_batch){own, job->count, .after = follow ? &returned : NULL}, NULL)))
+        port->lost = true;
 }
 
 gbt_status gbti_job_run(gbt_port *port, gbt_port *runner, gbti_job *job) {
@@ -232,6 +234,10 @@ gbt_status gbti_job_run(gbt_port *port, gbt_port *runner, gbti_job *job) {
     borrowed taken;
     gbti_mutex_lock(&hub->lock);
     gbt_status status = find_borrowed(port, job, &taken);
+    if (status == GBT_OK && runner) { /* now, since a discard cannot be taken back */
+        gbti_claim own[GBT_MAX_LAUNCH_RESOURCES], lent[GBT_MAX_LAUNCH_RESOURCES];
+        status = find_loan(port, runner, job, own, lent);
+    }
     gbti_mutex_unlock(&hub->lock);
     GBTI_TRY(status);
     if (!runner && port->context->backend->submit)
@@ -247,7 +253,8 @@ gbt_status gbti_job_run(gbt_port *port, gbt_port *runner, gbti_job *job) {
     } else {
         note(&so_far, enqueue_held(port, job, NULL));
     }
-    note(&so_far, gbt_release(port, taken.handles, taken.count));
+    if (!note(&so_far, gbt_release(port, taken.handles, taken.count)))
+        gbti_port_submitted(port, GBT_ERROR_DRIVER); /* it has holds that the caller does not know of */
     if (so_far.status != GBT_OK)
         gbti_error_restore(&so_far.error);
     return so_far.status;

@@ -230,6 +230,13 @@ gbt_status gbti_plan_reach(const gbt_port *port, const gbti_resource *resource, 
     return GBT_OK;
 }
 
+bool gbti_plan_reach_replica(const gbti_context *context, gbti_replica *replica, gbti_reach *reach) {
+    obstacle found;
+    bool can = can_reach(replica, context, reach, &found);
+    reach->replica = replica;
+    return can;
+}
+
 void gbti_plan_explain(const gbti_context *context, const gbti_replica *replica, char *reason, size_t size) {
     const gbti_context *owner = replica->allocator;
     gbti_reach reach;

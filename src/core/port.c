@@ -149,7 +149,12 @@ gbt_status gbti_port_drain(gbt_port *port) {
     GBTI_TRY(gbti_port_check(port));
     if (!port->is_worker) /* a worker has no work after its last signal */
         GBTI_TRY(gbti_handoff_give(port, NULL));
-    return gbti_wait_on_host(port, port->signalled, port->timeout_ns);
+    gbt_status status = gbti_wait_on_host(port, port->signalled, port->timeout_ns);
+    if (status == GBT_ERROR_TIMEOUT && gbti_runner_rescue(port))
+        return GBTI_FAIL(GBT_ERROR_PORT_LOST,
+                         "port '%s' is lost, since a kernel of its has failed in CUDA; detach it",
+                         port->label);
+    return status;
 }
 
 gbt_status gbt_port_finish(gbt_port *port) {

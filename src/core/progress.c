@@ -46,8 +46,11 @@ bool gbti_uses_are_done(gbt_hub *hub, gbt_resource handle, gbti_mark except) {
     bool done = !exists || !resource->holders;
     for (const gbti_replica *replica = exists ? resource->replicas : NULL; replica; replica = replica->next)
         gbti_last_uses_add(&uses, replica, hub->port_slots);
-    GBTI_EACH_SLOT (slot, uses.pending)
+    GBTI_EACH_SLOT (slot, uses.pending) {
         serials[slot] = hub->ports[slot]->serial;
+        if (hub->ports[slot]->context->is_helper) /* a runner's own port has followed it */
+            uses.pending &= ~GBTI_SLOT_BIT(slot);
+    }
     gbti_mutex_unlock(&hub->lock);
     /* Every port is asked, since some can answer only on their own thread, and the answer is remembered. */
     GBTI_EACH_SLOT (slot, uses.pending)

@@ -50,11 +50,24 @@ static gbt_status open_runner(gbt_port *port) {
 
 gbt_status gbti_runner_get(gbt_port *port, gbt_port **runner) {
     gbt_status status = GBT_OK;
-    if (!port->runner || port->runner->context->gone) {
+    if (!port->runner || port->runner->lost || port->runner->context->gone) {
         gbti_mutex_lock(&port->hub->structure_lock);
         status = open_runner(port);
         gbti_mutex_unlock(&port->hub->structure_lock);
     }
     *runner = port->runner;
     return status == GBT_OK ? gbti_port_check(*runner) : status;
+}
+
+bool gbti_runner_rescue(gbt_port *port) {
+    gbt_port *runner = port->runner;
+    if (!runner || !runner->timeline || !runner->context->backend->kernels->has_failed(runner))
+        return false;
+    gbti_context *service = runner->context->service;
+    if (gbti_poll(runner, runner->signalled) != GBT_OK)
+        service->backend->semaphore_signal(service, runner->timeline, runner->signalled);
+    gbti_mutex_lock(&port->hub->lock);
+    port->lost = runner->lost = true;
+    gbti_mutex_unlock(&port->hub->lock);
+    return true;
 }

@@ -68,7 +68,9 @@ static gbt_status check_resource(const gbt_arg *arg) {
 
 static gbt_status check_arg(const gbt_port *port, const gbt_arg *arg, uint32_t size,
                             const gbti_kernel_ops *cuda) {
-    if (arg->kind < GBT_ARG_VALUE || arg->kind > GBT_ARG_TEXTURE || arg->reserved)
+    static const gbt_arg blank;
+    if (arg->kind < GBT_ARG_VALUE || arg->kind > GBT_ARG_TEXTURE ||
+        memcmp(arg->reserved, blank.reserved, sizeof blank.reserved) != 0)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "its kind %u is not a GBT_ARG_*, or it sets `reserved`",
                          arg->kind);
     uint64_t given = arg->kind == GBT_ARG_VALUE ? arg->size : sizeof(uint64_t);

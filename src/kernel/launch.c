@@ -11,6 +11,7 @@ typedef struct launch {
     gbt_launch_desc desc;
     const char *gap; /* why the port's own queue does not run it */
     gbt_port *runner;
+    bool may_be_refused; /* by CUDA, which can tell only once the resources are held */
     gbti_launch packed;
 } launch;
 
@@ -33,6 +34,7 @@ static gbt_status survey_view(gbti_view *view, const gbti_part *part, void *out)
     if (asked->arg->offset && asked->arg->offset >= size)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "offset %llu is not within its %llu bytes",
                          (unsigned long long)asked->arg->offset, (unsigned long long)size);
+    asked->of->may_be_refused |= asked->arg->kind == GBT_ARG_TEXTURE || view->spec->shape == GBT_SHAPE_CUBE;
     if (!asked->of->gap && ops->operand_gap)
         asked->of->gap = ops->operand_gap(view, asked->arg->kind);
     return GBT_OK;
@@ -67,6 +69,8 @@ static gbt_status add_resources(launch *made) {
                              "an indirect use has a resource and an access, and no more");
         GBTI_TRY(add_resource(made, &(gbt_arg){GBT_ARG_POINTER, use->access, use->resource}));
     }
+    for (gbt_use *use = made->job.uses; made->may_be_refused && use < made->job.uses + made->job.count; use++)
+        use->access = use->access == GBT_DISCARD ? GBT_WRITE : use->access;
     return GBT_OK;
 }
 
@@ -154,6 +158,7 @@ static gbt_status begin(launch *made, gbt_port *port, const gbt_launch_desc *des
     made->job.count = 0;
     made->port = port;
     made->runner = NULL;
+    made->may_be_refused = false;
     GBTI_TRY(gbti_desc_read(&made->desc, sizeof made->desc, desc, "gbt_launch_desc"));
     return made->desc.kernel ? GBT_OK : GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "gbt_launch_desc.kernel is NULL");
 }

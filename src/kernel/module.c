@@ -186,10 +186,13 @@ gbt_status gbt_module_destroy(gbt_module *module) {
     gbt_hub *hub = module->hub;
     gbti_mutex_lock(&hub->structure_lock);
     gbti_mutex_lock(&hub->lock);
-    /* A launch need not signal, so it is the next signal that covers it. A runner always has. */
-    for (gbti_mark *user = module->users; user < module->users + GBT_MAX_PORTS; user++) {
-        const gbt_port *port = user->serial ? gbti_port_by_serial(hub, user->serial) : NULL;
-        user->value = port ? port->signalled + !port->is_worker : 0;
+    /* A launch need not signal, so it is the next signal that covers it; a runner always has. Any other port
+     * of a context may have submitted one that was recorded. */
+    GBTI_EACH_SLOT (slot, hub->port_slots) {
+        const gbt_port *port = hub->ports[slot];
+        bool has_launched = module->users[slot].serial == port->serial && !port->is_worker;
+        if (*link_to(&module->instances, port->context))
+            module->users[slot] = (gbti_mark){port->serial, port->signalled + has_launched};
     }
     gbti_mutex_unlock(&hub->lock);
     module->destroyed = true;

@@ -2,12 +2,14 @@
  */
 #include "ring/ring.h"
 
-#include <string.h>
+enum {
+    FIRST_FRAME_SIZE = 112 /* gbt_frame as it was first released */
+};
 
 static gbt_status check_begin(const gbt_ring *ring, const gbt_port *port, const gbt_frame *frame) {
     if (port && port->hub != ring->hub)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "port '%s' is another hub's", port->label);
-    if (frame->struct_size < sizeof *frame || frame->struct_size % sizeof(uint64_t) ||
+    if (frame->struct_size < FIRST_FRAME_SIZE || frame->struct_size % sizeof(uint64_t) ||
         frame->struct_size > 4096)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "gbt_frame.struct_size is %u; set it to sizeof(gbt_frame)",
                          frame->struct_size);
@@ -33,9 +35,10 @@ static bool await_change(gbt_ring *ring, uint64_t deadline) {
     return true;
 }
 
-static void unlock_and_wake(gbt_ring *ring) {
-    gbti_mutex_unlock(&ring->lock);
+/* In this order, since whoever wakes may destroy the ring. */
+static void wake_and_unlock(gbt_ring *ring) {
     gbti_condition_wake_all(&ring->changed);
+    gbti_mutex_unlock(&ring->lock);
 }
 
 /* With no lock. A port that was detached since, or that the caller has released it on, holds nothing. */
@@ -83,7 +86,6 @@ static gbt_status take_for_writing(gbt_ring *ring, uint32_t timeout_ms) {
     if (ring->closed)
         return GBTI_FAIL(GBT_ERROR_CLOSED, "it is closed");
     producer->slot = latest ? find_idle_slot(ring) : slot;
-    ring->starved = !producer->slot;
     if (producer->slot)
         return GBT_OK;
     ring->dropped++;
@@ -94,7 +96,7 @@ static gbt_status take_for_writing(gbt_ring *ring, uint32_t timeout_ms) {
 
 static void end_write(gbt_ring *ring) {
     ring->producer.slot = NULL;
-    unlock_and_wake(ring);
+    wake_and_unlock(ring);
 }
 
 static gbt_status begin_write(gbt_ring *ring, gbt_port *port, uint32_t timeout_ms, gbt_frame *frame) {
@@ -137,6 +139,19 @@ static gbt_status expect_begun(const gbti_party *party, const char *what) {
     return party->slot ? GBT_OK : GBTI_FAIL(GBT_ERROR_NOT_ACQUIRED, "no %s is begun", what);
 }
 
+/* But for the hold that the ring itself took for the party. */
+static gbt_status expect_released(const gbt_ring *ring, const gbti_party *party) {
+    gbti_resource *resource;
+    gbti_mutex_lock(&ring->hub->lock);
+    gbt_status status = gbti_resource_find(ring->hub, NULL, party->slot->storage.resource, &resource);
+    GBTI_EACH_SLOT (slot, status == GBT_OK ? resource->holders : 0)
+        if (ring->hub->ports[slot]->serial != party->port)
+            status = GBTI_FAIL(GBT_ERROR_CONFLICT, "port '%s' still holds the frame; release it first",
+                               ring->hub->ports[slot]->label);
+    gbti_mutex_unlock(&ring->hub->lock);
+    return status;
+}
+
 static gbt_status check_frame(const gbt_ring *ring, const gbt_frame *frame) {
     const gbti_storage *storage = &ring->producer.slot->storage;
     if (frame->resource != storage->resource || frame->number != ring->producer.next ||
@@ -147,13 +162,7 @@ static gbt_status check_frame(const gbt_ring *ring, const gbt_frame *frame) {
                          "the frame has %llu bytes and %ux%u texels, and its slot %llu and %ux%u",
                          (unsigned long long)frame->size, frame->width, frame->height,
                          (unsigned long long)storage->size, storage->width, storage->height);
-    gbt_holder holder;
-    uint32_t holders;
-    GBTI_TRY(gbt_resource_get_holders(ring->hub, storage->resource, &holder, 1, &holders));
-    if (holders > 1 || (holders && holder.port->serial != ring->producer.port))
-        return GBTI_FAIL(GBT_ERROR_CONFLICT, "port '%s' still holds the frame; release it first",
-                         holder.port->label);
-    return GBT_OK;
+    return expect_released(ring, &ring->producer);
 }
 
 static gbt_status publish(gbt_ring *ring, const gbt_frame *frame) {
@@ -194,23 +203,23 @@ gbt_status gbt_ring_close(gbt_ring *ring) {
     GBTI_REQUIRE(ring);
     gbti_mutex_lock(&ring->lock);
     ring->closed = true;
-    unlock_and_wake(ring);
+    wake_and_unlock(ring);
     return GBT_OK;
 }
 
 /* ---- The consumers ---- */
 
-static gbt_status take_for_reading(gbt_ring *ring, uint32_t consumer, uint32_t timeout_ms) {
+static gbt_status take_for_reading(gbt_ring *ring, uint32_t consumer, uint64_t deadline) {
     gbti_party *party = &ring->consumers[consumer];
     if (party->slot)
         return GBTI_FAIL(GBT_ERROR_ALREADY_ACQUIRED, "consumer %u has begun a read already; end it first",
                          consumer);
-    for (uint64_t deadline = deadline_after(timeout_ms);;) {
+    for (;;) {
         if (!(ring->present & 1U << consumer))
             return GBTI_FAIL(GBT_ERROR_CLOSED, "consumer %u has left", consumer);
-        /* Some ports tell how far they are only on their own thread, and the producer is waiting to hear. */
-        if (ring->starved)
-            find_idle_slot(ring);
+        /* Some ports tell how far they are only on their own thread. A drop wakes this one to ask again. */
+        for (uint32_t i = 0; ring->policy == GBT_RING_LATEST_FRAME && i < ring->slot_count; i++)
+            reads_are_done(ring, &ring->slots[i]);
         if (party->next < ring->producer.next)
             break;
         if (ring->closed && !ring->producer.slot)
@@ -219,8 +228,7 @@ static gbt_status take_for_reading(gbt_ring *ring, uint32_t consumer, uint32_t t
             continue;
         if (ring->flags & GBT_RING_REPEAT && ring->newest)
             break;
-        return GBTI_FAIL(GBT_ERROR_TIMEOUT, "no frame came for consumer %u within %u ms", consumer,
-                         timeout_ms);
+        return GBTI_FAIL(GBT_ERROR_TIMEOUT, "no frame came in time for consumer %u", consumer);
     }
     party->slot =
         ring->policy == GBT_RING_LATEST_FRAME ? ring->newest : &ring->slots[party->next % ring->slot_count];
@@ -234,28 +242,55 @@ static void end_read(gbt_ring *ring, uint32_t consumer, bool was_read) {
     gbti_ring_slot *slot = party->slot;
     slot->reading &= ~(1U << consumer);
     party->slot = NULL;
+    ring->reads_ended++;
     if (was_read && slot->frame.number >= party->next) {
         slot->owed &= ~(1U << consumer);
         ring->skipped += slot->frame.number - party->next;
         party->next = slot->frame.number + 1;
     }
-    unlock_and_wake(ring);
+    wake_and_unlock(ring);
+}
+
+/* Under the lock, of which it lets go. Reads that count as writes take turns. */
+static gbt_status acquire_in_turn(gbt_ring *ring, uint32_t consumer, gbt_port *port, uint64_t deadline) {
+    const gbti_ring_slot *slot = ring->consumers[consumer].slot;
+    for (;;) {
+        uint64_t ended = ring->reads_ended;
+        gbti_mutex_unlock(&ring->lock);
+        gbt_status status = gbt_acquire(port, &slot->storage.resource, 1, GBT_READ);
+        gbti_mutex_lock(&ring->lock);
+        while (status == GBT_ERROR_CONFLICT && ring->reads_ended == ended)
+            if (slot->reading == 1U << consumer || !await_change(ring, deadline))
+                return status;
+        if (status != GBT_ERROR_CONFLICT)
+            return status;
+    }
 }
 
 static gbt_status begin_read(gbt_ring *ring, uint32_t consumer, gbt_port *port, uint32_t timeout_ms,
                              gbt_frame *frame) {
     GBTI_TRY(check_consumer(ring, consumer));
     GBTI_TRY(check_begin(ring, port, frame));
-    gbti_mutex_lock(&ring->lock);
-    gbt_status status = take_for_reading(ring, consumer, timeout_ms);
-    gbti_mutex_unlock(&ring->lock);
-    GBTI_TRY(status);
     gbti_party *party = &ring->consumers[consumer];
+    uint64_t deadline = deadline_after(timeout_ms);
+    gbti_mutex_lock(&ring->lock);
+    gbt_status taken = take_for_reading(ring, consumer, deadline);
+    gbt_status status = taken == GBT_OK && port ? acquire_in_turn(ring, consumer, port, deadline) : taken;
+    gbti_mutex_unlock(&ring->lock);
+    GBTI_TRY(taken);
     party->port = port ? port->serial : 0;
-    status = port ? gbt_acquire(port, &party->slot->storage.resource, 1, GBT_READ) : GBT_OK;
     if (status == GBT_OK)
         return gbti_desc_write(frame, &party->slot->frame, sizeof *frame, "gbt_frame");
-    end_read(ring, consumer, false);
+    end_read(ring, consumer, status == GBT_ERROR_CONTENTS_LOST); /* that frame will never come back */
+    return status;
+}
+
+/* With other consumers at the frame, a hold may be theirs. */
+static gbt_status expect_read_released(gbt_ring *ring, uint32_t consumer) {
+    const gbti_party *party = &ring->consumers[consumer];
+    gbti_mutex_lock(&ring->lock);
+    gbt_status status = party->slot->reading == 1U << consumer ? expect_released(ring, party) : GBT_OK;
+    gbti_mutex_unlock(&ring->lock);
     return status;
 }
 
@@ -270,6 +305,7 @@ gbt_status gbt_ring_end_read(gbt_ring *ring, uint32_t consumer) {
     GBTI_REQUIRE(ring);
     GBTI_TRY(gbti_ring_blame(check_consumer(ring, consumer), ring));
     GBTI_TRY(gbti_ring_blame(expect_begun(&ring->consumers[consumer], "read"), ring));
+    GBTI_TRY(gbti_ring_blame(expect_read_released(ring, consumer), ring));
     GBTI_TRY(gbti_ring_blame(release(ring, &ring->consumers[consumer]), ring));
     end_read(ring, consumer, true);
     return GBT_OK;
@@ -280,6 +316,6 @@ gbt_status gbt_ring_leave(gbt_ring *ring, uint32_t consumer) {
     GBTI_TRY(gbti_ring_blame(check_consumer(ring, consumer), ring));
     gbti_mutex_lock(&ring->lock);
     ring->present &= ~(1U << consumer);
-    unlock_and_wake(ring);
+    wake_and_unlock(ring);
     return GBT_OK;
 }

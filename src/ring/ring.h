@@ -37,9 +37,8 @@ struct gbt_ring {
     uint32_t flags, slot_count, consumer_count;
     uint32_t present; /* the consumers that have not left */
     bool closed, destroyed;
-    bool starved; /* the last write was dropped */
     gbti_ring_slot *newest;
-    uint64_t dropped, skipped;
+    uint64_t dropped, skipped, reads_ended;
     gbti_party producer, consumers[GBT_MAX_RING_CONSUMERS];
     char label[GBTI_LABEL_SIZE];
     gbti_ring_slot slots[];

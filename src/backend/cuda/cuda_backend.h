@@ -76,6 +76,7 @@
     X(cuStreamDestroy)                           \
     X(cuStreamGetCtx)                            \
     X(cuStreamIsCapturing)                       \
+    X(cuStreamQuery)                             \
     X(cuStreamWaitEvent)                         \
     X(cuSurfObjectCreate)                        \
     X(cuSurfObjectDestroy)                       \

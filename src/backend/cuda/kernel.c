@@ -149,6 +149,15 @@ static bool is_mapped(gbti_context *context, uint64_t address, uint64_t size) {
     return mapped;
 }
 
+static bool has_failed(gbt_port *runner) {
+    gbti_cu_scope scope;
+    if (!gbti_cu_enter_to_free(runner->context, &scope))
+        return true;
+    CUresult result = gbti_cu.cuStreamQuery(((gbti_cu_port *)runner->native)->stream);
+    gbti_cu_leave(&scope, GBT_OK);
+    return result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY;
+}
+
 static gbt_status operand(gbti_view *view, gbt_arg_kind kind, const gbti_part *part, gbti_operand *out) {
     *out = (gbti_operand){((gbti_cu_view *)view)->pointer};
     if (kind != GBT_ARG_SURFACE)
@@ -175,6 +184,7 @@ static gbt_status launch(gbt_port *port, const gbti_launch *asked, const void **
 const gbti_kernel_ops gbti_cu_kernel_ops = {
     .open_helper = gbti_cu_open_helper,
     .describe = describe,
+    .has_failed = has_failed,
     .is_mapped = is_mapped,
     .module_load = module_load,
     .module_destroy = module_destroy,

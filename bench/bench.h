@@ -36,6 +36,7 @@ enum {
     ROW_RING_3_LATENCY,
     ROW_CONVERT_4K,
     ROW_DEMO_FRAME,
+    ROW_OPENCL_VULKAN,
     ROW_COUNT
 };
 

@@ -7,14 +7,26 @@
 
 extern const shader step_shader;
 
+/* An exported buffer, and commands that take it, run step_shader on it and give it back. */
+typedef struct hand_buffer {
+    VkBuffer buffer;
+    VkDeviceMemory memory;
+    uint64_t size;
+    int fd;
+    VkCommandBuffer commands;
+} hand_buffer;
+
+hand_buffer hand_buffer_create(const vk_gpu *gpu, VkPipeline pipeline);
+void hand_buffer_destroy(const vk_gpu *gpu, const hand_buffer *shared);
+/* Gives its exported fd. */
+int hand_semaphore_create(const vk_gpu *gpu, VkSemaphoreType type, VkSemaphore *semaphore);
+
 typedef struct hand_way {
     contender base;
     const rig *bench;
     CUfunction kernel;
-    VkBuffer buffer;
-    VkDeviceMemory memory;
+    hand_buffer shared;
     VkSemaphore semaphore;
-    VkCommandBuffer commands;
     CUexternalMemory cuda_memory;
     CUexternalSemaphore cuda_semaphore;
     CUdeviceptr pointer;

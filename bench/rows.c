@@ -30,6 +30,7 @@ static const bench_row table[ROW_COUNT] = {
     [ROW_RING_3_LATENCY] = {"ring-3-latency", "the same with one slot", 0, GBT_API_VULKAN, true},
     [ROW_CONVERT_4K] = {"convert-4k", "a device copy with the same traffic", 1.4, GBT_API_VULKAN},
     [ROW_DEMO_FRAME] = {"demo-frame", "the same frame with semaphores", 0, GBT_API_VULKAN, true},
+    [ROW_OPENCL_VULKAN] = {"opencl-vulkan", "hand-written binary semaphores", 1.05, GBT_API_OPENCL},
 };
 
 /* Gives the library's last error as the reason for each row that needs that API or, for none, inline kernels.
@@ -73,6 +74,11 @@ void bench_run(gbt_hub *hub, bench_report *report) {
         bench_cuda_opengl(&bench, report->rows);
     else
         skip_rows(report, GBT_API_OPENGL);
+    if (!bench.vulkan)
+        memcpy(report->rows[ROW_OPENCL_VULKAN].skipped, report->rows[ROW_CUDA_VULKAN].skipped,
+               sizeof table->skipped);
+    else if (bench_opencl_vulkan(&bench, report->rows) != GBT_OK)
+        skip_rows(report, GBT_API_OPENCL);
     /* Last, as these two make contexts of their own. */
     bench_cross_device(&bench, report->rows);
     if (bench.vulkan)

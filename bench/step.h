@@ -1,8 +1,10 @@
-/* The work of a round trip, for C, CUDA and GLSL alike. The two steps do not commute, so the final value
- * shows that every one of them ran, in order. */
+/* The work of a round trip, for C, CUDA, OpenCL and GLSL alike. The two steps do not commute, so the final
+ * value shows that every one of them ran, in order. */
 #ifndef GLSL
+#ifndef OPENCL
 #pragma once
 #include "support/kernels/portable.h"
+#endif
 
 enum {
     MANY_BUFFERS = 16,

@@ -11,7 +11,8 @@
 static const command *const commands[] = {&demo_command, &doctor_command, &verify_command, &bench_command};
 
 static const char overview[] =
-    "gpubaton lets CUDA, Vulkan and OpenGL work on the same GPU memory, with no copy and no host wait.\n"
+    "gpubaton lets CUDA, Vulkan, OpenGL and OpenCL work on the same GPU memory,\n"
+    "with no copy and no host wait.\n"
     "\n"
     "Usage: gpubaton COMMAND [OPTIONS]\n"
     "\n"
@@ -55,13 +56,21 @@ static uint32_t parse_count(const char *option, const char *text, uint32_t most)
     return (uint32_t)value;
 }
 
-static uint32_t parse_either(const char *option, const char *text, const char *(*name)(uint32_t),
-                             uint32_t first, uint32_t second) {
-    if (strcasecmp(text, name(first)) == 0)
-        return first;
-    if (strcasecmp(text, name(second)) != 0)
-        usage_error("--%s takes %s or %s, not '%s'", option, name(first), name(second), text);
-    return second;
+/* `choices` ends with a 0. */
+static uint32_t parse_choice(const char *option, const char *text, const char *(*name)(uint32_t),
+                             const uint32_t *choices) {
+    char listed[128] = "";
+    for (const uint32_t *choice = choices; *choice; choice++) {
+        if (strcasecmp(text, name(*choice)) == 0)
+            return *choice;
+        size_t length = strlen(listed);
+        snprintf(listed + length, sizeof listed - length, "%s%s",
+                 !length     ? ""
+                 : choice[1] ? ", "
+                             : " or ",
+                 name(*choice));
+    }
+    usage_error("--%s takes %s, not '%s'", option, listed, text);
 }
 
 static const char *parse_png_name(const char *path) {
@@ -148,13 +157,16 @@ static void take_option(options *given, const struct option *option, const char 
         given->out = parse_png_name(text);
         break;
     case COMPUTE:
-        given->compute = parse_either(option->name, text, gbt_api_name, GBT_API_CUDA, GBT_API_VULKAN);
+        given->compute = parse_choice(option->name, text, gbt_api_name,
+                                      (uint32_t[]){GBT_API_CUDA, GBT_API_OPENCL, GBT_API_VULKAN, 0});
         break;
     case SYNC:
-        given->sync = parse_either(option->name, text, gbt_sync_route_name, GBT_SYNC_INLINE, GBT_SYNC_GPU);
+        given->sync = parse_choice(option->name, text, gbt_sync_route_name,
+                                   (uint32_t[]){GBT_SYNC_INLINE, GBT_SYNC_GPU, 0});
         break;
     default:
-        given->graphics = parse_either(option->name, text, gbt_api_name, GBT_API_VULKAN, GBT_API_OPENGL);
+        given->graphics =
+            parse_choice(option->name, text, gbt_api_name, (uint32_t[]){GBT_API_VULKAN, GBT_API_OPENGL, 0});
     }
 }
 

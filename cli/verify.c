@@ -31,16 +31,17 @@ typedef struct report {
 #define CUDA GBT_API_BIT(GBT_API_CUDA)
 #define VULKAN GBT_API_BIT(GBT_API_VULKAN)
 #define OPENGL GBT_API_BIT(GBT_API_OPENGL)
+#define OPENCL GBT_API_BIT(GBT_API_OPENCL)
 #define HOST GBT_API_BIT(GBT_API_HOST)
-#define ALL (CUDA | VULKAN | OPENGL | HOST)
+#define ALL (CUDA | VULKAN | OPENGL | OPENCL | HOST)
 
 /* One hub's worth of cases. */
 typedef struct suite {
     const char *prefix;
     uint32_t disabled_apis;
     uint32_t apis;
-    uint32_t opengl_flags;   /* if any, only pairs with OpenGL are run */
-    allocator allocators[9]; /* up to one with no name */
+    uint32_t opengl_flags;    /* if any, only pairs with OpenGL are run */
+    allocator allocators[10]; /* up to one with no name */
 } suite;
 
 static const suite suites[] = {
@@ -49,10 +50,11 @@ static const suite suites[] = {
      ALL,
      0,
      {{"library", GBT_API_NONE, ALL},
+      {"library-copied", GBT_API_NONE, VULKAN | OPENCL, .flags = GBT_RESOURCE_ALLOW_COPY},
       {"vulkan-dedicated", GBT_API_VULKAN, ALL, IN_DEDICATED_MEMORY},
       {"vulkan-block", GBT_API_VULKAN, ALL, IN_A_BLOCK},
       {"vulkan-copied", GBT_API_VULKAN, ALL, IN_PLAIN_MEMORY, GBT_RESOURCE_ALLOW_COPY},
-      {"opengl", GBT_API_OPENGL, ALL & ~VULKAN},
+      {"opengl", GBT_API_OPENGL, CUDA | OPENGL | HOST},
       {"opengl-copied", GBT_API_OPENGL, ALL, IN_PLAIN_MEMORY, GBT_RESOURCE_ALLOW_COPY},
       {"cuda", GBT_API_CUDA, ALL, IN_A_BLOCK},
       {"cuda-copied", GBT_API_CUDA, ALL, IN_PLAIN_MEMORY, GBT_RESOURCE_ALLOW_COPY}}},
@@ -61,7 +63,9 @@ static const suite suites[] = {
      VULKAN,
      CUDA | OPENGL,
      0,
-     {{"library", GBT_API_NONE, ALL & ~VULKAN}, {"library-in-cuda", GBT_API_NONE, CUDA | HOST}}},
+     {{"library", GBT_API_NONE, CUDA | OPENGL | HOST},
+      {"library-in-cuda", GBT_API_NONE, CUDA | HOST},
+      {"library-in-opencl", GBT_API_NONE, OPENCL | HOST}}},
     /* As with an OpenGL driver that has no timeline semaphores. */
     {"binary/", 0, ALL, GBT_OPENGL_BINARY_SEMAPHORES},
 };
@@ -138,20 +142,21 @@ static bool joins(uint32_t apis, size_t from, size_t to) {
 
 static void verify_allocator(report *all, const suite *played, const allocator *maker, const port_set *set,
                              actor *const *actors) {
-    actor *taking_part[API_COUNT];
     const char *no_owner = NULL;
-    for (size_t i = 0; i < API_COUNT; i++) {
-        taking_part[i] = maker->apis & GBT_API_BIT(all_apis[i]) ? actors[i] : NULL;
+    for (size_t i = 0; i < API_COUNT; i++)
         no_owner = all_apis[i] == maker->owner ? why_absent(set, i, i) : no_owner;
-    }
     char prefix[48];
     snprintf(prefix, sizeof prefix, "%s%s/", played->prefix, maker->name);
     size_t first = all->count;
     subject made;
     for (size_t index = 0; matrix_subject(index, &made); index++) {
         outcome results[API_COUNT][API_COUNT];
-        if (!matrix_applies(maker, &made))
+        actor *taking_part[API_COUNT];
+        uint32_t apis = matrix_apis(maker, &made);
+        if (!matrix_applies(maker, &made) || !(apis & (apis - 1)))
             continue;
+        for (size_t i = 0; i < API_COUNT; i++)
+            taking_part[i] = apis & GBT_API_BIT(all_apis[i]) ? actors[i] : NULL;
         if (!no_owner)
             matrix_run(maker, &made, taking_part, results);
         for (size_t from = 0; from < API_COUNT; from++) {
@@ -159,7 +164,7 @@ static void verify_allocator(report *all, const suite *played, const allocator *
                 const char *absent = no_owner ? no_owner : why_absent(set, from, to);
                 if (absent)
                     results[from][to] = skip_for(absent);
-                if (joins(maker->apis, from, to))
+                if (joins(apis, from, to))
                     add_case(all, prefix, made.name, from, to, &results[from][to]);
             }
         }

@@ -1,6 +1,10 @@
-# Sets `result` to a C array of the file's bytes, and a 0.
-function(array_of file variable result)
-  file(READ ${file} hex HEX)
+# Sets `result` to a C array of the files' bytes, and a 0.
+function(array_of files variable result)
+  set(hex "")
+  foreach(file IN LISTS files)
+    file(READ ${file} part HEX)
+    string(APPEND hex "${part}")
+  endforeach()
   string(REGEX REPLACE "(..)" "0x\\1," bytes "${hex}")
   set(${result} "static _Alignas(8) const unsigned char ${variable}[] = {${bytes}0};\n" PARENT_SCOPE)
 endfunction()

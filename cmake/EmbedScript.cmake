@@ -1,10 +1,10 @@
-# Run by Embed.cmake: writes OUT, a C file that holds BINARY, or the shader made of SOURCES.
+# Run by Embed.cmake: writes OUT, a C file that holds FILES one after another, or the shader made of SOURCES.
 include(${CMAKE_CURRENT_LIST_DIR}/ArrayOf.cmake)
 
 set(head "#include \"support/embedded.h\"\n")
-if(BINARY)
-  array_of(${BINARY} bytes bytes)
-  file(WRITE ${OUT} "${head}${bytes}const blob ${NAME}_module = {bytes, sizeof bytes - 1};\n")
+if(FILES)
+  array_of("${FILES}" bytes bytes)
+  file(WRITE ${OUT} "${head}${bytes}const blob ${NAME} = {bytes, sizeof bytes - 1};\n")
   return()
 endif()
 

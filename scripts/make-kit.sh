@@ -8,12 +8,12 @@ largest=$((40 << 20))
 # cuFFT and NVRTC, which are too large to carry.
 from_target='/(ld-linux.*|libc|libm|libdl|librt|libpthread|libstdc\+\+|libgcc_s|libgpubaton|libcublas.*|libcufft|libnvrtc)\.so'
 # Loaded by name. NVIDIA's Vulkan and EGL drivers need the X libraries even with no display.
-loaded=(libvulkan.so.1 libEGL.so.1 libOpenGL.so.0 libGLX.so.0 libGL.so.1 libXext.so.6
+loaded=(libvulkan.so.1 libEGL.so.1 libOpenGL.so.0 libGLX.so.0 libGL.so.1 libXext.so.6 libOpenCL.so.1
     libVkLayer_khronos_validation.so)
 
 [[ -f $build/examples/cuda_vulkan ]] || echo "This build has no CUDA, so the kit's GPU tests will fail." >&2
 rm -rf "$kit"
-mkdir -p "$kit"/{lib,examples,layers}
+mkdir -p "$kit"/{lib,examples,layers,vendors}
 cp "$build/gpubaton" "$build/tests/gpubaton_tests" "$(dirname "$0")/gpu-check" "$kit"
 cp -L "$build/libgpubaton.so.0" "$kit"
 find "$build/examples" -maxdepth 1 -type f -executable -exec cp {} "$kit/examples" \;
@@ -28,6 +28,7 @@ ldd "$kit"/{gpubaton,gpubaton_tests} "$kit"/examples/* "$kit"/lib/* | awk '$3 ~ 
     grep -Ev "$from_target" | sort -u | xargs cp -L -t "$kit/lib"
 sed -E 's|("library_path": ")[^"]*/|\1|' /usr/share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json \
     >"$kit/layers/validation.json"
+echo libnvidia-opencl.so.1 >"$kit/vendors/nvidia.icd" # containers often lack it
 
 tar -C "$build" -czf "$build/kit.tar.gz" kit
 size=$(stat -c %s "$build/kit.tar.gz")

@@ -29,6 +29,8 @@ gbt_add_backend(vulkan ${GBT_HAVE_VULKAN} "${GBT_VULKAN_INCLUDE}"
                 kernel.c loader.c memory.c port.c semaphore.c transfer.c)
 gbt_add_backend(opengl ${GBT_HAVE_OPENGL} "${GBT_EGL_INCLUDE};${GBT_GL_INCLUDE}"
                 adopt.c backend.c context.c memory.c port.c texture.c transfer.c window_system.c)
+gbt_add_backend(opencl ${GBT_HAVE_OPENCL} "${GBT_CL_INCLUDE}"
+                aliasing.c backend.c device.c loader.c memory.c port.c transfer.c)
 
 add_library(gpubaton SHARED $<TARGET_OBJECTS:gpubaton_objects>)
 add_library(gpubaton_static STATIC $<TARGET_OBJECTS:gpubaton_objects>)

@@ -22,6 +22,8 @@ static const actor_ops *ops_for(gbt_api api) {
     if (api == GBT_API_CUDA)
         return &cuda_actor;
 #endif
+    if (api == GBT_API_OPENCL)
+        return &opencl_actor;
     return api == GBT_API_VULKAN ? &vulkan_actor : api == GBT_API_OPENGL ? &opengl_actor : &host_actor;
 }
 

@@ -47,7 +47,7 @@ struct actor {
     double seconds_per_spin;
 };
 
-extern const actor_ops cuda_actor, vulkan_actor, opengl_actor, host_actor;
+extern const actor_ops cuda_actor, vulkan_actor, opengl_actor, opencl_actor, host_actor;
 extern const shader *const actor_shaders[KERNEL_COUNT];
 
 actor *actor_open(gbt_hub *hub, gbt_port *port);

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <gpubaton/cuda.h>
 #include <gpubaton/host.h>
+#include <gpubaton/opencl.h>
 #include <gpubaton/opengl.h>
 #include <gpubaton/vulkan.h>
 #include <stdarg.h>
@@ -11,7 +12,8 @@
 #include <string.h>
 #include <time.h>
 
-const gbt_api all_apis[API_COUNT] = {GBT_API_CUDA, GBT_API_VULKAN, GBT_API_OPENGL, GBT_API_HOST};
+const gbt_api all_apis[API_COUNT] = {GBT_API_CUDA, GBT_API_VULKAN, GBT_API_OPENGL, GBT_API_OPENCL,
+                                     GBT_API_HOST};
 
 void die(const char *format, ...) {
     char line[2048];
@@ -64,6 +66,8 @@ gbt_status make_port(gbt_hub *hub, gbt_api api, gbt_port **port) {
         return gbt_vulkan_attach(hub, GBT_DESC(gbt_vulkan_desc, .flags = GBT_VULKAN_MAKE_DEVICE), port);
     case GBT_API_OPENGL:
         return gbt_opengl_attach(hub, GBT_DESC(gbt_opengl_desc, .flags = GBT_OPENGL_MAKE_CONTEXT), port);
+    case GBT_API_OPENCL:
+        return gbt_opencl_attach(hub, GBT_DESC(gbt_opencl_desc, .flags = GBT_OPENCL_MAKE_CONTEXT), port);
     default:
         return gbt_host_attach(hub, NULL, port);
     }

@@ -38,7 +38,7 @@ gbt_counters hub_counters(gbt_hub *hub);
 
 /* In the order to attach them: CUDA has the fewest devices, so it chooses first. */
 enum {
-    API_COUNT = 4
+    API_COUNT = 5
 };
 extern const gbt_api all_apis[API_COUNT];
 

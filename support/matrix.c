@@ -22,6 +22,7 @@ static const struct {
     {"2d-array", GBT_SHAPE_2D_ARRAY, 65, 33, 1, 3, 2},
     {"2d-array-of-1", GBT_SHAPE_2D_ARRAY, 33, 17, 1, 1, 1},
     {"3d", GBT_SHAPE_3D, 33, 17, 9, 1, 3},
+    {"3d-1-level", GBT_SHAPE_3D, 35, 19, 7, 1, 1},
     {"cube", GBT_SHAPE_CUBE, 19, 19, 1, 6, 3},
     {"cube-array", GBT_SHAPE_CUBE_ARRAY, 11, 11, 1, 12, 2},
     {"linear", GBT_SHAPE_2D, 101, 17, 1, 1, 1, GBT_RESOURCE_LINEAR},
@@ -54,6 +55,13 @@ bool matrix_applies(const allocator *maker, const subject *made) {
     return maker->owner != GBT_API_CUDA;
 }
 
+uint32_t matrix_apis(const allocator *maker, const subject *made) {
+    const gbt_texture_desc *texture = &made->texture;
+    bool is_plain =
+        texture->levels == 1 && (texture->shape == GBT_SHAPE_2D || texture->shape == GBT_SHAPE_3D);
+    return !texture->format || is_plain ? maker->apis : maker->apis & ~GBT_API_BIT(GBT_API_OPENCL);
+}
+
 static outcome outcome_of(gbt_status status) {
     outcome result = {.passed = status == GBT_OK,
                       .skipped = status == GBT_ERROR_UNSUPPORTED || status == GBT_ERROR_INCOMPATIBLE_FORMAT ||
@@ -63,32 +71,30 @@ static outcome outcome_of(gbt_status status) {
     return result;
 }
 
-/* For as many of the ports as can have it by themselves; `able` says why the others cannot. */
-static outcome create(const subject *made, actor *const *actors, gbt_hub *hub, outcome *able,
-                      gbt_resource *resource) {
+/* For as many of the ports as can have it beside those before them; `able` says why the others cannot. */
+static outcome create(const allocator *maker, const subject *made, actor *const *actors, gbt_hub *hub,
+                      outcome *able, gbt_resource *resource) {
     gbt_port *ports[API_COUNT];
     gbt_texture_desc texture = made->texture;
     gbt_route route = {.struct_size = sizeof route};
-    uint32_t count = 0;
     texture.label = "case";
-    texture.port_count = 1;
+    texture.flags |= maker->flags;
+    texture.ports = ports;
     for (size_t i = 0; i < API_COUNT; i++) {
         if (!actors[i])
             continue;
-        texture.ports = &actors[i]->port;
+        ports[texture.port_count++] = actors[i]->port;
         if (texture.format)
-            able[i] = outcome_of(gbt_texture_query(actors[i]->port, actors[i]->port, &texture, &route));
-        if (able[i].passed)
-            ports[count++] = actors[i]->port;
+            able[i] = outcome_of(gbt_texture_query(ports[0], actors[i]->port, &texture, &route));
+        texture.port_count -= !able[i].passed;
     }
-    texture.ports = ports;
-    texture.port_count = count;
-    if (!count)
+    if (!texture.port_count)
         return (outcome){.skipped = true, .reason = "no port can have it"};
     return outcome_of(texture.format ? gbt_texture_create(hub, &texture, resource)
                                      : gbt_buffer_create(hub,
                                                          GBT_DESC(gbt_buffer_desc, .size = BUFFER_SIZE,
-                                                                  .ports = ports, .port_count = count),
+                                                                  .flags = maker->flags, .ports = ports,
+                                                                  .port_count = texture.port_count),
                                                          resource));
 }
 
@@ -188,7 +194,7 @@ void matrix_run(const allocator *maker, const subject *made, actor *const actors
         return;
     gbt_resource resource = 0;
     bool is_texture = made->texture.format, is_new = !maker->owner;
-    outcome making = is_new ? create(made, actors, owner->hub, able, &resource)
+    outcome making = is_new ? create(maker, made, actors, owner->hub, able, &resource)
                             : adopt(maker, made, owner->port, &resource);
     for (size_t i = 0; i < API_COUNT; i++)
         if (able[i].passed)

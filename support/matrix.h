@@ -24,6 +24,8 @@ typedef struct subject {
 bool matrix_subject(size_t index, subject *out);
 /* Whether the allocator's API has such a thing at all. */
 bool matrix_applies(const allocator *maker, const subject *made);
+/* GBT_API_BITs of the allocator's ports that have such a shape. */
+uint32_t matrix_apis(const allocator *maker, const subject *made);
 
 /* `actors` and `results` are indexed like all_apis. Fills the results of the pairs that have both actors.
  * Each actor writes in turn, with its API's own commands, and all the others read. */

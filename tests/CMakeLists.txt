@@ -1,5 +1,5 @@
-set(groups access adopt adopt_opengl convert copies cuda devices drawing errors fence host kernel lifetime model module
-           opengl ordering pool ring share steady textures threads vulkan)
+set(groups access adopt adopt_opengl convert copies cuda devices drawing errors fence host kernel launch_order
+           lifetime model module opencl opengl ordering pool ring share steady textures threads vulkan)
 list(TRANSFORM groups REPLACE ".+" "test_\\0.c" OUTPUT_VARIABLE sources)
 add_executable(gpubaton_tests ${sources} harness.c main.c own_vulkan.c peer.c reference.c taps.c)
 gbt_embed_shader(gpubaton_tests corner_vertex vert corner.glsl)

@@ -8,6 +8,7 @@ from pathlib import Path
 PROGRAM = Path(os.environ["GPUBATON"]).resolve()
 NO_VULKAN = {"VK_DRIVER_FILES": "/none.json", "VK_ICD_FILENAMES": "/none.json"}
 NO_OPENGL = {"__EGL_VENDOR_LIBRARY_FILENAMES": "/none.json"}
+NO_OPENCL = {"OCL_ICD_VENDORS": "/none.icd"}
 NO_CUDA = {"CUDA_VISIBLE_DEVICES": ""}
 
 

@@ -16,6 +16,7 @@ enum {
 gbt_hub *hub;
 static actor *open_actors[MOST_ACTORS];
 static uint32_t opengl_flags;
+static bool with_opencl;
 static atomic_uint problems;
 static pthread_mutex_t log_lock = PTHREAD_MUTEX_INITIALIZER;
 static char log_text[1 << 14];
@@ -66,6 +67,7 @@ int start_test(void **state) {
     (void)state;
     alarm(WATCHDOG_SECONDS);
     problems = 0;
+    with_opencl = false;
     opengl_flags = GBT_OPENGL_MAKE_CONTEXT;
     log_text[0] = '\0';
     restart_hub(0);
@@ -75,6 +77,12 @@ int start_test(void **state) {
 int start_binary_test(void **state) {
     start_test(state);
     opengl_flags |= GBT_OPENGL_BINARY_SEMAPHORES;
+    return 0;
+}
+
+int start_opencl_test(void **state) {
+    start_test(state);
+    with_opencl = true;
     return 0;
 }
 
@@ -140,7 +148,8 @@ gbt_fence *need_exportable_fence(void) {
 size_t need_all(actor *actors[API_COUNT]) {
     size_t count = 0;
     for (size_t i = has_cuda() ? 0 : 1; i < API_COUNT; i++)
-        actors[count++] = need(all_apis[i]);
+        if (with_opencl || all_apis[i] != GBT_API_OPENCL)
+            actors[count++] = need(all_apis[i]);
     return count;
 }
 

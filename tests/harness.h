@@ -26,6 +26,10 @@ int end_test(void **state);
 int start_binary_test(void **state);
 #define BINARY_TEST(test) \
     { #test "_with_binary_semaphores", test, start_binary_test, end_test }
+/* The same with OpenCL among need_all's actors; it is left out otherwise, as it has few kinds of texture. */
+int start_opencl_test(void **state);
+#define OPENCL_TEST(test) \
+    { #test "_with_opencl", test, start_opencl_test, end_test }
 #define GROUP(name, ...)                                              \
     int run_##name(void) {                                            \
         const struct CMUnitTest tests[] = {__VA_ARGS__};              \

@@ -10,7 +10,7 @@ int dlclose(void *handle) {
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
 const char *__lsan_default_suppressions(void) {
     return "leak:_dri.so\nleak:libEGL_\nleak:libGLX_\nleak:libvulkan_lvp\nleak:libLLVM\nleak:libnvidia-\n"
-           "leak:libcuda.so\nleak:libVkLayer_\n";
+           "leak:libcuda.so\nleak:libVkLayer_\nleak:libpocl\nleak:libclang\nleak:libOpenCL\n";
 }
 
 const char *__lsan_default_options(void) {

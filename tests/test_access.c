@@ -168,6 +168,8 @@ CASE(a_route_gives_a_reason_exactly_when_it_is_not_the_best) {
 
 GROUP(access, TEST(a_doubled_acquire_is_refused), TEST(a_stray_release_is_refused_and_releases_nothing),
       TEST(a_conflict_names_both_ports_and_takes_nothing), TEST(every_port_can_read_at_once),
-      TEST(a_port_that_was_not_listed_must_register), TEST(stale_handles_are_caught),
-      TEST(a_resource_tells_its_descriptor), TEST(a_long_label_is_cut_between_characters),
-      TEST(a_route_gives_a_reason_exactly_when_it_is_not_the_best))
+      OPENCL_TEST(every_port_can_read_at_once), TEST(a_port_that_was_not_listed_must_register),
+      TEST(stale_handles_are_caught), TEST(a_resource_tells_its_descriptor),
+      TEST(a_long_label_is_cut_between_characters),
+      TEST(a_route_gives_a_reason_exactly_when_it_is_not_the_best),
+      OPENCL_TEST(a_route_gives_a_reason_exactly_when_it_is_not_the_best))

@@ -65,7 +65,7 @@ CASE(a_block_is_imported_once) {
     actor *actors[API_COUNT];
     size_t count = need_all(actors);
     actor *owner = actors[count - 3], *second = need(GBT_API_VULKAN);
-    bool on_gpu = count == API_COUNT;
+    bool on_gpu = has_cuda();
     gbt_port *ports[] = {actors[0]->port, second->port, actors[count - 2]->port};
     gbt_resource buffers[BUFFERS];
     gbt_vulkan_memory block = {0};

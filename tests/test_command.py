@@ -3,11 +3,11 @@
 import itertools
 import unittest
 
-from command import NO_CUDA, NO_OPENGL, NO_VULKAN, refuse, report, succeed
+from command import NO_CUDA, NO_OPENCL, NO_OPENGL, NO_VULKAN, refuse, report, succeed
 
-APIS = ["cuda", "vulkan", "opengl", "host"]
+APIS = ["cuda", "vulkan", "opengl", "opencl", "host"]
 PAIRS = set(itertools.permutations(APIS, 2))
-NOTHING = NO_CUDA | NO_VULKAN | NO_OPENGL
+NOTHING = NO_CUDA | NO_VULKAN | NO_OPENGL | NO_OPENCL
 
 
 class CommandLine(unittest.TestCase):
@@ -29,7 +29,7 @@ class CommandLine(unittest.TestCase):
             ("--frames needs a value", "demo", "--frames"),
             ("--out needs a value", "demo", "--out="),
             ("cannot end in '.jpg'", "demo", "--out", "a.jpg"),
-            ("cuda or vulkan", "demo", "--compute", "opengl"),
+            ("cuda, opencl or vulkan", "demo", "--compute", "opengl"),
             ("inline or gpu", "demo", "--sync", "host"),
             ("no option --json", "demo", "--json"),
             ("no option --frames", "verify", "--frames", "3"),
@@ -42,7 +42,7 @@ class CommandLine(unittest.TestCase):
     def test_a_device_is_chosen_by_name_or_uuid(self):
         device = next(d for d in report("doctor")["devices"] if d["api"] == "vulkan")
         for choice in [device["name"][:6].swapcase(), device["uuid"], "GPU-" + device["uuid"]]:
-            used = [d for d in report("--device", choice, "doctor")["devices"] if d["in_use"]]
+            used = [d for d in report("--device", choice, "doctor")["devices"] if d["in_use"] and d["uuid"]]
             self.assertEqual({d["uuid"] for d in used}, {device["uuid"]})
         refuse(1, "no usable device matches 'voodoo'", "doctor", "--device", "voodoo")
 
@@ -50,7 +50,7 @@ class CommandLine(unittest.TestCase):
 class Doctor(unittest.TestCase):
     def test_one_device_under_two_apis_is_one_group(self):
         found = report("doctor")
-        self.assertEqual(len({d["group"] for d in found["devices"] if d["in_use"]}), 1)
+        self.assertEqual(len({d["group"] for d in found["devices"] if d["in_use"] and d["uuid"]}), 1)
         self.assertEqual({(r["from"], r["to"]) for r in found["routes"]}, PAIRS)
         for route in found["routes"]:
             self.assertEqual(route["memory"] == "shared", not route["memory_reason"], route)
@@ -69,13 +69,16 @@ class Doctor(unittest.TestCase):
         self.assertRegex(apis["cuda"]["reason"], "NVIDIA GPU|CUDA_VISIBLE_DEVICES|built without")
         self.assertIn("install", apis["vulkan"]["reason"])
         self.assertIn("install", apis["opengl"]["reason"])
+        self.assertRegex(apis["opencl"]["reason"], "no platform; install")
+        others = {a["api"] for a in report("doctor", env=NO_OPENCL)["apis"] if a["available"]}
+        self.assertGreaterEqual(others, {"vulkan", "opengl", "host"})
         self.assertIn("vulkan is not available", succeed("doctor", env=NO_VULKAN))
 
 
 class Verify(unittest.TestCase):
     def test_every_available_pair_passes_and_every_skip_has_a_reason(self):
         available = {a["api"] for a in report("doctor")["apis"] if a["available"]}
-        self.assertGreaterEqual(available, {"vulkan", "opengl", "host"})
+        self.assertGreaterEqual(available, {"vulkan", "opengl", "opencl", "host"})
         found = report("verify", "--validate")
         self.assertEqual(list(found), ["passed", "failed", "skipped", "cases"])
         self.assertEqual({(c["from"], c["to"]) for c in found["cases"]}, PAIRS)
@@ -91,10 +94,15 @@ class Verify(unittest.TestCase):
         formats = {name.split("/")[1] for name, _, _ in passed if name.startswith("library/") and name.endswith("/2d")}
         self.assertEqual(len(formats), 43)
         shapes = ["1d", "1d-array", "2d", "2d-levels", "2d-array", "2d-array-of-1", "3d", "cube", "cube-array"]
-        for allocator, shape, pair in itertools.product(
-            ["library", "vulkan-dedicated", "vulkan-copied", "opengl-copied"], shapes, itertools.permutations(available, 2)
+        allocators = ["library", "vulkan-dedicated", "vulkan-copied", "opengl-copied"]
+        for allocator, shape, pair in itertools.product(allocators, shapes, PAIRS):
+            if set(pair) <= available - {"opencl"}:
+                self.assertIn((f"{allocator}/rgba16-float/{shape}", *pair), passed)
+        for name, pair in itertools.product(
+            ["library/buffer", "library/rgba16-float/2d", "vulkan-copied/rgba16-float/3d-1-level"], PAIRS
         ):
-            self.assertIn((f"{allocator}/rgba16-float/{shape}", *pair), passed)
+            if set(pair) <= available:
+                self.assertIn((name, *pair), passed)
 
     def test_verifying_nothing_is_a_failure(self):
         refuse(1, "no pair of APIs", "verify", env=NOTHING)
@@ -104,7 +112,7 @@ class Bench(unittest.TestCase):
     def test_without_cuda_every_row_is_skipped_with_the_reason(self):
         found = report("bench", env=NO_CUDA)
         self.assertEqual(found["rows"], [])
-        self.assertEqual(len(found["skipped"]), 20)
+        self.assertEqual(len(found["skipped"]), 21)
         self.assertTrue(all(row["reason"] for row in found["skipped"]))
 
 

@@ -162,7 +162,7 @@ BY_EACH_MEANS(every_shape) {
         OK(gbt_resource_destroy(hub, texture));
         shapes++;
     }
-    assert_int_equal(shapes, 2 * 10);
+    assert_int_equal(shapes, 2 * 11);
 }
 
 /* Converts a row of floats, and gives each texel's bits. */

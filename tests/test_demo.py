@@ -7,7 +7,7 @@ import unittest
 import zlib
 from pathlib import Path
 
-from command import NO_CUDA, NO_VULKAN, refuse, succeed
+from command import NO_CUDA, NO_OPENCL, NO_VULKAN, refuse, succeed
 from PIL import Image, ImageChops, ImageStat
 
 BACKGROUND = (4, 5, 9)
@@ -75,6 +75,16 @@ class Demo(unittest.TestCase):
             self.assertEqual("host waits    0\n" in self.said, "shared/host" not in self.said)
         self.assertLess(difference(last["vulkan"], last["opengl"]), 1)
 
+    def test_opencl_draws_what_vulkan_does(self):
+        picture = self.save(quartered("RGB", COLOURS), "rgb.png")
+        self.expect_quarters(self.draw(picture, *FEW, "--compute", "opencl"), COLOURS)
+        wanted = self.draw(picture, *FEW, "--compute", "vulkan", frames=60)
+        for graphics in ["vulkan", "opengl"]:
+            drawn = self.draw(picture, *FEW, "--compute", "opencl", "--graphics", graphics, frames=60)
+            self.assertLess(difference(drawn, wanted), 1)
+            self.assertRegex(self.said, rf"route +shared/(gpu|host) \(particles: opencl -> {graphics}\)")
+            self.assertIn("bytes copied  0\n", self.said)
+
     def test_kinds_of_picture(self):
         rgb = quartered("RGB", COLOURS)
         levels = [0, 80, 160, 255]
@@ -137,6 +147,7 @@ class Demo(unittest.TestCase):
     def test_a_missing_api_is_named(self):
         refuse(1, "--sync inline needs CUDA", "demo", "--sync", "inline", env=NO_CUDA, cwd=self.folder)
         refuse(1, "", "demo", "--compute", "cuda", env=NO_CUDA, cwd=self.folder)
+        refuse(1, "no platform", "demo", "--compute", "opencl", env=NO_OPENCL, cwd=self.folder)
         refuse(1, "needs CUDA or Vulkan", "demo", env=NO_CUDA | NO_VULKAN, cwd=self.folder)
 
     def test_more_particles_than_the_device_can_address_are_refused(self):

@@ -55,7 +55,8 @@ CASE(bad_arguments_are_named) {
     REFUSED(gbt_device_list(99, NULL, 0, &count), BAD_ARGUMENT, "99");
     REFUSED(gbt_host_attach(NULL, NULL, &port), BAD_ARGUMENT, "hub is NULL");
     REFUSED(gbt_vulkan_attach(hub, NULL, &port), BAD_ARGUMENT, "GBT_VULKAN_MAKE_DEVICE");
-    NO_VIEW(gbt_opengl_buffer(vulkan->port, buffer), BAD_ARGUMENT, "is a vulkan port");
+    NO_VIEW(gbt_opengl_buffer(vulkan->port, buffer), BAD_ARGUMENT,
+            "is for vulkan, and the call needs one for opengl");
     OK(gbt_acquire(vulkan->port, NULL, 0, GBT_READ));
     OK(gbt_release(vulkan->port, NULL, 0));
     expect_usable(vulkan, opengl);
@@ -235,5 +236,6 @@ GROUP(errors, TEST(a_lost_port_is_still_waited_for), TEST(every_status_has_its_o
       TEST(bad_descriptors_name_the_field), TEST(bad_arguments_are_named),
       TEST(structs_may_be_older_or_newer), TEST(incompatible_formats_give_the_way_out),
       TEST(unsupported_says_what_is_missing), TEST(more_than_the_device_has_is_out_of_memory),
-      TEST(each_failed_allocation_is_out_of_memory), TEST(a_host_wait_times_out_and_can_be_tried_again),
+      TEST(each_failed_allocation_is_out_of_memory), OPENCL_TEST(each_failed_allocation_is_out_of_memory),
+      TEST(a_host_wait_times_out_and_can_be_tried_again),
       TEST(a_driver_failure_has_its_code_and_loses_only_that_port), TEST(the_last_error_is_per_thread))

@@ -183,8 +183,9 @@ CASE(a_hub_is_destroyed_with_a_wait_that_nobody_will_answer) {
     OK(gbt_hub_destroy(closing));
 }
 
-GROUP(fence, TEST(a_local_fence_orders_every_pair), BINARY_TEST(a_local_fence_orders_every_pair),
-      TEST(an_exportable_fence_orders_every_pair), BINARY_TEST(an_exportable_fence_orders_every_pair),
+GROUP(fence, TEST(a_local_fence_orders_every_pair), OPENCL_TEST(a_local_fence_orders_every_pair),
+      BINARY_TEST(a_local_fence_orders_every_pair), TEST(an_exportable_fence_orders_every_pair),
+      OPENCL_TEST(an_exportable_fence_orders_every_pair), BINARY_TEST(an_exportable_fence_orders_every_pair),
       TEST(without_the_wait_the_reader_is_early), TEST(a_local_fence_only_grows_and_is_not_awaited_early),
       TEST(so_does_an_exportable_one_until_it_is_exported), TEST(one_thread_waits_and_another_signals_later),
       TEST(a_fence_outlives_its_signaller_and_allocates_nothing_in_steady_state),

@@ -83,7 +83,7 @@ CASE(a_bad_range_is_refused_and_changes_nothing) {
     REFUSED(gbt_host_write(host, buffer, 8, bytes, 9), BAD_ARGUMENT, "9 bytes at offset 8");
     REFUSED(gbt_host_write(host, buffer, UINT64_MAX, bytes, 2), BAD_ARGUMENT, "do not fit");
     REFUSED(gbt_host_read(host, texture, 0, bytes, 4), INCOMPATIBLE_FORMAT, "for a buffer");
-    REFUSED(gbt_host_read(vulkan->port, buffer, 0, bytes, 4), BAD_ARGUMENT, "needs a host port");
+    REFUSED(gbt_host_read(vulkan->port, buffer, 0, bytes, 4), BAD_ARGUMENT, "needs one for host");
     REFUSED(gbt_host_write_texture(host, texture, NULL, bytes, 47), BAD_ARGUMENT, "47 bytes are too few");
     REFUSED(
         gbt_host_write_texture(host, texture, GBT_DESC(gbt_region, .x = 1, .width = UINT32_MAX), bytes, 64),
@@ -192,4 +192,5 @@ GROUP(host, TEST(parts_of_a_buffer_are_read_and_written), TEST(parts_of_a_textur
       TEST(a_bad_range_is_refused_and_changes_nothing), TEST(reads_and_writes_obey_the_access_rule),
       TEST(host_visible_memory_is_used_in_place),
       TEST(an_asynchronous_read_does_not_stall_and_sees_its_moment),
+      OPENCL_TEST(an_asynchronous_read_does_not_stall_and_sees_its_moment),
       TEST(pending_reads_are_limited_and_outlive_their_buffer_and_source))

@@ -1,109 +1,10 @@
-/* Kernels on each port, inline and on the library's stream. */
-#include <gpubaton/kernel.h>
-#include <pthread.h>
+/* What a launch takes, where it runs, and what it refuses. */
 #include <stdio.h>
-#include <string.h>
 
-#include "modules.h"
+#include "launches.h"
 #include "own_vulkan.h"
 #include "support/foreign.h"
 #include "taps.h"
-
-enum {
-    WORDS = 1 << 16
-};
-
-static gbt_port *host;
-static gbt_module *module;
-
-static actor *start(gbt_api api) {
-    need_cuda_driver();
-    actor *self = need(api);
-    host = need(GBT_API_HOST)->port;
-    module = load(&kernels_module);
-    return self;
-}
-
-static uint32_t word_at(gbt_resource buffer, uint64_t index) {
-    uint32_t word;
-    OK(gbt_host_read(host, buffer, 4 * index, &word, sizeof word));
-    return word;
-}
-
-#define LAUNCH(name, blocks, threads, ...)                                           \
-    (gbt_launch_desc) {                                                              \
-        sizeof(gbt_launch_desc), 0, kernel_of(module, name), {blocks}, {threads}, 0, \
-            sizeof((gbt_arg[]){__VA_ARGS__}) / sizeof(gbt_arg), (gbt_arg[]) {        \
-            __VA_ARGS__                                                              \
-        }                                                                            \
-    }
-
-static gbt_route launch_route(gbt_port *port, const gbt_launch_desc *desc) {
-    gbt_route route = {sizeof route};
-    OK(gbt_launch_query(port, desc, &route));
-    return route;
-}
-
-/* Launches, and checks that the route and the counter agree on where. `reason` is NULL for inline. */
-static void expect_launch(gbt_port *port, gbt_launch_desc desc, const char *reason) {
-    gbt_route route = launch_route(port, &desc);
-    gbt_counters before = hub_counters(hub);
-    OK(gbt_launch(port, &desc));
-    assert_int_equal(route.sync, reason ? GBT_SYNC_GPU : GBT_SYNC_INLINE);
-    assert_non_null(strstr(route.sync_reason, reason ? reason : ""));
-    assert_int_equal(hub_counters(hub).stream_launches - before.stream_launches, reason != NULL);
-    assert_int_equal(hub_counters(hub).host_waits, before.host_waits);
-    desc.flags = GBT_LAUNCH_INLINE_ONLY;
-    if (reason && !strstr(reason, "NO_INLINE"))
-        REFUSED(gbt_launch(port, &desc), UNSUPPORTED, reason);
-}
-
-static gbt_status step(gbt_port *port, gbt_resource words, uint32_t factor, uint32_t flags) {
-    gbt_launch_desc desc = LAUNCH("step", WORDS / 256, 256, GBT_POINTER(words, GBT_WRITE), GBT_VALUE(factor));
-    desc.flags = flags;
-    return gbt_launch(port, &desc);
-}
-
-CASE(one_module_runs_on_every_port_in_order) {
-    actor *actors[] = {start(GBT_API_CUDA), need(GBT_API_VULKAN), need(GBT_API_OPENGL)};
-    gbt_resource words = new_buffer(4 * WORDS, "words");
-    uint32_t expected = 0;
-    for (uint32_t i = 0; i < 48; i++) {
-        actor *self = actors[i % 3];
-        bool held = i / 3 % 2;
-        if (i % 5 == 0)
-            actor_stall(self, 0.003);
-        OK(gbt_acquire(self->port, &words, held, GBT_WRITE));
-        for (uint32_t flags = 0; flags <= GBT_LAUNCH_NO_INLINE; flags += GBT_LAUNCH_NO_INLINE) {
-            OK(step(self->port, words, 2 * i + 3 + flags, flags));
-            expected = expected * (2 * i + 3 + flags) + 1;
-        }
-        OK(gbt_release(self->port, &words, held));
-    }
-    assert_int_equal(word_at(words, 0), expected);
-    assert_int_equal(word_at(words, WORDS - 1), expected);
-    assert_int_equal(hub_counters(hub).stream_launches, 48);
-}
-
-/* The actor's own work comes before and after, within one hold. */
-CASE(a_launch_is_ordered_against_the_ports_own_work) {
-    actor *actors[] = {start(GBT_API_CUDA), need(GBT_API_VULKAN), need(GBT_API_OPENGL)};
-    gbt_resource both[] = {new_buffer(16 << 20, "from"), new_buffer(16 << 20, "to")};
-    for (uint32_t seed = 1; seed <= 6; seed++) {
-        actor *self = actors[seed % 3];
-        gbt_launch_desc desc =
-            LAUNCH("copy", 1 << 14, 256, GBT_POINTER(both[1], GBT_DISCARD), GBT_POINTER(both[0], GBT_READ));
-        desc.flags = seed > 3 ? GBT_LAUNCH_NO_INLINE : 0;
-        OK(gbt_acquire(self->port, both, 2, GBT_WRITE));
-        actor_stall(self, 0.02);
-        actor_fill(self, both[0], seed);
-        OK(gbt_launch(self->port, &desc));
-        actor_fill(self, both[0], 99);
-        actor_snapshot(self, both[1]);
-        OK(gbt_release(self->port, both, 2));
-        assert_int_equal(actor_first_wrong_byte(self, seed), -1);
-    }
-}
 
 CASE(parameters_get_their_real_alignment) {
     gbt_port *ports[] = {start(GBT_API_VULKAN)->port, need(GBT_API_CUDA)->port};
@@ -300,100 +201,6 @@ CASE(the_stream_works_on_the_ports_own_copy) {
     assert_int_equal(word_at(words, 0), 16);
 }
 
-CASE(launches_are_recorded_between_the_callers_passes) {
-    actor *vulkan = start(GBT_API_VULKAN);
-    gbt_resource texture = new_texture(33, 17), words = new_buffer(4, "words"),
-                 table = new_buffer(8, "table");
-    const VkImageLayout cleared = VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL;
-    const uint32_t word = 77;
-    uint64_t address = gbt_vulkan_address(vulkan->port, words);
-    OK(gbt_host_write(host, table, 0, &address, sizeof address));
-    vk_gpu gpu;
-    vk_gpu_open(&gpu, vulkan->port);
-    VkCommandBuffer commands = vk_begin(vk_new_commands(&gpu));
-    vk.CmdClearColorImage(commands, gbt_vulkan_image(vulkan->port, texture), cleared,
-                          &(VkClearColorValue){{1, 1, 1, 1}}, 1,
-                          &(VkImageSubresourceRange){VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1});
-    OK(gbt_vulkan_record_launch(
-        vulkan->port, commands,
-        &LAUNCH("paint", 17, 33, {GBT_ARG_SURFACE, GBT_WRITE, texture, .state = cleared}, GBT_VALUE(word))));
-    gbt_launch_desc follow = LAUNCH("follow", 1, 1, GBT_POINTER(table, GBT_READ));
-    follow.indirect = &(gbt_use){words, GBT_WRITE};
-    follow.indirect_count = 1;
-    OK(gbt_vulkan_record_launch(vulkan->port, commands, &follow));
-    REFUSED(gbt_vulkan_record_launch(vulkan->port, commands,
-                                     &LAUNCH("shared_48k", 1, 1, GBT_POINTER(words, GBT_WRITE))),
-            UNSUPPORTED, "has to run inline");
-    vk_end(commands);
-    gbt_use uses[] = {{texture, GBT_DISCARD, cleared}, {words, GBT_WRITE}, {table, GBT_READ}};
-    for (int i = 0; i < 2; i++)
-        OK(gbt_vulkan_submit(vulkan->port,
-                             GBT_DESC(gbt_vulkan_submit_desc, COUNT_OF(uses), uses, &commands, 1)));
-    OK(gbt_launch(vulkan->port, &follow));
-    follow.flags = GBT_LAUNCH_NO_INLINE;
-    REFUSED(gbt_launch(vulkan->port, &follow), UNSUPPORTED, "has to run inline");
-    OK(gbt_module_destroy(module)); /* with its work in flight */
-    expect_every_word(vulkan, texture, word);
-    assert_int_equal(word_at(words, 0), 15);
-    vk_gpu_close(&gpu);
-}
-
-CASE(launches_allocate_nothing_in_steady_state) {
-    gbt_port *ports[] = {start(GBT_API_VULKAN)->port, need(GBT_API_CUDA)->port};
-    gbt_resource words = new_buffer(4 * WORDS, "words");
-    for (size_t i = 0; i < COUNT_OF(ports); i++) /* loading may wait for the device, so not behind the gate */
-        OK(step(ports[i], words, 1, 0));
-    unsigned long allocated = 0;
-    for (uint32_t round = 0; round < 12; round++) {
-        allocated = round == 6 ? allocations : allocated;
-        OK(gbt_acquire(ports[round % 2], &words, 1, GBT_WRITE));
-        gate closed = gate_close(ports[0]); /* so that each round has as much in flight */
-        for (int i = 0; i < 100; i++)
-            OK(step(ports[round % 2], words, 1, 0));
-        gate_open(&closed);
-        OK(gbt_release(ports[round % 2], &words, 1));
-        OK(step(ports[0], words, 1, GBT_LAUNCH_NO_INLINE));
-        OK(gbt_port_finish(ports[0]));
-    }
-    assert_int_equal(allocations, allocated);
-    assert_int_equal(word_at(words, 0), 2 + 12 * 101);
-}
-
-typedef struct lane {
-    gbt_port *port;
-    gbt_launch_desc desc;
-    gbt_status status;
-} lane;
-
-static void *run_lane(void *argument) {
-    lane *own = argument;
-    for (uint32_t i = 0; i < 50 && own->status == GBT_OK; i++) {
-        own->desc.flags = i % 2 ? GBT_LAUNCH_NO_INLINE : 0;
-        own->status = gbt_launch(own->port, &own->desc);
-    }
-    return NULL;
-}
-
-CASE(threads_share_a_module) {
-    lane lanes[] = {{start(GBT_API_VULKAN)->port}, {need(GBT_API_VULKAN)->port}, {need(GBT_API_CUDA)->port}};
-    const uint32_t one = 1;
-    gbt_arg args[COUNT_OF(lanes)][2];
-    pthread_t threads[COUNT_OF(lanes)];
-    for (size_t i = 0; i < COUNT_OF(lanes); i++) {
-        args[i][0] = (gbt_arg)GBT_POINTER(new_buffer(4, "words"), GBT_WRITE);
-        args[i][1] = (gbt_arg)GBT_VALUE(one);
-        lanes[i].desc =
-            (gbt_launch_desc){sizeof lanes->desc, 0, kernel_of(module, "step"), {1}, {1}, 0, 2, args[i]};
-        assert_int_equal(pthread_create(&threads[i], NULL, run_lane, &lanes[i]), 0);
-    }
-    for (size_t i = 0; i < COUNT_OF(lanes); i++)
-        assert_int_equal(pthread_join(threads[i], NULL), 0);
-    for (size_t i = 0; i < COUNT_OF(lanes); i++) {
-        assert_int_equal(lanes[i].status, GBT_OK);
-        assert_int_equal(word_at(args[i][0].resource, 0), 50);
-    }
-}
-
 CASE(mistakes_are_named_before_anything_runs) {
     gbt_port *vulkan = start(GBT_API_VULKAN)->port, *cuda = need(GBT_API_CUDA)->port;
     gbt_resource words = new_buffer(16, "words"), texture = new_texture(4, 4);
@@ -441,12 +248,8 @@ CASE(mistakes_are_named_before_anything_runs) {
     assert_int_equal(word_at(words, 0), 1);
 }
 
-GROUP(kernel, TEST(one_module_runs_on_every_port_in_order),
-      BINARY_TEST(one_module_runs_on_every_port_in_order),
-      TEST(a_launch_is_ordered_against_the_ports_own_work), TEST(parameters_get_their_real_alignment),
+GROUP(kernel, TEST(parameters_get_their_real_alignment),
       TEST(textures_become_surfaces_pointers_and_texture_objects), TEST(a_held_texture_keeps_its_layout),
       TEST(what_cannot_run_inline_runs_on_the_stream), TEST(a_cluster_runs_on_the_stream),
       TEST(an_engines_device_runs_kernels_with_or_without_the_extension), TEST(adopted_memory_is_launched_on),
-      TEST(the_stream_works_on_the_ports_own_copy), TEST(launches_are_recorded_between_the_callers_passes),
-      TEST(launches_allocate_nothing_in_steady_state), TEST(threads_share_a_module),
-      TEST(mistakes_are_named_before_anything_runs))
+      TEST(the_stream_works_on_the_ports_own_copy), TEST(mistakes_are_named_before_anything_runs))

@@ -175,6 +175,7 @@ CASE(more_than_4_gib_is_whole_or_refused_by_name) {
 GROUP(lifetime, TEST(a_resource_lives_until_its_last_reference),
       TEST(memory_is_freed_only_when_unheld_and_the_gpu_is_done),
       TEST(contents_survive_the_detaching_of_every_port),
+      OPENCL_TEST(contents_survive_the_detaching_of_every_port),
       BINARY_TEST(contents_survive_the_detaching_of_every_port),
       TEST(a_producer_may_leave_while_its_reader_is_behind),
       BINARY_TEST(a_producer_may_leave_while_its_reader_is_behind),

@@ -171,4 +171,5 @@ CASE(the_library_agrees_with_the_model) {
         play(chosen ? strtoull(chosen, NULL, 10) : seed);
 }
 
-GROUP(model, TEST(the_library_agrees_with_the_model), BINARY_TEST(the_library_agrees_with_the_model))
+GROUP(model, TEST(the_library_agrees_with_the_model), OPENCL_TEST(the_library_agrees_with_the_model),
+      BINARY_TEST(the_library_agrees_with_the_model))

@@ -119,9 +119,11 @@ CASE(one_port_sees_its_own_writes) {
 }
 
 GROUP(ordering, TEST(every_pair_is_ordered_and_races_without_the_wait),
+      OPENCL_TEST(every_pair_is_ordered_and_races_without_the_wait),
       BINARY_TEST(every_pair_is_ordered_and_races_without_the_wait), TEST(two_vulkan_devices_are_ordered),
       TEST(two_streams_are_ordered_by_timelines_and_by_events), TEST(a_write_waits_for_every_reader),
-      BINARY_TEST(a_write_waits_for_every_reader), TEST(a_reader_may_be_many_releases_behind),
+      OPENCL_TEST(a_write_waits_for_every_reader), BINARY_TEST(a_write_waits_for_every_reader),
+      TEST(a_reader_may_be_many_releases_behind), OPENCL_TEST(a_reader_may_be_many_releases_behind),
       BINARY_TEST(a_reader_may_be_many_releases_behind),
       TEST(a_port_that_attaches_after_a_release_still_waits_for_it),
       BINARY_TEST(a_port_that_attaches_after_a_release_still_waits_for_it),

@@ -51,7 +51,7 @@ class Packaging(unittest.TestCase):
 
     def test_a_backend_that_is_not_built_keeps_its_symbols(self):
         with tempfile.TemporaryDirectory() as build:
-            options = [f"-DGBT_WITH_{api}=OFF" for api in ["CUDA", "VULKAN", "OPENGL"]]
+            options = [f"-DGBT_WITH_{api}=OFF" for api in ["CUDA", "VULKAN", "OPENGL", "OPENCL"]]
             said = output("cmake", "-S", SOURCE, "-B", build, "-DGBT_WERROR=ON", "-DCMAKE_BUILD_TYPE=Debug", *options)
             self.assertIn("building without the command", said)
             output("cmake", "--build", build)
@@ -59,7 +59,7 @@ class Packaging(unittest.TestCase):
             library = ctypes.CDLL(f"{build}/libgpubaton.so")
         hub, port = ctypes.c_void_p(), ctypes.c_void_p()
         self.assertEqual(library.gbt_hub_create(None, ctypes.byref(hub)), 0)
-        for api in ["cuda", "vulkan", "opengl"]:
+        for api in ["cuda", "vulkan", "opengl", "opencl"]:
             self.assertEqual(getattr(library, f"gbt_{api}_attach")(hub, None, ctypes.byref(port)), UNSUPPORTED)
         self.assertEqual(library.gbt_host_attach(hub, None, ctypes.byref(port)), 0)
         self.assertEqual(library.gbt_hub_destroy(hub), 0)
@@ -68,6 +68,9 @@ class Packaging(unittest.TestCase):
         text = (SOURCE / "examples" / "cuda_vulkan.cu").read_text()
         sharing = text.split("/* Sharing begins. */")[1].split("/* Sharing ends. */")[0]
         self.assertIn(len([line for line in sharing.splitlines() if line.strip()]), range(10, 26))
+
+    def test_the_opencl_example_is_under_100_lines(self):
+        self.assertLess(len((SOURCE / "examples" / "opencl_vulkan.c").read_text().splitlines()), 100)
 
 
 if __name__ == "__main__":

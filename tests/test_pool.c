@@ -179,6 +179,7 @@ CASE(threads_share_a_pool) {
 }
 
 GROUP(pool, TEST(a_spare_comes_back_with_its_views_under_a_new_handle),
+      OPENCL_TEST(a_spare_comes_back_with_its_views_under_a_new_handle),
       TEST(nothing_is_reused_while_referenced_held_or_in_flight), TEST(only_an_equal_descriptor_gets_a_spare),
       TEST(the_limit_and_trimming_drop_the_oldest_spares), TEST(spares_follow_the_ports_that_come_and_go),
       TEST(threads_share_a_pool))

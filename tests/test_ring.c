@@ -354,6 +354,7 @@ CASE(mistakes_are_named_and_lose_no_frame) {
 }
 
 GROUP(ring, TEST(every_frame_reaches_every_consumer_in_order),
+      OPENCL_TEST(every_frame_reaches_every_consumer_in_order),
       TEST(a_slow_reader_on_the_device_is_not_overwritten), TEST(the_latest_frame_skips_and_repeats),
       TEST(the_producer_drops_sooner_than_wait_for_a_read), TEST(threads_get_every_frame),
       TEST(threads_get_whole_latest_frames), BINARY_TEST(threads_get_whole_latest_frames),

@@ -79,5 +79,6 @@ CASE(a_value_is_waited_for_once) {
     assert_int_equal(after.gpu_waits + after.host_waits, before.gpu_waits + before.host_waits + 1);
 }
 
-GROUP(steady, TEST(hand_offs_allocate_and_copy_nothing), BINARY_TEST(hand_offs_allocate_and_copy_nothing),
+GROUP(steady, TEST(hand_offs_allocate_and_copy_nothing), OPENCL_TEST(hand_offs_allocate_and_copy_nothing),
+      BINARY_TEST(hand_offs_allocate_and_copy_nothing),
       TEST(the_registered_route_allocates_and_copies_nothing), TEST(a_value_is_waited_for_once))

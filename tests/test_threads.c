@@ -58,7 +58,9 @@ static void *churn(void *unused) {
 CASE(threads_pass_one_buffer_round) {
     actor *actors[API_COUNT];
     size_t count = need_all(actors);
-    gbt_port *opengl = actors[count - 2]->port;
+    gbt_port *opengl = NULL;
+    for (size_t i = 0; i < count; i++)
+        opengl = actors[i]->api == GBT_API_OPENGL ? actors[i]->port : opengl;
     latest = 0;
     wrong = 0;
     stopping = false;
@@ -104,4 +106,5 @@ CASE(a_view_may_be_fetched_while_its_resource_is_destroyed) {
 }
 
 GROUP(threads, TEST(a_view_may_be_fetched_while_its_resource_is_destroyed),
-      TEST(threads_pass_one_buffer_round), BINARY_TEST(threads_pass_one_buffer_round))
+      TEST(threads_pass_one_buffer_round), OPENCL_TEST(threads_pass_one_buffer_round),
+      BINARY_TEST(threads_pass_one_buffer_round))

@@ -95,7 +95,8 @@ static side *open_compute(const stage *set, const scene *start) {
     if (port_info(set->compute).api == GBT_API_CUDA)
         return cuda_compute(set->hub, start->is_inline ? set->graphics : set->compute, start);
 #endif
-    return vulkan_compute(set->compute, start);
+    return (port_info(set->compute).api == GBT_API_OPENCL ? opencl_compute : vulkan_compute)(set->compute,
+                                                                                             start);
 }
 
 static void print_route(const scene *now, const char *what, gbt_port *from, gbt_port *to,
@@ -174,7 +175,7 @@ static int run(const options *given) {
 const command demo_command = {
     "demo", run,
     "Usage: gpubaton demo [PICTURE] [--frames N] [--particles N] [--out FILE.png]\n"
-    "                     [--compute cuda|vulkan] [--graphics vulkan|opengl] [--sync inline|gpu]\n"
+    "                     [--compute cuda|opencl|vulkan] [--graphics vulkan|opengl] [--sync inline|gpu]\n"
     "\n"
     "The graphics API uploads a picture. The compute API reads that texture, emits particles in its colours\n"
     "and moves them. Graphics draws them straight from the same buffer. Nothing passes through the host.\n"

@@ -29,6 +29,7 @@ static const float background[4] = {0.016F, 0.018F, 0.035F, 1};
 
 /* Open these after graphics. */
 side *cuda_compute(gbt_hub *hub, gbt_port *port, const scene *start);
+side *opencl_compute(gbt_port *port, const scene *start);
 side *vulkan_compute(gbt_port *port, const scene *start);
 
 /* These upload the picture. `shown` may be NULL. */

@@ -1,4 +1,4 @@
-/* The particles and their motion, for C, CUDA and GLSL alike. Lengths are in pixels of the canvas. */
+/* The particles and their motion, for C, CUDA, OpenCL and GLSL alike. Lengths are in pixels of the canvas. */
 #ifdef GLSL
 #define AS_FLOAT(value) float(value)
 #define sinf sin
@@ -6,8 +6,10 @@
 #define fminf min
 #define fmaxf max
 #else
+#ifndef OPENCL
 #pragma once
 #include "support/kernels/portable.h"
+#endif
 #define AS_FLOAT(value) ((float)(value))
 typedef struct particle particle;
 typedef struct particle_args particle_args;
@@ -41,7 +43,7 @@ particle_args given_args() {
 }
 #endif
 
-#if defined(GLSL) || defined(__CUDACC__)
+#if defined(GLSL) || defined(OPENCL) || defined(__CUDACC__)
 PORTABLE float chance(uint32_t index, uint32_t salt) {
     uint32_t bits = index * 0x9E3779B1U + salt * 0x85EBCA77U;
     bits = (bits ^ (bits >> 16U)) * 0x7FEB352DU;

@@ -46,11 +46,12 @@ enum {
     GBT_API_CUDA = 2,
     GBT_API_VULKAN = 3,
     GBT_API_OPENGL = 4,
+    GBT_API_OPENCL = 5,
     GBT_API_SLOTS = 16 /* the length of arrays indexed by API */
 };
 #define GBT_API_BIT(api) (1U << (api))
 
-/* "host", "cuda", "vulkan" or "opengl". Like every *_name function, "unknown" for another value. */
+/* "host", "cuda", "vulkan", "opengl" or "opencl". Like every *_name function, "unknown" for another value. */
 GBT_EXPORT const char *gbt_api_name(gbt_api api);
 
 enum {
@@ -100,7 +101,7 @@ enum {
 typedef struct gbt_error {
     gbt_status status;
     gbt_api api;           /* whose driver failed, or GBT_API_NONE */
-    int64_t driver_code;   /* its CUresult, VkResult, GL or EGL error, or 0 */
+    int64_t driver_code;   /* its CUresult, VkResult, GL, EGL or OpenCL error, or 0 */
     gbt_resource resource; /* the one concerned, or 0 */
     const char *message;   /* a sentence; never NULL */
 } gbt_error;
@@ -171,7 +172,7 @@ typedef struct gbt_counters {
 
 GBT_EXPORT gbt_status gbt_hub_get_counters(gbt_hub *hub, gbt_counters *counters);
 
-/* ---- Ports: see cuda.h, vulkan.h, opengl.h and host.h for attaching one ---- */
+/* ---- Ports: see cuda.h, vulkan.h, opengl.h, opencl.h and host.h for attaching one ---- */
 
 enum {
     GBT_MAX_PORTS = 64 /* in a hub, counting those that the library keeps for itself */

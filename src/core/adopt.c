@@ -154,7 +154,7 @@ static gbt_status choose(gbt_port *port, const gbti_resource *resource, const gb
                          context->service_gap);
     gbti_replica_draft(draft, importable ? service : context, &resource->spec);
     draft->keeper = context;
-    draft->exports = foreign->exports;
+    draft->exports = foreign->exports | (importable ? draft->exports & GBTI_HANDLE_CPU_MEMORY : 0);
     draft->export_gap = importable ? NULL : adoption->gap;
     draft->allocations[0] = foreign->allocation;
     if (!foreign->exports && !may_copy)

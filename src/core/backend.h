@@ -33,6 +33,7 @@ enum {
     GBTI_HANDLE_OPAQUE = 1 << 0,       /* the driver's opaque OS handle */
     GBTI_HANDLE_HOST_POINTER = 1 << 1, /* mapped memory */
     GBTI_HANDLE_GL_OBJECT = 1 << 2,    /* a GL name */
+    GBTI_HANDLE_CPU_MEMORY = 1 << 3, /* the address of memory that only the CPU works on, in a known layout */
     /* Kinds that the importer maps at each acquire. The driver orders a mapping against the owner. */
     GBTI_HANDLES_REGISTERED = GBTI_HANDLE_GL_OBJECT
 };
@@ -140,6 +141,7 @@ struct gbti_context {
     bool shares_timelines;            /* it can import them and, as a service, export them */
     bool shares_binaries;             /* the same for binary semaphores */
     bool texture_reads_are_exclusive; /* overlapping reads are not known to be safe */
+    bool is_cpu;                      /* it works on the CPU, so on no memory of a GPU's */
     bool library_made;                /* the caller cannot have destroyed it */
     const char *memory_gap;           /* why it cannot import opaque handles, with the remedy */
     const char *sync_gap;             /* why it cannot share semaphores, with the remedy */
@@ -270,6 +272,7 @@ struct gbti_backend {
     uint32_t possible_imports; /* GBTI_HANDLE_*, for planning before a port attaches */
     bool is_host;              /* it is on no device, and can reach any resource by transfers */
     bool waits_within_api;     /* its ports can wait for each other without a shared timeline */
+    bool waits_within_context; /* the same for those of one context */
     bool frees_when_idle;      /* freeing memory waits for all of its queues */
     bool has_native_usage;     /* it takes flags of its own in a descriptor */
 
@@ -294,12 +297,13 @@ struct gbti_backend {
                              const gbti_allocation *allocation, uint32_t kind);
     gbt_status (*allocate)(gbti_context *context, const gbti_spec *spec, gbti_allocation *allocation,
                            gbti_view **view);
-    /* Optional: not called for host pointers. `handle->kind` is given. */
+    /* Optional: not called for memory that is mapped already. `handle->kind` is given. */
     gbt_status (*export_memory)(gbti_view *view, gbti_handle *handle);
     /* Only a service changes `allocation`. */
     gbt_status (*import_memory)(gbti_context *context, const gbti_spec *spec, gbti_allocation *allocation,
                                 const gbti_handle *handle, gbti_view **view);
     void (*view_destroy)(gbti_view *view);
+    /* Optional: without it, each view imports its block anew. */
     void (*block_destroy)(gbti_context *context, void *block);
     /* For backends that call gbti_adopt: a view that borrows the object, and its memory's opaque handle. */
     gbt_status (*wrap_foreign)(gbti_context *context, const gbti_spec *spec, const gbti_foreign *foreign,
@@ -338,7 +342,8 @@ struct gbti_backend {
     void (*staging_destroy)(gbti_context *context, gbti_staging *staging);
 };
 
-extern const gbti_backend gbti_host_backend, gbti_cuda_backend, gbti_vulkan_backend, gbti_opengl_backend;
+extern const gbti_backend gbti_host_backend, gbti_cuda_backend, gbti_vulkan_backend, gbti_opengl_backend,
+    gbti_opencl_backend;
 
 /* ---- What the core does for a backend ---- */
 

@@ -11,7 +11,8 @@ enum {
 
 const gbti_backend *gbti_backend_for(gbt_api api) {
     static const gbti_backend *const backends[] = {&gbti_host_backend, &gbti_cuda_backend,
-                                                   &gbti_vulkan_backend, &gbti_opengl_backend};
+                                                   &gbti_vulkan_backend, &gbti_opengl_backend,
+                                                   &gbti_opencl_backend};
     for (size_t i = 0; i < sizeof backends / sizeof backends[0]; i++)
         if (backends[i]->api == api)
             return backends[i];

@@ -42,6 +42,10 @@ void gbti_error_append(const char *format, ...) {
     va_end(arguments);
 }
 
+gbt_status gbti_error_restate(gbt_status status) {
+    return last_error.status = status;
+}
+
 void gbti_error_set_resource(gbt_resource resource) {
     last_error.resource = resource;
 }

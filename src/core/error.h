@@ -31,6 +31,8 @@ void gbti_error_set(gbt_status status, gbt_api api, int64_t driver_code, const c
 /* Puts words before or after the current message. */
 void gbti_error_prefix(const char *format, ...) GBTI_PRINTF(1);
 void gbti_error_append(const char *format, ...) GBTI_PRINTF(1);
+/* Gives the current error another status, and passes that on. */
+gbt_status gbti_error_restate(gbt_status status);
 void gbti_error_set_resource(gbt_resource resource);
 
 enum {

@@ -14,10 +14,8 @@ const char *gbt_version(void) {
 
 const char *gbt_api_name(gbt_api api) {
     static const char *const names[] = {
-        [GBT_API_HOST] = "host",
-        [GBT_API_CUDA] = "cuda",
-        [GBT_API_VULKAN] = "vulkan",
-        [GBT_API_OPENGL] = "opengl",
+        [GBT_API_HOST] = "host",     [GBT_API_CUDA] = "cuda",     [GBT_API_VULKAN] = "vulkan",
+        [GBT_API_OPENGL] = "opengl", [GBT_API_OPENCL] = "opencl",
     };
     return NAME_IN(names, api);
 }

@@ -39,7 +39,9 @@ static link explicit_link(const gbt_port *producer, const gbt_port *consumer) {
         return LINK_BINARY;
     if (producer->timeline)
         return to->shares_timelines && to->service == from->service ? LINK_TIMELINE : LINK_HOST;
-    return from->backend == to->backend && to->backend->waits_within_api ? LINK_WITHIN_API : LINK_HOST;
+    bool within = from == to && to->backend->waits_within_context;
+    return within || (from->backend == to->backend && to->backend->waits_within_api) ? LINK_WITHIN_API
+                                                                                     : LINK_HOST;
 }
 
 static void depend_on(gbti_dependencies *dependencies, uint64_t slot, uint64_t value) {

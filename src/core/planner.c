@@ -12,10 +12,13 @@ enum {
 typedef struct obstacle {
     gbt_status status;
     char why[WHY_SIZE];
+    bool bars_a_copy;
 } obstacle;
 
 static bool block_for_devices(const gbti_context *owner, const gbti_context *user, obstacle *found) {
-    if (owner->backend->is_host || user->backend->is_host || gbti_same_device(&owner->device, &user->device))
+    if (owner->backend->is_host || user->backend->is_host ||
+        gbti_same_device(&owner->device, &user->device) ||
+        (user->is_cpu && owner->exports & GBTI_HANDLE_CPU_MEMORY))
         return false;
     found->status = GBT_ERROR_DEVICE_MISMATCH;
     if (memcmp(owner->device.uuid, user->device.uuid, sizeof user->device.uuid) == 0 &&
@@ -40,6 +43,9 @@ static void block_for_handles(const gbti_replica *replica, const gbti_context *u
     else if (user->backend->is_host)
         snprintf(found->why, sizeof found->why, "%s cannot allocate host-visible memory (%s)", allocator,
                  owner->service_gap);
+    else if (user->imports & GBTI_HANDLE_CPU_MEMORY)
+        snprintf(found->why, sizeof found->why,
+                 "%s works on the CPU, where it can share only buffers and linear textures", api);
     else if (!(user->imports & GBTI_HANDLE_OPAQUE))
         snprintf(found->why, sizeof found->why, "%s cannot import memory: %s", api, user->memory_gap);
     else if (!user->service)
@@ -52,6 +58,13 @@ static void block_for_handles(const gbti_replica *replica, const gbti_context *u
                  api, allocator);
 }
 
+/* The copy for a port that cannot see linear textures is a tiled one. */
+static gbti_spec as_copy(gbti_spec spec) {
+    spec.flags &= ~(uint32_t)GBT_RESOURCE_LINEAR;
+    spec.usage &= ~(uint32_t)GBT_USAGE_HOST_VISIBLE;
+    return spec;
+}
+
 /* `kind` is the handle that the context would import, or 0 if it would allocate. */
 static bool can_view(const gbti_context *context, const gbti_replica *replica, uint32_t kind,
                      obstacle *found) {
@@ -61,6 +74,9 @@ static bool can_view(const gbti_context *context, const gbti_replica *replica, u
         if (status != GBT_OK) {
             found->status = status;
             gbti_copy_text(found->why, sizeof found->why, gbt_last_error()->message);
+            gbti_spec copy = as_copy(replica->specs[plane]);
+            found->bars_a_copy =
+                context->backend->check_view(context, &copy, &(gbti_allocation){0}, 0) != GBT_OK;
             return false;
         }
     }
@@ -70,6 +86,7 @@ static bool can_view(const gbti_context *context, const gbti_replica *replica, u
 static bool can_reach(const gbti_replica *replica, const gbti_context *user, gbti_reach *reach,
                       obstacle *found) {
     *reach = (gbti_reach){.route = GBT_MEMORY_SHARED};
+    found->bars_a_copy = false;
     if (user == replica->allocator || user == replica->keeper)
         return true;
     if (block_for_devices(replica->allocator, user, found))
@@ -85,12 +102,14 @@ static bool can_reach(const gbti_replica *replica, const gbti_context *user, gbt
         reach->route = GBT_MEMORY_HOST_COPY;
         return true;
     }
-    block_for_handles(replica, user, found);
+    if (!(user->imports & GBTI_HANDLE_CPU_MEMORY) || can_view(user, replica, GBTI_HANDLE_CPU_MEMORY, found))
+        block_for_handles(replica, user, found);
     return false;
 }
 
 static gbt_status refuse(const obstacle *found, const gbti_resource *resource) {
-    bool could_copy = !(resource->spec.flags & GBT_RESOURCE_ALLOW_COPY) && !resource->is_external;
+    bool could_copy =
+        !(resource->spec.flags & GBT_RESOURCE_ALLOW_COPY) && !resource->is_external && !found->bars_a_copy;
     return GBTI_FAIL(found->status, "%s%s", found->why,
                      could_copy ? "; or accept a copy with GBT_RESOURCE_ALLOW_COPY" : "");
 }
@@ -184,7 +203,10 @@ static gbt_status plan_for(gbt_hub *hub, const gbti_resource *resource, const gb
         gbti_replica_draft(draft, best.allocator, spec);
         return GBT_OK;
     }
-    if (unable.status && !(best.allocator && best.allocator->is_service))
+    bool is_natural =
+        best.allocator && (best.allocator->is_service ||
+                           (best.allocator->backend->is_host && spec->usage & GBT_USAGE_HOST_VISIBLE));
+    if (unable.status && !is_natural)
         return GBTI_FAIL(unable.status, "%s", unable.why);
     if (best.allocator)
         return refuse(&best.first, resource);
@@ -194,19 +216,40 @@ static gbt_status plan_for(gbt_hub *hub, const gbti_resource *resource, const gb
                      hub->ports[gbti_lowest_bit(slots)]->context->service_gap);
 }
 
+/* A software device gains nothing by tiling, and only a linear texture can be shared with a port on the CPU.
+ */
+static bool plan_linear(gbt_hub *hub, gbti_spec spec, uint64_t slots, gbti_replica *draft) {
+    bool is_wanted = false;
+    GBTI_EACH_SLOT (slot, slots)
+        is_wanted |= hub->ports[slot]->context->imports & GBTI_HANDLE_CPU_MEMORY;
+    if (!is_wanted || !gbti_spec_can_be_linear(&spec))
+        return false;
+    spec.flags |= GBT_RESOURCE_LINEAR;
+    for (gbti_context *service = hub->contexts; service; service = service->next) {
+        if (!service->is_service || !(service->exports & GBTI_HANDLE_CPU_MEMORY))
+            continue;
+        offer weighed;
+        gbti_replica_draft(draft, service, &spec);
+        if (!can_view(service, draft, 0, &weighed.first))
+            continue;
+        weigh(&weighed, hub, draft, slots);
+        if (!weighed.unserved)
+            return true;
+    }
+    return false;
+}
+
 gbt_status gbti_plan_replica(gbt_hub *hub, const gbti_resource *resource, uint64_t slots,
                              gbti_replica *draft) {
     gbti_spec spec = resource->spec;
     spec.padded_size = (spec.size + 3) & ~(uint64_t)3; /* an adopted buffer has no padding */
     if (!resource->replicas)
-        return plan_for(hub, resource, &spec, slots, draft);
+        return plan_linear(hub, spec, slots, draft) ? GBT_OK : plan_for(hub, resource, &spec, slots, draft);
     spec.later_apis = 0;
     gbt_status status = plan_for(hub, resource, &spec, slots, draft);
     if (status == GBT_OK || !gbti_spec_is_linear(&spec))
         return status;
-    /* The copy for a port that cannot see linear textures is a tiled one. */
-    spec.flags &= ~(uint32_t)GBT_RESOURCE_LINEAR;
-    spec.usage &= ~(uint32_t)GBT_USAGE_HOST_VISIBLE;
+    spec = as_copy(spec);
     return plan_for(hub, resource, &spec, slots, draft);
 }
 

@@ -18,7 +18,7 @@ gbt_status gbti_port_expect(const gbt_port *port, gbt_api api) {
     if (!port)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "the %s port is NULL", gbt_api_name(api));
     if (port->context->backend->api != api)
-        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "port '%s' is a %s port, and the call needs a %s port",
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "port '%s' is for %s, and the call needs one for %s",
                          port->label, gbt_api_name(port->context->backend->api), gbt_api_name(api));
     return GBT_OK;
 }

@@ -4,12 +4,13 @@
 #include <stdlib.h>
 
 void gbti_replica_draft(gbti_replica *draft, gbti_context *allocator, const gbti_spec *spec) {
-    bool mapped = allocator->backend->is_host || spec->usage & GBT_USAGE_HOST_VISIBLE;
-    *draft =
-        (gbti_replica){.allocator = allocator,
-                       .keeper = allocator,
-                       .exports = allocator->exports & (mapped ? ~0U : ~(uint32_t)GBTI_HANDLE_HOST_POINTER),
-                       .plane_count = gbti_spec_plane_count(spec)};
+    bool is_host = allocator->backend->is_host;
+    uint32_t lacking = (is_host || spec->usage & GBT_USAGE_HOST_VISIBLE ? 0 : GBTI_HANDLE_HOST_POINTER) |
+                       (is_host || !spec->format || gbti_spec_is_linear(spec) ? 0 : GBTI_HANDLE_CPU_MEMORY);
+    *draft = (gbti_replica){.allocator = allocator,
+                            .keeper = allocator,
+                            .exports = allocator->exports & ~lacking,
+                            .plane_count = gbti_spec_plane_count(spec)};
     for (uint32_t plane = 0; plane < draft->plane_count; plane++)
         draft->specs[plane] = gbti_spec_plane(spec, plane);
 }
@@ -151,11 +152,11 @@ gbt_status gbti_replica_on_blocks(gbt_hub *hub, gbti_resource *resource, const g
 
 gbt_status gbti_replica_export(const gbti_replica *replica, uint32_t plane, gbti_handle *handle) {
     const gbti_allocation *allocation = &replica->allocations[plane];
-    if (handle->kind == GBTI_HANDLE_HOST_POINTER) {
+    if (handle->kind & (GBTI_HANDLE_HOST_POINTER | GBTI_HANDLE_CPU_MEMORY) && allocation->mapped) {
         handle->pointer = allocation->mapped;
         return GBT_OK;
     }
-    if (allocation->block)
+    if (allocation->block && handle->kind == GBTI_HANDLE_OPAQUE)
         return gbti_handle_duplicate(allocation->block->handle, &handle->os);
     GBTI_TRY(gbti_context_expect_current(replica->allocator));
     return replica->allocator->backend->export_memory(gbti_view_plane(replica->origin, plane), handle);

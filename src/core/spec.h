@@ -55,6 +55,10 @@ static inline bool gbti_spec_is_depth(const gbti_spec *spec) {
     return spec->format && spec->format->number == GBT_NUMBER_DEPTH;
 }
 
+static inline bool gbti_spec_can_be_linear(const gbti_spec *spec) {
+    return spec->shape == GBT_SHAPE_2D && spec->levels == 1 && !gbti_spec_is_depth(spec);
+}
+
 static inline bool gbti_shape_is_1d(gbt_shape shape) {
     return shape == GBT_SHAPE_1D || shape == GBT_SHAPE_1D_ARRAY;
 }

@@ -31,7 +31,8 @@ static gbt_status import_plane(gbti_context *context, gbti_replica *replica, uin
     gbti_allocation *allocation = &replica->allocations[plane];
     gbti_handle handle = {.kind = kind};
     gbti_block_import *shared = NULL;
-    if (kind == GBTI_HANDLE_OPAQUE && allocation->block && !allocation->dedicated) {
+    if (kind == GBTI_HANDLE_OPAQUE && allocation->block && !allocation->dedicated &&
+        context->backend->block_destroy) {
         GBTI_TRY(gbti_block_enter(allocation->block, context, &shared));
         handle.block = &shared->native;
     }

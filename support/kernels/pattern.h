@@ -1,8 +1,10 @@
-/* The test pattern, for C, CUDA and GLSL alike. A resource is a run of 32-bit words, row after row, so each
- * value depends on x, y, the channel and the seed. */
+/* The test pattern, for C, CUDA, OpenCL and GLSL alike. A resource is a run of 32-bit words, row after row,
+ * so each value depends on x, y, the channel and the seed. */
 #ifndef GLSL
+#ifndef OPENCL
 #pragma once
 #include "support/kernels/portable.h"
+#endif
 
 enum {
     PATTERN_GROUP = 16 /* threads along each side of a group */

@@ -7,8 +7,12 @@
 typedef struct host_view {
     gbti_view base;
     void *data;
-    bool owns_data;
+    void *own_memory;
 } host_view;
+
+enum {
+    ALIGNMENT = 4096 /* enough for any importer */
+};
 
 static const gbt_device_info the_cpu = {.name = "CPU"};
 
@@ -46,16 +50,17 @@ static gbt_status import_memory(gbti_context *context, const gbti_spec *spec, gb
 
 static gbt_status allocate(gbti_context *context, const gbti_spec *spec, gbti_allocation *allocation,
                            gbti_view **view) {
-    gbti_handle handle = {.pointer = calloc(1, spec->padded_size)};
-    if (!handle.pointer)
+    uint8_t *memory = calloc(1, spec->padded_size + ALIGNMENT);
+    if (!memory)
         return GBTI_FAIL(GBT_ERROR_OUT_OF_MEMORY, "the host has no room for %llu bytes",
                          (unsigned long long)spec->padded_size);
+    gbti_handle handle = {.pointer = memory + -(uintptr_t)memory % ALIGNMENT};
     gbt_status status = import_memory(context, spec, allocation, &handle, view);
     if (status != GBT_OK) {
-        free(handle.pointer);
+        free(memory);
         return status;
     }
-    ((host_view *)*view)->owns_data = true;
+    ((host_view *)*view)->own_memory = memory;
     *allocation =
         (gbti_allocation){.size = spec->padded_size,
                           .mapped = handle.pointer,
@@ -65,8 +70,7 @@ static gbt_status allocate(gbti_context *context, const gbti_spec *spec, gbti_al
 
 static void view_destroy(gbti_view *view) {
     host_view *own = (host_view *)view;
-    if (own->owns_data)
-        free(own->data);
+    free(own->own_memory);
     free(own);
 }
 
@@ -99,7 +103,7 @@ gbt_status gbt_host_attach(gbt_hub *hub, const gbt_host_desc *desc, gbt_port **p
         return GBTI_NO_MEMORY();
     *context = (gbti_context){.backend = &gbti_host_backend,
                               .device = the_cpu,
-                              .exports = GBTI_HANDLE_HOST_POINTER,
+                              .exports = GBTI_HANDLE_HOST_POINTER | GBTI_HANDLE_CPU_MEMORY,
                               .imports = GBTI_HANDLE_HOST_POINTER,
                               .allocates = true,
                               .library_made = true};

@@ -33,7 +33,8 @@ static gbt_status open_service(gbt_hub *hub, const gbti_device_choice *choice, g
         return status;
     }
     context->base.allocates = true;
-    context->base.exports = GBTI_HANDLE_OPAQUE | GBTI_HANDLE_HOST_POINTER;
+    context->base.exports = GBTI_HANDLE_OPAQUE | GBTI_HANDLE_HOST_POINTER |
+                            (context->base.device.flags & GBT_DEVICE_SOFTWARE ? GBTI_HANDLE_CPU_MEMORY : 0);
     *out = &context->base;
     return GBT_OK;
 }

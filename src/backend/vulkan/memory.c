@@ -115,22 +115,24 @@ static gbt_status allocate_memory(gbti_vk_context *context, const gbti_allocatio
     return GBT_OK;
 }
 
-static gbt_status map(gbti_vk_context *context, VkDeviceMemory memory, gbti_allocation *allocation) {
+static gbt_status map(gbti_vk_context *context, gbti_vk_memory *memory, const gbti_allocation *allocation,
+                      void **first) {
     if (allocation->memory_type == GBTI_ANY_MEMORY_TYPE ||
         !(context->memory.memoryTypes[allocation->memory_type].propertyFlags &
           VK_MEMORY_PROPERTY_HOST_COHERENT_BIT))
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "it is to be host-visible, and memory type %u is not",
                          allocation->memory_type);
-    void *start;
-    GBTI_VK_TRY(context, MapMemory, context->device, memory, 0, VK_WHOLE_SIZE, 0, &start);
-    allocation->mapped = (uint8_t *)start + allocation->offset + allocation->row_offset;
+    if (!memory->start)
+        GBTI_VK_TRY(context, MapMemory, context->device, memory->handle, 0, VK_WHOLE_SIZE, 0, &memory->start);
+    *first = (uint8_t *)memory->start + allocation->offset + allocation->row_offset;
     return GBT_OK;
 }
 
 static gbt_status bind(gbti_vk_context *context, const gbti_spec *spec, gbti_allocation *allocation,
-                       VkDeviceMemory memory, gbti_vk_view *view) {
+                       gbti_vk_view *view) {
+    VkDeviceMemory memory = view->memory->handle;
     if (context->base.is_service && spec->usage & GBT_USAGE_HOST_VISIBLE)
-        GBTI_TRY(map(context, memory, allocation));
+        GBTI_TRY(map(context, view->memory, allocation, &allocation->mapped));
     if (view->buffer)
         GBTI_VK_TRY(context, BindBufferMemory, context->device, view->buffer, memory, allocation->offset);
     else
@@ -220,15 +222,16 @@ static gbt_status allocate_exportable(gbti_vk_context *context, const gbti_spec 
 
     VkExportMemoryAllocateInfo export = {VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO, NULL,
                                          GBTI_VK_MEMORY_HANDLE};
+    view->memory = &view->own_memory;
     gbt_status status =
-        allocate_memory(context, allocation, allocation->memory_type, &export, view, &view->memory);
+        allocate_memory(context, allocation, allocation->memory_type, &export, view, &view->memory->handle);
     if (status != GBT_OK) { /* drivers may grant more than they promise, so the promise is no test */
         gbti_error_append(" for %llu bytes; %s promises at most %llu in one piece",
                           (unsigned long long)allocation->size, context->base.device.name,
                           (unsigned long long)context->largest_allocation);
         return status;
     }
-    return bind(context, spec, allocation, view->memory, view);
+    return bind(context, spec, allocation, view);
 }
 
 static gbt_status import_memory(gbti_vk_context *context, const gbti_allocation *allocation,
@@ -246,21 +249,25 @@ static gbt_status import_memory(gbti_vk_context *context, const gbti_allocation 
 
 static gbt_status import_into(gbti_vk_context *context, const gbti_spec *spec, gbti_allocation *allocation,
                               const gbti_handle *handle, gbti_vk_view *view) {
-    VkDeviceMemory memory = handle->block ? *handle->block : NULL;
+    gbti_vk_memory *known = handle->block ? *handle->block : NULL, *memory = known;
+    if (view && !known)
+        memory = handle->block ? calloc(1, sizeof *memory) : &view->own_memory;
     VkMemoryRequirements needs;
-    gbt_status status = view ? create_object(context, spec, allocation, view, &needs) : GBTI_NO_MEMORY();
+    gbt_status status =
+        view && memory ? create_object(context, spec, allocation, view, &needs) : GBTI_NO_MEMORY();
     if (status == GBT_OK)
         status = gbti_vk_check_fit(context, &needs, allocation);
-    if (status == GBT_OK && !memory)
-        status = import_memory(context, allocation, needs.memoryTypeBits, handle->os, view, &memory);
-    if (!memory)
+    if (status == GBT_OK && !known)
+        status = import_memory(context, allocation, needs.memoryTypeBits, handle->os, view, &memory->handle);
+    if (status != GBT_OK && !known) {
         gbti_os_handle_close(handle->os);
+        free(handle->block ? memory : NULL);
+    }
     GBTI_TRY(status);
+    view->memory = memory;
     if (handle->block)
         *handle->block = memory;
-    else
-        view->memory = memory;
-    return bind(context, spec, allocation, memory, view);
+    return bind(context, spec, allocation, view);
 }
 
 static gbt_status finish_view(gbt_status status, gbti_context *context, gbti_vk_view *made,
@@ -304,13 +311,17 @@ gbt_status gbti_vk_export(gbti_vk_context *context, VkDeviceMemory memory, gbti_
 }
 
 gbt_status gbti_vk_export_memory(gbti_view *view, gbti_handle *handle) {
-    return gbti_vk_export(gbti_vk_context_of(view->context), ((gbti_vk_view *)view)->memory, &handle->os);
+    gbti_vk_context *context = gbti_vk_context_of(view->context);
+    gbti_vk_memory *memory = ((gbti_vk_view *)view)->memory;
+    return handle->kind == GBTI_HANDLE_OPAQUE ? gbti_vk_export(context, memory->handle, &handle->os)
+                                              : map(context, memory, view->allocation, &handle->pointer);
 }
 
 void gbti_vk_block_destroy(gbti_context *base, void *block) {
     gbti_vk_context *context = gbti_vk_context_of(base);
     if (!base->gone)
-        context->vk.FreeMemory(context->device, block, NULL);
+        context->vk.FreeMemory(context->device, ((gbti_vk_memory *)block)->handle, NULL);
+    free(block);
 }
 
 void gbti_vk_view_destroy(gbti_view *view) {
@@ -326,7 +337,7 @@ void gbti_vk_view_destroy(gbti_view *view) {
     if (!context->base.gone && !own->borrowed) {
         context->vk.DestroyImage(context->device, own->image, NULL);
         context->vk.DestroyBuffer(context->device, own->buffer, NULL);
-        context->vk.FreeMemory(context->device, own->memory, NULL);
+        context->vk.FreeMemory(context->device, own->own_memory.handle, NULL);
     }
     free(own->parts);
     free(own->storage_views);

@@ -45,9 +45,15 @@ typedef struct gbti_vk_context {
     gbti_mutex storage_lock;
 } gbti_vk_context;
 
+typedef struct gbti_vk_memory {
+    VkDeviceMemory handle;
+    void *start; /* once it is mapped */
+} gbti_vk_memory;
+
 typedef struct gbti_vk_view {
     gbti_view base;
-    VkDeviceMemory memory; /* unless it is a block, or the caller's */
+    gbti_vk_memory *memory; /* `own_memory` or a block; NULL for the caller's */
+    gbti_vk_memory own_memory;
     VkBuffer buffer;
     VkImage image;
     VkFlags usage;

@@ -1,0 +1,237 @@
+/* Devices, and what each can share. */
+#include "opencl_backend.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MOST_PLATFORMS = 16,
+    MOST_EXTENSIONS = 256,
+    MOST_HANDLE_TYPES = 32,
+    NVIDIA = 0x10DE
+};
+
+typedef struct device_list {
+    cl_device_id handles[GBTI_MAX_DEVICES];
+    gbt_device_info infos[GBTI_MAX_DEVICES];
+    uint32_t count;
+} device_list;
+
+/* Empty if it is too long, or the device does not say. */
+static const char *text_of(cl_device_id device, cl_device_info name, char *text, size_t size) {
+    if (gbti_cl.GetDeviceInfo(device, name, size, text, NULL) != CL_SUCCESS)
+        *text = '\0';
+    return text;
+}
+
+/* As in "OpenCL 3.0 ...". */
+static unsigned version_of(cl_device_id device) {
+    char text[256], *rest;
+    if (strncmp(text_of(device, CL_DEVICE_VERSION, text, sizeof text), "OpenCL ", 7) != 0)
+        return 0;
+    unsigned long major = strtoul(text + 7, &rest, 10);
+    return (unsigned)(10 * major + (*rest == '.' ? strtoul(rest + 1, NULL, 10) : 0));
+}
+
+static gbt_status describe(cl_device_id device, gbt_device_info *info) {
+    cl_device_type type;
+    cl_bool unified = CL_TRUE;
+    char text[256];
+    unsigned version = version_of(device);
+    GBTI_TRY(GBTI_CL_ASK(device, CL_DEVICE_TYPE, type));
+    gbti_cl.GetDeviceInfo(device, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof unified, &unified, NULL);
+    *info = (gbt_device_info){.flags = type & CL_DEVICE_TYPE_CPU ? GBT_DEVICE_SOFTWARE
+                                       : unified                 ? 0
+                                                                 : GBT_DEVICE_DISCRETE};
+    gbti_copy_text(info->name, sizeof info->name, text_of(device, CL_DEVICE_NAME, text, sizeof text));
+    snprintf(info->driver, sizeof info->driver, "OpenCL %u.%u, %.90s", version / 10, version % 10,
+             text_of(device, CL_DRIVER_VERSION, text, sizeof text));
+    if (type & CL_DEVICE_TYPE_CPU) /* it shares by address, with no regard to identity */
+        return GBT_OK;
+    gbti_cl.GetDeviceInfo(device, GBTI_CL_DEVICE_UUID, sizeof info->uuid, info->uuid, NULL);
+    gbti_cl.GetDeviceInfo(device, GBTI_CL_DRIVER_UUID, sizeof info->driver_uuid, info->driver_uuid, NULL);
+    if (memcmp(info->uuid, info->driver_uuid, sizeof info->uuid) == 0) /* NVIDIA's repeats the device's */
+        memset(info->driver_uuid, 0, sizeof info->driver_uuid);
+    return GBT_OK;
+}
+
+static gbt_status enumerate(device_list *list) {
+    cl_platform_id platforms[MOST_PLATFORMS];
+    cl_uint platform_count = 0;
+    GBTI_TRY(gbti_cl_load());
+    gbti_cl.GetPlatformIDs(MOST_PLATFORMS, platforms, &platform_count);
+    list->count = 0;
+    for (cl_uint i = 0; i < platform_count && i < MOST_PLATFORMS && list->count < GBTI_MAX_DEVICES; i++) {
+        cl_uint room = GBTI_MAX_DEVICES - list->count, found;
+        if (gbti_cl.GetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, room, list->handles + list->count,
+                                 &found) == CL_SUCCESS)
+            list->count += found < room ? found : room;
+    }
+    if (!list->count)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
+                         "OpenCL has no %s; install the GPU's OpenCL driver or PoCL, with its .icd file in "
+                         "/etc/OpenCL/vendors",
+                         platform_count ? "device" : "platform");
+    for (uint32_t i = 0; i < list->count; i++)
+        GBTI_TRY(describe(list->handles[i], &list->infos[i]));
+    return GBT_OK;
+}
+
+gbt_status gbti_cl_list_devices(gbt_device_info *devices, uint32_t capacity, uint32_t *count) {
+    device_list list;
+    GBTI_TRY(enumerate(&list));
+    for (*count = 0; *count < list.count && *count < capacity; ++*count)
+        devices[*count] = list.infos[*count];
+    return GBT_OK;
+}
+
+gbt_status gbti_cl_choose_device(const gbti_device_choice *choice, cl_device_id *device) {
+    device_list list;
+    uint32_t index;
+    GBTI_TRY(enumerate(&list));
+    gbt_status status = gbti_device_choose(GBT_API_OPENCL, choice, list.infos, list.count, &index);
+    /* A software device is the CPU under another name. */
+    bool or_cpu = !choice->text && choice->like && choice->like->flags & GBT_DEVICE_SOFTWARE;
+    for (uint32_t i = 0; status != GBT_OK && or_cpu && i < list.count; i++) {
+        index = i;
+        status = list.infos[i].flags & GBT_DEVICE_SOFTWARE ? GBT_OK : status;
+    }
+    if (status == GBT_OK)
+        *device = list.handles[index];
+    return status;
+}
+
+typedef struct extensions {
+    cl_name_version all[MOST_EXTENSIONS];
+    size_t count;
+} extensions;
+
+/* 0 if the device lacks it. */
+static cl_version extension_version(const extensions *offered, const char *name) {
+    for (size_t i = 0; i < offered->count; i++)
+        if (strncmp(offered->all[i].name, name, sizeof offered->all[i].name) == 0)
+            return offered->all[i].version;
+    return 0;
+}
+
+/* Fills `gap` unless the device has each extension, at a version whose calls are known, and lists the handle.
+ */
+static bool can_import(const gbti_cl_context *context, const extensions *offered, const char *const *names,
+                       cl_device_info types, cl_uint handle, char *gap) {
+    const char *device = context->base.device.name;
+    for (; *names; names++) {
+        cl_version version = extension_version(offered, *names);
+        if (!version)
+            snprintf(gap, GBTI_REASON_SIZE, "OpenCL on %.100s lacks %s; update its driver", device, *names);
+        else if (version < CL_MAKE_VERSION(0, 9, 0) || CL_VERSION_MAJOR(version) > 1)
+            snprintf(gap, GBTI_REASON_SIZE, "OpenCL on %.100s has %s %u.%u, and gpubaton knows 0.9 to 1.x",
+                     device, *names, CL_VERSION_MAJOR(version), CL_VERSION_MINOR(version));
+        if (*gap)
+            return false;
+    }
+    cl_uint listed[MOST_HANDLE_TYPES] = {0};
+    gbti_cl.GetDeviceInfo(context->device, types, sizeof listed, listed, NULL);
+    for (size_t i = 0; i < MOST_HANDLE_TYPES; i++)
+        if (listed[i] == handle)
+            return true;
+    snprintf(gap, GBTI_REASON_SIZE, "OpenCL on %.100s does not list the opaque fd for %s; update its driver",
+             device, names[-2]);
+    return false;
+}
+
+static gbti_function find_function(cl_platform_id platform, const char *name, char *gap) {
+    void *address = gbti_cl.GetExtensionFunctionAddressForPlatform(platform, name);
+    gbti_function function;
+    memcpy(&function, &address, sizeof function);
+    if (!function)
+        snprintf(gap, GBTI_REASON_SIZE, "the OpenCL driver lacks %s; update it", name);
+    return function;
+}
+
+static gbt_status state_external(gbti_cl_context *context) {
+    static const char *const for_memory[] = {"cl_khr_device_uuid", "cl_khr_external_memory",
+                                             "cl_khr_external_memory_opaque_fd", NULL};
+    static const char *const for_sync[] = {"cl_khr_semaphore", "cl_khr_external_semaphore",
+                                           "cl_khr_external_semaphore_opaque_fd", NULL};
+    char *memory_gap = context->memory_gap, *sync_gap = context->sync_gap;
+    unsigned version = version_of(context->device);
+    if (version < 30 || !gbti_cl.CreateBufferWithProperties || !gbti_cl.CreateImageWithProperties) {
+        snprintf(memory_gap, GBTI_REASON_SIZE,
+                 "external memory needs OpenCL 3.0, and %.100s has %u.%u; update its %s",
+                 context->base.device.name, version / 10, version % 10, version < 30 ? "driver" : "loader");
+        memcpy(sync_gap, memory_gap, GBTI_REASON_SIZE);
+        return GBT_OK;
+    }
+    extensions offered;
+    cl_platform_id platform;
+    cl_uint vendor, devices;
+    GBTI_TRY(GBTI_CL(GetDeviceInfo, context->device, CL_DEVICE_EXTENSIONS_WITH_VERSION, sizeof offered.all,
+                     offered.all, &offered.count));
+    offered.count /= sizeof *offered.all;
+    GBTI_TRY(GBTI_CL_ASK(context->device, CL_DEVICE_PLATFORM, platform));
+    GBTI_TRY(GBTI_CL_ASK(context->device, CL_DEVICE_VENDOR_ID, vendor));
+    GBTI_TRY(
+        GBTI_CL(GetContextInfo, context->handle, CL_CONTEXT_NUM_DEVICES, sizeof devices, &devices, NULL));
+#define FIND(field, name, gap) context->field = (__typeof__(context->field))find_function(platform, name, gap)
+    if (can_import(context, &offered, for_memory, GBTI_CL_MEMORY_IMPORT_TYPES, GBTI_CL_MEMORY_HANDLE,
+                   memory_gap)) {
+        FIND(acquire_memory, "clEnqueueAcquireExternalMemObjectsKHR", memory_gap);
+        FIND(release_memory, "clEnqueueReleaseExternalMemObjectsKHR", memory_gap);
+    }
+    if (can_import(context, &offered, for_sync, GBTI_CL_SEMAPHORE_IMPORT_TYPES, GBTI_CL_SEMAPHORE_HANDLE,
+                   sync_gap)) {
+        FIND(create_semaphore, "clCreateSemaphoreWithPropertiesKHR", sync_gap);
+        FIND(release_semaphore, "clReleaseSemaphoreKHR", sync_gap);
+        FIND(wait, "clEnqueueWaitSemaphoresKHR", sync_gap);
+        FIND(signal, "clEnqueueSignalSemaphoresKHR", sync_gap);
+    }
+    bool is_final = extension_version(&offered, "cl_khr_semaphore") >= CL_MAKE_VERSION(1, 0, 0);
+    context->semaphore_devices = is_final      ? GBTI_CL_SEMAPHORE_DEVICES
+                                 : devices > 1 ? GBTI_CL_MEMORY_DEVICES
+                                               : 0;
+    context->leaves_handles = vendor == NVIDIA;
+    context->base.imports = *memory_gap ? 0 : GBTI_HANDLE_OPAQUE;
+    context->base.shares_binaries = !*memory_gap && !*sync_gap;
+    if (!*sync_gap)
+        memcpy(sync_gap, memory_gap, GBTI_REASON_SIZE);
+    return GBT_OK;
+}
+
+static void state_cpu(gbti_cl_context *context) {
+    context->base.is_cpu = true;
+    gbti_cl_aliasing aliasing = gbti_cl_probe_aliasing(context->device, context->alignment);
+    context->base.imports = aliasing.buffers ? GBTI_HANDLE_CPU_MEMORY : 0;
+    context->aliases_images = aliasing.images;
+    snprintf(context->memory_gap, GBTI_REASON_SIZE,
+             "%.100s works on a copy of the memory that it is given; use PoCL", context->base.device.name);
+    snprintf(context->sync_gap, GBTI_REASON_SIZE, "OpenCL runs on the CPU; a GPU's driver has one");
+}
+
+gbt_status gbti_cl_state_capabilities(gbti_cl_context *context) {
+    gbti_context *base = &context->base;
+    cl_bool has_images;
+    GBTI_TRY(describe(context->device, &base->device));
+    if (version_of(context->device) < 12)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s has %s, and gpubaton needs 1.2; update its driver",
+                         base->device.name, base->device.driver);
+    GBTI_TRY(GBTI_CL_ASK(context->device, CL_DEVICE_MAX_MEM_ALLOC_SIZE, context->largest_buffer));
+    GBTI_TRY(GBTI_CL_ASK(context->device, CL_DEVICE_MEM_BASE_ADDR_ALIGN, context->alignment));
+    GBTI_TRY(GBTI_CL_ASK(context->device, CL_DEVICE_IMAGE_SUPPORT, has_images));
+    context->alignment = context->alignment > 32 ? context->alignment / 8 : 4;
+    for (size_t i = 0; has_images && i < 2; i++) {
+        cl_uint *count = &context->format_counts[i];
+        GBTI_TRY(GBTI_CL(GetSupportedImageFormats, context->handle, CL_MEM_READ_WRITE,
+                         i ? CL_MEM_OBJECT_IMAGE3D : CL_MEM_OBJECT_IMAGE2D, GBTI_CL_MOST_FORMATS,
+                         context->formats[i], count));
+        *count = *count < GBTI_CL_MOST_FORMATS ? *count : GBTI_CL_MOST_FORMATS;
+    }
+    GBTI_CL_MAKE(context->own_queue, CreateCommandQueue, context->handle, context->device, 0);
+    base->allocates = base->library_made = true; /* it is retained, so the caller cannot have destroyed it */
+    base->memory_gap = context->memory_gap;
+    base->sync_gap = context->sync_gap;
+    if (!(base->device.flags & GBT_DEVICE_SOFTWARE))
+        return state_external(context);
+    state_cpu(context);
+    return GBT_OK;
+}

@@ -1,0 +1,370 @@
+/* What is OpenCL's own. Other groups run their tests with it too. Where a driver is staged, the real one is
+ * behind it with some answers changed: that reaches the library's refusals, and says nothing about such a
+ * driver. */
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "backend/opencl/opencl_backend.h"
+#include "harness.h"
+#include "support/cl.h"
+#include "support/foreign.h"
+
+static bool is_gpu(const actor *self) {
+    return !(port_info(self->port).device.flags & GBT_DEVICE_SOFTWARE);
+}
+
+static actor *on_queue(cl_command_queue queue) {
+    gbt_port *port;
+    OK(gbt_opencl_attach(hub, GBT_DESC(gbt_opencl_desc, .queue = queue, .label = "mine"), &port));
+    assert_ptr_equal(gbt_opencl_queue(port), queue);
+    CL(ReleaseCommandQueue, queue); /* the port has retained it */
+    return adopt_port(port);
+}
+
+static void expect_scenarios(actor *first, actor *second, uint32_t flags, gbt_memory_route memory) {
+    const char *const names[] = {"buffer-4097", "rgba8-257x129", "slow-producer", "slow-reader-texture",
+                                 "overlapping-reads-buffer"};
+    for (size_t i = 0; i < 2 * COUNT_OF(names); i++) {
+        outcome result =
+            scenario_run(scenario_named(names[i / 2]), i % 2 ? second : first, i % 2 ? first : second, flags);
+        if (!result.passed)
+            fail_msg("%s: %s", names[i / 2], result.reason);
+        assert_int_equal(result.memory, memory);
+    }
+}
+
+CASE(an_out_of_order_queue_in_a_context_of_several_devices) {
+    actor *vulkan = need(GBT_API_VULKAN), *made = need(GBT_API_OPENCL);
+    cl_device_id devices[2] = {gbt_opencl_device(made->port)};
+    cl_uint count = 1, units;
+    CL(GetDeviceInfo, *devices, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof units, &units, NULL);
+    if (!is_gpu(made) && units > 1) { /* a CPU can be split */
+        const cl_device_partition_property halves[] = {CL_DEVICE_PARTITION_BY_COUNTS, 1, units - 1, 0, 0};
+        CL(CreateSubDevices, gbt_opencl_device(made->port), halves, 2, devices, &count);
+    }
+    cl_context context = CL_MAKE(CreateContext, NULL, count, devices, NULL, NULL);
+    actor *own = on_queue(
+        CL_MAKE(CreateCommandQueue, context, devices[count - 1], CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE));
+    assert_ptr_equal(gbt_opencl_context(own->port), context);
+    assert_ptr_equal(gbt_opencl_device(own->port), devices[count - 1]);
+    expect_scenarios(own, vulkan, 0, GBT_MEMORY_SHARED);
+
+    /* Only the hand-offs order these: a user event holds up what came before. */
+    gbt_resource buffer = new_buffer(1 << 20, "one queue");
+    cl_event gate = CL_MAKE(CreateUserEvent, context);
+    cl_mem view = gbt_opencl_buffer(own->port, buffer);
+    expect_pattern(own, buffer, 0);
+    OK(gbt_acquire(own->port, &buffer, 1, GBT_WRITE));
+    CL(EnqueueFillBuffer, gbt_opencl_queue(own->port), view, &(uint32_t){7}, 4, 0, 4096, 1, &gate, NULL);
+    OK(gbt_release(own->port, &buffer, 1));
+    write_pattern(own, buffer, 3);
+    actor_stall(vulkan, 0.03);
+    vulkan->ops->finish(vulkan);
+    CL(SetUserEventStatus, gate, CL_COMPLETE);
+    expect_pattern(vulkan, buffer, 3);
+    CL(ReleaseEvent, gate);
+    OK(gbt_port_detach(dismiss(own)));
+    CL(ReleaseContext, context);
+}
+
+CASE(two_queues_of_a_context_are_ordered_by_the_device) {
+    actor *first = need(GBT_API_OPENCL);
+    need(GBT_API_VULKAN);
+    actor *second = on_queue(
+        CL_MAKE(CreateCommandQueue, gbt_opencl_context(first->port), gbt_opencl_device(first->port), 0));
+    assert_int_equal(route_of(first, second, new_buffer(4, NULL)).sync, GBT_SYNC_GPU);
+    expect_scenarios(first, second, 0, GBT_MEMORY_SHARED);
+}
+
+CASE(several_readers_follow_one_write) {
+    actor *actors[API_COUNT];
+    size_t devices = need_all(actors) - 1;
+    actor *opencl = actors[devices - 1];
+    gbt_resource buffer = new_buffer(4 << 20, "frame");
+    for (size_t i = 0; i < devices; i++) {
+        actor_stall(actors[i], 0);
+        expect_pattern(actors[i], buffer, 0);
+    }
+    uint64_t waits = hub_counters(hub).host_waits;
+    for (uint32_t seed = 1; seed < 80;
+         seed += 2) { /* past the point where signals that nobody took are drained */
+        actor_stall(seed % 16 == 1 ? opencl : actors[seed % devices], 0.002);
+        write_pattern(opencl, buffer, seed);
+        for (size_t i = 0; i < devices; i++) {
+            OK(gbt_acquire(actors[i]->port, &buffer, 1, GBT_READ));
+            actor_snapshot(actors[i], buffer);
+        }
+        for (size_t i = 0; i < devices; i++)
+            OK(gbt_release(actors[i]->port, &buffer, 1));
+        write_pattern(opencl, buffer, seed + 1);
+        for (size_t i = 0; i < devices; i++)
+            assert_int_equal(actor_first_wrong_byte(actors[i], seed), -1);
+    }
+    assert_int_equal(hub_counters(hub).host_waits == waits, is_gpu(opencl));
+}
+
+CASE(no_pitch_or_tiling_is_guessed) {
+    actor *vulkan = need(GBT_API_VULKAN), *opencl = need(GBT_API_OPENCL);
+    const gbt_format formats[] = {GBT_FORMAT_R8_UNORM, GBT_FORMAT_RG8_UNORM, GBT_FORMAT_RGBA8_UNORM};
+    const uint32_t widths[] = {1, 33, 722, 1922};
+    unsigned shared = 0;
+    for (uint32_t i = 0; i < 24; i++) {
+        gbt_texture_desc desc = {sizeof desc, formats[i % 3], widths[i / 3 % 4], 17,
+                                 .flags = i < 12 ? 0 : GBT_RESOURCE_LINEAR};
+        gbt_resource texture;
+        if (i >= 12 && is_gpu(opencl)) {
+            REFUSED(gbt_texture_create(hub, &desc, &texture), UNSUPPORTED, "has no linear textures");
+            desc.flags |= GBT_RESOURCE_ALLOW_COPY;
+        }
+        gbt_status status = gbt_texture_create(hub, &desc, &texture);
+        if (status != GBT_OK) { /* PoCL has no two-channel images */
+            REFUSED(status, INCOMPATIBLE_FORMAT, "has no image of rg8");
+            continue;
+        }
+        write_texels(vulkan, texture, i + 1);
+        expect_texels(opencl, texture, i + 1);
+        write_texels(opencl, texture, i + 2);
+        expect_texels(vulkan, texture, i + 2);
+        NO_VIEW(gbt_opencl_buffer(opencl->port, texture), INCOMPATIBLE_FORMAT, "a buffer's");
+        shared++;
+    }
+    assert_true(shared >= 16);
+}
+
+CASE(a_volume_is_shared_or_copied) {
+    actor *vulkan = need(GBT_API_VULKAN), *opencl = need(GBT_API_OPENCL);
+    gbt_texture_desc desc = {sizeof desc, GBT_FORMAT_RGBA16_FLOAT, 33, 17, GBT_SHAPE_3D, 9, .levels = 2};
+    gbt_resource volume;
+    REFUSED(gbt_texture_create(hub, &desc, &volume), UNSUPPORTED, "textures of one level");
+    assert_null(strstr(gbt_last_error()->message, "ALLOW_COPY")); /* it would not help */
+    desc.levels = 1;
+    if (!is_gpu(opencl)) {
+        REFUSED(gbt_texture_create(hub, &desc, &volume), UNSUPPORTED, "only buffers and linear textures");
+        desc.flags = GBT_RESOURCE_ALLOW_COPY;
+    }
+    OK(gbt_texture_create(hub, &desc, &volume));
+    write_texels(opencl, volume, 1);
+    expect_texels(vulkan, volume, 1);
+    assert_int_equal(hub_counters(hub).bytes_copied == 0, is_gpu(opencl));
+}
+
+CASE(neighbours_in_a_block_are_kept_apart) {
+    enum {
+        STEP = 4096
+    };
+    actor *vulkan = need(GBT_API_VULKAN), *opencl = need(GBT_API_OPENCL);
+    const uint64_t offsets[] = {0, STEP, 2ULL * STEP, 3 * STEP + 64};
+    gbt_resource buffers[COUNT_OF(offsets)];
+    gbt_vulkan_memory block = {0};
+    VkDevice device = NULL;
+    for (size_t i = 0; i < COUNT_OF(offsets); i++) {
+        vk_object *buffer = vk_object_create(vulkan->port, NULL, STEP, UNBOUND, 0);
+        block = i ? block : vk_object_block(buffer, 5ULL * STEP, false);
+        device = buffer->gpu.device;
+        vk_object_bind(buffer, block, offsets[i]);
+        OK(vk_object_adopt(
+            vulkan->port, buffer,
+            GBT_DESC(gbt_adopt_desc, .ports = &vulkan->port, 1, .done = vk_object_destroy, buffer),
+            &buffers[i]));
+    }
+    REFUSED(gbt_resource_register(opencl->port, buffers[3]), UNSUPPORTED,
+            "needs an offset that is a multiple");
+    write_pattern(vulkan, buffers[3], 4);
+    for (size_t i = 0; i < 3; i++)
+        OK(gbt_resource_register(opencl->port, buffers[i]));
+    OK(gbt_acquire(opencl->port, buffers, 3, GBT_WRITE));
+    for (uint32_t i = 0; i < 3; i++)
+        actor_fill(opencl, buffers[i], i + 1);
+    OK(gbt_release(opencl->port, buffers, 3));
+    for (uint32_t i = 0; i < COUNT_OF(buffers); i++)
+        expect_pattern(vulkan, buffers[i], i + 1);
+    for (size_t i = 0; i < COUNT_OF(buffers); i++)
+        OK(gbt_resource_destroy(hub, buffers[i]));
+    OK(gbt_port_finish(opencl->port));
+    OK(gbt_port_finish(vulkan->port));
+    vk.FreeMemory(device, block.memory, NULL);
+}
+
+CASE(every_imported_fd_is_closed_once) {
+    actor *vulkan = need(GBT_API_VULKAN);
+    int files = 0;
+    for (uint32_t round = 0; round < 6; round++) {
+        actor *opencl = need(GBT_API_OPENCL);
+        gbt_resource resources[] = {new_buffer(1 << 20, NULL), new_texture(64, 64)};
+        int sentinels[32];
+        for (size_t i = 0; i < COUNT_OF(resources); i++) {
+            write_pattern(opencl, resources[i], round + 1);
+            expect_pattern(vulkan, resources[i], round + 1);
+        }
+        for (size_t i = 0; i < COUNT_OF(sentinels); i++) /* they take the numbers that were freed */
+            sentinels[i] = open("/dev/null", O_RDONLY | O_CLOEXEC);
+        for (size_t i = 0; i < COUNT_OF(resources); i++) {
+            write_pattern(vulkan, resources[i], 9);
+            expect_pattern(opencl, resources[i], 9);
+            OK(gbt_resource_destroy(hub, resources[i]));
+        }
+        OK(gbt_port_detach(dismiss(opencl)));
+        OK(gbt_port_finish(vulkan->port));
+        for (size_t i = 0; i < COUNT_OF(sentinels); i++)
+            assert_int_equal(close(sentinels[i]), 0);
+        files = round == 2 ? open_files() : files;
+    }
+    assert_int_equal(open_files(), files);
+}
+
+CASE(a_wait_for_a_stalled_queue_times_out) {
+    actor *opencl = need(GBT_API_OPENCL);
+    gbt_port *host;
+    OK(gbt_host_attach(hub, GBT_DESC(gbt_host_desc, .timeout_ms = 30), &host));
+    gbt_resource buffer = new_buffer(64, "late");
+    uint32_t word;
+    write_pattern(opencl, buffer, 1);
+    opencl->ops->finish(opencl);
+    cl_event gate = CL_MAKE(CreateUserEvent, gbt_opencl_context(opencl->port));
+    CL(EnqueueBarrierWithWaitList, gbt_opencl_queue(opencl->port), 1, &gate, NULL);
+    gbt_fence *fence;
+    OK(gbt_fence_create(hub, NULL, &fence));
+    OK(gbt_fence_signal(opencl->port, fence, 1));
+    REFUSED(gbt_fence_wait(host, fence, 1), TIMEOUT, "");
+    CL(SetUserEventStatus, gate, CL_COMPLETE);
+    CL(ReleaseEvent, gate);
+    actor_stall(opencl, 0.02);
+    for (uint32_t seed = 2; seed < 200; seed++) /* more than it keeps events for */
+        write_pattern(opencl, buffer, seed);
+    OK(gbt_host_read(need(GBT_API_HOST)->port, buffer, 0, &word, sizeof word));
+    assert_int_equal(word, pattern_word(0, 199));
+}
+
+/* ---- Staged drivers ---- */
+
+static gbti_cl_functions real;
+static struct staged {
+    const char *version;
+    cl_device_type type;
+    cl_version extensions;
+    bool copies_buffers, copies_images;
+} staged;
+
+static cl_int answer(const void *value, size_t size, size_t room, void *out, size_t *written) {
+    assert_true(size <= room);
+    memcpy(out, value, size);
+    if (written)
+        *written = size;
+    return CL_SUCCESS;
+}
+
+static cl_int staged_info(cl_device_id device, cl_device_info name, size_t room, void *out, size_t *written) {
+    const cl_name_version extensions[] = {{CL_MAKE_VERSION(1, 0, 0), "cl_khr_device_uuid"},
+                                          {staged.extensions, "cl_khr_external_memory"},
+                                          {staged.extensions, "cl_khr_external_memory_opaque_fd"}};
+    if (name == CL_DEVICE_VERSION && staged.version)
+        return answer(staged.version, strlen(staged.version) + 1, room, out, written);
+    if (name == CL_DEVICE_TYPE)
+        return answer(&staged.type, sizeof staged.type, room, out, written);
+    if (name == CL_DEVICE_EXTENSIONS_WITH_VERSION)
+        return answer(extensions, staged.extensions ? sizeof extensions : sizeof *extensions, room, out,
+                      written);
+    if (name == GBTI_CL_DEVICE_UUID) {
+        gbt_device_info vulkan;
+        uint32_t count;
+        OK(gbt_device_list(GBT_API_VULKAN, &vulkan, 1, &count));
+        return answer(vulkan.uuid, sizeof vulkan.uuid, room, out, written);
+    }
+    return name == GBTI_CL_MEMORY_IMPORT_TYPES ? CL_INVALID_VALUE
+                                               : real.GetDeviceInfo(device, name, room, out, written);
+}
+
+static cl_mem_flags copied_if(bool copies, cl_mem_flags flags) {
+    return copies && flags & CL_MEM_USE_HOST_PTR ? (flags ^ CL_MEM_USE_HOST_PTR) | CL_MEM_COPY_HOST_PTR
+                                                 : flags;
+}
+
+static cl_mem staged_buffer(cl_context context, cl_mem_flags flags, size_t size, void *pointer,
+                            cl_int *result) {
+    return real.CreateBuffer(context, copied_if(staged.copies_buffers, flags), size, pointer, result);
+}
+
+static cl_mem staged_image(cl_context context, cl_mem_flags flags, const cl_image_format *format,
+                           const cl_image_desc *desc, void *pointer, cl_int *result) {
+    return real.CreateImage(context, copied_if(staged.copies_images, flags), format, desc, pointer, result);
+}
+
+static gbt_status attach_staged(struct staged driver, gbt_port **port) {
+    OK(gbti_cl_load());
+    staged = driver;
+    real = gbti_cl;
+    gbti_cl.GetDeviceInfo = staged_info;
+    gbti_cl.CreateBuffer = staged_buffer;
+    gbti_cl.CreateImage = staged_image;
+    gbt_status status = make_port(hub, GBT_API_OPENCL, port);
+    gbti_cl = real;
+    return status;
+}
+
+CASE(what_a_gpu_lacks_is_named_and_a_copy_still_works) {
+    actor *vulkan = need(GBT_API_VULKAN);
+    const struct {
+        struct staged driver;
+        const char *words;
+    } cases[] = {{{"OpenCL 1.2 old", CL_DEVICE_TYPE_GPU}, "needs OpenCL 3.0"},
+                 {{NULL, CL_DEVICE_TYPE_GPU}, "lacks cl_khr_external_memory;"},
+                 {{NULL, CL_DEVICE_TYPE_GPU, CL_MAKE_VERSION(2, 0, 0)}, "cl_khr_external_memory 2.0"},
+                 {{NULL, CL_DEVICE_TYPE_GPU, CL_MAKE_VERSION(0, 9, 3)}, "does not list the opaque fd"}};
+    gbt_port *port;
+    gbt_resource buffer;
+    REFUSED(attach_staged((struct staged){"OpenCL 1.1", CL_DEVICE_TYPE_GPU}, &port), UNSUPPORTED,
+            "needs 1.2");
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        OK(attach_staged(cases[i].driver, &port));
+        REFUSED(gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = 4), &buffer), UNSUPPORTED,
+                cases[i].words);
+        actor *opencl = adopt_port(port);
+        if (!i)
+            expect_scenarios(opencl, vulkan, GBT_RESOURCE_ALLOW_COPY, GBT_MEMORY_HOST_COPY);
+        OK(gbt_port_detach(dismiss(opencl)));
+    }
+}
+
+CASE(a_cpu_that_works_on_a_copy_is_found_out) {
+    restart_hub(GBT_API_BIT(GBT_API_VULKAN));
+    actor *host = need(GBT_API_HOST), *honest = need(GBT_API_OPENCL);
+    bool is_cpu = !is_gpu(honest); /* a GPU's driver, staged as a CPU's, really does keep a copy */
+    OK(gbt_port_detach(dismiss(honest)));
+    const gbt_buffer_desc *buffer = GBT_DESC(gbt_buffer_desc, .size = 4, .usage = GBT_USAGE_HOST_VISIBLE);
+    const gbt_texture_desc *texture = GBT_DESC(gbt_texture_desc, GBT_FORMAT_RGBA8_UNORM, 8, 8,
+                                               .usage = GBT_USAGE_HOST_VISIBLE, .flags = GBT_RESOURCE_LINEAR);
+    gbt_port *port;
+    gbt_resource made;
+    OK(attach_staged((struct staged){.type = CL_DEVICE_TYPE_CPU, .copies_buffers = is_cpu}, &port));
+    assert_int_equal(gbt_buffer_create(hub, buffer, &made), GBT_ERROR_UNSUPPORTED);
+    REFUSED(gbt_buffer_query(host->port, port, buffer, &(gbt_route){sizeof(gbt_route)}), UNSUPPORTED,
+            "works on a copy");
+    OK(gbt_port_detach(port));
+    if (!is_cpu)
+        return;
+    OK(attach_staged((struct staged){.type = CL_DEVICE_TYPE_CPU, .copies_images = true}, &port));
+    OK(gbt_buffer_create(hub, buffer, &made));
+    REFUSED(gbt_texture_create(hub, texture, &made), UNSUPPORTED, "a copy of an image's memory");
+}
+
+CASE(mistakes_are_named) {
+    gbt_port *port, *vulkan = need(GBT_API_VULKAN)->port;
+    cl_command_queue queue = gbt_opencl_queue(need(GBT_API_OPENCL)->port);
+#define ATTACH(...) gbt_opencl_attach(hub, GBT_DESC(gbt_opencl_desc, __VA_ARGS__), &port)
+    REFUSED(gbt_opencl_attach(hub, NULL, &port), BAD_ARGUMENT, "either a queue");
+    REFUSED(ATTACH(GBT_OPENCL_MAKE_CONTEXT, queue), BAD_ARGUMENT, "either a queue");
+    REFUSED(ATTACH(0, queue, "a name"), BAD_ARGUMENT, "goes with");
+    REFUSED(ATTACH(GBT_OPENCL_MAKE_CONTEXT, .device = "voodoo"), UNSUPPORTED,
+            "no opencl device matches 'voodoo'");
+    NO_VIEW(gbt_opencl_queue(vulkan), BAD_ARGUMENT, "needs one for opencl");
+    restart_hub(GBT_API_BIT(GBT_API_OPENCL));
+    REFUSED(ATTACH(GBT_OPENCL_MAKE_CONTEXT), UNSUPPORTED, "disabled_apis");
+}
+
+GROUP(opencl, TEST(an_out_of_order_queue_in_a_context_of_several_devices),
+      TEST(two_queues_of_a_context_are_ordered_by_the_device), OPENCL_TEST(several_readers_follow_one_write),
+      TEST(no_pitch_or_tiling_is_guessed), TEST(a_volume_is_shared_or_copied),
+      TEST(neighbours_in_a_block_are_kept_apart), TEST(every_imported_fd_is_closed_once),
+      TEST(a_wait_for_a_stalled_queue_times_out), TEST(what_a_gpu_lacks_is_named_and_a_copy_still_works),
+      TEST(a_cpu_that_works_on_a_copy_is_found_out), TEST(mistakes_are_named))

@@ -123,11 +123,6 @@ static gbt_status import(const gbti_cl_context *context, const gbti_spec *spec,
     return GBT_OK;
 }
 
-void gbti_cl_settle_handle(const gbti_cl_context *context, gbti_os_handle handle, bool imported) {
-    if (!imported || context->leaves_handles)
-        gbti_os_handle_close(handle);
-}
-
 static gbt_status finish_view(gbt_status status, gbti_cl_view *made, gbti_view **view) {
     if (status == GBT_OK)
         *view = &made->base;
@@ -152,8 +147,8 @@ gbt_status gbti_cl_import_memory(gbti_context *base, const gbti_spec *spec, gbti
     gbt_status status = !made       ? GBTI_NO_MEMORY()
                         : is_opaque ? import(context, spec, allocation, handle->os, made)
                                     : create(context, spec, handle->pointer, allocation->row_pitch, made);
-    if (is_opaque)
-        gbti_cl_settle_handle(context, handle->os, made && made->imported);
+    if (is_opaque && !(made && made->imported)) /* else it is the driver's */
+        gbti_os_handle_close(handle->os);
     return finish_view(status, made, view);
 }
 

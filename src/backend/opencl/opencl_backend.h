@@ -65,7 +65,6 @@ typedef struct gbti_cl_context {
     cl_ulong largest_buffer;
     cl_uint alignment; /* of a sub-buffer or a host pointer, in bytes */
     bool aliases_images;
-    bool leaves_handles;             /* its driver never closes what it imports */
     cl_properties semaphore_devices; /* the key for that list, or 0 to give none */
     gbti_cl_pass_memory acquire_memory, release_memory;
     gbti_cl_pass_semaphores wait, signal;
@@ -120,8 +119,6 @@ gbt_status gbti_cl_allocate(gbti_context *base, const gbti_spec *spec, gbti_allo
 gbt_status gbti_cl_import_memory(gbti_context *base, const gbti_spec *spec, gbti_allocation *allocation,
                                  const gbti_handle *handle, gbti_view **view);
 void gbti_cl_view_destroy(gbti_view *view);
-/* Closes a handle that an import was given, unless the driver has taken it over. */
-void gbti_cl_settle_handle(const gbti_cl_context *context, gbti_os_handle handle, bool imported);
 
 /* port.c */
 cl_command_queue gbti_cl_queue_of(const gbt_port *port);

@@ -136,7 +136,8 @@ gbt_status gbti_cl_semaphore_import(gbti_context *base, bool binary, gbti_os_han
                                         0};
     cl_int result;
     void *made = context->create_semaphore(context->handle, properties, &result);
-    gbti_cl_settle_handle(context, handle, result == CL_SUCCESS);
+    if (result != CL_SUCCESS)
+        gbti_os_handle_close(handle);
     GBTI_TRY(gbti_cl_check(result, "clCreateSemaphoreWithPropertiesKHR"));
     *semaphore = made;
     return GBT_OK;

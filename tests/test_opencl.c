@@ -2,6 +2,7 @@
  * behind it with some answers changed: that reaches the library's refusals, and says nothing about such a
  * driver. */
 #include <fcntl.h>
+#include <pthread.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -34,6 +35,13 @@ static void expect_scenarios(actor *first, actor *second, uint32_t flags, gbt_me
     }
 }
 
+/* From a thread: NVIDIA's driver does not return from a release while a user event holds up the queue. */
+static void *open_gate_later(void *gate) {
+    usleep(100000);
+    CL(SetUserEventStatus, gate, CL_COMPLETE);
+    return NULL;
+}
+
 CASE(an_out_of_order_queue_in_a_context_of_several_devices) {
     actor *vulkan = need(GBT_API_VULKAN), *made = need(GBT_API_OPENCL);
     cl_device_id devices[2] = {gbt_opencl_device(made->port)};
@@ -57,11 +65,11 @@ CASE(an_out_of_order_queue_in_a_context_of_several_devices) {
     expect_pattern(own, buffer, 0);
     OK(gbt_acquire(own->port, &buffer, 1, GBT_WRITE));
     CL(EnqueueFillBuffer, gbt_opencl_queue(own->port), view, &(uint32_t){7}, 4, 0, 4096, 1, &gate, NULL);
+    pthread_t opener;
+    assert_int_equal(pthread_create(&opener, NULL, open_gate_later, gate), 0);
     OK(gbt_release(own->port, &buffer, 1));
     write_pattern(own, buffer, 3);
-    actor_stall(vulkan, 0.03);
-    vulkan->ops->finish(vulkan);
-    CL(SetUserEventStatus, gate, CL_COMPLETE);
+    assert_int_equal(pthread_join(opener, NULL), 0);
     expect_pattern(vulkan, buffer, 3);
     CL(ReleaseEvent, gate);
     OK(gbt_port_detach(dismiss(own)));
@@ -220,16 +228,11 @@ CASE(a_wait_for_a_stalled_queue_times_out) {
     gbt_resource buffer = new_buffer(64, "late");
     uint32_t word;
     write_pattern(opencl, buffer, 1);
-    opencl->ops->finish(opencl);
-    cl_event gate = CL_MAKE(CreateUserEvent, gbt_opencl_context(opencl->port));
-    CL(EnqueueBarrierWithWaitList, gbt_opencl_queue(opencl->port), 1, &gate, NULL);
     gbt_fence *fence;
     OK(gbt_fence_create(hub, NULL, &fence));
+    actor_stall(opencl, 0.5);
     OK(gbt_fence_signal(opencl->port, fence, 1));
     REFUSED(gbt_fence_wait(host, fence, 1), TIMEOUT, "");
-    CL(SetUserEventStatus, gate, CL_COMPLETE);
-    CL(ReleaseEvent, gate);
-    actor_stall(opencl, 0.02);
     for (uint32_t seed = 2; seed < 200; seed++) /* more than it keeps events for */
         write_pattern(opencl, buffer, seed);
     OK(gbt_host_read(need(GBT_API_HOST)->port, buffer, 0, &word, sizeof word));

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "backend/opencl/opencl_backend.h"
@@ -37,7 +38,7 @@ static void expect_scenarios(actor *first, actor *second, uint32_t flags, gbt_me
 
 /* From a thread: NVIDIA's driver does not return from a release while a user event holds up the queue. */
 static void *open_gate_later(void *gate) {
-    usleep(100000);
+    nanosleep(&(struct timespec){.tv_nsec = 100000000}, NULL);
     CL(SetUserEventStatus, gate, CL_COMPLETE);
     return NULL;
 }
@@ -221,6 +222,17 @@ CASE(every_imported_fd_is_closed_once) {
     assert_int_equal(open_files(), files);
 }
 
+CASE(an_fd_moved_aside_is_out_of_the_way) {
+    int files = open_files(), ends[2];
+    char byte;
+    assert_int_equal(pipe(ends), 0);
+    int moved = gbti_os_handle_move_aside(ends[1]);
+    assert_true(moved > ends[1] + 100 && fcntl(moved, F_GETFD) == FD_CLOEXEC);
+    assert_true(write(moved, "x", 1) == 1 && read(ends[0], &byte, 1) == 1);
+    assert_true(close(moved) == 0 && close(ends[0]) == 0);
+    assert_int_equal(open_files(), files);
+}
+
 CASE(a_wait_for_a_stalled_queue_times_out) {
     actor *opencl = need(GBT_API_OPENCL);
     gbt_port *host;
@@ -369,5 +381,6 @@ GROUP(opencl, TEST(an_out_of_order_queue_in_a_context_of_several_devices),
       TEST(two_queues_of_a_context_are_ordered_by_the_device), OPENCL_TEST(several_readers_follow_one_write),
       TEST(no_pitch_or_tiling_is_guessed), TEST(a_volume_is_shared_or_copied),
       TEST(neighbours_in_a_block_are_kept_apart), TEST(every_imported_fd_is_closed_once),
-      TEST(a_wait_for_a_stalled_queue_times_out), TEST(what_a_gpu_lacks_is_named_and_a_copy_still_works),
-      TEST(a_cpu_that_works_on_a_copy_is_found_out), TEST(mistakes_are_named))
+      TEST(an_fd_moved_aside_is_out_of_the_way), TEST(a_wait_for_a_stalled_queue_times_out),
+      TEST(what_a_gpu_lacks_is_named_and_a_copy_still_works), TEST(a_cpu_that_works_on_a_copy_is_found_out),
+      TEST(mistakes_are_named))

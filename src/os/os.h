@@ -46,6 +46,8 @@ typedef enum gbti_duplication {
     GBTI_NO_HANDLE_LEFT
 } gbti_duplication;
 gbti_duplication gbti_os_handle_duplicate(int64_t handle, gbti_os_handle *copy);
+/* Gives the handle a number that the process will not soon use for anything else, where there is one. */
+gbti_os_handle gbti_os_handle_move_aside(gbti_os_handle handle);
 bool gbti_os_has_handle_left(void);
 /* Equal for handles of one driver, and never 0. */
 uint64_t gbti_os_handle_kind(gbti_os_handle handle);

@@ -8,7 +8,8 @@
 enum {
     MOST_PLATFORMS = 16,
     MOST_EXTENSIONS = 256,
-    MOST_HANDLE_TYPES = 32
+    MOST_HANDLE_TYPES = 32,
+    NVIDIA = 0x10DE
 };
 
 typedef struct device_list {
@@ -164,11 +165,12 @@ static gbt_status state_external(gbti_cl_context *context) {
     }
     extensions offered;
     cl_platform_id platform;
-    cl_uint devices;
+    cl_uint vendor, devices;
     GBTI_TRY(GBTI_CL(GetDeviceInfo, context->device, CL_DEVICE_EXTENSIONS_WITH_VERSION, sizeof offered.all,
                      offered.all, &offered.count));
     offered.count /= sizeof *offered.all;
     GBTI_TRY(GBTI_CL_ASK(context->device, CL_DEVICE_PLATFORM, platform));
+    GBTI_TRY(GBTI_CL_ASK(context->device, CL_DEVICE_VENDOR_ID, vendor));
     GBTI_TRY(
         GBTI_CL(GetContextInfo, context->handle, CL_CONTEXT_NUM_DEVICES, sizeof devices, &devices, NULL));
 #define FIND(field, name, gap) context->field = (__typeof__(context->field))find_function(platform, name, gap)
@@ -188,6 +190,7 @@ static gbt_status state_external(gbti_cl_context *context) {
     context->semaphore_devices = is_final      ? GBTI_CL_SEMAPHORE_DEVICES
                                  : devices > 1 ? GBTI_CL_MEMORY_DEVICES
                                                : 0;
+    context->may_leave_handles = vendor == NVIDIA;
     context->base.imports = *memory_gap ? 0 : GBTI_HANDLE_OPAQUE;
     context->base.shares_binaries = !*memory_gap && !*sync_gap;
     if (!*sync_gap)

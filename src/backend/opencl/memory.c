@@ -123,6 +123,19 @@ static gbt_status import(const gbti_cl_context *context, const gbti_spec *spec,
     return GBT_OK;
 }
 
+/* An imported handle is the driver's. NVIDIA's has no more need of it, yet mostly leaves it open, and now and
+ * then closes it along with the object. So it is closed here, under a number that is safe to close again. */
+static gbt_status import_opaque(const gbti_cl_context *context, const gbti_spec *spec,
+                                const gbti_allocation *allocation, gbti_os_handle handle,
+                                gbti_cl_view *view) {
+    if (context->may_leave_handles)
+        handle = gbti_os_handle_move_aside(handle);
+    gbt_status status = view ? import(context, spec, allocation, handle, view) : GBTI_NO_MEMORY();
+    if (context->may_leave_handles || !view || !view->imported)
+        gbti_os_handle_close(handle);
+    return status;
+}
+
 static gbt_status finish_view(gbt_status status, gbti_cl_view *made, gbti_view **view) {
     if (status == GBT_OK)
         *view = &made->base;
@@ -143,12 +156,10 @@ gbt_status gbti_cl_import_memory(gbti_context *base, const gbti_spec *spec, gbti
                                  const gbti_handle *handle, gbti_view **view) {
     const gbti_cl_context *context = gbti_cl_context_of(base);
     gbti_cl_view *made = calloc(1, sizeof *made);
-    bool is_opaque = handle->kind == GBTI_HANDLE_OPAQUE;
-    gbt_status status = !made       ? GBTI_NO_MEMORY()
-                        : is_opaque ? import(context, spec, allocation, handle->os, made)
-                                    : create(context, spec, handle->pointer, allocation->row_pitch, made);
-    if (is_opaque && !(made && made->imported)) /* else it is the driver's */
-        gbti_os_handle_close(handle->os);
+    gbt_status status = handle->kind == GBTI_HANDLE_OPAQUE
+                            ? import_opaque(context, spec, allocation, handle->os, made)
+                        : made ? create(context, spec, handle->pointer, allocation->row_pitch, made)
+                               : GBTI_NO_MEMORY();
     return finish_view(status, made, view);
 }
 

@@ -65,6 +65,7 @@ typedef struct gbti_cl_context {
     cl_ulong largest_buffer;
     cl_uint alignment; /* of a sub-buffer or a host pointer, in bytes */
     bool aliases_images;
+    bool may_leave_handles;          /* see import_opaque */
     cl_properties semaphore_devices; /* the key for that list, or 0 to give none */
     gbti_cl_pass_memory acquire_memory, release_memory;
     gbti_cl_pass_semaphores wait, signal;

@@ -10,6 +10,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <time.h>
@@ -126,6 +127,22 @@ gbti_duplication gbti_os_handle_duplicate(int64_t handle, gbti_os_handle *copy) 
         return GBTI_NOT_A_HANDLE;
     *copy = fcntl((int)handle, F_DUPFD_CLOEXEC, 0);
     return *copy >= 0 ? GBTI_DUPLICATED : errno == EBADF ? GBTI_NOT_A_HANDLE : GBTI_NO_HANDLE_LEFT;
+}
+
+gbti_os_handle gbti_os_handle_move_aside(gbti_os_handle handle) {
+    enum {
+        HIGHEST = 1 << 16, /* the kernel's table grows to this */
+        IN_TURN = 32
+    };
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
+        return handle;
+    int top = limit.rlim_cur < HIGHEST ? (int)limit.rlim_cur : HIGHEST;
+    int moved = fcntl(handle, F_DUPFD_CLOEXEC, top - 1 - (int)(gbti_next_serial() % IN_TURN));
+    if (moved < 0)
+        return handle;
+    close(handle);
+    return moved;
 }
 
 bool gbti_os_has_handle_left(void) {

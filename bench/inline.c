@@ -7,6 +7,7 @@ extern const blob step_module;
 
 enum {
     BATCH = 24,
+    SAXPY_BATCH = 96,       /* the change of context between two batches is then a small part */
     SAXPY_COUNT = 64 << 20, /* vectors of 256 MiB */
     SAXPY_THREADS = 256,
     SAXPY_GROUPS = SAXPY_COUNT / 4 / SAXPY_THREADS
@@ -36,13 +37,22 @@ static void launch_trip(contender *self) {
     vk_submit(&way->bench->gpu, way->commands[0]);
 }
 
-/* Recorded anew each time, as an engine's frame is. */
-static void record_trip(contender *self) {
-    library_way *way = (library_way *)self;
-    VkCommandBuffer commands = vk_begin(way->commands[self->turn]);
-    step(way, commands);
+static VkCommandBuffer record(const library_way *way, VkCommandBuffer commands) {
+    step(way, vk_begin(commands));
     vk_dispatch(&way->bench->gpu, commands, way->pipeline, way->set, NULL, 1, 1);
     vk_end(commands);
+    return commands;
+}
+
+static void replay_trip(contender *self) {
+    const library_way *way = (library_way *)self;
+    vk_submit(&way->bench->gpu, way->commands[0]);
+}
+
+/* Recorded anew each time, as an engine's frame is. */
+static void record_trip(contender *self) {
+    const library_way *way = (library_way *)self;
+    VkCommandBuffer commands = record(way, way->commands[self->turn]);
     if (way->holds)
         vk_submit(&way->bench->gpu, commands);
     else
@@ -59,8 +69,12 @@ static library_way library_open(const rig *bench, VkPipeline pipeline, void (*tr
         vk_descriptor_set(&bench->gpu, (vk_bindings){.first = gbt_vulkan_buffer(bench->vulkan, way.buffer)});
     for (size_t i = 0; i < BATCH; i++)
         way.commands[i] = vk_new_commands(&bench->gpu);
-    vk_dispatch(&bench->gpu, vk_begin(way.commands[0]), pipeline, way.set, NULL, 1, 1);
-    vk_end(way.commands[0]);
+    if (trip == launch_trip) {
+        vk_dispatch(&bench->gpu, vk_begin(way.commands[0]), pipeline, way.set, NULL, 1, 1);
+        vk_end(way.commands[0]);
+    } else {
+        record(&way, way.commands[0]);
+    }
     must(gbt_acquire(bench->vulkan, &way.buffer, holds, GBT_WRITE));
     return way;
 }
@@ -71,25 +85,52 @@ static void library_close(const library_way *way) {
     must(gbt_resource_destroy(way->bench->hub, way->buffer));
 }
 
-/* By hand: one submit of one command buffer recorded beforehand, with the two least barriers. */
+/* By hand: one submit of one command buffer, with the two least barriers. */
 typedef struct inline_way {
     contender base;
     const rig *bench;
+    VkPipeline pipeline;
+    gbt_resource buffer; /* the library only allocates it */
+    uint64_t address;
+    VkDescriptorSet set;
+    PFN_vkCmdCuLaunchKernelNVX launch;
     VkCuModuleNVX module;
     VkCuFunctionNVX function;
-    gbt_resource buffer; /* the library only allocates it */
-    VkCommandBuffer commands;
+    VkCommandBuffer commands[BATCH];
 } inline_way;
 
 #define NVX(gpu, name) ((PFN_vk##name##NVX)vk.GetDeviceProcAddr((gpu)->device, "vk" #name "NVX"))
 
-static void inline_trip(contender *self) {
-    vk_submit(&((inline_way *)self)->bench->gpu, ((inline_way *)self)->commands);
+static VkCommandBuffer inline_record(const inline_way *way, VkCommandBuffer commands) {
+    size_t size = sizeof way->address;
+    const void *extras[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, &way->address, CU_LAUNCH_PARAM_BUFFER_SIZE, &size,
+                            NULL};
+    rig_shader_barrier(vk_begin(commands));
+    way->launch(commands, &(VkCuLaunchInfoNVX){VK_STRUCTURE_TYPE_CU_LAUNCH_INFO_NVX, NULL, way->function, 1,
+                                               1, 1, 1, 1, 1, .extraCount = 1, .pExtras = extras});
+    rig_shader_barrier(commands);
+    vk_dispatch(&way->bench->gpu, commands, way->pipeline, way->set, NULL, 1, 1);
+    vk_end(commands);
+    return commands;
 }
 
-static inline_way inline_open(const rig *bench, VkPipeline pipeline) {
+static void inline_replay_trip(contender *self) {
+    const inline_way *way = (inline_way *)self;
+    vk_submit(&way->bench->gpu, way->commands[0]);
+}
+
+static void inline_record_trip(contender *self) {
+    const inline_way *way = (inline_way *)self;
+    vk_submit(&way->bench->gpu, inline_record(way, way->commands[self->turn]));
+}
+
+static inline_way inline_open(const rig *bench, VkPipeline pipeline, void (*trip)(contender *)) {
     const vk_gpu *gpu = &bench->gpu;
-    inline_way way = {{inline_trip}, bench, .buffer = rig_buffer(bench, bench->vulkan, 4096)};
+    inline_way way = {{trip},
+                      bench,
+                      pipeline,
+                      rig_buffer(bench, bench->vulkan, 4096),
+                      .launch = NVX(gpu, CmdCuLaunchKernel)};
     VkCuModuleCreateInfoNVX module = {VK_STRUCTURE_TYPE_CU_MODULE_CREATE_INFO_NVX, NULL, step_module.size,
                                       step_module.data};
     vk_must(NVX(gpu, CreateCuModule)(gpu->device, &module, NULL, &way.module), "vkCreateCuModuleNVX");
@@ -97,20 +138,11 @@ static inline_way inline_open(const rig *bench, VkPipeline pipeline) {
                                           "step"};
     vk_must(NVX(gpu, CreateCuFunction)(gpu->device, &function, NULL, &way.function), "vkCreateCuFunctionNVX");
 
-    uint64_t address = gbt_vulkan_address(bench->vulkan, way.buffer);
-    size_t size = sizeof address;
-    const void *extras[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, &address, CU_LAUNCH_PARAM_BUFFER_SIZE, &size,
-                            NULL};
-    way.commands = vk_begin(vk_new_commands(gpu));
-    rig_shader_barrier(way.commands);
-    NVX(gpu, CmdCuLaunchKernel)
-    (way.commands, &(VkCuLaunchInfoNVX){VK_STRUCTURE_TYPE_CU_LAUNCH_INFO_NVX, NULL, way.function, 1, 1, 1, 1,
-                                        1, 1, .extraCount = 1, .pExtras = extras});
-    rig_shader_barrier(way.commands);
-    vk_dispatch(gpu, way.commands, pipeline,
-                vk_descriptor_set(gpu, (vk_bindings){.first = gbt_vulkan_buffer(bench->vulkan, way.buffer)}),
-                NULL, 1, 1);
-    vk_end(way.commands);
+    way.address = gbt_vulkan_address(bench->vulkan, way.buffer);
+    way.set = vk_descriptor_set(gpu, (vk_bindings){.first = gbt_vulkan_buffer(bench->vulkan, way.buffer)});
+    for (size_t i = 0; i < BATCH; i++)
+        way.commands[i] = vk_new_commands(gpu);
+    inline_record(&way, way.commands[0]);
     must(gbt_acquire(bench->vulkan, &way.buffer, 1, GBT_WRITE));
     return way;
 }
@@ -125,23 +157,30 @@ static void inline_close(const inline_way *way) {
 static void bench_round_trips(rig *bench, bench_row *rows) {
     VkPipeline pipeline = vk_compute_pipeline(&bench->gpu, &step_shader);
     hand_way timeline = hand_open(bench, pipeline);
-    inline_way by_hand = inline_open(bench, pipeline);
-    library_way launched = library_open(bench, pipeline, launch_trip, true);
+    inline_way by_hand = inline_open(bench, pipeline, inline_replay_trip);
+    inline_way by_hand_anew = inline_open(bench, pipeline, inline_record_trip);
+    library_way replayed = library_open(bench, pipeline, replay_trip, true);
     library_way recorded = library_open(bench, pipeline, record_trip, true);
     library_way released = library_open(bench, pipeline, record_trip, false);
+    library_way launched = library_open(bench, pipeline, launch_trip, true);
 
-    contender *contenders[] = {&timeline.base, &by_hand.base, &launched.base, &recorded.base, &released.base};
+    /* The pairs are apart from the semaphores, so that neither of a pair pays for leaving CUDA. */
+    contender *contenders[] = {&timeline.base,     &released.base, &by_hand.base, &replayed.base,
+                               &by_hand_anew.base, &recorded.base, &launched.base};
     measure(bench, contenders, COUNT_OF(contenders), BATCH);
-    fill_row(&rows[ROW_INLINE_OVERHEAD], recorded.base.us, by_hand.base.us);
-    fill_row(&rows[ROW_INLINE], recorded.base.us, timeline.base.us);
-    fill_row(&rows[ROW_INLINE_LAUNCH], launched.base.us, timeline.base.us);
+    fill_row(&rows[ROW_INLINE], replayed.base.us, timeline.base.us);
+    fill_row(&rows[ROW_INLINE_OVERHEAD], replayed.base.us, by_hand.base.us);
+    fill_row(&rows[ROW_INLINE_RECORDING], recorded.base.us, by_hand_anew.base.us);
     fill_row(&rows[ROW_INLINE_RELEASED], released.base.us, timeline.base.us);
+    fill_row(&rows[ROW_INLINE_LAUNCH], launched.base.us, timeline.base.us);
 
     hand_close(&timeline);
     inline_close(&by_hand);
-    library_close(&launched);
+    inline_close(&by_hand_anew);
+    library_close(&replayed);
     library_close(&recorded);
     library_close(&released);
+    library_close(&launched);
     vk.DestroyPipeline(bench->gpu.device, pipeline, NULL);
 }
 
@@ -168,7 +207,7 @@ static void saxpy_record(saxpy_way *way) {
         sizeof desc,    0,   rig_kernel(way->bench, "saxpy"), {SAXPY_GROUPS}, {SAXPY_THREADS}, 0,
         COUNT_OF(args), args};
     way->batch = vk_begin(vk_new_commands(&way->bench->gpu));
-    for (size_t i = 0; i < BATCH; i++)
+    for (size_t i = 0; i < SAXPY_BATCH; i++)
         must(gbt_vulkan_record_launch(way->bench->vulkan, way->batch, &desc));
     vk_end(way->batch);
 }
@@ -221,7 +260,7 @@ void bench_inline(rig *bench, bench_row *rows) {
     saxpy_way in_queue = saxpy_open(bench, bench->vulkan, saxpy_inline_trip);
     saxpy_way in_cuda = saxpy_open(bench, bench->cuda, saxpy_cuda_trip);
     saxpy_record(&in_queue);
-    measure(bench, (contender *[]){&in_queue.base, &in_cuda.base}, 2, BATCH);
+    measure(bench, (contender *[]){&in_queue.base, &in_cuda.base}, 2, SAXPY_BATCH);
     fill_row(&rows[ROW_INLINE_THROUGHPUT], in_queue.base.us, in_cuda.base.us);
     saxpy_close(&in_queue, bench->vulkan);
     saxpy_close(&in_cuda, bench->cuda);

@@ -25,6 +25,8 @@ static const bench_row table[ROW_COUNT] = {
     [ROW_INLINE_RELEASED] = {"inline-released", "hand-written timeline semaphore", 0, GBT_API_VULKAN, true},
     [ROW_INLINE_LAUNCH] = {"inline-launch", "hand-written timeline semaphore", 0, GBT_API_VULKAN, true},
     [ROW_INLINE_OVERHEAD] = {"inline-overhead", "hand-written inline launch", 1.15, GBT_API_VULKAN, true},
+    [ROW_INLINE_RECORDING] = {"inline-recording", "hand-written inline launch, recorded anew", 0,
+                              GBT_API_VULKAN, true},
     [ROW_INLINE_THROUGHPUT] = {"inline-throughput", "the same kernel in CUDA", 1.03, GBT_API_VULKAN, true},
     [ROW_RING_3] = {"ring-3", "hand-written timeline semaphore, one buffer", 0.40, GBT_API_VULKAN},
     [ROW_RING_3_LATENCY] = {"ring-3-latency", "the same with one slot", 0, GBT_API_VULKAN, true},

@@ -112,7 +112,7 @@ class Bench(unittest.TestCase):
     def test_without_cuda_every_row_is_skipped_with_the_reason(self):
         found = report("bench", env=NO_CUDA)
         self.assertEqual(found["rows"], [])
-        self.assertEqual(len(found["skipped"]), 21)
+        self.assertEqual(len(found["skipped"]), 22)
         self.assertTrue(all(row["reason"] for row in found["skipped"]))
 
 

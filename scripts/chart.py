@@ -47,7 +47,8 @@ def draw(device: str, times: dict[tuple[str, str], float]) -> str:
             parts.append(text(LABEL_WIDTH + length + 8, y, f"{times[row, field]:,.0f} µs"))
     y += LINE + 8
     parts.append(text(16, y, f"Median times on an {device}. Shorter is better.", ' fill="#57606a" font-size="12"'))
-    head = f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{y + 14}" font-family="sans-serif" font-size="14">'
+    size = f'width="{WIDTH}" height="{y + 14}"'
+    head = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="14">'
     return "\n".join([head, '<rect width="100%" height="100%" fill="white"/>', *parts, "</svg>\n"])
 
 
@@ -59,7 +60,9 @@ def main(arguments: list[str]) -> str | None:
     try:
         report = json.loads(source.read_text(encoding="utf-8"))
         times = {(row["name"], field): float(row[field]) for row in report["rows"] for field in ("us", "baseline_us")}
-        missing = sorted({row for bars in PANELS.values() for _, row, field in bars if not times.get((row, field), 0) > 0})
+        missing = sorted(
+            {row for bars in PANELS.values() for _, row, field in bars if not times.get((row, field), 0) > 0}
+        )
         if missing:
             return f"{source} has no time for {', '.join(missing)}; run the bench on an NVIDIA GPU"
         target.write_text(draw(report["device"], times), encoding="utf-8")

@@ -1,5 +1,5 @@
 set(groups access adopt adopt_opengl convert copies cuda devices drawing errors fence host kernel launch_order
-           lifetime model module opencl opengl ordering pool ring share steady textures threads vulkan)
+           lifetime model module opencl opencl_staged opengl ordering pool ring share steady textures threads vulkan)
 list(TRANSFORM groups REPLACE ".+" "test_\\0.c" OUTPUT_VARIABLE sources)
 add_executable(gpubaton_tests ${sources} harness.c main.c own_vulkan.c peer.c reference.c taps.c)
 gbt_embed_shader(gpubaton_tests corner_vertex vert corner.glsl)
@@ -17,7 +17,7 @@ if(GBT_HAVE_CUDA)
     gbt_embed_module(gpubaton_tests ${need}_ptx kernels.cu OPTIONS -ptx -arch=sm_75 -D${macro})
   endforeach()
 endif()
-target_include_directories(gpubaton_tests PRIVATE ../src) # for taps.c and test_module.c
+target_include_directories(gpubaton_tests PRIVATE ../src) # for the tests that reach inside
 target_link_libraries(gpubaton_tests PRIVATE gbt_support gpubaton_static ${GBT_CMOCKA} Threads::Threads)
 target_link_options(gpubaton_tests PRIVATE
                     LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=gbti_order_begin

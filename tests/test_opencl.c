@@ -1,6 +1,4 @@
-/* What is OpenCL's own. Other groups run their tests with it too. Where a driver is staged, the real one is
- * behind it with some answers changed: that reaches the library's refusals, and says nothing about such a
- * driver. */
+/* What is OpenCL's own. Other groups run their tests with it too. */
 #include <fcntl.h>
 #include <pthread.h>
 #include <string.h>
@@ -8,13 +6,9 @@
 #include <unistd.h>
 
 #include "backend/opencl/opencl_backend.h"
-#include "harness.h"
+#include "opencl_cases.h"
 #include "support/cl.h"
 #include "support/foreign.h"
-
-static bool is_gpu(const actor *self) {
-    return !(port_info(self->port).device.flags & GBT_DEVICE_SOFTWARE);
-}
 
 static actor *on_queue(cl_command_queue queue) {
     gbt_port *port;
@@ -22,18 +16,6 @@ static actor *on_queue(cl_command_queue queue) {
     assert_ptr_equal(gbt_opencl_queue(port), queue);
     CL(ReleaseCommandQueue, queue); /* the port has retained it */
     return adopt_port(port);
-}
-
-static void expect_scenarios(actor *first, actor *second, uint32_t flags, gbt_memory_route memory) {
-    const char *const names[] = {"buffer-4097", "rgba8-257x129", "slow-producer", "slow-reader-texture",
-                                 "overlapping-reads-buffer"};
-    for (size_t i = 0; i < 2 * COUNT_OF(names); i++) {
-        outcome result =
-            scenario_run(scenario_named(names[i / 2]), i % 2 ? second : first, i % 2 ? first : second, flags);
-        if (!result.passed)
-            fail_msg("%s: %s", names[i / 2], result.reason);
-        assert_int_equal(result.memory, memory);
-    }
 }
 
 /* From a thread: NVIDIA's driver does not return from a release while a user event holds up the queue. */
@@ -89,6 +71,10 @@ CASE(two_queues_of_a_context_are_ordered_by_the_device) {
 CASE(several_readers_follow_one_write) {
     actor *actors[API_COUNT];
     size_t devices = need_all(actors) - 1;
+    if (devices < 2) {
+        fail_msg("no reader beside OpenCL");
+        return;
+    }
     actor *opencl = actors[devices - 1];
     gbt_resource buffer = new_buffer(4 << 20, "frame");
     for (size_t i = 0; i < devices; i++) {
@@ -251,116 +237,15 @@ CASE(a_wait_for_a_stalled_queue_times_out) {
     assert_int_equal(word, pattern_word(0, 199));
 }
 
-/* ---- Staged drivers ---- */
-
-static gbti_cl_functions real;
-static struct staged {
-    const char *version;
-    cl_device_type type;
-    cl_version extensions;
-    bool copies_buffers, copies_images;
-} staged;
-
-static cl_int answer(const void *value, size_t size, size_t room, void *out, size_t *written) {
-    assert_true(size <= room);
-    memcpy(out, value, size);
-    if (written)
-        *written = size;
-    return CL_SUCCESS;
-}
-
-static cl_int staged_info(cl_device_id device, cl_device_info name, size_t room, void *out, size_t *written) {
-    const cl_name_version extensions[] = {{CL_MAKE_VERSION(1, 0, 0), "cl_khr_device_uuid"},
-                                          {staged.extensions, "cl_khr_external_memory"},
-                                          {staged.extensions, "cl_khr_external_memory_opaque_fd"}};
-    if (name == CL_DEVICE_VERSION && staged.version)
-        return answer(staged.version, strlen(staged.version) + 1, room, out, written);
-    if (name == CL_DEVICE_TYPE)
-        return answer(&staged.type, sizeof staged.type, room, out, written);
-    if (name == CL_DEVICE_EXTENSIONS_WITH_VERSION)
-        return answer(extensions, staged.extensions ? sizeof extensions : sizeof *extensions, room, out,
-                      written);
-    if (name == GBTI_CL_DEVICE_UUID) {
-        gbt_device_info vulkan;
-        uint32_t count;
-        OK(gbt_device_list(GBT_API_VULKAN, &vulkan, 1, &count));
-        return answer(vulkan.uuid, sizeof vulkan.uuid, room, out, written);
-    }
-    return name == GBTI_CL_MEMORY_IMPORT_TYPES ? CL_INVALID_VALUE
-                                               : real.GetDeviceInfo(device, name, room, out, written);
-}
-
-static cl_mem_flags copied_if(bool copies, cl_mem_flags flags) {
-    return copies && flags & CL_MEM_USE_HOST_PTR ? (flags ^ CL_MEM_USE_HOST_PTR) | CL_MEM_COPY_HOST_PTR
-                                                 : flags;
-}
-
-static cl_mem staged_buffer(cl_context context, cl_mem_flags flags, size_t size, void *pointer,
-                            cl_int *result) {
-    return real.CreateBuffer(context, copied_if(staged.copies_buffers, flags), size, pointer, result);
-}
-
-static cl_mem staged_image(cl_context context, cl_mem_flags flags, const cl_image_format *format,
-                           const cl_image_desc *desc, void *pointer, cl_int *result) {
-    return real.CreateImage(context, copied_if(staged.copies_images, flags), format, desc, pointer, result);
-}
-
-static gbt_status attach_staged(struct staged driver, gbt_port **port) {
-    OK(gbti_cl_load());
-    staged = driver;
-    real = gbti_cl;
-    gbti_cl.GetDeviceInfo = staged_info;
-    gbti_cl.CreateBuffer = staged_buffer;
-    gbti_cl.CreateImage = staged_image;
-    gbt_status status = make_port(hub, GBT_API_OPENCL, port);
-    gbti_cl = real;
-    return status;
-}
-
-CASE(what_a_gpu_lacks_is_named_and_a_copy_still_works) {
+CASE(a_texture_can_be_made_for_a_later_port) {
     actor *vulkan = need(GBT_API_VULKAN);
-    const struct {
-        struct staged driver;
-        const char *words;
-    } cases[] = {{{"OpenCL 1.2 old", CL_DEVICE_TYPE_GPU}, "needs OpenCL 3.0"},
-                 {{NULL, CL_DEVICE_TYPE_GPU}, "lacks cl_khr_external_memory;"},
-                 {{NULL, CL_DEVICE_TYPE_GPU, CL_MAKE_VERSION(2, 0, 0)}, "cl_khr_external_memory 2.0"},
-                 {{NULL, CL_DEVICE_TYPE_GPU, CL_MAKE_VERSION(0, 9, 3)}, "does not list the opaque fd"}};
-    gbt_port *port;
-    gbt_resource buffer;
-    REFUSED(attach_staged((struct staged){"OpenCL 1.1", CL_DEVICE_TYPE_GPU}, &port), UNSUPPORTED,
-            "needs 1.2");
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        OK(attach_staged(cases[i].driver, &port));
-        REFUSED(gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = 4), &buffer), UNSUPPORTED,
-                cases[i].words);
-        actor *opencl = adopt_port(port);
-        if (!i)
-            expect_scenarios(opencl, vulkan, GBT_RESOURCE_ALLOW_COPY, GBT_MEMORY_HOST_COPY);
-        OK(gbt_port_detach(dismiss(opencl)));
-    }
-}
-
-CASE(a_cpu_that_works_on_a_copy_is_found_out) {
-    restart_hub(GBT_API_BIT(GBT_API_VULKAN));
-    actor *host = need(GBT_API_HOST), *honest = need(GBT_API_OPENCL);
-    bool is_cpu = !is_gpu(honest); /* a GPU's driver, staged as a CPU's, really does keep a copy */
-    OK(gbt_port_detach(dismiss(honest)));
-    const gbt_buffer_desc *buffer = GBT_DESC(gbt_buffer_desc, .size = 4, .usage = GBT_USAGE_HOST_VISIBLE);
-    const gbt_texture_desc *texture = GBT_DESC(gbt_texture_desc, GBT_FORMAT_RGBA8_UNORM, 8, 8,
-                                               .usage = GBT_USAGE_HOST_VISIBLE, .flags = GBT_RESOURCE_LINEAR);
-    gbt_port *port;
-    gbt_resource made;
-    OK(attach_staged((struct staged){.type = CL_DEVICE_TYPE_CPU, .copies_buffers = is_cpu}, &port));
-    assert_int_equal(gbt_buffer_create(hub, buffer, &made), GBT_ERROR_UNSUPPORTED);
-    REFUSED(gbt_buffer_query(host->port, port, buffer, &(gbt_route){sizeof(gbt_route)}), UNSUPPORTED,
-            "works on a copy");
-    OK(gbt_port_detach(port));
-    if (!is_cpu)
-        return;
-    OK(attach_staged((struct staged){.type = CL_DEVICE_TYPE_CPU, .copies_images = true}, &port));
-    OK(gbt_buffer_create(hub, buffer, &made));
-    REFUSED(gbt_texture_create(hub, texture, &made), UNSUPPORTED, "a copy of an image's memory");
+    gbt_resource texture;
+    OK(gbt_texture_create(
+        hub,
+        GBT_DESC(gbt_texture_desc, GBT_FORMAT_RGBA8_UNORM, 33, 17, .later_apis = GBT_API_BIT(GBT_API_OPENCL)),
+        &texture));
+    write_texels(vulkan, texture, 1);
+    expect_texels(need(GBT_API_OPENCL), texture, 1);
 }
 
 CASE(mistakes_are_named) {
@@ -382,5 +267,4 @@ GROUP(opencl, TEST(an_out_of_order_queue_in_a_context_of_several_devices),
       TEST(no_pitch_or_tiling_is_guessed), TEST(a_volume_is_shared_or_copied),
       TEST(neighbours_in_a_block_are_kept_apart), TEST(every_imported_fd_is_closed_once),
       TEST(an_fd_moved_aside_is_out_of_the_way), TEST(a_wait_for_a_stalled_queue_times_out),
-      TEST(what_a_gpu_lacks_is_named_and_a_copy_still_works), TEST(a_cpu_that_works_on_a_copy_is_found_out),
-      TEST(mistakes_are_named))
+      TEST(a_texture_can_be_made_for_a_later_port), TEST(mistakes_are_named))

@@ -195,14 +195,14 @@ GBT_EXPORT gbt_status gbt_port_finish(gbt_port *port);
 
 /* Waits for the port, releases what it holds and frees it. The last port of a context takes that context's
  * views with it. Contents are kept, unless the memory is the context's own (it was adopted, there is no
- * Vulkan driver, or the hub had only host ports): then they report GBT_ERROR_CONTENTS_LOST, and the detach is
- * GBT_ERROR_BUSY while another port holds them. If that port took them during this call, this one's holds are
- * released. */
+ * Vulkan driver, or the hub had only ports on the CPU): then they report GBT_ERROR_CONTENTS_LOST, and the
+ * detach is GBT_ERROR_BUSY while another port holds them. If that port took them during this call, this one's
+ * holds are released. */
 GBT_EXPORT gbt_status gbt_port_detach(gbt_port *port);
 
 /* Detaches a port whose context is already destroyed, without calling its driver. What it held for
  * writing is lost. Abandon every port of a destroyed context before any other call. For a Vulkan device or an
- * OpenGL context that the library made, this is gbt_port_detach. */
+ * OpenGL context that the library made, and for OpenCL, whose context it retains, this is gbt_port_detach. */
 GBT_EXPORT gbt_status gbt_port_abandon(gbt_port *port);
 
 /* ---- Resources ---- */

@@ -41,7 +41,9 @@ static gbt_status wait_for_lost(gbt_port *port) {
     gbt_status status = gbti_wait_on_host(port, port->signalled, port->timeout_ns);
     if (status != GBT_ERROR_TIMEOUT)
         return GBT_OK;
-    gbti_error_append("; it is lost, so destroy its context and call gbt_port_abandon");
+    gbti_error_append("; it is lost, so %s", port->context->library_made
+                                                 ? "detach it again once its work has ended"
+                                                 : "destroy its context and call gbt_port_abandon");
     return status;
 }
 

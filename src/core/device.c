@@ -47,6 +47,10 @@ static bool is_known(const uint8_t *uuid) {
     return memcmp(uuid, zero, UUID_SIZE) != 0;
 }
 
+bool gbti_device_has_uuid(const gbt_device_info *device) {
+    return is_known(device->uuid);
+}
+
 bool gbti_same_device(const gbt_device_info *a, const gbt_device_info *b) {
     if (!is_known(a->uuid) || memcmp(a->uuid, b->uuid, UUID_SIZE) != 0)
         return false;

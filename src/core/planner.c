@@ -21,8 +21,17 @@ static bool block_for_devices(const gbti_context *owner, const gbti_context *use
         (user->is_cpu && owner->exports & GBTI_HANDLE_CPU_MEMORY))
         return false;
     found->status = GBT_ERROR_DEVICE_MISMATCH;
-    if (memcmp(owner->device.uuid, user->device.uuid, sizeof user->device.uuid) == 0 &&
-        user->imports & GBTI_HANDLE_OPAQUE)
+    const gbti_context *nameless = gbti_device_has_uuid(&user->device) ? owner : user;
+    if (owner->is_cpu && user->is_cpu)
+        snprintf(found->why, sizeof found->why,
+                 "two contexts on the CPU can share only the host's memory; attach a host port first");
+    else if (!gbti_device_has_uuid(&nameless->device) && !nameless->is_cpu && nameless->memory_gap &&
+             !(nameless->imports & GBTI_HANDLE_OPAQUE))
+        snprintf(found->why, sizeof found->why, "%s is on %s, and cannot share memory: %s",
+                 gbt_api_name(nameless->backend->api), gbti_device_describe(&nameless->device).text,
+                 nameless->memory_gap);
+    else if (memcmp(owner->device.uuid, user->device.uuid, sizeof user->device.uuid) == 0 &&
+             user->imports & GBTI_HANDLE_OPAQUE)
         snprintf(found->why, sizeof found->why,
                  "on %s, '%s' cannot import from '%s'; use one driver for both", user->device.name,
                  user->device.driver, owner->device.driver);
@@ -222,6 +231,10 @@ static bool plan_linear(gbt_hub *hub, gbti_spec spec, uint64_t slots, gbti_repli
     bool is_wanted = false;
     GBTI_EACH_SLOT (slot, slots)
         is_wanted |= hub->ports[slot]->context->imports & GBTI_HANDLE_CPU_MEMORY;
+    GBTI_EACH_SLOT (api, spec.later_apis) {
+        const gbti_backend *later = gbti_backend_for((gbt_api)api);
+        is_wanted |= later && later->possible_imports & GBTI_HANDLE_CPU_MEMORY;
+    }
     if (!is_wanted || !gbti_spec_can_be_linear(&spec))
         return false;
     spec.flags |= GBT_RESOURCE_LINEAR;

@@ -99,6 +99,11 @@ gbt_status gbti_cl_choose_device(const gbti_device_choice *choice, cl_device_id 
     }
     if (status == GBT_OK)
         *device = list.handles[index];
+    for (uint32_t i = 0; status == GBT_ERROR_DEVICE_MISMATCH && i < list.count; i++)
+        if (!(list.infos[i].flags & GBT_DEVICE_SOFTWARE) && !gbti_device_has_uuid(&list.infos[i]))
+            gbti_error_append("; %s (%s) lacks cl_khr_device_uuid, and sharing needs that and OpenCL 3.0: "
+                              "update its driver",
+                              list.infos[i].name, list.infos[i].driver);
     return status;
 }
 
@@ -113,6 +118,15 @@ static cl_version extension_version(const extensions *offered, const char *name)
         if (strncmp(offered->all[i].name, name, sizeof offered->all[i].name) == 0)
             return offered->all[i].version;
     return 0;
+}
+
+static bool lists_handle(cl_device_id device, cl_device_info types, cl_uint handle) {
+    cl_uint listed[MOST_HANDLE_TYPES] = {0};
+    gbti_cl.GetDeviceInfo(device, types, sizeof listed, listed, NULL);
+    for (size_t i = 0; i < MOST_HANDLE_TYPES; i++)
+        if (listed[i] == handle)
+            return true;
+    return false;
 }
 
 /* Fills `gap` unless the device has each extension, at a version whose calls are known, and lists the handle.
@@ -130,11 +144,8 @@ static bool can_import(const gbti_cl_context *context, const extensions *offered
         if (*gap)
             return false;
     }
-    cl_uint listed[MOST_HANDLE_TYPES] = {0};
-    gbti_cl.GetDeviceInfo(context->device, types, sizeof listed, listed, NULL);
-    for (size_t i = 0; i < MOST_HANDLE_TYPES; i++)
-        if (listed[i] == handle)
-            return true;
+    if (lists_handle(context->device, types, handle))
+        return true;
     snprintf(gap, GBTI_REASON_SIZE, "OpenCL on %.100s does not list the opaque fd for %s; update its driver",
              device, names[-2]);
     return false;
@@ -190,6 +201,8 @@ static gbt_status state_external(gbti_cl_context *context) {
     context->semaphore_devices = is_final      ? GBTI_CL_SEMAPHORE_DEVICES
                                  : devices > 1 ? GBTI_CL_MEMORY_DEVICES
                                                : 0;
+    context->assumes_linear =
+        lists_handle(context->device, GBTI_CL_LINEAR_IMAGE_TYPES, GBTI_CL_MEMORY_HANDLE);
     context->may_leave_handles = vendor == NVIDIA;
     context->base.imports = *memory_gap ? 0 : GBTI_HANDLE_OPAQUE;
     context->base.shares_binaries = !*memory_gap && !*sync_gap;

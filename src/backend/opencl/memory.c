@@ -52,7 +52,8 @@ gbt_status gbti_cl_check_view(const gbti_context *base, const gbti_spec *spec,
     const char *device = base->device.name;
     if (spec->format)
         GBTI_TRY(check_image(context, spec));
-    if (spec->padded_size > context->largest_buffer)
+    if (spec->padded_size > context->largest_buffer ||
+        (kind == GBTI_HANDLE_OPAQUE && !spec->format && allocation->size > context->largest_buffer))
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "the largest object in OpenCL on %s is %llu bytes", device,
                          (unsigned long long)context->largest_buffer);
     if (!kind && spec->usage & GBT_USAGE_HOST_VISIBLE)
@@ -65,6 +66,9 @@ gbt_status gbti_cl_check_view(const gbti_context *base, const gbti_spec *spec,
     if (spec->format && kind == GBTI_HANDLE_CPU_MEMORY && !context->aliases_images)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s works on a copy of an image's memory; use a buffer",
                          device);
+    if (spec->format && kind == GBTI_HANDLE_OPAQUE && context->assumes_linear)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
+                         "OpenCL on %s would take a tiled texture for a linear one; use a buffer", device);
     if (kind && allocation->offset % context->alignment)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
                          "OpenCL on %s needs an offset that is a multiple of %u, not %llu", device,

@@ -39,6 +39,7 @@ enum {
     GBTI_CL_SEMAPHORE_IMPORT_TYPES = 0x204D,
     GBTI_CL_MEMORY_IMPORT_TYPES = 0x204F,
     GBTI_CL_MEMORY_DEVICES = 0x2051, /* provisional semaphores take this one too */
+    GBTI_CL_LINEAR_IMAGE_TYPES = 0x2052,
     GBTI_CL_SEMAPHORE_DEVICES = 0x2053,
     GBTI_CL_SEMAPHORE_HANDLE = 0x2055, /* an opaque fd */
     GBTI_CL_MEMORY_HANDLE = 0x2060
@@ -65,6 +66,7 @@ typedef struct gbti_cl_context {
     cl_ulong largest_buffer;
     cl_uint alignment; /* of a sub-buffer or a host pointer, in bytes */
     bool aliases_images;
+    bool assumes_linear;             /* of every image that it imports */
     bool may_leave_handles;          /* see import_opaque */
     cl_properties semaphore_devices; /* the key for that list, or 0 to give none */
     gbti_cl_pass_memory acquire_memory, release_memory;

@@ -22,6 +22,8 @@ typedef struct cl_port {
     release_event events[MOST_EVENTS];
     size_t first, count;
     uint64_t reached;
+    cl_int failure; /* of the first command that had one; no release from `failed_from` on can be trusted */
+    uint64_t failed_from;
 } cl_port;
 
 cl_command_queue gbti_cl_queue_of(const gbt_port *port) {
@@ -68,23 +70,29 @@ void gbti_cl_port_close(gbt_port *port) {
     free(own);
 }
 
-/* Under the lock. Forgets the events up to the one for `value` that have finished; a bare GBT_ERROR_TIMEOUT
- * if one has not. */
+/* Under the lock. Forgets the events up to the one for `value` that have ended; a bare GBT_ERROR_TIMEOUT if
+ * one has not. A queue may run on after a command has failed, so that too is told only once `value` is past.
+ */
 static gbt_status forget_finished(cl_port *own, uint64_t value) {
     while (own->count && own->reached < value) {
         cl_int state;
         GBTI_TRY(GBTI_CL(GetEventInfo, event_at(own, 0)->event, CL_EVENT_COMMAND_EXECUTION_STATUS,
                          sizeof state, &state, NULL));
-        if (state < 0)
-            return GBTI_FAIL_DRIVER(GBT_ERROR_DRIVER, GBT_API_OPENCL, state,
-                                    "a command ended with OpenCL error %d", state);
-        if (state != CL_COMPLETE)
+        if (state > CL_COMPLETE)
             return GBT_ERROR_TIMEOUT;
+        if (state < 0 && !own->failure) {
+            own->failure = state;
+            own->failed_from = own->reached + 1;
+        }
         own->reached = event_at(own, 0)->value;
         gbti_cl.ReleaseEvent(event_at(own, 0)->event);
         own->first++;
         own->count--;
     }
+    if (own->failure && value >= own->failed_from)
+        return GBTI_FAIL_DRIVER(GBT_ERROR_DRIVER, GBT_API_OPENCL, own->failure,
+                                "a command ended with OpenCL error %d; detach the port, and attach a new one",
+                                own->failure);
     return GBT_OK;
 }
 

@@ -138,11 +138,14 @@ gbti_os_handle gbti_os_handle_move_aside(gbti_os_handle handle) {
     if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
         return handle;
     int top = limit.rlim_cur < HIGHEST ? (int)limit.rlim_cur : HIGHEST;
-    int moved = fcntl(handle, F_DUPFD_CLOEXEC, top - 1 - (int)(gbti_next_serial() % IN_TURN));
-    if (moved < 0)
-        return handle;
-    close(handle);
-    return moved;
+    for (int from = top - 1 - (int)(gbti_next_serial() % IN_TURN); from > handle; from -= IN_TURN) {
+        int moved = fcntl(handle, F_DUPFD_CLOEXEC, from);
+        if (moved >= 0) {
+            close(handle);
+            return moved;
+        }
+    }
+    return handle;
 }
 
 bool gbti_os_has_handle_left(void) {

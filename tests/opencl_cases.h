@@ -1,0 +1,23 @@
+/* Shared by the OpenCL tests. */
+#ifndef TESTS_OPENCL_CASES_H
+#define TESTS_OPENCL_CASES_H
+
+#include "harness.h"
+
+static inline bool is_gpu(const actor *self) {
+    return !(port_info(self->port).device.flags & GBT_DEVICE_SOFTWARE);
+}
+
+static inline void expect_scenarios(actor *first, actor *second, uint32_t flags, gbt_memory_route memory) {
+    const char *const names[] = {"buffer-4097", "rgba8-257x129", "slow-producer", "slow-reader-texture",
+                                 "overlapping-reads-buffer"};
+    for (size_t i = 0; i < 2 * COUNT_OF(names); i++) {
+        outcome result =
+            scenario_run(scenario_named(names[i / 2]), i % 2 ? second : first, i % 2 ? first : second, flags);
+        if (!result.passed)
+            fail_msg("%s: %s", names[i / 2], result.reason);
+        assert_int_equal(result.memory, memory);
+    }
+}
+
+#endif

@@ -1,0 +1,163 @@
+/* The real OpenCL driver with some answers changed. That reaches the library's refusals, and says nothing
+ * about a driver that really answers so. */
+#include <string.h>
+
+#include "backend/opencl/opencl_backend.h"
+#include "opencl_cases.h"
+
+static gbti_cl_functions real;
+static struct staged {
+    const char *version;
+    cl_device_type type;
+    cl_version extensions;
+    bool copies_buffers, copies_images, has_no_uuid;
+} staged;
+
+static cl_int answer(const void *value, size_t size, size_t room, void *out, size_t *written) {
+    assert_true(size <= room);
+    memcpy(out, value, size);
+    if (written)
+        *written = size;
+    return CL_SUCCESS;
+}
+
+static cl_int staged_info(cl_device_id device, cl_device_info name, size_t room, void *out, size_t *written) {
+    const cl_name_version extensions[] = {{CL_MAKE_VERSION(1, 0, 0), "cl_khr_device_uuid"},
+                                          {staged.extensions, "cl_khr_external_memory"},
+                                          {staged.extensions, "cl_khr_external_memory_opaque_fd"}};
+    if (name == CL_DEVICE_VERSION && staged.version)
+        return answer(staged.version, strlen(staged.version) + 1, room, out, written);
+    if (name == CL_DEVICE_TYPE)
+        return answer(&staged.type, sizeof staged.type, room, out, written);
+    if (name == CL_DEVICE_EXTENSIONS_WITH_VERSION)
+        return answer(extensions, staged.extensions ? sizeof extensions : sizeof *extensions, room, out,
+                      written);
+    if (name == GBTI_CL_DEVICE_UUID && staged.has_no_uuid)
+        return CL_INVALID_VALUE;
+    if (name == GBTI_CL_DEVICE_UUID) {
+        gbt_device_info vulkan;
+        uint32_t count;
+        OK(gbt_device_list(GBT_API_VULKAN, &vulkan, 1, &count));
+        return answer(vulkan.uuid, sizeof vulkan.uuid, room, out, written);
+    }
+    return name == GBTI_CL_MEMORY_IMPORT_TYPES ? CL_INVALID_VALUE
+                                               : real.GetDeviceInfo(device, name, room, out, written);
+}
+
+static cl_mem_flags copied_if(bool copies, cl_mem_flags flags) {
+    return copies && flags & CL_MEM_USE_HOST_PTR ? (flags ^ CL_MEM_USE_HOST_PTR) | CL_MEM_COPY_HOST_PTR
+                                                 : flags;
+}
+
+static cl_mem staged_buffer(cl_context context, cl_mem_flags flags, size_t size, void *pointer,
+                            cl_int *result) {
+    return real.CreateBuffer(context, copied_if(staged.copies_buffers, flags), size, pointer, result);
+}
+
+static cl_mem staged_image(cl_context context, cl_mem_flags flags, const cl_image_format *format,
+                           const cl_image_desc *desc, void *pointer, cl_int *result) {
+    return real.CreateImage(context, copied_if(staged.copies_images, flags), format, desc, pointer, result);
+}
+
+static gbt_status attach_staged(struct staged driver, gbt_port **port) {
+    OK(gbti_cl_load());
+    staged = driver;
+    real = gbti_cl;
+    gbti_cl.GetDeviceInfo = staged_info;
+    gbti_cl.CreateBuffer = staged_buffer;
+    gbti_cl.CreateImage = staged_image;
+    gbt_status status = make_port(hub, GBT_API_OPENCL, port);
+    gbti_cl = real;
+    return status;
+}
+
+CASE(what_a_gpu_lacks_is_named_and_a_copy_still_works) {
+    actor *vulkan = need(GBT_API_VULKAN);
+    const struct {
+        struct staged driver;
+        const char *words;
+    } cases[] = {{{"OpenCL 1.2 old", CL_DEVICE_TYPE_GPU}, "needs OpenCL 3.0"},
+                 {{NULL, CL_DEVICE_TYPE_GPU}, "lacks cl_khr_external_memory;"},
+                 {{NULL, CL_DEVICE_TYPE_GPU, CL_MAKE_VERSION(2, 0, 0)}, "cl_khr_external_memory 2.0"},
+                 {{NULL, CL_DEVICE_TYPE_GPU, CL_MAKE_VERSION(0, 9, 3)}, "does not list the opaque fd"}};
+    gbt_port *port;
+    gbt_resource buffer;
+    REFUSED(attach_staged((struct staged){"OpenCL 1.1", CL_DEVICE_TYPE_GPU}, &port), UNSUPPORTED,
+            "needs 1.2");
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        OK(attach_staged(cases[i].driver, &port));
+        REFUSED(gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = 4), &buffer), UNSUPPORTED,
+                cases[i].words);
+        actor *opencl = adopt_port(port);
+        if (!i)
+            expect_scenarios(opencl, vulkan, GBT_RESOURCE_ALLOW_COPY, GBT_MEMORY_HOST_COPY);
+        OK(gbt_port_detach(dismiss(opencl)));
+    }
+}
+
+static cl_int ends_in_failure(cl_event event, cl_event_info name, size_t room, void *out, size_t *written) {
+    cl_int result = real.GetEventInfo(event, name, room, out, written), *status = out;
+    *status = *status == CL_COMPLETE ? CL_OUT_OF_RESOURCES : *status;
+    return result;
+}
+
+CASE(memory_outlives_the_work_that_follows_a_failed_command) {
+    actor *vulkan = need(GBT_API_VULKAN), *opencl = need(GBT_API_OPENCL);
+    gbt_resource buffer = new_buffer(1 << 20, NULL);
+    write_pattern(opencl, buffer, 1);
+    expect_pattern(vulkan, buffer, 1);
+    actor_stall(opencl, 0);
+    real = gbti_cl;
+    gbti_cl.GetEventInfo = ends_in_failure;
+    gbt_status status = gbt_port_finish(opencl->port);
+    gbti_cl = real;
+    REFUSED(status, DRIVER, "detach the port");
+
+    actor_stall(opencl, 0.3);
+    write_pattern(opencl, buffer, 2);
+    OK(gbt_resource_destroy(hub, buffer));
+    assert_int_equal(hub_counters(hub).retired, 1);
+    opencl->ops->finish(opencl);
+    OK(gbt_port_detach(dismiss(opencl)));
+}
+
+CASE(an_old_gpu_with_no_uuid_is_told_to_update) {
+    const struct staged old = {"OpenCL 1.2 old", CL_DEVICE_TYPE_GPU, .has_no_uuid = true};
+    gbt_port *port, *other;
+    gbt_resource buffer;
+    gbt_port *vulkan = need(GBT_API_VULKAN)->port;
+    REFUSED(attach_staged(old, &other), DEVICE_MISMATCH, "lacks cl_khr_device_uuid");
+    gbt_device_info device = port_info(vulkan).device;
+    restart_hub(0);
+    OK(attach_staged(old, &port));
+    OK(gbt_vulkan_attach(hub, GBT_DESC(gbt_vulkan_desc, GBT_VULKAN_MAKE_DEVICE, .device_name = device.name),
+                         &other));
+    REFUSED(gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = 4), &buffer), DEVICE_MISMATCH,
+            "needs OpenCL 3.0");
+}
+
+CASE(a_cpu_that_works_on_a_copy_is_found_out) {
+    restart_hub(GBT_API_BIT(GBT_API_VULKAN));
+    actor *host = need(GBT_API_HOST), *honest = need(GBT_API_OPENCL);
+    bool is_cpu = !is_gpu(honest); /* a GPU's driver, staged as a CPU's, really does keep a copy */
+    OK(gbt_port_detach(dismiss(honest)));
+    const gbt_buffer_desc *buffer = GBT_DESC(gbt_buffer_desc, .size = 4, .usage = GBT_USAGE_HOST_VISIBLE);
+    const gbt_texture_desc *texture = GBT_DESC(gbt_texture_desc, GBT_FORMAT_RGBA8_UNORM, 8, 8,
+                                               .usage = GBT_USAGE_HOST_VISIBLE, .flags = GBT_RESOURCE_LINEAR);
+    gbt_port *port;
+    gbt_resource made;
+    OK(attach_staged((struct staged){.type = CL_DEVICE_TYPE_CPU, .copies_buffers = is_cpu}, &port));
+    assert_int_equal(gbt_buffer_create(hub, buffer, &made), GBT_ERROR_UNSUPPORTED);
+    REFUSED(gbt_buffer_query(host->port, port, buffer, &(gbt_route){sizeof(gbt_route)}), UNSUPPORTED,
+            "works on a copy");
+    OK(gbt_port_detach(port));
+    if (!is_cpu)
+        return;
+    OK(attach_staged((struct staged){.type = CL_DEVICE_TYPE_CPU, .copies_images = true}, &port));
+    OK(gbt_buffer_create(hub, buffer, &made));
+    REFUSED(gbt_texture_create(hub, texture, &made), UNSUPPORTED, "a copy of an image's memory");
+}
+
+GROUP(opencl_staged, TEST(what_a_gpu_lacks_is_named_and_a_copy_still_works),
+      TEST(memory_outlives_the_work_that_follows_a_failed_command),
+      TEST(an_old_gpu_with_no_uuid_is_told_to_update), TEST(a_cpu_that_works_on_a_copy_is_found_out))

@@ -53,3 +53,4 @@ if(NOT GBT_SANITIZE)
                          ENVIRONMENT VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation)
   endforeach()
 endif()
+set_tests_properties(command ordering demo PROPERTIES COST 100) # the longest start first

@@ -18,6 +18,7 @@ typedef struct options {
     bool json;
     bool validate;
     bool verbose;
+    gbt_api api; /* verify's */
     /* The demo's; zero where not given. */
     const char *picture;
     const char *out;

@@ -11,7 +11,7 @@
 static const command *const commands[] = {&demo_command, &doctor_command, &verify_command, &bench_command};
 
 static const char overview[] =
-    "gpubaton lets CUDA, Vulkan, OpenGL and OpenCL work on the same GPU memory,\n"
+    "gpubaton lets CUDA, Vulkan, OpenGL, OpenCL and Direct3D work on the same GPU memory,\n"
     "with no copy and no host wait.\n"
     "\n"
     "Usage: gpubaton COMMAND [OPTIONS]\n"
@@ -22,8 +22,8 @@ static const char overview[] =
     "  bench    time the library beside hand-written driver calls\n"
     "\n"
     "A route is written memory/sync. shared/gpu is the best: one allocation, and the GPU does the waiting.\n"
-    "Memory may also be registered (CUDA maps an OpenGL object) or host-copy; sync may also be host,\n"
-    "or inline, where a CUDA kernel runs inside the Vulkan queue and nothing has to wait.\n"
+    "Memory may also be registered (CUDA maps another API's object) or host-copy; sync may also be\n"
+    "host, or inline, where a CUDA kernel runs inside the Vulkan queue and nothing has to wait.\n"
     "\n"
     "Start with `gpubaton doctor`, then try `gpubaton demo photo.jpg`.\n"
     "`gpubaton COMMAND --help` says more.\n";
@@ -38,7 +38,7 @@ static const char common_help[] =
     "\n"
     "Exit status: 0 done, 1 failed, 2 a mistake on the command line.\n";
 
-static _Noreturn __attribute__((format(printf, 1, 2))) void usage_error(const char *format, ...) {
+static _Noreturn PRINTF_LIKE void usage_error(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     fputs("gpubaton: ", stderr);
@@ -95,6 +95,7 @@ enum {
     VALIDATE,
     VERBOSE,
     JSON,
+    API,
     FRAMES, /* this and the rest are the demo's */
     PARTICLES,
     OUT,
@@ -110,6 +111,7 @@ static const struct option known[] = {
     {"validate", no_argument, NULL, VALIDATE},
     {"verbose", no_argument, NULL, VERBOSE},
     {"json", no_argument, NULL, JSON},
+    {"api", required_argument, NULL, API},
     {"frames", required_argument, NULL, FRAMES},
     {"particles", required_argument, NULL, PARTICLES},
     {"out", required_argument, NULL, OUT},
@@ -147,6 +149,12 @@ static void take_option(options *given, const struct option *option, const char 
     case JSON:
         given->json = true;
         break;
+    case API: {
+        uint32_t apis[API_COUNT + 1] = {0};
+        memcpy(apis, all_apis, sizeof all_apis);
+        given->api = parse_choice(option->name, text, gbt_api_name, apis);
+        break;
+    }
     case FRAMES:
         given->frames = parse_count(option->name, text, MOST_FRAMES);
         break;
@@ -202,5 +210,7 @@ options parse_options(int count, char **arguments) {
     if (given.command == &demo_command ? given.json : demo_option != NULL)
         usage_error("%s has no option --%s", given.command->name,
                     given.command == &demo_command ? "json" : demo_option);
+    if (given.api && given.command != &verify_command)
+        usage_error("%s has no option --api", given.command->name);
     return given;
 }

@@ -26,6 +26,7 @@ typedef struct report {
     size_t count, room;
     size_t passed, failed, skipped;
     bool quiet;
+    gbt_api only; /* if any, only pairs with it are run */
 } report;
 
 #define CUDA GBT_API_BIT(GBT_API_CUDA)
@@ -33,7 +34,9 @@ typedef struct report {
 #define OPENGL GBT_API_BIT(GBT_API_OPENGL)
 #define OPENCL GBT_API_BIT(GBT_API_OPENCL)
 #define HOST GBT_API_BIT(GBT_API_HOST)
-#define ALL (CUDA | VULKAN | OPENGL | OPENCL | HOST)
+#define D3D12 GBT_API_BIT(GBT_API_D3D12)
+#define D3D11 GBT_API_BIT(GBT_API_D3D11)
+#define ALL (CUDA | VULKAN | OPENGL | OPENCL | D3D12 | D3D11 | HOST)
 
 /* One hub's worth of cases. */
 typedef struct suite {
@@ -41,7 +44,7 @@ typedef struct suite {
     uint32_t disabled_apis;
     uint32_t apis;
     uint32_t opengl_flags;    /* if any, only pairs with OpenGL are run */
-    allocator allocators[10]; /* up to one with no name */
+    allocator allocators[12]; /* up to one with no name */
 } suite;
 
 static const suite suites[] = {
@@ -51,13 +54,25 @@ static const suite suites[] = {
      0,
      {{"library", GBT_API_NONE, ALL},
       {"library-copied", GBT_API_NONE, VULKAN | OPENCL, .flags = GBT_RESOURCE_ALLOW_COPY},
+#ifdef _WIN32
+      {"d3d12", GBT_API_D3D12, ALL, IN_DEDICATED_MEMORY},
+      {"d3d11", GBT_API_D3D11, CUDA | D3D11 | HOST},
+      {"d3d11-copied", GBT_API_D3D11, ALL, IN_PLAIN_MEMORY, GBT_RESOURCE_ALLOW_COPY},
+#else
       {"vulkan-dedicated", GBT_API_VULKAN, ALL, IN_DEDICATED_MEMORY},
       {"vulkan-block", GBT_API_VULKAN, ALL, IN_A_BLOCK},
+      {"cuda", GBT_API_CUDA, ALL, IN_A_BLOCK},
+#endif
+      {"d3d12-copied", GBT_API_D3D12, CUDA | VULKAN | D3D12 | D3D11 | HOST, IN_PLAIN_MEMORY,
+       GBT_RESOURCE_ALLOW_COPY},
       {"vulkan-copied", GBT_API_VULKAN, ALL, IN_PLAIN_MEMORY, GBT_RESOURCE_ALLOW_COPY},
       {"opengl", GBT_API_OPENGL, CUDA | OPENGL | HOST},
       {"opengl-copied", GBT_API_OPENGL, ALL, IN_PLAIN_MEMORY, GBT_RESOURCE_ALLOW_COPY},
-      {"cuda", GBT_API_CUDA, ALL, IN_A_BLOCK},
       {"cuda-copied", GBT_API_CUDA, ALL, IN_PLAIN_MEMORY, GBT_RESOURCE_ALLOW_COPY}}},
+#ifdef _WIN32
+    /* As where Direct3D 12 cannot allocate what is shared. */
+    {"no-d3d12/", D3D12, CUDA | D3D11, 0, {{"library", GBT_API_NONE, CUDA | D3D11 | HOST}}},
+#else
     /* As on a machine with no Vulkan driver. */
     {"no-vulkan/",
      VULKAN,
@@ -68,6 +83,7 @@ static const suite suites[] = {
       {"library-in-opencl", GBT_API_NONE, OPENCL | HOST}}},
     /* As with an OpenGL driver that has no timeline semaphores. */
     {"binary/", 0, ALL, GBT_OPENGL_BINARY_SEMAPHORES},
+#endif
 };
 
 static void add_case(report *all, const char *prefix, const char *name, size_t from, size_t to,
@@ -136,8 +152,9 @@ static void verify_pair(report *all, const suite *played, const port_set *set, a
         print_group(all->cases + first, all->count - first, true);
 }
 
-static bool joins(uint32_t apis, size_t from, size_t to) {
-    return from != to && apis & GBT_API_BIT(all_apis[from]) && apis & GBT_API_BIT(all_apis[to]);
+static bool joins(const report *all, uint32_t apis, size_t from, size_t to) {
+    return from != to && (!all->only || all_apis[from] == all->only || all_apis[to] == all->only) &&
+           apis & GBT_API_BIT(all_apis[from]) && apis & GBT_API_BIT(all_apis[to]);
 }
 
 static void verify_allocator(report *all, const suite *played, const allocator *maker, const port_set *set,
@@ -153,7 +170,8 @@ static void verify_allocator(report *all, const suite *played, const allocator *
         outcome results[API_COUNT][API_COUNT];
         actor *taking_part[API_COUNT];
         uint32_t apis = matrix_apis(maker, &made);
-        if (!matrix_applies(maker, &made) || !(apis & (apis - 1)))
+        if (!matrix_applies(maker, &made) || !(apis & (apis - 1)) ||
+            (all->only && !(apis & GBT_API_BIT(all->only))))
             continue;
         for (size_t i = 0; i < API_COUNT; i++)
             taking_part[i] = apis & GBT_API_BIT(all_apis[i]) ? actors[i] : NULL;
@@ -164,19 +182,19 @@ static void verify_allocator(report *all, const suite *played, const allocator *
                 const char *absent = no_owner ? no_owner : why_absent(set, from, to);
                 if (absent)
                     results[from][to] = skip_for(absent);
-                if (joins(apis, from, to))
+                if (joins(all, apis, from, to))
                     add_case(all, prefix, made.name, from, to, &results[from][to]);
             }
         }
     }
-    if (all->quiet)
+    if (all->quiet || all->count == first)
         return;
     printf("%-27s ", prefix);
     print_group(all->cases + first, all->count - first, false);
 }
 
-static bool has_pair(const suite *played, size_t from, size_t to) {
-    return joins(played->apis, from, to) &&
+static bool has_pair(const report *all, const suite *played, size_t from, size_t to) {
+    return joins(all, played->apis, from, to) &&
            (!played->opengl_flags || all_apis[from] == GBT_API_OPENGL || all_apis[to] == GBT_API_OPENGL);
 }
 
@@ -189,7 +207,7 @@ static void verify_suite(report *all, const options *given, const suite *played)
         actors[i] = set.ports[i] ? actor_open(hub, set.ports[i]) : NULL;
     for (size_t from = 0; from < API_COUNT; from++)
         for (size_t to = 0; to < API_COUNT; to++)
-            if (has_pair(played, from, to))
+            if (has_pair(all, played, from, to))
                 verify_pair(all, played, &set, actors, from, to);
     for (const allocator *maker = played->allocators; maker->name; maker++)
         verify_allocator(all, played, maker, &set, actors);
@@ -220,7 +238,7 @@ static void print_json(const report *all) {
 }
 
 static int run(const options *given) {
-    report all = {.quiet = given->json};
+    report all = {.quiet = given->json, .only = given->api};
     for (size_t i = 0; i < COUNT_OF(suites); i++)
         verify_suite(&all, given, &suites[i]);
     if (given->json)
@@ -237,11 +255,12 @@ static int run(const options *given) {
 
 const command verify_command = {
     "verify", run,
-    "Usage: gpubaton verify [--json]\n"
+    "Usage: gpubaton verify [--json] [--api NAME]\n"
     "\n"
     "For every ordered pair of APIs, writes patterns with one and reads them with the other, and compares\n"
     "every byte: odd sizes, batches, reads that overlap, a slow producer and a slow reader. CUDA and OpenGL\n"
     "are also run as if there were no Vulkan driver, and OpenGL as if it had binary semaphores only.\n"
     "Then every format and shape, allocated by the library or adopted from each API, passes between every\n"
     "pair. What a driver cannot share is skipped, with the reason.\n"
+    "With --api, only the pairs that have that API are run.\n"
     "It fails if a case fails, or if none can run.\n"};

@@ -30,6 +30,14 @@ gbt_decide(CUDA ${GBT_WITH_CUDA} "CUDA" "it needs the CUDA toolkit, 12 or later"
 gbt_decide(VULKAN ${GBT_WITH_VULKAN} "Vulkan" "it needs the Vulkan 1.3 headers" GBT_VULKAN_1_3)
 gbt_decide(OPENGL ${GBT_WITH_OPENGL} "OpenGL" "it needs the EGL and GL headers" GBT_EGL_INCLUDE GBT_GL_INCLUDE)
 gbt_decide(OPENCL ${GBT_WITH_OPENCL} "OpenCL" "it needs the OpenCL 3.0 headers" GBT_CL_3_0)
+if(WIN32)
+  set(GBT_HAVE_D3D12 ${GBT_WITH_DIRECT3D})
+  set(GBT_HAVE_D3D11 ${GBT_WITH_DIRECT3D})
+else()
+  find_path(GBT_VKD3D_INCLUDE vkd3d.h PATH_SUFFIXES vkd3d)
+  gbt_decide(D3D12 ${GBT_WITH_DIRECT3D} "Direct3D 12" "it needs vkd3d's headers" GBT_VKD3D_INCLUDE GBT_HAVE_VULKAN)
+  set(GBT_HAVE_D3D11 OFF)
+endif()
 find_program(GBT_GLSLANG NAMES glslangValidator glslang)
 gbt_decide(SHADERS ${GBT_HAVE_VULKAN} "conversion by Vulkan's shaders" "it needs glslang" GBT_GLSLANG)
 
@@ -42,8 +50,8 @@ if(GBT_BUILD_TOOLS)
   find_path(GBT_GLFW_INCLUDE GLFW/glfw3.h)
 endif()
 gbt_decide(TOOLS ${GBT_BUILD_TOOLS} "the command and the examples"
-           "they need Vulkan, OpenGL, OpenCL, libpng, libjpeg, GLFW and glslang; ./run build installs them"
-           GBT_HAVE_VULKAN GBT_HAVE_OPENGL GBT_HAVE_OPENCL GBT_CL_LIBRARY PNG_FOUND JPEG_FOUND Vulkan_FOUND OPENGL_FOUND GBT_GLFW_INCLUDE
+           "they need Vulkan, OpenGL, OpenCL, vkd3d, libpng, libjpeg, GLFW and glslang; ./run build installs them"
+           GBT_HAVE_VULKAN GBT_HAVE_OPENGL GBT_HAVE_OPENCL GBT_HAVE_D3D12 GBT_CL_LIBRARY PNG_FOUND JPEG_FOUND Vulkan_FOUND OPENGL_FOUND GBT_GLFW_INCLUDE
            GBT_GLSLANG)
 
 if(GBT_BUILD_TESTS)

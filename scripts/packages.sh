@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2034
 # The Debian and Ubuntu packages that ./run needs, and their installation.
 build_packages=(build-essential cmake ninja-build libvulkan-dev libegl-dev libgl-dev libopengl-dev glslang-tools
-    libpng-dev libjpeg-dev libglfw3-dev ocl-icd-opencl-dev)
+    libpng-dev libjpeg-dev libglfw3-dev ocl-icd-opencl-dev libvkd3d-dev)
 driver_packages=(mesa-vulkan-drivers libegl-mesa0 libglx-mesa0 libgl1-mesa-dri pocl-opencl-icd)
 test_packages=(libcmocka-dev libx11-dev libglx-dev vulkan-validationlayers xvfb xauth python3 python3-pil)
 lint_packages=(clang-format clang-tidy shellcheck python3-venv git)

@@ -26,11 +26,22 @@ gbt_add_backend(cuda ${GBT_HAVE_CUDA} "${CUDAToolkit_INCLUDE_DIRS}"
                 adopt.c backend.c kernel.c loader.c memory.c port.c texture.c transfer.c)
 gbt_add_backend(vulkan ${GBT_HAVE_VULKAN} "${GBT_VULKAN_INCLUDE}"
                 adopt.c backend.c barriers.c capabilities.c commands.c convert.c device.c image.c image_view.c jobs.c
-                kernel.c loader.c memory.c port.c semaphore.c transfer.c)
+                kernel.c loader.c memory.c port.c semaphore.c transfer.c underlay.c)
 gbt_add_backend(opengl ${GBT_HAVE_OPENGL} "${GBT_EGL_INCLUDE};${GBT_GL_INCLUDE}"
                 adopt.c backend.c context.c memory.c port.c texture.c transfer.c window_system.c)
 gbt_add_backend(opencl ${GBT_HAVE_OPENCL} "${GBT_CL_INCLUDE}"
                 aliasing.c backend.c device.c loader.c memory.c port.c transfer.c)
+
+if(WIN32)
+  gbt_add_backend(d3d12 ${GBT_HAVE_D3D12} "" adopt.c backend.c jobs.c memory.c port.c system_windows.c transfer.c)
+else()
+  gbt_add_backend(d3d12 ${GBT_HAVE_D3D12} "${GBT_VKD3D_INCLUDE}"
+                  adopt.c backend.c jobs.c memory.c port.c system_vkd3d.c transfer.c)
+endif()
+gbt_add_backend(d3d11 ${GBT_HAVE_D3D11} "" adopt.c backend.c memory.c port.c transfer.c)
+if(GBT_HAVE_D3D12 OR GBT_HAVE_D3D11)
+  target_sources(gpubaton_objects PRIVATE backend/directx/directx.c $<$<BOOL:${WIN32}>:backend/directx/adapters.c>)
+endif()
 
 add_library(gpubaton SHARED $<TARGET_OBJECTS:gpubaton_objects>)
 add_library(gpubaton_static STATIC $<TARGET_OBJECTS:gpubaton_objects>)

@@ -1,9 +1,14 @@
 # What the command, the benchmarks and the tests share. It sees the library's public headers only.
-add_library(gbt_support STATIC actor.c actor_host.c actor_opencl.c actor_opengl.c actor_vulkan.c app.c cl.c
-            foreign.c gl.c json.c matrix.c scenario.c texels.c vk.c)
+add_library(gbt_support STATIC actor.c actor_d3d12.c actor_host.c actor_opencl.c actor_opengl.c actor_vulkan.c app.c cl.c
+            d3d.c foreign.c gl.c json.c matrix.c scenario.c system.c texels.c vk.c)
 target_include_directories(gbt_support PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(gbt_support SYSTEM PUBLIC ${GBT_VULKAN_INCLUDE} ${GBT_GL_INCLUDE} ${GBT_CL_INCLUDE})
-target_link_libraries(gbt_support PUBLIC m ${CMAKE_DL_LIBS})
+if(WIN32)
+  target_sources(gbt_support PRIVATE actor_d3d11.c)
+else()
+  target_include_directories(gbt_support SYSTEM PUBLIC ${GBT_VKD3D_INCLUDE})
+  target_link_libraries(gbt_support PUBLIC m ${CMAKE_DL_LIBS})
+endif()
 
 foreach(kernel fill_buffer fill_texture read_buffer read_texture spin sample_float sample_uint sample_sint)
   gbt_embed_shader(gbt_support ${kernel} comp kernels/pattern.h kernels/pattern.comp)

@@ -22,6 +22,12 @@ static const actor_ops *ops_for(gbt_api api) {
     if (api == GBT_API_CUDA)
         return &cuda_actor;
 #endif
+#ifdef _WIN32
+    if (api == GBT_API_D3D11)
+        return &d3d11_actor;
+#endif
+    if (api == GBT_API_D3D12)
+        return &d3d12_actor;
     if (api == GBT_API_OPENCL)
         return &opencl_actor;
     return api == GBT_API_VULKAN ? &vulkan_actor : api == GBT_API_OPENGL ? &opengl_actor : &host_actor;
@@ -110,6 +116,22 @@ static uint32_t expected_word(uint64_t index, bool is_float, uint32_t seed) {
 void pattern_bytes(void *out, uint64_t size, bool is_float, uint32_t seed) {
     for (uint64_t i = 0; i * 4 < size; i++)
         ((uint32_t *)out)[i] = expected_word(i, is_float, seed);
+}
+
+void actor_run_by_copies(actor *self, actor_kernel kernel, gbt_resource resource, const pattern_args *args) {
+    if (actor_wants_part(kernel, args))
+        die("%s's actor has no shaders", gbt_api_name(self->api));
+    gbt_resource_info info = resource_info(self->hub, resource);
+    texel_layout layout =
+        info.kind == GBT_KIND_TEXTURE
+            ? texel_layout_of(self->hub, resource)
+            : (texel_layout){info, {{.width = 1, .height = 1, .depth = 1, .size = info.size}}, 1, info.size};
+    uint8_t *bytes =
+        kernel == KERNEL_FILL_BUFFER || kernel == KERNEL_FILL_TEXTURE ? allocate(info.size + 3) : NULL;
+    if (bytes)
+        pattern_bytes(bytes, info.size, args->is_float, args->seed);
+    self->ops->move_texels(self, resource, &layout, bytes);
+    free(bytes);
 }
 
 int64_t actor_first_wrong_byte(actor *self, uint32_t seed) {

@@ -47,7 +47,8 @@ struct actor {
     double seconds_per_spin;
 };
 
-extern const actor_ops cuda_actor, vulkan_actor, opengl_actor, opencl_actor, host_actor;
+extern const actor_ops cuda_actor, vulkan_actor, opengl_actor, opencl_actor, d3d12_actor, d3d11_actor,
+    host_actor;
 extern const shader *const actor_shaders[KERNEL_COUNT];
 
 actor *actor_open(gbt_hub *hub, gbt_port *port);
@@ -71,6 +72,10 @@ int64_t actor_first_wrong_texel_byte(actor *self, gbt_resource texture, uint32_t
 /* Samples one layer of a piece of a held 2D, array or cube texture through the API's view of that part, and
  * waits. Gives four words for each texel: floats, or integers for an integer format. Not for the host. */
 const uint32_t *actor_sample(actor *self, gbt_resource texture, const texel_piece *piece, uint32_t layer);
+
+/* A fill or a read through move_texels, for an actor with no shaders. A buffer is one piece with no format.
+ */
+void actor_run_by_copies(actor *self, actor_kernel kernel, gbt_resource resource, const pattern_args *args);
 
 /* The pattern as bytes; `size` is rounded up to whole words. */
 void pattern_bytes(void *out, uint64_t size, bool is_float, uint32_t seed);

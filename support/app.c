@@ -1,7 +1,8 @@
 #include "support/app.h"
 
-#include <dlfcn.h>
 #include <gpubaton/cuda.h>
+#include <gpubaton/d3d11.h>
+#include <gpubaton/d3d12.h>
 #include <gpubaton/host.h>
 #include <gpubaton/opencl.h>
 #include <gpubaton/opengl.h>
@@ -10,9 +11,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
-const gbt_api all_apis[API_COUNT] = {GBT_API_CUDA, GBT_API_VULKAN, GBT_API_OPENGL, GBT_API_OPENCL,
+const gbt_api all_apis[API_COUNT] = {GBT_API_CUDA,   GBT_API_VULKAN, GBT_API_OPENGL,
+                                     GBT_API_OPENCL, GBT_API_D3D12,
+#ifdef _WIN32
+                                     GBT_API_D3D11,
+#endif
                                      GBT_API_HOST};
 
 void die(const char *format, ...) {
@@ -41,22 +45,6 @@ void *allocate(size_t size) {
     return memory;
 }
 
-void (*load_function(const char *library, const char *name))(void) {
-    void *handle = dlopen(library, RTLD_NOW | RTLD_LOCAL);
-    void *symbol = handle ? dlsym(handle, name) : NULL;
-    if (!symbol)
-        die("cannot load %s from %s", name, library);
-    void (*function)(void);
-    memcpy(&function, &symbol, sizeof function);
-    return function;
-}
-
-double seconds_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
-}
-
 gbt_status make_port(gbt_hub *hub, gbt_api api, gbt_port **port) {
     switch (api) {
     case GBT_API_CUDA:
@@ -68,6 +56,10 @@ gbt_status make_port(gbt_hub *hub, gbt_api api, gbt_port **port) {
         return gbt_opengl_attach(hub, GBT_DESC(gbt_opengl_desc, .flags = GBT_OPENGL_MAKE_CONTEXT), port);
     case GBT_API_OPENCL:
         return gbt_opencl_attach(hub, GBT_DESC(gbt_opencl_desc, .flags = GBT_OPENCL_MAKE_CONTEXT), port);
+    case GBT_API_D3D12:
+        return gbt_d3d12_attach(hub, GBT_DESC(gbt_d3d12_desc, .flags = GBT_D3D12_MAKE_DEVICE), port);
+    case GBT_API_D3D11:
+        return gbt_d3d11_attach(hub, GBT_DESC(gbt_d3d11_desc, .flags = GBT_D3D11_MAKE_DEVICE), port);
     default:
         return gbt_host_attach(hub, NULL, port);
     }

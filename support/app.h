@@ -8,6 +8,20 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
+#if defined(__MINGW32__) && !defined(__clang__)
+#define PRINTF_LIKE __attribute__((format(gnu_printf, 1, 2)))
+#elif defined(__GNUC__)
+#define PRINTF_LIKE __attribute__((format(printf, 1, 2)))
+#else
+#define PRINTF_LIKE
+#endif
+
+#ifdef _WIN32
+#define LIBRARY(posix, windows) windows
+#else
+#define LIBRARY(posix, windows) posix
+#endif
+
 #define TRY(call)                  \
     do {                           \
         gbt_status tried = (call); \
@@ -16,7 +30,7 @@
     } while (0)
 
 /* Prints one line to standard error and exits with status 1. */
-_Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2)));
+_Noreturn void die(const char *format, ...) PRINTF_LIKE;
 /* Dies with the library's last error unless the status is GBT_OK. */
 void must(gbt_status status);
 /* Zeroed memory, or death. */
@@ -29,6 +43,8 @@ static inline void *as_pointer(uint64_t number) {
 }
 
 double seconds_now(void);
+/* One step of a polling loop. */
+void pause_briefly(void);
 
 /* A port on a context of the library's making, on the hub's device. */
 gbt_status make_port(gbt_hub *hub, gbt_api api, gbt_port **port);
@@ -38,7 +54,11 @@ gbt_counters hub_counters(gbt_hub *hub);
 
 /* In the order to attach them: CUDA has the fewest devices, so it chooses first. */
 enum {
-    API_COUNT = 5
+#ifdef _WIN32
+    API_COUNT = 7
+#else
+    API_COUNT = 6
+#endif
 };
 extern const gbt_api all_apis[API_COUNT];
 

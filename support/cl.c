@@ -5,7 +5,8 @@ struct cl_functions cl;
 void cl_load(void) {
     if (cl.Finish)
         return;
-#define LOAD(name) cl.name = (__typeof__(cl.name))load_function("libOpenCL.so.1", "cl" #name);
+#define LOAD(name) \
+    cl.name = (__typeof__(cl.name))load_function(LIBRARY("libOpenCL.so.1", "OpenCL.dll"), "cl" #name);
     CL_FUNCTIONS(LOAD)
 }
 

@@ -7,7 +7,8 @@ struct cu_functions cu;
 void cu_load(void) {
     if (cu.cuLaunchKernel)
         return;
-#define LOAD(name) cu.name = (__typeof__(cu.name))load_function("libcuda.so.1", TEXT_OF(name));
+#define LOAD(name) \
+    cu.name = (__typeof__(cu.name))load_function(LIBRARY("libcuda.so.1", "nvcuda.dll"), TEXT_OF(name));
     CU_FUNCTIONS(LOAD)
 }
 

@@ -4,6 +4,8 @@
 #include <gpubaton/opengl.h>
 #include <stdio.h>
 
+#include "support/d3d.h"
+
 enum {
     BUFFER_SIZE = 40004,
     BUFFER_OFFSET = 4096, /* within CUDA's memory */
@@ -52,6 +54,8 @@ bool matrix_applies(const allocator *maker, const subject *made) {
         return false;
     if (maker->owner == GBT_API_OPENGL)
         return !linear && native_format_of(texture->format).gl_storage;
+    if (maker->owner == GBT_API_D3D12 || maker->owner == GBT_API_D3D11)
+        return !linear;
     return maker->owner != GBT_API_CUDA;
 }
 
@@ -130,6 +134,25 @@ static outcome adopt(const allocator *maker, const subject *made, gbt_port *port
         desc.user = as_pointer(name);
         status = (texture ? gbt_opengl_adopt_texture : gbt_opengl_adopt_buffer)(port, name, &desc, resource);
     }
+    if (maker->owner == GBT_API_D3D12) {
+        desc.done = com_release;
+        desc.shape = made->texture.shape;
+        desc.user = d3d12_object_create(
+            gbt_d3d12_device(port), d3d12_desc_of(texture, BUFFER_SIZE), D3D12_HEAP_TYPE_DEFAULT,
+            maker->place == IN_PLAIN_MEMORY ? D3D12_HEAP_FLAG_NONE : D3D12_HEAP_FLAG_SHARED);
+        status = gbt_d3d12_adopt(port, GBT_DESC(gbt_d3d12_object, .resource = desc.user), &desc, resource);
+    }
+#ifdef _WIN32
+    if (maker->owner == GBT_API_D3D11) {
+        desc.done = com_release;
+        desc.shape = made->texture.shape;
+        desc.user = d3d11_object_create(gbt_d3d11_device(port), texture, BUFFER_SIZE, D3D11_USAGE_DEFAULT,
+                                        maker->place == IN_PLAIN_MEMORY ? 0 : D3D11_RESOURCE_MISC_SHARED);
+        if (!desc.user)
+            return (outcome){.skipped = true, .reason = "Direct3D 11 has no such texture"};
+        status = gbt_d3d11_adopt(port, desc.user, &desc, resource);
+    }
+#endif
 #ifdef HAVE_CUDA
     if (maker->owner == GBT_API_CUDA) {
         cu_object *object = cu_object_create(port, BUFFER_OFFSET + BUFFER_SIZE, maker->place);

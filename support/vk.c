@@ -13,7 +13,8 @@ enum {
 void vk_load(void) {
     if (vk.CreateInstance)
         return;
-#define LOAD(name) vk.name = (PFN_vk##name)load_function("libvulkan.so.1", "vk" #name);
+#define LOAD(name) \
+    vk.name = (PFN_vk##name)load_function(LIBRARY("libvulkan.so.1", "vulkan-1.dll"), "vk" #name);
     VK_FUNCTIONS(LOAD)
 }
 

@@ -53,4 +53,5 @@ if(NOT GBT_SANITIZE)
                          ENVIRONMENT VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation)
   endforeach()
 endif()
-set_tests_properties(command ordering demo PROPERTIES COST 100) # the longest start first
+set_tests_properties(command demo PROPERTIES COST 100) # the longest start first
+set_tests_properties(ordering PROPERTIES RUN_SERIAL ON) # its races need a free core

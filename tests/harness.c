@@ -148,7 +148,7 @@ gbt_fence *need_exportable_fence(void) {
 size_t need_all(actor *actors[API_COUNT]) {
     size_t count = 0;
     for (size_t i = has_cuda() ? 0 : 1; i < API_COUNT; i++)
-        if (with_opencl || all_apis[i] != GBT_API_OPENCL)
+        if (all_apis[i] == GBT_API_OPENCL ? with_opencl : all_apis[i] != GBT_API_D3D12)
             actors[count++] = need(all_apis[i]);
     return count;
 }

@@ -1,4 +1,4 @@
-/* What every API's gbt_*_adopt_* call has in common. The calls are in cuda.h, vulkan.h and opengl.h.
+/* What every API's gbt_*_adopt_* call has in common. The calls are in the APIs' own headers.
  *
  * Adopting makes a resource of an object of yours. It counts as a write by the port, covering the work that
  * was submitted to it so far. From then on that port acquires like any other, and its view is your object.
@@ -34,8 +34,8 @@ typedef struct gbt_adopt_desc {
     uint32_t later_apis;
     gbt_done_fn done;
     void *user;
-    /* For a Vulkan image, which does not tell an array of one layer, or one of six, from a 2D texture or a
-     * cube. */
+    /* For a Vulkan or Direct3D texture, which does not tell an array of one layer, or one of six, from a 2D
+     * texture or a cube. */
     gbt_shape shape;
     uint32_t reserved;
 } gbt_adopt_desc;

@@ -10,7 +10,9 @@
 #include <gpubaton/format.h>
 #include <stdint.h>
 
-#if defined(__GNUC__)
+#if defined(_WIN32) && defined(GBT_BUILDING_DLL)
+#define GBT_EXPORT __declspec(dllexport)
+#elif defined(__GNUC__) && !defined(_WIN32)
 #define GBT_EXPORT __attribute__((visibility("default")))
 #else
 #define GBT_EXPORT
@@ -47,11 +49,14 @@ enum {
     GBT_API_VULKAN = 3,
     GBT_API_OPENGL = 4,
     GBT_API_OPENCL = 5,
+    GBT_API_D3D12 = 6,
+    GBT_API_D3D11 = 7,
     GBT_API_SLOTS = 16 /* the length of arrays indexed by API */
 };
 #define GBT_API_BIT(api) (1U << (api))
 
-/* "host", "cuda", "vulkan", "opengl" or "opencl". Like every *_name function, "unknown" for another value. */
+/* "host", "cuda", "vulkan", "opengl", "opencl", "d3d12" or "d3d11". Like every *_name function, "unknown" for
+ * another value. */
 GBT_EXPORT const char *gbt_api_name(gbt_api api);
 
 enum {
@@ -59,15 +64,16 @@ enum {
     GBT_DEVICE_DISCRETE = 1 << 1 /* set only where the API tells */
 };
 
-/* Two APIs are on the same device if their UUIDs are equal, and so are their driver UUIDs where both know
- * one. An identifier that is not known is all zero. */
+/* Two APIs are on the same device if their LUIDs are equal or, unless both know one, if their UUIDs are, and
+ * their driver UUIDs where both know one. An identifier that is not known is all zero. */
 typedef struct gbt_device_info {
     char name[128];
     char driver[128];
     uint8_t uuid[16];
     uint8_t driver_uuid[16];
-    uint32_t flags; /* GBT_DEVICE_* */
-    uint32_t reserved[7];
+    uint32_t flags;  /* GBT_DEVICE_* */
+    uint8_t luid[8]; /* on Windows */
+    uint32_t reserved[5];
 } gbt_device_info;
 
 /* ---- Errors ---- */
@@ -93,7 +99,7 @@ enum {
     GBT_ERROR_PORT_LOST = 16,     /* an earlier hand-off failed; detach the port */
     GBT_ERROR_DRIVER = 17,        /* see gbt_error.driver_code */
     GBT_ERROR_OUT_OF_ORDER = 18,  /* a fence's value goes backward, or is waited for too early */
-    GBT_ERROR_PEER_LOST = 19,     /* the process that was to signal a fence is gone */
+    GBT_ERROR_PEER_LOST = 19,     /* the process that was to signal a fence, or held a keyed mutex, is gone */
     GBT_ERROR_DROPPED = 20,       /* a ring has no slot for this frame */
     GBT_ERROR_CLOSED = 21         /* a ring has ended */
 };
@@ -101,7 +107,7 @@ enum {
 typedef struct gbt_error {
     gbt_status status;
     gbt_api api;           /* whose driver failed, or GBT_API_NONE */
-    int64_t driver_code;   /* its CUresult, VkResult, GL, EGL or OpenCL error, or 0 */
+    int64_t driver_code;   /* its CUresult, VkResult, HRESULT, GL, EGL or OpenCL error, or 0 */
     gbt_resource resource; /* the one concerned, or 0 */
     const char *message;   /* a sentence; never NULL */
 } gbt_error;
@@ -172,7 +178,7 @@ typedef struct gbt_counters {
 
 GBT_EXPORT gbt_status gbt_hub_get_counters(gbt_hub *hub, gbt_counters *counters);
 
-/* ---- Ports: see cuda.h, vulkan.h, opengl.h, opencl.h and host.h for attaching one ---- */
+/* ---- Ports: each API's header has the call that attaches one ---- */
 
 enum {
     GBT_MAX_PORTS = 64 /* in a hub, counting those that the library keeps for itself */
@@ -202,7 +208,8 @@ GBT_EXPORT gbt_status gbt_port_detach(gbt_port *port);
 
 /* Detaches a port whose context is already destroyed, without calling its driver. What it held for
  * writing is lost. Abandon every port of a destroyed context before any other call. For a Vulkan device or an
- * OpenGL context that the library made, and for OpenCL, whose context it retains, this is gbt_port_detach. */
+ * OpenGL context that the library made, and for OpenCL and Direct3D, whose objects it retains, this is
+ * gbt_port_detach. */
 GBT_EXPORT gbt_status gbt_port_abandon(gbt_port *port);
 
 /* ---- Resources ---- */
@@ -304,7 +311,8 @@ typedef struct gbt_use {
     gbt_resource resource;
     gbt_access access;
     /* Vulkan textures: the VkImageLayout that your work starts in (0: GENERAL) and the one it leaves
-     * (0: the same). A read in a layout other than GENERAL counts as a write. Otherwise 0. */
+     * (0: the same). A read in a layout other than GENERAL counts as a write. Direct3D 12 textures: see
+     * d3d12.h. Otherwise 0. */
     uint32_t entry_state;
     uint32_t exit_state;
     uint32_t reserved;

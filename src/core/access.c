@@ -28,7 +28,7 @@ static gbt_status check_states(const gbt_port *port, const gbt_use *use, gbti_cl
     const gbti_view *toucher = claim->view->replica ? claim->view : claim->replica->origin;
     claim->exclusive = use->access != GBT_READ || gbti_view_reads_alone(toucher);
     if (context->backend->resolve_states)
-        return context->backend->resolve_states(claim);
+        return context->backend->resolve_states(port, claim);
     if (use->entry_state || use->exit_state)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "%s has no states; leave entry_state and exit_state 0",
                          gbt_api_name(context->backend->api));

@@ -121,17 +121,18 @@ static gbt_status share_in_place(gbt_port *port, gbti_resource *resource, const 
     return GBT_OK;
 }
 
-static gbt_status share_by_twin(gbt_port *port, gbti_resource *resource, gbti_view *view) {
+static gbt_status share_by_twin(gbt_port *port, gbti_resource *resource, uint64_t slots, gbti_view *view) {
     gbt_hub *hub = port->hub;
     gbti_context *context = port->context;
-    GBTI_TRY(gbti_replica_create(hub, resource, GBTI_PORT_BIT(port)));
+    GBTI_TRY(gbti_replica_create(hub, resource, slots));
     gbti_replica *replica = resource->replicas;
-    if (replica->allocator != context->service)
-        return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT, "no shareable copy of it can be made on %s",
-                         context->device.name);
     gbti_view *twin;
+    gbti_reach reach;
     gbti_mutex_lock(&hub->lock);
-    gbt_status status = gbti_view_import(context, replica, GBTI_HANDLE_OPAQUE, GBT_MEMORY_SHARED, &twin);
+    gbt_status status = gbti_plan_reach_replica(context, replica, &reach) && reach.handle_kind
+                            ? gbti_view_import(context, replica, reach.handle_kind, reach.route, &twin)
+                            : GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT,
+                                        "no shareable copy of it can be made on %s", context->device.name);
     if (status == GBT_OK) {
         gbti_view_describe(view, context, replica, 0, GBT_MEMORY_DEVICE_COPY);
         view->spec = &resource->spec;
@@ -142,15 +143,15 @@ static gbt_status share_by_twin(gbt_port *port, gbti_resource *resource, gbti_vi
     return status;
 }
 
-/* Fills `draft` if the object is shared as it is, and sets *by_twin if not. */
+/* Fills `draft` if the object is shared as it is, else gives the ports that its twin is for. */
 static gbt_status choose(gbt_port *port, const gbti_resource *resource, const gbti_foreign *foreign,
-                         const gbti_adoption *adoption, gbti_replica *draft, bool *by_twin) {
+                         const gbti_adoption *adoption, gbti_replica *draft, uint64_t *by_twin) {
     gbti_context *context = port->context, *service = context->service;
     bool may_copy = resource->spec.flags & GBT_RESOURCE_ALLOW_COPY;
     bool importable = foreign->exports & GBTI_HANDLE_OPAQUE;
     const char *copy_gap = foreign->allocation.copy_gap;
     if (!service && (importable || !context->allocates))
-        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "adopting it needs a private Vulkan device: %s",
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "adopting it needs a private " GBTI_SERVICE_API " device: %s",
                          context->service_gap);
     gbti_replica_draft(draft, importable ? service : context, &resource->spec);
     draft->keeper = context;
@@ -163,8 +164,12 @@ static gbt_status choose(gbt_port *port, const gbti_resource *resource, const gb
 
     gbti_mutex_lock(&port->hub->lock);
     gbt_status reached = gbti_plan_expect_all(port->hub, resource, draft);
+    gbti_saved_error obstacle;
+    gbti_error_save(&obstacle);
+    if (may_copy && !importable && (!foreign->exports || reached != GBT_OK))
+        *by_twin = gbti_plan_twin(port, resource);
+    gbti_error_restore(&obstacle);
     gbti_mutex_unlock(&port->hub->lock);
-    *by_twin = may_copy && service && !importable && (!foreign->exports || reached != GBT_OK);
     if (may_copy && copy_gap && (*by_twin || reached != GBT_OK)) {
         if (*by_twin)
             (void)GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s", adoption->gap);
@@ -192,12 +197,12 @@ static gbt_status build(gbt_port *port, gbti_resource *resource, const gbti_fore
     const gbti_backend *backend = port->context->backend;
     gbti_replica draft;
     gbti_view *view = NULL;
-    bool by_twin = false;
+    uint64_t by_twin = 0;
     gbt_status status = choose(port, resource, foreign, adoption, &draft, &by_twin);
     if (status == GBT_OK)
         status = backend->wrap_foreign(port->context, &resource->spec, foreign, &view);
     if (status == GBT_OK)
-        status = by_twin ? share_by_twin(port, resource, view)
+        status = by_twin ? share_by_twin(port, resource, by_twin, view)
                          : share_in_place(port, resource, foreign, &draft, view);
     if (status != GBT_OK) {
         if (view)

@@ -5,6 +5,7 @@
 #define GBTI_BACKEND_H
 
 #include <gpubaton/adopt.h>
+#include <gpubaton/fence.h>
 
 #include "core/error.h"
 #include "core/spec.h"
@@ -30,13 +31,25 @@ typedef struct gbti_view gbti_view;
 
 /* Kinds of handle through which memory passes between contexts, best first. */
 enum {
-    GBTI_HANDLE_OPAQUE = 1 << 0,       /* the driver's opaque OS handle */
+    GBTI_HANDLE_OPAQUE = 1 << 0,       /* the OS handle of the service's memory: an fd, or Direct3D's */
     GBTI_HANDLE_HOST_POINTER = 1 << 1, /* mapped memory */
     GBTI_HANDLE_GL_OBJECT = 1 << 2,    /* a GL name */
     GBTI_HANDLE_CPU_MEMORY = 1 << 3, /* the address of memory that only the CPU works on, in a known layout */
-    /* Kinds that the importer maps at each acquire. The driver orders a mapping against the owner. */
-    GBTI_HANDLES_REGISTERED = GBTI_HANDLE_GL_OBJECT
+    GBTI_HANDLE_D3D11_OBJECT = 1 << 4, /* an ID3D11Resource, in `pointer` */
+    GBTI_HANDLE_KEYED = 1 << 5,        /* the OS handle of a texture that has a keyed mutex */
+    /* Kinds that the importer maps at each acquire. */
+    GBTI_HANDLES_REGISTERED = GBTI_HANDLE_GL_OBJECT | GBTI_HANDLE_D3D11_OBJECT,
+    /* Kinds with which the driver orders each importer against the owner. */
+    GBTI_HANDLES_ORDERED = GBTI_HANDLES_REGISTERED | GBTI_HANDLE_KEYED
 };
+
+/* What an OS handle is of. All but the first are Windows's. */
+typedef enum gbti_os_memory {
+    GBTI_MEMORY_USUAL, /* what the service allocates: an opaque fd, or a committed Direct3D 12 resource */
+    GBTI_MEMORY_D3D12_HEAP,
+    GBTI_MEMORY_D3D11_TEXTURE,
+    GBTI_MEMORY_D3D11_KMT
+} gbti_os_memory;
 
 /* An import consumes `os`, whether it succeeds or not. */
 typedef struct gbti_handle {
@@ -59,6 +72,8 @@ typedef struct gbti_allocation {
     bool dedicated;
     uint32_t object_usage, object_flags;            /* Vulkan's, unless a buffer may have any */
     uint32_t object_formats[GBTI_MAX_VIEW_FORMATS]; /* its list of view formats, up to a 0 */
+    gbti_os_memory os_memory;
+    uint32_t placed_flags; /* the D3D12_RESOURCE_FLAGS of a resource in a heap */
     /* Stated by the allocator, or by the service when it imports memory from outside. */
     void *mapped;        /* if the host can reach it in place; a texture that is not linear is then packed */
     uint64_t row_pitch;  /* of a linear texture, */
@@ -265,6 +280,18 @@ typedef struct gbti_device_choice {
     const gbt_device_info *like; /* else the same device as this */
 } gbti_device_choice;
 
+/* What a backend offers an API that is implemented on top of its own, as vkd3d is on Vulkan. The guest drives
+ * the context that it opens through the backend's table. */
+typedef struct gbti_underlay {
+    /* The API's loader, through which instances and devices come out able to share. */
+    gbt_status (*get_loader)(gbti_function *loader);
+    /* `requirements` and `desc` are the API's public structs. */
+    gbt_status (*choose_device)(void *instance, const gbti_device_choice *choice, void **device,
+                                void *requirements);
+    gbt_status (*open)(const void *desc, gbti_context **context);
+    void *(*image_of)(const gbti_view *view);
+} gbti_underlay;
+
 /* Entries marked optional may be NULL. Any failure of acquire, release or submit other than
  * GBT_ERROR_DRIVER means that nothing was submitted. */
 struct gbti_backend {
@@ -277,6 +304,7 @@ struct gbti_backend {
     bool has_native_usage;     /* it takes flags of its own in a descriptor */
 
     const gbti_kernel_ops *kernels; /* optional */
+    const gbti_underlay *underlay;  /* optional */
 
     gbt_status (*list_devices)(gbt_device_info *devices, uint32_t capacity, uint32_t *count);
     /* Optional: a context of the library's own, to allocate memory and timelines for others. */
@@ -322,7 +350,7 @@ struct gbti_backend {
     void (*semaphore_destroy)(gbti_context *context, void *semaphore);
 
     /* Optional: checks and completes a claim's states, and makes it exclusive if they change. */
-    gbt_status (*resolve_states)(gbti_claim *claim);
+    gbt_status (*resolve_states)(const gbt_port *port, gbti_claim *claim);
     gbt_status (*acquire)(gbt_port *port, const gbti_batch *batch);
     gbt_status (*release)(gbt_port *port, const gbti_batch *batch);
     /* Optional: acquire, the caller's `work` and release as one submission. An empty batch, with a value
@@ -343,7 +371,9 @@ struct gbti_backend {
 };
 
 extern const gbti_backend gbti_host_backend, gbti_cuda_backend, gbti_vulkan_backend, gbti_opengl_backend,
-    gbti_opencl_backend;
+    gbti_opencl_backend, gbti_d3d12_backend, gbti_d3d11_backend;
+/* NULL for an unknown API. */
+const gbti_backend *gbti_backend_for(gbt_api api);
 
 /* ---- What the core does for a backend ---- */
 
@@ -364,7 +394,8 @@ enum {
 gbti_device_choice gbti_hub_device_choice(gbt_hub *hub, const char *text, gbt_device_info *storage);
 gbt_status gbti_device_choose(gbt_api api, const gbti_device_choice *choice, const gbt_device_info *devices,
                               uint32_t count, uint32_t *index);
-bool gbti_device_has_uuid(const gbt_device_info *device);
+/* Whether it has a UUID or a LUID. */
+bool gbti_device_has_identity(const gbt_device_info *device);
 
 typedef struct gbti_part {
     uint32_t plane, level, layer;
@@ -405,6 +436,9 @@ gbt_status gbti_context_expect_current(const gbti_context *context);
 gbt_status gbti_adopt_begin(gbt_port *port, gbt_api api, gbt_resource *resource);
 gbt_status gbti_adopt(gbt_port *port, const gbt_adopt_desc *desc, const gbti_foreign *foreign,
                       gbt_resource *resource);
+
+/* Consumes the handle, which is of a timeline on the port's device. */
+gbt_status gbti_fence_adopt(gbt_port *port, gbti_os_handle handle, const char *label, gbt_fence **fence);
 
 /* gbt_acquire_uses, `work` and gbt_release through the backend's submit. */
 gbt_status gbti_access_submit(gbt_port *port, const gbt_use *uses, uint32_t count, const void *work);

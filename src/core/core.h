@@ -7,8 +7,6 @@
 
 /* ---- device.c ---- */
 
-/* NULL for an unknown API. */
-const gbti_backend *gbti_backend_for(gbt_api api);
 bool gbti_same_device(const gbt_device_info *a, const gbt_device_info *b);
 typedef struct gbti_device_text {
     char text[256];
@@ -173,6 +171,7 @@ void gbti_resource_renew(gbti_resource *resource, const gbti_resource *draft);
 
 /* Tells the caller that the library is done with the object. */
 void gbti_adoption_end(gbt_hub *hub, gbti_adoption *adoption);
+gbt_status gbti_expect_other_processes(void);
 gbt_status gbti_service_for_import(gbt_hub *hub, const uint8_t *device_uuid, const uint8_t *driver_uuid,
                                    gbti_context **service);
 
@@ -217,6 +216,9 @@ gbt_status gbti_plan_replica(gbt_hub *hub, const gbti_resource *resource, uint64
 gbt_status gbti_plan_expect_all(gbt_hub *hub, const gbti_resource *resource, const gbti_replica *draft);
 /* Locked. How a port gets at a resource. */
 gbt_status gbti_plan_reach(const gbt_port *port, const gbti_resource *resource, gbti_reach *reach);
+/* Locked. The ports to plan the twin of an adopted object for; none if it can have no twin. That is the port
+ * itself, and one that shares only what it allocates, if the port can register that. */
+uint64_t gbti_plan_twin(const gbt_port *port, const gbti_resource *resource);
 /* Locked. Whether the context can work on that very replica, and how. */
 bool gbti_plan_reach_replica(const gbti_context *context, gbti_replica *replica, gbti_reach *reach);
 /* Locked. Why `context` cannot simply import `replica`; empty if it can. */

@@ -10,9 +10,9 @@ enum {
 };
 
 const gbti_backend *gbti_backend_for(gbt_api api) {
-    static const gbti_backend *const backends[] = {&gbti_host_backend, &gbti_cuda_backend,
-                                                   &gbti_vulkan_backend, &gbti_opengl_backend,
-                                                   &gbti_opencl_backend};
+    static const gbti_backend *const backends[] = {
+        &gbti_host_backend,   &gbti_cuda_backend,  &gbti_vulkan_backend, &gbti_opengl_backend,
+        &gbti_opencl_backend, &gbti_d3d12_backend, &gbti_d3d11_backend};
     for (size_t i = 0; i < sizeof backends / sizeof backends[0]; i++)
         if (backends[i]->api == api)
             return backends[i];
@@ -20,6 +20,8 @@ const gbti_backend *gbti_backend_for(gbt_api api) {
 }
 
 gbt_status gbti_not_built(gbt_api api) {
+    if (api == GBT_API_D3D11 && !GBTI_IS_WINDOWS)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "Direct3D 11 is only on Windows");
     return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
                      "this gpubaton was built without %s; install its headers and build again",
                      gbt_api_name(api));
@@ -47,11 +49,19 @@ static bool is_known(const uint8_t *uuid) {
     return memcmp(uuid, zero, UUID_SIZE) != 0;
 }
 
-bool gbti_device_has_uuid(const gbt_device_info *device) {
-    return is_known(device->uuid);
+static unsigned long long luid_of(const gbt_device_info *device) {
+    unsigned long long luid;
+    memcpy(&luid, device->luid, sizeof luid);
+    return luid;
+}
+
+bool gbti_device_has_identity(const gbt_device_info *device) {
+    return is_known(device->uuid) || luid_of(device);
 }
 
 bool gbti_same_device(const gbt_device_info *a, const gbt_device_info *b) {
+    if (luid_of(a) && luid_of(b))
+        return luid_of(a) == luid_of(b);
     if (!is_known(a->uuid) || memcmp(a->uuid, b->uuid, UUID_SIZE) != 0)
         return false;
     return !is_known(a->driver_uuid) || !is_known(b->driver_uuid) ||
@@ -67,7 +77,9 @@ gbti_device_text gbti_device_describe(const gbt_device_info *device) {
     gbti_device_text out;
     char hex[2 * UUID_SIZE + 1];
     uuid_to_hex(device->uuid, hex);
-    if (is_known(device->uuid))
+    if (luid_of(device))
+        snprintf(out.text, sizeof out.text, "%s [LUID %llx]", device->name, luid_of(device));
+    else if (is_known(device->uuid))
         snprintf(out.text, sizeof out.text, "%s [%.8s-%.4s-%.4s-%.4s-%.12s]", device->name, hex, hex + 8,
                  hex + 12, hex + 16, hex + 20);
     else
@@ -140,7 +152,7 @@ gbti_device_choice gbti_hub_device_choice(gbt_hub *hub, const char *text, gbt_de
     gbti_device_choice choice = {.text = *hub->device ? hub->device : NULL};
     gbti_mutex_lock(&hub->lock);
     for (const gbti_context *context = hub->contexts; context && !choice.like; context = context->next) {
-        if (is_known(context->device.uuid)) {
+        if (gbti_device_has_identity(&context->device)) {
             *storage = context->device;
             choice.like = storage;
         }

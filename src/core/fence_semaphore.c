@@ -174,6 +174,7 @@ gbt_status gbt_fence_export(gbt_fence *fence, gbt_shared_fence *description, gbt
     *handle = -1;
     GBTI_REQUIRE(fence);
     GBTI_REQUIRE(description);
+    GBTI_TRY(gbti_expect_other_processes());
     if (!fence->semaphore)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "fence '%s' was made without GBT_FENCE_EXPORTABLE",
                          fence->label);
@@ -189,23 +190,41 @@ gbt_status gbt_fence_export(gbt_fence *fence, gbt_shared_fence *description, gbt
     return GBT_OK;
 }
 
-/* Gives a handle of our own too. */
-static gbt_status import_semaphore(gbt_hub *hub, const gbt_fence_import_desc *desc, gbti_context **service,
-                                   void **semaphore, gbti_os_handle *kept) {
+/* Consumes the handle. */
+static gbt_status open_external(gbti_context *service, gbti_os_handle kept, const char *label,
+                                gbt_fence **fence) {
+    gbti_os_handle given;
+    void *semaphore;
+    gbt_status status = gbti_handle_duplicate(kept, &given);
+    if (status == GBT_OK)
+        status = service->backend->semaphore_import(service, false, given, &semaphore);
+    if (status != GBT_OK) {
+        gbti_os_handle_close(kept);
+        return status;
+    }
+    GBTI_TRY(gbti_fence_new(service->hub, label, service, semaphore, kept, fence));
+    (*fence)->is_external = true;
+    return GBT_OK;
+}
+
+gbt_status gbti_fence_adopt(gbt_port *port, gbti_os_handle handle, const char *label, gbt_fence **fence) {
+    if (port->context->service)
+        return open_external(port->context->service, handle, label, fence);
+    gbti_os_handle_close(handle);
+    return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
+                     "adopting a fence needs a private " GBTI_SERVICE_API " device: %s",
+                     port->context->service_gap);
+}
+
+static gbt_status accept_handle(gbt_hub *hub, const gbt_fence_import_desc *desc, gbti_context **service,
+                                gbti_os_handle *kept) {
     GBTI_TRY(gbti_service_for_import(hub, desc->description->device_uuid, desc->description->driver_uuid,
                                      service));
     if (!(*service)->shares_timelines)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "a fence cannot be imported on %s: %s",
                          (*service)->device.name, (*service)->sync_gap);
     GBTI_TRY(gbti_worker_open(*service));
-    GBTI_TRY(gbti_handle_accept(*service, desc->handle, true, kept));
-    gbti_os_handle given;
-    gbt_status status = gbti_handle_duplicate(*kept, &given);
-    if (status == GBT_OK)
-        status = (*service)->backend->semaphore_import(*service, false, given, semaphore);
-    if (status != GBT_OK)
-        gbti_os_handle_close(*kept);
-    return status;
+    return gbti_handle_accept(*service, desc->handle, true, kept);
 }
 
 gbt_status gbt_fence_import(gbt_hub *hub, const gbt_fence_import_desc *desc, gbt_fence **fence) {
@@ -224,19 +243,17 @@ gbt_status gbt_fence_import(gbt_hub *hub, const gbt_fence_import_desc *desc, gbt
     for (size_t i = 0; i < sizeof description->reserved / sizeof *description->reserved; i++)
         GBTI_TRY(gbti_check_flags(description->reserved[i], 0, "the description's `reserved`"));
     gbti_context *service;
-    void *semaphore;
     gbti_os_handle kept;
     gbti_mutex_lock(&hub->structure_lock);
-    gbt_status status = import_semaphore(hub, &given, &service, &semaphore, &kept);
+    gbt_status status = accept_handle(hub, &given, &service, &kept);
     gbti_mutex_unlock(&hub->structure_lock);
     GBTI_TRY(status);
-    GBTI_TRY(gbti_fence_new(hub, given.label, service, semaphore, kept, fence));
-    (*fence)->is_external = true;
-    return GBT_OK;
+    return open_external(service, kept, given.label, fence);
 }
 
 gbt_status gbt_fence_watch_peer(gbt_fence *fence, gbt_os_handle connection) {
     GBTI_REQUIRE(fence);
+    GBTI_TRY(gbti_expect_other_processes());
     if (!fence->semaphore)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "fence '%s' is local, so it has no peer", fence->label);
     gbti_os_handle own;

@@ -18,6 +18,7 @@ typedef struct gbti_format {
     uint32_t cuda;   /* CUarray_format */
     uint32_t vulkan; /* VkFormat */
     uint32_t opengl; /* sized internal format */
+    uint32_t dxgi;   /* DXGI_FORMAT */
     bool blue_first;
     gbt_format planes[GBTI_MAX_PLANES]; /* if it has several; all but the first are half the size */
     gbt_format instead;                 /* if no texture can have it */
@@ -27,6 +28,7 @@ typedef struct gbti_format {
 const gbti_format *gbti_format_find(gbt_format format);
 const gbti_format *gbti_format_from_vulkan(uint32_t format);
 const gbti_format *gbti_format_from_opengl(uint32_t format);
+const gbti_format *gbti_format_from_dxgi(uint32_t format);
 /* A format that a texture can have, or the error with the way out. */
 gbt_status gbti_format_get(gbt_format format, const gbti_format **out);
 

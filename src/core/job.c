@@ -34,7 +34,7 @@ gbti_view *gbti_job_view(const gbti_job *job, gbt_resource resource, uint32_t pl
 }
 
 static gbt_status check_state(const gbt_port *port, gbti_view *view, uint32_t state, bool held) {
-    gbt_status (*resolve)(gbti_claim *) = port->context->backend->resolve_states;
+    gbt_status (*resolve)(const gbt_port *, gbti_claim *) = port->context->backend->resolve_states;
     if (state && !resolve)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "%s has no states; leave `state` 0",
                          gbt_api_name(port->context->backend->api));
@@ -42,7 +42,7 @@ static gbt_status check_state(const gbt_port *port, gbti_view *view, uint32_t st
         return GBT_OK;
     /* A claim turns exclusive if it leaves the state that 0 stands for. */
     gbti_claim probe = {.view = view, .entry_state = state ? state : held ? view->exit_state : 0};
-    GBTI_TRY(resolve(&probe));
+    GBTI_TRY(resolve(port, &probe));
     if (!state && probe.exclusive)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
                          "the port holds it with exit_state %u; set `state` to the one that it is in now",

@@ -15,7 +15,8 @@ const char *gbt_version(void) {
 const char *gbt_api_name(gbt_api api) {
     static const char *const names[] = {
         [GBT_API_HOST] = "host",     [GBT_API_CUDA] = "cuda",     [GBT_API_VULKAN] = "vulkan",
-        [GBT_API_OPENGL] = "opengl", [GBT_API_OPENCL] = "opencl",
+        [GBT_API_OPENGL] = "opengl", [GBT_API_OPENCL] = "opencl", [GBT_API_D3D12] = "d3d12",
+        [GBT_API_D3D11] = "d3d11",
     };
     return NAME_IN(names, api);
 }

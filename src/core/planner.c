@@ -21,17 +21,17 @@ static bool block_for_devices(const gbti_context *owner, const gbti_context *use
         (user->is_cpu && owner->exports & GBTI_HANDLE_CPU_MEMORY))
         return false;
     found->status = GBT_ERROR_DEVICE_MISMATCH;
-    const gbti_context *nameless = gbti_device_has_uuid(&user->device) ? owner : user;
+    const gbti_context *nameless = gbti_device_has_identity(&user->device) ? owner : user;
     if (owner->is_cpu && user->is_cpu)
         snprintf(found->why, sizeof found->why,
                  "two contexts on the CPU can share only the host's memory; attach a host port first");
-    else if (!gbti_device_has_uuid(&nameless->device) && !nameless->is_cpu && nameless->memory_gap &&
+    else if (!gbti_device_has_identity(&nameless->device) && !nameless->is_cpu && nameless->memory_gap &&
              !(nameless->imports & GBTI_HANDLE_OPAQUE))
         snprintf(found->why, sizeof found->why, "%s is on %s, and cannot share memory: %s",
                  gbt_api_name(nameless->backend->api), gbti_device_describe(&nameless->device).text,
                  nameless->memory_gap);
     else if (memcmp(owner->device.uuid, user->device.uuid, sizeof user->device.uuid) == 0 &&
-             user->imports & GBTI_HANDLE_OPAQUE)
+             !GBTI_IS_WINDOWS && user->imports & GBTI_HANDLE_OPAQUE)
         snprintf(found->why, sizeof found->why,
                  "on %s, '%s' cannot import from '%s'; use one driver for both", user->device.name,
                  user->device.driver, owner->device.driver);
@@ -59,8 +59,9 @@ static void block_for_handles(const gbti_replica *replica, const gbti_context *u
         snprintf(found->why, sizeof found->why, "%s cannot import memory: %s", api, user->memory_gap);
     else if (!user->service)
         snprintf(found->why, sizeof found->why,
-                 "%s cannot import what %s allocates, and shareable memory needs a Vulkan driver (%s)", api,
-                 allocator, user->service_gap);
+                 "%s cannot import what %s allocates, and shareable memory needs a " GBTI_SERVICE_API
+                 " driver (%s)",
+                 api, allocator, user->service_gap);
     else
         snprintf(found->why, sizeof found->why,
                  "%s cannot import what %s allocates; attach the port first, or name its API in later_apis",
@@ -145,7 +146,8 @@ static void weigh_later_apis(offer *weighed, const gbti_replica *draft) {
         snprintf(weighed->first.why, sizeof weighed->first.why,
                  "a later %s port could not import what %s allocates: %s", gbt_api_name(api),
                  gbt_api_name(owner->api),
-                 draft->export_gap ? draft->export_gap : "no Vulkan driver can allocate instead");
+                 draft->export_gap ? draft->export_gap
+                                   : "no " GBTI_SERVICE_API " driver can allocate instead");
     }
 }
 
@@ -221,7 +223,8 @@ static gbt_status plan_for(gbt_hub *hub, const gbti_resource *resource, const gb
         return refuse(&best.first, resource);
     if (!slots)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "the hub has no port; attach one first, or set later_apis");
-    return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "no port can allocate, nor could a private Vulkan device: %s",
+    return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
+                     "no port can allocate, nor could a private " GBTI_SERVICE_API " device: %s",
                      hub->ports[gbti_lowest_bit(slots)]->context->service_gap);
 }
 
@@ -286,6 +289,28 @@ gbt_status gbti_plan_reach(const gbt_port *port, const gbti_resource *resource, 
     return GBT_OK;
 }
 
+static bool can_reach_a_new(gbti_context *allocator, const gbti_spec *spec, const gbti_context *user) {
+    gbti_replica draft;
+    gbti_reach reach;
+    obstacle found;
+    if (!allocator)
+        return false;
+    gbti_replica_draft(&draft, allocator, spec);
+    return can_view(allocator, &draft, 0, &found) && can_reach(&draft, user, &reach, &found);
+}
+
+uint64_t gbti_plan_twin(const gbt_port *port, const gbti_resource *resource) {
+    const gbti_context *own = port->context;
+    GBTI_EACH_SLOT (slot, gbti_resource_ports(port->hub, resource)) {
+        gbti_context *other = port->hub->ports[slot]->context;
+        if (other->exports & own->imports & GBTI_HANDLES_REGISTERED && !other->backend->context_is_current &&
+            !can_reach_a_new(other->service, &resource->spec, other) &&
+            can_reach_a_new(other, &resource->spec, own))
+            return GBTI_PORT_BIT(port) | GBTI_SLOT_BIT(slot);
+    }
+    return !own->allocates || can_reach_a_new(own->service, &resource->spec, own) ? GBTI_PORT_BIT(port) : 0;
+}
+
 bool gbti_plan_reach_replica(const gbti_context *context, gbti_replica *replica, gbti_reach *reach) {
     obstacle found;
     bool can = can_reach(replica, context, reach, &found);
@@ -308,5 +333,6 @@ void gbti_plan_explain(const gbti_context *context, const gbti_replica *replica,
         snprintf(reason, size, "%s cannot import memory: %s", gbt_api_name(owner->backend->api),
                  owner->memory_gap);
     else if (reach.route == GBT_MEMORY_REGISTERED)
-        snprintf(reason, size, "shareable memory needs a Vulkan driver (%s)", owner->service_gap);
+        snprintf(reason, size, "shareable memory needs a " GBTI_SERVICE_API " driver (%s)",
+                 owner->service_gap);
 }

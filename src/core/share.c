@@ -6,6 +6,13 @@
 
 _Static_assert(sizeof(gbt_shared_resource) == 384, "the description's layout is fixed");
 
+gbt_status gbti_expect_other_processes(void) {
+    return GBTI_IS_WINDOWS
+               ? GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "gpubaton does not export or import on Windows; share a "
+                                                  "Direct3D object yourself, and adopt it on each side")
+               : GBT_OK;
+}
+
 static void describe(const gbti_resource *resource, gbt_shared_resource *out) {
     const gbti_replica *replica = resource->replicas;
     const gbti_spec *spec = &resource->spec, *laid_out = replica->specs; /* a copy may be tiled */
@@ -94,6 +101,7 @@ gbt_status gbt_resource_export(gbt_hub *hub, gbt_resource resource, gbt_shared_r
     GBTI_REQUIRE(handles);
     for (size_t i = 0; i < GBT_MAX_PLANES; i++)
         handles[i] = -1;
+    GBTI_TRY(gbti_expect_other_processes());
     gbti_resource *found;
     gbti_mutex_lock(&hub->structure_lock);
     gbti_mutex_lock(&hub->lock);
@@ -115,6 +123,7 @@ gbt_status gbt_resource_export(gbt_hub *hub, gbt_resource resource, gbt_shared_r
 
 gbt_status gbti_service_for_import(gbt_hub *hub, const uint8_t *device_uuid, const uint8_t *driver_uuid,
                                    gbti_context **service) {
+    GBTI_TRY(gbti_expect_other_processes());
     gbt_device_info device = {.name = "the exporter's device"};
     memcpy(device.uuid, device_uuid, sizeof device.uuid);
     memcpy(device.driver_uuid, driver_uuid, sizeof device.driver_uuid);

@@ -146,6 +146,7 @@ gbt_status gbt_resource_register(gbt_port *port, gbt_resource resource) {
 
 bool gbti_view_reads_alone(const gbti_view *view) {
     return view->route == GBT_MEMORY_REGISTERED || view->twin ||
+           (view->replica && view->replica->exports & GBTI_HANDLE_KEYED) ||
            (view->spec->kind == GBT_KIND_TEXTURE && view->context->texture_reads_are_exclusive);
 }
 

@@ -100,7 +100,7 @@ gbt_status gbti_cl_choose_device(const gbti_device_choice *choice, cl_device_id 
     if (status == GBT_OK)
         *device = list.handles[index];
     for (uint32_t i = 0; status == GBT_ERROR_DEVICE_MISMATCH && i < list.count; i++)
-        if (!(list.infos[i].flags & GBT_DEVICE_SOFTWARE) && !gbti_device_has_uuid(&list.infos[i]))
+        if (!(list.infos[i].flags & GBT_DEVICE_SOFTWARE) && !gbti_device_has_identity(&list.infos[i]))
             gbti_error_append("; %s (%s) lacks cl_khr_device_uuid, and sharing needs that and OpenCL 3.0: "
                               "update its driver",
                               list.infos[i].name, list.infos[i].driver);

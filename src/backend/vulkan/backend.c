@@ -44,8 +44,9 @@ const gbti_backend gbti_vulkan_backend = {
     .possible_imports = GBTI_HANDLE_OPAQUE,
     .has_native_usage = true,
     .kernels = &gbti_vk_kernel_ops,
+    .underlay = &gbti_vk_underlay,
     .list_devices = gbti_vk_list_devices,
-    .open_service = open_service,
+    .open_service = GBTI_IS_WINDOWS ? NULL : open_service, /* Direct3D cannot import what Vulkan allocates */
     .context_close = context_close,
     .port_open = gbti_vk_port_open,
     .port_close = gbti_vk_port_close,
@@ -127,6 +128,18 @@ static gbt_status use_callers_device(gbti_vk_context *context, const gbt_vulkan_
     GBTI_TRY(gbti_vk_load_global(&context->vk, desc->loader));
     GBTI_TRY(gbti_vk_load_instance(&context->vk, context->instance));
     return gbti_vk_state_capabilities(context, desc->extensions, desc->extension_count, desc->features);
+}
+
+gbt_status gbti_vk_open_for_guest(const void *desc, gbti_context **out) {
+    gbti_vk_context *context = context_new();
+    if (!context)
+        return GBTI_NO_MEMORY();
+    gbt_status status = use_callers_device(context, desc);
+    if (status == GBT_OK)
+        *out = &context->base;
+    else
+        context_close(&context->base);
+    return status;
 }
 
 gbt_status gbt_vulkan_attach(gbt_hub *hub, const gbt_vulkan_desc *desc, gbt_port **port) {

@@ -133,6 +133,16 @@ gbt_status gbti_vk_list_devices(gbt_device_info *devices, uint32_t capacity, uin
     return GBT_OK;
 }
 
+gbt_status gbti_vk_choose_device(gbti_vk_context *context, const gbti_device_choice *choice) {
+    device_list list;
+    uint32_t index;
+    GBTI_TRY(enumerate(context, &list));
+    GBTI_TRY(gbti_device_choose(GBT_API_VULKAN, choice, list.infos, list.count, &index));
+    context->physical = list.handles[index];
+    context->base.device = list.infos[index];
+    return GBT_OK;
+}
+
 static uint32_t choose_carrier_family(const gbti_vk_context *context) {
     const VkQueueFlags kinds = GBTI_VK_UNIVERSAL | VK_QUEUE_TRANSFER_BIT;
     for (uint32_t family = 0; family < GBTI_VK_MOST_FAMILIES; family++)
@@ -212,11 +222,7 @@ gbt_status gbti_vk_make_device(gbti_vk_context *context, gbt_hub *hub, const gbt
     if (!desc || !desc->loader)
         GBTI_TRY(need_anchor());
     GBTI_TRY(make_instance(context, gbti_hub_validates(hub) ? hub : NULL, desc));
-    device_list list;
-    uint32_t index;
-    GBTI_TRY(enumerate(context, &list));
-    GBTI_TRY(gbti_device_choose(GBT_API_VULKAN, choice, list.infos, list.count, &index));
-    context->physical = list.handles[index];
+    GBTI_TRY(gbti_vk_choose_device(context, choice));
 
     gbt_vulkan_requirements wanted;
     extension_list extensions = {0};
@@ -228,7 +234,7 @@ gbt_status gbti_vk_make_device(gbti_vk_context *context, gbt_hub *hub, const gbt
     GBTI_TRY(
         gbti_vk_find_missing(&context->vk, context->physical, extensions.names, extensions.count, &missing));
     if (missing)
-        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s lacks %s", list.infos[index].name, missing);
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s lacks %s", context->base.device.name, missing);
 
     GBTI_TRY(choose_family(context));
     if (!desc)

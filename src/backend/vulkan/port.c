@@ -85,7 +85,8 @@ gbt_status gbti_vk_check_layout(uint32_t layout, const gbti_format *format, VkIm
                      format->name, usage);
 }
 
-gbt_status gbti_vk_resolve_states(gbti_claim *claim) {
+gbt_status gbti_vk_resolve_states(const gbt_port *port, gbti_claim *claim) {
+    (void)port;
     if (!claim->entry_state && !claim->exit_state)
         return GBT_OK;
     if (claim->view->spec->kind == GBT_KIND_BUFFER)

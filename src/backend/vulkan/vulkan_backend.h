@@ -143,7 +143,13 @@ gbt_status gbti_vk_load_global(gbti_vk_functions *vk, gbt_vulkan_loader loader);
 gbt_status gbti_vk_load_instance(gbti_vk_functions *vk, VkInstance instance);
 gbt_status gbti_vk_load_device(gbti_vk_functions *vk, VkDevice device, bool semaphores, bool kernels);
 
+/* backend.c and underlay.c */
+gbt_status gbti_vk_open_for_guest(const void *desc, gbti_context **out);
+extern const gbti_underlay gbti_vk_underlay;
+
 /* device.c */
+/* Sets the physical device of a context that has its instance. */
+gbt_status gbti_vk_choose_device(gbti_vk_context *context, const gbti_device_choice *choice);
 gbt_status gbti_vk_list_devices(gbt_device_info *devices, uint32_t capacity, uint32_t *count);
 /* `desc` is NULL for a service. */
 gbt_status gbti_vk_make_device(gbti_vk_context *context, gbt_hub *hub, const gbti_device_choice *choice,
@@ -259,7 +265,7 @@ void gbti_vk_port_close(gbt_port *port);
 gbt_status gbti_vk_port_wait(gbt_port *port, uint64_t value, uint64_t timeout_ns);
 gbt_status gbti_vk_queue_submit(gbt_port *port, const VkSubmitInfo *submit, VkFence fence);
 gbt_status gbti_vk_check_layout(uint32_t layout, const gbti_format *format, VkImageUsageFlags usage);
-gbt_status gbti_vk_resolve_states(gbti_claim *claim);
+gbt_status gbti_vk_resolve_states(const gbt_port *port, gbti_claim *claim);
 gbt_status gbti_vk_acquire(gbt_port *port, const gbti_batch *batch);
 gbt_status gbti_vk_release(gbt_port *port, const gbti_batch *batch);
 gbt_status gbti_vk_submit(gbt_port *port, const gbti_batch *batch, const void *work);

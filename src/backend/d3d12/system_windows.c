@@ -1,0 +1,121 @@
+/* Direct3D 12 on Windows: adapters, NT handles, and shared fences. */
+#include "d3d12_backend.h"
+
+static const char driver[] = "Direct3D 12";
+static PFN_D3D12_CREATE_DEVICE create_device;
+
+static void load_once(void) {
+    void *library = gbti_library_open("d3d12.dll");
+    if (library)
+        create_device = (PFN_D3D12_CREATE_DEVICE)gbti_library_function(library, "D3D12CreateDevice");
+}
+
+static gbt_status load(void) {
+    static gbti_once once = GBTI_ONCE_INIT;
+    gbti_run_once(&once, load_once);
+    return create_device ? GBT_OK
+                         : GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "d3d12.dll is missing; it comes with Windows 10");
+}
+
+gbt_status gbti_d12_list_devices(gbt_device_info *devices, uint32_t capacity, uint32_t *count) {
+    GBTI_TRY(load());
+    return gbti_dx_list_adapters(driver, devices, capacity, count);
+}
+
+gbt_status gbti_d12_make_device(gbti_d12_context *context, const gbti_device_choice *choice) {
+    IDXGIAdapter1 *adapter;
+    GBTI_TRY(load());
+    GBTI_TRY(gbti_dx_choose_adapter(GBT_API_D3D12, choice, &adapter));
+    HRESULT result = create_device((IUnknown *)adapter, D3D_FEATURE_LEVEL_11_0, &IID_ID3D12Device,
+                                   (void **)&context->device);
+    gbti_dx_release(adapter);
+    return gbti_dx_check(GBT_API_D3D12, result, "D3D12CreateDevice");
+}
+
+gbt_status gbti_d12_state_capabilities(gbti_d12_context *context) {
+    gbti_context *base = &context->base;
+    LUID luid;
+    context->device->lpVtbl->GetAdapterLuid(context->device, &luid);
+    GBTI_TRY(gbti_dx_describe_adapter(driver, luid, &base->device));
+    base->shares_timelines = ID3D12Device_GetNodeCount(context->device) == 1;
+    base->imports = base->shares_timelines ? GBTI_HANDLE_OPAQUE : 0;
+    base->memory_gap = base->sync_gap =
+        "the adapter links several GPUs, which other APIs cannot match; unlink them";
+    base->texture_reads_are_exclusive = true;
+    return GBT_OK;
+}
+
+gbt_status gbti_d12_check_import(const gbti_d12_context *context, const gbti_spec *spec,
+                                 const gbti_allocation *allocation) {
+    (void)context, (void)allocation;
+    return gbti_dx_check_spec(spec);
+}
+
+/* Consumes the handle. */
+static gbt_status open_handle(const gbti_d12_context *context, gbti_os_handle handle, const IID *id,
+                              void **object) {
+    gbt_status status =
+        GBTI_D12(OpenSharedHandle, ID3D12Device, context->device, gbti_os_handle_native(handle), id, object);
+    gbti_os_handle_close(handle);
+    return status;
+}
+
+gbt_status gbti_d12_import(gbti_d12_context *context, const gbti_spec *spec, gbti_allocation *allocation,
+                           const gbti_handle *handle, gbti_d12_view *view) {
+    if (allocation->os_memory != GBTI_MEMORY_D3D12_HEAP) {
+        GBTI_TRY(open_handle(context, handle->os, &IID_ID3D12Resource, (void **)&view->object));
+        if (context->base.is_service) /* Direct3D 11 does not tell the size of a texture */
+            gbti_d12_measure(context, view->object, allocation);
+        return GBT_OK;
+    }
+    ID3D12Heap *heap;
+    GBTI_TRY(open_handle(context, handle->os, &IID_ID3D12Heap, (void **)&heap));
+    D3D12_RESOURCE_DESC desc = gbti_d12_describe(spec, 0);
+    desc.Flags = (D3D12_RESOURCE_FLAGS)allocation->placed_flags;
+    gbt_status status =
+        GBTI_D12(CreatePlacedResource, ID3D12Device, context->device, heap, allocation->offset, &desc,
+                 D3D12_RESOURCE_STATE_COMMON, NULL, &IID_ID3D12Resource, (void **)&view->object);
+    view->heap = heap;
+    return status;
+}
+
+gbt_status gbti_d12_export(gbti_context *context, void *object, gbti_os_handle *handle) {
+    HANDLE made;
+    GBTI_TRY(GBTI_D12(CreateSharedHandle, ID3D12Device, gbti_d12_context_of(context)->device, object, NULL,
+                      GENERIC_ALL, NULL, &made));
+    *handle = gbti_os_handle_of(made, true);
+    return GBT_OK;
+}
+
+gbt_status gbti_d12_semaphore_import(gbti_context *context, bool binary, gbti_os_handle handle,
+                                     void **semaphore) {
+    (void)binary; /* there is no such kind */
+    return open_handle(gbti_d12_context_of(context), handle, &IID_ID3D12Fence, semaphore);
+}
+
+void gbti_d12_semaphore_destroy(gbti_context *context, void *semaphore) {
+    (void)context;
+    gbti_dx_release(semaphore);
+}
+
+gbt_status gbti_d12_open_sync(gbt_port *port) {
+    if (port->semaphore)
+        ((gbti_d12_port *)port->native)->fence = gbti_dx_retain(port->semaphore);
+    return GBT_OK;
+}
+
+gbt_status gbti_d12_enter(gbt_port *port, const gbti_batch *batch) {
+    for (const gbti_wait *wait = batch->waits; wait < batch->waits + batch->wait_count; wait++)
+        GBTI_TRY(
+            GBTI_D12(Wait, ID3D12CommandQueue, ((gbti_d12_port *)port->native)->queue,
+                     wait->semaphore ? wait->semaphore : ((gbti_d12_port *)wait->producer->native)->fence,
+                     wait->value));
+    return GBT_OK;
+}
+
+gbt_status gbti_d12_leave(gbt_port *port, const gbti_batch *batch) {
+    for (const gbti_signal *signal = batch->signals; signal < batch->signals + batch->signal_count; signal++)
+        GBTI_TRY(GBTI_D12(Signal, ID3D12CommandQueue, ((gbti_d12_port *)port->native)->queue,
+                          signal->semaphore, signal->value));
+    return GBT_OK;
+}

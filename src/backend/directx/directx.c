@@ -1,0 +1,147 @@
+#ifdef _WIN32
+#define INITGUID
+#endif
+#include "directx.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+gbt_status gbti_dx_check(gbt_api api, HRESULT result, const char *call) {
+    static const struct {
+        uint32_t result;
+        gbt_status status;
+        const char *name;
+    } known[] = {
+        {0x80004001, GBT_ERROR_UNSUPPORTED, "E_NOTIMPL"},
+        {0x80004002, GBT_ERROR_UNSUPPORTED, "E_NOINTERFACE"},
+        {0x8007000E, GBT_ERROR_OUT_OF_MEMORY, "E_OUTOFMEMORY"},
+        {0x80070057, GBT_ERROR_DRIVER, "E_INVALIDARG"},
+        {0x887A0004, GBT_ERROR_UNSUPPORTED, "DXGI_ERROR_UNSUPPORTED"},
+        {0x887A0005, GBT_ERROR_DRIVER, "DXGI_ERROR_DEVICE_REMOVED"},
+        {0x887A0006, GBT_ERROR_DRIVER, "DXGI_ERROR_DEVICE_HUNG"},
+        {0x887A0007, GBT_ERROR_DRIVER, "DXGI_ERROR_DEVICE_RESET"},
+    };
+    if (SUCCEEDED(result))
+        return GBT_OK;
+    for (size_t i = 0; i < sizeof known / sizeof *known; i++)
+        if (known[i].result == (uint32_t)result)
+            return GBTI_FAIL_DRIVER(known[i].status, api, result, "%s gave %s", call, known[i].name);
+    return GBTI_FAIL_DRIVER(GBT_ERROR_DRIVER, api, result, "%s gave HRESULT 0x%08x", call, (unsigned)result);
+}
+
+void gbti_dx_release(void *object) {
+    if (object)
+        IUnknown_Release((IUnknown *)object);
+}
+
+void *gbti_dx_retain(void *object) {
+    IUnknown_AddRef((IUnknown *)object);
+    return object;
+}
+
+void *gbti_dx_query(void *object, const IID *id) {
+    void *found;
+    return SUCCEEDED(IUnknown_QueryInterface((IUnknown *)object, id, &found)) ? found : NULL;
+}
+
+gbt_status gbti_dx_has_reached(gbt_api api, uint64_t completed, uint64_t value) {
+    if (completed == UINT64_MAX)
+        return GBTI_FAIL_DRIVER(GBT_ERROR_DRIVER, api, (HRESULT)0x887A0005, "the device was removed");
+    return completed >= value ? GBT_OK : GBT_ERROR_TIMEOUT;
+}
+
+static gbt_status refuse_unknown(DXGI_FORMAT format) {
+#define TYPELESS(name) \
+    { DXGI_FORMAT_##name##_TYPELESS, #name }
+    static const struct {
+        DXGI_FORMAT format;
+        const char *name;
+    } typeless[] = {TYPELESS(R32G32B32A32), TYPELESS(R32G32B32),   TYPELESS(R16G16B16A16), TYPELESS(R32G32),
+                    TYPELESS(R32G8X24),     TYPELESS(R10G10B10A2), TYPELESS(R8G8B8A8),     TYPELESS(R16G16),
+                    TYPELESS(R32),          TYPELESS(R24G8),       TYPELESS(R8G8),         TYPELESS(R16),
+                    TYPELESS(R8),           TYPELESS(B8G8R8A8),    TYPELESS(B8G8R8X8)};
+    for (size_t i = 0; i < sizeof typeless / sizeof *typeless; i++)
+        if (typeless[i].format == format)
+            return GBTI_FAIL(
+                GBT_ERROR_INCOMPATIBLE_FORMAT,
+                "DXGI_FORMAT_%s_TYPELESS does not say how to read it; create it with a typed format",
+                typeless[i].name);
+    return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT, "DXGI_FORMAT %d is none of those in gpubaton/format.h",
+                     (int)format);
+}
+
+gbt_status gbti_dx_read_texture(const gbti_dx_texture *texture, gbti_foreign *foreign) {
+    const gbti_format *format = gbti_format_from_dxgi(texture->format);
+    if (!format)
+        return refuse_unknown(texture->format);
+    if (format->planes[0])
+        return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT,
+                         "%s has its planes in one allocation, and gpubaton needs one for each; adopt a "
+                         "texture for each plane",
+                         format->name);
+    bool is_volume = texture->dimensions == 3;
+    uint32_t layers = is_volume ? 1 : texture->depth;
+    gbt_shape shape = is_volume                  ? GBT_SHAPE_3D
+                      : texture->dimensions == 1 ? (layers > 1 ? GBT_SHAPE_1D_ARRAY : GBT_SHAPE_1D)
+                      : texture->is_cube         ? (layers > 6 ? GBT_SHAPE_CUBE_ARRAY : GBT_SHAPE_CUBE)
+                                                 : (layers > 1 ? GBT_SHAPE_2D_ARRAY : GBT_SHAPE_2D);
+    foreign->texture = (gbt_texture_desc){
+        0,      format->id,      texture->width,  texture->height, shape, is_volume ? texture->depth : 1,
+        layers, texture->levels, texture->samples};
+    foreign->takes_shape = true;
+    return GBT_OK;
+}
+
+gbt_status gbti_dx_check_spec(const gbti_spec *spec) {
+    enum {
+        LARGEST_SIDE = 16384,
+        MOST_SLICES = 2048
+    };
+    if (spec->usage & GBT_USAGE_HOST_VISIBLE)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "Direct3D cannot share host-visible memory");
+    if (gbti_spec_is_linear(spec))
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
+                         "Direct3D has no linear textures; use a tiled one, or a buffer");
+    uint32_t most = spec->shape == GBT_SHAPE_3D ? MOST_SLICES : LARGEST_SIDE;
+    if (spec->width > most || spec->height > most || spec->depth > MOST_SLICES || spec->layers > MOST_SLICES)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "the largest texture in Direct3D is %ux%ux%d, for this shape",
+                         most, most, MOST_SLICES);
+    return GBT_OK;
+}
+
+void gbti_dx_move_slice(const gbti_copy *copy, uint32_t texel_size, uint32_t slice, void *rows,
+                        uint64_t pitch) {
+    uint64_t row = texel_size ? (uint64_t)copy->box.width * texel_size : copy->size;
+    uint32_t height = texel_size ? copy->box.height : 1;
+    uint8_t *packed = (uint8_t *)copy->staging->data + copy->staging_offset + (uint64_t)slice * height * row;
+    for (uint32_t y = 0; y < height; y++, packed += row) {
+        uint8_t *native = (uint8_t *)rows + y * pitch;
+        memcpy(copy->to_staging ? packed : native, copy->to_staging ? native : packed, row);
+    }
+}
+
+gbt_status gbti_dx_staging_create(gbti_context *context, void *pages, uint64_t size, gbti_staging **staging) {
+    (void)context, (void)pages;
+    *staging = malloc(sizeof **staging + size);
+    if (!*staging)
+        return GBTI_NO_MEMORY();
+    **staging = (gbti_staging){*staging + 1, size};
+    return GBT_OK;
+}
+
+void gbti_dx_staging_destroy(gbti_context *context, gbti_staging *staging) {
+    (void)context;
+    free(staging);
+}
+
+gbt_status gbti_dx_check_desc(uint32_t flags, const void *given, const char *device, uint32_t reserved,
+                              const char *type, const char *field) {
+    if (flags > 1 || reserved)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "%s has unknown flags, or sets `reserved`", type);
+    if (!given == !flags)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "%s needs either a %s or the flag that makes a device", type,
+                         field);
+    if (given && device)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "%s.device goes with the flag that makes a device", type);
+    return GBT_OK;
+}

@@ -1,0 +1,71 @@
+/* What Direct3D 11 and 12 have in common: COM, DXGI's formats, and on Windows its adapters. */
+#ifndef GBTI_DIRECTX_H
+#define GBTI_DIRECTX_H
+
+#define COBJMACROS
+#ifdef _WIN32
+#include <windows.h>
+
+#include <d3d11_4.h>
+#include <d3d12.h>
+#include <dxgi1_2.h>
+#else
+#define VKD3D_NO_PROTOTYPES
+#include <vkd3d_windows.h>
+/* Private, so that the static library does not clash with a program's own. */
+#undef DEFINE_GUID
+#define DEFINE_GUID(name, a, b, c, ...) \
+    static const GUID name __attribute__((unused)) = {a, b, c, {__VA_ARGS__}}
+#include <vkd3d_d3d12.h>
+
+#include <vkd3d.h>
+#endif
+
+#include "core/backend.h"
+
+/* ---- directx.c ---- */
+
+gbt_status gbti_dx_check(gbt_api api, HRESULT result, const char *call);
+/* Of any interface. NULL is ignored. */
+void gbti_dx_release(void *object);
+void *gbti_dx_retain(void *object);
+/* NULL if it has no such interface. */
+void *gbti_dx_query(void *object, const IID *id);
+/* From a fence's value: a bare GBT_ERROR_TIMEOUT, or the error for a device that was removed. */
+gbt_status gbti_dx_has_reached(gbt_api api, uint64_t completed, uint64_t value);
+
+/* The fields of an attach: `given` is the caller's queue or context. */
+gbt_status gbti_dx_check_desc(uint32_t flags, const void *given, const char *device, uint32_t reserved,
+                              const char *type, const char *field);
+
+/* A texture's shape and extent as Direct3D gives them; `depth` is of a volume, and otherwise counts layers.
+ */
+typedef struct gbti_dx_texture {
+    DXGI_FORMAT format;
+    uint32_t dimensions, width, height, depth, levels, samples;
+    bool is_cube;
+} gbti_dx_texture;
+/* Fills in an adopted texture, or refuses its format by name. */
+gbt_status gbti_dx_read_texture(const gbti_dx_texture *texture, gbti_foreign *foreign);
+/* What no Direct3D texture can be. */
+gbt_status gbti_dx_check_spec(const gbti_spec *spec);
+/* Direct3D wants a pitch of its own, so staging memory is plain memory. A copy to it ends on the CPU, in the
+ * port_wait that finds it done. */
+gbt_status gbti_dx_staging_create(gbti_context *context, void *pages, uint64_t size, gbti_staging **staging);
+void gbti_dx_staging_destroy(gbti_context *context, gbti_staging *staging);
+/* Moves one slice of a copy's box between its packed place in staging memory and rows `pitch` apart. A
+ * buffer's has no texel size. */
+void gbti_dx_move_slice(const gbti_copy *copy, uint32_t texel_size, uint32_t slice, void *rows,
+                        uint64_t pitch);
+
+/* ---- adapters.c ---- */
+
+#ifdef _WIN32
+gbt_status gbti_dx_list_adapters(const char *driver, gbt_device_info *devices, uint32_t capacity,
+                                 uint32_t *count);
+/* Gives a reference. */
+gbt_status gbti_dx_choose_adapter(gbt_api api, const gbti_device_choice *choice, IDXGIAdapter1 **adapter);
+gbt_status gbti_dx_describe_adapter(const char *driver, LUID luid, gbt_device_info *info);
+#endif
+
+#endif

@@ -1,3 +1,13 @@
+add_executable(gpubaton_cli doctor.c main.c options.c ports.c verify.c)
+set_target_properties(gpubaton_cli PROPERTIES OUTPUT_NAME gpubaton RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+if(WIN32)
+  target_sources(gpubaton_cli PRIVATE linux_only.c)
+  target_link_libraries(gpubaton_cli PRIVATE gbt_support gpubaton)
+  return()
+endif()
+target_sources(gpubaton_cli PRIVATE bench.c demo/demo.c)
+target_link_libraries(gpubaton_cli PRIVATE gbt_bench gbt_demo gbt_support gpubaton)
+
 # The demo's scene and sides, which a benchmark uses too.
 add_library(gbt_demo STATIC demo/compute_opencl.c demo/compute_vulkan.c demo/default_picture.c
             demo/graphics_opengl.c demo/graphics_vulkan.c demo/picture.c demo/scene.c demo/swapchain.c demo/window.c)
@@ -11,7 +21,3 @@ if(GBT_HAVE_CUDA)
   target_sources(gbt_demo PRIVATE demo/compute_cuda.c)
   gbt_embed_module(gbt_demo particles demo/particles.cu demo/particles.h)
 endif()
-
-add_executable(gpubaton_cli bench.c demo/demo.c doctor.c main.c options.c ports.c verify.c)
-set_target_properties(gpubaton_cli PROPERTIES OUTPUT_NAME gpubaton RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_link_libraries(gpubaton_cli PRIVATE gbt_bench gbt_demo gbt_support gpubaton)

@@ -44,6 +44,12 @@ static bool has_uuid(const gbt_device_info *device) {
     return memcmp(device->uuid, zero, sizeof zero) != 0;
 }
 
+static unsigned long long luid_of(const gbt_device_info *device) {
+    unsigned long long luid;
+    memcpy(&luid, device->luid, sizeof luid);
+    return luid;
+}
+
 static uuid_text uuid_of(const gbt_device_info *device) {
     uuid_text out;
     size_t at = 0;
@@ -53,7 +59,15 @@ static uuid_text uuid_of(const gbt_device_info *device) {
     return out;
 }
 
-static bool same_uuid(const gbt_device_info *a, const gbt_device_info *b) {
+static uuid_text luid_text(const gbt_device_info *device) {
+    uuid_text out;
+    snprintf(out.text, sizeof out.text, "%llx", luid_of(device));
+    return out;
+}
+
+static bool same_identity(const gbt_device_info *a, const gbt_device_info *b) {
+    if (luid_of(a) || luid_of(b))
+        return luid_of(a) == luid_of(b);
     return memcmp(a->uuid, b->uuid, sizeof a->uuid) == 0;
 }
 
@@ -65,13 +79,14 @@ static void list_devices(findings *found, size_t api_index) {
     for (uint32_t i = 0; i < count && i < MOST_DEVICES; i++) {
         listed_device device = {.api = all_apis[api_index], .info = infos[i]};
         for (size_t j = 0; j < found->device_count; j++)
-            if (has_uuid(&device.info) && same_uuid(&device.info, &found->devices[j].info))
+            if ((has_uuid(&device.info) || luid_of(&device.info)) &&
+                same_identity(&device.info, &found->devices[j].info))
                 device.group = found->devices[j].group;
         if (!device.group)
             device.group = ++found->group_count;
         if (port) {
             gbt_port_info attached = port_info(port);
-            device.in_use = same_uuid(&attached.device, &device.info);
+            device.in_use = same_identity(&attached.device, &device.info);
         }
         found->devices[found->device_count++] = device;
     }
@@ -145,6 +160,7 @@ static void print_json(const findings *found) {
         json_text("name", device->info.name);
         json_text("driver", device->info.driver);
         json_text("uuid", has_uuid(&device->info) ? uuid_of(&device->info).text : NULL);
+        json_text("luid", luid_of(&device->info) ? luid_text(&device->info).text : NULL);
         json_number("group", (double)device->group);
         json_flag("software", device->info.flags & GBT_DEVICE_SOFTWARE);
         json_flag("in_use", device->in_use);
@@ -172,9 +188,11 @@ static void print_devices(const findings *found) {
             if (device->group != group)
                 continue;
             if (!named)
-                printf("%s%s  %s\n", device->info.name,
+                printf("%s%s  %s%s%s\n", device->info.name,
                        device->info.flags & GBT_DEVICE_SOFTWARE ? ", in software" : "",
-                       has_uuid(&device->info) ? uuid_of(&device->info).text : "(no UUID)");
+                       has_uuid(&device->info) ? uuid_of(&device->info).text : "(no UUID)",
+                       luid_of(&device->info) ? "  LUID " : "",
+                       luid_of(&device->info) ? luid_text(&device->info).text : "");
             named = true;
             printf("  %-7s %s%s\n", gbt_api_name(device->api), device->info.driver,
                    device->in_use ? "" : " (not in use)");

@@ -53,7 +53,7 @@ static const suite suites[] = {
      ALL,
      0,
      {{"library", GBT_API_NONE, ALL},
-      {"library-copied", GBT_API_NONE, VULKAN | OPENCL, .flags = GBT_RESOURCE_ALLOW_COPY},
+      {"library-copied", GBT_API_NONE, VULKAN | OPENCL | D3D12 | D3D11, .flags = GBT_RESOURCE_ALLOW_COPY},
 #ifdef _WIN32
       {"d3d12", GBT_API_D3D12, ALL, IN_DEDICATED_MEMORY},
       {"d3d11", GBT_API_D3D11, CUDA | D3D11 | HOST},

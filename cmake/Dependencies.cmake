@@ -1,5 +1,7 @@
 # Decides what can be built. Whatever is left out is named, and the build goes on.
-find_package(Threads REQUIRED)
+if(NOT WIN32)
+  find_package(Threads REQUIRED)
+endif()
 
 # Sets GBT_HAVE_<part> if it is wanted and each of the variables named after `hint` is set.
 function(gbt_decide part wanted what hint)
@@ -13,12 +15,23 @@ function(gbt_decide part wanted what hint)
   set(GBT_HAVE_${part} ${have} PARENT_SCOPE)
 endfunction()
 
-if(GBT_WITH_CUDA)
+if(GBT_WITH_CUDA AND WIN32 AND CMAKE_CROSSCOMPILING) # this machine's headers and kernels suit Windows too
+  find_program(CUDAToolkit_NVCC_EXECUTABLE nvcc)
+  if(CUDAToolkit_NVCC_EXECUTABLE)
+    file(REAL_PATH ${CUDAToolkit_NVCC_EXECUTABLE} nvcc)
+    find_path(CUDAToolkit_INCLUDE_DIRS cuda.h PATHS ${nvcc}/../../include NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
+    set(CUDAToolkit_FOUND ${CUDAToolkit_INCLUDE_DIRS})
+  endif()
+elseif(GBT_WITH_CUDA)
   find_package(CUDAToolkit 12 QUIET)
 endif()
 find_path(GBT_VULKAN_INCLUDE vulkan/vulkan_core.h HINTS ENV VULKAN_SDK PATH_SUFFIXES include)
-find_path(GBT_EGL_INCLUDE EGL/eglext.h)
 find_path(GBT_GL_INCLUDE GL/glext.h)
+if(WIN32)
+  set(GBT_EGL_INCLUDE ${GBT_GL_INCLUDE}) # WGL comes with the system
+else()
+  find_path(GBT_EGL_INCLUDE EGL/eglext.h)
+endif()
 find_path(GBT_CL_INCLUDE CL/cl.h)
 if(GBT_CL_INCLUDE)
   file(STRINGS ${GBT_CL_INCLUDE}/CL/cl.h GBT_CL_3_0 REGEX "ifdef CL_VERSION_3_0" LIMIT_COUNT 1)
@@ -40,6 +53,13 @@ else()
 endif()
 find_program(GBT_GLSLANG NAMES glslangValidator glslang)
 gbt_decide(SHADERS ${GBT_HAVE_VULKAN} "conversion by Vulkan's shaders" "it needs glslang" GBT_GLSLANG)
+
+if(WIN32)
+  gbt_decide(TOOLS ${GBT_BUILD_TOOLS} "the command and the examples" "they need MinGW, every port but CUDA, and glslang"
+             MINGW GBT_HAVE_VULKAN GBT_HAVE_OPENGL GBT_HAVE_OPENCL GBT_HAVE_D3D12 GBT_GLSLANG)
+  gbt_decide(TESTS ${GBT_BUILD_TESTS} "the tests" "they need the command, and CUDA's headers" GBT_HAVE_TOOLS GBT_HAVE_CUDA)
+  return()
+endif()
 
 if(GBT_BUILD_TOOLS)
   find_package(PNG QUIET)

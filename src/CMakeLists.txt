@@ -1,3 +1,15 @@
+if(WIN32)
+  set(os win32)
+  set(vulkan_external external_win32.c)
+  set(window_system window_system_wgl.c)
+  set(d3d12_system system_windows.c)
+else()
+  set(os posix)
+  set(vulkan_external external_fd.c)
+  set(window_system window_system_egl.c)
+  set(d3d12_system system_vkd3d.c)
+endif()
+
 add_library(gpubaton_objects OBJECT
   core/access.c core/accessor.c core/adopt.c core/async_read.c core/binary.c core/block.c core/context.c
   core/courier.c core/create.c core/detach.c core/device.c core/error.c core/fence.c core/fence_local.c
@@ -6,11 +18,15 @@ add_library(gpubaton_objects OBJECT
   core/retire.c core/route.c core/runner.c core/share.c core/shuttle.c core/spec.c core/tenant.c core/timeline.c
   core/transfer.c core/view.c
   convert/convert.c convert/plan.c kernel/check.c kernel/code.c kernel/launch.c kernel/module.c ring/frames.c
-  ring/ring.c backend/host/host.c os/posix/os.c)
+  ring/ring.c backend/host/host.c os/${os}/os.c)
 include(convert/Kernels.cmake)
 set_target_properties(gpubaton_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(gpubaton_objects PRIVATE . ../include)
 target_compile_definitions(gpubaton_objects PRIVATE GBTI_VERSION="${PROJECT_VERSION}")
+
+if(NOT MSVC) # keeps the library to C that any compiler takes
+  target_compile_options(gpubaton_objects PRIVATE $<$<BOOL:${WIN32}>:-Wpedantic>)
+endif()
 
 function(gbt_add_backend name built includes)
   if(NOT built)
@@ -26,18 +42,14 @@ gbt_add_backend(cuda ${GBT_HAVE_CUDA} "${CUDAToolkit_INCLUDE_DIRS}"
                 adopt.c backend.c kernel.c loader.c memory.c port.c texture.c transfer.c)
 gbt_add_backend(vulkan ${GBT_HAVE_VULKAN} "${GBT_VULKAN_INCLUDE}"
                 adopt.c backend.c barriers.c capabilities.c commands.c convert.c device.c image.c image_view.c jobs.c
-                kernel.c loader.c memory.c port.c semaphore.c transfer.c underlay.c)
+                kernel.c loader.c memory.c port.c semaphore.c transfer.c underlay.c ${vulkan_external})
 gbt_add_backend(opengl ${GBT_HAVE_OPENGL} "${GBT_EGL_INCLUDE};${GBT_GL_INCLUDE}"
-                adopt.c backend.c context.c memory.c port.c texture.c transfer.c window_system.c)
+                adopt.c backend.c context.c memory.c port.c texture.c transfer.c ${window_system})
 gbt_add_backend(opencl ${GBT_HAVE_OPENCL} "${GBT_CL_INCLUDE}"
                 aliasing.c backend.c device.c loader.c memory.c port.c transfer.c)
 
-if(WIN32)
-  gbt_add_backend(d3d12 ${GBT_HAVE_D3D12} "" adopt.c backend.c jobs.c memory.c port.c system_windows.c transfer.c)
-else()
-  gbt_add_backend(d3d12 ${GBT_HAVE_D3D12} "${GBT_VKD3D_INCLUDE}"
-                  adopt.c backend.c jobs.c memory.c port.c system_vkd3d.c transfer.c)
-endif()
+gbt_add_backend(d3d12 ${GBT_HAVE_D3D12} "${GBT_VKD3D_INCLUDE}"
+                adopt.c backend.c jobs.c memory.c port.c transfer.c ${d3d12_system})
 gbt_add_backend(d3d11 ${GBT_HAVE_D3D11} "" adopt.c backend.c memory.c port.c transfer.c)
 if(GBT_HAVE_D3D12 OR GBT_HAVE_D3D11)
   target_sources(gpubaton_objects PRIVATE backend/directx/directx.c $<$<BOOL:${WIN32}>:backend/directx/adapters.c>)
@@ -48,9 +60,26 @@ add_library(gpubaton_static STATIC $<TARGET_OBJECTS:gpubaton_objects>)
 add_library(gpubaton::gpubaton ALIAS gpubaton)
 foreach(library gpubaton gpubaton_static)
   target_include_directories(${library} INTERFACE ${PROJECT_SOURCE_DIR}/include)
-  target_link_libraries(${library} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_libraries(${library} PRIVATE "$<IF:$<BOOL:${WIN32}>,user32;gdi32,Threads::Threads;${CMAKE_DL_LIBS}>")
 endforeach()
-set_target_properties(gpubaton PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
-                      LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-target_link_options(gpubaton PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-set_target_properties(gpubaton_static PROPERTIES OUTPUT_NAME gpubaton ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+if(WIN32)
+  # The export list is what the public headers declare.
+  file(GLOB headers ${PROJECT_SOURCE_DIR}/include/gpubaton/*.h)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${headers})
+  set(exports "EXPORTS\n")
+  foreach(header IN LISTS headers)
+    file(READ ${header} text)
+    string(REGEX MATCHALL "\nGBT_EXPORT[^(;]*\\(" declarations "${text}")
+    list(TRANSFORM declarations REPLACE ".*[ *\n](gbt_[a-z0-9_]+)\\($" "\\1\n")
+    string(APPEND exports ${declarations})
+  endforeach()
+  file(CONFIGURE OUTPUT gpubaton.def CONTENT "${exports}")
+  target_sources(gpubaton PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/gpubaton.def)
+  set_target_properties(gpubaton PROPERTIES PREFIX "" ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+else()
+  set_target_properties(gpubaton PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
+                        LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  target_link_options(gpubaton PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+endif()
+set_target_properties(gpubaton_static PROPERTIES OUTPUT_NAME gpubaton$<$<BOOL:${MSVC}>:_static>
+                      ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

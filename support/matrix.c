@@ -81,6 +81,7 @@ static outcome create(const allocator *maker, const subject *made, actor *const 
     gbt_port *ports[API_COUNT];
     gbt_texture_desc texture = made->texture;
     gbt_route route = {.struct_size = sizeof route};
+    gbt_buffer_desc buffer = {sizeof buffer, .size = BUFFER_SIZE, .flags = maker->flags, "case", ports};
     texture.label = "case";
     texture.flags |= maker->flags;
     texture.ports = ports;
@@ -88,18 +89,15 @@ static outcome create(const allocator *maker, const subject *made, actor *const 
         if (!actors[i])
             continue;
         ports[texture.port_count++] = actors[i]->port;
-        if (texture.format)
-            able[i] = outcome_of(gbt_texture_query(ports[0], actors[i]->port, &texture, &route));
-        texture.port_count -= !able[i].passed;
+        buffer.port_count = texture.port_count;
+        able[i] = outcome_of(texture.format ? gbt_texture_query(ports[0], actors[i]->port, &texture, &route)
+                                            : gbt_buffer_query(ports[0], actors[i]->port, &buffer, &route));
+        buffer.port_count = texture.port_count -= !able[i].passed;
     }
     if (!texture.port_count)
         return (outcome){.skipped = true, .reason = "no port can have it"};
     return outcome_of(texture.format ? gbt_texture_create(hub, &texture, resource)
-                                     : gbt_buffer_create(hub,
-                                                         GBT_DESC(gbt_buffer_desc, .size = BUFFER_SIZE,
-                                                                  .flags = maker->flags, .ports = ports,
-                                                                  .port_count = texture.port_count),
-                                                         resource));
+                                     : gbt_buffer_create(hub, &buffer, resource));
 }
 
 /* With a dedicated allocation it is an attachment too, where it can be one. */

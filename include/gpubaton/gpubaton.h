@@ -10,9 +10,7 @@
 #include <gpubaton/format.h>
 #include <stdint.h>
 
-#if defined(_WIN32) && defined(GBT_BUILDING_DLL)
-#define GBT_EXPORT __declspec(dllexport)
-#elif defined(__GNUC__) && !defined(_WIN32)
+#if defined(__GNUC__) && !defined(_WIN32)
 #define GBT_EXPORT __attribute__((visibility("default")))
 #else
 #define GBT_EXPORT

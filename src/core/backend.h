@@ -394,7 +394,7 @@ enum {
 gbti_device_choice gbti_hub_device_choice(gbt_hub *hub, const char *text, gbt_device_info *storage);
 gbt_status gbti_device_choose(gbt_api api, const gbti_device_choice *choice, const gbt_device_info *devices,
                               uint32_t count, uint32_t *index);
-/* Whether it has a UUID or a LUID. */
+/* Whether it can be matched: by a UUID or, on Windows, a LUID. */
 bool gbti_device_has_identity(const gbt_device_info *device);
 
 typedef struct gbti_part {

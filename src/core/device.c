@@ -56,7 +56,7 @@ static unsigned long long luid_of(const gbt_device_info *device) {
 }
 
 bool gbti_device_has_identity(const gbt_device_info *device) {
-    return is_known(device->uuid) || luid_of(device);
+    return GBTI_IS_WINDOWS ? luid_of(device) != 0 : is_known(device->uuid);
 }
 
 bool gbti_same_device(const gbt_device_info *a, const gbt_device_info *b) {

@@ -6,7 +6,14 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#ifdef _WIN32
+#include "os/win32/types.h"
+#else
 #include "os/posix/types.h"
+#endif
+#ifdef _MSC_VER
+#include <intrin.h>
+#endif
 
 void gbti_mutex_init(gbti_mutex *mutex);
 void gbti_mutex_destroy(gbti_mutex *mutex);
@@ -40,6 +47,8 @@ void *gbti_library_open(const char *name);
 gbti_function gbti_library_function(void *library, const char *name);
 
 void gbti_os_handle_close(gbti_os_handle handle);
+/* After a driver has imported it: a file descriptor is then the driver's, and an NT handle is still ours. */
+void gbti_os_handle_imported(gbti_os_handle handle);
 typedef enum gbti_duplication {
     GBTI_DUPLICATED,
     GBTI_NOT_A_HANDLE,
@@ -62,7 +71,13 @@ void *gbti_pages_allocate(size_t size);
 void gbti_pages_free(void *pages);
 
 static inline uint32_t gbti_lowest_bit(uint64_t mask) {
+#ifdef _MSC_VER
+    unsigned long index;
+    _BitScanForward64(&index, mask);
+    return index;
+#else
     return (uint32_t)__builtin_ctzll(mask);
+#endif
 }
 
 #endif

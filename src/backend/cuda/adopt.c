@@ -55,7 +55,10 @@ static gbt_status inspect(const gbti_cu_context *context, gbti_foreign *foreign)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
                          "%llu bytes at 0x%llx run past the end of the allocation, which has %llu left",
                          (unsigned long long)foreign->size, pointer, (unsigned long long)room);
-    if (!shareable)
+    if (GBTI_IS_WINDOWS)
+        snprintf(foreign->gap, sizeof foreign->gap,
+                 "on Windows, only Direct3D's memory is shared; let gpubaton create it");
+    else if (!shareable)
         snprintf(foreign->gap, sizeof foreign->gap,
                  "%s; allocate it with cuMemCreate and CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR",
                  is_virtual ? "the memory was made with no exportable handle type"

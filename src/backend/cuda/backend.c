@@ -17,7 +17,7 @@ static void context_close(gbti_context *base) {
 
 const gbti_backend gbti_cuda_backend = {
     .api = GBT_API_CUDA,
-    .possible_imports = GBTI_HANDLE_OPAQUE | GBTI_HANDLE_GL_OBJECT,
+    .possible_imports = GBTI_HANDLE_OPAQUE | GBTI_HANDLES_REGISTERED,
     .waits_within_api = true,
     .frees_when_idle = true,
     .kernels = &gbti_cu_kernel_ops,
@@ -110,7 +110,10 @@ static gbt_status state_capabilities(gbti_cu_context *context) {
     base->imports = GBTI_HANDLE_OPAQUE;
     if (gbti_cu.register_gl_buffer && gbti_cu.register_gl_image)
         base->imports |= GBTI_HANDLE_GL_OBJECT;
-    base->shares_timelines = base->shares_binaries = timelines;
+    if (gbti_cu.register_d3d11)
+        base->imports |= GBTI_HANDLE_D3D11_OBJECT;
+    base->shares_timelines = timelines || GBTI_IS_WINDOWS; /* there they are Direct3D's fences */
+    base->shares_binaries = timelines;
     base->sync_gap = "CUDA cannot import timeline semaphores on this GPU; update the driver";
     return GBT_OK;
 }

@@ -92,6 +92,9 @@ typedef struct gbti_cu_functions {
     CUresult (*register_gl_buffer)(CUgraphicsResource *resource, unsigned name, unsigned flags);
     CUresult (*register_gl_image)(CUgraphicsResource *resource, unsigned name, unsigned target,
                                   unsigned flags);
+    /* These two are only on Windows. */
+    CUresult (*register_d3d11)(CUgraphicsResource *resource, void *object, unsigned flags);
+    CUresult (*get_luid)(char *luid, unsigned *nodes, CUdevice device);
     /* cuFuncGetParamInfo, which is newer than the oldest toolkit and driver. */
     CUresult (*parameter_info)(CUfunction function, size_t index, size_t *offset, size_t *size);
 } gbti_cu_functions;

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#define LIBRARY GBTI_LIBRARY("libcuda.so.1", "nvcuda.dll")
+
 gbti_cu_functions gbti_cu;
 static gbti_saved_error load_error;
 
@@ -18,10 +20,10 @@ static gbti_function find(void *library, const char *name, const char **missing)
 }
 
 static gbt_status load(void) {
-    void *library = gbti_library_open("libcuda.so.1");
+    void *library = gbti_library_open(LIBRARY);
     if (!library)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
-                         "libcuda.so.1 is missing; CUDA needs an NVIDIA GPU and its driver");
+                         LIBRARY " is missing; CUDA needs an NVIDIA GPU and its driver");
     const char *missing = NULL;
     GBTI_CU_FUNCTIONS(LOAD)
     if (missing)
@@ -30,6 +32,11 @@ static gbt_status load(void) {
         (__typeof__(gbti_cu.register_gl_buffer))gbti_library_function(library, "cuGraphicsGLRegisterBuffer");
     gbti_cu.register_gl_image =
         (__typeof__(gbti_cu.register_gl_image))gbti_library_function(library, "cuGraphicsGLRegisterImage");
+    if (GBTI_IS_WINDOWS) {
+        gbti_cu.register_d3d11 = (__typeof__(gbti_cu.register_d3d11))gbti_library_function(
+            library, "cuGraphicsD3D11RegisterResource");
+        gbti_cu.get_luid = (__typeof__(gbti_cu.get_luid))gbti_library_function(library, "cuDeviceGetLuid");
+    }
     gbti_cu.parameter_info =
         (__typeof__(gbti_cu.parameter_info))gbti_library_function(library, "cuFuncGetParamInfo");
 
@@ -39,7 +46,7 @@ static gbt_status load(void) {
     return GBTI_FAIL_DRIVER(
         GBT_ERROR_UNSUPPORTED, GBT_API_CUDA, result, "cuInit gave CUresult %d: %s", result,
         result == CUDA_ERROR_NO_DEVICE      ? "no GPU is visible; check CUDA_VISIBLE_DEVICES"
-        : result == CUDA_ERROR_STUB_LIBRARY ? "libcuda.so.1 is the toolkit's stub, not a driver"
+        : result == CUDA_ERROR_STUB_LIBRARY ? LIBRARY " is the toolkit's stub, not a driver"
                                             : "check the NVIDIA driver with nvidia-smi");
 }
 
@@ -74,6 +81,8 @@ gbt_status gbti_cu_describe(CUdevice device, gbt_device_info *info) {
     GBTI_TRY(GBTI_CU(cuDeviceGetAttribute, &integrated, CU_DEVICE_ATTRIBUTE_INTEGRATED, device));
     GBTI_TRY(GBTI_CU(cuDriverGetVersion, &version));
     memcpy(info->uuid, uuid.bytes, sizeof info->uuid);
+    if (gbti_cu.get_luid && gbti_cu.get_luid((char *)info->luid, &(unsigned){0}, device) != CUDA_SUCCESS)
+        memset(info->luid, 0, sizeof info->luid); /* a card in TCC mode has none */
     info->flags = integrated ? 0 : GBT_DEVICE_DISCRETE;
     snprintf(info->driver, sizeof info->driver, "CUDA %d.%d", version / 1000, version % 1000 / 10);
     return GBT_OK;

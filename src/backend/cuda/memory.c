@@ -1,4 +1,4 @@
-/* CUDA's views: of imported memory, of a registered OpenGL object, or of memory of its own. */
+/* CUDA's views: of imported memory, of a registered OpenGL or Direct3D 11 object, or of memory of its own. */
 #include "cuda_backend.h"
 
 #include <stdlib.h>
@@ -40,18 +40,29 @@ static gbt_status allocate_own(const gbti_spec *spec, gbti_allocation *allocatio
 
 /* Sets *block only once the driver has taken the handle. */
 static gbt_status import_block(const gbti_allocation *allocation, gbti_os_handle handle, void **block) {
-    CUDA_EXTERNAL_MEMORY_HANDLE_DESC memory = {.type = CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD,
-                                               .handle.fd = handle,
-                                               .size = allocation->size,
-                                               .flags = allocation->dedicated ? CUDA_EXTERNAL_MEMORY_DEDICATED
-                                                                              : 0};
+    CUDA_EXTERNAL_MEMORY_HANDLE_DESC memory = {
+        .size = allocation->size, .flags = allocation->dedicated ? CUDA_EXTERNAL_MEMORY_DEDICATED : 0};
+#ifdef _WIN32
+    static const CUexternalMemoryHandleType types[] = {
+        [GBTI_MEMORY_USUAL] = CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D12_RESOURCE,
+        [GBTI_MEMORY_D3D12_HEAP] = CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D12_HEAP,
+        [GBTI_MEMORY_D3D11_TEXTURE] = CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D11_RESOURCE,
+        [GBTI_MEMORY_D3D11_KMT] = CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D11_RESOURCE_KMT};
+    memory.type = types[allocation->os_memory];
+    memory.handle.win32.handle = gbti_os_handle_native(handle);
+#else
+    memory.type = CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD;
+    memory.handle.fd = handle;
+#endif
     gbti_cu_block *made = calloc(1, sizeof *made);
     gbt_status status = made ? GBTI_CU(cuImportExternalMemory, &made->memory, &memory) : GBTI_NO_MEMORY();
-    if (status == GBT_OK)
-        *block = made;
-    else
+    if (status != GBT_OK) {
         free(made);
-    return status;
+        return status;
+    }
+    gbti_os_handle_imported(handle);
+    *block = made;
+    return GBT_OK;
 }
 
 static gbt_status map_from(gbti_cu_block *block, const gbti_spec *spec, const gbti_allocation *allocation,
@@ -81,11 +92,15 @@ static gbt_status import_opaque(const gbti_spec *spec, const gbti_allocation *al
     return map_from(*block, spec, allocation, view);
 }
 
-static gbt_status register_gl(const gbti_spec *spec, const gbti_handle *handle, gbti_cu_view *view) {
+static gbt_status register_object(const gbti_spec *spec, const gbti_handle *handle, gbti_cu_view *view) {
+    unsigned flags =
+        spec->format && spec->usage & GBT_USAGE_STORAGE ? CU_GRAPHICS_REGISTER_FLAGS_SURFACE_LDST : 0;
+    if (handle->kind == GBTI_HANDLE_D3D11_OBJECT)
+        return gbti_cu_check(gbti_cu.register_d3d11(&view->registered, handle->pointer, flags),
+                             "cuGraphicsD3D11RegisterResource");
     if (spec->kind == GBT_KIND_BUFFER)
-        return gbti_cu_check(gbti_cu.register_gl_buffer(&view->registered, handle->name, 0),
+        return gbti_cu_check(gbti_cu.register_gl_buffer(&view->registered, handle->name, flags),
                              "cuGraphicsGLRegisterBuffer");
-    unsigned flags = spec->usage & GBT_USAGE_STORAGE ? CU_GRAPHICS_REGISTER_FLAGS_SURFACE_LDST : 0;
     return gbti_cu_check(gbti_cu.register_gl_image(&view->registered, handle->name, handle->target, flags),
                          "cuGraphicsGLRegisterImage");
 }
@@ -99,7 +114,7 @@ static gbt_status fill_imported(gbti_cu_view *view, const gbti_spec *spec, const
     void **block = handle->block ? handle->block : &view->own_block;
     GBTI_CU_RETURN_IN(view->base.context, handle->kind == GBTI_HANDLE_OPAQUE
                                               ? import_opaque(spec, allocation, handle->os, block, view)
-                                              : register_gl(spec, handle, view));
+                                              : register_object(spec, handle, view));
 }
 
 gbti_cu_view *gbti_cu_view_new(gbti_context *context) {

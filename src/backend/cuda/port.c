@@ -104,10 +104,16 @@ gbt_status gbti_cu_port_wait(gbt_port *port, uint64_t value, uint64_t timeout_ns
 
 static gbt_status import_semaphore(gbti_context *context, bool binary, gbti_os_handle handle,
                                    CUexternalSemaphore *semaphore) {
-    CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC desc = {
-        .type = binary ? CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD
-                       : CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_FD,
-        .handle.fd = handle};
+#ifdef _WIN32
+    (void)binary; /* there is no such kind */
+    CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC desc = {CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_D3D12_FENCE,
+                                                .handle.win32.handle = gbti_os_handle_native(handle)};
+#else
+    CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC desc = {binary
+                                                    ? CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD
+                                                    : CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_FD,
+                                                .handle.fd = handle};
+#endif
     GBTI_CU_RETURN_IN(context, GBTI_CU(cuImportExternalSemaphore, semaphore, &desc));
 }
 
@@ -117,8 +123,7 @@ gbt_status gbti_cu_semaphore_import(gbti_context *context, bool binary, gbti_os_
     gbt_status status = import_semaphore(context, binary, handle, &imported);
     if (status == GBT_OK)
         *semaphore = imported;
-    else
-        gbti_os_handle_close(handle);
+    (status == GBT_OK ? gbti_os_handle_imported : gbti_os_handle_close)(handle);
     return status;
 }
 
@@ -141,6 +146,11 @@ static gbt_status enqueue_waits(CUstream stream, const gbti_batch *batch) {
     return GBT_OK;
 }
 
+/* The view of the shared memory. */
+static gbti_view *shared_view(const gbti_claim *claim) {
+    return claim->view->twin ? claim->view->twin : claim->view;
+}
+
 /* The batch's registrations, in the port's scratch memory. */
 static gbt_status list_registered(gbt_port *port, const gbti_batch *batch, CUgraphicsResource **list,
                                   unsigned *count) {
@@ -150,7 +160,7 @@ static gbt_status list_registered(gbt_port *port, const gbti_batch *batch, CUgra
     if (!*list)
         return GBT_ERROR_OUT_OF_MEMORY;
     for (uint32_t i = 0; i < batch->claim_count; i++)
-        for (gbti_view *view = batch->claims[i].view; view; view = view->next_plane)
+        for (gbti_view *view = shared_view(&batch->claims[i]); view; view = view->next_plane)
             if (((gbti_cu_view *)view)->registered)
                 (*list)[(*count)++] = ((gbti_cu_view *)view)->registered;
     return GBT_OK;
@@ -160,7 +170,7 @@ static gbt_status set_map_flags(const gbti_claim *claim) {
     unsigned flags = claim->access == GBT_READ      ? CU_GRAPHICS_MAP_RESOURCE_FLAGS_READ_ONLY
                      : claim->access == GBT_DISCARD ? CU_GRAPHICS_MAP_RESOURCE_FLAGS_WRITE_DISCARD
                                                     : CU_GRAPHICS_MAP_RESOURCE_FLAGS_NONE;
-    for (gbti_view *plane = claim->view; plane; plane = plane->next_plane) {
+    for (gbti_view *plane = shared_view(claim); plane; plane = plane->next_plane) {
         gbti_cu_view *view = (gbti_cu_view *)plane;
         if (view->registered && flags != view->map_flags)
             GBTI_TRY(GBTI_CU(cuGraphicsResourceSetMapFlags, view->registered, flags));
@@ -186,7 +196,7 @@ static gbt_status map(gbt_port *port, const gbti_batch *batch, CUstream stream) 
     GBTI_TRY(GBTI_CU(cuGraphicsMapResources, count, registered, stream));
     gbt_status status = GBT_OK;
     for (uint32_t i = 0; status == GBT_OK && i < batch->claim_count; i++)
-        status = fetch_mapping((gbti_cu_view *)batch->claims[i].view);
+        status = fetch_mapping((gbti_cu_view *)shared_view(&batch->claims[i]));
     if (status != GBT_OK)
         gbti_cu.cuGraphicsUnmapResources(count, registered, stream);
     return status;
@@ -220,23 +230,30 @@ static gbt_status signal_release(gbt_port *port, const gbti_batch *batch, gbti_c
     return GBTI_CU(cuEventRecord, event_for(port, batch->value), own->stream);
 }
 
-static gbt_status hand_off(gbt_port *port, const gbti_batch *batch, bool acquiring, gbti_cu_scope *scope) {
-    CUstream stream = ((gbti_cu_port *)port->native)->stream;
-    GBTI_TRY(gbti_cu_expect_no_capture(stream));
-    GBTI_TRY(enqueue_waits(stream, batch));
-    bool mapping = false;
-    for (uint32_t i = 0; i < batch->claim_count; i++) {
-        const gbti_claim *claim = &batch->claims[i];
-        mapping |= claim->view->route == GBT_MEMORY_REGISTERED;
+static gbt_status copy_twins(CUstream stream, const gbti_batch *batch, bool acquiring) {
+    for (const gbti_claim *claim = batch->claims; claim < batch->claims + batch->claim_count; claim++) {
         if (acquiring && claim->copy_in)
             GBTI_TRY(gbti_cu_enqueue_view_copy(stream, claim->view, claim->view->twin));
         if (!acquiring && claim->view->twin && claim->access != GBT_READ)
             GBTI_TRY(gbti_cu_enqueue_view_copy(stream, claim->view->twin, claim->view));
     }
-    if (mapping) {
+    return GBT_OK;
+}
+
+static gbt_status hand_off(gbt_port *port, const gbti_batch *batch, bool acquiring, gbti_cu_scope *scope) {
+    CUstream stream = ((gbti_cu_port *)port->native)->stream;
+    GBTI_TRY(gbti_cu_expect_no_capture(stream));
+    GBTI_TRY(enqueue_waits(stream, batch));
+    bool mapping = false;
+    for (uint32_t i = 0; i < batch->claim_count; i++)
+        mapping |= shared_view(&batch->claims[i])->route == GBT_MEMORY_REGISTERED;
+    if (mapping)
         gbti_cu_relax(scope);
-        GBTI_TRY(acquiring ? map(port, batch, stream) : unmap(port, batch, stream));
-    }
+    if (mapping && acquiring)
+        GBTI_TRY(map(port, batch, stream));
+    GBTI_TRY(copy_twins(stream, batch, acquiring));
+    if (mapping && !acquiring)
+        GBTI_TRY(unmap(port, batch, stream));
     return acquiring ? GBT_OK : signal_release(port, batch, scope);
 }
 

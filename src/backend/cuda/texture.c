@@ -68,6 +68,16 @@ static gbt_status check_registration(const gbti_spec *spec) {
     return GBT_OK;
 }
 
+static gbt_status check_d3d11_registration(const gbti_spec *spec) {
+    gbt_format format = spec->format->id;
+    if (spec->shape == GBT_SHAPE_CUBE_ARRAY || format == GBT_FORMAT_BGRA8_SRGB ||
+        format == GBT_FORMAT_RGB10A2_UNORM)
+        return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT,
+                         "CUDA cannot register a %s %s texture of Direct3D 11's own",
+                         gbt_shape_name(spec->shape), spec->format->name);
+    return GBT_OK;
+}
+
 gbt_status gbti_cu_check_view(const gbti_context *context, const gbti_spec *spec,
                               const gbti_allocation *allocation, uint32_t kind) {
     (void)allocation;
@@ -75,6 +85,13 @@ gbt_status gbti_cu_check_view(const gbti_context *context, const gbti_spec *spec
         return GBT_OK;
     if (kind == GBTI_HANDLE_GL_OBJECT)
         GBTI_TRY(check_registration(spec));
+    if (kind == GBTI_HANDLE_D3D11_OBJECT)
+        GBTI_TRY(check_d3d11_registration(spec));
+    /* Whether Direct3D pads each layer to a whole chain, as Vulkan does, is not known. */
+    if (GBTI_IS_WINDOWS && kind == GBTI_HANDLE_OPAQUE && spec->layers > 1 && spec->levels > 1 &&
+        spec->levels < gbti_spec_most_levels(spec))
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
+                         "CUDA takes an array or cube of Direct3D's with one level, or with all");
     return check_size((const gbti_cu_context *)context, spec);
 }
 

@@ -51,6 +51,10 @@ static gbt_status describe(cl_device_id device, gbt_device_info *info) {
         return GBT_OK;
     gbti_cl.GetDeviceInfo(device, GBTI_CL_DEVICE_UUID, sizeof info->uuid, info->uuid, NULL);
     gbti_cl.GetDeviceInfo(device, GBTI_CL_DRIVER_UUID, sizeof info->driver_uuid, info->driver_uuid, NULL);
+    cl_bool has_luid = CL_FALSE;
+    gbti_cl.GetDeviceInfo(device, GBTI_CL_HAS_LUID, sizeof has_luid, &has_luid, NULL);
+    if (has_luid)
+        gbti_cl.GetDeviceInfo(device, GBTI_CL_LUID, sizeof info->luid, info->luid, NULL);
     if (memcmp(info->uuid, info->driver_uuid, sizeof info->uuid) == 0) /* NVIDIA's repeats the device's */
         memset(info->driver_uuid, 0, sizeof info->driver_uuid);
     return GBT_OK;
@@ -167,6 +171,12 @@ static gbt_status state_external(gbti_cl_context *context) {
                                            "cl_khr_external_semaphore_opaque_fd", NULL};
     char *memory_gap = context->memory_gap, *sync_gap = context->sync_gap;
     unsigned version = version_of(context->device);
+    if (GBTI_IS_WINDOWS) {
+        snprintf(memory_gap, GBTI_REASON_SIZE,
+                 "on Windows the memory is Direct3D's, for which OpenCL has no handle type");
+        memcpy(sync_gap, memory_gap, GBTI_REASON_SIZE);
+        return GBT_OK;
+    }
     if (version < 30 || !gbti_cl.CreateBufferWithProperties || !gbti_cl.CreateImageWithProperties) {
         snprintf(memory_gap, GBTI_REASON_SIZE,
                  "external memory needs OpenCL 3.0, and %.100s has %u.%u; update its %s",

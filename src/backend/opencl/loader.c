@@ -1,6 +1,8 @@
 /* Loads OpenCL's loader, and turns its results into ours. */
 #include "opencl_backend.h"
 
+#define LIBRARY GBTI_LIBRARY("libOpenCL.so.1", "OpenCL.dll")
+
 gbti_cl_functions gbti_cl;
 static gbti_saved_error load_error;
 
@@ -14,9 +16,9 @@ static gbti_function find(void *library, const char *name, const char **missing)
 #define LOAD(name) gbti_cl.name = (__typeof__(gbti_cl.name))find(library, "cl" #name, &missing);
 
 static gbt_status load(void) {
-    void *library = gbti_library_open("libOpenCL.so.1");
+    void *library = gbti_library_open(LIBRARY);
     if (!library)
-        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "libOpenCL.so.1 is missing; install the OpenCL loader");
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, LIBRARY " is missing; install the OpenCL loader");
     const char *missing = NULL;
     GBTI_CL_FUNCTIONS(LOAD)
     if (missing)

@@ -80,7 +80,8 @@ gbt_status gbt_opengl_attach(gbt_hub *hub, const gbt_opengl_desc *desc, gbt_port
 gbt_status gbt_opengl_make_current(gbt_port *port, uint32_t current) {
     GBTI_TRY(gbti_port_expect(port, GBT_API_OPENGL));
     if (!port->context->library_made)
-        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "the context of port '%s' is yours; bind it with EGL or GLX",
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                         "the context of port '%s' is yours; bind it with " GBTI_LIBRARY("EGL or GLX", "WGL"),
                          port->label);
     return gbti_gl_bind_made(gbti_gl_context_of(port->context), current);
 }

@@ -51,6 +51,8 @@ gbt_status gbti_gl_state_capabilities(gbti_gl_context *context) {
         gl->GetUnsignedBytevEXT(GL_DRIVER_UUID_EXT, device->driver_uuid);
         context->imports_linear = has_linear_tiling(gl);
     }
+    if (has_extension(gl, "GL_EXT_memory_object_win32"))
+        gl->GetUnsignedBytevEXT(GL_DEVICE_LUID_EXT, device->luid);
     gl->GetIntegerv(GL_MAX_TEXTURE_SIZE, &context->largest_texture);
     gl->GetIntegerv(GL_MAX_3D_TEXTURE_SIZE, &context->largest_volume);
     gl->GetIntegerv(GL_MAX_CUBE_MAP_TEXTURE_SIZE, &context->largest_cube);
@@ -61,11 +63,12 @@ gbt_status gbti_gl_state_capabilities(gbti_gl_context *context) {
     base->identity[0] = context->handle;
     base->allocates = true;
     base->exports = GBTI_HANDLE_GL_OBJECT;
-    base->imports = has_extension(gl, "GL_EXT_memory_object_fd") ? GBTI_HANDLE_OPAQUE : 0;
-    base->memory_gap = "the driver lacks GL_EXT_memory_object_fd; update it";
-    base->shares_binaries = has_extension(gl, "GL_EXT_semaphore_fd");
-    base->shares_timelines = base->shares_binaries && has_extension(gl, "GL_NV_timeline_semaphore");
-    base->sync_gap = "the OpenGL driver lacks GL_EXT_semaphore_fd; a GPU's driver has it";
+    base->imports = has_extension(gl, "GL_EXT_memory_object_" GBTI_HANDLE_SUFFIX) ? GBTI_HANDLE_OPAQUE : 0;
+    base->memory_gap = "the driver lacks GL_EXT_memory_object_" GBTI_HANDLE_SUFFIX "; update it";
+    base->shares_binaries = has_extension(gl, "GL_EXT_semaphore_" GBTI_HANDLE_SUFFIX);
+    base->shares_timelines =
+        base->shares_binaries && (GBTI_IS_WINDOWS || has_extension(gl, "GL_NV_timeline_semaphore"));
+    base->sync_gap = "the OpenGL driver lacks GL_EXT_semaphore_" GBTI_HANDLE_SUFFIX "; a GPU's driver has it";
     return GBT_OK;
 }
 

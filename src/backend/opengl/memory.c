@@ -36,6 +36,23 @@ static gbt_status create_object(gbti_gl_context *context, const gbti_spec *spec,
     return gbti_gl_check(context, memory ? "glNamedBufferStorageMemEXT" : "glNamedBufferStorage");
 }
 
+static gbt_status import_handle(gbti_gl_context *context, GLuint memory, const gbti_allocation *allocation,
+                                gbti_os_handle handle) {
+#ifdef _WIN32
+    static const GLenum types[] = {[GBTI_MEMORY_USUAL] = GL_HANDLE_TYPE_D3D12_RESOURCE_EXT,
+                                   [GBTI_MEMORY_D3D12_HEAP] = GL_HANDLE_TYPE_D3D12_TILEPOOL_EXT,
+                                   [GBTI_MEMORY_D3D11_TEXTURE] = GL_HANDLE_TYPE_D3D11_IMAGE_EXT,
+                                   [GBTI_MEMORY_D3D11_KMT] = GL_HANDLE_TYPE_D3D11_IMAGE_KMT_EXT};
+    /* A resource's size is ignored, and some drivers insist on 0. */
+    context->gl.ImportMemoryWin32HandleEXT(memory, allocation->dedicated ? 0 : allocation->size,
+                                           types[allocation->os_memory], gbti_os_handle_native(handle));
+    return gbti_gl_check(context, "glImportMemoryWin32HandleEXT");
+#else
+    context->gl.ImportMemoryFdEXT(memory, allocation->size, GL_HANDLE_TYPE_OPAQUE_FD_EXT, handle);
+    return gbti_gl_check(context, "glImportMemoryFdEXT");
+#endif
+}
+
 /* Consumes the handle. */
 static gbt_status import_opaque(gbti_gl_context *context, const gbti_allocation *allocation,
                                 gbti_os_handle handle, GLuint *out) {
@@ -46,11 +63,10 @@ static gbt_status import_opaque(gbti_gl_context *context, const gbti_allocation 
     gl->MemoryObjectParameterivEXT(memory, GL_DEDICATED_MEMORY_OBJECT_EXT, &dedicated);
     /* Checked apart, so that an earlier error is not taken for a failed import, which leaves the fd ours. */
     gbt_status status = gbti_gl_check(context, "glCreateMemoryObjectsEXT");
+    if (status == GBT_OK)
+        status = import_handle(context, memory, allocation, handle);
     if (status == GBT_OK) {
-        gl->ImportMemoryFdEXT(memory, allocation->size, GL_HANDLE_TYPE_OPAQUE_FD_EXT, handle);
-        status = gbti_gl_check(context, "glImportMemoryFdEXT");
-    }
-    if (status == GBT_OK) {
+        gbti_os_handle_imported(handle);
         *out = memory;
     } else {
         gbti_os_handle_close(handle);

@@ -2,6 +2,14 @@
 #ifndef GBTI_OPENGL_BACKEND_H
 #define GBTI_OPENGL_BACKEND_H
 
+#ifdef _WIN32
+#include <windows.h>
+#undef MemoryBarrier
+#define GBTI_GL_IMPORTS(X) X(ImportMemoryWin32HandleEXT) X(ImportSemaphoreWin32HandleEXT)
+#else
+#define GBTI_GL_IMPORTS(X) X(ImportMemoryFdEXT) X(ImportSemaphoreFdEXT)
+#endif
+
 #define GL_GLEXT_PROTOTYPES
 #include <GL/gl.h>
 #include <GL/glext.h>
@@ -10,69 +18,68 @@
 
 #include "core/backend.h"
 
-#define GBTI_GL_FUNCTIONS(X)                                      \
-    X(BindBuffer)                                                 \
-    X(BindTexture)                                                \
-    X(ClearNamedBufferData)                                       \
-    X(ClearTexImage)                                              \
-    X(ClientWaitSync)                                             \
-    X(CopyImageSubData)                                           \
-    X(CopyNamedBufferSubData)                                     \
-    X(CreateBuffers)                                              \
-    X(CreateTextures)                                             \
-    X(DeleteBuffers)                                              \
-    X(DeleteSync)                                                 \
-    X(DeleteTextures)                                             \
-    X(FenceSync)                                                  \
-    X(Flush)                                                      \
-    X(GenTextures)                                                \
-    X(GetError)                                                   \
-    X(GetIntegerv)                                                \
-    X(GetInternalformativ)                                        \
-    X(GetNamedBufferParameteri64v)                                \
-    X(GetNamedRenderbufferParameteriv)                            \
-    X(GetObjectLabel)                                             \
-    X(GetString)                                                  \
-    X(GetStringi)                                                 \
-    X(GetTexLevelParameteriv)                                     \
-    X(GetTextureLevelParameteriv)                                 \
-    X(GetTextureParameteriv)                                      \
-    X(GetTextureSubImage)                                         \
-    X(IsBuffer)                                                   \
-    X(IsRenderbuffer)                                             \
-    X(IsTexture)                                                  \
-    X(MapNamedBufferRange)                                        \
-    X(MemoryBarrier)                                              \
-    X(NamedBufferStorage)                                         \
-    X(ObjectLabel)                                                \
-    X(PixelStorei)                                                \
-    X(TextureParameteri)                                          \
-    X(TextureStorage1D)                                           \
-    X(TextureStorage2D)                                           \
-    X(TextureStorage3D)                                           \
-    X(TextureSubImage1D)                                          \
-    X(TextureSubImage2D)                                          \
-    X(TextureSubImage3D)                                          \
-    X(TextureView)                                                \
-    /* GL_EXT_memory_object and its _fd */                        \
-    X(CreateMemoryObjectsEXT)                                     \
-    X(DeleteMemoryObjectsEXT)                                     \
-    X(GetUnsignedBytei_vEXT)                                      \
-    X(GetUnsignedBytevEXT)                                        \
-    X(ImportMemoryFdEXT)                                          \
-    X(MemoryObjectParameterivEXT)                                 \
-    X(NamedBufferStorageMemEXT)                                   \
-    X(TextureStorageMem1DEXT)                                     \
-    X(TextureStorageMem2DEXT)                                     \
-    X(TextureStorageMem3DEXT)                                     \
-    /* GL_EXT_semaphore, its _fd, and GL_NV_timeline_semaphore */ \
-    X(CreateSemaphoresNV)                                         \
-    X(DeleteSemaphoresEXT)                                        \
-    X(GenSemaphoresEXT)                                           \
-    X(ImportSemaphoreFdEXT)                                       \
-    X(SemaphoreParameterivNV)                                     \
-    X(SemaphoreParameterui64vEXT)                                 \
-    X(SignalSemaphoreEXT)                                         \
+#define GBTI_GL_FUNCTIONS(X)                            \
+    X(BindBuffer)                                       \
+    X(BindTexture)                                      \
+    X(ClearNamedBufferData)                             \
+    X(ClearTexImage)                                    \
+    X(ClientWaitSync)                                   \
+    X(CopyImageSubData)                                 \
+    X(CopyNamedBufferSubData)                           \
+    X(CreateBuffers)                                    \
+    X(CreateTextures)                                   \
+    X(DeleteBuffers)                                    \
+    X(DeleteSync)                                       \
+    X(DeleteTextures)                                   \
+    X(FenceSync)                                        \
+    X(Flush)                                            \
+    X(GenTextures)                                      \
+    X(GetError)                                         \
+    X(GetIntegerv)                                      \
+    X(GetInternalformativ)                              \
+    X(GetNamedBufferParameteri64v)                      \
+    X(GetNamedRenderbufferParameteriv)                  \
+    X(GetObjectLabel)                                   \
+    X(GetString)                                        \
+    X(GetStringi)                                       \
+    X(GetTexLevelParameteriv)                           \
+    X(GetTextureLevelParameteriv)                       \
+    X(GetTextureParameteriv)                            \
+    X(GetTextureSubImage)                               \
+    X(IsBuffer)                                         \
+    X(IsRenderbuffer)                                   \
+    X(IsTexture)                                        \
+    X(MapNamedBufferRange)                              \
+    X(MemoryBarrier)                                    \
+    X(NamedBufferStorage)                               \
+    X(ObjectLabel)                                      \
+    X(PixelStorei)                                      \
+    X(TextureParameteri)                                \
+    X(TextureStorage1D)                                 \
+    X(TextureStorage2D)                                 \
+    X(TextureStorage3D)                                 \
+    X(TextureSubImage1D)                                \
+    X(TextureSubImage2D)                                \
+    X(TextureSubImage3D)                                \
+    X(TextureView)                                      \
+    /* GL_EXT_memory_object */                          \
+    X(CreateMemoryObjectsEXT)                           \
+    X(DeleteMemoryObjectsEXT)                           \
+    X(GetUnsignedBytei_vEXT)                            \
+    X(GetUnsignedBytevEXT)                              \
+    X(MemoryObjectParameterivEXT)                       \
+    X(NamedBufferStorageMemEXT)                         \
+    X(TextureStorageMem1DEXT)                           \
+    X(TextureStorageMem2DEXT)                           \
+    X(TextureStorageMem3DEXT)                           \
+    /* GL_EXT_semaphore and GL_NV_timeline_semaphore */ \
+    X(CreateSemaphoresNV)                               \
+    X(DeleteSemaphoresEXT)                              \
+    X(GenSemaphoresEXT)                                 \
+    GBTI_GL_IMPORTS(X)                                  \
+    X(SemaphoreParameterivNV)                           \
+    X(SemaphoreParameterui64vEXT)                       \
+    X(SignalSemaphoreEXT)                               \
     X(WaitSemaphoreEXT)
 
 #define GBTI_GL_DECLARE(name) __typeof__(gl##name) *name; /* NOLINT(bugprone-macro-parentheses) */
@@ -82,7 +89,7 @@ typedef struct gbti_gl_functions {
 
 #define GBTI_GL_LABEL "gpubaton" /* of the objects that the library makes */
 
-/* EGL or GLX. */
+/* EGL, GLX or WGL. */
 typedef struct gbti_gl_system {
     void *(*current_context)(void);
     gbti_function (*find)(const char *name);
@@ -93,7 +100,7 @@ typedef struct gbti_gl_context {
     gbti_gl_functions gl;
     gbti_gl_system system;
     void *handle;
-    void *display; /* the EGLDisplay of a context that the library made */
+    void *display; /* the EGLDisplay or HDC of a context that the library made */
     GLint largest_texture, largest_volume, largest_cube, most_layers;
     bool imports_linear;
     bool ignores_image_usage; /* an image's layout does not depend on how Vulkan made it */
@@ -124,14 +131,14 @@ static inline void *gbti_gl_pointer_of(uint64_t number) {
     return (void *)(uintptr_t)number; /* NOLINT(performance-no-int-to-ptr) */
 }
 
-/* window_system.c */
+/* window_system_egl.c or window_system_wgl.c */
 /* Sets the context's system and handle to those that are current. */
 gbt_status gbti_gl_find_current(gbti_gl_context *context);
 gbt_status gbti_gl_list_devices(gbt_device_info *devices, uint32_t capacity, uint32_t *count);
 gbt_status gbti_gl_make_context(gbti_gl_context *context, const gbti_device_choice *choice);
 gbt_status gbti_gl_bind_made(gbti_gl_context *context, bool current);
 void gbti_gl_unmake_context(gbti_gl_context *context);
-/* The thread's current EGL context, to put back if a made one has to go again. */
+/* The thread's current context, to put back if a made one has to go again. */
 typedef struct gbti_gl_binding {
     void *display, *draw, *read, *context;
 } gbti_gl_binding;

@@ -47,24 +47,38 @@ gbt_status gbti_gl_port_wait(gbt_port *port, uint64_t value, uint64_t timeout_ns
     return GBT_OK;
 }
 
+static gbt_status import_handle(gbti_gl_context *context, GLuint semaphore, gbti_os_handle handle) {
+#ifdef _WIN32
+    context->gl.ImportSemaphoreWin32HandleEXT(semaphore, GL_HANDLE_TYPE_D3D12_FENCE_EXT,
+                                              gbti_os_handle_native(handle));
+    return gbti_gl_check(context, "glImportSemaphoreWin32HandleEXT");
+#else
+    context->gl.ImportSemaphoreFdEXT(semaphore, GL_HANDLE_TYPE_OPAQUE_FD_EXT, handle);
+    return gbti_gl_check(context, "glImportSemaphoreFdEXT");
+#endif
+}
+
+/* A Direct3D fence is a timeline by its handle's type, and takes its value by the same number. */
+_Static_assert(GL_D3D12_FENCE_VALUE_EXT == GL_TIMELINE_SEMAPHORE_VALUE_NV, "one parameter serves both");
+
 gbt_status gbti_gl_semaphore_import(gbti_context *base, bool binary, gbti_os_handle handle,
                                     void **semaphore) {
     gbti_gl_context *context = gbti_gl_context_of(base);
     const GLint timeline = GL_SEMAPHORE_TYPE_TIMELINE_NV;
     GLuint name = 0;
     gbti_gl_clear_errors(context);
-    if (binary) {
+    bool is_plain = binary || GBTI_IS_WINDOWS;
+    if (is_plain) {
         context->gl.GenSemaphoresEXT(1, &name);
     } else {
         context->gl.CreateSemaphoresNV(1, &name);
         context->gl.SemaphoreParameterivNV(name, GL_SEMAPHORE_TYPE_NV, &timeline);
     }
-    gbt_status status = gbti_gl_check(context, binary ? "glGenSemaphoresEXT" : "glCreateSemaphoresNV");
+    gbt_status status = gbti_gl_check(context, is_plain ? "glGenSemaphoresEXT" : "glCreateSemaphoresNV");
+    if (status == GBT_OK)
+        status = import_handle(context, name, handle);
     if (status == GBT_OK) {
-        context->gl.ImportSemaphoreFdEXT(name, GL_HANDLE_TYPE_OPAQUE_FD_EXT, handle);
-        status = gbti_gl_check(context, "glImportSemaphoreFdEXT");
-    }
-    if (status == GBT_OK) {
+        gbti_os_handle_imported(handle);
         *semaphore = gbti_gl_pointer_of(name);
     } else {
         gbti_os_handle_close(handle);

@@ -40,6 +40,8 @@ VkDriverId gbti_vk_describe(const gbti_vk_functions *vk, VkPhysicalDevice physic
              driver.driverName, driver.driverInfo);
     memcpy(info->uuid, ids.deviceUUID, sizeof info->uuid);
     memcpy(info->driver_uuid, ids.driverUUID, sizeof info->driver_uuid);
+    if (ids.deviceLUIDValid)
+        memcpy(info->luid, ids.deviceLUID, sizeof info->luid);
     return driver.driverID;
 }
 
@@ -69,9 +71,7 @@ static bool can_share_timelines(const gbti_vk_functions *vk, VkPhysicalDevice ph
                                                   &type, GBTI_VK_SEMAPHORE_HANDLE};
     VkExternalSemaphoreProperties properties = {.sType = VK_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_PROPERTIES};
     vk->GetPhysicalDeviceExternalSemaphoreProperties(physical, &info, &properties);
-    const VkFlags both =
-        VK_EXTERNAL_SEMAPHORE_FEATURE_EXPORTABLE_BIT | VK_EXTERNAL_SEMAPHORE_FEATURE_IMPORTABLE_BIT;
-    return (properties.externalSemaphoreFeatures & both) == both;
+    return (properties.externalSemaphoreFeatures & GBTI_VK_SHAREABLE) == GBTI_VK_SHAREABLE;
 }
 
 /* Every device that has the extensions has the feature. */
@@ -90,7 +90,7 @@ gbt_status gbti_vk_requirements(const gbti_vk_functions *vk, VkPhysicalDevice ph
     *requirements = (gbt_vulkan_requirements){
         .api_version = VK_API_VERSION_1_2,
         .features = GBT_VULKAN_FEATURE_TIMELINE_SEMAPHORE,
-        .extensions = {VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME, VK_KHR_EXTERNAL_SEMAPHORE_FD_EXTENSION_NAME},
+        .extensions = {gbti_vk_external_extensions[0], gbti_vk_external_extensions[1]},
         .extension_count = 2,
     };
     const char *missing;
@@ -149,13 +149,13 @@ gbt_status gbti_vk_state_capabilities(gbti_vk_context *context, const char *cons
                                       uint32_t features) {
     gbt_vulkan_requirements wanted;
     GBTI_TRY(gbti_vk_requirements(&context->vk, context->physical, true, &wanted));
-    if (!gbti_vk_is_listed(extensions, count, VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME))
+    if (!gbti_vk_is_listed(extensions, count, gbti_vk_external_extensions[0]))
         return GBTI_FAIL(
             GBT_ERROR_UNSUPPORTED,
             "%s is not in gbt_vulkan_desc.extensions; make the device with it, and list it there",
-            VK_KHR_EXTERNAL_MEMORY_FD_EXTENSION_NAME);
-    bool offered = gbti_vk_is_listed(wanted.extensions, wanted.extension_count,
-                                     VK_KHR_EXTERNAL_SEMAPHORE_FD_EXTENSION_NAME);
+            gbti_vk_external_extensions[0]);
+    bool offered =
+        gbti_vk_is_listed(wanted.extensions, wanted.extension_count, gbti_vk_external_extensions[1]);
 
     VkQueueFlags queue = gbti_vk_family_flags(context, context->family);
     if (!(queue & (GBTI_VK_UNIVERSAL | VK_QUEUE_TRANSFER_BIT)))
@@ -169,10 +169,10 @@ gbt_status gbti_vk_state_capabilities(gbti_vk_context *context, const char *cons
     base->identity[0] = context->device;
     base->identity[1] = (const void *)(uintptr_t)context->family; /* NOLINT(performance-no-int-to-ptr) */
     base->imports = GBTI_HANDLE_OPAQUE;
-    base->shares_timelines =
-        offered && gbti_vk_is_listed(extensions, count, VK_KHR_EXTERNAL_SEMAPHORE_FD_EXTENSION_NAME);
+    base->shares_timelines = offered && gbti_vk_is_listed(extensions, count, gbti_vk_external_extensions[1]);
     base->shares_binaries = base->shares_timelines;
-    base->sync_gap = offered ? "make the device with VK_KHR_external_semaphore_fd, and list it at attach"
+    base->sync_gap = offered ? "make the device with VK_KHR_external_semaphore_" GBTI_HANDLE_SUFFIX
+                               ", and list it at attach"
                              : "the Vulkan driver cannot share timeline semaphores; a GPU's driver can";
     /* Taking an image over, or into the layout for copying, may rewrite it where a driver keeps it
      * compressed. `gpubaton verify` has shown that these two drivers do not. */

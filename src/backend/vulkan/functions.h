@@ -4,6 +4,12 @@
 
 #define VK_NO_PROTOTYPES
 #include <vulkan/vulkan_core.h>
+#ifdef _WIN32
+#include <windows.h>
+#undef CreateSemaphore
+
+#include <vulkan/vulkan_win32.h>
+#endif
 
 /* clang-format off */
 #define GBTI_VK_INSTANCE_FUNCTIONS(X) \
@@ -25,12 +31,18 @@
     X(DestroyCommandPool) X(DestroyDescriptorPool) X(DestroyDescriptorSetLayout) X(DestroyImage) \
     X(DestroyImageView) X(DestroyPipeline) X(DestroyPipelineLayout) X(DestroySemaphore) \
     X(DestroyShaderModule) X(EndCommandBuffer) X(FreeMemory) X(GetBufferMemoryRequirements) \
-    X(GetDeviceQueue) X(GetImageMemoryRequirements) X(GetImageSubresourceLayout) X(GetMemoryFdKHR) \
+    X(GetDeviceQueue) X(GetImageMemoryRequirements) X(GetImageSubresourceLayout) \
+    GBTI_VK_MEMORY_FUNCTIONS(X) \
     X(GetSemaphoreCounterValue) X(MapMemory) X(QueueSubmit) X(ResetDescriptorPool) X(SignalSemaphore) \
     X(UpdateDescriptorSets) X(WaitSemaphores)
 
-#define GBTI_VK_SEMAPHORE_FUNCTIONS(X) \
-    X(GetSemaphoreFdKHR) X(ImportSemaphoreFdKHR)
+#ifdef _WIN32
+#define GBTI_VK_MEMORY_FUNCTIONS(X) X(GetMemoryWin32HandlePropertiesKHR)
+#define GBTI_VK_SEMAPHORE_FUNCTIONS(X) X(ImportSemaphoreWin32HandleKHR)
+#else
+#define GBTI_VK_MEMORY_FUNCTIONS(X) X(GetMemoryFdKHR)
+#define GBTI_VK_SEMAPHORE_FUNCTIONS(X) X(GetSemaphoreFdKHR) X(ImportSemaphoreFdKHR)
+#endif
 
 #define GBTI_VK_KERNEL_FUNCTIONS(X) \
     X(CmdCuLaunchKernelNVX) X(CreateCuFunctionNVX) X(CreateCuModuleNVX) X(DestroyCuFunctionNVX) \

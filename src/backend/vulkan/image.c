@@ -34,7 +34,11 @@ void gbti_vk_image_describe(const gbti_vk_context *context, const gbti_spec *spe
                             gbti_allocation *allocation) {
     VkImageUsageFlags every = every_usage(context, spec);
     if (!allocation->object_usage) {
-        allocation->object_usage = every;
+        allocation->object_usage =
+            every & ~(VkFlags)(allocation->lacks & GBT_USAGE_STORAGE ? VK_IMAGE_USAGE_STORAGE_BIT : 0) &
+            ~(VkFlags)(allocation->lacks & GBT_USAGE_RENDER_TARGET
+                           ? ATTACHMENT_USAGE | VK_IMAGE_USAGE_INPUT_ATTACHMENT_BIT
+                           : 0);
         allocation->object_flags =
             VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT | /* OpenGL assumes it */
             (gbti_shape_is_cube(spec->shape) ? VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT : 0);
@@ -136,7 +140,7 @@ gbt_status gbti_vk_image_check(const gbti_vk_context *context, const gbti_spec *
                          spec->format->name);
 
     VkPhysicalDeviceExternalImageFormatInfo external = {
-        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_IMAGE_FORMAT_INFO, NULL, GBTI_VK_MEMORY_HANDLE};
+        VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_IMAGE_FORMAT_INFO, NULL, gbti_vk_memory_handle(given)};
     VkPhysicalDeviceImageFormatInfo2 info = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_IMAGE_FORMAT_INFO_2,
                                              &external,
                                              image.format,
@@ -152,7 +156,7 @@ gbt_status gbti_vk_image_check(const gbti_vk_context *context, const gbti_spec *
     if (result != VK_ERROR_FORMAT_NOT_SUPPORTED)
         GBTI_TRY(gbti_vk_check(result, "vkGetPhysicalDeviceImageFormatProperties2"));
     if (result != VK_SUCCESS ||
-        (shared.externalMemoryProperties.externalMemoryFeatures & GBTI_VK_BOTH_WAYS) != GBTI_VK_BOTH_WAYS)
+        (shared.externalMemoryProperties.externalMemoryFeatures & GBTI_VK_SHAREABLE) != GBTI_VK_SHAREABLE)
         return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT, "Vulkan on %s cannot share a %s %s image",
                          context->base.device.name,
                          gbti_spec_is_linear(spec) ? "linear" : gbt_shape_name(spec->shape),
@@ -172,12 +176,14 @@ gbt_status gbti_vk_image_check(const gbti_vk_context *context, const gbti_spec *
 gbt_status gbti_vk_image_create(gbti_vk_context *context, const gbti_spec *spec, gbti_allocation *allocation,
                                 gbti_vk_view *view) {
     GBTI_TRY(gbti_vk_image_check(context, spec, allocation));
-    if (context->base.is_service)
-        gbti_vk_image_describe(context, spec, allocation);
+    gbti_allocation own = *allocation; /* Direct3D's has no usage of Vulkan's */
+    allocation = context->base.is_service ? allocation : &own;
+    gbti_vk_image_describe(context, spec, allocation);
     VkFormat formats[GBTI_MAX_VIEW_FORMATS];
     VkImageFormatListCreateInfo list = list_formats(allocation, formats);
     VkExternalMemoryImageCreateInfo external = {VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_IMAGE_CREATE_INFO,
-                                                list.viewFormatCount ? &list : NULL, GBTI_VK_MEMORY_HANDLE};
+                                                list.viewFormatCount ? &list : NULL,
+                                                gbti_vk_memory_handle(allocation)};
     VkImageCreateInfo info = create_info(spec, allocation);
     info.pNext = &external;
     view->usage = info.usage;

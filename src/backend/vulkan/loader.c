@@ -1,10 +1,12 @@
 /* Finds Vulkan's entry points, and turns its results into ours. */
 #include "vulkan_backend.h"
 
+#define LIBRARY GBTI_LIBRARY("libvulkan.so.1", "vulkan-1.dll")
+
 static PFN_vkGetInstanceProcAddr system_loader;
 
 static void open_system_loader(void) {
-    void *library = gbti_library_open("libvulkan.so.1");
+    void *library = gbti_library_open(LIBRARY);
     if (library)
         system_loader = (PFN_vkGetInstanceProcAddr)gbti_library_function(library, "vkGetInstanceProcAddr");
 }
@@ -15,7 +17,7 @@ gbt_status gbti_vk_load_global(gbti_vk_functions *vk, gbt_vulkan_loader loader) 
         gbti_run_once(&once, open_system_loader);
     vk->GetInstanceProcAddr = loader ? loader : system_loader;
     if (!vk->GetInstanceProcAddr)
-        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "libvulkan.so.1 is missing; install the Vulkan loader");
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, LIBRARY " is missing; install the Vulkan loader");
     return GBT_OK;
 }
 

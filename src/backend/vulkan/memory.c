@@ -62,13 +62,13 @@ static gbt_status check_buffer(const gbti_vk_context *context, const gbti_spec *
     VkPhysicalDeviceExternalBufferInfo info = {.sType =
                                                    VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_BUFFER_INFO,
                                                .usage = buffer_usage(context, spec, allocation),
-                                               .handleType = GBTI_VK_MEMORY_HANDLE};
+                                               .handleType = gbti_vk_memory_handle(allocation)};
     VkExternalBufferProperties properties = {.sType = VK_STRUCTURE_TYPE_EXTERNAL_BUFFER_PROPERTIES};
     context->vk.GetPhysicalDeviceExternalBufferProperties(context->physical, &info, &properties);
     VkFlags features = properties.externalMemoryProperties.externalMemoryFeatures;
     *dedicated_only = features & VK_EXTERNAL_MEMORY_FEATURE_DEDICATED_ONLY_BIT;
     /* A dedicated import must repeat the exporter's usage. */
-    if ((features & GBTI_VK_BOTH_WAYS) != GBTI_VK_BOTH_WAYS ||
+    if ((features & GBTI_VK_SHAREABLE) != GBTI_VK_SHAREABLE ||
         (*dedicated_only && spec->native_usage[GBT_API_VULKAN] & ~(VkFlags)GBTI_VK_CORE_BUFFER_USAGE))
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s cannot share a buffer of this usage",
                          context->base.device.name);
@@ -89,7 +89,7 @@ static gbt_status create_buffer(gbti_vk_context *context, const gbti_spec *spec,
         allocation->copy_gap = gbti_vk_copy_gap(view->usage);
     }
     VkExternalMemoryBufferCreateInfo external = {VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, NULL,
-                                                 GBTI_VK_MEMORY_HANDLE};
+                                                 gbti_vk_memory_handle(allocation)};
     VkBufferCreateInfo info = {VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, &external, 0, spec->padded_size,
                                view->usage};
     GBTI_VK_TRY(context, CreateBuffer, context->device, &info, NULL, &view->buffer);
@@ -221,7 +221,7 @@ static gbt_status allocate_exportable(gbti_vk_context *context, const gbti_spec 
     GBTI_TRY(check_heap(context, allocation->memory_type, allocation->size));
 
     VkExportMemoryAllocateInfo export = {VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO, NULL,
-                                         GBTI_VK_MEMORY_HANDLE};
+                                         gbti_vk_memory_handle(allocation)};
     view->memory = &view->own_memory;
     gbt_status status =
         allocate_memory(context, allocation, allocation->memory_type, &export, view, &view->memory->handle);
@@ -237,14 +237,16 @@ static gbt_status allocate_exportable(gbti_vk_context *context, const gbti_spec 
 static gbt_status import_memory(gbti_vk_context *context, const gbti_allocation *allocation,
                                 uint32_t allowed_types, gbti_os_handle handle, const gbti_vk_view *view,
                                 VkDeviceMemory *memory) {
-    VkImportMemoryFdInfoKHR import = {VK_STRUCTURE_TYPE_IMPORT_MEMORY_FD_INFO_KHR, NULL,
-                                      GBTI_VK_MEMORY_HANDLE, handle};
-    uint32_t type = allocation->memory_type;
-    if (type == GBTI_ANY_MEMORY_TYPE) /* an opaque handle cannot be asked for its type */
-        GBTI_TRY(gbti_vk_memory_type(context, allowed_types, false, &type));
+    gbti_vk_import import;
+    uint32_t type = allocation->memory_type, types;
+    GBTI_TRY(gbti_vk_describe_import(context, allocation, handle, &import, &types));
+    if (type == GBTI_ANY_MEMORY_TYPE)
+        GBTI_TRY(gbti_vk_memory_type(context, allowed_types & types, false, &type));
     if (allocation->block)
         GBTI_TRY(check_heap(context, type, allocation->size));
-    return allocate_memory(context, allocation, type, &import, view, memory);
+    GBTI_TRY(allocate_memory(context, allocation, type, &import, view, memory));
+    gbti_os_handle_imported(handle);
+    return GBT_OK;
 }
 
 static gbt_status import_into(gbti_vk_context *context, const gbti_spec *spec, gbti_allocation *allocation,
@@ -255,7 +257,7 @@ static gbt_status import_into(gbti_vk_context *context, const gbti_spec *spec, g
     VkMemoryRequirements needs;
     gbt_status status =
         view && memory ? create_object(context, spec, allocation, view, &needs) : GBTI_NO_MEMORY();
-    if (status == GBT_OK)
+    if (status == GBT_OK && !(GBTI_IS_WINDOWS && allocation->dedicated)) /* there the driver knows the size */
         status = gbti_vk_check_fit(context, &needs, allocation);
     if (status == GBT_OK && !known)
         status = import_memory(context, allocation, needs.memoryTypeBits, handle->os, view, &memory->handle);
@@ -296,18 +298,6 @@ gbt_status gbti_vk_import_memory(gbti_context *base, const gbti_spec *spec, gbti
     gbti_vk_view *made = calloc(1, sizeof *made);
     return finish_view(import_into(gbti_vk_context_of(base), spec, allocation, handle, made), base, made,
                        view);
-}
-
-gbt_status gbti_vk_export(gbti_vk_context *context, VkDeviceMemory memory, gbti_os_handle *handle) {
-    VkMemoryGetFdInfoKHR info = {VK_STRUCTURE_TYPE_MEMORY_GET_FD_INFO_KHR, NULL, memory,
-                                 GBTI_VK_MEMORY_HANDLE};
-    GBTI_VK_TRY(context, GetMemoryFdKHR, context->device, &info, handle);
-    if (*handle >= 0)
-        return GBT_OK;
-    /* lavapipe reports success. */
-    return gbti_os_has_handle_left()
-               ? GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "vkGetMemoryFdKHR gave no file descriptor")
-               : GBTI_FAIL(GBT_ERROR_OUT_OF_MEMORY, "the process has no file descriptor left");
 }
 
 gbt_status gbti_vk_export_memory(gbti_view *view, gbti_handle *handle) {

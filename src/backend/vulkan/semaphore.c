@@ -22,31 +22,19 @@ gbt_status gbti_vk_semaphore_create(gbti_context *base, bool binary, void **sema
     return GBT_OK;
 }
 
-gbt_status gbti_vk_semaphore_export(gbti_context *base, void *semaphore, gbti_os_handle *handle) {
-    gbti_vk_context *context = gbti_vk_context_of(base);
-    VkSemaphoreGetFdInfoKHR info = {VK_STRUCTURE_TYPE_SEMAPHORE_GET_FD_INFO_KHR, NULL, semaphore,
-                                    GBTI_VK_SEMAPHORE_HANDLE};
-    GBTI_VK_TRY(context, GetSemaphoreFdKHR, context->device, &info, handle);
-    return GBT_OK;
-}
-
 gbt_status gbti_vk_semaphore_import(gbti_context *base, bool binary, gbti_os_handle handle,
                                     void **semaphore) {
     gbti_vk_context *context = gbti_vk_context_of(base);
-    VkImportSemaphoreFdInfoKHR info = {.sType = VK_STRUCTURE_TYPE_IMPORT_SEMAPHORE_FD_INFO_KHR,
-                                       .handleType = GBTI_VK_SEMAPHORE_HANDLE,
-                                       .fd = handle};
-    gbt_status status = create(context, binary, NULL, &info.semaphore);
+    VkSemaphore made = NULL;
+    gbt_status status = create(context, binary, NULL, &made);
     if (status == GBT_OK) {
-        status =
-            gbti_vk_check(context->vk.ImportSemaphoreFdKHR(context->device, &info), "vkImportSemaphoreFdKHR");
+        status = gbti_vk_import_payload(context, made, handle);
         if (status != GBT_OK)
-            gbti_vk_semaphore_destroy(base, info.semaphore);
+            gbti_vk_semaphore_destroy(base, made);
     }
+    (status == GBT_OK ? gbti_os_handle_imported : gbti_os_handle_close)(handle);
     if (status == GBT_OK)
-        *semaphore = info.semaphore;
-    else
-        gbti_os_handle_close(handle);
+        *semaphore = made;
     return status;
 }
 

@@ -7,8 +7,13 @@
 #include "core/kernels.h"
 #include "functions.h"
 
-#define GBTI_VK_MEMORY_HANDLE VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT
+#ifdef _WIN32
+#define GBTI_VK_SEMAPHORE_HANDLE VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_D3D12_FENCE_BIT
+typedef VkImportMemoryWin32HandleInfoKHR gbti_vk_import;
+#else
 #define GBTI_VK_SEMAPHORE_HANDLE VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT
+typedef VkImportMemoryFdInfoKHR gbti_vk_import;
+#endif
 
 enum {
     GBTI_VK_CORE_BUFFER_USAGE = 0x1FF | VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT,
@@ -17,7 +22,9 @@ enum {
     GBTI_VK_VIEWED_USAGE = VK_IMAGE_USAGE_SAMPLED_BIT | VK_IMAGE_USAGE_STORAGE_BIT |
                            VK_IMAGE_USAGE_INPUT_ATTACHMENT_BIT | VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT |
                            VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT,
-    GBTI_VK_BOTH_WAYS = VK_EXTERNAL_MEMORY_FEATURE_EXPORTABLE_BIT | VK_EXTERNAL_MEMORY_FEATURE_IMPORTABLE_BIT,
+    /* What a handle type must allow. Semaphores give these the same bits. */
+    GBTI_VK_SHAREABLE = (GBTI_IS_WINDOWS ? 0 : VK_EXTERNAL_MEMORY_FEATURE_EXPORTABLE_BIT) |
+                        VK_EXTERNAL_MEMORY_FEATURE_IMPORTABLE_BIT,
     GBTI_VK_WRITES = VK_ACCESS_MEMORY_WRITE_BIT | VK_ACCESS_TRANSFER_WRITE_BIT | VK_ACCESS_SHADER_WRITE_BIT |
                      VK_ACCESS_COLOR_ATTACHMENT_WRITE_BIT | VK_ACCESS_DEPTH_STENCIL_ATTACHMENT_WRITE_BIT,
     GBTI_VK_UNDEFINED_STATE = VK_IMAGE_LAYOUT_MAX_ENUM /* since a state of 0 is GENERAL */
@@ -171,6 +178,17 @@ gbt_status gbti_vk_requirements(const gbti_vk_functions *vk, VkPhysicalDevice ph
 gbt_status gbti_vk_state_capabilities(gbti_vk_context *context, const char *const *extensions, uint32_t count,
                                       uint32_t features);
 
+/* external_fd.c or external_win32.c */
+extern const char *const gbti_vk_external_extensions[2]; /* for memory, and for semaphores */
+VkExternalMemoryHandleTypeFlagBits gbti_vk_memory_handle(const gbti_allocation *allocation);
+/* `types` gets the memory types that the handle allows. */
+gbt_status gbti_vk_describe_import(const gbti_vk_context *context, const gbti_allocation *allocation,
+                                   gbti_os_handle handle, gbti_vk_import *import, uint32_t *types);
+gbt_status gbti_vk_export(gbti_vk_context *context, VkDeviceMemory memory, gbti_os_handle *handle);
+gbt_status gbti_vk_semaphore_export(gbti_context *base, void *semaphore, gbti_os_handle *handle);
+gbt_status gbti_vk_import_payload(const gbti_vk_context *context, VkSemaphore semaphore,
+                                  gbti_os_handle handle);
+
 /* adopt.c */
 gbt_status gbti_vk_wrap_foreign(gbti_context *context, const gbti_spec *spec, const gbti_foreign *foreign,
                                 gbti_view **view);
@@ -200,7 +218,6 @@ gbt_status gbti_vk_check_view(const gbti_context *base, const gbti_spec *spec,
 /* Whether an object with those needs can lie there. */
 gbt_status gbti_vk_check_fit(const gbti_vk_context *context, const VkMemoryRequirements *needs,
                              const gbti_allocation *allocation);
-gbt_status gbti_vk_export(gbti_vk_context *context, VkDeviceMemory memory, gbti_os_handle *handle);
 void gbti_vk_block_destroy(gbti_context *base, void *block);
 gbt_status gbti_vk_allocate(gbti_context *base, const gbti_spec *spec, gbti_allocation *allocation,
                             gbti_view **view);
@@ -214,7 +231,6 @@ gbt_status gbti_vk_memory_type(const gbti_vk_context *context, uint32_t allowed,
 /* semaphore.c */
 gbt_status gbti_vk_timeline_create_local(gbti_vk_context *context, VkSemaphore *semaphore);
 gbt_status gbti_vk_semaphore_create(gbti_context *base, bool binary, void **semaphore);
-gbt_status gbti_vk_semaphore_export(gbti_context *base, void *semaphore, gbti_os_handle *handle);
 gbt_status gbti_vk_semaphore_import(gbti_context *base, bool binary, gbti_os_handle handle, void **semaphore);
 void gbti_vk_semaphore_signal(gbti_context *base, void *semaphore, uint64_t value);
 gbt_status gbti_vk_semaphore_value(gbti_context *base, void *semaphore, uint64_t *value);

@@ -122,6 +122,10 @@ void gbti_os_handle_close(gbti_os_handle handle) {
     close(handle);
 }
 
+void gbti_os_handle_imported(gbti_os_handle handle) {
+    (void)handle;
+}
+
 gbti_duplication gbti_os_handle_duplicate(int64_t handle, gbti_os_handle *copy) {
     if (handle < 0 || handle > INT_MAX)
         return GBTI_NOT_A_HANDLE;

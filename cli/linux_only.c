@@ -1,0 +1,9 @@
+/* Stands in on Windows for the commands that are built only on Linux. */
+#include "cli/cli.h"
+
+static int refuse(const options *given) {
+    die("%s is not in the Windows build; doctor and verify are", given->command->name);
+}
+
+const command demo_command = {"demo", refuse, "gpubaton demo is not in the Windows build.\n"};
+const command bench_command = {"bench", refuse, "gpubaton bench is not in the Windows build.\n"};

@@ -1,0 +1,128 @@
+/* The caller's own buffers, textures and fences. */
+#include "d3d11_backend.h"
+
+#include <stdio.h>
+
+typedef struct d11_foreign {
+    gbti_foreign base;
+    ID3D11Resource *object;
+    D3D11_USAGE usage;
+    UINT misc_flags;
+} d11_foreign;
+
+#define SET_GAP(foreign, ...) snprintf((foreign)->base.gap, sizeof(foreign)->base.gap, __VA_ARGS__)
+
+static gbt_status expect_own(const gbt_port *port, void *child, const char *what) {
+    ID3D11Device *device;
+    ID3D11DeviceChild_GetDevice((ID3D11DeviceChild *)child, &device);
+    gbti_dx_release(device);
+    if (device != gbti_d11_context_of(port->context)->device)
+        return GBTI_FAIL(GBT_ERROR_DEVICE_MISMATCH, "the %s is of another ID3D11Device than port '%s'", what,
+                         port->label);
+    return GBT_OK;
+}
+
+static gbt_status read_desc(d11_foreign *foreign) {
+    D3D11_RESOURCE_DIMENSION dimension;
+    gbti_dx_texture texture;
+    ID3D11Resource_GetType(foreign->object, &dimension);
+    if (dimension == D3D11_RESOURCE_DIMENSION_BUFFER) {
+        D3D11_BUFFER_DESC desc;
+        ID3D11Buffer_GetDesc((ID3D11Buffer *)foreign->object, &desc);
+        foreign->base.size = desc.ByteWidth;
+        foreign->usage = desc.Usage;
+        return GBT_OK;
+    }
+    if (dimension == D3D11_RESOURCE_DIMENSION_TEXTURE1D) {
+        D3D11_TEXTURE1D_DESC desc;
+        ID3D11Texture1D_GetDesc((ID3D11Texture1D *)foreign->object, &desc);
+        texture = (gbti_dx_texture){desc.Format, 1, desc.Width, 1, desc.ArraySize, desc.MipLevels, 1};
+        foreign->usage = desc.Usage;
+    } else if (dimension == D3D11_RESOURCE_DIMENSION_TEXTURE3D) {
+        D3D11_TEXTURE3D_DESC desc;
+        ID3D11Texture3D_GetDesc((ID3D11Texture3D *)foreign->object, &desc);
+        texture = (gbti_dx_texture){desc.Format, 3, desc.Width, desc.Height, desc.Depth, desc.MipLevels, 1};
+        foreign->usage = desc.Usage;
+    } else {
+        D3D11_TEXTURE2D_DESC desc;
+        ID3D11Texture2D_GetDesc((ID3D11Texture2D *)foreign->object, &desc);
+        texture = (gbti_dx_texture){desc.Format,
+                                    2,
+                                    desc.Width,
+                                    desc.Height,
+                                    desc.ArraySize,
+                                    desc.MipLevels,
+                                    desc.SampleDesc.Count,
+                                    desc.MiscFlags & D3D11_RESOURCE_MISC_TEXTURECUBE};
+        foreign->usage = desc.Usage;
+        foreign->misc_flags = desc.MiscFlags;
+    }
+    GBTI_TRY(gbti_dx_read_texture(&texture, &foreign->base));
+    return gbti_d11_check_format(gbti_format_find(foreign->base.texture.format));
+}
+
+/* A keyed mutex can be taken only by Direct3D 11, and no other API may touch the texture without it. */
+static void choose_exports(const gbt_port *port, d11_foreign *foreign) {
+    const gbti_context *context = port->context;
+    UINT flags = foreign->misc_flags;
+    foreign->base.block_name = foreign->base.object;
+    foreign->base.allocation =
+        (gbti_allocation){.dedicated = true,
+                          .memory_type = GBTI_ANY_MEMORY_TYPE,
+                          .os_memory = flags & D3D11_RESOURCE_MISC_SHARED_NTHANDLE ? GBTI_MEMORY_D3D11_TEXTURE
+                                                                                   : GBTI_MEMORY_D3D11_KMT};
+    foreign->base.exports = GBTI_HANDLE_D3D11_OBJECT;
+    if (flags & D3D11_RESOURCE_MISC_SHARED_KEYEDMUTEX) {
+        foreign->base.exports = GBTI_HANDLE_KEYED;
+        SET_GAP(foreign, "only Direct3D 11 can take its keyed mutex; create it with "
+                         "D3D11_RESOURCE_MISC_SHARED in place of that");
+    } else if (!(flags & D3D11_RESOURCE_MISC_SHARED)) {
+        SET_GAP(foreign, "only CUDA can reach it in place; for other APIs, make it a 2D texture with "
+                         "D3D11_RESOURCE_MISC_SHARED");
+    } else if (!context->service) {
+        SET_GAP(foreign, "%.250s", context->imports ? context->service_gap : context->memory_gap);
+    } else {
+        foreign->base.exports = GBTI_HANDLE_OPAQUE;
+    }
+}
+
+gbt_status gbt_d3d11_adopt(gbt_port *port, ID3D11Resource *object, const gbt_adopt_desc *desc,
+                           gbt_resource *resource) {
+    GBTI_TRY(gbti_adopt_begin(port, GBT_API_D3D11, resource));
+    GBTI_REQUIRE(object);
+    d11_foreign foreign = {.base.object = (uintptr_t)object, .object = object};
+    GBTI_TRY(expect_own(port, object, "resource"));
+    GBTI_TRY(read_desc(&foreign));
+    if (foreign.usage != D3D11_USAGE_DEFAULT)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "the GPU cannot write an immutable, dynamic or staging "
+                                                "resource; create it with D3D11_USAGE_DEFAULT");
+    choose_exports(port, &foreign);
+    return gbti_adopt(port, desc, &foreign.base, resource);
+}
+
+gbt_status gbti_d11_wrap_foreign(gbti_context *context, const gbti_spec *spec, const gbti_foreign *foreign,
+                                 gbti_view **view) {
+    (void)spec;
+    return gbti_d11_view_of(context, gbti_dx_retain(((const d11_foreign *)foreign)->object), view);
+}
+
+gbt_status gbti_d11_export_foreign(gbti_context *context, const gbti_foreign *foreign,
+                                   gbti_os_handle *handle) {
+    (void)context;
+    return gbti_d11_export(((const d11_foreign *)foreign)->object, foreign->allocation.os_memory, handle);
+}
+
+gbt_status gbt_d3d11_adopt_fence(gbt_port *port, ID3D11Fence *object, const char *label, gbt_fence **fence) {
+    GBTI_REQUIRE(fence);
+    *fence = NULL;
+    GBTI_TRY(gbti_port_expect(port, GBT_API_D3D11));
+    GBTI_REQUIRE(object);
+    GBTI_TRY(expect_own(port, object, "fence"));
+    HANDLE handle;
+    HRESULT result = ID3D11Fence_CreateSharedHandle(object, NULL, GENERIC_ALL, NULL, &handle);
+    if (result == E_INVALIDARG)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
+                         "the fence is not shareable; create it with D3D11_FENCE_FLAG_SHARED");
+    GBTI_TRY(gbti_dx_check(GBT_API_D3D11, result, "CreateSharedHandle"));
+    return gbti_fence_adopt(port, gbti_os_handle_of(handle, true), label, fence);
+}

@@ -1,0 +1,207 @@
+/* The Direct3D 11 backend's table, contexts and public functions. */
+#include "d3d11_backend.h"
+
+#include <stdlib.h>
+
+static const char driver[] = "Direct3D 11";
+static PFN_D3D11_CREATE_DEVICE create_device;
+
+/* Kept with a device, which several hubs may have attached. */
+typedef struct protection_count {
+    uint32_t users;
+    BOOL was_on;
+} protection_count;
+static const GUID protection_key = {
+    0x67707562, 0x6174, 0x6F6E, {0x9A, 0x41, 0x5C, 0x0E, 0xD3, 0xD1, 0x10, 0x01}};
+static gbti_mutex protection_lock;
+
+static void load_once(void) {
+    gbti_mutex_init(&protection_lock);
+    void *library = gbti_library_open("d3d11.dll");
+    if (library)
+        create_device = (PFN_D3D11_CREATE_DEVICE)gbti_library_function(library, "D3D11CreateDevice");
+}
+
+static gbt_status load(void) {
+    static gbti_once once = GBTI_ONCE_INIT;
+    gbti_run_once(&once, load_once);
+    return create_device ? GBT_OK : GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "d3d11.dll is missing");
+}
+
+static gbt_status list_devices(gbt_device_info *devices, uint32_t capacity, uint32_t *count) {
+    GBTI_TRY(load());
+    return gbti_dx_list_adapters(driver, devices, capacity, count);
+}
+
+static void protect(const gbti_d11_context *context, bool wanted) {
+    protection_count count = {0};
+    UINT size = sizeof count;
+    gbti_mutex_lock(&protection_lock);
+    ID3D11Device_GetPrivateData(context->device, &protection_key, &size, &count);
+    if (wanted && !count.users++)
+        count.was_on = ID3D11Multithread_SetMultithreadProtected(context->protection, TRUE);
+    if (!wanted && count.users && !--count.users)
+        ID3D11Multithread_SetMultithreadProtected(context->protection, count.was_on);
+    ID3D11Device_SetPrivateData(context->device, &protection_key, sizeof count, &count);
+    gbti_mutex_unlock(&protection_lock);
+}
+
+static void context_close(gbti_context *base) {
+    gbti_d11_context *context = gbti_d11_context_of(base);
+    if (context->protection)
+        protect(context, false);
+    void *held[] = {context->immediate_4, context->device_5,  context->device_1,
+                    context->protection,  context->immediate, context->device};
+    for (size_t i = 0; i < sizeof held / sizeof *held; i++)
+        gbti_dx_release(held[i]);
+    free(context);
+}
+
+const gbti_backend gbti_d3d11_backend = {
+    .api = GBT_API_D3D11,
+    .possible_imports = GBTI_HANDLE_OPAQUE | GBTI_HANDLE_KEYED,
+    .list_devices = list_devices,
+    .context_close = context_close,
+    .port_open = gbti_d11_port_open,
+    .port_close = gbti_d11_port_close,
+    .port_wait = gbti_d11_port_wait,
+    .check_view = gbti_d11_check_view,
+    .allocate = gbti_d11_allocate,
+    .export_memory = gbti_d11_export_memory,
+    .import_memory = gbti_d11_import_memory,
+    .view_destroy = gbti_d11_view_destroy,
+    .wrap_foreign = gbti_d11_wrap_foreign,
+    .export_foreign = gbti_d11_export_foreign,
+    .semaphore_import = gbti_d11_semaphore_import,
+    .semaphore_destroy = gbti_d11_semaphore_destroy,
+    .acquire = gbti_d11_acquire,
+    .release = gbti_d11_release,
+    .clear = gbti_d11_clear,
+    .copy = gbti_d11_copy,
+    .staging_create = gbti_dx_staging_create,
+    .staging_destroy = gbti_dx_staging_destroy,
+};
+
+static gbt_status find_device(gbt_hub *hub, const gbt_d3d11_desc *desc, gbti_d11_context *context) {
+    if (desc->context) {
+        if (ID3D11DeviceContext_GetType(desc->context) != D3D11_DEVICE_CONTEXT_IMMEDIATE)
+            return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                             "a deferred context has no queue; give the immediate one");
+        context->immediate = gbti_dx_retain(desc->context);
+        ID3D11DeviceContext_GetDevice(desc->context, &context->device);
+        return GBT_OK;
+    }
+    gbt_device_info storage;
+    gbti_device_choice choice = gbti_hub_device_choice(hub, desc->device, &storage);
+    IDXGIAdapter1 *adapter;
+    GBTI_TRY(gbti_dx_choose_adapter(GBT_API_D3D11, &choice, &adapter));
+    HRESULT result = create_device((IDXGIAdapter *)adapter, D3D_DRIVER_TYPE_UNKNOWN, NULL,
+                                   D3D11_CREATE_DEVICE_BGRA_SUPPORT, NULL, 0, D3D11_SDK_VERSION,
+                                   &context->device, NULL, &context->immediate);
+    gbti_dx_release(adapter);
+    return gbti_dx_check(GBT_API_D3D11, result, "D3D11CreateDevice");
+}
+
+static gbt_status describe(gbti_d11_context *context) {
+    IDXGIDevice *device;
+    IDXGIAdapter *adapter;
+    DXGI_ADAPTER_DESC desc;
+    GBTI_TRY(GBTI_D11(QueryInterface, ID3D11Device, context->device, &IID_IDXGIDevice, (void **)&device));
+    gbt_status status = GBTI_D11(GetAdapter, IDXGIDevice, device, &adapter);
+    gbti_dx_release(device);
+    GBTI_TRY(status);
+    status = GBTI_D11(GetDesc, IDXGIAdapter, adapter, &desc);
+    gbti_dx_release(adapter);
+    GBTI_TRY(status);
+    return gbti_dx_describe_adapter(driver, desc.AdapterLuid, &context->base.device);
+}
+
+/* A driver may have the interfaces and no fences. */
+static bool has_fences(const gbti_d11_context *context) {
+    void *fence = NULL;
+    if (!context->device_5 || !context->immediate_4 ||
+        FAILED(ID3D11Device5_CreateFence(context->device_5, 0, D3D11_FENCE_FLAG_SHARED, &IID_ID3D11Fence,
+                                         &fence)))
+        return false;
+    gbti_dx_release(fence);
+    return true;
+}
+
+static gbt_status state_capabilities(gbti_d11_context *context) {
+    gbti_context *base = &context->base;
+    if (!(ID3D11Device_GetCreationFlags(context->device) & D3D11_CREATE_DEVICE_SINGLETHREADED))
+        context->protection = gbti_dx_query(context->immediate, &IID_ID3D11Multithread);
+    if (!context->protection)
+        return GBTI_FAIL(
+            GBT_ERROR_UNSUPPORTED,
+            "the device has no multithread protection; create it without D3D11_CREATE_DEVICE_SINGLETHREADED");
+    protect(context, true);
+    GBTI_TRY(describe(context));
+    context->device_1 = gbti_dx_query(context->device, &IID_ID3D11Device1);
+    context->device_5 = gbti_dx_query(context->device, &IID_ID3D11Device5);
+    context->immediate_4 = gbti_dx_query(context->immediate, &IID_ID3D11DeviceContext4);
+    base->identity[0] = context->device;
+    base->allocates = base->library_made = true; /* it is retained, so the caller cannot have destroyed it */
+    base->texture_reads_are_exclusive = true;
+    base->exports = GBTI_HANDLE_D3D11_OBJECT;
+    base->imports = context->device_1 ? GBTI_HANDLE_OPAQUE | GBTI_HANDLE_KEYED : 0;
+    base->memory_gap = "it needs Direct3D 11.1; update Windows";
+    base->shares_timelines = has_fences(context);
+    base->sync_gap = "this Direct3D 11 has no ID3D11Fence; update Windows and the GPU's driver";
+    return GBT_OK;
+}
+
+gbt_status gbt_d3d11_attach(gbt_hub *hub, const gbt_d3d11_desc *desc, gbt_port **port) {
+    GBTI_TRY(gbti_attach_begin(hub, GBT_API_D3D11, port));
+    gbt_d3d11_desc given;
+    GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_d3d11_desc"));
+    GBTI_TRY(gbti_dx_check_desc(given.flags, given.context, given.device, given.reserved, "gbt_d3d11_desc",
+                                "context"));
+    GBTI_TRY(load());
+    gbti_d11_context *context = calloc(1, sizeof *context);
+    if (!context)
+        return GBTI_NO_MEMORY();
+    context->base.backend = &gbti_d3d11_backend;
+    gbt_status status = find_device(hub, &given, context);
+    if (status == GBT_OK)
+        status = state_capabilities(context);
+    if (status != GBT_OK) {
+        context_close(&context->base);
+        return status;
+    }
+    return gbti_port_attach(hub, &context->base, &given, given.label, given.timeout_ms, port);
+}
+
+ID3D11Device *gbt_d3d11_device(gbt_port *port) {
+    return gbti_port_expect(port, GBT_API_D3D11) == GBT_OK ? gbti_d11_context_of(port->context)->device
+                                                           : NULL;
+}
+
+ID3D11DeviceContext *gbt_d3d11_context(gbt_port *port) {
+    return gbti_port_expect(port, GBT_API_D3D11) == GBT_OK ? gbti_d11_context_of(port->context)->immediate
+                                                           : NULL;
+}
+
+static gbt_status read_object(gbti_view *view, const gbti_part *part, void *out) {
+    (void)part;
+    *(void **)out = ((gbti_d11_view *)view)->object;
+    return GBT_OK;
+}
+
+static void *object_of(gbt_port *port, gbt_resource resource, gbti_asked_kind kind, const gbti_part *part) {
+    void *object = NULL;
+    gbti_view_read(port, resource, &(gbti_asked){GBT_API_D3D11, kind, .part = part}, read_object, &object);
+    return object;
+}
+
+ID3D11Buffer *gbt_d3d11_buffer(gbt_port *port, gbt_resource buffer) {
+    return object_of(port, buffer, GBTI_ASK_BUFFER, NULL);
+}
+
+ID3D11Resource *gbt_d3d11_texture(gbt_port *port, gbt_resource texture) {
+    return object_of(port, texture, GBTI_ASK_TEXTURE, NULL);
+}
+
+ID3D11Resource *gbt_d3d11_plane(gbt_port *port, gbt_resource texture, uint32_t plane) {
+    return object_of(port, texture, GBTI_ASK_TEXTURE, &(gbti_part){plane});
+}

@@ -1,0 +1,39 @@
+/* The same sizes as Windows's own, so that few files need <windows.h>. */
+#ifndef GBTI_OS_WIN32_TYPES_H
+#define GBTI_OS_WIN32_TYPES_H
+
+typedef struct gbti_mutex {
+    void *state;
+} gbti_mutex;
+typedef struct gbti_condition {
+    void *state;
+} gbti_condition;
+typedef struct gbti_once {
+    void *state;
+} gbti_once;
+typedef void *gbti_thread;
+typedef int64_t gbti_os_handle;
+
+#define GBTI_IS_WINDOWS 1
+#define GBTI_LIBRARY(posix, windows) windows
+#define GBTI_SERVICE_API "Direct3D 12" /* which allocates what is shared */
+#define GBTI_HANDLE_SUFFIX "win32"     /* of Khronos's extensions */
+#define GBTI_ONCE_INIT \
+    { 0 }
+#ifdef _MSC_VER
+#define GBTI_THREAD_LOCAL __declspec(thread)
+#define GBTI_PRINTF(format_index)
+#else
+#define GBTI_THREAD_LOCAL _Thread_local
+#ifdef __clang__
+#define GBTI_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+#else
+#define GBTI_PRINTF(format_index) __attribute__((format(gnu_printf, format_index, (format_index) + 1)))
+#endif
+#endif
+
+/* A KMT handle is not owned: it holds no reference, and is neither duplicated nor closed. */
+gbti_os_handle gbti_os_handle_of(void *native, bool is_owned);
+void *gbti_os_handle_native(gbti_os_handle handle);
+
+#endif

@@ -6,7 +6,8 @@
 extern const shader gather_shader;
 
 enum {
-    BATCH = 48,
+    BATCH = 144, /* filling the ring costs each batch up to one more turn */
+    LATENCY_BATCH = 24,
     SLOTS = 3
 };
 
@@ -100,7 +101,7 @@ void bench_ring(rig *bench, bench_row *rows) {
 
 void bench_ring_latency(rig *bench, bench_row *rows) {
     ring_way three = ring_open(bench, SLOTS, NULL), one = ring_open(bench, 1, NULL);
-    measure(bench, (contender *[]){&three.base, &one.base}, 2, BATCH / 2);
+    measure(bench, (contender *[]){&three.base, &one.base}, 2, LATENCY_BATCH);
     fill_row(&rows[ROW_RING_3_LATENCY], (double)ring_close(&three) / 1e3 / (double)three.base.trips,
              (double)ring_close(&one) / 1e3 / (double)one.base.trips);
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Every linter, with warnings as errors. Needs build/compile_commands.json.
+# Every linter, with warnings as errors. Needs the compile_commands.json of build and build/windows.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 files() { git ls-files --cached --others --exclude-standard "$@"; }
@@ -8,9 +8,15 @@ echo "clang-format"
 files '*.c' '*.h' '*.cu' | xargs clang-format --dry-run --Werror
 
 echo "clang-tidy"
-files '*.c' | while read -r file; do
-    if grep -qF "/$file\"" build/compile_commands.json; then echo "$file"; fi
-done | xargs -P "$(nproc)" -n 4 clang-tidy -p build --quiet 2> >(grep -v 'warnings\? generated' >&2)
+# tidy BUILD [OTHER]: the files of that build, but for those that the other has too.
+tidy() {
+    files '*.c' | while read -r file; do
+        grep -qF "/$file\"" "$1/compile_commands.json" || continue
+        [[ -n ${2:-} ]] && grep -qF "/$file\"" "$2/compile_commands.json" && ! grep -q _WIN32 "$file" || echo "$file"
+    done | xargs -P "$(nproc)" -n 4 clang-tidy -p "$1" --quiet 2> >(grep -v 'warnings\? generated' >&2)
+}
+tidy build
+tidy build/windows build
 files '*/absent.c' tests/sanitizer.c | xargs -I{} clang-tidy --quiet {} -- -std=c11 -Isrc -Iinclude 2>/dev/null
 
 echo "shellcheck"

@@ -2,6 +2,11 @@
 #ifndef SUPPORT_GL_H
 #define SUPPORT_GL_H
 
+#ifdef _WIN32
+#include <windows.h>
+#undef MemoryBarrier
+#endif
+
 #define GL_GLEXT_PROTOTYPES
 #include <GL/glcorearb.h>
 

@@ -1,5 +1,5 @@
-set(groups access adopt adopt_opengl convert copies cuda devices drawing errors fence host kernel launch_order
-           lifetime model module opencl opencl_staged opengl ordering pool ring share steady textures threads vulkan)
+set(groups access adopt adopt_opengl convert copies cuda d3d12 devices drawing errors fence host kernel
+           launch_order lifetime model module opencl opencl_staged opengl ordering pool ring share steady textures threads vulkan)
 list(TRANSFORM groups REPLACE ".+" "test_\\0.c" OUTPUT_VARIABLE sources)
 add_executable(gpubaton_tests ${sources} harness.c main.c own_vulkan.c peer.c reference.c taps.c)
 gbt_embed_shader(gpubaton_tests corner_vertex vert corner.glsl)
@@ -35,6 +35,7 @@ endif()
 foreach(group IN LISTS groups)
   add_test(NAME ${group} COMMAND gpubaton_tests ${group})
 endforeach()
+set_tests_properties(d3d12 PROPERTIES ENVIRONMENT VKD3D_DEBUG=err)
 add_test(NAME glx COMMAND xvfb-run -a $<TARGET_FILE:gpubaton_glx_tests>)
 
 find_program(GBT_PYTHON python3 HINTS /usr/bin REQUIRED) # the system's, which has the system's Pillow
@@ -43,10 +44,13 @@ foreach(script command demo)
   set_tests_properties(${script} PROPERTIES ENVIRONMENT GPUBATON=$<TARGET_FILE:gpubaton_cli>)
 endforeach()
 
-if(NOT GBT_SANITIZE)
+if(GBT_SANITIZE) # these pairs still reach every backend, in half the time
+  set_property(TEST command APPEND PROPERTY ENVIRONMENT GBT_VERIFY_API=vulkan)
+else()
   add_test(NAME figures COMMAND ${GBT_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_figures.py -v)
   add_test(NAME packaging COMMAND ${GBT_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_packaging.py -v)
-  set_tests_properties(packaging PROPERTIES ENVIRONMENT GPUBATON=$<TARGET_FILE:gpubaton_cli>)
+  add_test(NAME csharp COMMAND ${GBT_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_csharp.py -v)
+  set_tests_properties(csharp packaging PROPERTIES ENVIRONMENT GPUBATON=$<TARGET_FILE:gpubaton_cli>)
   foreach(example IN LISTS GBT_EXAMPLES)
     add_test(NAME example_${example} COMMAND ${PROJECT_BINARY_DIR}/examples/${example})
     set_tests_properties(example_${example} PROPERTIES SKIP_RETURN_CODE 77 FAIL_REGULAR_EXPRESSION "Validation "

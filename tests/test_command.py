@@ -1,11 +1,12 @@
 """The command line, doctor, verify and bench."""
 
 import itertools
+import os
 import unittest
 
 from command import NO_CUDA, NO_OPENCL, NO_OPENGL, NO_VULKAN, refuse, report, succeed
 
-APIS = ["cuda", "vulkan", "opengl", "opencl", "host"]
+APIS = ["cuda", "vulkan", "opengl", "opencl", "d3d12", "host"]
 PAIRS = set(itertools.permutations(APIS, 2))
 NOTHING = NO_CUDA | NO_VULKAN | NO_OPENGL | NO_OPENCL
 
@@ -29,6 +30,8 @@ class CommandLine(unittest.TestCase):
             ("--frames needs a value", "demo", "--frames"),
             ("--out needs a value", "demo", "--out="),
             ("cannot end in '.jpg'", "demo", "--out", "a.jpg"),
+            ("has no option --api", "doctor", "--api", "host"),
+            ("d3d12 or host", "verify", "--api", "metal"),
             ("cuda, opencl or vulkan", "demo", "--compute", "opengl"),
             ("inline or gpu", "demo", "--sync", "host"),
             ("no option --json", "demo", "--json"),
@@ -78,16 +81,18 @@ class Doctor(unittest.TestCase):
 class Verify(unittest.TestCase):
     def test_every_available_pair_passes_and_every_skip_has_a_reason(self):
         available = {a["api"] for a in report("doctor")["apis"] if a["available"]}
-        self.assertGreaterEqual(available, {"vulkan", "opengl", "opencl", "host"})
-        found = report("verify", "--validate")
+        self.assertGreaterEqual(available, {"vulkan", "opengl", "opencl", "d3d12", "host"})
+        only = os.environ.get("GBT_VERIFY_API")
+        pairs = {pair for pair in PAIRS if not only or only in pair}
+        found = report("verify", "--validate", *(["--api", only] if only else []))
         self.assertEqual(list(found), ["passed", "failed", "skipped", "cases"])
-        self.assertEqual({(c["from"], c["to"]) for c in found["cases"]}, PAIRS)
+        self.assertEqual({(c["from"], c["to"]) for c in found["cases"]}, pairs)
         for result in ["passed", "failed", "skipped"]:
             self.assertEqual(found[result], sum(c["result"] == result for c in found["cases"]))
         for case in found["cases"]:
             self.assertEqual(list(case), ["name", "from", "to", "memory", "sync", "result", "reason"])
             can_run = {case["from"], case["to"]} <= available
-            if case["name"].count("/") < 2 and not case["name"].endswith("/buffer"):
+            if case["name"].count("/") < 2 and not case["name"].endswith("/buffer") and "vkd3d" not in case["reason"]:
                 self.assertEqual(case["result"], "passed" if can_run else "skipped", case)
             self.assertEqual(bool(case["reason"]), case["result"] == "skipped", case)
         passed = {(c["name"], c["from"], c["to"]) for c in found["cases"] if c["result"] == "passed"}
@@ -95,14 +100,18 @@ class Verify(unittest.TestCase):
         self.assertEqual(len(formats), 43)
         shapes = ["1d", "1d-array", "2d", "2d-levels", "2d-array", "2d-array-of-1", "3d", "cube", "cube-array"]
         allocators = ["library", "vulkan-dedicated", "vulkan-copied", "opengl-copied"]
-        for allocator, shape, pair in itertools.product(allocators, shapes, PAIRS):
+        for allocator, shape, pair in itertools.product(allocators, shapes, pairs):
             if set(pair) <= available - {"opencl"}:
                 self.assertIn((f"{allocator}/rgba16-float/{shape}", *pair), passed)
         for name, pair in itertools.product(
-            ["library/buffer", "library/rgba16-float/2d", "vulkan-copied/rgba16-float/3d-1-level"], PAIRS
+            ["library/buffer", "library/rgba16-float/2d", "vulkan-copied/rgba16-float/3d-1-level"], pairs
         ):
-            if set(pair) <= available:
+            if set(pair) <= available and not (name.endswith("buffer") and "d3d12" in pair):
                 self.assertIn((name, *pair), passed)
+
+        self.assertLessEqual(
+            {("library-copied/buffer", "d3d12", "vulkan"), ("slow-reader-texture", "d3d12", "vulkan")}, passed
+        )
 
     def test_verifying_nothing_is_a_failure(self):
         refuse(1, "no pair of APIs", "verify", env=NOTHING)

@@ -54,12 +54,12 @@ class Packaging(unittest.TestCase):
             options = [f"-DGBT_WITH_{api}=OFF" for api in ["CUDA", "VULKAN", "OPENGL", "OPENCL"]]
             said = output("cmake", "-S", SOURCE, "-B", build, "-DGBT_WERROR=ON", "-DCMAKE_BUILD_TYPE=Debug", *options)
             self.assertIn("building without the command", said)
-            output("cmake", "--build", build)
+            output("cmake", "--build", build, "--parallel", "2")
             self.assertEqual(exported(f"{build}/libgpubaton.so"), exported(LIBRARY))
             library = ctypes.CDLL(f"{build}/libgpubaton.so")
         hub, port = ctypes.c_void_p(), ctypes.c_void_p()
         self.assertEqual(library.gbt_hub_create(None, ctypes.byref(hub)), 0)
-        for api in ["cuda", "vulkan", "opengl", "opencl"]:
+        for api in ["cuda", "vulkan", "opengl", "opencl", "d3d12", "d3d11"]:
             self.assertEqual(getattr(library, f"gbt_{api}_attach")(hub, None, ctypes.byref(port)), UNSUPPORTED)
         self.assertEqual(library.gbt_host_attach(hub, None, ctypes.byref(port)), 0)
         self.assertEqual(library.gbt_hub_destroy(hub), 0)

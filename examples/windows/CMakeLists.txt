@@ -1,0 +1,13 @@
+# Each checks its own result, and exits with 77 where an API that it needs is missing.
+if(NOT GBT_HAVE_CUDA)
+  return()
+endif()
+add_library(example_kernels STATIC)
+gbt_embed_module(example_kernels kernels kernels.cu kernels.h)
+target_include_directories(example_kernels PUBLIC ${PROJECT_SOURCE_DIR})
+set(examples cuda_d3d11_particles d3d11_texture_cuda cuda_d3d12)
+foreach(name IN LISTS examples)
+  add_executable(${name} ${name}.c)
+  target_link_libraries(${name} PRIVATE example_kernels gpubaton d3dcompiler)
+endforeach()
+set(GBT_EXAMPLES ${examples} PARENT_SCOPE)

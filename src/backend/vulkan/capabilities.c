@@ -71,7 +71,9 @@ static bool can_share_timelines(const gbti_vk_functions *vk, VkPhysicalDevice ph
                                                   &type, GBTI_VK_SEMAPHORE_HANDLE};
     VkExternalSemaphoreProperties properties = {.sType = VK_STRUCTURE_TYPE_EXTERNAL_SEMAPHORE_PROPERTIES};
     vk->GetPhysicalDeviceExternalSemaphoreProperties(physical, &info, &properties);
-    return (properties.externalSemaphoreFeatures & GBTI_VK_SHAREABLE) == GBTI_VK_SHAREABLE;
+    const VkFlags needed = (GBTI_IS_WINDOWS ? 0 : VK_EXTERNAL_SEMAPHORE_FEATURE_EXPORTABLE_BIT) |
+                           VK_EXTERNAL_SEMAPHORE_FEATURE_IMPORTABLE_BIT;
+    return (properties.externalSemaphoreFeatures & needed) == needed;
 }
 
 /* Every device that has the extensions has the feature. */

@@ -1,0 +1,4 @@
+#include <stdint.h>
+
+#define KERNEL extern "C" __global__
+#include "kernels.h"

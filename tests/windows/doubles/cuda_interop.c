@@ -1,0 +1,260 @@
+/* The stand-in's external memory and semaphores, and its registrations of Direct3D 11's objects. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "cuda_double.h"
+
+typedef struct external_memory {
+    mirror *image;
+    ID3D12Resource *whole_heap;
+    cuda_array array;
+    bool is_mapped_as_buffer;
+} external_memory;
+
+typedef struct registration {
+    struct registration *next;
+    ID3D11Resource *object;
+    cuda_array array; /* its bytes exist, at a new address each time, while it is mapped */
+    bool is_buffer;
+    unsigned flags;
+} registration;
+
+static const char api[] = "cuda";
+static registration *registrations;
+
+uint8_t *double_array_bytes(void *array) {
+    RULE(array && ((cuda_array *)array)->bytes);
+    return ((cuda_array *)array)->bytes;
+}
+
+static void move_mirror(const mirror *self, uint8_t *bytes, bool writing) {
+    memcpy(writing ? self->native : bytes, writing ? bytes : self->native, self->size);
+}
+
+CUresult cuImportExternalMemory(CUexternalMemory *extMem_out,
+                                const CUDA_EXTERNAL_MEMORY_HANDLE_DESC *memHandleDesc) {
+    static const CUexternalMemoryHandleType types[] = {
+        [SHARED_RESOURCE] = CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D12_RESOURCE,
+        [SHARED_HEAP] = CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D12_HEAP,
+        [SHARED_D3D11] = CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D11_RESOURCE,
+        [SHARED_D3D11_KMT] = CU_EXTERNAL_MEMORY_HANDLE_TYPE_D3D11_RESOURCE_KMT};
+    const shared *found = shared_by(memHandleDesc->handle.win32.handle);
+    RULE(memHandleDesc->type == types[found->kind] && !memHandleDesc->handle.win32.name &&
+         !found->keyed_mutex && !doubles()->is_on_other_gpu);
+    RULE(memHandleDesc->flags == (found->kind == SHARED_HEAP ? 0 : CUDA_EXTERNAL_MEMORY_DEDICATED));
+    external_memory *memory = allocate(sizeof *memory);
+    ID3D12Resource *source = found->object;
+    if (found->kind == SHARED_HEAP) {
+        D3D12_HEAP_DESC heap;
+        ((ID3D12Heap *)found->object)->lpVtbl->GetDesc(found->object, &heap);
+        RULE(memHandleDesc->size == heap.SizeInBytes);
+        D3D12_RESOURCE_DESC all = d3d12_desc_of(NULL, heap.SizeInBytes);
+        COM(the_device(), CreatePlacedResource, found->object, 0, &all, D3D12_RESOURCE_STATE_COMMON, NULL,
+            &IID_ID3D12Resource, (void **)&memory->whole_heap);
+        source = memory->whole_heap;
+    }
+    D3D12_RESOURCE_DESC desc;
+    D3D12_RESOURCE_ALLOCATION_INFO info;
+    source->lpVtbl->GetDesc(source, &desc);
+    the_device()->lpVtbl->GetResourceAllocationInfo(the_device(), &info, 0, 1, &desc);
+    RULE(memHandleDesc->size == info.SizeInBytes);
+    memory->array = (cuda_array){allocate(info.SizeInBytes), packed_size(source) / desc.Height, desc.Height};
+    memory->image = mirror_open((mirror){.api = api, source, move_mirror, memory->array.bytes}, false);
+    return made(extMem_out, memory);
+}
+
+CUresult cuDestroyExternalMemory(CUexternalMemory extMem) {
+    external_memory *memory = (external_memory *)extMem;
+    mirror_close(memory->image);
+    com_release(memory->whole_heap);
+    free(memory->array.bytes);
+    return destroyed(memory);
+}
+
+CUresult cuExternalMemoryGetMappedBuffer(CUdeviceptr *devPtr, CUexternalMemory extMem,
+                                         const CUDA_EXTERNAL_MEMORY_BUFFER_DESC *bufferDesc) {
+    external_memory *memory = (external_memory *)extMem;
+    RULE(memory->array.height == 1 && !memory->is_mapped_as_buffer && !bufferDesc->offset);
+    memory->is_mapped_as_buffer = true;
+    return made(devPtr, memory->array.bytes);
+}
+
+CUresult
+cuExternalMemoryGetMappedMipmappedArray(CUmipmappedArray *mipmap, CUexternalMemory extMem,
+                                        const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC *mipmapDesc) {
+    external_memory *memory = (external_memory *)extMem;
+    const CUDA_ARRAY3D_DESCRIPTOR *array = &mipmapDesc->arrayDesc;
+    D3D12_RESOURCE_DESC desc;
+    memory->image->source->lpVtbl->GetDesc(memory->image->source, &desc);
+    size_t channel = array->Format == CU_AD_FORMAT_FLOAT ? 4 : array->Format == CU_AD_FORMAT_HALF ? 2 : 1;
+    RULE(array->Width == desc.Width && array->Height == desc.Height && !array->Depth &&
+         mipmapDesc->numLevels == 1 && !mipmapDesc->offset);
+    RULE(array->Width * array->NumChannels * channel == memory->array.row);
+    RULE(!(array->Flags & CUDA_ARRAY3D_COLOR_ATTACHMENT) ==
+         !(desc.Flags & D3D12_RESOURCE_FLAG_ALLOW_RENDER_TARGET));
+    memory->array.has_surface = array->Flags & CUDA_ARRAY3D_SURFACE_LDST;
+    return made(mipmap, &memory->array);
+}
+
+CUresult cuMipmappedArrayDestroy(CUmipmappedArray hMipmappedArray) {
+    (void)hMipmappedArray;
+    return destroyed(NULL);
+}
+
+CUresult cuMipmappedArrayGetLevel(CUarray *pLevelArray, CUmipmappedArray hMipmappedArray, unsigned level) {
+    RULE(level == 0);
+    *pLevelArray = (CUarray)hMipmappedArray;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuSurfObjectCreate(CUsurfObject *pSurfObject, const CUDA_RESOURCE_DESC *pResDesc) {
+    RULE(((cuda_array *)pResDesc->res.array.hArray)->has_surface);
+    return made(pSurfObject, pResDesc->res.array.hArray);
+}
+
+CUresult cuTexObjectCreate(CUtexObject *pTexObject, const CUDA_RESOURCE_DESC *pResDesc,
+                           const CUDA_TEXTURE_DESC *pTexDesc, const CUDA_RESOURCE_VIEW_DESC *pResViewDesc) {
+    (void)pTexDesc, (void)pResViewDesc;
+    return made(pTexObject, pResDesc->res.array.hArray);
+}
+
+CUresult cuSurfObjectDestroy(CUsurfObject surfObject) {
+    (void)surfObject;
+    return destroyed(NULL);
+}
+CUresult cuTexObjectDestroy(CUtexObject texObject) {
+    (void)texObject;
+    return destroyed(NULL);
+}
+
+CUresult cuImportExternalSemaphore(CUexternalSemaphore *extSem_out,
+                                   const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC *semHandleDesc) {
+    const shared *found = shared_by(semHandleDesc->handle.win32.handle);
+    RULE(found->kind == SHARED_FENCE &&
+         semHandleDesc->type == CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_D3D12_FENCE && !semHandleDesc->flags);
+    return made(extSem_out, found->object);
+}
+
+CUresult cuDestroyExternalSemaphore(CUexternalSemaphore extSem) {
+    (void)extSem;
+    return destroyed(NULL);
+}
+
+CUresult cuWaitExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray,
+                                       const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *paramsArray,
+                                       unsigned numExtSems, CUstream stream) {
+    (void)stream;
+    expect_context();
+    for (unsigned i = 0; i < numExtSems; i++)
+        mirrors_wait(api, (ID3D12Fence *)extSemArray[i], paramsArray[i].params.fence.value);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuSignalExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray,
+                                         const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *paramsArray,
+                                         unsigned numExtSems, CUstream stream) {
+    (void)stream;
+    expect_context();
+    for (unsigned i = 0; i < numExtSems; i++)
+        mirrors_signal(api, (ID3D12Fence *)extSemArray[i], paramsArray[i].params.fence.value);
+    return CUDA_SUCCESS;
+}
+
+static size_t registrable_texel_size(DXGI_FORMAT format) {
+    for (gbt_format each = 1; each < GBT_FORMAT_NV12; each++)
+        if (dxgi_format_of(each) == format && each != GBT_FORMAT_BGRA8_SRGB &&
+            each != GBT_FORMAT_RGB10A2_UNORM && each != GBT_FORMAT_DEPTH32_FLOAT)
+            return gbt_format_size(each);
+    breach("a format that can be registered", __func__);
+}
+
+CUresult cuGraphicsD3D11RegisterResource(CUgraphicsResource *resource, ID3D11Resource *object,
+                                         unsigned flags) {
+    for (const registration *each = registrations; each; each = each->next)
+        RULE(each->object != object);
+    D3D11_RESOURCE_DIMENSION dimension;
+    ID3D11Resource_GetType(object, &dimension);
+    registration *added = allocate(sizeof *added);
+    *added = (registration){registrations, object, .is_buffer = dimension == D3D11_RESOURCE_DIMENSION_BUFFER};
+    if (added->is_buffer) {
+        D3D11_BUFFER_DESC desc;
+        ID3D11Buffer_GetDesc((ID3D11Buffer *)object, &desc);
+        RULE(!flags);
+        added->array = (cuda_array){NULL, desc.ByteWidth, 1};
+    } else {
+        D3D11_TEXTURE2D_DESC desc;
+        RULE(dimension == D3D11_RESOURCE_DIMENSION_TEXTURE2D);
+        ID3D11Texture2D_GetDesc((ID3D11Texture2D *)object, &desc);
+        RULE(!(desc.BindFlags & D3D11_BIND_DEPTH_STENCIL) &&
+             !(desc.MiscFlags & D3D11_RESOURCE_MISC_SHARED_KEYEDMUTEX));
+        added->array = (cuda_array){NULL, desc.Width * registrable_texel_size(desc.Format), desc.Height,
+                                    flags & CU_GRAPHICS_REGISTER_FLAGS_SURFACE_LDST};
+    }
+    ID3D11Resource_AddRef(object);
+    doubles()->registrations++;
+    return made(resource, registrations = added);
+}
+
+CUresult cuGraphicsUnregisterResource(CUgraphicsResource resource) {
+    registration **link = &registrations, *own = (registration *)resource;
+    while (*link != own)
+        link = &(*link)->next;
+    *link = own->next;
+    ULONG owners_references = ID3D11Resource_Release(own->object);
+    RULE(!own->array.bytes && owners_references > 0);
+    return destroyed(own);
+}
+
+CUresult cuGraphicsResourceSetMapFlags(CUgraphicsResource resource, unsigned flags) {
+    RULE(!((registration *)resource)->array.bytes);
+    ((registration *)resource)->flags = flags;
+    return CUDA_SUCCESS;
+}
+
+/* The hints are taken at their word: old contents are gone after a discard, and a read's writes are lost. */
+CUresult cuGraphicsMapResources(unsigned count, CUgraphicsResource *resources, CUstream hStream) {
+    (void)hStream;
+    expect_context();
+    for (unsigned i = 0; i < count; i++) {
+        registration *each = (registration *)resources[i];
+        size_t size = each->array.row * each->array.height;
+        RULE(!each->array.bytes);
+        each->array.bytes = memset(allocate(size), 0xDD, size);
+        if (each->flags != CU_GRAPHICS_MAP_RESOURCE_FLAGS_WRITE_DISCARD)
+            move_d3d11(each->object, each->array.bytes, size, false);
+        doubles()->last_map_flags = each->flags;
+    }
+    doubles()->maps++;
+    doubles()->last_map_count = count;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphicsUnmapResources(unsigned count, CUgraphicsResource *resources, CUstream hStream) {
+    (void)hStream;
+    for (unsigned i = 0; i < count; i++) {
+        registration *each = (registration *)resources[i];
+        if (each->flags != CU_GRAPHICS_MAP_RESOURCE_FLAGS_READ_ONLY)
+            move_d3d11(each->object, double_array_bytes(&each->array), each->array.row * each->array.height,
+                       true);
+        free(double_array_bytes(&each->array));
+        each->array.bytes = NULL;
+    }
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphicsResourceGetMappedPointer(CUdeviceptr *pDevPtr, size_t *pSize,
+                                            CUgraphicsResource resource) {
+    registration *own = (registration *)resource;
+    RULE(own->is_buffer);
+    *pDevPtr = (uintptr_t)double_array_bytes(&own->array);
+    *pSize = own->array.row;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphicsSubResourceGetMappedArray(CUarray *pArray, CUgraphicsResource resource,
+                                             unsigned arrayIndex, unsigned mipLevel) {
+    registration *own = (registration *)resource;
+    RULE(!own->is_buffer && own->array.bytes && !arrayIndex && !mipLevel);
+    *pArray = (CUarray)&own->array;
+    return CUDA_SUCCESS;
+}

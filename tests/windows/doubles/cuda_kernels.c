@@ -1,0 +1,78 @@
+/* The stand-in's modules. Whatever is loaded, its kernels are the examples', compiled here for the CPU. */
+#include <string.h>
+
+#include "cuda_double.h"
+
+typedef struct uchar4 {
+    uint8_t x, y, z, w;
+} uchar4;
+typedef struct float2 {
+    float x, y;
+} float2;
+typedef uint64_t cudaSurfaceObject_t;
+static struct { unsigned x, y; } blockIdx, blockDim, threadIdx;
+
+static void *texel_at(cudaSurfaceObject_t surface, size_t x, size_t y) {
+    cuda_array *array = as_pointer(surface);
+    RULE(x < array->row && y < array->height);
+    return double_array_bytes(array) + y * array->row + x;
+}
+
+#define KERNEL static
+#define surf2Dwrite(value, surface, x, y) memcpy(texel_at(surface, x, y), &(value), sizeof(value))
+#define surf2Dread(value, surface, x, y) memcpy(value, texel_at(surface, x, y), sizeof *(value))
+#include "examples/windows/kernels.h"
+
+/* Each has two parameters of eight bytes. */
+static const struct kernel {
+    const char *name;
+    function run;
+} kernels[] = {{"place", (function)place}, {"brightness", (function)brightness}, {"paint", (function)paint}};
+
+CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned numOptions, CUjit_option *options,
+                            void **optionValues) {
+    (void)image, (void)numOptions, (void)options, (void)optionValues;
+    return made(module, allocate(1));
+}
+
+CUresult cuModuleUnload(CUmodule hmod) {
+    return destroyed(hmod);
+}
+
+CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name) {
+    (void)hmod;
+    for (size_t i = 0; i < COUNT_OF(kernels); i++) {
+        *hfunc = (CUfunction)&kernels[i];
+        if (strcmp(kernels[i].name, name) == 0)
+            return CUDA_SUCCESS;
+    }
+    return CUDA_ERROR_NOT_FOUND;
+}
+
+CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc) {
+    (void)hfunc;
+    *pi = attrib == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? 1024 : 0;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuFuncGetParamInfo(CUfunction func, size_t paramIndex, size_t *paramOffset, size_t *paramSize) {
+    (void)func;
+    *paramSize = sizeof(uint64_t);
+    *paramOffset = paramIndex * *paramSize;
+    return paramIndex < 2 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
+                        unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ, unsigned sharedMemBytes,
+                        CUstream hStream, void **kernelParams, void **extra) {
+    (void)hStream;
+    expect_context();
+    RULE(gridDimZ == 1 && blockDimY == 1 && blockDimZ == 1 && !sharedMemBytes && !kernelParams);
+    const uint64_t *parameters = extra[1];
+    blockDim.x = blockDimX;
+    for (blockIdx.y = 0; blockIdx.y < gridDimY; blockIdx.y++)
+        for (blockIdx.x = 0; blockIdx.x < gridDimX; blockIdx.x++)
+            for (threadIdx.x = 0; threadIdx.x < blockDimX; threadIdx.x++)
+                ((void (*)(uint64_t, uint64_t))((const struct kernel *)f)->run)(parameters[0], parameters[1]);
+    return CUDA_SUCCESS;
+}

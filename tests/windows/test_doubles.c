@@ -1,0 +1,357 @@
+/* The calls that Wine cannot run, against the doubles. After each test, all handles and references balance.
+ */
+#include <cuda.h>
+#include <gpubaton/cuda.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "doubles/doubles.h"
+#include "harness.h"
+
+/* The stand-in's memory is the host's, so CUDA's actor only copies. */
+typedef struct stand_in {
+    actor base;
+    uint8_t *snapshot;
+} stand_in;
+
+static void free_snapshot(actor *self) {
+    free(((stand_in *)self)->snapshot);
+}
+
+static void resize_snapshot(actor *self, uint64_t size) {
+    free_snapshot(self);
+    ((stand_in *)self)->snapshot = allocate(size);
+}
+
+static void run(actor *self, actor_kernel kernel, gbt_resource resource, const pattern_args *args,
+                uint32_t times) {
+    (void)times;
+    actor_run_by_copies(self, kernel, resource, args);
+}
+
+static void finish(actor *self) {
+    (void)self;
+}
+
+static const void *snapshot(actor *self, uint64_t size) {
+    (void)size;
+    return ((stand_in *)self)->snapshot;
+}
+
+static void move_texels(actor *self, gbt_resource resource, const texel_layout *layout,
+                        const uint8_t *bytes) {
+    uint8_t *memory = layout->info.format ? double_array_bytes(gbt_cuda_array(self->port, resource))
+                                          : as_pointer(gbt_cuda_pointer(self->port, resource));
+    EXPECT(memory);
+    memcpy(bytes ? memory : ((stand_in *)self)->snapshot, bytes ? bytes : memory, layout->pieces->size);
+}
+
+static actor *need_cuda(void) {
+    static const actor_ops ops = {NULL, free_snapshot, resize_snapshot, run, finish, snapshot, move_texels};
+    stand_in *made = allocate(sizeof *made);
+    made->base = (actor){&ops, hub, .api = GBT_API_CUDA};
+    OK(make_port(hub, GBT_API_CUDA, &made->base.port));
+    return keep(&made->base);
+}
+
+enum {
+    D3D12,
+    CUDA,
+    VULKAN,
+    OPENGL,
+    D3D11,
+    SHARERS
+};
+
+static void need_sharers(actor **actors, size_t count) {
+    const gbt_api apis[] = {GBT_API_D3D12, GBT_API_CUDA, GBT_API_VULKAN, GBT_API_OPENGL, GBT_API_D3D11};
+    for (size_t i = 0; i < count; i++)
+        actors[i] = i == CUDA ? need_cuda() : need(apis[i]);
+}
+
+static void expect_shared_with_all(actor *owner, actor **actors, size_t count, gbt_resource resource) {
+    for (size_t i = 0; i < count; i++)
+        if (actors[i] != owner)
+            expect_route(owner, actors[i], resource, GBT_MEMORY_SHARED, GBT_SYNC_GPU);
+}
+
+static void a_created_texture_passes_between_every_pair(void) {
+    actor *actors[SHARERS];
+    need_sharers(actors, SHARERS);
+    gbt_resource texture = new_texture(GBT_FORMAT_RGBA8_UNORM, 257, 129, 0);
+    for (size_t i = 0; i < SHARERS; i++)
+        expect_pattern(actors[i], texture, 0);
+    for (size_t i = 0; i < SHARERS; i++)
+        expect_shared_with_all(actors[i], actors + i, SHARERS - i, texture);
+    expect_route(need(GBT_API_HOST), actors[CUDA], texture, GBT_MEMORY_HOST_COPY, GBT_SYNC_HOST);
+    EXPECT(doubles()->imports == SHARERS - 1 && doubles()->registrations == 0);
+}
+
+static void a_created_buffer_passes_between_all_but_d3d11(void) {
+    actor *actors[SHARERS];
+    need_sharers(actors, D3D11);
+    gbt_resource buffer = new_buffer(4097, 0);
+    for (size_t i = 0; i < D3D11; i++)
+        expect_shared_with_all(actors[i], actors + i, D3D11 - i, buffer);
+    REFUSED(gbt_resource_register(need(GBT_API_D3D11)->port, buffer), UNSUPPORTED, "only 2D textures");
+}
+
+/* The double checks that CUDA is given GetResourceAllocationInfo's size. */
+static void an_adopted_d3d12_resource_is_shared_if_it_has_the_flag(void) {
+    actor *actors[SHARERS];
+    need_sharers(actors, SHARERS);
+    gbt_port *port = actors[D3D12]->port;
+    gbt_texture_desc desc = flat(GBT_FORMAT_BGRA8_UNORM, 1108, 1440);
+    gbt_resource texture;
+    ID3D12Resource *object = d3d12_object_create(gbt_d3d12_device(port), d3d12_desc_of(&desc, 0),
+                                                 D3D12_HEAP_TYPE_DEFAULT, D3D12_HEAP_FLAG_SHARED);
+    OK(gbt_d3d12_adopt(port, GBT_DESC(gbt_d3d12_object, .resource = object),
+                       GBT_DESC(gbt_adopt_desc, .done = com_release, object), &texture));
+    EXPECT(gbt_d3d12_texture(port, texture) == object);
+    expect_shared_with_all(actors[D3D12], actors, SHARERS, texture);
+
+    desc = flat(GBT_FORMAT_RGBA8_UNORM, 33, 17);
+    object = d3d12_object_create(gbt_d3d12_device(port), d3d12_desc_of(&desc, 0), D3D12_HEAP_TYPE_DEFAULT,
+                                 D3D12_HEAP_FLAG_NONE);
+    watch(object);
+    REFUSED(gbt_d3d12_adopt(port, GBT_DESC(gbt_d3d12_object, .resource = object), NULL, &texture),
+            UNSUPPORTED, "D3D12_HEAP_FLAG_SHARED");
+    OK(gbt_d3d12_adopt(
+        port, GBT_DESC(gbt_d3d12_object, .resource = object),
+        GBT_DESC(gbt_adopt_desc, .flags = GBT_RESOURCE_ALLOW_COPY, .done = com_release, object), &texture));
+    expect_route(actors[D3D12], actors[CUDA], texture, GBT_MEMORY_DEVICE_COPY, GBT_SYNC_GPU);
+}
+
+static void buffers_placed_in_a_heap_share_one_import(void) {
+    enum {
+        STEP = D3D12_DEFAULT_RESOURCE_PLACEMENT_ALIGNMENT
+    };
+    actor *d3d12 = need(GBT_API_D3D12), *cuda = need_cuda();
+    ID3D12Device *device = gbt_d3d12_device(d3d12->port);
+    D3D12_RESOURCE_DESC desc = d3d12_desc_of(NULL, 5000);
+    ID3D12Heap *heap;
+    gbt_resource buffers[2];
+    COM(device, CreateHeap,
+        &(D3D12_HEAP_DESC){3ULL * STEP,
+                           {D3D12_HEAP_TYPE_DEFAULT},
+                           0,
+                           D3D12_HEAP_FLAG_SHARED | D3D12_HEAP_FLAG_ALLOW_ONLY_BUFFERS},
+        &IID_ID3D12Heap, (void **)&heap);
+    for (uint32_t i = 0; i < COUNT_OF(buffers); i++) {
+        gbt_d3d12_object placed = {sizeof placed};
+        COM(device, CreatePlacedResource, heap, (i + 1ULL) * STEP, &desc, D3D12_RESOURCE_STATE_COMMON, NULL,
+            &IID_ID3D12Resource, (void **)&placed.resource);
+        REFUSED(gbt_d3d12_adopt(d3d12->port, &placed, NULL, &buffers[i]), DRIVER,
+                "if it is placed, give its heap");
+        placed.heap = heap;
+        placed.heap_offset = 3ULL * STEP;
+        REFUSED(gbt_d3d12_adopt(d3d12->port, &placed, NULL, &buffers[i]), BAD_ARGUMENT, "cannot be placed");
+        placed.heap_offset = (i + 1ULL) * STEP;
+        OK(gbt_d3d12_adopt(d3d12->port, &placed,
+                           GBT_DESC(gbt_adopt_desc, .done = com_release, placed.resource), &buffers[i]));
+        expect_route(d3d12, cuda, buffers[i], GBT_MEMORY_SHARED, GBT_SYNC_GPU);
+        write_pattern(cuda, buffers[i], 7 + i);
+    }
+    expect_pattern(need(GBT_API_HOST), buffers[0], 7);
+    EXPECT(doubles()->imports == 1);
+    com_release(heap);
+}
+
+static void cuda_registers_d3d11_objects_once_and_maps_them_together(void) {
+    actor *d3d11 = need(GBT_API_D3D11), *cuda = need_cuda();
+    gbt_texture_desc desc = flat(GBT_FORMAT_RGBA32_FLOAT, 129, 67);
+    ID3D11Resource *object =
+        d3d11_object_create(gbt_d3d11_device(d3d11->port), &desc, 0, D3D11_USAGE_DEFAULT, 0);
+    gbt_resource all[] = {new_buffer(4097, 0), new_texture(GBT_FORMAT_RG8_UNORM, 33, 17, 0), 0};
+    watch(object);
+    OK(gbt_d3d11_adopt(d3d11->port, object, GBT_DESC(gbt_adopt_desc, .done = com_release, object), &all[2]));
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        expect_route(d3d11, cuda, all[i], GBT_MEMORY_REGISTERED, GBT_SYNC_GPU);
+    const unsigned hints[] = {[GBT_READ] = CU_GRAPHICS_MAP_RESOURCE_FLAGS_READ_ONLY,
+                              [GBT_WRITE] = CU_GRAPHICS_MAP_RESOURCE_FLAGS_NONE,
+                              [GBT_DISCARD] = CU_GRAPHICS_MAP_RESOURCE_FLAGS_WRITE_DISCARD};
+    for (gbt_access access = GBT_READ; access <= GBT_DISCARD; access++) {
+        unsigned maps = doubles()->maps;
+        OK(gbt_acquire(cuda->port, all, COUNT_OF(all), access));
+        EXPECT(doubles()->maps == maps + 1 && doubles()->last_map_count == COUNT_OF(all) &&
+               doubles()->last_map_flags == hints[access]);
+        OK(gbt_release(cuda->port, all, COUNT_OF(all)));
+    }
+    EXPECT(doubles()->registrations == COUNT_OF(all) && !gbt_cuda_pointer(cuda->port, all[0]));
+
+    desc = flat(GBT_FORMAT_RGB10A2_UNORM, 8, 8);
+    object = d3d11_object_create(gbt_d3d11_device(d3d11->port), &desc, 0, D3D11_USAGE_DEFAULT, 0);
+    REFUSED(gbt_d3d11_adopt(d3d11->port, object, NULL, all), INCOMPATIBLE_FORMAT,
+            "cannot register a 2d rgb10a2-unorm");
+    OK(gbt_d3d11_adopt(
+        d3d11->port, object,
+        GBT_DESC(gbt_adopt_desc, .flags = GBT_RESOURCE_ALLOW_COPY, .done = com_release, object), all));
+    expect_route(d3d11, need(GBT_API_D3D12), *all, GBT_MEMORY_DEVICE_COPY, GBT_SYNC_GPU);
+}
+
+static gbt_resource adopt_shared(const actor *d3d11, uint32_t width, uint32_t height, UINT misc_flags,
+                                 uint32_t flags) {
+    gbt_texture_desc desc = flat(GBT_FORMAT_BGRA8_UNORM, width, height);
+    ID3D11Resource *object =
+        d3d11_object_create(gbt_d3d11_device(d3d11->port), &desc, 0, D3D11_USAGE_DEFAULT, misc_flags);
+    gbt_resource texture;
+    OK(gbt_d3d11_adopt(d3d11->port, object,
+                       GBT_DESC(gbt_adopt_desc, .flags = flags, .done = com_release, object), &texture));
+    return texture;
+}
+
+static void a_d3d11_texture_is_shared_by_its_nt_or_kmt_handle(void) {
+    actor *actors[SHARERS + 1];
+    need_sharers(actors, SHARERS);
+    actors[SHARERS] = need(GBT_API_D3D11);
+    expect_shared_with_all(actors[D3D11], actors, COUNT_OF(actors),
+                           adopt_shared(actors[D3D11], 1108, 1440,
+                                        D3D11_RESOURCE_MISC_SHARED | D3D11_RESOURCE_MISC_SHARED_NTHANDLE, 0));
+    expect_shared_with_all(actors[D3D11], actors, COUNT_OF(actors),
+                           adopt_shared(actors[D3D11], 65, 33, D3D11_RESOURCE_MISC_SHARED, 0));
+}
+
+static void a_keyed_mutex_orders_devices_that_have_no_fences(void) {
+    doubles()->has_no_fences = true;
+    actor *owner = need(GBT_API_D3D11), *second = need(GBT_API_D3D11), *third = need(GBT_API_D3D11);
+    const UINT kinds[] = {0, D3D11_RESOURCE_MISC_SHARED_NTHANDLE};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        gbt_resource texture =
+            adopt_shared(owner, 64, 64, D3D11_RESOURCE_MISC_SHARED_KEYEDMUTEX | kinds[i], 0);
+        expect_route(owner, second, texture, GBT_MEMORY_SHARED, GBT_SYNC_GPU);
+        expect_route(owner, third, texture, GBT_MEMORY_SHARED, GBT_SYNC_GPU);
+        OK(gbt_acquire(second->port, &texture, 1, GBT_READ));
+        REFUSED(gbt_acquire(third->port, &texture, 1, GBT_READ), CONFLICT, "counts as a write");
+        OK(gbt_release(second->port, &texture, 1));
+    }
+}
+
+static void a_keyed_mutex_that_times_out_or_is_abandoned_gives_no_access(void) {
+    actor *d3d11 = need(GBT_API_D3D11);
+    gbt_resource textures[2];
+    for (size_t i = 0; i < COUNT_OF(textures); i++)
+        textures[i] = adopt_shared(d3d11, 64, 64, D3D11_RESOURCE_MISC_SHARED_KEYEDMUTEX, 0);
+    ID3D11Resource *second = gbt_d3d11_texture(d3d11->port, textures[1]);
+    double_mutex_set(second, WAIT_TIMEOUT);
+    REFUSED(gbt_acquire(d3d11->port, textures, 2, GBT_WRITE), TIMEOUT, "keyed mutex");
+    double_mutex_set(second, WAIT_ABANDONED);
+    REFUSED(gbt_acquire(d3d11->port, textures, 2, GBT_WRITE), PEER_LOST, "abandoned");
+    REFUSED(gbt_release(d3d11->port, &textures[1], 1), NOT_ACQUIRED, "");
+    expect_route(d3d11, need(GBT_API_HOST), textures[0], GBT_MEMORY_HOST_COPY, GBT_SYNC_HOST);
+
+    actor *cuda = need_cuda();
+    REFUSED(gbt_resource_register(cuda->port, textures[0]), UNSUPPORTED,
+            "only Direct3D 11 can take its keyed mutex");
+    expect_route(d3d11, cuda,
+                 adopt_shared(d3d11, 64, 64, D3D11_RESOURCE_MISC_SHARED_KEYEDMUTEX, GBT_RESOURCE_ALLOW_COPY),
+                 GBT_MEMORY_DEVICE_COPY, GBT_SYNC_GPU);
+}
+
+static void free_in_cuda(void *pointer) {
+    CUcontext context;
+    cuDevicePrimaryCtxRetain(&context, 0);
+    cuCtxPushCurrent(context);
+    cuMemFree((uintptr_t)pointer);
+    cuCtxPopCurrent(&context);
+}
+
+static void cudas_own_memory_reaches_d3d11_by_a_declared_device_copy(void) {
+    actor *cuda = need_cuda(), *d3d11 = need(GBT_API_D3D11);
+    CUcontext context = gbt_cuda_context(cuda->port);
+    CUdeviceptr pointer;
+    gbt_resource buffer;
+    cuCtxPushCurrent(context);
+    cuMemAlloc(&pointer, 40004);
+    cuCtxPopCurrent(&context);
+    pattern_bytes(as_pointer(pointer), 40004, false, 5);
+    REFUSED(gbt_cuda_adopt_buffer(cuda->port, pointer, 40004, NULL, &buffer), UNSUPPORTED,
+            "GBT_RESOURCE_ALLOW_COPY");
+    OK(gbt_cuda_adopt_buffer(
+        cuda->port, pointer, 40004,
+        GBT_DESC(gbt_adopt_desc, .flags = GBT_RESOURCE_ALLOW_COPY, .done = free_in_cuda, as_pointer(pointer)),
+        &buffer));
+    expect_pattern(d3d11, buffer, 5);
+    expect_route(cuda, d3d11, buffer, GBT_MEMORY_DEVICE_COPY, GBT_SYNC_GPU);
+    EXPECT(gbt_cuda_pointer(cuda->port, buffer) == pointer);
+}
+
+static void the_callers_fences_are_adopted(void) {
+    gbt_port *d3d12 = need(GBT_API_D3D12)->port, *d3d11 = need(GBT_API_D3D11)->port,
+             *cuda = need_cuda()->port, *host = need(GBT_API_HOST)->port;
+    ID3D12Fence *twelve;
+    ID3D11Fence *eleven;
+    ID3D11Device5 *device;
+    gbt_fence *fence;
+    COM(gbt_d3d12_device(d3d12), CreateFence, 0, D3D12_FENCE_FLAG_NONE, &IID_ID3D12Fence, (void **)&twelve);
+    REFUSED(gbt_d3d12_adopt_fence(d3d12, twelve, "own", &fence), UNSUPPORTED, "D3D12_FENCE_FLAG_SHARED");
+    com_release(twelve);
+    COM(gbt_d3d12_device(d3d12), CreateFence, 4, D3D12_FENCE_FLAG_SHARED, &IID_ID3D12Fence, (void **)&twelve);
+    OK(gbt_d3d12_adopt_fence(d3d12, twelve, "own", &fence));
+    REFUSED(gbt_fence_signal(cuda, fence, 4), OUT_OF_ORDER, "backward");
+    COM(gbt_d3d12_queue(d3d12), Signal, twelve, 5);
+    OK(gbt_fence_wait(cuda, fence, 5));
+    OK(gbt_fence_signal(cuda, fence, 6));
+    EXPECT(ID3D12Fence_GetCompletedValue(twelve) == 6);
+    com_release(twelve);
+
+    COM(gbt_d3d11_device(d3d11), QueryInterface, &IID_ID3D11Device5, (void **)&device);
+    COM(device, CreateFence, 0, D3D11_FENCE_FLAG_NONE, &IID_ID3D11Fence, (void **)&eleven);
+    REFUSED(gbt_d3d11_adopt_fence(d3d11, eleven, NULL, &fence), UNSUPPORTED, "D3D11_FENCE_FLAG_SHARED");
+    com_release(eleven);
+    COM(device, CreateFence, 0, D3D11_FENCE_FLAG_SHARED, &IID_ID3D11Fence, (void **)&eleven);
+    OK(gbt_d3d11_adopt_fence(d3d11, eleven, NULL, &fence));
+    OK(gbt_fence_signal(d3d12, fence, 1));
+    OK(gbt_fence_signal(d3d11, fence, 2));
+    OK(gbt_fence_wait(host, fence, 2));
+    EXPECT(ID3D11Fence_GetCompletedValue(eleven) == 2);
+    com_release(eleven);
+    com_release(device);
+}
+
+static void a_removed_device_is_an_error_and_no_hang(void) {
+    gbt_port *ports[2], *host = need(GBT_API_HOST)->port;
+    OK(make_port(hub, GBT_API_D3D12, &ports[0]));
+    OK(make_port(hub, GBT_API_D3D11, &ports[1]));
+    gbt_resource texture = new_texture(GBT_FORMAT_R8_UNORM, 1, 1, 0);
+    double start = seconds_now();
+    doubles()->is_removed = true;
+    for (size_t i = 0; i < COUNT_OF(ports); i++) {
+        REFUSED(gbt_port_finish(ports[i]), DRIVER, "DXGI_ERROR_DEVICE_REMOVED");
+        REFUSED(gbt_acquire(ports[i], &texture, 1, GBT_READ), PORT_LOST, "detach it");
+        OK(gbt_port_detach(ports[i]));
+    }
+    REFUSED(gbt_host_read_texture(host, texture, NULL, &(uint8_t){0}, 1), DRIVER, "the device was removed");
+    EXPECT(seconds_now() - start < 5);
+}
+
+static void another_luid_is_a_mismatch_that_names_both(void) {
+    gbt_port *d3d12;
+    gbt_resource buffer;
+    doubles()->is_on_other_gpu = true;
+    need_cuda();
+    REFUSED(make_port(hub, GBT_API_D3D12, &d3d12), DEVICE_MISMATCH,
+            "does not offer a stand-in for CUDA [LUID 1");
+    ID3D12CommandQueue *queue;
+    COM(the_device(), CreateCommandQueue, &(D3D12_COMMAND_QUEUE_DESC){0}, &IID_ID3D12CommandQueue,
+        (void **)&queue);
+    OK(gbt_d3d12_attach(hub, GBT_DESC(gbt_d3d12_desc, .queue = queue), &d3d12));
+    com_release(queue);
+    REFUSED(gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = 4), &buffer), DEVICE_MISMATCH,
+            "put all ports on one device");
+}
+
+int main(int count, char **arguments) {
+    static const test tests[] = {TEST(a_created_texture_passes_between_every_pair),
+                                 TEST(a_created_buffer_passes_between_all_but_d3d11),
+                                 TEST(an_adopted_d3d12_resource_is_shared_if_it_has_the_flag),
+                                 TEST(buffers_placed_in_a_heap_share_one_import),
+                                 TEST(cuda_registers_d3d11_objects_once_and_maps_them_together),
+                                 TEST(a_d3d11_texture_is_shared_by_its_nt_or_kmt_handle),
+                                 TEST(a_keyed_mutex_orders_devices_that_have_no_fences),
+                                 TEST(a_keyed_mutex_that_times_out_or_is_abandoned_gives_no_access),
+                                 TEST(cudas_own_memory_reaches_d3d11_by_a_declared_device_copy),
+                                 TEST(the_callers_fences_are_adopted),
+                                 TEST(a_removed_device_is_an_error_and_no_hang),
+                                 TEST(another_luid_is_a_mismatch_that_names_both)};
+    return run_tests(tests, COUNT_OF(tests), count > 1 ? arguments[1] : NULL, doubles_reset);
+}

@@ -114,7 +114,22 @@ static void faulty_properties(VkPhysicalDevice device, VkPhysicalDevicePropertie
     }
 }
 
+/* Two more places are offered, and hold the extensions for kernels. */
+static VkResult faulty_extensions(VkPhysicalDevice device, const char *layer, uint32_t *count,
+                                  VkExtensionProperties *list) {
+    VkResult result = ((PFN_vkEnumerateDeviceExtensionProperties)load_function(
+        "libvulkan.so.1", "vkEnumerateDeviceExtensionProperties"))(device, layer, count, list);
+    if (list) {
+        list[*count] = (VkExtensionProperties){VK_NVX_BINARY_IMPORT_EXTENSION_NAME, 1};
+        list[*count + 1] = (VkExtensionProperties){VK_NVX_IMAGE_VIEW_HANDLE_EXTENSION_NAME, 1};
+    }
+    *count += 2;
+    return result;
+}
+
 gbt_vulkan_function faulty_loader(VkInstance instance, const char *name) {
+    if (faults.offers_kernels && strcmp(name, "vkEnumerateDeviceExtensionProperties") == 0)
+        return (gbt_vulkan_function)faulty_extensions;
     if (strcmp(name, "vkGetDeviceProcAddr") == 0)
         return (gbt_vulkan_function)faulty_device_loader;
     return strcmp(name, "vkGetPhysicalDeviceProperties2") == 0 ? (gbt_vulkan_function)faulty_properties

@@ -21,6 +21,7 @@ extern struct faults {
     VkResult submit;
     VkResult allocate;
     bool other_uuid;
+    bool offers_kernels;
 } faults;
 
 /* Holds up a Vulkan port's queue, for exactly as long as the test wants. */

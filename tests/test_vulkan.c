@@ -69,6 +69,24 @@ CASE(a_device_is_taken_at_its_word_about_extensions) {
     own_device_close(&own);
 }
 
+CASE(a_gpu_that_cuda_does_not_see_is_not_asked_for_kernels) {
+    own_device own;
+    own_device_open(&own);
+    faults.offers_kernels = faults.other_uuid = true;
+    gbt_vulkan_requirements needs = {.struct_size = sizeof needs};
+    OK(gbt_vulkan_get_requirements(faulty_loader, own.desc.instance, own.desc.physical_device, &needs));
+    for (uint32_t i = 0; i < needs.extension_count; i++)
+        assert_null(strstr(needs.extensions[i], "NVX"));
+    own_device_close(&own);
+
+    faults.other_uuid = false;
+    restart_hub(GBT_API_BIT(GBT_API_CUDA));
+    gbt_port *port;
+    OK(gbt_vulkan_attach(
+        hub, GBT_DESC(gbt_vulkan_desc, .flags = GBT_VULKAN_MAKE_DEVICE, .loader = faulty_loader), &port));
+    NO_VIEW(gbt_vulkan_address(port, new_buffer(4, NULL)), UNSUPPORTED, "CUDA_VISIBLE_DEVICES");
+}
+
 CASE(ports_on_one_queue_share_views_and_wait_for_nothing) {
     own_device own;
     own_device_open(&own);
@@ -190,6 +208,7 @@ CASE(native_usage_reaches_the_buffer) {
 
 GROUP(vulkan, TEST(an_engines_device_is_used_under_its_lock_and_left_clean),
       TEST(a_device_is_taken_at_its_word_about_extensions),
+      TEST(a_gpu_that_cuda_does_not_see_is_not_asked_for_kernels),
       TEST(ports_on_one_queue_share_views_and_wait_for_nothing),
       TEST(a_submit_keeps_layouts_and_carries_the_callers_semaphores_and_fence),
       TEST(a_read_that_changes_the_layout_counts_as_a_write), TEST(a_bad_submit_submits_nothing),

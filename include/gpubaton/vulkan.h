@@ -41,6 +41,7 @@ typedef struct gbt_vulkan_requirements {
 } gbt_vulkan_requirements;
 
 /* What to enable on your own VkDevice: all that the library needs, or can use and this device has.
+ * What inline kernels need is listed only if CUDA sees the device.
  * `loader` is your vkGetInstanceProcAddr, or NULL for the system's. */
 GBT_EXPORT gbt_status gbt_vulkan_get_requirements(gbt_vulkan_loader loader, struct VkInstance_T *instance,
                                                   struct VkPhysicalDevice_T *physical_device,

@@ -397,6 +397,9 @@ gbt_status gbti_device_choose(gbt_api api, const gbti_device_choice *choice, con
 /* Whether it can be matched: by a UUID or, on Windows, a LUID. */
 bool gbti_device_has_identity(const gbt_device_info *device);
 
+/* Whether CUDA lists the device, and `hub`, which may be NULL, may use it. Leaves the last error alone. */
+bool gbti_runner_sees(gbt_hub *hub, const gbt_device_info *device);
+
 typedef struct gbti_part {
     uint32_t plane, level, layer;
 } gbti_part;

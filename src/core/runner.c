@@ -7,11 +7,27 @@ gbt_status gbti_runner_backend(gbt_hub *hub, const gbti_backend **backend) {
         *backend = gbti_backend_for(api);
         if (!*backend || !(*backend)->kernels || !(*backend)->kernels->open_helper)
             continue;
-        if (hub->desc.disabled_apis & GBT_API_BIT(api))
+        if (hub && hub->desc.disabled_apis & GBT_API_BIT(api))
             return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s is in the hub's disabled_apis", gbt_api_name(api));
         return GBT_OK;
     }
     return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "this gpubaton was built without CUDA");
+}
+
+bool gbti_runner_sees(gbt_hub *hub, const gbt_device_info *device) {
+    const gbti_backend *backend;
+    gbt_device_info devices[GBTI_MAX_DEVICES];
+    gbti_saved_error saved;
+    uint32_t count;
+    gbti_error_save(&saved);
+    if (gbti_runner_backend(hub, &backend) != GBT_OK ||
+        backend->list_devices(devices, GBTI_MAX_DEVICES, &count) != GBT_OK)
+        count = 0;
+    gbti_error_restore(&saved);
+    for (uint32_t i = 0; i < count; i++)
+        if (gbti_same_device(device, &devices[i]))
+            return true;
+    return false;
 }
 
 gbt_status gbti_helper_get(gbt_hub *hub, const gbt_device_info *device, bool any, gbti_context **context) {

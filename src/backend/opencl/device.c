@@ -64,7 +64,8 @@ static gbt_status enumerate(device_list *list) {
     cl_platform_id platforms[MOST_PLATFORMS];
     cl_uint platform_count = 0;
     GBTI_TRY(gbti_cl_load());
-    gbti_cl.GetPlatformIDs(MOST_PLATFORMS, platforms, &platform_count);
+    if (gbti_cl.GetPlatformIDs(MOST_PLATFORMS, platforms, &platform_count) != CL_SUCCESS)
+        platform_count = 0;
     list->count = 0;
     for (cl_uint i = 0; i < platform_count && i < MOST_PLATFORMS && list->count < GBTI_MAX_DEVICES; i++) {
         cl_uint room = GBTI_MAX_DEVICES - list->count, found;

@@ -87,7 +87,8 @@ gbt_status gbt_vulkan_get_requirements(gbt_vulkan_loader loader, VkInstance inst
     gbt_vulkan_requirements value;
     GBTI_TRY(gbti_vk_load_global(&vk, loader));
     GBTI_TRY(gbti_vk_load_instance(&vk, instance));
-    GBTI_TRY(gbti_vk_requirements(&vk, physical_device, true, &value));
+    GBTI_TRY(gbti_vk_requirements(&vk, physical_device, &value));
+    GBTI_TRY(gbti_vk_require_for_kernels(&vk, physical_device, NULL, &value));
     return gbti_desc_write(requirements, &value, sizeof value, "gbt_vulkan_requirements");
 }
 

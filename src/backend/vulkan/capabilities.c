@@ -76,18 +76,23 @@ static bool can_share_timelines(const gbti_vk_functions *vk, VkPhysicalDevice ph
     return (properties.externalSemaphoreFeatures & needed) == needed;
 }
 
-/* Every device that has the extensions has the feature. */
-static gbt_status require_for_kernels(const gbti_vk_functions *vk, VkPhysicalDevice physical,
-                                      gbt_vulkan_requirements *requirements) {
+/* NVIDIA's driver starts CUDA for a device with these extensions, which must then see the GPU. Every device
+ * that has them has the feature. */
+gbt_status gbti_vk_require_for_kernels(const gbti_vk_functions *vk, VkPhysicalDevice physical, gbt_hub *hub,
+                                       gbt_vulkan_requirements *requirements) {
     const char *missing;
+    gbt_device_info device;
     GBTI_TRY(gbti_vk_find_missing(vk, physical, kernel_extensions, 2, &missing));
-    for (size_t i = 0; !missing && i < 2; i++)
+    gbti_vk_describe(vk, physical, &device);
+    if (missing || !gbti_runner_sees(hub, &device))
+        return GBT_OK;
+    for (size_t i = 0; i < 2; i++)
         requirements->extensions[requirements->extension_count++] = kernel_extensions[i];
-    requirements->features |= missing ? 0 : GBT_VULKAN_FEATURE_BUFFER_DEVICE_ADDRESS;
+    requirements->features |= GBT_VULKAN_FEATURE_BUFFER_DEVICE_ADDRESS;
     return GBT_OK;
 }
 
-gbt_status gbti_vk_requirements(const gbti_vk_functions *vk, VkPhysicalDevice physical, bool for_kernels,
+gbt_status gbti_vk_requirements(const gbti_vk_functions *vk, VkPhysicalDevice physical,
                                 gbt_vulkan_requirements *requirements) {
     *requirements = (gbt_vulkan_requirements){
         .api_version = VK_API_VERSION_1_2,
@@ -106,7 +111,7 @@ gbt_status gbti_vk_requirements(const gbti_vk_functions *vk, VkPhysicalDevice ph
     }
     if (missing || !can_share_timelines(vk, physical))
         requirements->extensions[--requirements->extension_count] = NULL;
-    return for_kernels ? require_for_kernels(vk, physical, requirements) : GBT_OK;
+    return GBT_OK;
 }
 
 VkQueueFlags gbti_vk_family_flags(const gbti_vk_context *context, uint32_t family) {
@@ -134,14 +139,17 @@ static void read_limits(gbti_vk_context *context) {
     context->vk.GetPhysicalDeviceMemoryProperties(context->physical, &context->memory);
 }
 
-static const char *find_kernel_gap(const gbti_vk_context *context, const gbt_vulkan_requirements *wanted,
+static const char *find_kernel_gap(const gbti_vk_context *context, bool offered,
                                    const char *const *extensions, uint32_t count, uint32_t features) {
-    if (!(wanted->features & GBT_VULKAN_FEATURE_BUFFER_DEVICE_ADDRESS))
+    if (!offered)
         return "the Vulkan driver lacks VK_NVX_binary_import, which is NVIDIA's";
     if (!gbti_vk_is_listed(extensions, count, kernel_extensions[0]) ||
         !gbti_vk_is_listed(extensions, count, kernel_extensions[1]))
-        return "make the device with VK_NVX_binary_import and VK_NVX_image_view_handle, and list them at "
-               "attach";
+        return context->base.library_made
+                   ? "CUDA does not see this GPU; check CUDA_VISIBLE_DEVICES and the hub's disabled_apis"
+                   : "make the device with VK_NVX_binary_import and VK_NVX_image_view_handle, and list them "
+                     "at "
+                     "attach";
     if (!(features & GBT_VULKAN_FEATURE_BUFFER_DEVICE_ADDRESS))
         return "make the device with bufferDeviceAddress, and say so in gbt_vulkan_desc.features";
     return context->computes ? NULL : "the port's queue cannot compute";
@@ -150,7 +158,9 @@ static const char *find_kernel_gap(const gbti_vk_context *context, const gbt_vul
 gbt_status gbti_vk_state_capabilities(gbti_vk_context *context, const char *const *extensions, uint32_t count,
                                       uint32_t features) {
     gbt_vulkan_requirements wanted;
-    GBTI_TRY(gbti_vk_requirements(&context->vk, context->physical, true, &wanted));
+    const char *missing;
+    GBTI_TRY(gbti_vk_requirements(&context->vk, context->physical, &wanted));
+    GBTI_TRY(gbti_vk_find_missing(&context->vk, context->physical, kernel_extensions, 2, &missing));
     if (!gbti_vk_is_listed(extensions, count, gbti_vk_external_extensions[0]))
         return GBTI_FAIL(
             GBT_ERROR_UNSUPPORTED,
@@ -180,7 +190,7 @@ gbt_status gbti_vk_state_capabilities(gbti_vk_context *context, const char *cons
      * compressed. `gpubaton verify` has shown that these two drivers do not. */
     base->texture_reads_are_exclusive =
         driver != VK_DRIVER_ID_NVIDIA_PROPRIETARY && driver != VK_DRIVER_ID_MESA_LLVMPIPE;
-    base->kernel_gap = find_kernel_gap(context, &wanted, extensions, count, features);
+    base->kernel_gap = find_kernel_gap(context, !missing, extensions, count, features);
     read_limits(context);
     return gbti_vk_load_device(&context->vk, context->device, base->shares_timelines, !base->kernel_gap);
 }

@@ -227,7 +227,9 @@ gbt_status gbti_vk_make_device(gbti_vk_context *context, gbt_hub *hub, const gbt
     gbt_vulkan_requirements wanted;
     extension_list extensions = {0};
     const char *missing;
-    GBTI_TRY(gbti_vk_requirements(&context->vk, context->physical, desc, &wanted));
+    GBTI_TRY(gbti_vk_requirements(&context->vk, context->physical, &wanted));
+    if (desc)
+        GBTI_TRY(gbti_vk_require_for_kernels(&context->vk, context->physical, hub, &wanted));
     GBTI_TRY(add_extensions(&extensions, wanted.extensions, wanted.extension_count));
     if (desc)
         GBTI_TRY(add_extensions(&extensions, desc->extensions, desc->extension_count));

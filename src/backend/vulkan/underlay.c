@@ -71,7 +71,7 @@ static gbt_status choose_device(void *instance, const gbti_device_choice *choice
     GBTI_TRY(gbti_vk_load_instance(&context.vk, context.instance));
     GBTI_TRY(gbti_vk_choose_device(&context, choice));
     *device = context.physical;
-    return gbti_vk_requirements(&context.vk, context.physical, false, requirements);
+    return gbti_vk_requirements(&context.vk, context.physical, requirements);
 }
 
 static void *image_of(const gbti_view *view) {

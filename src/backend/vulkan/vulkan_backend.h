@@ -172,8 +172,11 @@ gbt_status gbti_vk_find_missing(const gbti_vk_functions *vk, VkPhysicalDevice ph
                                 const char *const *names, uint32_t count, const char **missing);
 /* 0 for a family that the device does not have. */
 VkQueueFlags gbti_vk_family_flags(const gbti_vk_context *context, uint32_t family);
-gbt_status gbti_vk_requirements(const gbti_vk_functions *vk, VkPhysicalDevice physical, bool for_kernels,
+gbt_status gbti_vk_requirements(const gbti_vk_functions *vk, VkPhysicalDevice physical,
                                 gbt_vulkan_requirements *requirements);
+/* Adds what inline kernels need, if they could run. `hub` may be NULL. */
+gbt_status gbti_vk_require_for_kernels(const gbti_vk_functions *vk, VkPhysicalDevice physical, gbt_hub *hub,
+                                       gbt_vulkan_requirements *requirements);
 /* Fills in what the core needs to know of context->device, given what it was made with. */
 gbt_status gbti_vk_state_capabilities(gbti_vk_context *context, const char *const *extensions, uint32_t count,
                                       uint32_t features);

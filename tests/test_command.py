@@ -58,7 +58,7 @@ class Doctor(unittest.TestCase):
         for route in found["routes"]:
             self.assertEqual(route["memory"] == "shared", not route["memory_reason"], route)
             self.assertEqual(route["sync"] == "host", bool(route["sync_reason"]), route)
-        self.assertRegex(succeed("doctor"), r"\nvulkan .* shared/(gpu|host) +host-copy/host\n")
+        self.assertRegex(succeed("doctor"), r"\nvulkan .* shared/(gpu|host)( +host-copy/\w+){2}\n")
 
     def test_inline_kernels_are_there_or_have_a_reason(self):
         found = report("doctor")["inline"]

@@ -12,15 +12,22 @@ enum {
     MOST_PARTICLES = 16000000
 };
 
+enum {
+    DECODER_NVDEC = 1,
+    DECODER_SOFTWARE = 2
+};
+
 typedef struct options {
     const struct command *command;
     const char *device;
     bool json;
     bool validate;
     bool verbose;
-    gbt_api api; /* verify's */
-    /* The demo's; zero where not given. */
-    const char *picture;
+    /* Each command has only some of the rest; they are zero where not given. */
+    gbt_api api;
+    const char *file;
+    bool md5;
+    uint32_t decoder;
     const char *out;
     uint32_t frames;
     uint32_t particles;
@@ -35,7 +42,7 @@ typedef struct command {
     const char *help;
 } command;
 
-extern const command demo_command, doctor_command, verify_command, bench_command;
+extern const command demo_command, play_command, doctor_command, verify_command, bench_command;
 
 /* Exits after --help or --version, and on a mistake. */
 options parse_options(int count, char **arguments);

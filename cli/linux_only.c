@@ -7,3 +7,4 @@ static int refuse(const options *given) {
 
 const command demo_command = {"demo", refuse, "gpubaton demo is not in the Windows build.\n"};
 const command bench_command = {"bench", refuse, "gpubaton bench is not in the Windows build.\n"};
+const command play_command = {"play", refuse, "gpubaton play is not in the Windows build.\n"};

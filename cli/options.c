@@ -8,8 +8,6 @@
 
 #include "cli/cli.h"
 
-static const command *const commands[] = {&demo_command, &doctor_command, &verify_command, &bench_command};
-
 static const char overview[] =
     "gpubaton lets CUDA, Vulkan, OpenGL, OpenCL and Direct3D work on the same GPU memory,\n"
     "with no copy and no host wait.\n"
@@ -17,6 +15,7 @@ static const char overview[] =
     "Usage: gpubaton COMMAND [OPTIONS]\n"
     "\n"
     "  demo     dissolve a picture into particles that one API moves and another draws\n"
+    "  play     decode a video into shared textures, and show it\n"
     "  doctor   list the drivers and devices, the route between each pair of APIs, and what to fix\n"
     "  verify   pass patterns between every pair of APIs and compare every byte\n"
     "  bench    time the library beside hand-written driver calls\n"
@@ -80,13 +79,6 @@ static const char *parse_png_name(const char *path) {
     return path;
 }
 
-static const command *find_command(const char *name) {
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
-        if (strcmp(commands[i]->name, name) == 0)
-            return commands[i];
-    usage_error("there is no command '%s'", name);
-}
-
 enum {
     OPERAND = 1,
     HELP = 'h',
@@ -94,15 +86,41 @@ enum {
     DEVICE,
     VALIDATE,
     VERBOSE,
-    JSON,
+    JSON, /* this and the rest are not every command's */
     API,
-    FRAMES, /* this and the rest are the demo's */
+    FRAMES,
     PARTICLES,
     OUT,
     COMPUTE,
     SYNC,
-    GRAPHICS
+    GRAPHICS,
+    MD5,
+    DECODER
 };
+#define OWN(option) (1U << ((option)-JSON))
+
+static const struct grammar {
+    const command *command;
+    uint32_t options;
+    bool takes_file;
+} grammars[] = {
+    {&demo_command, OWN(FRAMES) | OWN(PARTICLES) | OWN(OUT) | OWN(COMPUTE) | OWN(SYNC) | OWN(GRAPHICS), true},
+    {&play_command, OWN(FRAMES) | OWN(OUT) | OWN(GRAPHICS) | OWN(MD5) | OWN(DECODER), true},
+    {&doctor_command, OWN(JSON)},
+    {&verify_command, OWN(JSON) | OWN(API)},
+    {&bench_command, OWN(JSON)},
+};
+
+static const struct grammar *find_grammar(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(grammars); i++)
+        if (strcmp(grammars[i].command->name, name) == 0)
+            return &grammars[i];
+    usage_error("there is no command '%s'", name);
+}
+
+static const char *decoder_name(uint32_t decoder) {
+    return decoder == DECODER_NVDEC ? "nvdec" : "software";
+}
 
 static const struct option known[] = {
     {"help", no_argument, NULL, HELP},
@@ -118,14 +136,16 @@ static const struct option known[] = {
     {"compute", required_argument, NULL, COMPUTE},
     {"graphics", required_argument, NULL, GRAPHICS},
     {"sync", required_argument, NULL, SYNC},
+    {"md5", no_argument, NULL, MD5},
+    {"decoder", required_argument, NULL, DECODER},
     {0},
 };
 
 static void take_operand(options *given, const char *text) {
     if (!given->command)
-        given->command = find_command(text);
-    else if (given->command == &demo_command && !given->picture)
-        given->picture = text;
+        given->command = find_grammar(text)->command;
+    else if (find_grammar(given->command->name)->takes_file && !given->file)
+        given->file = text;
     else
         usage_error("%s does not expect '%s'", given->command->name, text);
 }
@@ -172,16 +192,36 @@ static void take_option(options *given, const struct option *option, const char 
         given->sync = parse_choice(option->name, text, gbt_sync_route_name,
                                    (uint32_t[]){GBT_SYNC_INLINE, GBT_SYNC_GPU, 0});
         break;
-    default:
-        given->graphics =
-            parse_choice(option->name, text, gbt_api_name, (uint32_t[]){GBT_API_VULKAN, GBT_API_OPENGL, 0});
+    case MD5:
+        given->md5 = true;
+        break;
+    case DECODER:
+        given->decoder =
+            parse_choice(option->name, text, decoder_name, (uint32_t[]){DECODER_NVDEC, DECODER_SOFTWARE, 0});
+        break;
+    default: /* --graphics has to wait for the command */
+        break;
     }
+}
+
+static void fit_to_command(options *given, uint32_t used, const char *graphics) {
+    bool plays = given->command == &play_command;
+    for (const struct option *option = known; option->name; option++)
+        if (option->val >= JSON && used & ~find_grammar(given->command->name)->options & OWN(option->val))
+            usage_error("%s has no option --%s", given->command->name, option->name);
+    if (graphics)
+        given->graphics =
+            parse_choice("graphics", graphics, gbt_api_name,
+                         (uint32_t[]){GBT_API_VULKAN, GBT_API_OPENGL, plays ? GBT_API_D3D12 : 0, 0});
+    if (plays && !given->file)
+        usage_error("play needs a file");
 }
 
 options parse_options(int count, char **arguments) {
     options given = {0};
     bool help = count == 1;
-    const char *demo_option = NULL;
+    const char *graphics = NULL;
+    uint32_t used = 0;
     for (;;) {
         int index = 0;
         const char *word = arguments[optind];
@@ -196,7 +236,8 @@ options parse_options(int count, char **arguments) {
             take_operand(&given, optarg);
         else
             take_option(&given, &known[index], optarg);
-        demo_option = found >= FRAMES ? known[index].name : demo_option;
+        used |= found >= JSON ? OWN(found) : 0;
+        graphics = found == GRAPHICS ? optarg : graphics;
     }
     for (; optind < count; optind++) /* after "--" */
         take_operand(&given, arguments[optind]);
@@ -207,10 +248,6 @@ options parse_options(int count, char **arguments) {
     }
     if (!given.command)
         usage_error("a command is missing");
-    if (given.command == &demo_command ? given.json : demo_option != NULL)
-        usage_error("%s has no option --%s", given.command->name,
-                    given.command == &demo_command ? "json" : demo_option);
-    if (given.api && given.command != &verify_command)
-        usage_error("%s has no option --api", given.command->name);
+    fit_to_command(&given, used, graphics);
     return given;
 }

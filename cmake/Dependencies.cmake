@@ -40,6 +40,8 @@ if(GBT_VULKAN_INCLUDE)
   file(STRINGS ${GBT_VULKAN_INCLUDE}/vulkan/vulkan_core.h GBT_VULKAN_1_3 REGEX "define VK_VERSION_1_3")
 endif()
 gbt_decide(CUDA ${GBT_WITH_CUDA} "CUDA" "it needs the CUDA toolkit, 12 or later" CUDAToolkit_FOUND)
+find_path(GBT_NVDEC_INCLUDE ffnvcodec/dynlink_nvcuvid.h)
+gbt_decide(NVDEC ${GBT_HAVE_CUDA} "NVDEC" "it needs ffnvcodec's headers, 11 or later" GBT_NVDEC_INCLUDE)
 gbt_decide(VULKAN ${GBT_WITH_VULKAN} "Vulkan" "it needs the Vulkan 1.3 headers" GBT_VULKAN_1_3)
 gbt_decide(OPENGL ${GBT_WITH_OPENGL} "OpenGL" "it needs the EGL and GL headers" GBT_EGL_INCLUDE GBT_GL_INCLUDE)
 gbt_decide(OPENCL ${GBT_WITH_OPENCL} "OpenCL" "it needs the OpenCL 3.0 headers" GBT_CL_3_0)
@@ -73,6 +75,9 @@ gbt_decide(TOOLS ${GBT_BUILD_TOOLS} "the command and the examples"
            "they need Vulkan, OpenGL, OpenCL, vkd3d, libpng, libjpeg, GLFW and glslang; ./run build installs them"
            GBT_HAVE_VULKAN GBT_HAVE_OPENGL GBT_HAVE_OPENCL GBT_HAVE_D3D12 GBT_CL_LIBRARY PNG_FOUND JPEG_FOUND Vulkan_FOUND OPENGL_FOUND GBT_GLFW_INCLUDE
            GBT_GLSLANG)
+
+find_path(GBT_FFMPEG_INCLUDE libavcodec/bsf.h)
+gbt_decide(FFMPEG ${GBT_HAVE_TOOLS} "gpubaton play" "it needs FFmpeg's headers, 4.4 or later" GBT_FFMPEG_INCLUDE)
 
 if(GBT_BUILD_TESTS)
   find_library(GBT_CMOCKA cmocka)

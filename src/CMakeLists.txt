@@ -18,7 +18,8 @@ add_library(gpubaton_objects OBJECT
   core/retire.c core/route.c core/runner.c core/share.c core/shuttle.c core/spec.c core/tenant.c core/timeline.c
   core/transfer.c core/view.c
   convert/convert.c convert/plan.c kernel/check.c kernel/code.c kernel/launch.c kernel/module.c ring/frames.c
-  ring/ring.c backend/host/host.c os/${os}/os.c)
+  ring/ring.c video/colour.c video/decoder.c video/output.c video/pass.c video/picture.c video/tags.c
+  backend/host/host.c os/${os}/os.c)
 include(convert/Kernels.cmake)
 set_target_properties(gpubaton_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(gpubaton_objects PRIVATE . ../include)
@@ -40,6 +41,11 @@ endfunction()
 
 gbt_add_backend(cuda ${GBT_HAVE_CUDA} "${CUDAToolkit_INCLUDE_DIRS}"
                 adopt.c backend.c kernel.c loader.c memory.c port.c texture.c transfer.c)
+if(GBT_HAVE_NVDEC)
+  gbt_add_backend(cuda ON "${GBT_NVDEC_INCLUDE}" nvdec.c nvdec_parser.c nvdec_support.c nvdec_surfaces.c)
+elseif(GBT_HAVE_CUDA)
+  target_sources(gpubaton_objects PRIVATE backend/cuda/nvdec_absent.c)
+endif()
 gbt_add_backend(vulkan ${GBT_HAVE_VULKAN} "${GBT_VULKAN_INCLUDE}"
                 adopt.c backend.c barriers.c capabilities.c commands.c convert.c device.c image.c image_view.c jobs.c
                 kernel.c loader.c memory.c port.c semaphore.c transfer.c underlay.c ${vulkan_external})

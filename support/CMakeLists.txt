@@ -1,6 +1,6 @@
 # What the command, the benchmarks and the tests share. It sees the library's public headers only.
 add_library(gbt_support STATIC actor.c actor_d3d12.c actor_host.c actor_opencl.c actor_opengl.c actor_vulkan.c app.c cl.c
-            d3d.c foreign.c gl.c json.c matrix.c scenario.c system.c texels.c vk.c)
+            d3d.c foreign.c gl.c h264.c json.c matrix.c scenario.c system.c texels.c video.c vk.c)
 target_include_directories(gbt_support PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_include_directories(gbt_support SYSTEM PUBLIC ${GBT_VULKAN_INCLUDE} ${GBT_GL_INCLUDE} ${GBT_CL_INCLUDE})
 if(WIN32)

@@ -141,7 +141,7 @@ class Demo(unittest.TestCase):
         before = picture.read_bytes()
         self.assertEqual(refuse(1, "No such file", "demo", "--out", self.folder / "no" / "a.png").stdout, "")
         refuse(1, "is a folder", "demo", "--out", self.folder)
-        refuse(1, "the picture itself", "demo", picture, cwd=self.folder)
+        refuse(1, "the input itself", "demo", picture, cwd=self.folder)
         self.assertEqual(picture.read_bytes(), before)
 
     def test_a_missing_api_is_named(self):

@@ -1,7 +1,7 @@
 /* The picture for when none is given: a sun going down behind hills, above a lake. */
 #include <math.h>
 
-#include "cli/demo/picture.h"
+#include "cli/demo/demo.h"
 
 enum {
     SIDE = 720,

@@ -1,45 +1,18 @@
 /* gpubaton demo */
 #include "cli/demo/demo.h"
 
-#include <errno.h>
 #include <gpubaton/host.h>
-#include <gpubaton/opengl.h>
-#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/display/screen.h"
 
 typedef struct stage {
     gbt_hub *hub;
     window *shown;
     gbt_port *compute, *graphics, *host;
 } stage;
-
-/* Before any work is done, and without touching the file. */
-static void expect_writable(const char *path, const char *input) {
-    struct stat target, source;
-    bool exists = stat(path, &target) == 0;
-    if (exists && S_ISDIR(target.st_mode))
-        die("cannot write %s: it is a folder", path);
-    if (exists && input && stat(input, &source) == 0 && source.st_dev == target.st_dev &&
-        source.st_ino == target.st_ino)
-        die("%s is the picture itself; name another file with --out", path);
-    char folder[4096];
-    snprintf(folder, sizeof folder, "%s", path);
-    if (exists ? access(path, W_OK) != 0 : errno != ENOENT || access(dirname(folder), W_OK) != 0)
-        die("cannot write %s: %s", path, strerror(errno));
-}
-
-static gbt_api choose_graphics(const options *given) {
-    uint32_t count;
-    if (given->graphics)
-        return given->graphics;
-    return gbt_device_list(GBT_API_VULKAN, NULL, 0, &count) == GBT_OK ? GBT_API_VULKAN : GBT_API_OPENGL;
-}
 
 static void attach_compute(stage *set, gbt_api asked) {
     if (asked)
@@ -49,21 +22,13 @@ static void attach_compute(stage *set, gbt_api asked) {
         die("the demo needs CUDA or Vulkan to compute with: %s", gbt_last_error()->message);
 }
 
-static gbt_status attach_for_window(stage *set) {
-    static const char *const presenting = VK_KHR_SWAPCHAIN_EXTENSION_NAME;
-    gbt_vulkan_desc desc = {sizeof desc, GBT_VULKAN_MAKE_DEVICE, .extensions = &presenting,
-                            .extension_count = 1};
-    desc.instance_extensions = window_vulkan_extensions(&desc.instance_extension_count);
-    return gbt_vulkan_attach(set->hub, &desc, &set->graphics);
-}
-
 /* The first port chooses the device. That is compute, unless the display has chosen OpenGL's already. */
 static void attach_ports(stage *set, const options *given, gbt_api graphics) {
     if (set->shown && graphics == GBT_API_OPENGL)
-        must(gbt_opengl_attach(set->hub, NULL, &set->graphics));
+        set->graphics = attach_graphics(set->hub, graphics, set->shown);
     attach_compute(set, given->compute);
     if (!set->graphics)
-        must(set->shown ? attach_for_window(set) : make_port(set->hub, graphics, &set->graphics));
+        set->graphics = attach_graphics(set->hub, graphics, set->shown);
     must(gbt_host_attach(set->hub, NULL, &set->host));
 }
 
@@ -136,15 +101,15 @@ static void save_canvas(const stage *set, const scene *now, const char *path) {
 }
 
 static int run(const options *given) {
-    picture source = given->picture ? picture_load(given->picture) : default_picture();
+    picture source = given->file ? picture_load(given->file) : default_picture();
     const char *out = given->out ? given->out : "demo.png", *no_window = NULL;
     if (given->out)
-        expect_writable(out, given->picture);
-    gbt_api graphics_api = choose_graphics(given);
+        expect_writable(out, given->file);
+    gbt_api graphics_api = choose_graphics(given->graphics);
     stage set = {.hub = open_hub(given, 0),
                  .shown = given->out ? NULL : window_open(graphics_api, &no_window)};
     if (!set.shown && !given->out)
-        expect_writable(out, given->picture);
+        expect_writable(out, given->file);
 
     attach_ports(&set, given, graphics_api);
     scene now = scene_create(set.hub, source, given->particles ? given->particles : DEFAULT_PARTICLES);

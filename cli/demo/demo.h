@@ -3,8 +3,8 @@
 #define DEMO_DEMO_H
 
 #include "cli/demo/particles.h"
-#include "cli/demo/picture.h"
-#include "cli/demo/window.h"
+#include "cli/display/picture.h"
+#include "cli/display/window.h"
 
 typedef struct scene {
     gbt_resource picture;   /* graphics writes it, compute reads it */
@@ -15,6 +15,7 @@ typedef struct scene {
     bool is_inline; /* one port is both sides, and compute holds the picture and the particles throughout */
 } scene;
 
+picture default_picture(void);
 scene scene_create(gbt_hub *hub, picture source, uint32_t particles);
 /* What is on the canvas. */
 picture scene_picture(const scene *now, gbt_port *host);
@@ -25,7 +26,7 @@ typedef struct side {
     void (*close)(struct side *self);
 } side;
 
-static const float background[4] = {0.016F, 0.018F, 0.035F, 1};
+static const VkExtent2D canvas_size = {CANVAS_WIDTH, CANVAS_HEIGHT};
 
 /* Open these after graphics. */
 side *cuda_compute(gbt_hub *hub, gbt_port *port, const scene *start);

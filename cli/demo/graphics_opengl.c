@@ -1,6 +1,7 @@
 #include <stdlib.h>
 
 #include "cli/demo/demo.h"
+#include "cli/display/screen.h"
 #include "support/gl.h"
 
 extern const shader point_vertex_shader, point_fragment_shader;
@@ -12,14 +13,6 @@ typedef struct opengl_side {
     GLuint program, vertices, framebuffer;
 } opengl_side;
 
-/* A window's row 0 is at the bottom, so the canvas is flipped on its way there. */
-static void blit_to_window(const opengl_side *own) {
-    rectangle to = window_fit(window_size(own->shown));
-    gl.ClearNamedFramebufferfv(0, GL_COLOR, 0, background);
-    gl.BlitNamedFramebuffer(own->framebuffer, 0, 0, 0, CANVAS_WIDTH, CANVAS_HEIGHT, to.left, to.bottom,
-                            to.right, to.top, GL_COLOR_BUFFER_BIT, GL_LINEAR);
-}
-
 static void frame(side *self, const scene *now) {
     const opengl_side *own = (opengl_side *)self;
     gbt_use uses[] = {{now->particles, GBT_READ}, {now->canvas, GBT_DISCARD}};
@@ -27,7 +20,7 @@ static void frame(side *self, const scene *now) {
     gl.ClearNamedFramebufferfv(own->framebuffer, GL_COLOR, 0, background);
     gl.DrawArrays(GL_POINTS, 0, (GLsizei)now->args.count);
     if (own->shown)
-        blit_to_window(own);
+        blit_framebuffer(own->shown, own->framebuffer, canvas_size);
     must(gbt_release(own->port, (gbt_resource[]){now->particles, now->canvas}, 2));
     if (own->shown)
         window_swap(own->shown);

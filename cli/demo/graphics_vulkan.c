@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "cli/demo/demo.h"
-#include "cli/demo/swapchain.h"
+#include "cli/display/swapchain.h"
 
 extern const shader point_vertex_shader, point_fragment_shader;
 
@@ -25,7 +25,8 @@ static const VkRect2D whole_canvas = {{0, 0}, {CANVAS_WIDTH, CANVAS_HEIGHT}};
 static void frame(side *self, const scene *now) {
     const vulkan_side *own = (vulkan_side *)self;
     swapchain_frame shown = {0};
-    uint32_t presenting = own->chain && swapchain_begin(own->chain, &shown);
+    uint32_t presenting = own->chain && swapchain_begin(own->chain, gbt_vulkan_image(own->port, now->canvas),
+                                                        canvas_size, &shown);
     gbt_use uses[] = {{now->canvas, GBT_DISCARD, drawing, drawn}, {now->particles, GBT_READ}};
     VkCommandBuffer commands[] = {own->draw, shown.blit};
     must(gbt_vulkan_submit(own->port,
@@ -166,6 +167,6 @@ side *vulkan_graphics(gbt_port *port, const scene *start, window *shown) {
     create_pipeline(own);
     record_draw(own, start);
     if (shown)
-        own->chain = swapchain_open(&own->gpu, shown, gbt_vulkan_image(port, start->canvas));
+        own->chain = swapchain_open(&own->gpu, shown);
     return &own->base;
 }

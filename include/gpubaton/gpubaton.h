@@ -99,7 +99,9 @@ enum {
     GBT_ERROR_OUT_OF_ORDER = 18,  /* a fence's value goes backward, or is waited for too early */
     GBT_ERROR_PEER_LOST = 19,     /* the process that was to signal a fence, or held a keyed mutex, is gone */
     GBT_ERROR_DROPPED = 20,       /* a ring has no slot for this frame */
-    GBT_ERROR_CLOSED = 21         /* a ring has ended */
+    GBT_ERROR_CLOSED = 21,        /* a ring or a video stream has ended */
+    GBT_ERROR_NEEDS_INPUT = 22,   /* a decoder has no frame until it gets more packets */
+    GBT_ERROR_DAMAGED = 23        /* a video stream could not all be decoded */
 };
 
 typedef struct gbt_error {

@@ -1,4 +1,5 @@
 /* Runs a conversion: as a CUDA kernel where the port can, else by its own shaders, else on its runner. */
+#include "convert/frames.h"
 #include "convert/parameters.h"
 #include "convert/plan.h"
 #include "kernel/module.h"
@@ -11,6 +12,9 @@ typedef struct convert {
     gbt_port *port, *runner;
     gbt_convert_desc desc;
     bool to_texture;
+    bool is_frame;
+    const gbti_chroma *chroma;
+    uint64_t chroma_size;
     gbti_conversion plan;
     bool fills_texture, fills_buffer;
     const char *gap; /* why the port's own queue does not run the kernel */
@@ -35,6 +39,8 @@ static gbt_status survey_texture(gbti_view *view, const gbti_part *part, void *o
     const gbti_spec *spec = view->spec;
     const gbti_recipe *recipe = &made->plan.recipe;
     GBTI_TRY(gbti_conversion_plan(&made->desc, made->to_texture, spec, &made->plan));
+    if (made->chroma)
+        made->chroma_size = gbti_conversion_add_chroma(made->chroma, spec, &made->plan);
     made->fills_texture = !part->plane && !view->next_plane &&
                           (uint64_t)recipe->width * recipe->height * spec->format->texel_size == spec->size;
     note_gap(made, view);
@@ -59,20 +65,6 @@ static gbt_status survey_buffer(gbti_view *view, const gbti_part *part, void *ou
     return GBT_OK;
 }
 
-static gbt_status check_pointer(const convert *made) {
-    gbti_context *context = made->port->context;
-    const gbti_kernel_ops *ops = context->backend->kernels;
-    if (!ops || !ops->is_mapped)
-        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
-                         "only a CUDA port takes a pointer; give a buffer, or adopt the memory");
-    if (!ops->is_mapped(context, made->plan.begin, made->plan.end - made->plan.begin))
-        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
-                         "the picture's %llu bytes from 0x%llx are not all memory of this CUDA context",
-                         (unsigned long long)(made->plan.end - made->plan.begin),
-                         (unsigned long long)made->plan.begin);
-    return GBT_OK;
-}
-
 /* The buffer comes first in the job. */
 static gbt_status add_resources(convert *made) {
     const gbt_convert_desc *desc = &made->desc;
@@ -83,9 +75,9 @@ static gbt_status add_resources(convert *made) {
     GBTI_TRY(gbti_view_read(made->port, desc->texture,
                             &(gbti_asked){api, GBTI_ASK_TEXTURE, GBT_USAGE_STORAGE, &level, true},
                             survey_texture, made));
-    if (desc->pointer) {
-        GBTI_TRY(check_pointer(made));
-    } else {
+    if (desc->pointer && !made->is_frame)
+        GBTI_TRY(gbti_port_expect_mapped(made->port, made->plan.begin, made->plan.end - made->plan.begin));
+    if (desc->buffer) {
         GBTI_TRY(gbti_view_read(made->port, desc->buffer,
                                 &(gbti_asked){api, GBTI_ASK_BUFFER, GBT_USAGE_STORAGE, NULL, true},
                                 survey_buffer, made));
@@ -119,14 +111,16 @@ static gbt_status get_module(gbt_hub *hub, gbt_module **module) {
 }
 
 static gbt_status find_function(convert *made, const gbt_port *executor) {
-    static const char *const names[2][3] = {{"from_texture_8", "from_texture_16", "from_texture_32"},
-                                            {"to_texture_8", "to_texture_16", "to_texture_32"}};
+    static const char *const names[3][3] = {{"from_texture_8", "from_texture_16", "from_texture_32"},
+                                            {"to_texture_8", "to_texture_16", "to_texture_32"},
+                                            {"from_video_8", "from_video_16"}};
     gbt_module *module;
     gbt_kernel *kernel;
     if (!gbti_convert_kernels->size)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "this gpubaton was built without nvcc");
     GBTI_TRY(get_module(executor->hub, &module));
-    GBTI_TRY(gbti_module_find(module, names[made->to_texture][made->plan.recipe.picture_bits / 16], &kernel));
+    GBTI_TRY(gbti_module_find(
+        module, names[made->chroma ? 2 : made->to_texture][made->plan.recipe.picture_bits / 16], &kernel));
     return gbti_kernel_function(kernel, executor, &made->function);
 }
 
@@ -141,6 +135,11 @@ static gbt_status choose_shaders(convert *made) {
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "this gpubaton was built without glslang");
     made->function = NULL;
     made->plan.shaders = gbti_convert_shaders;
+    if (made->is_frame && !made->chroma)
+        made->plan.variant = GBTI_VARIANT_PLANE;
+    else if (made->is_frame && made->plan.recipe.texel_number == GBTI_UNORM &&
+             made->plan.recipe.texel_bits == 8)
+        made->plan.variant = GBTI_VARIANT_RGBA8;
     gbti_mutex_lock(&port->hub->lock);
     gbt_status status = gbti_job_find_views(port, &made->job);
     take_views(made);
@@ -196,7 +195,11 @@ static gbt_status pack(const convert *made, const gbti_kernel_ops *ops, gbti_con
                                   texels.value,
                                   kind_for(texture) == GBT_ARG_POINTER ? texture->allocation->row_pitch : 0,
                                   texels.shape,
-                                  .recipe = plan->recipe};
+                                  .recipe = plan->recipe,
+                                  {plan->chroma.weights[0], plan->chroma.weights[1]},
+                                  buffer.value + plan->chroma.start,
+                                  plan->chroma.row_stride,
+                                  plan->chroma.channel_stride};
     const gbti_recipe *recipe = &out->recipe;
     out->recipe.layer = texels.layer;
     out->packing = packing_of(out);
@@ -244,7 +247,7 @@ static gbt_status run(convert *made) {
     GBTI_TRY(choose_route(made));
     GBTI_TRY(gbti_job_run(port, made->runner, &made->job));
     gbti_mutex_lock(&port->hub->lock);
-    port->hub->counters.bytes_copied += picture_size(&made->plan.recipe);
+    port->hub->counters.bytes_copied += picture_size(&made->plan.recipe) + made->chroma_size;
     gbti_mutex_unlock(&port->hub->lock);
     return GBT_OK;
 }
@@ -256,6 +259,15 @@ static gbt_status convert_on(gbt_port *port, const gbt_convert_desc *desc, bool 
     if (status != GBT_OK)
         gbti_error_prefix("converting: ");
     return status;
+}
+
+gbt_status gbti_convert_frame(gbt_port *port, const gbt_convert_desc *desc, const gbti_chroma *chroma) {
+    return run(&(convert){.job.enqueue = enqueue,
+                          .port = port,
+                          .desc = *desc,
+                          .to_texture = true,
+                          .is_frame = true,
+                          .chroma = chroma});
 }
 
 gbt_status gbt_convert_to_texture(gbt_port *port, const gbt_convert_desc *desc) {

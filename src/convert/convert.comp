@@ -9,7 +9,11 @@ layout(local_size_x = 8, local_size_y = 8) in;
 layout(push_constant) uniform Constants {
     gbti_recipe recipe;
     uint start, pixel_stride, row_stride, channel_stride;
+    uint chroma_start, chroma_row_stride, chroma_channel_stride;
+    float first_weight, third_weight;
 } given;
+layout(constant_id = 0) const uint VARIANT = GBTI_VARIANT_ANY;
+gbti_recipe known;
 layout(binding = 0, std430) buffer Picture { uint picture[]; };
 #ifdef TEXEL
 layout(binding = 2, TEXEL) uniform uimage2DArray image;
@@ -56,18 +60,18 @@ float half_value(uint bits) {
 
 void move_texel(uvec2 pixel, bool store, inout words raw) {
 #ifdef TEXEL
-    ivec3 at = ivec3(pixel + uvec2(given.recipe.x, given.recipe.y), given.recipe.layer);
+    ivec3 at = ivec3(pixel + uvec2(known.x, known.y), known.layer);
     if (store) {
-        uint used = mask_of(min(8u * texel_size(given.recipe), 32u));
+        uint used = mask_of(min(8u * texel_size(known), 32u));
         imageStore(image, at, uvec4(raw.of[0] & used, raw.of[1], raw.of[2], raw.of[3]));
     } else {
         uvec4 texel = imageLoad(image, at);
         raw = words(uint[](texel.x, texel.y, texel.z, texel.w));
     }
 #else
-    uint size = texel_size(given.recipe), bits = min(8u * size, 32u);
+    uint size = texel_size(known), bits = min(8u * size, 32u);
     for (uint i = 0u; 4u * i < size; i++) {
-        uint at = (pixel.y * given.recipe.width + pixel.x) * size + 4u * i;
+        uint at = (pixel.y * known.width + pixel.x) * size + 4u * i;
         if (store) {
             STORE(band, at, bits, raw.of[i])
         } else {
@@ -77,20 +81,55 @@ void move_texel(uvec2 pixel, bool store, inout words raw) {
 #endif
 }
 
+values with_chroma(uvec2 pixel, values samples) {
+    gbti_recipe recipe = known;
+    uint at = given.chroma_start + chroma_row(recipe, pixel.y) * given.chroma_row_stride + chroma_column(recipe, pixel.x);
+    for (uint c = 1u; c < 3u; c++, at += given.chroma_channel_stride)
+        samples.of[c] = decode(GBTI_UNORM, recipe.picture_bits, LOAD(picture, at, recipe.picture_bits));
+    return texel_from_video(recipe, samples, given.first_weight, given.third_weight);
+}
+
+values texel_of(uvec2 pixel, values elements) {
+    if (VARIANT == GBTI_VARIANT_PLANE) {
+        float scale = (known.steps & GBTI_STEP_SCALE) != 0u ? known.scale[0] : 1.0;
+        return values(float[](scale * elements.of[0], scale * elements.of[1], 0.0, 0.0));
+    }
+    if (VARIANT == GBTI_VARIANT_RGBA8 || (known.steps & GBTI_STEP_CHROMA) != 0u)
+        return with_chroma(pixel, elements);
+    return texel_from(known, elements);
+}
+
+// A software driver runs both sides of every branch, so it gains much from what is constant.
+void know_recipe() {
+    known = given.recipe;
+    if (VARIANT == GBTI_VARIANT_ANY)
+        return;
+    known.picture_number = known.texel_number = GBTI_UNORM;
+    if (VARIANT == GBTI_VARIANT_PLANE) {
+        known.texel_bits = known.texel_bits == 8u ? 8u : 16u;
+    } else {
+        known.picture_channels = 1u;
+        known.texel_bits = 8u;
+        known.texel_channels = 4u;
+    }
+}
+
 void main() {
-    gbti_recipe recipe = given.recipe;
+    know_recipe();
+    gbti_recipe recipe = known;
     uvec2 pixel = gl_GlobalInvocationID.xy;
     if (pixel.x >= recipe.width || pixel.y >= recipe.height)
         return;
     uint first = given.start + pixel.y * given.row_stride + pixel.x * given.pixel_stride;
     values elements = values(float[](0.0, 0.0, 0.0, 0.0));
     words raw = words(uint[](0u, 0u, 0u, 0u));
-    if ((recipe.steps & GBTI_STEP_TO_TEXTURE) != 0u) {
+    if (VARIANT != GBTI_VARIANT_ANY || (recipe.steps & GBTI_STEP_TO_TEXTURE) != 0u) {
         for (uint c = 0u; c < recipe.picture_channels; c++) {
             uint at = first + c * given.channel_stride;
             elements.of[c] = decode(recipe.picture_number, recipe.picture_bits, LOAD(picture, at, recipe.picture_bits));
         }
-        raw = pack_texel(recipe.texel_number, recipe.texel_bits, texel_from(recipe, elements));
+        values texel = texel_of(pixel, elements);
+        raw = pack_texel(recipe.texel_number, recipe.texel_bits, texel);
         move_texel(pixel, true, raw);
         return;
     }

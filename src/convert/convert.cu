@@ -122,16 +122,8 @@ template <typename T> FUNCTION void rotate(T (&queue)[pixels], const T &last) {
     queue[pixels - 1] = last;
 }
 
-template <typename T> FUNCTION void to_texture(const parameters &p, int x, int y, int count) {
+FUNCTION void store_texels(const parameters &p, int x, int y, int count, values (&texels)[pixels]) {
     const gbti_recipe &recipe = p.recipe;
-    T elements[pixels][4] = {};
-    values texels[pixels];
-    move_elements<false>(p, x, y, count, elements);
-    UNROLLED for (int i = 0; i < pixels; i++) {
-        UNROLLED for (int c = 0; c < 4; c++) texels[i].of[c] =
-            decode(number_of<T>(recipe), 8 * sizeof(T), elements[i][c]);
-        texels[i] = texel_from(recipe, texels[i]);
-    }
     if (p.is_wide && count == pixels) {
         auto pack = [&](int i) { return pack_texel(GBTI_UNORM, 8, texels[i]).of[0]; };
         uint4 wide = {pack(0), pack(1), pack(2), pack(3)};
@@ -143,6 +135,35 @@ template <typename T> FUNCTION void to_texture(const parameters &p, int x, int y
         move_texel<true>(p, recipe.x + x + i, recipe.y + y, raw);
         rotate(texels, values{});
     }
+}
+
+template <typename T> FUNCTION void to_texture(const parameters &p, int x, int y, int count) {
+    const gbti_recipe &recipe = p.recipe;
+    T elements[pixels][4] = {};
+    values texels[pixels];
+    move_elements<false>(p, x, y, count, elements);
+    UNROLLED for (int i = 0; i < pixels; i++) {
+        UNROLLED for (int c = 0; c < 4; c++) texels[i].of[c] =
+            decode(number_of<T>(recipe), 8 * sizeof(T), elements[i][c]);
+        texels[i] = texel_from(recipe, texels[i]);
+    }
+    store_texels(p, x, y, count, texels);
+}
+
+template <typename T> FUNCTION void from_video(const parameters &p, int x, int y, int count) {
+    T samples[pixels][4] = {};
+    values texels[pixels] = {};
+    move_elements<false>(p, x, y, count, samples);
+    uint64_t row = p.chroma + chroma_row(p.recipe, y) * p.chroma_row_stride;
+    UNROLLED for (int i = 0; i < pixels; i++) {
+        uint64_t at = row + chroma_column(p.recipe, x + min(i, count - 1));
+        samples[i][1] = *reinterpret_cast<const T *>(at);
+        samples[i][2] = *reinterpret_cast<const T *>(at + p.chroma_channel_stride);
+        UNROLLED for (int c = 0; c < 3; c++) texels[i].of[c] =
+            decode(GBTI_UNORM, 8 * sizeof(T), samples[i][c]);
+        texels[i] = texel_from_video(p.recipe, texels[i], p.chroma_weights[0], p.chroma_weights[1]);
+    }
+    store_texels(p, x, y, count, texels);
 }
 
 template <typename T> FUNCTION void from_texture(const parameters &p, int x, int y, int count) {
@@ -186,3 +207,5 @@ KERNEL(to_texture, 32)
 KERNEL(from_texture, 8)
 KERNEL(from_texture, 16)
 KERNEL(from_texture, 32)
+KERNEL(from_video, 8)
+KERNEL(from_video, 16)

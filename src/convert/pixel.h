@@ -99,6 +99,32 @@ FUNCTION values texel_from(RECIPE recipe, values picture) {
     return texel;
 }
 
+/* Scaled, the first and third channels are their differences from luma. */
+FUNCTION values texel_from_video(RECIPE recipe, values samples, float first_weight, float third_weight) {
+    values texel;
+    UNROLLED for (int c = 0; c < 3; c++) texel.of[c] =
+        multiply_add(source_of(recipe, c, samples, 0.0F), recipe.scale[c], recipe.bias[c]);
+    if ((recipe.steps & GBTI_STEP_MATRIX) != 0U) {
+        float luma = texel.of[1];
+        texel.of[1] = luma - first_weight * texel.of[0] - third_weight * texel.of[2];
+        texel.of[0] += luma;
+        texel.of[2] += luma;
+    }
+    UNROLLED for (int c = 0; c < 3; c++) texel.of[c] = within(texel.of[c], 0.0F, 1.0F);
+    texel.of[3] = 1.0F;
+    return texel;
+}
+
+FUNCTION uint32_t chroma_row(RECIPE recipe, uint32_t y) {
+    return (recipe.steps & GBTI_STEP_HALVED) != 0U ? y / 2U : y;
+}
+
+/* In bytes, within the row. */
+FUNCTION uint32_t chroma_column(RECIPE recipe, uint32_t x) {
+    return chroma_row(recipe, x) * recipe.picture_bits /
+           ((recipe.steps & GBTI_STEP_INTERLEAVED) != 0U ? 4U : 8U);
+}
+
 FUNCTION values picture_from(RECIPE recipe, values texel) {
     values picture;
     values changed = transform(recipe, texel);

@@ -182,3 +182,28 @@ gbt_status gbti_conversion_plan(const gbt_convert_desc *desc, bool to_texture, c
     GBTI_TRY(plan_steps(desc, texture->format, &conversion->recipe));
     return plan_strides(desc, conversion);
 }
+
+uint64_t gbti_conversion_add_chroma(const gbti_chroma *chroma, const gbti_spec *texture,
+                                    gbti_conversion *conversion) {
+    gbti_recipe *recipe = &conversion->recipe;
+    uint32_t red = stored_at(texture->format, 0), blue = stored_at(texture->format, BLUE);
+    recipe->steps |= GBTI_STEP_CHROMA | (chroma->is_halved ? GBTI_STEP_HALVED : 0) |
+                     (chroma->is_interleaved ? GBTI_STEP_INTERLEAVED : 0) |
+                     (chroma->has_matrix ? GBTI_STEP_MATRIX : 0);
+    recipe->sources = 2U << 8 * red | 1U << 8 * blue;
+    conversion->chroma = *chroma;
+    conversion->chroma.weights[red / BLUE] = chroma->weights[0];
+    conversion->chroma.weights[blue / BLUE] = chroma->weights[1];
+
+    uint64_t sample = recipe->picture_bits / 8,
+             columns = (recipe->width + chroma->is_halved) >> chroma->is_halved,
+             rows = (recipe->height + chroma->is_halved) >> chroma->is_halved;
+    uint64_t span =
+        (rows - 1) * (uint64_t)chroma->row_stride + (((columns - 1) << chroma->is_interleaved) + 1) * sample;
+    const uint64_t starts[] = {chroma->start, chroma->start + (uint64_t)chroma->channel_stride};
+    for (size_t i = 0; i < 2; i++) {
+        conversion->begin = starts[i] < conversion->begin ? starts[i] : conversion->begin;
+        conversion->end = starts[i] + span > conversion->end ? starts[i] + span : conversion->end;
+    }
+    return 2 * columns * rows * sample;
+}

@@ -11,4 +11,8 @@
 gbt_status gbti_conversion_plan(const gbt_convert_desc *desc, bool to_texture, const gbti_spec *texture,
                                 gbti_conversion *conversion);
 
+/* Makes a conversion of a frame's luma one of the whole frame. Gives the bytes of chroma. */
+uint64_t gbti_conversion_add_chroma(const gbti_chroma *chroma, const gbti_spec *texture,
+                                    gbti_conversion *conversion);
+
 #endif

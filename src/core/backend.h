@@ -21,6 +21,7 @@ typedef struct gbti_backend gbti_backend;
 typedef struct gbti_binary gbti_binary;
 typedef struct gbti_block gbti_block;
 typedef struct gbti_block_import gbti_block_import;
+typedef struct gbti_codec_ops gbti_codec_ops;
 typedef struct gbti_context gbti_context;
 typedef struct gbti_kernel_ops gbti_kernel_ops;
 typedef struct gbti_replica gbti_replica;
@@ -304,6 +305,7 @@ struct gbti_backend {
     bool has_native_usage;     /* it takes flags of its own in a descriptor */
 
     const gbti_kernel_ops *kernels; /* optional */
+    const gbti_codec_ops *codecs;   /* optional */
     const gbti_underlay *underlay;  /* optional */
 
     gbt_status (*list_devices)(gbt_device_info *devices, uint32_t capacity, uint32_t *count);

@@ -6,6 +6,18 @@ enum {
     MOST_UNSIGNALLED_JOBS = 63
 };
 
+gbt_status gbti_port_expect_mapped(const gbt_port *port, uint64_t address, uint64_t size) {
+    const gbti_kernel_ops *ops = port->context->backend->kernels;
+    if (!ops || !ops->is_mapped)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                         "only a CUDA port takes a pointer; give a buffer, or adopt the memory");
+    if (!ops->is_mapped(port->context, address, size))
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                         "the picture's %llu bytes from 0x%llx are not all memory of this CUDA context",
+                         (unsigned long long)size, (unsigned long long)address);
+    return GBT_OK;
+}
+
 gbt_status gbti_job_add(gbti_job *job, gbt_resource resource, gbt_access access, uint32_t state) {
     if (access < GBT_READ || access > GBT_DISCARD)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "access %u is not GBT_READ, GBT_WRITE or GBT_DISCARD",

@@ -58,15 +58,27 @@ enum {
         6 /* for images with texels of 1, 2, 4, 8 and 16 bytes, then for packed texels */
 };
 
+/* The Cb and Cr of a video frame that becomes RGB. */
+typedef struct gbti_chroma {
+    uint64_t start; /* of Cb, as an address or an offset */
+    int64_t row_stride;
+    int64_t channel_stride; /* from Cb to Cr */
+    bool is_halved, is_interleaved;
+    bool has_matrix;
+    float weights[2]; /* by which green is less for the first and the third channel's difference from luma */
+} gbti_chroma;
+
 /* A conversion for a backend's own shaders. */
 typedef struct gbti_conversion {
     gbti_recipe recipe;
     const gbti_bytes *shaders;
+    uint32_t variant;
     gbti_touch touches[2]; /* the buffer, then the texture */
     gbti_part part;
     uint64_t start;      /* the first element's offset */
     uint64_t begin, end; /* of the bytes touched */
     int64_t pixel_stride, row_stride, channel_stride;
+    gbti_chroma chroma; /* with GBTI_STEP_CHROMA */
 } gbti_conversion;
 
 /* Where a backend has `submit`, launch and convert only prepare *work for it. */

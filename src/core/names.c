@@ -1,5 +1,5 @@
 /* Public names of public values. */
-#include <gpubaton/gpubaton.h>
+#include <gpubaton/video.h>
 #include <stddef.h>
 
 #define NAME_IN(names, value) name_in(names, sizeof(names) / sizeof *(names), (size_t)(value))
@@ -45,6 +45,8 @@ const char *gbt_status_name(gbt_status status) {
         [GBT_ERROR_PEER_LOST] = "peer lost",
         [GBT_ERROR_DROPPED] = "dropped",
         [GBT_ERROR_CLOSED] = "closed",
+        [GBT_ERROR_NEEDS_INPUT] = "needs input",
+        [GBT_ERROR_DAMAGED] = "damaged",
     };
     return NAME_IN(names, status);
 }
@@ -76,4 +78,9 @@ const char *gbt_sync_route_name(gbt_sync_route sync) {
     static const char *const names[] = {
         [GBT_SYNC_INLINE] = "inline", [GBT_SYNC_GPU] = "gpu", [GBT_SYNC_HOST] = "host"};
     return NAME_IN(names, sync);
+}
+
+const char *gbt_codec_name(gbt_codec codec) {
+    static const char *const names[] = {"none", "h264", "hevc", "vp9", "av1"};
+    return NAME_IN(names, codec);
 }

@@ -16,8 +16,19 @@
 #define GBTI_STEP_CLAMP 8U
 #define GBTI_STEP_ENCODE 16U
 #define GBTI_STEP_DEPTH 32U /* a texel is kept from 0 to 1 */
+/* A video frame: the picture is its luma, and Cb and Cr are read as two more channels. */
+#define GBTI_STEP_CHROMA 64U
+#define GBTI_STEP_HALVED 128U
+#define GBTI_STEP_INTERLEAVED 256U
+#define GBTI_STEP_MATRIX 512U
 
 #define GBTI_NO_CHANNEL 4U
+
+/* The shader for any recipe, for a plane of a video frame, and for a frame that becomes 8-bit RGB. */
+#define GBTI_VARIANT_ANY 0U
+#define GBTI_VARIANT_PLANE 1U
+#define GBTI_VARIANT_RGBA8 2U
+#define GBTI_VARIANTS 3U
 
 struct gbti_recipe {
     uint32_t width, height, x, y, layer;

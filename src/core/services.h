@@ -1,4 +1,4 @@
-/* What the core does for the services that are built on it: kernels, conversion and rings. */
+/* What the core does for the services that are built on it: kernels, conversion, rings and video. */
 #ifndef GBTI_SERVICES_H
 #define GBTI_SERVICES_H
 
@@ -40,6 +40,8 @@ typedef struct gbti_job {
     gbti_touch touches[GBT_MAX_LAUNCH_RESOURCES];
 } gbti_job;
 
+/* For a device pointer of the caller's that a job is to use. */
+gbt_status gbti_port_expect_mapped(const gbt_port *port, uint64_t address, uint64_t size);
 /* A resource that is added twice is used in a mode that covers both. */
 gbt_status gbti_job_add(gbti_job *job, gbt_resource resource, gbt_access access, uint32_t state);
 /* The executor's view of a resource that was added. */

@@ -21,6 +21,7 @@ const gbti_backend gbti_cuda_backend = {
     .waits_within_api = true,
     .frees_when_idle = true,
     .kernels = &gbti_cu_kernel_ops,
+    .codecs = &gbti_cu_codec_ops,
     .list_devices = gbti_cu_list_devices,
     .context_close = context_close,
     .port_open = gbti_cu_port_open,

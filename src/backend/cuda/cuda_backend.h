@@ -188,6 +188,9 @@ gbt_status gbti_cu_open_helper(const gbt_device_info *device, gbti_context **out
 /* kernel.c */
 extern const gbti_kernel_ops gbti_cu_kernel_ops;
 
+/* nvdec.c */
+extern const gbti_codec_ops gbti_cu_codec_ops;
+
 /* memory.c */
 gbt_status gbti_cu_allocate(gbti_context *context, const gbti_spec *spec, gbti_allocation *allocation,
                             gbti_view **view);

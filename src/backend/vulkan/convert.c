@@ -13,7 +13,10 @@ enum {
 typedef struct constants {
     gbti_recipe recipe;
     uint32_t start, pixel_stride, row_stride, channel_stride;
+    uint32_t chroma_start, chroma_row_stride, chroma_channel_stride;
+    float chroma_weights[2];
 } constants;
+_Static_assert(sizeof(constants) <= 128, "no device need have room for more");
 
 static const VkDescriptorType binding_types[] = {
     VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, VK_DESCRIPTOR_TYPE_STORAGE_BUFFER, VK_DESCRIPTOR_TYPE_STORAGE_IMAGE};
@@ -80,13 +83,15 @@ static gbt_status make_layouts(gbti_vk_context *context, gbti_vk_converter *own)
 }
 
 static gbt_status make_pipeline(gbti_vk_context *context, gbti_vk_converter *own, gbti_bytes code,
-                                VkPipeline *pipeline) {
+                                uint32_t variant, VkPipeline *pipeline) {
     GBTI_TRY(make_layouts(context, own));
     VkShaderModuleCreateInfo shader = {VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, NULL, 0, code.size,
                                        code.data};
+    VkSpecializationInfo constant = {1, &(VkSpecializationMapEntry){0, 0, sizeof variant}, sizeof variant,
+                                     &variant};
     VkComputePipelineCreateInfo info = {VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
                                         .stage = {VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO, NULL,
-                                                  0, VK_SHADER_STAGE_COMPUTE_BIT, NULL, "main"},
+                                                  0, VK_SHADER_STAGE_COMPUTE_BIT, NULL, "main", &constant},
                                         .layout = own->layout};
     GBTI_VK_TRY(context, CreateShaderModule, context->device, &shader, NULL, &info.stage.module);
     VkResult result = context->vk.CreateComputePipelines(context->device, NULL, 1, &info, NULL, pipeline);
@@ -116,7 +121,7 @@ void gbti_vk_converter_free(gbt_port *port) {
     const gbti_vk_converter *own = &((gbti_vk_port *)port->native)->converter;
     if (context->base.gone)
         return;
-    for (size_t i = 0; i < GBTI_CONVERSION_SHADERS; i++)
+    for (size_t i = 0; i < sizeof own->pipelines / sizeof(VkPipeline); i++)
         context->vk.DestroyPipeline(context->device, own->pipelines[i], NULL);
     context->vk.DestroyPipelineLayout(context->device, own->layout, NULL);
     context->vk.DestroyDescriptorSetLayout(context->device, own->set_layout, NULL);
@@ -166,7 +171,7 @@ static void dispatch_bands(const gbt_port *port, VkCommandBuffer commands, const
     const gbti_vk_view *texture = texture_of(conversion);
     const gbti_recipe *all = &conversion->recipe;
     VkBuffer band = ((gbti_vk_port *)port->native)->converter.band;
-    uint32_t rows = BAND_SIZE / (all->width * texture->base.spec->format->texel_size);
+    uint32_t rows = BAND_SIZE / (all->width * texture->base.spec->format->texel_size) & ~1U;
     bool to_texture = all->steps & GBTI_STEP_TO_TEXTURE;
     for (uint32_t done = 0; done < all->height; done += rows, values.start += rows * values.row_stride) {
         values.recipe.height = all->height - done < rows ? all->height - done : rows;
@@ -179,6 +184,7 @@ static void dispatch_bands(const gbt_port *port, VkCommandBuffer commands, const
             else
                 gbti_vk_record_texel_copy(vk, commands, texture, band, &copy);
         }
+        values.chroma_start += (rows >> conversion->chroma.is_halved) * values.chroma_row_stride;
     }
 }
 
@@ -188,8 +194,9 @@ gbt_status gbti_vk_convert(gbt_port *port, const gbti_conversion *conversion, co
     gbti_vk_view *texture = texture_of(conversion);
     bool direct = is_direct(texture);
     uint32_t shader = direct ? gbti_lowest_bit(texture->base.spec->format->texel_size) : THROUGH_BAND;
-    if (!own->pipelines[shader])
-        GBTI_TRY(make_pipeline(context, own, conversion->shaders[shader], &own->pipelines[shader]));
+    VkPipeline *pipeline = &own->pipelines[shader * GBTI_VARIANTS + conversion->variant];
+    if (!*pipeline)
+        GBTI_TRY(make_pipeline(context, own, conversion->shaders[shader], conversion->variant, pipeline));
     if (!direct && !own->has_band)
         GBTI_TRY(make_band(context, own));
     VkImageView image = NULL;
@@ -205,11 +212,18 @@ gbt_status gbti_vk_convert(gbt_port *port, const gbti_conversion *conversion, co
         return status;
     }
     write_set(context, job->set, window, own->band, image);
-    constants values = {conversion->recipe, (uint32_t)(conversion->start - window.offset),
-                        (uint32_t)conversion->pixel_stride, (uint32_t)conversion->row_stride,
-                        (uint32_t)conversion->channel_stride};
+    const gbti_chroma *chroma = &conversion->chroma;
+    constants values = {conversion->recipe,
+                        (uint32_t)(conversion->start - window.offset),
+                        (uint32_t)conversion->pixel_stride,
+                        (uint32_t)conversion->row_stride,
+                        (uint32_t)conversion->channel_stride,
+                        (uint32_t)(chroma->start - window.offset),
+                        (uint32_t)chroma->row_stride,
+                        (uint32_t)chroma->channel_stride,
+                        {chroma->weights[0], chroma->weights[1]}};
     gbti_vk_record_job_barrier(port, job->commands, conversion->touches, 2, true);
-    context->vk.CmdBindPipeline(job->commands, VK_PIPELINE_BIND_POINT_COMPUTE, own->pipelines[shader]);
+    context->vk.CmdBindPipeline(job->commands, VK_PIPELINE_BIND_POINT_COMPUTE, *pipeline);
     context->vk.CmdBindDescriptorSets(job->commands, VK_PIPELINE_BIND_POINT_COMPUTE, own->layout, 0, 1,
                                       &job->set, 0, NULL);
     if (direct)

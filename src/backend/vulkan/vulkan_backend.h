@@ -85,7 +85,7 @@ typedef struct gbti_vk_job {
 typedef struct gbti_vk_converter {
     VkDescriptorSetLayout set_layout;
     VkPipelineLayout layout;
-    VkPipeline pipelines[GBTI_CONVERSION_SHADERS];
+    VkPipeline pipelines[GBTI_CONVERSION_SHADERS * GBTI_VARIANTS];
     VkBuffer band;
     VkDeviceMemory band_memory;
     bool has_band;

@@ -1,6 +1,6 @@
 /* Pictures in host memory: RGBA8, top row first, alpha not multiplied in. */
-#ifndef DEMO_PICTURE_H
-#define DEMO_PICTURE_H
+#ifndef DISPLAY_PICTURE_H
+#define DISPLAY_PICTURE_H
 
 #include <stddef.h>
 #include <stdint.h>
@@ -20,7 +20,7 @@ size_t picture_size(const picture *image);
 /* These die with one line that names the file and the cause. */
 picture picture_load(const char *path);
 void picture_save(const picture *image, const char *path);
-
-picture default_picture(void);
+/* For use before any work is done; it does not touch the file. `input` may be NULL. */
+void expect_writable(const char *path, const char *input);
 
 #endif

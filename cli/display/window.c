@@ -1,4 +1,4 @@
-#include "cli/demo/window.h"
+#include "cli/display/window.h"
 
 #define GLFW_INCLUDE_NONE
 #include <GLFW/glfw3.h>
@@ -7,7 +7,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cli/demo/particles.h"
+enum {
+    FIRST_WIDTH = 1280,
+    FIRST_HEIGHT = 720
+};
 
 /* clang-format off */
 #define GLFW_FUNCTIONS(X) \
@@ -33,7 +36,7 @@ static window *create(gbt_api api) {
     glfw.WindowHint(GLFW_CONTEXT_VERSION_MAJOR, 4);
     glfw.WindowHint(GLFW_CONTEXT_VERSION_MINOR, 5);
     glfw.WindowHint(GLFW_OPENGL_PROFILE, GLFW_OPENGL_CORE_PROFILE);
-    return glfw.CreateWindow(CANVAS_WIDTH, CANVAS_HEIGHT, "gpubaton", NULL, NULL);
+    return glfw.CreateWindow(FIRST_WIDTH, FIRST_HEIGHT, "gpubaton", NULL, NULL);
 }
 
 window *window_open(gbt_api api, const char **why_not) {
@@ -77,9 +80,9 @@ VkExtent2D window_size(window *shown) {
     return (VkExtent2D){(uint32_t)width, (uint32_t)height};
 }
 
-rectangle window_fit(VkExtent2D size) {
-    double scale = fmin((double)size.width / CANVAS_WIDTH, (double)size.height / CANVAS_HEIGHT);
-    int width = (int)fmax(1, CANVAS_WIDTH * scale), height = (int)fmax(1, CANVAS_HEIGHT * scale);
+rectangle window_fit(VkExtent2D size, VkExtent2D picture) {
+    double scale = fmin((double)size.width / picture.width, (double)size.height / picture.height);
+    int width = (int)fmax(1, picture.width * scale), height = (int)fmax(1, picture.height * scale);
     int left = ((int)size.width - width) / 2, top = ((int)size.height - height) / 2;
     return (rectangle){left, top, left + width, top + height};
 }

@@ -1,9 +1,7 @@
-#include "cli/demo/swapchain.h"
+#include "cli/display/swapchain.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-#include "cli/demo/demo.h"
 
 enum {
     MOST_IMAGES = 16,
@@ -13,7 +11,6 @@ enum {
 struct swapchain {
     const vk_gpu *gpu;
     window *shown;
-    VkImage canvas;
     VkSurfaceKHR surface;
     VkSwapchainKHR handle;
     VkExtent2D made_for, size;
@@ -26,7 +23,7 @@ struct swapchain {
     VkCommandBuffer blit;
 };
 
-/* The canvas already holds sRGB values, so an sRGB format would encode them twice. */
+/* An image already holds sRGB values, so an sRGB format would encode them twice. */
 static VkSurfaceFormatKHR choose_format(const swapchain *chain) {
     VkSurfaceFormatKHR formats[MOST_FORMATS];
     uint32_t count = 0;
@@ -77,9 +74,9 @@ static void rebuild(swapchain *chain) {
     VK(GetSwapchainImagesKHR, gpu->device, chain->handle, &count, chain->images);
 }
 
-swapchain *swapchain_open(const vk_gpu *gpu, window *shown, VkImage canvas) {
+swapchain *swapchain_open(const vk_gpu *gpu, window *shown) {
     swapchain *chain = allocate(sizeof *chain);
-    *chain = (swapchain){gpu, shown, canvas, window_surface(shown, gpu->handles.instance), .stale = true};
+    *chain = (swapchain){gpu, shown, window_surface(shown, gpu->handles.instance), .stale = true};
     VkBool32 presents;
     VK(GetPhysicalDeviceSurfaceSupportKHR, gpu->handles.physical_device, gpu->handles.queue_family,
        chain->surface, &presents);
@@ -106,13 +103,13 @@ void swapchain_close(swapchain *chain) {
     free(chain);
 }
 
-static void record_blit(const swapchain *chain) {
+static void record_blit(const swapchain *chain, VkImage source, VkExtent2D size) {
     const VkImageLayout receiving = VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL;
     const VkImageSubresourceLayers colour = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1};
     VkImage image = chain->images[chain->index];
-    rectangle to = window_fit(chain->size);
+    rectangle to = window_fit(chain->size, size);
     VkImageBlit blit = {colour,
-                        {{0, 0, 0}, {CANVAS_WIDTH, CANVAS_HEIGHT, 1}},
+                        {{0, 0, 0}, {(int)size.width, (int)size.height, 1}},
                         colour,
                         {{to.left, to.top, 0}, {to.right, to.bottom, 1}}};
     VkClearColorValue border;
@@ -123,7 +120,7 @@ static void record_blit(const swapchain *chain) {
     vk.CmdClearColorImage(commands, image, receiving, &border, 1,
                           &(VkImageSubresourceRange){VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1});
     vk_barrier(commands);
-    vk.CmdBlitImage(commands, chain->canvas, VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL, image, receiving, 1, &blit,
+    vk.CmdBlitImage(commands, source, VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL, image, receiving, 1, &blit,
                     VK_FILTER_LINEAR);
     vk_transition(commands, image, receiving, VK_IMAGE_LAYOUT_PRESENT_SRC_KHR);
     vk_end(commands);
@@ -138,7 +135,7 @@ static bool note_result(swapchain *chain, VkResult result, const char *call) {
     return result != VK_ERROR_OUT_OF_DATE_KHR;
 }
 
-bool swapchain_begin(swapchain *chain, swapchain_frame *frame) {
+bool swapchain_begin(swapchain *chain, VkImage source, VkExtent2D size, swapchain_frame *frame) {
     VkDevice device = chain->gpu->device;
     VK(WaitForFences, device, 1, &chain->done, VK_TRUE, UINT64_MAX);
     VkExtent2D now = window_size(chain->shown);
@@ -150,7 +147,7 @@ bool swapchain_begin(swapchain *chain, swapchain_frame *frame) {
                                      "vkAcquireNextImageKHR"))
         return false;
     VK(ResetFences, device, 1, &chain->done);
-    record_blit(chain);
+    record_blit(chain, source, size);
     *frame = (swapchain_frame){chain->blit, {chain->acquired}, {chain->drawn[chain->index]}, chain->done};
     return true;
 }

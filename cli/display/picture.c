@@ -1,10 +1,13 @@
-#include "cli/demo/picture.h"
+#include "cli/display/picture.h"
 
 #include <errno.h>
+#include <libgen.h>
 #include <png.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <jerror.h>
 #include <jpeglib.h>
@@ -115,6 +118,20 @@ picture picture_load(const char *path) {
     picture image = is_png ? load_png(path, file) : load_jpeg(path, file);
     fclose(file);
     return image;
+}
+
+void expect_writable(const char *path, const char *input) {
+    struct stat target, source;
+    bool exists = stat(path, &target) == 0;
+    if (exists && S_ISDIR(target.st_mode))
+        die("cannot write %s: it is a folder", path);
+    if (exists && input && stat(input, &source) == 0 && source.st_dev == target.st_dev &&
+        source.st_ino == target.st_ino)
+        die("%s is the input itself; name another file with --out", path);
+    char folder[4096];
+    snprintf(folder, sizeof folder, "%s", path);
+    if (exists ? access(path, W_OK) != 0 : errno != ENOENT || access(dirname(folder), W_OK) != 0)
+        die("cannot write %s: %s", path, strerror(errno));
 }
 
 void picture_save(const picture *image, const char *path) {

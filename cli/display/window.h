@@ -1,6 +1,6 @@
-/* The demo's window. GLFW is loaded at run time, so the command starts without it. */
-#ifndef DEMO_WINDOW_H
-#define DEMO_WINDOW_H
+/* The command's window. GLFW is loaded at run time, so the command starts without it. */
+#ifndef DISPLAY_WINDOW_H
+#define DISPLAY_WINDOW_H
 
 #include "support/vk.h"
 
@@ -10,14 +10,16 @@ typedef struct rectangle {
     int left, top, right, bottom;
 } rectangle;
 
+static const float background[4] = {0.016F, 0.018F, 0.035F, 1};
+
 /* NULL if there can be none; *why_not then says so. For OpenGL, its context becomes current. */
 window *window_open(gbt_api api, const char **why_not);
 void window_close(window *shown);
 /* Handles events; false once the user has closed it. */
 bool window_stays(window *shown);
 VkExtent2D window_size(window *shown);
-/* Where the canvas goes in a window of that size. */
-rectangle window_fit(VkExtent2D size);
+/* Where a picture goes in a window of that size. */
+rectangle window_fit(VkExtent2D size, VkExtent2D picture);
 void window_swap(window *shown);
 
 const char *const *window_vulkan_extensions(uint32_t *count);

@@ -1,0 +1,43 @@
+#include "cli/play/ffmpeg.h"
+
+#include <dlfcn.h>
+
+#define AVUTIL "libavutil.so." AV_STRINGIFY(LIBAVUTIL_VERSION_MAJOR)
+#define AVCODEC "libavcodec.so." AV_STRINGIFY(LIBAVCODEC_VERSION_MAJOR)
+#define AVFORMAT "libavformat.so." AV_STRINGIFY(LIBAVFORMAT_VERSION_MAJOR)
+
+struct av_functions av;
+
+void av_load(void) {
+    if (!dlopen(AVFORMAT, RTLD_NOW | RTLD_LOCAL))
+        die("play needs FFmpeg's libraries: %s", dlerror());
+    const char *library = AVUTIL;
+#define LOAD(name) av.name = (__typeof__(av.name))load_function(library, #name);
+    AVUTIL_FUNCTIONS(LOAD)
+    library = AVCODEC;
+    AVCODEC_FUNCTIONS(LOAD)
+    library = AVFORMAT;
+    AVFORMAT_FUNCTIONS(LOAD)
+}
+
+const char *av_text(int error) {
+    static char text[AV_ERROR_MAX_STRING_SIZE];
+    av.av_strerror(error, text, sizeof text);
+    return text;
+}
+
+void av_must(int result, const char *what) {
+    if (result < 0)
+        die("FFmpeg cannot %s: %s", what, av_text(result));
+}
+
+void *av_made(void *object) {
+    if (!object)
+        die("FFmpeg is out of memory");
+    return object;
+}
+
+gbt_colour av_colour(enum AVColorSpace space, enum AVColorRange range) {
+    return (gbt_colour){space == AVCOL_SPC_RGB ? GBT_MATRIX_GBR : (gbt_matrix)space,
+                        range == AVCOL_RANGE_JPEG};
+}

@@ -1,0 +1,45 @@
+/* FFmpeg's libraries, which are loaded at run time so that the other commands start without them. */
+#ifndef PLAY_FFMPEG_H
+#define PLAY_FFMPEG_H
+
+#include <libavcodec/avcodec.h>
+#include <libavcodec/bsf.h>
+#include <libavformat/avformat.h>
+#include <libavutil/md5.h>
+#include <libavutil/pixdesc.h>
+
+#include <gpubaton/video.h>
+
+#include "support/app.h"
+
+/* clang-format off */
+#define AVUTIL_FUNCTIONS(X) \
+    X(av_dict_free) X(av_dict_set) X(av_frame_alloc) X(av_frame_free) X(av_free) X(av_log_set_callback) \
+    X(av_md5_alloc) X(av_md5_final) X(av_md5_init) X(av_md5_update) X(av_pix_fmt_desc_get) X(av_strerror)
+#define AVCODEC_FUNCTIONS(X) \
+    X(av_bsf_alloc) X(av_bsf_free) X(av_bsf_get_by_name) X(av_bsf_init) X(av_bsf_receive_packet) \
+    X(av_bsf_send_packet) X(av_packet_alloc) X(av_packet_free) X(av_packet_unref) X(avcodec_alloc_context3) \
+    X(avcodec_find_decoder) X(avcodec_free_context) X(avcodec_get_name) X(avcodec_open2) \
+    X(avcodec_parameters_copy) X(avcodec_parameters_to_context) X(avcodec_receive_frame) X(avcodec_send_packet)
+#define AVFORMAT_FUNCTIONS(X) \
+    X(av_find_best_stream) X(av_guess_frame_rate) X(av_read_frame) X(avformat_close_input) \
+    X(avformat_find_stream_info) X(avformat_open_input)
+/* clang-format on */
+
+#define AV_DECLARE(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
+extern struct av_functions {
+    AVUTIL_FUNCTIONS(AV_DECLARE)
+    AVCODEC_FUNCTIONS(AV_DECLARE)
+    AVFORMAT_FUNCTIONS(AV_DECLARE)
+} av;
+
+/* Dies if they are missing. */
+void av_load(void);
+/* Valid until the next call. */
+const char *av_text(int error);
+void av_must(int result, const char *what);
+/* Dies of NULL. */
+void *av_made(void *object);
+gbt_colour av_colour(enum AVColorSpace space, enum AVColorRange range);
+
+#endif

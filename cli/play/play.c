@@ -1,0 +1,189 @@
+/* gpubaton play */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "cli/display/picture.h"
+#include "cli/display/screen.h"
+#include "cli/play/player.h"
+#include "cli/play/readback.h"
+
+typedef struct showing {
+    player video;
+    window *shown;
+    screen *display; /* with a window */
+    actor *reader;   /* with --md5 or --out */
+    gbt_video_frame last;
+    double started, reported; /* on our clock */
+    double position;          /* in the video, of the last frame */
+    bool has_progress_line;
+} showing;
+
+/* By the timestamps where they run on, and else by the frame rate. */
+static void advance(showing *now, int64_t timestamp) {
+    const double longest_gap = 10;
+    const source *from = now->video.from;
+    double gap = ((double)timestamp - (double)now->last.timestamp) * av_q2d(from->stream->time_base);
+    if (now->video.count > 1)
+        now->position += gap > 0 && gap < longest_gap ? gap : source_seconds_each(from);
+}
+
+/* False once the window is closed. */
+static bool await_turn(const showing *now) {
+    for (;;) {
+        double left = now->started + now->position - seconds_now();
+        if (!window_stays(now->shown))
+            return false;
+        if (left <= 0)
+            return true;
+        nanosleep(&(struct timespec){.tv_nsec = (long)(fmin(left, 0.05) * 1e9)}, NULL);
+    }
+}
+
+/* A terminal gets one line that changes; a log gets a line now and then. */
+static void report_progress(showing *now) {
+    bool is_terminal = isatty(STDERR_FILENO) && !(now->video.given->md5 && isatty(STDOUT_FILENO));
+    double time = seconds_now(), duration = source_duration(now->video.from);
+    if (time - now->reported < (is_terminal ? 0.2 : 5))
+        return;
+    now->reported = time;
+    now->has_progress_line = is_terminal;
+    fprintf(stderr, "frame %llu, %.1f s", (unsigned long long)now->video.count, now->position);
+    if (duration >= now->position)
+        fprintf(stderr, " of %.1f s", duration);
+    fputs(is_terminal ? "\r" : "\n", stderr);
+}
+
+/* False if the user has had enough. */
+static bool use_frame(showing *now) {
+    const gbt_video_texture *texture = now->last.textures;
+    if (now->video.given->md5) {
+        print_checksum(now->reader, &now->last);
+    } else if (!now->shown) {
+        must(gbt_acquire(now->video.graphics, &texture->resource, 1, GBT_READ));
+        must(gbt_release(now->video.graphics, &texture->resource, 1));
+    } else if (await_turn(now)) {
+        screen_show(now->display, texture->resource, (VkExtent2D){texture->width, texture->height});
+    } else {
+        return false;
+    }
+    report_progress(now);
+    return now->video.count != now->video.given->frames;
+}
+
+/* Whether it came to the end of the file. */
+static bool play_frames(showing *now) {
+    gbt_video_frame next = {.struct_size = sizeof next};
+    bool goes_on = true;
+    now->started = now->reported = seconds_now();
+    while (goes_on && player_next(&now->video, &next)) {
+        if (now->video.count == 1)
+            now->started = seconds_now();
+        advance(now, next.timestamp);
+        drop_frame(now->video.hub, &now->last);
+        now->last = next;
+        goes_on = use_frame(now);
+    }
+    must(gbt_port_finish(now->video.graphics));
+    if (now->has_progress_line)
+        fputs("\033[K", stderr);
+    return goes_on;
+}
+
+static const char *matrix_name(gbt_matrix matrix) {
+    return matrix == GBT_MATRIX_BT709                                     ? "BT.709"
+           : matrix == GBT_MATRIX_BT601 || matrix == GBT_MATRIX_BT601_625 ? "BT.601"
+           : matrix == GBT_MATRIX_BT2020                                  ? "BT.2020"
+           : matrix == GBT_MATRIX_GBR                                     ? "GBR"
+                                                                          : "another matrix";
+}
+
+static void print_summary(const showing *now, double seconds) {
+    const player *video = &now->video;
+    const gbt_video_format *format = &now->last.format;
+    gbt_route route = {.struct_size = sizeof route};
+    printf("device        %s\n", port_info(video->graphics).device.name);
+    printf("decoder       %s\n", video->uses_nvdec ? "nvdec" : "software");
+    printf("video         %s, %ux%u, %u-bit %s\n",
+           av.avcodec_get_name(video->from->stream->codecpar->codec_id), format->width, format->height,
+           format->bit_depth, format->chroma == GBT_CHROMA_420 ? "4:2:0" : "4:4:4");
+    printf("colour        %s%s, %s range\n", format->colour.matrix ? "" : "untagged, shown as ",
+           matrix_name(now->last.matrix), format->colour.full_range ? "full" : "limited");
+    if (video->port != video->graphics) {
+        must(gbt_resource_get_route(video->port, video->graphics, now->last.textures->resource, &route));
+        printf("route         %s/%s (%s -> %s)\n", gbt_memory_route_name(route.memory),
+               gbt_sync_route_name(route.sync), gbt_api_name(port_info(video->port).api),
+               gbt_api_name(port_info(video->graphics).api));
+    }
+    printf("frames        %llu in %.2f s\n", (unsigned long long)video->count, seconds);
+    if (video->given->out)
+        printf("wrote         %s\n", video->given->out);
+}
+
+static void open_graphics(showing *now, const options *given) {
+    player *video = &now->video;
+    gbt_api api = choose_graphics(given->graphics);
+    const char *no_window = api == GBT_API_D3D12 ? "Direct3D 12 cannot present on Linux" : NULL;
+    bool reads = given->md5 || given->out;
+    now->shown = reads || no_window ? NULL : window_open(api, &no_window);
+    if (!now->shown && !reads)
+        printf("no window     %s\n", no_window);
+    if (now->shown && api == GBT_API_OPENGL)
+        video->graphics = attach_graphics(video->hub, api, now->shown);
+    player_attach(video);
+    if (!video->graphics)
+        video->graphics = attach_graphics(video->hub, api, now->shown);
+    now->display = now->shown ? screen_open(video->graphics, now->shown) : NULL;
+    now->reader = reads ? actor_open(video->hub, video->graphics) : NULL;
+}
+
+static int run(const options *given) {
+    showing now = {{given, .from = source_open(given->file)}};
+    player *video = &now.video;
+    if (given->out)
+        expect_writable(given->out, given->file);
+    video->hub = open_hub(given, 0);
+    open_graphics(&now, given);
+    player_start(video, given->md5 ? GBT_OUTPUT_PLANES : GBT_OUTPUT_RGBA8);
+    bool has_ended = play_frames(&now);
+    double seconds = seconds_now() - now.started;
+    if (!video->count)
+        die("%s has no picture that can be decoded%s%s", given->file, *video->from->damage ? ": " : "",
+            video->from->damage);
+    if (given->out)
+        save_frame(now.reader, video->port, &video->desc, &now.last, given->out);
+    if (!given->md5)
+        print_summary(&now, seconds);
+    if (has_ended && *video->from->damage)
+        die("%s is damaged or cut off, and gave %llu frames: %s", given->file,
+            (unsigned long long)video->count, video->from->damage);
+
+    drop_frame(video->hub, &now.last);
+    player_stop(video);
+    actor_close(now.reader);
+    if (now.display)
+        screen_close(now.display);
+    close_hub(video->hub);
+    if (now.shown)
+        window_close(now.shown);
+    return EXIT_SUCCESS;
+}
+
+const command play_command = {
+    "play", run,
+    "Usage: gpubaton play FILE [--graphics vulkan|opengl|d3d12] [--md5] [--out FILE.png] [--frames N]\n"
+    "                     [--decoder nvdec|software]\n"
+    "\n"
+    "Decodes a video into shared textures, and shows them in a window (Esc closes it). With --md5, --out or "
+    "no\n"
+    "display, it runs as fast as it can. A damaged file gives the frames that it has, then fails.\n"
+    "\n"
+    "  FILE             MP4, MKV, WebM, IVF or a raw stream, of H.264, HEVC, VP9 or AV1\n"
+    "  --graphics API   that reads the frames; default: vulkan where there is one, else opengl\n"
+    "  --md5            print only each frame's checksum: of NV12, P010, or for 4:4:4 three planes\n"
+    "  --out FILE.png   write the last frame\n"
+    "  --frames N       stop after that many\n"
+    "  --decoder NAME   default: nvdec where it can, else software, which is libavcodec and an upload\n"};

@@ -1,0 +1,76 @@
+#include "cli/play/player.h"
+
+#include <stdio.h>
+
+void player_attach(player *self) {
+    if (self->given->decoder == DECODER_SOFTWARE)
+        return;
+    if (!source_codec(self->from))
+        snprintf(self->obstacle, sizeof self->obstacle,
+                 "gpubaton's decoder has h264, hevc, vp9 and av1, not %s",
+                 av.avcodec_get_name(self->from->stream->codecpar->codec_id));
+    else if (make_port(self->hub, GBT_API_CUDA, &self->port) != GBT_OK)
+        snprintf(self->obstacle, sizeof self->obstacle, "%s", gbt_last_error()->message);
+}
+
+static void give_up_nvdec(const player *self, const char *obstacle) {
+    if (self->given->decoder == DECODER_NVDEC)
+        die("NVDEC cannot decode %s: %s", self->given->file, obstacle);
+    fprintf(stderr, "gpubaton: decoding in software, as NVDEC cannot: %s\n", obstacle);
+}
+
+static void start_software(player *self) {
+    if (!self->port && port_info(self->graphics).api == GBT_API_VULKAN)
+        self->port = self->graphics;
+    if (!self->port && make_port(self->hub, GBT_API_CUDA, &self->port) != GBT_OK &&
+        make_port(self->hub, GBT_API_VULKAN, &self->port) != GBT_OK)
+        die("play needs CUDA or Vulkan to make textures with: %s", gbt_last_error()->message);
+    self->frames = software_feed(self->hub, self->port, self->from, self->desc);
+}
+
+void player_start(player *self, gbt_video_output output) {
+    const AVCodecParameters *container = self->from->stream->codecpar;
+    self->desc = (gbt_decoder_desc){sizeof self->desc, .output = output,
+                                    .assumed = av_colour(container->color_space, container->color_range)};
+    self->frames = self->port ? nvdec_feed(self->hub, self->port, self->from, self->desc) : NULL;
+    self->uses_nvdec = self->frames;
+    if (self->uses_nvdec)
+        return;
+    if (self->given->decoder != DECODER_SOFTWARE)
+        give_up_nvdec(self, self->port ? gbt_last_error()->message : self->obstacle);
+    start_software(self);
+}
+
+/* Starts the file again, and passes over the frames that NVDEC has given. */
+static gbt_status change_to_software(player *self, gbt_video_frame *frame) {
+    self->frames->close(self->frames);
+    source_close(self->from);
+    self->from = source_open(self->given->file);
+    self->uses_nvdec = false;
+    start_software(self);
+    for (uint64_t i = 0; i < self->count; i++) {
+        TRY(self->frames->next(self->frames, frame));
+        drop_frame(self->hub, frame);
+    }
+    return self->frames->next(self->frames, frame);
+}
+
+bool player_next(player *self, gbt_video_frame *frame) {
+    gbt_status status = self->frames->next(self->frames, frame);
+    /* NVDEC's parser finds no picture in a profile that it does not know. */
+    bool found_nothing = status == GBT_ERROR_CLOSED && !self->count && *self->from->damage;
+    if (self->uses_nvdec && (status == GBT_ERROR_UNSUPPORTED || found_nothing)) {
+        give_up_nvdec(self, found_nothing ? self->from->damage : gbt_last_error()->message);
+        status = change_to_software(self, frame);
+    }
+    if (status == GBT_ERROR_CLOSED)
+        return false;
+    must(status);
+    self->count++;
+    return true;
+}
+
+void player_stop(player *self) {
+    self->frames->close(self->frames);
+    source_close(self->from);
+}

@@ -1,0 +1,29 @@
+/* A file's frames from NVDEC where it can serve, and else from libavcodec. */
+#ifndef PLAY_PLAYER_H
+#define PLAY_PLAYER_H
+
+#include "cli/cli.h"
+#include "cli/play/feed.h"
+
+typedef struct player {
+    const options *given;
+    gbt_hub *hub;
+    gbt_port *port;      /* that makes the frames */
+    gbt_port *graphics;  /* set this before player_start */
+    char obstacle[1024]; /* why there is no CUDA port */
+    source *from;
+    gbt_decoder_desc desc;
+    feed *frames;
+    bool uses_nvdec;
+    uint64_t count;
+} player;
+
+/* Attaches CUDA if it is to be used. The first port chooses the device, so this comes before graphics, unless
+ * the display has chosen OpenGL's already. */
+void player_attach(player *self);
+void player_start(player *self, gbt_video_output output);
+/* False at the end. */
+bool player_next(player *self, gbt_video_frame *frame);
+void player_stop(player *self);
+
+#endif

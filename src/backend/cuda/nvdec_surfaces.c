@@ -1,0 +1,190 @@
+/* NVDEC's decoder and its surfaces: decoding into them, and mapping them. */
+#include "nvdec.h"
+
+#include <string.h>
+
+static CUstream stream_of(const gbti_stream *stream) {
+    return ((const gbti_cu_port *)stream->port->native)->stream;
+}
+
+/* NVDEC scales a picture whose target has another size, so that is the coded size, and we crop. */
+static unsigned even(unsigned size) {
+    return (size + 1) & ~1U;
+}
+
+static gbt_status unmap_oldest(gbti_stream *stream) {
+    const gbti_mapping *oldest = &stream->mappings[stream->unmapped % GBTI_NVDEC_MAPPINGS];
+    CUresult result;
+    for (uint64_t start = gbti_now_ns();
+         (result = gbti_cu.cuEventQuery(oldest->read)) == CUDA_ERROR_NOT_READY; gbti_back_off(start))
+        if (gbti_now_ns() - start >= stream->timeout_ns)
+            return GBTI_FAIL(GBT_ERROR_TIMEOUT, "its port has not read an earlier frame within %llu ms",
+                             (unsigned long long)(stream->timeout_ns / 1000000U));
+    GBTI_TRY(gbti_cu_check(result, "cuEventQuery"));
+    gbti_nvdec_trace(stream, "unmaps");
+    stream->next_is_mapped &= ++stream->unmapped != stream->mapped;
+    return GBTI_NVDEC(UnmapVideoFrame64, stream->decoder, oldest->pointer);
+}
+
+gbt_status gbti_nvdec_unmap_all(gbti_stream *stream) {
+    while (stream->unmapped != stream->mapped)
+        GBTI_TRY(unmap_oldest(stream));
+    return GBT_OK;
+}
+
+/* Mapping copies from the surface on the port's stream, which may be behind. */
+static gbt_status vacate(gbti_stream *stream, int surface) {
+    for (uint64_t at = stream->unmapped; at < stream->mapped; at++)
+        while (stream->mappings[at % GBTI_NVDEC_MAPPINGS].surface == surface && stream->unmapped <= at)
+            GBTI_TRY(unmap_oldest(stream));
+    return GBT_OK;
+}
+
+void gbti_nvdec_destroy_decoder(gbti_stream *stream) {
+    if (!stream->decoder)
+        return;
+    gbti_nvdec_trace(stream, "destroys a decoder");
+    for (; stream->unmapped != stream->mapped; stream->unmapped++)
+        gbti_nvdec.UnmapVideoFrame64(stream->decoder,
+                                     stream->mappings[stream->unmapped % GBTI_NVDEC_MAPPINGS].pointer);
+    gbti_nvdec.DestroyDecoder(stream->decoder);
+    stream->decoder = NULL;
+    stream->lost_references = stream->has_references;
+    memset(stream->surfaces, 0, sizeof stream->surfaces);
+}
+
+static bool can_go_on(const CUVIDEOFORMAT *old, const CUVIDEOFORMAT *now) {
+    return old->coded_width == now->coded_width && old->coded_height == now->coded_height &&
+           old->chroma_format == now->chroma_format &&
+           old->bit_depth_luma_minus8 == now->bit_depth_luma_minus8 &&
+           old->min_num_decode_surfaces == now->min_num_decode_surfaces;
+}
+
+static gbt_status remake_decoder(gbti_stream *stream, const CUVIDEOFORMAT *sequence) {
+    CUVIDDECODECREATEINFO info = {.ulWidth = sequence->coded_width,
+                                  .ulHeight = sequence->coded_height,
+                                  .ulNumDecodeSurfaces = sequence->min_num_decode_surfaces,
+                                  .CodecType = gbti_nvdec_codec(stream->codec),
+                                  .ChromaFormat = sequence->chroma_format,
+                                  .ulCreationFlags = cudaVideoCreate_PreferCUVID,
+                                  .bitDepthMinus8 = sequence->bit_depth_luma_minus8,
+                                  .OutputFormat = gbti_nvdec_surface_format(sequence),
+                                  .DeinterlaceMode = cudaVideoDeinterlaceMode_Weave,
+                                  .ulTargetWidth = sequence->coded_width,
+                                  .ulTargetHeight = sequence->coded_height,
+                                  .ulNumOutputSurfaces = GBTI_NVDEC_MAPPINGS};
+    GBTI_TRY(gbti_nvdec_unmap_all(stream));
+    gbti_nvdec_destroy_decoder(stream);
+    gbti_nvdec_trace(stream, "makes a decoder");
+    CUvideodecoder decoder;
+    GBTI_TRY(GBTI_NVDEC(CreateDecoder, &decoder, &info));
+    stream->decoder = decoder;
+    return GBT_OK;
+}
+
+gbt_status gbti_nvdec_begin_sequence(gbti_stream *stream, const CUVIDEOFORMAT *sequence) {
+    const int left = sequence->display_area.left, right = sequence->display_area.right,
+              top = sequence->display_area.top, bottom = sequence->display_area.bottom;
+    GBTI_TRY(gbti_nvdec_expect_support(stream, sequence));
+    if (left < 0 || left >= right || (unsigned)right > sequence->coded_width || top < 0 || top >= bottom ||
+        (unsigned)bottom > sequence->coded_height)
+        return GBTI_FAIL(GBT_ERROR_DAMAGED, "the stream crops %ux%u to the box from (%d, %d) to (%d, %d)",
+                         sequence->coded_width, sequence->coded_height, left, top, right, bottom);
+    if (!stream->decoder || !can_go_on(&stream->sequence, sequence))
+        GBTI_TRY(remake_decoder(stream, sequence));
+    stream->sequence = *sequence;
+    return GBT_OK;
+}
+
+static gbti_surface describe(const CUVIDEOFORMAT *sequence, const gbti_step *step) {
+    bool is_444 = sequence->chroma_format == cudaVideoChromaFormat_444;
+    gbt_matrix matrix = sequence->video_signal_description.matrix_coefficients;
+    gbt_colour parsed = {matrix || !is_444 ? matrix : GBT_MATRIX_GBR,
+                         sequence->video_signal_description.video_full_range_flag,
+                         sequence->video_signal_description.color_primaries,
+                         sequence->video_signal_description.transfer_characteristics};
+    return (gbti_surface){true,
+                          step->timestamp,
+                          {(uint32_t)(sequence->display_area.right - sequence->display_area.left),
+                           (uint32_t)(sequence->display_area.bottom - sequence->display_area.top),
+                           is_444 ? GBT_CHROMA_444 : GBT_CHROMA_420, 8U + sequence->bit_depth_luma_minus8,
+                           step->has_colour ? step->colour : parsed},
+                          (uint32_t)sequence->display_area.left,
+                          (uint32_t)sequence->display_area.top};
+}
+
+gbt_status gbti_nvdec_decode(gbti_stream *stream, gbti_step *step) {
+    CUVIDPICPARAMS *picture = &step->of.picture;
+    gbti_surface *surface = &stream->surfaces[picture->CurrPicIdx];
+    if (stream->lost_references && !picture->intra_pic_flag && gbti_nvdec_shows_by_packet(stream))
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "the size changes between key frames, to %ux%u",
+                         stream->sequence.coded_width, stream->sequence.coded_height);
+    GBTI_TRY(vacate(stream, picture->CurrPicIdx));
+    if (stream->codec == GBT_CODEC_AV1)
+        GBTI_TRY(vacate(stream, picture->CodecSpecific.av1.decodePicIdx));
+    gbti_nvdec_trace(stream, "decodes");
+    CUresult result = gbti_nvdec.DecodePicture(stream->decoder, picture);
+    bool is_bad = result == CUDA_ERROR_INVALID_VALUE || result == CUDA_ERROR_INVALID_IMAGE;
+    if (!is_bad)
+        GBTI_TRY(gbti_cu_check(result, "cuvidDecodePicture"));
+    if (!picture->second_field)
+        *surface = describe(&stream->sequence, step);
+    surface->is_valid &= !is_bad;
+    stream->faults += is_bad;
+    stream->has_references = true;
+    stream->lost_references = false;
+    return GBT_OK;
+}
+
+static gbt_status map_next(gbti_stream *stream, const CUVIDPARSERDISPINFO *display) {
+    CUVIDPROCPARAMS processing = {.progressive_frame = display->progressive_frame,
+                                  .top_field_first = display->top_field_first,
+                                  .unpaired_field = display->repeat_first_field < 0,
+                                  .output_stream = stream_of(stream)};
+    gbti_mapping *mapping = &stream->mappings[stream->mapped % GBTI_NVDEC_MAPPINGS];
+    if (stream->mapped - stream->unmapped == GBTI_NVDEC_MAPPINGS)
+        GBTI_TRY(unmap_oldest(stream));
+    GBTI_TRY(vacate(stream, display->picture_index)); /* VP9 and AV1 may show a surface twice */
+    if (!mapping->read)
+        GBTI_TRY(GBTI_CU(cuEventCreate, &mapping->read, CU_EVENT_DISABLE_TIMING));
+    gbti_nvdec_trace(stream, "maps");
+    GBTI_TRY(GBTI_NVDEC(MapVideoFrame64, stream->decoder, display->picture_index, &mapping->pointer,
+                        &mapping->pitch, &processing));
+    mapping->surface = display->picture_index;
+    stream->mapped++;
+    stream->next_is_mapped = true;
+    return GBT_OK;
+}
+
+static void find_planes(const gbti_stream *stream, const gbti_mapping *mapping, gbt_picture *picture) {
+    const gbti_surface *surface = &stream->surfaces[mapping->surface];
+    uint64_t sample = surface->format.bit_depth > 8 ? 2 : 1, pitch = mapping->pitch;
+    uint32_t halved = surface->format.chroma == GBT_CHROMA_420;
+    for (uint32_t i = 0; i < 3 - halved; i++) {
+        uint32_t shift = i ? halved : 0;
+        picture->planes[i] = mapping->pointer +
+                             pitch * (i * even(stream->sequence.coded_height) + (surface->top >> shift)) +
+                             sample * (surface->left >> shift << shift);
+        picture->row_pitches[i] = pitch;
+    }
+}
+
+gbt_status gbti_nvdec_map(gbti_stream *stream, const CUVIDPARSERDISPINFO *display, gbt_picture *picture,
+                          bool *is_damaged) {
+    GBTI_TRY(gbti_cu_expect_no_capture(stream_of(stream)));
+    if (!stream->next_is_mapped)
+        GBTI_TRY(map_next(stream, display));
+    find_planes(stream, &stream->mappings[(stream->mapped - 1) % GBTI_NVDEC_MAPPINGS], picture);
+    CUVIDGETDECODESTATUS outcome = {0}; /* not every codec has one */
+    *is_damaged =
+        gbti_nvdec.GetDecodeStatus(stream->decoder, display->picture_index, &outcome) == CUDA_SUCCESS &&
+        (outcome.decodeStatus == cuvidDecodeStatus_Error ||
+         outcome.decodeStatus == cuvidDecodeStatus_Error_Concealed);
+    stream->faults += *is_damaged;
+    return GBT_OK;
+}
+
+void gbti_nvdec_note_reads(gbti_stream *stream) {
+    gbti_cu.cuEventRecord(stream->mappings[(stream->mapped - 1) % GBTI_NVDEC_MAPPINGS].read,
+                          stream_of(stream));
+}

@@ -1,0 +1,34 @@
+/* The part of a backend that decodes video. */
+#ifndef GBTI_CODECS_H
+#define GBTI_CODECS_H
+
+#include <gpubaton/video.h>
+
+#include "core/backend.h"
+
+typedef struct gbti_packet {
+    const void *data; /* NULL ends the stream */
+    size_t size;
+    int64_t timestamp;
+    const gbt_colour *colour; /* where the decoder's own reading of it is not to be trusted */
+} gbti_packet;
+
+typedef struct gbti_stream gbti_stream;
+
+/* A stream keeps its port, but `settle` and `close` need only the context. */
+struct gbti_codec_ops {
+    gbt_status (*open)(gbt_port *port, gbt_codec codec, uint32_t flags, gbti_stream **stream);
+    /* Waits until the port has read every picture that was mapped. */
+    gbt_status (*settle)(gbti_stream *stream);
+    void (*close)(gbti_stream *stream);
+    gbt_status (*send)(gbti_stream *stream, const gbti_packet *packet);
+    gbt_status (*reset)(gbti_stream *stream);
+    /* Gives the next picture's format and timestamp, or why there is none, as gbt_decoder_receive does. */
+    gbt_status (*peek)(gbti_stream *stream, gbt_picture *picture);
+    /* Adds that picture's planes, for work that the port is given before `unmap`. */
+    gbt_status (*map)(gbti_stream *stream, gbt_picture *picture, bool *is_damaged);
+    /* Unless it was taken, the picture stays the next one. Leaves the last error alone. */
+    void (*unmap)(gbti_stream *stream, bool was_taken);
+};
+
+#endif

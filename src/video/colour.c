@@ -1,0 +1,70 @@
+/* Colour tags, and the numbers that turn Y'CbCr into R'G'B'. */
+#include "video/video.h"
+
+enum {
+    UNSPECIFIED = 2,
+    STANDARD_WIDTH = 1024,
+    STANDARD_HEIGHT = 576
+};
+
+/* The shares of red and blue in luma. */
+static const struct weights {
+    double red, blue;
+} matrices[] = {
+    [GBT_MATRIX_BT709] = {0.2126, 0.0722},   [GBT_MATRIX_FCC] = {0.30, 0.11},
+    [GBT_MATRIX_BT601_625] = {0.299, 0.114}, [GBT_MATRIX_BT601] = {0.299, 0.114},
+    [GBT_MATRIX_SMPTE240] = {0.212, 0.087},  [GBT_MATRIX_BT2020] = {0.2627, 0.0593},
+};
+
+static uint32_t tag_of(uint32_t number) {
+    return number == UNSPECIFIED ? 0 : number;
+}
+
+gbt_colour gbti_colour_tidy(gbt_colour colour) {
+    return (gbt_colour){tag_of(colour.matrix), colour.full_range != 0, tag_of(colour.primaries),
+                        tag_of(colour.transfer)};
+}
+
+gbt_colour gbti_colour_resolve(const gbt_video_format *format, const gbt_colour *assumed) {
+    gbt_colour colour = format->colour;
+    if (colour.matrix)
+        return colour;
+    bool is_large = format->width > STANDARD_WIDTH || format->height > STANDARD_HEIGHT;
+    colour.matrix = assumed->matrix ? assumed->matrix : is_large ? GBT_MATRIX_BT709 : GBT_MATRIX_BT601;
+    colour.full_range |= assumed->full_range;
+    return colour;
+}
+
+gbt_status gbti_colour_check_matrix(gbt_matrix matrix) {
+    if (matrix == GBT_MATRIX_GBR || (matrix < sizeof matrices / sizeof *matrices && matrices[matrix].red > 0))
+        return GBT_OK;
+    return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
+                     "matrix %u is no GBT_MATRIX_*, so there is no RGB of it; take GBT_OUTPUT_PLANES",
+                     matrix);
+}
+
+void gbti_colour_plan(const gbt_picture *picture, gbt_colour colour, float scale[3], float bias[3],
+                      gbti_chroma *chroma) {
+    uint32_t depth = picture->format.bit_depth;
+    double step = 1U << (depth - 8), largest = 256 * step - 1;
+    /* The sample that is read as 1. */
+    double one = depth == 8 ? 255 : picture->flags & GBT_PICTURE_LOW_BITS ? 65535 : 65535 * step / 256;
+    double luma_gain = 1 / (colour.full_range ? largest : 219 * step),
+           black = colour.full_range ? 0 : 16 * step;
+    double chroma_gain = 1 / (colour.full_range ? largest : 224 * step);
+    double gains[] = {luma_gain, luma_gain, luma_gain}, zeros[] = {black, black, black};
+    chroma->has_matrix = colour.matrix != GBT_MATRIX_GBR;
+    if (chroma->has_matrix) {
+        struct weights of = matrices[colour.matrix];
+        double green = 1 - of.red - of.blue;
+        gains[0] = 2 * (1 - of.red) * chroma_gain;
+        gains[2] = 2 * (1 - of.blue) * chroma_gain;
+        zeros[0] = zeros[2] = 128 * step;
+        chroma->weights[0] = (float)(of.red / green);
+        chroma->weights[1] = (float)(of.blue / green);
+    }
+    for (size_t c = 0; c < 3; c++) {
+        scale[c] = (float)(one * gains[c]);
+        bias[c] = (float)(-zeros[c] * gains[c]);
+    }
+}

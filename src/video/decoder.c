@@ -1,0 +1,251 @@
+/* A decoder's life and its public calls. */
+#include "video/video.h"
+
+#include <stdlib.h>
+
+enum {
+    LARGEST_PACKET = 1 << 30
+};
+
+struct gbt_decoder {
+    gbti_tenant tenant;
+    gbt_hub *hub;
+    uint64_t port; /* its serial, as it may be detached first */
+    gbti_context *context;
+    const gbti_codec_ops *ops;
+    gbti_stream *stream; /* NULL with no codec, and once the context has closed */
+    gbt_colour tags;     /* of VP9 and AV1 */
+    uint64_t next_number;
+    bool flushed, destroyed;
+    gbti_output output;
+};
+
+static gbt_status blame(gbt_status status, const gbt_decoder *decoder) {
+    if (status != GBT_OK)
+        gbti_error_prefix("decoder '%s': ", decoder->output.label);
+    return status;
+}
+
+static void context_closes(gbti_tenant *tenant, gbti_context *context) {
+    gbt_decoder *decoder = (gbt_decoder *)tenant;
+    if (context != decoder->context || !decoder->stream)
+        return;
+    decoder->ops->close(decoder->stream);
+    decoder->stream = NULL;
+}
+
+static bool collect(gbti_tenant *tenant, bool ends) {
+    gbt_decoder *decoder = (gbt_decoder *)tenant;
+    if (!ends && !decoder->destroyed)
+        return false;
+    context_closes(tenant, decoder->context);
+    free(decoder);
+    return true;
+}
+
+static gbt_status open_stream(gbt_decoder *decoder, gbt_port *port, const gbt_decoder_desc *desc) {
+    const gbti_backend *backend = port->context->backend;
+    GBTI_TRY(gbti_check_flags(desc->flags, GBT_DECODER_LOW_LATENCY | GBT_DECODER_BYTE_STREAM,
+                              "gbt_decoder_desc.flags"));
+    if (desc->codec > GBT_CODEC_AV1)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "codec %u is not a GBT_CODEC_*", desc->codec);
+    if (desc->flags & GBT_DECODER_BYTE_STREAM && desc->codec != GBT_CODEC_H264 &&
+        desc->codec != GBT_CODEC_HEVC)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                         "only H.264 and HEVC have a byte stream; send whole packets");
+    if (backend->is_host)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "the host has no queue; make it on a device's port");
+    if (!desc->codec)
+        return GBT_OK;
+    if (!backend->codecs)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "port '%s' is of %s, and NVDEC needs a CUDA port",
+                         port->label, gbt_api_name(backend->api));
+    GBTI_TRY(gbti_port_check(port));
+    decoder->ops = backend->codecs;
+    return decoder->ops->open(port, desc->codec, desc->flags, &decoder->stream);
+}
+
+gbt_status gbt_decoder_create(gbt_port *port, const gbt_decoder_desc *desc, gbt_decoder **decoder) {
+    GBTI_REQUIRE(decoder);
+    *decoder = NULL;
+    GBTI_REQUIRE(port);
+    gbt_decoder_desc given;
+    GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_decoder_desc"));
+    gbt_decoder *made = malloc(sizeof *made);
+    if (!made)
+        return GBTI_NO_MEMORY();
+    *made = (gbt_decoder){{NULL, context_closes, collect}, port->hub, port->serial, port->context};
+    gbt_status status = gbti_output_open(port, &given, &made->output);
+    if (status == GBT_OK)
+        status = open_stream(made, port, &given);
+    if (blame(status, made) != GBT_OK) {
+        gbti_saved_error cause;
+        gbti_error_save(&cause);
+        gbti_output_close(&made->output);
+        gbti_error_restore(&cause);
+        free(made);
+        return status;
+    }
+    gbti_mutex_lock(&port->hub->structure_lock);
+    gbti_tenant_add(port->hub, &made->tenant);
+    gbti_mutex_unlock(&port->hub->structure_lock);
+    *decoder = made;
+    return GBT_OK;
+}
+
+gbt_status gbt_decoder_destroy(gbt_decoder *decoder) {
+    if (!decoder)
+        return GBT_OK;
+    gbt_hub *hub = decoder->hub;
+    if (decoder->stream && decoder->ops->settle(decoder->stream) == GBT_ERROR_TIMEOUT)
+        return blame(GBT_ERROR_TIMEOUT, decoder);
+    gbti_output_close(&decoder->output);
+    gbti_mutex_lock(&hub->structure_lock);
+    decoder->destroyed = true;
+    gbti_tenants_collect(hub, false);
+    gbti_mutex_unlock(&hub->structure_lock);
+    return GBT_OK;
+}
+
+static gbt_status find_port(const gbt_decoder *decoder, gbt_port **port) {
+    gbti_mutex_lock(&decoder->hub->lock);
+    *port = gbti_port_by_serial(decoder->hub, decoder->port);
+    gbti_mutex_unlock(&decoder->hub->lock);
+    return *port ? gbti_port_check(*port) : GBTI_FAIL(GBT_ERROR_STALE_HANDLE, "its port was detached");
+}
+
+static gbt_status expect_stream(const gbt_decoder *decoder, gbt_port **port) {
+    GBTI_TRY(find_port(decoder, port));
+    return decoder->stream ? GBT_OK
+                           : GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                                       "it has no codec; use gbt_decoder_copy_picture, or name one");
+}
+
+static gbt_status send_packet(gbt_decoder *decoder, const void *data, uint64_t size, int64_t timestamp) {
+    gbt_port *port;
+    gbt_codec codec = decoder->output.desc.codec;
+    gbti_packet packet = {data, (size_t)size, timestamp};
+    GBTI_TRY(expect_stream(decoder, &port));
+    if (!size || size > LARGEST_PACKET)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "a packet has from 1 to %d bytes, not %llu", LARGEST_PACKET,
+                         (unsigned long long)size);
+    if (decoder->flushed)
+        return GBTI_FAIL(GBT_ERROR_CLOSED, "it was flushed; call gbt_decoder_reset to begin another stream");
+    if (codec == GBT_CODEC_VP9 || codec == GBT_CODEC_AV1) {
+        gbti_tags_read(codec, data, packet.size, &decoder->tags);
+        packet.colour = &decoder->tags;
+    }
+    return decoder->ops->send(decoder->stream, &packet);
+}
+
+gbt_status gbt_decoder_send(gbt_decoder *decoder, const void *data, uint64_t size, int64_t timestamp) {
+    GBTI_REQUIRE(decoder);
+    GBTI_REQUIRE(data);
+    return blame(send_packet(decoder, data, size, timestamp), decoder);
+}
+
+gbt_status gbt_decoder_flush(gbt_decoder *decoder) {
+    GBTI_REQUIRE(decoder);
+    gbt_port *port;
+    GBTI_TRY(blame(expect_stream(decoder, &port), decoder));
+    if (!decoder->flushed)
+        GBTI_TRY(blame(decoder->ops->send(decoder->stream, &(gbti_packet){0}), decoder));
+    decoder->flushed = true;
+    return GBT_OK;
+}
+
+gbt_status gbt_decoder_reset(gbt_decoder *decoder) {
+    GBTI_REQUIRE(decoder);
+    gbt_port *port;
+    GBTI_TRY(blame(find_port(decoder, &port), decoder));
+    if (decoder->stream)
+        GBTI_TRY(blame(decoder->ops->reset(decoder->stream), decoder));
+    decoder->tags = (gbt_colour){0};
+    decoder->next_number = 0;
+    decoder->flushed = false;
+    return GBT_OK;
+}
+
+static gbt_status write_frame(gbt_video_frame *out, const gbt_video_frame *value) {
+    return gbti_desc_write(out, value, sizeof *value, "gbt_video_frame");
+}
+
+/* Clears the caller's frame, which also shows that it can be written once a frame has been taken. */
+static gbt_status begin_frame(const gbt_resource *targets, uint32_t target_count, gbt_video_frame *frame) {
+    GBTI_TRY(write_frame(frame, &(gbt_video_frame){0}));
+    if (frame->struct_size < offsetof(gbt_video_frame, textures) + sizeof frame->textures)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                         "gbt_video_frame.struct_size leaves no room for its textures");
+    return target_count && !targets ? GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "`targets` is NULL") : GBT_OK;
+}
+
+static gbt_status peek(gbt_decoder *decoder, gbt_port **port, gbt_picture *picture) {
+    GBTI_TRY(expect_stream(decoder, port));
+    GBTI_TRY(decoder->ops->peek(decoder->stream, picture));
+    picture->format.colour = gbti_colour_tidy(picture->format.colour);
+    return GBT_OK;
+}
+
+gbt_status gbt_decoder_peek(gbt_decoder *decoder, gbt_video_frame *frame) {
+    GBTI_REQUIRE(decoder);
+    GBTI_REQUIRE(frame);
+    gbt_port *port;
+    gbt_picture picture;
+    gbt_video_frame next;
+    GBTI_TRY(begin_frame(NULL, 0, frame));
+    GBTI_TRY(blame(peek(decoder, &port, &picture), decoder));
+    gbti_output_describe(&decoder->output, &picture, &next);
+    next.number = decoder->next_number;
+    return write_frame(frame, &next);
+}
+
+static gbt_status pass_mapped(gbt_decoder *decoder, gbt_port *port, gbt_picture *picture,
+                              gbt_video_frame *frame) {
+    bool is_damaged;
+    GBTI_TRY(decoder->ops->map(decoder->stream, picture, &is_damaged));
+    frame->flags = is_damaged ? GBT_VIDEO_FRAME_DAMAGED : 0;
+    gbt_status status = gbti_video_pass(port, &decoder->output, picture, frame);
+    decoder->ops->unmap(decoder->stream, status == GBT_OK);
+    return status;
+}
+
+/* With no `given` picture, of the stream's next. */
+static gbt_status make_frame(gbt_decoder *decoder, const gbt_picture *given, const gbt_resource *targets,
+                             uint32_t target_count, gbt_video_frame *out) {
+    gbt_port *port;
+    gbt_picture picture;
+    gbt_video_frame frame;
+    GBTI_TRY(begin_frame(targets, target_count, out));
+    if (given) {
+        GBTI_TRY(find_port(decoder, &port));
+        GBTI_TRY(gbti_desc_read(&picture, sizeof picture, given, "gbt_picture"));
+        GBTI_TRY(gbti_picture_check(port, &picture));
+    } else {
+        GBTI_TRY(peek(decoder, &port, &picture));
+    }
+    gbti_output_describe(&decoder->output, &picture, &frame);
+    GBTI_TRY(gbti_output_provide(&decoder->output, port, targets, target_count, &frame));
+    gbt_status status = given ? gbti_video_pass(port, &decoder->output, &picture, &frame)
+                              : pass_mapped(decoder, port, &picture, &frame);
+    if (status != GBT_OK && !target_count)
+        gbti_output_take_back(decoder->hub, &frame);
+    GBTI_TRY(status);
+    frame.number = decoder->next_number++;
+    return write_frame(out, &frame);
+}
+
+gbt_status gbt_decoder_receive(gbt_decoder *decoder, const gbt_resource *targets, uint32_t target_count,
+                               gbt_video_frame *frame) {
+    GBTI_REQUIRE(decoder);
+    GBTI_REQUIRE(frame);
+    return blame(make_frame(decoder, NULL, targets, target_count, frame), decoder);
+}
+
+gbt_status gbt_decoder_copy_picture(gbt_decoder *decoder, const gbt_picture *picture,
+                                    const gbt_resource *targets, uint32_t target_count,
+                                    gbt_video_frame *frame) {
+    GBTI_REQUIRE(decoder);
+    GBTI_REQUIRE(picture);
+    GBTI_REQUIRE(frame);
+    return blame(make_frame(decoder, picture, targets, target_count, frame), decoder);
+}

@@ -38,6 +38,7 @@ enum {
     ROW_CONVERT_4K,
     ROW_DEMO_FRAME,
     ROW_OPENCL_VULKAN,
+    ROW_VIDEO_1080P,
     ROW_COUNT
 };
 

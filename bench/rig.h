@@ -67,6 +67,8 @@ void bench_ring_latency(rig *bench, bench_row *rows);
 void bench_convert(rig *bench, bench_row *rows);
 /* Fails if OpenCL cannot share with Vulkan. */
 gbt_status bench_opencl_vulkan(rig *bench, bench_row *rows);
+/* Fails if there is no NVDEC. */
+gbt_status bench_video(rig *bench, bench_row *rows);
 void bench_demo_frame(rig *bench, bench_row *rows);
 
 #endif

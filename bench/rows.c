@@ -33,6 +33,7 @@ static const bench_row table[ROW_COUNT] = {
     [ROW_CONVERT_4K] = {"convert-4k", "a device copy with the same traffic", 1.4, GBT_API_VULKAN},
     [ROW_DEMO_FRAME] = {"demo-frame", "the same frame with semaphores", 0, GBT_API_VULKAN, true},
     [ROW_OPENCL_VULKAN] = {"opencl-vulkan", "hand-written binary semaphores", 1.05, GBT_API_OPENCL},
+    [ROW_VIDEO_1080P] = {"video-1080p", "a bare NVDEC loop that shows nothing", 1.10, GBT_API_VULKAN},
 };
 
 /* Gives the library's last error as the reason for each row that needs that API or, for none, inline kernels.
@@ -62,6 +63,9 @@ void bench_run(gbt_hub *hub, bench_report *report) {
         bench_pool(&bench, report->rows);
         bench_ring(&bench, report->rows);
         bench_convert(&bench, report->rows);
+        if (bench_video(&bench, report->rows) != GBT_OK)
+            snprintf(report->rows[ROW_VIDEO_1080P].skipped, sizeof table->skipped, "%s",
+                     gbt_last_error()->message);
         if (rig_add_inline(&bench) == GBT_OK) {
             bench_inline(&bench, report->rows);
             bench_ring_latency(&bench, report->rows);

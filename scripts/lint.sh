@@ -17,7 +17,7 @@ tidy() {
 }
 tidy build
 tidy build/windows build
-files '*absent.c' tests/sanitizer.c | xargs -I{} clang-tidy --quiet {} -- -std=c11 -I. -Isrc -Iinclude 2>/dev/null
+files 'src/*absent.c' 'cli/*absent.c' tests/sanitizer.c | xargs -I{} clang-tidy --quiet {} -- -std=c11 -I. -Isrc -Iinclude 2>/dev/null
 
 echo "shellcheck"
 files run .ci/run 'scripts/*' ':!*.py' | xargs shellcheck -x

@@ -6,25 +6,29 @@ kit=$build/kit
 largest=$((40 << 20))
 # glibc and the C++ runtime are the target machine's own, as its driver needs them. So are cuBLAS,
 # cuFFT and NVRTC, which are too large to carry.
-from_target='/(ld-linux.*|libc|libm|libdl|librt|libpthread|libstdc\+\+|libgcc_s|libgpubaton|libcublas.*|libcufft|libnvrtc)\.so'
+from_target='/(ld-linux.*|libc|libm|libdl|librt|libpthread|libstdc\+\+|libgcc_s|libgpubaton|libcublas.*|libcufft|libnvrtc|libav.*)\.so'
 # Loaded by name. NVIDIA's Vulkan and EGL drivers need the X libraries even with no display.
 loaded=(libvulkan.so.1 libEGL.so.1 libOpenGL.so.0 libGLX.so.0 libGL.so.1 libXext.so.6 libOpenCL.so.1 libvkd3d.so.1
     libVkLayer_khronos_validation.so)
 
 [[ -f $build/examples/cuda_vulkan ]] || echo "This build has no CUDA, so the kit's GPU tests will fail." >&2
 rm -rf "$kit"
-mkdir -p "$kit"/{lib,examples,layers,vendors}
+mkdir -p "$kit"/{lib,clips,examples,layers,vendors}
 cp "$build/gpubaton" "$build/tests/gpubaton_tests" "$(dirname "$0")/gpu-check" "$kit"
 cp -L "$build/libgpubaton.so.0" "$kit"
 find "$build/examples" -maxdepth 1 -type f -executable -exec cp {} "$kit/examples" \;
 strip --strip-debug "$kit"/{gpubaton,gpubaton_tests,libgpubaton.so.0} "$kit"/examples/*
+
+"$(dirname "$0")/small-ffmpeg.sh" "$build/ffmpeg"
+cp -L "$build"/ffmpeg/lib/libav{format,codec,util}.so.?? "$kit/lib"
+"$(dirname "$0")/clips.py" "$kit/clips"
 
 known=$(PATH=$PATH:/sbin ldconfig -p | grep -E 'x86-64|AArch64')
 for name in "${loaded[@]}"; do
     path=$(awk -v name="$name" '$1 == name && !found++ { print $NF }' <<<"$known")
     cp -L "${path:?$name is not installed}" "$kit/lib"
 done
-ldd "$kit"/{gpubaton,gpubaton_tests} "$kit"/examples/* "$kit"/lib/* | awk '$3 ~ /^\// { print $3 }' |
+LD_LIBRARY_PATH=$build/ffmpeg/lib ldd "$kit"/{gpubaton,gpubaton_tests} "$kit"/examples/* "$kit"/lib/* | awk '$3 ~ /^\// { print $3 }' |
     grep -Ev "$from_target" | sort -u | xargs cp -L -t "$kit/lib"
 sed -E 's|("library_path": ")[^"]*/|\1|' /usr/share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json \
     >"$kit/layers/validation.json"

@@ -6,6 +6,7 @@ driver_packages=(mesa-vulkan-drivers libegl-mesa0 libglx-mesa0 libgl1-mesa-dri p
 test_packages=(libcmocka-dev libx11-dev libglx-dev vulkan-validationlayers xvfb xauth python3 python3-pil
     mono-mcs mono-runtime ffmpeg)
 windows_packages=(gcc-mingw-w64-x86-64-win32 wine wine64 xvfb xauth python3)
+kit_packages=(libdav1d-dev pkg-config xz-utils)
 lint_packages=(clang-format clang-tidy shellcheck python3-venv git)
 
 need_packages() {

@@ -18,7 +18,7 @@ add_library(gpubaton_objects OBJECT
   core/retire.c core/route.c core/runner.c core/share.c core/shuttle.c core/spec.c core/tenant.c core/timeline.c
   core/transfer.c core/view.c
   convert/convert.c convert/plan.c kernel/check.c kernel/code.c kernel/launch.c kernel/module.c ring/frames.c
-  ring/ring.c video/colour.c video/decoder.c video/output.c video/pass.c video/picture.c video/tags.c
+  ring/ring.c video/colour.c video/crops.c video/decoder.c video/output.c video/pass.c video/picture.c video/tags.c
   backend/host/host.c os/${os}/os.c)
 include(convert/Kernels.cmake)
 set_target_properties(gpubaton_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)

@@ -1,5 +1,5 @@
-set(groups access adopt adopt_opengl convert copies cuda d3d12 devices drawing errors fence host kernel
-           launch_order lifetime model module opencl opencl_staged opengl ordering pool ring share steady textures threads vulkan)
+set(groups access adopt adopt_opengl convert copies cuda d3d12 decoder devices drawing errors fence headers host kernel
+           launch_order lifetime model module opencl opencl_staged opengl ordering pool ring share steady textures threads video vulkan)
 list(TRANSFORM groups REPLACE ".+" "test_\\0.c" OUTPUT_VARIABLE sources)
 add_executable(gpubaton_tests ${sources} harness.c main.c own_vulkan.c peer.c reference.c taps.c)
 gbt_embed_shader(gpubaton_tests corner_vertex vert corner.glsl)
@@ -39,13 +39,14 @@ set_tests_properties(d3d12 PROPERTIES ENVIRONMENT VKD3D_DEBUG=err)
 add_test(NAME glx COMMAND xvfb-run -a $<TARGET_FILE:gpubaton_glx_tests>)
 
 find_program(GBT_PYTHON python3 HINTS /usr/bin REQUIRED) # the system's, which has the system's Pillow
-foreach(script command demo)
+foreach(script command demo play)
   add_test(NAME ${script} COMMAND ${GBT_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${script}.py -v)
   set_tests_properties(${script} PROPERTIES ENVIRONMENT GPUBATON=$<TARGET_FILE:gpubaton_cli>)
 endforeach()
 
 if(GBT_SANITIZE) # these pairs still reach every backend, in half the time
   set_property(TEST command APPEND PROPERTY ENVIRONMENT GBT_VERIFY_API=vulkan)
+  set_property(TEST play APPEND PROPERTY ENVIRONMENT GBT_SANITIZED=1)
 else()
   add_test(NAME figures COMMAND ${GBT_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_figures.py -v)
   add_test(NAME packaging COMMAND ${GBT_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_packaging.py -v)
@@ -57,5 +58,5 @@ else()
                          ENVIRONMENT VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation)
   endforeach()
 endif()
-set_tests_properties(command demo PROPERTIES COST 100) # the longest start first
+set_tests_properties(command demo play PROPERTIES COST 100) # the longest start first
 set_tests_properties(ordering PROPERTIES RUN_SERIAL ON) # its races need a free core

@@ -7,9 +7,9 @@
 
 /* clang-format off */
 #define GROUPS(X) \
-    X(access) X(adopt) X(adopt_opengl) X(convert) X(copies) X(cuda) X(d3d12) X(devices) X(drawing) X(errors) \
-    X(fence) X(host) X(kernel) X(launch_order) X(lifetime) X(model) X(module) X(opencl) X(opencl_staged) \
-    X(opengl) X(ordering) X(pool) X(ring) X(share) X(steady) X(textures) X(threads) X(vulkan)
+    X(access) X(adopt) X(adopt_opengl) X(convert) X(copies) X(cuda) X(d3d12) X(decoder) X(devices) X(drawing) X(errors) \
+    X(fence) X(headers) X(host) X(kernel) X(launch_order) X(lifetime) X(model) X(module) X(opencl) X(opencl_staged) \
+    X(opengl) X(ordering) X(pool) X(ring) X(share) X(steady) X(textures) X(threads) X(video) X(vulkan)
 /* clang-format on */
 #define DECLARE(name) int run_##name(void);
 #define ENTRY(name) {#name, run_##name},

@@ -15,7 +15,7 @@ class CommandLine(unittest.TestCase):
     def test_help_covers_every_command_and_option(self):
         overview = succeed("--help")
         self.assertEqual(succeed(), overview)
-        for name in ["demo", "doctor", "verify", "bench"]:
+        for name in ["demo", "play", "doctor", "verify", "bench"]:
             self.assertIn(f"  {name} ", overview)
             self.assertIn(f"Usage: gpubaton {name}", succeed(name, "--help"))
         for option in ["--frames", "--particles", "--out", "--compute", "--graphics", "--sync", "--device"]:
@@ -36,6 +36,10 @@ class CommandLine(unittest.TestCase):
             ("inline or gpu", "demo", "--sync", "host"),
             ("no option --json", "demo", "--json"),
             ("no option --frames", "verify", "--frames", "3"),
+            ("play needs a file", "play", "--md5"),
+            ("nvdec or software", "play", "a.mp4", "--decoder", "vaapi"),
+            ("takes vulkan or opengl", "--graphics", "d3d12", "demo"),
+            ("demo has no option --md5", "demo", "--md5"),
             ("does not expect 'b.png'", "demo", "a.png", "b.png"),
         ]:
             refuse(2, words, *arguments)
@@ -121,7 +125,7 @@ class Bench(unittest.TestCase):
     def test_without_cuda_every_row_is_skipped_with_the_reason(self):
         found = report("bench", env=NO_CUDA)
         self.assertEqual(found["rows"], [])
-        self.assertEqual(len(found["skipped"]), 22)
+        self.assertEqual(len(found["skipped"]), 23)
         self.assertTrue(all(row["reason"] for row in found["skipped"]))
 
 

@@ -6,11 +6,25 @@
 
 #include "core/backend.h"
 
+typedef struct gbti_crop {
+    uint32_t left, top, right, bottom;
+} gbti_crop;
+
+enum {
+    GBTI_CROPS = 8
+};
+
+/* What the stream's headers have said so far, where a decoder's own reading is not to be trusted. */
+typedef struct gbti_headers {
+    gbt_colour colour;           /* of VP9 and AV1 */
+    gbti_crop crops[GBTI_CROPS]; /* of H.264 and HEVC, newest first; a picture's is known by its far corner */
+} gbti_headers;
+
 typedef struct gbti_packet {
     const void *data; /* NULL ends the stream */
     size_t size;
     int64_t timestamp;
-    const gbt_colour *colour; /* where the decoder's own reading of it is not to be trusted */
+    const gbti_headers *headers;
 } gbti_packet;
 
 typedef struct gbti_stream gbti_stream;

@@ -14,7 +14,8 @@ struct gbt_decoder {
     gbti_context *context;
     const gbti_codec_ops *ops;
     gbti_stream *stream; /* NULL with no codec, and once the context has closed */
-    gbt_colour tags;     /* of VP9 and AV1 */
+    gbti_headers headers;
+    gbti_set_finder finder;
     uint64_t next_number;
     bool flushed, destroyed;
     gbti_output output;
@@ -124,17 +125,17 @@ static gbt_status expect_stream(const gbt_decoder *decoder, gbt_port **port) {
 static gbt_status send_packet(gbt_decoder *decoder, const void *data, uint64_t size, int64_t timestamp) {
     gbt_port *port;
     gbt_codec codec = decoder->output.desc.codec;
-    gbti_packet packet = {data, (size_t)size, timestamp};
+    gbti_packet packet = {data, (size_t)size, timestamp, &decoder->headers};
     GBTI_TRY(expect_stream(decoder, &port));
     if (!size || size > LARGEST_PACKET)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "a packet has from 1 to %d bytes, not %llu", LARGEST_PACKET,
                          (unsigned long long)size);
     if (decoder->flushed)
         return GBTI_FAIL(GBT_ERROR_CLOSED, "it was flushed; call gbt_decoder_reset to begin another stream");
-    if (codec == GBT_CODEC_VP9 || codec == GBT_CODEC_AV1) {
-        gbti_tags_read(codec, data, packet.size, &decoder->tags);
-        packet.colour = &decoder->tags;
-    }
+    if (codec == GBT_CODEC_VP9 || codec == GBT_CODEC_AV1)
+        gbti_tags_read(codec, data, packet.size, &decoder->headers.colour);
+    else
+        gbti_crops_read(codec, data, packet.size, &decoder->finder, decoder->headers.crops);
     return decoder->ops->send(decoder->stream, &packet);
 }
 
@@ -149,7 +150,8 @@ gbt_status gbt_decoder_flush(gbt_decoder *decoder) {
     gbt_port *port;
     GBTI_TRY(blame(expect_stream(decoder, &port), decoder));
     if (!decoder->flushed)
-        GBTI_TRY(blame(decoder->ops->send(decoder->stream, &(gbti_packet){0}), decoder));
+        GBTI_TRY(blame(decoder->ops->send(decoder->stream, &(gbti_packet){.headers = &decoder->headers}),
+                       decoder));
     decoder->flushed = true;
     return GBT_OK;
 }
@@ -160,7 +162,8 @@ gbt_status gbt_decoder_reset(gbt_decoder *decoder) {
     GBTI_TRY(blame(find_port(decoder, &port), decoder));
     if (decoder->stream)
         GBTI_TRY(blame(decoder->ops->reset(decoder->stream), decoder));
-    decoder->tags = (gbt_colour){0};
+    decoder->headers = (gbti_headers){0};
+    decoder->finder = (gbti_set_finder){0};
     decoder->next_number = 0;
     decoder->flushed = false;
     return GBT_OK;

@@ -1,22 +1,7 @@
 /* The colour tags of VP9 and AV1. NVIDIA's parser gives none for VP9, and takes all AV1 for limited range.
  * Fields are named as in the two specifications. */
+#include "video/bits.h"
 #include "video/video.h"
-
-typedef struct bits {
-    const uint8_t *data;
-    uint64_t size, at; /* in bits; past the end are zeros */
-} bits;
-
-static uint32_t take(bits *from, uint32_t count) {
-    uint32_t value = 0;
-    for (; count; count--, from->at++)
-        value = value << 1 | (from->at < from->size ? from->data[from->at / 8] >> (7 - from->at % 8) & 1 : 0);
-    return value;
-}
-
-static bool is_whole(const bits *from) {
-    return from->at <= from->size;
-}
 
 /* A key frame comes first in a superframe too. */
 static bool read_vp9(bits *from, gbt_colour *colour) {
@@ -48,12 +33,8 @@ static uint32_t skip_av1_timing(bits *from) {
     if (!take(from, 1)) /* timing_info_present_flag */
         return 0;
     from->at += 64;
-    if (take(from, 1)) { /* equal_picture_interval */
-        uint32_t zeros = 0;
-        while (is_whole(from) && !take(from, 1))
-            zeros++;
-        from->at += zeros < 32 ? zeros : 0;
-    }
+    if (take(from, 1)) /* equal_picture_interval */
+        take_number(from);
     if (!take(from, 1)) /* decoder_model_info_present_flag */
         return 0;
     uint32_t length = take(from, 5) + 1;

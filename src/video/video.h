@@ -41,6 +41,20 @@ void gbti_colour_plan(const gbt_picture *picture, gbt_colour colour, float scale
  */
 void gbti_tags_read(gbt_codec codec, const uint8_t *data, size_t size, gbt_colour *colour);
 
+/* ---- crops.c ---- */
+
+/* A sequence parameter set may be cut between two packets. */
+typedef struct gbti_set_finder {
+    uint32_t recent; /* the last bytes */
+    bool is_in_set;
+    uint32_t size;
+    uint8_t set[2048];
+} gbti_set_finder;
+
+/* Adds those of each such set in a piece of an H.264 or HEVC stream. */
+void gbti_crops_read(gbt_codec codec, const uint8_t *data, size_t size, gbti_set_finder *finder,
+                     gbti_crop *crops);
+
 /* ---- output.c ---- */
 
 /* Where frames go. */

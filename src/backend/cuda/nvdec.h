@@ -34,8 +34,7 @@ typedef struct gbti_step {
     struct gbti_step *next;
     gbti_step_kind kind;
     int64_t timestamp; /* of the packet that caused it */
-    bool has_colour;
-    gbt_colour colour;
+    gbti_headers headers;
     union {
         CUVIDEOFORMAT sequence; /* min_num_decode_surfaces is what the parser was told to use */
         CUVIDPICPARAMS picture; /* it points into `bytes` */

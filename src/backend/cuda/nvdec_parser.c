@@ -25,8 +25,7 @@ static gbti_step *add_step(gbti_stream *stream, gbti_step_kind kind, size_t byte
     step->next = NULL;
     step->kind = kind;
     step->timestamp = stream->flags & GBT_DECODER_BYTE_STREAM ? 0 : packet->timestamp;
-    step->has_colour = packet->colour;
-    step->colour = packet->colour ? *packet->colour : (gbt_colour){0};
+    step->headers = *packet->headers;
     *stream->steps_end = step;
     stream->steps_end = &step->next;
     return step;

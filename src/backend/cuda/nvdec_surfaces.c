@@ -96,21 +96,28 @@ gbt_status gbti_nvdec_begin_sequence(gbti_stream *stream, const CUVIDEOFORMAT *s
     return GBT_OK;
 }
 
-static gbti_surface describe(const CUVIDEOFORMAT *sequence, const gbti_step *step) {
+static gbti_crop crop_of(const CUVIDEOFORMAT *sequence, const gbti_headers *headers) {
+    gbti_crop parsed = {(uint32_t)sequence->display_area.left, (uint32_t)sequence->display_area.top,
+                        (uint32_t)sequence->display_area.right, (uint32_t)sequence->display_area.bottom};
+    for (const gbti_crop *crop = headers->crops; crop < headers->crops + GBTI_CROPS; crop++)
+        if (crop->right == parsed.right && crop->bottom == parsed.bottom)
+            return *crop;
+    return parsed;
+}
+
+static gbti_surface describe(const gbti_stream *stream, const gbti_step *step) {
+    const CUVIDEOFORMAT *sequence = &stream->sequence;
+    gbti_crop crop = crop_of(sequence, &step->headers);
     bool is_444 = sequence->chroma_format == cudaVideoChromaFormat_444;
     gbt_matrix matrix = sequence->video_signal_description.matrix_coefficients;
     gbt_colour parsed = {matrix || !is_444 ? matrix : GBT_MATRIX_GBR,
                          sequence->video_signal_description.video_full_range_flag,
                          sequence->video_signal_description.color_primaries,
                          sequence->video_signal_description.transfer_characteristics};
-    return (gbti_surface){true,
-                          step->timestamp,
-                          {(uint32_t)(sequence->display_area.right - sequence->display_area.left),
-                           (uint32_t)(sequence->display_area.bottom - sequence->display_area.top),
-                           is_444 ? GBT_CHROMA_444 : GBT_CHROMA_420, 8U + sequence->bit_depth_luma_minus8,
-                           step->has_colour ? step->colour : parsed},
-                          (uint32_t)sequence->display_area.left,
-                          (uint32_t)sequence->display_area.top};
+    gbt_video_format format = {crop.right - crop.left, crop.bottom - crop.top,
+                               is_444 ? GBT_CHROMA_444 : GBT_CHROMA_420, 8U + sequence->bit_depth_luma_minus8,
+                               gbti_nvdec_shows_by_packet(stream) ? step->headers.colour : parsed};
+    return (gbti_surface){true, step->timestamp, format, crop.left, crop.top};
 }
 
 gbt_status gbti_nvdec_decode(gbti_stream *stream, gbti_step *step) {
@@ -128,7 +135,7 @@ gbt_status gbti_nvdec_decode(gbti_stream *stream, gbti_step *step) {
     if (!is_bad)
         GBTI_TRY(gbti_cu_check(result, "cuvidDecodePicture"));
     if (!picture->second_field)
-        *surface = describe(&stream->sequence, step);
+        *surface = describe(stream, step);
     surface->is_valid &= !is_bad;
     stream->faults += is_bad;
     stream->has_references = true;

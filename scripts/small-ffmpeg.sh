@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# small-ffmpeg.sh FOLDER: builds the system's own FFmpeg source with only what `gpubaton play` needs, into FOLDER/lib.
+# The system's libraries bring over 50 MiB with them.
+set -euo pipefail
+mkdir -p "$1"/{lists/partial,sources}
+cd "$1"
+[[ -f lib/libavformat.so ]] && exit
+echo "Building a small FFmpeg in $1"
+
+# The system's package sources, as sources of code, in lists of our own.
+for file in /etc/apt/sources.list /etc/apt/sources.list.d/*.{list,sources}; do
+    [[ -f $file ]] && sed -E 's/^deb /deb-src /; s/^Types:.*/Types: deb-src/' "$file" >"sources/${file##*/}"
+done
+apt=(apt-get -qq "-oDir::Etc::SourceList=/dev/null" "-oDir::Etc::SourceParts=$PWD/sources"
+    "-oDir::State::Lists=$PWD/lists" "-oDir::Cache=$PWD")
+"${apt[@]}" update 2>/dev/null || true # not every source has code
+"${apt[@]}" source --download-only ffmpeg
+mkdir -p code
+tar -xf ffmpeg_*.orig.tar.xz -C code --strip-components=1
+
+cd code
+./configure --prefix="$PWD/.." --enable-shared --disable-{static,programs,doc,debug,autodetect,network,x86asm} \
+    --disable-{everything,avdevice,avfilter,swscale,swresample} --enable-libdav1d --enable-protocol=file \
+    --enable-demuxer=mov,matroska,ivf,h264,hevc,obu --enable-parser=h264,hevc,vp9,av1 \
+    --enable-decoder=h264,hevc,vp9,libdav1d --enable-bsf=h264_mp4toannexb,hevc_mp4toannexb,null >../build.log
+make -j"$(nproc)" install >>../build.log 2>&1 || { tail ../build.log && exit 1; }

@@ -19,8 +19,8 @@ static void expect_scenarios(actor *first, actor *second) {
 }
 
 CASE(a_queue_of_the_callers_shares_textures) {
-    actor *vulkan = need(GBT_API_VULKAN);
-    ID3D12Device *device = gbt_d3d12_device(need(GBT_API_D3D12)->port);
+    actor *vulkan = need(GBT_API_VULKAN), *first = need(GBT_API_D3D12);
+    ID3D12Device *device = gbt_d3d12_device(first->port);
     ID3D12CommandQueue *queue;
     gbt_port *port;
     COM(device, CreateCommandQueue, &(D3D12_COMMAND_QUEUE_DESC){0}, &IID_ID3D12CommandQueue, (void **)&queue);
@@ -28,6 +28,7 @@ CASE(a_queue_of_the_callers_shares_textures) {
     assert_true(gbt_d3d12_queue(port) == queue && gbt_d3d12_device(port) == device);
     actor *own = adopt_port(port);
     expect_scenarios(own, vulkan);
+    expect_scenarios(own, first);
     OK(gbt_port_detach(dismiss(own)));
     assert_int_equal(ID3D12CommandQueue_Release(queue), 0);
 }

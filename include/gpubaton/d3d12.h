@@ -57,7 +57,8 @@ typedef struct gbt_d3d12_submit_desc {
     uint32_t reserved;
 } gbt_d3d12_submit_desc;
 
-/* gbt_acquire_uses, your lists and gbt_release, with one ExecuteCommandLists. */
+/* gbt_acquire_uses, your lists and gbt_release, with one ExecuteCommandLists; a twin's copy takes a second.
+ */
 GBT_EXPORT gbt_status gbt_d3d12_submit(gbt_port *port, const gbt_d3d12_submit_desc *desc);
 
 /* What an ID3D12Resource does not tell. */

@@ -372,7 +372,7 @@ GBT_EXPORT gbt_status gbt_resource_get_holders(gbt_hub *hub, gbt_resource resour
 typedef uint32_t gbt_memory_route;
 enum {
     GBT_MEMORY_SHARED = 1,      /* one allocation, imported */
-    GBT_MEMORY_REGISTERED = 2,  /* an OpenGL object that CUDA maps at each acquire */
+    GBT_MEMORY_REGISTERED = 2,  /* an OpenGL or Direct3D 11 object that CUDA maps at each acquire */
     GBT_MEMORY_DEVICE_COPY = 3, /* a copy on the device, or straight from one device to another */
     GBT_MEMORY_HOST_COPY = 4    /* the contents pass through host memory */
 };

@@ -9,7 +9,7 @@ enum {
     GBTI_MAX_PLANES = 2
 };
 
-typedef struct gbti_format {
+typedef struct gbti_format { /* NOLINT(clang-analyzer-optin.performance.Padding): in the table's order */
     gbt_format id;
     const char *name;
     uint32_t texel_size;

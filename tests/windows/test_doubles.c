@@ -211,6 +211,69 @@ static void a_d3d11_texture_is_shared_by_its_nt_or_kmt_handle(void) {
                            adopt_shared(actors[D3D11], 65, 33, D3D11_RESOURCE_MISC_SHARED, 0));
 }
 
+static void a_volume_is_registered_whether_created_or_adopted(void) {
+    actor *d3d11 = need(GBT_API_D3D11), *cuda = need_cuda();
+    gbt_texture_desc desc = {sizeof desc, GBT_FORMAT_RGBA16_FLOAT, 33, 17, GBT_SHAPE_3D, 9, 1, 1};
+    ID3D11Resource *object =
+        d3d11_object_create(gbt_d3d11_device(d3d11->port), &desc, 0, D3D11_USAGE_DEFAULT, 0);
+    gbt_resource volumes[2];
+    OK(gbt_texture_create(hub, &desc, &volumes[0]));
+    OK(gbt_d3d11_adopt(d3d11->port, object, GBT_DESC(gbt_adopt_desc, .done = com_release, object),
+                       &volumes[1]));
+    for (size_t i = 0; i < COUNT_OF(volumes); i++)
+        expect_route(d3d11, cuda, volumes[i], GBT_MEMORY_REGISTERED, GBT_SYNC_GPU);
+}
+
+static void what_d3d11_could_not_open_is_registered_or_refused_beforehand(void) {
+    actor *d3d11 = need(GBT_API_D3D11), *cuda = need_cuda();
+    doubles()->has_no_extended_sharing = true;
+    expect_route(d3d11, cuda, new_texture(GBT_FORMAT_R8_UNORM, 9, 9, 0), GBT_MEMORY_REGISTERED, GBT_SYNC_GPU);
+    doubles()->has_no_extended_sharing = false;
+
+    gbt_port *d3d12 = need(GBT_API_D3D12)->port;
+    gbt_texture_desc desc = flat(GBT_FORMAT_R32_FLOAT, 9, 9);
+    gbt_resource texture;
+    ID3D12Resource *object = d3d12_object_create(gbt_d3d12_device(d3d12), d3d12_desc_of(&desc, 0),
+                                                 D3D12_HEAP_TYPE_DEFAULT, D3D12_HEAP_FLAG_SHARED);
+    REFUSED(gbt_d3d12_adopt(d3d12, GBT_DESC(gbt_d3d12_object, .resource = object), NULL, &texture),
+            UNSUPPORTED, "ALLOW_SIMULTANEOUS_ACCESS");
+    com_release(object);
+}
+
+static void a_texture_whose_nt_handle_is_spent_is_registered(void) {
+    actor *d3d11 = need(GBT_API_D3D11), *cuda = need_cuda();
+    gbt_resource texture =
+        adopt_shared(d3d11, 16, 16, D3D11_RESOURCE_MISC_SHARED | D3D11_RESOURCE_MISC_SHARED_NTHANDLE, 0);
+    ID3D11Resource *object = gbt_d3d11_texture(d3d11->port, texture);
+    ID3D11Resource_AddRef(object);
+    OK(gbt_resource_destroy(hub, texture));
+    OK(gbt_port_finish(d3d11->port));
+    OK(gbt_d3d11_adopt(d3d11->port, object, GBT_DESC(gbt_adopt_desc, .done = com_release, object), &texture));
+    expect_route(d3d11, cuda, texture, GBT_MEMORY_REGISTERED, GBT_SYNC_GPU);
+}
+
+static void a_placed_render_target_is_not_copied_through_an_alias(void) {
+    gbt_port *d3d12 = need(GBT_API_D3D12)->port, *host = need(GBT_API_HOST)->port;
+    gbt_texture_desc shape = flat(GBT_FORMAT_R8_UNORM, 1, 1);
+    D3D12_RESOURCE_DESC desc = d3d12_desc_of(&shape, 0);
+    gbt_d3d12_object placed = {sizeof placed};
+    gbt_resource texture;
+    desc.Flags = D3D12_RESOURCE_FLAG_ALLOW_RENDER_TARGET;
+    COM(gbt_d3d12_device(d3d12), CreateHeap,
+        &(D3D12_HEAP_DESC){1 << 20,
+                           {D3D12_HEAP_TYPE_DEFAULT},
+                           0,
+                           D3D12_HEAP_FLAG_SHARED | D3D12_HEAP_FLAG_ALLOW_ONLY_RT_DS_TEXTURES},
+        &IID_ID3D12Heap, (void **)&placed.heap);
+    COM(gbt_d3d12_device(d3d12), CreatePlacedResource, placed.heap, 0, &desc, D3D12_RESOURCE_STATE_COMMON,
+        NULL, &IID_ID3D12Resource, (void **)&placed.resource);
+    OK(gbt_d3d12_adopt(d3d12, &placed, GBT_DESC(gbt_adopt_desc, .done = com_release, placed.resource),
+                       &texture));
+    REFUSED(gbt_host_read_texture(host, texture, NULL, &(uint8_t){0}, 1), UNSUPPORTED,
+            "a placed render target");
+    com_release(placed.heap);
+}
+
 static void a_keyed_mutex_orders_devices_that_have_no_fences(void) {
     doubles()->has_no_fences = true;
     actor *owner = need(GBT_API_D3D11), *second = need(GBT_API_D3D11), *third = need(GBT_API_D3D11);
@@ -240,8 +303,7 @@ static void a_keyed_mutex_that_times_out_or_is_abandoned_gives_no_access(void) {
     expect_route(d3d11, need(GBT_API_HOST), textures[0], GBT_MEMORY_HOST_COPY, GBT_SYNC_HOST);
 
     actor *cuda = need_cuda();
-    REFUSED(gbt_resource_register(cuda->port, textures[0]), UNSUPPORTED,
-            "only Direct3D 11 can take its keyed mutex");
+    REFUSED(gbt_resource_register(cuda->port, textures[0]), UNSUPPORTED, "keyed mutex only in Direct3D 11");
     expect_route(d3d11, cuda,
                  adopt_shared(d3d11, 64, 64, D3D11_RESOURCE_MISC_SHARED_KEYEDMUTEX, GBT_RESOURCE_ALLOW_COPY),
                  GBT_MEMORY_DEVICE_COPY, GBT_SYNC_GPU);
@@ -316,7 +378,7 @@ static void a_removed_device_is_an_error_and_no_hang(void) {
     double start = seconds_now();
     doubles()->is_removed = true;
     for (size_t i = 0; i < COUNT_OF(ports); i++) {
-        REFUSED(gbt_port_finish(ports[i]), DRIVER, "DXGI_ERROR_DEVICE_REMOVED");
+        REFUSED(gbt_port_finish(ports[i]), DRIVER, "DXGI_ERROR_DEVICE_REMOVED; destroy the hub");
         REFUSED(gbt_acquire(ports[i], &texture, 1, GBT_READ), PORT_LOST, "detach it");
         OK(gbt_port_detach(ports[i]));
     }
@@ -347,6 +409,10 @@ int main(int count, char **arguments) {
                                  TEST(buffers_placed_in_a_heap_share_one_import),
                                  TEST(cuda_registers_d3d11_objects_once_and_maps_them_together),
                                  TEST(a_d3d11_texture_is_shared_by_its_nt_or_kmt_handle),
+                                 TEST(a_volume_is_registered_whether_created_or_adopted),
+                                 TEST(what_d3d11_could_not_open_is_registered_or_refused_beforehand),
+                                 TEST(a_texture_whose_nt_handle_is_spent_is_registered),
+                                 TEST(a_placed_render_target_is_not_copied_through_an_alias),
                                  TEST(a_keyed_mutex_orders_devices_that_have_no_fences),
                                  TEST(a_keyed_mutex_that_times_out_or_is_abandoned_gives_no_access),
                                  TEST(cudas_own_memory_reaches_d3d11_by_a_declared_device_copy),

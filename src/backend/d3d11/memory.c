@@ -72,12 +72,45 @@ gbt_status gbti_d11_check_format(const gbti_format *format) {
     return GBT_OK;
 }
 
-static gbt_status check_shareable(const gbti_spec *spec) {
+/* The formats that every driver for Direct3D 11.1 shares. */
+static bool is_always_shared(const gbti_format *format) {
+    return format->id == GBT_FORMAT_RGBA8_UNORM || format->id == GBT_FORMAT_RGBA8_SRGB ||
+           format->blue_first || format->id == GBT_FORMAT_RGB10A2_UNORM ||
+           format->id == GBT_FORMAT_RGBA16_FLOAT;
+}
+
+static gbt_status check_extended_sharing(const gbti_d11_context *context, const gbti_spec *spec) {
+    D3D11_FEATURE_DATA_D3D11_OPTIONS options = {0};
+    D3D11_FEATURE_DATA_FORMAT_SUPPORT2 support = {(DXGI_FORMAT)spec->format->dxgi};
+    ID3D11Device_CheckFeatureSupport(context->device, D3D11_FEATURE_D3D11_OPTIONS, &options, sizeof options);
+    ID3D11Device_CheckFeatureSupport(context->device, D3D11_FEATURE_FORMAT_SUPPORT2, &support,
+                                     sizeof support);
+    if (options.ExtendedResourceSharing &&
+        (is_always_shared(spec->format) || support.OutFormatSupport2 & D3D11_FORMAT_SUPPORT2_SHAREABLE))
+        return GBT_OK;
+    return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "Direct3D 11 on %s cannot open this %s texture by a handle",
+                     context->base.device.name, spec->format->name);
+}
+
+static gbt_status check_shareable(const gbti_d11_context *context, const gbti_spec *spec,
+                                  const gbti_allocation *allocation) {
+    enum {
+        SIMULTANEOUS_ACCESS = 0x20 /* of D3D12_RESOURCE_FLAGS */
+    };
     if (!spec->format || (spec->shape != GBT_SHAPE_2D && spec->shape != GBT_SHAPE_2D_ARRAY))
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "Direct3D 11 shares only 2D textures by a handle");
     if (spec->format->channels == 2)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "Direct3D 11 shares no two-channel texture by a handle");
-    return GBT_OK;
+    if (allocation->os_memory != GBTI_MEMORY_USUAL)
+        return GBT_OK;
+    /* One that is yet to be allocated has no size, and will have that flag. */
+    if (allocation->size && !(allocation->placed_flags & SIMULTANEOUS_ACCESS) &&
+        !is_always_shared(spec->format))
+        return GBTI_FAIL(
+            GBT_ERROR_UNSUPPORTED,
+            "Direct3D 11 opens %s only if it is made with D3D12_RESOURCE_FLAG_ALLOW_SIMULTANEOUS_ACCESS",
+            spec->format->name);
+    return check_extended_sharing(context, spec);
 }
 
 gbt_status gbti_d11_check_view(const gbti_context *base, const gbti_spec *spec,
@@ -86,7 +119,7 @@ gbt_status gbti_d11_check_view(const gbti_context *base, const gbti_spec *spec,
     if (spec->format)
         GBTI_TRY(gbti_d11_check_format(spec->format));
     if (kind)
-        GBTI_TRY(check_shareable(spec));
+        GBTI_TRY(check_shareable((const gbti_d11_context *)base, spec, allocation));
     if (allocation->os_memory == GBTI_MEMORY_D3D12_HEAP)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
                          "Direct3D 11 cannot open a heap; make the resource a committed one");

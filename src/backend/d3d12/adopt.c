@@ -57,6 +57,9 @@ static gbt_status read_heap(const gbt_port *port, d12_foreign *foreign) {
     allocation->size = desc.SizeInBytes;
     allocation->offset = offset;
     allocation->dedicated = false;
+    if (!(allocation->lacks &
+          GBT_USAGE_RENDER_TARGET)) /* the service's would be an alias that was never cleared */
+        allocation->copy_gap = "it is a placed render target or depth texture; make it a committed one";
     allocation->os_memory = GBTI_MEMORY_D3D12_HEAP;
     foreign->base.block_name = (uintptr_t)heap;
     return GBT_OK;

@@ -91,7 +91,7 @@ gbt_status gbti_d12_export_foreign(gbti_context *context, const gbti_foreign *fo
 /* ---- jobs.c ---- */
 
 /* The job is busy until the port's next signal has been reached. */
-gbt_status gbti_d12_job_begin(gbt_port *port, gbti_d12_job **job);
+gbt_status gbti_d12_job_begin(gbt_port *port, gbti_d12_job **out);
 gbt_status gbti_d12_job_close(gbti_d12_job *job);
 /* Closes and executes it; if `status` is a failure, only closes it. */
 gbt_status gbti_d12_job_run(gbt_port *port, gbti_d12_job *job, gbt_status status);

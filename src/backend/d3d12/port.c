@@ -146,9 +146,9 @@ static gbt_status record(gbt_port *port, const gbti_batch *batch, bool acquiring
     return *job ? gbti_d12_job_close(*job) : GBT_OK;
 }
 
-static bool copies_a_buffer_back(const gbti_batch *batch) {
+static bool copies_back(const gbti_batch *batch) {
     for (const gbti_claim *claim = batch->claims; claim < batch->claims + batch->claim_count; claim++)
-        if (claim->view->twin && !claim->view->spec->format && claim->access != GBT_READ)
+        if (claim->view->twin && claim->access != GBT_READ)
             return true;
     return false;
 }
@@ -177,9 +177,9 @@ static gbt_status hand_off(gbt_port *port, const gbti_batch *batch, bool acquiri
     ID3D12CommandList **lists = gbti_scratch_reserve(&port->scratch, ((size_t)given + 2) * sizeof *lists);
     if (!lists)
         return GBT_ERROR_OUT_OF_MEMORY;
-    /* The state that the caller's lists leave a buffer in is not known, so it has to decay before its copy.
+    /* The caller's lists may have promoted a resource to any state, so it has to decay before its copy.
      */
-    bool apart = work && releasing && copies_a_buffer_back(batch);
+    bool apart = work && releasing && copies_back(batch);
     gbti_d12_job *before = NULL, *after = NULL;
     if (acquiring)
         GBTI_TRY(record(port, batch, true, work, &before));

@@ -31,7 +31,13 @@ static void describe(IDXGIAdapter1 *adapter, const char *driver, gbt_device_info
     memcpy(info->luid, &desc.AdapterLuid, sizeof info->luid);
 }
 
-/* Holds a reference to each. */
+static size_t memory_of(IDXGIAdapter1 *adapter) {
+    DXGI_ADAPTER_DESC1 desc = {0};
+    IDXGIAdapter1_GetDesc1(adapter, &desc);
+    return desc.DedicatedVideoMemory;
+}
+
+/* Holds a reference to each. The largest comes first, since an integrated GPU may pass for a discrete one. */
 static gbt_status enumerate(const char *driver, adapter_list *list) {
     static gbti_once once = GBTI_ONCE_INIT;
     IDXGIFactory1 *factory;
@@ -40,10 +46,16 @@ static gbt_status enumerate(const char *driver, adapter_list *list) {
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "dxgi.dll is missing");
     HRESULT result = create_factory(&IID_IDXGIFactory1, (void **)&factory);
     for (list->count = 0; SUCCEEDED(result) && list->count < GBTI_MAX_DEVICES; list->count++) {
-        if (IDXGIFactory1_EnumAdapters1(factory, list->count, &list->handles[list->count]) != S_OK)
+        IDXGIAdapter1 *adapter;
+        if (IDXGIFactory1_EnumAdapters1(factory, list->count, &adapter) != S_OK)
             break;
-        describe(list->handles[list->count], driver, &list->infos[list->count]);
+        uint32_t at = list->count;
+        for (; at && memory_of(list->handles[at - 1]) < memory_of(adapter); at--)
+            list->handles[at] = list->handles[at - 1];
+        list->handles[at] = adapter;
     }
+    for (uint32_t i = 0; i < list->count; i++)
+        describe(list->handles[i], driver, &list->infos[i]);
     if (SUCCEEDED(result))
         gbti_dx_release(factory);
     return list->count ? GBT_OK

@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Windows makes no new device while the hub holds the removed one. */
+#define AFTER_REMOVAL "; destroy the hub before you make a device again"
+
 gbt_status gbti_dx_check(gbt_api api, HRESULT result, const char *call) {
     static const struct {
         uint32_t result;
@@ -23,9 +26,11 @@ gbt_status gbti_dx_check(gbt_api api, HRESULT result, const char *call) {
     };
     if (SUCCEEDED(result))
         return GBT_OK;
+    bool is_removal = (uint32_t)result >= 0x887A0005 && (uint32_t)result <= 0x887A0007;
     for (size_t i = 0; i < sizeof known / sizeof *known; i++)
         if (known[i].result == (uint32_t)result)
-            return GBTI_FAIL_DRIVER(known[i].status, api, result, "%s gave %s", call, known[i].name);
+            return GBTI_FAIL_DRIVER(known[i].status, api, result, "%s gave %s%s", call, known[i].name,
+                                    is_removal ? AFTER_REMOVAL : "");
     return GBTI_FAIL_DRIVER(GBT_ERROR_DRIVER, api, result, "%s gave HRESULT 0x%08x", call, (unsigned)result);
 }
 
@@ -46,26 +51,36 @@ void *gbti_dx_query(void *object, const IID *id) {
 
 gbt_status gbti_dx_has_reached(gbt_api api, uint64_t completed, uint64_t value) {
     if (completed == UINT64_MAX)
-        return GBTI_FAIL_DRIVER(GBT_ERROR_DRIVER, api, (HRESULT)0x887A0005, "the device was removed");
+        return GBTI_FAIL_DRIVER(GBT_ERROR_DRIVER, api, (HRESULT)0x887A0005,
+                                "the device was removed" AFTER_REMOVAL);
     return completed >= value ? GBT_OK : GBT_ERROR_TIMEOUT;
 }
 
 static gbt_status refuse_unknown(DXGI_FORMAT format) {
-#define TYPELESS(name) \
-    { DXGI_FORMAT_##name##_TYPELESS, #name }
+#define NAMED(name) \
+    { DXGI_FORMAT_##name, #name }
+#define TYPELESS(name) NAMED(name##_TYPELESS)
+#define FAMILY(name, first, second) TYPELESS(name), NAMED(name##_##first), NAMED(name##_##second)
+    /* clang-format off */
     static const struct {
         DXGI_FORMAT format;
         const char *name;
-    } typeless[] = {TYPELESS(R32G32B32A32), TYPELESS(R32G32B32),   TYPELESS(R16G16B16A16), TYPELESS(R32G32),
-                    TYPELESS(R32G8X24),     TYPELESS(R10G10B10A2), TYPELESS(R8G8B8A8),     TYPELESS(R16G16),
-                    TYPELESS(R32),          TYPELESS(R24G8),       TYPELESS(R8G8),         TYPELESS(R16),
-                    TYPELESS(R8),           TYPELESS(B8G8R8A8),    TYPELESS(B8G8R8X8)};
-    for (size_t i = 0; i < sizeof typeless / sizeof *typeless; i++)
-        if (typeless[i].format == format)
-            return GBTI_FAIL(
-                GBT_ERROR_INCOMPATIBLE_FORMAT,
-                "DXGI_FORMAT_%s_TYPELESS does not say how to read it; create it with a typed format",
-                typeless[i].name);
+    } known[] = {
+        TYPELESS(R32G32B32A32), TYPELESS(R32G32B32), TYPELESS(R16G16B16A16), TYPELESS(R32G32), TYPELESS(R32G8X24),
+        TYPELESS(R10G10B10A2), TYPELESS(R8G8B8A8), TYPELESS(R16G16), TYPELESS(R32), TYPELESS(R24G8), TYPELESS(R8G8),
+        TYPELESS(R16), TYPELESS(R8), TYPELESS(B8G8R8A8), FAMILY(B8G8R8X8, UNORM, UNORM_SRGB),
+        FAMILY(BC1, UNORM, UNORM_SRGB), FAMILY(BC2, UNORM, UNORM_SRGB), FAMILY(BC3, UNORM, UNORM_SRGB),
+        FAMILY(BC4, UNORM, SNORM), FAMILY(BC5, UNORM, SNORM), FAMILY(BC6H, UF16, SF16), FAMILY(BC7, UNORM, UNORM_SRGB),
+        NAMED(R32G32B32_UINT), NAMED(R32G32B32_SINT), NAMED(R10G10B10A2_UINT), NAMED(R11G11B10_FLOAT),
+        NAMED(R9G9B9E5_SHAREDEXP), NAMED(A8_UNORM), NAMED(B5G6R5_UNORM), NAMED(B5G5R5A1_UNORM),
+    };
+    /* clang-format on */
+    for (size_t i = 0; i < sizeof known / sizeof *known; i++)
+        if (known[i].format == format)
+            return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT, "DXGI_FORMAT_%s %s", known[i].name,
+                             strstr(known[i].name, "TYPELESS")
+                                 ? "does not say how to read it; create it with a typed format"
+                                 : "is none of those in gpubaton/format.h");
     return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT, "DXGI_FORMAT %d is none of those in gpubaton/format.h",
                      (int)format);
 }
@@ -75,10 +90,11 @@ gbt_status gbti_dx_read_texture(const gbti_dx_texture *texture, gbti_foreign *fo
     if (!format)
         return refuse_unknown(texture->format);
     if (format->planes[0])
-        return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT,
-                         "%s has its planes in one allocation, and gpubaton needs one for each; adopt a "
-                         "texture for each plane",
-                         format->name);
+        return GBTI_FAIL(
+            GBT_ERROR_INCOMPATIBLE_FORMAT,
+            "%s has its planes in one allocation, and gpubaton needs one for each; copy them to a "
+            "texture that gpubaton created",
+            format->name);
     bool is_volume = texture->dimensions == 3;
     uint32_t layers = is_volume ? 1 : texture->depth;
     gbt_shape shape = is_volume                  ? GBT_SHAPE_3D

@@ -160,14 +160,6 @@ CUresult cuSignalExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray,
     return CUDA_SUCCESS;
 }
 
-static size_t registrable_texel_size(DXGI_FORMAT format) {
-    for (gbt_format each = 1; each < GBT_FORMAT_NV12; each++)
-        if (dxgi_format_of(each) == format && each != GBT_FORMAT_BGRA8_SRGB &&
-            each != GBT_FORMAT_RGB10A2_UNORM && each != GBT_FORMAT_DEPTH32_FLOAT)
-            return gbt_format_size(each);
-    breach("a format that can be registered", __func__);
-}
-
 CUresult cuGraphicsD3D11RegisterResource(CUgraphicsResource *resource, ID3D11Resource *object,
                                          unsigned flags) {
     for (const registration *each = registrations; each; each = each->next)
@@ -182,13 +174,14 @@ CUresult cuGraphicsD3D11RegisterResource(CUgraphicsResource *resource, ID3D11Res
         RULE(!flags);
         added->array = (cuda_array){NULL, desc.ByteWidth, 1};
     } else {
-        D3D11_TEXTURE2D_DESC desc;
-        RULE(dimension == D3D11_RESOURCE_DIMENSION_TEXTURE2D);
-        ID3D11Texture2D_GetDesc((ID3D11Texture2D *)object, &desc);
-        RULE(!(desc.BindFlags & D3D11_BIND_DEPTH_STENCIL) &&
-             !(desc.MiscFlags & D3D11_RESOURCE_MISC_SHARED_KEYEDMUTEX));
-        added->array = (cuda_array){NULL, desc.Width * registrable_texel_size(desc.Format), desc.Height,
-                                    flags & CU_GRAPHICS_REGISTER_FLAGS_SURFACE_LDST};
+        gbt_texture_desc shape = d3d11_shape_of(object);
+        void *mutex;
+        RULE(shape.format && shape.format != GBT_FORMAT_BGRA8_SRGB &&
+             shape.format != GBT_FORMAT_RGB10A2_UNORM && shape.format != GBT_FORMAT_DEPTH32_FLOAT);
+        RULE(FAILED(ID3D11Resource_QueryInterface(object, &IID_IDXGIKeyedMutex, &mutex)));
+        added->array =
+            (cuda_array){NULL, (size_t)shape.width * gbt_format_size(shape.format),
+                         (size_t)shape.height * shape.depth, flags & CU_GRAPHICS_REGISTER_FLAGS_SURFACE_LDST};
     }
     ID3D11Resource_AddRef(object);
     doubles()->registrations++;

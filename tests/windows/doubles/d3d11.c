@@ -64,33 +64,49 @@ static ULONG STDMETHODCALLTYPE release(facet *self) {
 /* Each vtable takes a method under its own type for `self`. */
 #define METHOD(vtable, name, own) .name = (__typeof__(((vtable *)0)->name))(function)(own)
 
+gbt_texture_desc d3d11_shape_of(ID3D11Resource *object) {
+    D3D11_RESOURCE_DIMENSION dimension;
+    D3D11_TEXTURE2D_DESC flat = {.Height = 1, 1, 1};
+    D3D11_TEXTURE3D_DESC volume = {.Depth = 1};
+    ID3D11Resource_GetType(object, &dimension);
+    RULE(dimension != D3D11_RESOURCE_DIMENSION_TEXTURE1D);
+    if (dimension == D3D11_RESOURCE_DIMENSION_TEXTURE2D)
+        ID3D11Texture2D_GetDesc((ID3D11Texture2D *)object, &flat);
+    if (dimension == D3D11_RESOURCE_DIMENSION_TEXTURE3D) {
+        ID3D11Texture3D_GetDesc((ID3D11Texture3D *)object, &volume);
+        flat = (D3D11_TEXTURE2D_DESC){volume.Width, volume.Height, volume.MipLevels, 1, volume.Format};
+    }
+    bool is_within_the_doubles = flat.MipLevels == 1 && flat.ArraySize == 1;
+    RULE(is_within_the_doubles);
+    gbt_format format = GBT_FORMAT_NV12 - 1;
+    while (format && dxgi_format_of(format) != flat.Format)
+        format--;
+    return (gbt_texture_desc){
+        0, format, flat.Width, flat.Height, volume.Width ? GBT_SHAPE_3D : GBT_SHAPE_2D, volume.Depth, 1, 1};
+}
+
 void move_d3d11(ID3D11Resource *object, uint8_t *bytes, uint64_t size, bool writing) {
     ID3D11Device *device = device_of(object);
     ID3D11DeviceContext *context;
-    ID3D11Resource *staging;
-    D3D11_RESOURCE_DIMENSION dimension;
-    D3D11_TEXTURE2D_DESC desc = {.Height = 1};
+    gbt_texture_desc shape = d3d11_shape_of(object);
+    size_t rows = (size_t)shape.height * shape.depth, row = size / rows;
     ID3D11Device_GetImmediateContext(device, &context);
-    ID3D11Resource_GetType(object, &dimension);
-    if (dimension != D3D11_RESOURCE_DIMENSION_BUFFER)
-        ID3D11Texture2D_GetDesc((ID3D11Texture2D *)object, &desc);
-    size_t row = size / desc.Height;
     if (writing) {
-        ID3D11DeviceContext_UpdateSubresource(context, object, 0, NULL, bytes, (UINT)row, 0);
+        ID3D11DeviceContext_UpdateSubresource(context, object, 0, NULL, bytes, (UINT)row,
+                                              (UINT)row * shape.height);
         com_release(context);
         return;
     }
-    desc = (D3D11_TEXTURE2D_DESC){
-        desc.Width, desc.Height, 1, 1, desc.Format, {1}, D3D11_USAGE_STAGING, 0, D3D11_CPU_ACCESS_READ};
-    if (desc.Format)
-        COM(device, CreateTexture2D, &desc, NULL, (ID3D11Texture2D **)&staging);
-    else
-        staging = d3d11_object_create(device, NULL, size, D3D11_USAGE_STAGING, 0);
+    ID3D11Resource *staging =
+        d3d11_object_create(device, shape.format ? &shape : NULL, size, D3D11_USAGE_STAGING, 0);
     D3D11_MAPPED_SUBRESOURCE mapped;
     ID3D11DeviceContext_CopyResource(context, staging, object);
     COM(context, Map, staging, 0, D3D11_MAP_READ, 0, &mapped);
-    for (size_t y = 0; y < desc.Height; y++)
-        memcpy(bytes + y * row, (uint8_t *)mapped.pData + y * mapped.RowPitch, row);
+    for (size_t y = 0; y < rows; y++)
+        memcpy(bytes + y * row,
+               (uint8_t *)mapped.pData + y / shape.height * mapped.DepthPitch +
+                   y % shape.height * mapped.RowPitch,
+               row);
     ID3D11DeviceContext_Unmap(context, staging, 0);
     com_release(staging);
     com_release(context);
@@ -207,6 +223,9 @@ static HRESULT open_texture(ID3D11Device1 *device, const shared *found, REFIID i
     source->lpVtbl->GetDesc(source, &from);
     RULE(from.Dimension == D3D12_RESOURCE_DIMENSION_TEXTURE2D &&
          !(from.Flags & D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL));
+    RULE(found->kind != SHARED_RESOURCE || !doubles()->has_no_extended_sharing);
+    RULE(found->kind != SHARED_RESOURCE || from.Flags & D3D12_RESOURCE_FLAG_ALLOW_SIMULTANEOUS_ACCESS ||
+         from.Format == DXGI_FORMAT_B8G8R8A8_UNORM);
     D3D11_TEXTURE2D_DESC desc = {
         (UINT)from.Width,
         from.Height,
@@ -302,6 +321,18 @@ static HRESULT STDMETHODCALLTYPE removed_reason(ID3D11Device1 *device) {
     return doubles()->is_removed ? DXGI_ERROR_DEVICE_REMOVED : real.GetDeviceRemovedReason(device);
 }
 
+static HRESULT STDMETHODCALLTYPE check_feature(ID3D11Device1 *device, D3D11_FEATURE feature, void *data,
+                                               UINT size) {
+    if (feature == D3D11_FEATURE_D3D11_OPTIONS)
+        ((D3D11_FEATURE_DATA_D3D11_OPTIONS *)data)->ExtendedResourceSharing =
+            !doubles()->has_no_extended_sharing;
+    else if (feature == D3D11_FEATURE_FORMAT_SUPPORT2)
+        ((D3D11_FEATURE_DATA_FORMAT_SUPPORT2 *)data)->OutFormatSupport2 = D3D11_FORMAT_SUPPORT2_SHAREABLE;
+    else
+        return real.CheckFeatureSupport(device, feature, data, size);
+    return S_OK;
+}
+
 static HRESULT WINAPI create_device(IDXGIAdapter *adapter, D3D_DRIVER_TYPE type, HMODULE software, UINT flags,
                                     const D3D_FEATURE_LEVEL *levels, UINT count, UINT version,
                                     ID3D11Device **made, D3D_FEATURE_LEVEL *level,
@@ -316,6 +347,7 @@ static HRESULT WINAPI create_device(IDXGIAdapter *adapter, D3D_DRIVER_TYPE type,
     com_release(texture);
     PATCH(*context, QueryInterface, query_context, real_context.QueryInterface);
     PATCH(device, QueryInterface, query_device, real.QueryInterface);
+    PATCH(device, CheckFeatureSupport, check_feature, real.CheckFeatureSupport);
     PATCH(device, OpenSharedResource, open_kmt, real.OpenSharedResource);
     PATCH(device, OpenSharedResource1, open_nt, real.OpenSharedResource1);
     PATCH(device, GetDeviceRemovedReason, removed_reason, real.GetDeviceRemovedReason);

@@ -16,9 +16,10 @@ _Noreturn void breach(const char *rule, const char *function);
 /* ---- For tests ---- */
 
 typedef struct double_controls {
-    bool is_removed;      /* every Direct3D device */
-    bool has_no_fences;   /* Direct3D 11 */
-    bool is_on_other_gpu; /* CUDA */
+    bool is_removed;              /* every Direct3D device */
+    bool has_no_fences;           /* Direct3D 11 */
+    bool has_no_extended_sharing; /* Direct3D 11 */
+    bool is_on_other_gpu;         /* CUDA */
     /* What has happened so far. */
     unsigned registrations, maps, last_map_count, last_map_flags, imports;
 } double_controls;
@@ -82,7 +83,9 @@ void move_packed(ID3D12Resource *resource, uint8_t *bytes, bool writing);
 
 /* ---- d3d11.c ---- */
 
-/* The same for Direct3D 11. */
+/* Of a 2D or 3D texture of one level; a buffer has no format, and one row. */
+gbt_texture_desc d3d11_shape_of(ID3D11Resource *object);
+/* As move_packed. */
 void move_d3d11(ID3D11Resource *object, uint8_t *bytes, uint64_t size, bool writing);
 
 /* ---- mirror.c ---- */

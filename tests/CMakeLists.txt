@@ -44,7 +44,7 @@ foreach(script command demo play)
   set_tests_properties(${script} PROPERTIES ENVIRONMENT GPUBATON=$<TARGET_FILE:gpubaton_cli>)
 endforeach()
 
-if(GBT_SANITIZE) # these pairs still reach every backend, in half the time
+if(GBT_SANITIZE) # these pairs still reach every backend, and the plain build has validated them
   set_property(TEST command APPEND PROPERTY ENVIRONMENT GBT_VERIFY_API=vulkan)
   set_property(TEST play APPEND PROPERTY ENVIRONMENT GBT_SANITIZED=1)
 else()

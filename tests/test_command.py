@@ -88,7 +88,7 @@ class Verify(unittest.TestCase):
         self.assertGreaterEqual(available, {"vulkan", "opengl", "opencl", "d3d12", "host"})
         only = os.environ.get("GBT_VERIFY_API")
         pairs = {pair for pair in PAIRS if not only or only in pair}
-        found = report("verify", "--validate", *(["--api", only] if only else []))
+        found = report("verify", *(["--api", only] if only else ["--validate"]))
         self.assertEqual(list(found), ["passed", "failed", "skipped", "cases"])
         self.assertEqual({(c["from"], c["to"]) for c in found["cases"]}, pairs)
         for result in ["passed", "failed", "skipped"]:

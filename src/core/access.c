@@ -12,8 +12,10 @@ typedef struct request {
 } request;
 
 static gbt_use use_at(const request *asked, uint32_t index) {
-    return asked->uses ? asked->uses[index]
-                       : (gbt_use){.resource = asked->handles[index], .access = asked->access};
+    if (asked->uses)
+        return asked->uses[index];
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a request with a count has one or the other */
+    return (gbt_use){.resource = asked->handles[index], .access = asked->access};
 }
 
 static gbti_replica *replica_of(const gbti_resource *resource, const gbti_view *view) {

@@ -11,11 +11,14 @@ enum {
     PADDING = 64
 };
 
-static gbti_step *add_step(gbti_stream *stream, gbti_step_kind kind, size_t bytes) {
+/* With `bytes`, it has room for `size` of them there. */
+static gbti_step *add_step(gbti_stream *stream, gbti_step_kind kind, size_t size, void **bytes) {
     if (!stream->spare_steps)
         stream->spare_steps = calloc(1, sizeof(gbti_step));
     gbti_step *step = stream->spare_steps;
-    if (!step || (bytes && !gbti_scratch_reserve(&step->bytes, bytes))) {
+    if (step && bytes)
+        *bytes = gbti_scratch_reserve(&step->bytes, size);
+    if (!step || (bytes && !*bytes)) {
         stream->lacks_memory = true;
         return NULL;
     }
@@ -55,7 +58,7 @@ void gbti_nvdec_drop_step(gbti_stream *stream, gbti_step **link) {
 /* The count never falls, so that a surface that the parser still has in mind stays within it. */
 static int CUDAAPI on_sequence(void *user, CUVIDEOFORMAT *sequence) {
     gbti_stream *stream = user;
-    gbti_step *step = add_step(stream, GBTI_BEGIN_SEQUENCE, 0);
+    gbti_step *step = add_step(stream, GBTI_BEGIN_SEQUENCE, 0, NULL);
     if (!step)
         return 0;
     uint32_t wanted = sequence->min_num_decode_surfaces + SPARE_SURFACES;
@@ -79,17 +82,18 @@ static int CUDAAPI on_decode(void *user, CUVIDPICPARAMS *picture) {
     /* An AV1 tile has its end listed too. */
     size_t offsets = sizeof(unsigned) * picture->nNumSlices * (stream->codec == GBT_CODEC_AV1 ? 2 : 1);
     size_t size = picture->nBitstreamDataLen;
-    gbti_step *step = add_step(stream, GBTI_DECODE, offsets + size + PADDING);
+    void *copy;
+    gbti_step *step = add_step(stream, GBTI_DECODE, offsets + size + PADDING, &copy);
     if (!step)
         return 0;
-    unsigned char *bits = (unsigned char *)step->bytes.data + offsets;
+    unsigned char *bits = (unsigned char *)copy + offsets;
     if (offsets)
-        memcpy(step->bytes.data, picture->pSliceDataOffsets, offsets);
+        memcpy(copy, picture->pSliceDataOffsets, offsets);
     if (size)
         memcpy(bits, picture->pBitstreamData, size);
     memset(bits + size, 0, PADDING);
     step->of.picture = *picture;
-    step->of.picture.pSliceDataOffsets = step->bytes.data;
+    step->of.picture.pSliceDataOffsets = copy;
     step->of.picture.pBitstreamData = bits;
     return 1;
 }
@@ -97,7 +101,7 @@ static int CUDAAPI on_decode(void *user, CUVIDPICPARAMS *picture) {
 static int CUDAAPI on_display(void *user, CUVIDPARSERDISPINFO *display) {
     if (!display || !is_surface(user, display->picture_index))
         return 1;
-    gbti_step *step = add_step(user, GBTI_DISPLAY, 0);
+    gbti_step *step = add_step(user, GBTI_DISPLAY, 0, NULL);
     if (step)
         step->of.display = *display;
     return step != NULL;

@@ -11,7 +11,7 @@
 #include "support/d3d.h"
 
 #define RULE(condition) ((condition) ? (void)0 : breach(#condition, __func__))
-_Noreturn void breach(const char *rule, const char *function);
+_Noreturn void breach(const char *rule, const char *where);
 
 /* ---- For tests ---- */
 

@@ -19,6 +19,7 @@ VP9 = "-c:v libvpx-vp9 -cpu-used 5"
 CLIPS = {
     "h264.mp4": Clip("194x146", "yuv420p", "-c:v libx264 -colorspace bt709 -color_range pc -movflags faststart"),
     "interlaced.h264": Clip("192x160", "yuv420p", "-c:v libx264 -flags +ildct+ilme -g 4"),
+    "open-gop.mp4": Clip("160x96", "yuv420p", "-g 12 -bf 3 -x264-params open-gop=1:scenecut=0:b-adapt=0", 30),
     "cropped.h265": Clip("208x176", "yuv420p", f"{X265}:keyint=4 -bsf:v hevc_metadata=crop_left=6:crop_top=4"),
     "hevc-10.mkv": Clip("176x148", "yuv420p10le", f"{X265} -colorspace bt2020nc"),
     "hevc-444-10.mp4": Clip("161x147", "yuv444p10le", X265),
@@ -47,6 +48,9 @@ def write_clips(folder: Path) -> None:
         source = ["-f", "lavfi", "-i", "testsrc2=size=208x176", "-frames:v", str(clip.frames), "-s", clip.size]
         ffmpeg(*source, "-pix_fmt", clip.pixels, *clip.options.split(), folder / name)
         (folder / f"{name}.md5").write_text(checksums(folder / name, clip))
+    # It starts at a key frame that is no IDR picture, with frames that refer to those before the cut.
+    ffmpeg("-ss", "0.7", "-i", folder / "open-gop.mp4", "-c", "copy", folder / "entered.mkv")
+    (folder / "entered.mkv.md5").write_text(checksums(folder / "entered.mkv", CLIPS["open-gop.mp4"]))
     for name, parts in JOINED.items():
         streams = [ffmpeg("-i", folder / part, "-c", "copy", "-f", "hevc", "-") for part in parts]
         (folder / name).write_bytes(b"".join(streams))

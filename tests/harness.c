@@ -19,7 +19,7 @@ static uint32_t opengl_flags;
 static bool with_opencl;
 static atomic_uint problems;
 static pthread_mutex_t log_lock = PTHREAD_MUTEX_INITIALIZER;
-static char log_text[1 << 14];
+static char log_text[1 << 16];
 
 void count_problem(const char *message) {
     if (problems++ < 5)

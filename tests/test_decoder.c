@@ -258,34 +258,41 @@ CASE(every_step_is_in_the_ports_context_from_any_thread) {
     expect_samples(vulkan, &work.frame, &(h264_plan){160, 96, .frames = 4}, 0);
     char named[64];
     snprintf(named, sizeof named, "in CUDA context %p\n", (void *)own);
-    assert_true(times_logged("NVDEC maps") == 2 && times_logged("NVDEC ") == times_logged(named));
+    assert_true(times_logged("NVDEC maps") == 2 && times_logged("imports memory") &&
+                times_logged("makes surface") && times_logged("launches a frame"));
+    assert_int_equal(times_logged("in CUDA context"), times_logged(named));
 }
 
 CASE(memory_stays_flat_over_ten_thousand_frames) {
-    const h264_plan plan = {640, 360, .frames = 500, .swaps_pairs = true};
+    const h264_plan plan = {640, 360, .frames = 11001, .swaps_pairs = true};
     actor *cuda = need(GBT_API_CUDA), *vulkan = need(GBT_API_VULKAN);
     gbt_decoder *decoder = need_decoder(cuda->port, 0, 1);
-    size_t free_bytes[22], heap[22], total;
-    int files[22];
-    for (size_t run = 0; run < COUNT_OF(heap); run++) {
-        send_stream(decoder, &plan);
-        OK(gbt_decoder_flush(decoder));
-        for (uint32_t i = 0; i < plan.frames; i++) {
-            gbt_video_frame frame = receive(decoder);
+    h264_packet *packets = h264_write(&plan);
+    gbt_video_frame frame = {.struct_size = sizeof frame};
+    size_t free_bytes[12], heap[12], total, count = 0;
+    int files[12];
+    for (uint32_t i = 0; i < plan.frames; i++) {
+        gbt_status status;
+        OK(gbt_decoder_send(decoder, packets[i].data, packets[i].size, 0));
+        for (; (status = gbt_decoder_receive(decoder, NULL, 0, &frame)) == GBT_OK; count++) {
             OK(gbt_vulkan_submit(vulkan->port,
                                  GBT_DESC(gbt_vulkan_submit_desc, .use_count = 1,
                                           .uses = &(gbt_use){frame.textures->resource, GBT_READ})));
             drop_frame(hub, &frame);
         }
-        OK(gbt_decoder_reset(decoder));
+        REFUSED(status, NEEDS_INPUT, "");
+        if (i % 1000)
+            continue;
         cu_enter(cuda->port);
-        CU(cuMemGetInfo, &free_bytes[run], &total);
+        CU(cuMemGetInfo, &free_bytes[i / 1000], &total);
         cu_leave();
-        heap[run] = mallinfo2().uordblks;
-        files[run] = open_files();
+        heap[i / 1000] = mallinfo2().uordblks;
+        files[i / 1000] = open_files();
     }
-    assert_true(free_bytes[21] + (2 << 20) >= free_bytes[1] && files[21] == files[1]);
-    assert_in_range(heap[21], 0, heap[1] + (1 << 20));
+    h264_free(&plan, packets);
+    assert_true(count + 5 > plan.frames && free_bytes[11] + (2 << 20) >= free_bytes[1] &&
+                files[11] == files[1]);
+    assert_in_range(heap[11], 0, heap[1] + (1 << 20));
 }
 #define WITH_THE_TOOLKIT                                        \
     , TEST(every_step_is_in_the_ports_context_from_any_thread), \

@@ -40,11 +40,13 @@ CASE(vp9_and_av1_headers_give_their_tags) {
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         for (size_t size = 0; size <= cases[i].size; size++) { /* cut off, it gives these tags or none */
             uint8_t *bytes = memcpy(allocate(size), cases[i].bytes, size);
-            gbt_colour got = before;
+            gbti_headers got = {before};
             gbti_tags_read(cases[i].codec, bytes, size, &got);
             free(bytes);
-            if (size == cases[i].size || memcmp(&got, &before, sizeof got) != 0)
-                assert_memory_equal(&got, &cases[i].wanted, sizeof got);
+            if (size == cases[i].size || memcmp(&got.colour, &before, sizeof before) != 0)
+                assert_memory_equal(&got.colour, &cases[i].wanted, sizeof before);
+            if (size == cases[i].size)
+                assert_int_equal(got.depth_of_444, i == 2 ? 12 : i == 3 ? 8 : 0);
         }
     }
 }
@@ -128,11 +130,12 @@ CASE(noise_gives_no_crop_that_is_inside_out) {
         gbti_set_finder finder = {0};
         gbti_headers headers = {0};
         for (uint32_t i = 0; i < size; i++)
-            bytes[i] = i < 5 ? starts[seed % 4][i] : (uint8_t)(pattern_word(i, seed) >> (seed % 3 ? 8 : 31));
+            bytes[i] = (uint8_t)(pattern_word(i, seed) >> (seed % 3 ? 8 : 31));
+        memcpy(bytes, starts[seed % 4], sizeof *starts);
         if (seed % 4 < 2)
             gbti_crops_read(codecs[seed % 4], bytes, size, &finder, headers.crops);
         else
-            gbti_tags_read(codecs[seed % 4], bytes, size, &headers.colour);
+            gbti_tags_read(codecs[seed % 4], bytes, size, &headers);
         free(bytes);
         assert_true(headers.crops->left <= headers.crops->right &&
                     headers.crops->top <= headers.crops->bottom);

@@ -46,7 +46,7 @@ class Play(unittest.TestCase):
             self.skipTest("the outside clips are not there, or are left to the plain build")
 
     def test_every_codec_and_container_gives_its_checksums(self):
-        self.expect_checksums(self.folder, 9, "--validate")
+        self.expect_checksums(self.folder, 11, "--validate")
 
     def test_the_outside_clips_give_their_checksums(self):
         self.need_outside_clips()
@@ -96,6 +96,17 @@ class Play(unittest.TestCase):
                 self.assertEqual(result.returncode, 1)
                 self.assertRegex(result.stderr, r"is damaged or cut off, and gave \d+ frames: \S")
                 self.assertEqual(result.stdout.split()[:3], sums_of(self.folder / name).split()[:3])
+
+    def test_the_containers_tags_serve_where_the_stream_has_none(self):
+        tagged = self.folder / "tagged.webm"
+        ffmpeg("-i", self.folder / "vp9-10.ivf", "-c", "copy", "-colorspace", "bt709", "-color_range", "pc", tagged)
+        self.assertIn("untagged, shown as BT.709, full range", succeed("play", tagged, "--frames", 1))
+
+    def test_a_change_to_what_nvdec_lacks_goes_on_in_software(self):
+        first, second, joined = (self.folder / name for name in ["vp9-10.ivf", "444.ivf", "both.ivf"])
+        ffmpeg("-i", first, "-frames:v", 3, "-c:v", "libvpx-vp9", "-pix_fmt", "yuv444p", second)
+        joined.write_bytes(first.read_bytes() + second.read_bytes()[32:])
+        self.assertEqual(succeed("play", joined, "--md5"), sums_of(first) + succeed("play", second, "--md5"))
 
     def test_an_edit_list_is_kept(self):
         trimmed = self.folder / "trimmed.mp4"

@@ -179,6 +179,8 @@ static void every_picture_becomes_rgb(actor *maker) {
     for (gbt_video_output output = GBT_OUTPUT_RGBA8; output <= GBT_OUTPUT_RGBA16F; output++) {
         gbt_decoder *decoder = new_decoder(maker->port, GBT_DESC(gbt_decoder_desc, .output = output));
         for (uint32_t i = 0; i < 8 * KINDS; i += 1 + 4 * output) {
+            if (matrices[i / KINDS % 4] == GBT_MATRIX_GBR && i % 3 != 2) /* which is 4:2:0 */
+                continue;
             gbt_picture picture =
                 upload_kind(host->port, i, (gbt_colour){matrices[i / KINDS % 4], i / KINDS / 4});
             gbt_video_frame frame = copy(decoder, &picture);
@@ -218,6 +220,7 @@ CASE(a_known_colour_follows_the_tags_or_what_is_assumed) {
         {{2, 0, 2, 2}, {0}, 576, {213, 54, 21}},
         {{0}, {0}, 578, {227, 68, 18}},
         {{0}, {GBT_MATRIX_BT709, 1}, 2, {213, 73, 29}},
+        {{0}, {GBT_MATRIX_GBR}, 2, {213, 54, 21}},
     };
     actor *vulkan = need(GBT_API_VULKAN), *host = need(GBT_API_HOST);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -229,7 +232,8 @@ CASE(a_known_colour_follows_the_tags_or_what_is_assumed) {
         for (size_t c = 0; c < 3; c++)
             assert_in_range(got.planes[0][c], cases[i].rgb[c] - 1, cases[i].rgb[c] + 1);
         assert_int_equal(frame.format.colour.matrix, i < 4 ? cases[i].tags.matrix : GBT_MATRIX_UNTAGGED);
-        assert_true(frame.matrix && !frame.format.colour.primaries);
+        assert_true(frame.colour.matrix && !frame.format.colour.primaries);
+        assert_int_equal(frame.colour.full_range, i == 1 || i == 3 || i == 6);
         free_planes(&got);
     }
 }
@@ -380,7 +384,7 @@ CASE(a_bad_picture_or_target_is_named_and_takes_no_frame) {
     WITH(format.height = 36, BAD_ARGUMENT, "plane 0: it spans");
     WITH(format.bit_depth = 9, BAD_ARGUMENT, "not 8, 10 or 12");
     WITH(format.chroma = 2, BAD_ARGUMENT, "GBT_CHROMA_");
-    WITH(format.colour.matrix = 10, UNSUPPORTED, "take GBT_OUTPUT_PLANES");
+    WITH(format.colour.matrix = 10, INCOMPATIBLE_FORMAT, "only the planes");
     WITH(flags = 0, BAD_ARGUMENT, "GBT_PICTURE_THREE_PLANES");
     WITH(planes[1] = UINT64_MAX - 1, BAD_ARGUMENT, "plane 1: it spans");
     WITH(planes[1] = 1, BAD_ARGUMENT, "must be even");

@@ -76,5 +76,9 @@ feed *nvdec_feed(gbt_hub *hub, gbt_port *cuda, source *from, gbt_decoder_desc de
     av_must(av.avcodec_parameters_copy(own->filter->par_in, from->stream->codecpar),
             "copy the stream's header");
     av_must(av.av_bsf_init(own->filter), "read the stream's header");
+    const AVCodecParameters *header =
+        own->filter->par_out; /* the filter repeats it only before an IDR picture */
+    if (desc.codec <= GBT_CODEC_HEVC && header->extradata_size > 0)
+        must(gbt_decoder_send(decoder, header->extradata, (uint64_t)header->extradata_size, 0));
     return &own->base;
 }

@@ -83,7 +83,9 @@ feed *software_feed(gbt_hub *hub, gbt_port *port, source *from, gbt_decoder_desc
     av_must(av.avcodec_parameters_to_context(own->codec, parameters), "copy the stream's header");
     own->codec->thread_count = 0;
     own->codec->flags |= AV_CODEC_FLAG_UNALIGNED; /* crop exactly */
-    own->codec->err_recognition |= AV_EF_EXPLODE; /* else damage is hidden without a word */
+    if (codec->id !=
+        AV_CODEC_ID_H264) /* which marks the damage that it hides; others hide it without a word */
+        own->codec->err_recognition |= AV_EF_EXPLODE;
     av_must(av.avcodec_open2(own->codec, codec, NULL), "open its decoder");
     return &own->base;
 }

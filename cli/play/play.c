@@ -110,8 +110,9 @@ static void print_summary(const showing *now, double seconds) {
     printf("video         %s, %ux%u, %u-bit %s\n",
            av.avcodec_get_name(video->from->stream->codecpar->codec_id), format->width, format->height,
            format->bit_depth, format->chroma == GBT_CHROMA_420 ? "4:2:0" : "4:4:4");
-    printf("colour        %s%s, %s range\n", format->colour.matrix ? "" : "untagged, shown as ",
-           matrix_name(now->last.matrix), format->colour.full_range ? "full" : "limited");
+    printf("colour        %s%s, %s range\n",
+           format->colour.matrix == now->last.colour.matrix ? "" : "untagged, shown as ",
+           matrix_name(now->last.colour.matrix), now->last.colour.full_range ? "full" : "limited");
     if (video->port != video->graphics) {
         must(gbt_resource_get_route(video->port, video->graphics, now->last.textures->resource, &route));
         printf("route         %s/%s (%s -> %s)\n", gbt_memory_route_name(route.memory),

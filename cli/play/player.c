@@ -29,9 +29,7 @@ static void start_software(player *self) {
 }
 
 void player_start(player *self, gbt_video_output output) {
-    const AVCodecParameters *container = self->from->stream->codecpar;
-    self->desc = (gbt_decoder_desc){sizeof self->desc, .output = output,
-                                    .assumed = av_colour(container->color_space, container->color_range)};
+    self->desc = (gbt_decoder_desc){sizeof self->desc, .output = output, .assumed = self->from->colour};
     self->frames = self->port ? nvdec_feed(self->hub, self->port, self->from, self->desc) : NULL;
     self->uses_nvdec = self->frames;
     if (self->uses_nvdec)

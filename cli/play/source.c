@@ -47,11 +47,18 @@ source *source_open(const char *path) {
     av_load();
     av.av_log_set_callback(hear);
     open_file(self, path);
+    unsigned known = self->file->nb_streams; /* the next call puts a decoder's tags in place of theirs */
+    gbt_colour *colours = allocate(known * sizeof *colours);
+    for (unsigned i = 0; i < known; i++)
+        colours[i] = av_colour(self->file->streams[i]->codecpar->color_space,
+                               self->file->streams[i]->codecpar->color_range);
     av.avformat_find_stream_info(self->file, NULL); /* the decoder says more about a failure */
     int index = av.av_find_best_stream(self->file, AVMEDIA_TYPE_VIDEO, -1, -1, NULL, 0);
     if (index < 0)
         die("%s has no video", path);
     self->stream = self->file->streams[index];
+    self->colour = (unsigned)index < known ? colours[index] : (gbt_colour){0};
+    free(colours);
     self->packet = av_made(av.av_packet_alloc());
     return self;
 }

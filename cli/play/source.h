@@ -8,7 +8,8 @@ typedef struct source {
     AVFormatContext *file;
     AVStream *stream;
     AVPacket *packet;
-    char damage[256]; /* the first that was seen; empty if none */
+    gbt_colour colour; /* as the container has it */
+    char damage[256];  /* the first that was seen; empty if none */
 } source;
 
 /* Dies with one line that names the file and the cause. One source is open at a time. */

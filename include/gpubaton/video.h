@@ -118,7 +118,7 @@ GBT_EXPORT gbt_status gbt_decoder_create(gbt_port *port, const gbt_decoder_desc 
  * Frames that you hold stay valid. A decoder also goes with its hub. NULL is ignored. */
 GBT_EXPORT gbt_status gbt_decoder_destroy(gbt_decoder *decoder);
 
-/* Takes one packet as a demuxer gives it: a whole picture, with any headers. The bytes are copied, and wait
+/* Takes one packet as a demuxer gives it: a whole picture, headers, or both. The bytes are copied, and wait
  * until gbt_decoder_receive needs them. The timestamp, in any unit, comes back with that picture. */
 GBT_EXPORT gbt_status gbt_decoder_send(gbt_decoder *decoder, const void *data, uint64_t size,
                                        int64_t timestamp);
@@ -149,8 +149,9 @@ typedef struct gbt_video_frame {
     uint64_t number; /* from 0 at creation and at each reset */
     int64_t timestamp;
     gbt_video_format format; /* with the stream's own tags */
-    gbt_matrix matrix;       /* with which RGB is made, here or by you */
+    gbt_colour colour;       /* those, or what is assumed: for making RGB, here or by you */
     uint32_t texture_count;
+    uint32_t reserved;
     gbt_video_texture textures[GBT_MAX_VIDEO_PLANES];
 } gbt_video_frame;
 
@@ -161,11 +162,12 @@ typedef struct gbt_video_frame {
  * are the targets: 2D, with GBT_USAGE_STORAGE, at least as large as gbt_decoder_peek says, and of its formats
  * or, for RGB, of any with four channels that are not integers. The port may hold them for writing.
  *
- *   GBT_ERROR_NEEDS_INPUT     send a packet, or flush
- *   GBT_ERROR_CLOSED          the flushed stream has ended
- *   GBT_ERROR_DAMAGED         the same, but some of it could not be decoded
- *   GBT_ERROR_BUSY, _TIMEOUT  you hold frame_limit frames
- *   GBT_ERROR_UNSUPPORTED     the card cannot decode what comes next; the message names its limit
+ *   GBT_ERROR_NEEDS_INPUT          send a packet, or flush
+ *   GBT_ERROR_CLOSED               the flushed stream has ended
+ *   GBT_ERROR_DAMAGED              the same, but some of it could not be decoded
+ *   GBT_ERROR_BUSY, _TIMEOUT       you hold frame_limit frames
+ *   GBT_ERROR_UNSUPPORTED          the card cannot decode what comes next; the message names why
+ *   GBT_ERROR_INCOMPATIBLE_FORMAT  there is no RGB of its matrix, or a target is of another format
  *
  * A frame that is refused stays the next one. */
 GBT_EXPORT gbt_status gbt_decoder_receive(gbt_decoder *decoder, const gbt_resource *targets,

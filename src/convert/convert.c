@@ -229,7 +229,8 @@ static gbt_status enqueue(gbti_job *job, gbt_port *executor, const void **work) 
         .parameters = &parameters,
         .parameter_size = sizeof parameters,
         .touches = job->touches,
-        .touch_count = job->count};
+        .touch_count = job->count,
+        .traced = made->is_frame ? "launches a frame's kernel" : NULL};
     return ops->launch(executor, &launch, work);
 }
 

@@ -17,6 +17,7 @@ enum {
 /* What the stream's headers have said so far, where a decoder's own reading is not to be trusted. */
 typedef struct gbti_headers {
     gbt_colour colour;           /* of VP9 and AV1 */
+    uint32_t depth_of_444;       /* of VP9 that is not 4:2:0; else 0 */
     gbti_crop crops[GBTI_CROPS]; /* of H.264 and HEVC, newest first; a picture's is known by its far corner */
 } gbti_headers;
 

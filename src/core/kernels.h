@@ -51,6 +51,7 @@ typedef struct gbti_launch {
     size_t parameter_size;
     const gbti_touch *touches;
     uint32_t touch_count;
+    const char *traced; /* if given, what it does, for the debug log */
 } gbti_launch;
 
 enum {

@@ -25,12 +25,19 @@ gbt_colour gbti_colour_tidy(gbt_colour colour) {
                         tag_of(colour.transfer)};
 }
 
+/* Planes of two sizes cannot be green, blue and red. */
+static bool is_usable(gbt_matrix matrix, const gbt_video_format *format) {
+    return matrix && (matrix != GBT_MATRIX_GBR || format->chroma == GBT_CHROMA_444);
+}
+
 gbt_colour gbti_colour_resolve(const gbt_video_format *format, const gbt_colour *assumed) {
     gbt_colour colour = format->colour;
-    if (colour.matrix)
+    if (is_usable(colour.matrix, format))
         return colour;
     bool is_large = format->width > STANDARD_WIDTH || format->height > STANDARD_HEIGHT;
-    colour.matrix = assumed->matrix ? assumed->matrix : is_large ? GBT_MATRIX_BT709 : GBT_MATRIX_BT601;
+    colour.matrix = is_usable(assumed->matrix, format) ? assumed->matrix
+                    : is_large                         ? GBT_MATRIX_BT709
+                                                       : GBT_MATRIX_BT601;
     colour.full_range |= assumed->full_range;
     return colour;
 }
@@ -38,9 +45,8 @@ gbt_colour gbti_colour_resolve(const gbt_video_format *format, const gbt_colour 
 gbt_status gbti_colour_check_matrix(gbt_matrix matrix) {
     if (matrix == GBT_MATRIX_GBR || (matrix < sizeof matrices / sizeof *matrices && matrices[matrix].red > 0))
         return GBT_OK;
-    return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
-                     "matrix %u is no GBT_MATRIX_*, so there is no RGB of it; take GBT_OUTPUT_PLANES",
-                     matrix);
+    return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT,
+                     "there is no RGB of the colour matrix %u of H.273; only the planes can be had", matrix);
 }
 
 void gbti_colour_plan(const gbt_picture *picture, gbt_colour colour, float scale[3], float bias[3],

@@ -133,7 +133,7 @@ static gbt_status send_packet(gbt_decoder *decoder, const void *data, uint64_t s
     if (decoder->flushed)
         return GBTI_FAIL(GBT_ERROR_CLOSED, "it was flushed; call gbt_decoder_reset to begin another stream");
     if (codec == GBT_CODEC_VP9 || codec == GBT_CODEC_AV1)
-        gbti_tags_read(codec, data, packet.size, &decoder->headers.colour);
+        gbti_tags_read(codec, data, packet.size, &decoder->headers);
     else
         gbti_crops_read(codec, data, packet.size, &decoder->finder, decoder->headers.crops);
     return decoder->ops->send(decoder->stream, &packet);

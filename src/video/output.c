@@ -82,7 +82,7 @@ void gbti_output_describe(const gbti_output *output, const gbt_picture *picture,
     gbt_format formats[GBT_MAX_VIDEO_PLANES];
     *frame = (gbt_video_frame){.timestamp = picture->timestamp,
                                .format = picture->format,
-                               .matrix = gbti_colour_resolve(&picture->format, &output->desc.assumed).matrix,
+                               .colour = gbti_colour_resolve(&picture->format, &output->desc.assumed),
                                .texture_count = list_formats(output->desc.output, &picture->format, formats)};
     for (uint32_t i = 0; i < frame->texture_count; i++) {
         gbti_plane plane = gbti_picture_plane(picture, i);
@@ -195,7 +195,7 @@ static gbt_status use_pools(gbti_output *output, gbt_port *port, gbt_video_frame
 gbt_status gbti_output_provide(gbti_output *output, gbt_port *port, const gbt_resource *targets,
                                uint32_t target_count, gbt_video_frame *frame) {
     if (gbti_output_is_rgb(output))
-        GBTI_TRY(gbti_colour_check_matrix(frame->matrix));
+        GBTI_TRY(gbti_colour_check_matrix(frame->colour.matrix));
     if (!target_count)
         return use_pools(output, port, frame);
     gbti_mutex_lock(&port->hub->lock);

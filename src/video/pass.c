@@ -21,17 +21,15 @@ static int64_t from_cb_to_cr(const gbt_picture *picture) {
                                                 : (int64_t)(picture->planes[2] - picture->planes[1]);
 }
 
-static gbt_status write_rgb(gbt_port *port, const gbti_output *output, const gbt_picture *picture,
-                            gbt_resource texture) {
+static gbt_status write_rgb(gbt_port *port, const gbt_picture *picture, const gbt_video_frame *frame) {
     gbt_convert_desc desc = describe_plane(picture, 0);
     gbti_chroma chroma = {picture->planes[1], (int64_t)picture->row_pitches[1], from_cb_to_cr(picture),
                           .is_halved = picture->format.chroma == GBT_CHROMA_420,
                           .is_interleaved = gbti_picture_is_interleaved(picture)};
     desc.flags = GBT_CONVERT_SCALE;
     desc.channels = "g";
-    desc.texture = texture;
-    gbti_colour_plan(picture, gbti_colour_resolve(&picture->format, &output->desc.assumed), desc.scale,
-                     desc.bias, &chroma);
+    desc.texture = frame->textures->resource;
+    gbti_colour_plan(picture, frame->colour, desc.scale, desc.bias, &chroma);
     return gbti_convert_frame(port, &desc, &chroma);
 }
 
@@ -82,7 +80,7 @@ static gbt_status borrow(gbt_port *port, gbt_resource handle, const gbt_video_te
 gbt_status gbti_video_pass(gbt_port *port, const gbti_output *output, const gbt_picture *picture,
                            const gbt_video_frame *frame) {
     if (gbti_output_is_rgb(output))
-        return write_rgb(port, output, picture, frame->textures->resource);
+        return write_rgb(port, picture, frame);
     borrowed taken = {0};
     gbti_mutex_lock(&port->hub->lock);
     gbt_status status = picture->buffer ? borrow(port, picture->buffer, NULL, &taken) : GBT_OK;

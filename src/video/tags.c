@@ -4,7 +4,7 @@
 #include "video/video.h"
 
 /* A key frame comes first in a superframe too. */
-static bool read_vp9(bits *from, gbt_colour *colour) {
+static bool read_vp9(bits *from, gbti_headers *found) {
     enum {
         FRAME_MARKER = 2,
         SYNC_CODE = 0x498342
@@ -22,9 +22,10 @@ static bool read_vp9(bits *from, gbt_colour *colour) {
     take(from, 2); /* show_frame, error_resilient_mode */
     if (take(from, 24) != SYNC_CODE)
         return false;
-    take(from, profile >= 2); /* ten_or_twelve_bit */
-    colour->matrix = of_space[take(from, 3)];
-    colour->full_range = colour->matrix == GBT_MATRIX_GBR || take(from, 1);
+    uint32_t depth = profile < 2 ? 8 : take(from, 1) ? 12 : 10;
+    found->depth_of_444 = profile % 2 ? depth : 0;
+    found->colour.matrix = of_space[take(from, 3)];
+    found->colour.full_range = found->colour.matrix == GBT_MATRIX_GBR || take(from, 1);
     return true;
 }
 
@@ -117,9 +118,12 @@ static bool read_av1(bits *from, gbt_colour *colour) {
     return false;
 }
 
-void gbti_tags_read(gbt_codec codec, const uint8_t *data, size_t size, gbt_colour *colour) {
+void gbti_tags_read(gbt_codec codec, const uint8_t *data, size_t size, gbti_headers *headers) {
     bits from = {data, 8 * (uint64_t)size};
-    gbt_colour found = {0};
-    if ((codec == GBT_CODEC_VP9 ? read_vp9 : read_av1)(&from, &found) && is_whole(&from))
-        *colour = gbti_colour_tidy(found);
+    gbti_headers found = {0};
+    if (!(codec == GBT_CODEC_VP9 ? read_vp9(&from, &found) : read_av1(&from, &found.colour)) ||
+        !is_whole(&from))
+        return;
+    *headers = found;
+    headers->colour = gbti_colour_tidy(found.colour);
 }

@@ -37,9 +37,9 @@ void gbti_colour_plan(const gbt_picture *picture, gbt_colour colour, float scale
 
 /* ---- tags.c ---- */
 
-/* Reads the tags of a VP9 key frame or an AV1 sequence header. Leaves `colour` alone if the packet has none.
+/* Reads the tags of a VP9 key frame or an AV1 sequence header. Leaves `headers` alone if the packet has none.
  */
-void gbti_tags_read(gbt_codec codec, const uint8_t *data, size_t size, gbt_colour *colour);
+void gbti_tags_read(gbt_codec codec, const uint8_t *data, size_t size, gbti_headers *headers);
 
 /* ---- crops.c ---- */
 

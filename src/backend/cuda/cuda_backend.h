@@ -159,6 +159,9 @@ gbt_status gbti_cu_check(CUresult result, const char *call);
 gbt_status gbti_cu_describe(CUdevice device, gbt_device_info *info);
 gbt_status gbti_cu_list_devices(gbt_device_info *devices, uint32_t capacity, uint32_t *count);
 
+/* Says in the debug log which context is current at this step. */
+void gbti_cu_trace(const gbti_context *context, const char *who, const char *step);
+
 /* Makes a context current for a while. */
 typedef struct gbti_cu_scope {
     bool pushed;

@@ -175,6 +175,8 @@ static gbt_status launch(gbt_port *port, const gbti_launch *asked, const void **
                      CU_LAUNCH_PARAM_END};
     gbti_cu_scope scope;
     GBTI_TRY(gbti_cu_enter_to_enqueue(port->context, &scope));
+    if (asked->traced)
+        gbti_cu_trace(port->context, "gpubaton", asked->traced);
     return gbti_cu_leave(&scope, GBTI_CU(cuLaunchKernel, asked->function, asked->grid[0], asked->grid[1],
                                          asked->grid[2], asked->block[0], asked->block[1], asked->block[2],
                                          asked->shared_bytes, ((gbti_cu_port *)port->native)->stream, NULL,

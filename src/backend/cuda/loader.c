@@ -100,6 +100,12 @@ gbt_status gbti_cu_list_devices(gbt_device_info *devices, uint32_t capacity, uin
     return GBT_OK;
 }
 
+void gbti_cu_trace(const gbti_context *context, const char *who, const char *step) {
+    CUcontext current = NULL;
+    gbti_cu.cuCtxGetCurrent(&current);
+    gbti_log(context->hub, GBT_LOG_DEBUG, "%s %s in CUDA context %p", who, step, (void *)current);
+}
+
 static CUresult enter(gbti_context *context, gbti_cu_scope *scope) {
     CUcontext wanted = gbti_cu_context_of(context)->handle, current = NULL;
     gbti_cu.cuCtxGetCurrent(&current);

@@ -87,6 +87,7 @@ static gbt_status map_from(gbti_cu_block *block, const gbti_spec *spec, const gb
 
 static gbt_status import_opaque(const gbti_spec *spec, const gbti_allocation *allocation,
                                 gbti_os_handle handle, void **block, gbti_cu_view *view) {
+    gbti_cu_trace(view->base.context, "gpubaton", "imports memory");
     if (!*block)
         GBTI_TRY(import_block(allocation, handle, block));
     return map_from(*block, spec, allocation, view);

@@ -4,12 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-void gbti_nvdec_trace(const gbti_stream *stream, const char *step) {
-    CUcontext current = NULL;
-    gbti_cu.cuCtxGetCurrent(&current);
-    gbti_log(stream->context->hub, GBT_LOG_DEBUG, "NVDEC %s in CUDA context %p", step, (void *)current);
-}
-
 static void close_stream(gbti_stream *stream) {
     gbti_cu_scope scope;
     bool entered = gbti_cu_enter_to_free(stream->context, &scope);

@@ -72,6 +72,8 @@ struct gbti_stream {
     uint64_t packets,
         pictures; /* since the last reset; a picture counts when it is decoded, and when it is shown */
     uint32_t surface_count;
+    int entry_surface; /* of the picture that an open group of pictures was entered at, until it is shown;
+                          else -1 */
     bool lacks_memory, has_ended;
     uint64_t faults;
     /* The decoder's side. */
@@ -90,9 +92,9 @@ static inline bool gbti_nvdec_shows_by_packet(const gbti_stream *stream) {
     return stream->codec == GBT_CODEC_VP9 || stream->codec == GBT_CODEC_AV1;
 }
 
-/* nvdec.c */
-/* Says in the debug log which context is current at this step. */
-void gbti_nvdec_trace(const gbti_stream *stream, const char *step);
+static inline void gbti_nvdec_trace(const gbti_stream *stream, const char *step) {
+    gbti_cu_trace(stream->context, "NVDEC", step);
+}
 
 /* nvdec_support.c */
 gbt_status gbti_nvdec_load(void);

@@ -8,7 +8,8 @@
 enum {
     SPARE_SURFACES = GBTI_NVDEC_AHEAD + GBTI_NVDEC_MAPPINGS,
     MOST_SPARE_STEPS = 64,
-    PADDING = 64
+    PADDING = 64,
+    IDR_SLICE = 5
 };
 
 /* With `bytes`, it has room for `size` of them there. */
@@ -75,10 +76,20 @@ static bool is_surface(gbti_stream *stream, int index) {
     return is_one;
 }
 
+static bool is_idr(const CUVIDPICPARAMS *picture) {
+    const unsigned char *bits = picture->pBitstreamData;
+    unsigned at = 0;
+    while (at < picture->nBitstreamDataLen && !bits[at])
+        at++;
+    return at + 1 < picture->nBitstreamDataLen && (bits[at + 1] & 31) == IDR_SLICE;
+}
+
 static int CUDAAPI on_decode(void *user, CUVIDPICPARAMS *picture) {
     gbti_stream *stream = user;
     if (!is_surface(stream, picture->CurrPicIdx))
         return 1;
+    if (!stream->pictures && stream->codec == GBT_CODEC_H264 && !is_idr(picture))
+        stream->entry_surface = picture->CurrPicIdx;
     /* An AV1 tile has its end listed too. */
     size_t offsets = sizeof(unsigned) * picture->nNumSlices * (stream->codec == GBT_CODEC_AV1 ? 2 : 1);
     size_t size = picture->nBitstreamDataLen;
@@ -98,10 +109,15 @@ static int CUDAAPI on_decode(void *user, CUVIDPICPARAMS *picture) {
     return 1;
 }
 
+/* What is shown before the entry is predicted from pictures that never came. In HEVC the parser drops those.
+ */
 static int CUDAAPI on_display(void *user, CUVIDPARSERDISPINFO *display) {
-    if (!display || !is_surface(user, display->picture_index))
+    gbti_stream *stream = user;
+    if (!display || !is_surface(stream, display->picture_index) ||
+        (stream->entry_surface >= 0 && stream->entry_surface != display->picture_index))
         return 1;
-    gbti_step *step = add_step(user, GBTI_DISPLAY, 0, NULL);
+    stream->entry_surface = -1;
+    gbti_step *step = add_step(stream, GBTI_DISPLAY, 0, NULL);
     if (step)
         step->of.display = *display;
     return step != NULL;
@@ -135,6 +151,7 @@ gbt_status gbti_nvdec_parser_open(gbti_stream *stream) {
     stream->parser = parser;
     stream->packets = stream->pictures = stream->faults = 0;
     stream->surface_count = 0;
+    stream->entry_surface = -1;
     stream->lacks_memory = stream->has_ended = false;
     return GBT_OK;
 }
@@ -148,6 +165,11 @@ gbt_status gbti_nvdec_parse(gbti_stream *stream, const gbti_packet *packet) {
     stream->packet = packet;
     gbti_nvdec_trace(stream, "parses");
     CUresult result = stream->lacks_memory ? CUDA_SUCCESS : gbti_nvdec.ParseVideoData(stream->parser, &given);
+    uint32_t depth = packet->headers->depth_of_444;
+    if (depth && packet->data &&
+        stream->pictures == before) /* it passes over those profiles, and we refuse them */
+        on_sequence(stream, &(CUVIDEOFORMAT){.bit_depth_luma_minus8 = (unsigned char)(depth - 8),
+                                             .chroma_format = cudaVideoChromaFormat_444});
     stream->packet = NULL;
     if (stream->lacks_memory)
         return GBTI_FAIL(GBT_ERROR_OUT_OF_MEMORY, "out of host memory, and a picture is lost; reset it");

@@ -88,7 +88,7 @@ gbt_status gbti_nvdec_begin_sequence(gbti_stream *stream, const CUVIDEOFORMAT *s
     GBTI_TRY(gbti_nvdec_expect_support(stream, sequence));
     if (left < 0 || left >= right || (unsigned)right > sequence->coded_width || top < 0 || top >= bottom ||
         (unsigned)bottom > sequence->coded_height)
-        return GBTI_FAIL(GBT_ERROR_DAMAGED, "the stream crops %ux%u to the box from (%d, %d) to (%d, %d)",
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "the stream crops %ux%u to the box from (%d, %d) to (%d, %d)",
                          sequence->coded_width, sequence->coded_height, left, top, right, bottom);
     if (!stream->decoder || !can_go_on(&stream->sequence, sequence))
         GBTI_TRY(remake_decoder(stream, sequence));
@@ -110,7 +110,7 @@ static gbti_surface describe(const gbti_stream *stream, const gbti_step *step) {
     gbti_crop crop = crop_of(sequence, &step->headers);
     bool is_444 = sequence->chroma_format == cudaVideoChromaFormat_444;
     gbt_matrix matrix = sequence->video_signal_description.matrix_coefficients;
-    gbt_colour parsed = {matrix || !is_444 ? matrix : GBT_MATRIX_GBR,
+    gbt_colour parsed = {matrix ? matrix : GBT_MATRIX_GBR,
                          sequence->video_signal_description.video_full_range_flag,
                          sequence->video_signal_description.color_primaries,
                          sequence->video_signal_description.transfer_characteristics};

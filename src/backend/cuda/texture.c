@@ -153,6 +153,7 @@ static gbt_status make_texture_object(const gbti_cu_view *view, gbti_cu_image *i
 static gbt_status make_objects(const gbti_cu_view *view, gbti_cu_image *image, bool is_face) {
     gbt_usage usage = view->base.spec->usage;
     CUDA_RESOURCE_DESC resource = {.resType = CU_RESOURCE_TYPE_ARRAY, .res.array.hArray = image->array};
+    gbti_cu_trace(view->base.context, "gpubaton", "makes surface and texture objects");
     if (usage & GBT_USAGE_STORAGE && image->array && image->level != GBT_ALL_LEVELS)
         GBTI_TRY(GBTI_CU(cuSurfObjectCreate, &image->surface, &resource));
     return usage & GBT_USAGE_SAMPLED ? make_texture_object(view, image, is_face) : GBT_OK;

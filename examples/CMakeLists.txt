@@ -22,7 +22,7 @@ endif()
 
 function(gbt_cuda_example name)
   add_custom_command(OUTPUT ${name}
-    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -std=c++20 -arch=all-major -I${PROJECT_SOURCE_DIR}/include
+    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -std=c++20 ${GBT_NVCC_TARGETS} -I${PROJECT_SOURCE_DIR}/include
             -o ${name} ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cu -L${PROJECT_BINARY_DIR} -lgpubaton ${ARGN}
             -Xlinker -rpath,$ORIGIN/..
     DEPENDS ${name}.cu example.h example_opengl.h example_vulkan.h gpubaton VERBATIM)

@@ -59,4 +59,5 @@ else()
   endforeach()
 endif()
 set_tests_properties(command demo play PROPERTIES COST 100) # the longest start first
-set_tests_properties(ordering PROPERTIES RUN_SERIAL ON) # its races need a free core
+set_tests_properties(${groups} glx demo PROPERTIES LABELS best-sanitized)
+set_tests_properties(ordering PROPERTIES RUN_SERIAL ON LABELS best-plain) # its races need a free core

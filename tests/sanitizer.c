@@ -17,8 +17,9 @@ const char *__lsan_default_options(void) {
     return "print_suppressions=0";
 }
 
-/* CUDA needs the address range that the sanitizer would protect. */
+/* CUDA needs the address range that the sanitizer would protect. And the sanitizer guesses the extent of a
+ * driver's thread-local block from its address, so that now and then the leak check crashes. */
 const char *__asan_default_options(void) {
-    return "protect_shadow_gap=0:allocator_may_return_null=1";
+    return "protect_shadow_gap=0:allocator_may_return_null=1:intercept_tls_get_addr=0";
 }
 /* NOLINTEND(bugprone-reserved-identifier) */

@@ -344,6 +344,10 @@ CASE(memory_from_cumemcreate_is_seen_by_every_api) {
         expect_pattern(i % 2 ? opengl : cuda, buffers[i], i + 1);
         expect_pattern(other, buffers[i], i + 1);
     }
+    gbt_resource shorter;
+    OK(gbt_cuda_adopt_buffer(cuda->port, memory->pointer, STEP / 2, NULL, &shorter));
+    assert_int_not_equal(shorter, buffers[0]);
+    OK(gbt_resource_register(opengl->port, shorter));
     assert_int_equal(times_logged("opengl imported a block"), 1);
     REFUSED(gbt_cuda_adopt_buffer(cuda->port, memory->pointer + 4, 64, NULL, &refused), UNSUPPORTED,
             "multiple of 64");

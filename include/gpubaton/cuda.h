@@ -76,8 +76,8 @@ GBT_EXPORT gbt_status gbt_cuda_get_part(gbt_port *port, gbt_resource texture, ui
                                         uint32_t layer, gbt_cuda_part *part);
 
 /* Adopts `size` bytes of device memory; see adopt.h. They can be shared if they lie, from a multiple of 64,
- * in one mapping of memory from cuMemCreate, made with CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR. `desc` may
- * be NULL. */
+ * in one mapping of memory from cuMemCreate, made with CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR. Another
+ * pointer or size is another object. `desc` may be NULL. */
 GBT_EXPORT gbt_status gbt_cuda_adopt_buffer(gbt_port *port, uint64_t pointer, uint64_t size,
                                             const gbt_adopt_desc *desc, gbt_resource *buffer);
 

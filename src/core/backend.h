@@ -129,7 +129,7 @@ typedef struct gbti_copy {
 /* An object of the caller's, as its backend describes it. A backend may extend this by embedding it first. */
 typedef struct gbti_foreign {
     uint64_t object; /* with object_type, names it within its context */
-    uint32_t object_type;
+    uint64_t object_type;
     uint64_t size;            /* of a buffer */
     gbt_texture_desc texture; /* else its format and extent, and whether it is linear */
     bool takes_shape;         /* its layers may be taken for another shape than that */

@@ -68,7 +68,7 @@ struct gbti_adoption {
     gbti_resource *resource;
     const gbti_context *context;
     uint64_t object;
-    uint32_t object_type;
+    uint64_t object_type;
     gbti_block *block;
     gbti_callback *callbacks;
     char gap[GBTI_REASON_SIZE];

@@ -87,7 +87,8 @@ gbt_status gbt_cuda_adopt_buffer(gbt_port *port, uint64_t pointer, uint64_t size
     GBTI_TRY(gbti_adopt_begin(port, GBT_API_CUDA, buffer));
     if (!size)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "size is 0");
-    gbti_foreign foreign = {.object = pointer, .size = size};
+    gbti_foreign foreign = {
+        .object = pointer, .object_type = size, .size = size}; /* a range is its two ends */
     GBTI_TRY(inspect_in_context(port->context, &foreign));
     return gbti_adopt(port, desc, &foreign, buffer);
 }

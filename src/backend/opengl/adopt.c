@@ -188,7 +188,7 @@ gbt_status gbti_gl_wrap_foreign(gbti_context *context, const gbti_spec *spec, co
     if (!made)
         return GBTI_NO_MEMORY();
     *made = (gbti_gl_view){.base.context = context,
-                           .target = foreign->object_type,
+                           .target = (GLenum)foreign->object_type,
                            .borrowed = true,
                            .is_mutable = ((const gl_foreign *)foreign)->is_mutable};
     *(spec->kind == GBT_KIND_BUFFER ? &made->buffer : &made->texture) = (GLuint)foreign->object;

@@ -6,9 +6,13 @@ awk '
     /^\[       OK \]/ || / \.\.\. ok$/      { passed++ }
     /^\[ RUN      \]/ || /^test_.* \.\.\. / { ran++ }
     /^skipped: /                            { skipped++; reasons[substr($0, 10)]++ }
+    / \.\.\. skipped /                      { skipped++; sub(/.* skipped ./, ""); sub(/.$/, ""); reasons[$0]++ }
     example && /^Command: /                 { ran++ }
     example && /^unsupported: /             { skipped++; reasons[substr($0, 14)]++; example = 0 }
     example && /^Test Passed/               { passed++ }
+    /^SKIPPED \[[0-9]+\] /                  { n = substr($2, 2) + 0; ran += n; skipped += n; sub(/^[^:]*:[0-9:]* /, ""); reasons[$0] += n }
+    /^(FAILED|ERROR) .*\.py/                { ran++ }
+    / passed.* in [0-9.]+s/                 { match($0, /[0-9]+ passed/); n = substr($0, RSTART) + 0; ran += n; passed += n }
     END {
         for (reason in reasons) print reasons[reason] " skipped: " reason
         printf "%d passed, %d failed, %d skipped\n", passed, ran - passed - skipped, skipped

@@ -22,6 +22,10 @@ if(GBT_WITH_CUDA AND WIN32 AND CMAKE_CROSSCOMPILING) # this machine's headers an
     find_path(CUDAToolkit_INCLUDE_DIRS cuda.h PATHS ${nvcc}/../../include NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
     set(CUDAToolkit_FOUND ${CUDAToolkit_INCLUDE_DIRS})
   endif()
+elseif(GBT_WITH_CUDA AND GBT_CUDA_WHEELS) # they lack libraries that FindCUDAToolkit insists on
+  set(CUDAToolkit_NVCC_EXECUTABLE ${GBT_CUDA_WHEELS}/bin/nvcc)
+  set(CUDAToolkit_INCLUDE_DIRS ${GBT_CUDA_WHEELS}/include)
+  set(CUDAToolkit_FOUND ON)
 elseif(GBT_WITH_CUDA)
   find_package(CUDAToolkit 12 QUIET)
 endif()
@@ -61,6 +65,15 @@ if(WIN32)
              MINGW GBT_HAVE_VULKAN GBT_HAVE_OPENGL GBT_HAVE_OPENCL GBT_HAVE_D3D12 GBT_GLSLANG)
   gbt_decide(TESTS ${GBT_BUILD_TESTS} "the tests" "they need the command, and CUDA's headers" GBT_HAVE_TOOLS GBT_HAVE_CUDA)
   return()
+endif()
+
+if(GBT_BUILD_PYTHON)
+  find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module)
+endif()
+gbt_decide(PYTHON ${GBT_BUILD_PYTHON} "the Python package" "it needs Python's headers, 3.10 or later" Python_FOUND)
+if(SKBUILD AND NOT (GBT_HAVE_PYTHON AND GBT_HAVE_OPENGL AND GBT_HAVE_SHADERS)) # pip would not show what is left out
+  message(FATAL_ERROR "gpubaton needs the headers of Python, Vulkan 1.3, EGL and OpenGL, and glslang. On Debian and "
+                      "Ubuntu: apt install python3-dev libvulkan-dev libegl-dev libgl-dev glslang-tools")
 endif()
 
 if(GBT_BUILD_TOOLS)

@@ -18,16 +18,10 @@ tidy() {
 tidy build
 tidy build/windows build
 files 'src/*absent.c' 'cli/*absent.c' tests/sanitizer.c | xargs -I{} clang-tidy --quiet {} -- -std=c11 -I. -Isrc -Iinclude 2>/dev/null
+clang-tidy --quiet python/native/cuda_absent.c -- -std=c11 -Iinclude \
+    -isystem "$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')" 2>/dev/null
 
 echo "shellcheck"
 files run .ci/run 'scripts/*' ':!*.py' | xargs shellcheck -x
 
-echo "ruff and mypy"
-if [[ ! -x build/lint/bin/mypy ]]; then
-    echo "Installing them into build/lint"
-    python3 -m venv build/lint
-    build/lint/bin/pip install --quiet --disable-pip-version-check 'ruff==0.6.9' 'mypy==1.11.2'
-fi
-build/lint/bin/ruff check --quiet .
-build/lint/bin/ruff format --check --quiet .
-files 'scripts/*.py' | xargs build/lint/bin/mypy --strict --cache-dir build/lint/cache
+scripts/lint-python.sh

@@ -1,13 +1,14 @@
 # shellcheck shell=bash disable=SC2034
 # The Debian and Ubuntu packages that ./run needs, and their installation.
 build_packages=(build-essential cmake ninja-build libvulkan-dev libegl-dev libgl-dev libopengl-dev glslang-tools
-    libpng-dev libjpeg-dev libglfw3-dev ocl-icd-opencl-dev libvkd3d-dev libffmpeg-nvenc-dev libavformat-dev)
+    libpng-dev libjpeg-dev libglfw3-dev ocl-icd-opencl-dev libvkd3d-dev libffmpeg-nvenc-dev libavformat-dev
+    python3-dev)
 driver_packages=(mesa-vulkan-drivers libegl-mesa0 libglx-mesa0 libgl1-mesa-dri pocl-opencl-icd)
 test_packages=(libcmocka-dev libx11-dev libglx-dev vulkan-validationlayers xvfb xauth python3 python3-pil
-    mono-mcs mono-runtime ffmpeg)
+    python3-venv mono-mcs mono-runtime ffmpeg)
 windows_packages=(gcc-mingw-w64-x86-64-win32 wine wine64 xvfb xauth python3)
 kit_packages=(libdav1d-dev pkg-config xz-utils)
-lint_packages=(clang-format clang-tidy shellcheck python3-venv git)
+lint_packages=(clang-format clang-tidy shellcheck git)
 
 need_packages() {
     if ! command -v apt-get >/dev/null; then

@@ -52,6 +52,12 @@ else()
   add_test(NAME packaging COMMAND ${GBT_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_packaging.py -v)
   add_test(NAME csharp COMMAND ${GBT_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_csharp.py -v)
   set_tests_properties(csharp packaging PROPERTIES ENVIRONMENT GPUBATON=$<TARGET_FILE:gpubaton_cli>)
+  find_program(GBT_PYTEST pytest PATHS ${PROJECT_BINARY_DIR}/venv/bin NO_DEFAULT_PATH) # see scripts/venv.sh
+  if(GBT_HAVE_PYTHON AND GBT_PYTEST)
+    add_test(NAME python COMMAND xvfb-run -a ${GBT_PYTEST} ${PROJECT_SOURCE_DIR}/python/tests)
+    add_test(NAME wheel COMMAND ${GBT_PYTEST} -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/test_wheel.py)
+    set_tests_properties(python wheel PROPERTIES COST 100 ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+  endif()
   foreach(example IN LISTS GBT_EXAMPLES)
     add_test(NAME example_${example} COMMAND ${PROJECT_BINARY_DIR}/examples/${example})
     set_tests_properties(example_${example} PROPERTIES SKIP_RETURN_CODE 77 FAIL_REGULAR_EXPRESSION "Validation "

@@ -1,0 +1,34 @@
+# The package is laid out in the build folder as it is in a wheel, so PYTHONPATH can point at either.
+set(package ${CMAKE_CURRENT_BINARY_DIR}/gpubaton)
+
+set(sources calls.c constants.c dlpack.c errors.c gather.c handle.c invoke.c mailbox.c marshal.c module.c records.c)
+if(GBT_HAVE_CUDA)
+  list(APPEND sources driver.c segments.c streams.c)
+else()
+  list(APPEND sources cuda_absent.c)
+endif()
+list(TRANSFORM sources PREPEND native/)
+add_library(gpubaton_python MODULE ${sources})
+target_include_directories(gpubaton_python SYSTEM PRIVATE ${Python_INCLUDE_DIRS} ${CUDAToolkit_INCLUDE_DIRS})
+target_link_libraries(gpubaton_python PRIVATE gpubaton Threads::Threads ${CMAKE_DL_LIBS})
+set_target_properties(gpubaton_python PROPERTIES PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so
+                      LIBRARY_OUTPUT_DIRECTORY ${package} C_VISIBILITY_PRESET hidden INSTALL_RPATH $ORIGIN)
+
+if(SKBUILD) # a wheel has no links, so the library goes in under its soname alone
+  set_target_properties(gpubaton PROPERTIES VERSION 0)
+  install(TARGETS gpubaton_python gpubaton LIBRARY DESTINATION gpubaton NAMELINK_SKIP)
+  add_custom_target(gpubaton_wheel DEPENDS gpubaton_python)
+  if(TARGET gpubaton_cli)
+    add_dependencies(gpubaton_wheel gpubaton_cli)
+    set_target_properties(gpubaton_cli PROPERTIES INSTALL_RPATH $ORIGIN/..)
+    install(TARGETS gpubaton_cli DESTINATION gpubaton/bin)
+  endif()
+  return()
+endif()
+
+file(MAKE_DIRECTORY ${package}/bin)
+file(CREATE_LINK ${PROJECT_BINARY_DIR}/gpubaton ${package}/bin/gpubaton SYMBOLIC)
+file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/gpubaton gpubaton/*.py gpubaton/*.pyi gpubaton/py.typed)
+foreach(name IN LISTS files)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/gpubaton/${name} ${package}/${name} SYMBOLIC)
+endforeach()

@@ -1,0 +1,68 @@
+"""Tensors that graphics can draw, and renders that are tensors, with no copy and no host wait."""
+
+from . import _native
+from ._allocator import cupy_pool, torch_pool
+from ._cuda import CudaPort, CudaView
+from ._descs import BufferDesc, TextureDesc
+from ._device_port import DevicePort
+from ._devices import Device, devices
+from ._errors import (
+    AlreadyAcquiredError,
+    BadArgumentError,
+    BusyError,
+    ClosedError,
+    ConflictError,
+    ContentsLostError,
+    DamagedError,
+    DeviceMismatchError,
+    DriverError,
+    DroppedError,
+    Error,
+    IncompatibleFormatError,
+    NeedsInputError,
+    NotAcquiredError,
+    NotRegisteredError,
+    OutOfMemoryError,
+    OutOfOrderError,
+    PeerLostError,
+    PortLostError,
+    StaleHandleError,
+    TimedOutError,
+    UnsupportedError,
+    WrongCudaContextError,
+    WrongThreadError,
+)
+from ._fence import Fence
+from ._host import HostPort, HostView
+from ._hub import Counters, Hub
+from ._kernels import Kernel, KernelArgument, Module, pointer, sampled, surface
+from ._opencl import OpenCLPort, OpenCLView
+from ._opengl import OpenGLPort, OpenGLView
+from ._outgoing import HostArray
+from ._pool import Pool, PoolStats
+from ._port import Hold, Port, View
+from ._resources import Buffer, Resource, Route, Texture
+from ._ring import Frame, Ring, RingStats
+from ._video import Colour, Decoder, VideoFrame
+from ._vulkan import VulkanHandles, VulkanPort, VulkanRequirements, VulkanView, vulkan_requirements
+from ._window import Window, show
+
+__version__ = _native.version()
+
+# fmt: off
+__all__ = [
+    "AlreadyAcquiredError", "BadArgumentError", "Buffer", "BufferDesc", "BusyError", "ClosedError", "Colour",
+    "ConflictError", "ContentsLostError", "Counters", "CudaPort", "CudaView", "DamagedError", "Decoder", "Device",
+    "DeviceMismatchError", "DevicePort", "DriverError", "DroppedError", "Error", "Fence", "Frame", "Hold", "HostArray",
+    "HostPort", "HostView", "Hub", "IncompatibleFormatError", "Kernel", "KernelArgument", "Module", "NeedsInputError",
+    "NotAcquiredError", "NotRegisteredError", "OpenCLPort", "OpenCLView", "OpenGLPort", "OpenGLView",
+    "OutOfMemoryError", "OutOfOrderError", "PeerLostError", "Pool", "PoolStats", "Port", "PortLostError", "Resource",
+    "Ring", "RingStats", "Route", "StaleHandleError", "Texture", "TextureDesc", "TimedOutError", "UnsupportedError",
+    "VideoFrame", "View", "VulkanHandles", "VulkanPort", "VulkanRequirements", "VulkanView", "Window",
+    "WrongCudaContextError", "WrongThreadError", "cupy_pool", "devices", "pointer", "sampled", "show", "surface",
+    "torch_pool", "vulkan_requirements",
+]
+# fmt: on
+
+for _name in __all__:  # the private modules' names stay out of tracebacks and pickles
+    globals()[_name].__module__ = __name__

@@ -1,0 +1,221 @@
+"""The CUDA port, and its order with the frameworks' streams."""
+
+import collections
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from . import _incoming, _native, _outgoing
+from ._allocator import ALIGNMENT, Anchors
+from ._conversion import ConversionOptions, conversion_record
+from ._descs import SharingOptions, adoption_record
+from ._device_port import Converter, DevicePort
+from ._devices import devices
+from ._errors import BadArgumentError, DeviceMismatchError, UnsupportedError
+from ._incoming import DLPACK_CUDA, Incoming
+from ._port import View
+from ._resources import Buffer, Texture
+from ._streams import current_streams, handle_of
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from ._hub import Hub
+
+_Result = TypeVar("_Result")
+_NO_ORDER = -1
+
+
+class CudaView(View):
+    """Of a buffer or a linear texture, an array for any `from_dlpack`."""
+
+    port: "CudaPort"
+
+    def _part(self, name: str) -> int:
+        part = _native.cuda_get_part(self.port._handle, self.resource._id, self._plane, self._level, self._layer)
+        if not part[name]:
+            raise BadArgumentError(f"the usage or the tiling of '{self.resource.label}' allows it no {name}")
+        return int(part[name])
+
+    @property
+    def pointer(self) -> int:
+        """The address of the first element."""
+        if isinstance(self.resource, Buffer):
+            return _native.cuda_pointer(self.port._handle, self.resource._id) + self.resource.offset
+        return self._part("pointer")
+
+    @property
+    def row_pitch(self) -> int:
+        return self._part("row_pitch")
+
+    @property
+    def array(self) -> int:
+        """A CUarray."""
+        return self._part("array")
+
+    @property
+    def surface(self) -> int:
+        """A CUsurfObject."""
+        return self._part("surface")
+
+    @property
+    def texture(self) -> int:
+        """A CUtexObject."""
+        return self._part("texture")
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return DLPACK_CUDA, self.port.ordinal
+
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> object:
+        if stream is not None and (stream == 0 or stream < _NO_ORDER):
+            raise BufferError(f"stream is {stream}; DLPack wants 1 for the default stream, or -1 for no ordering")
+        device = self.__dlpack_device__()
+        _outgoing.expect_in_place(device, dl_device, copy)
+        lease, read_only = self._lend()
+        layout = self._layout()
+        capsule = _outgoing.capsule(lease, self.pointer, layout, device, read_only, max_version)
+        if stream != _NO_ORDER:
+            self.port._lend_to(handle_of(stream or 0))
+        return capsule
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        self._lend()
+        layout = self._layout()
+        for stream in current_streams(self.port.ordinal):  # as the consumer does not name its own
+            self.port._lend_to(stream)
+        return _outgoing.interface(self.pointer, layout, False) | {"stream": self.port.stream}
+
+
+class CudaPort(DevicePort[CudaView]):
+    """A stream of a device's primary context, which is the frameworks' too."""
+
+    api = "cuda"
+    _view_type = CudaView
+    _keeps_memory = True
+
+    def __init__(self, hub: "Hub", handle: _native.Handle, stream: object) -> None:
+        self._in_use: collections.deque[tuple[int, object]] = collections.deque()  # arrays, each until an event
+        super().__init__(hub, handle, (stream, self._in_use))
+        self.ordinal = [each.uuid for each in devices("cuda")].index(self.device.uuid)
+        self.stream = handle_of(0 if stream is None else stream)
+        self._follows = stream is None
+        self._borrowers: dict[int, object] = {}  # the streams that may use what is held, and what keeps each
+        self._anchors = Anchors(hub, handle)
+
+    def _followed(self) -> dict[int, object]:
+        return current_streams(self.ordinal) if self._follows else {}
+
+    def _wait_for(self, streams: Iterable[int]) -> None:
+        for stream in streams:
+            if stream != self.stream:
+                _native.stream_join(self._handle, stream, self.stream)
+
+    def _make_wait(self, streams: Iterable[int]) -> None:
+        for stream in streams:
+            if stream != self.stream:
+                _native.stream_join(self._handle, self.stream, stream)
+
+    def _lend_to(self, stream: int) -> None:
+        self._make_wait([stream])
+        self._borrowers[stream] = self._borrowers.get(stream) or current_streams(self.ordinal).get(stream)
+
+    def _begin(self, uses: list[dict[str, int]]) -> None:
+        super()._begin(uses)
+        followed = self._followed()
+        self._make_wait(followed)
+        self._borrowers.update(followed)
+
+    def _end(self, uses: list[dict[str, int]]) -> None:
+        super()._end(uses)
+        streams = self._borrowers | self._followed()
+        if not self._held:
+            self._borrowers.clear()
+        if self._handle.is_open():
+            self._wait_for(streams)
+
+    def _call_in_order(self, call: Callable[..., _Result], *arguments: object) -> _Result:
+        streams = self._borrowers | self._followed()
+        self._wait_for(streams)
+        result = call(*arguments)
+        self._make_wait(streams)
+        return result
+
+    def _take(self, array: Any) -> Incoming:
+        """The array, with the port's later work after its writes so far."""
+        ordinal = _incoming.cuda_device_of(array)
+        if ordinal is None:
+            raise BadArgumentError("the array is on the CPU; move it to the GPU, or upload it to a buffer")
+        if ordinal not in (self.ordinal, -1):
+            raise DeviceMismatchError(f"the array is on cuda:{ordinal}, and port '{self.label}' on cuda:{self.ordinal}")
+        for stream in {self.stream, *current_streams(self.ordinal)}:
+            _native.stream_expect_no_capture(self._handle, stream)
+        given = _incoming.from_cuda(array, self.stream)
+        self._wait_for([handle_of(given.unordered_stream)] if given.unordered_stream else [])
+        return given
+
+    def wait_for(self, *arrays: Any) -> None:
+        """The port's later work, and the end of its holds, come after whatever is computing these arrays."""
+        for array in arrays:
+            self._take(array)
+
+    def _let_go(self) -> None:
+        while self._in_use:
+            event, owner = self._in_use.popleft()
+            if not _native.event_collect(self._handle, event):
+                self._in_use.appendleft((event, owner))
+                return
+
+    def _convert(self, convert: Converter, array: Any, texture: Texture, options: ConversionOptions) -> None:
+        if isinstance(array, Buffer):
+            super()._convert(convert, array, texture, options)
+        else:
+            self._convert_taken(convert, self._take(array), texture, options)
+
+    def _convert_taken(self, convert: Converter, given: Incoming, texture: Texture, options: ConversionOptions) -> None:
+        self._let_go()
+        if convert is _native.convert_from_texture and given.read_only:
+            raise BadArgumentError("the target is read-only")
+        record = conversion_record(given.layout, texture, options) | {"pointer": given.pointer}
+        self._call_in_order(convert, self._handle, record)
+        if not self._follows:
+            self._make_wait(current_streams(self.ordinal))
+        if not given.is_reused_in_order:
+            self._make_wait([handle_of(given.unordered_stream)] if given.unordered_stream else [])
+            self._in_use.append((_native.event_record(self._handle), given.owner))
+
+    def share(self, array: Any, **options: "Unpack[SharingOptions]") -> Buffer:
+        """The array's own memory, as a buffer. The array is kept until that is closed and the GPU is done with it."""
+        self._anchors.sweep()
+        given = self._take(array)
+        record = adoption_record(options, given.owner)
+        low, high = (given.pointer + end for end in given.layout.span)
+        if low == high:
+            raise BadArgumentError("the array is empty, and has no memory to share")
+        if segment := _native.segment_find(low):
+            low, high = low - low % ALIGNMENT, high + -high % ALIGNMENT
+            graphics = [port for port, (api, _) in list(self.hub._ports.items()) if api not in ("cuda", "host")]
+            self._anchors.cover(segment, record["ports"] or graphics)
+        try:
+            handle = self._call_in_order(_native.cuda_adopt_buffer, self._handle, low, high - low, record)
+        except UnsupportedError as error:
+            if segment:
+                raise
+            raise UnsupportedError(
+                f"{error}. In Python: make it in gpubaton.torch_pool() or cupy_pool(), or pass allow_copy=True"
+            ) from None
+        buffer = Buffer(self.hub, handle, given.layout, given.pointer - low)
+        with self.write(buffer):  # adopting what is still adopted does not count as one
+            pass
+        return buffer
+
+    def finish(self) -> None:
+        self._anchors.sweep()
+        super().finish()
+        self._let_go()

@@ -1,0 +1,50 @@
+"""What every port but the host's can do."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from . import _native
+from ._conversion import ConversionOptions, conversion_record
+from ._kernels import Kernel, launch_record
+from ._port import Port, View
+from ._resources import Buffer, Texture
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+_View = TypeVar("_View", bound=View)
+Converter = Callable[[_native.Handle, dict[str, Any]], None]
+
+
+class DevicePort(Port[_View]):
+    """Its calls take the resources that the port does not hold, and give them back."""
+
+    def to_texture(self, source: Any, texture: Texture, **options: "Unpack[ConversionOptions]") -> None:
+        """Converts a picture in one kernel. It is a Buffer or, on a CUDA port, any array on that device."""
+        self._convert(_native.convert_to_texture, source, texture, options)
+
+    def from_texture(self, texture: Texture, target: Any, **options: "Unpack[ConversionOptions]") -> None:
+        """The same steps, from the texture."""
+        self._convert(_native.convert_from_texture, target, texture, options)
+
+    def _convert(self, convert: Converter, array: Any, texture: Texture, options: ConversionOptions) -> None:
+        if not isinstance(array, Buffer):
+            raise TypeError(
+                f"port '{self.label}' converts a gpubaton.Buffer, not {type(array).__name__}; "
+                "use a CUDA port for a CUDA array, and upload one that is on the CPU"
+            )
+        record = conversion_record(array._layout, texture, options) | {"buffer": array._id, "offset": array.offset}
+        self._call_in_order(convert, self._handle, record)
+
+    def launch(
+        self,
+        kernel: Kernel,
+        grid: int | Sequence[int],
+        block: int | Sequence[int],
+        *arguments: object,
+        shared_bytes: int = 0,
+        inline: bool | None = None,
+    ) -> None:
+        """Runs a CUDA kernel in the port's order. `inline` demands or forbids the port's own queue."""
+        record = launch_record(kernel, grid, block, arguments, inline) | {"shared_bytes": shared_bytes}
+        self._call_in_order(_native.launch, self._handle, record)

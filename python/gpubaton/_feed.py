@@ -1,0 +1,112 @@
+"""Any picture, into a ring of RGBA8 textures."""
+
+import math
+from typing import Any
+
+from . import _native
+from ._conversion import ELEMENTS, ConversionOptions, picture_of
+from ._cuda import CudaPort
+from ._descs import TextureDesc
+from ._device_port import DevicePort
+from ._errors import BadArgumentError, Error, IncompatibleFormatError, UnsupportedError
+from ._host import gathered
+from ._hub import Hub
+from ._incoming import Incoming, cuda_device_of, framework_of, from_host
+from ._outgoing import HostArray
+from ._port import Port
+from ._resources import Buffer, Texture
+from ._ring import Ring
+from ._streams import current_device
+
+SCREEN, SAVER = range(2)  # the ring's consumers
+_UNITS = {"uint8": 255, "uint16": 65535}  # what a conversion reads as 1
+
+
+def _as_floats(array: Any, dtype: str) -> Any:
+    if dtype.startswith("complex") or not (hasattr(array, "astype") or framework_of(array) == "torch"):
+        raise IncompatibleFormatError(f"a {type(array).__name__} of {dtype} cannot be shown; make it float32")
+    return array.detach().float() if framework_of(array) == "torch" else array.astype("float32")
+
+
+def _scaling(dtype: str, stored: str, limits: tuple[float, float] | None) -> ConversionOptions:
+    """Alpha keeps its usual range."""
+    unit, white = _UNITS.get(stored, 1), _UNITS.get(dtype, 255 if "int" in dtype else 1)
+    low, high = map(float, (0, white) if limits is None else limits)
+    if low == high or not math.isfinite(high - low):
+        raise BadArgumentError(f"limits is {limits}, and must be two finite values that differ")
+    if (low, high, white) == (0, unit, unit):
+        return {}
+    return {"scale": [unit / (high - low)] * 3 + [unit / white], "bias": -low / (high - low)}
+
+
+class Feed:
+    def __init__(self, hub: Hub, screen: Port[Any] | None) -> None:
+        self.ring: Ring | None = None
+        self._hub = hub
+        self._host = hub.host()
+        self._readers: list[Port[Any]] = [self._host, screen] if screen else [self._host]
+        self._writers: dict[int | None, DevicePort[Any]] = {}  # by CUDA ordinal; None for arrays on the CPU
+        self._made_for: tuple[object, ...] = ()
+        self._staging: Buffer | None = None
+
+    def _writer_for(self, ordinal: int | None) -> DevicePort[Any]:
+        if ordinal not in self._writers:
+            self._writers[ordinal] = self._attach_any() if ordinal is None else self._hub.cuda(device=ordinal)
+        return self._writers[ordinal]
+
+    def _attach_any(self) -> DevicePort[Any]:
+        try:
+            return self._hub.vulkan()
+        except Error as no_vulkan:
+            try:
+                return self._hub.cuda(0)
+            except Error as no_cuda:
+                raise UnsupportedError(
+                    f"showing an array needs Vulkan, for which Mesa's will do ({no_vulkan}), or CUDA ({no_cuda})"
+                ) from None
+
+    def _ring_for(self, port: Port[Any], width: int, height: int) -> Ring:
+        if self.ring is None or self._made_for != (port, width, height):
+            desc = TextureDesc(width, height, ports=[port, *self._readers], allow_copy=True, label="the picture")
+            if self.ring:
+                self.ring.resize(desc)
+            else:
+                self.ring = self._hub.ring(desc, policy="latest", consumers=2, repeat=True, label="window")
+            self._made_for = port, width, height
+        return self.ring
+
+    def _upload(self, given: Incoming, port: Port[Any]) -> Buffer:
+        """Its bytes go as they lie, unless there are gaps between them."""
+        layout, pointer = given.layout, given.pointer
+        low, high = layout.span
+        if high - low > layout.nbytes or any(stride % layout.item_size for stride in layout.strides):
+            packed = gathered(pointer, layout)
+            layout, pointer, low, high = packed._layout, packed._pointer, 0, layout.nbytes
+        if not self._staging or self._staging.nbytes < high - low:
+            self._staging = self._hub.buffer(high - low, ports=[port, self._host], label="the array")
+        _native.host_write(self._host._handle, self._staging._id, 0, pointer + low, high - low)
+        return self._staging.reinterpret(layout.shape, layout.dtype, offset=-low, strides=layout.strides)
+
+    def put(self, array: Any, limits: tuple[float, float] | None, options: ConversionOptions) -> None:
+        ordinal = cuda_device_of(array)
+        port = self._writer_for(current_device() or 0 if ordinal == -1 else ordinal)
+        cuda = port if isinstance(port, CudaPort) and ordinal is not None else None
+        take = cuda._take if cuda else from_host
+        given = take(array)
+        dtype = given.layout.dtype
+        if dtype not in ELEMENTS:
+            given = take(_as_floats(array, dtype))
+        picture = picture_of(given.layout, options.get("layout"))
+        options = options | _scaling(dtype, given.layout.dtype, limits)
+        with self._ring_for(port, picture.width, picture.height).write(port) as frame:
+            assert isinstance(frame.resource, Texture)
+            if cuda:
+                cuda._convert_taken(_native.convert_to_texture, given, frame.resource, options)
+            else:
+                port.to_texture(self._upload(given, port), frame.resource, **options)
+
+    def latest(self) -> HostArray:
+        if not self.ring or not self.ring.stats.written:
+            raise BadArgumentError("nothing has been shown yet")
+        with self.ring.read(self._host, consumer=SAVER) as frame:
+            return self._host.download(frame.resource)

@@ -1,0 +1,220 @@
+"""The hub, which makes everything else."""
+
+import atexit
+import contextlib
+import os
+import threading
+import weakref
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from . import _native, _streams
+from ._cuda import CudaPort
+from ._descs import BufferDesc, Maker, TextureDesc
+from ._devices import devices
+from ._errors import LOG_LEVELS, BadArgumentError, BusyError, Error, logger
+from ._fence import Fence
+from ._host import HostPort
+from ._kernels import Module
+from ._lifetime import ClosedWhenDropped
+from ._names import C, api_bits, flags, look_up, milliseconds, words
+from ._opencl import OpenCLPort
+from ._opengl import OpenGLPort
+from ._pool import Pool
+from ._port import Port
+from ._ring import Ring, slot_records
+from ._vulkan import VulkanHandles, VulkanPort
+
+_POLICIES = {"every": C["RING_EVERY_FRAME"], "latest": C["RING_LATEST_FRAME"]}
+_hubs: "weakref.WeakSet[Hub]" = weakref.WeakSet()
+
+
+@dataclass(frozen=True)
+class Counters:
+    ports: int
+    resources: int
+    retired: int
+    bytes_allocated: int
+    bytes_copied: int
+    host_waits: int
+    gpu_waits: int
+    views_created: int
+    stream_launches: int
+
+
+def _cuda_device_name(device: int | str | None) -> str | None:
+    if device is None or isinstance(device, str):
+        return device
+    visible = devices("cuda")
+    if device not in range(len(visible)):
+        raise BadArgumentError(f"there is no CUDA device {device!r}; {len(visible)} are visible")
+    return str(visible[device].uuid)
+
+
+class Hub(ClosedWhenDropped, Maker):
+    """Owns ports and resources. `device` is a UUID or part of a name, and `timeout` bounds each host wait."""
+
+    def __init__(
+        self,
+        device: str | None = None,
+        *,
+        timeout: float = 10,
+        validate: bool = False,
+        disable: str | Iterable[str] = (),
+    ) -> None:
+        self._has_device = device is not None
+        self._ports: dict[_native.Handle, tuple[str, object]] = {}  # the API of each, and what must outlive it
+        self._leases: set[int] = set()
+        self._deferred: list[tuple[_native.Handle, Callable[[_native.Handle], None]]] = []
+        record = {
+            "device": device,
+            "timeout_ms": max(1, milliseconds(timeout)),
+            "flags": flags(HUB_VALIDATE=validate),
+            "disabled_apis": api_bits(disable),
+            "log": sum(logger.isEnabledFor(level) for level in LOG_LEVELS.values()),
+        }
+        self._handle = _native.hub_create(record)
+        self._is_made = True
+        _hubs.add(self)
+
+    def host(self, *, label: str | None = None) -> HostPort:
+        return HostPort(self, _native.host_attach(self._handle, {"label": label}))
+
+    def cuda(self, stream: object = None, *, device: int | str | None = None, label: str | None = None) -> CudaPort:
+        """With no stream, the port follows torch's and CuPy's current ones."""
+        if device is None:
+            device = _streams.device_of(stream)
+        if device is None and not self._has_device and all(api == "host" for api, _ in self._ports.values()):
+            devices("cuda")
+            device = _streams.current_device()
+        record = {
+            "flags": C["CUDA_PRIMARY_CONTEXT"],
+            "stream": None if stream is None else _streams.handle_of(stream),
+            "device": _cuda_device_name(device),
+            "label": label,
+        }
+        return CudaPort(self, _native.cuda_attach(self._handle, record), stream)
+
+    def opengl(self, context: object = None, *, make_context: bool = False, label: str | None = None) -> OpenGLPort:
+        """Attaches the current context, and keeps `context`, its Python object. Or makes one, with no window."""
+        record = {"flags": flags(OPENGL_MAKE_CONTEXT=make_context), "label": label}
+        return OpenGLPort(self, _native.opengl_attach(self._handle, record), context)
+
+    def vulkan(
+        self,
+        handles: VulkanHandles | None = None,
+        *,
+        extensions: Iterable[str] = (),
+        instance_extensions: Iterable[str] = (),
+        buffer_device_address: bool = False,
+        label: str | None = None,
+    ) -> VulkanPort:
+        """Attaches your device, which was made with those extensions and that feature. Or makes one."""
+        record = (asdict(handles) if handles else {"flags": C["VULKAN_MAKE_DEVICE"]}) | {
+            "extensions": words(extensions),
+            "instance_extensions": words(instance_extensions),
+            "features": flags(VULKAN_FEATURE_BUFFER_DEVICE_ADDRESS=buffer_device_address),
+            "label": label,
+        }
+        return VulkanPort(self, _native.vulkan_attach(self._handle, record))
+
+    def opencl(self, queue: object = None, *, label: str | None = None) -> OpenCLPort:
+        """Attaches a cl_command_queue, or PyOpenCL's. Or makes one."""
+        handle = getattr(queue, "int_ptr", queue)
+        record = {"flags": flags(OPENCL_MAKE_CONTEXT=queue is None), "queue": handle, "label": label}
+        return OpenCLPort(self, _native.opencl_attach(self._handle, record))
+
+    def _make_buffer(self, record: dict[str, Any]) -> tuple["Hub", int]:
+        return self, _native.buffer_create(self._handle, record)
+
+    def _make_texture(self, record: dict[str, Any]) -> tuple["Hub", int]:
+        return self, _native.texture_create(self._handle, record)
+
+    def pool(self, byte_limit: int | None = None, *, label: str | None = None) -> Pool:
+        return Pool(self, _native.pool_create(self._handle, {"byte_limit": byte_limit, "label": label}))
+
+    def ring(
+        self,
+        desc: BufferDesc | TextureDesc,
+        *,
+        policy: str = "every",
+        consumers: int = 1,
+        slots: int | None = None,
+        repeat: bool = False,
+        label: str | None = None,
+    ) -> Ring:
+        record = slot_records(desc) | {
+            "policy": look_up(_POLICIES, policy, "policy"),
+            "consumer_count": consumers,
+            "slot_count": slots,
+            "flags": flags(RING_REPEAT=repeat),
+            "label": label,
+        }
+        return Ring(self, _native.ring_create(self._handle, record), desc)
+
+    def fence(self, *, label: str | None = None) -> Fence:
+        return Fence(self, _native.fence_create(self._handle, {"label": label}))
+
+    def module(self, code: bytes | str, *, port: Port[Any] | None = None, label: str | None = None) -> Module:
+        """Loads PTX, a cubin or a fatbin, for the port's device or the hub's."""
+        record = {"code": code.encode() if isinstance(code, str) else code, "label": label}
+        return Module(self, _native.module_load(self._handle, record | {"port": port and port._handle}))
+
+    @property
+    def counters(self) -> Counters:
+        return Counters(**_native.hub_get_counters(self._handle))
+
+    def close(self) -> None:
+        """Waits for the ports and frees everything, but for the memory of arrays that are still alive."""
+        if not self._leases:
+            _native.hub_destroy(self._handle)
+            self._ports.clear()
+            return
+        for port, (api, _) in list(self._ports.items()):
+            if api not in ("host", "cuda"):
+                _native.port_detach(port)
+                self._ports.pop(port, None)
+        self._defer(self._handle, _native.hub_destroy)
+
+    def _defer(self, handle: _native.Handle, end: Callable[[_native.Handle], None]) -> None:
+        handle.close()
+        self._deferred.append((handle, end))
+        self._end_deferred()
+
+    def _end_deferred(self) -> None:
+        with contextlib.suppress(IndexError):
+            while not self._leases:
+                handle, end = self._deferred.pop(0)
+                end(handle)
+                self._ports.pop(handle, None)
+
+    def _drop(self) -> None:
+        """OpenGL is most likely the main thread's. If its context is not current there, it has probably gone."""
+        with contextlib.suppress(BusyError):
+            _native.hub_destroy(self._handle)
+            return
+        if threading.get_ident() != threading.main_thread().ident and _native.call_on_main_thread(self._drop):
+            return
+        for port, (api, _) in self._ports.items():
+            if api == "opengl":
+                _native.port_abandon(port)
+        _native.hub_destroy(self._handle)
+
+
+@atexit.register
+def _let_work_end() -> None:
+    """A driver that is unloaded with work in its queue may crash."""
+    for hub in list(_hubs):
+        for port in list(hub._ports):
+            with contextlib.suppress(Error):
+                _native.port_finish(port)
+
+
+def _forget_hubs() -> None:
+    """No driver survives a fork."""
+    for hub in list(_hubs):
+        hub._handle.forget()
+
+
+os.register_at_fork(after_in_child=_forget_hubs)

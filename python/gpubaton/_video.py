@@ -1,0 +1,172 @@
+"""Compressed packets in, shared textures out."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from . import _native
+from ._descs import SharingOptions, adoption_record
+from ._errors import BadArgumentError, ClosedError, NeedsInputError
+from ._lifetime import Service
+from ._names import CHROMAS, CODECS, MATRICES, OUTPUTS, C, flags, look_up, milliseconds, word_for
+from ._port import Port
+from ._resources import Buffer, Texture, id_of
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+@dataclass(frozen=True)
+class Colour:
+    """`primaries` and `transfer` are the numbers of ITU-T H.273, or 0."""
+
+    matrix: str = "untagged"
+    full_range: bool = False
+    primaries: int = 0
+    transfer: int = 0
+
+    def _record(self) -> dict[str, Any]:
+        return vars(self) | {"matrix": look_up(MATRICES, self.matrix, "matrix")}
+
+
+@dataclass(frozen=True)
+class VideoFrame:
+    """It counts against the decoder's limit until its textures and their arrays are gone."""
+
+    textures: tuple[Texture, ...]
+    number: int
+    timestamp: int
+    width: int
+    height: int
+    chroma: str
+    bit_depth: int
+    colour: Colour
+    damaged: bool
+
+    @property
+    def texture(self) -> Texture:
+        return self.textures[0]
+
+
+class Decoder(Service):
+    """NVDEC on a CUDA port. With no codec, it only takes pictures, on any port that converts."""
+
+    _destroy = _native.decoder_destroy
+
+    def __init__(
+        self,
+        port: Port[Any],
+        codec: str | None,
+        *,
+        output: str = "rgba8",
+        linear: bool = False,
+        assumed: Colour | None = None,
+        frame_limit: int = 8,
+        timeout: float = 0,
+        low_latency: bool = False,
+        byte_stream: bool = False,
+        **options: "Unpack[SharingOptions]",
+    ) -> None:
+        record = adoption_record(options, None)
+        del record["done"]
+        record |= {
+            "flags": flags(DECODER_LOW_LATENCY=low_latency, DECODER_BYTE_STREAM=byte_stream),
+            "texture_flags": record["flags"] | flags(RESOURCE_LINEAR=linear),
+            "codec": None if codec is None else look_up(CODECS, codec, "codec"),
+            "output": look_up(OUTPUTS, output, "output"),
+            "assumed": assumed and assumed._record(),
+            "frame_limit": frame_limit,
+            "timeout_ms": milliseconds(timeout),
+        }
+        super().__init__(port.hub, _native.decoder_create(port._handle, record))
+        self.port = port
+
+    def send(self, packet: Any, timestamp: int = 0) -> None:
+        """Takes one packet, as bytes or anything that has a buffer of them."""
+        data = packet if isinstance(packet, bytes) else bytes(memoryview(packet))
+        _native.decoder_send(self._handle, data, timestamp)
+
+    def flush(self) -> None:
+        """Ends the stream, so that its last frames can be received."""
+        _native.decoder_flush(self._handle)
+
+    def reset(self) -> None:
+        """Forgets the stream, for a seek."""
+        _native.decoder_reset(self._handle)
+
+    def _frame_by(self, call: Any, *arguments: object, into: Sequence[Texture]) -> VideoFrame:
+        targets = [id_of(each, Texture) for each in into]
+        made = self.port._call_in_order(call, self._handle, *arguments, targets)
+        pooled = [] if into else made["textures"][: made["texture_count"]]
+        shown, colour = made["format"], made["colour"]
+        return VideoFrame(
+            tuple(into) or tuple(Texture(self.hub, each["resource"]) for each in pooled),
+            made["number"],
+            made["timestamp"],
+            shown["width"],
+            shown["height"],
+            word_for(CHROMAS, shown["chroma"]),
+            shown["bit_depth"],
+            Colour(
+                word_for(MATRICES, colour["matrix"]),
+                bool(colour["full_range"]),
+                colour["primaries"],
+                colour["transfer"],
+            ),
+            bool(made["flags"] & C["VIDEO_FRAME_DAMAGED"]),
+        )
+
+    def receive(self, *into: Texture) -> VideoFrame:
+        """The next frame in display order, in the pool's textures or in yours."""
+        return self._frame_by(_native.decoder_receive, into=into)
+
+    def frames(self) -> Iterator[VideoFrame]:
+        """The frames that the packets so far give."""
+        try:
+            while True:
+                yield self.receive()
+        except (NeedsInputError, ClosedError):
+            return
+
+    def decode(self, packets: Iterable[Any]) -> Iterator[VideoFrame]:
+        """A whole stream. Each packet may be a pair, with its timestamp."""
+        for packet in packets:
+            self.send(*(packet if isinstance(packet, tuple) else (packet,)))
+            yield from self.frames()
+        self.flush()
+        yield from self.frames()
+
+    def copy_picture(
+        self,
+        buffer: Buffer,
+        width: int,
+        height: int,
+        planes: Sequence[int],
+        *,
+        row_pitches: Sequence[int] = (),
+        chroma: str = "420",
+        bit_depth: int = 8,
+        low_bits: bool = False,
+        colour: Colour | None = None,
+        timestamp: int = 0,
+        into: Sequence[Texture] = (),
+    ) -> VideoFrame:
+        """Makes a frame of a picture that someone else decoded. `planes` are its two or three offsets."""
+        handle = id_of(buffer, Buffer)
+        picture = {
+            "flags": flags(PICTURE_THREE_PLANES=len(planes) == 3, PICTURE_LOW_BITS=low_bits),
+            "timestamp": timestamp,
+            "format": {
+                "width": width,
+                "height": height,
+                "chroma": look_up(CHROMAS, chroma, "chroma"),
+                "bit_depth": bit_depth,
+                "colour": colour and colour._record(),
+            },
+            "buffer": handle,
+            "planes": [buffer.offset + offset for offset in planes],
+            "row_pitches": row_pitches,
+        }
+        if len(planes) not in ((3,) if chroma == "444" else (2, 3)):
+            raise BadArgumentError(f"a {chroma} picture cannot have {len(planes)} planes")
+        return self._frame_by(_native.decoder_copy_picture, picture, into=into)

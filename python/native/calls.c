@@ -1,0 +1,69 @@
+/* Makes a Python function of each line of calls.inc. */
+#include "invoke.h"
+
+#include <gpubaton/convert.h>
+#include <gpubaton/cuda.h>
+#include <gpubaton/fence.h>
+#include <gpubaton/host.h>
+#include <gpubaton/opencl.h>
+#include <gpubaton/opengl.h>
+#include <gpubaton/pool.h>
+#include <gpubaton/ring.h>
+#include <gpubaton/video.h>
+#include <gpubaton/vulkan.h>
+
+#include "cuda_services.h"
+#include "records.h"
+
+enum {
+    MOST_DEVICES = 64
+};
+
+static gbt_status text(const char *value, const char **out) {
+    *out = value;
+    return GBT_OK;
+}
+
+static gbt_status nonzero(uint64_t value, uint64_t *out) {
+    *out = value;
+    return value ? GBT_OK : gbt_last_error()->status;
+}
+
+/* The entries that are left over have no name. */
+static gbt_status list_devices(gbt_api api, gbt_device_info *devices) {
+    return gbt_device_list(api, devices, MOST_DEVICES, &(uint32_t){0});
+}
+
+#define P(index) given[index].pointer
+#define N(index) given[index].u64
+#define U(index) given[index].u32
+#define I(index) given[index].i64
+#define COUNT(index) given[index].count
+#define SIZE(index) given[index].size
+#define NONZERO(accessor, index) nonzero((uintptr_t)(accessor), P(index))
+
+#define CALL(name, expression, ...)                       \
+    static gbt_status run_##name(const argument *given) { \
+        return expression;                                \
+    }
+#include "calls.inc"
+#undef CALL
+
+#define STRING TYPE(TEXT, sizeof(char *))
+#define A(kind) HANDLE_OF(kind)
+#define EVEN_CLOSED(kind) TYPE(HANDLE, .handle = (kind), .worst = CLOSED)
+#define ENDS(kind) TYPE(HANDLE, .handle = (kind), .worst = GONE)
+#define OUT(element) TYPE(OUTPUT, sizeof(void *), element)
+#define NEW(kind) OUT(HANDLE_OF(kind))
+
+#define CALL(name, expression, ...) {#name, run_##name, {__VA_ARGS__}},
+static call calls[] = {
+#include "calls.inc"
+    {0}};
+
+bool calls_add(PyObject *module) {
+    for (call *each = calls; each->name; each++)
+        if (!call_add(module, each))
+            return false;
+    return true;
+}

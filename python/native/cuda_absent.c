@@ -1,0 +1,44 @@
+/* A build without CUDA's headers. It can have no CUDA port, so only segment_allocate is ever reached. */
+#include "cuda_services.h"
+
+static gbt_status absent(void) {
+    return fail(GBT_ERROR_UNSUPPORTED, 0, "gpubaton was built without CUDA");
+}
+
+gbt_status stream_expect_no_capture(gbt_port *port, struct CUstream_st *stream) {
+    (void)port, (void)stream;
+    return absent();
+}
+
+gbt_status stream_join(gbt_port *port, struct CUstream_st *first, struct CUstream_st *waiter) {
+    (void)port, (void)first, (void)waiter;
+    return absent();
+}
+
+gbt_status event_record(gbt_port *port, void **event) {
+    (void)port, (void)event;
+    return absent();
+}
+
+gbt_status event_collect(gbt_port *port, void *event, uint32_t *is_over) {
+    (void)port, (void)event, (void)is_over;
+    return absent();
+}
+
+gbt_status segment_allocate(uint64_t size, int device, uint64_t *base) {
+    (void)size, (void)device, (void)base;
+    return absent();
+}
+
+void segment_free(uint64_t base) {
+    (void)base;
+}
+
+void segment_find(uint64_t pointer, uint64_t *base) {
+    (void)pointer;
+    *base = 0;
+}
+
+void segment_add_pins(uint64_t base, int count) {
+    (void)base, (void)count;
+}

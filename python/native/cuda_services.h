@@ -1,0 +1,29 @@
+/* What the package needs of CUDA besides the library. None of it needs the GIL. */
+#ifndef PYTHON_CUDA_SERVICES_H
+#define PYTHON_CUDA_SERVICES_H
+
+#include "native.h"
+
+#include <gpubaton/cuda.h>
+
+/* ---- streams.c: in the port's context ---- */
+
+gbt_status stream_expect_no_capture(gbt_port *port, struct CUstream_st *stream);
+/* Later work on `waiter` runs after the work that `first` has so far. A capture is refused, and left whole.
+ */
+gbt_status stream_join(gbt_port *port, struct CUstream_st *first, struct CUstream_st *waiter);
+/* Marks the work that the port has so far. */
+gbt_status event_record(gbt_port *port, void **event);
+/* Destroys the event if that work is over. */
+gbt_status event_collect(gbt_port *port, void *event, uint32_t *is_over);
+
+/* ---- segments.c: device memory that other APIs can import ---- */
+
+gbt_status segment_allocate(uint64_t size, int device, uint64_t *base);
+/* Waits for the device, as cudaFree does. The memory and its addresses stay while it has pins. */
+void segment_free(uint64_t base);
+/* The base of the segment that `pointer` lies in, or 0 if there is none or it was freed. */
+void segment_find(uint64_t pointer, uint64_t *base);
+void segment_add_pins(uint64_t base, int count);
+
+#endif

@@ -1,0 +1,76 @@
+/* A callback must not call the library, and any Python code might, through a finalizer. So callbacks only
+ * post letters, which are opened after a call has returned. */
+#include "native.h"
+
+#include <stdatomic.h>
+
+struct letter {
+    letter *next;
+    PyObject *owner; /* or else a message */
+    gbt_log_level level;
+    char message[];
+};
+
+static _Atomic(letter *) newest;
+static PyObject *logger;
+
+void post_letter(void *sealed) {
+    letter *posted = sealed;
+    posted->next = atomic_load(&newest);
+    while (!atomic_compare_exchange_weak(&newest, &posted->next, posted))
+        continue;
+}
+
+void post_message(void *user, gbt_log_level level, const char *message) {
+    size_t size = strlen(message) + 1;
+    letter *made = level <= (uintptr_t)user ? calloc(1, sizeof *made + size) : NULL;
+    if (!made)
+        return;
+    made->level = level;
+    memcpy(made->message, message, size);
+    post_letter(made);
+}
+
+letter *letter_keeping(PyObject *owner) {
+    letter *made = calloc(1, sizeof *made);
+    if (made)
+        made->owner = Py_NewRef(owner);
+    else
+        PyErr_NoMemory();
+    return made;
+}
+
+static letter *take_oldest_first(void) {
+    letter *oldest = NULL;
+    for (letter *each = atomic_exchange(&newest, NULL), *next; each; each = next) {
+        next = each->next;
+        each->next = oldest;
+        oldest = each;
+    }
+    return oldest;
+}
+
+void empty_mailbox(void) {
+    if (!atomic_load(&newest))
+        return;
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    for (letter *each = take_oldest_first(), *next; each; each = next) {
+        PyObject *spent =
+            each->owner ? each->owner : PyObject_CallFunction(logger, "Iy", each->level, each->message);
+        if (spent)
+            Py_DECREF(spent);
+        else
+            PyErr_WriteUnraisable(logger);
+        next = each->next;
+        free(each);
+    }
+    PyErr_Restore(type, value, traceback);
+}
+
+PyObject *set_logger(PyObject *module, PyObject *function) {
+    (void)module;
+    Py_XDECREF(logger);
+    logger = Py_NewRef(function);
+    Py_RETURN_NONE;
+}

@@ -1,0 +1,97 @@
+/* The extension under the Python package. It is private, and holds no policy: it turns Python's values into
+ * the library's, and calls it without the GIL. No Python code ever runs inside the library. */
+#ifndef PYTHON_NATIVE_H
+#define PYTHON_NATIVE_H
+
+#define Py_LIMITED_API 0x030A0000
+#include <Python.h>
+#include <gpubaton/gpubaton.h>
+#include <stdbool.h>
+
+/* ---- errors.c ---- */
+
+/* The status of a failure that is the extension's own, and not in gbt_last_error(). */
+enum {
+    OWN_FAILURE = -1
+};
+
+/* Needs no GIL. Returns OWN_FAILURE. */
+__attribute__((format(printf, 3, 4))) gbt_status fail(gbt_status status, int64_t cuda_code,
+                                                      const char *format, ...);
+/* Sets the exception for a status that is not GBT_OK. Returns false. */
+bool raise_status(gbt_status status);
+PyObject *set_error_maker(PyObject *module, PyObject *maker);
+
+/* ---- mailbox.c: what the library's callbacks leave for later ---- */
+
+typedef struct letter letter;
+
+/* A gbt_log_fn whose `user` is the last level wanted. */
+void post_message(void *user, gbt_log_level level, const char *message);
+/* Keeps the object until the letter has been posted by post_letter, a gbt_done_fn. */
+letter *letter_keeping(PyObject *owner);
+void post_letter(void *sealed);
+/* Logs the messages and drops the objects. A pending exception stays. */
+void empty_mailbox(void);
+PyObject *set_logger(PyObject *module, PyObject *function);
+
+/* ---- handle.c: pointers that cannot be used once they are destroyed. The GIL guards them. ---- */
+
+typedef enum handle_kind {
+    HUB,
+    PORT,
+    POOL,
+    RING,
+    FENCE,
+    MODULE,
+    KERNEL,
+    DECODER
+} handle_kind;
+
+typedef enum handle_state {
+    OPEN,
+    CLOSED, /* to all but calls that let go of something */
+    ENDING,
+    GONE
+} handle_state;
+
+typedef struct handle {
+    PyObject base;
+    handle_kind kind;
+    handle_state state;
+    void *pointer;
+    struct handle *parent;   /* which it goes with */
+    struct handle *port;     /* a decoder's */
+    PyThread_type_lock turn; /* a port's, as one thread at a time may use it */
+    unsigned users;          /* calls in progress, those of its children too */
+} handle;
+
+bool handle_type_add(PyObject *module);
+/* `maker` is the handle that the call which made `pointer` was given, or NULL. */
+PyObject *handle_new(handle_kind kind, void *pointer, handle *maker);
+/* NULL, with an exception, for anything else. */
+handle *handle_of(PyObject *object, handle_kind kind);
+/* The worst of its own and its parents'. */
+handle_state handle_state_of(const handle *self);
+bool handle_expect(const handle *self, handle_state worst);
+void handle_add_users(handle *self, int count);
+/* Gives other threads a moment to leave their calls. */
+bool handle_await_alone(const handle *self);
+
+/* ---- dlpack.c ---- */
+
+PyObject *dlpack_export(PyObject *module, PyObject *arguments);
+PyObject *dlpack_import(PyObject *module, PyObject *capsule);
+
+/* ---- calls.c and constants.c ---- */
+
+bool calls_add(PyObject *module);
+bool constants_add(PyObject *module);
+
+/* ---- gather.c ---- */
+
+/* Packs a strided array. Strides are in bytes. */
+void gather(void *to, const void *from, const int64_t *shape, const int64_t *strides, uint32_t dimensions,
+            uint32_t item_size);
+
+#endif

@@ -1,0 +1,168 @@
+"""Order between the frameworks' streams and the ports. Each race also runs with the waits taken out, and must lose."""
+
+import numpy as np
+import pytest
+from helpers import downloaded, same, stall
+
+import gpubaton
+from gpubaton import _native
+
+WORDS = 4 << 20
+
+
+@pytest.fixture(params=["with-waits", "without-waits"])
+def race(request, monkeypatch, torch):
+    """Runs frame(number), which gives the number that was read. The first loads kernels, which waits for the GPU."""
+
+    def run(frame):
+        frame(1)
+        torch.cuda.synchronize()
+        if request.param == "without-waits":
+            monkeypatch.setattr(_native, "stream_join", lambda *_: None)
+        found = []
+        for number in (2, 3, 4):
+            found.append(frame(number))
+            torch.cuda.synchronize()
+        assert (found == [2, 3, 4]) == (request.param == "with-waits"), found
+
+    return run
+
+
+def test_vulkan_waits_for_a_slow_side_stream(race, torch, hub, host, cuda, vulkan):
+    buffer, texture, side = (
+        hub.buffer((2048, 2048), "float32"),
+        hub.texture(2048, 2048, "r32-float"),
+        torch.cuda.Stream(),
+    )
+
+    def frame(number):
+        with torch.cuda.stream(side), cuda.discard(buffer) as view:
+            tensor = torch.from_dlpack(view)
+            stall(torch)
+            tensor.fill_(number)
+        vulkan.to_texture(buffer, texture)
+        return downloaded(host, texture).min()
+
+    race(frame)
+
+
+def read_with_torch(torch, side, _, view):
+    with torch.cuda.stream(side):
+        return torch.from_dlpack(view).min().item()
+
+
+def read_with_cupy(cupy, side, _, view):
+    with cupy.cuda.ExternalStream(side.cuda_stream):
+        return cupy.from_dlpack(view).min().item()
+
+
+def read_with_jax(jax, _, port, view):
+    least = jax.numpy.from_dlpack(view).min()
+    port.wait_for(least)
+    return least.item()
+
+
+@pytest.mark.parametrize("reader", [read_with_torch, read_with_cupy, read_with_jax])
+def test_each_framework_waits_for_a_slow_producer(request, race, torch, hub, reader):
+    framework = request.getfixturevalue(reader.__name__.removeprefix("read_with_"))
+    writing, reading = torch.cuda.Stream(), torch.cuda.Stream()
+    producer, consumer, buffer = hub.cuda(writing), hub.cuda(torch.cuda.Stream()), hub.buffer(WORDS, "int32")
+
+    def frame(number):
+        with torch.cuda.stream(writing), producer.discard(buffer) as view:
+            tensor = torch.from_dlpack(view)
+            stall(torch)
+            tensor.fill_(number)
+        with consumer.read(buffer) as view:
+            return reader(framework, reading, consumer, view)
+
+    race(frame)
+
+
+def test_a_writer_waits_for_a_slow_reader(race, torch, hub, host, cuda):
+    buffer, side, copy = hub.buffer(WORDS, "int32"), torch.cuda.Stream(), torch.empty(WORDS, device="cuda")
+
+    def frame(number):
+        host.upload(buffer, np.full(WORDS, number, "int32"))
+        with cuda.read(buffer) as view, torch.cuda.stream(side):  # the stream is no longer current at the end
+            tensor = torch.from_dlpack(view)
+            stall(torch)
+            copy.copy_(tensor)
+        host.upload(buffer, np.zeros(WORDS, "int32"))
+        side.synchronize()
+        return copy.min().item()
+
+    race(frame)
+
+
+def test_a_conversion_waits_for_the_current_stream(race, torch, hub, host, cuda):
+    texture, side, tensor = hub.texture(64, 64, "r32-float"), torch.cuda.Stream(), torch.zeros(64, 64, device="cuda")
+
+    class Unordered:  # torch's own __dlpack__ would order it too
+        __cuda_array_interface__ = tensor.__cuda_array_interface__
+
+    def frame(number):
+        with torch.cuda.stream(side):
+            stall(torch)
+            tensor.fill_(number)
+            cuda.to_texture(Unordered(), texture)
+        return downloaded(host, texture).min()
+
+    race(frame)
+
+
+def test_the_importer_names_its_stream(torch, hub, host):
+    port, texture, side = hub.cuda(torch.cuda.Stream()), hub.texture(64, 64, "r32-float"), torch.cuda.Stream()
+    tensor, named = torch.zeros(64, 64, device="cuda"), []
+
+    class Watched:
+        __dlpack_device__ = tensor.__dlpack_device__
+
+        def __dlpack__(self, **options):
+            named.append(options["stream"])
+            return tensor.__dlpack__(**options)
+
+    for number in (1, 2, 3):
+        with torch.cuda.stream(side):
+            stall(torch)
+            tensor.fill_(number)
+            port.to_texture(Watched(), texture)
+        assert downloaded(host, texture).min() == number
+    assert named == [port.stream] * 3
+
+
+@pytest.mark.parametrize("value", [None, -1, 1, 2, "real"])
+def test_each_stream_value_means_what_dlpack_says(torch, cupy, hub, value):
+    own, real = torch.cuda.Stream(), cupy.cuda.Stream(non_blocking=True)
+    port, buffer = hub.cuda(own), hub.buffer(4, "int32")
+    stream = {None: cupy.cuda.Stream.null, 1: cupy.cuda.Stream.null, 2: cupy.cuda.Stream.ptds}.get(value, real)
+    with port.write(buffer) as view:
+        torch.cuda.synchronize()
+        with torch.cuda.stream(own):
+            stall(torch)
+        view.__dlpack__(stream=real.ptr if value == "real" else value)
+        stream.synchronize()
+        assert own.query() == (value != -1)
+
+
+def test_stream_0_and_the_per_thread_port_are_refused(hub, cuda):
+    with cuda.read(hub.buffer(4)) as view, pytest.raises(BufferError, match="stream is 0"):
+        view.__dlpack__(stream=0)
+    with pytest.raises(gpubaton.Error, match="per-thread"):
+        hub.cuda(2)
+
+
+def test_a_capture_is_refused_and_survives(torch, hub, host, cuda):
+    buffer, texture, graph = hub.buffer((4, 5), "float32"), hub.texture(5, 4), torch.cuda.CUDAGraph()
+    with cuda.write(buffer) as view:
+        tensor = torch.from_dlpack(view).add_(1)
+    with torch.cuda.graph(graph):
+        tensor.add_(1)
+        with pytest.raises(gpubaton.UnsupportedError, match="graph capture"), cuda.write(buffer):
+            pass
+        with pytest.raises(gpubaton.UnsupportedError, match="graph capture"):
+            cuda.to_texture(tensor, texture)
+        tensor.mul_(3)
+    with cuda.write(buffer):
+        graph.replay()
+    same(downloaded(host, buffer), np.full((4, 5), 6, "float32"))

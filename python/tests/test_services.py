@@ -1,0 +1,140 @@
+"""Holds, pools, fences, rings, and the decoder's pass."""
+
+import signal
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from helpers import downloaded, pattern, same
+
+import gpubaton
+
+WORDS = gpubaton.BufferDesc(4, "int32", host_visible=True)
+
+
+def test_a_block_that_raises_gives_the_resource_back(hub, host, vulkan):
+    buffer = hub.buffer(4)
+    with pytest.raises(KeyError), vulkan.write(buffer):
+        raise KeyError
+    same(downloaded(host, buffer), np.zeros(4, "uint8"))
+    assert str(buffer.route(vulkan, host)) == "host-copy/host"
+
+
+def test_a_hold_takes_all_or_none(hub, host, vulkan):
+    free, taken = hub.buffer(4), hub.buffer(4)
+    with host.read(taken):
+        with pytest.raises(gpubaton.ConflictError), vulkan.hold(read=[free], write=[taken]):
+            pass
+        with pytest.raises(gpubaton.AlreadyAcquiredError), host.read(taken):
+            pass
+        with host.write(free), vulkan.read(taken) as view:
+            assert view.resource is taken
+
+
+def test_a_pool_reuses_what_no_array_has(hub, host):
+    pool = hub.pool()
+    with host.discard(pool.buffer(64, host_visible=True)) as view:
+        array = np.from_dlpack(view)
+    del view
+    second = pool.buffer(64, host_visible=True)
+    assert (pool.stats.taken, pool.stats.reused) == (2, 0)
+    del array
+    third = pool.buffer(64, host_visible=True)
+    assert (pool.stats.created, pool.stats.reused) == (2, 1)
+    del second, third
+    pool.trim()
+    assert pool.stats.spare == 0
+
+
+def test_a_wait_lets_other_threads_run(hub, host, vulkan):
+    fence = hub.fence()
+    timer = threading.Timer(0.1, fence.signal, (vulkan, 5))
+    timer.start()
+    fence.wait(host, 5)
+    timer.join()
+    assert fence.value == 5
+    with pytest.raises(gpubaton.OutOfOrderError):
+        fence.signal(host, 4)
+
+
+def test_a_wait_ends_at_the_timeout():
+    with gpubaton.Hub(timeout=0.05) as hub, pytest.raises(TimeoutError):
+        hub.fence().wait(hub.host(), 1)
+
+
+def test_every_frame_reaches_another_thread_across_a_resize(hub, host):
+    reader, ring = hub.host(), hub.ring(WORDS, slots=3)
+
+    def consume():
+        frames = []
+        with pytest.raises(gpubaton.ClosedError):
+            while True:
+                with ring.read(reader) as frame:
+                    frames.append((frame.timestamp, frame.user[:2], np.asarray(frame.view).tolist()))
+        return frames
+
+    with ThreadPoolExecutor() as threads:
+        consumed = threads.submit(consume)
+        for number in range(40):
+            if number and number % 2 == 0:
+                ring.resize(gpubaton.BufferDesc(4 + number // 2, "int32", host_visible=True))
+            with ring.write(host) as frame:
+                np.asarray(frame.view)[:] = number
+                frame.timestamp, frame.user = 10 * number, b"hi"
+        ring.end()
+    assert consumed.result() == [(10 * number, b"hi", [number] * (4 + number // 2)) for number in range(40)]
+
+
+def test_the_latest_frame_is_read(hub, host):
+    ring = hub.ring(WORDS, policy="latest")
+    for number in range(5):
+        with ring.write(host) as frame:
+            np.asarray(frame.view)[:] = number
+    with ring.read(host) as frame:
+        assert np.asarray(frame.view).tolist() == [4] * 4
+    assert (ring.stats.written, ring.stats.skipped) == (5, 4)
+
+
+def test_a_write_that_raises_is_not_passed_on(hub, host):
+    ring = hub.ring(WORDS)
+    with pytest.raises(KeyError), ring.write(host):
+        raise KeyError
+    with pytest.raises(gpubaton.BadArgumentError, match="room for 64"), ring.write(host) as frame:
+        frame.user = bytes(65)
+    with pytest.raises(gpubaton.TimedOutError), ring.read(host, timeout=0.3):
+        pass
+    with ring.write(host):
+        pass
+    assert ring.stats.written == 1
+
+
+def test_an_endless_wait_can_be_interrupted(hub, host):
+    ring, start = hub.ring(WORDS), time.monotonic()
+    threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt), ring.read(host):
+        pass
+    assert time.monotonic() - start < 5
+
+
+def test_a_decoded_picture_becomes_a_frame(hub, host, vulkan):
+    nv12 = hub.buffer(12 * 4)
+    host.upload(nv12, bytes([100] * 32 + [90, 200] * 8))
+    decoder = gpubaton.Decoder(vulkan, None, frame_limit=1)
+    frame = decoder.copy_picture(nv12, 8, 4, [0, 32], colour=gpubaton.Colour("bt709", full_range=True), timestamp=-3)
+    assert (frame.width, frame.height, frame.timestamp, frame.colour.matrix) == (8, 4, -3, "bt709")
+    np.testing.assert_allclose(downloaded(host, frame.texture), np.full((4, 8, 4), (213, 73, 29, 255)), atol=1)
+    with pytest.raises(gpubaton.BusyError):
+        decoder.copy_picture(nv12, 8, 4, [0, 32])
+    del frame
+    assert decoder.copy_picture(nv12, 8, 4, [0, 32]).number == 1
+
+
+def test_planes_go_into_the_callers_texture(hub, host, vulkan):
+    nv12, mine, samples = hub.buffer((6, 8)), hub.texture(8, 4, "nv12"), pattern((6, 8))
+    host.upload(nv12, samples)
+    frame = gpubaton.Decoder(vulkan, None, output="planes").copy_picture(nv12, 8, 4, [0, 32], into=[mine])
+    assert frame.texture is mine
+    same(downloaded(host, mine, plane=0), samples[:4])
+    same(downloaded(host, mine, plane=1), samples[4:].reshape(2, 4, 2))

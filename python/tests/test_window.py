@@ -1,0 +1,184 @@
+"""show and Window: what they save, and what they put on an X screen."""
+
+import ctypes
+import os
+import threading
+import time
+
+import numpy as np
+import pytest
+from helpers import OnlyDLPack, opaque, pattern, run_python, same
+from PIL import Image, ImageGrab
+
+import gpubaton
+
+RGB = pattern((6, 9, 3))
+RGBA = pattern((6, 9, 4))
+PICTURES = {
+    "hwc": (RGB, {}, opaque(RGB)),
+    "chw-float": ((RGB / 255).astype("float32").transpose(2, 0, 1).copy(), {}, opaque(RGB)),
+    "hw": (RGB[..., 1], {}, opaque(RGB[..., [1, 1, 1]])),
+    "reversed": (RGB[::-1, :, ::-1], {"flip": True, "channels": "bgr"}, opaque(RGB)),
+    "float64": (RGBA / 255, {}, RGBA),
+    "int64": (RGBA.astype("int64"), {}, RGBA),
+    "uint16": (RGB.astype("uint16") * 257, {}, opaque(RGB)),
+    "bool": (RGB > 99, {}, opaque((RGB > 99) * np.uint8(255))),
+    "limits": (RGB.astype("float32") * 2 - 100, {"limits": (-100, 410)}, opaque(RGB)),
+    "inverted": (RGB, {"limits": (255, 0)}, opaque(255 - RGB)),
+    "not-finite": (np.float32([[np.nan, np.inf, -np.inf]]), {}, opaque(np.uint8([[[0] * 3, [255] * 3, [0] * 3]]))),
+    "dlpack": (OnlyDLPack(RGB), {}, opaque(RGB)),
+    "pillow": (Image.fromarray(RGB), {}, opaque(RGB)),
+}
+needs_a_display = pytest.mark.skipif(not os.environ.get("DISPLAY"), reason="there is no X display")
+
+
+def saved(window, folder):
+    window.save(folder / "picture.png")
+    return np.asarray(Image.open(folder / "picture.png"))
+
+
+@pytest.fixture(scope="module")
+def headless():
+    with gpubaton.Window(headless=True) as window:
+        yield window
+
+
+@pytest.mark.parametrize("case", PICTURES)
+def test_each_kind_of_array_is_a_picture(headless, tmp_path, case):
+    array, options, wanted = PICTURES[case]
+    headless.show(array, **options)
+    same(saved(headless, tmp_path), wanted)
+
+
+@pytest.mark.parametrize(
+    ("array", "options", "words"),
+    [
+        (np.zeros(5), {}, "not that of one picture"),
+        (np.zeros((0, 5)), {}, "not that of one picture"),
+        (np.zeros((2, 2), "complex64"), {}, "make it float32"),
+        (np.zeros((1, 1 << 17), "uint8"), {}, "the largest texture"),
+        (RGB, {"limits": (1, 1)}, "two finite values"),
+        (RGB[1:], {"channels": "rgz"}, "rgz"),
+    ],
+    ids=["row", "empty", "complex", "wide", "limits", "channels"],
+)
+def test_a_refused_array_leaves_the_last_picture(headless, tmp_path, array, options, words):
+    headless.show(RGB)
+    with pytest.raises(gpubaton.Error, match=words):
+        headless.show(array, **options)
+    same(saved(headless, tmp_path), opaque(RGB))
+
+
+def test_without_a_display_it_says_so_and_saves(tmp_path):
+    program = f"""
+        import gpubaton, numpy, warnings
+        picture = numpy.full((2, 5), 0.2)
+        try:
+            gpubaton.show(picture)
+        except gpubaton.UnsupportedError as error:
+            print(error)
+        with warnings.catch_warnings(record=True) as warned:
+            window = gpubaton.Window()
+        print(warned[0].message, window.on_screen)
+        window.show(picture)
+        gpubaton.show(picture, save="{tmp_path}/saved.png")
+    """
+    assert run_python(program, DISPLAY=None, WAYLAND_DISPLAY=None).splitlines() == [
+        "there is no display; to write a PNG instead, pass save='picture.png'",
+        "there is no display, so nothing is shown; Window.save still works False",
+    ]
+    assert Image.open(tmp_path / "saved.png").getpixel((4, 1)) == (51, 51, 51, 255)
+
+
+def on_display_thread(window, name, *arguments):
+    return window._display.run(lambda: getattr(window._display.glfw, name)(window._pane.window, *arguments))
+
+
+def expect_on_screen(window, wanted):
+    x, y = on_display_thread(window, "get_window_pos")
+    end = time.monotonic() + 10
+    while True:
+        found = np.asarray(ImageGrab.grab((x, y, x + wanted.shape[1], y + wanted.shape[0]), xdisplay=""))
+        if np.array_equal(found, wanted) or time.monotonic() > end:
+            return same(found, wanted)
+        time.sleep(0.02)
+
+
+def enlarged(picture, times):
+    return picture.repeat(times, 0).repeat(times, 1)
+
+
+@needs_a_display
+def test_the_screen_has_the_latest_picture_at_any_size():
+    with gpubaton.Window(size=(90, 60)) as window:
+        window.show(RGB)
+        expect_on_screen(window, enlarged(RGB, 10))
+        on_display_thread(window, "set_window_size", 200, 120)
+        expect_on_screen(window, np.pad(enlarged(RGB, 20), [(0, 0), (10, 10), (0, 0)]))
+        for seed in range(20):
+            window.show(pattern((12, 20, 3), seed=seed))
+        expect_on_screen(window, enlarged(pattern((12, 20, 3), seed=19), 10))
+
+
+@needs_a_display
+def test_a_stalled_display_does_not_hold_the_loop(monkeypatch):
+    with gpubaton.Window(size=(90, 60)) as window:
+        glfw, stalled, go_on = window._display.glfw, threading.Event(), threading.Event()
+        swap = glfw.swap_buffers
+        window.show(RGB)
+        monkeypatch.setattr(glfw, "swap_buffers", lambda each: (stalled.set(), go_on.wait(), swap(each)))
+        try:
+            window.show(RGB)
+            assert stalled.wait(10)
+            for seed in range(50):
+                window.show(pattern((6, 9, 3), seed=seed))
+        finally:
+            go_on.set()
+        expect_on_screen(window, enlarged(pattern((6, 9, 3), seed=49), 10))
+
+
+@needs_a_display
+def test_the_user_closes_one_of_two_windows(tmp_path):
+    with gpubaton.Window(size=(90, 60)) as first, gpubaton.Window(size=(90, 60)) as second:
+        second.show(255 - RGB)
+        on_display_thread(second, "set_window_should_close", True)
+        second.wait()
+        assert (first.is_open, second.is_open) == (True, False)
+        first.show(RGB)
+        expect_on_screen(first, enlarged(RGB, 10))
+        same(saved(second, tmp_path), opaque(255 - RGB))
+    with pytest.raises(gpubaton.StaleHandleError, match="the window is closed"):
+        first.show(RGB)
+
+
+@needs_a_display
+def test_the_callers_context_stays_current(context):
+    current = ctypes.CDLL("libEGL.so.1").eglGetCurrentContext
+    with gpubaton.Window(size=(90, 60)) as window:
+        before = current()
+        window.show(RGB)
+        expect_on_screen(window, enlarged(RGB, 10))
+        assert current() == before != 0
+
+
+@needs_a_display
+def test_a_program_may_end_with_its_window_open():
+    program = """
+        import gpubaton, numpy
+        window = gpubaton.Window()
+        window.show(numpy.ones((5, 5)))
+        print(window.on_screen)
+    """
+    assert run_python(program) == "True\n"
+
+
+@needs_a_display
+def test_a_display_that_does_not_answer_is_named():
+    program = """
+        import gpubaton, numpy
+        try:
+            gpubaton.show(numpy.ones((5, 5)))
+        except gpubaton.UnsupportedError as error:
+            print(error)
+    """
+    assert "Failed to open display nonsense" in run_python(program, DISPLAY="nonsense")

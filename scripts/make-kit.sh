@@ -23,6 +23,20 @@ strip --strip-debug "$kit"/{gpubaton,gpubaton_tests,libgpubaton.so.0} "$kit"/exa
 cp -L "$build"/ffmpeg/lib/libav{format,codec,util}.so.?? "$kit/lib"
 "$(dirname "$0")/clips.py" "$kit/clips"
 
+add_python() {
+    local source version
+    source=$(dirname "$0")/..
+    mkdir -p "$kit"/{python/gpubaton,source}
+    cp -L "$build"/python/gpubaton/{*.py,*.pyi,*.so} "$kit/python/gpubaton"
+    tar -C "$source" -c --exclude __pycache__ python/tests examples/python bench/python_rows.py include | tar -C "$kit/source" -x
+    for version in 3.10 3.11 3.12 3.13; do
+        python3 -m pip download --quiet --disable-pip-version-check --dest "$kit/wheels" --only-binary :all: \
+            --python-version $version --platform "manylinux2014_$(uname -m)" \
+            --constraint "$source/python/tests/requirements.txt" moderngl pyopengl
+    done
+}
+add_python
+
 known=$(PATH=$PATH:/sbin ldconfig -p | grep -E 'x86-64|AArch64')
 for name in "${loaded[@]}"; do
     path=$(awk -v name="$name" '$1 == name && !found++ { print $NF }' <<<"$known")

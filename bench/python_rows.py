@@ -1,0 +1,214 @@
+#!/usr/bin/env python3
+"""python_rows.py BENCH_JSON: times the Python package, and adds its rows to the output of `gpubaton bench --json`.
+
+It needs an NVIDIA GPU, torch, cuda-bindings and moderngl. docs/performance.md has the method.
+"""
+
+import json
+import statistics
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import moderngl
+import torch
+from cuda.bindings import driver
+
+import gpubaton
+
+WIDTH, HEIGHT = 3840, 2160
+WARM_UP_ROUNDS, ROUNDS = 3, 101
+FRAME_BATCH, TRIP_BATCH = 8, 24
+GL_TEXTURE_2D = 0x0DE1
+COLUMN = 16  # texels that one thread adds up
+
+READ_EVERY_TEXEL = f"""#version 450
+layout(local_size_x = 128) in;
+layout(binding = 0) uniform sampler2D picture;
+layout(binding = 0, std430) restrict writeonly buffer Sums {{ float sums[]; }};
+void main() {{
+    ivec2 at = ivec2(gl_GlobalInvocationID);
+    float sum = 0;
+    for (int i = 0; i < {COLUMN}; i++)
+        sum += dot(texelFetch(picture, ivec2(at.x, at.y * {COLUMN} + i), 0).rgb, vec3(1, 2, 4));
+    sums[at.y * {WIDTH} + at.x] = sum;
+}}"""
+# The two steps of step.h.
+CUDA_STEP = """.version 7.0
+.target sm_75
+.address_size 64
+.visible .entry step(.param .u64 counter) {
+    .reg .b32 value;  .reg .b64 at;
+    ld.param.u64 at, [counter];  ld.u32 value, [at];  mad.lo.u32 value, value, 3, 1;  st.u32 [at], value;
+    ret;
+}"""
+SHADER_STEP = """#version 450
+layout(local_size_x = 1) in;
+layout(binding = 0, std430) restrict buffer Counter { uint value; };
+void main() { value = value * 7u + 2u; }"""
+
+
+def must(result: tuple[Any, ...]) -> Any:
+    if result[0] != driver.CUresult.CUDA_SUCCESS:
+        sys.exit(f"CUDA gave {result[0]!r}")
+    return result[-1]
+
+
+class Rig:
+    def __init__(self, hub: gpubaton.Hub) -> None:
+        self.hub = hub
+        self.context = moderngl.create_context(standalone=True, backend="egl", require=450)
+        self.cuda, self.gl, self.host = hub.cuda(), hub.opengl(self.context), hub.host()
+
+    def _batch(self, trip: Callable[[], None], count: int) -> float:
+        start = time.perf_counter()
+        for _ in range(count):
+            trip()
+        self.context.finish()
+        torch.cuda.synchronize()
+        return (time.perf_counter() - start) * 1e6 / count
+
+    def measure(self, trips: Sequence[Callable[[], None]], count: int, copied: int = 0) -> list[float]:
+        """The median microseconds of each, which take turns. The library's trip converts `copied` bytes."""
+        taken: list[list[float]] = [[] for _ in trips]
+        for number in range(WARM_UP_ROUNDS + ROUNDS):
+            if number == WARM_UP_ROUNDS:
+                before = self.hub.counters
+            for turn in range(len(trips)):
+                index = (number // 2 + (-turn if number % 2 else turn)) % len(trips)
+                taken[index].append(self._batch(trips[index], count))
+        after = self.hub.counters
+        if after.host_waits != before.host_waits or after.bytes_copied - before.bytes_copied != ROUNDS * count * copied:
+            sys.exit("the library copied or waited on the host, so this is not the route to time; see gpubaton doctor")
+        return [statistics.median(each[WARM_UP_ROUNDS:]) for each in taken]
+
+
+class Frames:
+    """Three ways from one tensor to a shader."""
+
+    def __init__(self, rig: Rig) -> None:
+        self.rig = rig
+        self.tensor = torch.rand(3, HEIGHT, WIDTH, device="cuda")
+        self.rgba = torch.full((HEIGHT, WIDTH, 4), 255, dtype=torch.uint8, device="cuda")
+        self.shader = rig.context.compute_shader(READ_EVERY_TEXEL)
+        self.sums = rig.context.buffer(reserve=4 * WIDTH * HEIGHT // COLUMN)
+        self.shared = rig.hub.texture(WIDTH, HEIGHT, ports=[rig.cuda, rig.gl])
+        self.wrapped = rig.gl.view(self.shared).moderngl(rig.context)
+        self.mapped, self.uploaded = (rig.context.texture((WIDTH, HEIGHT), 4) for _ in range(2))
+        discard = driver.CUgraphicsRegisterFlags.CU_GRAPHICS_REGISTER_FLAGS_WRITE_DISCARD
+        self.registered = must(driver.cuGraphicsGLRegisterImage(self.mapped.glo, GL_TEXTURE_2D, discard))
+        self.copy = copy = driver.CUDA_MEMCPY2D()
+        copy.srcMemoryType = driver.CUmemorytype.CU_MEMORYTYPE_DEVICE
+        copy.dstMemoryType = driver.CUmemorytype.CU_MEMORYTYPE_ARRAY
+        copy.srcDevice = self.rgba.data_ptr()
+        copy.srcPitch = copy.WidthInBytes = 4 * WIDTH
+        copy.Height = HEIGHT
+
+    def _read(self, texture: moderngl.Texture) -> None:
+        texture.use(0)
+        self.sums.bind_to_storage_buffer(0)
+        self.shader.run(WIDTH // 128, HEIGHT // COLUMN)
+
+    def _convert_in_torch(self) -> None:
+        self.rgba[..., :3] = self.tensor.clamp(0, 1).mul_(255).permute(1, 2, 0)
+
+    def by_library(self) -> None:
+        self.rig.cuda.to_texture(self.tensor, self.shared)
+        with self.rig.gl.read(self.shared):
+            self._read(self.wrapped)
+
+    def by_mapping(self) -> None:
+        self._convert_in_torch()
+        must(driver.cuGraphicsMapResources(1, self.registered, 0))
+        self.copy.dstArray = must(driver.cuGraphicsSubResourceGetMappedArray(self.registered, 0, 0))
+        must(driver.cuMemcpy2DAsync(self.copy, 0))
+        must(driver.cuGraphicsUnmapResources(1, self.registered, 0))
+        self._read(self.mapped)
+
+    def by_host(self) -> None:
+        self._convert_in_torch()
+        self.uploaded.write(self.rgba.cpu().numpy())
+        self._read(self.uploaded)
+
+    def check(self, way: Callable[[], None]) -> None:
+        """With a new picture. torch truncates, so each channel may be one step low."""
+        self.tensor.uniform_()
+        way()
+        self.rig.context.memory_barrier()
+        found = torch.frombuffer(bytearray(self.sums.read()), dtype=torch.float32).cuda()
+        wanted = (self.tensor[0] + 2 * self.tensor[1] + 4 * self.tensor[2]).view(-1, COLUMN, WIDTH).sum(1).flatten()
+        if (found - wanted).abs().max().item() > 7 * COLUMN / 255:
+            sys.exit(f"{way.__name__} gave the shader a wrong picture")
+
+
+def time_frames(rig: Rig) -> list[float]:
+    frames = Frames(rig)
+    ways = [frames.by_library, frames.by_mapping, frames.by_host]
+    times = rig.measure(ways, FRAME_BATCH, frames.tensor.nbytes)
+    for way in ways:
+        frames.check(way)
+    must(driver.cuGraphicsUnregisterResource(frames.registered))
+    return times
+
+
+def time_round_trip(rig: Rig) -> float:
+    cuda, gl, counter = rig.cuda, rig.gl, rig.hub.buffer(1024, "uint32", usage="storage")
+    kernel, argument = rig.hub.module(CUDA_STEP)["step"], gpubaton.pointer(counter, "write")
+    shader, wrapped = rig.context.compute_shader(SHADER_STEP), gl.view(counter).moderngl(rig.context)
+
+    def trip() -> None:
+        with cuda.write(counter):
+            cuda.launch(kernel, 1, 1, argument)
+        with gl.write(counter):
+            wrapped.bind_to_storage_buffer(0)
+            shader.run()
+
+    (us,) = rig.measure([trip], TRIP_BATCH)
+    wanted = 0
+    for _ in range((WARM_UP_ROUNDS + ROUNDS) * TRIP_BATCH):
+        wanted = ((wanted * 3 + 1) * 7 + 2) % (1 << 32)
+    if rig.host.download(counter).tobytes()[:4] != wanted.to_bytes(4, "little"):
+        sys.exit("the round trips did not all run in order")
+    return us
+
+
+def row(name: str, us: float, baseline: str, baseline_us: float, target: float) -> dict[str, object]:
+    times = {"us": round(us, 3), "baseline": baseline, "baseline_us": round(baseline_us, 3)}
+    return {"name": name, **times, "target": target, "met": us <= target * baseline_us}
+
+
+def as_text(report: dict[str, Any]) -> str:
+    """A row on each line, as the command prints it."""
+
+    def value(given: object) -> str:
+        if isinstance(given, list) and given:
+            return "[\n" + ",\n".join(f"    {json.dumps(each)}" for each in given) + "\n  ]"
+        return json.dumps(given)
+
+    return "{\n" + ",\n".join(f'  "{name}": {value(given)}' for name, given in report.items()) + "\n}\n"
+
+
+def main(path: Path) -> None:
+    report = json.loads(path.read_text())
+    rows = {each["name"]: each for each in report["rows"]}
+    if "cuda-opengl" not in rows:
+        sys.exit(f"{path} has no cuda-opengl row, which is the baseline in C")
+    with gpubaton.Hub() as hub:
+        rig = Rig(hub)
+        trip = time_round_trip(rig)
+        ours, mapping, host = time_frames(rig)
+    added = [
+        row("torch-to-gl", ours, "torch operators, then map, copy and unmap", mapping, 0.6),
+        row("torch-to-gl-vs-host", ours, "torch operators, then through the CPU", host, 0.03),
+        row("python-round-trip", trip, "our own cuda-opengl in C", rows["cuda-opengl"]["us"], 1.1),
+    ]
+    report["rows"] = list((rows | {each["name"]: each for each in added}).values())
+    path.write_text(as_text(report))
+
+
+if __name__ == "__main__":
+    if len(sys.argv) != 2 or not Path(sys.argv[1]).is_file():
+        sys.exit("Usage: python_rows.py BENCH_JSON")
+    main(Path(sys.argv[1]))

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import importlib
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from . import _native
@@ -55,6 +56,14 @@ def cupy_pool() -> Any:
         return cuda.MemoryPointer(cuda.UnownedMemory(base, size, _Segment(base, _native.segment_free), device), 0)
 
     return cuda.MemoryPool(allocate)
+
+
+@dataclass
+class KeptArrays:
+    """One for each shared range, however often it is shared."""
+
+    first: object
+    latest: object = None
 
 
 class Anchors:

@@ -71,7 +71,9 @@ def picture_of(array: Layout, order: str | None, size: tuple[int, int] | None = 
 
 
 def _for_each_channel(given: float | Iterable[float], alpha: float, name: str) -> list[float]:
-    values = list(given) if isinstance(given, Iterable) else [given] * 3
+    values: list[Any] = (
+        list(given) if isinstance(given, Iterable) and getattr(given, "ndim", None) != 0 else [given] * 3
+    )
     if len(values) not in (3, 4):
         raise BadArgumentError(f"{name} is one number, or one for each of red, green, blue and perhaps alpha")
     return [*values, alpha][:4]

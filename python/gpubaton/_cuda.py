@@ -1,11 +1,14 @@
 """The CUDA port, and its order with the frameworks' streams."""
 
 import collections
+import functools
+import operator
+import threading
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _incoming, _native, _outgoing
-from ._allocator import ALIGNMENT, Anchors
+from ._allocator import ALIGNMENT, Anchors, KeptArrays
 from ._conversion import ConversionOptions, conversion_record
 from ._descs import SharingOptions, adoption_record
 from ._device_port import Converter, DevicePort
@@ -13,7 +16,7 @@ from ._devices import devices
 from ._errors import BadArgumentError, DeviceMismatchError, UnsupportedError
 from ._incoming import DLPACK_CUDA, Incoming
 from ._port import View
-from ._resources import Buffer, Texture
+from ._resources import Buffer, Lease, Texture
 from ._streams import current_streams, handle_of
 
 if TYPE_CHECKING:
@@ -77,19 +80,19 @@ class CudaView(View):
             raise BufferError(f"stream is {stream}; DLPack wants 1 for the default stream, or -1 for no ordering")
         device = self.__dlpack_device__()
         _outgoing.expect_in_place(device, dl_device, copy)
-        lease, read_only = self._lend()
-        layout = self._layout()
-        capsule = _outgoing.capsule(lease, self.pointer, layout, device, read_only, max_version)
+        read_only, layout = self._is_read_only(), self._layout()
+        capsule = _outgoing.capsule(Lease(self.resource), self.pointer, layout, device, read_only, max_version)
         if stream != _NO_ORDER:
-            self.port._lend_to(handle_of(stream or 0))
+            self.port._lend(self.resource._id, handle_of(stream or 0))
         return capsule
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
-        self._lend()
+        self._is_read_only()  # which torch refuses to be told
         layout = self._layout()
+        self._keep_memory()
         for stream in current_streams(self.port.ordinal):  # as the consumer does not name its own
-            self.port._lend_to(stream)
+            self.port._lend(self.resource._id, stream)
         return _outgoing.interface(self.pointer, layout, False) | {"stream": self.port.stream}
 
 
@@ -101,12 +104,17 @@ class CudaPort(DevicePort[CudaView]):
     _keeps_memory = True
 
     def __init__(self, hub: "Hub", handle: _native.Handle, stream: object) -> None:
-        self._in_use: collections.deque[tuple[int, object]] = collections.deque()  # arrays, each until an event
+        self._in_use: collections.deque[tuple[int, object]] = (
+            collections.deque()
+        )  # arrays, each until _progress has a value
         super().__init__(hub, handle, (stream, self._in_use))
         self.ordinal = [each.uuid for each in devices("cuda")].index(self.device.uuid)
         self.stream = handle_of(0 if stream is None else stream)
         self._follows = stream is None
-        self._borrowers: dict[int, object] = {}  # the streams that may use what is held, and what keeps each
+        self._borrowers: dict[int, dict[int, object]] = {}  # by held resource, the streams that may use it
+        self._progress = hub.fence(label="arrays in use")
+        self._signalled = 0
+        self._in_use_turn = threading.RLock()
         self._anchors = Anchors(hub, handle)
 
     def _followed(self) -> dict[int, object]:
@@ -122,26 +130,29 @@ class CudaPort(DevicePort[CudaView]):
             if stream != self.stream:
                 _native.stream_join(self._handle, self.stream, stream)
 
-    def _lend_to(self, stream: int) -> None:
+    def _lend(self, resource: int, stream: int) -> None:
         self._make_wait([stream])
-        self._borrowers[stream] = self._borrowers.get(stream) or current_streams(self.ordinal).get(stream)
+        borrowers = self._borrowers[resource]
+        borrowers[stream] = borrowers.get(stream) or current_streams(self.ordinal).get(stream)
+
+    def _streams_of(self, borrowers: Iterable[dict[int, object]]) -> dict[int, object]:
+        return functools.reduce(operator.or_, borrowers, self._followed())
 
     def _begin(self, uses: list[dict[str, int]]) -> None:
         super()._begin(uses)
         followed = self._followed()
         self._make_wait(followed)
-        self._borrowers.update(followed)
+        for use in uses:
+            self._borrowers[use["resource"]] = dict(followed)
 
     def _end(self, uses: list[dict[str, int]]) -> None:
         super()._end(uses)
-        streams = self._borrowers | self._followed()
-        if not self._held:
-            self._borrowers.clear()
+        streams = self._streams_of([self._borrowers.pop(use["resource"], {}) for use in uses])
         if self._handle.is_open():
             self._wait_for(streams)
 
     def _call_in_order(self, call: Callable[..., _Result], *arguments: object) -> _Result:
-        streams = self._borrowers | self._followed()
+        streams = self._streams_of(list(self._borrowers.values()))
         self._wait_for(streams)
         result = call(*arguments)
         self._make_wait(streams)
@@ -165,12 +176,16 @@ class CudaPort(DevicePort[CudaView]):
         for array in arrays:
             self._take(array)
 
+    def _keep_until_done(self, owner: object) -> None:
+        with self._in_use_turn:
+            self._signalled += 1
+            _native.fence_signal(self._handle, self._progress._handle, self._signalled)
+            self._in_use.append((self._signalled, owner))
+
     def _let_go(self) -> None:
-        while self._in_use:
-            event, owner = self._in_use.popleft()
-            if not _native.event_collect(self._handle, event):
-                self._in_use.appendleft((event, owner))
-                return
+        with self._in_use_turn:
+            while self._in_use and self._in_use[0][0] <= self._progress.value:
+                self._in_use.popleft()
 
     def _convert(self, convert: Converter, array: Any, texture: Texture, options: ConversionOptions) -> None:
         if isinstance(array, Buffer):
@@ -188,13 +203,13 @@ class CudaPort(DevicePort[CudaView]):
             self._make_wait(current_streams(self.ordinal))
         if not given.is_reused_in_order:
             self._make_wait([handle_of(given.unordered_stream)] if given.unordered_stream else [])
-            self._in_use.append((_native.event_record(self._handle), given.owner))
+            self._keep_until_done(given.owner)
 
     def share(self, array: Any, **options: "Unpack[SharingOptions]") -> Buffer:
         """The array's own memory, as a buffer. The array is kept until that is closed and the GPU is done with it."""
         self._anchors.sweep()
         given = self._take(array)
-        record = adoption_record(options, given.owner)
+        record = adoption_record(options, None)
         low, high = (given.pointer + end for end in given.layout.span)
         if low == high:
             raise BadArgumentError("the array is empty, and has no memory to share")
@@ -202,6 +217,8 @@ class CudaPort(DevicePort[CudaView]):
             low, high = low - low % ALIGNMENT, high + -high % ALIGNMENT
             graphics = [port for port, (api, _) in list(self.hub._ports.items()) if api not in ("cuda", "host")]
             self._anchors.cover(segment, record["ports"] or graphics)
+        kept = record["done"] = self.hub._shared_arrays.setdefault((low, high), KeptArrays(given.owner))
+        was_shared, kept.latest = kept.latest is not None, given.owner
         try:
             handle = self._call_in_order(_native.cuda_adopt_buffer, self._handle, low, high - low, record)
         except UnsupportedError as error:
@@ -211,8 +228,9 @@ class CudaPort(DevicePort[CudaView]):
                 f"{error}. In Python: make it in gpubaton.torch_pool() or cupy_pool(), or pass allow_copy=True"
             ) from None
         buffer = Buffer(self.hub, handle, given.layout, given.pointer - low)
-        with self.write(buffer):  # adopting what is still adopted does not count as one
-            pass
+        if was_shared:  # adopting what is still adopted does not count as a write
+            with self.write(buffer):
+                pass
         return buffer
 
     def finish(self) -> None:

@@ -8,7 +8,7 @@ from ._incoming import address_of, from_host
 from ._layout import Layout
 from ._outgoing import CPU, HostArray
 from ._port import Port, View
-from ._resources import Buffer, Resource, Texture, id_of
+from ._resources import Buffer, Lease, Resource, Texture, id_of
 
 
 class HostView(View):
@@ -20,8 +20,8 @@ class HostView(View):
 
     @property
     def __array_interface__(self) -> dict[str, Any]:
-        _, read_only = self._lend()
-        layout = self._layout()
+        read_only, layout = self._is_read_only(), self._layout()
+        self._keep_memory()
         return _outgoing.interface(self._pointer(), layout, read_only)
 
     def __dlpack_device__(self) -> tuple[int, int]:
@@ -38,9 +38,8 @@ class HostView(View):
         if stream is not None:
             raise BufferError(f"the CPU has no streams, and stream is {stream}")
         _outgoing.expect_in_place(CPU, dl_device, copy)
-        lease, read_only = self._lend()
-        layout = self._layout()
-        return _outgoing.capsule(lease, self._pointer(), layout, CPU, read_only, max_version)
+        read_only, layout = self._is_read_only(), self._layout()
+        return _outgoing.capsule(Lease(self.resource), self._pointer(), layout, CPU, read_only, max_version)
 
 
 def gathered(pointer: int, layout: Layout) -> HostArray:

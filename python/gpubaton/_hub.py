@@ -10,6 +10,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from . import _native, _streams
+from ._allocator import KeptArrays
 from ._cuda import CudaPort
 from ._descs import BufferDesc, Maker, TextureDesc
 from ._devices import devices
@@ -17,7 +18,7 @@ from ._errors import LOG_LEVELS, BadArgumentError, BusyError, Error, logger
 from ._fence import Fence
 from ._host import HostPort
 from ._kernels import Module
-from ._lifetime import ClosedWhenDropped
+from ._lifetime import Closable, ClosedWhenDropped
 from ._names import C, api_bits, flags, look_up, milliseconds, words
 from ._opencl import OpenCLPort
 from ._opengl import OpenGLPort
@@ -66,6 +67,8 @@ class Hub(ClosedWhenDropped, Maker):
         self._has_device = device is not None
         self._ports: dict[_native.Handle, tuple[str, object]] = {}  # the API of each, and what must outlive it
         self._leases: set[int] = set()
+        self._parts: weakref.WeakSet[Closable] = weakref.WeakSet()
+        self._shared_arrays: weakref.WeakValueDictionary[tuple[int, int], KeptArrays] = weakref.WeakValueDictionary()
         self._deferred: list[tuple[_native.Handle, Callable[[_native.Handle], None]]] = []
         record = {
             "device": device,
@@ -171,10 +174,16 @@ class Hub(ClosedWhenDropped, Maker):
             _native.hub_destroy(self._handle)
             self._ports.clear()
             return
+        if not self._handle.is_open():
+            return
         for port, (api, _) in list(self._ports.items()):
             if api not in ("host", "cuda"):
                 _native.port_detach(port)
                 self._ports.pop(port, None)
+        for part in list(self._parts):
+            part.close()
+        for port in list(self._ports):
+            _native.port_finish(port)
         self._defer(self._handle, _native.hub_destroy)
 
     def _defer(self, handle: _native.Handle, end: Callable[[_native.Handle], None]) -> None:

@@ -1,6 +1,7 @@
 """Other libraries' arrays, read in place."""
 
 import ctypes
+import sys
 from typing import Any, NamedTuple
 
 from . import _native
@@ -80,7 +81,8 @@ def _from_dlpack(array: Any, stream: int | None) -> Incoming:
         raise BadArgumentError(f"the array's DLPack type (code, bits, lanes) is {dtype}, which gpubaton lacks")
     layout = Layout.packed(shape, _BY_DLPACK[dtype])
     if strides:
-        layout = layout._replace(strides=tuple(stride * layout.item_size for stride in strides))
+        # Modulo 64 bits, as CuPy divides a negative stride as if it were unsigned.
+        layout = layout._replace(strides=tuple(ctypes.c_int64(each * layout.item_size).value for each in strides))
     return Incoming(pointer, layout, read_only or framework == "jax", keeper, framework in ("torch", "cupy"))
 
 
@@ -93,6 +95,9 @@ def from_host(array: Any) -> Incoming:
 
 def from_cuda(array: Any, stream: int) -> Incoming:
     """Asks the producer to order `stream` after the array's writes."""
+    if framework_of(array) == "torch":  # which exports only from its current device
+        with sys.modules["torch"].cuda.device(array.device):
+            return _from_dlpack(array, stream)
     if hasattr(array, "__dlpack__"):
         return _from_dlpack(array, stream)
     return _from_interface(array, array.__cuda_array_interface__)

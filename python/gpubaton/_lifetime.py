@@ -53,6 +53,7 @@ class Service(ClosedWhenDropped):
         self.hub = hub
         self._handle = handle
         self._is_made = True
+        hub._parts.add(self)
 
     def close(self) -> None:
         type(self)._destroy(self._handle)

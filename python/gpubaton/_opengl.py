@@ -87,6 +87,9 @@ class OpenGLPort(DevicePort[OpenGLView]):
         return made.value
 
     def _adopt(self, adopt: Any, given: Any, options: SharingOptions) -> int:
+        kind = next((each for each in ("Buffer", "Renderbuffer", "Texture") if each in type(given).__name__), None)
+        if hasattr(given, "glo") and adopt.__name__ != f"opengl_adopt_{kind}".lower():  # each kind has its own names
+            raise TypeError(f"a {type(given).__name__} is not for {adopt.__name__.removeprefix('opengl_')}")
         return int(adopt(self._handle, getattr(given, "glo", given), adoption_record(options, given)))
 
     def adopt_buffer(self, buffer: Any, **options: "Unpack[SharingOptions]") -> Buffer:

@@ -26,6 +26,8 @@ def capsule(
     element = ELEMENTS[layout.dtype]
     if any(stride % element.size for stride in layout.strides):
         raise BufferError(f"the strides {layout.strides} are not whole elements, which DLPack needs")
+    if any(stride < 0 for stride in layout.strides):  # torch would abort
+        raise BufferError(f"not every framework survives the strides {layout.strides}; use asarray for negative ones")
     return _native.dlpack_export(
         owner,
         pointer if layout.nbytes else 0,

@@ -35,15 +35,17 @@ class View:
         id_of(self.resource, Texture)
         return type(self)(self.port, self.resource, (plane, level, layer))
 
-    def _lend(self) -> tuple[Lease, bool]:
-        """What keeps an array's memory, and whether the array is only to be read."""
+    def _is_read_only(self) -> bool:
         access = self.port._held.get(self.resource._id)
         if access is None:
             raise NotAcquiredError(
                 f"'{self.resource.label}' becomes an array only inside a `with` block of port '{self.port.label}'"
             )
+        return access == _READ
+
+    def _keep_memory(self) -> None:
+        """An array that comes by an array interface keeps only the view."""
         self._lease = self._lease or Lease(self.resource)
-        return self._lease, access == _READ
 
     def _layout(self) -> Layout:
         resource = self.resource

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from . import _native
 from ._errors import BadArgumentError, IncompatibleFormatError, StaleHandleError
@@ -36,6 +36,7 @@ class Resource(ClosedWhenDropped):
         self.hub = hub
         self._reference = [handle]  # a list, as only one thread can take the handle out
         self._is_made = True
+        hub._parts.add(self)
 
     @property
     def _id(self) -> int:
@@ -57,6 +58,9 @@ class Resource(ClosedWhenDropped):
         memory, sync = _native.memory_route_name(route["memory"]), _native.sync_route_name(route["sync"])
         return Route(memory, sync, route["memory_reason"], route["sync_reason"])
 
+    def __array__(self, *_: object, **__: object) -> NoReturn:
+        raise TypeError("a resource is no array; take the view that a hold gives, or download it")
+
     def _retained(self) -> int:
         handle = self._id
         _native.resource_retain(self.hub._handle, handle)
@@ -74,6 +78,7 @@ class Lease(Resource):
 
     def __init__(self, resource: Resource) -> None:
         super().__init__(resource.hub, resource._retained())
+        self.hub._parts.discard(self)
         self.hub._leases.add(id(self))
 
     def close(self) -> None:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from ._hub import Hub
 
 _View = TypeVar("_View", bound=View)
-_LONGEST_WAIT = 0.25  # seconds between looks at the keyboard's interrupt
+_LONGEST_WAIT = 0.25  # seconds, as nothing announces that the hub is closed
 _PASSED_ON = ("timestamp", "size", "width", "height", "user")
 
 
@@ -54,14 +54,27 @@ def slot_records(desc: BufferDesc | TextureDesc) -> dict[str, Any]:
     return {"buffer": desc._record if is_buffer else None, "texture": None if is_buffer else desc._record}
 
 
-def _await(begin: Callable[[int], dict[str, Any]], timeout: float | None) -> dict[str, Any]:
-    left = math.inf if timeout is None else timeout
-    end = time.monotonic() + left
-    while left > _LONGEST_WAIT:
-        with contextlib.suppress(TimedOutError, ConflictError):
-            return begin(milliseconds(_LONGEST_WAIT))
-        left = max(0.0, end - time.monotonic())
-    return begin(milliseconds(left))
+class _Changes:
+    """A party waits here and not in the library, where it would keep its port from other threads."""
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._condition = threading.Condition()
+
+    def announce(self) -> None:
+        with self._condition:
+            self._count += 1
+            self._condition.notify_all()
+
+    def attempts(self, timeout: float | None) -> Iterator[bool]:
+        """One after each change. True for the last."""
+        end = math.inf if timeout is None else time.monotonic() + milliseconds(timeout) / 1000
+        while True:
+            seen, left = self._count, end - time.monotonic()
+            yield left <= 0
+            with self._condition:
+                if self._count == seen:
+                    self._condition.wait(min(left, _LONGEST_WAIT))
 
 
 class Ring(Service):
@@ -70,6 +83,8 @@ class Ring(Service):
     def __init__(self, hub: "Hub", handle: _native.Handle, desc: BufferDesc | TextureDesc) -> None:
         super().__init__(hub, handle)
         self._resizing = threading.Lock()
+        self._changes = _Changes()
+        self._last_read: dict[int, int] = {}  # by consumer, the frame's number
         self._descs = self._coming(desc)  # by handle, for the resources that frames may have
         self._written: dict[int, int] = {}  # by slot, the handle of its last frame
         self._resources: dict[int, Resource] = {}  # likewise
@@ -100,27 +115,45 @@ class Ring(Service):
         finally:
             port._end(uses)
 
+    def _begin(self, attempt: Callable[[bool], dict[str, Any] | None], timeout: float | None) -> dict[str, Any]:
+        for is_last in self._changes.attempts(timeout):
+            with contextlib.suppress(*(() if is_last else (TimedOutError, ConflictError))):
+                if begun := attempt(is_last):
+                    return begun
+        raise AssertionError("the last attempt gives a frame or raises")
+
     @contextlib.contextmanager
     def _write(self, port: Port[_View], timeout: float | None) -> Iterator[Frame[_View]]:
-        begun = _await(lambda wait: _native.ring_begin_write(self._handle, port._handle, wait), timeout)
         try:
-            with self._held(port, begun, "discard") as frame:
-                yield frame
-            _native.ring_end_write(
-                self._handle, port._handle, begun | {name: getattr(frame, name) for name in _PASSED_ON}
-            )
-        except BaseException:
-            _native.ring_cancel_write(self._handle, port._handle)
-            raise
+            begun = self._begin(lambda _: _native.ring_begin_write(self._handle, port._handle, 0), timeout)
+            try:
+                with self._held(port, begun, "discard") as frame:
+                    yield frame
+                passed_on = begun | {name: getattr(frame, name) for name in _PASSED_ON}
+                _native.ring_end_write(self._handle, port._handle, passed_on)
+            except BaseException:
+                _native.ring_cancel_write(self._handle, port._handle)
+                raise
+        finally:
+            self._changes.announce()  # a drop too, so that the consumers see how far their ports are
 
     @contextlib.contextmanager
     def _read(self, port: Port[_View], consumer: int, timeout: float | None) -> Iterator[Frame[_View]]:
-        begun = _await(lambda wait: _native.ring_begin_read(self._handle, consumer, port._handle, wait), timeout)
+        def attempt(may_repeat: bool) -> dict[str, Any] | None:
+            begun = _native.ring_begin_read(self._handle, consumer, port._handle, 0)
+            if may_repeat or begun["number"] != self._last_read.get(consumer):
+                return begun
+            _native.ring_end_read(self._handle, consumer, port._handle)
+            return None
+
+        begun = self._begin(attempt, timeout)
+        self._last_read[consumer] = begun["number"]
         try:
             with self._held(port, begun, "read") as frame:
                 yield frame
         finally:
             _native.ring_end_read(self._handle, consumer, port._handle)
+            self._changes.announce()
 
     def write(self, port: Port[_View], *, timeout: float | None = None) -> AbstractContextManager[Frame[_View]]:
         """Holds a slot for a block, which passes it on unless it raises."""
@@ -143,10 +176,12 @@ class Ring(Service):
     def end(self) -> None:
         """Ends the stream, from any thread. Consumers get the frames that are left."""
         _native.ring_close(self._handle)
+        self._changes.announce()
 
     def leave(self, consumer: int) -> None:
         """The producer no longer waits for that consumer."""
         _native.ring_leave(self._handle, consumer)
+        self._changes.announce()
 
     @property
     def stats(self) -> RingStats:

@@ -15,16 +15,6 @@ gbt_status stream_join(gbt_port *port, struct CUstream_st *first, struct CUstrea
     return absent();
 }
 
-gbt_status event_record(gbt_port *port, void **event) {
-    (void)port, (void)event;
-    return absent();
-}
-
-gbt_status event_collect(gbt_port *port, void *event, uint32_t *is_over) {
-    (void)port, (void)event, (void)is_over;
-    return absent();
-}
-
 gbt_status segment_allocate(uint64_t size, int device, uint64_t *base) {
     (void)size, (void)device, (void)base;
     return absent();

@@ -12,10 +12,6 @@ gbt_status stream_expect_no_capture(gbt_port *port, struct CUstream_st *stream);
 /* Later work on `waiter` runs after the work that `first` has so far. A capture is refused, and left whole.
  */
 gbt_status stream_join(gbt_port *port, struct CUstream_st *first, struct CUstream_st *waiter);
-/* Marks the work that the port has so far. */
-gbt_status event_record(gbt_port *port, void **event);
-/* Destroys the event if that work is over. */
-gbt_status event_collect(gbt_port *port, void *event, uint32_t *is_over);
 
 /* ---- segments.c: device memory that other APIs can import ---- */
 

@@ -9,7 +9,7 @@
 /* clang-format off */
 #define DRIVER_FUNCTIONS(X) \
     X(cuCtxPopCurrent) X(cuCtxPushCurrent) X(cuCtxSynchronize) X(cuDeviceGet) X(cuDevicePrimaryCtxRelease) \
-    X(cuDevicePrimaryCtxRetain) X(cuEventCreate) X(cuEventDestroy) X(cuEventQuery) X(cuEventRecord) \
+    X(cuDevicePrimaryCtxRetain) X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) \
     X(cuGetErrorName) X(cuMemAddressFree) X(cuMemAddressReserve) X(cuMemCreate) \
     X(cuMemGetAllocationGranularity) X(cuMemMap) X(cuMemRelease) X(cuMemSetAccess) X(cuMemUnmap) \
     X(cuStreamIsCapturing) X(cuStreamWaitEvent) X(cuThreadExchangeStreamCaptureMode)

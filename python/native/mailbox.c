@@ -4,18 +4,17 @@
 
 #include <stdatomic.h>
 
-struct letter {
-    letter *next;
+typedef struct letter {
+    struct letter *next;
     PyObject *owner; /* or else a message */
     gbt_log_level level;
     char message[];
-};
+} letter;
 
 static _Atomic(letter *) newest;
 static PyObject *logger;
 
-void post_letter(void *sealed) {
-    letter *posted = sealed;
+static void post_letter(letter *posted) {
     posted->next = atomic_load(&newest);
     while (!atomic_compare_exchange_weak(&newest, &posted->next, posted))
         continue;
@@ -31,13 +30,13 @@ void post_message(void *user, gbt_log_level level, const char *message) {
     post_letter(made);
 }
 
-letter *letter_keeping(PyObject *owner) {
+/* With no memory for the letter, the object stays. */
+void post_reference(void *owner) {
     letter *made = calloc(1, sizeof *made);
-    if (made)
-        made->owner = Py_NewRef(owner);
-    else
-        PyErr_NoMemory();
-    return made;
+    if (!made)
+        return;
+    made->owner = owner;
+    post_letter(made);
 }
 
 static letter *take_oldest_first(void) {

@@ -32,8 +32,8 @@ void give_back(borrowed *kept, bool succeeded) {
             handle_add_users((handle *)each, -1);
     }
     Py_XDECREF(kept->objects);
-    if (kept->owner && !succeeded)
-        post_letter(kept->owner);
+    if (!succeeded)
+        Py_XDECREF(kept->owner);
 }
 
 static bool wrong_type(const char *name, const char *wanted, PyObject *value) {
@@ -162,8 +162,8 @@ bool to_c(const type *as, const char *name, PyObject *value, void *to, void *par
         element = borrow_memory(as->element, 1, kept);
         return element && STORE(to, void *, element) && to_c(as->element, name, value, element, NULL, kept);
     case OWNER:
-        kept->owner = letter_keeping(value);
-        return kept->owner && STORE(to, gbt_done_fn, post_letter) && STORE(partner, letter *, kept->owner);
+        kept->owner = Py_NewRef(value);
+        return STORE(to, gbt_done_fn, post_reference) && STORE(partner, PyObject *, value);
     case LOG:
         return STORE(to, gbt_log_fn, post_message) && integer_to_c(U64, name, value, partner);
     default:

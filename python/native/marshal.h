@@ -52,7 +52,7 @@ struct field {
 /* What one call's arguments hold on to. */
 typedef struct borrowed {
     PyObject *objects; /* a list of memory, and of handles that have this call as a user */
-    letter *owner;
+    PyObject *owner;
 } borrowed;
 
 /* Each returns zero, with an exception, if it fails. None leaves the memory as it is. */

@@ -24,13 +24,10 @@ PyObject *set_error_maker(PyObject *module, PyObject *maker);
 
 /* ---- mailbox.c: what the library's callbacks leave for later ---- */
 
-typedef struct letter letter;
-
 /* A gbt_log_fn whose `user` is the last level wanted. */
 void post_message(void *user, gbt_log_level level, const char *message);
-/* Keeps the object until the letter has been posted by post_letter, a gbt_done_fn. */
-letter *letter_keeping(PyObject *owner);
-void post_letter(void *sealed);
+/* A gbt_done_fn whose `user` is a reference to an object. */
+void post_reference(void *owner);
 /* Logs the messages and drops the objects. A pending exception stays. */
 void empty_mailbox(void);
 PyObject *set_logger(PyObject *module, PyObject *function);

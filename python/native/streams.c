@@ -21,40 +21,18 @@ gbt_status stream_expect_no_capture(gbt_port *port, CUstream stream) {
     RETURN_IN_CONTEXT(port, expect_no_capture(stream));
 }
 
-static gbt_status record(CUstream stream, CUevent *event) {
-    TRY(expect_no_capture(stream));
-    TRY(CU(cuEventCreate, event, CU_EVENT_DISABLE_TIMING));
-    gbt_status status = CU(cuEventRecord, *event, stream);
-    if (status != GBT_OK)
-        driver.cuEventDestroy(*event);
-    return status;
-}
-
 static gbt_status join(CUstream first, CUstream waiter) {
     CUevent event;
+    TRY(expect_no_capture(first));
     TRY(expect_no_capture(waiter));
-    TRY(record(first, &event));
-    gbt_status status = CU(cuStreamWaitEvent, waiter, event, 0);
+    TRY(CU(cuEventCreate, &event, CU_EVENT_DISABLE_TIMING));
+    gbt_status status = CU(cuEventRecord, event, first);
+    if (status == GBT_OK)
+        status = CU(cuStreamWaitEvent, waiter, event, 0);
     driver.cuEventDestroy(event); /* the wait stays in force */
     return status;
 }
 
 gbt_status stream_join(gbt_port *port, CUstream first, CUstream waiter) {
     RETURN_IN_CONTEXT(port, join(first, waiter));
-}
-
-gbt_status event_record(gbt_port *port, void **event) {
-    RETURN_IN_CONTEXT(port, record(gbt_cuda_stream(port), (CUevent *)event));
-}
-
-/* After a failure the device touches nothing again. */
-static gbt_status collect(CUevent event, uint32_t *is_over) {
-    *is_over = driver.cuEventQuery(event) != CUDA_ERROR_NOT_READY;
-    if (*is_over)
-        driver.cuEventDestroy(event);
-    return GBT_OK;
-}
-
-gbt_status event_collect(gbt_port *port, void *event, uint32_t *is_over) {
-    RETURN_IN_CONTEXT(port, collect(event, is_over));
 }

@@ -10,6 +10,7 @@ from helpers import lacking
 import gpubaton
 
 os.environ.setdefault("PYOPENGL_PLATFORM", "egl")
+os.environ.setdefault("CUDA_DEVICE_MAX_CONNECTIONS", "32")  # streams that share one cannot race
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 

@@ -51,6 +51,14 @@ def test_sharing_again_comes_after_the_new_writes(torch, in_pool, host, cuda):
     first.close()
 
 
+def test_sharing_in_a_loop_keeps_no_more(torch, in_pool, cuda):
+    tensor = torch.zeros(1000, device="cuda")
+    buffers = [cuda.share(tensor) for _ in range(3)]
+    before = torch._C._storage_Use_Count(tensor.untyped_storage()._cdata)
+    buffers += [cuda.share(tensor) for _ in range(50)]
+    assert torch._C._storage_Use_Count(tensor.untyped_storage()._cdata) == before
+
+
 def test_a_block_is_not_reused_under_a_slow_reader(torch, hub, host, cuda):
     pool, side = gpubaton.torch_pool(), torch.cuda.Stream()
     reader, texture = hub.cuda(side), hub.texture(1024, 1024, "r32-float")

@@ -92,7 +92,7 @@ SOURCES = {
     "torch-permuted": lambda torch: torch.tensor(RGB, device="cuda").permute(2, 0, 1),
     "torch-sliced": lambda torch: torch.tensor(np.pad(RGB, 2).repeat(2, 1), device="cuda")[2:-2, 4:-4:2, 2:-2],
     "torch-with-grad": lambda torch: torch.tensor(RGB / 255, device="cuda").half().requires_grad_(),
-    "cupy-reversed": lambda cupy: cupy.asarray(RGB[::-1, ::-1].copy())[::-1, ::-1],
+    "cupy-reversed": lambda cupy: cupy.asarray(RGB[::-1, ::-1] / 255, "float32")[::-1, ::-1],
     "cupy-unknown-library": lambda cupy: OnlyDLPack(cupy.asarray(RGB)),
     "cupy-old-capsule": lambda cupy: OldDLPack(cupy.asarray(RGB)),
     "cupy-interface": lambda cupy: OnlyInterface(cupy.asarray(RGB)),

@@ -1,5 +1,7 @@
 """Order between the frameworks' streams and the ports. Each race also runs with the waits taken out, and must lose."""
 
+import weakref
+
 import numpy as np
 import pytest
 from helpers import downloaded, same, stall
@@ -143,6 +145,33 @@ def test_each_stream_value_means_what_dlpack_says(torch, cupy, hub, value):
         view.__dlpack__(stream=real.ptr if value == "real" else value)
         stream.synchronize()
         assert own.query() == (value != -1)
+
+
+def test_a_stream_is_forgotten_at_the_end_of_its_hold(torch, hub, cuda, monkeypatch):
+    joined, side = [], torch.cuda.Stream()
+    with cuda.read(hub.buffer(4)):
+        with cuda.read(hub.buffer(4)) as view:
+            view.__dlpack__(stream=side.cuda_stream)
+        monkeypatch.setattr(_native, "stream_join", lambda _, *streams: joined.extend(streams))
+    assert side.cuda_stream not in joined
+
+
+def test_an_unknown_librarys_array_is_kept_under_a_slow_conversion(torch, hub, cuda):
+    class Foreign:
+        def __init__(self):
+            self.tensor = torch.zeros(6, 9, device="cuda")
+            self.__cuda_array_interface__ = self.tensor.__cuda_array_interface__
+
+    texture, array = hub.texture(9, 6), Foreign()
+    watch = weakref.ref(array)
+    cuda.to_texture(Foreign(), texture)
+    stall(torch)
+    cuda.to_texture(array, texture)
+    del array
+    cuda.to_texture(Foreign(), texture)
+    assert watch() is not None
+    cuda.finish()
+    assert watch() is None
 
 
 def test_stream_0_and_the_per_thread_port_are_refused(hub, cuda):

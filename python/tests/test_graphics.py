@@ -92,6 +92,24 @@ def test_moderngls_objects_are_adopted_and_kept(hub, host, gl, context):
     assert watch() is None
 
 
+def test_an_object_of_another_kind_is_not_taken_by_its_name(gl, context):
+    with pytest.raises(TypeError, match="a Buffer is not for adopt_texture"):
+        gl.adopt_texture(context.buffer(reserve=4))
+    with pytest.raises(TypeError, match="a Renderbuffer is not for adopt_buffer"):
+        gl.adopt_buffer(context.renderbuffer((2, 2)))
+
+
+def test_an_object_that_is_adopted_again_and_again_is_let_go(gl, context):
+    own = context.buffer(reserve=4)
+    watch, buffers = weakref.ref(own), [gl.adopt_buffer(own) for _ in range(100)]
+    del own, buffers[1:]
+    gl.finish()
+    assert watch() is not None
+    buffers.clear()
+    gl.finish()
+    assert watch() is None
+
+
 def test_a_refused_object_is_not_kept(gl, context):
     own = context.texture((4, 4), 3)
     watch = weakref.ref(own)

@@ -142,7 +142,11 @@ def test_a_buffer_is_seen_as_another_array(hub, host):
     wanted = np.array([words[10:13], words[6:9]])
     same(downloaded(host, backward), wanted)
     with host.read(backward) as view:
-        same(np.from_dlpack(view), wanted)
+        same(np.asarray(view), wanted)
+        with pytest.raises(BufferError, match="negative"):
+            np.from_dlpack(view)
+    with pytest.raises(TypeError, match="a resource is no array"):
+        np.asarray(buffer)
     for options in [{"offset": 4}, {"offset": -4}, {"strides": [8]}, {"strides": [2]}, {"strides": [4, 4]}]:
         with pytest.raises(gpubaton.BadArgumentError):
             buffer.reinterpret(16, "int32", **options)

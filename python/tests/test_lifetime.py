@@ -1,6 +1,7 @@
 """Objects go in any order, on any thread, or at exit."""
 
 import gc
+import os
 import random
 import threading
 import weakref
@@ -90,6 +91,22 @@ def test_an_array_outlives_everything_and_then_nothing_is_left(context, way):
 @pytest.mark.parametrize("ending", ENDINGS)
 def test_a_program_may_simply_end(ending):
     assert run_python(EVERYTHING + ENDINGS[ending] + "\nprint('done')") == "done\n"
+
+
+def test_closing_a_hub_keeps_only_the_memory_of_live_arrays():
+    def resident():
+        return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
+
+    hub = gpubaton.Hub(disable="vulkan")
+    host = hub.host()
+    large, small = hub.buffer(256 << 20, host_visible=True), hub.buffer(99, host_visible=True)
+    with host.write(large, small) as views:
+        np.from_dlpack(views[0])[:] = 1
+        array = np.from_dlpack(views[1])
+    before = resident()
+    hub.close()
+    assert before - resident() > 200 << 20
+    same(array, np.zeros(99, "uint8"))
 
 
 def test_what_is_closed_says_so(hub, host):

@@ -87,6 +87,34 @@ def test_every_frame_reaches_another_thread_across_a_resize(hub, host):
     assert consumed.result() == [(10 * number, b"hi", [number] * (4 + number // 2)) for number in range(40)]
 
 
+def test_a_consumer_that_waits_leaves_its_port_to_the_producer(hub, host):
+    ring, start = hub.ring(WORDS, slots=1), time.monotonic()
+
+    def consume():
+        for _ in range(200):
+            with ring.read(host, timeout=10) as frame:
+                yield frame.number
+
+    with ThreadPoolExecutor() as threads:
+        consumed = threads.submit(list, consume())
+        for _ in range(200):
+            with ring.write(host, timeout=10):
+                pass
+    assert consumed.result() == list(range(200))
+    assert time.monotonic() - start < 10
+
+
+def test_a_frame_is_repeated_only_after_the_timeout(hub, host):
+    ring, times = hub.ring(WORDS, policy="latest", repeat=True), [time.monotonic()]
+    with ring.write(host):
+        pass
+    for timeout in (30, 0.6):
+        with ring.read(host, timeout=timeout) as frame:
+            times.append(time.monotonic())
+            assert frame.number == 0
+    assert times[1] - times[0] < 10 and times[2] - times[1] >= 0.6
+
+
 def test_the_latest_frame_is_read(hub, host):
     ring = hub.ring(WORDS, policy="latest")
     for number in range(5):

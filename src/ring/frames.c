@@ -79,10 +79,10 @@ static gbt_status take_for_writing(gbt_ring *ring, uint32_t timeout_ms) {
     for (uint64_t deadline = deadline_after(timeout_ms);
          !latest && !ring->closed && !gbti_ring_slot_is_free(ring, slot);)
         if (!await_change(ring, deadline))
-            return GBTI_FAIL(
-                GBT_ERROR_TIMEOUT, "it is full: after %u ms, consumer %u has not finished with frame %llu",
-                timeout_ms, gbti_lowest_bit(slot->reading | (slot->owed & ring->present) | 1U << 31),
-                (unsigned long long)slot->frame.number);
+            return GBTI_FAIL(GBT_ERROR_TIMEOUT,
+                             "it is full: consumer %u has not finished with frame %llu in time",
+                             gbti_lowest_bit(slot->reading | (slot->owed & ring->present) | 1U << 31),
+                             (unsigned long long)slot->frame.number);
     if (ring->closed)
         return GBTI_FAIL(GBT_ERROR_CLOSED, "it is closed");
     producer->slot = latest ? find_idle_slot(ring) : slot;

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from . import _incoming, _native, _outgoing
 from ._allocator import ALIGNMENT, Anchors, KeptArrays
 from ._conversion import ConversionOptions, conversion_record
-from ._descs import SharingOptions, adoption_record
+from ._descs import SharingOptions, sharing_record
 from ._device_port import Converter, DevicePort
 from ._devices import devices
 from ._errors import BadArgumentError, DeviceMismatchError, UnsupportedError
@@ -104,9 +104,7 @@ class CudaPort(DevicePort[CudaView]):
     _keeps_memory = True
 
     def __init__(self, hub: "Hub", handle: _native.Handle, stream: object) -> None:
-        self._in_use: collections.deque[tuple[int, object]] = (
-            collections.deque()
-        )  # arrays, each until _progress has a value
+        self._in_use: collections.deque[tuple[int, object]] = collections.deque()  # each until _progress has a value
         super().__init__(hub, handle, (stream, self._in_use))
         self.ordinal = [each.uuid for each in devices("cuda")].index(self.device.uuid)
         self.stream = handle_of(0 if stream is None else stream)
@@ -209,13 +207,13 @@ class CudaPort(DevicePort[CudaView]):
         """The array's own memory, as a buffer. The array is kept until that is closed and the GPU is done with it."""
         self._anchors.sweep()
         given = self._take(array)
-        record = adoption_record(options, None)
+        record = sharing_record(options)
         low, high = (given.pointer + end for end in given.layout.span)
         if low == high:
             raise BadArgumentError("the array is empty, and has no memory to share")
         if segment := _native.segment_find(low):
             low, high = low - low % ALIGNMENT, high + -high % ALIGNMENT
-            graphics = [port for port, (api, _) in list(self.hub._ports.items()) if api not in ("cuda", "host")]
+            graphics = [port for port, (kind, _) in list(self.hub._ports.items()) if not kind._keeps_memory]
             self._anchors.cover(segment, record["ports"] or graphics)
         kept = record["done"] = self.hub._shared_arrays.setdefault((low, high), KeptArrays(given.owner))
         was_shared, kept.latest = kept.latest is not None, given.owner

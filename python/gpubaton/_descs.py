@@ -58,8 +58,8 @@ def _common_record(options: Any, known: type) -> dict[str, Any]:
     return record
 
 
-def adoption_record(options: SharingOptions, owner: object) -> dict[str, Any]:
-    return {**_common_record(options, SharingOptions), "done": owner}
+def sharing_record(options: SharingOptions) -> dict[str, Any]:
+    return _common_record(options, SharingOptions)
 
 
 class BufferDesc:

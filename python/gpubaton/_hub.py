@@ -65,7 +65,7 @@ class Hub(ClosedWhenDropped, Maker):
         disable: str | Iterable[str] = (),
     ) -> None:
         self._has_device = device is not None
-        self._ports: dict[_native.Handle, tuple[str, object]] = {}  # the API of each, and what must outlive it
+        self._ports: dict[_native.Handle, tuple[type[Port[Any]], object]] = {}  # each with what must outlive it
         self._leases: set[int] = set()
         self._parts: weakref.WeakSet[Closable] = weakref.WeakSet()
         self._shared_arrays: weakref.WeakValueDictionary[tuple[int, int], KeptArrays] = weakref.WeakValueDictionary()
@@ -88,7 +88,7 @@ class Hub(ClosedWhenDropped, Maker):
         """With no stream, the port follows torch's and CuPy's current ones."""
         if device is None:
             device = _streams.device_of(stream)
-        if device is None and not self._has_device and all(api == "host" for api, _ in self._ports.values()):
+        if device is None and not self._has_device and all(kind is HostPort for kind, _ in self._ports.values()):
             devices("cuda")
             device = _streams.current_device()
         record = {
@@ -176,8 +176,8 @@ class Hub(ClosedWhenDropped, Maker):
             return
         if not self._handle.is_open():
             return
-        for port, (api, _) in list(self._ports.items()):
-            if api not in ("host", "cuda"):
+        for port, (kind, _) in list(self._ports.items()):
+            if not kind._keeps_memory:
                 _native.port_detach(port)
                 self._ports.pop(port, None)
         for part in list(self._parts):
@@ -205,8 +205,8 @@ class Hub(ClosedWhenDropped, Maker):
             return
         if threading.get_ident() != threading.main_thread().ident and _native.call_on_main_thread(self._drop):
             return
-        for port, (api, _) in self._ports.items():
-            if api == "opengl":
+        for port, (kind, _) in self._ports.items():
+            if kind is OpenGLPort:
                 _native.port_abandon(port)
         _native.hub_destroy(self._handle)
 

@@ -1,12 +1,14 @@
 """The OpenGL port."""
 
 import ctypes
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._descs import SharingOptions, adoption_record
+from ._descs import SharingOptions, sharing_record
 from ._device_port import DevicePort
 from ._errors import BadArgumentError, IncompatibleFormatError
+from ._layout import ELEMENTS
 from ._port import View
 from ._resources import Buffer, Texture, id_of, texel_of
 
@@ -36,7 +38,6 @@ class OpenGLView(View):
         resource = self.resource
         if isinstance(resource, Buffer):
             wrapper = context.external_buffer(self.name, resource._info["size"])
-            kept: object = Buffer(resource.hub, resource._retained())
         else:
             assert isinstance(resource, Texture)
             if resource.kind != "2d" and (self._is_whole or resource.kind.startswith(("1d", "3d"))):
@@ -45,10 +46,9 @@ class OpenGLView(View):
             format_id = resource._plane_formats[self._plane]
             dtype, channels = texel_of(format_id)
             code = _MODERNGL_TYPES[_native.format_name(format_id).rpartition("-")[2]]
-            code += str(int(dtype.lstrip("afilnotu")) // 8)
+            code += str(ELEMENTS[dtype].size)
             wrapper = context.external_texture(self.name, size, channels, 0, "f1" if code == "nu1" else code)
-            kept = Texture(resource.hub, resource._retained())
-        wrapper.extra = kept
+        wrapper.extra = type(resource)(resource.hub, resource._retained())
         return wrapper
 
 
@@ -86,18 +86,17 @@ class OpenGLPort(DevicePort[OpenGLView]):
             raise IncompatibleFormatError(f"OpenGL cannot draw into {formats}: the framebuffer's status is {status:#x}")
         return made.value
 
-    def _adopt(self, adopt: Any, given: Any, options: SharingOptions) -> int:
-        kind = next((each for each in ("Buffer", "Renderbuffer", "Texture") if each in type(given).__name__), None)
-        if hasattr(given, "glo") and adopt.__name__ != f"opengl_adopt_{kind}".lower():  # each kind has its own names
-            raise TypeError(f"a {type(given).__name__} is not for {adopt.__name__.removeprefix('opengl_')}")
-        return int(adopt(self._handle, getattr(given, "glo", given), adoption_record(options, given)))
+    def _adopt(self, adopt: Callable[..., int], kind: str, given: Any, options: SharingOptions) -> int:
+        if hasattr(given, "glo") and kind not in type(given).__name__:  # each kind has its own names
+            raise TypeError(f"a {type(given).__name__} is not for adopt_{kind.lower()}")
+        return adopt(self._handle, getattr(given, "glo", given), sharing_record(options) | {"done": given})
 
     def adopt_buffer(self, buffer: Any, **options: "Unpack[SharingOptions]") -> Buffer:
         """Makes a resource of a name or a moderngl object of yours, which it keeps."""
-        return Buffer(self.hub, self._adopt(_native.opengl_adopt_buffer, buffer, options))
+        return Buffer(self.hub, self._adopt(_native.opengl_adopt_buffer, "Buffer", buffer, options))
 
     def adopt_texture(self, texture: Any, **options: "Unpack[SharingOptions]") -> Texture:
-        return Texture(self.hub, self._adopt(_native.opengl_adopt_texture, texture, options))
+        return Texture(self.hub, self._adopt(_native.opengl_adopt_texture, "Texture", texture, options))
 
     def adopt_renderbuffer(self, renderbuffer: Any, **options: "Unpack[SharingOptions]") -> Texture:
-        return Texture(self.hub, self._adopt(_native.opengl_adopt_renderbuffer, renderbuffer, options))
+        return Texture(self.hub, self._adopt(_native.opengl_adopt_renderbuffer, "Renderbuffer", renderbuffer, options))

@@ -107,7 +107,7 @@ class Port(Closable, Generic[_View]):
         self.device = device_from(info["device"])
         self._handle = handle
         self._held: dict[int, int] = {}
-        hub._ports[handle] = self.api, owner
+        hub._ports[handle] = type(self), owner
 
     def view(self, resource: Resource) -> _View:
         """For names and handles, which can be fetched with no hold."""

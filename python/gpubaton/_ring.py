@@ -66,12 +66,17 @@ class _Changes:
             self._count += 1
             self._condition.notify_all()
 
-    def attempts(self, timeout: float | None) -> Iterator[bool]:
-        """One after each change. True for the last."""
+    def retry(self, attempt: Callable[[bool], dict[str, Any] | None], timeout: float | None) -> dict[str, Any]:
+        """After each change, until it gives a frame. It is told when it is the last, and must then give or raise."""
         end = math.inf if timeout is None else time.monotonic() + milliseconds(timeout) / 1000
         while True:
             seen, left = self._count, end - time.monotonic()
-            yield left <= 0
+            try:
+                if begun := attempt(left <= 0):
+                    return begun
+            except (TimedOutError, ConflictError):
+                if left <= 0:
+                    raise
             with self._condition:
                 if self._count == seen:
                     self._condition.wait(min(left, _LONGEST_WAIT))
@@ -115,17 +120,10 @@ class Ring(Service):
         finally:
             port._end(uses)
 
-    def _begin(self, attempt: Callable[[bool], dict[str, Any] | None], timeout: float | None) -> dict[str, Any]:
-        for is_last in self._changes.attempts(timeout):
-            with contextlib.suppress(*(() if is_last else (TimedOutError, ConflictError))):
-                if begun := attempt(is_last):
-                    return begun
-        raise AssertionError("the last attempt gives a frame or raises")
-
     @contextlib.contextmanager
     def _write(self, port: Port[_View], timeout: float | None) -> Iterator[Frame[_View]]:
         try:
-            begun = self._begin(lambda _: _native.ring_begin_write(self._handle, port._handle, 0), timeout)
+            begun = self._changes.retry(lambda _: _native.ring_begin_write(self._handle, port._handle, 0), timeout)
             try:
                 with self._held(port, begun, "discard") as frame:
                     yield frame
@@ -146,7 +144,7 @@ class Ring(Service):
             _native.ring_end_read(self._handle, consumer, port._handle)
             return None
 
-        begun = self._begin(attempt, timeout)
+        begun = self._changes.retry(attempt, timeout)
         self._last_read[consumer] = begun["number"]
         try:
             with self._held(port, begun, "read") as frame:

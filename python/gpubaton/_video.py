@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._descs import SharingOptions, adoption_record
+from ._descs import SharingOptions, sharing_record
 from ._errors import BadArgumentError, ClosedError, NeedsInputError
 from ._lifetime import Service
 from ._names import CHROMAS, CODECS, MATRICES, OUTPUTS, C, flags, look_up, milliseconds, word_for
@@ -67,8 +67,7 @@ class Decoder(Service):
         byte_stream: bool = False,
         **options: "Unpack[SharingOptions]",
     ) -> None:
-        record = adoption_record(options, None)
-        del record["done"]
+        record = sharing_record(options)
         record |= {
             "flags": flags(DECODER_LOW_LATENCY=low_latency, DECODER_BYTE_STREAM=byte_stream),
             "texture_flags": record["flags"] | flags(RESOURCE_LINEAR=linear),

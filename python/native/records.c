@@ -53,8 +53,8 @@ const type format_info =
 #undef OF
 
 #define OF gbt_buffer_desc
-const type buffer_desc = SIZED(N(stride), N(size), N(usage), N(flags), STRING(label), PORTS, N(later_apis),
-                               NUMBERS(native_usage, UNSIGNED));
+const type buffer_desc =
+    SIZED(N(size), N(usage), N(flags), STRING(label), PORTS, N(later_apis), NUMBERS(native_usage, UNSIGNED));
 #undef OF
 
 #define OF gbt_texture_desc
@@ -155,8 +155,7 @@ const type module_desc = SIZED(WITH(code, DATA, size), STRING(label), OTHER(port
 #undef OF
 
 #define OF gbt_kernel_info
-const type kernel_info = SIZED(ITEMS(parameter_sizes, U32, parameter_count), N(most_threads),
-                               N(static_shared_bytes), N(most_shared_bytes));
+const type kernel_info = SIZED(ITEMS(parameter_sizes, U32, parameter_count), N(most_threads));
 #undef OF
 
 #define OF gbt_arg

@@ -5,7 +5,7 @@ build_packages=(build-essential cmake ninja-build libvulkan-dev libegl-dev libgl
     python3-dev)
 driver_packages=(mesa-vulkan-drivers libegl-mesa0 libglx-mesa0 libgl1-mesa-dri pocl-opencl-icd)
 test_packages=(libcmocka-dev libx11-dev libglx-dev vulkan-validationlayers xvfb xauth python3 python3-pil
-    python3-venv mono-mcs mono-runtime ffmpeg)
+    python3-venv mono-mcs mono-runtime ffmpeg clang libclang-rt-dev)
 windows_packages=(gcc-mingw-w64-x86-64-win32 wine wine64 xvfb xauth python3)
 kit_packages=(libdav1d-dev pkg-config xz-utils)
 lint_packages=(clang-format clang-tidy shellcheck git)

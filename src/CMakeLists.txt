@@ -14,12 +14,20 @@ add_library(gpubaton_objects OBJECT
   core/access.c core/accessor.c core/adopt.c core/async_read.c core/binary.c core/block.c core/context.c
   core/courier.c core/create.c core/detach.c core/device.c core/error.c core/fence.c core/fence_local.c
   core/fence_semaphore.c core/format.c core/handoff.c core/host_io.c core/hub.c core/job.c core/names.c core/order.c
-  core/planner.c core/pool.c core/port.c core/progress.c core/query.c core/refresh.c core/replica.c core/resource.c
-  core/retire.c core/route.c core/runner.c core/share.c core/shuttle.c core/spec.c core/tenant.c core/timeline.c
-  core/transfer.c core/view.c
+  core/outside.c core/planner.c core/pool.c core/port.c core/progress.c core/query.c core/refresh.c core/replica.c
+  core/resource.c core/retire.c core/route.c core/runner.c core/share.c core/shuttle.c core/spec.c core/tenant.c
+  core/timeline.c core/transfer.c core/view.c
   convert/convert.c convert/plan.c kernel/check.c kernel/code.c kernel/launch.c kernel/module.c ring/frames.c
-  ring/ring.c video/colour.c video/crops.c video/decoder.c video/output.c video/pass.c video/picture.c video/tags.c
-  backend/host/host.c os/${os}/os.c)
+  ring/ring.c ring/slot.c video/colour.c video/crops.c video/decoder.c video/output.c video/pass.c video/picture.c
+  video/tags.c backend/host/host.c os/${os}/os.c)
+if(WIN32)
+  target_sources(gpubaton_objects PRIVATE channel/absent.c)
+else()
+  target_sources(gpubaton_objects PRIVATE
+    channel/connection.c channel/endpoint.c channel/folder.c channel/inbox.c channel/list.c channel/protocol.c
+    channel/publisher.c channel/publisher_frames.c channel/publisher_serve.c channel/publisher_slots.c
+    channel/subscriber.c channel/subscriber_frames.c channel/subscriber_serve.c os/posix/socket.c)
+endif()
 include(convert/Kernels.cmake)
 set_target_properties(gpubaton_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 target_include_directories(gpubaton_objects PRIVATE . ../include)

@@ -1,7 +1,9 @@
-set(groups access adopt adopt_opengl convert copies cuda d3d12 decoder devices drawing errors fence headers host kernel
-           launch_order lifetime model module opencl opencl_staged opengl ordering pool ring share steady textures threads video vulkan)
+set(groups access adopt adopt_opengl channel channel_kills channel_protocol convert copies cuda d3d12 decoder devices
+           drawing errors fence headers host kernel launch_order lifetime model module opencl opencl_staged opengl
+           ordering pool ring share steady textures threads video vulkan)
 list(TRANSFORM groups REPLACE ".+" "test_\\0.c" OUTPUT_VARIABLE sources)
-add_executable(gpubaton_tests ${sources} harness.c main.c own_vulkan.c peer.c reference.c taps.c)
+add_executable(gpubaton_tests ${sources} channel_peer.c channels.c harness.c main.c own_vulkan.c peer.c reference.c
+               staged_semaphores.c taps.c)
 gbt_embed_shader(gpubaton_tests corner_vertex vert corner.glsl)
 gbt_embed_shader(gpubaton_tests corner_fragment frag corner.glsl)
 if(GBT_HAVE_CUDA)
@@ -21,7 +23,9 @@ target_include_directories(gpubaton_tests PRIVATE ../src) # for the tests that r
 target_link_libraries(gpubaton_tests PRIVATE gbt_support gpubaton_static ${GBT_CMOCKA} Threads::Threads)
 target_link_options(gpubaton_tests PRIVATE
                     LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=gbti_order_begin
-                    LINKER:--wrap=gbti_vk_make_device,--wrap=gbti_cu_describe)
+                    LINKER:--wrap=gbti_vk_make_device,--wrap=gbti_cu_describe,--wrap=gbti_vk_state_capabilities
+                    LINKER:--wrap=gbti_vk_semaphore_create,--wrap=gbti_vk_semaphore_destroy
+                    LINKER:--wrap=gbti_vk_semaphore_export,--wrap=gbti_vk_semaphore_import)
 
 add_executable(gpubaton_glx_tests test_glx.c harness.c)
 target_link_libraries(gpubaton_glx_tests PRIVATE gbt_support gpubaton ${GBT_CMOCKA} OpenGL::GLX X11::X11)
@@ -52,6 +56,10 @@ else()
   add_test(NAME packaging COMMAND ${GBT_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_packaging.py -v)
   add_test(NAME csharp COMMAND ${GBT_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_csharp.py -v)
   set_tests_properties(csharp packaging PROPERTIES ENVIRONMENT GPUBATON=$<TARGET_FILE:gpubaton_cli>)
+  find_program(GBT_CLANG clang)
+  if(GBT_CLANG)
+    add_test(NAME fuzz COMMAND ${PROJECT_SOURCE_DIR}/scripts/fuzz.sh ${CMAKE_CURRENT_BINARY_DIR}/fuzz -seed=1 -runs=300000)
+  endif()
   find_program(GBT_PYTEST pytest PATHS ${PROJECT_BINARY_DIR}/venv/bin NO_DEFAULT_PATH) # see scripts/venv.sh
   if(GBT_HAVE_PYTHON AND GBT_PYTEST)
     add_test(NAME python COMMAND xvfb-run -a ${GBT_PYTEST} ${PROJECT_SOURCE_DIR}/python/tests)
@@ -66,4 +74,4 @@ else()
 endif()
 set_tests_properties(command demo play PROPERTIES COST 100) # the longest start first
 set_tests_properties(${groups} glx demo PROPERTIES LABELS best-sanitized)
-set_tests_properties(ordering PROPERTIES RUN_SERIAL ON LABELS best-plain) # its races need a free core
+set_tests_properties(ordering channel_kills PROPERTIES RUN_SERIAL ON LABELS best-plain) # races need a free core

@@ -3,11 +3,13 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "channels.h"
 #include "peer.h"
 
 /* clang-format off */
 #define GROUPS(X) \
-    X(access) X(adopt) X(adopt_opengl) X(convert) X(copies) X(cuda) X(d3d12) X(decoder) X(devices) X(drawing) X(errors) \
+    X(access) X(adopt) X(adopt_opengl) X(channel) X(channel_kills) X(channel_protocol) \
+    X(convert) X(copies) X(cuda) X(d3d12) X(decoder) X(devices) X(drawing) X(errors) \
     X(fence) X(headers) X(host) X(kernel) X(launch_order) X(lifetime) X(model) X(module) X(opencl) X(opencl_staged) \
     X(opengl) X(ordering) X(pool) X(ring) X(share) X(steady) X(textures) X(threads) X(video) X(vulkan)
 /* clang-format on */
@@ -23,6 +25,8 @@ int main(int count, char **arguments) {
     setvbuf(stdout, NULL, _IOLBF, 0);
     if (count > 2 && strcmp(arguments[1], "--peer") == 0)
         return peer_main(arguments[2]);
+    if (count == 5 && strcmp(arguments[1], "--channel-peer") == 0)
+        return channel_peer_main(arguments + 2);
     if (count == 2 && strcmp(arguments[1], "--groups") == 0) {
         for (size_t i = 0; i < COUNT_OF(groups); i++)
             puts(groups[i].name);

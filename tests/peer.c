@@ -23,19 +23,30 @@ typedef union room_for_handles {
     char bytes[CMSG_SPACE(GBT_MAX_PLANES * sizeof(int))];
 } room_for_handles;
 
-peer peer_start(gbt_api api) {
+peer peer_spawn(const char *const *arguments) {
     int ends[2];
     peer other;
     posix_spawn_file_actions_t actions;
     assert_int_equal(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends), 0);
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
-    char *arguments[] = {"gpubaton_tests", "--peer", (char *)gbt_api_name(api), NULL};
-    assert_int_equal(posix_spawn(&other.process, "/proc/self/exe", &actions, NULL, arguments, environ), 0);
+    assert_int_equal(
+        posix_spawn(&other.process, "/proc/self/exe", &actions, NULL, (char **)arguments, environ), 0);
     posix_spawn_file_actions_destroy(&actions);
     close(ends[1]);
     other.socket = ends[0];
     return other;
+}
+
+peer peer_start(gbt_api api) {
+    return peer_spawn((const char *[]){"gpubaton_tests", "--peer", gbt_api_name(api), NULL});
+}
+
+gbt_api api_named(const char *name) {
+    for (size_t i = 0; i < API_COUNT; i++)
+        if (strcmp(name, gbt_api_name(all_apis[i])) == 0)
+            return all_apis[i];
+    die("there is no API '%s'", name);
 }
 
 /* Closes the handles. */
@@ -140,12 +151,7 @@ static void obey(peer_state *own, const message *request) {
 int peer_main(const char *api) {
     setenv("CMOCKA_TEST_ABORT", "1", 1); /* so that a failed assertion says what it was */
     start_test(NULL);
-    peer_state own = {0};
-    for (size_t i = 0; i < API_COUNT; i++)
-        if (strcmp(api, gbt_api_name(all_apis[i])) == 0)
-            own.self = need(all_apis[i]);
-    if (!own.self)
-        die("there is no API '%s'", api);
+    peer_state own = {need(api_named(api))};
     must(gbt_host_attach(hub, NULL, &own.host));
     actor_stall(own.self, 0);
     for (;;) {

@@ -24,6 +24,9 @@ typedef struct peer {
     int socket;
 } peer;
 
+/* This program, with the socket as its standard input. */
+peer peer_spawn(const char *const *arguments);
+gbt_api api_named(const char *name);
 /* It works with a port of that API. */
 peer peer_start(gbt_api api);
 void peer_send_resource(const peer *other, gbt_resource resource);

@@ -97,11 +97,11 @@ enum {
     GBT_ERROR_PORT_LOST = 16,     /* an earlier hand-off failed; detach the port */
     GBT_ERROR_DRIVER = 17,        /* see gbt_error.driver_code */
     GBT_ERROR_OUT_OF_ORDER = 18,  /* a fence's value goes backward, or is waited for too early */
-    GBT_ERROR_PEER_LOST = 19,     /* the process that was to signal a fence, or held a keyed mutex, is gone */
+    GBT_ERROR_PEER_LOST = 19,     /* the process behind a fence, a keyed mutex or a channel is gone */
     GBT_ERROR_DROPPED = 20,       /* a ring has no slot for this frame */
-    GBT_ERROR_CLOSED = 21,        /* a ring or a video stream has ended */
+    GBT_ERROR_CLOSED = 21,        /* a ring, a channel or a video stream has ended */
     GBT_ERROR_NEEDS_INPUT = 22,   /* a decoder has no frame until it gets more packets */
-    GBT_ERROR_DAMAGED = 23        /* a video stream could not all be decoded */
+    GBT_ERROR_DAMAGED = 23        /* a video stream, or a channel's message */
 };
 
 typedef struct gbt_error {
@@ -131,7 +131,7 @@ enum {
     GBT_LOG_DEBUG = 4    /* views */
 };
 
-/* May be called on any thread that is inside the library. It must not call the library. */
+/* May be called on any thread that is inside the library, or is a channel's. It must not call the library. */
 typedef void (*gbt_log_fn)(void *user, gbt_log_level level, const char *message);
 
 enum {

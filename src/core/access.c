@@ -66,6 +66,10 @@ static gbt_status check_use(const gbt_port *port, const gbt_use *use) {
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "gbt_use.reserved must be 0");
     GBTI_TRY(gbti_resource_find(port->hub, port, use->resource, &resource));
     GBTI_TRY(gbti_resource_expect_port(resource, port));
+    if (resource->is_read_only && use->access != GBT_READ)
+        return gbti_blame(
+            GBTI_FAIL(GBT_ERROR_CONFLICT, "it is a channel's frame, which only its publisher writes"),
+            resource, port);
     return gbti_blame(check_rule(port, resource, use->access, use->access != GBT_READ), resource, port);
 }
 

@@ -31,6 +31,9 @@ gbt_status gbti_worker_open(gbti_context *context);
 gbt_status gbti_own_port_open(gbti_context *context, const char *label, gbt_port **port);
 /* Frees a port that is idle and no longer in the hub's slots. */
 void gbti_port_free(gbt_port *port);
+static inline bool gbti_port_imports_timelines(const gbt_port *port, const gbti_context *service) {
+    return service->shares_timelines && port->context->shares_timelines && port->context->service == service;
+}
 /* Whether the port can take a hand-off now, on this thread. */
 gbt_status gbti_port_check(gbt_port *port);
 /* Passes on the status of a submission, and marks the port lost if the driver failed. */
@@ -164,6 +167,7 @@ void gbti_pool_free(gbt_pool *pool);
 /* Each checks a descriptor, and gives a resource with no memory and no handle. */
 gbt_status gbti_draft_buffer(gbt_hub *hub, const gbt_buffer_desc *desc, gbti_resource *draft);
 gbt_status gbti_draft_texture(gbt_hub *hub, const gbt_texture_desc *desc, gbti_resource *draft);
+gbt_status gbti_resource_create(gbt_hub *hub, const gbti_resource *draft, gbt_resource *resource);
 /* Locked. Gives a resource that is used again the draft's ports and label. */
 void gbti_resource_renew(gbti_resource *resource, const gbti_resource *draft);
 
@@ -199,6 +203,16 @@ bool gbti_fences_hold_up(gbt_hub *hub);
 void gbti_fences_rescue(gbt_hub *hub);
 /* Takes the peers of destroyed fences for lost; false if there are none. */
 bool gbti_fences_give_up(gbt_hub *hub);
+/* An exportable fence on a service that shares timelines, and has its worker. Takes only hub.lock. */
+gbt_status gbti_fence_create_on(gbti_context *service, const char *label, gbt_fence **fence);
+/* The rest are for semaphores that only another process signals. Whether the port waits without the CPU. */
+bool gbti_fence_is_on_gpu(const gbt_fence *fence, const gbt_port *port);
+/* Whether a queue waits for a value that has not come. */
+bool gbti_fence_is_awaited(gbt_fence *fence);
+/* Sleeps until the value has come, or the time is up. */
+void gbti_fence_observe(gbt_fence *fence, uint64_t value, uint64_t timeout_ns);
+/* Keeps the value where the peer left it, and lets every queued wait through. */
+void gbti_fence_lose_peer(gbt_fence *fence);
 
 /* ---- planner.c ---- */
 
@@ -390,8 +404,9 @@ void gbti_collect_locked(gbt_hub *hub, bool all);
 /* If a kernel has failed on the port's runner, lets the port's queue past its wait, and marks it lost. */
 bool gbti_runner_rescue(gbt_port *port);
 
-/* ---- tenant.c: under structure_lock ---- */
+/* ---- tenant.c: under structure_lock, but for the first ---- */
 
+void gbti_tenants_stop(gbt_hub *hub);
 void gbti_tenants_collect(gbt_hub *hub, bool all);
 void gbti_tenants_leave_context(gbti_context *context);
 

@@ -91,6 +91,10 @@ static gbt_status create(gbt_hub *hub, gbt_pool *pool, const gbti_resource *draf
     return gbti_blame(status, draft, NULL);
 }
 
+gbt_status gbti_resource_create(gbt_hub *hub, const gbti_resource *draft, gbt_resource *resource) {
+    return create(hub, NULL, draft, resource);
+}
+
 static gbt_status create_buffer(gbt_hub *hub, gbt_pool *pool, const gbt_buffer_desc *desc,
                                 gbt_resource *out) {
     gbti_resource draft;

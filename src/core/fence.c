@@ -53,8 +53,19 @@ gbt_status gbti_fence_new(gbt_hub *hub, const char *label, gbti_context *service
     return GBT_OK;
 }
 
-static gbt_status make_semaphore(gbt_hub *hub, const gbt_port *port, gbti_context **service, void **semaphore,
-                                 gbti_os_handle *handle) {
+gbt_status gbti_fence_create_on(gbti_context *service, const char *label, gbt_fence **fence) {
+    const gbti_backend *backend = service->backend;
+    void *semaphore;
+    gbti_os_handle handle;
+    GBTI_TRY(backend->semaphore_create(service, false, &semaphore));
+    gbt_status status = backend->semaphore_export(service, semaphore, &handle);
+    if (status == GBT_OK)
+        return gbti_fence_new(service->hub, label, service, semaphore, handle, fence);
+    backend->semaphore_destroy(service, semaphore);
+    return status;
+}
+
+static gbt_status find_service(gbt_hub *hub, const gbt_port *port, gbti_context **service) {
     gbt_device_info storage;
     gbti_device_choice choice = port && !port->context->backend->is_host
                                     ? (gbti_device_choice){.like = &port->context->device}
@@ -63,13 +74,7 @@ static gbt_status make_semaphore(gbt_hub *hub, const gbt_port *port, gbti_contex
     if (!(*service)->shares_timelines)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "a fence on %s cannot be exportable: %s",
                          (*service)->device.name, (*service)->sync_gap);
-    GBTI_TRY(gbti_worker_open(*service));
-    const gbti_backend *backend = (*service)->backend;
-    GBTI_TRY(backend->semaphore_create(*service, false, semaphore));
-    gbt_status status = backend->semaphore_export(*service, *semaphore, handle);
-    if (status != GBT_OK)
-        backend->semaphore_destroy(*service, *semaphore);
-    return status;
+    return gbti_worker_open(*service);
 }
 
 gbt_status gbt_fence_create(gbt_hub *hub, const gbt_fence_desc *desc, gbt_fence **fence) {
@@ -81,16 +86,14 @@ gbt_status gbt_fence_create(gbt_hub *hub, const gbt_fence_desc *desc, gbt_fence 
     GBTI_TRY(gbti_check_flags(given.flags, GBT_FENCE_EXPORTABLE, "gbt_fence_desc.flags"));
     if (given.port && given.port->hub != hub)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "port '%s' is not a port of this hub", given.port->label);
-    gbti_context *service = NULL;
-    void *semaphore = NULL;
-    gbti_os_handle handle = {0};
-    if (given.flags & GBT_FENCE_EXPORTABLE) {
-        gbti_mutex_lock(&hub->structure_lock);
-        gbt_status status = make_semaphore(hub, given.port, &service, &semaphore, &handle);
-        gbti_mutex_unlock(&hub->structure_lock);
-        GBTI_TRY(status);
-    }
-    return gbti_fence_new(hub, given.label, service, semaphore, handle, fence);
+    if (!(given.flags & GBT_FENCE_EXPORTABLE))
+        return gbti_fence_new(hub, given.label, NULL, NULL, (gbti_os_handle){0}, fence);
+    gbti_context *service;
+    gbti_mutex_lock(&hub->structure_lock);
+    gbt_status status = find_service(hub, given.port, &service);
+    gbti_mutex_unlock(&hub->structure_lock);
+    GBTI_TRY(status);
+    return gbti_fence_create_on(service, given.label, fence);
 }
 
 gbt_status gbt_fence_destroy(gbt_fence *fence) {

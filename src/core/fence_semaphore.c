@@ -33,12 +33,35 @@ gbt_status gbti_semaphore_fence_update(gbt_fence *fence) {
     return GBT_OK;
 }
 
+static bool holds_up(gbt_fence *fence) {
+    return fence->mark_count && gbti_semaphore_fence_update(fence) == GBT_OK && fence->mark_count;
+}
+
 bool gbti_fences_hold_up(gbt_hub *hub) {
     bool any = false;
     for (gbt_fence *fence = hub->fences; fence; fence = fence->next)
-        any |= fence->semaphore && fence->mark_count && gbti_semaphore_fence_update(fence) == GBT_OK &&
-               fence->mark_count;
+        any |= fence->semaphore && holds_up(fence);
     return any;
+}
+
+bool gbti_fence_is_awaited(gbt_fence *fence) {
+    gbti_mutex_lock(&fence->hub->lock);
+    bool awaited = holds_up(fence);
+    gbti_mutex_unlock(&fence->hub->lock);
+    return awaited;
+}
+
+void gbti_fence_observe(gbt_fence *fence, uint64_t value, uint64_t timeout_ns) {
+    fence->service->backend->semaphore_wait(fence->service, fence->semaphore, value, timeout_ns);
+}
+
+void gbti_fence_lose_peer(gbt_fence *fence) {
+    gbti_mutex_lock(&fence->hub->lock);
+    gbti_semaphore_fence_update(fence);
+    fence->peer_lost = true;
+    for (uint32_t waits = fence->mark_count; waits; waits--)
+        gbti_semaphore_fence_update(fence);
+    gbti_mutex_unlock(&fence->hub->lock);
 }
 
 void gbti_fences_rescue(gbt_hub *hub) {
@@ -96,8 +119,8 @@ static gbt_status wait_on_host(gbt_port *port, gbt_fence *fence, uint64_t value)
     return GBT_OK;
 }
 
-static bool can_import(const gbt_port *port, const gbt_fence *fence) {
-    return port->context->shares_timelines && port->context->service == fence->service;
+bool gbti_fence_is_on_gpu(const gbt_fence *fence, const gbt_port *port) {
+    return gbti_port_imports_timelines(port, fence->service);
 }
 
 /* Queues, in this order, whichever are given: a wait for `after`, one for `wait_value`, and a signal. */
@@ -142,8 +165,8 @@ gbt_status gbti_semaphore_fence_signal(gbt_port *port, gbt_fence *fence, uint64_
         GBTI_TRY(wait_on_host(port, fence, before));
         fence->service->backend->semaphore_signal(fence->service, fence->semaphore, value);
     } else {
-        GBTI_TRY(can_import(port, fence) ? enqueue(port, fence, NULL, before, value)
-                                         : signal_by_worker(port, fence, before, value));
+        GBTI_TRY(gbti_fence_is_on_gpu(fence, port) ? enqueue(port, fence, NULL, before, value)
+                                                   : signal_by_worker(port, fence, before, value));
     }
     for (uint32_t i = 0; i < fence->mark_count; i++)
         if (fence->marks[i].value > value)
@@ -160,7 +183,7 @@ gbt_status gbti_semaphore_fence_wait(gbt_port *port, gbt_fence *fence, uint64_t 
     bool early = value > fence->reached && value > fence->submitted;
     if (early && !fence->is_external && !port->context->backend->is_host)
         return gbti_fence_refuse_early_wait(fence, value);
-    if (!value || !can_import(port, fence))
+    if (!value || !gbti_fence_is_on_gpu(fence, port))
         return wait_on_host(port, fence, value);
     if (early) {
         GBTI_TRY(gbti_fence_reserve_mark(fence));

@@ -78,12 +78,14 @@ gbt_status gbt_hub_destroy(gbt_hub *hub) {
     gbt_status status = quiesce_ports(hub);
     if (status == GBT_ERROR_TIMEOUT && gbti_fences_give_up(hub))
         status = quiesce_ports(hub);
+    gbti_mutex_unlock(&hub->structure_lock);
     if (status != GBT_OK) {
-        gbti_mutex_unlock(&hub->structure_lock);
         char cause[GBTI_REASON_SIZE * 2];
         gbti_copy_text(cause, sizeof cause, gbt_last_error()->message);
         return GBTI_FAIL(GBT_ERROR_BUSY, "the hub cannot be destroyed yet: %s", cause);
     }
+    gbti_tenants_stop(hub); /* their threads may be waiting for that lock */
+    gbti_mutex_lock(&hub->structure_lock);
     gbti_courier_stop(hub);
     retire_everything(hub);
     GBTI_EACH_SLOT (slot, hub->user_slots)

@@ -1,7 +1,7 @@
 /* The core's own objects.
  *
- * Locks, outermost first: a ring's, hub.structure_lock, hub.copy_lock, a module's or a worker's, hub.lock,
- * the courier's. */
+ * Locks, outermost first: a channel's turn, a ring's or a channel's lock, hub.structure_lock, hub.copy_lock,
+ * a module's or a worker's, hub.lock, the courier's. */
 #ifndef GBTI_OBJECTS_H
 #define GBTI_OBJECTS_H
 
@@ -88,7 +88,8 @@ struct gbti_resource {
     gbt_access access; /* of the holders */
     bool exclusive;
     bool lists_ports;
-    bool is_external; /* exported or imported, so it makes no copies */
+    bool is_external;  /* exported or imported, so it makes no copies */
+    bool is_read_only; /* a channel's frame, at a subscriber */
     uint64_t holders;
     uint64_t listed_ports;
     uint64_t version; /* grows with each write */

@@ -1,4 +1,4 @@
-/* What the core does for the services that are built on it: kernels, conversion, rings and video. */
+/* What the core does for the services that are built on it: kernels, conversion, rings, channels, video. */
 #ifndef GBTI_SERVICES_H
 #define GBTI_SERVICES_H
 
@@ -7,13 +7,15 @@
 
 /* ---- tenant.c ---- */
 
-/* An object of a service's that lives in a hub. The hooks are called under structure_lock. */
+/* An object of a service's that lives in a hub. The hooks but `stop` are called under structure_lock. */
 struct gbti_tenant {
     gbti_tenant *next;
     /* Optional: the context's ports are idle, and it is about to close. */
     void (*context_closes)(gbti_tenant *self, gbti_context *context);
     /* Frees itself if it is destroyed and can go, and always as the hub `ends`; true if it did. */
     bool (*collect)(gbti_tenant *self, bool ends);
+    /* Optional: the hub is about to end, and its ports are idle. It may destroy fences, and nothing else. */
+    void (*stop)(gbti_tenant *self);
 };
 
 /* Under structure_lock. */
@@ -68,5 +70,14 @@ gbti_mark gbti_last_write(gbt_hub *hub, gbt_resource handle);
 bool gbti_uses_are_done(gbt_hub *hub, gbt_resource handle, gbti_mark except);
 /* Locked. NULL if it was detached. */
 gbt_port *gbti_port_by_serial(const gbt_hub *hub, uint64_t serial);
+
+/* ---- outside.c ---- */
+
+/* Whichever port uses the resource next does so after the fence's value, for which `port` waits. */
+gbt_status gbti_outside_enter(gbt_port *port, gbt_resource handle, gbt_fence *fence, uint64_t value);
+/* The port's later work follows every use of the resource so far. With NULL, the CPU waits for them. */
+gbt_status gbti_outside_leave(gbt_hub *hub, gbt_port *port, gbt_resource handle);
+/* An import that `port` has to be able to use, that other ports may, and that none may write. */
+gbt_status gbti_outside_import(gbt_port *port, const gbt_import_desc *desc, gbt_resource *handle);
 
 #endif

@@ -209,7 +209,12 @@ static gbt_status open_plane(gbti_context *service, const gbt_shared_memory *mem
     memcpy(allocation->object_formats, memory->vulkan_formats, sizeof allocation->object_formats);
     gbti_os_handle own;
     GBTI_TRY(gbti_handle_accept(service, handle, false, &own));
-    return gbti_block_create(own, &allocation->block);
+    uint64_t real_size = gbti_os_handle_size(own);
+    if (memory->size <= real_size)
+        return gbti_block_create(own, &allocation->block);
+    gbti_os_handle_close(own);
+    return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "it does not fit its memory, which has %llu bytes and not %llu",
+                     (unsigned long long)real_size, (unsigned long long)memory->size);
 }
 
 static gbt_status import_memory(gbt_hub *hub, const gbt_import_desc *desc, gbti_resource *resource) {

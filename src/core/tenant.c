@@ -6,6 +6,12 @@ void gbti_tenant_add(gbt_hub *hub, gbti_tenant *tenant) {
     hub->tenants = tenant;
 }
 
+void gbti_tenants_stop(gbt_hub *hub) {
+    for (gbti_tenant *tenant = hub->tenants; tenant; tenant = tenant->next)
+        if (tenant->stop)
+            tenant->stop(tenant);
+}
+
 void gbti_tenants_collect(gbt_hub *hub, bool all) {
     for (gbti_tenant **link = &hub->tenants; *link;) {
         gbti_tenant *tenant = *link, *next = tenant->next;

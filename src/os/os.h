@@ -60,6 +60,8 @@ gbti_os_handle gbti_os_handle_move_aside(gbti_os_handle handle);
 bool gbti_os_has_handle_left(void);
 /* Equal for handles of one driver, and never 0. */
 uint64_t gbti_os_handle_kind(gbti_os_handle handle);
+/* Of the memory behind it; UINT64_MAX where only its driver knows. */
+uint64_t gbti_os_handle_size(gbti_os_handle handle);
 bool gbti_os_handle_is_connection(gbti_os_handle handle);
 bool gbti_os_handle_hung_up(gbti_os_handle connection);
 

@@ -2,29 +2,11 @@
  */
 #include "ring/ring.h"
 
-enum {
-    FIRST_FRAME_SIZE = 112 /* gbt_frame as it was first released */
-};
-
-static gbt_status check_begin(const gbt_ring *ring, const gbt_port *port, const gbt_frame *frame) {
-    if (port && port->hub != ring->hub)
-        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "port '%s' is another hub's", port->label);
-    if (frame->struct_size < FIRST_FRAME_SIZE || frame->struct_size % sizeof(uint64_t) ||
-        frame->struct_size > 4096)
-        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "gbt_frame.struct_size is %u; set it to sizeof(gbt_frame)",
-                         frame->struct_size);
-    return GBT_OK;
-}
-
 static gbt_status check_consumer(const gbt_ring *ring, uint32_t consumer) {
     if (consumer < ring->consumer_count)
         return GBT_OK;
     return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "it has no consumer %u; they are 0 to %u", consumer,
                      ring->consumer_count - 1);
-}
-
-static uint64_t deadline_after(uint32_t timeout_ms) {
-    return gbti_now_ns() + (uint64_t)timeout_ms * 1000000U;
 }
 
 /* Under the lock. False once the time is up. */
@@ -41,17 +23,9 @@ static void wake_and_unlock(gbt_ring *ring) {
     gbti_mutex_unlock(&ring->lock);
 }
 
-/* With no lock. A port that was detached since, or that the caller has released it on, holds nothing. */
+/* With no lock. */
 static gbt_status release(gbt_ring *ring, const gbti_party *party) {
-    gbt_hub *hub = ring->hub;
-    gbt_resource handle = party->slot->storage.resource;
-    gbti_resource *resource;
-    gbti_mutex_lock(&hub->lock);
-    gbt_port *port = gbti_port_by_serial(hub, party->port);
-    bool held = port && gbti_resource_find(hub, port, handle, &resource) == GBT_OK &&
-                resource->holders & GBTI_PORT_BIT(port);
-    gbti_mutex_unlock(&hub->lock);
-    return held ? gbt_release(port, &handle, 1) : GBT_OK;
+    return gbti_frame_release(ring->hub, party->port, party->slot->storage.resource);
 }
 
 /* ---- The producer ---- */
@@ -76,7 +50,7 @@ static gbt_status take_for_writing(gbt_ring *ring, uint32_t timeout_ms) {
     bool latest = ring->policy == GBT_RING_LATEST_FRAME;
     if (producer->slot)
         return GBTI_FAIL(GBT_ERROR_ALREADY_ACQUIRED, "a write is begun already; end or cancel it first");
-    for (uint64_t deadline = deadline_after(timeout_ms);
+    for (uint64_t deadline = gbti_deadline_after(timeout_ms);
          !latest && !ring->closed && !gbti_ring_slot_is_free(ring, slot);)
         if (!await_change(ring, deadline))
             return GBTI_FAIL(GBT_ERROR_TIMEOUT,
@@ -100,7 +74,7 @@ static void end_write(gbt_ring *ring) {
 }
 
 static gbt_status begin_write(gbt_ring *ring, gbt_port *port, uint32_t timeout_ms, gbt_frame *frame) {
-    GBTI_TRY(check_begin(ring, port, frame));
+    GBTI_TRY(gbti_frame_check_begin(ring->hub, port, frame));
     gbti_mutex_lock(&ring->lock);
     gbt_status status = take_for_writing(ring, timeout_ms);
     gbti_ring_slot *slot = ring->producer.slot;
@@ -118,14 +92,7 @@ static gbt_status begin_write(gbt_ring *ring, gbt_port *port, uint32_t timeout_m
         end_write(ring);
         return status;
     }
-    gbt_frame value = {0,
-                       (uint32_t)(slot - ring->slots),
-                       storage->resource,
-                       ring->producer.next,
-                       gbti_now_ns(),
-                       storage->size,
-                       storage->width,
-                       storage->height};
+    gbt_frame value = gbti_frame_of(storage, (uint32_t)(slot - ring->slots), ring->producer.next);
     return gbti_desc_write(frame, &value, sizeof value, "gbt_frame");
 }
 
@@ -139,37 +106,15 @@ static gbt_status expect_begun(const gbti_party *party, const char *what) {
     return party->slot ? GBT_OK : GBTI_FAIL(GBT_ERROR_NOT_ACQUIRED, "no %s is begun", what);
 }
 
-/* But for the hold that the ring itself took for the party. */
-static gbt_status expect_released(const gbt_ring *ring, const gbti_party *party) {
-    gbti_resource *resource;
-    gbti_mutex_lock(&ring->hub->lock);
-    gbt_status status = gbti_resource_find(ring->hub, NULL, party->slot->storage.resource, &resource);
-    GBTI_EACH_SLOT (slot, status == GBT_OK ? resource->holders : 0)
-        if (ring->hub->ports[slot]->serial != party->port)
-            status = GBTI_FAIL(GBT_ERROR_CONFLICT, "port '%s' still holds the frame; release it first",
-                               ring->hub->ports[slot]->label);
-    gbti_mutex_unlock(&ring->hub->lock);
-    return status;
-}
-
-static gbt_status check_frame(const gbt_ring *ring, const gbt_frame *frame) {
-    const gbti_storage *storage = &ring->producer.slot->storage;
-    if (frame->resource != storage->resource || frame->number != ring->producer.next ||
-        frame->slot != ring->producer.slot - ring->slots)
-        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "that is not the frame that gbt_ring_begin_write gave");
-    if (frame->size > storage->size || frame->width > storage->width || frame->height > storage->height)
-        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
-                         "the frame has %llu bytes and %ux%u texels, and its slot %llu and %ux%u",
-                         (unsigned long long)frame->size, frame->width, frame->height,
-                         (unsigned long long)storage->size, storage->width, storage->height);
-    return expect_released(ring, &ring->producer);
-}
-
 static gbt_status publish(gbt_ring *ring, const gbt_frame *frame) {
     gbt_frame given;
     GBTI_TRY(gbti_desc_read(&given, sizeof given, frame, "gbt_frame"));
     GBTI_TRY(expect_begun(&ring->producer, "write"));
-    GBTI_TRY(check_frame(ring, &given));
+    gbti_party *producer = &ring->producer;
+    gbt_frame begun =
+        gbti_frame_of(&producer->slot->storage, (uint32_t)(producer->slot - ring->slots), producer->next);
+    GBTI_TRY(gbti_frame_check_end(&given, &begun));
+    GBTI_TRY(gbti_frame_expect_released(ring->hub, producer->port, given.resource));
     GBTI_TRY(release(ring, &ring->producer));
     gbti_mark written = gbti_last_write(ring->hub, given.resource);
     gbti_mutex_lock(&ring->lock);
@@ -270,9 +215,9 @@ static gbt_status acquire_in_turn(gbt_ring *ring, uint32_t consumer, gbt_port *p
 static gbt_status begin_read(gbt_ring *ring, uint32_t consumer, gbt_port *port, uint32_t timeout_ms,
                              gbt_frame *frame) {
     GBTI_TRY(check_consumer(ring, consumer));
-    GBTI_TRY(check_begin(ring, port, frame));
+    GBTI_TRY(gbti_frame_check_begin(ring->hub, port, frame));
     gbti_party *party = &ring->consumers[consumer];
-    uint64_t deadline = deadline_after(timeout_ms);
+    uint64_t deadline = gbti_deadline_after(timeout_ms);
     gbti_mutex_lock(&ring->lock);
     gbt_status taken = take_for_reading(ring, consumer, deadline);
     gbt_status status = taken == GBT_OK && port ? acquire_in_turn(ring, consumer, port, deadline) : taken;
@@ -289,7 +234,10 @@ static gbt_status begin_read(gbt_ring *ring, uint32_t consumer, gbt_port *port, 
 static gbt_status expect_read_released(gbt_ring *ring, uint32_t consumer) {
     const gbti_party *party = &ring->consumers[consumer];
     gbti_mutex_lock(&ring->lock);
-    gbt_status status = party->slot->reading == 1U << consumer ? expect_released(ring, party) : GBT_OK;
+    gbt_status status =
+        party->slot->reading == 1U << consumer
+            ? gbti_frame_expect_released(ring->hub, party->port, party->slot->storage.resource)
+            : GBT_OK;
     gbti_mutex_unlock(&ring->lock);
     return status;
 }

@@ -13,29 +13,15 @@ static bool collect(gbti_tenant *tenant, bool ends) {
     return true;
 }
 
-/* 0 is passed over, and the last error is left alone. */
-static void destroy_all(gbt_hub *hub, const gbt_resource *resources, uint32_t count) {
-    gbti_saved_error before;
-    gbti_error_save(&before);
-    for (uint32_t i = 0; i < count; i++)
-        if (resources[i])
-            gbt_resource_destroy(hub, resources[i]);
-    gbti_error_restore(&before);
-}
-
 static gbt_status create_all(gbt_hub *hub, const gbt_buffer_desc *buffer, const gbt_texture_desc *texture,
                              uint32_t count, gbt_resource *resources, gbti_storage *shape) {
-    if (!buffer == !texture)
-        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "give either a buffer's descriptor or a texture's");
     gbti_resource draft;
-    GBTI_TRY(buffer ? gbti_draft_buffer(hub, buffer, &draft) : gbti_draft_texture(hub, texture, &draft));
-    *shape = buffer ? (gbti_storage){.size = draft.spec.size}
-                    : (gbti_storage){.width = draft.spec.width, .height = draft.spec.height};
+    GBTI_TRY(gbti_slot_draft(hub, buffer, texture, &draft));
+    *shape = gbti_storage_for(&draft.spec);
     for (uint32_t i = 0; i < count; i++) {
-        gbt_status status = buffer ? gbt_buffer_create(hub, buffer, &resources[i])
-                                   : gbt_texture_create(hub, texture, &resources[i]);
+        gbt_status status = gbti_resource_create(hub, &draft, &resources[i]);
         if (status != GBT_OK) {
-            destroy_all(hub, resources, i);
+            gbti_slots_destroy(hub, resources, i);
             return status;
         }
     }
@@ -73,7 +59,7 @@ gbt_status gbt_ring_resize(gbt_ring *ring, const gbt_buffer_desc *buffer, const 
             old[count + i] = gbti_ring_slot_renew(ring, slot);
     }
     gbti_mutex_unlock(&ring->lock);
-    destroy_all(ring->hub, old, 2 * count);
+    gbti_slots_destroy(ring->hub, old, 2 * count);
     return GBT_OK;
 }
 
@@ -81,8 +67,7 @@ static gbt_status check_desc(gbt_ring_desc *desc) {
     bool latest = desc->policy == GBT_RING_LATEST_FRAME;
     GBTI_TRY(gbti_check_flags(desc->flags, GBT_RING_REPEAT, "gbt_ring_desc.flags"));
     GBTI_TRY(gbti_check_flags(desc->reserved, 0, "gbt_ring_desc.reserved"));
-    if (desc->policy > GBT_RING_LATEST_FRAME)
-        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "policy %u is not a gbt_ring_policy", desc->policy);
+    GBTI_TRY(gbti_check_policy(desc->policy));
     if (desc->flags & GBT_RING_REPEAT && !latest)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "GBT_RING_REPEAT goes with GBT_RING_LATEST_FRAME");
     if (desc->consumer_count > GBT_MAX_RING_CONSUMERS || desc->slot_count > GBT_MAX_RING_SLOTS)
@@ -141,7 +126,7 @@ gbt_status gbt_ring_destroy(gbt_ring *ring) {
                 GBTI_FAIL(GBT_ERROR_BUSY, "a %s is begun; end it first", slot->reading ? "read" : "write"),
                 ring);
     for (const gbti_ring_slot *slot = ring->slots; slot < ring->slots + ring->slot_count; slot++)
-        destroy_all(hub, (gbt_resource[]){slot->storage.resource, slot->replacement.resource}, 2);
+        gbti_slots_destroy(hub, (gbt_resource[]){slot->storage.resource, slot->replacement.resource}, 2);
     gbti_mutex_lock(&hub->structure_lock);
     ring->destroyed = true;
     gbti_tenants_collect(hub, false);

@@ -2,15 +2,7 @@
 #ifndef GBTI_RING_H
 #define GBTI_RING_H
 
-#include <gpubaton/ring.h>
-
-#include "core/services.h"
-
-typedef struct gbti_storage {
-    gbt_resource resource;
-    uint64_t size; /* of a buffer */
-    uint32_t width, height;
-} gbti_storage;
+#include "ring/slot.h"
 
 typedef struct gbti_ring_slot {
     gbti_storage storage;

@@ -164,6 +164,11 @@ uint64_t gbti_os_handle_kind(gbti_os_handle handle) {
     return source << 16 | (file.st_mode & S_IFMT) | 1;
 }
 
+uint64_t gbti_os_handle_size(gbti_os_handle handle) {
+    struct stat file;
+    return fstat(handle, &file) == 0 && file.st_size > 0 ? (uint64_t)file.st_size : UINT64_MAX;
+}
+
 bool gbti_os_handle_is_connection(gbti_os_handle handle) {
     struct stat file;
     return fstat(handle, &file) == 0 && (S_ISSOCK(file.st_mode) || S_ISFIFO(file.st_mode));

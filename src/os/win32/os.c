@@ -183,6 +183,11 @@ uint64_t gbti_os_handle_kind(gbti_os_handle handle) {
     return (uint64_t)GetFileType(gbti_os_handle_native(handle)) << 1 | 1;
 }
 
+uint64_t gbti_os_handle_size(gbti_os_handle handle) {
+    (void)handle;
+    return UINT64_MAX;
+}
+
 bool gbti_os_handle_is_connection(gbti_os_handle handle) {
     return GetFileType(gbti_os_handle_native(handle)) == FILE_TYPE_PIPE;
 }

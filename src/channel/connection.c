@@ -1,0 +1,98 @@
+#include "channel/connection.h"
+
+#include <errno.h>
+
+#include "channel/folder.h"
+
+enum {
+    /* A dead process's last work may still be running, and its signal must not come after ours. */
+    GRACE_NS = 250000000
+};
+
+void gbti_connection_end(gbti_connection *self, gbt_status status) {
+    if (status == GBT_OK || self->end)
+        return;
+    self->end = status;
+    self->ended_ns = gbti_now_ns();
+    gbti_copy_text(self->reason, sizeof self->reason, gbt_last_error()->message);
+    gbti_socket_shut_down(self->socket);
+}
+
+bool gbti_connection_receive(gbti_connection *self, gbti_message *message, gbti_handle_set *handles) {
+    if (self->end)
+        return false;
+    gbt_status status = gbti_message_receive(self->socket, message, handles);
+    if (status == GBT_OK && message->type == GBTI_GOODBYE)
+        status = GBTI_FAIL(GBT_ERROR_CLOSED, "it has closed the channel");
+    if (status != GBT_ERROR_TIMEOUT)
+        gbti_connection_end(self, status);
+    return status == GBT_OK;
+}
+
+void gbti_connection_send(gbti_connection *self, const gbti_message *message,
+                          const gbti_handle_set *handles) {
+    int error = self->end ? 0 : gbti_message_send(self->socket, message, handles);
+    /* A peer that has hung up may have left messages, which tell how. */
+    if (error && error != EPIPE && error != ECONNRESET)
+        gbti_connection_end(self, error == EAGAIN ? GBTI_BAD_PEER("it does not read its messages")
+                                                  : gbti_fail_system(error, "send to", "it"));
+}
+
+gbt_status gbti_connection_promise(gbti_connection *self, uint64_t value) {
+    if (value && !self->theirs)
+        return GBTI_BAD_PEER("it named a value, and there is no semaphore");
+    if (value > self->promised)
+        self->promised = value;
+    return GBT_OK;
+}
+
+bool gbti_connection_has_reached(gbti_connection *self, uint64_t value) {
+    if (value > self->reached && !self->is_settled)
+        gbt_fence_get_value(self->theirs, &self->reached);
+    return value <= self->reached;
+}
+
+void gbti_connection_watch(gbti_connection *self, gbti_watch *watch) {
+    if (self->is_settled)
+        return;
+    if (!self->end) {
+        watch->sockets[watch->count++] = self->socket;
+    } else if (!gbti_connection_has_reached(self, self->promised) &&
+               gbti_now_ns() - self->ended_ns < GRACE_NS) {
+        gbti_watch_within(watch, GBTI_TICK_MS);
+    } else {
+        if (self->theirs) {
+            gbti_fence_lose_peer(self->theirs);
+            gbt_fence_get_value(self->theirs, &self->reached);
+        }
+        self->is_settled = true;
+    }
+}
+
+bool gbti_connection_is_quiet(gbti_connection *self) {
+    uint64_t value;
+    /* A device that has failed does no more. */
+    return !self->own || gbt_fence_get_value(self->own, &value) != GBT_OK ||
+           ((self->end || value >= self->signalled) && !gbti_fence_is_awaited(self->theirs));
+}
+
+void gbti_connection_close(gbti_connection *self) {
+    if (self->socket == GBTI_NO_SOCKET)
+        return;
+    gbti_connection_send(self, GBTI_MESSAGE(GBTI_GOODBYE, .hello = {0}), NULL);
+    gbti_socket_shut_down(self->socket);
+    gbti_socket_close(&self->socket);
+    gbt_fence_destroy(self->own);
+    gbt_fence_destroy(self->theirs);
+    self->own = self->theirs = NULL;
+}
+
+bool gbti_connection_is_on_gpu(const gbti_connection *self, const gbt_port *port) {
+    return self->theirs && gbti_fence_is_on_gpu(self->theirs, port);
+}
+
+gbt_status gbti_connection_signal(gbti_connection *self, gbt_port *port, uint64_t *value) {
+    GBTI_TRY(gbt_fence_signal(port, self->own, self->signalled + 1));
+    *value = ++self->signalled;
+    return GBT_OK;
+}

@@ -1,0 +1,190 @@
+#include "channel/endpoint.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "channel/folder.h"
+
+enum {
+    OBSERVE_NS = 2000000 /* a semaphore is slept on for this long, before the sockets are looked at again */
+};
+
+static void *run(void *argument) {
+    gbti_endpoint *self = argument;
+    gbti_mutex_lock(&self->lock);
+    while (self->is_running) {
+        gbti_watch watch = {0};
+        self->ops->serve(self, &watch);
+        self->watched = watch;
+        gbti_mutex_unlock(&self->lock);
+        gbti_condition_wake_all(&self->changed);
+        gbti_watch_await(&watch, self->bell);
+        gbti_mutex_lock(&self->lock);
+    }
+    gbti_mutex_unlock(&self->lock);
+    return NULL;
+}
+
+void gbti_endpoint_serve(gbti_endpoint *self) {
+    gbti_watch watch = {0};
+    self->ops->serve(self, &watch);
+    if (memcmp(&watch, &self->watched, sizeof watch) != 0)
+        gbti_bell_ring(self->bell);
+    gbti_condition_wake_all(&self->changed);
+}
+
+static void stop(gbti_tenant *tenant) {
+    gbti_endpoint *self = (gbti_endpoint *)tenant;
+    gbti_mutex_lock(&self->lock);
+    bool was_running = self->is_running;
+    self->is_running = false;
+    gbti_mutex_unlock(&self->lock);
+    if (!was_running)
+        return;
+    gbti_bell_ring(self->bell);
+    gbti_thread_join(self->thread);
+    self->ops->hang_up(self);
+}
+
+static bool collect(gbti_tenant *tenant, bool ends) {
+    gbti_endpoint *self = (gbti_endpoint *)tenant;
+    if (!ends && !self->is_destroyed)
+        return false;
+    if (!self->is_destroyed)
+        self->ops->clear(self, true);
+    gbti_os_handle_close(self->bell);
+    gbti_condition_destroy(&self->changed);
+    gbti_mutex_destroy(&self->lock);
+    gbti_mutex_destroy(&self->turn);
+    free(self);
+    return true;
+}
+
+gbt_status gbti_endpoint_new(gbt_hub *hub, const gbti_endpoint_ops *ops, size_t size, const char *name,
+                             uint32_t flags, gbti_endpoint **out) {
+    GBTI_TRY(gbti_channel_check_name(name));
+    GBTI_TRY(gbti_check_flags(flags, GBT_CHANNEL_NO_ACQUIRE, "a channel's flags"));
+    gbti_endpoint *self = calloc(1, size);
+    if (!self)
+        return GBTI_NO_MEMORY();
+    *self = (gbti_endpoint){{.collect = collect, .stop = stop}, ops, hub, .flags = flags};
+    int error = gbti_bell_create(&self->bell);
+    if (error) {
+        free(self);
+        return gbti_fail_system(error, "open channel", name);
+    }
+    gbti_copy_text(self->name, sizeof self->name, name);
+    gbti_mutex_init(&self->turn);
+    gbti_mutex_init(&self->lock);
+    gbti_condition_init(&self->changed);
+    *out = self;
+    return GBT_OK;
+}
+
+gbt_status gbti_endpoint_start(gbti_endpoint *self, gbt_status status) {
+    self->is_running = true;
+    if (status == GBT_OK && !gbti_thread_start(&self->thread, run, self))
+        status = GBTI_FAIL(GBT_ERROR_OUT_OF_MEMORY, "no thread could be made");
+    if (status != GBT_OK) {
+        gbti_endpoint_blame(self, status);
+        self->ops->hang_up(self);
+        self->ops->clear(self, false);
+        self->is_destroyed = true;
+        collect(&self->tenant, false);
+        return status;
+    }
+    gbti_mutex_lock(&self->hub->structure_lock);
+    gbti_tenant_add(self->hub, &self->tenant);
+    gbti_mutex_unlock(&self->hub->structure_lock);
+    return GBT_OK;
+}
+
+static gbt_status await_idle(gbti_endpoint *self) {
+    uint64_t start = gbti_now_ns(), deadline = gbti_deadline_after(self->hub->desc.timeout_ms);
+    gbt_status status;
+    while ((status = self->ops->expect_idle(self)) == GBT_ERROR_TIMEOUT && gbti_now_ns() < deadline) {
+        gbti_mutex_unlock(&self->lock);
+        gbti_back_off(start);
+        gbti_mutex_lock(&self->lock);
+    }
+    return status;
+}
+
+gbt_status gbti_endpoint_destroy(gbti_endpoint *self) {
+    gbt_hub *hub = self->hub;
+    gbti_endpoint_enter(self);
+    GBTI_TRY(gbti_endpoint_leave(self, await_idle(self)));
+    stop(&self->tenant);
+    self->ops->clear(self, false);
+    gbti_mutex_lock(&hub->structure_lock);
+    self->is_destroyed = true;
+    gbti_tenants_collect(hub, false);
+    gbti_mutex_unlock(&hub->structure_lock);
+    return GBT_OK;
+}
+
+void gbti_endpoint_enter(gbti_endpoint *self) {
+    gbti_mutex_lock(&self->turn);
+    gbti_mutex_lock(&self->lock);
+}
+
+gbt_status gbti_endpoint_blame(const gbti_endpoint *self, gbt_status status) {
+    if (status != GBT_OK)
+        gbti_error_prefix("channel '%s': ", self->name);
+    return status;
+}
+
+gbt_status gbti_endpoint_leave(gbti_endpoint *self, gbt_status status) {
+    gbti_endpoint_blame(self, status);
+    gbti_mutex_unlock(&self->lock);
+    gbti_mutex_unlock(&self->turn);
+    return status;
+}
+
+void gbti_endpoint_pin(gbti_endpoint *self) {
+    self->is_pinned = true;
+    gbti_mutex_unlock(&self->lock);
+}
+
+void gbti_endpoint_unpin(gbti_endpoint *self) {
+    gbti_mutex_lock(&self->lock);
+    self->is_pinned = false;
+}
+
+gbt_status gbti_endpoint_await(gbti_endpoint *self, uint64_t deadline, gbti_readiness *check, void *user) {
+    for (gbti_endpoint_serve(self);;) {
+        gbti_awaited awaited = {0};
+        gbt_status status = check(self, user, &awaited);
+        uint64_t now = gbti_now_ns();
+        if (status != GBT_ERROR_TIMEOUT || now >= deadline)
+            return status;
+        if (awaited.fence) {
+            gbti_endpoint_pin(self);
+            gbti_fence_observe(awaited.fence, awaited.value,
+                               deadline - now < OBSERVE_NS ? deadline - now : OBSERVE_NS);
+            gbti_endpoint_unpin(self);
+        } else {
+            gbti_condition_wait_until(&self->changed, &self->lock, deadline);
+        }
+    }
+}
+
+gbt_status gbti_endpoint_acquire(gbti_endpoint *self, gbt_port *port, gbt_resource resource,
+                                 gbt_access access) {
+    self->port = port->serial;
+    return self->flags & GBT_CHANNEL_NO_ACQUIRE ? GBT_OK : gbt_acquire(port, &resource, 1, access);
+}
+
+gbt_status gbti_endpoint_release(gbti_endpoint *self, gbt_resource resource) {
+    uint64_t holder = self->flags & GBT_CHANNEL_NO_ACQUIRE ? 0 : self->port;
+    GBTI_TRY(gbti_frame_expect_released(self->hub, holder, resource));
+    return gbti_frame_release(self->hub, holder, resource);
+}
+
+gbt_status gbti_endpoint_follow(gbti_endpoint *self, gbt_resource resource, bool has_semaphores,
+                                gbt_port **port) {
+    gbti_mutex_lock(&self->hub->lock);
+    *port = has_semaphores ? gbti_port_by_serial(self->hub, self->port) : NULL;
+    gbti_mutex_unlock(&self->hub->lock);
+    return gbti_outside_leave(self->hub, *port, resource);
+}

@@ -1,0 +1,271 @@
+/* A publisher's side of the protocol: greeting visitors, lending frames, and getting them back. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "channel/publisher.h"
+
+enum {
+    GREETING_NS = 2000000000, /* a visitor has this long to speak */
+    RETRY_MS = 100
+};
+
+_Static_assert(1 + GBTI_MOST_VISITORS + GBT_MAX_SUBSCRIBERS <= GBTI_MOST_WATCHED, "all can be watched");
+
+uint32_t gbti_publisher_count_connected(const gbt_publisher *self) {
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < self->reader_count; i++)
+        count += !self->readers[i]->connection.end;
+    return count;
+}
+
+/* ---- Readers ---- */
+
+void gbti_reader_update(gbti_reader *reader) {
+    GBTI_EACH_SLOT (index, reader->reading)
+        if (gbti_connection_has_reached(&reader->connection, reader->slots[index].read))
+            reader->reading &= ~GBTI_SLOT_BIT(index);
+}
+
+static bool is_at_limit(uint64_t loans) {
+    return __builtin_popcountll(loans) >= GBTI_LATEST_LOANS;
+}
+
+static void lend_newest(gbt_publisher *self, gbti_reader *reader) {
+    const gbti_channel_slot *slot = self->newest;
+    const gbt_frame *frame = &self->frame;
+    if (reader->slots[frame->slot].generation != slot->generation)
+        gbti_connection_send(
+            &reader->connection,
+            GBTI_MESSAGE(GBTI_SLOT, .slot = {frame->slot, 0, slot->generation, slot->description}),
+            &slot->handles);
+    gbti_message message = {GBTI_PROTOCOL_MAGIC, GBTI_FRAME,
+                            .frame = {frame->slot, 0, reader->slots[frame->slot].written, frame->number,
+                                      frame->timestamp, frame->size, frame->width, frame->height}};
+    memcpy(message.frame.user, frame->user, sizeof frame->user);
+    gbti_connection_send(&reader->connection, &message, NULL);
+    reader->slots[frame->slot].generation = slot->generation;
+    reader->lent |= GBTI_SLOT_BIT(frame->slot);
+    reader->is_owed = false;
+}
+
+void gbti_publisher_offer(gbt_publisher *self, gbti_reader *reader) {
+    if (!reader->is_owed)
+        return;
+    if (gbti_publisher_is_latest(self)) {
+        gbti_reader_update(reader);
+        if (is_at_limit(reader->lent | reader->reading) ||
+            (reader->awaits_write && !gbti_mark_is_reached(self->endpoint.hub, self->write)))
+            return;
+    }
+    lend_newest(self, reader);
+}
+
+static gbt_status take_back(gbti_reader *reader, const gbti_message *message) {
+    const gbti_release *release = &message->release;
+    if (message->type != GBTI_RELEASE)
+        return gbti_message_out_of_place(message);
+    if (!(reader->lent & GBTI_SLOT_BIT(release->slot)))
+        return GBTI_BAD_PEER("it released slot %u, which it does not have", release->slot);
+    GBTI_TRY(gbti_connection_promise(&reader->connection, release->value));
+    reader->lent &= ~GBTI_SLOT_BIT(release->slot);
+    reader->reading |= GBTI_SLOT_BIT(release->slot);
+    reader->slots[release->slot].read = release->value;
+    return GBT_OK;
+}
+
+/* A peer that left with no GOODBYE may be alive and reading, so no slot that it knows is written again. */
+static void mourn(gbt_publisher *self, gbti_reader *reader) {
+    const gbti_connection *connection = &reader->connection;
+    bool is_lost = connection->end != GBT_ERROR_CLOSED;
+    reader->is_mourned = true;
+    self->generation += is_lost;
+    if (is_lost)
+        gbti_log(self->endpoint.hub, GBT_LOG_WARNING,
+                 "channel '%s': peer lost: its subscriber, process %u: %s", self->endpoint.name,
+                 connection->process, connection->reason);
+    else
+        gbti_log(self->endpoint.hub, GBT_LOG_INFO, "channel '%s': process %u has left", self->endpoint.name,
+                 connection->process);
+}
+
+static void serve_reader(gbt_publisher *self, gbti_reader *reader, gbti_watch *watch) {
+    gbti_connection *connection = &reader->connection;
+    gbti_message message;
+    gbti_handle_set handles;
+    for (int i = 0; i < GBTI_MESSAGES_AT_ONCE && gbti_connection_receive(connection, &message, &handles);
+         i++) {
+        gbti_handle_set_close(&handles);
+        gbti_connection_end(connection, take_back(reader, &message));
+    }
+    gbti_publisher_offer(self, reader);
+    if (connection->end && !reader->is_mourned)
+        mourn(self, reader);
+    gbti_connection_watch(connection, watch);
+    if (connection->is_settled || (reader->is_owed && !is_at_limit(reader->lent)))
+        gbti_watch_within(watch, GBTI_TICK_MS);
+}
+
+static void free_reader(gbti_reader *reader) {
+    gbti_connection_close(&reader->connection);
+    free(reader);
+}
+
+static void remove_settled(gbt_publisher *self) {
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < self->reader_count; i++) {
+        gbti_reader *reader = self->readers[i];
+        if (!reader->connection.is_settled) {
+            self->readers[kept++] = reader;
+            continue;
+        }
+        if (reader->connection.end != GBT_ERROR_CLOSED) {
+            self->lost++;
+            self->untold_losses += !gbti_publisher_is_latest(self);
+            self->last_lost = reader->connection.process;
+        }
+        free_reader(reader);
+    }
+    self->reader_count = kept;
+}
+
+/* ---- Visitors ---- */
+
+static gbt_status share_new_fence(gbt_publisher *self, gbt_fence **fence, gbti_welcome *welcome,
+                                  gbti_handle_set *handles) {
+    gbt_os_handle handle;
+    GBTI_TRY(gbti_fence_create_on(self->service, self->endpoint.name, fence));
+    GBTI_TRY(gbt_fence_export(*fence, &welcome->fence, &handle));
+    handles->handles[handles->count++] = (gbti_os_handle)handle;
+    return GBT_OK;
+}
+
+/* Takes over the visitor's socket if it succeeds. */
+static gbt_status welcome(gbt_publisher *self, gbti_visitor *visitor) {
+    gbti_reader *reader = calloc(1, sizeof *reader);
+    if (!reader)
+        return GBTI_NO_MEMORY();
+    gbti_connection *connection = &reader->connection;
+    gbti_message message = {GBTI_PROTOCOL_MAGIC, GBTI_WELCOME,
+                            .welcome = {GBTI_PROTOCOL_VERSION, self->policy, self->slot_count}};
+    gbti_handle_set handles = {0};
+    gbt_fence **fences[] = {&connection->own, &connection->theirs};
+    gbt_status status = GBT_OK;
+    for (size_t i = 0; self->service->shares_timelines && status == GBT_OK && i < 2; i++)
+        status = share_new_fence(self, fences[i], &message.welcome, &handles);
+    if (status == GBT_OK) {
+        connection->socket = visitor->socket;
+        connection->process = visitor->process;
+        visitor->socket = GBTI_NO_SOCKET;
+        reader->is_owed = reader->awaits_write = self->newest && gbti_publisher_is_latest(self);
+        self->readers[self->reader_count++] = reader;
+        gbti_connection_send(connection, &message, &handles);
+        gbti_log(self->endpoint.hub, GBT_LOG_INFO, "channel '%s': process %u has subscribed",
+                 self->endpoint.name, connection->process);
+    } else {
+        gbt_fence_destroy(connection->own);
+        gbt_fence_destroy(connection->theirs);
+        free(reader);
+    }
+    gbti_handle_set_close(&handles);
+    return status;
+}
+
+static void report(const gbt_publisher *self, gbti_os_handle socket) {
+    const gbti_spec *spec = &self->draft.spec;
+    gbti_storage extent = gbti_storage_for(spec);
+    gbti_message message = {GBTI_PROTOCOL_MAGIC, GBTI_STATUS,
+                            .status = {GBTI_PROTOCOL_VERSION, self->policy,
+                                       gbti_publisher_count_connected(self), spec->kind,
+                                       spec->format ? spec->format->id : GBT_FORMAT_NONE, extent.width,
+                                       extent.height, 0, spec->size, self->written}};
+    memcpy(message.status.device_uuid, self->service->device.uuid, sizeof message.status.device_uuid);
+    gbti_copy_text(message.status.device, sizeof message.status.device, self->service->device.name);
+    gbti_message_send(socket, &message, NULL);
+}
+
+/* Gives the reason for a refusal, or 0. */
+static uint32_t answer(gbt_publisher *self, gbti_visitor *visitor, const gbti_message *greeting) {
+    if (greeting->hello.oldest > GBTI_PROTOCOL_VERSION)
+        return GBTI_REFUSED_VERSION;
+    if (greeting->type == GBTI_ASK) {
+        report(self, visitor->socket);
+        return 0;
+    }
+    if (self->reader_count == GBT_MAX_SUBSCRIBERS)
+        return GBTI_REFUSED_FULL;
+    if (welcome(self, visitor) == GBT_OK)
+        return 0;
+    gbti_log(self->endpoint.hub, GBT_LOG_WARNING, "channel '%s': process %u cannot subscribe: %s",
+             self->endpoint.name, visitor->process, gbt_last_error()->message);
+    return GBTI_REFUSED_FAILURE;
+}
+
+/* True if the visitor is done with. */
+static bool greet(gbt_publisher *self, gbti_visitor *visitor) {
+    gbti_message greeting;
+    gbti_handle_set handles;
+    gbt_status status = gbti_message_receive(visitor->socket, &greeting, &handles);
+    if (status == GBT_ERROR_TIMEOUT && gbti_now_ns() - visitor->since_ns < GREETING_NS)
+        return false;
+    gbti_handle_set_close(&handles);
+    bool is_greeting = status == GBT_OK && (greeting.type == GBTI_SUBSCRIBE || greeting.type == GBTI_ASK);
+    uint32_t reason = is_greeting ? answer(self, visitor, &greeting) : 0;
+    if (reason)
+        gbti_message_send(
+            visitor->socket,
+            GBTI_MESSAGE(GBTI_REFUSAL, .refusal = {GBTI_PROTOCOL_VERSION, GBTI_PROTOCOL_VERSION, reason}),
+            NULL);
+    gbti_socket_close(&visitor->socket);
+    return true;
+}
+
+static void serve_visitors(gbt_publisher *self, gbti_watch *watch) {
+    int error = 0;
+    while (!error && self->visitor_count < GBTI_MOST_VISITORS) {
+        gbti_visitor *visitor = &self->visitors[self->visitor_count];
+        error = gbti_socket_accept(self->listener.socket, &visitor->socket);
+        visitor->since_ns = gbti_now_ns();
+        if (!error && gbti_socket_check_peer(visitor->socket, &visitor->process) == 0)
+            self->visitor_count++;
+        else if (!error)
+            gbti_socket_close(&visitor->socket);
+    }
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < self->visitor_count; i++) {
+        if (greet(self, &self->visitors[i]))
+            continue;
+        self->visitors[kept++] = self->visitors[i];
+        watch->sockets[watch->count++] = self->visitors[i].socket;
+    }
+    self->visitor_count = kept;
+    /* With no room or no file descriptor for the next, the listener would wake the thread at once. */
+    bool can_accept = error == EAGAIN || (!error && kept < GBTI_MOST_VISITORS);
+    if (can_accept)
+        watch->sockets[watch->count++] = self->listener.socket;
+    if (kept || !can_accept)
+        gbti_watch_within(watch, RETRY_MS);
+}
+
+void gbti_publisher_serve(gbti_endpoint *endpoint, gbti_watch *watch) {
+    gbt_publisher *self = (gbt_publisher *)endpoint;
+    serve_visitors(self, watch);
+    for (uint32_t i = 0; i < self->reader_count; i++)
+        serve_reader(self, self->readers[i], watch);
+    if (!endpoint->is_pinned)
+        remove_settled(self);
+}
+
+/* The name goes first, so that a subscriber that hears the GOODBYE can take it, or wait for the next. */
+void gbti_publisher_hang_up(gbti_endpoint *endpoint) {
+    gbt_publisher *self = (gbt_publisher *)endpoint;
+    gbti_listener_close(&self->listener, endpoint->name);
+    while (self->visitor_count)
+        gbti_socket_close(&self->visitors[--self->visitor_count].socket);
+    while (self->reader_count) {
+        gbti_reader *reader = self->readers[--self->reader_count];
+        if (reader->is_owed && gbti_mark_is_reached(endpoint->hub, self->write))
+            lend_newest(self, reader); /* past its limit, as no slot is needed any more */
+        free_reader(reader);
+    }
+}

@@ -39,6 +39,7 @@ enum {
     ROW_DEMO_FRAME,
     ROW_OPENCL_VULKAN,
     ROW_VIDEO_1080P,
+    ROW_CHANNEL_4K,
     ROW_COUNT
 };
 

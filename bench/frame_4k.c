@@ -13,9 +13,7 @@ enum {
     TEXELS = FRAME_WIDTH * FRAME_HEIGHT,
     FRAME_SIZE = TEXELS * 4,
     PAGE = 1 << 21,
-    PINNED_SIZE = (FRAME_SIZE + PAGE - 1) / PAGE * PAGE,
-    GROUPS_X = FRAME_WIDTH / GROUP_X,
-    GROUPS_Y = FRAME_HEIGHT / (GROUP_Y * TEXELS_EACH)
+    PINNED_SIZE = (FRAME_SIZE + PAGE - 1) / PAGE * PAGE
 };
 
 typedef struct way {
@@ -34,13 +32,13 @@ typedef struct way {
 } way;
 
 static void launch(const way *own, uint64_t surface) {
-    cu_launch(own->kernel, own->bench->stream, GROUPS_X, GROUPS_Y, GROUP_X, GROUP_Y, &surface);
+    cu_launch(own->kernel, own->bench->stream, FRAME_GROUPS_X, FRAME_GROUPS_Y, GROUP_X, GROUP_Y, &surface);
 }
 
 static void record_step(const way *own, VkPipeline pipeline, VkImageView view) {
     const vk_gpu *gpu = &own->bench->gpu;
     vk_dispatch(gpu, own->commands, pipeline, vk_descriptor_set(gpu, (vk_bindings){.storage = view}), NULL,
-                GROUPS_X, GROUPS_Y);
+                FRAME_GROUPS_X, FRAME_GROUPS_Y);
 }
 
 /* The steps are affine, so any number of trips is one multiplication and one addition. */

@@ -69,6 +69,8 @@ void bench_convert(rig *bench, bench_row *rows);
 gbt_status bench_opencl_vulkan(rig *bench, bench_row *rows);
 /* Fails if there is no NVDEC. */
 gbt_status bench_video(rig *bench, bench_row *rows);
+/* Fails if this user has no folder for channels. */
+gbt_status bench_channel(rig *bench, bench_row *rows);
 void bench_demo_frame(rig *bench, bench_row *rows);
 
 #endif

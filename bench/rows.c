@@ -34,15 +34,19 @@ static const bench_row table[ROW_COUNT] = {
     [ROW_DEMO_FRAME] = {"demo-frame", "the same frame with semaphores", 0, GBT_API_VULKAN, true},
     [ROW_OPENCL_VULKAN] = {"opencl-vulkan", "hand-written binary semaphores", 1.05, GBT_API_OPENCL},
     [ROW_VIDEO_1080P] = {"video-1080p", "a bare NVDEC loop that shows nothing", 1.10, GBT_API_VULKAN},
+    [ROW_CHANNEL_4K] = {"channel-4k", "a ring in one process", 1.15, GBT_API_VULKAN},
 };
 
-/* Gives the library's last error as the reason for each row that needs that API or, for none, inline kernels.
- */
+/* The library's last error is the reason. */
+static void skip_row(bench_row *row) {
+    snprintf(row->skipped, sizeof row->skipped, "%s", gbt_last_error()->message);
+}
+
+/* Those that need that API or, for none, inline kernels. */
 static void skip_rows(bench_report *report, gbt_api api) {
     for (size_t i = 0; i < ROW_COUNT; i++)
         if (api == GBT_API_CUDA || api == report->rows[i].peer || (!api && report->rows[i].is_inline))
-            snprintf(report->rows[i].skipped, sizeof report->rows[i].skipped, "%s",
-                     gbt_last_error()->message);
+            skip_row(&report->rows[i]);
 }
 
 void bench_run(gbt_hub *hub, bench_report *report) {
@@ -64,8 +68,9 @@ void bench_run(gbt_hub *hub, bench_report *report) {
         bench_ring(&bench, report->rows);
         bench_convert(&bench, report->rows);
         if (bench_video(&bench, report->rows) != GBT_OK)
-            snprintf(report->rows[ROW_VIDEO_1080P].skipped, sizeof table->skipped, "%s",
-                     gbt_last_error()->message);
+            skip_row(&report->rows[ROW_VIDEO_1080P]);
+        if (bench_channel(&bench, report->rows) != GBT_OK)
+            skip_row(&report->rows[ROW_CHANNEL_4K]);
         if (rig_add_inline(&bench) == GBT_OK) {
             bench_inline(&bench, report->rows);
             bench_ring_latency(&bench, report->rows);

@@ -27,6 +27,13 @@ extern "C" __global__ void step_image(cudaSurfaceObject_t frame) {
         surf2Dwrite(cuda_step(texels[i]), frame, x, top + i);
 }
 
+extern "C" __global__ void paint(cudaSurfaceObject_t frame, uint64_t number) {
+    int x = (blockIdx.x * blockDim.x + threadIdx.x) * sizeof(uint32_t);
+    int top = (blockIdx.y * blockDim.y + threadIdx.y) * TEXELS_EACH;
+    for (int i = 0; i < TEXELS_EACH; i++)
+        surf2Dwrite(static_cast<uint32_t>(number), frame, x, top + i);
+}
+
 extern "C" __global__ void fill_randomly(float *floats, uint32_t seed) {
     uint32_t index = blockIdx.x * blockDim.x + threadIdx.x;
     floats[index] = random_float(index, seed);

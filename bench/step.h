@@ -13,7 +13,9 @@ enum {
     /* A group is GROUP_X by GROUP_Y threads, each with a column of TEXELS_EACH texels. */
     GROUP_X = 32,
     GROUP_Y = 4,
-    TEXELS_EACH = 4
+    TEXELS_EACH = 4,
+    FRAME_GROUPS_X = FRAME_WIDTH / GROUP_X,
+    FRAME_GROUPS_Y = FRAME_HEIGHT / (GROUP_Y * TEXELS_EACH)
 };
 
 typedef struct many_pointers {

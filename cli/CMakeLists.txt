@@ -5,12 +5,13 @@ if(WIN32)
   target_link_libraries(gpubaton_cli PRIVATE gbt_support gpubaton)
   return()
 endif()
-target_sources(gpubaton_cli PRIVATE bench.c demo/demo.c)
+target_sources(gpubaton_cli PRIVATE bench.c channel/list.c channel/send.c channel/sender.c channel/stop.c
+               channel/view.c demo/demo.c)
 target_link_libraries(gpubaton_cli PRIVATE gbt_bench gbt_demo gbt_support gpubaton)
 
 if(GBT_HAVE_FFMPEG)
   target_sources(gpubaton_cli PRIVATE play/feed_nvdec.c play/feed_software.c play/ffmpeg.c play/play.c play/player.c
-                 play/readback.c play/source.c play/upload.c)
+                 play/readback.c play/send_video.c play/source.c play/upload.c)
   target_include_directories(gpubaton_cli SYSTEM PRIVATE ${GBT_FFMPEG_INCLUDE})
 else()
   target_sources(gpubaton_cli PRIVATE play/absent.c)

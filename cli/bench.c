@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "bench/bench.h"
+#include "bench/frame_reader.h"
 #include "cli/cli.h"
 #include "support/json.h"
 
@@ -63,9 +64,14 @@ static void print_table(const bench_report *report) {
 static int run(const options *given) {
     bench_report report;
     gbt_hub *hub = open_hub(given, 0);
-    bench_run(hub, &report);
+    const char *channel = getenv(READER_CHANNEL_VARIABLE); /* set in the process that a row starts */
+    if (channel)
+        read_bench_channel(hub, channel);
+    else
+        bench_run(hub, &report);
     close_hub(hub);
-    (given->json ? print_json : print_table)(&report);
+    if (!channel)
+        (given->json ? print_json : print_table)(&report);
     return EXIT_SUCCESS;
 }
 

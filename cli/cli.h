@@ -25,6 +25,7 @@ typedef struct options {
     bool verbose;
     /* Each command has only some of the rest; they are zero where not given. */
     gbt_api api;
+    const char *name; /* a channel's */
     const char *file;
     bool md5;
     uint32_t decoder;
@@ -42,7 +43,8 @@ typedef struct command {
     const char *help;
 } command;
 
-extern const command demo_command, play_command, doctor_command, verify_command, bench_command;
+extern const command demo_command, play_command, send_command, view_command, list_command, doctor_command,
+    verify_command, bench_command;
 
 /* Exits after --help or --version, and on a mistake. */
 options parse_options(int count, char **arguments);

@@ -8,3 +8,6 @@ static int refuse(const options *given) {
 const command demo_command = {"demo", refuse, "gpubaton demo is not in the Windows build.\n"};
 const command bench_command = {"bench", refuse, "gpubaton bench is not in the Windows build.\n"};
 const command play_command = {"play", refuse, "gpubaton play is not in the Windows build.\n"};
+const command send_command = {"send", refuse, "gpubaton send is not in the Windows build.\n"};
+const command view_command = {"view", refuse, "gpubaton view is not in the Windows build.\n"};
+const command list_command = {"list", refuse, "gpubaton list is not in the Windows build.\n"};

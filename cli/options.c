@@ -16,6 +16,9 @@ static const char overview[] =
     "\n"
     "  demo     dissolve a picture into particles that one API moves and another draws\n"
     "  play     decode a video into shared textures, and show it\n"
+    "  send     publish a picture or a video as a channel, which other processes open by name\n"
+    "  view     show a channel\n"
+    "  list     list the channels\n"
     "  doctor   list the drivers and devices, the route between each pair of APIs, and what to fix\n"
     "  verify   pass patterns between every pair of APIs and compare every byte\n"
     "  bench    time the library beside hand-written driver calls\n"
@@ -102,10 +105,19 @@ enum {
 static const struct grammar {
     const command *command;
     uint32_t options;
-    bool takes_file;
+    enum {
+        NO_FILE,
+        OPTIONAL_FILE,
+        NEEDED_FILE
+    } file;
+    bool needs_name; /* which comes first */
 } grammars[] = {
-    {&demo_command, OWN(FRAMES) | OWN(PARTICLES) | OWN(OUT) | OWN(COMPUTE) | OWN(SYNC) | OWN(GRAPHICS), true},
-    {&play_command, OWN(FRAMES) | OWN(OUT) | OWN(GRAPHICS) | OWN(MD5) | OWN(DECODER), true},
+    {&demo_command, OWN(FRAMES) | OWN(PARTICLES) | OWN(OUT) | OWN(COMPUTE) | OWN(SYNC) | OWN(GRAPHICS),
+     OPTIONAL_FILE},
+    {&play_command, OWN(FRAMES) | OWN(OUT) | OWN(GRAPHICS) | OWN(MD5) | OWN(DECODER), NEEDED_FILE},
+    {&send_command, OWN(DECODER), NEEDED_FILE, true},
+    {&view_command, OWN(FRAMES) | OWN(OUT), NO_FILE, true},
+    {&list_command, OWN(JSON)},
     {&doctor_command, OWN(JSON)},
     {&verify_command, OWN(JSON) | OWN(API)},
     {&bench_command, OWN(JSON)},
@@ -144,7 +156,9 @@ static const struct option known[] = {
 static void take_operand(options *given, const char *text) {
     if (!given->command)
         given->command = find_grammar(text)->command;
-    else if (find_grammar(given->command->name)->takes_file && !given->file)
+    else if (find_grammar(given->command->name)->needs_name && !given->name)
+        given->name = text;
+    else if (find_grammar(given->command->name)->file != NO_FILE && !given->file)
         given->file = text;
     else
         usage_error("%s does not expect '%s'", given->command->name, text);
@@ -205,16 +219,19 @@ static void take_option(options *given, const struct option *option, const char 
 }
 
 static void fit_to_command(options *given, uint32_t used, const char *graphics) {
+    const struct grammar *grammar = find_grammar(given->command->name);
     bool plays = given->command == &play_command;
     for (const struct option *option = known; option->name; option++)
-        if (option->val >= JSON && used & ~find_grammar(given->command->name)->options & OWN(option->val))
+        if (option->val >= JSON && used & ~grammar->options & OWN(option->val))
             usage_error("%s has no option --%s", given->command->name, option->name);
     if (graphics)
         given->graphics =
             parse_choice("graphics", graphics, gbt_api_name,
                          (uint32_t[]){GBT_API_VULKAN, GBT_API_OPENGL, plays ? GBT_API_D3D12 : 0, 0});
-    if (plays && !given->file)
-        usage_error("play needs a file");
+    if (grammar->needs_name && !given->name)
+        usage_error("%s needs a channel's name", given->command->name);
+    if (grammar->file == NEEDED_FILE && !given->file)
+        usage_error("%s needs a file", given->command->name);
 }
 
 options parse_options(int count, char **arguments) {

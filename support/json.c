@@ -64,7 +64,8 @@ void json_text(const char *key, const char *text) {
 
 void json_number(const char *key, double number) {
     begin_value(key);
-    printf("%.6g", number);
+    bool is_whole = number >= 0 && number < 1e18 && number == (double)(long long)number;
+    printf(is_whole ? "%.0f" : "%.6g", number);
 }
 
 void json_flag(const char *key, bool flag) {

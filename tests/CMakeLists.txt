@@ -43,7 +43,7 @@ set_tests_properties(d3d12 PROPERTIES ENVIRONMENT VKD3D_DEBUG=err)
 add_test(NAME glx COMMAND xvfb-run -a $<TARGET_FILE:gpubaton_glx_tests>)
 
 find_program(GBT_PYTHON python3 HINTS /usr/bin REQUIRED) # the system's, which has the system's Pillow
-foreach(script command demo play)
+foreach(script channel_commands command demo play)
   add_test(NAME ${script} COMMAND ${GBT_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${script}.py -v)
   set_tests_properties(${script} PROPERTIES ENVIRONMENT GPUBATON=$<TARGET_FILE:gpubaton_cli>)
 endforeach()
@@ -73,5 +73,5 @@ else()
   endforeach()
 endif()
 set_tests_properties(command demo play PROPERTIES COST 100) # the longest start first
-set_tests_properties(${groups} glx demo PROPERTIES LABELS best-sanitized)
+set_tests_properties(${groups} glx channel_commands demo PROPERTIES LABELS best-sanitized)
 set_tests_properties(ordering channel_kills PROPERTIES RUN_SERIAL ON LABELS best-plain) # races need a free core

@@ -125,7 +125,7 @@ class Bench(unittest.TestCase):
     def test_without_cuda_every_row_is_skipped_with_the_reason(self):
         found = report("bench", env=NO_CUDA)
         self.assertEqual(found["rows"], [])
-        self.assertEqual(len(found["skipped"]), 23)
+        self.assertEqual(len(found["skipped"]), 24)
         self.assertTrue(all(row["reason"] for row in found["skipped"]))
 
 

@@ -106,16 +106,33 @@ static picture load_jpeg(const char *path, FILE *file) {
     return image;
 }
 
+static bool starts_png(const uint8_t *magic) {
+    return memcmp(magic, "\x89PNG", 4) == 0;
+}
+
+static bool starts_picture(const uint8_t *magic) {
+    return starts_png(magic) || memcmp(magic, "\xFF\xD8\xFF", 3) == 0;
+}
+
+bool picture_is_one(const char *path) {
+    struct stat about;
+    FILE *file = stat(path, &about) == 0 && S_ISREG(about.st_mode) ? fopen(path, "rb") : NULL;
+    uint8_t magic[4];
+    bool is_one = file && fread(magic, sizeof magic, 1, file) == 1 && starts_picture(magic);
+    if (file)
+        fclose(file);
+    return is_one;
+}
+
 picture picture_load(const char *path) {
     FILE *file = fopen(path, "rb");
     uint8_t magic[4] = {0};
     size_t got = file ? fread(magic, 1, sizeof magic, file) : 0;
     if (!file || ferror(file) || fseek(file, 0, SEEK_SET) != 0)
         die("cannot read %s: %s", path, strerror(errno));
-    bool is_png = memcmp(magic, "\x89PNG", 4) == 0, is_jpeg = memcmp(magic, "\xFF\xD8\xFF", 3) == 0;
-    if (!is_png && !is_jpeg)
+    if (!starts_picture(magic))
         die("%s is %s", path, got ? "not a PNG or JPEG picture" : "empty");
-    picture image = is_png ? load_png(path, file) : load_jpeg(path, file);
+    picture image = starts_png(magic) ? load_png(path, file) : load_jpeg(path, file);
     fclose(file);
     return image;
 }

@@ -2,6 +2,7 @@
 #ifndef DISPLAY_PICTURE_H
 #define DISPLAY_PICTURE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -16,6 +17,8 @@ typedef struct picture {
 
 picture picture_new(uint32_t width, uint32_t height);
 size_t picture_size(const picture *image);
+/* Whether the file starts like a PNG or a JPEG. */
+bool picture_is_one(const char *path);
 
 /* These die with one line that names the file and the cause. */
 picture picture_load(const char *path);

@@ -18,23 +18,13 @@ typedef struct showing {
     actor *reader;   /* with --md5 or --out */
     gbt_video_frame last;
     double started, reported; /* on our clock */
-    double position;          /* in the video, of the last frame */
     bool has_progress_line;
 } showing;
-
-/* By the timestamps where they run on, and else by the frame rate. */
-static void advance(showing *now, int64_t timestamp) {
-    const double longest_gap = 10;
-    const source *from = now->video.from;
-    double gap = ((double)timestamp - (double)now->last.timestamp) * av_q2d(from->stream->time_base);
-    if (now->video.count > 1)
-        now->position += gap > 0 && gap < longest_gap ? gap : source_seconds_each(from);
-}
 
 /* False once the window is closed. */
 static bool await_turn(const showing *now) {
     for (;;) {
-        double left = now->started + now->position - seconds_now();
+        double left = now->started + now->video.position - seconds_now();
         if (!window_stays(now->shown))
             return false;
         if (left <= 0)
@@ -51,8 +41,8 @@ static void report_progress(showing *now) {
         return;
     now->reported = time;
     now->has_progress_line = is_terminal;
-    fprintf(stderr, "frame %llu, %.1f s", (unsigned long long)now->video.count, now->position);
-    if (duration >= now->position)
+    fprintf(stderr, "frame %llu, %.1f s", (unsigned long long)now->video.count, now->video.position);
+    if (duration >= now->video.position)
         fprintf(stderr, " of %.1f s", duration);
     fputs(is_terminal ? "\r" : "\n", stderr);
 }
@@ -82,7 +72,6 @@ static bool play_frames(showing *now) {
     while (goes_on && player_next(&now->video, &next)) {
         if (now->video.count == 1)
             now->started = seconds_now();
-        advance(now, next.timestamp);
         drop_frame(now->video.hub, &now->last);
         now->last = next;
         goes_on = use_frame(now);
@@ -151,9 +140,7 @@ static int run(const options *given) {
     player_start(video, given->md5 ? GBT_OUTPUT_PLANES : GBT_OUTPUT_RGBA8);
     bool has_ended = play_frames(&now);
     double seconds = seconds_now() - now.started;
-    if (!video->count)
-        die("%s has no picture that can be decoded%s%s", given->file, *video->from->damage ? ": " : "",
-            video->from->damage);
+    player_expect_picture(video);
     if (given->out)
         save_frame(now.reader, video->port, &video->desc, &now.last, given->out);
     if (!given->md5)

@@ -41,8 +41,7 @@ void player_start(player *self, gbt_video_output output) {
 
 /* Starts the file again, and passes over the frames that NVDEC has given. */
 static gbt_status change_to_software(player *self, gbt_video_frame *frame) {
-    self->frames->close(self->frames);
-    source_close(self->from);
+    player_stop(self);
     self->from = source_open(self->given->file);
     self->uses_nvdec = false;
     start_software(self);
@@ -51,6 +50,15 @@ static gbt_status change_to_software(player *self, gbt_video_frame *frame) {
         drop_frame(self->hub, frame);
     }
     return self->frames->next(self->frames, frame);
+}
+
+/* By the timestamps where they run on, and else by the frame rate. */
+static void advance(player *self, int64_t timestamp) {
+    const double longest_gap = 10;
+    double gap = ((double)timestamp - (double)self->timestamp) * av_q2d(self->from->stream->time_base);
+    if (self->count++)
+        self->position += gap > 0 && gap < longest_gap ? gap : source_seconds_each(self->from);
+    self->timestamp = timestamp;
 }
 
 bool player_next(player *self, gbt_video_frame *frame) {
@@ -64,8 +72,25 @@ bool player_next(player *self, gbt_video_frame *frame) {
     if (status == GBT_ERROR_CLOSED)
         return false;
     must(status);
-    self->count++;
+    advance(self, frame->timestamp);
     return true;
+}
+
+void player_expect_picture(const player *self) {
+    const char *damage = self->from->damage;
+    if (!self->count)
+        die("%s has no picture that can be decoded%s%s", self->given->file, *damage ? ": " : "", damage);
+}
+
+void player_rewind(player *self) {
+    player_stop(self);
+    self->from = source_open(self->given->file);
+    self->frames =
+        (self->uses_nvdec ? nvdec_feed : software_feed)(self->hub, self->port, self->from, self->desc);
+    if (!self->frames)
+        must(gbt_last_error()->status);
+    self->count = 0;
+    self->position = 0;
 }
 
 void player_stop(player *self) {

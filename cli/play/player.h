@@ -16,6 +16,8 @@ typedef struct player {
     feed *frames;
     bool uses_nvdec;
     uint64_t count;
+    int64_t timestamp; /* of the last frame, */
+    double position;   /* and its seconds from the start */
 } player;
 
 /* Attaches CUDA if it is to be used. The first port chooses the device, so this comes before graphics, unless
@@ -24,6 +26,10 @@ void player_attach(player *self);
 void player_start(player *self, gbt_video_output output);
 /* False at the end. */
 bool player_next(player *self, gbt_video_frame *frame);
+/* Dies if there was no frame. */
+void player_expect_picture(const player *self);
+/* Starts again, with the same decoder. */
+void player_rewind(player *self);
 void player_stop(player *self);
 
 #endif

@@ -2,6 +2,7 @@
 
 from . import _native
 from ._allocator import cupy_pool, torch_pool
+from ._channel import Channel, Publisher, PublisherStats, Subscriber, SubscriberStats, channels
 from ._cuda import CudaPort, CudaView
 from ._descs import BufferDesc, TextureDesc
 from ._device_port import DevicePort
@@ -33,6 +34,7 @@ from ._errors import (
     WrongThreadError,
 )
 from ._fence import Fence
+from ._frame import Frame
 from ._host import HostPort, HostView
 from ._hub import Counters, Hub
 from ._kernels import Kernel, KernelArgument, Module, pointer, sampled, surface
@@ -42,7 +44,7 @@ from ._outgoing import HostArray
 from ._pool import Pool, PoolStats
 from ._port import Hold, Port, View
 from ._resources import Buffer, Resource, Route, Texture
-from ._ring import Frame, Ring, RingStats
+from ._ring import Ring, RingStats
 from ._video import Colour, Decoder, VideoFrame
 from ._vulkan import VulkanHandles, VulkanPort, VulkanRequirements, VulkanView, vulkan_requirements
 from ._window import Window, show
@@ -51,16 +53,16 @@ __version__ = _native.version()
 
 # fmt: off
 __all__ = [
-    "AlreadyAcquiredError", "BadArgumentError", "Buffer", "BufferDesc", "BusyError", "ClosedError", "Colour",
+    "AlreadyAcquiredError", "BadArgumentError", "Buffer", "BufferDesc", "BusyError", "Channel", "ClosedError", "Colour",
     "ConflictError", "ContentsLostError", "Counters", "CudaPort", "CudaView", "DamagedError", "Decoder", "Device",
     "DeviceMismatchError", "DevicePort", "DriverError", "DroppedError", "Error", "Fence", "Frame", "Hold", "HostArray",
     "HostPort", "HostView", "Hub", "IncompatibleFormatError", "Kernel", "KernelArgument", "Module", "NeedsInputError",
     "NotAcquiredError", "NotRegisteredError", "OpenCLPort", "OpenCLView", "OpenGLPort", "OpenGLView",
-    "OutOfMemoryError", "OutOfOrderError", "PeerLostError", "Pool", "PoolStats", "Port", "PortLostError", "Resource",
-    "Ring", "RingStats", "Route", "StaleHandleError", "Texture", "TextureDesc", "TimedOutError", "UnsupportedError",
-    "VideoFrame", "View", "VulkanHandles", "VulkanPort", "VulkanRequirements", "VulkanView", "Window",
-    "WrongCudaContextError", "WrongThreadError", "cupy_pool", "devices", "pointer", "sampled", "show", "surface",
-    "torch_pool", "vulkan_requirements",
+    "OutOfMemoryError", "OutOfOrderError", "PeerLostError", "Pool", "PoolStats", "Port", "PortLostError", "Publisher",
+    "PublisherStats", "Resource", "Ring", "RingStats", "Route", "StaleHandleError", "Subscriber", "SubscriberStats",
+    "Texture", "TextureDesc", "TimedOutError", "UnsupportedError", "VideoFrame", "View", "VulkanHandles", "VulkanPort",
+    "VulkanRequirements", "VulkanView", "Window", "WrongCudaContextError", "WrongThreadError", "channels", "cupy_pool",
+    "devices", "pointer", "sampled", "show", "surface", "torch_pool", "vulkan_requirements",
 ]
 # fmt: on
 

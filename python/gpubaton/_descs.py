@@ -63,7 +63,7 @@ def sharing_record(options: SharingOptions) -> dict[str, Any]:
 
 
 class BufferDesc:
-    """The arguments of `Hub.buffer`, for a ring."""
+    """The arguments of `Hub.buffer`, for a ring or a channel."""
 
     def __init__(self, shape: int | Iterable[int], dtype: object = "uint8", **options: "Unpack[BufferOptions]") -> None:
         self._layout = Layout.packed(shape, dtype_name(dtype))
@@ -71,7 +71,7 @@ class BufferDesc:
 
 
 class TextureDesc:
-    """The arguments of `Hub.texture`, for a ring."""
+    """The arguments of `Hub.texture`, for a ring or a channel."""
 
     def __init__(
         self, width: int, height: int = 1, format: str = "rgba8-unorm", **options: "Unpack[TextureOptions]"

@@ -11,11 +11,13 @@ from typing import Any
 
 from . import _native, _streams
 from ._allocator import KeptArrays
+from ._channel import Publisher, Subscriber
 from ._cuda import CudaPort
 from ._descs import BufferDesc, Maker, TextureDesc
 from ._devices import devices
 from ._errors import LOG_LEVELS, BadArgumentError, BusyError, Error, logger
 from ._fence import Fence
+from ._frame import POLICIES, slot_records
 from ._host import HostPort
 from ._kernels import Module
 from ._lifetime import Closable, ClosedWhenDropped
@@ -24,10 +26,9 @@ from ._opencl import OpenCLPort
 from ._opengl import OpenGLPort
 from ._pool import Pool
 from ._port import Port
-from ._ring import Ring, slot_records
+from ._ring import Ring
 from ._vulkan import VulkanHandles, VulkanPort
 
-_POLICIES = {"every": C["RING_EVERY_FRAME"], "latest": C["RING_LATEST_FRAME"]}
 _hubs: "weakref.WeakSet[Hub]" = weakref.WeakSet()
 
 
@@ -148,13 +149,24 @@ class Hub(ClosedWhenDropped, Maker):
         label: str | None = None,
     ) -> Ring:
         record = slot_records(desc) | {
-            "policy": look_up(_POLICIES, policy, "policy"),
+            "policy": look_up(POLICIES, policy, "policy"),
             "consumer_count": consumers,
             "slot_count": slots,
             "flags": flags(RING_REPEAT=repeat),
             "label": label,
         }
         return Ring(self, _native.ring_create(self._handle, record), desc)
+
+    def publish(
+        self, name: str, desc: BufferDesc | TextureDesc, *, policy: str = "every", slots: int | None = None
+    ) -> Publisher:
+        """A ring that other processes of this user open by name."""
+        record = slot_records(desc) | {"name": name, "policy": look_up(POLICIES, policy, "policy"), "slot_count": slots}
+        return Publisher(self, _native.publisher_create(self._handle, record), desc)
+
+    def subscribe(self, name: str) -> Subscriber:
+        """The channel need not exist yet."""
+        return Subscriber(self, _native.subscriber_create(self._handle, {"name": name}))
 
     def fence(self, *, label: str | None = None) -> Fence:
         return Fence(self, _native.fence_create(self._handle, {"label": label}))
@@ -213,8 +225,12 @@ class Hub(ClosedWhenDropped, Maker):
 
 @atexit.register
 def _let_work_end() -> None:
-    """A driver that is unloaded with work in its queue may crash."""
+    """A driver that is unloaded with work in its queue may crash. And an exit is no death to a channel's peers."""
     for hub in list(_hubs):
+        for part in list(hub._parts):
+            with contextlib.suppress(Error):
+                if isinstance(part, Publisher | Subscriber):
+                    part.close()
         for port in list(hub._ports):
             with contextlib.suppress(Error):
                 _native.port_finish(port)

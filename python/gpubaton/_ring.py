@@ -7,13 +7,14 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _native
 from ._descs import BufferDesc, TextureDesc
 from ._errors import ConflictError, TimedOutError
+from ._frame import Frame, held, passed_on, slot_records
 from ._lifetime import Service
-from ._names import ACCESSES, milliseconds
+from ._names import milliseconds
 from ._port import Port, View
 from ._resources import Buffer, Resource, Texture
 
@@ -22,21 +23,6 @@ if TYPE_CHECKING:
 
 _View = TypeVar("_View", bound=View)
 _LONGEST_WAIT = 0.25  # seconds, as nothing announces that the hub is closed
-_PASSED_ON = ("timestamp", "size", "width", "height", "user")
-
-
-@dataclass
-class Frame(Generic[_View]):
-    """The producer may change `timestamp` and the rest after it. `user` is read as 64 bytes."""
-
-    resource: Resource
-    view: _View
-    number: int
-    timestamp: int
-    size: int
-    width: int
-    height: int
-    user: bytes
 
 
 @dataclass(frozen=True)
@@ -45,13 +31,6 @@ class RingStats:
     written: int
     dropped: int
     skipped: int
-
-
-def slot_records(desc: BufferDesc | TextureDesc) -> dict[str, Any]:
-    if not isinstance(desc, BufferDesc | TextureDesc):
-        raise TypeError(f"a BufferDesc or a TextureDesc is needed, not {type(desc).__name__}")
-    is_buffer = isinstance(desc, BufferDesc)
-    return {"buffer": desc._record if is_buffer else None, "texture": None if is_buffer else desc._record}
 
 
 class _Changes:
@@ -111,24 +90,13 @@ class Ring(Service):
         return known
 
     @contextlib.contextmanager
-    def _held(self, port: Port[_View], begun: dict[str, Any], access: str) -> Iterator[Frame[_View]]:
-        uses = [{"resource": begun["resource"], "access": ACCESSES[access]}]
-        try:
-            port._begin(uses)
-            resource = self._resource_of(begun)
-            yield Frame(resource, port.view(resource), begun["number"], *(begun[name] for name in _PASSED_ON))
-        finally:
-            port._end(uses)
-
-    @contextlib.contextmanager
     def _write(self, port: Port[_View], timeout: float | None) -> Iterator[Frame[_View]]:
         try:
             begun = self._changes.retry(lambda _: _native.ring_begin_write(self._handle, port._handle, 0), timeout)
             try:
-                with self._held(port, begun, "discard") as frame:
+                with held(port, begun, "discard", self._resource_of) as frame:
                     yield frame
-                passed_on = begun | {name: getattr(frame, name) for name in _PASSED_ON}
-                _native.ring_end_write(self._handle, port._handle, passed_on)
+                _native.ring_end_write(self._handle, port._handle, passed_on(begun, frame))
             except BaseException:
                 _native.ring_cancel_write(self._handle, port._handle)
                 raise
@@ -147,7 +115,7 @@ class Ring(Service):
         begun = self._changes.retry(attempt, timeout)
         self._last_read[consumer] = begun["number"]
         try:
-            with self._held(port, begun, "read") as frame:
+            with held(port, begun, "read", self._resource_of) as frame:
                 yield frame
         finally:
             _native.ring_end_read(self._handle, consumer, port._handle)

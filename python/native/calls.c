@@ -1,6 +1,7 @@
 /* Makes a Python function of each line of calls.inc. */
 #include "invoke.h"
 
+#include <gpubaton/channel.h>
 #include <gpubaton/convert.h>
 #include <gpubaton/cuda.h>
 #include <gpubaton/fence.h>
@@ -16,7 +17,8 @@
 #include "records.h"
 
 enum {
-    MOST_DEVICES = 64
+    MOST_DEVICES = 64,
+    MOST_CHANNELS = 512
 };
 
 static gbt_status text(const char *value, const char **out) {
@@ -32,6 +34,16 @@ static gbt_status nonzero(uint64_t value, uint64_t *out) {
 /* The entries that are left over have no name. */
 static gbt_status list_devices(gbt_api api, gbt_device_info *devices) {
     return gbt_device_list(api, devices, MOST_DEVICES, &(uint32_t){0});
+}
+
+/* The same. */
+static gbt_status list_channels(gbt_channel_info *channels) {
+    uint32_t count;
+    gbt_status status = gbt_channel_list(channels, MOST_CHANNELS, &count);
+    if (status == GBT_OK && count > MOST_CHANNELS)
+        return fail(GBT_ERROR_UNSUPPORTED, 0, "there are %u channels, and Python lists at most %d", count,
+                    MOST_CHANNELS);
+    return status;
 }
 
 #define P(index) given[index].pointer

@@ -42,7 +42,9 @@ typedef enum handle_kind {
     FENCE,
     MODULE,
     KERNEL,
-    DECODER
+    DECODER,
+    PUBLISHER,
+    SUBSCRIBER
 } handle_kind;
 
 typedef enum handle_state {

@@ -1,6 +1,7 @@
 /* The members that Python uses. The compiler supplies every offset and size. */
 #include "records.h"
 
+#include <gpubaton/channel.h>
 #include <gpubaton/convert.h>
 #include <gpubaton/cuda.h>
 #include <gpubaton/fence.h>
@@ -148,6 +149,29 @@ const type frame =
 
 #define OF gbt_ring_info
 const type ring_info = SIZED(N(slot_count), N(written), N(dropped), N(skipped), NUMBERS(resources, UNSIGNED));
+#undef OF
+
+#define OF gbt_publisher_desc
+const type publisher_desc = SIZED(STRING(name), N(policy), N(slot_count), OTHER(buffer, IN(&buffer_desc)),
+                                  OTHER(texture, IN(&texture_desc)));
+#undef OF
+
+#define OF gbt_publisher_info
+const type publisher_info =
+    SIZED(N(subscriber_count), N(slot_count), N(sync), N(written), N(subscribers_lost));
+#undef OF
+
+#define OF gbt_subscriber_desc
+const type subscriber_desc = SIZED(STRING(name));
+#undef OF
+
+#define OF gbt_subscriber_info
+const type subscriber_info = SIZED(N(connected), N(process), N(policy), N(sync), N(skipped), N(invalid));
+#undef OF
+
+#define OF gbt_channel_info
+const type channel_info = PLAIN(IN_PLACE(name, CHARS), N(process), N(status), N(policy), N(subscriber_count),
+                                N(format), N(width), N(height), N(size), N(written), IN_PLACE(device, CHARS));
 #undef OF
 
 #define OF gbt_module_desc

@@ -36,3 +36,13 @@ def test_the_cloud_keeps_its_oldest_points(tmp_path):
     assert said.startswith("50000 points; shared/") and said.endswith(" 0 bytes copied\n")
     y, x = np.asarray(Image.open(tmp_path / "last.png"))[..., 0].nonzero()
     assert np.quantile(np.hypot(x - 256, y - 256), 0.9) > 256 * 0.045 * 1.03**90
+
+
+def test_opengl_gets_the_waves_of_another_process(hub, gl, host, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path))
+    with hub.subscribe("waves") as channel:
+        run("publish_waves.py", "60")
+        with channel.read(gl, timeout=10) as frame:
+            assert frame.number == 59 and frame.view.name
+            heights = np.asarray(host.download(frame.resource))
+    assert heights.mean() == pytest.approx(0.5, abs=0.01) and heights.std() > 0.01

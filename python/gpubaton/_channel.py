@@ -1,0 +1,192 @@
+"""Rings that other processes open by name."""
+
+import contextlib
+import functools
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from . import _native
+from ._descs import BufferDesc, TextureDesc
+from ._errors import TimedOutError
+from ._frame import POLICIES, Frame, held, passed_on, slot_records
+from ._layout import Layout
+from ._lifetime import Service
+from ._names import milliseconds
+from ._port import Port, View
+from ._resources import Buffer, Resource, Texture
+
+if TYPE_CHECKING:
+    from ._hub import Hub
+
+_View = TypeVar("_View", bound=View)
+_Result = TypeVar("_Result")
+_POLICY_NAMES = {value: name for name, value in POLICIES.items()}
+_SLICE = 0.05  # seconds in the library at a time, between which Ctrl-C and a close get through
+
+
+@dataclass(frozen=True)
+class Channel:
+    """All after `answers` is None or 0 for a publisher that is stopped, or that speaks another version."""
+
+    name: str
+    process: int
+    answers: bool
+    policy: str | None
+    format: str | None  # None for buffers
+    width: int
+    height: int
+    size: int
+    written: int
+    subscribers: int
+    device: str | None
+
+
+@dataclass(frozen=True)
+class PublisherStats:
+    subscribers: int
+    subscribers_lost: int
+    slot_count: int
+    written: int
+    sync: str | None
+
+
+@dataclass(frozen=True)
+class SubscriberStats:
+    process: int | None  # the publisher's, while there is one
+    policy: str | None
+    skipped: int
+    invalid: int
+    sync: str | None
+
+
+def channels() -> list[Channel]:
+    """This user's live ones, by name."""
+    return [
+        Channel(
+            each["name"],
+            each["process"],
+            not each["status"],
+            None if each["status"] else _POLICY_NAMES[each["policy"]],
+            _native.format_name(each["format"]) if each["format"] else None,
+            each["width"],
+            each["height"],
+            each["size"],
+            each["written"],
+            each["subscriber_count"],
+            each["device"] or None,
+        )
+        for each in _native.channel_list()
+        if each["name"]
+    ]
+
+
+def _retry(attempt: Callable[[], _Result], wait: Callable[[int], None], timeout: float | None) -> _Result:
+    """An attempt never waits, as it keeps its port from other threads."""
+    end = math.inf if timeout is None else time.monotonic() + milliseconds(timeout) / 1000
+    while True:
+        try:
+            return attempt()
+        except TimedOutError:
+            left = end - time.monotonic()
+            if left <= 0:
+                raise
+        with contextlib.suppress(TimedOutError):
+            wait(math.ceil(1000 * min(left, _SLICE)))
+
+
+def _await(wait: Callable[[int], None], timeout: float | None) -> None:
+    _retry(lambda: wait(0), wait, timeout)
+
+
+def _resource_of(hub: "Hub", layout: Layout | None, begun: dict[str, Any]) -> Resource:
+    handle = begun["resource"]
+    is_texture = _native.resource_get_info(hub._handle, handle)["format"]
+    _native.resource_retain(hub._handle, handle)
+    return Texture(hub, handle) if is_texture else Buffer(hub, handle, layout)
+
+
+def _sync_name(info: dict[str, Any]) -> str | None:
+    return _native.sync_route_name(info["sync"]) if info["sync"] else None
+
+
+class Publisher(Service):
+    _destroy = _native.publisher_destroy
+
+    def __init__(self, hub: "Hub", handle: _native.Handle, desc: BufferDesc | TextureDesc) -> None:
+        super().__init__(hub, handle)
+        self._resizing = threading.Lock()
+        self._desc = desc
+
+    @contextlib.contextmanager
+    def _write(self, port: Port[_View], timeout: float | None) -> Iterator[Frame[_View]]:
+        def attempt() -> tuple[dict[str, Any], Layout | None]:
+            with self._resizing:
+                layout = self._desc._layout if isinstance(self._desc, BufferDesc) else None
+                return _native.publisher_begin_write(self._handle, port._handle), layout
+
+        begun, layout = _retry(attempt, functools.partial(_native.publisher_await_slot, self._handle), timeout)
+        try:
+            with held(port, begun, "discard", functools.partial(_resource_of, self.hub, layout)) as frame:
+                yield frame
+            _native.publisher_end_write(self._handle, port._handle, passed_on(begun, frame))
+        except BaseException:
+            _native.publisher_cancel_write(self._handle, port._handle)
+            raise
+
+    def write(self, port: Port[_View], *, timeout: float | None = None) -> AbstractContextManager[Frame[_View]]:
+        """Holds a slot for a block, which passes it on unless it raises."""
+        return self._write(port, timeout)
+
+    def resize(self, desc: BufferDesc | TextureDesc) -> None:
+        """Frames that are begun from now on are of this description."""
+        with self._resizing:
+            _native.publisher_resize(self._handle, *slot_records(desc).values())
+            self._desc = desc
+
+    def wait_for_subscribers(self, count: int = 1, *, timeout: float | None = None) -> None:
+        _await(functools.partial(_native.publisher_await_subscribers, self._handle, count), timeout)
+
+    @property
+    def stats(self) -> PublisherStats:
+        info = _native.publisher_get_info(self._handle)
+        return PublisherStats(
+            info["subscriber_count"], info["subscribers_lost"], info["slot_count"], info["written"], _sync_name(info)
+        )
+
+
+class Subscriber(Service):
+    _destroy = _native.subscriber_destroy
+
+    @contextlib.contextmanager
+    def _read(self, port: Port[_View], begin: Callable[[], dict[str, Any]]) -> Iterator[Frame[_View]]:
+        begun = begin()
+        try:
+            with held(port, begun, "read", functools.partial(_resource_of, self.hub, None)) as frame:
+                yield frame
+        finally:
+            _native.subscriber_end_read(self._handle, port._handle)
+
+    def read(self, port: Port[_View], *, timeout: float | None = None) -> AbstractContextManager[Frame[_View]]:
+        """Holds the next frame for a block. ClosedError or PeerLostError says once that the publisher is gone."""
+        attempt = functools.partial(_native.subscriber_begin_read, self._handle, port._handle)
+        wait = functools.partial(_native.subscriber_await_frame, self._handle)
+        return self._read(port, lambda: _retry(attempt, wait, timeout))
+
+    def repeat(self, port: Port[_View]) -> AbstractContextManager[Frame[_View]]:
+        """Holds the last whole frame: the latest at any time, or the last of a publisher that is gone."""
+        return self._read(port, lambda: _native.subscriber_begin_repeat(self._handle, port._handle))
+
+    def confirm(self, frame: Frame[Any], *, timeout: float | None = None) -> None:
+        """Waits until the frame's write has run. PeerLostError says that it never will."""
+        _await(functools.partial(_native.subscriber_confirm, self._handle, frame.number), timeout)
+
+    @property
+    def stats(self) -> SubscriberStats:
+        info = _native.subscriber_get_info(self._handle)
+        process, policy = (info["process"], _POLICY_NAMES[info["policy"]]) if info["connected"] else (None, None)
+        return SubscriberStats(process, policy, info["skipped"], info["invalid"], _sync_name(info))

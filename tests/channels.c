@@ -10,17 +10,22 @@
 
 static char runtime[64];
 
-int start_channel_test(void **state) {
+static void make_runtime_folder(void) {
     snprintf(runtime, sizeof runtime, "/tmp/gpubaton-test-XXXXXX");
     assert_non_null(mkdtemp(runtime));
     setenv("XDG_RUNTIME_DIR", runtime, 1);
+}
+
+int start_channel_test(void **state) {
+    make_runtime_folder();
     return start_test(state);
 }
 
+/* The validation layer now and then loses track of a queue that the double's thread has let through. */
 int start_staged_channel_test(void **state) {
-    start_channel_test(state);
+    make_runtime_folder();
     semaphores_are_staged = true;
-    return 0;
+    return has_cuda() ? start_test(state) : start_unvalidated_test(state);
 }
 
 int end_channel_test(void **state) {

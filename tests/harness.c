@@ -15,7 +15,7 @@ enum {
 
 gbt_hub *hub;
 static actor *open_actors[MOST_ACTORS];
-static uint32_t opengl_flags;
+static uint32_t hub_flags, opengl_flags;
 static bool with_opencl;
 static atomic_uint problems;
 static pthread_mutex_t log_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -58,14 +58,18 @@ void restart_hub(uint32_t disabled_apis) {
 
 void restart_hub_with(uint32_t disabled_apis, uint32_t flags) {
     close_hub();
-    OK(gbt_hub_create(GBT_DESC(gbt_hub_desc, .flags = GBT_HUB_VALIDATE | flags, .log = keep_log,
+    OK(gbt_hub_create(GBT_DESC(gbt_hub_desc, .flags = hub_flags | flags, .log = keep_log,
                                .disabled_apis = disabled_apis, .timeout_ms = 60000),
                       &hub));
 }
 
-int start_test(void **state) {
-    (void)state;
+void renew_watchdog(void) {
     alarm(WATCHDOG_SECONDS);
+}
+
+static int start_with(uint32_t flags) {
+    renew_watchdog();
+    hub_flags = flags;
     problems = 0;
     with_opencl = false;
     opengl_flags = GBT_OPENGL_MAKE_CONTEXT;
@@ -74,15 +78,29 @@ int start_test(void **state) {
     return 0;
 }
 
+int start_test(void **state) {
+    (void)state;
+    return start_with(GBT_HUB_VALIDATE);
+}
+
+int start_unvalidated_test(void **state) {
+    (void)state;
+    return start_with(0);
+}
+
 int start_binary_test(void **state) {
     start_test(state);
     opengl_flags |= GBT_OPENGL_BINARY_SEMAPHORES;
     return 0;
 }
 
+void include_opencl(void) {
+    with_opencl = true;
+}
+
 int start_opencl_test(void **state) {
     start_test(state);
-    with_opencl = true;
+    include_opencl();
     return 0;
 }
 

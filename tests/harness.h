@@ -22,11 +22,13 @@ extern gbt_hub *hub;
 int start_test(void **state);
 int end_test(void **state);
 #define TEST(name) cmocka_unit_test_setup_teardown(name, start_test, end_test)
+int start_unvalidated_test(void **state);
 /* The same test with OpenGL held to binary semaphores; skipped where it has none. */
 int start_binary_test(void **state);
 #define BINARY_TEST(test) \
     { #test "_with_binary_semaphores", test, start_binary_test, end_test }
 /* The same with OpenCL among need_all's actors; it is left out otherwise, as it has few kinds of texture. */
+void include_opencl(void);
 int start_opencl_test(void **state);
 #define OPENCL_TEST(test) \
     { #test "_with_opencl", test, start_opencl_test, end_test }
@@ -40,6 +42,8 @@ int start_opencl_test(void **state);
 /* Replaces the hub with one that does not load those APIs. */
 void restart_hub(uint32_t disabled_apis);
 void restart_hub_with(uint32_t disabled_apis, uint32_t flags);
+/* For a long test that has got further. */
+void renew_watchdog(void);
 void count_problem(const char *message);
 /* How many of this test's log messages had that text. */
 unsigned times_logged(const char *text);

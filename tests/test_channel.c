@@ -322,6 +322,19 @@ CASE(a_port_on_another_device_gets_a_mismatch_and_loses_no_frame) {
     OK(gbt_hub_destroy(other));
 }
 
+CASE(a_frame_that_a_port_cannot_view_goes_with_its_publisher) {
+    actor *self = need(GBT_API_VULKAN);
+    gbt_publisher *publisher = publish(GBT_RING_EVERY_FRAME, 0);
+    gbt_subscriber *subscriber = subscribe_to(publisher);
+    gbt_frame frame = send_frame(publisher, self, 1, 0);
+    gbt_port *far;
+    OK(gbt_vulkan_attach(hub, GBT_DESC(gbt_vulkan_desc, GBT_VULKAN_MAKE_DEVICE, .device_name = STAGED_DEVICE),
+                         &far));
+    OK(gbt_publisher_destroy(publisher));
+    REFUSED(gbt_subscriber_begin_read(subscriber, far, PATIENCE_MS, &frame), DEVICE_MISMATCH, STAGED_DEVICE);
+    REFUSED(gbt_subscriber_begin_read(subscriber, far, PATIENCE_MS, &frame), CLOSED, "closed the channel");
+}
+
 CASE(a_publisher_on_a_device_that_is_not_here_is_a_mismatch) {
     gbt_hub *other;
     gbt_port *far;
@@ -338,6 +351,8 @@ CASE(a_publisher_on_a_device_that_is_not_here_is_a_mismatch) {
     OK(gbt_publisher_end_write(publisher, &frame));
     REFUSED(gbt_subscriber_begin_read(subscribe(), need(GBT_API_VULKAN)->port, PATIENCE_MS, &frame),
             DEVICE_MISMATCH, "channel 'test'");
+    gbt_publisher_await_subscribers(publisher, 2, 50);
+    assert_int_equal(publisher_info(publisher).subscribers_lost, 0);
     OK(gbt_hub_destroy(other));
 }
 
@@ -479,7 +494,9 @@ CASE(each_failed_allocation_is_an_error_and_leaks_nothing) {
         has_failed = allocations >= failing_allocation;
         failing_allocation = 0;
         failures += status != GBT_OK;
-        if (status != GBT_OK)
+        if (status == GBT_ERROR_BUSY) /* this thread happened to greet the subscriber */
+            assert_true(strstr(gbt_last_error()->message, "its log says why") && times_logged("memory"));
+        else if (status != GBT_OK)
             REFUSED(status, OUT_OF_MEMORY, "memory");
         if (status != GBT_OK && subscriber) { /* whichever was begun */
             gbt_publisher_cancel_write(publisher);
@@ -503,6 +520,7 @@ GROUP(channel, BOTH_WAYS(every_port_reads_what_every_port_writes),
       BOTH_WAYS(the_last_of_a_burst_arrives_before_the_end), BOTH_WAYS(channels_go_with_their_hub),
       CHANNEL_TEST(a_full_channel_refuses_and_takes_the_next_later),
       BOTH_WAYS(a_port_on_another_device_gets_a_mismatch_and_loses_no_frame),
+      CHANNEL_TEST(a_frame_that_a_port_cannot_view_goes_with_its_publisher),
       BOTH_WAYS(a_publisher_on_a_device_that_is_not_here_is_a_mismatch),
       CHANNEL_TEST(misuse_is_refused_and_changes_nothing),
       CHANNEL_TEST(names_stay_in_the_folder_and_are_plain_text),

@@ -144,6 +144,24 @@ CASE(subscribers_of_the_latest_frame_are_killed) {
     kill_subscribers(GBT_RING_LATEST_FRAME);
 }
 
+/* Each exits if an import fails. */
+CASE(subscribers_import_one_slot_at_the_same_moment) {
+    actor *writer = need(GBT_API_HOST);
+    gbt_publisher *publisher = publish(GBT_RING_EVERY_FRAME, 1);
+    channel_peer peers[3];
+    for (size_t i = 0; i < COUNT_OF(peers); i++) {
+        peers[i] = start_reading(GBT_API_HOST);
+        let_go(&peers[i]);
+    }
+    OK(gbt_publisher_await_subscribers(publisher, COUNT_OF(peers), PATIENCE_MS));
+    for (uint32_t seed = 0; seed < 1500; seed++) {
+        OK(gbt_publisher_resize(publisher, GBT_DESC(gbt_buffer_desc, .size = 64), NULL));
+        send_frame(publisher, writer, seed, 0);
+    }
+    for (size_t i = 0; i < COUNT_OF(peers); i++)
+        kill_peer(&peers[i]);
+}
+
 static void stop_peer(const channel_peer *other) {
     int status;
     assert_int_equal(kill(other->process, SIGSTOP), 0);
@@ -211,8 +229,8 @@ CASE(a_stopped_publisher_keeps_its_name_and_holds_up_no_latest_frame) {
     publish(GBT_RING_EVERY_FRAME, 0);
 }
 
-GROUP(channel_kills, BOTH_WAYS(publishers_of_every_frame_are_killed),
-      BOTH_WAYS(publishers_of_the_latest_frame_are_killed), BOTH_WAYS(subscribers_of_every_frame_are_killed),
-      BOTH_WAYS(subscribers_of_the_latest_frame_are_killed),
+GROUP(channel_kills, CHANNEL_TEST(subscribers_import_one_slot_at_the_same_moment),
+      BOTH_WAYS(publishers_of_every_frame_are_killed), BOTH_WAYS(publishers_of_the_latest_frame_are_killed),
+      BOTH_WAYS(subscribers_of_every_frame_are_killed), BOTH_WAYS(subscribers_of_the_latest_frame_are_killed),
       BOTH_WAYS(a_stopped_subscriber_holds_up_no_latest_frame),
       BOTH_WAYS(a_stopped_publisher_keeps_its_name_and_holds_up_no_latest_frame))

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "channel/folder.h"
@@ -143,6 +144,12 @@ CASE(a_forked_child_has_no_socket) {
 
 /* ---- As a publisher ---- */
 
+/* From a subscriber that has read nothing, and so is no loss. */
+static void expect_goodbye(int *socket) {
+    expect_message(*socket, GBTI_GOODBYE);
+    expect_hang_up(socket);
+}
+
 static int accept_subscriber(void) {
     gbti_listener listener;
     int socket;
@@ -198,7 +205,7 @@ CASE(a_subscriber_names_what_is_wrong_and_connects_again) {
         send_slot(socket, 0, buffer, NULL);
         for (size_t k = 0; k < 2 && cases[i].messages[k]; k++)
             say(socket, cases[i].messages[k]);
-        expect_hang_up(&socket);
+        expect_goodbye(&socket);
         files = i ? files : open_files();
         assert_int_equal(open_files(), files);
         expect_end(subscriber, reader, GBT_ERROR_DAMAGED, cases[i].words);
@@ -238,7 +245,7 @@ CASE(a_description_that_does_not_fit_its_memory_is_refused) {
                   damages[i]);
         say(socket, FRAME(0));
         expect_end(subscriber, reader, GBT_ERROR_DAMAGED, "not fit");
-        expect_hang_up(&socket);
+        expect_goodbye(&socket);
     }
 }
 
@@ -255,24 +262,24 @@ static gbt_fence *welcome_with_fences(int socket, gbt_ring_policy policy) {
 }
 
 /* Of four frames, with the seeds 1 to 4, only the first is ever signalled. */
-static int promise_too_much(gbt_ring_policy policy) {
+static int promise_too_much(gbt_ring_policy policy, gbt_fence **writes) {
     actor *host = need(GBT_API_HOST);
     int socket = accept_subscriber();
-    gbt_fence *writes = welcome_with_fences(socket, policy);
+    *writes = welcome_with_fences(socket, policy);
     for (uint8_t i = 0; i < 4; i++) {
         gbt_resource buffer = new_buffer(4096, NULL);
         write_pattern(host, buffer, i + 1U);
         send_slot(socket, i, buffer, NULL);
         say(socket, FRAME(i, 0, i + 1U, i, .size = 4096, .user = {(uint8_t)(i + 1)}));
     }
-    OK(gbt_fence_signal(host->port, writes, 1));
+    OK(gbt_fence_signal(host->port, *writes, 1));
     return socket;
 }
 
 CASE(frames_that_a_dead_publisher_never_wrote_are_invalid) {
     actor *reader = need(compute_api());
     gbt_subscriber *subscriber = subscribe();
-    int socket = promise_too_much(GBT_RING_EVERY_FRAME);
+    int socket = promise_too_much(GBT_RING_EVERY_FRAME, &(gbt_fence *){0});
     expect_frame(subscriber, reader, 1);
     for (int i = 0; i < 2; i++) {
         gbt_frame frame = new_frame();
@@ -294,10 +301,47 @@ CASE(frames_that_a_dead_publisher_never_wrote_are_invalid) {
     assert_int_equal(expect_repeat(subscriber, reader), 1);
 }
 
+CASE(a_dead_publishers_work_that_runs_on_is_waited_for_or_noticed) {
+    actor *reader = need(GBT_API_HOST);
+    gbt_subscriber *subscriber = subscribe();
+    gbt_fence *writes;
+    int socket = promise_too_much(GBT_RING_EVERY_FRAME, &writes);
+    expect_frame(subscriber, reader, 1);
+    gbti_socket_close(&socket);
+    for (uint32_t value = 2; value <= 3; value++) { /* together, past the first grace */
+        nanosleep(&(struct timespec){.tv_nsec = 130000000}, NULL);
+        OK(gbt_fence_signal(reader->port, writes, value));
+    }
+    expect_frame(subscriber, reader, 2);
+    expect_frame(subscriber, reader, 3);
+    expect_end(subscriber, reader, GBT_ERROR_PEER_LOST, "peer lost");
+    assert_int_equal(expect_repeat(subscriber, reader), 3);
+    OK(gbt_fence_signal(reader->port, writes, 4));
+    nanosleep(&(struct timespec){.tv_nsec = 200000000}, NULL);
+    REFUSED(gbt_subscriber_begin_repeat(subscriber, reader->port, &(gbt_frame){sizeof(gbt_frame)}),
+            CONTENTS_LOST, "no whole frame");
+}
+
+CASE(memory_is_freed_while_a_queue_waits_for_a_promised_write) {
+    actor *reader = need(GBT_API_VULKAN), *opengl = need(GBT_API_OPENGL);
+    gbt_resource other = new_buffer(64, NULL);
+    write_pattern(opengl, other, 1);
+    OK(gbt_port_finish(opengl->port));
+    gbt_subscriber *subscriber = subscribe();
+    gbt_fence *writes;
+    int socket = promise_too_much(GBT_RING_EVERY_FRAME, &writes);
+    expect_frame(subscriber, reader, 1);
+    OK(gbt_subscriber_begin_read(subscriber, reader->port, PATIENCE_MS, &(gbt_frame){sizeof(gbt_frame)}));
+    OK(gbt_subscriber_end_read(subscriber));
+    gbti_socket_close(&socket); /* in case the driver's free waits for that queue */
+    OK(gbt_resource_destroy(hub, other));
+    assert_int_equal(hub_counters(hub).retired, 0);
+}
+
 CASE(the_latest_frame_is_never_one_that_is_not_written) {
     actor *reader = need(compute_api());
     gbt_subscriber *subscriber = subscribe();
-    int socket = promise_too_much(GBT_RING_LATEST_FRAME);
+    int socket = promise_too_much(GBT_RING_LATEST_FRAME, &(gbt_fence *){0});
     expect_frame(subscriber, reader, 1);
     REFUSED(gbt_subscriber_await_frame(subscriber, 50), TIMEOUT, "no frame came");
     gbti_socket_close(&socket);
@@ -312,4 +356,6 @@ GROUP(channel_protocol, CHANNEL_TEST(a_publisher_outlives_bad_visitors),
       CHANNEL_TEST(a_subscriber_names_what_is_wrong_and_connects_again),
       CHANNEL_TEST(a_description_that_does_not_fit_its_memory_is_refused),
       SEMAPHORE_TEST(frames_that_a_dead_publisher_never_wrote_are_invalid),
+      SEMAPHORE_TEST(a_dead_publishers_work_that_runs_on_is_waited_for_or_noticed),
+      SEMAPHORE_TEST(memory_is_freed_while_a_queue_waits_for_a_promised_write),
       SEMAPHORE_TEST(the_latest_frame_is_never_one_that_is_not_written))

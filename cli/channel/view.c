@@ -103,8 +103,7 @@ static void watch(viewer *self, uint32_t limit) {
             must(status);
         } else if (!self->count && !has_said && seconds_now() - start > 1) {
             has_said = true;
-            fprintf(stderr, "gpubaton: waiting for channel '%s'; `gpubaton list` shows those there are\n",
-                    self->given->name);
+            fprintf(stderr, "gpubaton: waiting for %s\n", gbt_last_error()->message);
         }
         if (self->shown && !window_stays(self->shown))
             return;

@@ -17,7 +17,8 @@ typedef struct gbt_publisher gbt_publisher;
 typedef struct gbt_subscriber gbt_subscriber;
 
 enum {
-    /* With its final 0. A name is UTF-8 with no slash, no control character, and no dot at its start. */
+    /* With its final 0. A name is UTF-8 with no slash, no control or direction character, and no dot first.
+     */
     GBT_CHANNEL_NAME_SIZE = 64,
     GBT_MAX_SUBSCRIBERS = 15,
     GBT_MAX_CHANNEL_SLOTS =
@@ -36,7 +37,7 @@ typedef struct gbt_publisher_desc {
     uint32_t flags; /* GBT_CHANNEL_NO_ACQUIRE */
     const char *name;
     gbt_ring_policy policy;
-    uint32_t slot_count; /* for every frame; default: 3. The latest takes what its subscribers need. */
+    uint32_t slot_count;           /* for GBT_RING_EVERY_FRAME; default: 3. Else 0. */
     const gbt_buffer_desc *buffer; /* one of these two describes each slot */
     const gbt_texture_desc *texture;
 } gbt_publisher_desc;
@@ -49,9 +50,10 @@ GBT_EXPORT gbt_status gbt_publisher_create(gbt_hub *hub, const gbt_publisher_des
  * is ignored. */
 GBT_EXPORT gbt_status gbt_publisher_destroy(gbt_publisher *publisher);
 
-/* Gives a slot whose old contents are not kept, and allocates it at its first use. For the latest frame it
- * never waits. For every frame it waits until each subscriber has ended its read of that slot
- * (GBT_ERROR_TIMEOUT), and is GBT_ERROR_PEER_LOST once for each that has died; the channel then goes on. */
+/* Gives a slot whose old contents are not kept, and allocates it at its first use. With GBT_RING_EVERY_FRAME
+ * it waits until each subscriber has ended its read of that slot
+ * (GBT_ERROR_TIMEOUT), and is GBT_ERROR_PEER_LOST once for each that has died; the channel then goes on.
+ * Otherwise it never waits. */
 GBT_EXPORT gbt_status gbt_publisher_begin_write(gbt_publisher *publisher, gbt_port *port, uint32_t timeout_ms,
                                                 gbt_frame *frame);
 /* Passes the frame to the subscribers. No other port may still hold it. If it fails, the write stays begun.
@@ -103,8 +105,9 @@ GBT_EXPORT gbt_status gbt_subscriber_destroy(gbt_subscriber *subscriber);
  * broke the protocol, GBT_ERROR_BUSY if it is full, GBT_ERROR_UNSUPPORTED if it is of another version. */
 GBT_EXPORT gbt_status gbt_subscriber_begin_read(gbt_subscriber *subscriber, gbt_port *port,
                                                 uint32_t timeout_ms, gbt_frame *frame);
-/* Gives the last whole frame, even if it was given before: for the latest frame at any time, and for every
- * frame, with two slots or more, once the connection's end is told. Else GBT_ERROR_CONTENTS_LOST. */
+/* Gives the last whole frame, even if it was given before: with GBT_RING_LATEST_FRAME at any time, and
+ * otherwise, with two slots or more, once the connection's end is told. Else GBT_ERROR_CONTENTS_LOST. It
+ * tells no end, and so finds no new publisher. */
 GBT_EXPORT gbt_status gbt_subscriber_begin_repeat(gbt_subscriber *subscriber, gbt_port *port,
                                                   gbt_frame *frame);
 /* No other port may still hold the frame. */
@@ -112,9 +115,9 @@ GBT_EXPORT gbt_status gbt_subscriber_end_read(gbt_subscriber *subscriber);
 
 /* Waits until a read would not have to. */
 GBT_EXPORT gbt_status gbt_subscriber_await_frame(gbt_subscriber *subscriber, uint32_t timeout_ms);
-/* For every frame, a begin may return before the write has run. This waits until it has, for a frame of the
- * last begin's publisher. GBT_ERROR_PEER_LOST if it never will: that frame is invalid, and so is what you
- * made of it. */
+/* With GBT_RING_EVERY_FRAME, a begin may return before the write has run. This waits until it has, for a
+ * frame of the last begin's publisher. GBT_ERROR_PEER_LOST if it never will: that frame is invalid, and so is
+ * what you made of it. */
 GBT_EXPORT gbt_status gbt_subscriber_confirm(gbt_subscriber *subscriber, uint64_t number,
                                              uint32_t timeout_ms);
 

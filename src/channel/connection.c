@@ -6,14 +6,17 @@
 
 enum {
     /* A dead process's last work may still be running, and its signal must not come after ours. */
-    GRACE_NS = 250000000
+    GRACE_NS = 250000000,
+    LONGEST_GRACE_NS = 750000000 /* while its signals keep coming */
 };
 
 void gbti_connection_end(gbti_connection *self, gbt_status status) {
     if (status == GBT_OK || self->end)
         return;
+    if (self->has_no_work)
+        gbti_message_send(self->socket, GBTI_MESSAGE(GBTI_GOODBYE, .hello = {0}), NULL);
     self->end = status;
-    self->ended_ns = gbti_now_ns();
+    self->ended_ns = self->moved_ns = gbti_now_ns();
     gbti_copy_text(self->reason, sizeof self->reason, gbt_last_error()->message);
     gbti_socket_shut_down(self->socket);
 }
@@ -47,26 +50,41 @@ gbt_status gbti_connection_promise(gbti_connection *self, uint64_t value) {
 }
 
 bool gbti_connection_has_reached(gbti_connection *self, uint64_t value) {
-    if (value > self->reached && !self->is_settled)
+    uint64_t before = self->reached;
+    if (value > before && !self->is_settled)
         gbt_fence_get_value(self->theirs, &self->reached);
+    if (self->end && self->reached > before)
+        self->moved_ns = gbti_now_ns();
     return value <= self->reached;
+}
+
+static bool may_signal_yet(gbti_connection *self) {
+    return !gbti_connection_has_reached(self, self->promised) && gbti_now_ns() - self->moved_ns < GRACE_NS &&
+           gbti_now_ns() - self->ended_ns < LONGEST_GRACE_NS;
+}
+
+static void settle(gbti_connection *self) {
+    if (self->theirs) {
+        gbti_fence_lose_peer(self->theirs);
+        gbt_fence_get_value(self->theirs, &self->reached);
+        self->settled_at = gbti_fence_counter(self->theirs);
+    }
+    self->is_settled = true;
 }
 
 void gbti_connection_watch(gbti_connection *self, gbti_watch *watch) {
     if (self->is_settled)
         return;
-    if (!self->end) {
+    if (!self->end)
         watch->sockets[watch->count++] = self->socket;
-    } else if (!gbti_connection_has_reached(self, self->promised) &&
-               gbti_now_ns() - self->ended_ns < GRACE_NS) {
+    else if (may_signal_yet(self))
         gbti_watch_within(watch, GBTI_TICK_MS);
-    } else {
-        if (self->theirs) {
-            gbti_fence_lose_peer(self->theirs);
-            gbt_fence_get_value(self->theirs, &self->reached);
-        }
-        self->is_settled = true;
-    }
+    else
+        settle(self);
+}
+
+bool gbti_connection_has_stirred(const gbti_connection *self) {
+    return self->is_settled && self->theirs && gbti_fence_counter(self->theirs) != self->settled_at;
 }
 
 bool gbti_connection_is_quiet(gbti_connection *self) {

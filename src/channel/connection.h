@@ -19,7 +19,9 @@ typedef struct gbti_connection {
     uint64_t reached;        /* and the highest that was seen */
     gbt_status end;          /* GBT_OK while it is open, and GBT_ERROR_CLOSED after a GOODBYE */
     bool is_settled;         /* it has ended, `reached` is final, and no queue waits for it */
-    uint64_t ended_ns;
+    bool has_no_work;        /* on the devices, ever: so even a failure can say GOODBYE */
+    uint64_t settled_at;     /* the counter of `theirs`, after our own signals */
+    uint64_t ended_ns, moved_ns;
     char reason[2 * GBTI_REASON_SIZE];
 } gbti_connection;
 
@@ -34,6 +36,8 @@ gbt_status gbti_connection_promise(gbti_connection *self, uint64_t value);
 bool gbti_connection_has_reached(gbti_connection *self, uint64_t value);
 /* Settles it if that is due, and else adds what to sleep on. */
 void gbti_connection_watch(gbti_connection *self, gbti_watch *watch);
+/* Whether the peer's work has run on since it was settled. */
+bool gbti_connection_has_stirred(const gbti_connection *self);
 /* Whether its signals have run, and no queue waits for the peer's. */
 bool gbti_connection_is_quiet(gbti_connection *self);
 /* Says GOODBYE if it is still open, and frees what it has. It may be closed twice. */

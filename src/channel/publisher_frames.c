@@ -49,7 +49,7 @@ typedef struct precursors {
     uint64_t successor;
 } precursors;
 
-/* The slot's old frame is the last whole one until the next is signalled, which on one port comes first. */
+/* The slot's old frame is the last whole one until the next is signalled, which in one queue comes first. */
 static uint32_t list_precursors(gbt_publisher *self, const gbt_port *port, uint32_t index, precursors *list) {
     uint32_t next = (index + 1) % self->slot_count;
     if (gbti_publisher_is_latest(self))
@@ -57,7 +57,8 @@ static uint32_t list_precursors(gbt_publisher *self, const gbt_port *port, uint3
     for (uint32_t i = 0; i < self->reader_count; i++) {
         gbti_reader *reader = self->readers[i];
         bool is_read = reader->reading & GBTI_SLOT_BIT(index) && !reader->connection.is_settled;
-        bool is_behind = next == index || self->slots[next].port == port->serial;
+        bool is_behind =
+            next == index || (self->slots[next].port == port->serial && self->endpoint.sync == GBT_SYNC_GPU);
         list[i] = (precursors){&reader->connection, is_read ? reader->slots[index].read : 0,
                                is_behind ? 0 : reader->slots[next].written};
     }

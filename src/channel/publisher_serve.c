@@ -154,6 +154,8 @@ static gbt_status welcome(gbt_publisher *self, gbti_visitor *visitor) {
     for (size_t i = 0; self->service->shares_timelines && status == GBT_OK && i < 2; i++)
         status = share_new_fence(self, fences[i], &message.welcome, &handles);
     if (status == GBT_OK) {
+        if (connection->theirs)
+            gbti_fence_take_as_promised(connection->theirs);
         connection->socket = visitor->socket;
         connection->process = visitor->process;
         visitor->socket = GBTI_NO_SOCKET;

@@ -11,6 +11,7 @@ typedef struct gbti_link {
     gbti_connection connection;
     gbti_inbox inbox;
     uint64_t given_below; /* one more than the number of the last frame that it gave; 0 for none */
+    bool is_abandoned;    /* it has ended, and the port cannot view the frames that are left */
 } gbti_link;
 
 struct gbt_subscriber {

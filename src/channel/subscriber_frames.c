@@ -45,7 +45,7 @@ static void destroy_unused(gbt_subscriber *self, gbti_link *link) {
 
 /* With `on_gpu`, a frame whose write has not run will do. NULL if there is none yet, or none left. */
 static gbti_arrival *choose(gbti_link *link, bool on_gpu, gbti_awaited *awaited) {
-    gbti_arrival *next = gbti_link_is_sound(link) ? first_new(link) : NULL;
+    gbti_arrival *next = gbti_link_is_sound(link) && !link->is_abandoned ? first_new(link) : NULL;
     if (!next)
         return NULL;
     if (link->inbox.policy == GBT_RING_LATEST_FRAME) {
@@ -94,7 +94,6 @@ static gbt_status tell_end(gbt_subscriber *self) {
     self->link = NULL;
     gbti_bell_ring(self->endpoint.bell);
     if (link == self->source) {
-        gbti_connection_close(&link->connection);
         gbti_link_tidy(link);
         gbti_inbox_forget_slots(&link->inbox);
         destroy_unused(self, link);
@@ -130,7 +129,7 @@ static gbt_status import(gbt_subscriber *self, gbt_port *port, gbti_slot_memory 
     return status == GBT_ERROR_BAD_ARGUMENT ? gbti_error_restate(GBT_ERROR_DAMAGED) : status;
 }
 
-/* Pinned. `value` is 0 if the write has run. */
+/* Pinned. `value` is 0 if there is none to wait for. */
 static gbt_status prepare(gbt_subscriber *self, gbti_link *link, gbt_port *port, gbti_slot_memory *memory,
                           uint64_t value) {
     GBTI_TRY(import(self, port, memory));
@@ -138,6 +137,11 @@ static gbt_status prepare(gbt_subscriber *self, gbti_link *link, gbt_port *port,
     if (value)
         GBTI_TRY(gbti_outside_enter(port, memory->resource, link->connection.theirs, value));
     return gbti_endpoint_acquire(&self->endpoint, port, memory->resource, GBT_READ);
+}
+
+static bool cannot_be_viewed(gbt_status status) {
+    return status == GBT_ERROR_UNSUPPORTED || status == GBT_ERROR_DEVICE_MISMATCH ||
+           status == GBT_ERROR_INCOMPATIBLE_FORMAT;
 }
 
 static void note_given(gbt_subscriber *self, gbti_link *link, gbti_arrival *arrival) {
@@ -157,8 +161,12 @@ static gbt_status give(gbt_subscriber *self, gbti_link *link, gbti_arrival *arri
                        gbt_frame *frame) {
     const gbti_frame_notice notice = arrival->notice;
     gbti_slot_memory *memory = arrival->memory;
-    uint64_t value = gbti_link_is_whole(link, arrival) ? 0 : notice.value;
+    /* Even if the write has run, it is the wait that makes it visible to OpenGL. */
+    bool on_gpu = gbti_connection_is_on_gpu(&link->connection, port);
+    uint64_t value = on_gpu ? notice.value : 0;
+    self->endpoint.sync = on_gpu ? GBT_SYNC_GPU : GBT_SYNC_HOST;
     arrival->is_begun = true;
+    link->connection.has_no_work = false;
     destroy_unused(self, link);
     gbti_endpoint_pin(&self->endpoint);
     gbt_status status = prepare(self, link, port, memory, value);
@@ -166,6 +174,8 @@ static gbt_status give(gbt_subscriber *self, gbti_link *link, gbti_arrival *arri
     arrival = find_begun(link);
     if (status != GBT_OK) {
         arrival->is_begun = false;
+        link->connection.has_no_work = !link->given_below && !memory->resource;
+        link->is_abandoned |= link->connection.end && cannot_be_viewed(status);
         if (status == GBT_ERROR_DAMAGED)
             gbti_link_spoil(link);
         return status;
@@ -209,10 +219,11 @@ gbt_status gbt_subscriber_begin_read(gbt_subscriber *subscriber, gbt_port *port,
 
 /* For every frame, a slot that was released is the publisher's again, for as long as that lives. */
 static gbti_arrival *find_repeatable(const gbt_subscriber *self, gbti_link *link) {
-    if (!link || !gbti_link_is_sound(link))
+    if (!link || !gbti_link_is_sound(link) || link->is_abandoned)
         return NULL;
     bool is_kept =
-        link->inbox.policy == GBT_RING_LATEST_FRAME || (link != self->link && link->inbox.slot_count > 1);
+        link->inbox.policy == GBT_RING_LATEST_FRAME ||
+        (link != self->link && link->inbox.slot_count > 1 && !gbti_connection_has_stirred(&link->connection));
     return is_kept ? gbti_link_last_whole(link) : NULL;
 }
 

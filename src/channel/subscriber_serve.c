@@ -71,11 +71,12 @@ static gbt_status take_in(gbt_subscriber *self, const gbti_message *message, gbt
     if (message->type != GBTI_WELCOME || !handles->count)
         return GBT_OK;
     GBTI_TRY(import_fence(self, &message->welcome, handles->handles[0], &connection->theirs));
+    gbti_fence_take_as_promised(connection->theirs);
     return import_fence(self, &message->welcome, handles->handles[1], &connection->own);
 }
 
 static gbt_status open_link(gbt_subscriber *self) {
-    gbti_connection connection = {0};
+    gbti_connection connection = {.has_no_work = true};
     GBTI_TRY(gbti_folder_open(&self->folder));
     gbt_status status =
         gbti_folder_connect(&self->folder, self->endpoint.name, &connection.socket, &connection.process);

@@ -29,6 +29,7 @@ gbt_status gbti_service_get(gbt_hub *hub, const gbti_device_choice *choice, gbti
         if ((*service)->is_service && (!choice->like || gbti_same_device(choice->like, &(*service)->device)))
             return GBT_OK;
 
+    GBTI_TRY(gbti_expect_handle_left());
     gbt_status status = GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "this gpubaton was built without " GBTI_SERVICE_API);
     for (gbt_api api = 0; api < GBT_API_SLOTS && !*service; api++) {
         const gbti_backend *backend = gbti_backend_for(api);

@@ -107,7 +107,7 @@ typedef struct gbti_import {
     uint64_t unused_from;
 } gbti_import;
 
-/* Both locked. */
+/* Both locked, but the first may let go of the lock. */
 gbt_status gbti_timeline_import_fence(gbt_port *port, const gbt_fence *fence, gbti_os_handle handle,
                                       gbti_import **import);
 void gbti_timeline_forget_fence(gbt_port *port, const gbt_fence *fence);
@@ -207,6 +207,10 @@ bool gbti_fences_give_up(gbt_hub *hub);
 gbt_status gbti_fence_create_on(gbti_context *service, const char *label, gbt_fence **fence);
 /* The rest are for semaphores that only another process signals. Whether the port waits without the CPU. */
 bool gbti_fence_is_on_gpu(const gbt_fence *fence, const gbt_port *port);
+/* Its waits will be for signals that are submitted, and be seen to if the peer dies: they hold nothing up. */
+void gbti_fence_take_as_promised(gbt_fence *fence);
+/* As the driver has it, even after the peer is lost. */
+uint64_t gbti_fence_counter(gbt_fence *fence);
 /* Whether a queue waits for a value that has not come. */
 bool gbti_fence_is_awaited(gbt_fence *fence);
 /* Sleeps until the value has come, or the time is up. */

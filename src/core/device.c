@@ -37,6 +37,7 @@ gbt_status gbt_device_list(gbt_api api, gbt_device_info *devices, uint32_t capac
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "%u is not a gbt_api", api);
     if (!backend->list_devices)
         return gbti_not_built(api);
+    GBTI_TRY(gbti_expect_handle_left());
     gbt_device_info found[GBTI_MAX_DEVICES] = {0};
     GBTI_TRY(backend->list_devices(found, GBTI_MAX_DEVICES, count));
     for (uint32_t i = 0; i < *count && i < capacity; i++)

@@ -97,6 +97,12 @@ gbt_status gbti_check_flags(uint32_t flags, uint32_t known, const char *field) {
     return GBT_OK;
 }
 
+gbt_status gbti_expect_handle_left(void) {
+    return gbti_os_has_handle_left()
+               ? GBT_OK
+               : GBTI_FAIL(GBT_ERROR_OUT_OF_MEMORY, "the process has no file descriptor left");
+}
+
 gbt_status gbti_handle_duplicate(int64_t handle, gbti_os_handle *copy) {
     gbti_duplication outcome = gbti_os_handle_duplicate(handle, copy);
     if (outcome == GBTI_NOT_A_HANDLE)

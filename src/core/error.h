@@ -53,6 +53,8 @@ gbt_status gbti_desc_read(void *copy, size_t size, const void *desc, const char 
 gbt_status gbti_desc_write(void *out, const void *value, size_t size, const char *type);
 gbt_status gbti_check_flags(uint32_t flags, uint32_t known, const char *field);
 
+/* Before a driver is loaded, which would else be taken for missing. */
+gbt_status gbti_expect_handle_left(void);
 /* A handle of our own to what `handle` names. */
 gbt_status gbti_handle_duplicate(int64_t handle, gbti_os_handle *copy);
 

@@ -28,6 +28,7 @@ struct gbt_fence {
     gbti_os_handle handle;   /* goes with it, as an import cannot be exported again */
     uint64_t last_signaller; /* a port's serial */
     bool is_external;
+    bool is_promised; /* a value is waited for only once its signal is submitted */
     bool watches_peer;
     bool peer_lost; /* `reached` stays where the peer left it */
     bool destroyed;

@@ -40,8 +40,20 @@ static bool holds_up(gbt_fence *fence) {
 bool gbti_fences_hold_up(gbt_hub *hub) {
     bool any = false;
     for (gbt_fence *fence = hub->fences; fence; fence = fence->next)
-        any |= fence->semaphore && holds_up(fence);
+        any |= fence->semaphore && !fence->is_promised && holds_up(fence);
     return any;
+}
+
+void gbti_fence_take_as_promised(gbt_fence *fence) {
+    gbti_mutex_lock(&fence->hub->lock);
+    fence->is_promised = true;
+    gbti_mutex_unlock(&fence->hub->lock);
+}
+
+uint64_t gbti_fence_counter(gbt_fence *fence) {
+    uint64_t counter = 0;
+    fence->service->backend->semaphore_value(fence->service, fence->semaphore, &counter);
+    return counter;
 }
 
 bool gbti_fence_is_awaited(gbt_fence *fence) {

@@ -11,7 +11,7 @@ gbt_status gbti_attach_begin(gbt_hub *hub, gbt_api api, gbt_port **port) {
                          hub ? "port" : "hub");
     if (hub->desc.disabled_apis & GBT_API_BIT(api))
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s is in the hub's disabled_apis", gbt_api_name(api));
-    return GBT_OK;
+    return api == GBT_API_HOST ? GBT_OK : gbti_expect_handle_left();
 }
 
 gbt_status gbti_port_expect(const gbt_port *port, gbt_api api) {
@@ -120,9 +120,10 @@ gbt_status gbti_port_attach(gbt_hub *hub, gbti_context *context, const void *des
 
 gbt_status gbti_port_check(gbt_port *port) {
     if (port->lost && port->is_worker)
-        return GBTI_FAIL(GBT_ERROR_PORT_LOST,
-                         "the library's own queue on %s has failed; destroy the hub and make another",
-                         port->context->device.name);
+        return GBTI_FAIL(GBT_ERROR_PORT_LOST, "the library's own queue on %s has failed; %s",
+                         port->context->device.name,
+                         port->context->is_service ? "destroy the hub and make another"
+                                                   : "detach every port of that context, and attach anew");
     if (port->lost || port->context->gone)
         return GBTI_FAIL(GBT_ERROR_PORT_LOST, "port '%s' is lost, since %s; detach it and attach another",
                          port->label, port->lost ? "its driver failed" : "its context is gone");

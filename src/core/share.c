@@ -210,8 +210,8 @@ static gbt_status open_plane(gbti_context *service, const gbt_shared_memory *mem
     gbti_os_handle own;
     GBTI_TRY(gbti_handle_accept(service, handle, false, &own));
     uint64_t real_size = gbti_os_handle_size(own);
-    if (memory->size <= real_size)
-        return gbti_block_create(own, &allocation->block);
+    if (memory->size <= real_size) /* Mesa's import seeks, and other processes may be importing it now */
+        return gbti_block_create(gbti_os_handle_unshare(own), &allocation->block);
     gbti_os_handle_close(own);
     return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "it does not fit its memory, which has %llu bytes and not %llu",
                      (unsigned long long)real_size, (unsigned long long)memory->size);

@@ -34,7 +34,9 @@ static void destroy_import(gbt_port *port, void *semaphore) {
         port->context->backend->semaphore_destroy(port->context, semaphore);
 }
 
-static void reap_imports(gbt_port *port, bool all) {
+/* Takes off the port's list those that its queue is done with, or `all`. */
+static gbti_import *take_old_imports(gbt_port *port, bool all) {
+    gbti_import *taken = NULL;
     for (gbti_import **link = &port->imports; *link;) {
         gbti_import *old = *link;
         if (!all && (old->fence || old->unused_from > port->signalled ||
@@ -43,29 +45,46 @@ static void reap_imports(gbt_port *port, bool all) {
             continue;
         }
         *link = old->next;
-        destroy_import(port, old->semaphore);
-        free(old);
+        old->next = taken;
+        taken = old;
+    }
+    return taken;
+}
+
+static void free_imports(gbt_port *port, gbti_import *imports) {
+    for (gbti_import *next; imports; imports = next) {
+        next = imports->next;
+        destroy_import(port, imports->semaphore);
+        free(imports);
     }
 }
 
+static void reap_imports(gbt_port *port, bool all) {
+    free_imports(port, take_old_imports(port, all));
+}
+
+/* A driver may wait for its queues here, and letting those past a dead peer needs the lock. */
 gbt_status gbti_timeline_import_fence(gbt_port *port, const gbt_fence *fence, gbti_os_handle handle,
                                       gbti_import **import) {
     for (*import = port->imports; *import; *import = (*import)->next)
         if ((*import)->fence == fence)
             return GBT_OK;
-    reap_imports(port, false);
+    gbti_import *old = take_old_imports(port, false);
+    gbti_mutex_unlock(&port->hub->lock);
+    free_imports(port, old);
+    void *semaphore = NULL;
     gbti_import *made = malloc(sizeof *made);
-    if (!made)
-        return GBTI_NO_MEMORY();
-    *made = (gbti_import){port->imports, fence};
-    gbt_status status = gbti_handle_duplicate(handle, &handle);
+    gbt_status status = made ? gbti_handle_duplicate(handle, &handle) : GBTI_NO_MEMORY();
     if (status == GBT_OK)
-        status = port->context->backend->semaphore_import(port->context, false, handle, &made->semaphore);
-    if (status == GBT_OK)
-        *import = port->imports = made;
-    else
+        status = port->context->backend->semaphore_import(port->context, false, handle, &semaphore);
+    gbti_mutex_lock(&port->hub->lock);
+    if (status != GBT_OK) {
         free(made);
-    return status;
+        return status;
+    }
+    *made = (gbti_import){port->imports, fence, semaphore};
+    *import = port->imports = made;
+    return GBT_OK;
 }
 
 void gbti_timeline_forget_fence(gbt_port *port, const gbt_fence *fence) {

@@ -57,9 +57,13 @@ typedef enum gbti_duplication {
 gbti_duplication gbti_os_handle_duplicate(int64_t handle, gbti_os_handle *copy);
 /* Gives the handle a number that the process will not soon use for anything else, where there is one. */
 gbti_os_handle gbti_os_handle_move_aside(gbti_os_handle handle);
+/* Replaces a memory file's handle by one with a position of its own. */
+gbti_os_handle gbti_os_handle_unshare(gbti_os_handle handle);
 bool gbti_os_has_handle_left(void);
 /* Equal for handles of one driver, and never 0. */
 uint64_t gbti_os_handle_kind(gbti_os_handle handle);
+/* Tells the file from others while it is open, and is 0 for a handle that is not. */
+uint64_t gbti_os_handle_file(gbti_os_handle handle);
 /* Of the memory behind it; UINT64_MAX where only its driver knows. */
 uint64_t gbti_os_handle_size(gbti_os_handle handle);
 bool gbti_os_handle_is_connection(gbti_os_handle handle);

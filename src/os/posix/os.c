@@ -1,3 +1,4 @@
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier) */
 #include "os/os.h"
 
 #include <dlfcn.h>
@@ -8,6 +9,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -162,6 +164,21 @@ uint64_t gbti_os_handle_kind(gbti_os_handle handle) {
     fstat(handle, &file);
     uint64_t source = S_ISCHR(file.st_mode) ? major(file.st_rdev) : file.st_dev;
     return source << 16 | (file.st_mode & S_IFMT) | 1;
+}
+
+uint64_t gbti_os_handle_file(gbti_os_handle handle) {
+    struct stat file;
+    return fstat(handle, &file) == 0 ? ((uint64_t)file.st_dev << 40 ^ file.st_ino) << 1 | 1 : 0;
+}
+
+gbti_os_handle gbti_os_handle_unshare(gbti_os_handle handle) {
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", handle);
+    int own = fcntl(handle, F_GET_SEALS) >= 0 ? open(path, O_RDWR | O_CLOEXEC) : -1;
+    if (own < 0)
+        return handle;
+    close(handle);
+    return own;
 }
 
 uint64_t gbti_os_handle_size(gbti_os_handle handle) {

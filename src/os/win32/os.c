@@ -179,8 +179,17 @@ bool gbti_os_has_handle_left(void) {
     return true;
 }
 
+uint64_t gbti_os_handle_file(gbti_os_handle handle) {
+    (void)handle;
+    return 1; /* no driver closes one */
+}
+
 uint64_t gbti_os_handle_kind(gbti_os_handle handle) {
     return (uint64_t)GetFileType(gbti_os_handle_native(handle)) << 1 | 1;
+}
+
+gbti_os_handle gbti_os_handle_unshare(gbti_os_handle handle) {
+    return handle;
 }
 
 uint64_t gbti_os_handle_size(gbti_os_handle handle) {

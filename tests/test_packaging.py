@@ -1,7 +1,8 @@
-"""What the library needs, what it exports, and that it builds with no backend."""
+"""What the library needs, what it exports, its ABI, and that it builds with no backend."""
 
 import ctypes
 import re
+import shutil
 import subprocess
 import tempfile
 import unittest
@@ -26,6 +27,30 @@ def exported(library):
 
 
 class Packaging(unittest.TestCase):
+    @classmethod
+    def setUpClass(cls):
+        cls.folder = Path(tempfile.mkdtemp())
+        cls.addClassCleanup(shutil.rmtree, cls.folder)
+        options = [f"-DGBT_WITH_{api}=OFF" for api in ["CUDA", "VULKAN", "OPENGL", "OPENCL"]]
+        said = output("cmake", "-S", SOURCE, "-B", cls.folder, "-DGBT_WERROR=ON", "-DCMAKE_BUILD_TYPE=Debug", *options)
+        assert "building without the command" in said
+        output("cmake", "--build", cls.folder, "--parallel", "2", "--target", "gpubaton")
+        cls.bare = cls.folder / "libgpubaton.so"
+
+    def test_the_abi_is_the_baseline(self):
+        output(SOURCE / "scripts" / "abi.sh", "check", self.bare)
+
+    def test_a_moved_field_or_a_changed_constant_is_noticed(self):
+        changes = [
+            ("gpubaton.abi", r"'64'(>\s*<var-decl name='size')", r"'72'\1", "offset changed"),
+            ("constants.txt", "GBT_WRITE 2", "GBT_WRITE 5", "changed or gone: GBT_WRITE"),
+        ]
+        for name, old, new, words in changes:
+            baseline = shutil.copytree(SOURCE / "tests" / "abi", self.folder / name)
+            (baseline / name).write_text(re.sub(old, new, (baseline / name).read_text()))
+            with self.assertRaisesRegex(AssertionError, words):
+                output(SOURCE / "scripts" / "abi.sh", "check", self.bare, baseline)
+
     def test_the_library_links_to_the_c_library_only(self):
         needed = re.findall(r"NEEDED.*\[(.*?)[.-]", output("readelf", "-d", LIBRARY))
         self.assertIn("libc", needed)
@@ -38,7 +63,15 @@ class Packaging(unittest.TestCase):
     def test_each_header_stands_alone_in_c_and_cpp(self):
         for header in HEADERS:
             for compiler in [("cc", "-xc", "-std=c11"), ("c++", "-xc++", "-std=c++17")]:
-                flags = ("-Wall", "-Wextra", "-pedantic", "-Werror", "-fsyntax-only", f"-I{SOURCE / 'include'}")
+                flags = (
+                    "-Wall",
+                    "-Wextra",
+                    "-pedantic",
+                    "-Wpadded",
+                    "-Werror",
+                    "-fsyntax-only",
+                    f"-I{SOURCE / 'include'}",
+                )
                 self.assertEqual(output(*compiler, *flags, header), "")
 
     def test_descriptors_raise_no_warning_in_cpp(self):
@@ -50,13 +83,8 @@ class Packaging(unittest.TestCase):
             self.assertEqual(output("c++", *flags, f"-I{SOURCE / 'include'}", program.name), "")
 
     def test_a_backend_that_is_not_built_keeps_its_symbols(self):
-        with tempfile.TemporaryDirectory() as build:
-            options = [f"-DGBT_WITH_{api}=OFF" for api in ["CUDA", "VULKAN", "OPENGL", "OPENCL"]]
-            said = output("cmake", "-S", SOURCE, "-B", build, "-DGBT_WERROR=ON", "-DCMAKE_BUILD_TYPE=Debug", *options)
-            self.assertIn("building without the command", said)
-            output("cmake", "--build", build, "--parallel", "2")
-            self.assertEqual(exported(f"{build}/libgpubaton.so"), exported(LIBRARY))
-            library = ctypes.CDLL(f"{build}/libgpubaton.so")
+        self.assertEqual(exported(self.bare), exported(LIBRARY))
+        library = ctypes.CDLL(self.bare)
         hub, port = ctypes.c_void_p(), ctypes.c_void_p()
         self.assertEqual(library.gbt_hub_create(None, ctypes.byref(hub)), 0)
         for api in ["cuda", "vulkan", "opengl", "opencl", "d3d12", "d3d11"]:

@@ -10,7 +10,7 @@ else()
   target_link_libraries(gbt_support PUBLIC m ${CMAKE_DL_LIBS})
 endif()
 
-foreach(kernel fill_buffer fill_texture read_buffer read_texture spin sample_float sample_uint sample_sint)
+foreach(kernel fill_buffer fill_texture read_buffer read_texture fold_buffer spin sample_float sample_uint sample_sint)
   gbt_embed_shader(gbt_support ${kernel} comp kernels/pattern.h kernels/pattern.comp)
 endforeach()
 gbt_embed_program(gbt_support pattern kernels/pattern.h kernels/pattern.cl)

@@ -10,9 +10,9 @@ enum {
 };
 
 extern const shader fill_buffer_shader, fill_texture_shader, read_buffer_shader, read_texture_shader,
-    spin_shader, sample_float_shader, sample_uint_shader, sample_sint_shader;
+    fold_buffer_shader, spin_shader, sample_float_shader, sample_uint_shader, sample_sint_shader;
 const shader *const actor_shaders[KERNEL_COUNT] = {
-    &fill_buffer_shader, &fill_texture_shader, &read_buffer_shader, &read_texture_shader,
+    &fill_buffer_shader, &fill_texture_shader, &read_buffer_shader, &read_texture_shader, &fold_buffer_shader,
     &spin_shader,        &sample_float_shader, &sample_uint_shader, &sample_sint_shader};
 
 static const pattern_args one_spin = {.width = 1, .height = 1, .count = 1, .seed = SPIN_TURNS};
@@ -80,6 +80,12 @@ void actor_snapshot(actor *self, gbt_resource resource) {
     reserve_snapshot(self, info.size);
     self->ops->run(self, info.kind == GBT_KIND_BUFFER ? KERNEL_READ_BUFFER : KERNEL_READ_TEXTURE, resource,
                    &args, 1);
+}
+
+void actor_fold(actor *self, gbt_resource buffer, uint32_t seed) {
+    gbt_resource_info info = resource_info(self->hub, buffer);
+    pattern_args args = args_for(&info, seed);
+    self->ops->run(self, KERNEL_FOLD_BUFFER, buffer, &args, 1);
 }
 
 /* The best of a few tries, so that a busy machine makes a stall longer and never shorter. */

@@ -13,6 +13,7 @@ typedef enum actor_kernel {
     KERNEL_FILL_TEXTURE,
     KERNEL_READ_BUFFER,
     KERNEL_READ_TEXTURE,
+    KERNEL_FOLD_BUFFER,
     KERNEL_SPIN,
     KERNEL_SAMPLE_FLOAT,
     KERNEL_SAMPLE_UINT,
@@ -61,6 +62,10 @@ void actor_snapshot(actor *self, gbt_resource resource);
 /* Keeps the port's queue busy for about that long. The host has no queue. */
 void actor_stall(actor *self, double seconds);
 
+/* Enqueues word = pattern_word(word, seed) on a held buffer, so a step that is lost or out of order shows for
+ * ever after. Only for actors with kernels. */
+void actor_fold(actor *self, gbt_resource buffer, uint32_t seed);
+
 /* Waits for the last snapshot, and gives the offset of its first wrong byte, or -1. */
 int64_t actor_first_wrong_byte(actor *self, uint32_t seed);
 
@@ -86,6 +91,15 @@ void actor_fill_part(actor *self, gbt_resource texture, const texel_piece *piece
 
 static inline bool actor_wants_part(actor_kernel kernel, const pattern_args *args) {
     return kernel > KERNEL_SPIN || args->level || args->layer;
+}
+
+static inline bool actor_binds_buffer(actor_kernel kernel) {
+    return kernel == KERNEL_FILL_BUFFER || kernel == KERNEL_READ_BUFFER || kernel == KERNEL_FOLD_BUFFER;
+}
+
+/* An actor puts no barrier after these: making them visible is the library's job. */
+static inline bool actor_writes_resource(actor_kernel kernel) {
+    return kernel == KERNEL_FILL_BUFFER || kernel == KERNEL_FILL_TEXTURE || kernel == KERNEL_FOLD_BUFFER;
 }
 
 static inline uint32_t pattern_groups(uint32_t threads) {

@@ -15,8 +15,8 @@ typedef struct cuda_state {
 
 static actor *open_actor(gbt_port *port) {
     static const char *const names[KERNEL_COUNT] = {"fill_buffer",  "fill_texture", "read_buffer",
-                                                    "read_texture", "spin",         "sample_float",
-                                                    "sample_uint",  "sample_sint"};
+                                                    "read_texture", "fold_buffer",  "spin",
+                                                    "sample_float", "sample_uint",  "sample_sint"};
     cuda_state *own = allocate(sizeof *own);
     cu_enter(port);
     own->module = cu_module(&pattern_module);

@@ -15,7 +15,8 @@ typedef struct opencl_state {
 } opencl_state;
 
 static actor *open_actor(gbt_port *port) {
-    static const char *const names[] = {"fill_buffer", "fill_texture", "read_buffer", "read_texture", "spin"};
+    static const char *const names[] = {"fill_buffer",  "fill_texture", "read_buffer",
+                                        "read_texture", "fold_buffer",  "spin"};
     opencl_state *own = allocate(sizeof *own);
     own->program = cl_build(port, &pattern_program);
     for (size_t i = 0; i < COUNT_OF(names); i++)

@@ -39,7 +39,7 @@ static void run(actor *self, actor_kernel kernel, gbt_resource resource, const p
                 uint32_t times) {
     opengl_state *own = (opengl_state *)self;
     gl.BindBufferBase(GL_SHADER_STORAGE_BUFFER, 1, own->snapshot);
-    if (kernel == KERNEL_FILL_BUFFER || kernel == KERNEL_READ_BUFFER)
+    if (actor_binds_buffer(kernel))
         gl.BindBufferBase(GL_SHADER_STORAGE_BUFFER, 0, gbt_opengl_buffer(self->port, resource));
     else if (kernel == KERNEL_FILL_TEXTURE)
         gl.BindImageTexture(2, gbt_opengl_part(self->port, resource, args->plane, args->level, args->layer),
@@ -53,8 +53,7 @@ static void run(actor *self, actor_kernel kernel, gbt_resource resource, const p
     gl_use(own->programs[kernel], args);
     for (uint32_t i = 0; i < times; i++) {
         gl.DispatchCompute(pattern_groups(args->width), pattern_groups(args->height), 1);
-        /* None after a fill: making that visible is the library's job. */
-        if (kernel != KERNEL_FILL_BUFFER && kernel != KERNEL_FILL_TEXTURE)
+        if (!actor_writes_resource(kernel))
             gl.MemoryBarrier(GL_ALL_BARRIER_BITS);
     }
     gl.Flush();

@@ -49,7 +49,7 @@ static void run(actor *self, actor_kernel kernel, gbt_resource resource, const p
     if (own->pending_count == VK_GPU_SETS)
         finish(self);
     vk_bindings bindings = {.second = own->snapshot.buffer};
-    if (kernel == KERNEL_FILL_BUFFER || kernel == KERNEL_READ_BUFFER)
+    if (actor_binds_buffer(kernel))
         bindings.first = gbt_vulkan_buffer(self->port, resource);
     else if (kernel == KERNEL_FILL_TEXTURE)
         bindings.storage = gbt_vulkan_part_view(self->port, resource, args->plane, args->level, args->layer);
@@ -65,8 +65,7 @@ static void run(actor *self, actor_kernel kernel, gbt_resource resource, const p
     for (uint32_t i = 0; i < times; i++) {
         vk_dispatch(&own->gpu, commands, own->pipelines[kernel], set, args, pattern_groups(args->width),
                     pattern_groups(args->height));
-        /* None after a fill: making that visible is the library's job. */
-        if (kernel != KERNEL_FILL_BUFFER && kernel != KERNEL_FILL_TEXTURE)
+        if (!actor_writes_resource(kernel))
             vk_barrier(commands);
     }
     vk_submit(&own->gpu, vk_end(commands));

@@ -1,9 +1,15 @@
 set(groups access adopt adopt_opengl channel channel_kills channel_protocol convert copies cuda d3d12 decoder devices
-           drawing errors fence headers host kernel launch_order lifetime model module opencl opencl_staged opengl
-           ordering pool ring share steady textures threads video vulkan)
+           drawing errors faults fence headers host kernel launch_order lifetime model module opencl opencl_staged opengl
+           ordering pool ring share soak steady textures threads video vulkan)
+if(GBT_SANITIZE STREQUAL thread) # those with threads, the library's or their own
+  set(groups channel channel_protocol copies fence pool ring threads)
+endif()
+list(TRANSFORM groups REPLACE ".+" "X(\\0)" OUTPUT_VARIABLE entries)
+list(JOIN entries " " entries)
+file(CONFIGURE OUTPUT groups.h CONTENT "#define GROUPS(X) ${entries}\n")
 list(TRANSFORM groups REPLACE ".+" "test_\\0.c" OUTPUT_VARIABLE sources)
-add_executable(gpubaton_tests ${sources} channel_peer.c channels.c harness.c main.c own_vulkan.c peer.c reference.c
-               staged_semaphores.c taps.c)
+add_executable(gpubaton_tests ${sources} channel_peer.c channels.c driver_faults.c footprint.c harness.c main.c
+               own_vulkan.c peer.c reference.c staged_semaphores.c taps.c)
 gbt_embed_shader(gpubaton_tests corner_vertex vert corner.glsl)
 gbt_embed_shader(gpubaton_tests corner_fragment frag corner.glsl)
 if(GBT_HAVE_CUDA)
@@ -19,13 +25,22 @@ if(GBT_HAVE_CUDA)
     gbt_embed_module(gpubaton_tests ${need}_ptx kernels.cu OPTIONS -ptx -arch=sm_75 -D${macro})
   endforeach()
 endif()
-target_include_directories(gpubaton_tests PRIVATE ../src) # for the tests that reach inside
+target_include_directories(gpubaton_tests PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ../src) # for the tests that reach inside
 target_link_libraries(gpubaton_tests PRIVATE gbt_support gpubaton_static ${GBT_CMOCKA} Threads::Threads)
 target_link_options(gpubaton_tests PRIVATE
-                    LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=gbti_order_begin
+                    LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=close,--wrap=gbti_order_begin
                     LINKER:--wrap=gbti_vk_make_device,--wrap=gbti_cu_describe,--wrap=gbti_vk_state_capabilities
+                    LINKER:--wrap=gbti_vk_load_instance,--wrap=gbti_vk_load_device,--wrap=gbti_gl_check
                     LINKER:--wrap=gbti_vk_semaphore_create,--wrap=gbti_vk_semaphore_destroy
                     LINKER:--wrap=gbti_vk_semaphore_export,--wrap=gbti_vk_semaphore_import)
+
+foreach(group IN LISTS groups)
+  add_test(NAME ${group} COMMAND gpubaton_tests ${group})
+endforeach()
+if(GBT_SANITIZE STREQUAL thread)
+  target_sources(gpubaton_tests PRIVATE thread_sanitizer.c)
+  return()
+endif()
 
 add_executable(gpubaton_glx_tests test_glx.c harness.c)
 target_link_libraries(gpubaton_glx_tests PRIVATE gbt_support gpubaton ${GBT_CMOCKA} OpenGL::GLX X11::X11)
@@ -36,26 +51,23 @@ if(GBT_SANITIZE MATCHES address)
   endforeach()
 endif()
 
-foreach(group IN LISTS groups)
-  add_test(NAME ${group} COMMAND gpubaton_tests ${group})
-endforeach()
 set_tests_properties(d3d12 PROPERTIES ENVIRONMENT VKD3D_DEBUG=err)
 add_test(NAME glx COMMAND xvfb-run -a $<TARGET_FILE:gpubaton_glx_tests>)
 
 find_program(GBT_PYTHON python3 HINTS /usr/bin REQUIRED) # the system's, which has the system's Pillow
-foreach(script channel_commands command demo play)
-  add_test(NAME ${script} COMMAND ${GBT_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${script}.py -v)
-  set_tests_properties(${script} PROPERTIES ENVIRONMENT GPUBATON=$<TARGET_FILE:gpubaton_cli>)
-endforeach()
+function(gbt_test_scripts)
+  foreach(script IN LISTS ARGN)
+    add_test(NAME ${script} COMMAND ${GBT_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_${script}.py -v)
+    set_tests_properties(${script} PROPERTIES ENVIRONMENT GPUBATON=$<TARGET_FILE:gpubaton_cli>)
+  endforeach()
+endfunction()
+gbt_test_scripts(channel_commands command demo play)
 
 if(GBT_SANITIZE) # these pairs still reach every backend, and the plain build has validated them
   set_property(TEST command APPEND PROPERTY ENVIRONMENT GBT_VERIFY_API=vulkan)
   set_property(TEST play APPEND PROPERTY ENVIRONMENT GBT_SANITIZED=1)
 else()
-  add_test(NAME figures COMMAND ${GBT_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_figures.py -v)
-  add_test(NAME packaging COMMAND ${GBT_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_packaging.py -v)
-  add_test(NAME csharp COMMAND ${GBT_PYTHON} -B ${CMAKE_CURRENT_SOURCE_DIR}/test_csharp.py -v)
-  set_tests_properties(csharp packaging PROPERTIES ENVIRONMENT GPUBATON=$<TARGET_FILE:gpubaton_cli>)
+  gbt_test_scripts(csharp figures installation packaging)
   find_program(GBT_CLANG clang)
   if(GBT_CLANG)
     add_test(NAME fuzz COMMAND ${PROJECT_SOURCE_DIR}/scripts/fuzz.sh ${CMAKE_CURRENT_BINARY_DIR}/fuzz -seed=1 -runs=300000)
@@ -75,3 +87,4 @@ endif()
 set_tests_properties(command demo play PROPERTIES COST 100) # the longest start first
 set_tests_properties(${groups} glx channel_commands demo PROPERTIES LABELS best-sanitized)
 set_tests_properties(ordering channel_kills PROPERTIES RUN_SERIAL ON LABELS best-plain) # races need a free core
+set_tests_properties(soak PROPERTIES LABELS best-plain) # a sanitizer holds freed memory back

@@ -4,15 +4,9 @@
 #include <string.h>
 
 #include "channels.h"
+#include "groups.h"
 #include "peer.h"
 
-/* clang-format off */
-#define GROUPS(X) \
-    X(access) X(adopt) X(adopt_opengl) X(channel) X(channel_kills) X(channel_protocol) \
-    X(convert) X(copies) X(cuda) X(d3d12) X(decoder) X(devices) X(drawing) X(errors) \
-    X(fence) X(headers) X(host) X(kernel) X(launch_order) X(lifetime) X(model) X(module) X(opencl) X(opencl_staged) \
-    X(opengl) X(ordering) X(pool) X(ring) X(share) X(steady) X(textures) X(threads) X(video) X(vulkan)
-/* clang-format on */
 #define DECLARE(name) int run_##name(void);
 #define ENTRY(name) {#name, run_##name},
 GROUPS(DECLARE)

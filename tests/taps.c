@@ -4,7 +4,7 @@
 
 #include "core/core.h"
 
-_Thread_local unsigned long allocations, failing_allocation;
+_Thread_local unsigned long allocations, failing_allocation, stray_closes;
 bool waits_removed, cuda_is_staged;
 
 static bool may_allocate(void) {
@@ -21,6 +21,14 @@ void *__real_malloc(size_t size);
 void *__real_calloc(size_t count, size_t size);
 void *__real_realloc(void *memory, size_t size);
 gbt_status __real_gbti_order_begin(gbt_port *port, gbti_batch *batch, gbti_dependencies *dependencies);
+
+int __real_close(int file);
+
+int __wrap_close(int file) {
+    int result = __real_close(file);
+    stray_closes += result != 0;
+    return result;
+}
 
 void *__wrap_malloc(size_t size) {
     return may_allocate() ? __real_malloc(size) : NULL;

@@ -8,6 +8,8 @@
 extern _Thread_local unsigned long allocations;
 /* The allocation with this count fails; 0 for none. */
 extern _Thread_local unsigned long failing_allocation;
+/* This thread's closes of a file descriptor that was not open. */
+extern _Thread_local unsigned long stray_closes;
 /* While set, an acquire waits for nothing. */
 extern bool waits_removed;
 /* A Vulkan device of this name is the default one under another UUID, and gets a private device of its own.

@@ -1,7 +1,7 @@
 /* What is particular to the CUDA port. All but the first need an NVIDIA GPU. */
 #include <string.h>
 
-#include "harness.h"
+#include "footprint.h"
 
 CASE(cuda_is_there_or_says_why_not) {
     uint32_t count;
@@ -218,7 +218,7 @@ static void *destroy(void *resource) {
     return NULL;
 }
 
-static size_t free_after_cycles(actor *const *actors, size_t count, int cycles) {
+static int64_t used_after_cycles(actor *const *actors, size_t count, int cycles) {
     for (int cycle = 0; cycle < cycles; cycle++) {
         gbt_resource resources[] = {new_buffer(64 << 20, NULL), new_texture(4096, 4096)};
         for (size_t i = 0; i < count; i++) {
@@ -233,11 +233,7 @@ static size_t free_after_cycles(actor *const *actors, size_t count, int cycles) 
     }
     OK(gbt_port_finish(actors[1]->port)); /* OpenGL frees at its next flush */
     assert_int_equal(hub_counters(hub).bytes_allocated, 0);
-    size_t free_bytes, total;
-    cu_enter(actors[0]->port);
-    CU(cuMemGetInfo, &free_bytes, &total);
-    cu_leave();
-    return free_bytes;
+    return footprint_now(actors[0]->port).gpu;
 }
 
 CASE(video_memory_is_given_back) {
@@ -247,9 +243,9 @@ CASE(video_memory_is_given_back) {
         actor *actors[3];
         for (size_t i = 0; i < count; i++)
             actors[i] = need(apis[i]);
-        size_t before = free_after_cycles(actors, count, 1), after = free_after_cycles(actors, count, 200);
-        print_message("free memory fell by %lld bytes\n", (long long)before - (long long)after);
-        assert_true(after + (64 << 20) >= before);
+        int64_t before = used_after_cycles(actors, count, 1), after = used_after_cycles(actors, count, 200);
+        print_message("free memory fell by %lld bytes\n", (long long)(after - before));
+        assert_true(after <= before + (64 << 20));
     }
 }
 

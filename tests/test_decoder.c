@@ -1,10 +1,9 @@
 /* NVDEC, on streams whose every sample is known. test_play.py has the other codecs. */
-#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "harness.h"
+#include "footprint.h"
 #include "support/h264.h"
 #include "support/video.h"
 #ifdef HAVE_CUDA
@@ -269,8 +268,8 @@ CASE(memory_stays_flat_over_ten_thousand_frames) {
     gbt_decoder *decoder = need_decoder(cuda->port, 0, 1);
     h264_packet *packets = h264_write(&plan);
     gbt_video_frame frame = {.struct_size = sizeof frame};
-    size_t free_bytes[12], heap[12], total, count = 0;
-    int files[12];
+    size_t count = 0;
+    footprint footprints[12];
     for (uint32_t i = 0; i < plan.frames; i++) {
         gbt_status status;
         OK(gbt_decoder_send(decoder, packets[i].data, packets[i].size, 0));
@@ -281,18 +280,12 @@ CASE(memory_stays_flat_over_ten_thousand_frames) {
             drop_frame(hub, &frame);
         }
         REFUSED(status, NEEDS_INPUT, "");
-        if (i % 1000)
-            continue;
-        cu_enter(cuda->port);
-        CU(cuMemGetInfo, &free_bytes[i / 1000], &total);
-        cu_leave();
-        heap[i / 1000] = mallinfo2().uordblks;
-        files[i / 1000] = open_files();
+        if (i % 1000 == 0)
+            footprints[i / 1000] = footprint_now(cuda->port);
     }
     h264_free(&plan, packets);
-    assert_true(count + 5 > plan.frames && free_bytes[11] + (2 << 20) >= free_bytes[1] &&
-                files[11] == files[1]);
-    assert_in_range(heap[11], 0, heap[1] + (1 << 20));
+    assert_true(count + 5 > plan.frames);
+    expect_flat(footprints[1], footprints[11]);
 }
 #define WITH_THE_TOOLKIT                                        \
     , TEST(every_step_is_in_the_ports_context_from_any_thread), \

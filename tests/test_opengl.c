@@ -91,7 +91,7 @@ CASE(the_callers_pending_error_is_logged_and_not_taken_for_ours) {
     actor *opengl = need(GBT_API_OPENGL);
     gl.Enable(0);
     expect_pattern(opengl, new_buffer(64, NULL), 0);
-    assert_int_equal(times_logged("cleared OpenGL error 0x500"), 1);
+    assert_int_equal(times_logged("cleared GL_INVALID_ENUM"), 1);
 }
 
 CASE(memory_of_opengls_own_goes_with_its_context) {

@@ -15,6 +15,11 @@ kernel void read_buffer(pattern_args args, global uint *snapshot, global const u
     snapshot[index] = words[index];
 }
 
+kernel void fold_buffer(pattern_args args, global uint *snapshot, global uint *words) {
+    PLACE;
+    words[index] = pattern_word(words[index], args.seed);
+}
+
 kernel void fill_texture(pattern_args args, global uint *snapshot, write_only image2d_t image) {
     PLACE;
     uint seed = args.seed, first = 4 * index;

@@ -23,6 +23,8 @@ void main() {
     words[index] = pattern_word(index, seed);
 #elif defined(VARIANT_READ_BUFFER)
     snapshot[index] = words[index];
+#elif defined(VARIANT_FOLD_BUFFER)
+    words[index] = pattern_word(words[index], seed);
 #elif defined(VARIANT_FILL_TEXTURE)
     vec4 texel = unpackUnorm4x8(pattern_word(index, seed));
     for (uint channel = 0u; is_float && channel < 4u; channel++)

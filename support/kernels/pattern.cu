@@ -26,6 +26,13 @@ extern "C" __global__ void read_buffer(pattern_launch launch) {
             reinterpret_cast<uint32_t *>(launch.shared)[at.index];
 }
 
+extern "C" __global__ void fold_buffer(pattern_launch launch) {
+    place at = my_place(launch.args);
+    uint32_t *words = reinterpret_cast<uint32_t *>(launch.shared);
+    if (at.inside)
+        words[at.index] = pattern_word(words[at.index], launch.args.seed);
+}
+
 extern "C" __global__ void fill_texture(pattern_launch launch) {
     place at = my_place(launch.args);
     uint32_t seed = launch.args.seed, first = 4 * at.index;

@@ -72,13 +72,26 @@ gbt_status gbti_gl_state_capabilities(gbti_gl_context *context) {
     return GBT_OK;
 }
 
+const char *gbti_gl_error_name(GLenum error) {
+    static const char *const names[] = {"GL_INVALID_ENUM",
+                                        "GL_INVALID_VALUE",
+                                        "GL_INVALID_OPERATION",
+                                        "GL_STACK_OVERFLOW",
+                                        "GL_STACK_UNDERFLOW",
+                                        "GL_OUT_OF_MEMORY",
+                                        "GL_INVALID_FRAMEBUFFER_OPERATION",
+                                        "GL_CONTEXT_LOST"};
+    return error >= GL_INVALID_ENUM && error <= GL_CONTEXT_LOST ? names[error - GL_INVALID_ENUM]
+                                                                : "an unknown error";
+}
+
 void gbti_gl_clear_errors(gbti_gl_context *context) {
     for (int i = 0; i < MOST_ERROR_FLAGS; i++) {
         GLenum error = context->gl.GetError();
         if (error == GL_NO_ERROR)
             return;
-        gbti_log(context->base.hub, GBT_LOG_WARNING,
-                 "cleared OpenGL error 0x%x, which an earlier call had left", error);
+        gbti_log(context->base.hub, GBT_LOG_WARNING, "cleared %s, which an earlier call had left",
+                 gbti_gl_error_name(error));
     }
 }
 
@@ -89,5 +102,5 @@ gbt_status gbti_gl_check(gbti_gl_context *context, const char *call) {
     for (int i = 0; i < MOST_ERROR_FLAGS && context->gl.GetError() != GL_NO_ERROR; i++)
         continue;
     return GBTI_FAIL_DRIVER(error == GL_OUT_OF_MEMORY ? GBT_ERROR_OUT_OF_MEMORY : GBT_ERROR_DRIVER,
-                            GBT_API_OPENGL, error, "%s gave OpenGL error 0x%x", call, error);
+                            GBT_API_OPENGL, error, "%s gave %s", call, gbti_gl_error_name(error));
 }

@@ -151,6 +151,7 @@ gbt_status gbti_gl_state_capabilities(gbti_gl_context *context);
 /* Around calls that may fail. Hand-offs are never checked: glGetError can stall a threaded driver. */
 void gbti_gl_clear_errors(gbti_gl_context *context);
 gbt_status gbti_gl_check(gbti_gl_context *context, const char *call);
+const char *gbti_gl_error_name(GLenum error);
 
 /* adopt.c */
 gbt_status gbti_gl_wrap_foreign(gbti_context *context, const gbti_spec *spec, const gbti_foreign *foreign,

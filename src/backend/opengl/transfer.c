@@ -133,10 +133,9 @@ gbt_status gbti_gl_check_copy(gbti_gl_context *context, bool of_callers_object) 
     int64_t error = gbt_last_error()->driver_code;
     if (status != GBT_ERROR_DRIVER || !of_callers_object || error == GL_CONTEXT_LOST)
         return status;
-    return GBTI_FAIL_DRIVER(
-        GBT_ERROR_BAD_ARGUMENT, GBT_API_OPENGL, error,
-        "a copy of the adopted object gave OpenGL error 0x%x; is it mapped, deleted or resized?",
-        (unsigned)error);
+    return GBTI_FAIL_DRIVER(GBT_ERROR_BAD_ARGUMENT, GBT_API_OPENGL, error,
+                            "a copy of the adopted object gave %s; is it mapped, deleted or resized?",
+                            gbti_gl_error_name((GLenum)error));
 }
 
 gbt_status gbti_gl_copy(gbt_port *port, gbti_view *view, const gbti_copy *copy) {

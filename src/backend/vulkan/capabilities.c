@@ -48,7 +48,8 @@ VkDriverId gbti_vk_describe(const gbti_vk_functions *vk, VkPhysicalDevice physic
 gbt_status gbti_vk_find_missing(const gbti_vk_functions *vk, VkPhysicalDevice physical,
                                 const char *const *names, uint32_t count, const char **missing) {
     uint32_t offered_count = 0;
-    vk->EnumerateDeviceExtensionProperties(physical, NULL, &offered_count, NULL);
+    GBTI_TRY(gbti_vk_check(vk->EnumerateDeviceExtensionProperties(physical, NULL, &offered_count, NULL),
+                           "vkEnumerateDeviceExtensionProperties"));
     VkExtensionProperties *offered = calloc(offered_count + 1, sizeof *offered);
     if (!offered)
         return GBTI_NO_MEMORY();

@@ -25,9 +25,8 @@ gbt_status gbti_vk_export(gbti_vk_context *context, VkDeviceMemory memory, gbti_
     if (*handle >= 0)
         return GBT_OK;
     /* lavapipe reports success. */
-    return gbti_os_has_handle_left()
-               ? GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "vkGetMemoryFdKHR gave no file descriptor")
-               : GBTI_FAIL(GBT_ERROR_OUT_OF_MEMORY, "the process has no file descriptor left");
+    GBTI_TRY(gbti_expect_handle_left());
+    return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "vkGetMemoryFdKHR gave no file descriptor");
 }
 
 gbt_status gbti_vk_semaphore_export(gbti_context *base, void *semaphore, gbti_os_handle *handle) {

@@ -1,6 +1,7 @@
 /* Buffers and images on memory that is exported or imported. Both sides build them from the same spec. */
 #include "vulkan_backend.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -110,7 +111,11 @@ static gbt_status allocate_memory(gbti_vk_context *context, const gbti_allocatio
     VkMemoryAllocateInfo info = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, addressed ? &flags : flags.pNext,
                                  allocation->size, type};
     VkDeviceMemory made;
-    GBTI_VK_TRY(context, AllocateMemory, context->device, &info, NULL, &made);
+    errno = 0;
+    VkResult result = context->vk.AllocateMemory(context->device, &info, NULL, &made);
+    if (result == VK_ERROR_INVALID_EXTERNAL_HANDLE && errno == ENOMEM) /* lavapipe could not map it */
+        result = VK_ERROR_OUT_OF_HOST_MEMORY;
+    GBTI_TRY(gbti_vk_check(result, "vkAllocateMemory"));
     *memory = made;
     return GBT_OK;
 }
@@ -226,6 +231,7 @@ static gbt_status allocate_exportable(gbti_vk_context *context, const gbti_spec 
     gbt_status status =
         allocate_memory(context, allocation, allocation->memory_type, &export, view, &view->memory->handle);
     if (status != GBT_OK) { /* drivers may grant more than they promise, so the promise is no test */
+        GBTI_TRY(gbti_expect_handle_left());
         gbti_error_append(" for %llu bytes; %s promises at most %llu in one piece",
                           (unsigned long long)allocation->size, context->base.device.name,
                           (unsigned long long)context->largest_allocation);
@@ -254,6 +260,7 @@ static gbt_status import_into(gbti_vk_context *context, const gbti_spec *spec, g
     gbti_vk_memory *known = handle->block ? *handle->block : NULL, *memory = known;
     if (view && !known)
         memory = handle->block ? calloc(1, sizeof *memory) : &view->own_memory;
+    uint64_t file = known ? 0 : gbti_os_handle_file(handle->os);
     VkMemoryRequirements needs;
     gbt_status status =
         view && memory ? create_object(context, spec, allocation, view, &needs) : GBTI_NO_MEMORY();
@@ -262,7 +269,8 @@ static gbt_status import_into(gbti_vk_context *context, const gbti_spec *spec, g
     if (status == GBT_OK && !known)
         status = import_memory(context, allocation, needs.memoryTypeBits, handle->os, view, &memory->handle);
     if (status != GBT_OK && !known) {
-        gbti_os_handle_close(handle->os);
+        if (gbti_os_handle_file(handle->os) == file) /* lavapipe closes what it fails to import */
+            gbti_os_handle_close(handle->os);
         free(handle->block ? memory : NULL);
     }
     GBTI_TRY(status);

@@ -1,0 +1,344 @@
+/* Each allocation, driver call and file descriptor of a whole life fails in turn. The error must be clear,
+ * the same hub must then do it all, and nothing may be left. */
+#include <fcntl.h>
+#include <gpubaton/convert.h>
+#include <gpubaton/pool.h>
+#include <gpubaton/ring.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "driver_faults.h"
+#include "modules.h"
+#include "support/foreign.h"
+#include "support/gl.h"
+#include "taps.h"
+
+enum {
+    SIDE = 16,
+    WORDS = SIDE * SIDE
+};
+
+enum {
+    CUDA,
+    VULKAN,
+    OPENGL,
+    OPENCL,
+    HOST,
+    PORTS
+};
+
+/* What a life has made so far. */
+typedef struct life {
+    gbt_port *ports[PORTS];
+    gbt_resource buffer, texture, adopted;
+    gbt_pool *pool;
+    gbt_ring *ring;
+    gbt_fence *fence;
+    gbt_module *module;
+    vk_object *image;
+    uint32_t gl_buffer;
+    int adoptions; /* whose `done` is yet to come */
+} life;
+
+typedef gbt_status stage(life *self);
+
+static gbt_status attach(life *self) {
+    static const gbt_api apis[PORTS] = {GBT_API_CUDA, GBT_API_VULKAN, GBT_API_OPENGL, GBT_API_OPENCL,
+                                        GBT_API_HOST};
+    for (size_t i = has_cuda() ? CUDA : VULKAN; i < PORTS; i++)
+        if (!self->ports[i])
+            TRY(make_port(hub, apis[i], &self->ports[i]));
+    return GBT_OK;
+}
+
+static gbt_status pass_round(const life *self, gbt_resource resource) {
+    for (size_t i = 0; i < PORTS; i++) {
+        if (!self->ports[i])
+            continue;
+        TRY(gbt_acquire(self->ports[i], &resource, 1, GBT_WRITE));
+        TRY(gbt_release(self->ports[i], &resource, 1));
+    }
+    return GBT_OK;
+}
+
+static gbt_status fill(const life *self, gbt_resource buffer) {
+    uint32_t words[WORDS];
+    pattern_bytes(words, sizeof words, false, 7);
+    return gbt_host_write(self->ports[HOST], buffer, 0, words, sizeof words);
+}
+
+static void expect_words(const uint32_t *words, uint32_t added) {
+    for (uint32_t i = 0; i < WORDS; i++)
+        assert_int_equal(words[i], pattern_word(i, 7) + added);
+}
+
+static gbt_status check(const life *self, gbt_resource buffer, uint32_t added) {
+    uint32_t words[WORDS];
+    TRY(gbt_host_read(self->ports[HOST], buffer, 0, words, sizeof words));
+    expect_words(words, added);
+    return GBT_OK;
+}
+
+static gbt_status create_and_convert(life *self) {
+    uint32_t words[WORDS];
+    TRY(gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = sizeof words), &self->buffer));
+    TRY(gbt_texture_create(
+        hub, GBT_DESC(gbt_texture_desc, GBT_FORMAT_RGBA8_UNORM, SIDE, SIDE, .flags = GBT_RESOURCE_ALLOW_COPY),
+        &self->texture));
+    TRY(fill(self, self->buffer));
+    TRY(pass_round(self, self->buffer));
+    TRY(gbt_convert_to_texture(self->ports[VULKAN],
+                               GBT_DESC(gbt_convert_desc, .buffer = self->buffer, .element = GBT_ELEMENT_U8,
+                                        .channels = "rgba", .texture = self->texture)));
+    TRY(pass_round(self, self->texture));
+    TRY(gbt_host_read_texture(self->ports[HOST], self->texture, NULL, words, sizeof words));
+    expect_words(words, 0);
+    return GBT_OK;
+}
+
+static void note_done(void *self) {
+    ((life *)self)->adoptions--;
+}
+
+#define ADOPT_DESC(self) \
+    GBT_DESC(gbt_adopt_desc, .flags = GBT_RESOURCE_ALLOW_COPY, .done = note_done, .user = (self))
+
+static gbt_status adopt_from_vulkan(life *self) {
+    TRY(vk_object_adopt(self->ports[VULKAN], self->image, ADOPT_DESC(self), &self->adopted));
+    self->adoptions++;
+    return pass_round(self, self->adopted);
+}
+
+static gbt_status adopt_from_opengl(life *self) {
+    TRY(gbt_opengl_adopt_buffer(self->ports[OPENGL], self->gl_buffer, ADOPT_DESC(self), &self->adopted));
+    self->adoptions++;
+    TRY(fill(self, self->adopted));
+    TRY(pass_round(self, self->adopted));
+    return check(self, self->adopted, 0);
+}
+
+static gbt_status use_services(life *self) {
+    const gbt_buffer_desc *desc = GBT_DESC(gbt_buffer_desc, .size = 4 * WORDS);
+    gbt_frame frame = {sizeof frame};
+    TRY(gbt_pool_create(hub, NULL, &self->pool));
+    TRY(gbt_pool_take_buffer(self->pool, desc, &self->buffer));
+    TRY(gbt_fence_create(hub, NULL, &self->fence));
+    TRY(gbt_fence_signal(self->ports[VULKAN], self->fence, 1));
+    TRY(gbt_fence_wait(self->ports[HOST], self->fence, 1));
+    TRY(gbt_ring_create(hub, GBT_DESC(gbt_ring_desc, .slot_count = 2, .buffer = desc), &self->ring));
+    TRY(gbt_ring_begin_write(self->ring, self->ports[VULKAN], 0, &frame));
+    return gbt_ring_end_write(self->ring, &frame);
+}
+
+static gbt_status launch(life *self) {
+    gbt_kernel *kernel;
+    uint32_t factor = 1;
+    TRY(gbt_module_load(hub, GBT_DESC(gbt_module_desc, .code = kernels_module.data, kernels_module.size),
+                        &self->module));
+    TRY(gbt_module_get_kernel(self->module, "step", &kernel));
+    TRY(gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = 4 * WORDS), &self->buffer));
+    TRY(fill(self, self->buffer));
+    gbt_arg args[] = {GBT_POINTER(self->buffer, GBT_WRITE), GBT_VALUE(factor)};
+    for (size_t i = CUDA; i <= OPENGL; i++)
+        TRY(gbt_launch(self->ports[i], GBT_DESC(gbt_launch_desc, 0, kernel, {1}, {WORDS}, 0, 2, args)));
+    return check(self, self->buffer, 3);
+}
+
+/* What fails can be tried again. */
+static gbt_status clean_up(life *self) {
+    gbt_resource *resources[] = {&self->buffer, &self->texture, &self->adopted};
+    if (self->ring)
+        gbt_ring_cancel_write(self->ring);
+    TRY(gbt_ring_destroy(self->ring));
+    self->ring = NULL;
+    for (size_t i = 0; i < COUNT_OF(resources); i++) {
+        gbt_holder holder;
+        uint32_t count = 0;
+        if (!*resources[i])
+            continue;
+        TRY(gbt_resource_get_holders(hub, *resources[i], &holder, 1, &count));
+        if (count)
+            TRY(gbt_release(holder.port, resources[i], 1));
+        TRY(gbt_resource_destroy(hub, *resources[i]));
+        *resources[i] = 0;
+    }
+    OK(gbt_pool_destroy(self->pool));
+    OK(gbt_fence_destroy(self->fence));
+    OK(gbt_module_destroy(self->module));
+    self->pool = NULL, self->fence = NULL, self->module = NULL;
+    for (size_t i = 0; i < 2 * PORTS; i++) /* the second time, all have finished */
+        if (self->ports[i % PORTS])
+            TRY(gbt_port_finish(self->ports[i % PORTS]));
+    return GBT_OK;
+}
+
+static gbt_status detach(life *self) {
+    for (size_t i = PORTS; i--;) {
+        if (self->ports[i])
+            TRY(gbt_port_detach(self->ports[i]));
+        self->ports[i] = NULL;
+    }
+    return GBT_OK;
+}
+
+static gbt_status attach_and_detach(life *self) {
+    TRY(attach(self));
+    return detach(self);
+}
+
+/* ---- The faults ---- */
+
+typedef struct fault {
+    void (*arm)(unsigned long spared);
+    /* Gives what failed, or NULL if the run did not get that far. */
+    const char *(*disarm)(gbt_status status);
+} fault;
+
+static void arm_allocation(unsigned long spared) {
+    failing_allocation = allocations + spared + 1;
+}
+
+static const char *disarm_allocation(gbt_status status) {
+    (void)status;
+    bool has_failed = allocations >= failing_allocation;
+    failing_allocation = 0;
+    return has_failed ? "host memory" : NULL;
+}
+
+static void arm_driver(unsigned long spared) {
+    failed_driver_call = NULL;
+    failing_driver_call = driver_calls + spared + 1;
+}
+
+static const char *disarm_driver(gbt_status status) {
+    (void)status;
+    failing_driver_call = 0;
+    return failed_driver_call;
+}
+
+static struct rlimit usual_files;
+static int fillers[256];
+static size_t filler_count;
+
+static void arm_files(unsigned long spared) {
+    getrlimit(RLIMIT_NOFILE, &usual_files);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){COUNT_OF(fillers), usual_files.rlim_max});
+    while ((fillers[filler_count] = dup(STDERR_FILENO)) >= 0)
+        filler_count++;
+    for (; spared; spared--)
+        close(fillers[--filler_count]);
+}
+
+static const char *disarm_files(gbt_status status) {
+    while (filler_count)
+        assert_int_equal(close(fillers[--filler_count]), 0);
+    setrlimit(RLIMIT_NOFILE, &usual_files);
+    return status == GBT_OK ? NULL : "file descriptor";
+}
+
+static const fault allocation = {arm_allocation, disarm_allocation}, driver = {arm_driver, disarm_driver},
+                   files = {arm_files, disarm_files};
+
+static int count_opengl_objects(void) {
+    int count = 0;
+    for (GLuint name = 1; name < 64; name++)
+        count += gl.IsBuffer(name) + gl.IsTexture(name);
+    return count;
+}
+
+static void prepare(life *self) {
+    OK(attach(self));
+    gl_load(self->ports[OPENGL]);
+    self->gl_buffer = gl_object_create(NULL, 4 * WORDS);
+    self->image = vk_object_create(
+        self->ports[VULKAN],
+        GBT_DESC(gbt_texture_desc, GBT_FORMAT_RGBA8_UNORM, SIDE, SIDE, GBT_SHAPE_2D, 1, 1, 1), 0, IN_A_BLOCK,
+        0);
+}
+
+/* Only Vulkan promises that a submit which ran out of memory has done nothing. */
+static void replace_lost_port(life *self, gbt_api api) {
+    assert_true(api == GBT_API_CUDA || api == GBT_API_OPENCL);
+    gbt_port **port = &self->ports[api == GBT_API_CUDA ? CUDA : OPENCL];
+    OK(gbt_port_detach(*port));
+    *port = NULL;
+    OK(attach(self));
+}
+
+/* The library's own queue may still be clearing what was made last. */
+static void expect_nothing_left(life *self) {
+    double start = seconds_now();
+    for (OK(clean_up(self)); hub_counters(hub).retired && seconds_now() - start < 10; pause_briefly())
+        OK(clean_up(self));
+    gbt_counters counters = hub_counters(hub);
+    assert_int_equal(counters.resources + counters.retired + counters.bytes_allocated, 0);
+    assert_int_equal(self->adoptions, 0);
+}
+
+/* Gives whether the fault was met. */
+static bool run_once(stage *tested, const fault *kind, unsigned long spared, unsigned long *errors) {
+    life self = {0};
+    if (tested != attach_and_detach)
+        prepare(&self);
+    kind->arm(spared);
+    gbt_status status = tested(&self);
+    status = status == GBT_OK ? clean_up(&self) : status;
+    const char *failed = kind->disarm(status);
+    if (status != GBT_OK) {
+        bool is_lost = strstr(gbt_last_error()->message, " is lost");
+        check_status(status, is_lost ? GBT_ERROR_DRIVER : GBT_ERROR_OUT_OF_MEMORY,
+                     failed ? failed : "no fault", __FILE__, __LINE__);
+        if (is_lost)
+            replace_lost_port(&self, gbt_last_error()->api);
+    }
+    *errors += status != GBT_OK;
+    expect_nothing_left(&self);
+    OK(tested(&self));
+    expect_nothing_left(&self);
+    if (self.image) {
+        assert_in_range(count_opengl_objects(), 1, 2); /* ours, and its worker's staging buffer */
+        vk_object_destroy(self.image);
+    }
+    restart_hub(0);
+    assert_int_equal(opencl_objects, 0);
+    return failed;
+}
+
+static void fail_each(const fault *kind, stage *tested) {
+    unsigned long errors = 0, spared = 0;
+    if (tested == launch)
+        need_cuda_driver();
+    driver_faults_begin();
+    run_once(tested, &driver, 1UL << 30, &errors); /* drivers open files of their own the first time */
+    int before = open_files();
+    while (run_once(tested, kind, spared, &errors))
+        spared++;
+    printf("%lu faults gave %lu errors\n", spared, errors);
+    assert_true(errors > 0);
+    assert_int_equal(open_files(), before);
+}
+
+static int end_fault_test(void **state) {
+    driver_faults_end();
+    return end_test(state);
+}
+
+#define STAGES(X, kind) \
+    X(kind, create_and_convert) X(kind, adopt_from_vulkan) X(kind, adopt_from_opengl) X(kind, launch)
+#define CASES(X)                \
+    STAGES(X, allocation)       \
+    STAGES(X, driver)           \
+    STAGES(X, files)            \
+    X(allocation, use_services) \
+    X(driver, use_services) X(allocation, attach_and_detach) X(driver, attach_and_detach)
+#define DEFINE(kind, tested)         \
+    CASE(kind##_fails_in_##tested) { \
+        fail_each(&(kind), tested);  \
+    }
+#define ENTRY(kind, tested) \
+    cmocka_unit_test_setup_teardown(kind##_fails_in_##tested, start_test, end_fault_test),
+CASES(DEFINE)
+
+GROUP(faults, CASES(ENTRY))

@@ -67,7 +67,7 @@ if(GBT_SANITIZE) # these pairs still reach every backend, and the plain build ha
   set_property(TEST command APPEND PROPERTY ENVIRONMENT GBT_VERIFY_API=vulkan)
   set_property(TEST play APPEND PROPERTY ENVIRONMENT GBT_SANITIZED=1)
 else()
-  gbt_test_scripts(csharp figures installation packaging)
+  gbt_test_scripts(csharp docs figures installation packaging)
   find_program(GBT_CLANG clang)
   if(GBT_CLANG)
     add_test(NAME fuzz COMMAND ${PROJECT_SOURCE_DIR}/scripts/fuzz.sh ${CMAKE_CURRENT_BINARY_DIR}/fuzz -seed=1 -runs=300000)

@@ -29,11 +29,10 @@ def main(steps: int) -> None:
             speed = 0.995 * speed + 0.2 * (around - 4 * height)
             height = height + speed - height.mean()
             with channel.write(port) as frame:  # it never waits for a viewer
-                assert isinstance(frame.resource, gpubaton.Texture)
                 if isinstance(port, gpubaton.CudaPort):
-                    port.to_texture(height, frame.resource, bias=0.5)
+                    port.to_texture(height, frame.texture, bias=0.5)
                 else:
-                    port.upload(frame.resource, height + 0.5)
+                    port.upload(frame.texture, height + 0.5)
             time.sleep(1 / 120)
 
 

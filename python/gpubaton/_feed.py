@@ -14,7 +14,7 @@ from ._hub import Hub
 from ._incoming import Incoming, cuda_device_of, framework_of, from_host
 from ._outgoing import HostArray
 from ._port import Port
-from ._resources import Buffer, Texture
+from ._resources import Buffer
 from ._ring import Ring
 from ._streams import current_device
 
@@ -99,11 +99,10 @@ class Feed:
         picture = picture_of(given.layout, options.get("layout"))
         options = options | _scaling(dtype, given.layout.dtype, limits)
         with self._ring_for(port, picture.width, picture.height).write(port) as frame:
-            assert isinstance(frame.resource, Texture)
             if cuda:
-                cuda._convert_taken(_native.convert_to_texture, given, frame.resource, options)
+                cuda._convert_taken(_native.convert_to_texture, given, frame.texture, options)
             else:
-                port.to_texture(self._upload(given, port), frame.resource, **options)
+                port.to_texture(self._upload(given, port), frame.texture, **options)
 
     def latest(self) -> HostArray:
         if not self.ring or not self.ring.stats.written:

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from ._descs import BufferDesc, TextureDesc
+from ._errors import IncompatibleFormatError
 from ._names import ACCESSES, C
 from ._port import Port, View
-from ._resources import Resource
+from ._resources import Buffer, Resource, Texture
 
 POLICIES = {"every": C["RING_EVERY_FRAME"], "latest": C["RING_LATEST_FRAME"]}
 _View = TypeVar("_View", bound=View)
@@ -27,6 +28,20 @@ class Frame(Generic[_View]):
     width: int
     height: int
     user: bytes
+
+    @property
+    def buffer(self) -> Buffer:
+        """`resource`, if it is one."""
+        if not isinstance(self.resource, Buffer):
+            raise IncompatibleFormatError(f"frame {self.number} is a texture, not a buffer")
+        return self.resource
+
+    @property
+    def texture(self) -> Texture:
+        """`resource`, if it is one."""
+        if not isinstance(self.resource, Texture):
+            raise IncompatibleFormatError(f"frame {self.number} is a buffer, not a texture")
+        return self.resource
 
 
 def slot_records(desc: BufferDesc | TextureDesc) -> dict[str, Any]:

@@ -38,9 +38,13 @@ def test_frames_pass_with_their_data_through_a_resize(hub, host, gl, context):
         host.upload(frame.resource, picture)
     with subscriber.read(host, timeout=30) as frame:
         assert (frame.number, frame.timestamp, frame.user.rstrip(b"\0"), frame.size) == (0, 7, b"hello", 60)
-        same(read_in_opengl(gl, context, frame.resource.reinterpret((5, 3), "float32")), points)
+        same(read_in_opengl(gl, context, frame.buffer.reinterpret((5, 3), "float32")), points)
+        with pytest.raises(gpubaton.IncompatibleFormatError, match="frame 0 is a buffer"):
+            host.download(frame.texture)
     with subscriber.read(gl) as frame:
-        same(downloaded(host, frame.resource), picture)
+        same(downloaded(host, frame.texture), picture)
+        with pytest.raises(gpubaton.IncompatibleFormatError, match="frame 1 is a texture"):
+            host.download(frame.buffer)
         with pytest.raises(gpubaton.ConflictError, match="only its publisher writes"):
             host.upload(frame.resource, picture)
     subscriber.confirm(frame)

@@ -103,8 +103,10 @@ static void an_adopted_d3d12_resource_is_shared_if_it_has_the_flag(void) {
     gbt_port *port = actors[D3D12]->port;
     gbt_texture_desc desc = flat(GBT_FORMAT_BGRA8_UNORM, 1108, 1440);
     gbt_resource texture;
-    ID3D12Resource *object = d3d12_object_create(gbt_d3d12_device(port), d3d12_desc_of(&desc, 0),
-                                                 D3D12_HEAP_TYPE_DEFAULT, D3D12_HEAP_FLAG_SHARED);
+    D3D12_RESOURCE_DESC target = d3d12_desc_of(&desc, 0);
+    target.Flags = D3D12_RESOURCE_FLAG_ALLOW_RENDER_TARGET;
+    ID3D12Resource *object =
+        d3d12_object_create(gbt_d3d12_device(port), target, D3D12_HEAP_TYPE_DEFAULT, D3D12_HEAP_FLAG_SHARED);
     OK(gbt_d3d12_adopt(port, GBT_DESC(gbt_d3d12_object, .resource = object),
                        GBT_DESC(gbt_adopt_desc, .done = com_release, object), &texture));
     EXPECT(gbt_d3d12_texture(port, texture) == object);
@@ -231,13 +233,15 @@ static void what_d3d11_could_not_open_is_registered_or_refused_beforehand(void) 
     doubles()->has_no_extended_sharing = false;
 
     gbt_port *d3d12 = need(GBT_API_D3D12)->port;
-    gbt_texture_desc desc = flat(GBT_FORMAT_R32_FLOAT, 9, 9);
-    gbt_resource texture;
-    ID3D12Resource *object = d3d12_object_create(gbt_d3d12_device(d3d12), d3d12_desc_of(&desc, 0),
-                                                 D3D12_HEAP_TYPE_DEFAULT, D3D12_HEAP_FLAG_SHARED);
-    REFUSED(gbt_d3d12_adopt(d3d12, GBT_DESC(gbt_d3d12_object, .resource = object), NULL, &texture),
-            UNSUPPORTED, "ALLOW_SIMULTANEOUS_ACCESS");
-    com_release(object);
+    for (int i = 0; i < 2; i++) { /* neither is a render target */
+        gbt_texture_desc desc = flat(i ? GBT_FORMAT_RGBA8_UNORM : GBT_FORMAT_R32_FLOAT, 9, 9);
+        gbt_resource texture;
+        ID3D12Resource *object = d3d12_object_create(gbt_d3d12_device(d3d12), d3d12_desc_of(&desc, 0),
+                                                     D3D12_HEAP_TYPE_DEFAULT, D3D12_HEAP_FLAG_SHARED);
+        REFUSED(gbt_d3d12_adopt(d3d12, GBT_DESC(gbt_d3d12_object, .resource = object), NULL, &texture),
+                UNSUPPORTED, "ALLOW_SIMULTANEOUS_ACCESS");
+        com_release(object);
+    }
 }
 
 static void a_texture_whose_nt_handle_is_spent_is_registered(void) {
@@ -250,6 +254,38 @@ static void a_texture_whose_nt_handle_is_spent_is_registered(void) {
     OK(gbt_port_finish(d3d11->port));
     OK(gbt_d3d11_adopt(d3d11->port, object, GBT_DESC(gbt_adopt_desc, .done = com_release, object), &texture));
     expect_route(d3d11, cuda, texture, GBT_MEMORY_REGISTERED, GBT_SYNC_GPU);
+}
+
+static void a_keyed_texture_whose_nt_handle_is_spent_is_copied(void) {
+    actor *owner = need(GBT_API_D3D11), *second = need(GBT_API_D3D11);
+    gbt_resource texture = adopt_shared(
+        owner, 16, 16, D3D11_RESOURCE_MISC_SHARED_KEYEDMUTEX | D3D11_RESOURCE_MISC_SHARED_NTHANDLE, 0);
+    expect_route(owner, second, texture, GBT_MEMORY_SHARED, GBT_SYNC_GPU);
+    ID3D11Resource *object = gbt_d3d11_texture(owner->port, texture);
+    ID3D11Resource_AddRef(object);
+    OK(gbt_resource_destroy(hub, texture));
+    OK(gbt_port_finish(second->port));
+    OK(gbt_port_finish(owner->port));
+    REFUSED(gbt_d3d11_adopt(owner->port, object, NULL, &texture), UNSUPPORTED, "an earlier adoption had it");
+    OK(gbt_d3d11_adopt(
+        owner->port, object,
+        GBT_DESC(gbt_adopt_desc, .flags = GBT_RESOURCE_ALLOW_COPY, .done = com_release, object), &texture));
+    expect_route(owner, second, texture, GBT_MEMORY_DEVICE_COPY, GBT_SYNC_GPU);
+}
+
+static void a_swap_chains_buffer_is_not_registered(void) {
+    actor *d3d11 = need(GBT_API_D3D11), *cuda = need_cuda();
+    gbt_texture_desc desc = flat(GBT_FORMAT_BGRA8_UNORM, 16, 16);
+    ID3D11Resource *object =
+        d3d11_object_create(gbt_d3d11_device(d3d11->port), &desc, 0, D3D11_USAGE_DEFAULT, 0);
+    gbt_resource texture;
+    doubles()->back_buffer = object;
+    REFUSED(gbt_d3d11_adopt(d3d11->port, object, NULL, &texture), UNSUPPORTED, "a swap chain's buffer");
+    OK(gbt_d3d11_adopt(
+        d3d11->port, object,
+        GBT_DESC(gbt_adopt_desc, .flags = GBT_RESOURCE_ALLOW_COPY, .done = com_release, object), &texture));
+    doubles()->back_buffer = NULL;
+    expect_route(d3d11, cuda, texture, GBT_MEMORY_DEVICE_COPY, GBT_SYNC_GPU);
 }
 
 static void a_placed_render_target_is_not_copied_through_an_alias(void) {
@@ -411,7 +447,9 @@ int main(int count, char **arguments) {
                                  TEST(a_d3d11_texture_is_shared_by_its_nt_or_kmt_handle),
                                  TEST(a_volume_is_registered_whether_created_or_adopted),
                                  TEST(what_d3d11_could_not_open_is_registered_or_refused_beforehand),
+                                 TEST(a_swap_chains_buffer_is_not_registered),
                                  TEST(a_texture_whose_nt_handle_is_spent_is_registered),
+                                 TEST(a_keyed_texture_whose_nt_handle_is_spent_is_copied),
                                  TEST(a_placed_render_target_is_not_copied_through_an_alias),
                                  TEST(a_keyed_mutex_orders_devices_that_have_no_fences),
                                  TEST(a_keyed_mutex_that_times_out_or_is_abandoned_gives_no_access),

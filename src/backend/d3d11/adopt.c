@@ -12,14 +12,6 @@ typedef struct d11_foreign {
 
 #define SET_GAP(foreign, ...) snprintf((foreign)->base.gap, sizeof(foreign)->base.gap, __VA_ARGS__)
 
-/* Marks a texture whose one NT handle has been made. */
-static const GUID exported_key = {
-    0x67707562, 0x6174, 0x6F6E, {0x9A, 0x41, 0x5C, 0x0E, 0xD3, 0xD1, 0x10, 0x02}};
-
-static bool was_exported(ID3D11Resource *object) {
-    return ID3D11Resource_GetPrivateData(object, &exported_key, &(UINT){1}, &(char){0}) == S_OK;
-}
-
 static gbt_status expect_own(const gbt_port *port, void *child, const char *what) {
     ID3D11Device *device;
     ID3D11DeviceChild_GetDevice((ID3D11DeviceChild *)child, &device);
@@ -69,6 +61,15 @@ static gbt_status read_desc(d11_foreign *foreign) {
     return gbti_d11_check_format(gbti_format_find(foreign->base.texture.format));
 }
 
+static bool is_back_buffer(ID3D11Resource *object) {
+    IDXGIResource *resource = gbti_dx_query(object, &IID_IDXGIResource);
+    DXGI_USAGE usage = 0;
+    if (resource)
+        IDXGIResource_GetUsage(resource, &usage);
+    gbti_dx_release(resource);
+    return usage & DXGI_USAGE_BACK_BUFFER;
+}
+
 /* Only this backend takes keyed mutexes, and no other API may touch such a texture without. */
 static void choose_exports(const gbt_port *port, d11_foreign *foreign) {
     const gbti_context *context = port->context;
@@ -79,18 +80,21 @@ static void choose_exports(const gbt_port *port, d11_foreign *foreign) {
                           .memory_type = GBTI_ANY_MEMORY_TYPE,
                           .os_memory = flags & D3D11_RESOURCE_MISC_SHARED_NTHANDLE ? GBTI_MEMORY_D3D11_TEXTURE
                                                                                    : GBTI_MEMORY_D3D11_KMT};
-    foreign->base.exports = GBTI_HANDLE_D3D11_OBJECT;
-    if (flags & D3D11_RESOURCE_MISC_SHARED_KEYEDMUTEX) {
+    foreign->base.exports = flags & D3D11_RESOURCE_MISC_SHARED_KEYEDMUTEX ? 0 : GBTI_HANDLE_D3D11_OBJECT;
+    if (is_back_buffer(foreign->object)) {
+        foreign->base.exports = 0;
+        SET_GAP(foreign, "a swap chain's buffer can be neither shared nor registered; draw into a texture");
+    } else if (gbti_d11_was_exported(foreign->object)) {
+        SET_GAP(
+            foreign,
+            "Direct3D 11 makes one NT handle for a texture, and an earlier adoption had it; keep it adopted");
+    } else if (flags & D3D11_RESOURCE_MISC_SHARED_KEYEDMUTEX) {
         foreign->base.exports = GBTI_HANDLE_KEYED;
         SET_GAP(foreign, "gpubaton takes its keyed mutex only in Direct3D 11; create it with "
                          "D3D11_RESOURCE_MISC_SHARED in place of that");
     } else if (!(flags & D3D11_RESOURCE_MISC_SHARED)) {
         SET_GAP(foreign, "only CUDA can reach it in place; for other APIs, make it a 2D texture with "
                          "D3D11_RESOURCE_MISC_SHARED");
-    } else if (was_exported(foreign->object)) {
-        SET_GAP(
-            foreign,
-            "Direct3D 11 makes one NT handle for a texture, and an earlier adoption had it; keep it adopted");
     } else if (!context->service) {
         SET_GAP(foreign, "%.250s", context->imports ? context->service_gap : context->memory_gap);
     } else {
@@ -121,11 +125,7 @@ gbt_status gbti_d11_wrap_foreign(gbti_context *context, const gbti_spec *spec, c
 gbt_status gbti_d11_export_foreign(gbti_context *context, const gbti_foreign *foreign,
                                    gbti_os_handle *handle) {
     (void)context;
-    ID3D11Resource *object = ((const d11_foreign *)foreign)->object;
-    GBTI_TRY(gbti_d11_export(object, foreign->allocation.os_memory, handle));
-    if (foreign->allocation.os_memory == GBTI_MEMORY_D3D11_TEXTURE)
-        ID3D11Resource_SetPrivateData(object, &exported_key, 1, "");
-    return GBT_OK;
+    return gbti_d11_export(((const d11_foreign *)foreign)->object, foreign->allocation.os_memory, handle);
 }
 
 gbt_status gbt_d3d11_adopt_fence(gbt_port *port, ID3D11Fence *object, const char *label, gbt_fence **fence) {

@@ -68,6 +68,7 @@ gbt_status gbti_d11_create(const gbti_d11_context *context, const gbti_spec *spe
 /* Takes over the reference, whatever the outcome. */
 gbt_status gbti_d11_view_of(gbti_context *context, ID3D11Resource *object, gbti_view **view);
 gbt_status gbti_d11_check_format(const gbti_format *format);
+bool gbti_d11_was_exported(ID3D11Resource *object);
 gbt_status gbti_d11_export(ID3D11Resource *object, gbti_os_memory kind, gbti_os_handle *handle);
 gbt_status gbti_d11_check_view(const gbti_context *base, const gbti_spec *spec,
                                const gbti_allocation *allocation, uint32_t kind);

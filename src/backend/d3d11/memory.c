@@ -105,7 +105,7 @@ static gbt_status check_shareable(const gbti_d11_context *context, const gbti_sp
         return GBT_OK;
     /* One that is yet to be allocated has no size, and will have that flag. */
     if (allocation->size && !(allocation->placed_flags & SIMULTANEOUS_ACCESS) &&
-        !is_always_shared(spec->format))
+        (!is_always_shared(spec->format) || allocation->lacks & GBT_USAGE_RENDER_TARGET))
         return GBTI_FAIL(
             GBT_ERROR_UNSUPPORTED,
             "Direct3D 11 opens %s only if it is made with D3D12_RESOURCE_FLAG_ALLOW_SIMULTANEOUS_ACCESS",
@@ -187,6 +187,14 @@ gbt_status gbti_d11_allocate(gbti_context *base, const gbti_spec *spec, gbti_all
     return gbti_d11_view_of(base, object, view);
 }
 
+/* Marks a texture whose one NT handle has been made. */
+static const GUID exported_key = {
+    0x67707562, 0x6174, 0x6F6E, {0x9A, 0x41, 0x5C, 0x0E, 0xD3, 0xD1, 0x10, 0x02}};
+
+bool gbti_d11_was_exported(ID3D11Resource *object) {
+    return ID3D11Resource_GetPrivateData(object, &exported_key, &(UINT){1}, &(char){0}) == S_OK;
+}
+
 gbt_status gbti_d11_export(ID3D11Resource *object, gbti_os_memory kind, gbti_os_handle *handle) {
     IDXGIResource1 *resource;
     HANDLE made = NULL;
@@ -203,6 +211,8 @@ gbt_status gbti_d11_export(ID3D11Resource *object, gbti_os_memory kind, gbti_os_
     GBTI_TRY(status);
     if (!made)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "this Direct3D 11 has no shared handles");
+    if (!is_kmt)
+        ID3D11Resource_SetPrivateData(object, &exported_key, 1, "");
     *handle = gbti_os_handle_of(made, !is_kmt);
     return GBT_OK;
 }

@@ -150,10 +150,10 @@ static gbt_status leave(gbt_port *port, const gbti_batch *batch) {
     for (const gbti_signal *signal = batch->signals; signal < batch->signals + batch->signal_count; signal++)
         GBTI_TRY(
             GBTI_D11(Signal, ID3D11DeviceContext4, context->immediate_4, signal->semaphore, signal->value));
-    if (port->semaphore) {
+    if (port->semaphore)
         GBTI_TRY(GBTI_D11(Signal, ID3D11DeviceContext4, context->immediate_4, port->semaphore, batch->value));
-        ID3D11DeviceContext_Flush(context->immediate);
-    }
+    ID3D11DeviceContext_Flush(
+        context->immediate); /* with no fence too: a device outside the hub may read it */
     gbti_mutex_lock(&own->lock);
     own->released = batch->value;
     gbti_mutex_unlock(&own->lock);

@@ -27,6 +27,9 @@ static gbt_status read_desc(const gbt_port *port, d12_foreign *foreign) {
         foreign->base.size = desc.Width;
         return GBT_OK;
     }
+    if (desc.Layout != D3D12_TEXTURE_LAYOUT_UNKNOWN)
+        SET_GAP(foreign,
+                "importers assume the driver's own tiling; create it with D3D12_TEXTURE_LAYOUT_UNKNOWN");
     foreign->base.state = foreign->given.state == GBT_D3D12_STATE_COMMON ? 0 : foreign->given.state;
     GBTI_TRY(gbti_d12_check_state(port, foreign->base.state, desc.Flags));
     bool is_depth =

@@ -159,6 +159,7 @@ static shared_texture *texture_for(void *object) {
 }
 
 static HRESULT STDMETHODCALLTYPE get_kmt_handle(facet *self, HANDLE *handle) {
+    RULE(flags_of(self->parent) & (D3D11_RESOURCE_MISC_SHARED | D3D11_RESOURCE_MISC_SHARED_KEYEDMUTEX));
     RULE(!(flags_of(self->parent) & D3D11_RESOURCE_MISC_SHARED_NTHANDLE));
     const shared_texture *texture = texture_for(self->parent);
     *handle = share((shared){SHARED_D3D11_KMT, texture->image->source, texture->mutex});
@@ -199,18 +200,21 @@ void double_mutex_set(ID3D11Resource *texture, HRESULT outcome) {
     texture_for(texture)->mutex->outcome = outcome;
 }
 
+static HRESULT STDMETHODCALLTYPE get_usage(facet *self, DXGI_USAGE *usage) {
+    *usage = self->parent == doubles()->back_buffer ? DXGI_USAGE_BACK_BUFFER : DXGI_USAGE_SHADER_INPUT;
+    return S_OK;
+}
+
 static HRESULT STDMETHODCALLTYPE query_texture(ID3D11Texture2D *texture, REFIID id, void **out) {
     static const IDXGIResource1Vtbl resource = {
-        METHOD(IDXGIResource1Vtbl, Release, release),
+        METHOD(IDXGIResource1Vtbl, Release, release), METHOD(IDXGIResource1Vtbl, GetUsage, get_usage),
         METHOD(IDXGIResource1Vtbl, GetSharedHandle, get_kmt_handle),
         METHOD(IDXGIResource1Vtbl, CreateSharedHandle, create_nt_handle)};
     static const IDXGIKeyedMutexVtbl mutex = {METHOD(IDXGIKeyedMutexVtbl, Release, release),
                                               METHOD(IDXGIKeyedMutexVtbl, AcquireSync, acquire_sync),
                                               METHOD(IDXGIKeyedMutexVtbl, ReleaseSync, release_sync)};
-    if (IsEqualIID(id, &IID_IDXGIResource) || IsEqualIID(id, &IID_IDXGIResource1)) {
-        RULE(flags_of(texture) & (D3D11_RESOURCE_MISC_SHARED | D3D11_RESOURCE_MISC_SHARED_KEYEDMUTEX));
+    if (IsEqualIID(id, &IID_IDXGIResource) || IsEqualIID(id, &IID_IDXGIResource1))
         return new_facet(&resource, texture, out);
-    }
     if (IsEqualIID(id, &IID_IDXGIKeyedMutex) && flags_of(texture) & D3D11_RESOURCE_MISC_SHARED_KEYEDMUTEX)
         return new_facet(&mutex, texture, out);
     return real_texture.QueryInterface(texture, id, out);
@@ -225,7 +229,7 @@ static HRESULT open_texture(ID3D11Device1 *device, const shared *found, REFIID i
          !(from.Flags & D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL));
     RULE(found->kind != SHARED_RESOURCE || !doubles()->has_no_extended_sharing);
     RULE(found->kind != SHARED_RESOURCE || from.Flags & D3D12_RESOURCE_FLAG_ALLOW_SIMULTANEOUS_ACCESS ||
-         from.Format == DXGI_FORMAT_B8G8R8A8_UNORM);
+         (from.Format == DXGI_FORMAT_B8G8R8A8_UNORM && from.Flags & D3D12_RESOURCE_FLAG_ALLOW_RENDER_TARGET));
     D3D11_TEXTURE2D_DESC desc = {
         (UINT)from.Width,
         from.Height,

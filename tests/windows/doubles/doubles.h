@@ -17,6 +17,7 @@ _Noreturn void breach(const char *rule, const char *where);
 
 typedef struct double_controls {
     bool is_removed;              /* every Direct3D device */
+    void *back_buffer;            /* a texture that says it is a swap chain's */
     bool has_no_fences;           /* Direct3D 11 */
     bool has_no_extended_sharing; /* Direct3D 11 */
     bool is_on_other_gpu;         /* CUDA */

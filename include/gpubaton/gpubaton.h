@@ -16,10 +16,14 @@
 #define GBT_EXPORT
 #endif
 
-/* A pointer to a descriptor with named fields, for use as an argument. In C++ it needs C++20. */
+/* A pointer to a descriptor with named fields, for use as an argument. In C++ it needs C++20, and lasts only
+ * to the end of its statement. */
 #ifdef __cplusplus
 #if defined(__GNUC__) && __INCLUDE_LEVEL__ > 0
 #pragma GCC system_header /* fields are left out on purpose, which -Wextra warns of */
+#endif
+#ifdef __clang__
+template <typename T> const T *gbt_desc_address(const T &desc [[clang::lifetimebound]]);
 #endif
 template <typename T> const T *gbt_desc_address(const T &desc) {
     return &desc;

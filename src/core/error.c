@@ -22,6 +22,8 @@ void gbti_error_set(gbt_status status, gbt_api api, int64_t driver_code, const c
     va_start(arguments, format);
     vsnprintf(last_message, sizeof last_message, format, arguments);
     va_end(arguments);
+    if (driver_code && !gbti_os_has_handle_left()) /* no driver has a code for that */
+        gbti_error_append(", and the process has no file descriptor left");
 }
 
 void gbti_error_prefix(const char *format, ...) {

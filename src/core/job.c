@@ -226,7 +226,9 @@ static void lend(gbt_port *port, gbt_port *runner, gbti_job *job, outcome *so_fa
         bool launched = note(so_far, job->enqueue(job, runner, NULL));
         gbti_mutex_lock(&hub->lock);
         hub->counters.stream_launches += launched;
-        note(so_far, gbti_handoff_leave(runner, &(gbti_batch){lent, job->count, .relayed_to = port}));
+        /* Without that signal, nothing can follow the kernel. */
+        if (!note(so_far, gbti_handoff_leave(runner, &(gbti_batch){lent, job->count, .relayed_to = port})))
+            port->lost |= launched;
     }
     for (uint32_t i = 0; i < job->count; i++) {
         own[i].copy_in = own[i].view->twin && job->uses[i].access != GBT_READ;
@@ -265,9 +267,9 @@ gbt_status gbti_job_run(gbt_port *port, gbt_port *runner, gbti_job *job) {
     } else {
         note(&so_far, enqueue_held(port, job, NULL));
     }
-    if (!note(&so_far, gbt_release(port, taken.handles, taken.count)))
-        gbti_port_submitted(port, GBT_ERROR_DRIVER); /* it has holds that the caller does not know of */
+    /* If this fails, it has holds that the caller does not know of. */
+    bool is_lost = !note(&so_far, gbt_release(port, taken.handles, taken.count)) || port->lost;
     if (so_far.status != GBT_OK)
         gbti_error_restore(&so_far.error);
-    return so_far.status;
+    return is_lost ? gbti_port_submitted(port, gbti_error_restate(GBT_ERROR_DRIVER)) : so_far.status;
 }

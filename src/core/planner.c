@@ -25,6 +25,11 @@ static bool block_for_devices(const gbti_context *owner, const gbti_context *use
     if (owner->is_cpu && user->is_cpu)
         snprintf(found->why, sizeof found->why,
                  "two contexts on the CPU can share only the host's memory; attach a host port first");
+    else if (owner->is_cpu)
+        snprintf(found->why, sizeof found->why,
+                 "%s cannot import what %s allocates on the CPU; attach the port first, or name its API in "
+                 "later_apis",
+                 gbt_api_name(user->backend->api), gbt_api_name(owner->backend->api));
     else if (!gbti_device_has_identity(&nameless->device) && !nameless->is_cpu && nameless->memory_gap &&
              !(nameless->imports & GBTI_HANDLE_OPAQUE))
         snprintf(found->why, sizeof found->why, "%s is on %s, and cannot share memory: %s",

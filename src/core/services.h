@@ -20,6 +20,8 @@ struct gbti_tenant {
 
 /* Under structure_lock. */
 void gbti_tenant_add(gbt_hub *hub, gbti_tenant *tenant);
+/* False while a free, which waits for all of a context's streams, would wait for another process. */
+bool gbti_may_free_now(gbt_hub *hub);
 
 /* ---- runner.c ---- */
 

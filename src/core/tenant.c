@@ -12,6 +12,13 @@ void gbti_tenants_stop(gbt_hub *hub) {
             tenant->stop(tenant);
 }
 
+bool gbti_may_free_now(gbt_hub *hub) {
+    gbti_mutex_lock(&hub->lock);
+    bool is_held_up = gbti_fences_hold_up(hub);
+    gbti_mutex_unlock(&hub->lock);
+    return !is_held_up;
+}
+
 void gbti_tenants_collect(gbt_hub *hub, bool all) {
     for (gbti_tenant **link = &hub->tenants; *link;) {
         gbti_tenant *tenant = *link, *next = tenant->next;

@@ -46,9 +46,7 @@ static void free_module(gbt_module *module) {
 }
 
 static bool is_idle(gbt_module *module) {
-    gbti_mutex_lock(&module->hub->lock);
-    bool idle = !gbti_fences_hold_up(module->hub); /* unloading waits for all of a context's streams */
-    gbti_mutex_unlock(&module->hub->lock);
+    bool idle = gbti_may_free_now(module->hub);
     for (size_t slot = 0; idle && slot < GBT_MAX_PORTS; slot++)
         idle = !module->users[slot].serial || gbti_mark_is_reached(module->hub, module->users[slot]);
     return idle;

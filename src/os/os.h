@@ -59,6 +59,9 @@ gbti_duplication gbti_os_handle_duplicate(int64_t handle, gbti_os_handle *copy);
 gbti_os_handle gbti_os_handle_move_aside(gbti_os_handle handle);
 /* Replaces a memory file's handle by one with a position of its own. */
 gbti_os_handle gbti_os_handle_unshare(gbti_os_handle handle);
+enum {
+    GBTI_SPARE_HANDLES = 3 /* a driver may need that many at once */
+};
 bool gbti_os_has_handle_left(void);
 /* Equal for handles of one driver, and never 0. */
 uint64_t gbti_os_handle_kind(gbti_os_handle handle);

@@ -37,7 +37,7 @@ static void context_closes(gbti_tenant *tenant, gbti_context *context) {
 
 static bool collect(gbti_tenant *tenant, bool ends) {
     gbt_decoder *decoder = (gbt_decoder *)tenant;
-    if (!ends && !decoder->destroyed)
+    if (!ends && !(decoder->destroyed && (!decoder->stream || gbti_may_free_now(decoder->hub))))
         return false;
     context_closes(tenant, decoder->context);
     free(decoder);

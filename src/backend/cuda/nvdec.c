@@ -117,6 +117,7 @@ static gbt_status run_steps(gbti_stream *stream) {
 }
 
 static gbt_status describe_next(gbti_stream *stream, gbt_picture *picture) {
+    GBTI_TRY(gbti_cu_expect_no_capture(gbti_nvdec_queue(stream)));
     GBTI_TRY(run_steps(stream));
     const gbti_surface *surface = &stream->surfaces[stream->steps->of.display.picture_index];
     *picture = (gbt_picture){.timestamp = gbti_nvdec_shows_by_packet(stream) ? stream->steps->timestamp

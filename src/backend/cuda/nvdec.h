@@ -86,6 +86,10 @@ struct gbti_stream {
     bool next_is_mapped;
 };
 
+static inline CUstream gbti_nvdec_queue(const gbti_stream *stream) {
+    return ((const gbti_cu_port *)stream->port->native)->stream;
+}
+
 /* VP9 and AV1 show a frame in the packet that is timed for it, though they may have decoded it long before.
  */
 static inline bool gbti_nvdec_shows_by_packet(const gbti_stream *stream) {

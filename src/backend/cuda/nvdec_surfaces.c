@@ -3,10 +3,6 @@
 
 #include <string.h>
 
-static CUstream stream_of(const gbti_stream *stream) {
-    return ((const gbti_cu_port *)stream->port->native)->stream;
-}
-
 /* NVDEC scales a picture whose target has another size, so that is the coded size, and we crop. */
 static unsigned even(unsigned size) {
     return (size + 1) & ~1U;
@@ -147,7 +143,7 @@ static gbt_status map_next(gbti_stream *stream, const CUVIDPARSERDISPINFO *displ
     CUVIDPROCPARAMS processing = {.progressive_frame = display->progressive_frame,
                                   .top_field_first = display->top_field_first,
                                   .unpaired_field = display->repeat_first_field < 0,
-                                  .output_stream = stream_of(stream)};
+                                  .output_stream = gbti_nvdec_queue(stream)};
     gbti_mapping *mapping = &stream->mappings[stream->mapped % GBTI_NVDEC_MAPPINGS];
     if (stream->mapped - stream->unmapped == GBTI_NVDEC_MAPPINGS)
         GBTI_TRY(unmap_oldest(stream));
@@ -178,7 +174,7 @@ static void find_planes(const gbti_stream *stream, const gbti_mapping *mapping, 
 
 gbt_status gbti_nvdec_map(gbti_stream *stream, const CUVIDPARSERDISPINFO *display, gbt_picture *picture,
                           bool *is_damaged) {
-    GBTI_TRY(gbti_cu_expect_no_capture(stream_of(stream)));
+    GBTI_TRY(gbti_cu_expect_no_capture(gbti_nvdec_queue(stream)));
     if (!stream->next_is_mapped)
         GBTI_TRY(map_next(stream, display));
     find_planes(stream, &stream->mappings[(stream->mapped - 1) % GBTI_NVDEC_MAPPINGS], picture);
@@ -193,5 +189,5 @@ gbt_status gbti_nvdec_map(gbti_stream *stream, const CUVIDPARSERDISPINFO *displa
 
 void gbti_nvdec_note_reads(gbti_stream *stream) {
     gbti_cu.cuEventRecord(stream->mappings[(stream->mapped - 1) % GBTI_NVDEC_MAPPINGS].read,
-                          stream_of(stream));
+                          gbti_nvdec_queue(stream));
 }

@@ -151,19 +151,20 @@ static gbti_view *shared_view(const gbti_claim *claim) {
     return claim->view->twin ? claim->view->twin : claim->view;
 }
 
-/* The batch's registrations, in the port's scratch memory. */
-static gbt_status list_registered(gbt_port *port, const gbti_batch *batch, CUgraphicsResource **list,
-                                  unsigned *count) {
-    *list = gbti_scratch_reserve(&port->scratch,
-                                 (size_t)batch->claim_count * GBTI_MAX_PLANES * sizeof(CUgraphicsResource));
-    *count = 0;
-    if (!*list)
-        return GBT_ERROR_OUT_OF_MEMORY;
+static bool reserve_list(gbt_port *port, const gbti_batch *batch) {
+    return gbti_scratch_reserve(&port->scratch,
+                                (size_t)batch->claim_count * GBTI_MAX_PLANES * sizeof(CUgraphicsResource));
+}
+
+/* Puts the batch's registrations in the port's scratch memory, and gives their number. */
+static unsigned list_registered(gbt_port *port, const gbti_batch *batch) {
+    CUgraphicsResource *list = port->scratch.data;
+    unsigned count = 0;
     for (uint32_t i = 0; i < batch->claim_count; i++)
         for (gbti_view *view = shared_view(&batch->claims[i]); view; view = view->next_plane)
             if (((gbti_cu_view *)view)->registered)
-                (*list)[(*count)++] = ((gbti_cu_view *)view)->registered;
-    return GBT_OK;
+                list[count++] = ((gbti_cu_view *)view)->registered;
+    return count;
 }
 
 static gbt_status set_map_flags(const gbti_claim *claim) {
@@ -188,9 +189,8 @@ static gbt_status fetch_mapping(gbti_cu_view *view) {
 }
 
 static gbt_status map(gbt_port *port, const gbti_batch *batch, CUstream stream) {
-    CUgraphicsResource *registered;
-    unsigned count;
-    GBTI_TRY(list_registered(port, batch, &registered, &count));
+    CUgraphicsResource *registered = port->scratch.data;
+    unsigned count = list_registered(port, batch);
     for (uint32_t i = 0; i < batch->claim_count; i++)
         GBTI_TRY(set_map_flags(&batch->claims[i]));
     GBTI_TRY(GBTI_CU(cuGraphicsMapResources, count, registered, stream));
@@ -200,13 +200,6 @@ static gbt_status map(gbt_port *port, const gbti_batch *batch, CUstream stream) 
     if (status != GBT_OK)
         gbti_cu.cuGraphicsUnmapResources(count, registered, stream);
     return status;
-}
-
-static gbt_status unmap(gbt_port *port, const gbti_batch *batch, CUstream stream) {
-    CUgraphicsResource *registered;
-    unsigned count;
-    GBTI_TRY(list_registered(port, batch, &registered, &count));
-    return GBTI_CU(cuGraphicsUnmapResources, count, registered, stream);
 }
 
 /* A binary semaphore takes the value 0. */
@@ -240,21 +233,38 @@ static gbt_status copy_twins(CUstream stream, const gbti_batch *batch, bool acqu
     return GBT_OK;
 }
 
-static gbt_status hand_off(gbt_port *port, const gbti_batch *batch, bool acquiring, gbti_cu_scope *scope) {
+static gbt_status enter(gbt_port *port, const gbti_batch *batch, bool mapping, bool *has_begun) {
     CUstream stream = ((gbti_cu_port *)port->native)->stream;
-    GBTI_TRY(gbti_cu_expect_no_capture(stream));
+    *has_begun = batch->wait_count;
     GBTI_TRY(enqueue_waits(stream, batch));
-    bool mapping = false;
+    if (mapping)
+        GBTI_TRY(map(port, batch, stream));
+    *has_begun = true;
+    return copy_twins(stream, batch, true);
+}
+
+static gbt_status leave(gbt_port *port, const gbti_batch *batch, bool mapping, gbti_cu_scope *scope) {
+    CUstream stream = ((gbti_cu_port *)port->native)->stream;
+    GBTI_TRY(enqueue_waits(stream, batch));
+    GBTI_TRY(copy_twins(stream, batch, false));
+    if (mapping)
+        GBTI_TRY(GBTI_CU(cuGraphicsUnmapResources, list_registered(port, batch), port->scratch.data, stream));
+    return signal_release(port, batch, scope);
+}
+
+/* One that fails half way cannot be tried again: a binary semaphore would be used twice. */
+static gbt_status hand_off(gbt_port *port, const gbti_batch *batch, bool acquiring, gbti_cu_scope *scope) {
+    GBTI_TRY(gbti_cu_expect_no_capture(((gbti_cu_port *)port->native)->stream));
+    bool mapping = false, has_begun = true;
     for (uint32_t i = 0; i < batch->claim_count; i++)
         mapping |= shared_view(&batch->claims[i])->route == GBT_MEMORY_REGISTERED;
+    if (mapping && !reserve_list(port, batch))
+        return GBT_ERROR_OUT_OF_MEMORY;
     if (mapping)
         gbti_cu_relax(scope);
-    if (mapping && acquiring)
-        GBTI_TRY(map(port, batch, stream));
-    GBTI_TRY(copy_twins(stream, batch, acquiring));
-    if (mapping && !acquiring)
-        GBTI_TRY(unmap(port, batch, stream));
-    return acquiring ? GBT_OK : signal_release(port, batch, scope);
+    gbt_status status =
+        acquiring ? enter(port, batch, mapping, &has_begun) : leave(port, batch, mapping, scope);
+    return status != GBT_OK && has_begun ? gbti_error_restate(GBT_ERROR_DRIVER) : status;
 }
 
 gbt_status gbti_cu_acquire(gbt_port *port, const gbti_batch *batch) {

@@ -214,7 +214,7 @@ static gbt_status state_external(gbti_cl_context *context) {
                                                : 0;
     context->assumes_linear =
         lists_handle(context->device, GBTI_CL_LINEAR_IMAGE_TYPES, GBTI_CL_MEMORY_HANDLE);
-    context->may_leave_handles = vendor == NVIDIA;
+    context->knows_tiling = context->may_leave_handles = vendor == NVIDIA;
     context->base.imports = *memory_gap ? 0 : GBTI_HANDLE_OPAQUE;
     context->base.shares_binaries = !*memory_gap && !*sync_gap;
     if (!*sync_gap)

@@ -25,7 +25,8 @@ static gbt_status check_image(const gbti_cl_context *context, const gbti_spec *s
     const char *device = context->base.device.name;
     bool is_3d = spec->shape == GBT_SHAPE_3D, listed = false;
     if ((!is_3d && spec->shape != GBT_SHAPE_2D) || spec->levels > 1)
-        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "OpenCL shares only 2D and 3D textures of one level");
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "OpenCL shares only 2D and 3D textures of one level; if it "
+                                                "does not need this one, list the others in ports");
     cl_image_format wanted = format_of(spec->format);
     for (const cl_image_format *each = context->formats[is_3d];
          each < context->formats[is_3d] + context->format_counts[is_3d]; each++)
@@ -69,6 +70,10 @@ gbt_status gbti_cl_check_view(const gbti_context *base, const gbti_spec *spec,
     if (spec->format && kind == GBTI_HANDLE_OPAQUE && context->assumes_linear)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
                          "OpenCL on %s would take a tiled texture for a linear one; use a buffer", device);
+    if (spec->format && kind == GBTI_HANDLE_OPAQUE && !context->knows_tiling)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
+                         "nothing says that OpenCL on %s tiles an image as Vulkan does; use a buffer",
+                         device);
     if (kind && allocation->offset % context->alignment)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
                          "OpenCL on %s needs an offset that is a multiple of %u, not %llu", device,

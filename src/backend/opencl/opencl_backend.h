@@ -69,6 +69,7 @@ typedef struct gbti_cl_context {
     cl_uint alignment; /* of a sub-buffer or a host pointer, in bytes */
     bool aliases_images;
     bool assumes_linear;             /* of every image that it imports */
+    bool knows_tiling;               /* of Vulkan's images; the specification leaves that open */
     bool may_leave_handles;          /* see import_opaque */
     cl_properties semaphore_devices; /* the key for that list, or 0 to give none */
     gbti_cl_pass_memory acquire_memory, release_memory;

@@ -38,19 +38,26 @@ static gbt_status refuse_empty(const char *kind, GLuint name) {
     return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "%s %u has no storage yet", kind, name);
 }
 
+gbt_status gbti_gl_expect_unmapped(const gbti_gl_functions *gl, GLuint buffer) {
+    GLint64 mapped = 0, access = 0;
+    gl->GetNamedBufferParameteri64v(buffer, GL_BUFFER_MAPPED, &mapped);
+    if (mapped)
+        gl->GetNamedBufferParameteri64v(buffer, GL_BUFFER_ACCESS_FLAGS, &access);
+    if (mapped && !(access & GL_MAP_PERSISTENT_BIT))
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "buffer %u is mapped; unmap it first", buffer);
+    return GBT_OK;
+}
+
 gbt_status gbt_opengl_adopt_buffer(gbt_port *port, uint32_t name, const gbt_adopt_desc *desc,
                                    gbt_resource *buffer) {
     GBTI_TRY(gbti_adopt_begin(port, GBT_API_OPENGL, buffer));
     const gbti_gl_functions *gl = &gbti_gl_context_of(port->context)->gl;
     GBTI_TRY(expect_object(port, gl->IsBuffer(name), GL_BUFFER, "buffer", name));
-    GLint64 size = 0, mapped = 0, access = 0;
+    GLint64 size = 0;
     gl->GetNamedBufferParameteri64v(name, GL_BUFFER_SIZE, &size);
-    gl->GetNamedBufferParameteri64v(name, GL_BUFFER_MAPPED, &mapped);
-    gl->GetNamedBufferParameteri64v(name, GL_BUFFER_ACCESS_FLAGS, &access);
     if (size <= 0)
         return refuse_empty("buffer", name);
-    if (mapped && !(access & GL_MAP_PERSISTENT_BIT))
-        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "buffer %u is mapped; unmap it first", name);
+    GBTI_TRY(gbti_gl_expect_unmapped(gl, name));
     return adopt(port, desc,
                  &(gl_foreign){{name, GL_BUFFER, (uint64_t)size, .allocation.size = (uint64_t)size}}, buffer);
 }

@@ -154,6 +154,8 @@ gbt_status gbti_gl_check(gbti_gl_context *context, const char *call);
 const char *gbti_gl_error_name(GLenum error);
 
 /* adopt.c */
+/* A persistent mapping does not count. */
+gbt_status gbti_gl_expect_unmapped(const gbti_gl_functions *gl, GLuint buffer);
 gbt_status gbti_gl_wrap_foreign(gbti_context *context, const gbti_spec *spec, const gbti_foreign *foreign,
                                 gbti_view **view);
 

@@ -124,10 +124,25 @@ static gbt_status list_objects(gbt_port *port, const gbti_batch *batch, objects 
     return GBT_OK;
 }
 
+static bool copies_out(const gbti_claim *claim) {
+    return claim->view->twin && claim->access != GBT_READ;
+}
+
+/* OpenGL would skip the copy of a mapped buffer, and the other ports would read old data. */
+static gbt_status check_copies(const gbti_gl_functions *gl, const gbti_batch *batch, bool acquiring) {
+    for (const gbti_claim *claim = batch->claims; claim < batch->claims + batch->claim_count; claim++) {
+        GLuint buffer = ((const gbti_gl_view *)claim->view)->buffer;
+        if (buffer && (acquiring ? claim->copy_in : copies_out(claim)))
+            GBTI_TRY(gbti_gl_expect_unmapped(gl, buffer));
+    }
+    return GBT_OK;
+}
+
 gbt_status gbti_gl_acquire(gbt_port *port, const gbti_batch *batch) {
     const gbti_gl_functions *gl = &gbti_gl_context_of(port->context)->gl;
     objects list;
     GBTI_TRY(list_objects(port, batch, &list));
+    GBTI_TRY(check_copies(gl, batch, true));
     for (uint32_t i = 0; i < batch->wait_count; i++) {
         GLuint semaphore = gbti_gl_name_of(batch->waits[i].semaphore);
         if (!batch->waits[i].binary)
@@ -153,6 +168,7 @@ gbt_status gbti_gl_release(gbt_port *port, const gbti_batch *batch) {
     const gbti_gl_functions *gl = &gbti_gl_context_of(port->context)->gl;
     objects list;
     GBTI_TRY(list_objects(port, batch, &list));
+    GBTI_TRY(check_copies(gl, batch, false));
     /* Shader stores are not ordered against anything without it. */
     bool wrote = false;
     for (uint32_t i = 0; i < batch->claim_count; i++)
@@ -160,7 +176,7 @@ gbt_status gbti_gl_release(gbt_port *port, const gbti_batch *batch) {
     if (wrote)
         gl->MemoryBarrier(GL_ALL_BARRIER_BITS);
     for (const gbti_claim *claim = batch->claims; claim < batch->claims + batch->claim_count; claim++)
-        if (claim->view->twin && claim->access != GBT_READ)
+        if (copies_out(claim))
             gbti_gl_copy_view(gl, claim->view->twin, claim->view);
     if (batch->claim_count && batch->claims->first_use && batch->claims->view->twin) /* its adoption */
         GBTI_TRY(gbti_gl_check_copy(gbti_gl_context_of(port->context), true));

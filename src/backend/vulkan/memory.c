@@ -232,9 +232,10 @@ static gbt_status allocate_exportable(gbti_vk_context *context, const gbti_spec 
         allocate_memory(context, allocation, allocation->memory_type, &export, view, &view->memory->handle);
     if (status != GBT_OK) { /* drivers may grant more than they promise, so the promise is no test */
         GBTI_TRY(gbti_expect_handle_left());
-        gbti_error_append(" for %llu bytes; %s promises at most %llu in one piece",
-                          (unsigned long long)allocation->size, context->base.device.name,
-                          (unsigned long long)context->largest_allocation);
+        gbti_error_append(" for %llu bytes", (unsigned long long)allocation->size);
+        if (allocation->size > context->largest_allocation)
+            gbti_error_append("; %s promises at most %llu in one piece", context->base.device.name,
+                              (unsigned long long)context->largest_allocation);
         return status;
     }
     return bind(context, spec, allocation, view);

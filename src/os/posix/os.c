@@ -155,8 +155,13 @@ gbti_os_handle gbti_os_handle_move_aside(gbti_os_handle handle) {
 }
 
 bool gbti_os_has_handle_left(void) {
-    int handle = open("/", O_RDONLY | O_CLOEXEC);
-    return handle >= 0 && close(handle) == 0;
+    int handles[GBTI_SPARE_HANDLES], count = 0;
+    while (count < GBTI_SPARE_HANDLES && (handles[count] = open("/", O_RDONLY | O_CLOEXEC)) >= 0)
+        count++;
+    bool has_room = count == GBTI_SPARE_HANDLES || (errno != EMFILE && errno != ENFILE);
+    while (count)
+        close(handles[--count]);
+    return has_room;
 }
 
 uint64_t gbti_os_handle_kind(gbti_os_handle handle) {

@@ -24,7 +24,8 @@
     X(CreateVertexArrays) X(DeleteBuffers) X(DeleteFramebuffers) X(DeleteProgram) X(DeleteRenderbuffers) \
     X(DeleteShader) X(DeleteTextures) X(DeleteVertexArrays) X(DispatchCompute) X(DrawArrays) X(Enable) \
     X(EnableVertexArrayAttrib) X(Finish) X(Flush) X(GenerateTextureMipmap) X(GetError) X(GetIntegerv) \
-    X(GetNamedBufferSubData) X(GetProgramInfoLog) X(GetProgramiv) X(GetShaderInfoLog) X(GetShaderiv) \
+    X(GetNamedBufferSubData) X(GetObjectLabel) X(GetProgramInfoLog) X(GetProgramiv) X(GetShaderInfoLog) \
+    X(GetShaderiv) \
     X(GetTextureImage) X(IsBuffer) X(IsTexture) X(LinkProgram) X(MemoryBarrier) X(NamedBufferData) \
     X(NamedBufferSubData) X(NamedFramebufferRenderbuffer) X(NamedFramebufferTexture) \
     X(NamedRenderbufferStorageMultisample) X(PixelStorei) X(ReadPixels) X(ShaderSource) X(TexImage2D) \

@@ -84,7 +84,8 @@ else()
                          ENVIRONMENT VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation)
   endforeach()
 endif()
-set_tests_properties(command demo play PROPERTIES COST 100) # the longest start first
+set_tests_properties(command demo faults play PROPERTIES COST 100) # the longest start first
 set_tests_properties(${groups} glx channel_commands demo PROPERTIES LABELS best-sanitized)
 set_tests_properties(ordering channel_kills PROPERTIES RUN_SERIAL ON LABELS best-plain) # races need a free core
+set_tests_properties(cuda decoder soak PROPERTIES RUN_SERIAL ON) # they watch the whole GPU's memory
 set_tests_properties(soak PROPERTIES LABELS best-plain) # a sanitizer holds freed memory back

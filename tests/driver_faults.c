@@ -12,8 +12,8 @@
 
 _Thread_local unsigned long driver_calls, failing_driver_call;
 _Thread_local const char *failed_driver_call;
-long opencl_objects;
-static bool are_on;
+_Atomic long driver_objects;
+static bool are_on, counts_events;
 
 static bool fails(const char *name) {
     if (++driver_calls != failing_driver_call)
@@ -60,24 +60,31 @@ static intptr_t refuse_object(intptr_t result) {
 }
 
 static intptr_t count_object(intptr_t object, int objects) {
-    opencl_objects += object ? objects : 0;
+    driver_objects += object ? objects : 0;
     return object;
+}
+
+static intptr_t count_success(intptr_t result, int objects) {
+    driver_objects += (int32_t)result ? 0 : objects;
+    return result;
 }
 
 /* Those that give a pointer have their result's parameter, and the objects that they make. */
 #define OPENCL_MAKERS(X) \
     X(CreateBuffer, e, 1) X(CreateBufferWithProperties, f, 1) X(CreateCommandQueue, d, 1) X(CreateContext, f, 1) \
     X(CreateImage, f, 1) X(CreateImageWithProperties, g, 1) X(CreateSubBuffer, e, 1) X(EnqueueMapBuffer, j, 0)
+/* These have the parameter for their event. */
 #define OPENCL_CALLS(X) \
-    X(EnqueueBarrierWithWaitList) X(EnqueueFillBuffer) X(EnqueueFillImage) X(EnqueueMarkerWithWaitList) \
-    X(EnqueueReadBuffer) X(EnqueueReadImage) X(EnqueueWriteBuffer) X(EnqueueWriteImage) X(Flush) \
-    X(GetEventInfo) X(GetSupportedImageFormats)
+    X(EnqueueBarrierWithWaitList, d) X(EnqueueFillBuffer, i) X(EnqueueFillImage, h) X(EnqueueMarkerWithWaitList, d) \
+    X(EnqueueReadBuffer, i) X(EnqueueReadImage, k) X(EnqueueWriteBuffer, i) X(EnqueueWriteImage, k) X(Flush, 0) \
+    X(GetEventInfo, 0) X(GetSupportedImageFormats, 0)
 #define OPENCL_COUNTERS(X) \
-    X(ReleaseCommandQueue, -1) X(ReleaseContext, -1) X(ReleaseMemObject, -1) X(RetainCommandQueue, 1) \
-    X(RetainContext, 1)
+    X(ReleaseCommandQueue, -1) X(ReleaseContext, -1) X(ReleaseEvent, -counts_events) X(ReleaseMemObject, -1) \
+    X(RetainCommandQueue, 1) X(RetainContext, 1)
 #define MAKER_THUNK(name, result, objects) \
     THUNK(cl##name, fails("cl" #name) ? refuse_object(result) : count_object(REAL(cl##name), objects))
-#define OPENCL_THUNK(name) THUNK(cl##name, fails("cl" #name) ? CL_OUT_OF_HOST_MEMORY : REAL(cl##name))
+#define OPENCL_THUNK(name, event) \
+    THUNK(cl##name, fails("cl" #name) ? CL_OUT_OF_HOST_MEMORY : count_success(REAL(cl##name), (event) && counts_events))
 #define COUNTER_THUNK(name, objects) THUNK(cl##name, (count_object(a, objects), REAL(cl##name)))
 #define OPENCL_SWAP(name, ...) SWAP(gbti_cl.name, cl##name)
 OPENCL_MAKERS(MAKER_THUNK)
@@ -85,30 +92,39 @@ OPENCL_CALLS(OPENCL_THUNK)
 OPENCL_COUNTERS(COUNTER_THUNK)
 
 #ifdef HAVE_CUDA
+/* Each has the objects that it makes. */
 #define CUDA_CALLS(X) \
-    X(cuDevicePrimaryCtxRetain) X(cuEventCreate) X(cuEventRecord) X(cuExternalMemoryGetMappedBuffer) \
-    X(cuExternalMemoryGetMappedMipmappedArray) X(cuGraphicsMapResources) X(cuImportExternalMemory) \
-    X(cuImportExternalSemaphore) X(cuLaunchKernel) X(cuMemAlloc) X(cuMemHostAlloc) X(cuMemHostRegister) \
-    X(cuMemcpy3DAsync) X(cuMemcpyAsync) X(cuMipmappedArrayCreate) X(cuModuleGetFunction) X(cuModuleLoadDataEx) \
-    X(cuSignalExternalSemaphoresAsync) X(cuStreamCreate) X(cuStreamWaitEvent) X(cuSurfObjectCreate) \
-    X(cuTexObjectCreate) X(cuWaitExternalSemaphoresAsync) X(register_gl_buffer) X(register_gl_image)
-#define CUDA_THUNK(name) THUNK(name, fails(#name) ? CUDA_ERROR_OUT_OF_MEMORY : REAL(name))
-#define CUDA_SWAP(name) SWAP(gbti_cu.name, name)
+    X(cuDevicePrimaryCtxRetain, 0) X(cuEventCreate, 1) X(cuEventRecord, 0) X(cuExternalMemoryGetMappedBuffer, 1) \
+    X(cuExternalMemoryGetMappedMipmappedArray, 1) X(cuGraphicsMapResources, 0) X(cuImportExternalMemory, 1) \
+    X(cuImportExternalSemaphore, 1) X(cuLaunchKernel, 0) X(cuMemAlloc, 1) X(cuMemHostAlloc, 1) X(cuMemHostRegister, 0) \
+    X(cuMemcpy3DAsync, 0) X(cuMemcpyAsync, 0) X(cuMipmappedArrayCreate, 1) X(cuModuleGetFunction, 0) \
+    X(cuModuleLoadDataEx, 1) X(cuSignalExternalSemaphoresAsync, 0) X(cuStreamCreate, 1) X(cuStreamWaitEvent, 0) \
+    X(cuSurfObjectCreate, 1) X(cuTexObjectCreate, 1) X(cuWaitExternalSemaphoresAsync, 0)
+#define CUDA_DESTROYERS(X) \
+    X(cuDestroyExternalMemory, -1) X(cuDestroyExternalSemaphore, -1) X(cuEventDestroy, -1) X(cuMemFree, -1) \
+    X(cuMemFreeHost, -1) X(cuMipmappedArrayDestroy, -1) X(cuModuleUnload, -1) X(cuStreamDestroy, -1) \
+    X(cuSurfObjectDestroy, -1) X(cuTexObjectDestroy, -1)
+#define CUDA_THUNK(name, objects) \
+    THUNK(name, fails(#name) ? CUDA_ERROR_OUT_OF_MEMORY : count_success(REAL(name), objects))
+#define DESTROYER_THUNK(name, objects) THUNK(name, count_success(REAL(name), objects))
+#define CUDA_SWAP(name, objects) SWAP(gbti_cu.name, name)
 CUDA_CALLS(CUDA_THUNK)
+CUDA_DESTROYERS(DESTROYER_THUNK)
 static gbti_cu_functions real_cuda;
 #endif
 static gbti_cl_functions real_opencl;
 
-void driver_faults_begin(void) {
+void driver_faults_begin(bool is_on_cpu) {
+    counts_events = is_on_cpu; /* on a GPU, they come from an extension's function */
     are_on = true;
-    opencl_objects = 0;
+    driver_objects = 0;
     gbti_cl_load();
     real_opencl = gbti_cl;
     OPENCL_MAKERS(OPENCL_SWAP) OPENCL_CALLS(OPENCL_SWAP) OPENCL_COUNTERS(OPENCL_SWAP)
 #ifdef HAVE_CUDA
     gbti_cu_load();
     real_cuda = gbti_cu;
-    CUDA_CALLS(CUDA_SWAP)
+    CUDA_CALLS(CUDA_SWAP) CUDA_DESTROYERS(CUDA_SWAP)
 #endif
 }
 

@@ -6,14 +6,15 @@
 #include <stdbool.h>
 
 /* Both with no port attached. Between them, each call that can fail is counted. */
-void driver_faults_begin(void);
+void driver_faults_begin(bool is_on_cpu);
 void driver_faults_end(void);
 
 extern _Thread_local unsigned long driver_calls;
 /* The call with this count fails; 0 for none. */
 extern _Thread_local unsigned long failing_driver_call;
 extern _Thread_local const char *failed_driver_call;
-/* That the library has made, less those that it has released. */
-extern long opencl_objects;
+/* Those of OpenCL and CUDA that the library has made, less those that it has released. Vulkan's are counted
+ * by its validation layer. */
+extern _Atomic long driver_objects;
 
 #endif

@@ -171,6 +171,12 @@ size_t need_all(actor *actors[API_COUNT]) {
     return count;
 }
 
+actor *among(actor *const *actors, gbt_api api) {
+    while ((*actors)->api != api)
+        actors++;
+    return *actors;
+}
+
 void check_status(gbt_status got, gbt_status wanted, const char *words, const char *file, int line) {
     const gbt_error *error = gbt_last_error();
     if (got == wanted && (got == GBT_OK || (error->status == got && strstr(error->message, words))))
@@ -270,6 +276,12 @@ void expect_usable(actor *first, actor *second) {
         if (!result.passed)
             fail_msg("%s", result.reason);
     }
+}
+
+uint32_t number_from(const char *variable, uint32_t otherwise) {
+    const char *text = getenv(variable);
+    uint32_t number = text ? (uint32_t)strtoul(text, NULL, 10) : 0;
+    return number ? number : otherwise;
 }
 
 int open_files(void) {

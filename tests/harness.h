@@ -56,6 +56,7 @@ gbt_fence *need_exportable_fence(void);
 void skip_because(const char *reason);
 /* An actor for each API that the machine has, CUDA first and the host last. Returns their number. */
 size_t need_all(actor *actors[API_COUNT]);
+actor *among(actor *const *actors, gbt_api api);
 actor *adopt_port(gbt_port *port);
 /* Closes the actor and gives its port, still attached. */
 gbt_port *dismiss(actor *self);
@@ -89,6 +90,8 @@ void expect_every_word(actor *reader, gbt_resource texture, uint32_t word);
 /* Data passes both ways between the two. */
 void expect_usable(actor *first, actor *second);
 
+/* That variable of the environment, if it is a number above 0. */
+uint32_t number_from(const char *variable, uint32_t otherwise);
 int open_files(void);
 void on_another_thread(void *(*function)(void *), void *argument);
 

@@ -191,6 +191,31 @@ CASE(a_copy_of_a_mapped_buffer_fails_by_itself) {
     expect_pattern(host, buffer, 1);
 }
 
+CASE(a_mapped_buffer_with_a_twin_is_not_handed_off) {
+    actor *vulkan = need(GBT_API_VULKAN), *opengl = need(GBT_API_OPENGL);
+    GLuint name = gl_object_create(NULL, 64);
+    gbt_resource buffer;
+    OK(gbt_opengl_adopt_buffer(opengl->port, name, GBT_DESC(gbt_adopt_desc, .flags = GBT_RESOURCE_ALLOW_COPY),
+                               &buffer));
+    OK(gbt_acquire(opengl->port, &buffer, 1, GBT_WRITE));
+    pattern_bytes(gl.MapNamedBuffer(name, GL_WRITE_ONLY), 64, false, 1);
+    REFUSED(gbt_release(opengl->port, &buffer, 1), BAD_ARGUMENT, "unmap it first");
+    gl.UnmapNamedBuffer(name);
+    OK(gbt_release(opengl->port, &buffer, 1));
+    expect_pattern(vulkan, buffer, 1);
+
+    write_pattern(vulkan, buffer, 2);
+    assert_non_null(gl.MapNamedBuffer(name, GL_READ_ONLY));
+    REFUSED(gbt_acquire(opengl->port, &buffer, 1, GBT_READ), BAD_ARGUMENT, "unmap it first");
+    gl.UnmapNamedBuffer(name);
+    expect_pattern(opengl, buffer, 2);
+
+    OK(gbt_acquire(opengl->port, &buffer, 1, GBT_WRITE));
+    assert_non_null(gl.MapNamedBuffer(name, GL_READ_ONLY));
+    REFUSED(gbt_port_detach(opengl->port), BAD_ARGUMENT, "unmap it first");
+    gl.UnmapNamedBuffer(name);
+}
+
 CASE(what_opengl_cannot_share_is_refused_with_the_reason) {
     gbt_port *port = need(GBT_API_OPENGL)->port;
     gbt_resource made;
@@ -235,5 +260,6 @@ GROUP(adopt_opengl, TEST(an_opengl_buffer_is_shared_as_it_is_and_stays_the_calle
       BINARY_TEST(a_renderbuffer_passes_both_ways), TEST(a_depth_renderbuffer_reaches_every_api_by_a_copy),
       TEST(textures_of_the_older_kinds_are_adopted),
       TEST(an_object_that_is_adopted_anew_keeps_its_own_contents),
-      TEST(a_copy_of_a_mapped_buffer_fails_by_itself),
+      TEST(a_copy_of_a_mapped_buffer_fails_by_itself), TEST(a_mapped_buffer_with_a_twin_is_not_handed_off),
+      BINARY_TEST(a_mapped_buffer_with_a_twin_is_not_handed_off),
       TEST(what_opengl_cannot_share_is_refused_with_the_reason))

@@ -414,21 +414,9 @@ static gbt_status publish_as(const char *name, gbt_publisher **publisher) {
 CASE(names_stay_in_the_folder_and_are_plain_text) {
     char longest[GBT_CHANNEL_NAME_SIZE + 1] = "";
     memset(longest, 'x', GBT_CHANNEL_NAME_SIZE);
-    const char *const bad[] = {NULL,
-                               "",
-                               "..",
-                               "../up",
-                               "/tmp/x",
-                               ".hidden",
-                               "a\n",
-                               "\033[2J",
-                               "\xC2\x9B",
-                               "\xFF",
-                               "\xC0\xAF",
-                               "\xED\xA0\x80",
-                               "\xE2\x80\x8F"
-                               "a",
-                               longest};
+    const char *const bad[] = {
+        NULL,      "",         "..",   "../up",    "/tmp/x",       ".hidden",       "a\n",
+        "\033[2J", "\xC2\x9B", "\xFF", "\xC0\xAF", "\xED\xA0\x80", "a\xE2\x80\x8F", longest};
     gbt_publisher *publisher;
     gbt_subscriber *subscriber;
     for (size_t i = 0; i < COUNT_OF(bad); i++) {

@@ -145,7 +145,7 @@ static void expect_corner(actor *reader, gbt_resource texture, uint32_t colour) 
 CASE(opengl_and_vulkan_draw_in_turns_and_nothing_is_flipped) {
     actor *actors[API_COUNT];
     size_t count = need_all(actors);
-    actor *vulkan = actors[count - 3], *opengl = actors[count - 2];
+    actor *vulkan = among(actors, GBT_API_VULKAN), *opengl = among(actors, GBT_API_OPENGL);
     gbt_resource texture = new_texture(300, 200);
     GLuint program = gl_draw_program(&corner_vertex_shader, &corner_fragment_shader);
     painter own;
@@ -165,7 +165,7 @@ CASE(an_adopted_render_target_is_exact_dedicated_or_not) {
     const uint32_t sizes[][2] = {{64, 64}, {257, 129}, {1920, 1080}};
     actor *actors[API_COUNT];
     size_t count = need_all(actors);
-    gbt_port *vulkan = actors[count - 3]->port;
+    gbt_port *vulkan = among(actors, GBT_API_VULKAN)->port;
     for (uint32_t i = 0; i < 6; i++) {
         const gbt_texture_desc *desc = GBT_DESC(gbt_texture_desc, GBT_FORMAT_RGBA8_UNORM, sizes[i / 2][0],
                                                 sizes[i / 2][1], GBT_SHAPE_2D, 1, 1, 1);
@@ -185,4 +185,5 @@ CASE(an_adopted_render_target_is_exact_dedicated_or_not) {
 }
 
 GROUP(drawing, TEST(opengl_and_vulkan_draw_in_turns_and_nothing_is_flipped),
+      OPENCL_TEST(opengl_and_vulkan_draw_in_turns_and_nothing_is_flipped),
       TEST(an_adopted_render_target_is_exact_dedicated_or_not))

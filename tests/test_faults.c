@@ -219,7 +219,7 @@ static const char *disarm_driver(gbt_status status) {
 }
 
 static struct rlimit usual_files;
-static int fillers[256];
+static int fillers[1024];
 static size_t filler_count;
 
 static void arm_files(unsigned long spared) {
@@ -227,6 +227,7 @@ static void arm_files(unsigned long spared) {
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){COUNT_OF(fillers), usual_files.rlim_max});
     while ((fillers[filler_count] = dup(STDERR_FILENO)) >= 0)
         filler_count++;
+    assert_true(spared <= filler_count);
     for (; spared; spared--)
         close(fillers[--filler_count]);
 }
@@ -241,11 +242,20 @@ static const char *disarm_files(gbt_status status) {
 static const fault allocation = {arm_allocation, disarm_allocation}, driver = {arm_driver, disarm_driver},
                    files = {arm_files, disarm_files};
 
-static int count_opengl_objects(void) {
-    int count = 0;
-    for (GLuint name = 1; name < 64; name++)
-        count += gl.IsBuffer(name) + gl.IsTexture(name);
-    return count;
+/* The library labels its buffers and textures, but for its worker's staging buffer. */
+static void expect_no_opengl_objects(const life *self) {
+    PFNGLISBUFFERPROC is_memory =
+        (PFNGLISBUFFERPROC)gbt_opengl_get_function(self->ports[OPENGL], "glIsMemoryObjectEXT");
+    int unlabelled = 0;
+    for (GLuint name = 1; name < 64; name++) {
+        assert_false(gl.IsTexture(name) || is_memory(name));
+        GLsizei length = 0;
+        if (gl.IsBuffer(name))
+            gl.GetObjectLabel(GL_BUFFER, name, 0, &length, NULL);
+        assert_int_equal(length, 0);
+        unlabelled += gl.IsBuffer(name) && name != self->gl_buffer;
+    }
+    assert_in_range(unlabelled, 0, 1);
 }
 
 static void prepare(life *self) {
@@ -258,12 +268,22 @@ static void prepare(life *self) {
         0);
 }
 
-/* Only Vulkan promises that a submit which ran out of memory has done nothing. */
-static void replace_lost_port(life *self, gbt_api api) {
-    assert_true(api == GBT_API_CUDA || api == GBT_API_OPENCL);
-    gbt_port **port = &self->ports[api == GBT_API_CUDA ? CUDA : OPENCL];
-    OK(gbt_port_detach(*port));
-    *port = NULL;
+/* A hand-off or a launch that fails half way loses its port, or the library's own in that API. */
+static void replace_lost_ports(life *self, gbt_api blamed) {
+    unsigned lost = 0;
+    for (gbt_port **port = self->ports; port < self->ports + PORTS; port++) {
+        if (!*port ||
+            !(port_info(*port).lost || (port_info(*port).api == blamed && blamed != GBT_API_VULKAN)))
+            continue;
+        if (port == &self->ports[VULKAN] && self->image) { /* its device goes with it */
+            vk_object_destroy(self->image);
+            self->image = NULL;
+        }
+        OK(gbt_port_detach(*port));
+        *port = NULL;
+        lost++;
+    }
+    assert_true(lost > 0);
     OK(attach(self));
 }
 
@@ -280,6 +300,7 @@ static void expect_nothing_left(life *self) {
 /* Gives whether the fault was met. */
 static bool run_once(stage *tested, const fault *kind, unsigned long spared, unsigned long *errors) {
     life self = {0};
+    renew_watchdog();
     if (tested != attach_and_detach)
         prepare(&self);
     kind->arm(spared);
@@ -288,34 +309,36 @@ static bool run_once(stage *tested, const fault *kind, unsigned long spared, uns
     const char *failed = kind->disarm(status);
     if (status != GBT_OK) {
         bool is_lost = strstr(gbt_last_error()->message, " is lost");
-        check_status(status, is_lost ? GBT_ERROR_DRIVER : GBT_ERROR_OUT_OF_MEMORY,
+        bool is_drivers = is_lost || (kind == &files && status == GBT_ERROR_DRIVER);
+        check_status(status, is_drivers ? GBT_ERROR_DRIVER : GBT_ERROR_OUT_OF_MEMORY,
                      failed ? failed : "no fault", __FILE__, __LINE__);
         if (is_lost)
-            replace_lost_port(&self, gbt_last_error()->api);
+            replace_lost_ports(&self, gbt_last_error()->api);
     }
     *errors += status != GBT_OK;
     expect_nothing_left(&self);
     OK(tested(&self));
     expect_nothing_left(&self);
     if (self.image) {
-        assert_in_range(count_opengl_objects(), 1, 2); /* ours, and its worker's staging buffer */
+        expect_no_opengl_objects(&self);
         vk_object_destroy(self.image);
     }
     restart_hub(0);
-    assert_int_equal(opencl_objects, 0);
+    assert_int_equal(driver_objects, 0);
     return failed;
 }
 
 static void fail_each(const fault *kind, stage *tested) {
-    unsigned long errors = 0, spared = 0;
+    /* Each run makes its devices anew, which takes a GPU's driver most of a second. */
+    unsigned long errors = 0, runs = 0, stride = kind == &files ? 1 : number_from("GBT_TEST_STRIDE", 1);
     if (tested == launch)
         need_cuda_driver();
-    driver_faults_begin();
+    driver_faults_begin(!has_cuda());
     run_once(tested, &driver, 1UL << 30, &errors); /* drivers open files of their own the first time */
     int before = open_files();
-    while (run_once(tested, kind, spared, &errors))
-        spared++;
-    printf("%lu faults gave %lu errors\n", spared, errors);
+    while (run_once(tested, kind, runs * stride, &errors))
+        runs++;
+    printf("%lu faults gave %lu errors\n", runs, errors);
     assert_true(errors > 0);
     assert_int_equal(open_files(), before);
 }

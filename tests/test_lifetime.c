@@ -180,4 +180,5 @@ GROUP(lifetime, TEST(a_resource_lives_until_its_last_reference),
       TEST(a_producer_may_leave_while_its_reader_is_behind),
       BINARY_TEST(a_producer_may_leave_while_its_reader_is_behind),
       TEST(a_port_that_does_not_finish_keeps_the_hub_busy), TEST(the_number_of_ports_has_a_stated_limit),
-      TEST(file_descriptors_are_closed_exactly_once), TEST(more_than_4_gib_is_whole_or_refused_by_name))
+      TEST(file_descriptors_are_closed_exactly_once), OPENCL_TEST(file_descriptors_are_closed_exactly_once),
+      TEST(more_than_4_gib_is_whole_or_refused_by_name))

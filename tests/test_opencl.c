@@ -100,6 +100,7 @@ CASE(several_readers_follow_one_write) {
 }
 
 CASE(no_pitch_or_tiling_is_guessed) {
+    actor *cuda = has_cuda() ? need(GBT_API_CUDA) : NULL;
     actor *vulkan = need(GBT_API_VULKAN), *opencl = need(GBT_API_OPENCL);
     const gbt_format formats[] = {GBT_FORMAT_R8_UNORM, GBT_FORMAT_RG8_UNORM, GBT_FORMAT_RGBA8_UNORM};
     const uint32_t widths[] = {1, 33, 722, 1922};
@@ -119,6 +120,8 @@ CASE(no_pitch_or_tiling_is_guessed) {
         }
         write_texels(vulkan, texture, i + 1);
         expect_texels(opencl, texture, i + 1);
+        if (cuda)
+            expect_texels(cuda, texture, i + 1);
         write_texels(opencl, texture, i + 2);
         expect_texels(vulkan, texture, i + 2);
         NO_VIEW(gbt_opencl_buffer(opencl->port, texture), INCOMPATIBLE_FORMAT, "a buffer's");

@@ -1,5 +1,4 @@
 /* Long runs, and running out of memory for real. */
-#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 
@@ -19,6 +18,10 @@ typedef struct relay {
     uint32_t turn, expected[WORDS];
 } relay;
 
+static size_t any_below(size_t bound, uint32_t turn, uint32_t salt) {
+    return pattern_word(turn, salt) * bound >> 32;
+}
+
 static void start_relay(relay *self) {
     uint32_t *words = self->expected;
     *self = (relay){0};
@@ -31,7 +34,7 @@ static void start_relay(relay *self) {
 /* A random other port goes next, and one in `stall_every` is up to a millisecond late. */
 static void hand_off(relay *self, uint32_t stall_every) {
     uint32_t seed = ++self->turn;
-    self->holder = (self->holder + 1 + pattern_word(seed, 2) % (self->devices - 1)) % self->devices;
+    self->holder = (self->holder + 1 + any_below(self->devices - 1, seed, 2)) % self->devices;
     actor *next = self->actors[self->holder];
     OK(gbt_acquire(next->port, &self->counter, 1, GBT_WRITE));
     if (pattern_word(seed, 3) % stall_every == 0)
@@ -56,11 +59,6 @@ static footprint at_rest(actor *const *actors, size_t count) {
     return footprint_now(actors[0]->port);
 }
 
-static uint32_t hand_offs_wanted(void) {
-    const char *given = getenv("GBT_TEST_HAND_OFFS");
-    return given ? (uint32_t)strtoul(given, NULL, 10) : has_cuda() ? 1000000 : 20000;
-}
-
 static void run_relay(relay *self, uint32_t until) {
     while (self->turn < until) {
         hand_off(self, 200);
@@ -73,13 +71,14 @@ static void run_relay(relay *self, uint32_t until) {
 }
 
 CASE(a_counter_goes_round_every_api) {
+    uint32_t hand_offs = number_from("GBT_TEST_HAND_OFFS", has_cuda() ? 1000000 : 20000);
     relay race;
     start_relay(&race);
     run_relay(&race, 5000); /* drivers fill their pools */
     footprint before = at_rest(race.actors, race.devices);
     double start = seconds_now();
-    run_relay(&race, 5000 + hand_offs_wanted());
-    print_message("%u hand-offs among %zu APIs took %.1f s\n", hand_offs_wanted(), race.devices,
+    run_relay(&race, 5000 + hand_offs);
+    print_message("%u hand-offs among %zu APIs took %.1f s\n", hand_offs, race.devices,
                   seconds_now() - start);
     expect_flat(before, at_rest(race.actors, race.devices));
 }
@@ -103,8 +102,8 @@ static void live_and_die(actor *const *actors, size_t count, uint32_t cycle) {
         OK(gbt_acquire(actors[i]->port, made, 2, GBT_WRITE));
         OK(gbt_release(actors[i]->port, made, 2));
     }
-    write_pattern(actors[cycle % count], made[cycle % 2], cycle + 1);
-    expect_pattern(actors[(cycle + 1 + cycle / count % (count - 1)) % count], made[cycle % 2], cycle + 1);
+    write_pattern(actors[any_below(count, cycle, 6)], made[cycle % 2], cycle + 1);
+    expect_pattern(actors[any_below(count, cycle, 7)], made[cycle % 2], cycle + 1);
     OK(gbt_resource_destroy(hub, made[0]));
     OK(gbt_resource_destroy(hub, made[1]));
 }
@@ -117,6 +116,7 @@ CASE(resources_come_and_go_and_leave_nothing) {
         if (cycle == 200)
             before = at_rest(actors, count);
         live_and_die(actors, count, cycle);
+        renew_watchdog();
     }
     expect_flat(before, at_rest(actors, count));
     assert_int_equal(hub_counters(hub).bytes_allocated, 0);
@@ -161,12 +161,15 @@ CASE(the_device_runs_out_of_memory_and_recovers) {
     stray_closes = 0;
     bool is_software = port_info(actors[0]->port).device.flags & GBT_DEVICE_SOFTWARE;
     uint64_t size = is_software ? 64 << 20 : 1 << 30;
-    for (uint64_t room = 4; room < 7; room++) {
+    footprint before = {0};
+    for (uint64_t room = 3; room < 7; room++) {
         for (size_t i = 0; i < count; i++)
             expect_pattern(actors[i], kept, 1);
         footprint rest = at_rest(actors, count);
+        before = room == 4 ? rest : before;
         fill_the_device(actors, count, size, is_software ? rest.address_space + room * size + size / 2 : 0);
     }
+    expect_flat(before, at_rest(actors, count));
     expect_usable(actors[0], actors[1]);
     assert_true(!is_software || stray_closes == 0); /* NVIDIA's OpenCL closes some and not others */
 }

@@ -137,7 +137,7 @@ CASE(a_registered_texture_has_its_parts_too) {
 CASE(a_kernel_changes_only_the_layer_and_level_that_it_writes) {
     actor *actors[API_COUNT];
     size_t count = need_all(actors);
-    actor *reader = actors[count - 3]; /* Vulkan */
+    actor *reader = among(actors, GBT_API_VULKAN);
     for (size_t i = 0; i < 2 * (count - 1); i++) {
         gbt_resource texture = make(TEXTURE(RGBA8, 65, 33, GBT_SHAPE_2D_ARRAY, .layers = 3, 2));
         texel_layout layout = texel_layout_of(hub, texture);
@@ -238,7 +238,7 @@ CASE(a_linear_texture_is_sampled_in_place) {
     const uint32_t widths[] = {1, 33, 722, 1922};
     actor *actors[API_COUNT];
     size_t count = need_all(actors);
-    gbt_port *ports[] = {actors[0]->port, actors[count - 3]->port};
+    gbt_port *ports[] = {actors[0]->port, among(actors, GBT_API_VULKAN)->port};
     for (size_t i = 0; i < COUNT_OF(formats) * COUNT_OF(widths); i++) {
         gbt_resource texture =
             make(TEXTURE(formats[i % 3], widths[i / 3], 17, .flags = GBT_RESOURCE_LINEAR, .ports = ports, 2));
@@ -278,8 +278,8 @@ CASE(a_linear_texture_can_be_host_visible) {
 
 CASE(opengl_shares_a_linear_texture_or_takes_a_device_copy) {
     actor *actors[API_COUNT];
-    size_t count = need_all(actors);
-    actor *opengl = actors[count - 2];
+    need_all(actors);
+    actor *opengl = among(actors, GBT_API_OPENGL);
     bool shares = port_info(opengl->port).device.flags & GBT_DEVICE_SOFTWARE;
     gbt_resource texture;
     if (!shares)
@@ -298,16 +298,30 @@ CASE(opengl_shares_a_linear_texture_or_takes_a_device_copy) {
     assert_true(shares || hub_counters(hub).host_waits == 0);
 }
 
+CASE(a_power_of_two_size_is_no_special_case) {
+    actor *actors[API_COUNT];
+    size_t count = need_all(actors);
+    for (uint32_t i = 0; i < 2 * count; i++) {
+        gbt_resource texture =
+            make(TEXTURE(i % 2 ? GBT_FORMAT_DEPTH32_FLOAT : GBT_FORMAT_R32_FLOAT, 128, 128));
+        write_texels(actors[i / 2], texture, i + 1);
+        for (size_t reader = 0; reader < count; reader++)
+            expect_texels(actors[reader], texture, i + 1);
+    }
+}
+
 /* A clear may only be noted in the hardware's compression state, which every reader has to honour. */
 CASE(a_cleared_depth_texture_reads_exactly) {
     actor *actors[API_COUNT];
     size_t count = need_all(actors);
-    actor *vulkan = actors[count - 3];
+    actor *vulkan = among(actors, GBT_API_VULKAN);
+    const actor *last = actors[count - 2];
+    uint32_t copy_for_cpu = last->api == GBT_API_OPENCL && !has_cuda() ? GBT_RESOURCE_ALLOW_COPY : 0;
     vk_gpu gpu;
     vk_gpu_open(&gpu, vulkan->port);
     for (uint32_t width = 64; width < 200; width += 65) {
-        gbt_resource depth =
-            make(TEXTURE(GBT_FORMAT_DEPTH32_FLOAT, width, 64, .usage = GBT_USAGE_RENDER_TARGET));
+        gbt_resource depth = make(TEXTURE(GBT_FORMAT_DEPTH32_FLOAT, width, 64,
+                                          .usage = GBT_USAGE_RENDER_TARGET, .flags = copy_for_cpu));
         VkCommandBuffer commands = vk_begin(vk_new_commands(&gpu));
         vk.CmdClearDepthStencilImage(commands, gbt_vulkan_image(vulkan->port, depth),
                                      VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL, &(VkClearDepthStencilValue){0.25F},
@@ -393,6 +407,7 @@ GROUP(textures, TEST(every_format_samples_as_it_should), TEST(each_level_and_lay
       TEST(a_linear_texture_is_sampled_in_place), TEST(a_linear_texture_can_be_host_visible),
       TEST(opengl_shares_a_linear_texture_or_takes_a_device_copy),
       BINARY_TEST(opengl_shares_a_linear_texture_or_takes_a_device_copy),
-      TEST(a_cleared_depth_texture_reads_exactly),
+      TEST(a_cleared_depth_texture_reads_exactly), OPENCL_TEST(a_cleared_depth_texture_reads_exactly),
+      TEST(a_power_of_two_size_is_no_special_case),
       TEST(what_cannot_be_shared_is_refused_with_the_way_out_and_the_query_agrees),
       TEST(a_pool_tells_an_array_from_a_volume))

@@ -103,6 +103,7 @@ typedef struct worker {
     uint32_t number;
     gbt_fence *fence;
     struct worker *next;
+    _Atomic uint64_t signalled;
 } worker;
 
 static void use_and_drop(actor *self, gbt_resource own, uint32_t seed) {
@@ -123,7 +124,9 @@ static void ask_about(const actor *self, gbt_resource buffer) {
     must(gbt_resource_retain(hub, buffer));
     must(gbt_resource_get_route(self->port, commons.neighbour, buffer, &route));
     must(gbt_resource_get_holders(hub, buffer, holders, THREADS, &count));
-    wrong += count >= THREADS || hub_counters(hub).resources < COMMONS;
+    for (uint32_t i = 0; i < count; i++)
+        wrong += holders[i].port == self->port || (count > 1 && holders[i].access != GBT_READ);
+    wrong += hub_counters(hub).resources < COMMONS;
     must(gbt_resource_destroy(hub, buffer));
 }
 
@@ -134,15 +137,18 @@ static void visit(gbt_resource buffer) {
     must(gbt_port_detach(port));
 }
 
-static void follow(const worker *self, uint32_t step) {
-    uint64_t reached;
+static void follow(worker *self, uint32_t step) {
+    uint64_t awaited = self->next->signalled, reached;
     must(gbt_fence_signal(self->actor->port, self->fence, step));
+    self->signalled = step;
+    must(gbt_fence_wait(self->actor->port, self->next->fence, awaited));
+    must(gbt_port_finish(self->actor->port));
     must(gbt_fence_get_value(self->next->fence, &reached));
-    must(gbt_fence_wait(self->actor->port, self->next->fence, reached));
+    wrong += reached < awaited;
 }
 
 static void *do_everything(void *argument) {
-    const worker *self = argument;
+    worker *self = argument;
     const gbt_buffer_desc *desc = GBT_DESC(gbt_buffer_desc, .size = 4096);
     if (self->actor->api == GBT_API_OPENGL)
         must(gbt_opengl_make_current(self->actor->port, 1));
@@ -163,7 +169,6 @@ static void *do_everything(void *argument) {
             visit(commons.buffers[which]);
         } else {
             follow(self, step);
-            must(gbt_port_finish(self->actor->port));
         }
     }
     if (self->actor->api == GBT_API_OPENGL)

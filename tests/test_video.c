@@ -207,7 +207,7 @@ CASE(rgb_matches_the_reference_on_cuda) {
     every_picture_becomes_rgb(need(GBT_API_CUDA));
 }
 
-CASE(a_known_colour_follows_the_tags_or_what_is_assumed) {
+static void expect_known_colours(gbt_api api) {
     static const struct {
         gbt_colour tags, assumed;
         uint32_t height;
@@ -222,12 +222,12 @@ CASE(a_known_colour_follows_the_tags_or_what_is_assumed) {
         {{0}, {GBT_MATRIX_BT709, 1}, 2, {213, 73, 29}},
         {{0}, {GBT_MATRIX_GBR}, 2, {213, 54, 21}},
     };
-    actor *vulkan = need(GBT_API_VULKAN), *host = need(GBT_API_HOST);
+    actor *device = need(api), *host = need(GBT_API_HOST);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         gbt_picture picture = upload(
             host->port, (gbt_video_format){2, cases[i].height, .bit_depth = 8, cases[i].tags}, 0, 0xFF645AC8);
         gbt_video_frame frame = copy(
-            new_decoder(vulkan->port, GBT_DESC(gbt_decoder_desc, .assumed = cases[i].assumed)), &picture);
+            new_decoder(device->port, GBT_DESC(gbt_decoder_desc, .assumed = cases[i].assumed)), &picture);
         host_planes got = read_frame(host, &frame);
         for (size_t c = 0; c < 3; c++)
             assert_in_range(got.planes[0][c], cases[i].rgb[c] - 1, cases[i].rgb[c] + 1);
@@ -236,6 +236,14 @@ CASE(a_known_colour_follows_the_tags_or_what_is_assumed) {
         assert_int_equal(frame.colour.full_range, i == 1 || i == 3 || i == 6);
         free_planes(&got);
     }
+}
+
+CASE(a_known_colour_follows_the_tags_or_what_is_assumed_on_vulkan) {
+    expect_known_colours(GBT_API_VULKAN);
+}
+
+CASE(a_known_colour_follows_the_tags_or_what_is_assumed_on_cuda) {
+    expect_known_colours(GBT_API_CUDA);
 }
 
 CASE(a_picture_at_cuda_pointers_takes_the_same_path) {
@@ -432,7 +440,8 @@ CASE(a_bad_decoder_is_named) {
 
 GROUP(video, TEST(planes_are_exact_on_vulkan), TEST(planes_are_exact_on_cuda),
       TEST(rgb_matches_the_reference_on_vulkan), TEST(rgb_matches_the_reference_on_cuda),
-      TEST(a_known_colour_follows_the_tags_or_what_is_assumed),
+      TEST(a_known_colour_follows_the_tags_or_what_is_assumed_on_vulkan),
+      TEST(a_known_colour_follows_the_tags_or_what_is_assumed_on_cuda),
       TEST(a_picture_at_cuda_pointers_takes_the_same_path),
       TEST(the_callers_textures_are_filled_from_their_corner),
       TEST(a_large_linear_texture_has_its_chroma_in_step),

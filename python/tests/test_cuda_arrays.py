@@ -81,10 +81,19 @@ def test_a_tensor_keeps_its_memory(torch, gpu):
 
 
 def test_offsets_pass_four_gibibytes(torch, hub, host, cuda):
-    buffer = hub.buffer((1 << 30) + 64, "int32")
+    buffer = hub.buffer((1 << 30) + 1024, "int32")
+    offsets = [0, 1 << 31, (1 << 32) - 4, 1 << 32, buffer.nbytes - 4]
     with cuda.discard(buffer) as view:
-        torch.from_dlpack(view)[-4:] = 9
-    same(downloaded(host, buffer.reinterpret(4, "int32", offset=buffer.nbytes - 16)), np.full(4, 9, "int32"))
+        for mark, offset in enumerate(offsets, 1):
+            torch.from_dlpack(view)[offset // 4] = mark
+    for mark, offset in enumerate(offsets, 1):
+        same(downloaded(host, buffer.reinterpret(1, "int32", offset=offset)), np.full(1, mark, "int32"))
+
+
+def test_dlpack_names_the_local_ordinal(torch, hub, cuda):
+    with cuda.read(hub.buffer(4)) as view:
+        assert view.__dlpack_device__() == (2, torch.cuda.current_device())
+        assert torch.from_dlpack(view).device.index == torch.cuda.current_device()
 
 
 SOURCES = {

@@ -56,13 +56,19 @@ def clips(gpu, tmp_path_factory):
 
 
 def test_decoded_planes_are_tensors(torch, cuda, clips):
-    stream, sums = (clips / "joined.h265").read_bytes(), []
+    stream, sums, first = (clips / "joined.h265").read_bytes(), [], None
     decoder = gpubaton.Decoder(cuda, "hevc", output="planes", linear=True, byte_stream=True, timeout=1)
     for frame in decoder.decode(stream[at : at + 4096] for at in range(0, len(stream), 4096)):
         digest = hashlib.md5()
         for texture in frame.textures:
             with cuda.read(texture) as view:
                 for plane in range(2 if frame.chroma == "420" else 1):
-                    digest.update(torch.from_dlpack(view.part(plane=plane)).cpu().numpy().tobytes())
+                    samples = torch.from_dlpack(view.part(plane=plane)).cpu().numpy()
+                    assert samples.dtype == ("uint8" if frame.bit_depth == 8 else "uint16")
+                    assert frame.bit_depth != 10 or not (samples & 63).any()
+                    digest.update(samples.tobytes())
+                    if first is None:
+                        first, first_samples = torch.from_dlpack(view.part(plane=0)), samples
         sums.append(digest.hexdigest())
     assert sums == (clips / "joined.h265.md5").read_text().split()
+    assert (first.cpu().numpy() == first_samples).all()

@@ -1,5 +1,6 @@
 """Order between the frameworks' streams and the ports. Each race also runs with the waits taken out, and must lose."""
 
+import contextlib
 import weakref
 
 import numpy as np
@@ -195,3 +196,16 @@ def test_a_capture_is_refused_and_survives(torch, hub, host, cuda):
     with cuda.write(buffer):
         graph.replay()
     same(downloaded(host, buffer), np.full((4, 5), 6, "float32"))
+
+
+@pytest.mark.parametrize("stream", [None, -1, 1, 2, "capturing"])
+def test_an_export_during_a_capture_leaves_it_whole(torch, hub, host, cuda, stream):
+    buffer, graph = hub.buffer(4, "float32"), torch.cuda.CUDAGraph()
+    with cuda.write(buffer) as view:
+        tensor = torch.from_dlpack(view).add_(1)
+        with torch.cuda.graph(graph):
+            with contextlib.suppress(gpubaton.UnsupportedError, BufferError):  # it may refuse
+                view.__dlpack__(stream=torch.cuda.current_stream().cuda_stream if stream == "capturing" else stream)
+            tensor.add_(2)
+        graph.replay()
+    same(downloaded(host, buffer), np.full(4, 3, "float32"))

@@ -4,7 +4,6 @@ import contextlib
 import functools
 import math
 import threading
-import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -16,10 +15,10 @@ from ._errors import TimedOutError
 from ._frame import POLICIES, Frame, FrameTurn, end_or_cancel, slot_records
 from ._layout import Layout
 from ._lifetime import Service
-from ._names import milliseconds
 from ._port import Port, View
 from ._resources import Buffer, Resource, Texture
 from ._turn import take
+from ._waiting import retry
 
 if TYPE_CHECKING:
     from ._hub import Hub
@@ -27,7 +26,6 @@ if TYPE_CHECKING:
 _View = TypeVar("_View", bound=View)
 _Result = TypeVar("_Result")
 _POLICY_NAMES = {value: name for name, value in POLICIES.items()}
-_SLICE = 0.05  # seconds in the library at a time, between which Ctrl-C and a close get through
 
 
 @dataclass(frozen=True)
@@ -87,17 +85,11 @@ def channels() -> list[Channel]:
 
 
 def _retry(attempt: Callable[[], _Result], wait: Callable[[int], None], timeout: float | None) -> _Result:
-    """An attempt never waits, as it keeps its port from other threads."""
-    end = math.inf if timeout is None else time.monotonic() + milliseconds(timeout) / 1000
-    while True:
-        try:
-            return attempt()
-        except TimedOutError:
-            left = end - time.monotonic()
-            if left <= 0:
-                raise
+    def await_change(seconds: float) -> None:
         with contextlib.suppress(TimedOutError):
-            wait(math.ceil(1000 * min(left, _SLICE)))
+            wait(math.ceil(1000 * seconds))
+
+    return retry(lambda _: attempt(), TimedOutError, await_change, timeout)
 
 
 def _await(wait: Callable[[int], None], timeout: float | None) -> None:

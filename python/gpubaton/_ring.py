@@ -1,8 +1,6 @@
 """Resources that rotate between a producer and its consumers."""
 
-import math
 import threading
-import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -13,16 +11,15 @@ from ._descs import BufferDesc, TextureDesc
 from ._errors import ConflictError, DroppedError, TimedOutError
 from ._frame import Frame, FrameTurn, end_or_cancel, slot_records
 from ._lifetime import Service
-from ._names import milliseconds
 from ._port import Port, View
 from ._resources import Buffer, Resource, Texture
 from ._turn import take
+from ._waiting import retry
 
 if TYPE_CHECKING:
     from ._hub import Hub
 
 _View = TypeVar("_View", bound=View)
-_LONGEST_WAIT = 0.25  # seconds, as nothing announces that the hub is closed
 
 
 @dataclass(frozen=True)
@@ -34,7 +31,7 @@ class RingStats:
 
 
 class _Changes:
-    """A party waits here and not in the library, where it would keep its port from other threads."""
+    """What a ring's parties wait for."""
 
     def __init__(self) -> None:
         self._count = 0
@@ -46,20 +43,18 @@ class _Changes:
             self._count += 1
             self._condition.notify_all()
 
-    def retry(self, attempt: Callable[[bool], dict[str, Any] | None], timeout: float | None) -> dict[str, Any]:
-        """After each change, until it gives a frame. It is told when it is the last, and must then give or raise."""
-        end = math.inf if timeout is None else time.monotonic() + milliseconds(timeout) / 1000
-        while True:
-            seen, left = self._count, end - time.monotonic()
-            try:
-                if begun := attempt(left <= 0):
-                    return begun
-            except (TimedOutError, ConflictError):
-                if left <= 0:
-                    raise
+    def retry(self, attempt: Callable[[bool], dict[str, Any]], timeout: float | None) -> dict[str, Any]:
+        """After each change, until it gives a frame."""
+        seen = self._count
+
+        def await_change(seconds: float) -> None:
+            nonlocal seen
             with self._lock:
                 if self._count == seen:
-                    self._condition.wait(min(left, _LONGEST_WAIT))
+                    self._condition.wait(seconds)
+                seen = self._count
+
+        return retry(attempt, (TimedOutError, ConflictError), await_change, timeout)
 
 
 class Ring(Service):
@@ -115,14 +110,14 @@ class Ring(Service):
     ) -> AbstractContextManager[Frame[_View]]:
         """Holds the consumer's next frame for a block. ClosedError says that there will be no more."""
 
-        def attempt(taken: list[Any], may_repeat: bool) -> dict[str, Any] | None:
+        def attempt(taken: list[Any], may_repeat: bool) -> dict[str, Any]:
             begun = take(taken, _native.ring_begin_read, self._handle, consumer, port._handle, 0)
             if may_repeat or begun["number"] != self._last_read.get(consumer):
                 self._last_read[consumer] = begun["number"]
                 return begun
             _native.ring_end_read(self._handle, consumer, port._handle)
             taken.clear()
-            return None
+            raise TimedOutError("no new frame has come")
 
         def begin(taken: list[Any]) -> dict[str, Any]:
             return self._changes.retry(lambda may_repeat: attempt(taken, may_repeat), timeout)

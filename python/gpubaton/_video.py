@@ -13,6 +13,7 @@ from ._names import CHROMAS, CODECS, MATRICES, OUTPUTS, C, flags, look_up, milli
 from ._port import Port
 from ._resources import Buffer, Texture, id_of
 from ._turn import give_back, take
+from ._waiting import retry
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -37,6 +38,10 @@ def _colour_from(record: dict[str, Any]) -> Colour:
     return Colour(
         word_for(MATRICES, record["matrix"]), bool(record["full_range"]), record["primaries"], record["transfer"]
     )
+
+
+def _handles_in(frame: dict[str, Any]) -> list[int]:
+    return [each["resource"] for each in frame["textures"][: frame["texture_count"]]]
 
 
 @dataclass(frozen=True)
@@ -105,17 +110,15 @@ class Decoder(Service):
         _native.decoder_reset(self._handle)
 
     def _call_with_room(self, taken: list[Any], call: Any, *arguments: object) -> Any:
-        """It waits here and not in the library, where it would keep its port from the frames' readers."""
-        end = time.monotonic() + self._timeout
-        while True:
-            try:
-                return self.port._call_in_order(take, taken, call, self._handle, *arguments)
-            except BusyError as error:
-                if not self._timeout:
-                    raise
-                if time.monotonic() >= end:
-                    raise TimedOutError(str(error)) from None
-            time.sleep(_POLL)
+        def attempt(_: bool) -> Any:
+            return self.port._call_in_order(take, taken, call, self._handle, *arguments)
+
+        try:
+            return retry(attempt, BusyError, lambda left: time.sleep(min(left, _POLL)), self._timeout)
+        except BusyError as error:
+            if self._timeout:
+                raise TimedOutError(str(error)) from None
+            raise
 
     def _frame_by(self, call: Any, *arguments: object, into: Sequence[Texture]) -> VideoFrame:
         targets = [id_of(each, Texture) for each in into]
@@ -124,14 +127,13 @@ class Decoder(Service):
             return self._frame_of(self._call_with_room(taken, call, *arguments, targets), into)
         except BaseException:
             for made in [] if into else taken:
-                give_back(self.hub._handle, [each["resource"] for each in made["textures"][: made["texture_count"]]])
+                give_back(self.hub._handle, _handles_in(made))
             raise
 
     def _frame_of(self, made: dict[str, Any], into: Sequence[Texture]) -> VideoFrame:
-        pooled = [] if into else made["textures"][: made["texture_count"]]
         shown = made["format"]
         return VideoFrame(
-            tuple(into) or tuple(Texture(self.hub, each["resource"]) for each in pooled),
+            tuple(into) or tuple(Texture(self.hub, handle) for handle in _handles_in(made)),
             made["number"],
             made["timestamp"],
             shown["width"],

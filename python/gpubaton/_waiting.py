@@ -1,0 +1,29 @@
+"""Waits that are made in Python: one made in the library would keep its port from other threads."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from ._names import milliseconds
+
+_Result = TypeVar("_Result")
+_LONGEST_WAIT = 0.05  # seconds, so that Ctrl-C and a closed hub are noticed
+
+
+def retry(
+    attempt: Callable[[bool], _Result],
+    not_yet: type[Exception] | tuple[type[Exception], ...],
+    wait: Callable[[float], object],
+    timeout: float | None,
+) -> _Result:
+    """An attempt never waits, and is told whether it is the last. `wait` may return early."""
+    end = math.inf if timeout is None else time.monotonic() + milliseconds(timeout) / 1000
+    while True:
+        left = end - time.monotonic()
+        try:
+            return attempt(left <= 0)
+        except not_yet:
+            if left <= 0:
+                raise
+        wait(min(left, _LONGEST_WAIT))

@@ -3,6 +3,7 @@ if(WIN32)
   set(vulkan_external external_win32.c)
   set(window_system window_system_wgl.c)
   set(d3d12_system system_windows.c)
+  set(keyed_mutex keyed.c)
 else()
   set(os posix)
   set(vulkan_external external_fd.c)
@@ -13,8 +14,8 @@ endif()
 add_library(gpubaton_objects OBJECT
   core/access.c core/accessor.c core/adopt.c core/async_read.c core/binary.c core/block.c core/context.c
   core/courier.c core/create.c core/detach.c core/device.c core/error.c core/fence.c core/fence_local.c
-  core/fence_semaphore.c core/format.c core/handoff.c core/host_io.c core/hub.c core/job.c core/names.c core/order.c
-  core/outside.c core/planner.c core/pool.c core/port.c core/progress.c core/query.c core/refresh.c core/replica.c
+  core/fence_semaphore.c core/format.c core/handoff.c core/host_io.c core/hub.c core/job.c core/keyed.c core/names.c
+  core/order.c core/outside.c core/planner.c core/pool.c core/port.c core/progress.c core/query.c core/refresh.c core/replica.c
   core/resource.c core/retire.c core/route.c core/runner.c core/salvage.c core/share.c core/shuttle.c core/spec.c core/tenant.c
   core/timeline.c core/transfer.c core/view.c
   convert/convert.c convert/plan.c kernel/check.c kernel/code.c kernel/launch.c kernel/module.c ring/frames.c
@@ -48,7 +49,7 @@ function(gbt_add_backend name built includes)
 endfunction()
 
 gbt_add_backend(cuda ${GBT_HAVE_CUDA} "${CUDAToolkit_INCLUDE_DIRS}"
-                adopt.c backend.c kernel.c loader.c memory.c port.c texture.c transfer.c)
+                adopt.c backend.c kernel.c loader.c memory.c port.c texture.c transfer.c ${keyed_mutex})
 if(GBT_HAVE_NVDEC)
   gbt_add_backend(cuda ON "${GBT_NVDEC_INCLUDE}" nvdec.c nvdec_parser.c nvdec_support.c nvdec_surfaces.c)
 elseif(GBT_HAVE_CUDA)
@@ -58,7 +59,7 @@ gbt_add_backend(vulkan ${GBT_HAVE_VULKAN} "${GBT_VULKAN_INCLUDE}"
                 adopt.c backend.c barriers.c capabilities.c commands.c convert.c device.c image.c image_view.c jobs.c
                 kernel.c loader.c memory.c port.c semaphore.c transfer.c underlay.c ${vulkan_external})
 gbt_add_backend(opengl ${GBT_HAVE_OPENGL} "${GBT_EGL_INCLUDE};${GBT_GL_INCLUDE}"
-                adopt.c backend.c context.c memory.c port.c texture.c transfer.c ${window_system})
+                adopt.c backend.c context.c memory.c port.c texture.c transfer.c ${window_system} ${keyed_mutex})
 gbt_add_backend(opencl ${GBT_HAVE_OPENCL} "${GBT_CL_INCLUDE}"
                 aliasing.c backend.c device.c loader.c memory.c port.c transfer.c)
 

@@ -47,8 +47,9 @@ GBT_EXPORT struct ID3D11Resource *gbt_d3d11_plane(gbt_port *port, gbt_resource t
 
 /* See adopt.h. A buffer or texture of D3D11_USAGE_DEFAULT. The library holds a reference until `done`.
  *
- * If it has a keyed mutex, release that with key 0 before the call. Each hold then takes it with key 0, and
- * the acquire may be GBT_ERROR_TIMEOUT or, if its holder has gone, GBT_ERROR_PEER_LOST. */
+ * If it has a keyed mutex, release that with key 0 before the call. Each hold then takes it with key 0, in
+ * Direct3D 11, CUDA or OpenGL. The acquire may be GBT_ERROR_TIMEOUT or, on this port and if the mutex's
+ * holder has gone, GBT_ERROR_PEER_LOST. */
 GBT_EXPORT gbt_status gbt_d3d11_adopt(gbt_port *port, struct ID3D11Resource *object,
                                       const gbt_adopt_desc *desc, gbt_resource *resource);
 

@@ -169,10 +169,9 @@ static gbt_status choose(gbt_port *port, const gbti_resource *resource, const gb
     if (may_copy && !importable && (!foreign->exports || reached != GBT_OK))
         *by_twin = gbti_plan_twin(port, resource);
     gbti_error_restore(&obstacle);
-    gbt_status copied =
-        may_copy && !copy_gap
-            ? gbti_plan_expect_copies(port->hub, resource, draft, gbti_resource_ports(port->hub, resource))
-            : GBT_OK;
+    gbt_status copied = copy_gap ? GBT_OK
+                                 : gbti_plan_expect_copies(port->hub, resource, draft,
+                                                           gbti_resource_ports(port->hub, resource));
     gbti_mutex_unlock(&port->hub->lock);
     if (may_copy && copy_gap && (*by_twin || reached != GBT_OK)) {
         if (*by_twin)

@@ -38,10 +38,9 @@ enum {
     GBTI_HANDLE_CPU_MEMORY = 1 << 3, /* the address of memory that only the CPU works on, in a known layout */
     GBTI_HANDLE_D3D11_OBJECT = 1 << 4, /* an ID3D11Resource, in `pointer` */
     GBTI_HANDLE_KEYED = 1 << 5,        /* the OS handle of a texture that has a keyed mutex */
+    GBTI_HANDLES_OS = GBTI_HANDLE_OPAQUE | GBTI_HANDLE_KEYED, /* kinds that come in `os` */
     /* Kinds that the importer maps at each acquire. */
-    GBTI_HANDLES_REGISTERED = GBTI_HANDLE_GL_OBJECT | GBTI_HANDLE_D3D11_OBJECT,
-    /* Kinds with which the driver orders each importer against the owner. */
-    GBTI_HANDLES_ORDERED = GBTI_HANDLES_REGISTERED | GBTI_HANDLE_KEYED
+    GBTI_HANDLES_REGISTERED = GBTI_HANDLE_GL_OBJECT | GBTI_HANDLE_D3D11_OBJECT
 };
 
 /* What an OS handle is of. All but the first are Windows's. */
@@ -73,6 +72,7 @@ typedef struct gbti_allocation {
     uint64_t offset;
     uint32_t memory_type;
     bool dedicated;
+    bool is_keyed;                                  /* asked of an allocator: a texture with a keyed mutex */
     uint32_t object_usage, object_flags;            /* Vulkan's, unless a buffer may have any */
     uint32_t object_formats[GBTI_MAX_VIEW_FORMATS]; /* its list of view formats, up to a 0 */
     gbti_os_memory os_memory;
@@ -106,6 +106,7 @@ struct gbti_view {
     gbt_memory_route route;
     uint32_t exit_state; /* of the current hold */
     bool used;
+    bool holds_mutex;      /* its keyed mutex, if it has one */
     uint64_t twin_version; /* the resource's, when the object last had its contents */
     gbti_adoption *adoption;
     gbti_block_import *block;
@@ -157,6 +158,7 @@ struct gbti_context {
     uint32_t exports;                 /* GBTI_HANDLE_*: of memory that it allocates */
     uint32_t imports;                 /* GBTI_HANDLE_* */
     bool allocates;                   /* it can allocate, and run a worker, without the caller's queue */
+    bool allocates_keyed;             /* it has no shared semaphore, and offers keyed mutexes instead */
     bool carries;                     /* the same for a carrier, which copies between replicas, */
     bool carries_depth;               /* depth textures too */
     bool pins_pages;                  /* it can make staging memory of pages that it is given */
@@ -311,6 +313,7 @@ struct gbti_backend {
     bool waits_within_context; /* the same for those of one context */
     bool frees_when_idle;      /* freeing memory waits for all of its queues */
     bool has_native_usage;     /* it takes flags of its own in a descriptor */
+    bool needs_measures;       /* it imports only memory whose size and uses a service has stated */
 
     const gbti_kernel_ops *kernels; /* optional */
     const gbti_codec_ops *codecs;   /* optional */
@@ -361,6 +364,11 @@ struct gbti_backend {
                                    void **semaphore);
     void (*semaphore_destroy)(gbti_context *context, void *semaphore);
 
+    /* Optional, and only on Windows. Both use key 0, and do nothing for a view with no keyed mutex. Timing
+     * out is a bare GBT_ERROR_TIMEOUT. The core takes before an acquire; a release calls gbti_keyed_give. */
+    gbt_status (*mutex_take)(gbt_port *port, gbti_view *view, uint32_t timeout_ms);
+    gbt_status (*mutex_give)(gbt_port *port, gbti_view *view);
+
     /* Optional: checks and completes a claim's states, and makes it exclusive if they change. */
     gbt_status (*resolve_states)(const gbt_port *port, gbti_claim *claim);
     gbt_status (*acquire)(gbt_port *port, const gbti_batch *batch);
@@ -394,6 +402,8 @@ bool gbti_hub_validates(const gbt_hub *hub);
 /* Whether the hub's shared memory and fences are Direct3D 12's; else they are Vulkan's. `hub` may be NULL. */
 bool gbti_direct3d_serves(const gbt_hub *hub);
 
+/* A zeroed context of `size` bytes, which the backend frees. NULL if memory ran out. */
+void *gbti_context_new(gbt_hub *hub, const gbti_backend *backend, size_t size);
 /* Checks the arguments that every attach has, and clears *port. */
 gbt_status gbti_attach_begin(gbt_hub *hub, gbt_api api, gbt_port **port);
 /* Takes over `context`, whatever the outcome; it is closed if the hub has one of the same identity. */
@@ -459,6 +469,9 @@ gbt_status gbti_fence_adopt(gbt_port *port, gbti_os_handle handle, const char *l
 
 /* gbt_acquire_uses, `work` and gbt_release through the backend's submit. */
 gbt_status gbti_access_submit(gbt_port *port, const gbt_use *uses, uint32_t count, const void *work);
+
+/* Gives up the batch's keyed mutexes: after the last work on its views, and before its signals. */
+gbt_status gbti_keyed_give(gbt_port *port, const gbti_batch *batch);
 
 /* At least `size` bytes; the old contents are not kept. NULL if memory ran out, with the error set. */
 void *gbti_scratch_reserve(gbti_scratch *scratch, size_t size);

@@ -2,10 +2,17 @@
 #include "core/core.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
+void *gbti_context_new(gbt_hub *hub, const gbti_backend *backend, size_t size) {
+    gbti_context *context = calloc(1, size);
+    if (context)
+        *context = (gbti_context){.backend = backend, .hub = hub};
+    return context;
+}
+
 static void link_context(gbt_hub *hub, gbti_context *context) {
-    context->hub = hub;
     gbti_mutex_lock(&hub->lock);
     gbti_context **end = &hub->contexts;
     while (*end)

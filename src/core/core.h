@@ -230,7 +230,7 @@ gbt_status gbti_plan_replica(gbt_hub *hub, const gbti_resource *resource, uint64
                              gbti_replica *draft);
 /* Locked. Whether all the resource's ports can reach that replica. */
 gbt_status gbti_plan_expect_all(gbt_hub *hub, const gbti_resource *resource, const gbti_replica *draft);
-/* If the caller listed them, each of those ports can reach `first`, or could have a copy. */
+/* If the caller listed them and allows copies, each of those ports can reach `first`, or could have one. */
 gbt_status gbti_plan_expect_copies(gbt_hub *hub, const gbti_resource *resource, const gbti_replica *first,
                                    uint64_t slots);
 /* Locked. How a port gets at a resource. */
@@ -316,6 +316,15 @@ gbt_status gbti_handoff_leave(gbt_port *port, gbti_batch *batch);
 /* The same for one claim, with no lock held. Giving NULL only signals, behind all the port's work. */
 gbt_status gbti_handoff_take(gbt_port *port, gbti_claim *claim);
 gbt_status gbti_handoff_give(gbt_port *port, gbti_claim *claim);
+
+/* ---- keyed.c ---- */
+
+/* Takes those of the batch's keyed mutexes that the port lacks: all, or none. */
+gbt_status gbti_keyed_take(gbt_port *port, const gbti_batch *batch);
+/* Gives them up again if `status` is a failure; passes it on. */
+gbt_status gbti_keyed_undo(gbt_port *port, const gbti_batch *batch, gbt_status status);
+/* Locked. Has the service state the size and uses of a texture that only Direct3D 11 has seen. */
+gbt_status gbti_keyed_measure(gbti_context *service, gbti_replica *replica);
 
 /* ---- transfer.c ---- */
 

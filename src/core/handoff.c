@@ -7,11 +7,23 @@ static void record_signal(gbt_port *port, uint64_t value) {
         port->completed = value;
 }
 
+static gbt_status submit_acquire(gbt_port *port, const gbti_batch *batch, const void *work) {
+    const gbti_backend *backend = port->context->backend;
+    if (work)
+        return backend->submit(port, batch, work);
+    GBTI_TRY(gbti_keyed_take(port, batch));
+    return gbti_keyed_undo(port, batch, backend->acquire(port, batch));
+}
+
+static gbt_status submit_release(gbt_port *port, const gbti_batch *batch) {
+    GBTI_TRY(gbti_keyed_take(port, batch)); /* an adoption releases what it never acquired */
+    return port->context->backend->release(port, batch);
+}
+
 gbt_status gbti_handoff_enter(gbt_port *port, gbti_batch *batch, const void *work) {
     gbt_hub *hub = port->hub;
-    const gbti_backend *backend = port->context->backend;
     gbti_dependencies dependencies;
-    dependencies.host_only = backend->is_host;
+    dependencies.host_only = port->context->backend->is_host;
     batch->value = port->signalled + 1;
 
     GBTI_TRY(gbti_order_begin(port, batch, &dependencies));
@@ -21,8 +33,7 @@ gbt_status gbti_handoff_enter(gbt_port *port, gbti_batch *batch, const void *wor
     if (status == GBT_OK)
         status = gbti_order_wait_on_host(port, &dependencies);
     if (status == GBT_OK)
-        status = gbti_port_submitted(port, work ? backend->submit(port, batch, work)
-                                                : backend->acquire(port, batch));
+        status = gbti_port_submitted(port, submit_acquire(port, batch, work));
 
     gbti_mutex_lock(&hub->lock);
     gbti_order_end(port, batch, &dependencies, status == GBT_OK);
@@ -46,7 +57,7 @@ gbt_status gbti_handoff_leave(gbt_port *port, gbti_batch *batch) {
         signals[batch->signal_count++] = *batch->fence_signal;
     gbti_mutex_unlock(&hub->lock);
     if (status == GBT_OK)
-        status = gbti_port_submitted(port, port->context->backend->release(port, batch));
+        status = gbti_port_submitted(port, submit_release(port, batch));
     bool submitted = status == GBT_OK;
     if (submitted && must_finish)
         status = gbti_wait_on_host(port, batch->value, port->timeout_ns);

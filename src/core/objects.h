@@ -23,8 +23,9 @@ struct gbti_replica {
     gbti_context *allocator; /* whose worker serves it; for memory from outside, a service */
     gbti_context
         *keeper; /* with which the memory goes: the allocator, or the context that it was adopted from */
-    gbti_view *origin; /* the allocator's view */
-    uint32_t exports;  /* GBTI_HANDLE_* */
+    gbti_view *origin;             /* the allocator's view */
+    const gbti_context *registrar; /* of a Direct3D 11 object, which can have only one */
+    uint32_t exports;              /* GBTI_HANDLE_* */
     uint32_t plane_count;
     uint64_t version; /* current if it equals the resource's */
     /* Masks of port slots, and the values that those ports signalled on release. */

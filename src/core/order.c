@@ -11,19 +11,21 @@ typedef enum link {
     LINK_HOST
 } link;
 
-static bool is_ordered_by_driver(const gbti_replica *replica) {
-    return replica->exports & GBTI_HANDLES_ORDERED;
+static bool is_registered(const gbti_replica *replica) {
+    return replica->exports & GBTI_HANDLES_REGISTERED;
 }
 
-/* One queue runs in order, and the driver orders a mapping or a keyed mutex against the owner of the object.
- */
+/* One queue runs in order. The driver orders the contexts that take a keyed mutex, and a mapping against the
+ * owner of the object. */
 static bool is_implied(const gbt_port *producer, const gbt_port *consumer, const gbti_replica *replica) {
     if (producer->observer == GBTI_OBSERVE_IMMEDIATE || consumer->observer == GBTI_OBSERVE_IMMEDIATE)
         return false;
     if (producer->context == consumer->context && producer->queue == consumer->queue)
         return true;
+    if (replica->exports & GBTI_HANDLE_KEYED)
+        return producer->context != consumer->context;
     const gbti_context *owner = replica->allocator;
-    return is_ordered_by_driver(replica) && (producer->context == owner || consumer->context == owner);
+    return is_registered(replica) && (producer->context == owner || consumer->context == owner);
 }
 
 static link explicit_link(const gbt_port *producer, const gbt_port *consumer) {
@@ -177,7 +179,7 @@ bool gbti_order_is_unwatchable(const gbt_port *port) {
 }
 
 bool gbti_order_waits_at_release(const gbt_port *port, const gbti_replica *replica) {
-    return gbti_order_is_unwatchable(port) && !is_ordered_by_driver(replica);
+    return gbti_order_is_unwatchable(port) && !is_registered(replica);
 }
 
 void gbti_order_publish(gbt_port *port, const gbti_batch *batch) {

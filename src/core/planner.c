@@ -109,6 +109,12 @@ static bool can_reach(const gbti_replica *replica, const gbti_context *user, gbt
     if (block_for_devices(replica->allocator, user, found))
         return false;
     uint32_t kinds = replica->exports & user->imports;
+    if (kinds == GBTI_HANDLE_D3D11_OBJECT && replica->registrar && replica->registrar != user) {
+        *found =
+            (obstacle){GBT_ERROR_UNSUPPORTED,
+                       "another context has registered it, and only one can; attach streams of that context"};
+        return false;
+    }
     if (kinds) {
         reach->handle_kind = 1U << gbti_lowest_bit(kinds);
         if (reach->handle_kind & GBTI_HANDLES_REGISTERED)
@@ -136,7 +142,8 @@ typedef struct offer {
     gbti_context *allocator;
     uint32_t served;
     uint32_t unserved;
-    uint32_t registered;
+    uint32_t imported;   /* those served by a handle, */
+    uint32_t registered; /* and those of them that map it each time */
     obstacle first;
 } offer;
 
@@ -166,6 +173,7 @@ static void weigh(offer *weighed, const gbt_hub *hub, const gbti_replica *draft,
         if (can_reach(draft, hub->ports[slot]->context, &reach,
                       weighed->unserved ? &later : &weighed->first)) {
             weighed->served++;
+            weighed->imported += reach.handle_kind != 0;
             weighed->registered += reach.route == GBT_MEMORY_REGISTERED;
         } else {
             weighed->unserved++;
@@ -262,6 +270,29 @@ static bool plan_linear(gbt_hub *hub, gbti_spec spec, uint64_t slots, gbti_repli
     return false;
 }
 
+/* A context with no shared semaphore would make the CPU wait, unless every other port takes its keyed mutex.
+ */
+static bool plan_keyed(gbt_hub *hub, const gbti_spec *spec, uint64_t slots, gbti_replica *draft) {
+    GBTI_EACH_SLOT (slot, slots) {
+        gbti_context *allocator = hub->ports[slot]->context;
+        if (!allocator->allocates_keyed || allocator->gone)
+            continue;
+        offer weighed;
+        gbti_replica_draft(draft, allocator, spec);
+        draft->exports = GBTI_HANDLE_KEYED;
+        draft->export_gap =
+            "it has a keyed mutex, as Direct3D 11 has no fences here; attach the port first, or "
+            "name its API in later_apis";
+        draft->allocations[0] = (gbti_allocation){.is_keyed = true, .os_memory = GBTI_MEMORY_D3D11_TEXTURE};
+        if (!can_view(allocator, draft, GBTI_HANDLE_KEYED, &weighed.first))
+            continue;
+        weigh(&weighed, hub, draft, slots);
+        if (!weighed.unserved && weighed.imported)
+            return true;
+    }
+    return false;
+}
+
 static gbti_spec padded(gbti_spec spec) {
     spec.padded_size = (spec.size + 3) & ~(uint64_t)3; /* an adopted buffer has no padding */
     return spec;
@@ -280,7 +311,8 @@ static gbt_status plan_copy(gbt_hub *hub, const gbti_resource *resource, uint64_
 
 gbt_status gbti_plan_expect_copies(gbt_hub *hub, const gbti_resource *resource, const gbti_replica *first,
                                    uint64_t slots) {
-    GBTI_EACH_SLOT (slot, resource->lists_ports ? slots : 0) {
+    bool may_copy = resource->spec.flags & GBT_RESOURCE_ALLOW_COPY;
+    GBTI_EACH_SLOT (slot, may_copy && resource->lists_ports ? slots : 0) {
         gbti_replica copy;
         gbti_reach reach;
         obstacle found;
@@ -295,7 +327,7 @@ gbt_status gbti_plan_replica(gbt_hub *hub, const gbti_resource *resource, uint64
     gbti_spec spec = padded(resource->spec);
     if (resource->replicas)
         return plan_copy(hub, resource, slots, draft);
-    if (plan_linear(hub, spec, slots, draft))
+    if (plan_linear(hub, spec, slots, draft) || plan_keyed(hub, &spec, slots, draft))
         return GBT_OK;
     GBTI_TRY(plan_for(hub, resource, &spec, slots, draft));
     return gbti_plan_expect_copies(hub, resource, draft, slots);

@@ -76,8 +76,7 @@ static bool can_stand_for(gbt_hub *hub, const gbti_resource *spare, const gbti_r
     uint64_t slots = gbti_resource_ports(hub, wanted);
     if (!gbti_spec_equal(&spare->spec, &wanted->spec) || !gbti_replica_current(spare) ||
         is_planned_otherwise(hub, spare, wanted) ||
-        (wanted->spec.flags & GBT_RESOURCE_ALLOW_COPY &&
-         gbti_plan_expect_copies(hub, wanted, spare->replicas, slots) != GBT_OK))
+        gbti_plan_expect_copies(hub, wanted, spare->replicas, slots) != GBT_OK)
         return false;
     GBTI_EACH_SLOT (slot, slots) {
         gbti_reach reach;
@@ -100,17 +99,22 @@ static gbti_resource *reuse(gbt_pool *pool, const gbti_resource *wanted) {
     return NULL;
 }
 
+/* Even with `freed` bytes of spares dropped. */
+static bool lacks_room(const gbt_pool *pool, uint64_t size, uint64_t freed) {
+    return pool->stats.taken_bytes + pool->stats.spare_bytes - freed > pool->byte_limit - size;
+}
+
 static gbt_status expect_room(gbt_pool *pool, uint64_t size) {
     const gbt_pool_stats *stats = &pool->stats;
     if (size > pool->byte_limit)
         return GBTI_FAIL(GBT_ERROR_OUT_OF_MEMORY, "%llu bytes are more than the limit of pool '%s', %llu",
                          (unsigned long long)size, pool->label, (unsigned long long)pool->byte_limit);
     /* Count first, so that a take that is refused drops nothing. */
-    uint64_t room = pool->byte_limit - size, idle_bytes = 0;
-    for (const gbti_resource *spare = pool->spares;
-         spare && stats->taken_bytes + stats->spare_bytes - idle_bytes > room; spare = spare->next)
+    uint64_t idle_bytes = 0;
+    for (const gbti_resource *spare = pool->spares; spare && lacks_room(pool, size, idle_bytes);
+         spare = spare->next)
         idle_bytes += is_idle(pool->hub, spare) ? spare->spec.size : 0;
-    if (stats->taken_bytes + stats->spare_bytes - idle_bytes > room)
+    if (lacks_room(pool, size, idle_bytes))
         return GBTI_FAIL(
             GBT_ERROR_BUSY,
             "pool '%s' has no room for %llu bytes: of its %llu, %llu are taken, and the GPU is still "
@@ -120,18 +124,14 @@ static gbt_status expect_room(gbt_pool *pool, uint64_t size) {
     return GBT_OK;
 }
 
-static bool lacks_room(const gbt_pool *pool, uint64_t size) {
-    return pool->stats.taken_bytes + pool->stats.spare_bytes > pool->byte_limit - size;
-}
-
 gbt_status gbti_pool_provide(gbt_pool *pool, const gbti_resource *wanted, gbti_resource **spare) {
     uint64_t size = wanted->spec.size;
     *spare = reuse(pool, wanted);
     if (!*spare)
         GBTI_TRY(expect_room(pool, size));
-    if (!*spare && lacks_room(pool, size)) /* what has just become idle may suit */
+    if (!*spare && lacks_room(pool, size, 0)) /* what has just become idle may suit */
         *spare = reuse(pool, wanted);
-    for (gbti_resource **link = &pool->spares; !*spare && *link && lacks_room(pool, size);) {
+    for (gbti_resource **link = &pool->spares; !*spare && *link && lacks_room(pool, size, 0);) {
         if (is_idle(pool->hub, *link))
             drop_spare(pool, link);
         else

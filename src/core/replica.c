@@ -57,6 +57,8 @@ static gbt_status clear(gbti_resource *resource, gbti_replica *replica) {
     gbti_mutex_lock(&worker->worker_lock);
     gbt_status status = gbti_port_check(worker);
     if (status == GBT_OK)
+        status = gbti_port_submitted(worker, gbti_keyed_take(worker, &(gbti_batch){&claim, 1}));
+    if (status == GBT_OK)
         status = gbti_port_submitted(worker, worker->context->backend->clear(worker, claim.view));
     if (status == GBT_OK)
         status = gbti_handoff_give(worker, &claim);

@@ -74,6 +74,8 @@ static void destroy_planes(gbti_view *view, gbt_hub *hub) {
 gbt_status gbti_view_import(gbti_context *context, gbti_replica *replica, uint32_t kind,
                             gbt_memory_route route, gbti_view **view) {
     gbti_view *first;
+    if (kind == GBTI_HANDLE_KEYED && context->backend->needs_measures)
+        GBTI_TRY(gbti_keyed_measure(context->service, replica));
     GBTI_TRY(import_plane(context, replica, 0, kind, route, &first));
     for (uint32_t plane = 1; plane < replica->plane_count; plane++) {
         gbt_status status = import_plane(context, replica, plane, kind, route,
@@ -83,6 +85,8 @@ gbt_status gbti_view_import(gbti_context *context, gbti_replica *replica, uint32
             return status;
         }
     }
+    if (kind == GBTI_HANDLE_D3D11_OBJECT)
+        replica->registrar = context;
     *view = first;
     return GBT_OK;
 }
@@ -161,6 +165,8 @@ void gbti_view_unlink(gbti_resource *resource, gbti_view *view) {
     while (*link != view)
         link = &(*link)->next;
     *link = view->next;
+    if (view->replica && view->replica->registrar == view->context)
+        view->replica->registrar = NULL;
     if (!view->replica || view->replica->origin != view)
         return;
     gbti_replica **replica = &resource->replicas;

@@ -5,54 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "doubles/doubles.h"
-#include "harness.h"
-
-/* The stand-in's memory is the host's, so CUDA's actor only copies. */
-typedef struct stand_in {
-    actor base;
-    uint8_t *snapshot;
-} stand_in;
-
-static void free_snapshot(actor *self) {
-    free(((stand_in *)self)->snapshot);
-}
-
-static void resize_snapshot(actor *self, uint64_t size) {
-    free_snapshot(self);
-    ((stand_in *)self)->snapshot = allocate(size);
-}
-
-static void run(actor *self, actor_kernel kernel, gbt_resource resource, const pattern_args *args,
-                uint32_t times) {
-    (void)times;
-    actor_run_by_copies(self, kernel, resource, args);
-}
-
-static void finish(actor *self) {
-    (void)self;
-}
-
-static const void *snapshot(actor *self, uint64_t size) {
-    (void)size;
-    return ((stand_in *)self)->snapshot;
-}
-
-static void move_texels(actor *self, gbt_resource resource, const texel_layout *layout,
-                        const uint8_t *bytes) {
-    uint8_t *memory = layout->info.format ? double_array_bytes(gbt_cuda_array(self->port, resource))
-                                          : as_pointer(gbt_cuda_pointer(self->port, resource));
-    EXPECT(memory);
-    memcpy(bytes ? memory : ((stand_in *)self)->snapshot, bytes ? bytes : memory, layout->pieces->size);
-}
-
-static actor *need_cuda(void) {
-    static const actor_ops ops = {NULL, free_snapshot, resize_snapshot, run, finish, snapshot, move_texels};
-    stand_in *made = allocate(sizeof *made);
-    made->base = (actor){&ops, hub, .api = GBT_API_CUDA};
-    OK(make_port(hub, GBT_API_CUDA, &made->base.port));
-    return keep(&made->base);
-}
+#include "stand_in.h"
 
 enum {
     D3D12,
@@ -191,17 +144,6 @@ static void cuda_registers_d3d11_objects_once_and_maps_them_together(void) {
     expect_route(d3d11, need(GBT_API_D3D12), *all, GBT_MEMORY_DEVICE_COPY, GBT_SYNC_GPU);
 }
 
-static gbt_resource adopt_shared(const actor *d3d11, uint32_t width, uint32_t height, UINT misc_flags,
-                                 uint32_t flags) {
-    gbt_texture_desc desc = flat(GBT_FORMAT_BGRA8_UNORM, width, height);
-    ID3D11Resource *object =
-        d3d11_object_create(gbt_d3d11_device(d3d11->port), &desc, 0, D3D11_USAGE_DEFAULT, misc_flags);
-    gbt_resource texture;
-    OK(gbt_d3d11_adopt(d3d11->port, object,
-                       GBT_DESC(gbt_adopt_desc, .flags = flags, .done = com_release, object), &texture));
-    return texture;
-}
-
 static void a_d3d11_texture_is_shared_by_its_nt_or_kmt_handle(void) {
     actor *actors[SHARERS + 1];
     need_sharers(actors, SHARERS);
@@ -211,6 +153,20 @@ static void a_d3d11_texture_is_shared_by_its_nt_or_kmt_handle(void) {
                                         D3D11_RESOURCE_MISC_SHARED | D3D11_RESOURCE_MISC_SHARED_NTHANDLE, 0));
     expect_shared_with_all(actors[D3D11], actors, COUNT_OF(actors),
                            adopt_shared(actors[D3D11], 65, 33, D3D11_RESOURCE_MISC_SHARED, 0));
+}
+
+static void only_one_cuda_context_registers_a_d3d11_object(void) {
+    actor *d3d11 = need(GBT_API_D3D11);
+    gbt_port *first, *second;
+    OK(make_port(hub, GBT_API_CUDA, &first));
+    OK(gbt_cuda_attach(hub, GBT_DESC(gbt_cuda_desc, .context = double_second_context()), &second));
+    gbt_resource buffer = new_buffer(4096, 0);
+    OK(gbt_resource_register(first, buffer));
+    REFUSED(gbt_resource_register(second, buffer), UNSUPPORTED, "another context has registered it");
+    write_pattern(d3d11, buffer, 1);
+    OK(gbt_port_detach(first));
+    OK(gbt_resource_register(second, buffer));
+    EXPECT(doubles()->registrations == 2);
 }
 
 static void a_volume_is_registered_whether_created_or_adopted(void) {
@@ -256,23 +212,6 @@ static void a_texture_whose_nt_handle_is_spent_is_registered(void) {
     expect_route(d3d11, cuda, texture, GBT_MEMORY_REGISTERED, GBT_SYNC_GPU);
 }
 
-static void a_keyed_texture_whose_nt_handle_is_spent_is_copied(void) {
-    actor *owner = need(GBT_API_D3D11), *second = need(GBT_API_D3D11);
-    gbt_resource texture = adopt_shared(
-        owner, 16, 16, D3D11_RESOURCE_MISC_SHARED_KEYEDMUTEX | D3D11_RESOURCE_MISC_SHARED_NTHANDLE, 0);
-    expect_route(owner, second, texture, GBT_MEMORY_SHARED, GBT_SYNC_GPU);
-    ID3D11Resource *object = gbt_d3d11_texture(owner->port, texture);
-    ID3D11Resource_AddRef(object);
-    OK(gbt_resource_destroy(hub, texture));
-    OK(gbt_port_finish(second->port));
-    OK(gbt_port_finish(owner->port));
-    REFUSED(gbt_d3d11_adopt(owner->port, object, NULL, &texture), UNSUPPORTED, "an earlier adoption had it");
-    OK(gbt_d3d11_adopt(
-        owner->port, object,
-        GBT_DESC(gbt_adopt_desc, .flags = GBT_RESOURCE_ALLOW_COPY, .done = com_release, object), &texture));
-    expect_route(owner, second, texture, GBT_MEMORY_DEVICE_COPY, GBT_SYNC_GPU);
-}
-
 static void a_swap_chains_buffer_is_not_registered(void) {
     actor *d3d11 = need(GBT_API_D3D11), *cuda = need_cuda();
     gbt_texture_desc desc = flat(GBT_FORMAT_BGRA8_UNORM, 16, 16);
@@ -308,41 +247,6 @@ static void a_placed_render_target_is_not_copied_through_an_alias(void) {
     REFUSED(gbt_host_read_texture(host, texture, NULL, &(uint8_t){0}, 1), UNSUPPORTED,
             "a placed render target");
     com_release(placed.heap);
-}
-
-static void a_keyed_mutex_orders_devices_that_have_no_fences(void) {
-    doubles()->has_no_fences = true;
-    actor *owner = need(GBT_API_D3D11), *second = need(GBT_API_D3D11), *third = need(GBT_API_D3D11);
-    const UINT kinds[] = {0, D3D11_RESOURCE_MISC_SHARED_NTHANDLE};
-    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        gbt_resource texture =
-            adopt_shared(owner, 64, 64, D3D11_RESOURCE_MISC_SHARED_KEYEDMUTEX | kinds[i], 0);
-        expect_route(owner, second, texture, GBT_MEMORY_SHARED, GBT_SYNC_GPU);
-        expect_route(owner, third, texture, GBT_MEMORY_SHARED, GBT_SYNC_GPU);
-        OK(gbt_acquire(second->port, &texture, 1, GBT_READ));
-        REFUSED(gbt_acquire(third->port, &texture, 1, GBT_READ), CONFLICT, "counts as a write");
-        OK(gbt_release(second->port, &texture, 1));
-    }
-}
-
-static void a_keyed_mutex_that_times_out_or_is_abandoned_gives_no_access(void) {
-    actor *d3d11 = need(GBT_API_D3D11);
-    gbt_resource textures[2];
-    for (size_t i = 0; i < COUNT_OF(textures); i++)
-        textures[i] = adopt_shared(d3d11, 64, 64, D3D11_RESOURCE_MISC_SHARED_KEYEDMUTEX, 0);
-    ID3D11Resource *second = gbt_d3d11_texture(d3d11->port, textures[1]);
-    double_mutex_set(second, WAIT_TIMEOUT);
-    REFUSED(gbt_acquire(d3d11->port, textures, 2, GBT_WRITE), TIMEOUT, "keyed mutex");
-    double_mutex_set(second, WAIT_ABANDONED);
-    REFUSED(gbt_acquire(d3d11->port, textures, 2, GBT_WRITE), PEER_LOST, "abandoned");
-    REFUSED(gbt_release(d3d11->port, &textures[1], 1), NOT_ACQUIRED, "");
-    expect_route(d3d11, need(GBT_API_HOST), textures[0], GBT_MEMORY_HOST_COPY, GBT_SYNC_HOST);
-
-    actor *cuda = need_cuda();
-    REFUSED(gbt_resource_register(cuda->port, textures[0]), UNSUPPORTED, "keyed mutex only in Direct3D 11");
-    expect_route(d3d11, cuda,
-                 adopt_shared(d3d11, 64, 64, D3D11_RESOURCE_MISC_SHARED_KEYEDMUTEX, GBT_RESOURCE_ALLOW_COPY),
-                 GBT_MEMORY_DEVICE_COPY, GBT_SYNC_GPU);
 }
 
 static void free_in_cuda(void *pointer) {
@@ -496,14 +400,12 @@ int main(int count, char **arguments) {
                                  TEST(buffers_placed_in_a_heap_share_one_import),
                                  TEST(cuda_registers_d3d11_objects_once_and_maps_them_together),
                                  TEST(a_d3d11_texture_is_shared_by_its_nt_or_kmt_handle),
+                                 TEST(only_one_cuda_context_registers_a_d3d11_object),
                                  TEST(a_volume_is_registered_whether_created_or_adopted),
                                  TEST(what_d3d11_could_not_open_is_registered_or_refused_beforehand),
                                  TEST(a_swap_chains_buffer_is_not_registered),
                                  TEST(a_texture_whose_nt_handle_is_spent_is_registered),
-                                 TEST(a_keyed_texture_whose_nt_handle_is_spent_is_copied),
                                  TEST(a_placed_render_target_is_not_copied_through_an_alias),
-                                 TEST(a_keyed_mutex_orders_devices_that_have_no_fences),
-                                 TEST(a_keyed_mutex_that_times_out_or_is_abandoned_gives_no_access),
                                  TEST(cudas_own_memory_reaches_d3d11_by_a_declared_device_copy),
                                  TEST(the_callers_fences_are_adopted),
                                  TEST(a_removed_device_is_an_error_and_no_hang),

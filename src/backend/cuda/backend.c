@@ -17,9 +17,10 @@ static void context_close(gbti_context *base) {
 
 const gbti_backend gbti_cuda_backend = {
     .api = GBT_API_CUDA,
-    .possible_imports = GBTI_HANDLE_OPAQUE | GBTI_HANDLES_REGISTERED,
+    .possible_imports = GBTI_HANDLE_OPAQUE | GBTI_HANDLES_REGISTERED | GBTI_HANDLE_KEYED,
     .waits_within_api = true,
     .frees_when_idle = true,
+    .needs_measures = true,
     .kernels = &gbti_cu_kernel_ops,
     .codecs = &gbti_cu_codec_ops,
     .list_devices = gbti_cu_list_devices,
@@ -36,6 +37,10 @@ const gbti_backend gbti_cuda_backend = {
     .export_foreign = gbti_cu_export_foreign,
     .semaphore_import = gbti_cu_semaphore_import,
     .semaphore_destroy = gbti_cu_semaphore_destroy,
+#ifdef _WIN32
+    .mutex_take = gbti_cu_mutex_take,
+    .mutex_give = gbti_cu_mutex_give,
+#endif
     .acquire = gbti_cu_acquire,
     .release = gbti_cu_release,
     .clear = gbti_cu_clear,
@@ -108,7 +113,7 @@ static gbt_status state_capabilities(gbti_cu_context *context) {
     base->identity[0] = context->handle;
     base->allocates = base->carries = base->carries_depth = base->pins_pages = true;
     base->exports = GBTI_HANDLE_HOST_POINTER;
-    base->imports = GBTI_HANDLE_OPAQUE;
+    base->imports = GBTI_HANDLE_OPAQUE | (gbti_direct3d_serves(base->hub) ? GBTI_HANDLE_KEYED : 0);
     if (gbti_cu.register_gl_buffer && gbti_cu.register_gl_image)
         base->imports |= GBTI_HANDLE_GL_OBJECT;
     if (gbti_cu.register_d3d11)
@@ -120,12 +125,10 @@ static gbt_status state_capabilities(gbti_cu_context *context) {
 }
 
 gbt_status gbti_cu_open_helper(gbt_hub *hub, const gbt_device_info *device, gbti_context **out) {
-    gbti_cu_context *context = calloc(1, sizeof *context);
+    gbti_cu_context *context = gbti_context_new(hub, &gbti_cuda_backend, sizeof *context);
     if (!context)
         return GBTI_NO_MEMORY();
     gbti_context *base = &context->base;
-    base->backend = &gbti_cuda_backend;
-    base->hub = hub;
     gbt_status status = retain_primary((gbti_device_choice){.like = device}, context);
     if (status == GBT_OK)
         status = state_capabilities(context);
@@ -145,11 +148,9 @@ gbt_status gbt_cuda_attach(gbt_hub *hub, const gbt_cuda_desc *desc, gbt_port **p
     GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_cuda_desc"));
     GBTI_TRY(check_desc(&given));
     GBTI_TRY(gbti_cu_load());
-    gbti_cu_context *context = calloc(1, sizeof *context);
+    gbti_cu_context *context = gbti_context_new(hub, &gbti_cuda_backend, sizeof *context);
     if (!context)
         return GBTI_NO_MEMORY();
-    context->base.backend = &gbti_cuda_backend;
-    context->base.hub = hub;
     gbt_status status = find_context(hub, &given, context);
     if (status == GBT_OK)
         status = state_capabilities(context);

@@ -120,6 +120,7 @@ typedef struct gbti_cu_view {
     gbti_cu_image *images;
     /* What is behind them, unless that is a block or the caller's. */
     void *own_block;
+    CUexternalSemaphore mutex; /* a keyed one */
     CUgraphicsResource registered;
     unsigned map_flags;
     CUdeviceptr own_memory;
@@ -202,6 +203,12 @@ gbt_status gbti_cu_import_memory(gbti_context *context, const gbti_spec *spec, g
 void gbti_cu_view_destroy(gbti_view *view);
 void gbti_cu_block_destroy(gbti_context *context, void *block);
 gbti_cu_view *gbti_cu_view_new(gbti_context *context);
+
+/* keyed.c */
+/* In the context. Leaves the handle open. */
+gbt_status gbti_cu_mutex_import(gbti_os_handle handle, gbti_cu_view *view);
+gbt_status gbti_cu_mutex_take(gbt_port *port, gbti_view *view, uint32_t timeout_ms);
+gbt_status gbti_cu_mutex_give(gbt_port *port, gbti_view *view);
 
 /* adopt.c */
 gbt_status gbti_cu_wrap_foreign(gbti_context *context, const gbti_spec *spec, const gbti_foreign *foreign,

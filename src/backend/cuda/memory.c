@@ -88,10 +88,14 @@ static gbt_status map_from(gbti_cu_block *block, const gbti_spec *spec, const gb
 }
 
 static gbt_status import_opaque(const gbti_spec *spec, const gbti_allocation *allocation,
-                                gbti_os_handle handle, void **block, gbti_cu_view *view) {
+                                const gbti_handle *handle, void **block, gbti_cu_view *view) {
     gbti_cu_trace(view->base.context, "gpubaton", "imports memory");
+#ifdef _WIN32
+    if (handle->kind == GBTI_HANDLE_KEYED)
+        GBTI_TRY(gbti_cu_mutex_import(handle->os, view));
+#endif
     if (!*block)
-        GBTI_TRY(import_block(allocation, handle, block));
+        GBTI_TRY(import_block(allocation, handle->os, block));
     return map_from(*block, spec, allocation, view);
 }
 
@@ -115,8 +119,8 @@ static gbt_status fill_allocated(gbti_cu_view *view, const gbti_spec *spec, gbti
 static gbt_status fill_imported(gbti_cu_view *view, const gbti_spec *spec, const gbti_allocation *allocation,
                                 const gbti_handle *handle) {
     void **block = handle->block ? handle->block : &view->own_block;
-    GBTI_CU_RETURN_IN(view->base.context, handle->kind == GBTI_HANDLE_OPAQUE
-                                              ? import_opaque(spec, allocation, handle->os, block, view)
+    GBTI_CU_RETURN_IN(view->base.context, handle->kind & GBTI_HANDLES_OS
+                                              ? import_opaque(spec, allocation, handle, block, view)
                                               : register_object(spec, handle, view));
 }
 
@@ -146,7 +150,7 @@ gbt_status gbti_cu_import_memory(gbti_context *context, const gbti_spec *spec, g
     gbti_cu_view *made = gbti_cu_view_new(context);
     gbt_status status = made ? fill_imported(made, spec, allocation, handle) : GBTI_NO_MEMORY();
     bool imported = handle->block ? *handle->block != NULL : made && made->own_block;
-    if (handle->kind == GBTI_HANDLE_OPAQUE && !imported)
+    if (handle->kind & GBTI_HANDLES_OS && !imported)
         gbti_os_handle_close(handle->os);
     return keep_if_whole(status, made, view);
 }
@@ -166,6 +170,8 @@ void gbti_cu_block_destroy(gbti_context *context, void *block) {
 static void free_memory(const gbti_cu_view *view) {
     if (view->registered)
         gbti_cu.cuGraphicsUnregisterResource(view->registered);
+    if (view->mutex)
+        gbti_cu.cuDestroyExternalSemaphore(view->mutex);
     if (view->own_pinned)
         gbti_cu.cuMemFreeHost(view->own_pinned);
     if (view->own_memory)

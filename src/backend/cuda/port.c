@@ -252,6 +252,7 @@ static gbt_status leave(gbt_port *port, const gbti_batch *batch, bool mapping, g
     GBTI_TRY(copy_twins(stream, batch, false));
     if (mapping)
         GBTI_TRY(GBTI_CU(cuGraphicsUnmapResources, list_registered(port, batch), port->scratch.data, stream));
+    GBTI_TRY(gbti_keyed_give(port, batch));
     return signal_release(port, batch, scope);
 }
 

@@ -70,7 +70,7 @@ static bool is_back_buffer(ID3D11Resource *object) {
     return usage & DXGI_USAGE_BACK_BUFFER;
 }
 
-/* Only this backend takes keyed mutexes, and no other API may touch such a texture without. */
+/* No API may touch a texture with a keyed mutex without taking that. */
 static void choose_exports(const gbt_port *port, d11_foreign *foreign) {
     const gbti_context *context = port->context;
     UINT flags = foreign->misc_flags;
@@ -90,8 +90,9 @@ static void choose_exports(const gbt_port *port, d11_foreign *foreign) {
             "Direct3D 11 makes one NT handle for a texture, and an earlier adoption had it; keep it adopted");
     } else if (flags & D3D11_RESOURCE_MISC_SHARED_KEYEDMUTEX) {
         foreign->base.exports = GBTI_HANDLE_KEYED;
-        SET_GAP(foreign, "gpubaton takes its keyed mutex only in Direct3D 11; create it with "
-                         "D3D11_RESOURCE_MISC_SHARED in place of that");
+        SET_GAP(foreign,
+                "only Direct3D 11, CUDA and OpenGL with GL_EXT_win32_keyed_mutex take its keyed mutex; "
+                "create it with D3D11_RESOURCE_MISC_SHARED in place of that");
     } else if (!(flags & D3D11_RESOURCE_MISC_SHARED)) {
         SET_GAP(foreign, "only CUDA can reach it in place; for other APIs, make it a 2D texture with "
                          "D3D11_RESOURCE_MISC_SHARED");

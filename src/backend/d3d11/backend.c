@@ -75,6 +75,8 @@ const gbti_backend gbti_d3d11_backend = {
     .export_foreign = gbti_d11_export_foreign,
     .semaphore_import = gbti_d11_semaphore_import,
     .semaphore_destroy = gbti_d11_semaphore_destroy,
+    .mutex_take = gbti_d11_mutex_take,
+    .mutex_give = gbti_d11_mutex_give,
     .acquire = gbti_d11_acquire,
     .release = gbti_d11_release,
     .clear = gbti_d11_clear,
@@ -155,6 +157,7 @@ static gbt_status state_capabilities(gbti_d11_context *context) {
         base->memory_gap = base->sync_gap =
             "it shares through Direct3D 12, which is in the hub's disabled_apis";
     }
+    base->allocates_keyed = context->device_1 && !base->shares_timelines;
     return GBT_OK;
 }
 
@@ -165,11 +168,9 @@ gbt_status gbt_d3d11_attach(gbt_hub *hub, const gbt_d3d11_desc *desc, gbt_port *
     GBTI_TRY(gbti_dx_check_desc(given.flags, given.context, given.device, given.reserved, "gbt_d3d11_desc",
                                 "context"));
     GBTI_TRY(load());
-    gbti_d11_context *context = calloc(1, sizeof *context);
+    gbti_d11_context *context = gbti_context_new(hub, &gbti_d3d11_backend, sizeof *context);
     if (!context)
         return GBTI_NO_MEMORY();
-    context->base.backend = &gbti_d3d11_backend;
-    context->base.hub = hub;
     gbt_status status = find_device(hub, &given, context);
     if (status == GBT_OK)
         status = state_capabilities(context);

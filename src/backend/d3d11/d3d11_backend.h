@@ -24,7 +24,6 @@ typedef struct gbti_d11_view {
     gbti_view base;
     ID3D11Resource *object;
     IDXGIKeyedMutex *mutex;
-    bool holds_mutex;
     bool is_constant;      /* such a buffer is written only whole */
     gbti_os_handle handle; /* once it is exported, since Direct3D 11 makes only one */
 } gbti_d11_view;
@@ -65,7 +64,7 @@ gbt_status gbti_d11_export_foreign(gbti_context *context, const gbti_foreign *fo
 
 /* For D3D11_USAGE_STAGING, only the spec's format, shape and extent count. */
 gbt_status gbti_d11_create(const gbti_d11_context *context, const gbti_spec *spec, D3D11_USAGE usage,
-                           ID3D11Resource **object);
+                           bool is_keyed, ID3D11Resource **object);
 /* Takes over the reference, whatever the outcome. */
 gbt_status gbti_d11_view_of(gbti_context *context, ID3D11Resource *object, gbti_view **view);
 gbt_status gbti_d11_check_format(const gbti_format *format);
@@ -88,6 +87,8 @@ gbt_status gbti_d11_port_wait(gbt_port *port, uint64_t value, uint64_t timeout_n
 gbt_status gbti_d11_semaphore_import(gbti_context *base, bool binary, gbti_os_handle handle,
                                      void **semaphore);
 void gbti_d11_semaphore_destroy(gbti_context *base, void *semaphore);
+gbt_status gbti_d11_mutex_take(gbt_port *port, gbti_view *view, uint32_t timeout_ms);
+gbt_status gbti_d11_mutex_give(gbt_port *port, gbti_view *view);
 gbt_status gbti_d11_acquire(gbt_port *port, const gbti_batch *batch);
 gbt_status gbti_d11_release(gbt_port *port, const gbti_batch *batch);
 

@@ -92,6 +92,14 @@ static gbt_status check_extended_sharing(const gbti_d11_context *context, const 
                      context->base.device.name, spec->format->name);
 }
 
+/* Whether it would be made as a texture that needs no extended sharing. */
+static bool is_plainest(const gbti_d11_context *context, const gbti_spec *spec) {
+    UINT bind;
+    return is_always_shared(spec->format) && spec->levels == 1 && spec->layers == 1 &&
+           find_bind_flags(context, spec, &bind) == GBT_OK &&
+           bind == (D3D11_BIND_SHADER_RESOURCE | D3D11_BIND_RENDER_TARGET);
+}
+
 static gbt_status check_shareable(const gbti_d11_context *context, const gbti_spec *spec,
                                   const gbti_allocation *allocation) {
     enum {
@@ -101,6 +109,8 @@ static gbt_status check_shareable(const gbti_d11_context *context, const gbti_sp
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "Direct3D 11 shares only 2D textures by a handle");
     if (spec->format->channels == 2)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "Direct3D 11 shares no two-channel texture by a handle");
+    if (allocation->is_keyed)
+        return is_plainest(context, spec) ? GBT_OK : check_extended_sharing(context, spec);
     if (allocation->os_memory != GBTI_MEMORY_USUAL)
         return GBT_OK;
     /* One that is yet to be allocated has no size, and will have that flag. */
@@ -128,7 +138,7 @@ gbt_status gbti_d11_check_view(const gbti_context *base, const gbti_spec *spec,
 }
 
 gbt_status gbti_d11_create(const gbti_d11_context *context, const gbti_spec *spec, D3D11_USAGE usage,
-                           ID3D11Resource **object) {
+                           bool is_keyed, ID3D11Resource **object) {
     bool is_staging = usage == D3D11_USAGE_STAGING;
     UINT bind = 0, access = is_staging ? D3D11_CPU_ACCESS_READ : 0;
     if (!spec->format) {
@@ -151,12 +161,11 @@ gbt_status gbti_d11_create(const gbti_d11_context *context, const gbti_spec *spe
         return GBTI_D11(CreateTexture3D, ID3D11Device, context->device, &desc, NULL,
                         (ID3D11Texture3D **)object);
     }
-    D3D11_TEXTURE2D_DESC desc = {
-        spec->width,  spec->height,
-        spec->levels, spec->layers,
-        format,       {1},
-        usage,        bind,
-        access,       gbti_shape_is_cube(spec->shape) && !is_staging ? D3D11_RESOURCE_MISC_TEXTURECUBE : 0};
+    UINT misc = is_keyed ? D3D11_RESOURCE_MISC_SHARED_KEYEDMUTEX | D3D11_RESOURCE_MISC_SHARED_NTHANDLE
+                : gbti_shape_is_cube(spec->shape) && !is_staging ? D3D11_RESOURCE_MISC_TEXTURECUBE
+                                                                 : 0;
+    D3D11_TEXTURE2D_DESC desc = {spec->width, spec->height, spec->levels, spec->layers, format,
+                                 {1},         usage,        bind,         access,       misc};
     return GBTI_D11(CreateTexture2D, ID3D11Device, context->device, &desc, NULL, (ID3D11Texture2D **)object);
 }
 
@@ -182,8 +191,10 @@ gbt_status gbti_d11_view_of(gbti_context *context, ID3D11Resource *object, gbti_
 gbt_status gbti_d11_allocate(gbti_context *base, const gbti_spec *spec, gbti_allocation *allocation,
                              gbti_view **view) {
     ID3D11Resource *object;
-    GBTI_TRY(gbti_d11_create(gbti_d11_context_of(base), spec, D3D11_USAGE_DEFAULT, &object));
+    GBTI_TRY(
+        gbti_d11_create(gbti_d11_context_of(base), spec, D3D11_USAGE_DEFAULT, allocation->is_keyed, &object));
     allocation->size = spec->padded_size;
+    allocation->dedicated = true;
     return gbti_d11_view_of(base, object, view);
 }
 
@@ -245,7 +256,7 @@ gbt_status gbti_d11_import_memory(gbti_context *base, const gbti_spec *spec, gbt
 
 void gbti_d11_view_destroy(gbti_view *view) {
     gbti_d11_view *own = (gbti_d11_view *)view;
-    if (own->holds_mutex) /* its port was lost */
+    if (own->mutex && view->holds_mutex) /* its port was lost */
         IDXGIKeyedMutex_ReleaseSync(own->mutex, 0);
     if (own->handle)
         gbti_os_handle_close(own->handle);

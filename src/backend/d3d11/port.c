@@ -89,40 +89,20 @@ void gbti_d11_semaphore_destroy(gbti_context *base, void *semaphore) {
 }
 
 /* Timing out, and finding it abandoned, both pass for success with SUCCEEDED. */
-static gbt_status take_mutex(const gbt_port *port, gbti_d11_view *view) {
-    if (!view->mutex || view->holds_mutex)
-        return GBT_OK;
-    DWORD timeout_ms = (DWORD)(port->timeout_ns / 1000000U);
-    HRESULT result = IDXGIKeyedMutex_AcquireSync(view->mutex, 0, timeout_ms);
-    if (result == WAIT_TIMEOUT)
-        return GBTI_FAIL(GBT_ERROR_TIMEOUT, "a keyed mutex was not released with key 0 within %lu ms",
-                         timeout_ms);
+gbt_status gbti_d11_mutex_take(gbt_port *port, gbti_view *view, uint32_t timeout_ms) {
+    (void)port;
+    IDXGIKeyedMutex *mutex = ((gbti_d11_view *)view)->mutex;
+    HRESULT result = mutex ? IDXGIKeyedMutex_AcquireSync(mutex, 0, timeout_ms) : S_OK;
     if (result == WAIT_ABANDONED)
         return GBTI_FAIL(GBT_ERROR_PEER_LOST,
                          "a keyed mutex was abandoned by its holder; create the texture anew");
-    view->holds_mutex = result == S_OK;
-    return gbti_dx_check(GBT_API_D3D11, result, "AcquireSync");
+    return result == WAIT_TIMEOUT ? GBT_ERROR_TIMEOUT : gbti_dx_check(GBT_API_D3D11, result, "AcquireSync");
 }
 
-static HRESULT give_mutexes(const gbti_batch *batch) {
-    HRESULT first = S_OK;
-    for (uint32_t i = 0; i < batch->claim_count; i++) {
-        gbti_d11_view *view = (gbti_d11_view *)batch->claims[i].view;
-        HRESULT result = view->holds_mutex ? IDXGIKeyedMutex_ReleaseSync(view->mutex, 0) : S_OK;
-        first = FAILED(first) ? first : result;
-        view->holds_mutex = false;
-    }
-    return first;
-}
-
-/* All or none. */
-static gbt_status take_mutexes(const gbt_port *port, const gbti_batch *batch) {
-    gbt_status status = GBT_OK;
-    for (uint32_t i = 0; status == GBT_OK && i < batch->claim_count; i++)
-        status = take_mutex(port, (gbti_d11_view *)batch->claims[i].view);
-    if (status != GBT_OK)
-        give_mutexes(batch);
-    return status;
+gbt_status gbti_d11_mutex_give(gbt_port *port, gbti_view *view) {
+    (void)port;
+    IDXGIKeyedMutex *mutex = ((gbti_d11_view *)view)->mutex;
+    return mutex ? GBTI_D11(ReleaseSync, IDXGIKeyedMutex, mutex, 0) : GBT_OK;
 }
 
 static void copy_view(const gbti_d11_context *context, const gbti_view *to, const gbti_view *from) {
@@ -146,7 +126,7 @@ static gbt_status leave(gbt_port *port, const gbti_batch *batch) {
     for (const gbti_claim *claim = batch->claims; claim < batch->claims + batch->claim_count; claim++)
         if (claim->view->twin && claim->access != GBT_READ)
             copy_view(context, claim->view->twin, claim->view);
-    GBTI_TRY(gbti_dx_check(GBT_API_D3D11, give_mutexes(batch), "ReleaseSync"));
+    GBTI_TRY(gbti_keyed_give(port, batch));
     for (const gbti_signal *signal = batch->signals; signal < batch->signals + batch->signal_count; signal++)
         GBTI_TRY(
             GBTI_D11(Signal, ID3D11DeviceContext4, context->immediate_4, signal->semaphore, signal->value));
@@ -160,13 +140,11 @@ static gbt_status leave(gbt_port *port, const gbti_batch *batch) {
     return expect_device(port);
 }
 
-/* In both, any failure past the mutexes has left a part of the hand-off in the queue. */
+/* In both, any failure has left a part of the hand-off in the queue. */
 gbt_status gbti_d11_acquire(gbt_port *port, const gbti_batch *batch) {
-    GBTI_TRY(take_mutexes(port, batch));
     return enter(port, batch) == GBT_OK ? GBT_OK : gbti_error_restate(GBT_ERROR_DRIVER);
 }
 
 gbt_status gbti_d11_release(gbt_port *port, const gbti_batch *batch) {
-    GBTI_TRY(take_mutexes(port, batch)); /* an adoption releases what it never acquired */
     return leave(port, batch) == GBT_OK ? GBT_OK : gbti_error_restate(GBT_ERROR_DRIVER);
 }

@@ -106,7 +106,8 @@ static gbt_status reserve_download(const gbt_port *port, const gbti_spec *spec, 
                          .layers = is_volume ? 1 : copy->box.depth,
                          .levels = 1};
     ID3D11Resource *object;
-    GBTI_TRY(gbti_d11_create(gbti_d11_context_of(port->context), &staging, D3D11_USAGE_STAGING, &object));
+    GBTI_TRY(
+        gbti_d11_create(gbti_d11_context_of(port->context), &staging, D3D11_USAGE_STAGING, false, &object));
     gbti_dx_release(spare->object);
     *spare = (gbti_d11_download){spare->next, object, spec->format ? 0 : copy->size,
                                  .texel_size = spec->format ? spec->format->texel_size : 0, is_volume};

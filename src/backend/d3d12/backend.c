@@ -13,13 +13,12 @@ static void context_close(gbti_context *base) {
 }
 
 /* On `queue`'s device if there is one. */
-static gbt_status open_context(ID3D12CommandQueue *queue, const gbti_device_choice *choice,
+static gbt_status open_context(gbt_hub *hub, ID3D12CommandQueue *queue, const gbti_device_choice *choice,
                                gbti_context **out) {
-    gbti_d12_context *context = calloc(1, sizeof *context);
+    gbti_d12_context *context = gbti_context_new(hub, &gbti_d3d12_backend, sizeof *context);
     if (!context)
         return GBTI_NO_MEMORY();
     gbti_context *base = &context->base;
-    base->backend = &gbti_d3d12_backend;
     gbt_status status =
         queue ? GBTI_D12(GetDevice, ID3D12CommandQueue, queue, &IID_ID3D12Device, (void **)&context->device)
               : gbti_d12_make_device(context, choice);
@@ -68,9 +67,8 @@ static gbt_status expect_shared_handles(gbti_context *context) {
 }
 
 static gbt_status open_service(gbt_hub *hub, const gbti_device_choice *choice, gbti_context **out) {
-    (void)hub;
     gbti_context *context;
-    GBTI_TRY(open_context(NULL, choice, &context));
+    GBTI_TRY(open_context(hub, NULL, choice, &context));
     gbt_status status = expect_shared_handles(context);
     if (status != GBT_OK) {
         context_close(context);
@@ -126,7 +124,7 @@ gbt_status gbt_d3d12_attach(gbt_hub *hub, const gbt_d3d12_desc *desc, gbt_port *
     gbt_device_info storage;
     gbti_device_choice choice = gbti_hub_device_choice(hub, given.device, &storage);
     gbti_context *context;
-    GBTI_TRY(open_context(given.queue, &choice, &context));
+    GBTI_TRY(open_context(hub, given.queue, &choice, &context));
     return gbti_port_attach(hub, context, &given, given.label, given.timeout_ms, port);
 }
 

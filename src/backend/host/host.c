@@ -98,15 +98,13 @@ gbt_status gbt_host_attach(gbt_hub *hub, const gbt_host_desc *desc, gbt_port **p
     GBTI_TRY(gbti_attach_begin(hub, GBT_API_HOST, port));
     gbt_host_desc given;
     GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_host_desc"));
-    gbti_context *context = malloc(sizeof *context);
+    gbti_context *context = gbti_context_new(hub, &gbti_host_backend, sizeof *context);
     if (!context)
         return GBTI_NO_MEMORY();
-    *context = (gbti_context){.backend = &gbti_host_backend,
-                              .device = the_cpu,
-                              .exports = GBTI_HANDLE_HOST_POINTER | GBTI_HANDLE_CPU_MEMORY,
-                              .imports = GBTI_HANDLE_HOST_POINTER,
-                              .allocates = true,
-                              .library_made = true};
+    context->device = the_cpu;
+    context->exports = GBTI_HANDLE_HOST_POINTER | GBTI_HANDLE_CPU_MEMORY;
+    context->imports = GBTI_HANDLE_HOST_POINTER;
+    context->allocates = context->library_made = true;
     return gbti_port_attach(hub, context, &given, given.label, given.timeout_ms, port);
 }
 

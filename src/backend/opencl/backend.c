@@ -74,12 +74,10 @@ gbt_status gbt_opencl_attach(gbt_hub *hub, const gbt_opencl_desc *desc, gbt_port
     GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_opencl_desc"));
     GBTI_TRY(check_desc(&given));
     GBTI_TRY(gbti_cl_load());
-    gbti_cl_context *context = calloc(1, sizeof *context);
+    gbti_cl_context *context = gbti_context_new(hub, &gbti_opencl_backend, sizeof *context);
     if (!context)
         return GBTI_NO_MEMORY();
     gbti_context *base = &context->base;
-    base->backend = &gbti_opencl_backend;
-    base->hub = hub;
     gbt_status status =
         given.queue ? use_callers_context(context, given.queue) : make_context(hub, context, given.device);
     if (status == GBT_OK)

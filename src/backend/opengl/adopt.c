@@ -114,10 +114,12 @@ static GLenum target_of(gbti_gl_context *context, GLuint name) {
         {GL_TEXTURE_2D_MULTISAMPLE, GL_TEXTURE_BINDING_2D_MULTISAMPLE},
         {GL_TEXTURE_2D_MULTISAMPLE_ARRAY, GL_TEXTURE_BINDING_2D_MULTISAMPLE_ARRAY}};
     const gbti_gl_functions *gl = &context->gl;
+    gbti_gl_clear_errors(context);
     GLenum target = (GLenum)of_texture(gl, name, GL_TEXTURE_TARGET);
+    if (!target)
+        gl->GetError(); /* the query's own */
     for (size_t i = 0; !target && i < sizeof targets / sizeof *targets; i++) {
         GLint bound;
-        gl->GetError();
         gl->GetIntegerv(targets[i][1], &bound);
         gl->BindTexture(targets[i][0], name);
         target = gl->GetError() == GL_NO_ERROR ? targets[i][0] : 0;

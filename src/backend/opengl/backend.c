@@ -16,7 +16,7 @@ static bool context_is_current(const gbti_context *base) {
 
 const gbti_backend gbti_opengl_backend = {
     .api = GBT_API_OPENGL,
-    .possible_imports = GBTI_HANDLE_OPAQUE,
+    .possible_imports = GBTI_HANDLES_OS,
     .frees_when_idle = true,
     .list_devices = gbti_gl_list_devices,
     .context_close = context_close,
@@ -33,6 +33,10 @@ const gbti_backend gbti_opengl_backend = {
     .wrap_foreign = gbti_gl_wrap_foreign,
     .semaphore_import = gbti_gl_semaphore_import,
     .semaphore_destroy = gbti_gl_semaphore_destroy,
+#ifdef _WIN32
+    .mutex_take = gbti_gl_mutex_take,
+    .mutex_give = gbti_gl_mutex_give,
+#endif
     .acquire = gbti_gl_acquire,
     .release = gbti_gl_release,
     .clear = gbti_gl_clear,
@@ -42,7 +46,6 @@ const gbti_backend gbti_opengl_backend = {
 };
 
 static gbt_status open_context(gbt_hub *hub, const gbt_opengl_desc *desc, gbti_gl_context *context) {
-    context->base.hub = hub;
     if (desc->flags & GBT_OPENGL_MAKE_CONTEXT) {
         gbt_device_info storage;
         gbti_device_choice choice = gbti_hub_device_choice(hub, desc->device, &storage);
@@ -61,10 +64,9 @@ gbt_status gbt_opengl_attach(gbt_hub *hub, const gbt_opengl_desc *desc, gbt_port
     GBTI_TRY(gbti_check_flags(given.flags, GBT_OPENGL_MAKE_CONTEXT | GBT_OPENGL_BINARY_SEMAPHORES,
                               "gbt_opengl_desc.flags"));
     GBTI_TRY(gbti_check_flags(given.reserved, 0, "gbt_opengl_desc.reserved"));
-    gbti_gl_context *context = calloc(1, sizeof *context);
+    gbti_gl_context *context = gbti_context_new(hub, &gbti_opengl_backend, sizeof *context);
     if (!context)
         return GBTI_NO_MEMORY();
-    context->base.backend = &gbti_opengl_backend;
     gbti_gl_binding before = gbti_gl_binding_save();
     gbt_status status = open_context(hub, &given, context);
     if (given.flags & GBT_OPENGL_BINARY_SEMAPHORES)

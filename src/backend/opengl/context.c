@@ -64,6 +64,8 @@ gbt_status gbti_gl_state_capabilities(gbti_gl_context *context) {
     base->allocates = true;
     base->exports = GBTI_HANDLE_GL_OBJECT;
     base->imports = has_extension(gl, "GL_EXT_memory_object_" GBTI_HANDLE_SUFFIX) ? GBTI_HANDLE_OPAQUE : 0;
+    if (base->imports && has_extension(gl, "GL_EXT_win32_keyed_mutex"))
+        base->imports |= GBTI_HANDLE_KEYED;
     base->memory_gap = "the driver lacks GL_EXT_memory_object_" GBTI_HANDLE_SUFFIX "; update it";
     base->shares_binaries = has_extension(gl, "GL_EXT_semaphore_" GBTI_HANDLE_SUFFIX);
     base->shares_timelines = base->shares_binaries && (gbti_direct3d_serves(base->hub) ||

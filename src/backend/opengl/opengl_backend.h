@@ -5,7 +5,9 @@
 #ifdef _WIN32
 #include <windows.h>
 #undef MemoryBarrier
-#define GBTI_GL_IMPORTS(X) X(ImportMemoryWin32HandleEXT) X(ImportSemaphoreWin32HandleEXT)
+#define GBTI_GL_IMPORTS(X)        \
+    X(ImportMemoryWin32HandleEXT) \
+    X(ImportSemaphoreWin32HandleEXT) X(AcquireKeyedMutexWin32EXT) X(ReleaseKeyedMutexWin32EXT)
 #else
 #define GBTI_GL_IMPORTS(X) X(ImportMemoryFdEXT) X(ImportSemaphoreFdEXT)
 #endif
@@ -114,6 +116,7 @@ typedef struct gbti_gl_view {
     GLenum target;
     bool borrowed; /* the object is the caller's */
     bool is_mutable;
+    bool is_keyed; /* `memory` has a keyed mutex */
     GLuint bounce; /* a buffer, through which a mutable texture is copied */
     GLuint *parts;
 } gbti_gl_view;
@@ -178,6 +181,10 @@ gbt_status gbti_gl_export_memory(gbti_view *view, gbti_handle *handle);
 gbt_status gbti_gl_import_memory(gbti_context *base, const gbti_spec *spec, gbti_allocation *allocation,
                                  const gbti_handle *handle, gbti_view **view);
 void gbti_gl_view_destroy(gbti_view *view);
+
+/* keyed.c */
+gbt_status gbti_gl_mutex_take(gbt_port *port, gbti_view *view, uint32_t timeout_ms);
+gbt_status gbti_gl_mutex_give(gbt_port *port, gbti_view *view);
 
 /* port.c */
 gbt_status gbti_gl_port_open(gbt_port *port, const void *desc);

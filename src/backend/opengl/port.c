@@ -183,6 +183,8 @@ gbt_status gbti_gl_release(gbt_port *port, const gbti_batch *batch) {
     if (batch->claim_count && batch->claims->first_use && batch->claims->view->twin) /* its adoption */
         GBTI_TRY(gbti_gl_check_copy(gbti_gl_context_of(port->context), true));
 
+    GBTI_TRY(gbti_keyed_give(port, batch));
+
     ((gl_port *)port->native)->released = batch->value;
     for (uint32_t i = 0; i < batch->signal_count; i++)
         signal_for(gl, gbti_gl_name_of(batch->signals[i].semaphore), batch->signals[i].value, &list);

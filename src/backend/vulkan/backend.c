@@ -4,10 +4,8 @@
 #include <stdlib.h>
 
 static gbti_vk_context *context_new(gbt_hub *hub) {
-    gbti_vk_context *context = calloc(1, sizeof *context);
+    gbti_vk_context *context = gbti_context_new(hub, &gbti_vulkan_backend, sizeof *context);
     if (context) {
-        context->base.backend = &gbti_vulkan_backend;
-        context->base.hub = hub;
         gbti_mutex_init(&context->export_lock);
         gbti_mutex_init(&context->submit_lock);
         gbti_mutex_init(&context->storage_lock);

@@ -28,6 +28,10 @@ CUresult destroyed(void *object) {
     return CUDA_SUCCESS;
 }
 
+void *double_second_context(void) {
+    return &live;
+}
+
 void cuda_reset(void) {
     RULE(depth == 0 && live == 0);
 }
@@ -83,7 +87,7 @@ CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice dev) {
     ANSWER(uuid, (CUuuid){"a stand-in"});
 }
 CUresult cuCtxPushCurrent(CUcontext ctx) {
-    RULE(ctx == (CUcontext)&depth);
+    RULE(ctx == (CUcontext)&depth || ctx == double_second_context());
     ANSWER(&depth, depth + 1);
 }
 CUresult cuCtxPopCurrent(CUcontext *pctx) {

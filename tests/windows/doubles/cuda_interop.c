@@ -5,6 +5,8 @@
 #include "cuda_double.h"
 
 typedef struct external_memory {
+    struct external_memory *next_keyed;
+    const keyed_mutex *mutex;
     mirror *image;
     ID3D12Resource *whole_heap;
     cuda_array array;
@@ -21,6 +23,7 @@ typedef struct registration {
 
 static const char api[] = "cuda";
 static registration *registrations;
+static external_memory *keyed;
 
 uint8_t *double_array_bytes(void *array) {
     RULE(array && ((cuda_array *)array)->bytes);
@@ -42,7 +45,7 @@ CUresult cuImportExternalMemory(CUexternalMemory *extMem_out,
         [SHARED_OPAQUE_KMT] = CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_WIN32_KMT};
     const shared *found = shared_by(memHandleDesc->handle.win32.handle);
     RULE(memHandleDesc->type == types[found->kind] && !memHandleDesc->handle.win32.name &&
-         !found->keyed_mutex && !doubles()->is_on_other_gpu);
+         !doubles()->is_on_other_gpu);
     bool is_dedicated = found->size ? found->is_dedicated : found->kind != SHARED_HEAP;
     RULE(memHandleDesc->flags == (is_dedicated ? CUDA_EXTERNAL_MEMORY_DEDICATED : 0));
     external_memory *memory = allocate(sizeof *memory);
@@ -62,12 +65,21 @@ CUresult cuImportExternalMemory(CUexternalMemory *extMem_out,
     the_device()->lpVtbl->GetResourceAllocationInfo(the_device(), &info, 0, 1, &desc);
     RULE(memHandleDesc->size == (found->size ? found->size : info.SizeInBytes));
     memory->array = (cuda_array){allocate(info.SizeInBytes), packed_size(source) / desc.Height, desc.Height};
-    memory->image = mirror_open((mirror){.api = api, source, move_mirror, memory->array.bytes}, false);
+    memory->image = mirror_open(
+        (mirror){.api = found->keyed_mutex ? NULL : api, source, move_mirror, memory->array.bytes}, false);
+    memory->mutex = found->keyed_mutex;
+    if (memory->mutex) {
+        memory->next_keyed = keyed;
+        keyed = memory;
+    }
     return made(extMem_out, memory);
 }
 
 CUresult cuDestroyExternalMemory(CUexternalMemory extMem) {
     external_memory *memory = (external_memory *)extMem;
+    RULE(!memory->mutex || memory->mutex->holder != memory->image);
+    for (external_memory **link = &keyed; *link; link = *link ? &(*link)->next_keyed : link)
+        *link = *link == memory ? memory->next_keyed : *link;
     mirror_close(memory->image);
     com_release(memory->whole_heap);
     free(memory->array.bytes);
@@ -135,10 +147,13 @@ CUresult cuImportExternalSemaphore(CUexternalSemaphore *extSem_out,
     const shared *found = shared_by(semHandleDesc->handle.win32.handle);
     static const CUexternalSemaphoreHandleType types[SHARED_KINDS] = {
         [SHARED_FENCE] = CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_D3D12_FENCE,
+        [SHARED_D3D11] = CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_D3D11_KEYED_MUTEX,
+        [SHARED_D3D11_KMT] = CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_D3D11_KEYED_MUTEX_KMT,
         [SHARED_TIMELINE] = CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_WIN32,
         [SHARED_BINARY] = CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_WIN32,
         [SHARED_BINARY_KMT] = CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_WIN32_KMT};
     RULE(semHandleDesc->type == types[found->kind] && !semHandleDesc->flags);
+    RULE(found->keyed_mutex || (found->kind != SHARED_D3D11 && found->kind != SHARED_D3D11_KMT));
     return made(extSem_out, (void *)found);
 }
 
@@ -147,14 +162,31 @@ CUresult cuDestroyExternalSemaphore(CUexternalSemaphore extSem) {
     return destroyed(NULL);
 }
 
+static mirror *mirror_under(const keyed_mutex *mutex) {
+    const external_memory *memory = keyed;
+    while (memory && memory->mutex != mutex)
+        memory = memory->next_keyed;
+    RULE(memory);
+    return memory->image;
+}
+
 CUresult cuWaitExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray,
                                        const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *paramsArray,
                                        unsigned numExtSems, CUstream stream) {
     (void)stream;
     expect_context();
-    for (unsigned i = 0; i < numExtSems; i++)
-        semaphore_wait(api, (const shared *)extSemArray[i], paramsArray[i].params.fence.value);
-    return CUDA_SUCCESS;
+    RULE(numExtSems == 1);
+    const shared *semaphore = (const shared *)*extSemArray;
+    if (!semaphore->keyed_mutex) {
+        semaphore_wait(api, semaphore, paramsArray->params.fence.value);
+        return CUDA_SUCCESS;
+    }
+    HRESULT result =
+        mirror_take(mirror_under(semaphore->keyed_mutex), semaphore->keyed_mutex,
+                    paramsArray->params.keyedMutex.key, paramsArray->params.keyedMutex.timeoutMs);
+    return result == S_OK           ? CUDA_SUCCESS
+           : result == WAIT_TIMEOUT ? CUDA_ERROR_TIMEOUT
+                                    : CUDA_ERROR_OPERATING_SYSTEM;
 }
 
 CUresult cuSignalExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray,
@@ -162,8 +194,13 @@ CUresult cuSignalExternalSemaphoresAsync(const CUexternalSemaphore *extSemArray,
                                          unsigned numExtSems, CUstream stream) {
     (void)stream;
     expect_context();
-    for (unsigned i = 0; i < numExtSems; i++)
-        semaphore_signal(api, (const shared *)extSemArray[i], paramsArray[i].params.fence.value);
+    RULE(numExtSems == 1);
+    const shared *semaphore = (const shared *)*extSemArray;
+    if (semaphore->keyed_mutex)
+        mirror_give(mirror_under(semaphore->keyed_mutex), semaphore->keyed_mutex,
+                    paramsArray->params.keyedMutex.key);
+    else
+        semaphore_signal(api, semaphore, paramsArray->params.fence.value);
     return CUDA_SUCCESS;
 }
 

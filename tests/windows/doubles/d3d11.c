@@ -9,11 +9,6 @@ enum {
     MOST_TEXTURES = 64
 };
 
-typedef struct keyed_mutex {
-    const void *holder;
-    HRESULT outcome; /* of taking it, if another process is in the way */
-} keyed_mutex;
-
 typedef struct shared_texture {
     ID3D11Texture2D *object;
     mirror *image;
@@ -122,7 +117,6 @@ static UINT flags_of(void *texture) {
     return desc.MiscFlags;
 }
 
-/* One with a keyed mutex is moved by that alone. */
 static shared_texture *add_texture(ID3D11Texture2D *object, ID3D12Resource *source, keyed_mutex *mutex,
                                    bool is_original) {
     RULE(texture_count < MOST_TEXTURES);
@@ -180,19 +174,12 @@ static HRESULT STDMETHODCALLTYPE create_nt_handle(facet *self, const SECURITY_AT
 
 static HRESULT STDMETHODCALLTYPE acquire_sync(facet *self, UINT64 key, DWORD timeout_ms) {
     shared_texture *texture = texture_for(self->parent);
-    RULE(key == 0 && timeout_ms != INFINITE && texture->mutex->holder != texture);
-    if (texture->mutex->outcome || texture->mutex->holder)
-        return texture->mutex->outcome ? texture->mutex->outcome : WAIT_TIMEOUT;
-    texture->mutex->holder = texture;
-    mirror_pull(texture->image);
-    return S_OK;
+    return mirror_take(texture->image, texture->mutex, key, timeout_ms);
 }
 
 static HRESULT STDMETHODCALLTYPE release_sync(facet *self, UINT64 key) {
     shared_texture *texture = texture_for(self->parent);
-    RULE(key == 0 && texture->mutex->holder == texture);
-    texture->mutex->holder = NULL;
-    mirror_push(texture->image);
+    mirror_give(texture->image, texture->mutex, key);
     return S_OK;
 }
 

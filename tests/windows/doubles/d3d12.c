@@ -65,7 +65,6 @@ static HRESULT STDMETHODCALLTYPE create_handle(ID3D12Device *device, ID3D12Devic
 static HRESULT STDMETHODCALLTYPE open_handle(ID3D12Device *device, HANDLE handle, REFIID id, void **object) {
     (void)device;
     const shared *found = shared_by(handle);
-    RULE(!found->keyed_mutex);
     return IUnknown_QueryInterface((IUnknown *)found->object, id, object);
 }
 

@@ -28,6 +28,8 @@ typedef struct double_controls {
 double_controls *doubles(void);
 /* Checks that every handle is closed, and every object released but for the doubles' own reference. */
 void doubles_reset(void);
+/* A CUcontext other than the primary one. */
+void *double_second_context(void);
 /* The rows of a CUarray, packed. */
 uint8_t *double_array_bytes(void *array);
 /* As another process would leave a texture's keyed mutex: held, or abandoned. */
@@ -70,10 +72,15 @@ typedef enum shared_kind {
     SHARED_KINDS
 } shared_kind;
 
+typedef struct keyed_mutex {
+    const struct mirror *holder;
+    HRESULT outcome; /* of taking it, if another process is in the way */
+} keyed_mutex;
+
 typedef struct shared {
     shared_kind kind;
     void *object; /* Direct3D 12's */
-    void *keyed_mutex;
+    keyed_mutex *keyed_mutex;
     uint64_t size;     /* of Vulkan's memory, else 0 */
     bool is_dedicated; /* the same */
     uint32_t waits;    /* for a binary semaphore, so far */
@@ -124,6 +131,9 @@ void mirrors_signal(const void *api, ID3D12Fence *fence, uint64_t value);
 /* The same by a handle of any kind of semaphore. A binary one ignores `value`. */
 void semaphore_wait(const void *api, const shared *semaphore, uint64_t value);
 void semaphore_signal(const void *api, const shared *semaphore, uint64_t value);
+/* The mirror of a texture with a keyed mutex is moved by these alone. */
+HRESULT mirror_take(mirror *self, keyed_mutex *mutex, uint64_t key, DWORD timeout_ms);
+void mirror_give(mirror *self, keyed_mutex *mutex, uint64_t key);
 void mirrors_expect_none(void);
 
 #endif

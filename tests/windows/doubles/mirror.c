@@ -94,6 +94,21 @@ void semaphore_signal(const void *api, const shared *semaphore, uint64_t value) 
     mirrors_signal(api, semaphore->object, semaphore->kind >= SHARED_BINARY ? semaphore->waits + 1 : value);
 }
 
+HRESULT mirror_take(mirror *self, keyed_mutex *mutex, uint64_t key, DWORD timeout_ms) {
+    RULE(key == 0 && timeout_ms != INFINITE && mutex->holder != self);
+    if (mutex->outcome || mutex->holder)
+        return mutex->outcome ? mutex->outcome : WAIT_TIMEOUT;
+    mutex->holder = self;
+    mirror_pull(self);
+    return S_OK;
+}
+
+void mirror_give(mirror *self, keyed_mutex *mutex, uint64_t key) {
+    RULE(key == 0 && mutex->holder == self);
+    mutex->holder = NULL;
+    mirror_push(self);
+}
+
 void mirrors_expect_none(void) {
     RULE(!all);
 }

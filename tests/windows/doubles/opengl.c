@@ -1,4 +1,4 @@
-/* Wine's OpenGL, with the two Win32 extensions, for buffers and for textures of four bytes a texel. */
+/* Wine's OpenGL, with the three Win32 extensions, for buffers and for textures of four bytes a texel. */
 #include <string.h>
 
 #include "doubles.h"
@@ -24,7 +24,8 @@ typedef struct external {
 
 static external all[MOST];
 static const char api[] = "opengl";
-static const char *const added[] = {"GL_EXT_memory_object_win32", "GL_EXT_semaphore_win32"};
+static const char *const added[] = {"GL_EXT_memory_object_win32", "GL_EXT_semaphore_win32",
+                                    "GL_EXT_win32_keyed_mutex"};
 static function(WINAPI *real_find)(const char *name);
 static void(WINAPI *real_get_integers)(GLenum name, GLint *values);
 
@@ -76,7 +77,7 @@ static void WINAPI import_memory(GLuint memory, GLuint64 size, GLenum type, void
                                                [SHARED_OPAQUE] = GL_HANDLE_TYPE_OPAQUE_WIN32_EXT,
                                                [SHARED_OPAQUE_KMT] = GL_HANDLE_TYPE_OPAQUE_WIN32_KMT_EXT};
     const shared *found = named(memory)->imported = shared_by(handle);
-    RULE(type == types[found->kind] && size == found->size && !found->keyed_mutex);
+    RULE(type == types[found->kind] && size == found->size);
     RULE(named(memory)->is_dedicated == (!found->size || found->is_dedicated));
 }
 
@@ -106,7 +107,18 @@ static void WINAPI texture_storage(GLuint texture, GLsizei levels, GLenum format
     RULE(!offset && !own->image && format == GL_RGBA8 &&
          (uint64_t)width * height * 4 == packed_size(own->imported->object));
     REAL(TextureStorage2D)(own->texture = texture, levels, format, own->width = width, own->height = height);
-    own->image = mirror_open((mirror){.api = api, own->imported->object, move_mirror, own}, false);
+    own->image = mirror_open(
+        (mirror){.api = own->imported->keyed_mutex ? NULL : api, own->imported->object, move_mirror, own},
+        false);
+}
+
+static GLboolean WINAPI take_mutex(GLuint memory, GLuint64 key, GLuint timeout_ms) {
+    return mirror_take(named(memory)->image, named(memory)->imported->keyed_mutex, key, timeout_ms) == S_OK;
+}
+
+static GLboolean WINAPI give_mutex(GLuint memory, GLuint64 key) {
+    mirror_give(named(memory)->image, named(memory)->imported->keyed_mutex, key);
+    return GL_TRUE;
 }
 
 static void WINAPI import_semaphore(GLuint semaphore, GLenum type, void *handle) {
@@ -138,6 +150,7 @@ static function WINAPI find_function(const char *name) {
     { "gl" #name, (function)(own) }
 const replacement opengl_functions[] = {{"wglGetProcAddress", (function)find_function, &real_find},
                                         {"glGetIntegerv", (function)get_integers, &real_get_integers},
+                                        OWN(AcquireKeyedMutexWin32EXT, take_mutex),
                                         OWN(CreateMemoryObjectsEXT, create),
                                         OWN(DeleteMemoryObjectsEXT, destroy),
                                         OWN(DeleteSemaphoresEXT, destroy),
@@ -148,6 +161,7 @@ const replacement opengl_functions[] = {{"wglGetProcAddress", (function)find_fun
                                         OWN(ImportSemaphoreWin32HandleEXT, import_semaphore),
                                         OWN(MemoryObjectParameterivEXT, set_memory_parameter),
                                         OWN(NamedBufferStorageMemEXT, buffer_storage),
+                                        OWN(ReleaseKeyedMutexWin32EXT, give_mutex),
                                         OWN(SemaphoreParameterui64vEXT, set_value),
                                         OWN(SignalSemaphoreEXT, signal_to),
                                         OWN(TextureStorageMem2DEXT, texture_storage),

@@ -204,8 +204,12 @@ static gbt_status open_plane(gbti_context *service, const gbt_shared_memory *mem
                          "its %llu bytes do not fit at offset %llu of %llu bytes of%s memory",
                          (unsigned long long)spec->size, (unsigned long long)memory->offset,
                          (unsigned long long)memory->size, memory->dedicated ? " dedicated" : "");
-    *allocation = (gbti_allocation){memory->size,      memory->offset,       memory->type,
-                                    memory->dedicated, memory->vulkan_usage, memory->vulkan_flags};
+    *allocation = (gbti_allocation){.size = memory->size,
+                                    .offset = memory->offset,
+                                    .memory_type = memory->type,
+                                    .dedicated = memory->dedicated,
+                                    .object_usage = memory->vulkan_usage,
+                                    .object_flags = memory->vulkan_flags};
     memcpy(allocation->object_formats, memory->vulkan_formats, sizeof allocation->object_formats);
     gbti_os_handle own;
     GBTI_TRY(gbti_handle_accept(service, handle, false, &own));

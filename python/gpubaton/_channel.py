@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _native
 from ._descs import BufferDesc, TextureDesc
-from ._errors import TimedOutError
-from ._frame import POLICIES, Frame, FrameTurn, end_or_cancel, slot_records
+from ._errors import StaleHandleError, TimedOutError
+from ._frame import POLICIES, Frame, FrameTurn, ReadEnder, end_or_cancel, slot_records
 from ._layout import Layout
 from ._lifetime import Service
 from ._port import Port, View
@@ -156,11 +156,19 @@ class Publisher(Service):
 class Subscriber(Service):
     _destroy = _native.subscriber_destroy
 
-    def _read(self, port: Port[_View], begin: Callable[[list[Any]], dict[str, Any]]) -> FrameTurn[_View]:
-        resource_of = functools.partial(_resource_of, self.hub, None)
-        return FrameTurn(
-            port, "read", begin, resource_of, lambda _: _native.subscriber_end_read(self._handle, port._handle)
-        )
+    def __init__(self, hub: "Hub", handle: _native.Handle) -> None:
+        self._ender = ReadEnder()
+        super().__init__(hub, handle)
+
+    def _read(self, port: Port[_View], take_frame: Callable[[list[Any]], dict[str, Any]]) -> FrameTurn[_View]:
+        def begin(taken: list[Any]) -> dict[str, Any]:
+            self._ender.catch_up()
+            return take_frame(taken)
+
+        def end(_: object) -> None:
+            self._ender.end(functools.partial(_native.subscriber_end_read, self._handle, port._handle))
+
+        return FrameTurn(port, "read", begin, functools.partial(_resource_of, self.hub, None), end)
 
     def read(self, port: Port[_View], *, timeout: float | None = None) -> AbstractContextManager[Frame[_View]]:
         """Holds the next frame for a block. ClosedError or PeerLostError says once that the publisher is gone."""
@@ -181,3 +189,8 @@ class Subscriber(Service):
         info = _native.subscriber_get_info(self._handle)
         process, policy = (info["process"], _POLICY_NAMES[info["policy"]]) if info["connected"] else (None, None)
         return SubscriberStats(process, policy, info["skipped"], info["invalid"], _sync_name(info))
+
+    def close(self) -> None:
+        with contextlib.suppress(StaleHandleError):  # the hub has gone first
+            self._ender.catch_up()
+        super().close()

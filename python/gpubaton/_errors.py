@@ -10,7 +10,7 @@ class Error(Exception):
     """The base of gpubaton's exceptions. Its text is the library's sentence."""
 
     api: str | None = None
-    """The API whose driver failed, if one did."""
+    """The API whose driver failed, or whose work timed out."""
     driver_code = 0
     """That driver's own code."""
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from ._descs import BufferDesc, TextureDesc
-from ._errors import IncompatibleFormatError
+from ._errors import ConflictError, IncompatibleFormatError
 from ._names import ACCESSES, C
 from ._port import Port, View
 from ._resources import Buffer, Resource, Texture
@@ -91,3 +91,21 @@ def end_or_cancel(end: Callable[..., None], cancel: Callable[..., None], passed:
     except Exception:
         cancel(*handles)
         raise
+
+
+class ReadEnder:
+    """The library refuses to end a read while another port holds the frame, so that end is kept for later."""
+
+    _refused: Callable[[], None] | None = None
+
+    def end(self, call: Callable[[], None]) -> None:
+        self._refused = None
+        try:
+            call()
+        except ConflictError:
+            self._refused = call
+            raise
+
+    def catch_up(self) -> None:
+        if self._refused:
+            self.end(self._refused)

@@ -1,6 +1,9 @@
 """Resources that rotate between a producer and its consumers."""
 
+import contextlib
+import functools
 import threading
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -8,8 +11,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _native
 from ._descs import BufferDesc, TextureDesc
-from ._errors import ConflictError, DroppedError, TimedOutError
-from ._frame import Frame, FrameTurn, end_or_cancel, slot_records
+from ._errors import ConflictError, DroppedError, Error, StaleHandleError, TimedOutError
+from ._frame import Frame, FrameTurn, ReadEnder, end_or_cancel, slot_records
 from ._lifetime import Service
 from ._port import Port, View
 from ._resources import Buffer, Resource, Texture
@@ -54,17 +57,23 @@ class _Changes:
                     self._condition.wait(seconds)
                 seen = self._count
 
-        return retry(attempt, (TimedOutError, ConflictError), await_change, timeout)
+        return retry(attempt, TimedOutError, await_change, timeout)
+
+
+class _Consumer(ReadEnder):
+    last_read: int | None = None  # the frame's number
+    is_reading = False  # from before an attempt until its read has ended
 
 
 class Ring(Service):
     _destroy = _native.ring_destroy
 
     def __init__(self, hub: "Hub", handle: _native.Handle, desc: BufferDesc | TextureDesc) -> None:
+        self._consumers: dict[int, _Consumer] = defaultdict(_Consumer)
+        self._reads_ended = 0
         super().__init__(hub, handle)
         self._resizing = threading.Lock()
         self._changes = _Changes()
-        self._last_read: dict[int, int] = {}  # by consumer, the frame's number
         self._descs = self._coming(desc)  # by handle, for the resources that frames may have
         self._written: dict[int, int] = {}  # by slot, the handle of its last frame
         self._resources: dict[int, Resource] = {}  # likewise
@@ -77,7 +86,7 @@ class Ring(Service):
         known = self._resources.get(slot)
         if known is None or known._reference != [handle]:
             with self._resizing:
-                desc, self._written[slot] = self._descs[handle], handle
+                desc = self._descs[handle]
             _native.resource_retain(self.hub._handle, handle)
             known = (
                 Buffer(self.hub, handle, desc._layout) if isinstance(desc, BufferDesc) else Texture(self.hub, handle)
@@ -88,11 +97,15 @@ class Ring(Service):
     def write(self, port: Port[_View], *, timeout: float | None = None) -> AbstractContextManager[Frame[_View]]:
         """Holds a slot for a block, which passes it on unless it raises."""
 
+        def attempt(taken: list[Any]) -> dict[str, Any]:
+            with self._resizing:
+                begun = take(taken, _native.ring_begin_write, self._handle, port._handle, 0)
+                self._written[begun["slot"]] = begun["resource"]
+            return begun
+
         def begin(taken: list[Any]) -> dict[str, Any]:
             try:
-                return self._changes.retry(
-                    lambda _: take(taken, _native.ring_begin_write, self._handle, port._handle, 0), timeout
-                )
+                return self._changes.retry(lambda _: attempt(taken), timeout)
             except DroppedError:
                 self._changes.announce()  # so that the consumers see how far their ports are
                 raise
@@ -105,26 +118,47 @@ class Ring(Service):
 
         return FrameTurn(port, "discard", begin, self._resource_of, end)
 
+    def _take_in_turn(self, taken: list[Any], consumer: int, port: Port[Any], is_last: bool) -> dict[str, Any]:
+        """Where reads count as writes, a conflict with another consumer will pass. No other is waited out."""
+        own, ended = self._consumers[consumer], self._reads_ended
+        was_reading, own.is_reading = own.is_reading, True
+        try:
+            return take(taken, _native.ring_begin_read, self._handle, consumer, port._handle, 0)
+        except Error as error:
+            own.is_reading = was_reading
+            has_company = any(each.is_reading for each in list(self._consumers.values())) or ended != self._reads_ended
+            if isinstance(error, ConflictError) and has_company and not is_last:
+                raise TimedOutError(str(error)) from None
+            raise
+
+    def _end_read(self, consumer: int, port: Port[Any]) -> None:
+        _native.ring_end_read(self._handle, consumer, port._handle)
+        self._reads_ended += 1
+        self._consumers[consumer].is_reading = False
+
     def read(
         self, port: Port[_View], *, consumer: int = 0, timeout: float | None = None
     ) -> AbstractContextManager[Frame[_View]]:
         """Holds the consumer's next frame for a block. ClosedError says that there will be no more."""
+        own = self._consumers[consumer]
+        end_read = functools.partial(self._end_read, consumer, port)
 
-        def attempt(taken: list[Any], may_repeat: bool) -> dict[str, Any]:
-            begun = take(taken, _native.ring_begin_read, self._handle, consumer, port._handle, 0)
-            if may_repeat or begun["number"] != self._last_read.get(consumer):
-                self._last_read[consumer] = begun["number"]
+        def attempt(taken: list[Any], is_last: bool) -> dict[str, Any]:
+            begun = self._take_in_turn(taken, consumer, port, is_last)
+            if is_last or begun["number"] != own.last_read:
+                own.last_read = begun["number"]
                 return begun
-            _native.ring_end_read(self._handle, consumer, port._handle)
+            end_read()
             taken.clear()
             raise TimedOutError("no new frame has come")
 
         def begin(taken: list[Any]) -> dict[str, Any]:
-            return self._changes.retry(lambda may_repeat: attempt(taken, may_repeat), timeout)
+            own.catch_up()
+            return self._changes.retry(lambda is_last: attempt(taken, is_last), timeout)
 
         def end(_: object) -> None:
             try:
-                _native.ring_end_read(self._handle, consumer, port._handle)
+                own.end(end_read)
             finally:
                 self._changes.announce()
 
@@ -154,5 +188,8 @@ class Ring(Service):
         return RingStats(info["slot_count"], info["written"], info["dropped"], info["skipped"])
 
     def close(self) -> None:
+        for consumer in list(self._consumers.values()):
+            with contextlib.suppress(StaleHandleError):  # the hub has gone first
+                consumer.catch_up()
         super().close()
         self._resources.clear()

@@ -78,7 +78,7 @@ class Decoder(Service):
         linear: bool = False,
         assumed: Colour | None = None,
         frame_limit: int = 8,
-        timeout: float = 0,
+        timeout: float | None = 0,
         low_latency: bool = False,
         byte_stream: bool = False,
         **options: "Unpack[SharingOptions]",
@@ -92,7 +92,7 @@ class Decoder(Service):
             "assumed": assumed and assumed._record(),
             "frame_limit": frame_limit,
         }
-        self._timeout = milliseconds(timeout) / 1000
+        self._timeout = None if timeout is None else milliseconds(timeout) / 1000
         super().__init__(port.hub, _native.decoder_create(port._handle, record))
         self.port = port
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
+from ._errors import Error
 from ._names import milliseconds
 
 _Result = TypeVar("_Result")
@@ -13,17 +14,17 @@ _LONGEST_WAIT = 0.05  # seconds, so that Ctrl-C and a closed hub are noticed
 
 def retry(
     attempt: Callable[[bool], _Result],
-    not_yet: type[Exception] | tuple[type[Exception], ...],
+    not_yet: type[Error],
     wait: Callable[[float], object],
     timeout: float | None,
 ) -> _Result:
-    """An attempt never waits, and is told whether it is the last. `wait` may return early."""
+    """An attempt waits only for devices, and is told whether it is the last. `wait` may return early."""
     end = math.inf if timeout is None else time.monotonic() + milliseconds(timeout) / 1000
     while True:
         left = end - time.monotonic()
         try:
             return attempt(left <= 0)
-        except not_yet:
-            if left <= 0:
+        except not_yet as error:
+            if left <= 0 or error.api:  # with an API, a device has had all of the hub's timeout
                 raise
         wait(min(left, _LONGEST_WAIT))

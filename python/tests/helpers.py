@@ -1,3 +1,4 @@
+import contextlib
 import os
 import subprocess
 import sys
@@ -36,6 +37,18 @@ def lacking(reason):
 def stall(torch):
     """The current stream spins for about 50 ms."""
     torch.cuda._sleep(100_000_000)
+
+
+def pass_through(turn):
+    with turn as frame:
+        return frame
+
+
+def outlast_a_read(turn, port, number):
+    """The port still holds the frame when the read ends."""
+    with contextlib.ExitStack() as later, turn as frame:
+        assert frame.number == number
+        later.enter_context(port.read(frame.resource))
 
 
 def run_python(program, **environment):

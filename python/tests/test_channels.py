@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import downloaded, opaque, pattern, read_in_opengl, run_python, same, stall
+from helpers import downloaded, opaque, outlast_a_read, pass_through, pattern, read_in_opengl, run_python, same, stall
 from PIL import Image
 
 import gpubaton
@@ -23,6 +23,16 @@ def connect(hub, desc, **options):
     subscriber, publisher = hub.subscribe("test"), hub.publish("test", desc, **options)
     publisher.wait_for_subscribers(timeout=30)
     return publisher, subscriber
+
+
+def test_a_read_that_could_not_end_ends_later(hub, host, vulkan):
+    publisher, subscriber = connect(hub, BufferDesc(4))
+    for _ in range(2):
+        pass_through(publisher.write(host))
+    for number in range(2):
+        with pytest.raises(gpubaton.ConflictError, match="still holds the frame"):
+            outlast_a_read(subscriber.read(host, timeout=30), vulkan, number)
+    subscriber.close()
 
 
 def test_frames_pass_with_their_data_through_a_resize(hub, host, gl, context):

@@ -7,9 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from helpers import downloaded, pattern, same
+from helpers import downloaded, outlast_a_read, pass_through, pattern, same
 
 import gpubaton
+from gpubaton._waiting import retry
 
 WORDS = gpubaton.BufferDesc(4, "int32", host_visible=True)
 
@@ -138,6 +139,61 @@ def test_a_write_that_raises_is_not_passed_on(hub, host):
     assert ring.stats.written == 1
 
 
+def test_a_ring_does_not_wait_out_the_callers_own_hold(hub, host, vulkan):
+    ring = hub.ring(WORDS, slots=1)
+    resource = pass_through(ring.write(host)).resource
+    with vulkan.write(resource), pytest.raises(gpubaton.ConflictError):
+        pass_through(ring.read(host))
+    assert pass_through(ring.read(host)).number == 0
+    with vulkan.read(resource), pytest.raises(gpubaton.ConflictError):
+        pass_through(ring.write(host))
+
+
+def test_a_conflict_is_waited_out_while_another_consumer_reads(hub, host, vulkan):
+    ring = hub.ring(WORDS, consumers=2)
+    first = pass_through(ring.write(host)).resource
+    pass_through(ring.write(host))
+    pass_through(ring.read(host))
+    with ThreadPoolExecutor(1) as other, ring.read(host):
+        with vulkan.write(first):
+            late = other.submit(pass_through, ring.read(hub.host(), consumer=1, timeout=30))
+            time.sleep(0.1)
+            assert not late.done()
+        assert late.result().number == 0
+
+
+def test_only_a_missing_frame_is_waited_for_again():
+    def attempt(_):
+        raise errors.pop(0)
+
+    errors = [gpubaton.TimedOutError("no frame"), gpubaton.TimedOutError("a stuck device")]
+    errors[1].api = "vulkan"
+    with pytest.raises(TimeoutError, match="a stuck device"):
+        retry(attempt, gpubaton.TimedOutError, time.sleep, None)
+
+
+def test_a_read_that_could_not_end_ends_later(hub, host, vulkan):
+    ring = hub.ring(WORDS)
+    for _ in range(2):
+        pass_through(ring.write(host))
+    for number in range(2):
+        with pytest.raises(gpubaton.ConflictError, match="still holds the frame"):
+            outlast_a_read(ring.read(host), vulkan, number)
+    ring.close()
+
+
+def test_resizes_between_a_begin_and_its_frame_lose_nothing(hub, host, monkeypatch):
+    ring, begin = hub.ring(WORDS), host._begin
+
+    def resize_twice(uses):
+        for size in (5, 6):
+            ring.resize(gpubaton.BufferDesc(size, "int32", host_visible=True))
+        begin(uses)
+
+    monkeypatch.setattr(host, "_begin", resize_twice)
+    assert pass_through(ring.write(host)).buffer.shape == (4,)
+
+
 def test_an_endless_wait_can_be_interrupted(hub, host):
     ring, start = hub.ring(WORDS), time.monotonic()
     threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]).start()
@@ -179,6 +235,14 @@ def test_a_decoder_that_waits_for_room_leaves_its_port_to_the_reader(hub, vulkan
     assert second.number == 1
     with pytest.raises(gpubaton.TimedOutError, match="all 1 frames"):
         decoder.copy_picture(nv12, 8, 4, [0, 32])
+
+
+def test_a_decoder_may_wait_for_ever(hub, vulkan):
+    nv12, decoder = hub.buffer(48), gpubaton.Decoder(vulkan, None, frame_limit=1, timeout=None)
+    closer = threading.Timer(0.1, decoder.copy_picture(nv12, 8, 4, [0, 32]).texture.close)
+    closer.start()
+    assert decoder.copy_picture(nv12, 8, 4, [0, 32]).number == 1
+    closer.join()
 
 
 def test_planes_go_into_the_callers_texture(hub, host, vulkan):

@@ -187,8 +187,9 @@ gbt_status gbti_poll(gbt_port *producer, uint64_t value) {
 gbt_status gbti_wait_on_host(gbt_port *producer, uint64_t value, uint64_t timeout_ns) {
     gbt_status status = reach_value(producer, value, timeout_ns);
     if (status == GBT_ERROR_TIMEOUT)
-        return GBTI_FAIL(status, "the work on port '%s' did not finish within %llu ms", producer->label,
-                         (unsigned long long)(timeout_ns / 1000000U));
+        return GBTI_FAIL_DRIVER(status, producer->context->backend->api, 0,
+                                "the work on port '%s' did not finish within %llu ms", producer->label,
+                                (unsigned long long)(timeout_ns / 1000000U));
     if (status != GBT_OK)
         gbti_error_prefix("waiting for port '%s': ", producer->label);
     return status;

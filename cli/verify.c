@@ -57,6 +57,7 @@ static const suite suites[] = {
 #ifdef _WIN32
       {"d3d12", GBT_API_D3D12, ALL, IN_DEDICATED_MEMORY},
       {"d3d11", GBT_API_D3D11, CUDA | D3D11 | HOST},
+      {"d3d11-keyed", GBT_API_D3D11, CUDA | OPENGL | D3D11 | HOST, .is_keyed = true},
       {"d3d11-copied", GBT_API_D3D11, ALL, IN_PLAIN_MEMORY, GBT_RESOURCE_ALLOW_COPY},
 #else
       {"vulkan-dedicated", GBT_API_VULKAN, ALL, IN_DEDICATED_MEMORY},

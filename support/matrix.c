@@ -46,6 +46,8 @@ bool matrix_subject(size_t index, subject *out) {
 bool matrix_applies(const allocator *maker, const subject *made) {
     const gbt_texture_desc *texture = &made->texture;
     bool linear = texture->flags & GBT_RESOURCE_LINEAR;
+    if (maker->is_keyed && (!texture->format || texture->shape != GBT_SHAPE_2D))
+        return false;
     if (!texture->format)
         return true;
     if (format_info(texture->format).plane_count > 1)
@@ -145,7 +147,9 @@ static outcome adopt(const allocator *maker, const subject *made, gbt_port *port
         desc.done = com_release;
         desc.shape = made->texture.shape;
         desc.user = d3d11_object_create(gbt_d3d11_device(port), texture, BUFFER_SIZE, D3D11_USAGE_DEFAULT,
-                                        maker->place == IN_PLAIN_MEMORY ? 0 : D3D11_RESOURCE_MISC_SHARED);
+                                        maker->is_keyed ? D3D11_RESOURCE_MISC_SHARED_KEYEDMUTEX
+                                        : maker->place == IN_PLAIN_MEMORY ? 0
+                                                                          : D3D11_RESOURCE_MISC_SHARED);
         if (!desc.user)
             return (outcome){.skipped = true, .reason = "Direct3D 11 has no such texture"};
         status = gbt_d3d11_adopt(port, desc.user, &desc, resource);

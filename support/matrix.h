@@ -12,6 +12,7 @@ typedef struct allocator {
     uint32_t apis; /* GBT_API_BITs of the ports that take part */
     placement place;
     uint32_t flags; /* GBT_RESOURCE_* */
+    bool is_keyed;  /* Direct3D 11's texture has a keyed mutex */
 } allocator;
 
 /* A buffer, if the texture has no format. */

@@ -110,7 +110,7 @@ enum {
 
 typedef struct gbt_error {
     gbt_status status;
-    gbt_api api;           /* whose driver failed, or GBT_API_NONE */
+    gbt_api api;           /* whose driver failed or whose work timed out, or GBT_API_NONE */
     int64_t driver_code;   /* its CUresult, VkResult, HRESULT, GL, EGL or OpenCL error, or 0 */
     gbt_resource resource; /* the one concerned, or 0 */
     const char *message;   /* a sentence; never NULL */
@@ -205,9 +205,10 @@ GBT_EXPORT gbt_status gbt_port_finish(gbt_port *port);
 
 /* Waits for the port, releases what it holds and frees it. The last port of a context takes that context's
  * views with it. Contents are kept, by a last copy if need be, unless the only memory is the context's own
- * (it was adopted, there is no Vulkan driver, or the hub had only ports on the CPU): then they report
- * GBT_ERROR_CONTENTS_LOST. The detach is GBT_ERROR_BUSY while another port holds a resource that has such
- * memory, even as a copy. If that port took it during this call, this one's holds are released. */
+ * (it was adopted, Direct3D 11 allocated it, there is no Vulkan driver, or the hub had only ports on the
+ * CPU): then they report GBT_ERROR_CONTENTS_LOST. The detach is GBT_ERROR_BUSY while another port holds a
+ * resource that has such memory, even as a copy. If that port took it during this call, this one's holds are
+ * released. */
 GBT_EXPORT gbt_status gbt_port_detach(gbt_port *port);
 
 /* Detaches a port whose context is already destroyed, without calling its driver. What it held for
@@ -307,7 +308,8 @@ enum {
 };
 
 /* Takes all the resources or none. Work submitted to the port afterwards runs after the last write and,
- * when writing, after every read since. Blocks only if the route's sync is GBT_SYNC_HOST. It never waits
+ * when writing, after every read since. Blocks only if the route's sync is GBT_SYNC_HOST, or while
+ * someone outside the hub has a keyed mutex. It never waits
  * for a release: that is GBT_ERROR_CONFLICT. */
 GBT_EXPORT gbt_status gbt_acquire(gbt_port *port, const gbt_resource *resources, uint32_t count,
                                   gbt_access access);

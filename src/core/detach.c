@@ -34,8 +34,24 @@ static gbt_status drain_and_release(gbt_port *port) {
     return gbti_wait_on_host(port, port->signalled, port->timeout_ns);
 }
 
+/* It cannot release what it holds, and nobody else can give those up. */
+static void give_up_mutexes(gbt_port *port) {
+    uint32_t index = 0;
+    for (gbt_resource held = next_held(port, &index); held; held = next_held(port, &index)) {
+        gbti_resource *resource;
+        gbti_claim claim = {0};
+        gbti_mutex_lock(&port->hub->lock);
+        if (gbti_resource_find(port->hub, port, held, &resource) == GBT_OK)
+            claim.view = gbti_view_find(resource, port->context);
+        gbti_mutex_unlock(&port->hub->lock);
+        gbti_keyed_give(port, &(gbti_batch){&claim, claim.view != NULL});
+    }
+}
+
 /* A lost port's queue may well be running still. */
 static gbt_status wait_for_lost(gbt_port *port) {
+    if (port->context->backend->mutex_give)
+        give_up_mutexes(port);
     if (!port->is_worker)
         gbti_handoff_give(port, NULL);
     gbt_status status = gbti_wait_on_host(port, port->signalled, port->timeout_ns);

@@ -73,6 +73,18 @@ static void block_for_handles(const gbti_replica *replica, const gbti_context *u
                  api, allocator);
 }
 
+/* Only one context can register a Direct3D 11 object. `registrar` may be NULL. */
+static bool block_for_registrar(const gbti_context *registrar, const gbti_context *user, obstacle *found) {
+    if (!registrar || registrar == user)
+        return false;
+    found->status = GBT_ERROR_UNSUPPORTED;
+    snprintf(found->why, sizeof found->why, "only one context can register it, and %s",
+             registrar->is_helper || user->is_helper ? "the stream that runs other ports' kernels counts as "
+                                                       "a second; launch and convert on the CUDA port"
+                                                     : "this is a second; attach streams of the first");
+    return true;
+}
+
 /* The copy for a port that cannot see linear textures is a tiled one. */
 static gbti_spec as_copy(gbti_spec spec) {
     spec.flags &= ~(uint32_t)GBT_RESOURCE_LINEAR;
@@ -109,12 +121,8 @@ static bool can_reach(const gbti_replica *replica, const gbti_context *user, gbt
     if (block_for_devices(replica->allocator, user, found))
         return false;
     uint32_t kinds = replica->exports & user->imports;
-    if (kinds == GBTI_HANDLE_D3D11_OBJECT && replica->registrar && replica->registrar != user) {
-        *found =
-            (obstacle){GBT_ERROR_UNSUPPORTED,
-                       "another context has registered it, and only one can; attach streams of that context"};
+    if (kinds == GBTI_HANDLE_D3D11_OBJECT && block_for_registrar(replica->registrar, user, found))
         return false;
-    }
     if (kinds) {
         reach->handle_kind = 1U << gbti_lowest_bit(kinds);
         if (reach->handle_kind & GBTI_HANDLES_REGISTERED)
@@ -147,6 +155,12 @@ typedef struct offer {
     obstacle first;
 } offer;
 
+/* Only Direct3D 12 can measure a texture that has a keyed mutex. */
+static uint32_t later_imports(const gbt_hub *hub, const gbti_backend *backend) {
+    bool lacks_measures = backend->needs_measures && !gbti_direct3d_serves(hub);
+    return backend->possible_imports & ~(lacks_measures ? GBTI_HANDLE_KEYED : 0U);
+}
+
 static void weigh_later_apis(offer *weighed, const gbti_replica *draft) {
     const gbti_backend *owner = draft->keeper->backend;
     bool needs_host = draft->specs->usage & GBT_USAGE_HOST_VISIBLE;
@@ -154,7 +168,7 @@ static void weigh_later_apis(offer *weighed, const gbti_replica *draft) {
         const gbti_backend *backend = gbti_backend_for(api);
         if (!backend || backend == owner ||
             !(backend->is_host ? needs_host : draft->specs->later_apis & GBT_API_BIT(api)) ||
-            draft->exports & backend->possible_imports || weighed->unserved++)
+            draft->exports & later_imports(draft->keeper->hub, backend) || weighed->unserved++)
             continue;
         weighed->first.status = GBT_ERROR_UNSUPPORTED;
         snprintf(weighed->first.why, sizeof weighed->first.why,
@@ -167,11 +181,15 @@ static void weigh_later_apis(offer *weighed, const gbti_replica *draft) {
 
 static void weigh(offer *weighed, const gbt_hub *hub, const gbti_replica *draft, uint64_t slots) {
     *weighed = (offer){.allocator = draft->allocator};
+    const gbti_context *registrar = NULL;
     GBTI_EACH_SLOT (slot, slots) {
+        const gbti_context *user = hub->ports[slot]->context;
         gbti_reach reach;
-        obstacle later;
-        if (can_reach(draft, hub->ports[slot]->context, &reach,
-                      weighed->unserved ? &later : &weighed->first)) {
+        obstacle later, *found = weighed->unserved ? &later : &weighed->first;
+        bool can = can_reach(draft, user, &reach, found),
+             registers = reach.handle_kind == GBTI_HANDLE_D3D11_OBJECT;
+        if (can && !(registers && block_for_registrar(registrar, user, found))) {
+            registrar = registers ? user : registrar;
             weighed->served++;
             weighed->imported += reach.handle_kind != 0;
             weighed->registered += reach.route == GBT_MEMORY_REGISTERED;

@@ -49,6 +49,7 @@ class Command(unittest.TestCase):
             for allocator in ["library-copied", "d3d11-copied", "d3d12-copied", "opengl-copied"]:
                 if allocator != "opengl-copied" or "bgra8" not in subject:
                     self.assertIn((f"{allocator}/{subject}", *pair), passed)
+        self.assertIn(("d3d11-keyed/rgba8-unorm/2d", "d3d11", "host"), passed)
         for api in ["d3d11", "d3d12", "opengl"]:
             self.assertLessEqual({("rgba8-1920x1080", api, "host"), ("buffer-2097153", "host", api)}, passed)
 

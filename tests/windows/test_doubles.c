@@ -159,10 +159,11 @@ static void only_one_cuda_context_registers_a_d3d11_object(void) {
     actor *d3d11 = need(GBT_API_D3D11);
     gbt_port *first, *second;
     OK(make_port(hub, GBT_API_CUDA, &first));
-    OK(gbt_cuda_attach(hub, GBT_DESC(gbt_cuda_desc, .context = double_second_context()), &second));
-    gbt_resource buffer = new_buffer(4096, 0);
+    gbt_resource buffer = new_buffer(4096, 0), refused;
     OK(gbt_resource_register(first, buffer));
-    REFUSED(gbt_resource_register(second, buffer), UNSUPPORTED, "another context has registered it");
+    OK(gbt_cuda_attach(hub, GBT_DESC(gbt_cuda_desc, .context = double_second_context()), &second));
+    REFUSED(gbt_resource_register(second, buffer), UNSUPPORTED, "only one context can register it");
+    REFUSED(gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = 4096), &refused), UNSUPPORTED, "");
     write_pattern(d3d11, buffer, 1);
     OK(gbt_port_detach(first));
     OK(gbt_resource_register(second, buffer));

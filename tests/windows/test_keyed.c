@@ -68,6 +68,32 @@ static void one_that_times_out_or_is_abandoned_gives_no_access(void) {
     }
 }
 
+static void a_lost_port_gives_up_its_mutexes_when_it_is_detached(void) {
+    actor *d3d11 = need(GBT_API_D3D11);
+    gbt_port *cuda;
+    OK(make_port(hub, GBT_API_CUDA, &cuda));
+    gbt_resource held = adopt_shared(d3d11, 64, 64, KEYED, 0),
+                 abandoned = adopt_shared(d3d11, 64, 64, KEYED, 0);
+    OK(gbt_acquire(cuda, &held, 1, GBT_WRITE));
+    double_mutex_set(gbt_d3d11_texture(d3d11->port, abandoned), WAIT_ABANDONED);
+    REFUSED(gbt_acquire(cuda, &abandoned, 1, GBT_READ), DRIVER, "");
+    OK(gbt_port_detach(cuda));
+    write_pattern(d3d11, held, 1);
+}
+
+static void cuda_takes_none_without_d3d12(void) {
+    OK(gbt_hub_destroy(hub));
+    OK(gbt_hub_create(GBT_DESC(gbt_hub_desc, .disabled_apis = GBT_API_BIT(GBT_API_D3D12)), &hub));
+    actor *d3d11 = need(GBT_API_D3D11), *opengl = need(GBT_API_OPENGL);
+    gbt_texture_desc desc = flat(GBT_FORMAT_RGBA8_UNORM, 9, 9);
+    gbt_resource texture;
+    desc.later_apis = GBT_API_BIT(GBT_API_CUDA);
+    REFUSED(gbt_texture_create(hub, &desc, &texture), UNSUPPORTED, "");
+    texture = new_texture(GBT_FORMAT_RGBA8_UNORM, 9, 9, 0);
+    expect_route(d3d11, opengl, texture, GBT_MEMORY_SHARED, GBT_SYNC_GPU);
+    REFUSED(gbt_resource_register(need_cuda()->port, texture), UNSUPPORTED, "only Direct3D 12 tells");
+}
+
 static void vulkan_and_d3d12_take_a_copy(void) {
     actor *d3d11 = need(GBT_API_D3D11);
     gbt_resource texture = adopt_shared(d3d11, 64, 64, KEYED, 0);
@@ -101,6 +127,8 @@ int main(int count, char **arguments) {
                                  TEST(with_no_fences_a_created_texture_gets_one),
                                  TEST(with_fences_a_created_texture_gets_none),
                                  TEST(one_that_times_out_or_is_abandoned_gives_no_access),
+                                 TEST(a_lost_port_gives_up_its_mutexes_when_it_is_detached),
+                                 TEST(cuda_takes_none_without_d3d12),
                                  TEST(vulkan_and_d3d12_take_a_copy),
                                  TEST(a_keyed_texture_whose_nt_handle_is_spent_is_copied)};
     return run_tests(tests, COUNT_OF(tests), count > 1 ? arguments[1] : NULL, doubles_reset);

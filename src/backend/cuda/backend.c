@@ -113,7 +113,7 @@ static gbt_status state_capabilities(gbti_cu_context *context) {
     base->identity[0] = context->handle;
     base->allocates = base->carries = base->carries_depth = base->pins_pages = true;
     base->exports = GBTI_HANDLE_HOST_POINTER;
-    base->imports = GBTI_HANDLE_OPAQUE | (gbti_direct3d_serves(base->hub) ? GBTI_HANDLE_KEYED : 0);
+    base->imports = GBTI_HANDLE_OPAQUE | (GBTI_IS_WINDOWS ? GBTI_HANDLE_KEYED : 0);
     if (gbti_cu.register_gl_buffer && gbti_cu.register_gl_image)
         base->imports |= GBTI_HANDLE_GL_OBJECT;
     if (gbti_cu.register_d3d11)

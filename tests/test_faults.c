@@ -4,6 +4,7 @@
 #include <gpubaton/convert.h>
 #include <gpubaton/pool.h>
 #include <gpubaton/ring.h>
+#include <gpubaton/video.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -37,6 +38,7 @@ typedef struct life {
     gbt_ring *ring;
     gbt_fence *fence;
     gbt_module *module;
+    gbt_decoder *decoder;
     vk_object *image;
     uint32_t gl_buffer;
     int adoptions; /* whose `done` is yet to come */
@@ -132,6 +134,27 @@ static gbt_status use_services(life *self) {
     return gbt_ring_end_write(self->ring, &frame);
 }
 
+static gbt_status take_a_picture(life *self) {
+    gbt_video_frame frame = {sizeof frame};
+    TRY(gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = 4 * WORDS), &self->buffer));
+    TRY(fill(self, self->buffer));
+    TRY(gbt_decoder_create(self->ports[has_cuda() ? CUDA : VULKAN],
+                           GBT_DESC(gbt_decoder_desc, .output = GBT_OUTPUT_SEPARATE_PLANES,
+                                    .texture_flags = GBT_RESOURCE_ALLOW_COPY),
+                           &self->decoder));
+    TRY(gbt_decoder_copy_picture(self->decoder,
+                                 GBT_DESC(gbt_picture, .format = {SIDE, SIDE, GBT_CHROMA_420, 8},
+                                          .buffer = self->buffer, .planes = {0, WORDS}),
+                                 NULL, 0, &frame));
+    self->texture = frame.textures[0].resource;
+    OK(gbt_resource_destroy(hub, frame.textures[1].resource));
+    uint32_t luma[WORDS / 4];
+    TRY(gbt_host_read_texture(self->ports[HOST], self->texture, NULL, luma, sizeof luma));
+    for (uint32_t i = 0; i < COUNT_OF(luma); i++)
+        assert_int_equal(luma[i], pattern_word(i, 7));
+    return GBT_OK;
+}
+
 static gbt_status launch(life *self) {
     gbt_kernel *kernel;
     uint32_t factor = 1;
@@ -164,6 +187,8 @@ static gbt_status clean_up(life *self) {
         TRY(gbt_resource_destroy(hub, *resources[i]));
         *resources[i] = 0;
     }
+    TRY(gbt_decoder_destroy(self->decoder));
+    self->decoder = NULL;
     OK(gbt_pool_destroy(self->pool));
     OK(gbt_fence_destroy(self->fence));
     OK(gbt_module_destroy(self->module));
@@ -398,11 +423,13 @@ static int end_fault_test(void **state) {
 
 #define STAGES(X, kind) \
     X(kind, create_and_convert) X(kind, adopt_from_vulkan) X(kind, adopt_from_opengl) X(kind, launch)
-#define CASES(X)                \
-    STAGES(X, allocation)       \
-    STAGES(X, driver)           \
-    STAGES(X, files)            \
-    X(allocation, use_services) \
+#define CASES(X)                  \
+    STAGES(X, allocation)         \
+    STAGES(X, driver)             \
+    STAGES(X, files)              \
+    X(allocation, take_a_picture) \
+    X(driver, take_a_picture)     \
+    X(allocation, use_services)   \
     X(driver, use_services) X(allocation, attach_and_detach) X(driver, attach_and_detach)
 #define DEFINE(kind, tested)         \
     CASE(kind##_fails_in_##tested) { \

@@ -289,14 +289,15 @@ gbt_status gbti_access_borrow(gbt_port *port, gbt_resource handle, gbt_access ac
     return gbti_port_check(port);
 }
 
-gbt_status gbti_access_return(gbt_port *port, gbt_resource handle, bool borrowed, gbt_status status) {
-    if (!borrowed)
-        return status;
+gbt_status gbti_access_return(gbt_port *port, const gbt_resource *handles, uint32_t count,
+                              gbt_status status) {
     gbti_saved_error first;
-    gbti_error_save(&first);
-    gbt_status released = gbt_release(port, &handle, 1);
-    if (status == GBT_OK)
-        return released;
-    gbti_error_restore(&first);
-    return status;
+    if (status != GBT_OK)
+        gbti_error_save(&first);
+    gbt_status released = gbt_release(port, handles, count);
+    if (status != GBT_OK)
+        gbti_error_restore(&first);
+    if (released != GBT_OK && !port->lost)
+        return gbti_port_submitted(port, gbti_error_restate(GBT_ERROR_DRIVER));
+    return status == GBT_OK ? released : status;
 }

@@ -298,7 +298,7 @@ static gbt_status adopt_again(gbt_port *port, gbti_adoption *known, const gbti_r
     if (revived) { /* the object's contents count, not those of a twin or a copy */
         status = gbt_acquire(port, &handle, 1, GBT_DISCARD);
         if (status == GBT_OK)
-            status = gbt_release(port, &handle, 1);
+            status = gbti_access_return(port, &handle, 1, GBT_OK);
     }
     if (status != GBT_OK) {
         gbt_resource_destroy(hub, handle);

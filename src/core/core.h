@@ -300,7 +300,9 @@ void gbti_view_unlink(gbti_resource *resource, gbti_view *view);
 /* Holds the resource for one call unless the port holds it already; end with gbti_access_return. */
 gbt_status gbti_access_borrow(gbt_port *port, gbt_resource handle, gbt_access access, gbti_claim *claim,
                               bool *borrowed);
-gbt_status gbti_access_return(gbt_port *port, gbt_resource handle, bool borrowed, gbt_status status);
+/* Releases what the library acquired for a call, and passes on `status`. If that fails the port is lost, as
+ * it has holds that the caller does not know of. */
+gbt_status gbti_access_return(gbt_port *port, const gbt_resource *handles, uint32_t count, gbt_status status);
 /* gbti_access_submit for work that `make` gives once the resources are held. */
 typedef gbt_status gbti_work_maker(gbt_port *port, void *user, const void **work);
 gbt_status gbti_access_submit_made(gbt_port *port, const gbt_use *uses, uint32_t count, gbti_work_maker *make,

@@ -35,7 +35,7 @@ static gbt_status run(gbt_port *port, const gbti_resource *described, const gbti
     gbt_status status = in_levels
                             ? gbti_transfer_whole(port, claim.replica, transfer->to_host, transfer->data)
                             : gbti_transfer_run(port, claim.replica, transfer);
-    return gbti_access_return(port, described->handle, borrowed, gbti_blame(status, described, port));
+    return gbti_access_return(port, &described->handle, borrowed, gbti_blame(status, described, port));
 }
 
 static gbt_status transfer_buffer(gbt_port *port, gbt_resource buffer, const gbti_transfer *transfer) {

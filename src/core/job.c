@@ -267,9 +267,10 @@ gbt_status gbti_job_run(gbt_port *port, gbt_port *runner, gbti_job *job) {
     } else {
         note(&so_far, enqueue_held(port, job, NULL));
     }
-    /* If this fails, it has holds that the caller does not know of. */
-    bool is_lost = !note(&so_far, gbt_release(port, taken.handles, taken.count)) || port->lost;
-    if (so_far.status != GBT_OK)
+    if (so_far.status != GBT_OK) {
         gbti_error_restore(&so_far.error);
-    return is_lost ? gbti_port_submitted(port, gbti_error_restate(GBT_ERROR_DRIVER)) : so_far.status;
+        if (port->lost)
+            return gbti_port_submitted(port, gbti_error_restate(GBT_ERROR_DRIVER));
+    }
+    return gbti_access_return(port, taken.handles, taken.count, so_far.status);
 }

@@ -20,7 +20,7 @@ static gbt_status save_contents(gbt_port *port, gbt_resource handle, gbti_resour
                                 gbti_replica *survivor) {
     if (gbt_acquire(port, &handle, 1, GBT_READ) != GBT_OK)
         return GBT_OK; /* another port has it, or has destroyed it; or this one is lost, or may not use it */
-    gbt_status status = gbti_access_return(port, handle, true, gbti_refresh(port, resource, survivor));
+    gbt_status status = gbti_access_return(port, &handle, 1, gbti_refresh(port, resource, survivor));
     return status == GBT_ERROR_DRIVER || status == GBT_ERROR_PORT_LOST ? GBT_OK : status;
 }
 

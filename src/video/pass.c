@@ -89,12 +89,5 @@ gbt_status gbti_video_pass(gbt_port *port, const gbti_output *output, const gbt_
     gbti_mutex_unlock(&port->hub->lock);
     GBTI_TRY(status);
     GBTI_TRY(gbt_acquire_uses(port, taken.uses, taken.count));
-    status = write_planes(port, picture, frame);
-    gbti_saved_error first;
-    gbti_error_save(&first);
-    gbt_status released = gbt_release(port, taken.handles, taken.count);
-    if (status == GBT_OK)
-        return released;
-    gbti_error_restore(&first);
-    return status;
+    return gbti_access_return(port, taken.handles, taken.count, write_planes(port, picture, frame));
 }

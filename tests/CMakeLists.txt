@@ -32,7 +32,7 @@ target_link_options(gpubaton_tests PRIVATE
                     LINKER:--wrap=gbti_vk_make_device,--wrap=gbti_cu_describe,--wrap=gbti_vk_state_capabilities
                     LINKER:--wrap=gbti_vk_load_instance,--wrap=gbti_vk_load_device,--wrap=gbti_gl_check
                     LINKER:--wrap=gbti_vk_semaphore_create,--wrap=gbti_vk_semaphore_destroy
-                    LINKER:--wrap=gbti_vk_semaphore_export,--wrap=gbti_vk_semaphore_import)
+                    LINKER:--wrap=gbti_vk_semaphore_export,--wrap=gbti_vk_semaphore_import,--wrap=getsockopt)
 
 foreach(group IN LISTS groups)
   add_test(NAME ${group} COMMAND gpubaton_tests ${group})

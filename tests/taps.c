@@ -1,11 +1,14 @@
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier) */
 #include "taps.h"
 
 #include <string.h>
+#include <sys/socket.h>
 
 #include "core/core.h"
 
 _Thread_local unsigned long allocations, failing_allocation, stray_closes;
 bool waits_removed, cuda_is_staged;
+atomic_bool publisher_is_a_stranger, visitor_is_a_stranger;
 
 static bool may_allocate(void) {
     return ++allocations != failing_allocation;
@@ -23,6 +26,19 @@ void *__real_realloc(void *memory, size_t size);
 gbt_status __real_gbti_order_begin(gbt_port *port, gbti_batch *batch, gbti_dependencies *dependencies);
 
 int __real_close(int file);
+
+int __real_getsockopt(int socket, int level, int name, void *value, socklen_t *size);
+
+/* Only an accepted socket has a name. */
+int __wrap_getsockopt(int socket, int level, int name, void *value, socklen_t *size) {
+    int result = __real_getsockopt(socket, level, name, value, size);
+    struct sockaddr own = {0};
+    socklen_t length = sizeof own;
+    if (result == 0 && level == SOL_SOCKET && name == SO_PEERCRED && getsockname(socket, &own, &length) == 0)
+        ((struct ucred *)value)->uid +=
+            length > sizeof own.sa_family ? visitor_is_a_stranger : publisher_is_a_stranger;
+    return result;
+}
 
 int __wrap_close(int file) {
     int result = __real_close(file);

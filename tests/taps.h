@@ -2,6 +2,7 @@
 #ifndef TESTS_TAPS_H
 #define TESTS_TAPS_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 
 /* Counts this thread's heap allocations, not those inside drivers. */
@@ -12,6 +13,8 @@ extern _Thread_local unsigned long failing_allocation;
 extern _Thread_local unsigned long stray_closes;
 /* While set, an acquire waits for nothing. */
 extern bool waits_removed;
+/* While set, a socket's peer is another user: to the end that connected, or to the one that accepted. */
+extern atomic_bool publisher_is_a_stranger, visitor_is_a_stranger;
 /* A Vulkan device of this name is the default one under another UUID, and gets a private device of its own.
  */
 #define STAGED_DEVICE "Staged GPU"

@@ -10,6 +10,7 @@
 #include "channel/folder.h"
 #include "channel/protocol.h"
 #include "channels.h"
+#include "taps.h"
 
 #define HELLO GBTI_MESSAGE(GBTI_SUBSCRIBE, .hello = {1, 1})
 #define WELCOME(slots) GBTI_MESSAGE(GBTI_WELCOME, .welcome = {1, GBT_RING_EVERY_FRAME, slots})
@@ -55,6 +56,23 @@ static int join(void) {
     say(socket, HELLO);
     expect_message(socket, GBTI_WELCOME);
     return socket;
+}
+
+CASE(neither_end_speaks_to_another_user) {
+    need(GBT_API_HOST);
+    gbt_publisher *publisher = publish(GBT_RING_EVERY_FRAME, 0);
+    visitor_is_a_stranger = true;
+    int socket = visit();
+    gbti_message_send(socket, HELLO, NULL); /* it may have hung up already */
+    expect_hang_up(&socket);
+    visitor_is_a_stranger = false;
+
+    publisher_is_a_stranger = true;
+    gbt_subscriber *subscriber = subscribe();
+    REFUSED(gbt_subscriber_await_frame(subscriber, 300), TIMEOUT, "Permission denied");
+    assert_int_equal(publisher_info(publisher).subscriber_count, 0);
+    publisher_is_a_stranger = false;
+    OK(gbt_publisher_await_subscribers(publisher, 1, PATIENCE_MS));
 }
 
 CASE(a_publisher_outlives_bad_visitors) {
@@ -350,7 +368,8 @@ CASE(the_latest_frame_is_never_one_that_is_not_written) {
     assert_int_equal(expect_repeat(subscriber, reader), 1);
 }
 
-GROUP(channel_protocol, CHANNEL_TEST(a_publisher_outlives_bad_visitors),
+GROUP(channel_protocol, CHANNEL_TEST(neither_end_speaks_to_another_user),
+      CHANNEL_TEST(a_publisher_outlives_bad_visitors),
       BOTH_WAYS(a_subscriber_that_breaks_the_protocol_is_lost_and_keeps_its_slot),
       SEMAPHORE_TEST(a_queue_that_waits_for_a_dead_reader_drains), CHANNEL_TEST(a_forked_child_has_no_socket),
       CHANNEL_TEST(a_subscriber_names_what_is_wrong_and_connects_again),

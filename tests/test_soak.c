@@ -193,7 +193,7 @@ CASE(the_device_runs_out_of_memory_and_recovers) {
     bool is_software = port_info(actors[0]->port).device.flags & GBT_DEVICE_SOFTWARE;
     uint64_t size = is_software ? 64 << 20 : 1 << 30;
     footprint before = {0};
-    for (uint64_t room = 3; room < 7; room++) {
+    for (uint64_t room = 3; room < 3 + number_from("GBT_TEST_FILLS", 4); room++) {
         for (size_t i = 0; i < count; i++)
             expect_pattern(actors[i], kept, 1);
         footprint rest = at_rest(actors, count);

@@ -1,4 +1,4 @@
-"""pip builds a wheel, which works in a clean environment outside the checkout."""
+"""pip builds a wheel from the last commit, by a git URL, which works in a clean environment outside the checkout."""
 
 import json
 import os
@@ -24,7 +24,8 @@ def test_a_wheel_installs_with_its_command(tmp_path):
 
     output(sys.executable, "-m", "venv", "clean")
     quickly = ["cmake.define.GBT_NVCC_TARGETS=-arch=sm_75", "cmake.build-type=Debug"]
-    output("clean/bin/pip", "wheel", "--no-deps", *(f"--config-settings={each}" for each in quickly), SOURCE)
+    source = f"git+{SOURCE.as_uri()}" if (SOURCE / ".git").exists() else SOURCE
+    output("clean/bin/pip", "wheel", "--no-deps", *(f"--config-settings={each}" for each in quickly), source)
     (wheel,) = tmp_path.glob("gpubaton-*-cp310-abi3-linux_*.whl")
     output("clean/bin/pip", "install", wheel)
     assert output("clean/bin/python", "-c", PROGRAM) == "(1, 2, 3, 255)\n"

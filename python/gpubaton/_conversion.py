@@ -1,5 +1,6 @@
 """Arrays as pictures, and the description of a conversion."""
 
+import functools
 from collections.abc import Iterable
 from typing import Any, NamedTuple, TypedDict
 
@@ -81,17 +82,29 @@ def _for_each_channel(given: float | Iterable[float], alpha: float, name: str) -
 
 def conversion_record(array: Layout, texture: Texture, options: ConversionOptions) -> dict[str, Any]:
     """All but where the array is."""
-    expect_known(options, ConversionOptions.__annotations__)
+    if options:
+        expect_known(options, ConversionOptions.__annotations__)
     handle = id_of(texture, Texture)
     if array.dtype not in ELEMENTS:
         raise IncompatibleFormatError(f"the array is {array.dtype}; a conversion takes {', '.join(ELEMENTS)}")
     if "plane" not in options:
         texture._expect_one_plane()
     size = texture._size(options.get("plane", 0), options.get("level", 0))
+    record = _describe(array, size, texture.label, options) if options else _describe_plain(array, size, texture.label)
+    return record | {"texture": handle}
+
+
+@functools.lru_cache(64)
+def _describe_plain(array: Layout, size: tuple[int, int], label: str) -> dict[str, Any]:
+    """A loop converts alike each time, and its GPU is idle until this returns."""
+    return _describe(array, size, label, {})
+
+
+def _describe(array: Layout, size: tuple[int, int], label: str, options: ConversionOptions) -> dict[str, Any]:
     picture = picture_of(array, options.get("layout"), size)
     if "at" not in options and (picture.width, picture.height) != size:
         raise BadArgumentError(
-            f"the picture is {picture.width}x{picture.height}, and texture '{texture.label}' is "
+            f"the picture is {picture.width}x{picture.height}, and texture '{label}' is "
             f"{size[0]}x{size[1]}; for a part of it, give at=(x, y)"
         )
     channels = options.get("channels") or _CHANNELS[picture.channels]
@@ -110,7 +123,6 @@ def conversion_record(array: Layout, texture: Texture, options: ConversionOption
         "element": ELEMENTS[array.dtype],
         "layout": C["LAYOUT_STRIDED"],
         "channels": channels,
-        "texture": handle,
         "plane": options.get("plane"),
         "level": options.get("level"),
         "layer": options.get("layer"),

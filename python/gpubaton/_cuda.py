@@ -17,7 +17,7 @@ from ._errors import BadArgumentError, DeviceMismatchError, UnsupportedError
 from ._incoming import DLPACK_CUDA, Incoming
 from ._port import View
 from ._resources import Buffer, Lease, Texture
-from ._streams import current_streams, handle_of
+from ._streams import current_streams, handle_of, torch_stream
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -156,15 +156,23 @@ class CudaPort(DevicePort[CudaView]):
         self._make_wait(streams)
         return result
 
-    def _take(self, array: Any) -> Incoming:
-        """The array, with the port's later work after its writes so far."""
+    def _expect_on_device(self, array: Any) -> None:
         ordinal = _incoming.cuda_device_of(array)
         if ordinal is None:
             raise BadArgumentError("the array is on the CPU; move it to the GPU, or upload it to a buffer")
         if ordinal not in (self.ordinal, -1):
             raise DeviceMismatchError(f"the array is on cuda:{ordinal}, and port '{self.label}' on cuda:{self.ordinal}")
+
+    def _take(self, array: Any) -> Incoming:
+        """The array, with the port's later work after its writes so far."""
+        plain = _incoming.from_plain_tensor(array, self.ordinal)
+        if not plain:
+            self._expect_on_device(array)
         for stream in {self.stream, *current_streams(self.ordinal)}:
             _native.stream_expect_no_capture(self._handle, stream)
+        if plain:
+            self._wait_for([torch_stream(self.ordinal)])
+            return plain
         given = _incoming.from_cuda(array, self.stream)
         self._wait_for([handle_of(given.unordered_stream)] if given.unordered_stream else [])
         return given

@@ -93,6 +93,28 @@ def _from_dlpack(array: Any, stream: int | None) -> Incoming:
     return Incoming(pointer, layout, read_only or framework == "jax", keeper, framework in ("torch", "cupy"))
 
 
+@functools.lru_cache(256)
+def _torch_layout(shape: tuple[int, ...], dtype: object, strides: tuple[int, ...]) -> Layout | None:
+    name = str(dtype).removeprefix("torch.")
+    if name not in ELEMENTS:
+        return None
+    return Layout(tuple(shape), name, tuple(each * ELEMENTS[name].size for each in strides))
+
+
+def from_plain_tensor(array: Any, ordinal: int) -> Incoming | None:
+    """An ordinary torch tensor on that GPU, read directly, as its DLPack takes longer than a 4K conversion does.
+
+    Its reader must wait for torch's current stream. Anything else gives None.
+    """
+    torch = sys.modules.get("torch")
+    if type(array) is not getattr(torch, "Tensor", None) or not array.is_cuda or array.get_device() != ordinal:
+        return None
+    if array.layout is not sys.modules["torch"].strided or array.is_nested or array.is_neg() or array.is_conj():
+        return None
+    layout = _torch_layout(array.shape, array.dtype, array.stride())
+    return layout and Incoming(array.data_ptr(), layout, False, array.detach(), True)
+
+
 def from_host(array: Any) -> Incoming:
     if cuda_device_of(array) is not None:
         raise BadArgumentError("the array is on a GPU, and one on the CPU is needed here")

@@ -39,12 +39,18 @@ def current_device() -> int | None:
     return int(torch.current_device()) if torch else int(cupy.runtime.getDevice()) if cupy else None
 
 
+def torch_stream(ordinal: int) -> int:
+    """The current one, once torch has started CUDA."""
+    torch = sys.modules["torch"]
+    quickly = getattr(torch._C, "_cuda_getCurrentRawStream", None)
+    return (quickly(ordinal) if quickly else torch.cuda.current_stream(ordinal).cuda_stream) or LEGACY_STREAM
+
+
 def current_streams(ordinal: int) -> dict[int, object]:
     """Each handle, with what keeps its stream alive. torch's streams never end."""
     streams: dict[int, object] = {}
-    if torch := _torch():
-        quickly = getattr(sys.modules["torch"]._C, "_cuda_getCurrentRawStream", None)
-        streams[(quickly(ordinal) if quickly else torch.current_stream(ordinal).cuda_stream) or LEGACY_STREAM] = None
+    if _torch():
+        streams[torch_stream(ordinal)] = None
     if cupy := _cupy():
         stream = cupy.get_current_stream(ordinal)
         streams[stream.ptr or LEGACY_STREAM] = stream

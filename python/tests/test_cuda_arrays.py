@@ -101,6 +101,7 @@ SOURCES = {
     "torch-permuted": lambda torch: torch.tensor(RGB, device="cuda").permute(2, 0, 1),
     "torch-sliced": lambda torch: torch.tensor(np.pad(RGB, 2).repeat(2, 1), device="cuda")[2:-2, 4:-4:2, 2:-2],
     "torch-with-grad": lambda torch: torch.tensor(RGB / 255, device="cuda").half().requires_grad_(),
+    "torch-subclass": lambda torch: torch.nn.Parameter(torch.tensor(RGB / 255, device="cuda").float()),
     "cupy-reversed": lambda cupy: cupy.asarray(RGB[::-1, ::-1] / 255, "float32")[::-1, ::-1],
     "cupy-unknown-library": lambda cupy: OnlyDLPack(cupy.asarray(RGB)),
     "cupy-old-capsule": lambda cupy: OldDLPack(cupy.asarray(RGB)),
@@ -121,6 +122,8 @@ def test_an_array_that_does_not_suit_is_refused(torch, jax, hub, cuda):
     for array, words in [(torch.zeros(6, 9), "on the CPU"), (torch.zeros(6, 9, device="cuda").double(), "float64")]:
         with pytest.raises(gpubaton.Error, match=words):
             cuda.to_texture(array, texture)
+    with pytest.raises(gpubaton.BadArgumentError, match="negated lazily"):
+        cuda.to_texture(torch.zeros(6, 9, dtype=torch.complex64, device="cuda").conj().imag, texture)
     with pytest.raises(gpubaton.BadArgumentError, match="read-only"):
         cuda.from_texture(texture, jax.numpy.zeros((6, 9)))
 

@@ -114,6 +114,20 @@ def test_a_conversion_waits_for_the_current_stream(race, torch, hub, host, cuda)
     race(frame)
 
 
+def test_a_port_with_its_own_stream_waits_for_a_tensors(race, torch, hub, host):
+    port, texture, side = hub.cuda(torch.cuda.Stream()), hub.texture(64, 64, "r32-float"), torch.cuda.Stream()
+    tensor = torch.zeros(64, 64, device="cuda")
+
+    def frame(number):
+        with torch.cuda.stream(side):
+            stall(torch)
+            tensor.fill_(number)
+            port.to_texture(tensor, texture)
+        return downloaded(host, texture).min()
+
+    race(frame)
+
+
 def test_the_importer_names_its_stream(torch, hub, host):
     port, texture, side = hub.cuda(torch.cuda.Stream()), hub.texture(64, 64, "r32-float"), torch.cuda.Stream()
     tensor, named = torch.zeros(64, 64, device="cuda"), []

@@ -12,9 +12,7 @@ enum {
     CYCLES = 2000,
     /* Bytes of heap that NVIDIA's OpenCL driver allocates in these calls, and never frees. */
     LEAKED_BY_A_HOLD = 176,
-    LEAKED_BY_AN_IMPORT = 192,
-    /* Bytes of the GPU that it keeps each time that it has imported all of that. */
-    LEAKED_BY_A_FILL = 2 << 20
+    LEAKED_BY_AN_IMPORT = 192
 };
 
 typedef struct relay {
@@ -66,19 +64,15 @@ static footprint at_rest(actor *const *actors, size_t count) {
     return footprint_now(actors[0]->port);
 }
 
-static void expect_flat_but_for_opencl(footprint before, actor *const *actors, size_t count,
-                                       footprint leaked) {
+static void expect_flat_but_for_opencl(footprint before, actor *const *actors, size_t count, int64_t leaked) {
     footprint after = at_rest(actors, count);
     for (size_t i = 0; i < count; i++) {
         if (actors[i]->api != GBT_API_OPENCL || !strstr(port_info(actors[i]->port).device.name, "NVIDIA"))
             continue;
-        print_message("the heap grew by %lld bytes and the GPU by %lld, of which up to %lld and %lld are "
-                      "taken for NVIDIA's OpenCL's\n",
-                      (long long)(after.heap - before.heap), (long long)(after.gpu - before.gpu),
-                      (long long)leaked.heap, (long long)leaked.gpu);
-        before.heap += leaked.heap;
-        before.resident += leaked.heap;
-        before.gpu += leaked.gpu;
+        print_message("the heap grew by %lld bytes, of which up to %lld are taken for NVIDIA's OpenCL's\n",
+                      (long long)(after.heap - before.heap), (long long)leaked);
+        before.heap += leaked;
+        before.resident += leaked;
     }
     expect_flat(before, after);
 }
@@ -105,7 +99,7 @@ static void send_counter_round(uint32_t hand_offs) {
     print_message("%u hand-offs among %zu APIs took %.1f s\n", hand_offs, race.devices,
                   seconds_now() - start);
     expect_flat_but_for_opencl(before, race.actors, race.devices,
-                               (footprint){.heap = (int64_t)LEAKED_BY_A_HOLD * race.opencl_holds});
+                               (int64_t)LEAKED_BY_A_HOLD * race.opencl_holds);
 }
 
 CASE(a_counter_goes_round_every_api) {
@@ -147,9 +141,8 @@ CASE(resources_come_and_go_and_leave_nothing) {
         live_and_die(actors, count, cycle);
         renew_watchdog();
     }
-    expect_flat_but_for_opencl(
-        before, actors, count,
-        (footprint){.heap = (int64_t)CYCLES * 2 * (LEAKED_BY_AN_IMPORT + LEAKED_BY_A_HOLD)});
+    expect_flat_but_for_opencl(before, actors, count,
+                               (int64_t)CYCLES * 2 * (LEAKED_BY_AN_IMPORT + LEAKED_BY_A_HOLD));
     assert_int_equal(hub_counters(hub).bytes_allocated, 0);
 }
 
@@ -193,8 +186,7 @@ CASE(the_device_runs_out_of_memory_and_recovers) {
     bool is_software = port_info(actors[0]->port).device.flags & GBT_DEVICE_SOFTWARE;
     uint64_t size = is_software ? 64 << 20 : 1 << 30;
     footprint before = {0};
-    uint32_t fills = number_from("GBT_TEST_FILLS", 4);
-    for (uint64_t room = 3; room < 3 + fills; room++) {
+    for (uint64_t room = 3; room < 3 + number_from("GBT_TEST_FILLS", 4); room++) {
         renew_watchdog();
         for (size_t i = 0; i < count; i++)
             expect_pattern(actors[i], kept, 1);
@@ -203,8 +195,7 @@ CASE(the_device_runs_out_of_memory_and_recovers) {
         before = room == 4 ? rest : before;
         fill_the_device(actors, count, size, is_software ? rest.address_space + room * size + size / 2 : 0);
     }
-    expect_flat_but_for_opencl(before, actors, count,
-                               (footprint){.gpu = (int64_t)(fills - 1) * LEAKED_BY_A_FILL});
+    expect_flat(before, at_rest(actors, count));
     expect_usable(actors[0], actors[1]);
     assert_true(!is_software || stray_closes == 0); /* NVIDIA's OpenCL closes some and not others */
 }

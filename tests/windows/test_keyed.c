@@ -53,6 +53,7 @@ static void with_fences_a_created_texture_gets_none(void) {
 static void one_that_times_out_or_is_abandoned_gives_no_access(void) {
     actor *actors[] = {need(GBT_API_D3D11), need(GBT_API_OPENGL), need_cuda()};
     const gbt_status when_abandoned[] = {GBT_ERROR_PEER_LOST, GBT_ERROR_TIMEOUT, GBT_ERROR_DRIVER};
+    const char *const words[] = {"abandoned", "keyed mutex", "is lost"};
     gbt_resource textures[] = {adopt_shared(*actors, 64, 64, KEYED, 0),
                                adopt_shared(*actors, 64, 64, KEYED, 0)};
     ID3D11Resource *second = gbt_d3d11_texture(actors[0]->port, textures[1]);
@@ -63,9 +64,13 @@ static void one_that_times_out_or_is_abandoned_gives_no_access(void) {
         REFUSED(gbt_release(port, &textures[1], 1), NOT_ACQUIRED, "");
         write_pattern(actors[i], textures[0], 1 + i);
         double_mutex_set(second, WAIT_ABANDONED);
-        EXPECT(gbt_acquire(port, textures, 2, GBT_WRITE) == when_abandoned[i]);
+        check_status(gbt_acquire(port, textures, 2, GBT_WRITE), when_abandoned[i], words[i], __FILE__,
+                     __LINE__);
+        if (when_abandoned[i] != GBT_ERROR_DRIVER)
+            REFUSED(gbt_release(port, &textures[1], 1), NOT_ACQUIRED, "");
         expect_pattern(*actors, textures[0], 1 + i);
     }
+    expect_route(*actors, need(GBT_API_HOST), textures[0], GBT_MEMORY_HOST_COPY, GBT_SYNC_HOST);
 }
 
 static void a_lost_port_gives_up_its_mutexes_when_it_is_detached(void) {

@@ -78,8 +78,11 @@ CUresult cuImportExternalMemory(CUexternalMemory *extMem_out,
 CUresult cuDestroyExternalMemory(CUexternalMemory extMem) {
     external_memory *memory = (external_memory *)extMem;
     RULE(!memory->mutex || memory->mutex->holder != memory->image);
-    for (external_memory **link = &keyed; *link; link = *link ? &(*link)->next_keyed : link)
-        *link = *link == memory ? memory->next_keyed : *link;
+    external_memory **link = &keyed;
+    while (*link && *link != memory)
+        link = &(*link)->next_keyed;
+    if (*link)
+        *link = memory->next_keyed;
     mirror_close(memory->image);
     com_release(memory->whole_heap);
     free(memory->array.bytes);

@@ -21,7 +21,7 @@ static gbt_status give(gbt_port *port, gbti_view *view) {
 }
 
 gbt_status gbti_keyed_give(gbt_port *port, const gbti_batch *batch) {
-    for (uint32_t i = 0; i < batch->claim_count; i++) {
+    for (uint32_t i = 0; port->context->backend->mutex_give && i < batch->claim_count; i++) {
         GBTI_TRY(give(port, batch->claims[i].view));
         GBTI_TRY(give(port, batch->claims[i].view->twin));
     }

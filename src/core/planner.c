@@ -85,6 +85,23 @@ static bool block_for_registrar(const gbti_context *registrar, const gbti_contex
     return true;
 }
 
+/* Only Direct3D 12 can measure a texture that has a keyed mutex. */
+static bool lacks_measures(const gbt_hub *hub, const gbti_backend *backend) {
+    return backend->needs_measures && !gbti_direct3d_serves(hub);
+}
+
+static bool block_for_measures(const gbti_context *user, obstacle *found) {
+    bool is_disabled = lacks_measures(user->hub, user->backend);
+    if (!is_disabled && (user->service || !user->backend->needs_measures))
+        return false;
+    found->status = GBT_ERROR_UNSUPPORTED;
+    snprintf(found->why, sizeof found->why,
+             "%s needs the size of a texture with a keyed mutex, which only Direct3D 12 tells: %s",
+             gbt_api_name(user->backend->api),
+             is_disabled ? "it is in the hub's disabled_apis" : user->service_gap);
+    return true;
+}
+
 /* The copy for a port that cannot see linear textures is a tiled one. */
 static gbti_spec as_copy(gbti_spec spec) {
     spec.flags &= ~(uint32_t)GBT_RESOURCE_LINEAR;
@@ -121,10 +138,12 @@ static bool can_reach(const gbti_replica *replica, const gbti_context *user, gbt
     if (block_for_devices(replica->allocator, user, found))
         return false;
     uint32_t kinds = replica->exports & user->imports;
-    if (kinds == GBTI_HANDLE_D3D11_OBJECT && block_for_registrar(replica->registrar, user, found))
-        return false;
     if (kinds) {
         reach->handle_kind = 1U << gbti_lowest_bit(kinds);
+        if ((reach->handle_kind == GBTI_HANDLE_D3D11_OBJECT &&
+             block_for_registrar(replica->registrar, user, found)) ||
+            (reach->handle_kind == GBTI_HANDLE_KEYED && block_for_measures(user, found)))
+            return false;
         if (reach->handle_kind & GBTI_HANDLES_REGISTERED)
             reach->route = GBT_MEMORY_REGISTERED;
         return can_view(user, replica, reach->handle_kind, found);
@@ -155,10 +174,8 @@ typedef struct offer {
     obstacle first;
 } offer;
 
-/* Only Direct3D 12 can measure a texture that has a keyed mutex. */
 static uint32_t later_imports(const gbt_hub *hub, const gbti_backend *backend) {
-    bool lacks_measures = backend->needs_measures && !gbti_direct3d_serves(hub);
-    return backend->possible_imports & ~(lacks_measures ? GBTI_HANDLE_KEYED : 0U);
+    return backend->possible_imports & ~(lacks_measures(hub, backend) ? GBTI_HANDLE_KEYED : 0U);
 }
 
 static void weigh_later_apis(offer *weighed, const gbti_replica *draft) {
@@ -181,15 +198,14 @@ static void weigh_later_apis(offer *weighed, const gbti_replica *draft) {
 
 static void weigh(offer *weighed, const gbt_hub *hub, const gbti_replica *draft, uint64_t slots) {
     *weighed = (offer){.allocator = draft->allocator};
-    const gbti_context *registrar = NULL;
+    gbti_replica trial = *draft; /* as the ports before would have left it */
     GBTI_EACH_SLOT (slot, slots) {
         const gbti_context *user = hub->ports[slot]->context;
         gbti_reach reach;
         obstacle later, *found = weighed->unserved ? &later : &weighed->first;
-        bool can = can_reach(draft, user, &reach, found),
-             registers = reach.handle_kind == GBTI_HANDLE_D3D11_OBJECT;
-        if (can && !(registers && block_for_registrar(registrar, user, found))) {
-            registrar = registers ? user : registrar;
+        if (can_reach(&trial, user, &reach, found)) {
+            if (reach.handle_kind == GBTI_HANDLE_D3D11_OBJECT)
+                trial.registrar = user;
             weighed->served++;
             weighed->imported += reach.handle_kind != 0;
             weighed->registered += reach.route == GBT_MEMORY_REGISTERED;

@@ -86,12 +86,6 @@ gbt_status gbti_cu_check_view(const gbti_context *context, const gbti_spec *spec
         GBTI_TRY(check_registration(spec));
     if (kind == GBTI_HANDLE_D3D11_OBJECT)
         GBTI_TRY(check_d3d11_registration(spec));
-    bool is_served = gbti_direct3d_serves(context->hub);
-    if (kind == GBTI_HANDLE_KEYED && !(is_served && context->service))
-        return GBTI_FAIL(
-            GBT_ERROR_UNSUPPORTED,
-            "CUDA needs the size of a texture with a keyed mutex, which only Direct3D 12 tells: %s",
-            is_served ? context->service_gap : "it is in the hub's disabled_apis");
     /* Whether Direct3D pads each layer to a whole chain, as Vulkan does, is not known. */
     if (kind & GBTI_HANDLES_OS && gbti_is_direct3d_memory(allocation) && spec->layers > 1 &&
         spec->levels > 1 && spec->levels < gbti_spec_most_levels(spec))

@@ -10,6 +10,7 @@ enum {
     WORDS = 1024,
     CHECK_EVERY = 1000,
     CYCLES = 2000,
+    UNANSWERED_RELEASES = 200,
     /* Bytes of heap that NVIDIA's OpenCL driver allocates in these calls, and never frees. */
     LEAKED_BY_A_HOLD = 176,
     LEAKED_BY_AN_IMPORT = 192
@@ -64,6 +65,14 @@ static footprint at_rest(actor *const *actors, size_t count) {
     return footprint_now(actors[0]->port);
 }
 
+/* Each release that nobody takes up may add to the library's binary semaphores, up to a bound. */
+static void fill_semaphore_pools(actor *const *actors, size_t count, gbt_resource resource) {
+    for (size_t i = 0; i < count * UNANSWERED_RELEASES; i++) {
+        OK(gbt_acquire(actors[i / UNANSWERED_RELEASES]->port, &resource, 1, GBT_READ));
+        OK(gbt_release(actors[i / UNANSWERED_RELEASES]->port, &resource, 1));
+    }
+}
+
 static void expect_flat_but_for_opencl(footprint before, actor *const *actors, size_t count, int64_t leaked) {
     footprint after = at_rest(actors, count);
     for (size_t i = 0; i < count; i++) {
@@ -91,6 +100,7 @@ static void run_relay(relay *self, uint32_t until) {
 static void send_counter_round(uint32_t hand_offs) {
     relay race;
     start_relay(&race);
+    fill_semaphore_pools(race.actors, race.devices, race.counter);
     run_relay(&race, 5000); /* drivers fill their pools */
     footprint before = at_rest(race.actors, race.devices);
     double start = seconds_now();
@@ -182,6 +192,7 @@ CASE(the_device_runs_out_of_memory_and_recovers) {
     size_t count = need_all(actors);
     gbt_resource kept = new_buffer(1 << 16, "kept");
     write_pattern(actors[0], kept, 1);
+    fill_semaphore_pools(actors, count, kept);
     stray_closes = 0;
     bool is_software = port_info(actors[0]->port).device.flags & GBT_DEVICE_SOFTWARE;
     uint64_t size = is_software ? 64 << 20 : 1 << 30;

@@ -8,8 +8,8 @@ list(TRANSFORM groups REPLACE ".+" "X(\\0)" OUTPUT_VARIABLE entries)
 list(JOIN entries " " entries)
 file(CONFIGURE OUTPUT groups.h CONTENT "#define GROUPS(X) ${entries}\n")
 list(TRANSFORM groups REPLACE ".+" "test_\\0.c" OUTPUT_VARIABLE sources)
-add_executable(gpubaton_tests ${sources} channel_peer.c channels.c driver_faults.c footprint.c harness.c main.c
-               own_vulkan.c peer.c reference.c staged_semaphores.c taps.c)
+add_executable(gpubaton_tests ${sources} call_paths.c channel_peer.c channels.c driver_faults.c footprint.c harness.c
+               main.c own_vulkan.c peer.c reference.c staged_semaphores.c taps.c)
 gbt_embed_shader(gpubaton_tests corner_vertex vert corner.glsl)
 gbt_embed_shader(gpubaton_tests corner_fragment frag corner.glsl)
 if(GBT_HAVE_CUDA)
@@ -67,6 +67,8 @@ if(GBT_SANITIZE) # these pairs still reach every backend, and the plain build ha
   set_property(TEST command APPEND PROPERTY ENVIRONMENT GBT_VERIFY_API=vulkan)
   set_property(TEST play APPEND PROPERTY ENVIRONMENT GBT_SANITIZED=1)
 else()
+  add_test(NAME faults_by_path COMMAND gpubaton_tests faults *_attach_and_detach) # as a GPU has them
+  set_tests_properties(faults_by_path PROPERTIES ENVIRONMENT GBT_TEST_PATH_DEPTH=3)
   gbt_test_scripts(csharp docs figures installation packaging)
   find_program(GBT_CLANG clang)
   if(GBT_CLANG)

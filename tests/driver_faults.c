@@ -8,6 +8,7 @@
 #ifdef HAVE_CUDA
 #include "backend/cuda/cuda_backend.h"
 #endif
+#include "call_paths.h"
 #include "support/app.h"
 
 _Thread_local unsigned long driver_calls, failing_driver_call;
@@ -15,8 +16,8 @@ _Thread_local const char *failed_driver_call;
 _Atomic long driver_objects;
 static bool are_on, counts_events;
 
-static bool fails(const char *name) {
-    if (++driver_calls != failing_driver_call)
+__attribute__((always_inline)) static inline bool fails(const char *name) {
+    if (!fault_strikes(++driver_calls, &failing_driver_call))
         return false;
     failed_driver_call = name;
     return true;

@@ -4,14 +4,15 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "call_paths.h"
 #include "core/core.h"
 
 _Thread_local unsigned long allocations, failing_allocation, stray_closes;
 bool waits_removed, cuda_is_staged;
 atomic_bool publisher_is_a_stranger, visitor_is_a_stranger;
 
-static bool may_allocate(void) {
-    return ++allocations != failing_allocation;
+__attribute__((always_inline)) static inline bool may_allocate(void) {
+    return !fault_strikes(++allocations, &failing_allocation);
 }
 
 static void stage(gbt_device_info *device) {

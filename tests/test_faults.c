@@ -10,6 +10,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "call_paths.h"
 #include "driver_faults.h"
 #include "modules.h"
 #include "support/foreign.h"
@@ -397,7 +398,7 @@ static void try_each_fault_in_one_hub(void) {
 }
 
 static void fail_each(const fault *kind, stage *tested) {
-    unsigned long stride = kind == &files ? 1 : number_from("GBT_TEST_STRIDE", 1);
+    path_depth = number_from("GBT_TEST_PATH_DEPTH", has_cuda() ? 3 : 0);
     sweep = (struct sweep){tested, kind};
     if (tested == launch)
         need_cuda_driver();
@@ -405,18 +406,20 @@ static void fail_each(const fault *kind, stage *tested) {
     try_each_fault_in_one_hub(); /* in which drivers also open the files that they keep */
     unsigned long in_one_hub = sweep.faults, errors_in_one_hub = sweep.errors;
     int before = open_files();
-    for (unsigned long spared = 0; try_fault_in_a_new_hub(spared); spared += stride)
+    only_new_paths = true;
+    for (unsigned long spared = 0; try_fault_in_a_new_hub(spared); spared++)
         continue;
     printf("%lu faults in one hub and %lu in new ones gave %lu errors\n", in_one_hub,
            sweep.faults - in_one_hub, sweep.errors);
     *sweep.last = '\0';
-    assert_true(sweep.errors > errors_in_one_hub);
+    assert_true(path_depth ? sweep.errors > 0 : sweep.errors > errors_in_one_hub);
     assert_int_equal(open_files(), before);
 }
 
 static int end_fault_test(void **state) {
     if (*sweep.last)
         printf("the last fault was %s\n", sweep.last);
+    only_new_paths = false;
     driver_faults_end();
     return end_test(state);
 }

@@ -4,6 +4,7 @@
 
 #include "backend/opencl/opencl_backend.h"
 #include "opencl_cases.h"
+#include "support/cl.h"
 
 static gbti_cl_functions real;
 static struct staged {
@@ -121,6 +122,27 @@ CASE(memory_outlives_the_work_that_follows_a_failed_command) {
     OK(gbt_port_detach(dismiss(opencl)));
 }
 
+CASE(a_failed_command_is_not_hidden_from_a_second_queue) {
+    actor *first = need(GBT_API_OPENCL), *host = need(GBT_API_HOST);
+    cl_command_queue queue =
+        CL_MAKE(CreateCommandQueue, gbt_opencl_context(first->port), gbt_opencl_device(first->port), 0);
+    gbt_port *port;
+    OK(gbt_opencl_attach(hub, GBT_DESC(gbt_opencl_desc, .queue = queue), &port));
+    CL(ReleaseCommandQueue, queue);
+    actor *second = adopt_port(port);
+    gbt_resource buffer = new_buffer(4096, NULL), other = new_buffer(4096, NULL);
+    write_pattern(first, buffer, 1);
+    first->ops->finish(first);
+    real = gbti_cl;
+    gbti_cl.GetEventInfo = ends_in_failure;
+    gbt_status status = gbt_acquire(port, &buffer, 1, GBT_WRITE);
+    gbti_cl = real;
+    REFUSED(status, CONTENTS_LOST, "a command ended with");
+    REFUSED(gbt_acquire(port, &buffer, 1, GBT_READ), CONTENTS_LOST, "waiting for port 'opencl'");
+    write_pattern(second, other, 2);
+    expect_pattern(host, other, 2);
+}
+
 CASE(an_old_gpu_with_no_uuid_is_told_to_update) {
     const struct staged old = {"OpenCL 1.2 old", CL_DEVICE_TYPE_GPU, .has_no_uuid = true};
     gbt_port *port, *other;
@@ -160,4 +182,5 @@ CASE(a_cpu_that_works_on_a_copy_is_found_out) {
 
 GROUP(opencl_staged, TEST(what_a_gpu_lacks_is_named_and_a_copy_still_works),
       TEST(memory_outlives_the_work_that_follows_a_failed_command),
+      TEST(a_failed_command_is_not_hidden_from_a_second_queue),
       TEST(an_old_gpu_with_no_uuid_is_told_to_update), TEST(a_cpu_that_works_on_a_copy_is_found_out))

@@ -215,7 +215,19 @@ static gbt_status hand_off(gbt_port *port, const gbti_batch *batch,
     return half(port, batch, room) == GBT_OK ? GBT_OK : gbti_error_restate(GBT_ERROR_DRIVER);
 }
 
+/* A barrier behind a command that has failed may never end, and the failed event may be forgotten by now. */
+static gbt_status expect_no_failed_queue(const gbti_batch *batch) {
+    for (const gbti_wait *wait = batch->waits; wait < batch->waits + batch->wait_count; wait++) {
+        if (wait->semaphore || gbti_cl_port_wait(wait->producer, wait->value, 0) != GBT_ERROR_DRIVER)
+            continue;
+        gbti_error_prefix("waiting for port '%s': ", wait->producer->label);
+        return gbti_error_restate(GBT_ERROR_CONTENTS_LOST);
+    }
+    return GBT_OK;
+}
+
 gbt_status gbti_cl_acquire(gbt_port *port, const gbti_batch *batch) {
+    GBTI_TRY(expect_no_failed_queue(batch));
     return hand_off(port, batch, acquire);
 }
 

@@ -1,4 +1,5 @@
 /* What is particular to the OpenGL port. GLX has a program of its own, since it needs a display. */
+#include "backend/opengl/opengl_backend.h"
 #include "harness.h"
 #include "support/gl.h"
 
@@ -159,7 +160,29 @@ CASE(memory_of_opengls_own_needs_its_context) {
     REFUSED(gbt_host_read(host, buffer, 0, &word, 4), CONTENTS_LOST, "");
 }
 
-GROUP(opengl, TEST(a_resource_of_two_contexts_is_freed_by_each_in_turn),
+static GLenum APIENTRY never_done(GLsync fence, GLbitfield flags, GLuint64 timeout) {
+    (void)fence, (void)flags, (void)timeout;
+    return GL_TIMEOUT_EXPIRED;
+}
+
+CASE(an_asynchronous_read_that_times_out_loses_no_port) {
+    actor *opengl = need(GBT_API_OPENGL), *host = need(GBT_API_HOST);
+    gbt_resource buffer = new_buffer(64, NULL);
+    if (route_of(opengl, need(GBT_API_VULKAN), buffer).sync != GBT_SYNC_HOST)
+        skip_because("with shared semaphores, a release waits for nothing");
+    write_pattern(opengl, buffer, 1);
+    gbti_gl_context *context = gbti_gl_context_of(opengl->port->context);
+    PFNGLCLIENTWAITSYNCPROC real = context->gl.ClientWaitSync;
+    context->gl.ClientWaitSync = never_done;
+    gbt_status status = gbt_host_read_async(host->port, opengl->port, buffer, 0, 4, &(gbt_ticket){0});
+    context->gl.ClientWaitSync = real;
+    REFUSED(status, TIMEOUT, "did not finish");
+    OK(gbt_release(opengl->port, &buffer, 1));
+    expect_pattern(host, buffer, 1);
+}
+
+GROUP(opengl, TEST(an_asynchronous_read_that_times_out_loses_no_port),
+      TEST(a_resource_of_two_contexts_is_freed_by_each_in_turn),
       TEST(memory_of_opengls_own_needs_its_context), TEST(the_context_must_be_current),
       TEST(a_failed_attach_leaves_the_current_context),
       TEST(attaching_the_current_context_again_shares_its_views),

@@ -47,7 +47,9 @@ static gbt_status enqueue(gbt_port *source, gbt_resource buffer, gbti_copy *copy
     gbt_status status = gbti_port_submitted(source, backend->copy(source, claim.view, copy));
     if (status == GBT_OK && !borrowed)
         status = gbti_handoff_give(source, NULL);
-    return gbti_access_return(source, &buffer, borrowed, status);
+    /* A release that only times out is the caller's to repeat, and is not worth the port. */
+    return status == GBT_OK ? gbt_release(source, &buffer, borrowed)
+                            : gbti_access_return(source, &buffer, borrowed, status);
 }
 
 static gbt_status check_request(gbt_port *port, gbt_port *source, gbt_resource buffer, uint64_t offset,

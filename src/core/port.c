@@ -126,7 +126,7 @@ gbt_status gbti_port_check(gbt_port *port) {
                                                    : "detach every port of that context, and attach anew");
     if (port->lost || port->context->gone)
         return GBTI_FAIL(GBT_ERROR_PORT_LOST, "port '%s' is lost, since %s; detach it and attach another",
-                         port->label, port->lost ? "its driver failed" : "its context is gone");
+                         port->label, port->lost ? "a hand-off has failed" : "its context is gone");
     if (gbti_context_expect_current(port->context) != GBT_OK) {
         gbti_error_prefix("port '%s': ", port->label);
         return GBT_ERROR_WRONG_THREAD;

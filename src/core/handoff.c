@@ -55,9 +55,12 @@ gbt_status gbti_handoff_leave(gbt_port *port, gbti_batch *batch) {
     gbt_status status = gbti_binary_begin_signals(port, batch, signals);
     if (batch->fence_signal)
         signals[batch->signal_count++] = *batch->fence_signal;
+    bool is_users = hub->user_slots & GBTI_PORT_BIT(port);
     gbti_mutex_unlock(&hub->lock);
     if (status == GBT_OK)
         status = gbti_port_submitted(port, submit_release(port, batch));
+    if (!is_users) /* nobody will try this release again */
+        status = gbti_keyed_undo(port, batch, status);
     bool submitted = status == GBT_OK;
     if (submitted && must_finish)
         status = gbti_wait_on_host(port, batch->value, port->timeout_ns);

@@ -73,7 +73,7 @@ typedef struct gbt_convert_desc {
 
 /* Each is ordered like gbt_launch, and takes a resource that the port does not hold for the call. What lies
  * outside the region, or between the picture's elements, is kept. A Vulkan port needs no NVIDIA driver; an
- * OpenGL or OpenCL port does, and uses the library's CUDA stream. */
+ * OpenGL, OpenCL or Direct3D port does, and uses the library's CUDA stream. */
 GBT_EXPORT gbt_status gbt_convert_to_texture(gbt_port *port, const gbt_convert_desc *desc);
 GBT_EXPORT gbt_status gbt_convert_from_texture(gbt_port *port, const gbt_convert_desc *desc);
 

@@ -27,7 +27,8 @@ GBT_EXPORT gbt_status gbt_pool_destroy(gbt_pool *pool);
 /* Like gbt_buffer_create and gbt_texture_create, but the last gbt_resource_destroy returns the resource to
  * the pool. Once the GPU is done with it, a take with an equal descriptor gets it under a new handle and
  * label, with its old contents. To stay within the limit a take drops other spares that the GPU is done
- * with; if that is not enough it gives GBT_ERROR_BUSY, and never waits for the GPU. */
+ * with; if that is not enough it gives GBT_ERROR_BUSY, and never waits for the GPU. One that is larger than
+ * the whole limit is GBT_ERROR_OUT_OF_MEMORY. */
 GBT_EXPORT gbt_status gbt_pool_take_buffer(gbt_pool *pool, const gbt_buffer_desc *desc, gbt_resource *buffer);
 GBT_EXPORT gbt_status gbt_pool_take_texture(gbt_pool *pool, const gbt_texture_desc *desc,
                                             gbt_resource *texture);

@@ -17,7 +17,7 @@ static void run_child(gbt_hub *hub, gbt_port *host) {
     uint32_t word;
     expect("descriptions read", (uint32_t)fread(&description, sizeof description, 1, stdin), 1);
     check(gbt_resource_import(hub,
-                              GBT_DESC(gbt_import_desc, .handle_count = 1,
+                              GBT_DESC(gbt_resource_import_desc, .handle_count = 1,
                                        .handles = &(gbt_os_handle){INHERITED_HANDLE},
                                        .description = &description),
                               &counter));

@@ -119,7 +119,7 @@ static void import(peer_state *own, const message *request, const room_for_handl
     } else {
         if (own->resource)
             must(gbt_resource_destroy(hub, own->resource));
-        must(gbt_resource_import(hub, GBT_DESC(gbt_import_desc, count, handles, &request->resource),
+        must(gbt_resource_import(hub, GBT_DESC(gbt_resource_import_desc, count, handles, &request->resource),
                                  &own->resource));
     }
     for (uint32_t i = 0; i < count; i++)

@@ -24,7 +24,7 @@ static gbt_resource alias_of(gbt_resource resource) {
     gbt_os_handle handles[GBT_MAX_PLANES];
     gbt_resource alias;
     OK(gbt_resource_export(hub, resource, &description, handles));
-    OK(gbt_resource_import(hub, GBT_DESC(gbt_import_desc, 1, handles, &description), &alias));
+    OK(gbt_resource_import(hub, GBT_DESC(gbt_resource_import_desc, 1, handles, &description), &alias));
     close((int)handles[0]);
     return alias;
 }

@@ -32,7 +32,7 @@ static gbt_status try_to_produce(gbt_ring *ring, actor *producer, uint32_t timeo
     gbt_frame frame = {sizeof frame};
     TRY(gbt_ring_begin_write(ring, producer->port, timeout_ms, &frame));
     actor_fill(producer, frame.resource, (uint32_t)frame.number + 1);
-    frame.timestamp = 40 * frame.number;
+    frame.timestamp = 40 * (int64_t)frame.number;
     memcpy(frame.user + GBT_FRAME_USER_SIZE - sizeof frame.number, &frame.number, sizeof frame.number);
     return gbt_ring_end_write(ring, &frame);
 }
@@ -48,7 +48,7 @@ static gbt_status try_to_consume(gbt_ring *ring, uint32_t consumer, actor *reade
 
 static bool is_whole(actor *reader, const gbt_frame *frame) {
     return actor_first_wrong_byte(reader, (uint32_t)frame->number + 1) < 0 &&
-           frame->timestamp == 40 * frame->number &&
+           frame->timestamp == 40 * (int64_t)frame->number &&
            memcmp(frame->user + GBT_FRAME_USER_SIZE - sizeof frame->number, &frame->number,
                   sizeof frame->number) == 0;
 }
@@ -297,7 +297,7 @@ CASE(reads_that_count_as_writes_take_turns) {
     OK(gbt_ring_begin_read(second.ring, 0, NULL, 0, &frame));
     OK(gbt_acquire_uses(first->port,
                         &(gbt_use){frame.resource, GBT_READ, VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL}, 1));
-    REFUSED(try_to_consume(second.ring, 1, second.self, 5, &other), CONFLICT, "counts as a write");
+    REFUSED(try_to_consume(second.ring, 1, second.self, 5, &other), TIMEOUT, "counts as a write");
     REFUSED(gbt_ring_end_read(second.ring, 0), CONFLICT, "still holds");
     pthread_t thread;
     assert_int_equal(pthread_create(&thread, NULL, read_one, &second), 0);

@@ -102,12 +102,12 @@ CASE(the_layout_of_a_description_is_fixed) {
     assert_int_equal(offsetof(gbt_shared_fence, device_uuid), 32);
 }
 
-#define EXPECT_REFUSED_WITH(change, status, words)                                                        \
-    do {                                                                                                  \
-        gbt_shared_resource bad = good;                                                                   \
-        bad.change;                                                                                       \
-        REFUSED(gbt_resource_import(hub, GBT_DESC(gbt_import_desc, 1, handles, &bad), &imported), status, \
-                words);                                                                                   \
+#define EXPECT_REFUSED_WITH(change, status, words)                                                         \
+    do {                                                                                                   \
+        gbt_shared_resource bad = good;                                                                    \
+        bad.change;                                                                                        \
+        REFUSED(gbt_resource_import(hub, GBT_DESC(gbt_resource_import_desc, 1, handles, &bad), &imported), \
+                status, words);                                                                            \
     } while (0)
 
 CASE(a_wrong_description_or_handle_is_refused_and_nothing_leaks) {
@@ -135,14 +135,14 @@ CASE(a_wrong_description_or_handle_is_refused_and_nothing_leaks) {
     EXPECT_REFUSED_WITH(memory[0].vulkan_flags = VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT, INCOMPATIBLE_FORMAT,
                         "do not suit");
     EXPECT_REFUSED_WITH(device_uuid[3] ^= 1, DEVICE_MISMATCH, "the exporter's device");
-    REFUSED(gbt_resource_import(hub, GBT_DESC(gbt_import_desc, 1, &closed, &good), &imported), BAD_ARGUMENT,
-            "900 is not an open");
-    REFUSED(gbt_resource_import(hub, GBT_DESC(gbt_import_desc, 1, &null, &good), &imported), BAD_ARGUMENT,
-            "SCM_RIGHTS");
+    REFUSED(gbt_resource_import(hub, GBT_DESC(gbt_resource_import_desc, 1, &closed, &good), &imported),
+            BAD_ARGUMENT, "900 is not an open");
+    REFUSED(gbt_resource_import(hub, GBT_DESC(gbt_resource_import_desc, 1, &null, &good), &imported),
+            BAD_ARGUMENT, "SCM_RIGHTS");
     assert_int_equal(open_files(), files);
     assert_int_equal(hub_counters(hub).resources, 1);
 
-    OK(gbt_resource_import(hub, GBT_DESC(gbt_import_desc, 1, handles, &good), &imported));
+    OK(gbt_resource_import(hub, GBT_DESC(gbt_resource_import_desc, 1, handles, &good), &imported));
     assert_int_equal(close((int)handles[0]) | close((int)null), 0);
     expect_pattern(vulkan, imported, 4);
 }

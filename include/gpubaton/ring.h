@@ -54,9 +54,9 @@ typedef struct gbt_frame {
     gbt_resource resource; /* the ring's: do not destroy it */
     uint64_t number;       /* from 0, counting the frames that were ended */
     /* The rest is the producer's to change, and consumers get it as it is. */
-    uint64_t timestamp; /* at first, the monotonic clock's nanoseconds */
-    uint64_t size;      /* how much of a buffer is valid; at first, all */
-    uint32_t width;     /* the same for a texture */
+    int64_t timestamp; /* at first, the monotonic clock's nanoseconds */
+    uint64_t size;     /* how much of a buffer is valid; at first, all */
+    uint32_t width;    /* the same for a texture */
     uint32_t height;
     uint8_t user[GBT_FRAME_USER_SIZE];
 } gbt_frame;
@@ -71,9 +71,9 @@ GBT_EXPORT gbt_status gbt_ring_end_write(gbt_ring *ring, const gbt_frame *frame)
 /* Ends a write with no frame. */
 GBT_EXPORT gbt_status gbt_ring_cancel_write(gbt_ring *ring);
 
-/* A consumer reads one frame at a time. GBT_ERROR_TIMEOUT if none comes. Where reads count as writes,
- * consumers take turns, and GBT_ERROR_CONFLICT says that the time ran out. A frame that gives
- * GBT_ERROR_CONTENTS_LOST is passed over. */
+/* A consumer reads one frame at a time. Where reads count as writes, consumers take turns. GBT_ERROR_TIMEOUT
+ * if no frame comes, or no turn; a hold that is no consumer's is not waited for, and gives
+ * GBT_ERROR_CONFLICT. A frame that gives GBT_ERROR_CONTENTS_LOST is passed over. */
 GBT_EXPORT gbt_status gbt_ring_begin_read(gbt_ring *ring, uint32_t consumer, gbt_port *port,
                                           uint32_t timeout_ms, gbt_frame *frame);
 GBT_EXPORT gbt_status gbt_ring_end_read(gbt_ring *ring, uint32_t consumer);

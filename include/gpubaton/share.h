@@ -57,7 +57,7 @@ GBT_EXPORT gbt_status gbt_resource_export(gbt_hub *hub, gbt_resource resource,
                                           gbt_shared_resource *description,
                                           gbt_os_handle handles[GBT_MAX_PLANES]);
 
-typedef struct gbt_import_desc {
+typedef struct gbt_resource_import_desc {
     uint32_t struct_size;
     uint32_t handle_count;
     const gbt_os_handle *handles;
@@ -66,11 +66,12 @@ typedef struct gbt_import_desc {
     gbt_port *const *ports; /* the only ports that may use it; by default, all */
     uint32_t port_count;
     uint32_t reserved;
-} gbt_import_desc;
+} gbt_resource_import_desc;
 
 /* Every field of the description is checked, and that the resource fits in the memory that it states. A port
  * on another device is GBT_ERROR_DEVICE_MISMATCH. It needs a Vulkan driver. */
-GBT_EXPORT gbt_status gbt_resource_import(gbt_hub *hub, const gbt_import_desc *desc, gbt_resource *resource);
+GBT_EXPORT gbt_status gbt_resource_import(gbt_hub *hub, const gbt_resource_import_desc *desc,
+                                          gbt_resource *resource);
 
 #ifdef __cplusplus
 }

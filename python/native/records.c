@@ -143,8 +143,8 @@ const type ring_desc =
 #undef OF
 
 #define OF gbt_frame
-const type frame =
-    SIZED(N(slot), N(resource), N(number), N(timestamp), N(size), N(width), N(height), IN_PLACE(user, BYTES));
+const type frame = SIZED(N(slot), N(resource), N(number), IN_PLACE(timestamp, SIGNED), N(size), N(width),
+                         N(height), IN_PLACE(user, BYTES));
 #undef OF
 
 #define OF gbt_ring_info

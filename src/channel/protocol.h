@@ -64,7 +64,9 @@ typedef struct gbti_slot_notice {
 typedef struct gbti_frame_notice {
     uint32_t slot, reserved;
     uint64_t value; /* at which the write has run; 0 if it has already */
-    uint64_t number, timestamp, size;
+    uint64_t number;
+    int64_t timestamp;
+    uint64_t size;
     uint32_t width, height;
     uint8_t user[GBT_FRAME_USER_SIZE];
 } gbti_frame_notice;

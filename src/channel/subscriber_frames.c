@@ -120,10 +120,10 @@ static gbt_status import(gbt_subscriber *self, gbt_port *port, gbti_slot_memory 
     gbt_os_handle handles[GBTI_MOST_PACKET_HANDLES];
     for (uint32_t i = 0; i < memory->handles.count; i++)
         handles[i] = memory->handles.handles[i];
-    gbt_status status = gbti_outside_import(
-        port,
-        GBT_DESC(gbt_import_desc, memory->handles.count, handles, &memory->description, self->endpoint.name),
-        &memory->resource);
+    gbt_status status = gbti_outside_import(port,
+                                            GBT_DESC(gbt_resource_import_desc, memory->handles.count, handles,
+                                                     &memory->description, self->endpoint.name),
+                                            &memory->resource);
     if (status == GBT_OK)
         gbti_handle_set_close(&memory->handles);
     return status == GBT_ERROR_BAD_ARGUMENT ? gbti_error_restate(GBT_ERROR_DAMAGED) : status;

@@ -52,8 +52,8 @@ gbt_status gbti_outside_leave(gbt_hub *hub, gbt_port *port, gbt_resource handle)
     return status;
 }
 
-gbt_status gbti_outside_import(gbt_port *port, const gbt_import_desc *desc, gbt_resource *handle) {
-    gbt_import_desc for_port = *desc;
+gbt_status gbti_outside_import(gbt_port *port, const gbt_resource_import_desc *desc, gbt_resource *handle) {
+    gbt_resource_import_desc for_port = *desc;
     for_port.ports = &port;
     for_port.port_count = 1;
     GBTI_TRY(gbt_resource_import(port->hub, &for_port, handle));

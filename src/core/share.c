@@ -169,7 +169,7 @@ gbt_status gbti_handle_accept(gbti_context *service, gbt_os_handle handle, bool 
                      (long long)handle, service->device.name);
 }
 
-static gbt_status draft_from(gbt_hub *hub, const gbt_import_desc *desc, gbti_resource *draft) {
+static gbt_status draft_from(gbt_hub *hub, const gbt_resource_import_desc *desc, gbti_resource *draft) {
     const gbt_shared_resource *from = desc->description;
     if (from->version != GBT_SHARED_RESOURCE_VERSION)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
@@ -221,7 +221,7 @@ static gbt_status open_plane(gbti_context *service, const gbt_shared_memory *mem
                      (unsigned long long)real_size, (unsigned long long)memory->size);
 }
 
-static gbt_status import_memory(gbt_hub *hub, const gbt_import_desc *desc, gbti_resource *resource) {
+static gbt_status import_memory(gbt_hub *hub, const gbt_resource_import_desc *desc, gbti_resource *resource) {
     const gbt_shared_resource *from = desc->description;
     gbti_context *service;
     gbti_replica draft;
@@ -258,8 +258,8 @@ static gbt_status expect_same_description(const gbti_resource *resource, const g
     return GBT_OK;
 }
 
-static gbt_status import_resource(gbt_hub *hub, const gbt_import_desc *desc, const gbti_resource *draft,
-                                  gbt_resource *out) {
+static gbt_status import_resource(gbt_hub *hub, const gbt_resource_import_desc *desc,
+                                  const gbti_resource *draft, gbt_resource *out) {
     gbti_resource *resource = malloc(sizeof *resource);
     if (!resource)
         return GBTI_NO_MEMORY();
@@ -281,14 +281,14 @@ static gbt_status import_resource(gbt_hub *hub, const gbt_import_desc *desc, con
     return status;
 }
 
-gbt_status gbt_resource_import(gbt_hub *hub, const gbt_import_desc *desc, gbt_resource *resource) {
+gbt_status gbt_resource_import(gbt_hub *hub, const gbt_resource_import_desc *desc, gbt_resource *resource) {
     GBTI_REQUIRE(resource);
     *resource = 0;
     GBTI_REQUIRE(hub);
     GBTI_REQUIRE(desc);
-    gbt_import_desc given;
-    GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_import_desc"));
-    GBTI_TRY(gbti_check_flags(given.reserved, 0, "gbt_import_desc.reserved"));
+    gbt_resource_import_desc given;
+    GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_resource_import_desc"));
+    GBTI_TRY(gbti_check_flags(given.reserved, 0, "gbt_resource_import_desc.reserved"));
     GBTI_REQUIRE(given.description);
     GBTI_REQUIRE(given.handles);
     const gbt_shared_resource description =

@@ -204,9 +204,14 @@ static gbt_status acquire_in_turn(gbt_ring *ring, uint32_t consumer, gbt_port *p
         gbti_mutex_unlock(&ring->lock);
         gbt_status status = gbt_acquire(port, &slot->storage.resource, 1, GBT_READ);
         gbti_mutex_lock(&ring->lock);
-        while (status == GBT_ERROR_CONFLICT && ring->reads_ended == ended)
-            if (slot->reading == 1U << consumer || !await_change(ring, deadline))
+        while (status == GBT_ERROR_CONFLICT && ring->reads_ended == ended) {
+            if (slot->reading == 1U << consumer) /* the hold is no consumer's */
                 return status;
+            if (await_change(ring, deadline))
+                continue;
+            gbti_error_prefix("the turn of consumer %u did not come in time: ", consumer);
+            return gbti_error_restate(GBT_ERROR_TIMEOUT);
+        }
         if (status != GBT_ERROR_CONFLICT)
             return status;
     }

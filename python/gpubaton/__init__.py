@@ -2,7 +2,7 @@
 
 from . import _native
 from ._allocator import cupy_pool, torch_pool
-from ._channel import Channel, Publisher, PublisherStats, Subscriber, SubscriberStats, channels
+from ._channel import ChannelInfo, Publisher, PublisherStats, Subscriber, SubscriberStats, channels
 from ._cuda import CudaPort, CudaView
 from ._descs import BufferDesc, TextureDesc
 from ._device_port import DevicePort
@@ -53,11 +53,11 @@ __version__ = _native.version()
 
 # fmt: off
 __all__ = [
-    "AlreadyAcquiredError", "BadArgumentError", "Buffer", "BufferDesc", "BusyError", "Channel", "ClosedError", "Colour",
-    "ConflictError", "ContentsLostError", "Counters", "CudaPort", "CudaView", "DamagedError", "Decoder", "Device",
-    "DeviceMismatchError", "DevicePort", "DriverError", "DroppedError", "Error", "Fence", "Frame", "Hold", "HostArray",
-    "HostPort", "HostView", "Hub", "IncompatibleFormatError", "Kernel", "KernelArgument", "Module", "NeedsInputError",
-    "NotAcquiredError", "NotRegisteredError", "OpenCLPort", "OpenCLView", "OpenGLPort", "OpenGLView",
+    "AlreadyAcquiredError", "BadArgumentError", "Buffer", "BufferDesc", "BusyError", "ChannelInfo", "ClosedError",
+    "Colour", "ConflictError", "ContentsLostError", "Counters", "CudaPort", "CudaView", "DamagedError", "Decoder",
+    "Device", "DeviceMismatchError", "DevicePort", "DriverError", "DroppedError", "Error", "Fence", "Frame", "Hold",
+    "HostArray", "HostPort", "HostView", "Hub", "IncompatibleFormatError", "Kernel", "KernelArgument", "Module",
+    "NeedsInputError", "NotAcquiredError", "NotRegisteredError", "OpenCLPort", "OpenCLView", "OpenGLPort", "OpenGLView",
     "OutOfMemoryError", "OutOfOrderError", "PeerLostError", "Pool", "PoolStats", "Port", "PortLostError", "Publisher",
     "PublisherStats", "Resource", "Ring", "RingStats", "Route", "StaleHandleError", "Subscriber", "SubscriberStats",
     "Texture", "TextureDesc", "TimedOutError", "UnsupportedError", "VideoFrame", "View", "VulkanHandles", "VulkanPort",

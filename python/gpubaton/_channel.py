@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _native
 from ._descs import BufferDesc, TextureDesc
-from ._errors import StaleHandleError, TimedOutError
-from ._frame import POLICIES, Frame, FrameTurn, ReadEnder, end_or_cancel, slot_records
+from ._errors import TimedOutError
+from ._frame import POLICIES, Frame, FrameTurn, ReadEnder, end_on, end_or_cancel, slot_records
 from ._layout import Layout
 from ._lifetime import Service
 from ._port import Port, View
@@ -29,7 +29,7 @@ _POLICY_NAMES = {value: name for name, value in POLICIES.items()}
 
 
 @dataclass(frozen=True)
-class Channel:
+class ChannelInfo:
     """All after `answers` is None or 0 for a publisher that is stopped, or that speaks another version."""
 
     name: str
@@ -63,10 +63,10 @@ class SubscriberStats:
     sync: str | None
 
 
-def channels() -> list[Channel]:
+def channels() -> list[ChannelInfo]:
     """This user's live ones, by name."""
     return [
-        Channel(
+        ChannelInfo(
             each["name"],
             each["process"],
             not each["status"],
@@ -130,9 +130,7 @@ class Publisher(Service):
             return _retry(lambda: attempt(taken), wait, timeout)
 
         def end(passed: dict[str, Any] | None) -> None:
-            end_or_cancel(
-                _native.publisher_end_write, _native.publisher_cancel_write, passed, self._handle, port._handle
-            )
+            end_or_cancel(_native.publisher_end_write, _native.publisher_cancel_write, passed, self._handle, port)
 
         return FrameTurn(port, "discard", begin, lambda begun: _resource_of(self.hub, layout, begun), end)
 
@@ -166,7 +164,7 @@ class Subscriber(Service):
             return take_frame(taken)
 
         def end(_: object) -> None:
-            self._ender.end(functools.partial(_native.subscriber_end_read, self._handle, port._handle))
+            self._ender.end(functools.partial(end_on, _native.subscriber_end_read, self._handle, port))
 
         return FrameTurn(port, "read", begin, functools.partial(_resource_of, self.hub, None), end)
 
@@ -191,6 +189,5 @@ class Subscriber(Service):
         return SubscriberStats(process, policy, info["skipped"], info["invalid"], _sync_name(info))
 
     def close(self) -> None:
-        with contextlib.suppress(StaleHandleError):  # the hub has gone first
-            self._ender.catch_up()
+        self._ender.close()
         super().close()

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
-from ._errors import ConflictError, TimedOutError, UnsupportedError
+from ._errors import TimedOutError, UnsupportedError
 from ._feed import SCREEN
 from ._hub import Hub
 from ._opengl import GL_COLOR_ATTACHMENT0
@@ -144,7 +144,7 @@ class Pane:
         try:
             if is_due:
                 self._draw()
-        except (TimedOutError, ConflictError):  # a long step on the GPU, or a save
+        except TimedOutError:  # a long step on the GPU, or a save
             self.is_stale = True
         except Exception as error:
             self.failure = error

@@ -1,6 +1,7 @@
 """Any picture, into a ring of RGBA8 textures."""
 
 import math
+import time
 from typing import Any
 
 from . import _native
@@ -8,7 +9,7 @@ from ._conversion import ELEMENTS, ConversionOptions, picture_of
 from ._cuda import CudaPort
 from ._descs import TextureDesc
 from ._device_port import DevicePort
-from ._errors import BadArgumentError, Error, IncompatibleFormatError, UnsupportedError
+from ._errors import BadArgumentError, Error, IncompatibleFormatError, TimedOutError, UnsupportedError
 from ._host import gathered
 from ._hub import Hub
 from ._incoming import Incoming, cuda_device_of, framework_of, from_host
@@ -17,6 +18,7 @@ from ._port import Port
 from ._resources import Buffer
 from ._ring import Ring
 from ._streams import current_device
+from ._waiting import retry
 
 SCREEN, SAVER = range(2)  # the ring's consumers
 _UNITS = {"uint8": 255, "uint16": 65535}  # what a conversion reads as 1
@@ -105,7 +107,12 @@ class Feed:
                 port.to_texture(self._upload(given, port), frame.texture, **options)
 
     def latest(self) -> HostArray:
-        if not self.ring or not self.ring.stats.written:
+        ring = self.ring
+        if not ring or not ring.stats.written:
             raise BadArgumentError("nothing has been shown yet")
-        with self.ring.read(self._host, consumer=SAVER) as frame:
-            return self._host.download(frame.resource)
+
+        def attempt(_: bool) -> HostArray:
+            with ring.read(self._host, consumer=SAVER, timeout=0) as frame:  # which repeats at once
+                return self._host.download(frame.resource)
+
+        return retry(attempt, TimedOutError, time.sleep, None)  # the screen may have its turn

@@ -1,11 +1,13 @@
 """A frame of a ring or a channel."""
 
+import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from . import _native
 from ._descs import BufferDesc, TextureDesc
-from ._errors import ConflictError, IncompatibleFormatError
+from ._errors import ConflictError, IncompatibleFormatError, StaleHandleError
 from ._names import ACCESSES, C
 from ._port import Port, View
 from ._resources import Buffer, Resource, Texture
@@ -82,14 +84,26 @@ class FrameTurn(Turn[Frame[_View]]):
             self.end(passed)
 
 
-def end_or_cancel(end: Callable[..., None], cancel: Callable[..., None], passed: object, *handles: object) -> None:
+def end_on(call: Callable[..., None], service: _native.Handle, port: Port[Any], *arguments: object) -> None:
+    """Ends a read or a write in the port's turn. One that was closed meanwhile has released the frame."""
+    try:
+        call(service, port._handle, *arguments)
+    except StaleHandleError:
+        if port._handle.is_open():
+            raise
+        call(service, None, *arguments)
+
+
+def end_or_cancel(
+    end: Callable[..., None], cancel: Callable[..., None], passed: object, service: _native.Handle, port: Port[Any]
+) -> None:
     if passed is None:
-        cancel(*handles)
+        end_on(cancel, service, port)
         return
     try:
-        end(*handles, passed)
+        end_on(end, service, port, passed)
     except Exception:
-        cancel(*handles)
+        end_on(cancel, service, port)
         raise
 
 
@@ -109,3 +123,7 @@ class ReadEnder:
     def catch_up(self) -> None:
         if self._refused:
             self.end(self._refused)
+
+    def close(self) -> None:
+        with contextlib.suppress(StaleHandleError):  # the hub has gone first
+            self.catch_up()

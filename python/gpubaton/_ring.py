@@ -1,6 +1,5 @@
 """Resources that rotate between a producer and its consumers."""
 
-import contextlib
 import functools
 import threading
 from collections import defaultdict
@@ -11,8 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _native
 from ._descs import BufferDesc, TextureDesc
-from ._errors import ConflictError, DroppedError, Error, StaleHandleError, TimedOutError
-from ._frame import Frame, FrameTurn, ReadEnder, end_or_cancel, slot_records
+from ._errors import DroppedError, TimedOutError
+from ._frame import Frame, FrameTurn, ReadEnder, end_on, end_or_cancel, slot_records
 from ._lifetime import Service
 from ._port import Port, View
 from ._resources import Buffer, Resource, Texture
@@ -62,7 +61,6 @@ class _Changes:
 
 class _Consumer(ReadEnder):
     last_read: int | None = None  # the frame's number
-    is_reading = False  # from before an attempt until its read has ended
 
 
 class Ring(Service):
@@ -70,20 +68,19 @@ class Ring(Service):
 
     def __init__(self, hub: "Hub", handle: _native.Handle, desc: BufferDesc | TextureDesc) -> None:
         self._consumers: dict[int, _Consumer] = defaultdict(_Consumer)
-        self._reads_ended = 0
         super().__init__(hub, handle)
         self._resizing = threading.Lock()
         self._changes = _Changes()
         self._descs = self._coming(desc)  # by handle, for the resources that frames may have
         self._written: dict[int, int] = {}  # by slot, the handle of its last frame
-        self._resources: dict[int, Resource] = {}  # likewise
+        self._resources: dict[tuple[int | None, int], Resource] = {}  # by consumer and slot: each may close its own
 
     def _coming(self, desc: BufferDesc | TextureDesc) -> dict[int, BufferDesc | TextureDesc]:
         return dict.fromkeys(filter(None, _native.ring_get_info(self._handle)["resources"]), desc)
 
-    def _resource_of(self, frame: dict[str, Any]) -> Resource:
-        slot, handle = frame["slot"], frame["resource"]
-        known = self._resources.get(slot)
+    def _resource_of(self, consumer: int | None, frame: dict[str, Any]) -> Resource:
+        place, handle = (consumer, frame["slot"]), frame["resource"]
+        known = self._resources.get(place)
         if known is None or known._reference != [handle]:
             with self._resizing:
                 desc = self._descs[handle]
@@ -91,7 +88,7 @@ class Ring(Service):
             known = (
                 Buffer(self.hub, handle, desc._layout) if isinstance(desc, BufferDesc) else Texture(self.hub, handle)
             )
-            self._resources[slot] = known
+            self._resources[place] = known
         return known
 
     def write(self, port: Port[_View], *, timeout: float | None = None) -> AbstractContextManager[Frame[_View]]:
@@ -112,39 +109,21 @@ class Ring(Service):
 
         def end(passed: dict[str, Any] | None) -> None:
             try:
-                end_or_cancel(_native.ring_end_write, _native.ring_cancel_write, passed, self._handle, port._handle)
+                end_or_cancel(_native.ring_end_write, _native.ring_cancel_write, passed, self._handle, port)
             finally:
                 self._changes.announce()
 
-        return FrameTurn(port, "discard", begin, self._resource_of, end)
-
-    def _take_in_turn(self, taken: list[Any], consumer: int, port: Port[Any], is_last: bool) -> dict[str, Any]:
-        """Where reads count as writes, a conflict with another consumer will pass. No other is waited out."""
-        own, ended = self._consumers[consumer], self._reads_ended
-        was_reading, own.is_reading = own.is_reading, True
-        try:
-            return take(taken, _native.ring_begin_read, self._handle, consumer, port._handle, 0)
-        except Error as error:
-            own.is_reading = was_reading
-            has_company = any(each.is_reading for each in list(self._consumers.values())) or ended != self._reads_ended
-            if isinstance(error, ConflictError) and has_company and not is_last:
-                raise TimedOutError(str(error)) from None
-            raise
-
-    def _end_read(self, consumer: int, port: Port[Any]) -> None:
-        _native.ring_end_read(self._handle, consumer, port._handle)
-        self._reads_ended += 1
-        self._consumers[consumer].is_reading = False
+        return FrameTurn(port, "discard", begin, functools.partial(self._resource_of, None), end)
 
     def read(
         self, port: Port[_View], *, consumer: int = 0, timeout: float | None = None
     ) -> AbstractContextManager[Frame[_View]]:
         """Holds the consumer's next frame for a block. ClosedError says that there will be no more."""
         own = self._consumers[consumer]
-        end_read = functools.partial(self._end_read, consumer, port)
+        end_read = functools.partial(end_on, _native.ring_end_read, self._handle, port, consumer)
 
         def attempt(taken: list[Any], is_last: bool) -> dict[str, Any]:
-            begun = self._take_in_turn(taken, consumer, port, is_last)
+            begun = take(taken, _native.ring_begin_read, self._handle, consumer, port._handle, 0)
             if is_last or begun["number"] != own.last_read:
                 own.last_read = begun["number"]
                 return begun
@@ -162,7 +141,7 @@ class Ring(Service):
             finally:
                 self._changes.announce()
 
-        return FrameTurn(port, "read", begin, self._resource_of, end)
+        return FrameTurn(port, "read", begin, functools.partial(self._resource_of, consumer), end)
 
     def resize(self, desc: BufferDesc | TextureDesc) -> None:
         """Frames that are begun from now on are of this description."""
@@ -189,7 +168,6 @@ class Ring(Service):
 
     def close(self) -> None:
         for consumer in list(self._consumers.values()):
-            with contextlib.suppress(StaleHandleError):  # the hub has gone first
-                consumer.catch_up()
+            consumer.close()
         super().close()
         self._resources.clear()

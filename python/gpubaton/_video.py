@@ -170,7 +170,7 @@ class Decoder(Service):
         buffer: Buffer,
         width: int,
         height: int,
-        planes: Sequence[int],
+        offsets: Sequence[int],
         *,
         row_pitches: Sequence[int] = (),
         chroma: str = "420",
@@ -180,10 +180,10 @@ class Decoder(Service):
         timestamp: int = 0,
         into: Sequence[Texture] = (),
     ) -> VideoFrame:
-        """Makes a frame of a picture that someone else decoded. `planes` are its two or three offsets."""
+        """Makes a frame of a picture that someone else decoded. `offsets` are those of its two or three planes."""
         handle = id_of(buffer, Buffer)
         picture = {
-            "flags": flags(PICTURE_THREE_PLANES=len(planes) == 3, PICTURE_LOW_BITS=low_bits),
+            "flags": flags(PICTURE_THREE_PLANES=len(offsets) == 3, PICTURE_LOW_BITS=low_bits),
             "timestamp": timestamp,
             "format": {
                 "width": width,
@@ -193,9 +193,9 @@ class Decoder(Service):
                 "colour": colour and colour._record(),
             },
             "buffer": handle,
-            "planes": [buffer.offset + offset for offset in planes],
+            "planes": [buffer.offset + offset for offset in offsets],
             "row_pitches": row_pitches,
         }
-        if len(planes) not in ((3,) if chroma == "444" else (2, 3)):
-            raise BadArgumentError(f"a {chroma} picture cannot have {len(planes)} planes")
+        if len(offsets) not in ((3,) if chroma == "444" else (2, 3)):
+            raise BadArgumentError(f"a {chroma} picture cannot have {len(offsets)} planes")
         return self._frame_by(_native.decoder_copy_picture, picture, into=into)

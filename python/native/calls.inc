@@ -91,7 +91,7 @@ CALL(ring_begin_write, gbt_ring_begin_write(P(0), P(1), U(2), P(3)), A(RING), A(
 CALL(ring_end_write, gbt_ring_end_write(P(0), P(2)), EVEN_CLOSED(RING), EVEN_CLOSED(PORT), IN(&frame))
 CALL(ring_cancel_write, gbt_ring_cancel_write(P(0)), EVEN_CLOSED(RING), EVEN_CLOSED(PORT))
 CALL(ring_begin_read, gbt_ring_begin_read(P(0), U(1), P(2), U(3), P(4)), A(RING), U32, A(PORT), U32, OUT(&frame))
-CALL(ring_end_read, gbt_ring_end_read(P(0), U(1)), EVEN_CLOSED(RING), U32, EVEN_CLOSED(PORT))
+CALL(ring_end_read, gbt_ring_end_read(P(0), U(2)), EVEN_CLOSED(RING), EVEN_CLOSED(PORT), U32)
 CALL(ring_resize, gbt_ring_resize(P(0), P(1), P(2)), A(RING), IN(&buffer_desc), IN(&texture_desc))
 CALL(ring_close, gbt_ring_close(P(0)), A(RING))
 CALL(ring_leave, gbt_ring_leave(P(0), U(1)), A(RING), U32)

@@ -35,19 +35,29 @@ def test_a_read_that_could_not_end_ends_later(hub, host, vulkan):
     subscriber.close()
 
 
+def test_a_port_may_be_closed_inside_a_frame(hub, host):
+    publisher, subscriber = connect(hub, BufferDesc(4))
+    for begin in (publisher.write, subscriber.read):
+        port = hub.host()
+        with begin(port, timeout=30):
+            port.close()
+    pass_through(publisher.write(host, timeout=30))
+    assert pass_through(subscriber.read(host, timeout=30)).number == 1
+
+
 def test_frames_pass_with_their_data_through_a_resize(hub, host, gl, context):
     publisher, subscriber = connect(hub, BufferDesc((5, 3), "float32"))
     points, picture = pattern((5, 3), "float32"), pattern((4, 6, 4))
     with publisher.write(host) as frame:
         host.upload(frame.resource, points)
-        frame.user, frame.timestamp = b"hello", 7
+        frame.user, frame.timestamp = b"hello", -7
     publisher.resize(TextureDesc(6, 4))
     with pytest.raises(KeyError), publisher.write(host):
         raise KeyError
     with publisher.write(host) as frame:
         host.upload(frame.resource, picture)
     with subscriber.read(host, timeout=30) as frame:
-        assert (frame.number, frame.timestamp, frame.user.rstrip(b"\0"), frame.size) == (0, 7, b"hello", 60)
+        assert (frame.number, frame.timestamp, frame.user.rstrip(b"\0"), frame.size) == (0, -7, b"hello", 60)
         same(read_in_opengl(gl, context, frame.buffer.reinterpret((5, 3), "float32")), points)
         with pytest.raises(gpubaton.IncompatibleFormatError, match="frame 0 is a buffer"):
             host.download(frame.texture)

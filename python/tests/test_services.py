@@ -149,17 +149,42 @@ def test_a_ring_does_not_wait_out_the_callers_own_hold(hub, host, vulkan):
         pass_through(ring.write(host))
 
 
-def test_a_conflict_is_waited_out_while_another_consumer_reads(hub, host, vulkan):
+def test_a_consumer_at_another_frame_is_no_reason_to_wait(hub, host, vulkan):
     ring = hub.ring(WORDS, consumers=2)
     first = pass_through(ring.write(host)).resource
     pass_through(ring.write(host))
     pass_through(ring.read(host))
-    with ThreadPoolExecutor(1) as other, ring.read(host):
-        with vulkan.write(first):
-            late = other.submit(pass_through, ring.read(hub.host(), consumer=1, timeout=30))
+    with ring.read(host), vulkan.write(first), pytest.raises(gpubaton.ConflictError):
+        pass_through(ring.read(hub.host(), consumer=1))
+
+
+def test_consumers_of_one_frame_take_turns(hub, host):
+    ring, second = hub.ring(WORDS, consumers=2), hub.host()
+    pass_through(ring.write(host))
+    with ThreadPoolExecutor(1) as other, ring.read(host) as frame:
+        gpubaton._native.release(host._handle, [frame.resource._id])
+        with host.write(frame.resource):  # stands in for a read that counts as a write
+            with pytest.raises(gpubaton.TimedOutError, match="the turn of consumer 1"):
+                pass_through(ring.read(second, consumer=1, timeout=0))
+            late = other.submit(pass_through, ring.read(second, consumer=1, timeout=30))
             time.sleep(0.1)
             assert not late.done()
         assert late.result().number == 0
+
+
+def test_each_party_may_close_its_port_or_its_frames_buffer(hub, host):
+    ring = hub.ring(WORDS, consumers=2)
+    for begin in (ring.write, ring.read):
+        port = hub.host()
+        with begin(port):
+            port.close()
+    assert pass_through(ring.read(host, consumer=1)).number == 0
+    with ring.write(host) as frame:
+        np.asarray(frame.view)[:] = 5
+    with ring.read(host) as kept, ring.read(hub.host(), consumer=1) as other:
+        other.buffer.close()
+        assert np.asarray(kept.view).tolist() == [5] * 4
+    ring.close()
 
 
 def test_only_a_missing_frame_is_waited_for_again():

@@ -50,6 +50,12 @@ def test_each_kind_of_array_is_a_picture(headless, tmp_path, case):
     same(saved(headless, tmp_path), wanted)
 
 
+def test_a_picture_can_be_saved_again(headless, tmp_path):
+    headless.show(RGBA)
+    for _ in range(2):
+        same(saved(headless, tmp_path), RGBA)
+
+
 @pytest.mark.parametrize(
     ("array", "options", "words"),
     [

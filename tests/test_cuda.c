@@ -249,6 +249,40 @@ CASE(video_memory_is_given_back) {
     }
 }
 
+/* Gives how many blocks it took to leave none of `least` bytes. */
+static size_t hoard(CUdeviceptr *blocks, size_t most, size_t least) {
+    size_t count = 0;
+    for (size_t size = (size_t)1 << 38; size >= least && count < most;)
+        if (cu.cuMemAlloc(&blocks[count], size) == CUDA_SUCCESS)
+            count++;
+        else
+            size /= 2;
+    return count;
+}
+
+CASE(memory_that_cuda_gives_back_can_be_had_after_a_refusal) {
+    const uint64_t sizes[] = {1 << 30, 16 << 20, 4096};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        restart_hub(0);
+        actor *cuda = need(GBT_API_CUDA), *vulkan = need(GBT_API_VULKAN);
+        expect_usable(cuda, vulkan);
+        CUdeviceptr blocks[1024];
+        gbt_resource buffer;
+        gbt_status status = GBT_OK;
+        cu_enter(cuda->port);
+        size_t count = hoard(blocks, COUNT_OF(blocks), sizes[i] < 2 << 20 ? 2 << 20 : sizes[i]);
+        for (int made = 0; status == GBT_OK && made < 64; made++)
+            status = gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = sizes[i]), &buffer);
+        while (count)
+            CU(cuMemFree, blocks[--count]);
+        cu_leave();
+        REFUSED(status, OUT_OF_MEMORY, "");
+        print_message("%s\n", gbt_last_error()->message);
+        new_buffer(sizes[i], NULL);
+        expect_usable(cuda, vulkan);
+    }
+}
+
 CASE(the_host_sees_progress_on_a_stream_that_stays_far_behind) {
     restart_hub(GBT_API_BIT(GBT_API_VULKAN));
     actor *cuda = need(GBT_API_CUDA);
@@ -292,7 +326,8 @@ GROUP(cuda, TEST(the_host_sees_progress_on_a_stream_that_stays_far_behind),
       TEST(a_registered_view_exists_only_while_held_on_opengls_thread),
       TEST(without_vulkan_opengl_must_attach_before_it_can_share), TEST(a_capture_is_not_broken),
       TEST(a_graph_is_launched_between_acquire_and_release),
-      TEST(a_port_is_abandoned_after_its_context_is_gone), TEST(video_memory_is_given_back))
+      TEST(a_port_is_abandoned_after_its_context_is_gone), TEST(video_memory_is_given_back),
+      TEST(memory_that_cuda_gives_back_can_be_had_after_a_refusal))
 #else
 CASE(the_cuda_tests_are_built) {
     skip_because("built without the CUDA toolkit");

@@ -110,7 +110,8 @@ static gbt_status make_band(gbti_vk_context *context, gbti_vk_converter *own) {
     VkMemoryAllocateInfo memory = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, NULL, needs.size};
     GBTI_TRY(gbti_vk_memory_type(context, needs.memoryTypeBits, false, &memory.memoryTypeIndex));
     if (!own->band_memory)
-        GBTI_VK_TRY(context, AllocateMemory, context->device, &memory, NULL, &own->band_memory);
+        GBTI_TRY(
+            gbti_vk_check(gbti_vk_allocate_memory(context, &memory, &own->band_memory), "vkAllocateMemory"));
     GBTI_VK_TRY(context, BindBufferMemory, context->device, own->band, own->band_memory, 0);
     own->has_band = true;
     return GBT_OK;

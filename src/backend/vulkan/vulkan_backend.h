@@ -242,6 +242,8 @@ gbt_status gbti_vk_export_memory(gbti_view *view, gbti_handle *handle);
 gbt_status gbti_vk_import_memory(gbti_context *base, const gbti_spec *spec, gbti_allocation *allocation,
                                  const gbti_handle *handle, gbti_view **view);
 void gbti_vk_view_destroy(gbti_view *view);
+VkResult gbti_vk_allocate_memory(gbti_vk_context *context, const VkMemoryAllocateInfo *info,
+                                 VkDeviceMemory *memory);
 gbt_status gbti_vk_memory_type(const gbti_vk_context *context, uint32_t allowed, bool host_visible,
                                uint32_t *type);
 

@@ -249,15 +249,29 @@ CASE(video_memory_is_given_back) {
     }
 }
 
-/* Gives how many blocks it took to leave none of `least` bytes. */
-static size_t hoard(CUdeviceptr *blocks, size_t most, size_t least) {
+/* Gives how many blocks it took. */
+static size_t hoard(CUdeviceptr *blocks, size_t most) {
     size_t count = 0;
-    for (size_t size = (size_t)1 << 38; size >= least && count < most;)
+    for (size_t size = (size_t)1 << 38; size >= 2 << 20 && count < most;)
         if (cu.cuMemAlloc(&blocks[count], size) == CUDA_SUCCESS)
             count++;
         else
             size /= 2;
     return count;
+}
+
+/* Takes what CUDA could not have, until even `least` bytes are refused. */
+static gbt_status take_the_rest(uint64_t least) {
+    gbt_status status = GBT_OK;
+    gbt_resource buffer;
+    for (uint64_t size = 1 << 30, made = 0; size >= least && made < 2000; made++) {
+        status = gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = size), &buffer);
+        if (status == GBT_ERROR_OUT_OF_MEMORY)
+            size /= 4;
+        else if (status != GBT_OK)
+            break;
+    }
+    return status;
 }
 
 CASE(memory_that_cuda_gives_back_can_be_had_after_a_refusal) {
@@ -267,12 +281,9 @@ CASE(memory_that_cuda_gives_back_can_be_had_after_a_refusal) {
         actor *cuda = need(GBT_API_CUDA), *vulkan = need(GBT_API_VULKAN);
         expect_usable(cuda, vulkan);
         CUdeviceptr blocks[1024];
-        gbt_resource buffer;
-        gbt_status status = GBT_OK;
         cu_enter(cuda->port);
-        size_t count = hoard(blocks, COUNT_OF(blocks), sizes[i] < 2 << 20 ? 2 << 20 : sizes[i]);
-        for (int made = 0; status == GBT_OK && made < 64; made++)
-            status = gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = sizes[i]), &buffer);
+        size_t count = hoard(blocks, COUNT_OF(blocks));
+        gbt_status status = take_the_rest(sizes[i]);
         while (count)
             CU(cuMemFree, blocks[--count]);
         cu_leave();

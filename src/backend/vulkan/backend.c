@@ -6,6 +6,7 @@
 static gbti_vk_context *context_new(gbt_hub *hub) {
     gbti_vk_context *context = gbti_context_new(hub, &gbti_vulkan_backend, sizeof *context);
     if (context) {
+        gbti_mutex_init(&context->token_lock);
         gbti_mutex_init(&context->export_lock);
         gbti_mutex_init(&context->submit_lock);
         gbti_mutex_init(&context->storage_lock);
@@ -15,8 +16,10 @@ static gbti_vk_context *context_new(gbt_hub *hub) {
 
 static void context_close(gbti_context *base) {
     gbti_vk_context *context = gbti_vk_context_of(base);
+    gbti_vk_token_free(context);
     if (base->library_made)
         gbti_vk_unmake_device(context);
+    gbti_mutex_destroy(&context->token_lock);
     gbti_mutex_destroy(&context->export_lock);
     gbti_mutex_destroy(&context->submit_lock);
     gbti_mutex_destroy(&context->storage_lock);
@@ -33,6 +36,7 @@ static gbt_status open_service(gbt_hub *hub, const gbti_device_choice *choice, g
         context_close(&context->base);
         return status;
     }
+    gbti_vk_token_renew(context);
     context->base.allocates = true;
     context->base.allocates_as = GBTI_IS_WINDOWS ? GBTI_MEMORY_OPAQUE_NT : GBTI_MEMORY_USUAL;
     context->base.exports = GBTI_HANDLE_OPAQUE | GBTI_HANDLE_HOST_POINTER |

@@ -97,23 +97,6 @@ static gbt_status create_buffer(gbti_vk_context *context, const gbti_spec *spec,
     return GBT_OK;
 }
 
-/* NVIDIA's driver repeats a refusal until some memory of its own is freed, whatever CUDA frees meanwhile. */
-VkResult gbti_vk_allocate_memory(gbti_vk_context *context, const VkMemoryAllocateInfo *info,
-                                 VkDeviceMemory *memory) {
-    VkResult result = context->vk.AllocateMemory(context->device, info, NULL, memory);
-    if (result != VK_ERROR_OUT_OF_DEVICE_MEMORY || GBTI_IS_WINDOWS)
-        return result;
-    VkExportMemoryAllocateInfo of_its_own = {VK_STRUCTURE_TYPE_EXPORT_MEMORY_ALLOCATE_INFO, NULL,
-                                             VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT};
-    VkMemoryAllocateInfo least = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, &of_its_own, 1,
-                                  info->memoryTypeIndex};
-    VkDeviceMemory token;
-    if (context->vk.AllocateMemory(context->device, &least, NULL, &token) != VK_SUCCESS)
-        return result;
-    context->vk.FreeMemory(context->device, token, NULL);
-    return context->vk.AllocateMemory(context->device, info, NULL, memory);
-}
-
 /* `sharing` is the export or import structure. */
 static gbt_status allocate_memory(gbti_vk_context *context, const gbti_allocation *allocation, uint32_t type,
                                   const void *sharing, const gbti_vk_view *view, VkDeviceMemory *memory) {

@@ -45,6 +45,8 @@ typedef struct gbti_vk_context {
     uint32_t largest_binding;
     gbti_mutex submit_lock; /* ports on different threads may share a queue */
     gbti_mutex storage_lock;
+    gbti_mutex token_lock;
+    VkDeviceMemory token; /* a service's */
     gbti_mutex export_lock;
     struct gbti_vk_kept_handle *exports; /* on Windows */
 } gbti_vk_context;
@@ -242,10 +244,15 @@ gbt_status gbti_vk_export_memory(gbti_view *view, gbti_handle *handle);
 gbt_status gbti_vk_import_memory(gbti_context *base, const gbti_spec *spec, gbti_allocation *allocation,
                                  const gbti_handle *handle, gbti_view **view);
 void gbti_vk_view_destroy(gbti_view *view);
-VkResult gbti_vk_allocate_memory(gbti_vk_context *context, const VkMemoryAllocateInfo *info,
-                                 VkDeviceMemory *memory);
 gbt_status gbti_vk_memory_type(const gbti_vk_context *context, uint32_t allowed, bool host_visible,
                                uint32_t *type);
+
+/* token.c */
+void gbti_vk_token_renew(gbti_vk_context *service);
+void gbti_vk_token_free(gbti_vk_context *service);
+/* vkAllocateMemory, with no stale refusal. */
+VkResult gbti_vk_allocate_memory(gbti_vk_context *context, const VkMemoryAllocateInfo *info,
+                                 VkDeviceMemory *memory);
 
 /* semaphore.c */
 gbt_status gbti_vk_timeline_create_local(gbti_vk_context *context, VkSemaphore *semaphore);

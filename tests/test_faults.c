@@ -156,11 +156,10 @@ static gbt_status take_a_picture(life *self) {
     return GBT_OK;
 }
 
-static gbt_status launch(life *self) {
+static gbt_status launch_from(const blob *code, life *self) {
     gbt_kernel *kernel;
     uint32_t factor = 1;
-    TRY(gbt_module_load(hub, GBT_DESC(gbt_module_desc, .code = kernels_module.data, kernels_module.size),
-                        &self->module));
+    TRY(gbt_module_load(hub, GBT_DESC(gbt_module_desc, .code = code->data, code->size), &self->module));
     TRY(gbt_module_get_kernel(self->module, "step", &kernel));
     TRY(gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = 4 * WORDS), &self->buffer));
     TRY(fill(self, self->buffer));
@@ -168,6 +167,15 @@ static gbt_status launch(life *self) {
     for (size_t i = CUDA; i <= OPENGL; i++)
         TRY(gbt_launch(self->ports[i], GBT_DESC(gbt_launch_desc, 0, kernel, {1}, {WORDS}, 0, 2, args)));
     return check(self, self->buffer, 3);
+}
+
+static gbt_status launch(life *self) {
+    return launch_from(&kernels_module, self);
+}
+
+/* The driver's compiler and its cache are files. */
+static gbt_status launch_ptx(life *self) {
+    return launch_from(&kernels_ptx_module, self);
 }
 
 /* What fails can be tried again. */
@@ -398,9 +406,9 @@ static void try_each_fault_in_one_hub(void) {
 }
 
 static void fail_each(const fault *kind, stage *tested) {
-    path_depth = number_from("GBT_TEST_PATH_DEPTH", has_cuda() ? 3 : 0);
+    path_depth = kind == &files ? 0 : number_from("GBT_TEST_PATH_DEPTH", has_cuda() ? 3 : 0);
     sweep = (struct sweep){tested, kind};
-    if (tested == launch)
+    if (tested == launch || tested == launch_ptx)
         need_cuda_driver();
     driver_faults_begin(!has_cuda());
     try_each_fault_in_one_hub(); /* in which drivers also open the files that they keep */
@@ -430,6 +438,7 @@ static int end_fault_test(void **state) {
     STAGES(X, allocation)         \
     STAGES(X, driver)             \
     STAGES(X, files)              \
+    X(files, launch_ptx)          \
     X(allocation, take_a_picture) \
     X(driver, take_a_picture)     \
     X(allocation, use_services)   \

@@ -82,6 +82,7 @@ static gbt_status get_instance(gbt_module *module, gbti_instance **list, gbti_co
                        : GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "the %s driver on %s refuses its code",
                                    gbt_api_name(context->backend->api), context->device.name);
     }
+    GBTI_TRY(gbti_expect_handle_left()); /* CUDA does not get over a load that fails for want of one */
     gbti_instance *made = malloc(sizeof *made);
     if (!made)
         return GBTI_NO_MEMORY();

@@ -111,11 +111,15 @@ int end_test(void **state) {
     return 0;
 }
 
+void skip_even_on_a_gpu(const char *reason) {
+    printf("skipped: %s\n", reason);
+    skip();
+}
+
 void skip_because(const char *reason) {
     if (getenv("GBT_REQUIRE_GPU"))
         fail_msg("this test must run here: %s", reason);
-    printf("skipped: %s\n", reason);
-    skip();
+    skip_even_on_a_gpu(reason);
 }
 
 actor *adopt_port(gbt_port *port) {

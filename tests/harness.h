@@ -54,6 +54,7 @@ bool has_cuda(void);
 /* Skips the test where the driver has none. */
 gbt_fence *need_exportable_fence(void);
 void skip_because(const char *reason);
+void skip_even_on_a_gpu(const char *reason);
 /* An actor for each API that the machine has, CUDA first and the host last. Returns their number. */
 size_t need_all(actor *actors[API_COUNT]);
 actor *among(actor *const *actors, gbt_api api);

@@ -124,8 +124,7 @@ CASE(a_real_second_device_gets_its_own_copy) {
         expect_copies_between(first, vulkan_on(devices[i].name), GBT_MEMORY_HOST_COPY);
         return;
     }
-    printf("skipped: the machine has one Vulkan device\n"); /* also where a GPU is required */
-    skip();
+    skip_even_on_a_gpu("the machine has one Vulkan device");
 }
 
 /* vkd3d keeps its own copy of a buffer. */

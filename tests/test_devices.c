@@ -84,10 +84,8 @@ CASE(opengl_on_another_device_than_cuda_is_a_mismatch) {
     actor *cuda = need(GBT_API_CUDA);
     gbt_port *other;
     if (gbt_opengl_attach(hub, GBT_DESC(gbt_opengl_desc, GBT_OPENGL_MAKE_CONTEXT, "llvmpipe"), &other) !=
-        GBT_OK) {
-        printf("skipped: the machine has no llvmpipe\n"); /* also where a GPU is required */
-        skip();
-    }
+        GBT_OK)
+        skip_even_on_a_gpu("the machine has no llvmpipe");
     expect_mismatch(cuda, other);
     actor *opengl = adopt_port(other);
     assert_true(scenario_run(scenario_named("rgba8-257x129"), cuda, opengl, GBT_RESOURCE_ALLOW_COPY).passed);

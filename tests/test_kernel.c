@@ -118,10 +118,8 @@ CASE(a_cluster_runs_on_the_stream) {
     gbt_port *port = start(GBT_API_VULKAN)->port;
     gbt_resource out = new_buffer(4, "out");
     gbt_kernel *kernel;
-    if (gbt_module_get_kernel(module, "cluster", &kernel) != GBT_OK) {
-        printf("skipped: the GPU is older than clusters\n");
-        skip();
-    }
+    if (gbt_module_get_kernel(module, "cluster", &kernel) != GBT_OK)
+        skip_even_on_a_gpu("the GPU is older than clusters");
     expect_launch(port, LAUNCH("cluster", 4, 1, GBT_POINTER(out, GBT_DISCARD)), "cluster");
     assert_int_equal(word_at(out, 0), 2);
     REFUSED(gbt_launch(port, &LAUNCH("cluster", 3, 1, GBT_POINTER(out, GBT_DISCARD))), BAD_ARGUMENT,

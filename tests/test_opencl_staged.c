@@ -124,6 +124,8 @@ CASE(memory_outlives_the_work_that_follows_a_failed_command) {
 
 CASE(a_failed_command_is_not_hidden_from_a_second_queue) {
     actor *first = need(GBT_API_OPENCL), *host = need(GBT_API_HOST);
+    if (is_gpu(first))
+        skip_even_on_a_gpu("a GPU's queues are ordered by semaphores, not by events");
     cl_command_queue queue =
         CL_MAKE(CreateCommandQueue, gbt_opencl_context(first->port), gbt_opencl_device(first->port), 0);
     gbt_port *port;

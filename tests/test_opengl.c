@@ -169,7 +169,7 @@ CASE(an_asynchronous_read_that_times_out_loses_no_port) {
     actor *opengl = need(GBT_API_OPENGL), *host = need(GBT_API_HOST);
     gbt_resource buffer = new_buffer(64, NULL);
     if (route_of(opengl, need(GBT_API_VULKAN), buffer).sync != GBT_SYNC_HOST)
-        skip_because("with shared semaphores, a release waits for nothing");
+        skip_even_on_a_gpu("with shared semaphores, a release waits for nothing");
     write_pattern(opengl, buffer, 1);
     gbti_gl_context *context = gbti_gl_context_of(opengl->port->context);
     PFNGLCLIENTWAITSYNCPROC real = context->gl.ClientWaitSync;

@@ -287,7 +287,7 @@ CASE(memory_that_cuda_gives_back_can_be_had_after_a_refusal) {
         while (count)
             CU(cuMemFree, blocks[--count]);
         cu_leave();
-        REFUSED(status, OUT_OF_MEMORY, "");
+        REFUSED(status, OUT_OF_MEMORY, sizes[i] > 4096 ? "vkAllocateMemory" : "VK_ERROR_OUT_OF_");
         print_message("%s\n", gbt_last_error()->message);
         new_buffer(sizes[i], NULL);
         expect_usable(cuda, vulkan);

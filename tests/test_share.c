@@ -6,6 +6,7 @@
 
 #include "peer.h"
 #include "support/foreign.h"
+#include "taps.h"
 
 #define TEXTURE(...) GBT_DESC(gbt_texture_desc, __VA_ARGS__)
 
@@ -147,6 +148,19 @@ CASE(a_wrong_description_or_handle_is_refused_and_nothing_leaks) {
     expect_pattern(vulkan, imported, 4);
 }
 
+CASE(an_import_that_lavapipe_refuses_is_not_tried_again) {
+    if (!(port_info(need(GBT_API_VULKAN)->port).device.flags & GBT_DEVICE_SOFTWARE))
+        skip_even_on_a_gpu("only lavapipe closes what it cannot import");
+    gbt_resource imported;
+    gbt_shared_resource good;
+    gbt_os_handle handles[GBT_MAX_PLANES];
+    OK(gbt_resource_export(hub, new_buffer(4096, NULL), &good, handles));
+    stray_closes = 0;
+    EXPECT_REFUSED_WITH(memory[0].size += 64, OUT_OF_MEMORY, "vkAllocateMemory");
+    assert_int_equal(stray_closes, 0);
+    assert_int_equal(close((int)handles[0]), 0);
+}
+
 CASE(what_cannot_be_exported_says_why) {
     gbt_shared_resource description;
     gbt_os_handle handles[GBT_MAX_PLANES];
@@ -254,7 +268,8 @@ CASE(the_contents_outlive_a_peer_that_is_killed_while_it_holds_them) {
     expect_pattern(vulkan, buffer, 1);
 }
 
-GROUP(share, TEST(a_second_process_uses_the_same_memory_with_any_api),
+GROUP(share, TEST(an_import_that_lavapipe_refuses_is_not_tried_again),
+      TEST(a_second_process_uses_the_same_memory_with_any_api),
       TEST(an_adopted_object_is_exported_with_its_offset_and_dedicated_flag),
       TEST(more_than_4_gib_reaches_a_second_process), TEST(the_layout_of_a_description_is_fixed),
       TEST(a_wrong_description_or_handle_is_refused_and_nothing_leaks),

@@ -27,6 +27,8 @@ VkResult gbti_vk_allocate_memory(gbti_vk_context *context, const VkMemoryAllocat
     VkResult result = context->vk.AllocateMemory(context->device, info, NULL, memory);
     if (result != VK_ERROR_OUT_OF_DEVICE_MEMORY || !service || service->backend != context->base.backend)
         return result;
+    if (service->device.flags & GBT_DEVICE_SOFTWARE) /* lavapipe has closed what it could not import */
+        return result;
     gbti_vk_token_renew(gbti_vk_context_of(service));
     return context->vk.AllocateMemory(context->device, info, NULL, memory);
 }

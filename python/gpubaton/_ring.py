@@ -78,6 +78,12 @@ class Ring(Service):
     def _coming(self, desc: BufferDesc | TextureDesc) -> dict[int, BufferDesc | TextureDesc]:
         return dict.fromkeys(filter(None, _native.ring_get_info(self._handle)["resources"]), desc)
 
+    def _forget_others(self, slot: int, handle: int) -> None:
+        """A consumer that reads no more would keep what the slot had before a resize."""
+        for place, known in list(self._resources.items()):
+            if place[1] == slot and known._reference != [handle]:
+                self._resources.pop(place, None)
+
     def _resource_of(self, consumer: int | None, frame: dict[str, Any]) -> Resource:
         place, handle = (consumer, frame["slot"]), frame["resource"]
         known = self._resources.get(place)
@@ -88,6 +94,7 @@ class Ring(Service):
             known = (
                 Buffer(self.hub, handle, desc._layout) if isinstance(desc, BufferDesc) else Texture(self.hub, handle)
             )
+            self._forget_others(frame["slot"], handle)
             self._resources[place] = known
         return known
 

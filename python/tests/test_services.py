@@ -172,6 +172,20 @@ def test_consumers_of_one_frame_take_turns(hub, host):
         assert late.result().number == 0
 
 
+def test_a_consumer_that_has_left_keeps_no_old_slot(hub, host):
+    ring = hub.ring(gpubaton.BufferDesc(1 << 20, host_visible=True), slots=1, consumers=2)
+    for turn in (ring.write(host), ring.read(host), ring.read(host, consumer=1)):
+        pass_through(turn)
+    del turn
+    ring.leave(1)
+    ring.resize(WORDS)
+    for _ in range(2):
+        pass_through(ring.write(host))
+        pass_through(ring.read(host))
+    host.finish()
+    assert hub.counters.bytes_allocated < 1 << 20
+
+
 def test_each_party_may_close_its_port_or_its_frames_buffer(hub, host):
     ring = hub.ring(WORDS, consumers=2)
     for begin in (ring.write, ring.read):

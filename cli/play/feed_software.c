@@ -81,7 +81,8 @@ feed *software_feed(gbt_hub *hub, gbt_port *port, source *from, gbt_decoder_desc
                       av_made(av.av_frame_alloc()),
                       uploader_open(hub, port, desc)};
     av_must(av.avcodec_parameters_to_context(own->codec, parameters), "copy the stream's header");
-    own->codec->thread_count = 0;
+    /* On threads, H.264 may give out a frame before it has marked the frame's damage. */
+    own->codec->thread_count = codec->id == AV_CODEC_ID_H264 ? 1 : 0;
     own->codec->flags |= AV_CODEC_FLAG_UNALIGNED; /* crop exactly */
     if (codec->id !=
         AV_CODEC_ID_H264) /* which marks the damage that it hides; others hide it without a word */

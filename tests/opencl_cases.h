@@ -3,9 +3,23 @@
 #define TESTS_OPENCL_CASES_H
 
 #include "harness.h"
+#include "support/cl.h"
 
 static inline bool is_gpu(const actor *self) {
     return !(port_info(self->port).device.flags & GBT_DEVICE_SOFTWARE);
+}
+
+static inline actor *on_queue(cl_command_queue queue) {
+    gbt_port *port;
+    OK(gbt_opencl_attach(hub, GBT_DESC(gbt_opencl_desc, .queue = queue, .label = "mine"), &port));
+    assert_ptr_equal(gbt_opencl_queue(port), queue);
+    CL(ReleaseCommandQueue, queue); /* the port has retained it */
+    return adopt_port(port);
+}
+
+static inline actor *on_a_second_queue(const actor *first) {
+    return on_queue(
+        CL_MAKE(CreateCommandQueue, gbt_opencl_context(first->port), gbt_opencl_device(first->port), 0));
 }
 
 static inline void expect_scenarios(actor *first, actor *second, uint32_t flags, gbt_memory_route memory) {

@@ -10,14 +10,6 @@
 #include "support/cl.h"
 #include "support/foreign.h"
 
-static actor *on_queue(cl_command_queue queue) {
-    gbt_port *port;
-    OK(gbt_opencl_attach(hub, GBT_DESC(gbt_opencl_desc, .queue = queue, .label = "mine"), &port));
-    assert_ptr_equal(gbt_opencl_queue(port), queue);
-    CL(ReleaseCommandQueue, queue); /* the port has retained it */
-    return adopt_port(port);
-}
-
 /* From a thread: NVIDIA's driver does not return from a release while a user event holds up the queue. */
 static void *open_gate_later(void *gate) {
     nanosleep(&(struct timespec){.tv_nsec = 100000000}, NULL);
@@ -62,8 +54,7 @@ CASE(an_out_of_order_queue_in_a_context_of_several_devices) {
 CASE(two_queues_of_a_context_are_ordered_by_the_device) {
     actor *first = need(GBT_API_OPENCL);
     need(GBT_API_VULKAN);
-    actor *second = on_queue(
-        CL_MAKE(CreateCommandQueue, gbt_opencl_context(first->port), gbt_opencl_device(first->port), 0));
+    actor *second = on_a_second_queue(first);
     assert_int_equal(route_of(first, second, new_buffer(4, NULL)).sync, GBT_SYNC_GPU);
     expect_scenarios(first, second, 0, GBT_MEMORY_SHARED);
 }

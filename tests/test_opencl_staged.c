@@ -4,7 +4,6 @@
 
 #include "backend/opencl/opencl_backend.h"
 #include "opencl_cases.h"
-#include "support/cl.h"
 
 static gbti_cl_functions real;
 static struct staged {
@@ -126,21 +125,16 @@ CASE(a_failed_command_is_not_hidden_from_a_second_queue) {
     actor *first = need(GBT_API_OPENCL), *host = need(GBT_API_HOST);
     if (is_gpu(first))
         skip_even_on_a_gpu("a GPU's queues are ordered by semaphores, not by events");
-    cl_command_queue queue =
-        CL_MAKE(CreateCommandQueue, gbt_opencl_context(first->port), gbt_opencl_device(first->port), 0);
-    gbt_port *port;
-    OK(gbt_opencl_attach(hub, GBT_DESC(gbt_opencl_desc, .queue = queue), &port));
-    CL(ReleaseCommandQueue, queue);
-    actor *second = adopt_port(port);
+    actor *second = on_a_second_queue(first);
     gbt_resource buffer = new_buffer(4096, NULL), other = new_buffer(4096, NULL);
     write_pattern(first, buffer, 1);
     first->ops->finish(first);
     real = gbti_cl;
     gbti_cl.GetEventInfo = ends_in_failure;
-    gbt_status status = gbt_acquire(port, &buffer, 1, GBT_WRITE);
+    gbt_status status = gbt_acquire(second->port, &buffer, 1, GBT_WRITE);
     gbti_cl = real;
     REFUSED(status, CONTENTS_LOST, "a command ended with");
-    REFUSED(gbt_acquire(port, &buffer, 1, GBT_READ), CONTENTS_LOST, "waiting for port 'opencl'");
+    REFUSED(gbt_acquire(second->port, &buffer, 1, GBT_READ), CONTENTS_LOST, "waiting for port 'opencl'");
     write_pattern(second, other, 2);
     expect_pattern(host, other, 2);
 }

@@ -5,7 +5,6 @@ import gc
 import numpy as np
 import pytest
 from helpers import OldDLPack, OnlyDLPack, downloaded, draw, opaque, pattern, same
-from PIL import Image
 
 import gpubaton
 
@@ -141,15 +140,3 @@ def test_a_render_with_its_depth_becomes_tensors(torch, hub, cuda, gl, context):
     np.testing.assert_allclose(on_host(picture), [x, y, 7 + 0 * x], atol=1e-4)
     same(on_host(distances), np.full((21, 37), 0.25, "float32"))
     assert (str(depth.route(gl, cuda)), hub.counters.host_waits) == ("shared/gpu", 0)
-
-
-def test_a_window_takes_cuda_and_cpu_arrays_in_turn(torch, tmp_path):
-    with gpubaton.Window(headless=True) as window:
-        for seed, device, dtype in [(1, "cuda", "float32"), (2, "cpu", "uint8"), (3, "cuda", "int64")]:
-            window.show(torch.tensor(pattern((3, 6, 9), dtype, seed), device=device))
-            torch.cuda.synchronize()
-            window.save(tmp_path / "picture.png")
-            same(
-                np.asarray(Image.open(tmp_path / "picture.png")),
-                opaque(pattern((3, 6, 9), seed=seed).transpose(1, 2, 0)),
-            )

@@ -1,14 +1,12 @@
 """show and Window: what they save, and what they put on an X screen."""
 
 import ctypes
-import os
-import threading
-import time
 
 import numpy as np
 import pytest
 from helpers import OnlyDLPack, opaque, pattern, run_python, same
-from PIL import Image, ImageGrab
+from PIL import Image
+from screen import enlarged, expect_on_screen, needs_a_display, on_display_thread, stalled_display
 
 import gpubaton
 
@@ -29,7 +27,6 @@ PICTURES = {
     "dlpack": (OnlyDLPack(RGB), {}, opaque(RGB)),
     "pillow": (Image.fromarray(RGB), {}, opaque(RGB)),
 }
-needs_a_display = pytest.mark.skipif(not os.environ.get("DISPLAY"), reason="there is no X display")
 
 
 def saved(window, folder):
@@ -96,24 +93,6 @@ def test_without_a_display_it_says_so_and_saves(tmp_path):
     assert Image.open(tmp_path / "saved.png").getpixel((4, 1)) == (51, 51, 51, 255)
 
 
-def on_display_thread(window, name, *arguments):
-    return window._display.run(lambda: getattr(window._display.glfw, name)(window._pane.window, *arguments))
-
-
-def expect_on_screen(window, wanted):
-    x, y = on_display_thread(window, "get_window_pos")
-    end = time.monotonic() + 10
-    while True:
-        found = np.asarray(ImageGrab.grab((x, y, x + wanted.shape[1], y + wanted.shape[0]), xdisplay=""))
-        if np.array_equal(found, wanted) or time.monotonic() > end:
-            return same(found, wanted)
-        time.sleep(0.02)
-
-
-def enlarged(picture, times):
-    return picture.repeat(times, 0).repeat(times, 1)
-
-
 @needs_a_display
 def test_the_screen_has_the_latest_picture_at_any_size():
     with gpubaton.Window(size=(90, 60)) as window:
@@ -127,19 +106,11 @@ def test_the_screen_has_the_latest_picture_at_any_size():
 
 
 @needs_a_display
-def test_a_stalled_display_does_not_hold_the_loop(monkeypatch):
+def test_a_stalled_display_does_not_hold_the_loop():
     with gpubaton.Window(size=(90, 60)) as window:
-        glfw, stalled, go_on = window._display.glfw, threading.Event(), threading.Event()
-        swap = glfw.swap_buffers
-        window.show(RGB)
-        monkeypatch.setattr(glfw, "swap_buffers", lambda each: (stalled.set(), go_on.wait(), swap(each)))
-        try:
-            window.show(RGB)
-            assert stalled.wait(10)
+        with stalled_display(window, RGB):
             for seed in range(50):
                 window.show(pattern((6, 9, 3), seed=seed))
-        finally:
-            go_on.set()
         expect_on_screen(window, enlarged(pattern((6, 9, 3), seed=49), 10))
 
 

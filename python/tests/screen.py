@@ -1,0 +1,47 @@
+"""What a Window has put on an X screen."""
+
+import contextlib
+import os
+import threading
+import time
+
+import numpy as np
+import pytest
+from helpers import same
+from PIL import ImageGrab
+
+needs_a_display = pytest.mark.skipif(not os.environ.get("DISPLAY"), reason="there is no X display")
+
+
+def on_display_thread(window, name, *arguments):
+    return window._display.run(lambda: getattr(window._display.glfw, name)(window._pane.window, *arguments))
+
+
+def expect_on_screen(window, wanted):
+    x, y = on_display_thread(window, "get_window_pos")
+    end = time.monotonic() + 10
+    while True:
+        found = np.asarray(ImageGrab.grab((x, y, x + wanted.shape[1], y + wanted.shape[0]), xdisplay=""))
+        if np.array_equal(found, wanted) or time.monotonic() > end:
+            return same(found, wanted)
+        time.sleep(0.02)
+
+
+def enlarged(picture, times):
+    return picture.repeat(times, 0).repeat(times, 1)
+
+
+@contextlib.contextmanager
+def stalled_display(window, picture):
+    """The display's thread draws, and stays in the swap."""
+    glfw, stalled, go_on = window._display.glfw, threading.Event(), threading.Event()
+    swap = glfw.swap_buffers
+    window.show(picture)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(glfw, "swap_buffers", lambda each: (stalled.set(), go_on.wait(), swap(each)))
+        try:
+            window.show(picture)
+            assert stalled.wait(10)
+            yield
+        finally:
+            go_on.set()

@@ -1,0 +1,90 @@
+"""Arrays on CUDA in a Window."""
+
+import numpy as np
+import pytest
+from helpers import opaque, pattern, run_python, same, stall
+from PIL import Image
+from screen import enlarged, expect_on_screen, needs_a_display, stalled_display
+
+import gpubaton
+
+
+def rgb(seed):
+    return pattern((6, 9, 3), seed=seed)
+
+
+def chw(torch, seed):
+    return torch.tensor(rgb(seed) / 255, dtype=torch.float32, device="cuda").permute(2, 0, 1).contiguous()
+
+
+@pytest.fixture
+def window(gpu):
+    with gpubaton.Window(size=(90, 60)) as made:
+        yield made
+
+
+def test_a_window_takes_cuda_and_cpu_arrays_in_turn(torch, tmp_path):
+    with gpubaton.Window(headless=True) as window:
+        for seed, device, dtype in [(1, "cuda", "float32"), (2, "cpu", "uint8"), (3, "cuda", "int64")]:
+            window.show(torch.tensor(pattern((3, 6, 9), dtype, seed), device=device))
+            torch.cuda.synchronize()
+            window.save(tmp_path / "picture.png")
+            same(
+                np.asarray(Image.open(tmp_path / "picture.png")),
+                opaque(pattern((3, 6, 9), seed=seed).transpose(1, 2, 0)),
+            )
+
+
+@needs_a_display
+def test_each_framework_reaches_the_screen(window, torch, cupy, jax):
+    makers = [lambda array: torch.tensor(array, device="cuda"), cupy.asarray, np.asarray, jax.numpy.asarray]
+    for seed, (make, times) in enumerate(zip(makers, [10, 5, 2, 1], strict=True)):
+        picture = pattern((60 // times, 90 // times, 3), seed=seed)
+        window.show(make(picture))
+        expect_on_screen(window, enlarged(picture, times))
+
+
+@needs_a_display
+def test_the_screen_waits_for_a_slow_tensor_and_the_loop_does_not(window, torch):
+    side, tensor, pictures = torch.cuda.Stream(), chw(torch, 0), [chw(torch, seed) for seed in range(4)]
+    torch.cuda.synchronize()
+    for seed, picture in enumerate(pictures):
+        with torch.cuda.stream(side):
+            for _ in range(10):
+                stall(torch)
+            window.show(tensor.copy_(picture))
+            tensor.zero_()
+        assert not side.query() or seed == 0  # the first loads kernels, which waits for the GPU
+        expect_on_screen(window, enlarged(rgb(seed), 10))
+    assert window._hub.counters.bytes_copied == 0
+
+
+@needs_a_display
+def test_a_stalled_display_does_not_hold_the_gpu(window, torch):
+    with stalled_display(window, chw(torch, 0)):
+        for seed in range(50):
+            window.show(chw(torch, seed))
+        torch.cuda.synchronize()
+    expect_on_screen(window, enlarged(rgb(49), 10))
+
+
+@needs_a_display
+def test_a_long_loop_leaves_its_last_tensor_on_the_screen(window, torch):
+    pictures = [chw(torch, seed) for seed in range(7)]
+    for step in range(2000):
+        window.show(pictures[step % 6])
+    window.show(pictures[6])
+    expect_on_screen(window, enlarged(rgb(6), 10))
+
+
+@needs_a_display
+def test_a_program_may_end_while_its_tensor_is_on_the_way(torch):
+    program = """
+        import gpubaton, torch
+        window, picture = gpubaton.Window(), torch.ones(5, 5, device="cuda")
+        for _ in range(2):
+            torch.cuda._sleep(500_000_000)
+            window.show(picture)
+        print(window.on_screen)
+    """
+    assert run_python(program) == "True\n"

@@ -9,15 +9,15 @@ largest=$((40 << 20))
 from_target='/(ld-linux.*|libc|libm|libdl|librt|libpthread|libstdc\+\+|libgcc_s|libgpubaton|libcublas.*|libcufft|libnvrtc|libav.*)\.so'
 # Loaded by name. NVIDIA's Vulkan and EGL drivers need the X libraries even with no display.
 loaded=(libvulkan.so.1 libEGL.so.1 libOpenGL.so.0 libGLX.so.0 libGL.so.1 libXext.so.6 libOpenCL.so.1 libvkd3d.so.1
-    libVkLayer_khronos_validation.so)
+    libglfw.so.3 libVkLayer_khronos_validation.so)
 
 [[ -f $build/examples/cuda_vulkan ]] || echo "This build has no CUDA, so the kit's GPU tests will fail." >&2
 rm -rf "$kit"
 mkdir -p "$kit"/{lib,clips,examples,layers,vendors}
-cp "$build/gpubaton" "$build/tests/gpubaton_tests" "$(dirname "$0")/gpu-check" "$kit"
+cp "$build/gpubaton" "$build"/tests/gpubaton_{tests,glx_tests} "$(dirname "$0")/gpu-check" "$kit"
 cp -L "$build/libgpubaton.so.0" "$kit"
 find "$build/examples" -maxdepth 1 -type f -executable -exec cp {} "$kit/examples" \;
-strip --strip-debug "$kit"/{gpubaton,gpubaton_tests,libgpubaton.so.0} "$kit"/examples/*
+strip --strip-debug "$kit"/{gpubaton,gpubaton_*tests,libgpubaton.so.0} "$kit"/examples/*
 
 "$(dirname "$0")/small-ffmpeg.sh" "$build/ffmpeg"
 cp -L "$build"/ffmpeg/lib/libav{format,codec,util}.so.?? "$kit/lib"
@@ -32,7 +32,7 @@ add_python() {
     for version in 3.10 3.11 3.12 3.13; do
         python3 -m pip download --quiet --disable-pip-version-check --dest "$kit/wheels" --only-binary :all: \
             --python-version $version --platform "manylinux2014_$(uname -m)" \
-            --constraint "$source/python/tests/requirements.txt" moderngl pyopengl
+            --constraint "$source/python/tests/requirements.txt" glfw moderngl pyopengl
     done
 }
 add_python
@@ -42,7 +42,7 @@ for name in "${loaded[@]}"; do
     path=$(awk -v name="$name" '$1 == name && !found++ { print $NF }' <<<"$known")
     cp -L "${path:?$name is not installed}" "$kit/lib"
 done
-LD_LIBRARY_PATH=$build/ffmpeg/lib ldd "$kit"/{gpubaton,gpubaton_tests} "$kit"/examples/* "$kit"/lib/* | awk '$3 ~ /^\// { print $3 }' |
+LD_LIBRARY_PATH=$build/ffmpeg/lib ldd "$kit"/{gpubaton,gpubaton_*tests} "$kit"/examples/* "$kit"/lib/* | awk '$3 ~ /^\// { print $3 }' |
     grep -Ev "$from_target" | sort -u | xargs cp -L -t "$kit/lib"
 sed -E 's|("library_path": ")[^"]*/|\1|' /usr/share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json \
     >"$kit/layers/validation.json"

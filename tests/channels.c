@@ -24,13 +24,11 @@ int start_channel_test(void **state) {
 /* The validation layer now and then loses track of a queue that the double's thread has let through. */
 int start_staged_channel_test(void **state) {
     make_runtime_folder();
-    semaphores_are_staged = true;
-    return has_cuda() ? start_test(state) : start_unvalidated_test(state);
+    return start_staged_test(state);
 }
 
 int end_channel_test(void **state) {
-    end_test(state);
-    semaphores_are_staged = false;
+    end_staged_test(state);
     DIR *folder = opendir(channel_path(""));
     for (const struct dirent *file; folder && (file = readdir(folder));)
         unlink(channel_path(file->d_name));

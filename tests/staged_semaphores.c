@@ -8,9 +8,20 @@
 #include <unistd.h>
 
 #include "backend/vulkan/vulkan_backend.h"
-#include "support/app.h"
+#include "harness.h"
 
 bool semaphores_are_staged;
+
+int start_staged_test(void **state) {
+    semaphores_are_staged = true;
+    return has_cuda() ? start_test(state) : start_unvalidated_test(state);
+}
+
+int end_staged_test(void **state) {
+    end_test(state);
+    semaphores_are_staged = false;
+    return 0;
+}
 
 typedef struct bridge {
     gbti_context *context;

@@ -8,4 +8,9 @@
 /* Change it only while no hub has a Vulkan device. */
 extern bool semaphores_are_staged;
 
+int start_staged_test(void **state);
+int end_staged_test(void **state);
+#define STAGED_SEMAPHORE_TEST(test) \
+    { #test "_with_semaphores", test, start_staged_test, end_staged_test }
+
 #endif

@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "own_vulkan.h"
+#include "staged_semaphores.h"
 #include "taps.h"
 
 enum {
@@ -139,6 +140,44 @@ CASE(the_producer_drops_sooner_than_wait_for_a_read) {
     gate_open(&closed);
     OK(try_to_produce(ring, producer, 0));
     expect_frame(ring, 0, reader, 3);
+}
+
+static void pass_unwritten_frames(gbt_ring *ring, const actor *producer, int count) {
+    gbt_frame frame = {sizeof frame};
+    for (int i = 0; i < count; i++) {
+        OK(gbt_ring_begin_write(ring, producer->port, 0, &frame));
+        OK(gbt_ring_end_write(ring, &frame));
+    }
+}
+
+static void expect_no_drop_behind(actor *held_up, actor *next) {
+    gbt_ring *ring;
+    const gbt_buffer_desc *slot = GBT_DESC(gbt_buffer_desc, .size = SIZE, .flags = GBT_RESOURCE_ALLOW_COPY);
+    OK(gbt_ring_create(hub, GBT_DESC(gbt_ring_desc, .policy = GBT_RING_LATEST_FRAME, .buffer = slot), &ring));
+    pass_unwritten_frames(ring, next, 3); /* makes the views */
+    pass_unwritten_frames(ring, held_up, 3);
+    gate closed = gate_close(held_up->port);
+    pass_unwritten_frames(ring, held_up, 3);
+    gbt_frame frame = {sizeof frame};
+    for (int i = 0; i < 9 && gbt_ring_begin_write(ring, next->port, 0, &frame) == GBT_OK; i++)
+        OK(gbt_ring_end_write(ring, &frame));
+    gate_open(&closed);
+    assert_int_equal(ring_info(ring).written, 18);
+    OK(try_to_produce(ring, next, 0));
+    expect_frame(ring, 0, held_up, 18);
+}
+
+CASE(an_earlier_write_on_another_port_drops_no_frame) {
+    actor *held_up = need(GBT_API_VULKAN);
+    expect_no_drop_behind(held_up, need_producer());
+}
+
+CASE(an_earlier_write_on_another_device_drops_no_frame) {
+    actor *held_up = need(GBT_API_VULKAN);
+    gbt_port *port;
+    OK(gbt_vulkan_attach(hub, GBT_DESC(gbt_vulkan_desc, GBT_VULKAN_MAKE_DEVICE, .device_name = STAGED_DEVICE),
+                         &port));
+    expect_no_drop_behind(held_up, adopt_port(port));
 }
 
 typedef struct party {
@@ -359,5 +398,7 @@ GROUP(ring, TEST(every_frame_reaches_every_consumer_in_order),
       TEST(the_producer_drops_sooner_than_wait_for_a_read), TEST(threads_get_every_frame),
       TEST(threads_get_whole_latest_frames), BINARY_TEST(threads_get_whole_latest_frames),
       TEST(frames_in_flight_keep_their_size), TEST(a_ring_allocates_nothing_as_it_turns),
-      TEST(parties_can_leave), TEST(a_frame_that_is_lost_is_passed_over),
-      TEST(reads_that_count_as_writes_take_turns), TEST(mistakes_are_named_and_lose_no_frame))
+      STAGED_SEMAPHORE_TEST(an_earlier_write_on_another_port_drops_no_frame),
+      TEST(an_earlier_write_on_another_device_drops_no_frame), TEST(parties_can_leave),
+      TEST(a_frame_that_is_lost_is_passed_over), TEST(reads_that_count_as_writes_take_turns),
+      TEST(mistakes_are_named_and_lose_no_frame))

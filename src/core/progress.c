@@ -45,7 +45,8 @@ bool gbti_uses_are_done(gbt_hub *hub, gbt_resource handle, gbti_mark except) {
     bool exists = gbti_resource_find(hub, NULL, handle, &resource) == GBT_OK;
     bool done = !exists || !resource->holders;
     for (const gbti_replica *replica = exists ? resource->replicas : NULL; replica; replica = replica->next)
-        gbti_last_uses_add(&uses, replica, hub->port_slots);
+        if (replica->version == resource->version)
+            gbti_last_uses_add(&uses, replica, replica->writer | replica->readers);
     GBTI_EACH_SLOT (slot, uses.pending) {
         serials[slot] = hub->ports[slot]->serial;
         if (hub->ports[slot]->context->is_helper) /* a runner's own port has followed it */

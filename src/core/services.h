@@ -68,7 +68,8 @@ typedef struct gbti_mark {
 /* Never blocks. The work of a port that is gone, or has failed, is done. */
 bool gbti_mark_is_reached(gbt_hub *hub, gbti_mark mark);
 gbti_mark gbti_last_write(gbt_hub *hub, gbt_resource handle);
-/* Whether no port holds the resource, and every use but `except` has run. Never blocks. */
+/* Whether no port holds the resource, and its last write and the reads since have run, but for `except`.
+ * Never blocks. */
 bool gbti_uses_are_done(gbt_hub *hub, gbt_resource handle, gbti_mark except);
 /* Locked. NULL if it was detached. */
 gbt_port *gbti_port_by_serial(const gbt_hub *hub, uint64_t serial);

@@ -85,7 +85,8 @@ void actor_run_by_copies(actor *self, actor_kernel kernel, gbt_resource resource
 /* The pattern as bytes; `size` is rounded up to whole words. */
 void pattern_bytes(void *out, uint64_t size, bool is_float, uint32_t seed);
 
-/* Enqueues a kernel that stores pattern_word of x and y in one layer of a piece of a held RGBA8 array. */
+/* Enqueues a kernel that stores pattern_word of x and y in one layer of a piece of a held RGBA8 array or
+ * cube, or on CUDA in one slice of a volume. */
 void actor_fill_part(actor *self, gbt_resource texture, const texel_piece *piece, uint32_t layer,
                      uint32_t seed);
 

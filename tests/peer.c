@@ -127,6 +127,18 @@ static void import(peer_state *own, const message *request, const room_for_handl
             die("the library closed a handle that was not its own");
 }
 
+uint64_t hash_of(actor *reader, gbt_resource resource) {
+    uint64_t size = resource_info(hub, resource).size, hash = 0;
+    OK(gbt_acquire(reader->port, &resource, 1, GBT_READ));
+    actor_snapshot(reader, resource);
+    OK(gbt_release(reader->port, &resource, 1));
+    reader->ops->finish(reader);
+    const uint8_t *bytes = reader->ops->snapshot(reader, size);
+    for (uint64_t i = 0; i < size; i++)
+        hash = (hash ^ bytes[i]) * 0x100000001B3U;
+    return hash;
+}
+
 static void obey(peer_state *own, const message *request) {
     gbt_port *port = own->self->port;
     uint64_t value = request->value, mark;
@@ -140,6 +152,8 @@ static void obey(peer_state *own, const message *request) {
         must(gbt_host_read(own->host, own->resource, value, &mark, sizeof mark));
         assert_int_equal(mark, ~value);
     }
+    if (request->verb == PEER_CHECK_HASH)
+        assert_int_equal(hash_of(own->self, own->resource), value);
     if (request->verb == PEER_HOLD)
         must(gbt_acquire(port, &own->resource, 1, GBT_READ));
     if (request->verb == PEER_SIGNAL || request->verb == PEER_WAIT)

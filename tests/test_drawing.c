@@ -1,5 +1,5 @@
 /* Textures that are cleared and drawn into, which hardware may keep compressed. */
-#include "harness.h"
+#include "peer.h"
 #include "support/foreign.h"
 #include "support/gl.h"
 
@@ -166,6 +166,7 @@ CASE(an_adopted_render_target_is_exact_dedicated_or_not) {
     actor *actors[API_COUNT];
     size_t count = need_all(actors);
     gbt_port *vulkan = among(actors, GBT_API_VULKAN)->port;
+    peer other = peer_start(actors[0]->api);
     for (uint32_t i = 0; i < 6; i++) {
         const gbt_texture_desc *desc = GBT_DESC(gbt_texture_desc, GBT_FORMAT_RGBA8_UNORM, sizes[i / 2][0],
                                                 sizes[i / 2][1], GBT_SHAPE_2D, 1, 1, 1);
@@ -180,8 +181,12 @@ CASE(an_adopted_render_target_is_exact_dedicated_or_not) {
         draw_in_vulkan(&own, 0x80402010 + i);
         for (size_t reader = 0; reader < count; reader++)
             expect_corner(actors[reader], texture, 0x80402010 + i);
+        uint64_t drawn = hash_of(actors[0], texture);
+        peer_send_resource(&other, texture);
+        peer_do(&other, PEER_CHECK_HASH, drawn);
         painter_close(&own);
     }
+    peer_end(&other);
 }
 
 GROUP(drawing, TEST(opengl_and_vulkan_draw_in_turns_and_nothing_is_flipped),

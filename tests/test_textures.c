@@ -134,28 +134,44 @@ CASE(a_registered_texture_has_its_parts_too) {
             "cannot register r8-snorm");
 }
 
+static void expect_one_part_written(actor *writer, actor *reader, const gbt_texture_desc *desc,
+                                    uint32_t level, uint32_t layer) {
+    gbt_resource texture = make(desc);
+    texel_layout layout = texel_layout_of(hub, texture);
+    const texel_piece *piece = &layout.pieces[level];
+    OK(gbt_acquire(writer->port, &texture, 1, GBT_WRITE));
+    actor_fill_part(writer, texture, piece, layer, 5);
+    OK(gbt_release(writer->port, &texture, 1));
+
+    OK(gbt_acquire(reader->port, &texture, 1, GBT_READ));
+    actor_get_texels(reader, texture);
+    OK(gbt_release(reader->port, &texture, 1));
+    reader->ops->finish(reader);
+    uint8_t *expected = allocate(layout.size);
+    uint64_t layer_size = (uint64_t)piece->width * piece->height * 4;
+    pattern_bytes(expected + piece->offset + layer * layer_size, layer_size, false, 5);
+    const uint8_t *got = reader->ops->snapshot(reader, layout.size);
+    for (piece = layout.pieces; piece < layout.pieces + 2; piece++)
+        assert_memory_equal(got + piece->offset, expected + piece->offset, piece->size);
+    free(expected);
+}
+
 CASE(a_kernel_changes_only_the_layer_and_level_that_it_writes) {
     actor *actors[API_COUNT];
     size_t count = need_all(actors);
     actor *reader = among(actors, GBT_API_VULKAN);
     for (size_t i = 0; i < 2 * (count - 1); i++) {
-        gbt_resource texture = make(TEXTURE(RGBA8, 65, 33, GBT_SHAPE_2D_ARRAY, .layers = 3, 2));
-        texel_layout layout = texel_layout_of(hub, texture);
-        const texel_piece *piece = &layout.pieces[i % 2];
-        OK(gbt_acquire(actors[i / 2]->port, &texture, 1, GBT_WRITE));
-        actor_fill_part(actors[i / 2], texture, piece, 2, 5);
-        OK(gbt_release(actors[i / 2]->port, &texture, 1));
-
-        OK(gbt_acquire(reader->port, &texture, 1, GBT_READ));
-        actor_get_texels(reader, texture);
-        OK(gbt_release(reader->port, &texture, 1));
-        reader->ops->finish(reader);
-        uint8_t *expected = allocate(layout.size);
-        pattern_bytes(expected + piece->offset + piece->size / 3 * 2, piece->size / 3, false, 5);
-        const uint8_t *got = reader->ops->snapshot(reader, layout.size);
-        for (piece = layout.pieces; piece < layout.pieces + 2; piece++)
-            assert_memory_equal(got + piece->offset, expected + piece->offset, piece->size);
-        free(expected);
+        actor *writer = actors[i / 2];
+        uint32_t level = i % 2;
+        expect_one_part_written(writer, reader, TEXTURE(RGBA8, 65, 33, GBT_SHAPE_2D_ARRAY, .layers = 3, 2),
+                                level, 2);
+        expect_one_part_written(writer, reader, TEXTURE(RGBA8, 65, 33, GBT_SHAPE_2D_ARRAY, .layers = 1, 2), 1,
+                                0);
+        expect_one_part_written(writer, reader, TEXTURE(RGBA8, 33, 33, GBT_SHAPE_CUBE, .levels = 2), level,
+                                2);
+        if (writer->api == GBT_API_CUDA)
+            expect_one_part_written(writer, reader, TEXTURE(RGBA8, 65, 33, GBT_SHAPE_3D, 3, .levels = 2),
+                                    level, level ? 0 : 2);
     }
 }
 

@@ -98,6 +98,44 @@ def test_a_writer_waits_for_a_slow_reader(race, torch, hub, host, cuda):
     race(frame)
 
 
+def test_a_writer_waits_for_a_slow_reader_in_cupy(race, torch, cupy, hub, host, cuda):
+    buffer, side, copy = hub.buffer(WORDS, "int32"), torch.cuda.Stream(), cupy.empty(WORDS, "int32")
+
+    def frame(number):
+        host.upload(buffer, np.full(WORDS, number, "int32"))
+        with cuda.read(buffer) as view, cupy.cuda.ExternalStream(side.cuda_stream):
+            array = cupy.from_dlpack(view)
+            with torch.cuda.stream(side):
+                stall(torch)
+            cupy.copyto(copy, array)
+        host.upload(buffer, np.zeros(WORDS, "int32"))
+        side.synchronize()
+        return copy.min().item()
+
+    race(frame)
+
+
+def test_a_writer_waits_for_a_slow_reader_in_jax(jax, hub, host, cuda):
+    buffer, zeros = hub.buffer(WORDS, "int32"), jax.numpy.zeros((8192, 8192))
+
+    @jax.jit
+    def read_slowly(array, matrix):
+        for _ in range(40):
+            matrix = matrix @ matrix
+        return array[matrix.max().astype("int32")]
+
+    def frame(number, wait_for):
+        host.upload(buffer, np.full(WORDS, number, "int32"))
+        with cuda.read(buffer) as view:
+            found = read_slowly(jax.numpy.from_dlpack(view), zeros)
+            wait_for(found)
+        host.upload(buffer, np.zeros(WORDS, "int32"))
+        return found.item()
+
+    assert [frame(number, cuda.wait_for) for number in (1, 2, 3)] == [1, 2, 3]
+    assert 0 in [frame(number, lambda _: None) for number in (4, 5, 6)]
+
+
 def test_a_conversion_waits_for_the_current_stream(race, torch, hub, host, cuda):
     texture, side, tensor = hub.texture(64, 64, "r32-float"), torch.cuda.Stream(), torch.zeros(64, 64, device="cuda")
 

@@ -45,6 +45,12 @@ extern "C" __global__ void fill_texture(pattern_launch launch) {
     else if (launch.shape == GBT_SHAPE_2D_ARRAY)
         surf2DLayeredwrite(pattern_word(at.index, seed), launch.shared, at.x * sizeof(uint32_t), at.y,
                            launch.args.layer);
+    else if (launch.shape == GBT_SHAPE_CUBE)
+        surfCubemapwrite(pattern_word(at.index, seed), launch.shared, at.x * sizeof(uint32_t), at.y,
+                         launch.args.layer);
+    else if (launch.shape == GBT_SHAPE_3D)
+        surf3Dwrite(pattern_word(at.index, seed), launch.shared, at.x * sizeof(uint32_t), at.y,
+                    launch.args.layer);
     else
         surf2Dwrite(pattern_word(at.index, seed), launch.shared, at.x * sizeof(uint32_t), at.y);
 }

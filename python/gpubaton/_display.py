@@ -10,7 +10,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
-from ._errors import TimedOutError, UnsupportedError
+from ._errors import NotRegisteredError, TimedOutError, UnsupportedError
 from ._feed import SCREEN
 from ._hub import Hub
 from ._opengl import GL_COLOR_ATTACHMENT0
@@ -77,7 +77,7 @@ def the_display(process: int) -> Display:
 
 
 class Pane:
-    """A window and its port. Other threads only set `ring` and `is_stale`, and read `failure` and `dismissed`."""
+    """A window and its ports. Other threads only set `ring` and `is_stale`, and read `failure` and `dismissed`."""
 
     def __init__(self, display: Display, hub: Hub, title: str, size: tuple[int, int]) -> None:
         self.ring: Ring | None = None
@@ -90,7 +90,7 @@ class Pane:
         try:
             glfw.make_context_current(self.window)
             glfw.swap_interval(1)
-            self.port = hub.opengl(label="window")
+            self.port, self.host = hub.opengl(label="window"), hub.host(label="window's copies")
         except Exception:
             glfw.destroy_window(self.window)
             raise
@@ -123,18 +123,31 @@ class Pane:
         if key == self._glfw.KEY_ESCAPE:
             self._glfw.set_window_should_close(window, True)
 
+    def _draw_texture(self, name: int, size: tuple[int, int]) -> None:
+        left, lower, right, upper = fit(self._glfw.get_framebuffer_size(self.window), size)
+        sampling = _GL_NEAREST if right - left >= size[0] else _GL_LINEAR
+        self._attach(self._framebuffer, GL_COLOR_ATTACHMENT0, name, 0)
+        self._blit(self._framebuffer, 0, 0, 0, *size, left, upper, right, lower, _GL_COLOR_BUFFER_BIT, sampling)
+        self._attach(self._framebuffer, GL_COLOR_ATTACHMENT0, 0, 0)
+
+    def _draw_copy(self, ring: Ring) -> None:
+        with ring.read(self.host, consumer=SCREEN, timeout=0) as frame:
+            size, pixels = (frame.width, frame.height), self.host.download(frame.resource)
+        with self.port.hub.texture(*size, ports=[self.port, self.host], label="the picture's copy") as copy:
+            self.host.upload(copy, pixels)
+            with self.port.read(copy) as view:
+                self._draw_texture(view.name, size)
+
     def _draw(self) -> None:
         self._glfw.make_context_current(self.window)
         self.port.finish()  # so that the screen never has more than one of the ring's slots
         self._clear(0, _GL_COLOR, 0, _BACKGROUND)
         if self.ring:
-            with self.ring.read(self.port, consumer=SCREEN, timeout=0) as frame:
-                size = frame.width, frame.height
-                left, lower, right, upper = fit(self._glfw.get_framebuffer_size(self.window), size)
-                sampling = _GL_NEAREST if right - left >= frame.width else _GL_LINEAR
-                self._attach(self._framebuffer, GL_COLOR_ATTACHMENT0, frame.view.name, 0)
-                self._blit(self._framebuffer, 0, 0, 0, *size, left, upper, right, lower, _GL_COLOR_BUFFER_BIT, sampling)
-                self._attach(self._framebuffer, GL_COLOR_ATTACHMENT0, 0, 0)
+            try:
+                with self.ring.read(self.port, consumer=SCREEN, timeout=0) as frame:
+                    self._draw_texture(frame.view.name, (frame.width, frame.height))
+            except NotRegisteredError:
+                self._draw_copy(self.ring)
         self._glfw.swap_buffers(self.window)
 
     def update(self) -> None:

@@ -1,5 +1,6 @@
 """Any picture, into a ring of RGBA8 textures."""
 
+import contextlib
 import math
 import time
 from typing import Any
@@ -9,7 +10,16 @@ from ._conversion import ELEMENTS, ConversionOptions, picture_of
 from ._cuda import CudaPort
 from ._descs import TextureDesc
 from ._device_port import DevicePort
-from ._errors import BadArgumentError, Error, IncompatibleFormatError, TimedOutError, UnsupportedError
+from ._devices import devices
+from ._errors import (
+    BadArgumentError,
+    DeviceMismatchError,
+    Error,
+    IncompatibleFormatError,
+    TimedOutError,
+    UnsupportedError,
+    WrongThreadError,
+)
 from ._host import gathered
 from ._hub import Hub
 from ._incoming import Incoming, cuda_device_of, framework_of, from_host
@@ -22,6 +32,7 @@ from ._waiting import retry
 
 SCREEN, SAVER = range(2)  # the ring's consumers
 _UNITS = {"uint8": 255, "uint16": 65535}  # what a conversion reads as 1
+_PLAIN_MODES = ("1", "L", "I", "I;16", "F", "RGB", "RGBA")  # Pillow's, whose samples are what is seen
 
 
 def _as_floats(array: Any, dtype: str) -> Any:
@@ -33,7 +44,10 @@ def _as_floats(array: Any, dtype: str) -> Any:
 def _scaling(dtype: str, stored: str, limits: tuple[float, float] | None) -> ConversionOptions:
     """Alpha keeps its usual range."""
     unit, white = _UNITS.get(stored, 1), _UNITS.get(dtype, 255 if "int" in dtype else 1)
-    low, high = map(float, (0, white) if limits is None else limits)
+    try:
+        low, high = map(float, (0, white) if limits is None else limits)
+    except (TypeError, ValueError):
+        low = high = math.nan
     if low == high or not math.isfinite(high - low):
         raise BadArgumentError(f"limits is {limits}, and must be two finite values that differ")
     if (low, high, white) == (0, unit, unit):
@@ -42,11 +56,11 @@ def _scaling(dtype: str, stored: str, limits: tuple[float, float] | None) -> Con
 
 
 class Feed:
-    def __init__(self, hub: Hub, screen: Port[Any] | None) -> None:
+    def __init__(self, hub: Hub, screen: list[Port[Any]]) -> None:
         self.ring: Ring | None = None
         self._hub = hub
         self._host = hub.host()
-        self._readers: list[Port[Any]] = [self._host, screen] if screen else [self._host]
+        self._readers: list[Port[Any]] = [self._host, *screen]
         self._writers: dict[int | None, DevicePort[Any]] = {}  # by CUDA ordinal; None for arrays on the CPU
         self._made_for: tuple[object, ...] = ()
         self._staging: Buffer | None = None
@@ -57,23 +71,33 @@ class Feed:
         return self._writers[ordinal]
 
     def _attach_any(self) -> DevicePort[Any]:
+        """On the screen's device, if Vulkan has it."""
         try:
-            return self._hub.vulkan()
+            with contextlib.suppress(DeviceMismatchError):
+                return self._hub.vulkan()
+            return self._hub.vulkan(device=str(min(devices("vulkan"), key=lambda each: each.software).uuid))
         except Error as no_vulkan:
             try:
-                return self._hub.cuda(0)
+                return self._hub.cuda(0, device=current_device() or 0)
             except Error as no_cuda:
                 raise UnsupportedError(
                     f"showing an array needs Vulkan, for which Mesa's will do ({no_vulkan}), or CUDA ({no_cuda})"
                 ) from None
 
+    def _make_ring(self, width: int, height: int, ports: list[Port[Any]]) -> Ring:
+        desc = TextureDesc(width, height, ports=ports, allow_copy=True, label="the picture")
+        if not self.ring:
+            return self._hub.ring(desc, policy="latest", consumers=2, repeat=True, label="window")
+        self.ring.resize(desc)
+        return self.ring
+
     def _ring_for(self, port: Port[Any], width: int, height: int) -> Ring:
         if self.ring is None or self._made_for != (port, width, height):
-            desc = TextureDesc(width, height, ports=[port, *self._readers], allow_copy=True, label="the picture")
-            if self.ring:
-                self.ring.resize(desc)
-            else:
-                self.ring = self._hub.ring(desc, policy="latest", consumers=2, repeat=True, label="window")
+            try:
+                self.ring = self._make_ring(width, height, [port, *self._readers])
+            except WrongThreadError:  # with no Vulkan, OpenGL would allocate; so the screen goes by the CPU
+                hosts = [each for each in self._readers if each.api == "host"]
+                self.ring = self._make_ring(width, height, [port, *hosts])
             self._made_for = port, width, height
         return self.ring
 
@@ -90,6 +114,8 @@ class Feed:
         return self._staging.reinterpret(layout.shape, layout.dtype, offset=-low, strides=layout.strides)
 
     def put(self, array: Any, limits: tuple[float, float] | None, options: ConversionOptions) -> None:
+        if framework_of(array) == "PIL" and array.mode not in _PLAIN_MODES:
+            array = array.convert("RGBA")
         ordinal = cuda_device_of(array)
         port = self._writer_for(current_device() or 0 if ordinal == -1 else ordinal)
         cuda = port if isinstance(port, CudaPort) and ordinal is not None else None

@@ -115,10 +115,13 @@ class Hub(ClosedWhenDropped, Maker):
         extensions: Iterable[str] = (),
         instance_extensions: Iterable[str] = (),
         buffer_device_address: bool = False,
+        device: str | None = None,
         label: str | None = None,
     ) -> VulkanPort:
-        """Attaches your device, which was made with those extensions and that feature. Or makes one."""
-        record = (asdict(handles) if handles else {"flags": C["VULKAN_MAKE_DEVICE"]}) | {
+        """Attaches your device, which was made with those extensions and that feature. Or makes one, on `device`."""
+        if handles and device is not None:
+            raise BadArgumentError("give handles, or a device on which to make them, not both")
+        record = (asdict(handles) if handles else {"flags": C["VULKAN_MAKE_DEVICE"], "device_name": device}) | {
             "extensions": words(extensions),
             "instance_extensions": words(instance_extensions),
             "features": flags(VULKAN_FEATURE_BUFFER_DEVICE_ADDRESS=buffer_device_address),
@@ -137,6 +140,8 @@ class Hub(ClosedWhenDropped, Maker):
         return self
 
     def pool(self, byte_limit: int | None = None, *, label: str | None = None) -> Pool:
+        if byte_limit == 0:
+            raise BadArgumentError("byte_limit is 0, so nothing would fit; None is no limit")
         return Pool(self, _native.pool_create(self._handle, {"byte_limit": byte_limit, "label": label}))
 
     def ring(

@@ -29,7 +29,7 @@ class Incoming(NamedTuple):
 def _framework_of_type(kind: type) -> str:
     """Also for a subclass that another package defines."""
     packages = {each.__module__.partition(".")[0] for each in kind.__mro__}
-    return next(iter(packages & {"torch", "cupy", "jax", "jaxlib", "numpy"}), "").removesuffix("lib")
+    return next(iter(packages & {"torch", "cupy", "jax", "jaxlib", "numpy", "PIL"}), "").removesuffix("lib")
 
 
 def framework_of(array: object) -> str:

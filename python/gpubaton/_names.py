@@ -60,6 +60,8 @@ def flags(**wanted: object) -> int:
 
 
 def milliseconds(seconds: float) -> int:
+    if not hasattr(seconds, "__float__"):
+        raise TypeError(f"timeout must be a number of seconds, not {seconds!r}")
     if not seconds >= 0:
         raise BadArgumentError(f"timeout is {seconds}, and must be 0 or more seconds")
     return math.ceil(min(seconds * 1000, 0xFFFFFFFF))

@@ -1,6 +1,7 @@
 """Arrays on the screen."""
 
 import atexit
+import contextlib
 import importlib
 import os
 import threading
@@ -28,6 +29,8 @@ class Window(Closable):
         """Returns why there is no window on the screen, if one was wanted."""
         if len(size) != 2 or not all(isinstance(side, int) and 0 < side <= 16384 for side in size):
             raise BadArgumentError(f"size is {size}, and must be a width and a height from 1 to 16384")
+        if not isinstance(title, str):
+            raise TypeError(f"title must be a str, not {title!r}")
         self._hub = Hub()
         self._turn = threading.RLock()
         self._pane: Pane | None = None
@@ -38,7 +41,7 @@ class Window(Closable):
                 self._pane = self._display.run(lambda: Pane(self._display, self._hub, title, size))
         except UnsupportedError as error:
             why_not = str(error)
-        self._feed = Feed(self._hub, self._pane.port if self._pane else None)
+        self._feed = Feed(self._hub, [self._pane.port, self._pane.host] if self._pane else [])
         if self._pane:
             _windows.add(self)
         return why_not
@@ -55,6 +58,10 @@ class Window(Closable):
     def _check(self) -> None:
         if not self._hub._handle.is_open():
             raise StaleHandleError("the window is closed")
+        self._raise_failure()
+
+    def _raise_failure(self) -> None:
+        """The display thread's, once."""
         if self._pane and self._pane.failure:
             failure, self._pane.failure = self._pane.failure, None
             raise failure
@@ -93,15 +100,16 @@ class Window(Closable):
         """Blocks while it is on the screen."""
         if self._pane:
             self._pane.dismissed.wait()
-            if self._pane.failure:
-                self._check()
+            self._raise_failure()
 
     def close(self) -> None:
+        """Then raises what took it off the screen, if that was a failure that no other call has raised."""
         with self._turn:
             if self in _windows and self._pane:
                 self._display.run(self._pane.close)
                 _windows.discard(self)
             self._hub.close()
+            self._raise_failure()
 
 
 def show(array: Any, *, save: str | os.PathLike[str] | None = None, title: str = "gpubaton", **options: Any) -> None:
@@ -119,8 +127,9 @@ def show(array: Any, *, save: str | os.PathLike[str] | None = None, title: str =
 
 @atexit.register
 def _close_windows() -> None:
-    for window in list(_windows):
-        window.close()
+    with contextlib.ExitStack() as closing:
+        for window in list(_windows):
+            closing.push(window)
 
 
 os.register_at_fork(after_in_child=_windows.clear)

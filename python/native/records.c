@@ -109,7 +109,7 @@ const type opencl_desc = SIZED(N(flags), N(queue), STRING(label));
 #define OF gbt_vulkan_desc
 const type vulkan_desc =
     SIZED(N(flags), N(instance), N(physical_device), N(device), N(queue), N(queue_family), N(features),
-          STRING(label), ITEMS(extensions, TYPE(TEXT, sizeof(char *)), extension_count),
+          STRING(label), STRING(device_name), ITEMS(extensions, TYPE(TEXT, sizeof(char *)), extension_count),
           ITEMS(instance_extensions, TYPE(TEXT, sizeof(char *)), instance_extension_count));
 #undef OF
 

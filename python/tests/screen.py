@@ -2,6 +2,8 @@
 
 import contextlib
 import os
+import subprocess
+import sys
 import threading
 import time
 
@@ -11,6 +13,11 @@ from helpers import same
 from PIL import ImageGrab
 
 needs_a_display = pytest.mark.skipif(not os.environ.get("DISPLAY"), reason="there is no X display")
+
+
+def glx_has_mesa():
+    program = "import ctypes; ctypes.CDLL('libGLX_mesa.so.0')"
+    return subprocess.run([sys.executable, "-c", program], capture_output=True, check=False).returncode == 0
 
 
 def on_display_thread(window, name, *arguments):

@@ -1,10 +1,12 @@
 """Arrays on CUDA in a Window."""
 
+import os
+
 import numpy as np
 import pytest
 from helpers import opaque, pattern, run_python, same, stall
 from PIL import Image
-from screen import enlarged, expect_on_screen, needs_a_display, stalled_display
+from screen import enlarged, expect_on_screen, glx_has_mesa, needs_a_display, stalled_display
 
 import gpubaton
 
@@ -21,6 +23,7 @@ def chw(torch, seed):
 def window(gpu):
     with gpubaton.Window(size=(90, 60)) as made:
         yield made
+        assert made.on_screen
 
 
 def test_a_window_takes_cuda_and_cpu_arrays_in_turn(torch, tmp_path):
@@ -75,6 +78,32 @@ def test_a_long_loop_leaves_its_last_tensor_on_the_screen(window, torch):
         window.show(pictures[step % 6])
     window.show(pictures[6])
     expect_on_screen(window, enlarged(rgb(6), 10))
+
+
+NO_VULKAN = {"VK_DRIVER_FILES": os.devnull, "VK_ICD_FILENAMES": os.devnull}
+MESA = {"__GLX_VENDOR_LIBRARY_NAME": "mesa", "LIBGL_ALWAYS_SOFTWARE": "1"}
+
+
+@needs_a_display
+@pytest.mark.parametrize("drivers", [NO_VULKAN, MESA, NO_VULKAN | MESA], ids=["no-vulkan", "mesa", "both"])
+def test_a_screen_that_cannot_share_gets_a_copy(torch, drivers):
+    if drivers.items() >= MESA.items() and not glx_has_mesa():
+        pytest.skip("there is no libGLX_mesa.so.0")
+    program = """
+        import gpubaton, logging, torch
+        from helpers import pattern
+        from screen import enlarged, expect_on_screen
+        logging.disable(logging.WARNING)
+        with gpubaton.Window(size=(90, 60)) as window:
+            for device, times in [("cpu", 10), ("cuda", 10), ("cuda", 5), ("cpu", 2)]:
+                for seed in range(20):
+                    picture = pattern((60 // times, 90 // times, 3), seed=seed)
+                    window.show(torch.tensor(picture, device=device))
+                expect_on_screen(window, enlarged(picture, times))
+            print(window.on_screen, window._hub.counters.bytes_copied > 0)
+    """
+    path = os.pathsep.join([os.path.dirname(__file__), os.environ.get("PYTHONPATH", "")])
+    assert run_python(program, PYTHONPATH=path, **drivers) == "True True\n"
 
 
 @needs_a_display

@@ -174,6 +174,14 @@ def test_a_vulkan_device_of_ones_own_is_attached(vulkan):
         same(downloaded(host, texture), pattern((3, 5, 4)))
 
 
+def test_a_vulkan_device_is_made_where_it_is_asked_for(hub, vulkan):
+    assert hub.vulkan(device=str(vulkan.device.uuid)).device == vulkan.device
+    with pytest.raises(gpubaton.UnsupportedError, match="no vulkan device matches 'Voodoo'"):
+        hub.vulkan(device="Voodoo")
+    with pytest.raises(gpubaton.BadArgumentError, match="not both"):
+        hub.vulkan(vulkan.handles, device="Voodoo")
+
+
 def test_opencl_takes_the_handles(hub, host, vulkan):
     opencl, buffer = hub.opencl(), hub.buffer(4, "uint32")
     fill = ctypes.CDLL("libOpenCL.so.1").clEnqueueFillBuffer

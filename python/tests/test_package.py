@@ -86,12 +86,15 @@ BAD_CALLS = {
     "label has a NUL": lambda hub: hub.buffer(4, label="a\0b"),
     "ports is empty": lambda hub: hub.buffer(4, ports=[]),
     "timeout is nan": lambda hub: gpubaton.Hub(timeout=float("nan")),
+    "byte_limit is 0": lambda hub: hub.pool(0),
     "policy is 'newest'": lambda hub: hub.ring(gpubaton.BufferDesc(4), policy="newest"),
 }
 WRONG_TYPES = {
     "no option 'linear'": lambda hub: hub.buffer(4, linear=True),
     "width must be an integer": lambda hub: hub.texture(4.0, 4),
     "label must be a str": lambda hub: hub.host(label=3),
+    "title must be a str": lambda hub: gpubaton.Window(None),
+    "timeout must be a number": lambda hub: gpubaton.Hub(timeout=None),
     "a port is needed": lambda hub: hub.buffer(4, ports=["cuda"]),
     "a gpubaton.Resource is needed": lambda hub: hub.host().read(7),
     "a BufferDesc or a TextureDesc": lambda hub: hub.ring(hub.buffer(4)),

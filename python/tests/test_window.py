@@ -26,6 +26,9 @@ PICTURES = {
     "not-finite": (np.float32([[np.nan, np.inf, -np.inf]]), {}, opaque(np.uint8([[[0] * 3, [255] * 3, [0] * 3]]))),
     "dlpack": (OnlyDLPack(RGB), {}, opaque(RGB)),
     "pillow": (Image.fromarray(RGB), {}, opaque(RGB)),
+    "pillow-palette": (Image.fromarray(RGB).quantize(), {}, opaque(RGB)),
+    "pillow-cmyk": (Image.fromarray(RGB).convert("CMYK"), {}, opaque(RGB)),
+    "pillow-grey-alpha": (Image.fromarray(RGBA[..., 2:]), {}, RGBA[..., [2, 2, 2, 3]]),
 }
 
 
@@ -61,9 +64,10 @@ def test_a_picture_can_be_saved_again(headless, tmp_path):
         (np.zeros((2, 2), "complex64"), {}, "make it float32"),
         (np.zeros((1, 1 << 17), "uint8"), {}, "the largest texture"),
         (RGB, {"limits": (1, 1)}, "two finite values"),
+        (RGB, {"limits": (0, 1, 2)}, "two finite values"),
         (RGB[1:], {"channels": "rgz"}, "rgz"),
     ],
-    ids=["row", "empty", "complex", "wide", "limits", "channels"],
+    ids=["row", "empty", "complex", "wide", "limits", "three-limits", "channels"],
 )
 def test_a_refused_array_leaves_the_last_picture(headless, tmp_path, array, options, words):
     headless.show(RGB)
@@ -126,6 +130,30 @@ def test_the_user_closes_one_of_two_windows(tmp_path):
         same(saved(second, tmp_path), opaque(255 - RGB))
     with pytest.raises(gpubaton.StaleHandleError, match="the window is closed"):
         first.show(RGB)
+
+
+@needs_a_display
+def test_a_screen_that_the_ring_is_not_for_gets_a_copy():
+    with gpubaton.Window(size=(90, 60)) as window:
+        window._feed._readers.remove(window._pane.port)
+        for times in (10, 5):
+            picture = pattern((60 // times, 90 // times, 3))
+            window.show(picture)
+            expect_on_screen(window, enlarged(picture, times))
+
+
+@needs_a_display
+def test_a_failure_of_the_display_does_not_pass_for_a_closed_window():
+    def fail(*_):
+        raise RuntimeError("the blit failed")
+
+    with pytest.raises(RuntimeError, match="the blit failed"), gpubaton.Window(size=(90, 60)) as window:
+        window._pane._blit = fail
+        window.show(RGB)
+        assert window._pane.dismissed.wait(10)
+    with pytest.raises(gpubaton.StaleHandleError):
+        window.show(RGB)
+    window.close()
 
 
 @needs_a_display

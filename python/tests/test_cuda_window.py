@@ -59,7 +59,7 @@ def test_the_screen_waits_for_a_slow_tensor_and_the_loop_does_not(window, torch)
             tensor.zero_()
         assert not side.query() or seed == 0  # the first loads kernels, which waits for the GPU
         expect_on_screen(window, enlarged(rgb(seed), 10))
-    assert window._hub.counters.bytes_copied == 0
+    assert window._hub.counters.bytes_copied == len(pictures) * tensor.nbytes  # the conversions alone
 
 
 @needs_a_display
@@ -85,9 +85,10 @@ MESA = {"__GLX_VENDOR_LIBRARY_NAME": "mesa", "LIBGL_ALWAYS_SOFTWARE": "1"}
 
 
 @needs_a_display
-@pytest.mark.parametrize("drivers", [NO_VULKAN, MESA, NO_VULKAN | MESA], ids=["no-vulkan", "mesa", "both"])
-def test_a_screen_that_cannot_share_gets_a_copy(torch, drivers):
-    if drivers.items() >= MESA.items() and not glx_has_mesa():
+@pytest.mark.parametrize(("is_mesa", "uploader"), [(False, "cuda"), (True, "vulkan"), (True, "cuda")])
+def test_a_screen_that_cannot_share_gets_a_copy(torch, is_mesa, uploader):
+    drivers = (MESA if is_mesa else {}) | (NO_VULKAN if uploader == "cuda" else {})
+    if is_mesa and not glx_has_mesa():
         pytest.skip("there is no libGLX_mesa.so.0")
     program = """
         import gpubaton, logging, torch
@@ -100,10 +101,10 @@ def test_a_screen_that_cannot_share_gets_a_copy(torch, drivers):
                     picture = pattern((60 // times, 90 // times, 3), seed=seed)
                     window.show(torch.tensor(picture, device=device))
                 expect_on_screen(window, enlarged(picture, times))
-            print(window.on_screen, window._hub.counters.bytes_copied > 0)
+            print(window.on_screen, window._pane.port.device.software, window._feed._writers[None].api)
     """
     path = os.pathsep.join([os.path.dirname(__file__), os.environ.get("PYTHONPATH", "")])
-    assert run_python(program, PYTHONPATH=path, **drivers) == "True True\n"
+    assert run_python(program, PYTHONPATH=path, **drivers) == f"True {is_mesa} {uploader}\n"
 
 
 @needs_a_display

@@ -32,10 +32,12 @@ from ._waiting import retry
 
 SCREEN, SAVER = range(2)  # the ring's consumers
 _UNITS = {"uint8": 255, "uint16": 65535}  # what a conversion reads as 1
-_PLAIN_MODES = ("1", "L", "I", "I;16", "F", "RGB", "RGBA")  # Pillow's, whose samples are what is seen
+_PLAIN_MODES = ("L", "I", "F", "RGB", "RGBA")  # Pillow's, whose samples are what is seen
 
 
 def _as_floats(array: Any, dtype: str) -> Any:
+    if framework_of(array) == "PIL":
+        return array.convert("F")
     if dtype.startswith("complex") or not (hasattr(array, "astype") or framework_of(array) == "torch"):
         raise IncompatibleFormatError(f"a {type(array).__name__} of {dtype} cannot be shown; make it float32")
     return array.detach().float() if framework_of(array) == "torch" else array.astype("float32")
@@ -114,7 +116,7 @@ class Feed:
         return self._staging.reinterpret(layout.shape, layout.dtype, offset=-low, strides=layout.strides)
 
     def put(self, array: Any, limits: tuple[float, float] | None, options: ConversionOptions) -> None:
-        if framework_of(array) == "PIL" and array.mode not in _PLAIN_MODES:
+        if framework_of(array) == "PIL" and array.mode.partition(";")[0] not in _PLAIN_MODES:
             array = array.convert("RGBA")
         ordinal = cuda_device_of(array)
         port = self._writer_for(current_device() or 0 if ordinal == -1 else ordinal)

@@ -119,6 +119,8 @@ class Hub(ClosedWhenDropped, Maker):
         label: str | None = None,
     ) -> VulkanPort:
         """Attaches your device, which was made with those extensions and that feature. Or makes one, on `device`."""
+        if not isinstance(device, str | None):
+            raise TypeError(f"device must be a str, with a UUID or part of a name, not {device!r}")
         if handles and device is not None:
             raise BadArgumentError("give handles, or a device on which to make them, not both")
         record = (asdict(handles) if handles else {"flags": C["VULKAN_MAKE_DEVICE"], "device_name": device}) | {

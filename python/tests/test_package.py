@@ -93,6 +93,7 @@ WRONG_TYPES = {
     "no option 'linear'": lambda hub: hub.buffer(4, linear=True),
     "width must be an integer": lambda hub: hub.texture(4.0, 4),
     "label must be a str": lambda hub: hub.host(label=3),
+    "device must be a str": lambda hub: hub.vulkan(device=0),
     "title must be a str": lambda hub: gpubaton.Window(None),
     "timeout must be a number": lambda hub: gpubaton.Hub(timeout=None),
     "a port is needed": lambda hub: hub.buffer(4, ports=["cuda"]),

@@ -12,6 +12,13 @@ import gpubaton
 
 RGB = pattern((6, 9, 3))
 RGBA = pattern((6, 9, 4))
+GREY = RGB[..., 1]
+
+
+def wide_grey(mode):
+    return Image.frombytes(mode, (9, 6), (GREY.astype("uint16") * 257).tobytes())
+
+
 PICTURES = {
     "hwc": (RGB, {}, opaque(RGB)),
     "chw-float": ((RGB / 255).astype("float32").transpose(2, 0, 1).copy(), {}, opaque(RGB)),
@@ -27,6 +34,11 @@ PICTURES = {
     "dlpack": (OnlyDLPack(RGB), {}, opaque(RGB)),
     "pillow": (Image.fromarray(RGB), {}, opaque(RGB)),
     "pillow-palette": (Image.fromarray(RGB).quantize(), {}, opaque(RGB)),
+    "pillow-bits": (Image.fromarray(GREY > 99), {}, opaque(np.dstack([GREY > 99] * 3) * np.uint8(255))),
+    "pillow-int32": (Image.fromarray(GREY.astype("int32")), {}, opaque(RGB[..., [1, 1, 1]])),
+    "pillow-float": (Image.fromarray((GREY / 255).astype("float32")), {}, opaque(RGB[..., [1, 1, 1]])),
+    "pillow-16": (wide_grey("I;16"), {}, opaque(RGB[..., [1, 1, 1]])),
+    "pillow-16-little": (wide_grey("I;16L"), {}, opaque(RGB[..., [1, 1, 1]])),
     "pillow-cmyk": (Image.fromarray(RGB).convert("CMYK"), {}, opaque(RGB)),
     "pillow-grey-alpha": (Image.fromarray(RGBA[..., 2:]), {}, RGBA[..., [2, 2, 2, 3]]),
 }
@@ -65,9 +77,10 @@ def test_a_picture_can_be_saved_again(headless, tmp_path):
         (np.zeros((1, 1 << 17), "uint8"), {}, "the largest texture"),
         (RGB, {"limits": (1, 1)}, "two finite values"),
         (RGB, {"limits": (0, 1, 2)}, "two finite values"),
+        (wide_grey("I;16B"), {}, ">u2"),
         (RGB[1:], {"channels": "rgz"}, "rgz"),
     ],
-    ids=["row", "empty", "complex", "wide", "limits", "three-limits", "channels"],
+    ids=["row", "empty", "complex", "wide", "limits", "three-limits", "big-endian", "channels"],
 )
 def test_a_refused_array_leaves_the_last_picture(headless, tmp_path, array, options, words):
     headless.show(RGB)

@@ -21,7 +21,6 @@ int start_channel_test(void **state) {
     return start_test(state);
 }
 
-/* The validation layer now and then loses track of a queue that the double's thread has let through. */
 int start_staged_channel_test(void **state) {
     make_runtime_folder();
     return start_staged_test(state);

@@ -129,6 +129,13 @@ actor *adopt_port(gbt_port *port) {
     return open_actors[free_place] = actor_open(hub, port);
 }
 
+actor *vulkan_on(const char *device) {
+    gbt_port *port;
+    OK(gbt_vulkan_attach(
+        hub, GBT_DESC(gbt_vulkan_desc, .flags = GBT_VULKAN_MAKE_DEVICE, .device_name = device), &port));
+    return adopt_port(port);
+}
+
 gbt_port *dismiss(actor *self) {
     gbt_port *port = self->port;
     for (size_t i = 0; i < MOST_ACTORS; i++)
@@ -222,10 +229,20 @@ void write_pattern(actor *writer, gbt_resource resource, uint32_t seed) {
     OK(gbt_release(writer->port, &resource, 1));
 }
 
-void expect_pattern(actor *reader, gbt_resource resource, uint32_t seed) {
+static void take_snapshot(actor *reader, gbt_resource resource) {
     OK(gbt_acquire(reader->port, &resource, 1, GBT_READ));
     actor_snapshot(reader, resource);
     OK(gbt_release(reader->port, &resource, 1));
+}
+
+const void *contents_of(actor *reader, gbt_resource resource) {
+    take_snapshot(reader, resource);
+    reader->ops->finish(reader);
+    return reader->ops->snapshot(reader, resource_info(hub, resource).size);
+}
+
+void expect_pattern(actor *reader, gbt_resource resource, uint32_t seed) {
+    take_snapshot(reader, resource);
     int64_t wrong = actor_first_wrong_byte(reader, seed);
     if (wrong >= 0)
         fail_msg("%s read a wrong byte at %lld of pattern %u", gbt_api_name(reader->api), (long long)wrong,
@@ -238,7 +255,7 @@ void write_texels(actor *writer, gbt_resource texture, uint32_t seed) {
     OK(gbt_release(writer->port, &texture, 1));
 }
 
-static void get_texels(actor *reader, gbt_resource texture) {
+void get_texels(actor *reader, gbt_resource texture) {
     OK(gbt_acquire(reader->port, &texture, 1, GBT_READ));
     actor_get_texels(reader, texture);
     OK(gbt_release(reader->port, &texture, 1));

@@ -59,6 +59,7 @@ void skip_even_on_a_gpu(const char *reason);
 size_t need_all(actor *actors[API_COUNT]);
 actor *among(actor *const *actors, gbt_api api);
 actor *adopt_port(gbt_port *port);
+actor *vulkan_on(const char *device);
 /* Closes the actor and gives its port, still attached. */
 gbt_port *dismiss(actor *self);
 
@@ -86,6 +87,10 @@ void expect_texels(actor *reader, gbt_resource texture, uint32_t seed);
 /* and for that or a buffer. */
 void write_anything(actor *writer, gbt_resource resource, uint32_t seed);
 void expect_anything(actor *reader, gbt_resource resource, uint32_t seed);
+/* What the reader sees, valid until it next reads. */
+const void *contents_of(actor *reader, gbt_resource resource);
+/* Starts a copy of every piece into the reader's snapshot. */
+void get_texels(actor *reader, gbt_resource texture);
 /* For a texture of one piece, with four bytes a texel. */
 void expect_every_word(actor *reader, gbt_resource texture, uint32_t word);
 /* Data passes both ways between the two. */

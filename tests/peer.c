@@ -129,11 +129,7 @@ static void import(peer_state *own, const message *request, const room_for_handl
 
 uint64_t hash_of(actor *reader, gbt_resource resource) {
     uint64_t size = resource_info(hub, resource).size, hash = 0;
-    OK(gbt_acquire(reader->port, &resource, 1, GBT_READ));
-    actor_snapshot(reader, resource);
-    OK(gbt_release(reader->port, &resource, 1));
-    reader->ops->finish(reader);
-    const uint8_t *bytes = reader->ops->snapshot(reader, size);
+    const uint8_t *bytes = contents_of(reader, resource);
     for (uint64_t i = 0; i < size; i++)
         hash = (hash ^ bytes[i]) * 0x100000001B3U;
     return hash;

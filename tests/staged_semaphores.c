@@ -12,6 +12,7 @@
 
 bool semaphores_are_staged;
 
+/* The validation layer now and then loses track of a queue that the double's thread has let through. */
 int start_staged_test(void **state) {
     semaphores_are_staged = true;
     return has_cuda() ? start_test(state) : start_unvalidated_test(state);

@@ -23,13 +23,6 @@ static gbt_resource copied_buffer(uint64_t size) {
     return buffer;
 }
 
-static actor *vulkan_on(const char *device) {
-    gbt_port *port;
-    OK(gbt_vulkan_attach(
-        hub, GBT_DESC(gbt_vulkan_desc, .flags = GBT_VULKAN_MAKE_DEVICE, .device_name = device), &port));
-    return adopt_port(port);
-}
-
 static void expect_textures_between(actor *first, actor *second) {
     gbt_port *ports[] = {first->port, second->port};
     subject made;

@@ -128,11 +128,7 @@ static void draw_in_opengl(gbt_port *port, GLuint program, gbt_resource texture,
 /* The triangle is at row 0, column 0. Texels on its edge may go either way. */
 static void expect_corner(actor *reader, gbt_resource texture, uint32_t colour) {
     gbt_resource_info info = resource_info(hub, texture);
-    OK(gbt_acquire(reader->port, &texture, 1, GBT_READ));
-    actor_snapshot(reader, texture);
-    OK(gbt_release(reader->port, &texture, 1));
-    reader->ops->finish(reader);
-    const uint32_t *got = reader->ops->snapshot(reader, info.size);
+    const uint32_t *got = contents_of(reader, texture);
     for (uint32_t y = 0; y < info.height; y++) {
         for (uint32_t x = 0; x < info.width; x++, got++) {
             double past_edge = (x + 0.5) / info.width + (y + 0.5) / info.height - 0.5;

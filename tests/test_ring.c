@@ -174,10 +174,7 @@ CASE(an_earlier_write_on_another_port_drops_no_frame) {
 
 CASE(an_earlier_write_on_another_device_drops_no_frame) {
     actor *held_up = need(GBT_API_VULKAN);
-    gbt_port *port;
-    OK(gbt_vulkan_attach(hub, GBT_DESC(gbt_vulkan_desc, GBT_VULKAN_MAKE_DEVICE, .device_name = STAGED_DEVICE),
-                         &port));
-    expect_no_drop_behind(held_up, adopt_port(port));
+    expect_no_drop_behind(held_up, vulkan_on(STAGED_DEVICE));
 }
 
 typedef struct party {

@@ -143,9 +143,7 @@ static void expect_one_part_written(actor *writer, actor *reader, const gbt_text
     actor_fill_part(writer, texture, piece, layer, 5);
     OK(gbt_release(writer->port, &texture, 1));
 
-    OK(gbt_acquire(reader->port, &texture, 1, GBT_READ));
-    actor_get_texels(reader, texture);
-    OK(gbt_release(reader->port, &texture, 1));
+    get_texels(reader, texture);
     reader->ops->finish(reader);
     uint8_t *expected = allocate(layout.size);
     uint64_t layer_size = (uint64_t)piece->width * piece->height * 4;

@@ -19,7 +19,8 @@ typedef enum binary_state {
     IDLE,
     SIGNALLED,
     WAITED, /* the consumer's wait is submitted, and may not have run */
-    IN_SUBMISSION
+    IN_SUBMISSION,
+    SPOILT /* its producer was lost in signalling it, and may or may not have done so */
 } binary_state;
 
 typedef struct binary_end {
@@ -256,8 +257,8 @@ void gbti_binary_end_signals(gbti_batch *batch, bool submitted) {
         gbti_binary *binary = batch->signals[i].binary;
         if (!binary) /* a fence's */
             continue;
-        binary->state = submitted ? SIGNALLED : IDLE;
-        if (submitted)
+        binary->state = submitted ? SIGNALLED : binary->producer.port->lost ? SPOILT : IDLE;
+        if (binary->state != IDLE)
             binary->producer.value = batch->value;
     }
     batch->signals = NULL;

@@ -318,6 +318,8 @@ gbt_status gbti_handoff_leave(gbt_port *port, gbti_batch *batch);
 /* The same for one claim, with no lock held. Giving NULL only signals, behind all the port's work. */
 gbt_status gbti_handoff_take(gbt_port *port, gbti_claim *claim);
 gbt_status gbti_handoff_give(gbt_port *port, gbti_claim *claim);
+/* Waits for work that a failure has left in flight and unrecorded, and passes `status` on. */
+gbt_status gbti_handoff_see_out(gbt_port *port, gbt_status status);
 
 /* ---- keyed.c ---- */
 

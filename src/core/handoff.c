@@ -89,16 +89,17 @@ static gbt_status give(gbt_port *port, gbti_claim *claim) {
     return status;
 }
 
+/* A bare signal allocates nothing, and a lost port's queue may well be running still. */
+gbt_status gbti_handoff_see_out(gbt_port *port, gbt_status status) {
+    gbti_saved_error cause;
+    gbti_error_save(&cause);
+    if (give(port, NULL) == GBT_OK)
+        gbti_wait_on_host(port, port->signalled, port->timeout_ns);
+    gbti_error_restore(&cause);
+    return status;
+}
+
 gbt_status gbti_handoff_give(gbt_port *port, gbti_claim *claim) {
     gbt_status status = give(port, claim);
-    if (status == GBT_OK || !claim)
-        return status;
-    /* The work on the claim is in flight and now unrecorded, so see it out. A bare signal allocates nothing.
-     */
-    gbti_saved_error first;
-    gbti_error_save(&first);
-    if (!port->lost && give(port, NULL) == GBT_OK)
-        gbti_wait_on_host(port, port->signalled, port->timeout_ns);
-    gbti_error_restore(&first);
-    return status;
+    return status == GBT_OK || !claim ? status : gbti_handoff_see_out(port, status);
 }

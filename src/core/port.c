@@ -120,8 +120,8 @@ gbt_status gbti_port_attach(gbt_hub *hub, gbti_context *context, const void *des
 
 gbt_status gbti_port_check(gbt_port *port) {
     if (port->lost && port->is_worker)
-        return GBTI_FAIL(GBT_ERROR_PORT_LOST, "the library's own queue on %s has failed; %s",
-                         port->context->device.name,
+        return GBTI_FAIL(GBT_ERROR_PORT_LOST, "the library's own %s queue on %s has failed; %s",
+                         gbt_api_name(port->context->backend->api), port->context->device.name,
                          port->context->is_service ? "destroy the hub and make another"
                                                    : "detach every port of that context, and attach anew");
     if (port->lost || port->context->gone)

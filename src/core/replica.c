@@ -49,19 +49,20 @@ static gbt_status allocate_planes(gbti_replica *replica) {
     return GBT_OK;
 }
 
+static gbt_status clear_on(gbt_port *worker, gbti_claim *claim) {
+    GBTI_TRY(gbti_port_check(worker));
+    GBTI_TRY(gbti_port_submitted(worker, gbti_keyed_take(worker, &(gbti_batch){claim, 1})));
+    gbt_status status = gbti_port_submitted(worker, worker->context->backend->clear(worker, claim->view));
+    return status == GBT_OK ? gbti_handoff_give(worker, claim) : gbti_handoff_see_out(worker, status);
+}
+
 static gbt_status clear(gbti_resource *resource, gbti_replica *replica) {
     gbt_port *worker = replica->allocator->worker;
     if (!worker) /* the host's memory comes zeroed */
         return GBT_OK;
-    gbti_claim claim = {resource, replica, replica->origin, GBT_DISCARD, .exclusive = true};
     gbti_mutex_lock(&worker->worker_lock);
-    gbt_status status = gbti_port_check(worker);
-    if (status == GBT_OK)
-        status = gbti_port_submitted(worker, gbti_keyed_take(worker, &(gbti_batch){&claim, 1}));
-    if (status == GBT_OK)
-        status = gbti_port_submitted(worker, worker->context->backend->clear(worker, claim.view));
-    if (status == GBT_OK)
-        status = gbti_handoff_give(worker, &claim);
+    gbt_status status =
+        clear_on(worker, &(gbti_claim){resource, replica, replica->origin, GBT_DISCARD, .exclusive = true});
     gbti_mutex_unlock(&worker->worker_lock);
     return status;
 }

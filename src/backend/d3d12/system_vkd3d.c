@@ -192,11 +192,15 @@ gbt_status gbti_d12_open_sync(gbt_port *port) {
     beneath->context = context->beneath;
     beneath->semaphore = port->semaphore;
     gbt_status status = vulkan()->port_open(beneath, &desc);
-    if (status == GBT_OK)
-        own->beneath = beneath;
-    else
+    if (status != GBT_OK) {
         free(beneath);
-    return status;
+        return status;
+    }
+    own->beneath = beneath;
+    /* Now, as a hand-off that failed for want of them would lose the port. */
+    return gbti_scratch_reserve(&beneath->claims, 0) && gbti_scratch_reserve(&beneath->scratch, 0)
+               ? GBT_OK
+               : GBT_ERROR_OUT_OF_MEMORY;
 }
 
 /* The same hand-off for the images beneath, which are in GENERAL when their resources are in COMMON. */

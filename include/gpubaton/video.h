@@ -114,7 +114,7 @@ typedef struct gbt_decoder_desc {
  * call but gbt_decoder_destroy is GBT_ERROR_STALE_HANDLE. */
 GBT_EXPORT gbt_status gbt_decoder_create(gbt_port *port, const gbt_decoder_desc *desc, gbt_decoder **decoder);
 
-/* Waits for the port to have read NVDEC's surfaces; after GBT_ERROR_TIMEOUT the decoder is still there.
+/* Waits for the port to have read NVDEC's surfaces; if that fails, the decoder is still there.
  * Frames that you hold stay valid. A decoder also goes with its hub. NULL is ignored. */
 GBT_EXPORT gbt_status gbt_decoder_destroy(gbt_decoder *decoder);
 

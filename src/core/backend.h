@@ -421,8 +421,8 @@ gbt_status gbti_device_choose(gbt_api api, const gbti_device_choice *choice, con
 /* Whether it can be matched: by a UUID or, on Windows, a LUID. */
 bool gbti_device_has_identity(const gbt_device_info *device);
 
-/* Whether CUDA lists the device, and `hub`, which may be NULL, may use it. Leaves the last error alone. */
-bool gbti_runner_sees(gbt_hub *hub, const gbt_device_info *device);
+/* Whether CUDA lists the device, and `hub`, which may be NULL, may use it. Fails only for want of memory. */
+gbt_status gbti_runner_sees(gbt_hub *hub, const gbt_device_info *device, bool *sees);
 
 typedef struct gbti_part {
     uint32_t plane, level, layer;

@@ -42,8 +42,9 @@ struct gbti_codec_ops {
     gbt_status (*peek)(gbti_stream *stream, gbt_picture *picture);
     /* Adds that picture's planes, for work that the port is given before `unmap`. */
     gbt_status (*map)(gbti_stream *stream, gbt_picture *picture, bool *is_damaged);
-    /* Unless it was taken, the picture stays the next one. Leaves the last error alone. */
-    void (*unmap)(gbti_stream *stream, bool was_taken);
+    /* Unless it was taken, the picture stays the next one. Leaves the last error alone. False if it could not
+     * mark the end of the port's reads, which the caller must then wait for. */
+    bool (*unmap)(gbti_stream *stream, bool was_taken);
 };
 
 #endif

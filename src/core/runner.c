@@ -14,20 +14,22 @@ gbt_status gbti_runner_backend(gbt_hub *hub, const gbti_backend **backend) {
     return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "this gpubaton was built without CUDA");
 }
 
-bool gbti_runner_sees(gbt_hub *hub, const gbt_device_info *device) {
+gbt_status gbti_runner_sees(gbt_hub *hub, const gbt_device_info *device, bool *sees) {
     const gbti_backend *backend;
     gbt_device_info devices[GBTI_MAX_DEVICES];
     gbti_saved_error saved;
-    uint32_t count;
+    uint32_t count = 0;
     gbti_error_save(&saved);
-    if (gbti_runner_backend(hub, &backend) != GBT_OK ||
-        backend->list_devices(devices, GBTI_MAX_DEVICES, &count) != GBT_OK)
-        count = 0;
+    gbt_status status = gbti_runner_backend(hub, &backend);
+    if (status == GBT_OK)
+        status = backend->list_devices(devices, GBTI_MAX_DEVICES, &count);
+    if (status == GBT_ERROR_OUT_OF_MEMORY)
+        return status;
     gbti_error_restore(&saved);
-    for (uint32_t i = 0; i < count; i++)
-        if (gbti_same_device(device, &devices[i]))
-            return true;
-    return false;
+    *sees = false;
+    for (uint32_t i = 0; status == GBT_OK && i < count; i++)
+        *sees |= gbti_same_device(device, &devices[i]);
+    return GBT_OK;
 }
 
 gbt_status gbti_helper_get(gbt_hub *hub, const gbt_device_info *device, bool any, gbti_context **context) {

@@ -98,8 +98,9 @@ gbt_status gbt_decoder_destroy(gbt_decoder *decoder) {
     if (!decoder)
         return GBT_OK;
     gbt_hub *hub = decoder->hub;
-    if (decoder->stream && decoder->ops->settle(decoder->stream) == GBT_ERROR_TIMEOUT)
-        return blame(GBT_ERROR_TIMEOUT, decoder);
+    gbt_status status = decoder->stream ? decoder->ops->settle(decoder->stream) : GBT_OK;
+    if (status != GBT_OK && status != GBT_ERROR_DRIVER) /* a context that has failed reads no more */
+        return blame(status, decoder);
     gbti_output_close(&decoder->output);
     gbti_mutex_lock(&hub->structure_lock);
     decoder->destroyed = true;
@@ -208,8 +209,8 @@ static gbt_status pass_mapped(gbt_decoder *decoder, gbt_port *port, gbt_picture 
     GBTI_TRY(decoder->ops->map(decoder->stream, picture, &is_damaged));
     frame->flags = is_damaged ? GBT_VIDEO_FRAME_DAMAGED : 0;
     gbt_status status = gbti_video_pass(port, &decoder->output, picture, frame);
-    decoder->ops->unmap(decoder->stream, status == GBT_OK);
-    return status;
+    return decoder->ops->unmap(decoder->stream, status == GBT_OK) ? status
+                                                                  : gbti_handoff_see_out(port, status);
 }
 
 /* With no `given` picture, of the stream's next. */

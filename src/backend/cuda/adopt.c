@@ -11,10 +11,11 @@ enum {
 static gbt_status inspect_allocation(CUdeviceptr pointer, bool *is_virtual, bool *shareable) {
     CUmemGenericAllocationHandle handle;
     CUmemAllocationProp properties = {0};
-    *is_virtual = gbti_cu.cuMemRetainAllocationHandle(&handle, gbti_cu_address(pointer)) == CUDA_SUCCESS;
+    CUresult result = gbti_cu.cuMemRetainAllocationHandle(&handle, gbti_cu_address(pointer));
+    *is_virtual = result == CUDA_SUCCESS;
     *shareable = false;
     if (!*is_virtual)
-        return GBT_OK;
+        return gbti_cu_check_memory(result, "cuMemRetainAllocationHandle");
     gbt_status status = GBTI_CU(cuMemGetAllocationPropertiesFromHandle, &properties, handle);
     gbti_cu.cuMemRelease(handle);
     *shareable = properties.requestedHandleTypes & CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
@@ -25,7 +26,9 @@ static gbt_status expect_own_device(const gbti_cu_context *context, CUdeviceptr 
     int ordinal;
     CUdevice device;
     gbt_device_info other;
-    if (gbti_cu.cuPointerGetAttribute(&ordinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, pointer) != CUDA_SUCCESS)
+    CUresult result = gbti_cu.cuPointerGetAttribute(&ordinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, pointer);
+    GBTI_TRY(gbti_cu_check_memory(result, "cuPointerGetAttribute"));
+    if (result != CUDA_SUCCESS)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "0x%llx is not in memory that CUDA knows", pointer);
     GBTI_TRY(GBTI_CU(cuDeviceGet, &device, ordinal));
     if (device == context->device)

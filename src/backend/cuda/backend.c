@@ -110,6 +110,7 @@ static gbt_status state_capabilities(gbti_cu_context *context) {
     GBTI_TRY(gbti_cu_describe(context->device, &base->device));
     GBTI_TRY(GBTI_CU(cuDeviceGetAttribute, &timelines,
                      CU_DEVICE_ATTRIBUTE_TIMELINE_SEMAPHORE_INTEROP_SUPPORTED, context->device));
+    GBTI_TRY(gbti_cu_read_texture_limits(context));
     base->identity[0] = context->handle;
     base->allocates = base->carries = base->carries_depth = base->pins_pages = true;
     base->exports = GBTI_HANDLE_HOST_POINTER;

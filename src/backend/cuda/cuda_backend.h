@@ -108,6 +108,7 @@ typedef struct gbti_cu_context {
     bool retains_primary;
     CUdeviceptr zeros;   /* to clear arrays with, which have no memset */
     CUcontext last_peer; /* to which access was last enabled */
+    int largest_texture[GBT_SHAPE_CUBE_ARRAY + 1][3];
 } gbti_cu_context;
 
 typedef struct gbti_cu_block gbti_cu_block;
@@ -123,6 +124,7 @@ typedef struct gbti_cu_view {
     CUexternalSemaphore mutex; /* a keyed one */
     CUgraphicsResource registered;
     unsigned map_flags;
+    bool is_mapped;
     CUdeviceptr own_memory;
     void *own_pinned;
 } gbti_cu_view;
@@ -156,6 +158,10 @@ static inline void *gbti_cu_address(CUdeviceptr pointer) {
 /* loader.c */
 gbt_status gbti_cu_load(void);
 gbt_status gbti_cu_check(CUresult result, const char *call);
+/* For a call that may be refused with one error or another. Running out of memory is no refusal. */
+static inline gbt_status gbti_cu_check_memory(CUresult result, const char *call) {
+    return result == CUDA_ERROR_OUT_OF_MEMORY ? gbti_cu_check(result, call) : GBT_OK;
+}
 #define GBTI_CU(name, ...) gbti_cu_check(gbti_cu.name(__VA_ARGS__), #name)
 gbt_status gbti_cu_describe(CUdevice device, gbt_device_info *info);
 gbt_status gbti_cu_list_devices(gbt_device_info *devices, uint32_t capacity, uint32_t *count);
@@ -217,6 +223,7 @@ gbt_status gbti_cu_export_foreign(gbti_context *context, const gbti_foreign *for
 
 /* texture.c */
 CUDA_ARRAY3D_DESCRIPTOR gbti_cu_describe_array(const gbti_spec *spec);
+gbt_status gbti_cu_read_texture_limits(gbti_cu_context *context);
 gbt_status gbti_cu_check_view(const gbti_context *context, const gbti_spec *spec,
                               const gbti_allocation *allocation, uint32_t kind);
 /* These two in the context. */

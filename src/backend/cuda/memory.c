@@ -167,7 +167,9 @@ void gbti_cu_block_destroy(gbti_context *context, void *block) {
     free(own);
 }
 
-static void free_memory(const gbti_cu_view *view) {
+static void free_memory(gbti_cu_view *view) {
+    if (view->registered && view->is_mapped) /* its port was lost */
+        gbti_cu.cuGraphicsUnmapResources(1, &view->registered, NULL);
     if (view->registered)
         gbti_cu.cuGraphicsUnregisterResource(view->registered);
     if (view->mutex)

@@ -135,17 +135,19 @@ static gbt_status map(gbti_stream *stream, gbt_picture *picture, bool *is_damage
                       gbti_nvdec_map(stream, &stream->steps->of.display, picture, is_damaged));
 }
 
-static void unmap(gbti_stream *stream, bool was_taken) {
+static bool unmap(gbti_stream *stream, bool was_taken) {
     gbti_cu_scope scope;
+    bool is_marked = false;
     if (gbti_cu_enter_to_free(stream->context, &scope)) {
         gbti_nvdec_trace(stream, was_taken ? "has passed a frame on" : "keeps a frame");
-        gbti_nvdec_note_reads(stream);
+        is_marked = gbti_nvdec_mark_reads(stream);
         gbti_cu_leave(&scope, GBT_OK);
     }
     if (was_taken) {
         stream->next_is_mapped = false;
         gbti_nvdec_drop_step(stream, &stream->steps);
     }
+    return is_marked;
 }
 
 const gbti_codec_ops gbti_cu_codec_ops = {open_stream, settle, close_stream, send_packet,

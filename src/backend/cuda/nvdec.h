@@ -120,7 +120,7 @@ gbt_status gbti_nvdec_decode(gbti_stream *stream, gbti_step *step);
 gbt_status gbti_nvdec_map(gbti_stream *stream, const CUVIDPARSERDISPINFO *display, gbt_picture *picture,
                           bool *is_damaged);
 /* The port has been given its reads of the last picture that was mapped. */
-void gbti_nvdec_note_reads(gbti_stream *stream);
+bool gbti_nvdec_mark_reads(gbti_stream *stream);
 gbt_status gbti_nvdec_unmap_all(gbti_stream *stream);
 void gbti_nvdec_destroy_decoder(gbti_stream *stream);
 

@@ -171,8 +171,13 @@ gbt_status gbti_nvdec_parse(gbti_stream *stream, const gbti_packet *packet) {
         on_sequence(stream, &(CUVIDEOFORMAT){.bit_depth_luma_minus8 = (unsigned char)(depth - 8),
                                              .chroma_format = cudaVideoChromaFormat_444});
     stream->packet = NULL;
-    if (stream->lacks_memory)
-        return GBTI_FAIL(GBT_ERROR_OUT_OF_MEMORY, "out of host memory, and a picture is lost; reset it");
+    gbt_status status =
+        stream->lacks_memory ? GBTI_NO_MEMORY() : gbti_cu_check_memory(result, "cuvidParseVideoData");
+    if (status != GBT_OK) {
+        stream->lacks_memory = true;
+        gbti_error_append(", and a picture is lost; reset it");
+        return status;
+    }
     /* The parser passes over a packet that it cannot read without a word, as it does those before a key
      * frame. */
     bool is_unread =

@@ -186,15 +186,15 @@ gbt_status gbti_nvdec_map(gbti_stream *stream, const CUVIDPARSERDISPINFO *displa
         GBTI_TRY(map_next(stream, display));
     find_planes(stream, &stream->mappings[(stream->mapped - 1) % GBTI_NVDEC_MAPPINGS], picture);
     CUVIDGETDECODESTATUS outcome = {0}; /* not every codec has one */
-    *is_damaged =
-        gbti_nvdec.GetDecodeStatus(stream->decoder, display->picture_index, &outcome) == CUDA_SUCCESS &&
-        (outcome.decodeStatus == cuvidDecodeStatus_Error ||
-         outcome.decodeStatus == cuvidDecodeStatus_Error_Concealed);
+    CUresult result = gbti_nvdec.GetDecodeStatus(stream->decoder, display->picture_index, &outcome);
+    GBTI_TRY(gbti_cu_check_memory(result, "cuvidGetDecodeStatus"));
+    *is_damaged = result == CUDA_SUCCESS && (outcome.decodeStatus == cuvidDecodeStatus_Error ||
+                                             outcome.decodeStatus == cuvidDecodeStatus_Error_Concealed);
     stream->faults += *is_damaged;
     return GBT_OK;
 }
 
-void gbti_nvdec_note_reads(gbti_stream *stream) {
-    gbti_cu.cuEventRecord(stream->mappings[(stream->mapped - 1) % GBTI_NVDEC_MAPPINGS].read,
-                          gbti_nvdec_queue(stream));
+bool gbti_nvdec_mark_reads(gbti_stream *stream) {
+    return gbti_cu.cuEventRecord(stream->mappings[(stream->mapped - 1) % GBTI_NVDEC_MAPPINGS].read,
+                                 gbti_nvdec_queue(stream)) == CUDA_SUCCESS;
 }

@@ -191,17 +191,30 @@ static gbt_status fetch_mapping(gbti_cu_view *view) {
     return GBTI_CU(cuGraphicsResourceGetMappedPointer, &view->pointer, &size, view->registered);
 }
 
+static void note_mapped(const gbti_batch *batch, bool is_mapped) {
+    for (uint32_t i = 0; i < batch->claim_count; i++)
+        for (gbti_view *view = shared_view(&batch->claims[i]); view; view = view->next_plane)
+            ((gbti_cu_view *)view)->is_mapped = is_mapped;
+}
+
+static gbt_status unmap(gbt_port *port, const gbti_batch *batch, CUstream stream) {
+    GBTI_TRY(GBTI_CU(cuGraphicsUnmapResources, list_registered(port, batch), port->scratch.data, stream));
+    note_mapped(batch, false);
+    return GBT_OK;
+}
+
 static gbt_status map(gbt_port *port, const gbti_batch *batch, CUstream stream) {
     CUgraphicsResource *registered = port->scratch.data;
     unsigned count = list_registered(port, batch);
     for (uint32_t i = 0; i < batch->claim_count; i++)
         GBTI_TRY(set_map_flags(&batch->claims[i]));
     GBTI_TRY(GBTI_CU(cuGraphicsMapResources, count, registered, stream));
+    note_mapped(batch, true);
     gbt_status status = GBT_OK;
     for (uint32_t i = 0; status == GBT_OK && i < batch->claim_count; i++)
         status = fetch_mapping((gbti_cu_view *)shared_view(&batch->claims[i]));
-    if (status != GBT_OK)
-        gbti_cu.cuGraphicsUnmapResources(count, registered, stream);
+    if (status != GBT_OK && unmap(port, batch, stream) != GBT_OK)
+        return gbti_error_restate(GBT_ERROR_DRIVER);
     return status;
 }
 
@@ -251,7 +264,7 @@ static gbt_status leave(gbt_port *port, const gbti_batch *batch, bool mapping, g
     GBTI_TRY(enqueue_waits(stream, batch));
     GBTI_TRY(copy_twins(stream, batch, false));
     if (mapping)
-        GBTI_TRY(GBTI_CU(cuGraphicsUnmapResources, list_registered(port, batch), port->scratch.data, stream));
+        GBTI_TRY(unmap(port, batch, stream));
     GBTI_TRY(gbti_keyed_give(port, batch));
     return signal_release(port, batch, scope);
 }

@@ -32,7 +32,7 @@ CUDA_ARRAY3D_DESCRIPTOR gbti_cu_describe_array(const gbti_spec *spec) {
                                               (cube ? CUDA_ARRAY3D_CUBEMAP : 0)};
 }
 
-static gbt_status check_size(const gbti_cu_context *context, const gbti_spec *spec) {
+gbt_status gbti_cu_read_texture_limits(gbti_cu_context *context) {
 #define MOST(limit) CU_DEVICE_ATTRIBUTE_MAXIMUM_SURFACE##limit
     static const CUdevice_attribute limits[][3] = {
         [GBT_SHAPE_1D] = {MOST(1D_WIDTH)},
@@ -44,10 +44,19 @@ static gbt_status check_size(const gbti_cu_context *context, const gbti_spec *sp
         [GBT_SHAPE_CUBE_ARRAY] = {MOST(CUBEMAP_LAYERED_WIDTH), MOST(CUBEMAP_LAYERED_WIDTH),
                                   MOST(CUBEMAP_LAYERED_LAYERS)},
     };
-    int most[3] = {1, 1, 1};
-    for (size_t i = 0; i < 3; i++)
-        if (limits[spec->shape][i])
-            GBTI_TRY(GBTI_CU(cuDeviceGetAttribute, &most[i], limits[spec->shape][i], context->device));
+    for (gbt_shape shape = 0; shape < sizeof limits / sizeof *limits; shape++) {
+        for (size_t i = 0; i < 3; i++) {
+            int *most = &context->largest_texture[shape][i];
+            *most = 1;
+            if (limits[shape][i])
+                GBTI_TRY(GBTI_CU(cuDeviceGetAttribute, most, limits[shape][i], context->device));
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status check_size(const gbti_cu_context *context, const gbti_spec *spec) {
+    const int *most = context->largest_texture[spec->shape];
     gbti_box all = gbti_spec_level(spec, 0);
     if (all.width > (uint32_t)most[0] || all.height > (uint32_t)most[1] || all.depth > (uint32_t)most[2])
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,

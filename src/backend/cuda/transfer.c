@@ -61,8 +61,12 @@ static gbt_status copy_texels(const place *to, const place *from, const gbti_box
 static gbt_status make_zeros(gbti_cu_context *context, CUstream stream) {
     CUdeviceptr zeros;
     GBTI_TRY(GBTI_CU(cuMemAlloc, &zeros, ZEROS_SIZE));
-    context->zeros = zeros;
-    return GBTI_CU(cuMemsetD8Async, zeros, 0, ZEROS_SIZE, stream);
+    gbt_status status = GBTI_CU(cuMemsetD8Async, zeros, 0, ZEROS_SIZE, stream);
+    if (status == GBT_OK)
+        context->zeros = zeros;
+    else
+        gbti_cu.cuMemFree(zeros);
+    return status;
 }
 
 static gbt_status clear_level(CUdeviceptr zeros, const gbti_cu_view *view, uint32_t level, CUstream stream) {

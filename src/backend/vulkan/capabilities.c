@@ -85,7 +85,10 @@ gbt_status gbti_vk_require_for_kernels(const gbti_vk_functions *vk, VkPhysicalDe
     gbt_device_info device;
     GBTI_TRY(gbti_vk_find_missing(vk, physical, kernel_extensions, 2, &missing));
     gbti_vk_describe(vk, physical, &device);
-    if (missing || !gbti_runner_sees(hub, &device))
+    bool has_cuda = false;
+    if (!missing)
+        GBTI_TRY(gbti_runner_sees(hub, &device, &has_cuda));
+    if (!has_cuda)
         return GBT_OK;
     for (size_t i = 0; i < 2; i++)
         requirements->extensions[requirements->extension_count++] = kernel_extensions[i];

@@ -12,88 +12,105 @@ enum {
 };
 
 typedef struct probe {
+    cl_context context;
     cl_command_queue queue;
-    bool is_image;
     uint32_t *host;
+    bool is_image;
     cl_mem object;
+    gbt_status status; /* any other failure than of memory only answers no */
 } probe;
 
-static cl_int fill_word(const probe *run, size_t index, uint32_t word) {
+static bool passed(probe *run, cl_int result, const char *call) {
+    if (run->status == GBT_OK)
+        run->status = gbti_cl_check_memory(result, call);
+    return result == CL_SUCCESS;
+}
+#define PASSES(run, name, ...) passed(run, gbti_cl.name(__VA_ARGS__), "cl" #name)
+
+static bool fill_word(probe *run, size_t index, uint32_t word) {
     const size_t origin[3] = {index % WIDTH, index / WIDTH}, texel[] = {1, 1, 1};
     const cl_uint color[4] = {word};
     return run->is_image
-               ? gbti_cl.EnqueueFillImage(run->queue, run->object, color, origin, texel, 0, NULL, NULL)
-               : gbti_cl.EnqueueFillBuffer(run->queue, run->object, &word, sizeof word, index * sizeof word,
-                                           sizeof word, 0, NULL, NULL);
+               ? PASSES(run, EnqueueFillImage, run->queue, run->object, color, origin, texel, 0, NULL, NULL)
+               : PASSES(run, EnqueueFillBuffer, run->queue, run->object, &word, sizeof word,
+                        index * sizeof word, sizeof word, 0, NULL, NULL);
 }
 
-static cl_int read_words(const probe *run, uint32_t *words) {
+static bool read_words(probe *run, uint32_t *words) {
     const size_t origin[3] = {0}, all[] = {WIDTH, HEIGHT, 1};
-    return run->is_image ? gbti_cl.EnqueueReadImage(run->queue, run->object, CL_TRUE, origin, all, 0, 0,
-                                                    words, 0, NULL, NULL)
-                         : gbti_cl.EnqueueReadBuffer(run->queue, run->object, CL_TRUE, 0,
-                                                     COUNT * sizeof *words, words, 0, NULL, NULL);
+    return run->is_image ? PASSES(run, EnqueueReadImage, run->queue, run->object, CL_TRUE, origin, all, 0, 0,
+                                  words, 0, NULL, NULL)
+                         : PASSES(run, EnqueueReadBuffer, run->queue, run->object, CL_TRUE, 0,
+                                  COUNT * sizeof *words, words, 0, NULL, NULL);
 }
 
-static bool passes_both_ways(const probe *run) {
+static bool passes_both_ways(probe *run) {
     uint32_t words[COUNT];
     bool same = true;
     for (uint32_t i = 0; i < COUNT; i++)
-        same &= fill_word(run, i, i + 1) == CL_SUCCESS;
-    same &= gbti_cl.Finish(run->queue) == CL_SUCCESS;
+        same &= fill_word(run, i, i + 1);
+    same &= PASSES(run, Finish, run->queue);
     for (uint32_t i = 0; i < COUNT; i++) {
         uint32_t *word = run->host + (run->is_image ? i / WIDTH * PITCH + i % WIDTH : i);
         same &= *word == i + 1;
         *word = ~i;
     }
-    same = same && read_words(run, words) == CL_SUCCESS;
+    same = same && read_words(run, words);
     for (uint32_t i = 0; same && i < COUNT; i++)
         same = words[i] == ~i;
     return same;
 }
 
-static bool aliases(cl_context context, probe run) {
+static bool aliases(probe *run, bool is_image) {
     const cl_mem_flags flags = CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR;
     const cl_image_format format = {CL_R, CL_UNSIGNED_INT32};
     const cl_image_desc desc = {CL_MEM_OBJECT_IMAGE2D, WIDTH, HEIGHT,
                                 .image_row_pitch = PITCH * sizeof(uint32_t)};
-    memset(run.host, 0, desc.image_row_pitch * HEIGHT);
-    run.object = run.is_image
-                     ? gbti_cl.CreateImage(context, flags, &format, &desc, run.host, NULL)
-                     : gbti_cl.CreateBuffer(context, flags, COUNT * sizeof *run.host, run.host, NULL);
-    bool same = run.object && passes_both_ways(&run);
-    if (run.object)
-        gbti_cl.ReleaseMemObject(run.object);
+    cl_int result;
+    memset(run->host, 0, desc.image_row_pitch * HEIGHT);
+    run->is_image = is_image;
+    run->object =
+        is_image ? gbti_cl.CreateImage(run->context, flags, &format, &desc, run->host, &result)
+                 : gbti_cl.CreateBuffer(run->context, flags, COUNT * sizeof *run->host, run->host, &result);
+    bool same = passed(run, result, is_image ? "clCreateImage" : "clCreateBuffer") && passes_both_ways(run);
+    if (run->object)
+        gbti_cl.ReleaseMemObject(run->object);
     return same;
 }
 
 /* PoCL 3 aborts on an image command for a part of a device. */
-static cl_device_id whole_of(cl_device_id device) {
+static cl_device_id whole_of(probe *run, cl_device_id device) {
     for (cl_device_id parent = device; parent;) {
         device = parent;
-        if (gbti_cl.GetDeviceInfo(device, CL_DEVICE_PARENT_DEVICE, sizeof parent, &parent, NULL) !=
-            CL_SUCCESS)
+        if (!PASSES(run, GetDeviceInfo, device, CL_DEVICE_PARENT_DEVICE, sizeof parent, &parent, NULL))
             break;
     }
     return device;
 }
 
-gbti_cl_aliasing gbti_cl_probe_aliasing(cl_device_id device, cl_uint alignment) {
-    gbti_cl_aliasing found = {0};
-    device = whole_of(device);
+static gbt_status open_probe(probe *run, cl_device_id device) {
+    device = whole_of(run, device);
+    GBTI_TRY(run->status);
+    GBTI_CL_MAKE(run->context, CreateContext, NULL, 1, &device, NULL, NULL);
+    GBTI_CL_MAKE(run->queue, CreateCommandQueue, run->context, device, 0);
+    return GBT_OK;
+}
+
+gbt_status gbti_cl_probe_aliasing(cl_device_id device, cl_uint alignment, gbti_cl_aliasing *found) {
     uint8_t *pages = gbti_pages_allocate(GBTI_PAGES_ALIGNMENT);
-    cl_context context = gbti_cl.CreateContext(NULL, 1, &device, NULL, NULL, NULL);
-    cl_command_queue queue = context ? gbti_cl.CreateCommandQueue(context, device, 0, NULL) : NULL;
-    if (pages && queue && alignment <= GBTI_PAGES_ALIGNMENT / 2) {
+    probe run = {0};
+    *found = (gbti_cl_aliasing){0};
+    run.status = pages ? open_probe(&run, device) : GBTI_NO_MEMORY();
+    if (run.status == GBT_OK && alignment <= GBTI_PAGES_ALIGNMENT / 2) {
         /* No better aligned than a resource may be, as some implementations copy only then. */
-        uint32_t *host = (void *)(pages + alignment);
-        found.buffers = aliases(context, (probe){queue, false, host});
-        found.images = aliases(context, (probe){queue, true, host});
+        run.host = (void *)(pages + alignment);
+        found->buffers = aliases(&run, false);
+        found->images = aliases(&run, true);
     }
-    if (queue)
-        gbti_cl.ReleaseCommandQueue(queue);
-    if (context)
-        gbti_cl.ReleaseContext(context);
+    if (run.queue)
+        gbti_cl.ReleaseCommandQueue(run.queue);
+    if (run.context)
+        gbti_cl.ReleaseContext(run.context);
     gbti_pages_free(pages);
-    return found;
+    return run.status;
 }

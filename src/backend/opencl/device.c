@@ -26,61 +26,78 @@ typedef struct device_list {
     uint32_t count;
 } device_list;
 
-/* Empty if it is too long, or the device does not say. */
-static const char *text_of(cl_device_id device, cl_device_info name, char *text, size_t size) {
-    if (gbti_cl.GetDeviceInfo(device, name, size, text, NULL) != CL_SUCCESS)
-        *text = '\0';
-    return text;
+/* Leaves zeros if the answer is too long, or the device has none. */
+static gbt_status ask_if_known(cl_device_id device, cl_device_info name, void *value, size_t size) {
+    memset(value, 0, size);
+    cl_int result = gbti_cl.GetDeviceInfo(device, name, size, value, NULL);
+    if (result != CL_SUCCESS) /* it may have written a part */
+        memset(value, 0, size);
+    return gbti_cl_check_memory(result, "clGetDeviceInfo");
 }
+#define ASK_IF_KNOWN(device, name, value) GBTI_TRY(ask_if_known(device, name, &(value), sizeof(value)))
 
-/* As in "OpenCL 3.0 ...". */
-static unsigned version_of(cl_device_id device) {
-    char text[256], *rest;
-    if (strncmp(text_of(device, CL_DEVICE_VERSION, text, sizeof text), "OpenCL ", 7) != 0)
+/* From "OpenCL 3.0 ...", 30. */
+static unsigned parse_version(const char *text) {
+    char *rest;
+    if (strncmp(text, "OpenCL ", 7) != 0)
         return 0;
     unsigned long major = strtoul(text + 7, &rest, 10);
     return (unsigned)(10 * major + (*rest == '.' ? strtoul(rest + 1, NULL, 10) : 0));
 }
 
-static gbt_status describe(cl_device_id device, gbt_device_info *info) {
-    cl_device_type type;
-    cl_bool unified = CL_TRUE;
-    char text[256];
-    unsigned version = version_of(device);
-    GBTI_TRY(GBTI_CL_ASK(device, CL_DEVICE_TYPE, type));
-    gbti_cl.GetDeviceInfo(device, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof unified, &unified, NULL);
-    *info = (gbt_device_info){.flags = type & CL_DEVICE_TYPE_CPU ? GBT_DEVICE_SOFTWARE
-                                       : unified                 ? 0
-                                                                 : GBT_DEVICE_DISCRETE};
-    gbti_copy_text(info->name, sizeof info->name, text_of(device, CL_DEVICE_NAME, text, sizeof text));
-    snprintf(info->driver, sizeof info->driver, "OpenCL %u.%u, %.90s", version / 10, version % 10,
-             text_of(device, CL_DRIVER_VERSION, text, sizeof text));
-    if (type & CL_DEVICE_TYPE_CPU) /* it shares by address, with no regard to identity */
-        return GBT_OK;
-    gbti_cl.GetDeviceInfo(device, GBTI_CL_DEVICE_UUID, sizeof info->uuid, info->uuid, NULL);
-    gbti_cl.GetDeviceInfo(device, GBTI_CL_DRIVER_UUID, sizeof info->driver_uuid, info->driver_uuid, NULL);
-    cl_bool has_luid = CL_FALSE;
-    gbti_cl.GetDeviceInfo(device, GBTI_CL_HAS_LUID, sizeof has_luid, &has_luid, NULL);
+static gbt_status identify(cl_device_id device, gbt_device_info *info) {
+    cl_bool has_luid;
+    ASK_IF_KNOWN(device, GBTI_CL_DEVICE_UUID, info->uuid);
+    ASK_IF_KNOWN(device, GBTI_CL_DRIVER_UUID, info->driver_uuid);
+    ASK_IF_KNOWN(device, GBTI_CL_HAS_LUID, has_luid);
     if (has_luid)
-        gbti_cl.GetDeviceInfo(device, GBTI_CL_LUID, sizeof info->luid, info->luid, NULL);
+        ASK_IF_KNOWN(device, GBTI_CL_LUID, info->luid);
     if (memcmp(info->uuid, info->driver_uuid, sizeof info->uuid) == 0) /* NVIDIA's repeats the device's */
         memset(info->driver_uuid, 0, sizeof info->driver_uuid);
     return GBT_OK;
+}
+
+static gbt_status describe(cl_device_id device, gbt_device_info *info) {
+    cl_device_type type;
+    cl_bool unified = CL_TRUE;
+    char name[256], standard[256], driver[256];
+    GBTI_TRY(GBTI_CL_ASK(device, CL_DEVICE_TYPE, type));
+    GBTI_TRY(gbti_cl_check_memory(
+        gbti_cl.GetDeviceInfo(device, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof unified, &unified, NULL),
+        "clGetDeviceInfo"));
+    ASK_IF_KNOWN(device, CL_DEVICE_NAME, name);
+    ASK_IF_KNOWN(device, CL_DEVICE_VERSION, standard);
+    ASK_IF_KNOWN(device, CL_DRIVER_VERSION, driver);
+    *info = (gbt_device_info){.flags = type & CL_DEVICE_TYPE_CPU ? GBT_DEVICE_SOFTWARE
+                                       : unified                 ? 0
+                                                                 : GBT_DEVICE_DISCRETE};
+    gbti_copy_text(info->name, sizeof info->name, name);
+    unsigned version = parse_version(standard);
+    snprintf(info->driver, sizeof info->driver, "OpenCL %u.%u, %.90s", version / 10, version % 10, driver);
+    /* A CPU shares by address, with no regard to identity. */
+    return type & CL_DEVICE_TYPE_CPU ? GBT_OK : identify(device, info);
 }
 
 static gbt_status enumerate(device_list *list) {
     cl_platform_id platforms[MOST_PLATFORMS];
     cl_uint platform_count = 0;
     GBTI_TRY(gbti_cl_load());
-    if (gbti_cl.GetPlatformIDs(MOST_PLATFORMS, platforms, &platform_count) != CL_SUCCESS)
-        platform_count = 0;
+    cl_int result = gbti_cl.GetPlatformIDs(MOST_PLATFORMS, platforms, &platform_count);
+    GBTI_TRY(gbti_cl_check_memory(result, "clGetPlatformIDs"));
+    platform_count = result == CL_SUCCESS ? platform_count : 0;
     list->count = 0;
+    gbt_status failure = GBT_OK; /* one platform's does not hide another's devices */
     for (cl_uint i = 0; i < platform_count && i < MOST_PLATFORMS && list->count < GBTI_MAX_DEVICES; i++) {
         cl_uint room = GBTI_MAX_DEVICES - list->count, found;
-        if (gbti_cl.GetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, room, list->handles + list->count,
-                                 &found) == CL_SUCCESS)
+        result =
+            gbti_cl.GetDeviceIDs(platforms[i], CL_DEVICE_TYPE_ALL, room, list->handles + list->count, &found);
+        if (result == CL_SUCCESS)
             list->count += found < room ? found : room;
+        else if (failure == GBT_OK)
+            failure = gbti_cl_check_memory(result, "clGetDeviceIDs");
     }
+    if (!list->count && failure != GBT_OK)
+        return failure;
     if (!list->count)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
                          "OpenCL has no %s; install the GPU's OpenCL driver or PoCL, with its .icd file in "
@@ -133,9 +150,9 @@ static cl_version extension_version(const extensions *offered, const char *name)
     return 0;
 }
 
-static bool lists_handle(cl_device_id device, cl_device_info types, cl_uint handle) {
-    cl_uint listed[MOST_HANDLE_TYPES] = {0};
-    gbti_cl.GetDeviceInfo(device, types, sizeof listed, listed, NULL);
+typedef cl_uint handle_types[MOST_HANDLE_TYPES];
+
+static bool lists_handle(const handle_types listed, cl_uint handle) {
     for (size_t i = 0; i < MOST_HANDLE_TYPES; i++)
         if (listed[i] == handle)
             return true;
@@ -145,7 +162,7 @@ static bool lists_handle(cl_device_id device, cl_device_info types, cl_uint hand
 /* Fills `gap` unless the device has each extension, at a version whose calls are known, and lists the handle.
  */
 static bool can_import(const gbti_cl_context *context, const extensions *offered, const char *const *names,
-                       cl_device_info types, cl_uint handle, char *gap) {
+                       const handle_types types, cl_uint handle, char *gap) {
     const char *device = context->base.device.name;
     for (; *names; names++) {
         cl_version version = extension_version(offered, *names);
@@ -157,7 +174,7 @@ static bool can_import(const gbti_cl_context *context, const extensions *offered
         if (*gap)
             return false;
     }
-    if (lists_handle(context->device, types, handle))
+    if (lists_handle(types, handle))
         return true;
     snprintf(gap, GBTI_REASON_SIZE,
              "OpenCL on %.100s does not list the " HANDLE_NAME " for %s; update its driver", device,
@@ -180,7 +197,7 @@ static gbt_status state_external(gbti_cl_context *context) {
     static const char *const for_sync[] = {"cl_khr_semaphore", "cl_khr_external_semaphore",
                                            ("cl_khr_external_semaphore_" HANDLE_SUFFIX), NULL};
     char *memory_gap = context->memory_gap, *sync_gap = context->sync_gap;
-    unsigned version = version_of(context->device);
+    unsigned version = parse_version(context->base.device.driver);
     if (gbti_direct3d_serves(context->base.hub)) {
         snprintf(memory_gap, GBTI_REASON_SIZE,
                  "OpenCL has no handle type for Direct3D's memory; with Direct3D 12 in the hub's "
@@ -205,17 +222,19 @@ static gbt_status state_external(gbti_cl_context *context) {
     GBTI_TRY(GBTI_CL_ASK(context->device, CL_DEVICE_VENDOR_ID, vendor));
     GBTI_TRY(
         GBTI_CL(GetContextInfo, context->handle, CL_CONTEXT_NUM_DEVICES, sizeof devices, &devices, NULL));
-    context->takes_kmt =
-        GBTI_IS_WINDOWS && lists_handle(context->device, GBTI_CL_MEMORY_IMPORT_TYPES, GBTI_CL_MEMORY_KMT);
-    bool by_kmt = context->takes_kmt &&
-                  !lists_handle(context->device, GBTI_CL_MEMORY_IMPORT_TYPES, GBTI_CL_MEMORY_HANDLE);
+    handle_types memory_types, semaphore_types, linear_types;
+    ASK_IF_KNOWN(context->device, GBTI_CL_MEMORY_IMPORT_TYPES, memory_types);
+    ASK_IF_KNOWN(context->device, GBTI_CL_SEMAPHORE_IMPORT_TYPES, semaphore_types);
+    ASK_IF_KNOWN(context->device, GBTI_CL_LINEAR_IMAGE_TYPES, linear_types);
+    context->takes_kmt = GBTI_IS_WINDOWS && lists_handle(memory_types, GBTI_CL_MEMORY_KMT);
+    bool by_kmt = context->takes_kmt && !lists_handle(memory_types, GBTI_CL_MEMORY_HANDLE);
     cl_uint memory_handle = by_kmt ? GBTI_CL_MEMORY_KMT : GBTI_CL_MEMORY_HANDLE;
 #define FIND(field, name, gap) context->field = (__typeof__(context->field))find_function(platform, name, gap)
-    if (can_import(context, &offered, for_memory, GBTI_CL_MEMORY_IMPORT_TYPES, memory_handle, memory_gap)) {
+    if (can_import(context, &offered, for_memory, memory_types, memory_handle, memory_gap)) {
         FIND(acquire_memory, "clEnqueueAcquireExternalMemObjectsKHR", memory_gap);
         FIND(release_memory, "clEnqueueReleaseExternalMemObjectsKHR", memory_gap);
     }
-    if (can_import(context, &offered, for_sync, GBTI_CL_SEMAPHORE_IMPORT_TYPES,
+    if (can_import(context, &offered, for_sync, semaphore_types,
                    by_kmt ? GBTI_CL_SEMAPHORE_KMT : GBTI_CL_SEMAPHORE_HANDLE, sync_gap)) {
         FIND(create_semaphore, "clCreateSemaphoreWithPropertiesKHR", sync_gap);
         FIND(release_semaphore, "clReleaseSemaphoreKHR", sync_gap);
@@ -226,7 +245,7 @@ static gbt_status state_external(gbti_cl_context *context) {
     context->semaphore_devices = is_final      ? GBTI_CL_SEMAPHORE_DEVICES
                                  : devices > 1 ? GBTI_CL_MEMORY_DEVICES
                                                : 0;
-    context->assumes_linear = lists_handle(context->device, GBTI_CL_LINEAR_IMAGE_TYPES, memory_handle);
+    context->assumes_linear = lists_handle(linear_types, memory_handle);
     context->knows_tiling = context->may_leave_handles = vendor == NVIDIA;
     context->base.needs_kmt = by_kmt;
     context->base.imports = *memory_gap ? 0 : GBTI_HANDLE_OPAQUE;
@@ -236,40 +255,48 @@ static gbt_status state_external(gbti_cl_context *context) {
     return GBT_OK;
 }
 
-static void state_cpu(gbti_cl_context *context) {
+static gbt_status state_cpu(gbti_cl_context *context) {
+    gbti_cl_aliasing aliasing;
+    GBTI_TRY(gbti_cl_probe_aliasing(context->device, context->alignment, &aliasing));
     context->base.is_cpu = true;
-    gbti_cl_aliasing aliasing = gbti_cl_probe_aliasing(context->device, context->alignment);
     context->base.imports = aliasing.buffers ? GBTI_HANDLE_CPU_MEMORY : 0;
     context->aliases_images = aliasing.images;
     snprintf(context->memory_gap, GBTI_REASON_SIZE,
              "%.100s works on a copy of the memory that it is given; use PoCL", context->base.device.name);
     snprintf(context->sync_gap, GBTI_REASON_SIZE, "OpenCL runs on the CPU; a GPU's driver has one");
+    return GBT_OK;
+}
+
+static gbt_status state_images(gbti_cl_context *context, bool is_3d) {
+    cl_uint *count = &context->format_counts[is_3d];
+    GBTI_TRY(GBTI_CL(GetSupportedImageFormats, context->handle, CL_MEM_READ_WRITE,
+                     is_3d ? CL_MEM_OBJECT_IMAGE3D : CL_MEM_OBJECT_IMAGE2D, GBTI_CL_MOST_FORMATS,
+                     context->formats[is_3d], count));
+    *count = *count < GBTI_CL_MOST_FORMATS ? *count : GBTI_CL_MOST_FORMATS;
+    context->largest_image[is_3d][2] = 1;
+    for (cl_uint i = 0; i < 2U + is_3d; i++) /* the queries for width, height and depth follow each other */
+        GBTI_TRY(GBTI_CL_ASK(context->device,
+                             (is_3d ? CL_DEVICE_IMAGE3D_MAX_WIDTH : CL_DEVICE_IMAGE2D_MAX_WIDTH) + i,
+                             context->largest_image[is_3d][i]));
+    return GBT_OK;
 }
 
 gbt_status gbti_cl_state_capabilities(gbti_cl_context *context) {
     gbti_context *base = &context->base;
     cl_bool has_images;
     GBTI_TRY(describe(context->device, &base->device));
-    if (version_of(context->device) < 12)
+    if (parse_version(base->device.driver) < 12)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s has %s, and gpubaton needs 1.2; update its driver",
                          base->device.name, base->device.driver);
     GBTI_TRY(GBTI_CL_ASK(context->device, CL_DEVICE_MAX_MEM_ALLOC_SIZE, context->largest_buffer));
     GBTI_TRY(GBTI_CL_ASK(context->device, CL_DEVICE_MEM_BASE_ADDR_ALIGN, context->alignment));
     GBTI_TRY(GBTI_CL_ASK(context->device, CL_DEVICE_IMAGE_SUPPORT, has_images));
     context->alignment = context->alignment > 32 ? context->alignment / 8 : 4;
-    for (size_t i = 0; has_images && i < 2; i++) {
-        cl_uint *count = &context->format_counts[i];
-        GBTI_TRY(GBTI_CL(GetSupportedImageFormats, context->handle, CL_MEM_READ_WRITE,
-                         i ? CL_MEM_OBJECT_IMAGE3D : CL_MEM_OBJECT_IMAGE2D, GBTI_CL_MOST_FORMATS,
-                         context->formats[i], count));
-        *count = *count < GBTI_CL_MOST_FORMATS ? *count : GBTI_CL_MOST_FORMATS;
-    }
+    for (size_t i = 0; has_images && i < 2; i++)
+        GBTI_TRY(state_images(context, i));
     GBTI_CL_MAKE(context->own_queue, CreateCommandQueue, context->handle, context->device, 0);
     base->allocates = base->library_made = true; /* it is retained, so the caller cannot have destroyed it */
     base->memory_gap = context->memory_gap;
     base->sync_gap = context->sync_gap;
-    if (!(base->device.flags & GBT_DEVICE_SOFTWARE))
-        return state_external(context);
-    state_cpu(context);
-    return GBT_OK;
+    return base->device.flags & GBT_DEVICE_SOFTWARE ? state_cpu(context) : state_external(context);
 }

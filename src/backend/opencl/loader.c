@@ -63,3 +63,8 @@ gbt_status gbti_cl_check(cl_int result, const char *call) {
     return GBTI_FAIL_DRIVER(GBT_ERROR_DRIVER, GBT_API_OPENCL, result, "%s gave OpenCL error %d", call,
                             result);
 }
+
+gbt_status gbti_cl_check_memory(cl_int result, const char *call) {
+    bool lacks_memory = result == CL_OUT_OF_HOST_MEMORY || result == CL_MEM_OBJECT_ALLOCATION_FAILURE;
+    return lacks_memory ? gbti_cl_check(result, call) : GBT_OK;
+}

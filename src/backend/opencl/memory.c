@@ -35,11 +35,7 @@ static gbt_status check_image(const gbti_cl_context *context, const gbti_spec *s
     if (!listed)
         return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT, "OpenCL on %s has no image of %s", device,
                          spec->format->name);
-    size_t most[3] = {1, 1, 1};
-    for (cl_uint i = 0; i < 2U + is_3d; i++) /* the queries for width, height and depth follow each other */
-        GBTI_TRY(GBTI_CL_ASK(context->device,
-                             (is_3d ? CL_DEVICE_IMAGE3D_MAX_WIDTH : CL_DEVICE_IMAGE2D_MAX_WIDTH) + i,
-                             most[i]));
+    const size_t *most = context->largest_image[is_3d];
     if (spec->width > most[0] || spec->height > most[1] || spec->depth > most[2])
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
                          "the largest texture on %s is %zux%zux%zu, for this shape in OpenCL", device,

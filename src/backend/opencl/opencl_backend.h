@@ -82,6 +82,7 @@ typedef struct gbti_cl_context {
     cl_int(CL_API_CALL *release_semaphore)(void *semaphore);
     cl_uint format_counts[2]; /* for 2D and 3D */
     cl_image_format formats[2][GBTI_CL_MOST_FORMATS];
+    size_t largest_image[2][3];
     char memory_gap[GBTI_REASON_SIZE], sync_gap[GBTI_REASON_SIZE];
 } gbti_cl_context;
 
@@ -111,6 +112,8 @@ static inline void gbti_cl_name_handle(cl_properties *pair, gbti_os_handle handl
 /* loader.c */
 gbt_status gbti_cl_load(void);
 gbt_status gbti_cl_check(cl_int result, const char *call);
+/* For a call that a driver may refuse with one error or another. Running out of memory is no refusal. */
+gbt_status gbti_cl_check_memory(cl_int result, const char *call);
 #define GBTI_CL(name, ...) gbti_cl_check(gbti_cl.name(__VA_ARGS__), "cl" #name)
 /* For a call that gives an object, and takes the address of its result last. */
 #define GBTI_CL_MAKE(made, name, ...)                     \
@@ -131,7 +134,7 @@ gbt_status gbti_cl_state_capabilities(gbti_cl_context *context);
 typedef struct gbti_cl_aliasing {
     bool buffers, images;
 } gbti_cl_aliasing;
-gbti_cl_aliasing gbti_cl_probe_aliasing(cl_device_id device, cl_uint alignment);
+gbt_status gbti_cl_probe_aliasing(cl_device_id device, cl_uint alignment, gbti_cl_aliasing *found);
 
 /* memory.c */
 gbt_status gbti_cl_check_view(const gbti_context *base, const gbti_spec *spec,

@@ -86,14 +86,16 @@ void gbti_gl_binding_restore(const gbti_gl_binding *binding) {
 
 static gbt_status egl_failure(const char *call) {
     EGLint error = egl.GetError();
-    return GBTI_FAIL_DRIVER(GBT_ERROR_DRIVER, GBT_API_OPENGL, error, "%s gave EGL error 0x%x", call, error);
+    return GBTI_FAIL_DRIVER(error == EGL_BAD_ALLOC ? GBT_ERROR_OUT_OF_MEMORY : GBT_ERROR_DRIVER,
+                            GBT_API_OPENGL, error, "%s gave EGL error 0x%x", call, error);
 }
 
 gbt_status gbti_gl_bind_made(gbti_gl_context *context, bool current) {
     if (!current && egl.GetCurrentContext() != context->handle)
         return GBT_OK;
-    if (egl.BindAPI(EGL_OPENGL_API) &&
-        egl.MakeCurrent(context->display, EGL_NO_SURFACE, EGL_NO_SURFACE, current ? context->handle : NULL))
+    if (!egl.BindAPI(EGL_OPENGL_API))
+        return egl_failure("eglBindAPI");
+    if (egl.MakeCurrent(context->display, EGL_NO_SURFACE, EGL_NO_SURFACE, current ? context->handle : NULL))
         return GBT_OK;
     gbt_status status = egl_failure("eglMakeCurrent");
     if (gbt_last_error()->driver_code != EGL_BAD_ACCESS)
@@ -123,8 +125,12 @@ static gbt_status make_context_on(EGLDeviceEXT device, gbti_gl_context *context)
     context->base.library_made = true;
     context->system = (gbti_gl_system){egl.GetCurrentContext, egl.GetProcAddress};
     context->display = egl.GetPlatformDisplay(EGL_PLATFORM_DEVICE_EXT, device, NULL);
-    if (!context->display || !egl.Initialize(context->display, NULL, NULL) || !egl.BindAPI(EGL_OPENGL_API))
+    if (!context->display)
+        return egl_failure("eglGetPlatformDisplay");
+    if (!egl.Initialize(context->display, NULL, NULL))
         return egl_failure("eglInitialize");
+    if (!egl.BindAPI(EGL_OPENGL_API))
+        return egl_failure("eglBindAPI");
     context->handle = egl.CreateContext(context->display, EGL_NO_CONFIG_KHR, EGL_NO_CONTEXT, core_4_5);
     if (!context->handle)
         return egl_failure("eglCreateContext for OpenGL 4.5");

@@ -61,17 +61,17 @@ static gbt_status read_desc(d11_foreign *foreign) {
     return gbti_d11_check_format(gbti_format_find(foreign->base.texture.format));
 }
 
-static bool is_back_buffer(ID3D11Resource *object) {
-    IDXGIResource *resource = gbti_dx_query(object, &IID_IDXGIResource);
-    DXGI_USAGE usage = 0;
-    if (resource)
-        IDXGIResource_GetUsage(resource, &usage);
+static gbt_status read_usage(ID3D11Resource *object, DXGI_USAGE *usage) {
+    IDXGIResource *resource;
+    *usage = 0;
+    GBTI_TRY(gbti_dx_query(GBT_API_D3D11, object, &IID_IDXGIResource, &resource));
+    gbt_status status = resource ? GBTI_D11_ASK(GetUsage, IDXGIResource, resource, usage) : GBT_OK;
     gbti_dx_release(resource);
-    return usage & DXGI_USAGE_BACK_BUFFER;
+    return status;
 }
 
 /* No API may touch a texture with a keyed mutex without taking that. */
-static void choose_exports(const gbt_port *port, d11_foreign *foreign) {
+static void choose_exports(const gbt_port *port, DXGI_USAGE usage, d11_foreign *foreign) {
     const gbti_context *context = port->context;
     UINT flags = foreign->misc_flags;
     foreign->base.block_name = foreign->base.object;
@@ -81,7 +81,7 @@ static void choose_exports(const gbt_port *port, d11_foreign *foreign) {
                           .os_memory = flags & D3D11_RESOURCE_MISC_SHARED_NTHANDLE ? GBTI_MEMORY_D3D11_TEXTURE
                                                                                    : GBTI_MEMORY_D3D11_KMT};
     foreign->base.exports = flags & D3D11_RESOURCE_MISC_SHARED_KEYEDMUTEX ? 0 : GBTI_HANDLE_D3D11_OBJECT;
-    if (is_back_buffer(foreign->object)) {
+    if (usage & DXGI_USAGE_BACK_BUFFER) {
         foreign->base.exports = 0;
         SET_GAP(foreign, "a swap chain's buffer can be neither shared nor registered; draw into a texture");
     } else if (gbti_d11_was_exported(foreign->object)) {
@@ -114,7 +114,9 @@ gbt_status gbt_d3d11_adopt(gbt_port *port, ID3D11Resource *object, const gbt_ado
     if (foreign.usage != D3D11_USAGE_DEFAULT)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "the GPU cannot write an immutable, dynamic or staging "
                                                 "resource; create it with D3D11_USAGE_DEFAULT");
-    choose_exports(port, &foreign);
+    DXGI_USAGE usage;
+    GBTI_TRY(read_usage(object, &usage));
+    choose_exports(port, usage, &foreign);
     return gbti_adopt(port, desc, &foreign.base, resource);
 }
 

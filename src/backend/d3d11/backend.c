@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 
-static const char driver[] = "Direct3D 11";
 static PFN_D3D11_CREATE_DEVICE create_device;
 
 /* Kept with a device, which several hubs may have attached. */
@@ -30,25 +29,28 @@ static gbt_status load(void) {
 
 static gbt_status list_devices(gbt_device_info *devices, uint32_t capacity, uint32_t *count) {
     GBTI_TRY(load());
-    return gbti_dx_list_adapters(driver, devices, capacity, count);
+    return gbti_dx_list_adapters(GBT_API_D3D11, devices, capacity, count);
 }
 
-static void protect(const gbti_d11_context *context, bool wanted) {
+static gbt_status protect(const gbti_d11_context *context, bool wanted) {
     protection_count count = {0};
     UINT size = sizeof count;
     gbti_mutex_lock(&protection_lock);
     ID3D11Device_GetPrivateData(context->device, &protection_key, &size, &count);
-    if (wanted && !count.users++)
+    bool is_first = wanted && !count.users++;
+    if (is_first)
         count.was_on = ID3D11Multithread_SetMultithreadProtected(context->protection, TRUE);
-    if (!wanted && count.users && !--count.users)
+    bool is_last = !wanted && count.users && !--count.users;
+    HRESULT result = ID3D11Device_SetPrivateData(context->device, &protection_key, sizeof count, &count);
+    if (SUCCEEDED(result) ? is_last : is_first) /* a count that stays too high only keeps it on */
         ID3D11Multithread_SetMultithreadProtected(context->protection, count.was_on);
-    ID3D11Device_SetPrivateData(context->device, &protection_key, sizeof count, &count);
     gbti_mutex_unlock(&protection_lock);
+    return wanted ? gbti_dx_check(GBT_API_D3D11, result, "SetPrivateData") : GBT_OK;
 }
 
 static void context_close(gbti_context *base) {
     gbti_d11_context *context = gbti_d11_context_of(base);
-    if (context->protection)
+    if (context->is_protected)
         protect(context, false);
     void *held[] = {context->immediate_4, context->device_5,  context->device_1,
                     context->protection,  context->immediate, context->device};
@@ -116,40 +118,43 @@ static gbt_status describe(gbti_d11_context *context) {
     status = GBTI_D11(GetDesc, IDXGIAdapter, adapter, &desc);
     gbti_dx_release(adapter);
     GBTI_TRY(status);
-    return gbti_dx_describe_adapter(driver, desc.AdapterLuid, &context->base.device);
+    return gbti_dx_describe_adapter(GBT_API_D3D11, desc.AdapterLuid, &context->base.device);
 }
 
 /* A driver may have the interfaces and no fences. */
-static bool has_fences(const gbti_d11_context *context) {
+static gbt_status try_a_fence(gbti_d11_context *context) {
     void *fence = NULL;
-    if (!context->device_5 || !context->immediate_4 ||
-        FAILED(ID3D11Device5_CreateFence(context->device_5, 0, D3D11_FENCE_FLAG_SHARED, &IID_ID3D11Fence,
-                                         &fence)))
-        return false;
+    if (context->device_5 && context->immediate_4)
+        GBTI_TRY(GBTI_D11_ASK(CreateFence, ID3D11Device5, context->device_5, 0, D3D11_FENCE_FLAG_SHARED,
+                              &IID_ID3D11Fence, &fence));
+    context->base.shares_timelines = fence;
     gbti_dx_release(fence);
-    return true;
+    return GBT_OK;
 }
 
 static gbt_status state_capabilities(gbti_d11_context *context) {
     gbti_context *base = &context->base;
     if (!(ID3D11Device_GetCreationFlags(context->device) & D3D11_CREATE_DEVICE_SINGLETHREADED))
-        context->protection = gbti_dx_query(context->immediate, &IID_ID3D11Multithread);
+        GBTI_TRY(
+            gbti_dx_query(GBT_API_D3D11, context->immediate, &IID_ID3D11Multithread, &context->protection));
     if (!context->protection)
         return GBTI_FAIL(
             GBT_ERROR_UNSUPPORTED,
             "the device has no multithread protection; create it without D3D11_CREATE_DEVICE_SINGLETHREADED");
-    protect(context, true);
+    GBTI_TRY(protect(context, true));
+    context->is_protected = true;
     GBTI_TRY(describe(context));
-    context->device_1 = gbti_dx_query(context->device, &IID_ID3D11Device1);
-    context->device_5 = gbti_dx_query(context->device, &IID_ID3D11Device5);
-    context->immediate_4 = gbti_dx_query(context->immediate, &IID_ID3D11DeviceContext4);
+    GBTI_TRY(gbti_dx_query(GBT_API_D3D11, context->device, &IID_ID3D11Device1, &context->device_1));
+    GBTI_TRY(gbti_dx_query(GBT_API_D3D11, context->device, &IID_ID3D11Device5, &context->device_5));
+    GBTI_TRY(
+        gbti_dx_query(GBT_API_D3D11, context->immediate, &IID_ID3D11DeviceContext4, &context->immediate_4));
     base->identity[0] = context->device;
     base->allocates = base->library_made = true; /* it is retained, so the caller cannot have destroyed it */
     base->texture_reads_are_exclusive = true;
     base->exports = GBTI_HANDLE_D3D11_OBJECT;
     base->imports = context->device_1 ? GBTI_HANDLE_OPAQUE | GBTI_HANDLE_KEYED : 0;
     base->memory_gap = "it needs Direct3D 11.1; update Windows";
-    base->shares_timelines = has_fences(context);
+    GBTI_TRY(try_a_fence(context));
     base->sync_gap = "this Direct3D 11 has no ID3D11Fence; update Windows and the GPU's driver";
     if (!gbti_direct3d_serves(base->hub)) {
         base->imports &= ~(uint32_t)GBTI_HANDLE_OPAQUE;

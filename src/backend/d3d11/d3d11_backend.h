@@ -7,6 +7,8 @@
 #include <gpubaton/d3d11.h>
 
 #define GBTI_D11(call, interface, ...) gbti_dx_check(GBT_API_D3D11, interface##_##call(__VA_ARGS__), #call)
+#define GBTI_D11_ASK(call, interface, ...) \
+    gbti_dx_check_memory(GBT_API_D3D11, interface##_##call(__VA_ARGS__), #call)
 
 /* A device and its immediate context, which all its ports are. */
 typedef struct gbti_d11_context {
@@ -18,6 +20,7 @@ typedef struct gbti_d11_context {
     ID3D11Device1 *device_1;
     ID3D11Device5 *device_5;
     ID3D11DeviceContext4 *immediate_4;
+    bool is_protected; /* this context counts among those that keep it on */
 } gbti_d11_context;
 
 typedef struct gbti_d11_view {

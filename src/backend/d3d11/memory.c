@@ -46,7 +46,8 @@ static gbt_status find_bind_flags(const gbti_d11_context *context, const gbti_sp
     UINT shape = gbti_shape_is_1d(spec->shape) ? D3D11_FORMAT_SUPPORT_TEXTURE1D
                  : spec->shape == GBT_SHAPE_3D ? D3D11_FORMAT_SUPPORT_TEXTURE3D
                                                : D3D11_FORMAT_SUPPORT_TEXTURE2D;
-    ID3D11Device_CheckFormatSupport(context->device, (DXGI_FORMAT)spec->format->dxgi, &has);
+    GBTI_TRY(GBTI_D11_ASK(CheckFormatSupport, ID3D11Device, context->device, (DXGI_FORMAT)spec->format->dxgi,
+                          &has));
     bool is_srgb = spec->format->number == GBT_NUMBER_SRGB;
     gbt_usage can =
         GBT_USAGE_SAMPLED | (has & D3D11_FORMAT_SUPPORT_RENDER_TARGET ? GBT_USAGE_RENDER_TARGET : 0) |
@@ -82,9 +83,10 @@ static bool is_always_shared(const gbti_format *format) {
 static gbt_status check_extended_sharing(const gbti_d11_context *context, const gbti_spec *spec) {
     D3D11_FEATURE_DATA_D3D11_OPTIONS options = {0};
     D3D11_FEATURE_DATA_FORMAT_SUPPORT2 support = {(DXGI_FORMAT)spec->format->dxgi};
-    ID3D11Device_CheckFeatureSupport(context->device, D3D11_FEATURE_D3D11_OPTIONS, &options, sizeof options);
-    ID3D11Device_CheckFeatureSupport(context->device, D3D11_FEATURE_FORMAT_SUPPORT2, &support,
-                                     sizeof support);
+    GBTI_TRY(GBTI_D11_ASK(CheckFeatureSupport, ID3D11Device, context->device, D3D11_FEATURE_D3D11_OPTIONS,
+                          &options, sizeof options));
+    GBTI_TRY(GBTI_D11_ASK(CheckFeatureSupport, ID3D11Device, context->device, D3D11_FEATURE_FORMAT_SUPPORT2,
+                          &support, sizeof support));
     if (options.ExtendedResourceSharing &&
         (is_always_shared(spec->format) || support.OutFormatSupport2 & D3D11_FORMAT_SUPPORT2_SHAREABLE))
         return GBT_OK;
@@ -183,9 +185,12 @@ gbt_status gbti_d11_view_of(gbti_context *context, ID3D11Resource *object, gbti_
         ID3D11Buffer_GetDesc((ID3D11Buffer *)object, &desc);
         made->is_constant = desc.BindFlags & D3D11_BIND_CONSTANT_BUFFER;
     }
-    made->mutex = gbti_dx_query(object, &IID_IDXGIKeyedMutex);
-    *view = &made->base;
-    return GBT_OK;
+    gbt_status status = gbti_dx_query(GBT_API_D3D11, object, &IID_IDXGIKeyedMutex, &made->mutex);
+    if (status == GBT_OK)
+        *view = &made->base;
+    else
+        gbti_d11_view_destroy(&made->base);
+    return status;
 }
 
 gbt_status gbti_d11_allocate(gbti_context *base, const gbti_spec *spec, gbti_allocation *allocation,

@@ -69,10 +69,10 @@ static gbt_status read_heap(const gbt_port *port, d12_foreign *foreign) {
 }
 
 static gbt_status read_memory(const gbt_port *port, d12_foreign *foreign) {
-    D3D12_HEAP_PROPERTIES heap;
+    D3D12_HEAP_PROPERTIES heap = {D3D12_HEAP_TYPE_DEFAULT};
     D3D12_HEAP_FLAGS flags = D3D12_HEAP_FLAG_NONE;
-    if (SUCCEEDED(ID3D12Resource_GetHeapProperties(foreign->given.resource, &heap, &flags)) &&
-        (heap.Type == D3D12_HEAP_TYPE_UPLOAD || heap.Type == D3D12_HEAP_TYPE_READBACK))
+    GBTI_TRY(GBTI_D12_ASK(GetHeapProperties, ID3D12Resource, foreign->given.resource, &heap, &flags));
+    if (heap.Type == D3D12_HEAP_TYPE_UPLOAD || heap.Type == D3D12_HEAP_TYPE_READBACK)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "a resource in an upload or readback heap cannot change its "
                                                 "state; create it in D3D12_HEAP_TYPE_DEFAULT");
     gbti_d12_measure(gbti_d12_context_of(port->context), foreign->given.resource, &foreign->base.allocation);

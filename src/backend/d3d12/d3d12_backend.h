@@ -7,6 +7,8 @@
 #include <gpubaton/d3d12.h>
 
 #define GBTI_D12(call, interface, ...) gbti_dx_check(GBT_API_D3D12, interface##_##call(__VA_ARGS__), #call)
+#define GBTI_D12_ASK(call, interface, ...) \
+    gbti_dx_check_memory(GBT_API_D3D12, interface##_##call(__VA_ARGS__), #call)
 
 typedef struct gbti_d12_context {
     gbti_context base;

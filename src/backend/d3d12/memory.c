@@ -40,7 +40,8 @@ static gbt_status find_lacking(const gbti_d12_context *context, const gbti_spec 
     if (!spec->format)
         return GBT_OK;
     D3D12_FEATURE_DATA_FORMAT_SUPPORT support = {(DXGI_FORMAT)spec->format->dxgi};
-    ID3D12Device_CheckFeatureSupport(context->device, D3D12_FEATURE_FORMAT_SUPPORT, &support, sizeof support);
+    GBTI_TRY(GBTI_D12_ASK(CheckFeatureSupport, ID3D12Device, context->device, D3D12_FEATURE_FORMAT_SUPPORT,
+                          &support, sizeof support));
     bool is_depth = gbti_spec_is_depth(spec), is_srgb = spec->format->number == GBT_NUMBER_SRGB;
     if (!(support.Support1 & (D3D12_FORMAT_SUPPORT1_RENDER_TARGET | D3D12_FORMAT_SUPPORT1_DEPTH_STENCIL)))
         *lacks |= GBT_USAGE_RENDER_TARGET;

@@ -1,7 +1,6 @@
 /* Direct3D 12 on Windows: adapters, NT handles, and shared fences. */
 #include "d3d12_backend.h"
 
-static const char driver[] = "Direct3D 12";
 static PFN_D3D12_CREATE_DEVICE create_device;
 
 static void load_once(void) {
@@ -19,7 +18,7 @@ static gbt_status load(void) {
 
 gbt_status gbti_d12_list_devices(gbt_device_info *devices, uint32_t capacity, uint32_t *count) {
     GBTI_TRY(load());
-    return gbti_dx_list_adapters(driver, devices, capacity, count);
+    return gbti_dx_list_adapters(GBT_API_D3D12, devices, capacity, count);
 }
 
 gbt_status gbti_d12_make_device(gbti_d12_context *context, const gbti_device_choice *choice) {
@@ -36,7 +35,7 @@ gbt_status gbti_d12_state_capabilities(gbti_d12_context *context) {
     gbti_context *base = &context->base;
     LUID luid;
     context->device->lpVtbl->GetAdapterLuid(context->device, &luid);
-    GBTI_TRY(gbti_dx_describe_adapter(driver, luid, &base->device));
+    GBTI_TRY(gbti_dx_describe_adapter(GBT_API_D3D12, luid, &base->device));
     base->shares_timelines = ID3D12Device_GetNodeCount(context->device) == 1;
     base->imports = base->shares_timelines ? GBTI_HANDLE_OPAQUE : 0;
     base->memory_gap = base->sync_gap =

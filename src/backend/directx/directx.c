@@ -44,9 +44,11 @@ void *gbti_dx_retain(void *object) {
     return object;
 }
 
-void *gbti_dx_query(void *object, const IID *id) {
-    void *found;
-    return SUCCEEDED(IUnknown_QueryInterface((IUnknown *)object, id, &found)) ? found : NULL;
+gbt_status gbti_dx_query(gbt_api api, void *object, const IID *id, void *found) {
+    void *given = NULL;
+    HRESULT result = IUnknown_QueryInterface((IUnknown *)object, id, &given);
+    memcpy(found, &(void *){SUCCEEDED(result) ? given : NULL}, sizeof given);
+    return gbti_dx_check_memory(api, result, "QueryInterface");
 }
 
 gbt_status gbti_dx_has_reached(gbt_api api, uint64_t completed, uint64_t value) {

@@ -26,11 +26,15 @@
 /* ---- directx.c ---- */
 
 gbt_status gbti_dx_check(gbt_api api, HRESULT result, const char *call);
+/* For a call that may be refused with one error or another. Running out of memory is no refusal. */
+static inline gbt_status gbti_dx_check_memory(gbt_api api, HRESULT result, const char *call) {
+    return result == E_OUTOFMEMORY ? gbti_dx_check(api, result, call) : GBT_OK;
+}
 /* Of any interface. NULL is ignored. */
 void gbti_dx_release(void *object);
 void *gbti_dx_retain(void *object);
-/* NULL if it has no such interface. */
-void *gbti_dx_query(void *object, const IID *id);
+/* `found` points at a pointer, which is NULL afterwards if there is no such interface. */
+gbt_status gbti_dx_query(gbt_api api, void *object, const IID *id, void *found);
 /* From a fence's value: a bare GBT_ERROR_TIMEOUT, or the error for a device that was removed. */
 gbt_status gbti_dx_has_reached(gbt_api api, uint64_t completed, uint64_t value);
 
@@ -61,11 +65,10 @@ void gbti_dx_move_slice(const gbti_copy *copy, uint32_t texel_size, uint32_t sli
 /* ---- adapters.c ---- */
 
 #ifdef _WIN32
-gbt_status gbti_dx_list_adapters(const char *driver, gbt_device_info *devices, uint32_t capacity,
-                                 uint32_t *count);
+gbt_status gbti_dx_list_adapters(gbt_api api, gbt_device_info *devices, uint32_t capacity, uint32_t *count);
 /* Gives a reference. */
 gbt_status gbti_dx_choose_adapter(gbt_api api, const gbti_device_choice *choice, IDXGIAdapter1 **adapter);
-gbt_status gbti_dx_describe_adapter(const char *driver, LUID luid, gbt_device_info *info);
+gbt_status gbti_dx_describe_adapter(gbt_api api, LUID luid, gbt_device_info *info);
 #endif
 
 #endif

@@ -36,7 +36,8 @@ static gbt_status open_service(gbt_hub *hub, const gbti_device_choice *choice, g
         context_close(&context->base);
         return status;
     }
-    gbti_vk_token_renew(context);
+    if (!(context->base.device.flags & GBT_DEVICE_SOFTWARE))
+        gbti_vk_token_renew(context);
     context->base.allocates = true;
     context->base.allocates_as = GBTI_IS_WINDOWS ? GBTI_MEMORY_OPAQUE_NT : GBTI_MEMORY_USUAL;
     context->base.exports = GBTI_HANDLE_OPAQUE | GBTI_HANDLE_HOST_POINTER |

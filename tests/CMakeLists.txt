@@ -9,7 +9,7 @@ list(JOIN entries " " entries)
 file(CONFIGURE OUTPUT groups.h CONTENT "#define GROUPS(X) ${entries}\n")
 list(TRANSFORM groups REPLACE ".+" "test_\\0.c" OUTPUT_VARIABLE sources)
 add_executable(gpubaton_tests ${sources} call_paths.c channel_peer.c channels.c driver_faults.c footprint.c harness.c
-               main.c own_vulkan.c peer.c reference.c staged_semaphores.c taps.c)
+               life.c main.c own_vulkan.c peer.c reference.c staged_semaphores.c taps.c thunks.c)
 gbt_embed_shader(gpubaton_tests corner_vertex vert corner.glsl)
 gbt_embed_shader(gpubaton_tests corner_fragment frag corner.glsl)
 if(GBT_HAVE_CUDA)
@@ -30,7 +30,7 @@ target_link_libraries(gpubaton_tests PRIVATE gbt_support gpubaton_static ${GBT_C
 target_link_options(gpubaton_tests PRIVATE
                     LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=close,--wrap=gbti_order_begin
                     LINKER:--wrap=gbti_vk_make_device,--wrap=gbti_cu_describe,--wrap=gbti_vk_state_capabilities
-                    LINKER:--wrap=gbti_vk_load_instance,--wrap=gbti_vk_load_device,--wrap=gbti_gl_check
+                    LINKER:--wrap=gbti_library_function,--wrap=gbti_gl_check
                     LINKER:--wrap=gbti_vk_semaphore_create,--wrap=gbti_vk_semaphore_destroy
                     LINKER:--wrap=gbti_vk_semaphore_export,--wrap=gbti_vk_semaphore_import,--wrap=getsockopt)
 
@@ -67,7 +67,7 @@ if(GBT_SANITIZE) # these pairs still reach every backend, and the plain build ha
   set_property(TEST command APPEND PROPERTY ENVIRONMENT GBT_VERIFY_API=vulkan)
   set_property(TEST play APPEND PROPERTY ENVIRONMENT GBT_SANITIZED=1)
 else()
-  add_test(NAME faults_by_path COMMAND gpubaton_tests faults *_attach_and_detach) # as a GPU has them
+  add_test(NAME faults_by_path COMMAND gpubaton_tests faults *_attach_*) # as a GPU has them
   set_tests_properties(faults_by_path PROPERTIES ENVIRONMENT GBT_TEST_PATH_DEPTH=3)
   gbt_test_scripts(csharp docs figures installation packaging)
   find_program(GBT_CLANG clang)

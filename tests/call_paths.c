@@ -5,7 +5,6 @@
 #include <stdint.h>
 
 enum {
-    OWN_FRAMES = 2, /* fault_strikes, and the tap that calls it */
     MOST_FRAMES = 64,
     MOST_PATHS = 1 << 16
 };
@@ -24,13 +23,13 @@ static bool remember(uint64_t path) {
     return true;
 }
 
-bool fault_strikes(unsigned long call, unsigned long *due) {
+bool fault_strikes(unsigned long call, unsigned long *due, unsigned own_frames) {
     if (call != *due || !path_depth)
         return call == *due;
     void *frames[MOST_FRAMES];
     uint64_t path = 0;
     for (unsigned i = 0, count = (unsigned)backtrace(frames, MOST_FRAMES);
-         i < count && i < OWN_FRAMES + path_depth; i++)
+         i < count && i < 1 + own_frames + path_depth; i++)
         path = (path ^ (uintptr_t)frames[i]) * 0x9E3779B97F4A7C15U;
     if (remember(path) || !only_new_paths)
         return true;

@@ -9,7 +9,8 @@ extern unsigned path_depth;
 /* While set, a fault that is due on a path where one has struck moves on to the next call. */
 extern bool only_new_paths;
 
-/* Called for call number `call`. `*due` is the number that is to fail, or 0 for none. */
-bool fault_strikes(unsigned long call, unsigned long *due);
+/* Called for call number `call`. `*due` is the number that is to fail, or 0 for none. The tests have
+ * `own_frames` between the library and this. */
+bool fault_strikes(unsigned long call, unsigned long *due, unsigned own_frames);
 
 #endif

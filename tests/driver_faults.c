@@ -1,170 +1,158 @@
-/* Puts a thunk in the library's tables for each function that can fail. One signature serves for all, as each
- * parameter is an integer or a pointer, and has a register or a stack word to itself. */
 #include "driver_faults.h"
+
+#include <fnmatch.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "backend/opencl/opencl_backend.h"
 #include "backend/opengl/opengl_backend.h"
 #include "backend/vulkan/vulkan_backend.h"
-#ifdef HAVE_CUDA
-#include "backend/cuda/cuda_backend.h"
-#endif
-#include "call_paths.h"
 #include "support/app.h"
 
-_Thread_local unsigned long driver_calls, failing_driver_call;
-_Thread_local const char *failed_driver_call;
-_Atomic long driver_objects;
-static bool are_on, counts_events;
+enum {
+    CU = 2,            /* CUDA_ERROR_OUT_OF_MEMORY */
+    COM = -0x7FF8FFF2, /* E_OUTOFMEMORY */
+    EGL = 0x3003,      /* EGL_BAD_ALLOC */
+    CL = CL_OUT_OF_HOST_MEMORY,
+    VK = VK_ERROR_OUT_OF_HOST_MEMORY
+};
 
-__attribute__((always_inline)) static inline bool fails(const char *name) {
-    if (!fault_strikes(++driver_calls, &failing_driver_call))
-        return false;
-    failed_driver_call = name;
-    return true;
+bool vulkan_has_thunks;
+
+/* The first that matches holds. Each API's last is for all the rest, so a new call cannot be forgotten. What
+ * frees is spared, and so is what only reads or sets the thread's state. */
+static const struct {
+    const char *patterns; /* of a shell, with spaces between them */
+    call_rule rule;
+} rules[] = {
+    {"cuGetErrorName cuCtxGetCurrent cuThreadExchangeStreamCaptureMode", {0}},
+    {"cuCtxPushCurrent", {.objects = 1}},
+    {"cu*Destroy* cu*Free* cu*Release cu*Unregister* cuModuleUnload cuCtxPopCurrent cuvidUnmap*",
+     {.objects = -1}},
+    {"cu*Create* cu*Alloc cu*Register* cu*Retain* cuImport* cuExternalMemoryGet* cuModuleLoad* cuvidMap*",
+     {CU, 1}},
+    {"cu*Query", {CU, .is_poll = true}},
+    {"cu*", {CU}},
+
+    {"clRelease* clEnqueueUnmapMemObject", {.objects = -1}},
+    {"clRetain*", {CL, 1}},
+    {"clCreateSemaphoreWithPropertiesKHR", {CL, 1, .gives_object = true, 3}},
+    {"clCreateCommandQueue", {CL, 1, .gives_object = true, 4}},
+    {"clCreateBuffer clCreateSubBuffer", {CL, 1, .gives_object = true, 5}},
+    {"clCreateBufferWithProperties clCreateContext clCreateImage", {CL, 1, .gives_object = true, 6}},
+    {"clCreateImageWithProperties", {CL, 1, .gives_object = true, 7}},
+    {"clEnqueueMapBuffer", {CL, 1, .gives_object = true, 10}},
+    {"clEnqueueMarkerWithWaitList", {CL, .event_word = 4}},
+    {"clEnqueueSignalSemaphoresKHR", {CL, .event_word = 7}},
+    {"clGetEventInfo", {CL, .is_poll = true}},
+    {"clFinish", {CL, .fails_late = true}},
+    {"cl*", {CL}},
+
+    {"eglDestroyContext", {.objects = -1}},
+    {"eglCreateContext", {EGL, 1, .gives_object = true}},
+    {"eglBindAPI eglGetPlatformDisplay eglInitialize eglMakeCurrent", {EGL, .gives_object = true}},
+
+    {"vkd3d_create_*", {COM}},
+    {"vkd3d_*", {0}},
+
+    /* The validation layer counts a device's objects. Most of the spared have no result. */
+    {"vkDestroyInstance vkDestroyDevice", {.objects = -1}},
+    {"vkCreateInstance vkCreateDevice", {VK, 1}},
+    {"vkGetPhysicalDeviceImageFormatProperties2", {VK}},
+    {"vkCmd* vkDestroy* vkFree* vkUpdate* vkGetPhysicalDevice* vkGet*Requirements vkGetDeviceQueue "
+     "vkGetImageSubresourceLayout vkGetBufferDeviceAddress vkGetImageViewHandleNVX vkResetDescriptorPool",
+     {0}},
+    {"vkWaitSemaphores vkGetSemaphoreCounterValue", {VK, .is_poll = true}},
+    {"vkEndCommandBuffer", {VK, .fails_late = true}},
+    {"vk*", {VK}},
+};
+
+bool is_the_librarys(const void *address) {
+    extern const char __executable_start[], etext[]; /* NOLINT(bugprone-reserved-identifier) */
+    return (uintptr_t)address >= (uintptr_t)__executable_start && (uintptr_t)address < (uintptr_t)etext;
 }
 
-/* clang-format off */
-/* NOLINTBEGIN(bugprone-macro-parentheses,bugprone-reserved-identifier) */
-#define WORDS(type) type a, type b, type c, type d, type e, type f, type g, type h, type i, type j, type k
-typedef intptr_t any_function(WORDS(intptr_t));
-#define REAL(name) real_##name(WORDS())
-#define THUNK(name, expression) \
-    static any_function *real_##name; \
-    static intptr_t thunk_##name(WORDS(intptr_t)) { return expression; }
-#define SWAP(slot, name) \
-    if (slot) { \
-        real_##name = (any_function *)(gbti_function)(slot); \
-        slot = (__typeof__(slot))(gbti_function)thunk_##name; \
+static call_rule rule_for(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(rules); i++) {
+        char pattern[64];
+        int length;
+        for (const char *at = rules[i].patterns; sscanf(at, "%63s%n", pattern, &length) == 1; at += length)
+            if (fnmatch(pattern, name, 0) == 0)
+                return rules[i].rule;
     }
-
-#define VULKAN_INSTANCE(X) \
-    X(CreateDevice) X(EnumerateDeviceExtensionProperties) X(EnumeratePhysicalDevices) \
-    X(GetPhysicalDeviceImageFormatProperties2)
-#define VULKAN_DEVICE(X) \
-    X(AllocateCommandBuffers) X(AllocateDescriptorSets) X(AllocateMemory) X(BeginCommandBuffer) \
-    X(BindBufferMemory) X(BindImageMemory) X(CreateBuffer) X(CreateCommandPool) X(CreateComputePipelines) \
-    X(CreateCuFunctionNVX) X(CreateCuModuleNVX) X(CreateDescriptorPool) X(CreateDescriptorSetLayout) \
-    X(CreateImage) X(CreateImageView) X(CreatePipelineLayout) X(CreateSemaphore) X(CreateShaderModule) \
-    X(GetMemoryFdKHR) X(GetSemaphoreCounterValue) X(GetSemaphoreFdKHR) X(ImportSemaphoreFdKHR) X(MapMemory) \
-    X(QueueSubmit) X(WaitSemaphores)
-#define VULKAN_THUNK(name) THUNK(vk##name, fails("vk" #name) ? VK_ERROR_OUT_OF_HOST_MEMORY : REAL(vk##name))
-#define VULKAN_SWAP(name) SWAP(vk->name, vk##name)
-VULKAN_INSTANCE(VULKAN_THUNK)
-VULKAN_DEVICE(VULKAN_THUNK)
-/* A recording that has failed is over all the same. */
-THUNK(vkEndCommandBuffer, (REAL(vkEndCommandBuffer), fails("vkEndCommandBuffer") ? VK_ERROR_OUT_OF_HOST_MEMORY : 0))
-
-static intptr_t refuse_object(intptr_t result) {
-    if (result)
-        *(cl_int *)as_pointer(result) = CL_OUT_OF_HOST_MEMORY;
-    return 0;
+    return (call_rule){0};
 }
 
-static intptr_t count_object(intptr_t object, int objects) {
-    driver_objects += object ? objects : 0;
-    return object;
+static function intercept(const char *symbol, function real);
+
+static __typeof__(clGetExtensionFunctionAddressForPlatform) *real_find_in_opencl;
+static PFN_vkGetInstanceProcAddr real_find_in_instance;
+static _Atomic PFN_vkGetDeviceProcAddr real_find_in_device;
+
+static int32_t (*real_egl_error)(void);
+
+static int32_t egl_error(void) {
+    int32_t real = real_egl_error();
+    return failed_call && strncmp(failed_call, "egl", 3) == 0 ? EGL : real;
 }
 
-static intptr_t count_success(intptr_t result, int objects) {
-    driver_objects += (int32_t)result ? 0 : objects;
-    return result;
+static function find_in_opencl(cl_platform_id platform, const char *name) {
+    void *address = real_find_in_opencl(platform, name);
+    function found;
+    memcpy(&found, &address, sizeof found);
+    return intercept(name, found);
 }
 
-/* Those that give a pointer have their result's parameter, and the objects that they make. */
-#define OPENCL_MAKERS(X) \
-    X(CreateBuffer, e, 1) X(CreateBufferWithProperties, f, 1) X(CreateCommandQueue, d, 1) X(CreateContext, f, 1) \
-    X(CreateImage, f, 1) X(CreateImageWithProperties, g, 1) X(CreateSubBuffer, e, 1) X(EnqueueMapBuffer, j, 0)
-/* These have the parameter for their event. */
-#define OPENCL_CALLS(X) \
-    X(EnqueueBarrierWithWaitList, d) X(EnqueueFillBuffer, i) X(EnqueueFillImage, h) X(EnqueueMarkerWithWaitList, d) \
-    X(EnqueueReadBuffer, i) X(EnqueueReadImage, k) X(EnqueueWriteBuffer, i) X(EnqueueWriteImage, k) X(Flush, 0) \
-    X(GetEventInfo, 0) X(GetSupportedImageFormats, 0)
-#define OPENCL_COUNTERS(X) \
-    X(ReleaseCommandQueue, -1) X(ReleaseContext, -1) X(ReleaseEvent, -counts_events) X(ReleaseMemObject, -1) \
-    X(RetainCommandQueue, 1) X(RetainContext, 1)
-#define MAKER_THUNK(name, result, objects) \
-    THUNK(cl##name, fails("cl" #name) ? refuse_object(result) : count_object(REAL(cl##name), objects))
-#define OPENCL_THUNK(name, event) \
-    THUNK(cl##name, fails("cl" #name) ? CL_OUT_OF_HOST_MEMORY : count_success(REAL(cl##name), (event) && counts_events))
-#define COUNTER_THUNK(name, objects) THUNK(cl##name, (count_object(a, objects), REAL(cl##name)))
-#define OPENCL_SWAP(name, ...) SWAP(gbti_cl.name, cl##name)
-OPENCL_MAKERS(MAKER_THUNK)
-OPENCL_CALLS(OPENCL_THUNK)
-OPENCL_COUNTERS(COUNTER_THUNK)
-
-#ifdef HAVE_CUDA
-/* Each has the objects that it makes. */
-#define CUDA_CALLS(X) \
-    X(cuDevicePrimaryCtxRetain, 0) X(cuEventCreate, 1) X(cuEventRecord, 0) X(cuExternalMemoryGetMappedBuffer, 1) \
-    X(cuExternalMemoryGetMappedMipmappedArray, 1) X(cuGraphicsMapResources, 0) X(cuImportExternalMemory, 1) \
-    X(cuImportExternalSemaphore, 1) X(cuLaunchKernel, 0) X(cuMemAlloc, 1) X(cuMemHostAlloc, 1) X(cuMemHostRegister, 0) \
-    X(cuMemcpy3DAsync, 0) X(cuMemcpyAsync, 0) X(cuMipmappedArrayCreate, 1) X(cuModuleGetFunction, 0) \
-    X(cuModuleLoadDataEx, 1) X(cuSignalExternalSemaphoresAsync, 0) X(cuStreamCreate, 1) X(cuStreamWaitEvent, 0) \
-    X(cuSurfObjectCreate, 1) X(cuTexObjectCreate, 1) X(cuWaitExternalSemaphoresAsync, 0)
-#define CUDA_DESTROYERS(X) \
-    X(cuDestroyExternalMemory, -1) X(cuDestroyExternalSemaphore, -1) X(cuEventDestroy, -1) X(cuMemFree, -1) \
-    X(cuMemFreeHost, -1) X(cuMipmappedArrayDestroy, -1) X(cuModuleUnload, -1) X(cuStreamDestroy, -1) \
-    X(cuSurfObjectDestroy, -1) X(cuTexObjectDestroy, -1)
-#define CUDA_THUNK(name, objects) \
-    THUNK(name, fails(#name) ? CUDA_ERROR_OUT_OF_MEMORY : count_success(REAL(name), objects))
-#define DESTROYER_THUNK(name, objects) THUNK(name, count_success(REAL(name), objects))
-#define CUDA_SWAP(name, objects) SWAP(gbti_cu.name, name)
-CUDA_CALLS(CUDA_THUNK)
-CUDA_DESTROYERS(DESTROYER_THUNK)
-static gbti_cu_functions real_cuda;
-#endif
-static gbti_cl_functions real_opencl;
-
-void driver_faults_begin(bool is_on_cpu) {
-    counts_events = is_on_cpu; /* on a GPU, they come from an extension's function */
-    are_on = true;
-    driver_objects = 0;
-    gbti_cl_load();
-    real_opencl = gbti_cl;
-    OPENCL_MAKERS(OPENCL_SWAP) OPENCL_CALLS(OPENCL_SWAP) OPENCL_COUNTERS(OPENCL_SWAP)
-#ifdef HAVE_CUDA
-    gbti_cu_load();
-    real_cuda = gbti_cu;
-    CUDA_CALLS(CUDA_SWAP) CUDA_DESTROYERS(CUDA_SWAP)
-#endif
+static function find_in_instance(VkInstance instance, const char *name) {
+    function found = real_find_in_instance(instance, name);
+    return vulkan_has_thunks ? intercept(name, found) : found;
 }
 
-void driver_faults_end(void) {
-    are_on = false;
-    gbti_cl = real_opencl;
-#ifdef HAVE_CUDA
-    gbti_cu = real_cuda;
-#endif
+static function find_in_device(VkDevice device, const char *name) {
+    return intercept(name, real_find_in_device(device, name));
 }
 
-__typeof__(gbti_vk_load_instance) __real_gbti_vk_load_instance;
-__typeof__(gbti_vk_load_device) __real_gbti_vk_load_device;
+static function intercept(const char *symbol, function real) {
+    if (!real)
+        return NULL;
+    if (strcmp(symbol, "eglGetError") == 0) {
+        real_egl_error = (__typeof__(real_egl_error))real;
+        return (function)egl_error;
+    }
+    if (strcmp(symbol, "clGetExtensionFunctionAddressForPlatform") == 0) {
+        real_find_in_opencl = (__typeof__(real_find_in_opencl))real;
+        return (function)find_in_opencl;
+    }
+    if (strcmp(symbol, "vkGetInstanceProcAddr") == 0) {
+        real_find_in_instance = (PFN_vkGetInstanceProcAddr)real;
+        return (function)find_in_instance;
+    }
+    if (strcmp(symbol, "vkGetDeviceProcAddr") == 0) {
+        real_find_in_device = (PFN_vkGetDeviceProcAddr)real;
+        return (function)find_in_device;
+    }
+    char name[64];
+    const char *version = strstr(symbol, "_v");
+    snprintf(name, sizeof name, "%.*s", version && *symbol == 'c' ? (int)(version - symbol) : INT32_MAX,
+             symbol);
+    call_rule rule = rule_for(name);
+    return rule.refusal || rule.objects ? thunk_for(name, real, rule) : real;
+}
+
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+__typeof__(gbti_library_function) __real_gbti_library_function;
 __typeof__(gbti_gl_check) __real_gbti_gl_check;
 
-gbt_status __wrap_gbti_vk_load_instance(gbti_vk_functions *vk, VkInstance instance) {
-    GBTI_TRY(__real_gbti_vk_load_instance(vk, instance));
-    if (are_on) {
-        VULKAN_INSTANCE(VULKAN_SWAP)
-    }
-    return GBT_OK;
+gbti_function __wrap_gbti_library_function(void *library, const char *name) {
+    return intercept(name, __real_gbti_library_function(library, name));
 }
-
-/* The devices of one driver, under the same layers, have the same functions. */
-gbt_status __wrap_gbti_vk_load_device(gbti_vk_functions *vk, VkDevice device, bool semaphores, bool kernels) {
-    GBTI_TRY(__real_gbti_vk_load_device(vk, device, semaphores, kernels));
-    if (are_on) {
-        VULKAN_DEVICE(VULKAN_SWAP) VULKAN_SWAP(EndCommandBuffer)
-    }
-    return GBT_OK;
-}
-/* clang-format on */
 
 /* OpenGL tells of a failure only afterwards. */
 gbt_status __wrap_gbti_gl_check(gbti_gl_context *context, const char *call) {
     GBTI_TRY(__real_gbti_gl_check(context, call));
-    if (!are_on || !fails(call))
+    if (!call_fails(call))
         return GBT_OK;
     return GBTI_FAIL_DRIVER(GBT_ERROR_OUT_OF_MEMORY, GBT_API_OPENGL, GL_OUT_OF_MEMORY,
                             "%s gave GL_OUT_OF_MEMORY", call);
 }
-/* NOLINTEND(bugprone-macro-parentheses,bugprone-reserved-identifier) */
+/* NOLINTEND(bugprone-reserved-identifier) */

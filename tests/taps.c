@@ -12,7 +12,7 @@ bool waits_removed, cuda_is_staged;
 atomic_bool publisher_is_a_stranger, visitor_is_a_stranger;
 
 __attribute__((always_inline)) static inline bool may_allocate(void) {
-    return !fault_strikes(++allocations, &failing_allocation);
+    return !fault_strikes(++allocations, &failing_allocation, 1);
 }
 
 static void stage(gbt_device_info *device) {

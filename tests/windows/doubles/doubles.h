@@ -45,7 +45,7 @@ typedef struct replacement {
 } replacement;
 /* `list` ends with one that has no name. */
 function replace(const replacement *list, const char *name, function real);
-/* Changes a slot of a vtable. Does nothing if it is changed already. */
+/* Changes a slot of a vtable. Does nothing if `real` has been set. */
 void patch(const void *slot, function own, void *real);
 #define PATCH(object, method, own, real) patch(&(object)->lpVtbl->method, (function)(own), &(real))
 

@@ -32,7 +32,7 @@ function replace(const replacement *list, const char *name, function real) {
 
 void patch(const void *slot, function own, void *real) {
     DWORD protection;
-    if (memcmp(slot, &own, sizeof own) == 0)
+    if (memcmp(real, &(function){NULL}, sizeof own) != 0)
         return;
     RULE(VirtualProtect((void *)slot, sizeof own, PAGE_EXECUTE_READWRITE, &protection));
     memcpy(real, slot, sizeof own);

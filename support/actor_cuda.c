@@ -55,12 +55,13 @@ static void run(actor *self, actor_kernel kernel, gbt_resource resource, const p
     cuda_state *own = (cuda_state *)self;
     pattern_launch launch = {.args = *args, .snapshot = (uintptr_t)own->snapshot};
     if (actor_wants_part(kernel, args)) {
-        bool is_slice = resource_info(self->hub, resource).shape == GBT_SHAPE_3D;
+        gbt_resource_info info = resource_info(self->hub, resource);
+        bool is_slice = info.shape == GBT_SHAPE_3D;
         gbt_cuda_part part = part_of(self, resource, args->plane, args->level, is_slice ? 0 : args->layer);
         launch.shared = kernel == KERNEL_FILL_TEXTURE ? part.surface : part.texture;
         launch.shape = part.shape;
         launch.args.layer = is_slice ? args->layer : part.layer;
-        launch.normalized = resource_info(self->hub, resource).levels > 1;
+        launch.normalized = info.levels > 1;
     } else if (kernel != KERNEL_SPIN) {
         launch.shared = kernel == KERNEL_FILL_TEXTURE   ? gbt_cuda_surface(self->port, resource)
                         : kernel == KERNEL_READ_TEXTURE ? gbt_cuda_texture(self->port, resource)

@@ -154,8 +154,7 @@ actor *need(gbt_api api) {
     if (api == GBT_API_CUDA && status == GBT_ERROR_UNSUPPORTED)
         skip_because(gbt_last_error()->message);
     OK(status);
-    if (api == GBT_API_OPENGL && opengl_flags & GBT_OPENGL_BINARY_SEMAPHORES &&
-        port_info(port).device.flags & GBT_DEVICE_SOFTWARE)
+    if (api == GBT_API_OPENGL && opengl_flags & GBT_OPENGL_BINARY_SEMAPHORES && !is_on_gpu(port))
         skip_because("software drivers have no shared semaphores");
     return adopt_port(port);
 }

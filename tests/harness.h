@@ -51,6 +51,9 @@ unsigned times_logged(const char *text);
 /* An actor on a new port. Without the API the test is skipped, or fails if GBT_REQUIRE_GPU is set. */
 actor *need(gbt_api api);
 bool has_cuda(void);
+static inline bool is_on_gpu(gbt_port *port) {
+    return !(port_info(port).device.flags & GBT_DEVICE_SOFTWARE);
+}
 /* Skips the test where the driver has none. */
 gbt_fence *need_exportable_fence(void);
 void skip_because(const char *reason);

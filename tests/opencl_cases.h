@@ -5,10 +5,6 @@
 #include "harness.h"
 #include "support/cl.h"
 
-static inline bool is_gpu(const actor *self) {
-    return !(port_info(self->port).device.flags & GBT_DEVICE_SOFTWARE);
-}
-
 static inline actor *on_queue(cl_command_queue queue) {
     gbt_port *port;
     OK(gbt_opencl_attach(hub, GBT_DESC(gbt_opencl_desc, .queue = queue, .label = "mine"), &port));

@@ -148,7 +148,7 @@ CASE(a_route_gives_a_reason_exactly_when_it_is_not_the_best) {
     actor *actors[API_COUNT];
     size_t count = need_all(actors);
     gbt_resource buffer = new_buffer(64, NULL);
-    bool software = port_info(actors[0]->port).device.flags & GBT_DEVICE_SOFTWARE;
+    bool software = !is_on_gpu(actors[0]->port);
     for (size_t pair = 0; pair < count * count; pair++) {
         actor *from = actors[pair / count], *to = actors[pair % count];
         if (from == to)

@@ -15,7 +15,7 @@
     assert_true(seconds_now() - start < PATIENCE_MS / 1000.0)
 
 static bool has_semaphores(const actor *self) {
-    return semaphores_are_staged || !(port_info(self->port).device.flags & GBT_DEVICE_SOFTWARE);
+    return semaphores_are_staged || is_on_gpu(self->port);
 }
 
 CASE(every_port_reads_what_every_port_writes) {

@@ -255,7 +255,7 @@ CASE(a_description_that_does_not_fit_its_memory_is_refused) {
     actor *reader = need(GBT_API_VULKAN);
     gbt_subscriber *subscriber = subscribe();
     /* Only a GPU's driver knows the size behind its handle. */
-    bool size_is_known = port_info(reader->port).device.flags & GBT_DEVICE_SOFTWARE;
+    bool size_is_known = !is_on_gpu(reader->port);
     for (size_t i = 0; i < COUNT_OF(damages) - !size_is_known; i++) {
         int socket = accept_subscriber();
         say(socket, WELCOME(2));

@@ -154,7 +154,7 @@ CASE(a_fence_that_cannot_be_shared_says_why) {
     description.version = GBT_SHARED_FENCE_VERSION;
     REFUSED(gbt_fence_import(hub, GBT_DESC(gbt_fence_import_desc, .description = &description), &other),
             DEVICE_MISMATCH, "");
-    if (port_info(vulkan).device.flags & GBT_DEVICE_SOFTWARE)
+    if (!is_on_gpu(vulkan))
         REFUSED(gbt_fence_create(hub, GBT_DESC(gbt_fence_desc, GBT_FENCE_EXPORTABLE), &other), UNSUPPORTED,
                 "a GPU's driver can");
     gbt_hub *elsewhere;

@@ -22,7 +22,7 @@ CASE(an_out_of_order_queue_in_a_context_of_several_devices) {
     cl_device_id devices[2] = {gbt_opencl_device(made->port)};
     cl_uint count = 1, units;
     CL(GetDeviceInfo, *devices, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof units, &units, NULL);
-    if (!is_gpu(made) && units > 1) { /* a CPU can be split */
+    if (!is_on_gpu(made->port) && units > 1) { /* a CPU can be split */
         const cl_device_partition_property halves[] = {CL_DEVICE_PARTITION_BY_COUNTS, 1, units - 1, 0, 0};
         CL(CreateSubDevices, gbt_opencl_device(made->port), halves, 2, devices, &count);
     }
@@ -87,7 +87,7 @@ CASE(several_readers_follow_one_write) {
         for (size_t i = 0; i < devices; i++)
             assert_int_equal(actor_first_wrong_byte(actors[i], seed), -1);
     }
-    assert_int_equal(hub_counters(hub).host_waits == waits, is_gpu(opencl));
+    assert_int_equal(hub_counters(hub).host_waits == waits, is_on_gpu(opencl->port));
 }
 
 CASE(no_pitch_or_tiling_is_guessed) {
@@ -100,7 +100,7 @@ CASE(no_pitch_or_tiling_is_guessed) {
         gbt_texture_desc desc = {sizeof desc, formats[i % 3], widths[i / 3 % 4], 17,
                                  .flags = i < 12 ? 0 : GBT_RESOURCE_LINEAR};
         gbt_resource texture;
-        if (i >= 12 && is_gpu(opencl)) {
+        if (i >= 12 && is_on_gpu(opencl->port)) {
             REFUSED(gbt_texture_create(hub, &desc, &texture), UNSUPPORTED, "has no linear textures");
             desc.flags |= GBT_RESOURCE_ALLOW_COPY;
         }
@@ -128,14 +128,14 @@ CASE(a_volume_is_shared_or_copied) {
     REFUSED(gbt_texture_create(hub, &desc, &volume), UNSUPPORTED, "textures of one level");
     assert_null(strstr(gbt_last_error()->message, "ALLOW_COPY")); /* it would not help */
     desc.levels = 1;
-    if (!is_gpu(opencl)) {
+    if (!is_on_gpu(opencl->port)) {
         REFUSED(gbt_texture_create(hub, &desc, &volume), UNSUPPORTED, "only buffers and linear textures");
         desc.flags = GBT_RESOURCE_ALLOW_COPY;
     }
     OK(gbt_texture_create(hub, &desc, &volume));
     write_texels(opencl, volume, 1);
     expect_texels(vulkan, volume, 1);
-    assert_int_equal(hub_counters(hub).bytes_copied == 0, is_gpu(opencl));
+    assert_int_equal(hub_counters(hub).bytes_copied == 0, is_on_gpu(opencl->port));
 }
 
 CASE(neighbours_in_a_block_are_kept_apart) {

@@ -123,7 +123,7 @@ CASE(memory_outlives_the_work_that_follows_a_failed_command) {
 
 CASE(a_failed_command_is_not_hidden_from_a_second_queue) {
     actor *first = need(GBT_API_OPENCL), *host = need(GBT_API_HOST);
-    if (is_gpu(first))
+    if (is_on_gpu(first->port))
         skip_even_on_a_gpu("a GPU's queues are ordered by semaphores, not by events");
     actor *second = on_a_second_queue(first);
     gbt_resource buffer = new_buffer(4096, NULL), other = new_buffer(4096, NULL);
@@ -157,7 +157,7 @@ CASE(an_old_gpu_with_no_uuid_is_told_to_update) {
 CASE(a_cpu_that_works_on_a_copy_is_found_out) {
     restart_hub(GBT_API_BIT(GBT_API_VULKAN));
     actor *host = need(GBT_API_HOST), *honest = need(GBT_API_OPENCL);
-    bool is_cpu = !is_gpu(honest); /* a GPU's driver, staged as a CPU's, really does keep a copy */
+    bool is_cpu = !is_on_gpu(honest->port); /* a GPU's driver, staged as a CPU's, really does keep a copy */
     OK(gbt_port_detach(dismiss(honest)));
     const gbt_buffer_desc *buffer = GBT_DESC(gbt_buffer_desc, .size = 4, .usage = GBT_USAGE_HOST_VISIBLE);
     const gbt_texture_desc *texture = GBT_DESC(gbt_texture_desc, GBT_FORMAT_RGBA8_UNORM, 8, 8,

@@ -149,7 +149,7 @@ CASE(a_wrong_description_or_handle_is_refused_and_nothing_leaks) {
 }
 
 CASE(an_import_that_lavapipe_refuses_is_not_tried_again) {
-    if (!(port_info(need(GBT_API_VULKAN)->port).device.flags & GBT_DEVICE_SOFTWARE))
+    if (is_on_gpu(need(GBT_API_VULKAN)->port))
         skip_even_on_a_gpu("only lavapipe closes what it cannot import");
     gbt_resource imported;
     gbt_shared_resource good;

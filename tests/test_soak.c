@@ -194,7 +194,7 @@ CASE(the_device_runs_out_of_memory_and_recovers) {
     write_pattern(actors[0], kept, 1);
     fill_semaphore_pools(actors, count, kept);
     stray_closes = 0;
-    bool is_software = port_info(actors[0]->port).device.flags & GBT_DEVICE_SOFTWARE;
+    bool is_software = !is_on_gpu(actors[0]->port);
     uint64_t size = is_software ? 64 << 20 : 1 << 30;
     footprint before = {0};
     for (uint64_t room = 3; room < 3 + number_from("GBT_TEST_FILLS", 4); room++) {

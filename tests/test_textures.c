@@ -294,7 +294,7 @@ CASE(opengl_shares_a_linear_texture_or_takes_a_device_copy) {
     actor *actors[API_COUNT];
     need_all(actors);
     actor *opengl = among(actors, GBT_API_OPENGL);
-    bool shares = port_info(opengl->port).device.flags & GBT_DEVICE_SOFTWARE;
+    bool shares = !is_on_gpu(opengl->port);
     gbt_resource texture;
     if (!shares)
         REFUSED(gbt_texture_create(hub, TEXTURE(RGBA8, 33, 17, .flags = GBT_RESOURCE_LINEAR), &texture),

@@ -6,6 +6,7 @@ import textwrap
 
 import numpy as np
 import pytest
+from PIL import Image
 
 FULL_SCREEN = """#version 450
 void main() { gl_Position = vec4(gl_VertexID % 2 * 4 - 1, gl_VertexID / 2 * 4 - 1, -0.5, 1); }"""
@@ -15,6 +16,11 @@ def pattern(shape, dtype="uint8", seed=0):
     """Random, so that no swapped axis or shifted row passes. Floats are whole steps of 1/255."""
     steps = np.random.default_rng(seed).integers(0, 256, shape)
     return (steps / 255 if np.dtype(dtype).kind == "f" else steps).astype(dtype)
+
+
+def saved(window, folder):
+    window.save(folder / "picture.png")
+    return np.asarray(Image.open(folder / "picture.png"))
 
 
 def opaque(rgb):

@@ -4,8 +4,7 @@ import os
 
 import numpy as np
 import pytest
-from helpers import opaque, pattern, run_python, same, stall
-from PIL import Image
+from helpers import opaque, pattern, run_python, same, saved, stall
 from screen import enlarged, expect_on_screen, glx_has_mesa, needs_a_display, stalled_display
 
 import gpubaton
@@ -31,11 +30,7 @@ def test_a_window_takes_cuda_and_cpu_arrays_in_turn(torch, tmp_path):
         for seed, device, dtype in [(1, "cuda", "float32"), (2, "cpu", "uint8"), (3, "cuda", "int64")]:
             window.show(torch.tensor(pattern((3, 6, 9), dtype, seed), device=device))
             torch.cuda.synchronize()
-            window.save(tmp_path / "picture.png")
-            same(
-                np.asarray(Image.open(tmp_path / "picture.png")),
-                opaque(pattern((3, 6, 9), seed=seed).transpose(1, 2, 0)),
-            )
+            same(saved(window, tmp_path), opaque(pattern((3, 6, 9), seed=seed).transpose(1, 2, 0)))
 
 
 @needs_a_display

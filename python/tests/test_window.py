@@ -4,7 +4,7 @@ import ctypes
 
 import numpy as np
 import pytest
-from helpers import OnlyDLPack, opaque, pattern, run_python, same
+from helpers import OnlyDLPack, opaque, pattern, run_python, same, saved
 from PIL import Image
 from screen import enlarged, expect_on_screen, needs_a_display, on_display_thread, stalled_display
 
@@ -42,11 +42,6 @@ PICTURES = {
     "pillow-cmyk": (Image.fromarray(RGB).convert("CMYK"), {}, opaque(RGB)),
     "pillow-grey-alpha": (Image.fromarray(RGBA[..., 2:]), {}, RGBA[..., [2, 2, 2, 3]]),
 }
-
-
-def saved(window, folder):
-    window.save(folder / "picture.png")
-    return np.asarray(Image.open(folder / "picture.png"))
 
 
 @pytest.fixture(scope="module")

@@ -124,6 +124,17 @@ static long things_held(void) {
            (long)(references_of(the_device()) + references_of(devices[0]) + references_of(devices[1]));
 }
 
+/* A fault that gave no error may have cost a view its mutex, which only the devices' own work shows. */
+static void expect_devices_to_agree(void) {
+    actor *pair[] = {actor_open(hub, *d3d11), actor_open(hub, *d3d12 ? *d3d12 : d3d11[1])};
+    for (uint32_t i = 0; i < 2; i++) {
+        write_pattern(pair[i], resource, i + 1);
+        expect_pattern(pair[!i], resource, i + 1);
+    }
+    actor_close(pair[0]);
+    actor_close(pair[1]);
+}
+
 /* If the queue of the library's private device is lost, so is the hub. */
 static void recover(gbt_status status, const char *failed) {
     const gbt_error *error = gbt_last_error();
@@ -146,6 +157,8 @@ static void fail_each(gbt_status (*stage)(void)) {
             OK(attach());
         fail_call_after(spared);
         gbt_status status = stage();
+        if (status == GBT_OK && failed_call && resource)
+            expect_devices_to_agree();
         status = status == GBT_OK ? clean_up() : status;
         failed = stop_failing_calls();
         errors += status != GBT_OK;

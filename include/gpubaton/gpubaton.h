@@ -206,9 +206,9 @@ GBT_EXPORT gbt_status gbt_port_finish(gbt_port *port);
 /* Waits for the port, releases what it holds and frees it. The last port of a context takes that context's
  * views with it. Contents are kept, by a last copy if need be, unless the only memory is the context's own
  * (it was adopted, Direct3D 11 allocated it, there is no Vulkan driver, or the hub had only ports on the
- * CPU): then they report GBT_ERROR_CONTENTS_LOST. The detach is GBT_ERROR_BUSY while another port holds a
- * resource that has such memory, even as a copy. If that port took it during this call, this one's holds are
- * released. */
+ * CPU), or a device fails in that copy: then they report GBT_ERROR_CONTENTS_LOST. The detach is
+ * GBT_ERROR_BUSY while another port holds a resource that has such memory, even as a copy. If that port took
+ * it during this call, this one's holds are released. */
 GBT_EXPORT gbt_status gbt_port_detach(gbt_port *port);
 
 /* Detaches a port whose context is already destroyed, without calling its driver. What it held for

@@ -129,10 +129,12 @@ static gbt_status share_by_twin(gbt_port *port, gbti_resource *resource, uint64_
     gbti_view *twin;
     gbti_reach reach;
     gbti_mutex_lock(&hub->lock);
-    gbt_status status = gbti_plan_reach_replica(context, replica, &reach) && reach.handle_kind
-                            ? gbti_view_import(context, replica, reach.handle_kind, reach.route, &twin)
-                            : GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT,
-                                        "no shareable copy of it can be made on %s", context->device.name);
+    gbt_status status = gbti_plan_reach_replica(context, replica, &reach);
+    if (status == GBT_OK)
+        status = reach.handle_kind
+                     ? gbti_view_import(context, replica, reach.handle_kind, reach.route, &twin)
+                     : GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT, "no shareable copy of it can be made on %s",
+                                 context->device.name);
     if (status == GBT_OK) {
         gbti_view_describe(view, context, replica, 0, GBT_MEMORY_DEVICE_COPY);
         view->spec = &resource->spec;
@@ -143,13 +145,34 @@ static gbt_status share_by_twin(gbt_port *port, gbti_resource *resource, uint64_
     return status;
 }
 
+/* Locked. */
+static gbt_status plan_adoption(gbt_port *port, const gbti_resource *resource, const gbti_foreign *foreign,
+                                const gbti_adoption *adoption, const gbti_replica *draft, uint64_t *by_twin) {
+    const char *copy_gap = foreign->allocation.copy_gap;
+    gbt_status reached = gbti_plan_expect_all(port->hub, resource, draft);
+    if (!(resource->spec.flags & GBT_RESOURCE_ALLOW_COPY) || reached == GBT_ERROR_OUT_OF_MEMORY)
+        return reached;
+    gbti_saved_error obstacle;
+    gbti_error_save(&obstacle);
+    if (!(foreign->exports & GBTI_HANDLE_OPAQUE) && (!foreign->exports || reached != GBT_OK))
+        GBTI_TRY(gbti_plan_twin(port, resource, by_twin));
+    gbti_error_restore(&obstacle);
+    if (!copy_gap)
+        return gbti_plan_expect_copies(port->hub, resource, draft, gbti_resource_ports(port->hub, resource));
+    if (!*by_twin && reached == GBT_OK)
+        return GBT_OK;
+    if (*by_twin)
+        (void)GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s", adoption->gap);
+    gbti_error_append("; and it cannot be copied, as %s", copy_gap);
+    return gbt_last_error()->status;
+}
+
 /* Fills `draft` if the object is shared as it is, else gives the ports that its twin is for. */
 static gbt_status choose(gbt_port *port, const gbti_resource *resource, const gbti_foreign *foreign,
                          const gbti_adoption *adoption, gbti_replica *draft, uint64_t *by_twin) {
     gbti_context *context = port->context, *service = context->service;
     bool may_copy = resource->spec.flags & GBT_RESOURCE_ALLOW_COPY;
     bool importable = foreign->exports & GBTI_HANDLE_OPAQUE;
-    const char *copy_gap = foreign->allocation.copy_gap;
     if (!service && (importable || !context->allocates))
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "adopting it needs a private " GBTI_SERVICE_API " device: %s",
                          context->service_gap);
@@ -163,23 +186,9 @@ static gbt_status choose(gbt_port *port, const gbti_resource *resource, const gb
                          adoption->gap);
 
     gbti_mutex_lock(&port->hub->lock);
-    gbt_status reached = gbti_plan_expect_all(port->hub, resource, draft);
-    gbti_saved_error obstacle;
-    gbti_error_save(&obstacle);
-    if (may_copy && !importable && (!foreign->exports || reached != GBT_OK))
-        *by_twin = gbti_plan_twin(port, resource);
-    gbti_error_restore(&obstacle);
-    gbt_status copied = copy_gap ? GBT_OK
-                                 : gbti_plan_expect_copies(port->hub, resource, draft,
-                                                           gbti_resource_ports(port->hub, resource));
+    gbt_status status = plan_adoption(port, resource, foreign, adoption, draft, by_twin);
     gbti_mutex_unlock(&port->hub->lock);
-    if (may_copy && copy_gap && (*by_twin || reached != GBT_OK)) {
-        if (*by_twin)
-            (void)GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s", adoption->gap);
-        gbti_error_append("; and it cannot be copied, as %s", copy_gap);
-        return gbt_last_error()->status;
-    }
-    return may_copy ? copied : reached;
+    return status;
 }
 
 /* Adoption counts as a write. The port has the object already, and takes only its twin. */

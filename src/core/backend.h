@@ -369,6 +369,9 @@ struct gbti_backend {
     gbt_status (*mutex_take)(gbt_port *port, gbti_view *view, uint32_t timeout_ms);
     gbt_status (*mutex_give)(gbt_port *port, gbti_view *view);
 
+    /* Optional. Locked. Ends what a lost port's acquire has left on a view of its context. */
+    void (*view_forsake)(gbt_port *port, gbti_view *view);
+
     /* Optional: checks and completes a claim's states, and makes it exclusive if they change. */
     gbt_status (*resolve_states)(const gbt_port *port, gbti_claim *claim);
     gbt_status (*acquire)(gbt_port *port, const gbti_batch *batch);

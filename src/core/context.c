@@ -60,30 +60,38 @@ gbt_status gbti_service_get(gbt_hub *hub, const gbti_device_choice *choice, gbti
     return GBT_OK;
 }
 
-static void find_service(gbt_hub *hub, gbti_context *context) {
+/* A context makes do with none, unless only memory was lacking. */
+static gbt_status find_service(gbt_hub *hub, gbti_context *context) {
     if (!(context->imports & GBTI_HANDLE_OPAQUE))
-        return;
-    gbti_device_choice choice = {.like = &context->device};
-    if (gbti_service_get(hub, &choice, &context->service) == GBT_OK) {
+        return GBT_OK;
+    gbt_status status =
+        gbti_service_get(hub, &(gbti_device_choice){.like = &context->device}, &context->service);
+    if (status == GBT_OK && context->needs_kmt) {
         gbti_mutex_lock(&hub->lock);
-        if (context->needs_kmt)
-            context->service->allocates_as = GBTI_MEMORY_OPAQUE_KMT;
+        context->service->allocates_as = GBTI_MEMORY_OPAQUE_KMT;
         gbti_mutex_unlock(&hub->lock);
-        return;
     }
+    if (status == GBT_ERROR_OUT_OF_MEMORY)
+        gbti_error_prefix("making a private device to share through: ");
+    if (status == GBT_OK || status == GBT_ERROR_OUT_OF_MEMORY)
+        return status;
     gbti_copy_text(context->service_gap, sizeof context->service_gap, gbt_last_error()->message);
     gbti_log(hub, GBT_LOG_WARNING, "no shareable memory can be allocated on %s: %s", context->device.name,
              context->service_gap);
+    return GBT_OK;
 }
 
-gbti_context *gbti_context_add(gbt_hub *hub, gbti_context *context) {
-    for (gbti_context *known = hub->contexts; known; known = known->next)
-        if (known->backend == context->backend && !known->gone &&
-            known->identity[0] == context->identity[0] && known->identity[1] == context->identity[1])
-            return known;
-    find_service(hub, context);
-    link_context(hub, context);
-    return context;
+gbt_status gbti_context_add(gbt_hub *hub, gbti_context *context, gbti_context **used) {
+    for (*used = hub->contexts; *used; *used = (*used)->next)
+        if ((*used)->backend == context->backend && !(*used)->gone &&
+            (*used)->identity[0] == context->identity[0] && (*used)->identity[1] == context->identity[1])
+            break;
+    gbt_status status = *used ? GBT_OK : find_service(hub, context);
+    if (*used || status != GBT_OK)
+        context->backend->context_close(context);
+    else
+        link_context(hub, *used = context);
+    return status;
 }
 
 bool gbti_context_is_current(const gbti_context *context) {

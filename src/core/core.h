@@ -15,8 +15,9 @@ gbti_device_text gbti_device_describe(const gbt_device_info *device);
 
 /* ---- context.c: all under structure_lock ---- */
 
-/* Returns the hub's context of that identity, which is `context` itself if it is new. */
-gbti_context *gbti_context_add(gbt_hub *hub, gbti_context *context);
+/* Gives the hub's context of that identity. That is `context` if it is new; else, or on failure, it is
+ * closed. */
+gbt_status gbti_context_add(gbt_hub *hub, gbti_context *context, gbti_context **used);
 void gbti_context_remove(gbti_context *context);
 /* Finds or makes the service on a device. */
 gbt_status gbti_service_get(gbt_hub *hub, const gbti_device_choice *choice, gbti_context **service);
@@ -120,6 +121,8 @@ void gbti_timeline_close(gbt_port *port);
 gbt_status gbti_timeline_peer(gbt_port *port, const gbt_port *producer, bool import, gbti_peer **peer);
 /* Blocks until `producer`, which the caller keeps alive, has reached `value`. */
 gbt_status gbti_wait_on_host(gbt_port *producer, uint64_t value, uint64_t timeout_ns);
+/* The same, but a device that has failed will touch no more memory, so that too is a success. */
+gbt_status gbti_wait_until_harmless(gbt_port *producer, uint64_t value, uint64_t timeout_ns);
 /* Asks the driver, and no more: no lock, no count, and a bare GBT_ERROR_TIMEOUT. */
 gbt_status gbti_observe(gbt_port *producer, uint64_t value, uint64_t timeout_ns);
 /* Whether `producer` has reached `value`: a bare GBT_ERROR_TIMEOUT if it has not. */
@@ -230,16 +233,17 @@ gbt_status gbti_plan_replica(gbt_hub *hub, const gbti_resource *resource, uint64
                              gbti_replica *draft);
 /* Locked. Whether all the resource's ports can reach that replica. */
 gbt_status gbti_plan_expect_all(gbt_hub *hub, const gbti_resource *resource, const gbti_replica *draft);
-/* If the caller listed them and allows copies, each of those ports can reach `first`, or could have one. */
+/* Locked. If the caller listed them and allows copies, each of those ports can reach `first`, or could have
+ * one. */
 gbt_status gbti_plan_expect_copies(gbt_hub *hub, const gbti_resource *resource, const gbti_replica *first,
                                    uint64_t slots);
 /* Locked. How a port gets at a resource. */
 gbt_status gbti_plan_reach(const gbt_port *port, const gbti_resource *resource, gbti_reach *reach);
 /* Locked. The ports to plan the twin of an adopted object for; none if it can have no twin. That is the port
  * itself, and one that shares only what it allocates, if the port can register that. */
-uint64_t gbti_plan_twin(const gbt_port *port, const gbti_resource *resource);
-/* Locked. Whether the context can work on that very replica, and how. */
-bool gbti_plan_reach_replica(const gbti_context *context, gbti_replica *replica, gbti_reach *reach);
+gbt_status gbti_plan_twin(const gbt_port *port, const gbti_resource *resource, uint64_t *slots);
+/* Locked. How the context can work on that very replica; all zeros if it cannot. */
+gbt_status gbti_plan_reach_replica(const gbti_context *context, gbti_replica *replica, gbti_reach *reach);
 /* Locked. Why `context` cannot simply import `replica`; empty if it can. */
 void gbti_plan_explain(const gbti_context *context, const gbti_replica *replica, char *reason, size_t size);
 

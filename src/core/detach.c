@@ -54,9 +54,9 @@ static gbt_status wait_for_lost(gbt_port *port) {
         give_up_mutexes(port);
     if (!port->is_worker)
         gbti_handoff_give(port, NULL);
-    gbt_status status = gbti_wait_on_host(port, port->signalled, port->timeout_ns);
+    gbt_status status = gbti_wait_until_harmless(port, port->signalled, port->timeout_ns);
     if (status != GBT_ERROR_TIMEOUT)
-        return GBT_OK;
+        return status;
     gbti_error_append("; it is lost, so %s", port->context->library_made
                                                  ? "detach it again once its work has ended"
                                                  : "destroy its context and call gbt_port_abandon");
@@ -147,6 +147,8 @@ static gbt_status leave_resource(gbti_resource *resource, void *user) {
         gbti_shuttles_take(resource, port->context, &leaving->doomed_shuttles);
     for (gbti_view *view = resource->views, *next; view; view = next) {
         next = view->next;
+        if (port->lost && view->context == port->context && view->context->backend->view_forsake)
+            view->context->backend->view_forsake(port, view);
         if (!view_goes(view, leaving))
             continue;
         gbti_view_unlink(resource, view);

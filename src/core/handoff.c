@@ -89,7 +89,7 @@ static gbt_status give(gbt_port *port, gbti_claim *claim) {
     return status;
 }
 
-/* A bare signal allocates nothing, and a lost port's queue may well be running still. */
+/* Also for a lost port, whose queue may well be running still. */
 gbt_status gbti_handoff_see_out(gbt_port *port, gbt_status status) {
     gbti_saved_error cause;
     gbti_error_save(&cause);

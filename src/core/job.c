@@ -8,10 +8,13 @@ enum {
 
 gbt_status gbti_port_expect_mapped(const gbt_port *port, uint64_t address, uint64_t size) {
     const gbti_kernel_ops *ops = port->context->backend->kernels;
-    if (!ops || !ops->is_mapped)
+    if (!ops || !ops->measure_mapped)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
                          "only a CUDA port takes a pointer; give a buffer, or adopt the memory");
-    if (!ops->is_mapped(port->context, address, size))
+    uint64_t mapped = 0;
+    if (!port->context->gone)
+        GBTI_TRY(ops->measure_mapped(port->context, address, size, &mapped));
+    if (mapped < size)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
                          "the picture's %llu bytes from 0x%llx are not all memory of this CUDA context",
                          (unsigned long long)size, (unsigned long long)address);
@@ -148,7 +151,8 @@ static gbt_status share_with(gbt_port *runner, const gbti_claim *claim, gbti_vie
     gbti_reach reach;
     if (*view && (*view)->replica == claim->replica)
         return GBT_OK;
-    if (!*view && gbti_plan_reach_replica(runner->context, claim->replica, &reach))
+    GBTI_TRY(gbti_plan_reach_replica(runner->context, claim->replica, &reach));
+    if (!*view && reach.replica)
         return gbti_view_make(runner, claim->resource, &reach, view);
     char reason[GBTI_REASON_SIZE * 2] = "the library's stream works on another port's copy";
     gbti_plan_explain(runner->context, claim->replica, reason, sizeof reason);

@@ -88,8 +88,9 @@ struct gbti_kernel_ops {
     gbt_status (*open_helper)(gbt_hub *hub, const gbt_device_info *device, gbti_context **context);
     gbt_status (*describe)(gbti_context *context, void *function, gbti_signature *signature);
     bool (*has_failed)(gbt_port *runner);
-    /* Whether the bytes are mapped for the context or, if that is NULL, for any. */
-    bool (*is_mapped)(gbti_context *context, uint64_t address, uint64_t size);
+    /* How many of the bytes, from the first on, are mapped for the context or, if that is NULL, for any. It
+     * may count more than `size`. */
+    gbt_status (*measure_mapped)(gbti_context *context, uint64_t address, uint64_t size, uint64_t *mapped);
 
     /* `code` outlives the module, and PTX counts its NUL. */
     gbt_status (*module_load)(gbti_context *context, gbti_bytes code, void **module);

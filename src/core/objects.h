@@ -100,7 +100,7 @@ struct gbti_resource {
     gbti_replica *replicas;
     gbti_resource *next; /* in hub.retired, or among a pool's spares */
     gbt_pool *pool;
-    const gbt_port *salvager; /* a port that is being detached, and holds it to save its contents */
+    bool is_being_saved; /* a port that is being detached holds it, to save its contents */
     gbti_shuttle *shuttles;
     gbti_spec spec;
     char label[GBTI_LABEL_SIZE];
@@ -156,6 +156,8 @@ struct gbt_hub {
     gbt_pool *pools;
     gbti_binary *binaries;
     bool has_had_binary_port;
+    gbti_saved_error
+        unanswered; /* why a driver could not say what it can view, until the plan is concluded */
     gbt_counters counters;
     gbt_fence *fences;
     uint32_t watched_peers; /* while there are any, host waits look after the fences */

@@ -109,20 +109,36 @@ static gbti_spec as_copy(gbti_spec spec) {
     return spec;
 }
 
+/* A plan that took running out of memory for a refusal is no plan. */
+static gbt_status conclude(gbt_hub *hub, gbt_status status) {
+    if (hub->unanswered.error.status == GBT_OK)
+        return status;
+    gbti_error_restore(&hub->unanswered);
+    hub->unanswered.error.status = GBT_OK;
+    return GBT_ERROR_OUT_OF_MEMORY;
+}
+
+static gbt_status check_view(const gbti_context *context, const gbti_spec *spec,
+                             const gbti_allocation *allocation, uint32_t kind) {
+    gbt_status status = context->backend->check_view(context, spec, allocation, kind);
+    if (status == GBT_ERROR_OUT_OF_MEMORY)
+        gbti_error_save(&context->hub->unanswered);
+    return status;
+}
+
 /* `kind` is the handle that the context would import, or 0 if it would allocate. */
 static bool can_view(const gbti_context *context, const gbti_replica *replica, uint32_t kind,
                      obstacle *found) {
     for (uint32_t plane = 0; context->backend->check_view && plane < replica->plane_count; plane++) {
-        gbt_status status =
-            context->backend->check_view(context, &replica->specs[plane], &replica->allocations[plane], kind);
+        gbt_status status = check_view(context, &replica->specs[plane], &replica->allocations[plane], kind);
         if (status != GBT_OK) {
             found->status = status;
             gbti_copy_text(found->why, sizeof found->why, gbt_last_error()->message);
             gbti_spec copy = as_copy(replica->specs[plane]);
             found->bars_a_copy =
-                context->backend->check_view(
-                    context, &copy, &(gbti_allocation){.os_memory = replica->allocations[plane].os_memory},
-                    0) != GBT_OK;
+                check_view(context, &copy,
+                           &(gbti_allocation){.os_memory = replica->allocations[plane].os_memory},
+                           0) != GBT_OK;
             return false;
         }
     }
@@ -219,7 +235,7 @@ static void weigh(offer *weighed, const gbt_hub *hub, const gbti_replica *draft,
 gbt_status gbti_plan_expect_all(gbt_hub *hub, const gbti_resource *resource, const gbti_replica *draft) {
     offer weighed;
     weigh(&weighed, hub, draft, gbti_resource_ports(hub, resource));
-    return weighed.unserved ? refuse(&weighed.first, resource) : GBT_OK;
+    return conclude(hub, weighed.unserved ? refuse(&weighed.first, resource) : GBT_OK);
 }
 
 /* Among equals a service wins, as it outlives every port; then a device beats the host; then the oldest. */
@@ -351,19 +367,19 @@ gbt_status gbti_plan_expect_copies(gbt_hub *hub, const gbti_resource *resource, 
         gbti_reach reach;
         obstacle found;
         if (!can_reach(first, hub->ports[slot]->context, &reach, &found))
-            GBTI_TRY(plan_copy(hub, resource, GBTI_SLOT_BIT(slot), &copy));
+            GBTI_TRY(conclude(hub, plan_copy(hub, resource, GBTI_SLOT_BIT(slot), &copy)));
     }
-    return GBT_OK;
+    return conclude(hub, GBT_OK);
 }
 
 gbt_status gbti_plan_replica(gbt_hub *hub, const gbti_resource *resource, uint64_t slots,
                              gbti_replica *draft) {
     gbti_spec spec = padded(resource->spec);
     if (resource->replicas)
-        return plan_copy(hub, resource, slots, draft);
+        return conclude(hub, plan_copy(hub, resource, slots, draft));
     if (plan_linear(hub, spec, slots, draft) || plan_keyed(hub, &spec, slots, draft))
-        return GBT_OK;
-    GBTI_TRY(plan_for(hub, resource, &spec, slots, draft));
+        return conclude(hub, GBT_OK);
+    GBTI_TRY(conclude(hub, plan_for(hub, resource, &spec, slots, draft)));
     return gbti_plan_expect_copies(hub, resource, draft, slots);
 }
 
@@ -372,9 +388,10 @@ gbt_status gbti_plan_reach(const gbt_port *port, const gbti_resource *resource, 
     for (gbti_replica *replica = resource->replicas; replica; replica = replica->next) {
         if (can_reach(replica, port->context, reach, &found)) {
             reach->replica = reach->route == GBT_MEMORY_HOST_COPY ? NULL : replica;
-            return GBT_OK;
+            return conclude(port->hub, GBT_OK);
         }
     }
+    GBTI_TRY(conclude(port->hub, GBT_OK));
     if (resource->replicas && (!(resource->spec.flags & GBT_RESOURCE_ALLOW_COPY) || resource->is_external))
         return refuse(&found, resource);
     if (resource->replicas && resource->replicas->allocations->copy_gap)
@@ -397,7 +414,7 @@ static bool can_reach_a_new(gbti_context *allocator, const gbti_spec *spec, cons
     return can_view(allocator, &draft, 0, &found) && can_reach(&draft, user, &reach, &found);
 }
 
-uint64_t gbti_plan_twin(const gbt_port *port, const gbti_resource *resource) {
+static uint64_t twin_ports(const gbt_port *port, const gbti_resource *resource) {
     const gbti_context *own = port->context;
     GBTI_EACH_SLOT (slot, gbti_resource_ports(port->hub, resource)) {
         gbti_context *other = port->hub->ports[slot]->context;
@@ -409,18 +426,27 @@ uint64_t gbti_plan_twin(const gbt_port *port, const gbti_resource *resource) {
     return !own->allocates || can_reach_a_new(own->service, &resource->spec, own) ? GBTI_PORT_BIT(port) : 0;
 }
 
-bool gbti_plan_reach_replica(const gbti_context *context, gbti_replica *replica, gbti_reach *reach) {
+gbt_status gbti_plan_twin(const gbt_port *port, const gbti_resource *resource, uint64_t *slots) {
+    *slots = twin_ports(port, resource);
+    return conclude(port->hub, GBT_OK);
+}
+
+gbt_status gbti_plan_reach_replica(const gbti_context *context, gbti_replica *replica, gbti_reach *reach) {
     obstacle found;
-    bool can = can_reach(replica, context, reach, &found);
-    reach->replica = replica;
-    return can;
+    if (can_reach(replica, context, reach, &found))
+        reach->replica = replica;
+    else
+        *reach = (gbti_reach){0};
+    return conclude(context->hub, GBT_OK);
 }
 
 void gbti_plan_explain(const gbti_context *context, const gbti_replica *replica, char *reason, size_t size) {
     const gbti_context *owner = replica->allocator;
     gbti_reach reach;
     obstacle found = {0};
-    if (!can_reach(replica, context, &reach, &found))
+    bool can = can_reach(replica, context, &reach, &found);
+    conclude(context->hub, GBT_OK); /* here, the failure is the reason */
+    if (!can)
         gbti_copy_text(reason, size, found.why);
     else if (reach.route == GBT_MEMORY_HOST_COPY)
         snprintf(

@@ -97,12 +97,10 @@ gbt_status gbti_worker_open(gbti_context *context) {
     return gbti_own_port_open(context, "gpubaton's own", &context->worker);
 }
 
-gbt_status gbti_port_attach(gbt_hub *hub, gbti_context *context, const void *desc, const char *label,
-                            uint32_t timeout_ms, gbt_port **port) {
-    gbti_mutex_lock(&hub->structure_lock);
-    gbti_context *used = gbti_context_add(hub, context);
-    if (used != context)
-        context->backend->context_close(context);
+static gbt_status attach(gbt_hub *hub, gbti_context *context, const void *desc, const char *label,
+                         uint32_t timeout_ms, gbt_port **port) {
+    gbti_context *used;
+    GBTI_TRY(gbti_context_add(hub, context, &used));
     /* Now, so that later ports cannot take the slot that it needs. */
     gbt_status status = gbti_worker_open(used->service ? used->service : used);
     if (status == GBT_OK)
@@ -114,6 +112,13 @@ gbt_status gbti_port_attach(gbt_hub *hub, gbti_context *context, const void *des
         gbti_context_close(used);
     if (status == GBT_OK && hub->has_carriers)
         gbti_carriers_open(hub);
+    return status;
+}
+
+gbt_status gbti_port_attach(gbt_hub *hub, gbti_context *context, const void *desc, const char *label,
+                            uint32_t timeout_ms, gbt_port **port) {
+    gbti_mutex_lock(&hub->structure_lock);
+    gbt_status status = attach(hub, context, desc, label, timeout_ms, port);
     gbti_mutex_unlock(&hub->structure_lock);
     return status;
 }

@@ -24,7 +24,7 @@ static gbt_status plan(gbt_hub *hub, const gbti_resource *resource, uint64_t slo
         gbti_device_choice choice = gbti_hub_device_choice(hub, NULL, &storage);
         gbti_context *service;
         gbt_status status = gbti_service_get(hub, &choice, &service);
-        if (!slots)
+        if (!slots || status == GBT_ERROR_OUT_OF_MEMORY)
             GBTI_TRY(status);
     }
     gbti_mutex_lock(&hub->lock);

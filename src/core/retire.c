@@ -27,10 +27,7 @@ void gbti_last_uses_add(gbti_last_uses *uses, const gbti_replica *replica, uint6
 
 gbt_status gbti_last_uses_await(const gbt_port *waiter, gbti_last_uses *uses) {
     GBTI_EACH_SLOT (slot, uses->pending)
-        if (gbti_wait_on_host(waiter->hub->ports[slot], uses->values[slot], waiter->timeout_ns) ==
-            GBT_ERROR_TIMEOUT)
-            return GBT_ERROR_TIMEOUT; /* after any other failure, the device will not touch the memory again
-                                       */
+        GBTI_TRY(gbti_wait_until_harmless(waiter->hub->ports[slot], uses->values[slot], waiter->timeout_ns));
     uses->pending = 0;
     return GBT_OK;
 }

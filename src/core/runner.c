@@ -49,7 +49,7 @@ gbt_status gbti_helper_get(gbt_hub *hub, const gbt_device_info *device, bool any
             return GBT_OK;
     GBTI_TRY(backend->kernels->open_helper(hub, device, context));
     (*context)->is_helper = true;
-    gbti_context_add(hub, *context);
+    GBTI_TRY(gbti_context_add(hub, *context, context));
     gbti_log(hub, GBT_LOG_INFO, "retained CUDA's primary context on %s", device->name);
     return GBT_OK;
 }

@@ -15,13 +15,22 @@ static gbti_replica *stale_survivor(const gbti_resource *resource, const gbti_co
     return gbti_replica_current(resource) ? survivor : NULL;
 }
 
-/* Under a hold, as other ports go on meanwhile. */
-static gbt_status save_contents(gbt_port *port, gbt_resource handle, gbti_resource *resource,
-                                gbti_replica *survivor) {
-    if (gbt_acquire(port, &handle, 1, GBT_READ) != GBT_OK)
-        return GBT_OK; /* another port has it, or has destroyed it; or this one is lost, or may not use it */
-    gbt_status status = gbti_access_return(port, &handle, 1, gbti_refresh(port, resource, survivor));
-    return status == GBT_ERROR_DRIVER || status == GBT_ERROR_PORT_LOST ? GBT_OK : status;
+/* Locked, but lets go of the lock while it copies. The hold is only for the other ports to see, so a lost
+ * port can have it too. */
+static gbt_status save_contents(gbt_port *port, gbti_resource *resource, gbti_replica *survivor) {
+    resource->holders |= GBTI_PORT_BIT(port);
+    resource->access = GBT_READ;
+    resource->exclusive = false;
+    resource->is_being_saved = true;
+    gbti_mutex_unlock(&port->hub->lock);
+    gbt_status status = gbti_refresh(port, resource, survivor);
+    bool is_hopeless = status == GBT_ERROR_DRIVER || status == GBT_ERROR_PORT_LOST;
+    if (is_hopeless)
+        gbti_log(port->hub, GBT_LOG_WARNING, "contents cannot be saved: %s", gbt_last_error()->message);
+    gbti_mutex_lock(&port->hub->lock);
+    resource->is_being_saved = false;
+    gbti_access_drop(port, resource);
+    return is_hopeless ? GBT_OK : status;
 }
 
 gbt_status gbti_salvage(gbt_port *port) {
@@ -30,17 +39,12 @@ gbt_status gbti_salvage(gbt_port *port) {
     gbti_mutex_lock(&hub->lock);
     for (uint32_t index = 0; status == GBT_OK && index < hub->table_size; index++) {
         gbti_resource *resource = hub->table[index].resource;
-        gbti_replica *survivor = resource && gbti_view_find(resource, port->context)
-                                     ? stale_survivor(resource, port->context)
-                                     : NULL;
-        if (!survivor)
+        if (!resource || !resource->references || (resource->holders && resource->exclusive) ||
+            !gbti_view_find(resource, port->context))
             continue;
-        gbt_resource handle = resource->handle;
-        resource->salvager = port;
-        gbti_mutex_unlock(&hub->lock);
-        status = save_contents(port, handle, resource, survivor);
-        gbti_mutex_lock(&hub->lock);
-        resource->salvager = NULL;
+        gbti_replica *survivor = stale_survivor(resource, port->context);
+        if (survivor)
+            status = save_contents(port, resource, survivor);
     }
     gbti_mutex_unlock(&hub->lock);
     return status;
@@ -50,7 +54,7 @@ gbt_status gbti_find_after_salvage(const gbt_port *port, gbt_resource handle, gb
     gbt_hub *hub = port->hub;
     for (uint64_t start = 0;;) {
         GBTI_TRY(gbti_resource_find(hub, port, handle, resource));
-        if (!(*resource)->salvager || (*resource)->salvager == port)
+        if (!(*resource)->is_being_saved)
             return GBT_OK;
         hub->counters.host_waits += !start;
         start = start ? start : gbti_now_ns();

@@ -194,3 +194,8 @@ gbt_status gbti_wait_on_host(gbt_port *producer, uint64_t value, uint64_t timeou
         gbti_error_prefix("waiting for port '%s': ", producer->label);
     return status;
 }
+
+gbt_status gbti_wait_until_harmless(gbt_port *producer, uint64_t value, uint64_t timeout_ns) {
+    gbt_status status = gbti_wait_on_host(producer, value, timeout_ns);
+    return status == GBT_ERROR_TIMEOUT || status == GBT_ERROR_OUT_OF_MEMORY ? status : GBT_OK;
+}

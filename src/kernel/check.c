@@ -45,7 +45,10 @@ static gbt_status check_value(const gbt_port *port, const gbt_arg *arg, const gb
     for (uint64_t at = 0, word; cuda != port->context->backend->kernels && at + sizeof word <= arg->size;
          at += sizeof word) {
         memcpy(&word, (const uint8_t *)arg->value + at, sizeof word);
-        if (word >= LOWEST_POINTER && word < HIGHEST_POINTER && cuda->is_mapped(NULL, word, 1))
+        uint64_t mapped = 0;
+        if (word >= LOWEST_POINTER && word < HIGHEST_POINTER)
+            GBTI_TRY(cuda->measure_mapped(NULL, word, 1, &mapped));
+        if (mapped)
             return GBTI_FAIL(
                 GBT_ERROR_BAD_ARGUMENT,
                 "byte %llu holds a CUDA pointer, which only a CUDA port can use; pass a resource, or "

@@ -51,9 +51,11 @@ static gbt_status inspect(const gbti_cu_context *context, gbti_foreign *foreign)
     /* Mappings that touch make one range for copies. */
     uint64_t room = base + mapped - pointer;
     bool in_one_piece = foreign->size <= room;
+    CUresult result = CUDA_SUCCESS;
     while (is_virtual && foreign->size > room &&
-           gbti_cu.cuMemGetAddressRange(&base, &mapped, pointer + room) == CUDA_SUCCESS)
+           (result = gbti_cu.cuMemGetAddressRange(&base, &mapped, pointer + room)) == CUDA_SUCCESS)
         room += mapped;
+    GBTI_TRY(gbti_cu_check_memory(result, "cuMemGetAddressRange"));
     if (foreign->size > room)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
                          "%llu bytes at 0x%llx run past the end of the allocation, which has %llu left",

@@ -32,6 +32,7 @@ const gbti_backend gbti_cuda_backend = {
     .allocate = gbti_cu_allocate,
     .import_memory = gbti_cu_import_memory,
     .view_destroy = gbti_cu_view_destroy,
+    .view_forsake = gbti_cu_view_forsake,
     .block_destroy = gbti_cu_block_destroy,
     .wrap_foreign = gbti_cu_wrap_foreign,
     .export_foreign = gbti_cu_export_foreign,

@@ -124,7 +124,7 @@ typedef struct gbti_cu_view {
     CUexternalSemaphore mutex; /* a keyed one */
     CUgraphicsResource registered;
     unsigned map_flags;
-    bool is_mapped;
+    const gbt_port *mapper; /* while it is mapped */
     CUdeviceptr own_memory;
     void *own_pinned;
 } gbti_cu_view;
@@ -207,6 +207,7 @@ gbt_status gbti_cu_allocate(gbti_context *context, const gbti_spec *spec, gbti_a
 gbt_status gbti_cu_import_memory(gbti_context *context, const gbti_spec *spec, gbti_allocation *allocation,
                                  const gbti_handle *handle, gbti_view **view);
 void gbti_cu_view_destroy(gbti_view *view);
+void gbti_cu_view_forsake(gbt_port *port, gbti_view *view);
 void gbti_cu_block_destroy(gbti_context *context, void *block);
 gbti_cu_view *gbti_cu_view_new(gbti_context *context);
 

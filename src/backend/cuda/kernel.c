@@ -116,37 +116,40 @@ static gbt_status describe(gbti_context *context, void *function, gbti_signature
     GBTI_CU_RETURN_IN(context, read_signature(gbti_cu_context_of(context)->device, function, signature));
 }
 
-/* Mappings may follow each other, as in a framework's growing segments. */
-static bool covers(uint64_t address, uint64_t size, bool for_current) {
+/* Sets *end to that of the mapping which has the address, or to 0. */
+static gbt_status find_end(uint64_t address, bool for_current, uint64_t *end) {
     CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
                                    CU_POINTER_ATTRIBUTE_RANGE_SIZE, CU_POINTER_ATTRIBUTE_DEVICE_POINTER};
-    for (uint64_t end = address + size; address < end;) {
-        unsigned type = 0;
-        CUdeviceptr start = 0, seen = 0;
-        size_t length = 0;
-        if (gbti_cu.cuPointerGetAttributes(for_current ? 4 : 3, asked,
-                                           (void *[]){&type, &start, &length, &seen},
-                                           address) != CUDA_SUCCESS ||
-            !type || (for_current && seen != address))
-            return false;
-        /* That range is what was reserved, and only some of it may be mapped. */
-        if (for_current && type == CU_MEMORYTYPE_DEVICE &&
-            gbti_cu.cuMemGetAddressRange(&start, &length, address) != CUDA_SUCCESS)
-            return false;
-        if (start + length <= address)
-            return false;
-        address = start + length;
-    }
-    return true;
+    unsigned type = 0;
+    CUdeviceptr start = 0, seen = 0;
+    size_t length = 0;
+    *end = 0;
+    CUresult result = gbti_cu.cuPointerGetAttributes(for_current ? 4 : 3, asked,
+                                                     (void *[]){&type, &start, &length, &seen}, address);
+    if (result != CUDA_SUCCESS || !type || (for_current && seen != address))
+        return gbti_cu_check_memory(result, "cuPointerGetAttributes");
+    /* That range is what was reserved, and only some of it may be mapped. */
+    if (for_current && type == CU_MEMORYTYPE_DEVICE)
+        result = gbti_cu.cuMemGetAddressRange(&start, &length, address);
+    *end = result == CUDA_SUCCESS ? start + length : 0;
+    return gbti_cu_check_memory(result, "cuMemGetAddressRange");
 }
 
-static bool is_mapped(gbti_context *context, uint64_t address, uint64_t size) {
-    gbti_cu_scope scope = {0};
-    if (size > UINT64_MAX - address || (context && !gbti_cu_enter_to_free(context, &scope)))
-        return false;
-    bool mapped = covers(address, size, context);
-    gbti_cu_leave(&scope, GBT_OK);
-    return mapped;
+/* Mappings may follow each other, as in a framework's growing segments. */
+static gbt_status find_mapped(uint64_t address, uint64_t size, bool for_current, uint64_t *mapped) {
+    *mapped = 0;
+    for (uint64_t end; *mapped < size; *mapped = end - address) {
+        GBTI_TRY(find_end(address + *mapped, for_current, &end));
+        if (end <= address + *mapped)
+            break;
+    }
+    return GBT_OK;
+}
+
+static gbt_status measure_mapped(gbti_context *context, uint64_t address, uint64_t size, uint64_t *mapped) {
+    if (!context)
+        return find_mapped(address, size, false, mapped);
+    GBTI_CU_RETURN_IN(context, find_mapped(address, size, true, mapped));
 }
 
 static bool has_failed(gbt_port *runner) {
@@ -187,7 +190,7 @@ const gbti_kernel_ops gbti_cu_kernel_ops = {
     .open_helper = gbti_cu_open_helper,
     .describe = describe,
     .has_failed = has_failed,
-    .is_mapped = is_mapped,
+    .measure_mapped = measure_mapped,
     .module_load = module_load,
     .module_destroy = module_destroy,
     .function_find = function_find,

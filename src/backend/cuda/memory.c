@@ -167,9 +167,25 @@ void gbti_cu_block_destroy(gbti_context *context, void *block) {
     free(own);
 }
 
-static void free_memory(gbti_cu_view *view) {
-    if (view->registered && view->is_mapped) /* its port was lost */
+/* In the context. Only a lost port leaves one. */
+static void end_mapping(gbti_cu_view *view) {
+    if (view->mapper)
         gbti_cu.cuGraphicsUnmapResources(1, &view->registered, NULL);
+    view->mapper = NULL;
+}
+
+void gbti_cu_view_forsake(gbt_port *port, gbti_view *view) {
+    gbti_cu_scope scope;
+    if (!gbti_cu_enter_to_free(port->context, &scope))
+        return;
+    for (view = view->twin ? view->twin : view; view; view = view->next_plane)
+        if (((gbti_cu_view *)view)->mapper == port)
+            end_mapping((gbti_cu_view *)view);
+    gbti_cu_leave(&scope, GBT_OK);
+}
+
+static void free_memory(gbti_cu_view *view) {
+    end_mapping(view);
     if (view->registered)
         gbti_cu.cuGraphicsUnregisterResource(view->registered);
     if (view->mutex)

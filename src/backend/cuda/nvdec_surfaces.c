@@ -187,7 +187,10 @@ gbt_status gbti_nvdec_map(gbti_stream *stream, const CUVIDPARSERDISPINFO *displa
     find_planes(stream, &stream->mappings[(stream->mapped - 1) % GBTI_NVDEC_MAPPINGS], picture);
     CUVIDGETDECODESTATUS outcome = {0}; /* not every codec has one */
     CUresult result = gbti_nvdec.GetDecodeStatus(stream->decoder, display->picture_index, &outcome);
-    GBTI_TRY(gbti_cu_check_memory(result, "cuvidGetDecodeStatus"));
+    if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+        gbti_nvdec_mark_reads(stream); /* the mapping's own copy is one */
+        return gbti_cu_check(result, "cuvidGetDecodeStatus");
+    }
     *is_damaged = result == CUDA_SUCCESS && (outcome.decodeStatus == cuvidDecodeStatus_Error ||
                                              outcome.decodeStatus == cuvidDecodeStatus_Error_Concealed);
     stream->faults += *is_damaged;

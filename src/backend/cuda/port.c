@@ -191,15 +191,16 @@ static gbt_status fetch_mapping(gbti_cu_view *view) {
     return GBTI_CU(cuGraphicsResourceGetMappedPointer, &view->pointer, &size, view->registered);
 }
 
-static void note_mapped(const gbti_batch *batch, bool is_mapped) {
+static void note_mapper(const gbti_batch *batch, const gbt_port *mapper) {
     for (uint32_t i = 0; i < batch->claim_count; i++)
         for (gbti_view *view = shared_view(&batch->claims[i]); view; view = view->next_plane)
-            ((gbti_cu_view *)view)->is_mapped = is_mapped;
+            if (((gbti_cu_view *)view)->registered) /* no other port holds such a one */
+                ((gbti_cu_view *)view)->mapper = mapper;
 }
 
 static gbt_status unmap(gbt_port *port, const gbti_batch *batch, CUstream stream) {
     GBTI_TRY(GBTI_CU(cuGraphicsUnmapResources, list_registered(port, batch), port->scratch.data, stream));
-    note_mapped(batch, false);
+    note_mapper(batch, NULL);
     return GBT_OK;
 }
 
@@ -209,7 +210,7 @@ static gbt_status map(gbt_port *port, const gbti_batch *batch, CUstream stream) 
     for (uint32_t i = 0; i < batch->claim_count; i++)
         GBTI_TRY(set_map_flags(&batch->claims[i]));
     GBTI_TRY(GBTI_CU(cuGraphicsMapResources, count, registered, stream));
-    note_mapped(batch, true);
+    note_mapper(batch, port);
     gbt_status status = GBT_OK;
     for (uint32_t i = 0; status == GBT_OK && i < batch->claim_count; i++)
         status = fetch_mapping((gbti_cu_view *)shared_view(&batch->claims[i]));

@@ -28,7 +28,8 @@ endif()
 target_include_directories(gpubaton_tests PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ../src) # for the tests that reach inside
 target_link_libraries(gpubaton_tests PRIVATE gbt_support gpubaton_static ${GBT_CMOCKA} Threads::Threads)
 target_link_options(gpubaton_tests PRIVATE
-                    LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=close,--wrap=gbti_order_begin
+                    LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=free
+                    LINKER:--wrap=close,--wrap=gbti_order_begin
                     LINKER:--wrap=gbti_vk_make_device,--wrap=gbti_cu_describe,--wrap=gbti_vk_state_capabilities
                     LINKER:--wrap=gbti_library_function,--wrap=gbti_gl_check
                     LINKER:--wrap=gbti_vk_semaphore_create,--wrap=gbti_vk_semaphore_destroy

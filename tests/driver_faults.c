@@ -1,5 +1,7 @@
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier) */
 #include "driver_faults.h"
 
+#include <dlfcn.h>
 #include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
@@ -52,14 +54,19 @@ static const struct {
     {"eglCreateContext", {EGL, 1, .gives_object = true}},
     {"eglBindAPI eglGetPlatformDisplay eglInitialize eglMakeCurrent", {EGL, .gives_object = true}},
 
+    {"glGenSemaphoresEXT glCreateSemaphoresNV", {.objects = 1, .has_no_result = true}},
+    {"glFenceSync", {.objects = 1, .gives_object = true}},
+    {"glDeleteSemaphoresEXT glDeleteSync", {.objects = -1}},
+
     {"vkd3d_create_*", {COM}},
     {"vkd3d_*", {0}},
 
-    /* The validation layer counts a device's objects. Most of the spared have no result. */
     {"vkDestroyInstance vkDestroyDevice", {.objects = -1}},
-    {"vkCreateInstance vkCreateDevice", {VK, 1}},
+    {"vkDestroy* vkFreeMemory", {.objects = -1, .handle_word = 2}},
+    {"vkCreate* vkAllocateMemory", {VK, 1}},
     {"vkGetPhysicalDeviceImageFormatProperties2", {VK}},
-    {"vkCmd* vkDestroy* vkFree* vkUpdate* vkGetPhysicalDevice* vkGet*Requirements vkGetDeviceQueue "
+    /* Most of these have no result. */
+    {"vkCmd* vkFree* vkUpdate* vkGetPhysicalDevice* vkGet*Requirements vkGetDeviceQueue "
      "vkGetImageSubresourceLayout vkGetBufferDeviceAddress vkGetImageViewHandleNVX vkResetDescriptorPool",
      {0}},
     {"vkWaitSemaphores vkGetSemaphoreCounterValue", {VK, .is_poll = true}},
@@ -85,7 +92,7 @@ static call_rule rule_for(const char *name) {
 
 static function intercept(const char *symbol, function real);
 
-static __typeof__(clGetExtensionFunctionAddressForPlatform) *real_find_in_opencl;
+static function (*real_find_in_opencl)(cl_platform_id platform, const char *name);
 static PFN_vkGetInstanceProcAddr real_find_in_instance;
 static _Atomic PFN_vkGetDeviceProcAddr real_find_in_device;
 
@@ -96,11 +103,14 @@ static int32_t egl_error(void) {
     return failed_call && strncmp(failed_call, "egl", 3) == 0 ? EGL : real;
 }
 
+static function (*real_find_in_egl)(const char *name);
+
+static function find_in_egl(const char *name) {
+    return intercept(name, real_find_in_egl(name));
+}
+
 static function find_in_opencl(cl_platform_id platform, const char *name) {
-    void *address = real_find_in_opencl(platform, name);
-    function found;
-    memcpy(&found, &address, sizeof found);
-    return intercept(name, found);
+    return intercept(name, real_find_in_opencl(platform, name));
 }
 
 static function find_in_instance(VkInstance instance, const char *name) {
@@ -112,31 +122,35 @@ static function find_in_device(VkDevice device, const char *name) {
     return intercept(name, real_find_in_device(device, name));
 }
 
+/* A layer that was loaded anew for each instance would need new thunks each time. */
+static void keep_loaded(function real) {
+    Dl_info found;
+    void *address;
+    memcpy(&address, &real, sizeof address);
+    if (dladdr(address, &found))
+        dlopen(found.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+}
+
 static function intercept(const char *symbol, function real) {
-    if (!real)
-        return NULL;
-    if (strcmp(symbol, "eglGetError") == 0) {
-        real_egl_error = (__typeof__(real_egl_error))real;
-        return (function)egl_error;
+#define STAND_IN(name, own)                    \
+    if (real && strcmp(symbol, name) == 0) {   \
+        real_##own = (__typeof__(&(own)))real; \
+        return (function)(own);                \
     }
-    if (strcmp(symbol, "clGetExtensionFunctionAddressForPlatform") == 0) {
-        real_find_in_opencl = (__typeof__(real_find_in_opencl))real;
-        return (function)find_in_opencl;
-    }
-    if (strcmp(symbol, "vkGetInstanceProcAddr") == 0) {
-        real_find_in_instance = (PFN_vkGetInstanceProcAddr)real;
-        return (function)find_in_instance;
-    }
-    if (strcmp(symbol, "vkGetDeviceProcAddr") == 0) {
-        real_find_in_device = (PFN_vkGetDeviceProcAddr)real;
-        return (function)find_in_device;
-    }
+    STAND_IN("clGetExtensionFunctionAddressForPlatform", find_in_opencl)
+    STAND_IN("eglGetError", egl_error)
+    STAND_IN("eglGetProcAddress", find_in_egl)
+    STAND_IN("vkGetInstanceProcAddr", find_in_instance)
+    STAND_IN("vkGetDeviceProcAddr", find_in_device)
     char name[64];
     const char *version = strstr(symbol, "_v");
     snprintf(name, sizeof name, "%.*s", version && *symbol == 'c' ? (int)(version - symbol) : INT32_MAX,
              symbol);
     call_rule rule = rule_for(name);
-    return rule.refusal || rule.objects ? thunk_for(name, real, rule) : real;
+    if (!real || !(rule.refusal || rule.objects))
+        return real;
+    keep_loaded(real);
+    return thunk_for(name, real, rule);
 }
 
 /* NOLINTBEGIN(bugprone-reserved-identifier) */

@@ -43,6 +43,12 @@ unsigned times_logged(const char *text) {
     return times;
 }
 
+void forget_log(void) {
+    pthread_mutex_lock(&log_lock);
+    log_text[0] = '\0';
+    pthread_mutex_unlock(&log_lock);
+}
+
 static void close_hub(void) {
     for (size_t i = 0; i < MOST_ACTORS; i++)
         if (open_actors[i])
@@ -73,7 +79,7 @@ static int start_with(uint32_t flags) {
     problems = 0;
     with_opencl = false;
     opengl_flags = GBT_OPENGL_MAKE_CONTEXT;
-    log_text[0] = '\0';
+    forget_log();
     restart_hub(0);
     return 0;
 }

@@ -47,6 +47,7 @@ void renew_watchdog(void);
 void count_problem(const char *message);
 /* How many of this test's log messages had that text. */
 unsigned times_logged(const char *text);
+void forget_log(void);
 
 /* An actor on a new port. Without the API the test is skipped, or fails if GBT_REQUIRE_GPU is set. */
 actor *need(gbt_api api);

@@ -1,7 +1,10 @@
 #include "life.h"
 
 #include <gpubaton/convert.h>
+#include <gpubaton/share.h>
+#include <unistd.h>
 
+#include "core/core.h"
 #include "modules.h"
 #include "support/gl.h"
 
@@ -17,12 +20,18 @@ static gbt_port *cuda_or(const life *self, gbt_api other) {
     return self->ports[self->ports[GBT_API_CUDA] ? GBT_API_CUDA : other];
 }
 
-static gbt_status pass_round(const life *self, gbt_resource resource) {
-    for (size_t i = 0; i < COUNT_OF(self->ports); i++) {
-        if (!self->ports[i])
+static gbt_status pass_round(life *self, gbt_resource resource) {
+    gbt_port *last = NULL;
+    for (gbt_port **port = self->ports; port < self->ports + COUNT_OF(self->ports); port++) {
+        gbt_route route = {sizeof route};
+        if (!*port)
             continue;
-        TRY(gbt_acquire(self->ports[i], &resource, 1, GBT_WRITE));
-        TRY(gbt_release(self->ports[i], &resource, 1));
+        TRY(gbt_acquire(*port, &resource, 1, GBT_WRITE));
+        TRY(gbt_release(*port, &resource, 1));
+        if (last)
+            TRY(gbt_resource_get_route(last, *port, resource, &route));
+        self->routes = (self->routes * 31 + route.memory) * 31 + route.sync;
+        last = *port;
     }
     return GBT_OK;
 }
@@ -45,6 +54,11 @@ static gbt_status check(const life *self, gbt_resource buffer, uint32_t added) {
     return GBT_OK;
 }
 
+static gbt_status create_buffer(life *self, uint32_t flags) {
+    return gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = 4 * WORDS, .flags = flags),
+                             &self->buffer);
+}
+
 static gbt_status create_texture(life *self, gbt_port *const *ports, uint32_t port_count) {
     return gbt_texture_create(hub,
                               GBT_DESC(gbt_texture_desc, GBT_FORMAT_RGBA8_UNORM, SIDE, SIDE,
@@ -52,7 +66,7 @@ static gbt_status create_texture(life *self, gbt_port *const *ports, uint32_t po
                               &self->texture);
 }
 
-static gbt_status check_texture(const life *self) {
+static gbt_status check_texture(life *self) {
     uint32_t words[WORDS];
     TRY(pass_round(self, self->texture));
     TRY(gbt_host_read_texture(self->ports[GBT_API_HOST], self->texture, NULL, words, sizeof words));
@@ -61,7 +75,7 @@ static gbt_status check_texture(const life *self) {
 }
 
 static gbt_status run_create_and_convert(life *self) {
-    TRY(gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = 4 * WORDS), &self->buffer));
+    TRY(create_buffer(self, 0));
     TRY(create_texture(self, NULL, 0));
     TRY(fill(self, self->buffer));
     TRY(pass_round(self, self->buffer));
@@ -71,7 +85,7 @@ static gbt_status run_create_and_convert(life *self) {
     return check_texture(self);
 }
 
-static gbt_status pass_buffer(const life *self, gbt_resource buffer) {
+static gbt_status pass_buffer(life *self, gbt_resource buffer) {
     TRY(fill(self, buffer));
     TRY(pass_round(self, buffer));
     return check(self, buffer, 0);
@@ -80,9 +94,7 @@ static gbt_status pass_buffer(const life *self, gbt_resource buffer) {
 static gbt_status run_create(life *self) {
     uint32_t words[WORDS];
     pattern_bytes(words, sizeof words, false, 7);
-    TRY(gbt_buffer_create(hub,
-                          GBT_DESC(gbt_buffer_desc, .size = sizeof words, .flags = GBT_RESOURCE_ALLOW_COPY),
-                          &self->buffer));
+    TRY(create_buffer(self, GBT_RESOURCE_ALLOW_COPY));
     TRY(pass_buffer(self, self->buffer));
     TRY(create_texture(self, NULL, 0));
     TRY(gbt_host_write_texture(self->ports[GBT_API_HOST], self->texture, NULL, words, sizeof words));
@@ -125,7 +137,31 @@ static gbt_status run_adopt_from_cuda(life *self) {
     TRY(gbt_cuda_adopt_buffer(self->ports[GBT_API_CUDA], self->cuda_buffer->pointer, (uint64_t)4 * WORDS,
                               GBT_DESC(gbt_adopt_desc, .done = note_done, .user = self), &self->adopted));
     self->adoptions++;
-    return pass_buffer(self, self->adopted);
+    TRY(pass_buffer(self, self->adopted));
+    TRY(create_texture(self, NULL, 0));
+    gbt_port *cuda = self->ports[GBT_API_CUDA];
+    TRY(gbt_acquire(cuda, &self->adopted, 1, GBT_READ));
+    TRY(gbt_convert_to_texture(cuda, GBT_DESC(gbt_convert_desc, .pointer = self->cuda_buffer->pointer,
+                                              .element = GBT_ELEMENT_U8, .channels = "rgba",
+                                              .texture = self->texture)));
+    TRY(gbt_release(cuda, &self->adopted, 1));
+    return check_texture(self);
+}
+
+static gbt_status run_export_and_import(life *self) {
+    gbt_shared_resource description = {sizeof description};
+    gbt_os_handle handles[GBT_MAX_PLANES];
+    TRY(create_buffer(self, 0));
+    TRY(fill(self, self->buffer));
+    TRY(gbt_resource_export(hub, self->buffer, &description, handles));
+    gbt_status status = gbt_resource_import(hub,
+                                            GBT_DESC(gbt_resource_import_desc, .handle_count = 1,
+                                                     .handles = handles, .description = &description),
+                                            &self->adopted);
+    close((int)handles[0]);
+    TRY(status);
+    TRY(pass_round(self, self->adopted));
+    return check(self, self->adopted, 0);
 }
 
 static gbt_status run_use_services(life *self) {
@@ -159,7 +195,7 @@ static gbt_status read_luma(life *self, const gbt_video_frame *frame, void *luma
 static gbt_status run_take_a_picture(life *self) {
     gbt_video_frame frame = {sizeof frame};
     uint32_t luma[WORDS / 4];
-    TRY(gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = 4 * WORDS), &self->buffer));
+    TRY(create_buffer(self, 0));
     TRY(fill(self, self->buffer));
     TRY(create_decoder(self, 0));
     TRY(gbt_decoder_copy_picture(self->decoder,
@@ -198,7 +234,7 @@ static gbt_status launch_from(const blob *code, life *self) {
     uint32_t factor = 1;
     TRY(gbt_module_load(hub, GBT_DESC(gbt_module_desc, .code = code->data, code->size), &self->module));
     TRY(gbt_module_get_kernel(self->module, "step", &kernel));
-    TRY(gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = 4 * WORDS), &self->buffer));
+    TRY(create_buffer(self, 0));
     TRY(fill(self, self->buffer));
     gbt_arg args[] = {GBT_POINTER(self->buffer, GBT_WRITE), GBT_VALUE(factor)};
     for (gbt_api i = GBT_API_CUDA; i <= GBT_API_OPENGL; i++)
@@ -218,13 +254,41 @@ static gbt_status run_launch_ptx(life *self) {
 /* No failure may pass for something that the device lacks. */
 static gbt_status run_attach(life *self) {
     gbt_api api = self->stage->attaches;
-    TRY(make_port(hub, api, &self->ports[api]));
-    gbt_device_info device = port_info(self->ports[api]).device;
     static gbt_device_info first[GBT_API_SLOTS];
+    TRY(make_port(hub, api, &self->ports[api]));
+    const gbti_context *context = self->ports[api]->context;
     if (!*first[api].name)
-        first[api] = device;
-    assert_memory_equal(&device, &first[api], sizeof device);
+        first[api] = context->device;
+    assert_memory_equal(&context->device, &first[api], sizeof *first);
+    assert_true(context->service || !(context->imports & GBTI_HANDLE_OPAQUE));
+    self->routes = context->imports << 2 | context->shares_timelines << 1 | context->shares_binaries;
     return GBT_OK;
+}
+
+/* vkd3d has its own copy of a buffer. Only the loss of the library's queue there may cost the contents. */
+static gbt_status run_detach_with_contents(life *self) {
+    gbt_port **d3d12 = &self->ports[GBT_API_D3D12];
+    TRY(create_buffer(self, GBT_RESOURCE_ALLOW_COPY));
+    TRY(fill(self, self->buffer));
+    TRY(pass_round(self, self->buffer));
+    forget_log();
+    TRY(gbt_port_detach(*d3d12));
+    *d3d12 = NULL;
+    gbt_status status = check(self, self->buffer, 0);
+    bool was_hopeless = times_logged("contents cannot be saved") && times_logged("gpubaton's own' is lost");
+    return status == GBT_ERROR_CONTENTS_LOST && was_hopeless ? GBT_OK : status;
+}
+
+/* It goes with a port that still holds a buffer. */
+static gbt_status run_destroy_a_hub(life *self) {
+    gbt_port *port;
+    gbt_resource buffer;
+    TRY(gbt_hub_create(NULL, &self->own_hub));
+    TRY(make_port(self->own_hub, GBT_API_HOST, &port));
+    TRY(gbt_buffer_create(self->own_hub,
+                          GBT_DESC(gbt_buffer_desc, .size = 4, .later_apis = GBT_API_BIT(GBT_API_VULKAN)),
+                          &buffer));
+    return gbt_acquire(port, &buffer, 1, GBT_WRITE);
 }
 
 #define BIT(api) GBT_API_BIT(GBT_API_##api)
@@ -240,7 +304,9 @@ const stage create_and_convert = {run_create_and_convert, USUAL},
             decode = {run_decode, BIT(HOST) | BIT(CUDA), .needs_cuda = true},
             launch = {run_launch, USUAL, .needs_cuda = true},
             launch_ptx = {run_launch_ptx, USUAL, .needs_cuda = true},
-            attach_cuda = {run_attach, .needs_cuda = true, GBT_API_CUDA},
+            export_and_import = {run_export_and_import, USUAL},
+            detach_with_contents = {run_detach_with_contents, BIT(HOST) | BIT(VULKAN) | BIT(D3D12)},
+            destroy_a_hub = {run_destroy_a_hub}, attach_cuda = {run_attach, .needs_cuda = true, GBT_API_CUDA},
             attach_vulkan = {run_attach, .attaches = GBT_API_VULKAN},
             attach_opengl = {run_attach, .attaches = GBT_API_OPENGL},
             attach_opencl = {run_attach, .attaches = GBT_API_OPENCL},
@@ -261,8 +327,10 @@ void life_prepare(life *self) {
             GBT_DESC(gbt_texture_desc, GBT_FORMAT_RGBA8_UNORM, SIDE, SIDE, GBT_SHAPE_2D, 1, 1, 1), 0,
             IN_A_BLOCK, 0);
 #ifdef HAVE_CUDA
-    if (self->stage == &adopt_from_cuda && !self->cuda_buffer)
-        self->cuda_buffer = cu_object_create(ports[GBT_API_CUDA], 4 * WORDS, IN_DEDICATED_MEMORY);
+    if (self->stage == &adopt_from_cuda && !self->cuda_buffer) {
+        OK(make_port(hub, GBT_API_CUDA, &self->cuda_keeper));
+        self->cuda_buffer = cu_object_create(self->cuda_keeper, 4 * WORDS, IN_DEDICATED_MEMORY);
+    }
 #endif
     if (self->stage == &decode && !self->packets)
         self->packets = h264_write(&stream);
@@ -270,6 +338,8 @@ void life_prepare(life *self) {
 
 gbt_status life_clean_up(life *self) {
     gbt_resource *resources[] = {&self->buffer, &self->texture, &self->adopted};
+    TRY(gbt_hub_destroy(self->own_hub));
+    self->own_hub = NULL;
     if (self->ring)
         gbt_ring_cancel_write(self->ring);
     TRY(gbt_ring_destroy(self->ring));
@@ -318,19 +388,17 @@ static void expect_no_opengl_objects(const life *self) {
     assert_in_range(unlabelled, 0, 1);
 }
 
-static void destroy_object(life *self, gbt_api api) {
-    if (api == GBT_API_VULKAN && self->image)
-        vk_object_destroy(self->image), self->image = NULL;
-#ifdef HAVE_CUDA
-    if (api == GBT_API_CUDA && self->cuda_buffer)
-        cu_object_destroy(self->cuda_buffer), self->cuda_buffer = NULL;
-#endif
-    if (api == GBT_API_OPENGL) /* it goes with its context */
-        self->gl_buffer = 0;
+static void destroy_image(life *self) {
+    if (self->image)
+        vk_object_destroy(self->image);
+    self->image = NULL;
 }
 
 void life_drop_port(life *self, gbt_api api) {
-    destroy_object(self, api);
+    if (api == GBT_API_VULKAN) /* its device goes with it */
+        destroy_image(self);
+    if (api == GBT_API_OPENGL) /* and so does its context */
+        self->gl_buffer = 0;
     OK(gbt_port_detach(self->ports[api]));
     self->ports[api] = NULL;
 }
@@ -338,8 +406,11 @@ void life_drop_port(life *self, gbt_api api) {
 void life_end(life *self) {
     if (self->ports[GBT_API_OPENGL])
         expect_no_opengl_objects(self);
-    for (gbt_api api = 0; api < COUNT_OF(self->ports); api++)
-        destroy_object(self, api);
+    destroy_image(self);
+#ifdef HAVE_CUDA
+    if (self->cuda_buffer)
+        cu_object_destroy(self->cuda_buffer);
+#endif
     if (self->packets)
         h264_free(&stream, self->packets);
     restart_hub(self->stage->disabled);

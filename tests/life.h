@@ -17,7 +17,7 @@ typedef struct stage {
     uint32_t apis;     /* GBT_API_BITs of the ports that it finds attached; CUDA's, if there is one */
     uint32_t disabled; /* in its hub */
     bool needs_cuda;
-    gbt_api attaches; /* if that is what it does */
+    gbt_api attaches; /* a port that it attaches, and the clean-up detaches */
 } stage;
 
 /* What a life has made so far. */
@@ -32,14 +32,18 @@ struct life {
     gbt_decoder *decoder;
     vk_object *image;
     cu_object *cuda_buffer;
+    gbt_port *cuda_keeper; /* of that buffer's context */
+    gbt_hub *own_hub;
     uint32_t gl_buffer;
     h264_packet *packets;
-    int adoptions; /* whose `done` is yet to come */
+    int adoptions;   /* whose `done` is yet to come */
+    uint64_t routes; /* a hash of those taken */
 };
 
 extern const stage create_and_convert, create_without_vulkan, create_zeros, create_with_d3d12,
     adopt_from_vulkan, adopt_from_opengl, adopt_from_cuda, use_services, take_a_picture, decode, launch,
-    launch_ptx, attach_cuda, attach_vulkan, attach_opengl, attach_opencl, attach_d3d12;
+    launch_ptx, attach_cuda, attach_vulkan, attach_opengl, attach_opencl, attach_d3d12, export_and_import,
+    detach_with_contents, destroy_a_hub;
 
 /* Attaches the ports that are missing, and makes their objects for adoption. */
 void life_prepare(life *self);

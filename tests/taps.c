@@ -8,11 +8,17 @@
 #include "core/core.h"
 
 _Thread_local unsigned long allocations, failing_allocation, stray_closes;
+atomic_long heap_blocks;
 bool waits_removed, cuda_is_staged;
 atomic_bool publisher_is_a_stranger, visitor_is_a_stranger;
 
 __attribute__((always_inline)) static inline bool may_allocate(void) {
     return !fault_strikes(++allocations, &failing_allocation, 1);
+}
+
+static void *counted(void *block) {
+    heap_blocks += block != NULL;
+    return block;
 }
 
 static void stage(gbt_device_info *device) {
@@ -24,6 +30,8 @@ static void stage(gbt_device_info *device) {
 void *__real_malloc(size_t size);
 void *__real_calloc(size_t count, size_t size);
 void *__real_realloc(void *memory, size_t size);
+void *__real_aligned_alloc(size_t alignment, size_t size);
+void __real_free(void *memory);
 gbt_status __real_gbti_order_begin(gbt_port *port, gbti_batch *batch, gbti_dependencies *dependencies);
 
 int __real_close(int file);
@@ -48,15 +56,25 @@ int __wrap_close(int file) {
 }
 
 void *__wrap_malloc(size_t size) {
-    return may_allocate() ? __real_malloc(size) : NULL;
+    return may_allocate() ? counted(__real_malloc(size)) : NULL;
 }
 
 void *__wrap_calloc(size_t count, size_t size) {
-    return may_allocate() ? __real_calloc(count, size) : NULL;
+    return may_allocate() ? counted(__real_calloc(count, size)) : NULL;
 }
 
 void *__wrap_realloc(void *memory, size_t size) {
-    return may_allocate() ? __real_realloc(memory, size) : NULL;
+    void *moved = may_allocate() ? __real_realloc(memory, size) : NULL;
+    return memory ? moved : counted(moved);
+}
+
+void *__wrap_aligned_alloc(size_t alignment, size_t size) {
+    return may_allocate() ? counted(__real_aligned_alloc(alignment, size)) : NULL;
+}
+
+void __wrap_free(void *memory) {
+    heap_blocks -= memory != NULL;
+    __real_free(memory);
 }
 
 gbt_status __wrap_gbti_order_begin(gbt_port *port, gbti_batch *batch, gbti_dependencies *dependencies) {

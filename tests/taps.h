@@ -7,6 +7,8 @@
 
 /* Counts this thread's heap allocations, not those inside drivers. */
 extern _Thread_local unsigned long allocations;
+/* The blocks that any thread has allocated so, less those freed. */
+extern atomic_long heap_blocks;
 /* The allocation with this count fails; 0 for none. */
 extern _Thread_local unsigned long failing_allocation;
 /* This thread's closes of a file descriptor that was not open. */

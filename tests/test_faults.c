@@ -58,7 +58,7 @@ static const fault allocation = {arm_allocation, disarm_allocation},
                    driver = {fail_call_after, disarm_driver}, files = {arm_files, disarm_files};
 
 /* A hand-off or a launch that fails half way loses its port, or the library's own in that API. */
-static void replace_lost_ports(life *self, gbt_api blamed) {
+static void drop_lost_ports(life *self, gbt_api blamed) {
     if (blamed == GBT_API_VULKAN && self->ports[GBT_API_D3D12]) /* it lies beneath */
         blamed = GBT_API_D3D12;
     unsigned lost = 0;
@@ -70,7 +70,6 @@ static void replace_lost_ports(life *self, gbt_api blamed) {
         lost++;
     }
     assert_true(lost > 0);
-    life_prepare(self);
 }
 
 /* The library's own queue may still be clearing what was made last. */
@@ -87,22 +86,20 @@ static struct sweep {
     const stage *tested;
     const fault *kind;
     unsigned long faults, errors;
+    long heap_blocks; /* with an empty hub */
     char last[128];   /* the last fault that was met, until the sweep has passed */
     char names[4096]; /* of all that were met */
 } sweep;
 
-static life begin_life(void) {
-    life self = {sweep.tested};
-    life_prepare(&self);
-    return self;
-}
-
 static void end_life(life *self) {
     life_end(self);
     assert_int_equal(driver_objects, 0);
+    assert_int_equal(heap_blocks, sweep.heap_blocks);
 }
 
 static void expect_it_to_work(life *self) {
+    life_prepare(self);
+    self->routes = 0;
     OK(sweep.tested->run(self));
     expect_nothing_left(self);
 }
@@ -113,9 +110,12 @@ static void expect_clear_error(life *self, gbt_status status, const char *failed
     bool is_drivers = is_lost || (sweep.kind == &files && status == GBT_ERROR_DRIVER);
     if (error->api == GBT_API_D3D12 && strncmp(failed, "vkCreate", 8) == 0) /* on vkd3d's behalf */
         failed = "vkd3d_create_";
-    check_status(status, is_drivers ? GBT_ERROR_DRIVER : GBT_ERROR_OUT_OF_MEMORY, failed, __FILE__, __LINE__);
-    if (is_lost)
-        replace_lost_ports(self, error->api);
+    gbt_status wanted = strstr(error->message, "the hub cannot be destroyed yet") ? GBT_ERROR_BUSY
+                        : is_drivers                                              ? GBT_ERROR_DRIVER
+                                                                                  : GBT_ERROR_OUT_OF_MEMORY;
+    check_status(status, wanted, failed, __FILE__, __LINE__);
+    if (is_lost && !self->own_hub)
+        drop_lost_ports(self, error->api);
 }
 
 static void note_fault(unsigned long spared, const char *failed) {
@@ -130,6 +130,8 @@ static void note_fault(unsigned long spared, const char *failed) {
 /* Gives whether the fault was met. */
 static bool try_fault(life *self, unsigned long spared) {
     renew_watchdog();
+    life_prepare(self);
+    self->routes = 0;
     sweep.kind->arm(spared);
     gbt_status status = sweep.tested->run(self);
     status = status == GBT_OK ? life_clean_up(self) : status;
@@ -140,20 +142,23 @@ static bool try_fault(life *self, unsigned long spared) {
         expect_clear_error(self, status, failed ? failed : "no fault");
     sweep.errors += status != GBT_OK;
     expect_nothing_left(self);
+    uint64_t routes = self->routes;
     expect_it_to_work(self);
+    if (status == GBT_OK) /* no fault may pass for a reason to copy, or to wait on the host */
+        assert_int_equal(routes, self->routes);
     return failed;
 }
 
 /* This also meets what is done only the first time. It makes the devices anew, which is slow on a GPU. */
 static bool try_fault_in_a_new_hub(unsigned long spared) {
-    life self = begin_life();
+    life self = {sweep.tested};
     bool was_met = try_fault(&self, spared);
     end_life(&self);
     return was_met;
 }
 
 static void try_each_fault_in_one_hub(void) {
-    life self = begin_life();
+    life self = {sweep.tested};
     expect_it_to_work(&self);
     for (unsigned long spared = 0; try_fault(&self, spared); spared++)
         continue;
@@ -169,6 +174,7 @@ static void fail_each(const fault *kind, const stage *tested) {
     gbt_device_list(GBT_API_VULKAN, NULL, 0, &(uint32_t){0}); /* which keeps an instance for good */
     vulkan_has_thunks = true;
     driver_objects = 0;
+    sweep.heap_blocks = heap_blocks;
     try_each_fault_in_one_hub(); /* in which drivers also open the files that they keep */
     unsigned long in_one_hub = sweep.faults, errors_in_one_hub = sweep.errors;
     int before = open_files();
@@ -183,6 +189,10 @@ static void fail_each(const fault *kind, const stage *tested) {
 }
 
 static int end_fault_test(void **state) {
+    failing_allocation = 0; /* a failed assertion may have left one armed */
+    stop_failing_calls();
+    if (filler_count)
+        disarm_files(GBT_OK);
     if (*sweep.last)
         printf("the last fault was %s\n", sweep.last);
     only_new_paths = vulkan_has_thunks = false;
@@ -192,11 +202,11 @@ static int end_fault_test(void **state) {
 /* clang-format off */
 #define STAGES(X, kind) \
     X(kind, create_and_convert) X(kind, adopt_from_vulkan) X(kind, adopt_from_opengl) X(kind, adopt_from_cuda) \
-    X(kind, launch)
+    X(kind, export_and_import) X(kind, launch)
 #define MORE_STAGES(X, kind) \
     X(kind, create_without_vulkan) X(kind, create_zeros) X(kind, create_with_d3d12) X(kind, take_a_picture) \
     X(kind, decode) X(kind, use_services) X(kind, attach_cuda) X(kind, attach_vulkan) X(kind, attach_opengl) \
-    X(kind, attach_opencl) X(kind, attach_d3d12)
+    X(kind, attach_opencl) X(kind, attach_d3d12) X(kind, detach_with_contents) X(kind, destroy_a_hub)
 #define CASES(X) \
     STAGES(X, allocation) MORE_STAGES(X, allocation) STAGES(X, driver) MORE_STAGES(X, driver) \
     STAGES(X, files) X(files, launch_ptx)

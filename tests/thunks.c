@@ -60,6 +60,12 @@ static intptr_t refuse(const call_rule *rule, const intptr_t *words) {
     return rule->gives_object ? 0 : rule->refusal;
 }
 
+static bool has_worked(const call_rule *rule, const intptr_t *words, intptr_t result) {
+    if (rule->objects < 0)
+        return !rule->handle_word || words[rule->handle_word];
+    return rule->has_no_result || (rule->gives_object ? result != 0 : (int32_t)result == 0);
+}
+
 __attribute__((noinline)) static intptr_t pass_on(thunk *self, const void *caller, const intptr_t *w) {
     const call_rule *rule = &self->rule;
     bool fails = failing_call && rule->refusal && is_the_librarys(caller) && !is_repeated_poll(self) &&
@@ -68,8 +74,7 @@ __attribute__((noinline)) static intptr_t pass_on(thunk *self, const void *calle
         return refuse(rule, w);
     intptr_t result =
         ((any_function *)self->real)(w[1], w[2], w[3], w[4], w[5], w[6], w[7], w[8], w[9], w[10], w[11]);
-    /* What destroys may have no result. */
-    if (rule->objects < 0 || (rule->gives_object ? result != 0 : (int32_t)result == 0))
+    if (has_worked(rule, w, result))
         driver_objects += rule->objects + (w[rule->event_word] != 0);
     return fails ? refuse(rule, w) : result;
 }

@@ -15,8 +15,10 @@ typedef struct call_rule {
     uint8_t event_word; /* where a success stores one more, if that is not NULL */
     bool gives_object;  /* so a failure gives NULL, and its result goes through `result_word` */
     uint8_t result_word;
-    bool is_poll;    /* it counts once, however long it is repeated */
-    bool fails_late; /* after it has run */
+    bool has_no_result;
+    uint8_t handle_word; /* what it destroys, if that may be NULL */
+    bool is_poll;        /* it counts once, however long it is repeated */
+    bool fails_late;     /* after it has run */
 } call_rule;
 
 /* To be called in place of `real`, whose parameters are up to 11 integers or pointers. */

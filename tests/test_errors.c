@@ -123,6 +123,15 @@ CASE(more_than_the_device_has_is_out_of_memory) {
     expect_usable(vulkan, host);
 }
 
+CASE(a_device_that_is_too_small_leaves_the_others_their_turn) {
+    gbt_port *host = need(GBT_API_HOST)->port;
+    need(GBT_API_VULKAN);
+    gbt_route route = {sizeof route};
+    OK(gbt_buffer_query(
+        host, host, GBT_DESC(gbt_buffer_desc, .size = 1ULL << 44, .ports = &host, .port_count = 1), &route));
+    assert_int_equal(route.memory, GBT_MEMORY_SHARED);
+}
+
 static gbt_status create_and_pass(actor *const *actors, size_t count, gbt_resource *buffer) {
     uint32_t word = 7;
     TRY(gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = 64), buffer));
@@ -236,6 +245,7 @@ GROUP(errors, TEST(a_lost_port_is_still_waited_for), TEST(every_status_has_its_o
       TEST(bad_descriptors_name_the_field), TEST(bad_arguments_are_named),
       TEST(structs_may_be_older_or_newer), TEST(incompatible_formats_give_the_way_out),
       TEST(unsupported_says_what_is_missing), TEST(more_than_the_device_has_is_out_of_memory),
+      TEST(a_device_that_is_too_small_leaves_the_others_their_turn),
       TEST(each_failed_allocation_is_out_of_memory), OPENCL_TEST(each_failed_allocation_is_out_of_memory),
       TEST(a_host_wait_times_out_and_can_be_tried_again),
       TEST(a_driver_failure_has_its_code_and_loses_only_that_port), TEST(the_last_error_is_per_thread))

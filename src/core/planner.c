@@ -121,7 +121,8 @@ static gbt_status conclude(gbt_hub *hub, gbt_status status) {
 static gbt_status check_view(const gbti_context *context, const gbti_spec *spec,
                              const gbti_allocation *allocation, uint32_t kind) {
     gbt_status status = context->backend->check_view(context, spec, allocation, kind);
-    if (status == GBT_ERROR_OUT_OF_MEMORY)
+    /* With no driver's code, it is an answer: the device is too small. */
+    if (status == GBT_ERROR_OUT_OF_MEMORY && gbt_last_error()->driver_code)
         gbti_error_save(&context->hub->unanswered);
     return status;
 }

@@ -10,7 +10,8 @@ static struct staged {
     const char *version;
     cl_device_type type;
     cl_version extensions;
-    bool copies_buffers, copies_images, has_no_uuid;
+    bool copies_buffers, copies_images, has_no_uuid, has_one_context;
+    unsigned contexts;
 } staged;
 
 static cl_int answer(const void *value, size_t size, size_t room, void *out, size_t *written) {
@@ -59,11 +60,22 @@ static cl_mem staged_image(cl_context context, cl_mem_flags flags, const cl_imag
     return real.CreateImage(context, copied_if(staged.copies_images, flags), format, desc, pointer, result);
 }
 
+static cl_context staged_context(const cl_context_properties *properties, cl_uint count,
+                                 const cl_device_id *devices,
+                                 void(CL_CALLBACK *notify)(const char *, const void *, size_t, void *),
+                                 void *user, cl_int *result) {
+    if (!staged.has_one_context || !staged.contexts++)
+        return real.CreateContext(properties, count, devices, notify, user, result);
+    *result = CL_OUT_OF_RESOURCES;
+    return NULL;
+}
+
 static gbt_status attach_staged(struct staged driver, gbt_port **port) {
     OK(gbti_cl_load());
     staged = driver;
     real = gbti_cl;
     gbti_cl.GetDeviceInfo = staged_info;
+    gbti_cl.CreateContext = staged_context;
     gbti_cl.CreateBuffer = staged_buffer;
     gbti_cl.CreateImage = staged_image;
     gbt_status status = make_port(hub, GBT_API_OPENCL, port);
@@ -176,7 +188,15 @@ CASE(a_cpu_that_works_on_a_copy_is_found_out) {
     REFUSED(gbt_texture_create(hub, texture, &made), UNSUPPORTED, "a copy of an image's memory");
 }
 
-GROUP(opencl_staged, TEST(what_a_gpu_lacks_is_named_and_a_copy_still_works),
+CASE(a_cpu_that_cannot_be_probed_still_attaches) {
+    restart_hub(GBT_API_BIT(GBT_API_VULKAN));
+    gbt_port *port;
+    OK(attach_staged((struct staged){.type = CL_DEVICE_TYPE_CPU, .has_one_context = true}, &port));
+    assert_int_equal(port->context->imports, 0);
+}
+
+GROUP(opencl_staged, TEST(a_cpu_that_cannot_be_probed_still_attaches),
+      TEST(what_a_gpu_lacks_is_named_and_a_copy_still_works),
       TEST(memory_outlives_the_work_that_follows_a_failed_command),
       TEST(a_failed_command_is_not_hidden_from_a_second_queue),
       TEST(an_old_gpu_with_no_uuid_is_told_to_update), TEST(a_cpu_that_works_on_a_copy_is_found_out))

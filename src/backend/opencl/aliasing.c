@@ -88,20 +88,23 @@ static cl_device_id whole_of(probe *run, cl_device_id device) {
     return device;
 }
 
-static gbt_status open_probe(probe *run, cl_device_id device) {
+static bool open_probe(probe *run, cl_device_id device) {
+    cl_int result;
     device = whole_of(run, device);
-    GBTI_TRY(run->status);
-    GBTI_CL_MAKE(run->context, CreateContext, NULL, 1, &device, NULL, NULL);
-    GBTI_CL_MAKE(run->queue, CreateCommandQueue, run->context, device, 0);
-    return GBT_OK;
+    run->context = gbti_cl.CreateContext(NULL, 1, &device, NULL, NULL, &result);
+    if (!passed(run, result, "clCreateContext"))
+        return false;
+    run->queue = gbti_cl.CreateCommandQueue(run->context, device, 0, &result);
+    return passed(run, result, "clCreateCommandQueue") && run->status == GBT_OK;
 }
 
 gbt_status gbti_cl_probe_aliasing(cl_device_id device, cl_uint alignment, gbti_cl_aliasing *found) {
     uint8_t *pages = gbti_pages_allocate(GBTI_PAGES_ALIGNMENT);
     probe run = {0};
     *found = (gbti_cl_aliasing){0};
-    run.status = pages ? open_probe(&run, device) : GBTI_NO_MEMORY();
-    if (run.status == GBT_OK && alignment <= GBTI_PAGES_ALIGNMENT / 2) {
+    if (!pages)
+        return GBTI_NO_MEMORY();
+    if (open_probe(&run, device) && alignment <= GBTI_PAGES_ALIGNMENT / 2) {
         /* No better aligned than a resource may be, as some implementations copy only then. */
         run.host = (void *)(pages + alignment);
         found->buffers = aliases(&run, false);

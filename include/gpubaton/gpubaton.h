@@ -208,7 +208,7 @@ GBT_EXPORT gbt_status gbt_port_finish(gbt_port *port);
  * (it was adopted, Direct3D 11 allocated it, there is no Vulkan driver, or the hub had only ports on the
  * CPU), or a device fails in that copy: then they report GBT_ERROR_CONTENTS_LOST. The detach is
  * GBT_ERROR_BUSY while another port holds a resource that has such memory, even as a copy. If that port took
- * it during this call, this one's holds are released. */
+ * it during this call, or memory or time ran out, this one's holds may be released; it can be tried again. */
 GBT_EXPORT gbt_status gbt_port_detach(gbt_port *port);
 
 /* Detaches a port whose context is already destroyed, without calling its driver. What it held for

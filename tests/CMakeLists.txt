@@ -67,9 +67,8 @@ gbt_test_scripts(channel_commands command demo play)
 if(GBT_SANITIZE) # these pairs still reach every backend, and the plain build has validated them
   set_property(TEST command APPEND PROPERTY ENVIRONMENT GBT_VERIFY_API=vulkan)
   set_property(TEST play APPEND PROPERTY ENVIRONMENT GBT_SANITIZED=1)
+  set_property(TEST faults APPEND PROPERTY ENVIRONMENT GBT_TEST_PATH_DEPTH=3) # a new hub is slow, as on a GPU
 else()
-  add_test(NAME faults_by_path COMMAND gpubaton_tests faults *_attach_*) # as a GPU has them
-  set_tests_properties(faults_by_path PROPERTIES ENVIRONMENT GBT_TEST_PATH_DEPTH=3)
   gbt_test_scripts(csharp docs figures installation packaging)
   find_program(GBT_CLANG clang)
   if(GBT_CLANG)
@@ -92,3 +91,4 @@ set_tests_properties(${groups} glx channel_commands demo PROPERTIES LABELS best-
 set_tests_properties(ordering channel_kills PROPERTIES RUN_SERIAL ON LABELS best-plain) # races need a free core
 set_tests_properties(cuda decoder soak PROPERTIES RUN_SERIAL ON) # they watch the whole GPU's memory
 set_tests_properties(soak PROPERTIES LABELS best-plain) # a sanitizer holds freed memory back
+set_tests_properties(faults PROPERTIES LABELS "") # each build runs it

@@ -65,7 +65,7 @@ void restart_hub(uint32_t disabled_apis) {
 void restart_hub_with(uint32_t disabled_apis, uint32_t flags) {
     close_hub();
     OK(gbt_hub_create(GBT_DESC(gbt_hub_desc, .flags = hub_flags | flags, .log = keep_log,
-                               .disabled_apis = disabled_apis, .timeout_ms = 60000),
+                               .disabled_apis = disabled_apis, .timeout_ms = 1000 * HUB_TIMEOUT_SECONDS),
                       &hub));
 }
 

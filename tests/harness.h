@@ -16,6 +16,10 @@
 
 #include "support/scenario.h"
 
+enum {
+    HUB_TIMEOUT_SECONDS = 60
+};
+
 /* The running test's hub. It is destroyed, and any validation message counted, after the test. */
 extern gbt_hub *hub;
 

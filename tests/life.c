@@ -1,6 +1,7 @@
 #include "life.h"
 
 #include <gpubaton/convert.h>
+#include <gpubaton/opencl.h>
 #include <gpubaton/share.h>
 #include <unistd.h>
 
@@ -312,11 +313,36 @@ const stage create_and_convert = {run_create_and_convert, USUAL},
             attach_opencl = {run_attach, .attaches = GBT_API_OPENCL},
             attach_d3d12 = {run_attach, .attaches = GBT_API_D3D12};
 
+static gbt_hub *lender;
+static struct _cl_command_queue *lent_queue;
+
+void life_open_contexts(const stage *tested) {
+    gbt_port *port;
+    OK(gbt_hub_create(GBT_DESC(gbt_hub_desc, .disabled_apis = tested->disabled), &lender));
+    if (tested->apis & BIT(CUDA) && has_cuda())
+        OK(make_port(lender, GBT_API_CUDA, &port)); /* which retains the primary context */
+    if (tested->apis & BIT(OPENCL)) {
+        OK(make_port(lender, GBT_API_OPENCL, &port));
+        lent_queue = gbt_opencl_queue(port);
+    }
+}
+
+void life_close_contexts(void) {
+    OK(gbt_hub_destroy(lender));
+    lender = NULL;
+}
+
+static gbt_status attach(gbt_api api, gbt_port **port) {
+    return api == GBT_API_OPENCL
+               ? gbt_opencl_attach(hub, GBT_DESC(gbt_opencl_desc, .queue = lent_queue), port)
+               : make_port(hub, api, port);
+}
+
 void life_prepare(life *self) {
     gbt_port **ports = self->ports;
     for (size_t i = has_cuda() ? 0 : 1; i < API_COUNT; i++)
         if (self->stage->apis & GBT_API_BIT(all_apis[i]) && !ports[all_apis[i]])
-            OK(make_port(hub, all_apis[i], &ports[all_apis[i]]));
+            OK(attach(all_apis[i], &ports[all_apis[i]]));
     if (ports[GBT_API_OPENGL])
         gl_load(ports[GBT_API_OPENGL]);
     if (self->stage == &adopt_from_opengl && !self->gl_buffer)

@@ -45,6 +45,9 @@ extern const stage create_and_convert, create_without_vulkan, create_zeros, crea
     launch_ptx, attach_cuda, attach_vulkan, attach_opengl, attach_opencl, attach_d3d12, export_and_import,
     detach_with_contents, destroy_a_hub;
 
+/* A GPU's CUDA and OpenCL contexts are slow to make, so those that a stage finds outlive its hubs. */
+void life_open_contexts(const stage *tested);
+void life_close_contexts(void);
 /* Attaches the ports that are missing, and makes their objects for adoption. */
 void life_prepare(life *self);
 /* Destroys what the stage has made. If that fails, it can be tried again. */

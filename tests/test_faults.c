@@ -132,6 +132,7 @@ static bool try_fault(life *self, unsigned long spared) {
     renew_watchdog();
     life_prepare(self);
     self->routes = 0;
+    double start = seconds_now();
     sweep.kind->arm(spared);
     gbt_status status = sweep.tested->run(self);
     status = status == GBT_OK ? life_clean_up(self) : status;
@@ -142,6 +143,7 @@ static bool try_fault(life *self, unsigned long spared) {
         expect_clear_error(self, status, failed ? failed : "no fault");
     sweep.errors += status != GBT_OK;
     expect_nothing_left(self);
+    assert_true(seconds_now() - start < HUB_TIMEOUT_SECONDS); /* no wait was left to run out */
     uint64_t routes = self->routes;
     expect_it_to_work(self);
     if (status == GBT_OK) /* no fault may pass for a reason to copy, or to wait on the host */
@@ -172,17 +174,19 @@ static void fail_each(const fault *kind, const stage *tested) {
         need_cuda_driver();
     restart_hub(tested->disabled);
     gbt_device_list(GBT_API_VULKAN, NULL, 0, &(uint32_t){0}); /* which keeps an instance for good */
+    life_open_contexts(tested);
     vulkan_has_thunks = true;
     driver_objects = 0;
     sweep.heap_blocks = heap_blocks;
     try_each_fault_in_one_hub(); /* in which drivers also open the files that they keep */
     unsigned long in_one_hub = sweep.faults, errors_in_one_hub = sweep.errors;
+    printf("%lu faults in one hub gave %lu errors\n", in_one_hub, errors_in_one_hub);
     int before = open_files();
     only_new_paths = true;
     for (unsigned long spared = 0; try_fault_in_a_new_hub(spared); spared++)
         continue;
-    printf("%lu faults in one hub and %lu in new ones gave %lu errors:%s\n", in_one_hub,
-           sweep.faults - in_one_hub, sweep.errors, sweep.names);
+    printf("%lu in new hubs gave %lu; all were of:%s\n", sweep.faults - in_one_hub,
+           sweep.errors - errors_in_one_hub, sweep.names);
     *sweep.last = '\0';
     assert_true(path_depth ? sweep.errors > 0 : sweep.errors > errors_in_one_hub);
     assert_int_equal(open_files(), before);
@@ -196,7 +200,9 @@ static int end_fault_test(void **state) {
     if (*sweep.last)
         printf("the last fault was %s\n", sweep.last);
     only_new_paths = vulkan_has_thunks = false;
-    return end_test(state);
+    int failed = end_test(state);
+    life_close_contexts();
+    return failed;
 }
 
 /* clang-format off */

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "own_vulkan.h"
+#include "staged_semaphores.h"
 #include "support/foreign.h"
 #include "taps.h"
 
@@ -305,6 +306,8 @@ CASE(an_adoption_that_runs_out_of_memory_leaves_nothing) {
         int calls = 0;
         unsigned long tries = 0;
         while (!buffer) {
+            /* While the library's queue clears this, what a failure leaves cannot be freed. */
+            OK(gbt_resource_destroy(hub, new_buffer(16 << 20, NULL)));
             failing_allocation = allocations + 1 + tries++ / 3;
             gbt_status status =
                 vk_object_adopt(owner->port, object,
@@ -407,5 +410,5 @@ GROUP(adopt, TEST(an_adopted_image_keeps_its_contents_however_it_was_allocated),
       TEST(the_owner_cannot_leave_while_another_queue_uses_its_memory),
       TEST(finishing_the_owner_ends_an_adoption_that_the_host_wrote_last),
       TEST(an_images_list_of_formats_shape_and_usage_are_honoured),
-      TEST(a_twin_is_copied_only_when_it_must_be),
-      TEST(an_adoption_that_runs_out_of_memory_leaves_nothing) CUDA_TESTS)
+      TEST(a_twin_is_copied_only_when_it_must_be), TEST(an_adoption_that_runs_out_of_memory_leaves_nothing),
+      STAGED_SEMAPHORE_TEST(an_adoption_that_runs_out_of_memory_leaves_nothing) CUDA_TESTS)

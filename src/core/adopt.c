@@ -370,12 +370,14 @@ static gbt_status refuse_own_view(gbti_resource *resource, void *user) {
     const sought *wanted = user;
     if (!resource->spec.format == !wanted->foreign->size)
         return GBT_OK;
-    for (const gbti_view *view = resource->views; view; view = view->next)
-        for (const gbti_view *plane = view; plane && view->context == wanted->context;
-             plane = plane->next_plane)
+    for (const gbti_view *view = resource->views; view; view = view->next) {
+        if (view->context != wanted->context || view->adoption) /* a failed one may not be freed yet */
+            continue;
+        for (const gbti_view *plane = view; plane; plane = plane->next_plane)
             if (view->context->backend->object_of(plane) == wanted->foreign->object)
                 return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
                                  "it is the library's own view of '%s'; use that resource", resource->label);
+    }
     return GBT_OK;
 }
 

@@ -37,7 +37,8 @@ static const struct {
     {"cu*", {CU}},
 
     {"clRelease* clEnqueueUnmapMemObject", {.objects = -1}},
-    {"clRetain*", {CL, 1}},
+    {"clRetain* clEnqueueAcquireExternal*", {CL, 1}},
+    {"clEnqueueReleaseExternal*", {CL, -1}},
     {"clCreateSemaphoreWithPropertiesKHR", {CL, 1, .gives_object = true, 3}},
     {"clCreateCommandQueue", {CL, 1, .gives_object = true, 4}},
     {"clCreateBuffer clCreateSubBuffer", {CL, 1, .gives_object = true, 5}},

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "backend/opencl/opencl_backend.h"
+#include "core/core.h"
 #include "opencl_cases.h"
 
 static gbti_cl_functions real;
@@ -195,7 +196,56 @@ CASE(a_cpu_that_cannot_be_probed_still_attaches) {
     assert_int_equal(port->context->imports, 0);
 }
 
-GROUP(opencl_staged, TEST(a_cpu_that_cannot_be_probed_still_attaches),
+static gbti_cl_pass_memory real_release;
+static struct { unsigned refusals, released; } releases;
+
+static cl_int acquire_nothing(cl_command_queue queue, cl_uint count, const cl_mem *objects, cl_uint waits,
+                              const cl_event *events, cl_event *event) {
+    (void)count, (void)objects;
+    return gbti_cl.EnqueueMarkerWithWaitList(queue, waits, events, event);
+}
+
+static cl_int refuse_one_release(cl_command_queue queue, cl_uint count, const cl_mem *objects, cl_uint waits,
+                                 const cl_event *events, cl_event *event) {
+    if (!releases.refusals++)
+        return CL_OUT_OF_RESOURCES;
+    releases.released += count;
+    return real_release(queue, count, objects, waits, events, event);
+}
+
+/* On the CPU, its memory is staged as imported. */
+static gbt_port *lose_a_port_in_a_hold(void) {
+    gbt_port *port;
+    gbti_resource *resource;
+    OK(make_port(hub, GBT_API_VULKAN, &port));
+    OK(make_port(hub, GBT_API_OPENCL, &port));
+    gbt_resource buffer = new_buffer(64, NULL);
+    OK(gbt_resource_register(port, buffer));
+    OK(gbti_resource_find(hub, port, buffer, &resource));
+    gbti_cl_context *context = gbti_cl_context_of(port->context);
+    gbti_cl_view *view = (gbti_cl_view *)gbti_view_find(resource, port->context);
+    if (!is_on_gpu(port)) {
+        view->imported = view->object;
+        context->acquire_memory = context->release_memory = acquire_nothing;
+    }
+    real_release = context->release_memory;
+    context->release_memory = refuse_one_release;
+    releases.refusals = releases.released = 0;
+    OK(gbt_acquire(port, &buffer, 1, GBT_WRITE));
+    REFUSED(gbt_release(port, &buffer, 1), DRIVER, "is lost");
+    return port;
+}
+
+CASE(what_a_lost_port_has_acquired_is_released_before_its_context) {
+    OK(gbt_port_detach(lose_a_port_in_a_hold()));
+    assert_int_equal(releases.released, 1);
+    lose_a_port_in_a_hold();
+    restart_hub(0);
+    assert_int_equal(releases.released, 1);
+}
+
+GROUP(opencl_staged, TEST(what_a_lost_port_has_acquired_is_released_before_its_context),
+      TEST(a_cpu_that_cannot_be_probed_still_attaches),
       TEST(what_a_gpu_lacks_is_named_and_a_copy_still_works),
       TEST(memory_outlives_the_work_that_follows_a_failed_command),
       TEST(a_failed_command_is_not_hidden_from_a_second_queue),

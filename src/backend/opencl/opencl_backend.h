@@ -90,6 +90,9 @@ typedef struct gbti_cl_view {
     gbti_view base;
     cl_mem object;
     cl_mem imported; /* what is acquired and released: `object`, or the buffer that it is part of */
+    /* The queues that have it acquired. A context that imports has one user's port, a worker and a carrier.
+     */
+    cl_command_queue holders[3];
 } gbti_cl_view;
 
 static inline gbti_cl_context *gbti_cl_context_of(gbti_context *context) {

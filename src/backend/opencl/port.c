@@ -155,6 +155,13 @@ gbt_status gbti_cl_keep_order(const gbt_port *port) {
     return own->is_out_of_order ? GBTI_CL(EnqueueBarrierWithWaitList, own->queue, 0, NULL, NULL) : GBT_OK;
 }
 
+static void note_holder(const gbt_port *port, const gbti_batch *batch, cl_command_queue holder) {
+    for (uint32_t i = 0; i < batch->claim_count; i++)
+        for (gbti_view *plane = batch->claims[i].view; plane; plane = plane->next_plane)
+            if (((gbti_cl_view *)plane)->imported)
+                ((gbti_cl_view *)plane)->holders[port->is_worker + port->is_carrier] = holder;
+}
+
 static gbt_status pass_memory(gbt_port *port, const gbti_batch *batch, cl_mem *objects, bool acquiring) {
     const gbti_cl_context *context = gbti_cl_context_of(port->context);
     cl_uint count = 0;
@@ -169,6 +176,7 @@ static gbt_status pass_memory(gbt_port *port, const gbti_batch *batch, cl_mem *o
         (acquiring ? context->acquire_memory : context->release_memory)(gbti_cl_queue_of(port), count,
                                                                         objects, 0, NULL, NULL),
         acquiring ? "clEnqueueAcquireExternalMemObjectsKHR" : "clEnqueueReleaseExternalMemObjectsKHR"));
+    note_holder(port, batch, acquiring ? gbti_cl_queue_of(port) : NULL);
     return gbti_cl_keep_order(port);
 }
 

@@ -1,6 +1,7 @@
 /* Adoption in general, and of Vulkan's and CUDA's objects. */
 #include <string.h>
 
+#include "core/backend.h"
 #include "own_vulkan.h"
 #include "staged_semaphores.h"
 #include "support/foreign.h"
@@ -326,6 +327,31 @@ CASE(an_adoption_that_runs_out_of_memory_leaves_nothing) {
     }
 }
 
+/* The validation layer objects if a twin is freed under the queue. */
+CASE(what_a_failed_adoption_has_queued_keeps_its_memory) {
+    gbt_port *port;
+    need(GBT_API_VULKAN);
+    OK(gbt_vulkan_attach(hub, GBT_DESC(gbt_vulkan_desc, GBT_VULKAN_MAKE_DEVICE), &port));
+    actor *owner = adopt_port(port);
+    vk_object *object = vk_object_create(port, NULL, 64, IN_PLAIN_MEMORY, 0);
+    uint64_t usual_timeout = port->timeout_ns;
+    gbt_resource buffer = 0;
+    for (unsigned long spared = 0; !buffer; spared++) {
+        assert_true(spared < 100);
+        actor_stall(owner, 0.1);
+        port->timeout_ns = 10000000;
+        failing_allocation = allocations + 1 + spared;
+        vk_object_adopt(port, object, ADOPT(.flags = GBT_RESOURCE_ALLOW_COPY), &buffer);
+        failing_allocation = 0;
+        port->timeout_ns = usual_timeout;
+        OK(gbt_port_finish(port));
+    }
+    OK(gbt_resource_destroy(hub, buffer));
+    OK(gbt_port_finish(port));
+    assert_int_equal(hub_counters(hub).retired, 0);
+    vk_object_destroy(object);
+}
+
 #ifdef HAVE_CUDA
 CASE(memory_from_cumemcreate_is_seen_by_every_api) {
     enum {
@@ -411,4 +437,5 @@ GROUP(adopt, TEST(an_adopted_image_keeps_its_contents_however_it_was_allocated),
       TEST(finishing_the_owner_ends_an_adoption_that_the_host_wrote_last),
       TEST(an_images_list_of_formats_shape_and_usage_are_honoured),
       TEST(a_twin_is_copied_only_when_it_must_be), TEST(an_adoption_that_runs_out_of_memory_leaves_nothing),
-      STAGED_SEMAPHORE_TEST(an_adoption_that_runs_out_of_memory_leaves_nothing) CUDA_TESTS)
+      STAGED_SEMAPHORE_TEST(an_adoption_that_runs_out_of_memory_leaves_nothing),
+      TEST(what_a_failed_adoption_has_queued_keeps_its_memory) CUDA_TESTS)

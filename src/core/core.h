@@ -322,8 +322,9 @@ gbt_status gbti_handoff_leave(gbt_port *port, gbti_batch *batch);
 /* The same for one claim, with no lock held. Giving NULL only signals, behind all the port's work. */
 gbt_status gbti_handoff_take(gbt_port *port, gbti_claim *claim);
 gbt_status gbti_handoff_give(gbt_port *port, gbti_claim *claim);
-/* Waits for work that a failure has left in flight and unrecorded, and passes `status` on. */
-gbt_status gbti_handoff_see_out(gbt_port *port, gbt_status status);
+/* Waits for work that a failure has left in flight and unrecorded, and passes `status` on. If the wait fails,
+ * `replica`, which may be NULL, is kept for that work. */
+gbt_status gbti_handoff_see_out(gbt_port *port, gbti_replica *replica, gbt_status status);
 
 /* ---- keyed.c ---- */
 

@@ -90,16 +90,21 @@ static gbt_status give(gbt_port *port, gbti_claim *claim) {
 }
 
 /* Also for a lost port, whose queue may well be running still. */
-gbt_status gbti_handoff_see_out(gbt_port *port, gbt_status status) {
+gbt_status gbti_handoff_see_out(gbt_port *port, gbti_replica *replica, gbt_status status) {
     gbti_saved_error cause;
     gbti_error_save(&cause);
-    if (give(port, NULL) == GBT_OK)
-        gbti_wait_on_host(port, port->signalled, port->timeout_ns);
+    if (give(port, NULL) == GBT_OK && gbti_wait_on_host(port, port->signalled, port->timeout_ns) != GBT_OK &&
+        replica) {
+        gbti_mutex_lock(&port->hub->lock);
+        replica->users |= GBTI_PORT_BIT(port);
+        replica->last_use[port->slot] = port->signalled;
+        gbti_mutex_unlock(&port->hub->lock);
+    }
     gbti_error_restore(&cause);
     return status;
 }
 
 gbt_status gbti_handoff_give(gbt_port *port, gbti_claim *claim) {
     gbt_status status = give(port, claim);
-    return status == GBT_OK || !claim ? status : gbti_handoff_see_out(port, status);
+    return status == GBT_OK || !claim ? status : gbti_handoff_see_out(port, claim->view->replica, status);
 }

@@ -53,7 +53,8 @@ static gbt_status clear_on(gbt_port *worker, gbti_claim *claim) {
     GBTI_TRY(gbti_port_check(worker));
     GBTI_TRY(gbti_port_submitted(worker, gbti_keyed_take(worker, &(gbti_batch){claim, 1})));
     gbt_status status = gbti_port_submitted(worker, worker->context->backend->clear(worker, claim->view));
-    return status == GBT_OK ? gbti_handoff_give(worker, claim) : gbti_handoff_see_out(worker, status);
+    return status == GBT_OK ? gbti_handoff_give(worker, claim)
+                            : gbti_handoff_see_out(worker, claim->replica, status);
 }
 
 static gbt_status clear(gbti_resource *resource, gbti_replica *replica) {

@@ -210,7 +210,7 @@ static gbt_status pass_mapped(gbt_decoder *decoder, gbt_port *port, gbt_picture 
     frame->flags = is_damaged ? GBT_VIDEO_FRAME_DAMAGED : 0;
     gbt_status status = gbti_video_pass(port, &decoder->output, picture, frame);
     return decoder->ops->unmap(decoder->stream, status == GBT_OK) ? status
-                                                                  : gbti_handoff_see_out(port, status);
+                                                                  : gbti_handoff_see_out(port, NULL, status);
 }
 
 /* With no `given` picture, of the stream's next. */

@@ -102,7 +102,7 @@ static bool block_for_measures(const gbti_context *user, obstacle *found) {
     return true;
 }
 
-/* The copy for a port that cannot see linear textures is a tiled one. */
+/* The copy for a port that cannot have linear or host-visible memory is neither. */
 static gbti_spec as_copy(gbti_spec spec) {
     spec.flags &= ~(uint32_t)GBT_RESOURCE_LINEAR;
     spec.usage &= ~(uint32_t)GBT_USAGE_HOST_VISIBLE;
@@ -354,7 +354,7 @@ static gbt_status plan_copy(gbt_hub *hub, const gbti_resource *resource, uint64_
     gbti_spec spec = padded(resource->spec);
     spec.later_apis = 0;
     gbt_status status = plan_for(hub, resource, &spec, slots, draft);
-    if (status == GBT_OK || !gbti_spec_is_linear(&spec))
+    if (status == GBT_OK || !(gbti_spec_is_linear(&spec) || spec.usage & GBT_USAGE_HOST_VISIBLE))
         return status;
     spec = as_copy(spec);
     return plan_for(hub, resource, &spec, slots, draft);

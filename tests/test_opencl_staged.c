@@ -196,6 +196,24 @@ CASE(a_cpu_that_cannot_be_probed_still_attaches) {
     assert_int_equal(port->context->imports, 0);
 }
 
+CASE(a_copy_of_a_host_visible_buffer_need_not_be_host_visible) {
+    restart_hub(GBT_API_BIT(GBT_API_VULKAN));
+    actor *host = need(GBT_API_HOST);
+    gbt_port *port;
+    gbt_resource buffer;
+    OK(attach_staged((struct staged){.type = CL_DEVICE_TYPE_CPU, .has_one_context = true}, &port));
+    actor *opencl = adopt_port(port);
+    OK(gbt_buffer_create(hub,
+                         GBT_DESC(gbt_buffer_desc, .size = 4096, .usage = GBT_USAGE_HOST_VISIBLE,
+                                  .flags = GBT_RESOURCE_ALLOW_COPY),
+                         &buffer));
+    write_pattern(host, buffer, 1);
+    expect_pattern(opencl, buffer, 1);
+    write_pattern(opencl, buffer, 2);
+    expect_pattern(host, buffer, 2);
+    assert_int_equal(route_of(host, host, buffer).memory, GBT_MEMORY_SHARED);
+}
+
 static gbti_cl_pass_memory real_release;
 static struct { unsigned refusals, released; } releases;
 
@@ -205,16 +223,18 @@ static cl_int acquire_nothing(cl_command_queue queue, cl_uint count, const cl_me
     return gbti_cl.EnqueueMarkerWithWaitList(queue, waits, events, event);
 }
 
-static cl_int refuse_one_release(cl_command_queue queue, cl_uint count, const cl_mem *objects, cl_uint waits,
-                                 const cl_event *events, cl_event *event) {
-    if (!releases.refusals++)
+static cl_int refuse_releases(cl_command_queue queue, cl_uint count, const cl_mem *objects, cl_uint waits,
+                              const cl_event *events, cl_event *event) {
+    if (releases.refusals) {
+        releases.refusals--;
         return CL_OUT_OF_RESOURCES;
+    }
     releases.released += count;
     return real_release(queue, count, objects, waits, events, event);
 }
 
 /* On the CPU, its memory is staged as imported. */
-static gbt_port *lose_a_port_in_a_hold(void) {
+static gbt_port *lose_a_port_in_a_hold(unsigned refusals) {
     gbt_port *port;
     gbti_resource *resource;
     OK(make_port(hub, GBT_API_VULKAN, &port));
@@ -229,22 +249,37 @@ static gbt_port *lose_a_port_in_a_hold(void) {
         context->acquire_memory = context->release_memory = acquire_nothing;
     }
     real_release = context->release_memory;
-    context->release_memory = refuse_one_release;
-    releases.refusals = releases.released = 0;
+    context->release_memory = refuse_releases;
+    releases.refusals = refusals;
+    releases.released = 0;
     OK(gbt_acquire(port, &buffer, 1, GBT_WRITE));
     REFUSED(gbt_release(port, &buffer, 1), DRIVER, "is lost");
     return port;
 }
 
 CASE(what_a_lost_port_has_acquired_is_released_before_its_context) {
-    OK(gbt_port_detach(lose_a_port_in_a_hold()));
+    OK(gbt_port_detach(lose_a_port_in_a_hold(1)));
     assert_int_equal(releases.released, 1);
-    lose_a_port_in_a_hold();
+    lose_a_port_in_a_hold(1);
     restart_hub(0);
     assert_int_equal(releases.released, 1);
 }
 
-GROUP(opencl_staged, TEST(what_a_lost_port_has_acquired_is_released_before_its_context),
+CASE(a_context_is_kept_if_its_memory_cannot_be_released) {
+    gbt_port *port = lose_a_port_in_a_hold(2);
+    cl_context context = gbt_opencl_context(port);
+    cl_uint references;
+    OK(gbt_port_detach(port));
+    assert_int_equal(times_logged("its context is never freed"), 1);
+    assert_int_equal(
+        gbti_cl.GetContextInfo(context, CL_CONTEXT_REFERENCE_COUNT, sizeof references, &references, NULL),
+        CL_SUCCESS);
+    assert_true(references > 0);
+}
+
+GROUP(opencl_staged, TEST(a_copy_of_a_host_visible_buffer_need_not_be_host_visible),
+      TEST(a_context_is_kept_if_its_memory_cannot_be_released),
+      TEST(what_a_lost_port_has_acquired_is_released_before_its_context),
       TEST(a_cpu_that_cannot_be_probed_still_attaches),
       TEST(what_a_gpu_lacks_is_named_and_a_copy_still_works),
       TEST(memory_outlives_the_work_that_follows_a_failed_command),

@@ -171,19 +171,10 @@ gbt_status gbti_cl_import_memory(gbti_context *base, const gbti_spec *spec, gbti
     return finish_view(status, made, view);
 }
 
-/* Only a lost port leaves one. NVIDIA's clReleaseContext would wait for it for ever. */
-static void end_holds(const gbti_cl_view *view) {
-    for (size_t i = 0; i < sizeof view->holders / sizeof(cl_command_queue); i++) {
-        cl_command_queue queue = view->holders[i];
-        if (queue && gbti_cl_context_of(view->base.context)
-                             ->release_memory(queue, 1, &view->imported, 0, NULL, NULL) == CL_SUCCESS)
-            gbti_cl.Finish(queue);
-    }
-}
-
 void gbti_cl_view_destroy(gbti_view *view) {
     gbti_cl_view *own = (gbti_cl_view *)view;
-    end_holds(own);
+    if (own->holder)
+        gbti_cl_end_hold(own);
     if (own->object && own->object != own->imported)
         gbti_cl.ReleaseMemObject(own->object);
     if (own->imported)

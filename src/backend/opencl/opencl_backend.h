@@ -89,10 +89,8 @@ typedef struct gbti_cl_context {
 typedef struct gbti_cl_view {
     gbti_view base;
     cl_mem object;
-    cl_mem imported; /* what is acquired and released: `object`, or the buffer that it is part of */
-    /* The queues that have it acquired. A context that imports has one user's port, a worker and a carrier.
-     */
-    cl_command_queue holders[3];
+    cl_mem imported;        /* what is acquired and released: `object`, or the buffer that it is part of */
+    const gbt_port *holder; /* while it is acquired; only one port of a context uses its imports */
 } gbti_cl_view;
 
 static inline gbti_cl_context *gbti_cl_context_of(gbti_context *context) {
@@ -159,6 +157,8 @@ void gbti_cl_semaphore_destroy(gbti_context *base, void *semaphore);
 gbt_status gbti_cl_keep_order(const gbt_port *port);
 gbt_status gbti_cl_acquire(gbt_port *port, const gbti_batch *batch);
 gbt_status gbti_cl_release(gbt_port *port, const gbti_batch *batch);
+/* Releases what a lost port has left acquired. */
+void gbti_cl_end_hold(const gbti_cl_view *view);
 
 /* transfer.c */
 gbt_status gbti_cl_clear(gbt_port *port, gbti_view *view);

@@ -155,11 +155,11 @@ gbt_status gbti_cl_keep_order(const gbt_port *port) {
     return own->is_out_of_order ? GBTI_CL(EnqueueBarrierWithWaitList, own->queue, 0, NULL, NULL) : GBT_OK;
 }
 
-static void note_holder(const gbt_port *port, const gbti_batch *batch, cl_command_queue holder) {
+static void note_holder(const gbti_batch *batch, const gbt_port *holder) {
     for (uint32_t i = 0; i < batch->claim_count; i++)
         for (gbti_view *plane = batch->claims[i].view; plane; plane = plane->next_plane)
             if (((gbti_cl_view *)plane)->imported)
-                ((gbti_cl_view *)plane)->holders[port->is_worker + port->is_carrier] = holder;
+                ((gbti_cl_view *)plane)->holder = holder;
 }
 
 static gbt_status pass_memory(gbt_port *port, const gbti_batch *batch, cl_mem *objects, bool acquiring) {
@@ -176,7 +176,7 @@ static gbt_status pass_memory(gbt_port *port, const gbti_batch *batch, cl_mem *o
         (acquiring ? context->acquire_memory : context->release_memory)(gbti_cl_queue_of(port), count,
                                                                         objects, 0, NULL, NULL),
         acquiring ? "clEnqueueAcquireExternalMemObjectsKHR" : "clEnqueueReleaseExternalMemObjectsKHR"));
-    note_holder(port, batch, acquiring ? gbti_cl_queue_of(port) : NULL);
+    note_holder(batch, acquiring ? port : NULL);
     return gbti_cl_keep_order(port);
 }
 
@@ -241,4 +241,33 @@ gbt_status gbti_cl_acquire(gbt_port *port, const gbti_batch *batch) {
 
 gbt_status gbti_cl_release(gbt_port *port, const gbti_batch *batch) {
     return hand_off(port, batch, release);
+}
+
+static void await_queue(const gbt_port *port) {
+    cl_event marker;
+    if (gbti_cl.EnqueueMarkerWithWaitList(gbti_cl_queue_of(port), 0, NULL, &marker) != CL_SUCCESS)
+        return;
+    gbti_cl.Flush(gbti_cl_queue_of(port));
+    cl_int state = CL_QUEUED;
+    for (uint64_t start = gbti_now_ns(); state > CL_COMPLETE && gbti_now_ns() - start < port->timeout_ns;
+         gbti_back_off(start))
+        if (gbti_cl.GetEventInfo(marker, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL) !=
+            CL_SUCCESS)
+            break;
+    gbti_cl.ReleaseEvent(marker);
+}
+
+/* NVIDIA's last clReleaseContext would wait for it for ever. */
+void gbti_cl_end_hold(const gbti_cl_view *view) {
+    const gbt_port *port = view->holder;
+    const gbti_cl_context *context = gbti_cl_context_of(port->context);
+    cl_int result = context->release_memory(gbti_cl_queue_of(port), 1, &view->imported, 0, NULL, NULL);
+    if (result == CL_SUCCESS) {
+        await_queue(port);
+        return;
+    }
+    gbti_cl.RetainContext(context->handle);
+    gbti_log(port->hub, GBT_LOG_WARNING,
+             "port '%s' cannot release its memory (OpenCL error %d), so its context is never freed",
+             port->label, result);
 }

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "backend/vulkan/vulkan_backend.h"
 #include "own_vulkan.h"
 
 CASE(a_resource_lives_until_its_last_reference) {
@@ -38,6 +39,45 @@ CASE(memory_is_freed_only_when_unheld_and_the_gpu_is_done) {
     OK(gbt_port_finish(host->port));
     assert_int_equal(hub_counters(hub).retired, 0);
     assert_int_equal(hub_counters(hub).bytes_allocated, 0);
+}
+
+static struct { unsigned spared, refused; } submits;
+
+static VkResult scarce_submit(VkQueue queue, uint32_t count, const VkSubmitInfo *infos, VkFence fence) {
+    if (submits.spared) {
+        submits.spared--;
+    } else if (submits.refused) {
+        submits.refused--;
+        return VK_ERROR_OUT_OF_HOST_MEMORY;
+    }
+    return vk.QueueSubmit(queue, count, infos, fence);
+}
+
+CASE(a_failed_creation_keeps_its_memory_until_its_clear_has_run) {
+    actor *vulkan = need(GBT_API_VULKAN), *host = need(GBT_API_HOST);
+    expect_usable(vulkan, host);
+    gbti_context *service = vulkan->port->context->service;
+    gbti_vk_context_of(service)->vk.QueueSubmit = scarce_submit;
+    uint64_t usual_timeout = service->worker->timeout_ns;
+    for (unsigned refusals = 1; refusals <= 3; refusals++) {
+        OK(gbt_port_finish(service->worker));
+        gbt_counters before = hub_counters(hub);
+        gbt_resource buffer;
+        gate closed = gate_close(service->worker);
+        service->worker->timeout_ns = 100000000;
+        submits.spared = 1;
+        submits.refused = refusals;
+        REFUSED(gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = 4096), &buffer), OUT_OF_MEMORY,
+                "vkQueueSubmit");
+        service->worker->timeout_ns = usual_timeout;
+        uint64_t retired = hub_counters(hub).retired;
+        gate_open(&closed);
+        assert_int_equal(retired, before.retired + 1);
+        OK(gbt_port_finish(service->worker));
+        assert_int_equal(hub_counters(hub).retired, before.retired);
+        assert_int_equal(hub_counters(hub).bytes_allocated, before.bytes_allocated);
+    }
+    expect_usable(vulkan, host);
 }
 
 CASE(contents_survive_the_detaching_of_every_port) {
@@ -174,6 +214,7 @@ CASE(more_than_4_gib_is_whole_or_refused_by_name) {
 
 GROUP(lifetime, TEST(a_resource_lives_until_its_last_reference),
       TEST(memory_is_freed_only_when_unheld_and_the_gpu_is_done),
+      TEST(a_failed_creation_keeps_its_memory_until_its_clear_has_run),
       TEST(contents_survive_the_detaching_of_every_port),
       OPENCL_TEST(contents_survive_the_detaching_of_every_port),
       BINARY_TEST(contents_survive_the_detaching_of_every_port),

@@ -137,7 +137,9 @@ gbt_resource gbti_table_enter(gbt_hub *hub, gbti_resource *resource);
 gbt_status gbti_resource_find(gbt_hub *hub, const gbt_port *port, gbt_resource handle, gbti_resource **out);
 /* Locked. Retires the resource, or returns it to its pool, if it has no reference and no holder. */
 void gbti_resource_settle(gbt_hub *hub, gbti_resource *resource);
-/* Under structure_lock. Retires a resource that never got a handle. The last error is left alone. */
+/* Locked, under structure_lock. Retires a resource that never got a handle. */
+void gbti_resource_retire(gbt_hub *hub, gbti_resource *resource);
+/* The same with only structure_lock, and then collects. The last error is left alone. */
 void gbti_resource_abort(gbt_hub *hub, gbti_resource *resource);
 /* Locked, under structure_lock. Calls `visit` for live, spare and retired resources, until it fails. */
 gbt_status gbti_resources_visit(gbt_hub *hub, gbt_status (*visit)(gbti_resource *, void *), void *user);

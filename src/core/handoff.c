@@ -89,12 +89,21 @@ static gbt_status give(gbt_port *port, gbti_claim *claim) {
     return status;
 }
 
+/* Memory that has just run out is seldom back at once. */
+static gbt_status signal_patiently(gbt_port *port) {
+    for (uint64_t start = gbti_now_ns();; gbti_back_off(start)) {
+        gbt_status status = give(port, NULL);
+        if (status != GBT_ERROR_OUT_OF_MEMORY || gbti_now_ns() - start >= port->timeout_ns)
+            return status;
+    }
+}
+
 /* Also for a lost port, whose queue may well be running still. */
 gbt_status gbti_handoff_see_out(gbt_port *port, gbti_replica *replica, gbt_status status) {
     gbti_saved_error cause;
     gbti_error_save(&cause);
-    if (give(port, NULL) == GBT_OK && gbti_wait_on_host(port, port->signalled, port->timeout_ns) != GBT_OK &&
-        replica) {
+    if (signal_patiently(port) == GBT_OK &&
+        gbti_wait_on_host(port, port->signalled, port->timeout_ns) != GBT_OK && replica) {
         gbti_mutex_lock(&port->hub->lock);
         replica->users |= GBTI_PORT_BIT(port);
         replica->last_use[port->slot] = port->signalled;

@@ -77,20 +77,37 @@ void gbti_replica_link(gbt_hub *hub, gbti_resource *resource, gbti_replica *repl
     hub->counters.bytes_allocated += replica->own_bytes;
 }
 
+/* Takes over both. If a failed clear is still queued, the replica is retired in `husk`. */
+static void give_up(gbt_hub *hub, const gbti_resource *resource, gbti_replica *replica, gbti_resource *husk) {
+    if (!replica->users) {
+        gbti_view_destroy(replica->origin);
+        free(replica);
+        free(husk);
+        return;
+    }
+    *husk = (gbti_resource){.spec = resource->spec};
+    gbti_mutex_lock(&hub->lock);
+    gbti_copy_text(husk->label, sizeof husk->label, resource->label);
+    gbti_replica_link(hub, husk, replica);
+    gbti_resource_retire(hub, husk);
+    gbti_mutex_unlock(&hub->lock);
+}
+
 gbt_status gbti_replica_create(gbt_hub *hub, gbti_resource *resource, uint64_t slots) {
     gbti_replica *replica = calloc(1, sizeof *replica);
     if (!replica)
         return GBTI_NO_MEMORY();
-    gbt_status status = plan(hub, resource, slots, replica);
+    gbti_resource *husk = malloc(sizeof *husk); /* by the time it is needed, there may be no memory */
+    gbt_status status = husk ? plan(hub, resource, slots, replica) : GBTI_NO_MEMORY();
     if (status == GBT_OK)
         status = allocate_planes(replica);
     if (status == GBT_OK)
         status = clear(resource, replica);
     if (status != GBT_OK) {
-        gbti_view_destroy(replica->origin);
-        free(replica);
+        give_up(hub, resource, replica, husk);
         return status;
     }
+    free(husk);
     gbti_mutex_lock(&hub->lock);
     gbti_replica_link(hub, resource, replica);
     gbti_mutex_unlock(&hub->lock);

@@ -80,13 +80,17 @@ void gbti_resource_settle(gbt_hub *hub, gbti_resource *resource) {
     }
 }
 
+void gbti_resource_retire(gbt_hub *hub, gbti_resource *resource) {
+    resource->next = hub->retired;
+    hub->retired = resource;
+    hub->counters.retired++;
+}
+
 void gbti_resource_abort(gbt_hub *hub, gbti_resource *resource) {
     gbti_saved_error cause;
     gbti_error_save(&cause);
     gbti_mutex_lock(&hub->lock);
-    resource->next = hub->retired;
-    hub->retired = resource;
-    hub->counters.retired++;
+    gbti_resource_retire(hub, resource);
     gbti_mutex_unlock(&hub->lock);
     gbti_collect_locked(hub, false);
     gbti_error_restore(&cause);

@@ -243,10 +243,11 @@ gbt_status gbti_cl_release(gbt_port *port, const gbti_batch *batch) {
     return hand_off(port, batch, release);
 }
 
-static void await_queue(const gbt_port *port) {
+/* Whether the queue's work has ended well, within the port's timeout. */
+static bool await_queue(const gbt_port *port) {
     cl_event marker;
     if (gbti_cl.EnqueueMarkerWithWaitList(gbti_cl_queue_of(port), 0, NULL, &marker) != CL_SUCCESS)
-        return;
+        return false;
     gbti_cl.Flush(gbti_cl_queue_of(port));
     cl_int state = CL_QUEUED;
     for (uint64_t start = gbti_now_ns(); state > CL_COMPLETE && gbti_now_ns() - start < port->timeout_ns;
@@ -255,19 +256,18 @@ static void await_queue(const gbt_port *port) {
             CL_SUCCESS)
             break;
     gbti_cl.ReleaseEvent(marker);
+    return state == CL_COMPLETE;
 }
 
 /* NVIDIA's last clReleaseContext would wait for it for ever. */
 void gbti_cl_end_hold(const gbti_cl_view *view) {
     const gbt_port *port = view->holder;
-    const gbti_cl_context *context = gbti_cl_context_of(port->context);
+    gbti_cl_context *context = gbti_cl_context_of(port->context);
     cl_int result = context->release_memory(gbti_cl_queue_of(port), 1, &view->imported, 0, NULL, NULL);
-    if (result == CL_SUCCESS) {
-        await_queue(port);
+    if (context->is_kept || (result == CL_SUCCESS && await_queue(port)))
         return;
-    }
+    context->is_kept = true;
     gbti_cl.RetainContext(context->handle);
-    gbti_log(port->hub, GBT_LOG_WARNING,
-             "port '%s' cannot release its memory (OpenCL error %d), so its context is never freed",
-             port->label, result);
+    gbti_log(port->hub, GBT_LOG_WARNING, "port '%s' cannot release its memory, so its context is never freed",
+             port->label);
 }

@@ -212,10 +212,40 @@ CASE(a_copy_of_a_host_visible_buffer_need_not_be_host_visible) {
     write_pattern(opencl, buffer, 2);
     expect_pattern(host, buffer, 2);
     assert_int_equal(route_of(host, host, buffer).memory, GBT_MEMORY_SHARED);
+
+    OK(gbt_port_detach(dismiss(host))); /* only the copy is left */
+    host = need(GBT_API_HOST);
+    OK(gbt_acquire(host->port, &buffer, 1, GBT_READ));
+    assert_non_null(gbt_host_pointer(host->port, buffer));
+    OK(gbt_release(host->port, &buffer, 1));
+    expect_pattern(host, buffer, 2);
+    assert_int_equal(route_of(host, host, buffer).memory, GBT_MEMORY_SHARED);
+}
+
+CASE(opencl_shares_with_opengl_only_through_vulkan) {
+    restart_hub(GBT_API_BIT(GBT_API_VULKAN));
+    gbt_port *opengl = need(GBT_API_OPENGL)->port, *opencl = need(GBT_API_OPENCL)->port;
+    gbt_route route = {sizeof route};
+    OK(gbt_buffer_query(opencl, opengl,
+                        GBT_DESC(gbt_buffer_desc, .size = 4, .flags = GBT_RESOURCE_ALLOW_COPY), &route));
+    assert_non_null(strstr(route.memory_reason, "needs a Vulkan driver"));
 }
 
 static gbti_cl_pass_memory real_release;
-static struct { unsigned refusals, released; } releases;
+static struct {
+    unsigned refusals, released, flushes;
+    bool never_end;
+} releases;
+
+static cl_int still_queued(cl_event event, cl_event_info name, size_t room, void *out, size_t *written) {
+    (void)event, (void)name;
+    return answer(&(cl_int){CL_QUEUED}, sizeof(cl_int), room, out, written);
+}
+
+static cl_int counted_flush(cl_command_queue queue) {
+    releases.flushes++;
+    return real.Flush(queue);
+}
 
 static cl_int acquire_nothing(cl_command_queue queue, cl_uint count, const cl_mem *objects, cl_uint waits,
                               const cl_event *events, cl_event *event) {
@@ -230,46 +260,56 @@ static cl_int refuse_releases(cl_command_queue queue, cl_uint count, const cl_me
         return CL_OUT_OF_RESOURCES;
     }
     releases.released += count;
+    if (releases.never_end) {
+        gbti_cl.GetEventInfo = still_queued;
+        gbti_cl.Flush = counted_flush;
+    }
     return real_release(queue, count, objects, waits, events, event);
 }
 
-/* On the CPU, its memory is staged as imported. */
+/* It holds two buffers. On the CPU, their memory is staged as imported. */
 static gbt_port *lose_a_port_in_a_hold(unsigned refusals) {
     gbt_port *port;
-    gbti_resource *resource;
+    gbt_resource buffers[2];
     OK(make_port(hub, GBT_API_VULKAN, &port));
     OK(make_port(hub, GBT_API_OPENCL, &port));
-    gbt_resource buffer = new_buffer(64, NULL);
-    OK(gbt_resource_register(port, buffer));
-    OK(gbti_resource_find(hub, port, buffer, &resource));
-    gbti_cl_context *context = gbti_cl_context_of(port->context);
-    gbti_cl_view *view = (gbti_cl_view *)gbti_view_find(resource, port->context);
-    if (!is_on_gpu(port)) {
-        view->imported = view->object;
-        context->acquire_memory = context->release_memory = acquire_nothing;
+    for (size_t i = 0; i < 2; i++) {
+        gbti_resource *resource;
+        buffers[i] = new_buffer(64, NULL);
+        OK(gbt_resource_register(port, buffers[i]));
+        OK(gbti_resource_find(hub, port, buffers[i], &resource));
+        gbti_cl_view *view = (gbti_cl_view *)gbti_view_find(resource, port->context);
+        if (!is_on_gpu(port))
+            view->imported = view->object;
     }
+    gbti_cl_context *context = gbti_cl_context_of(port->context);
+    if (!is_on_gpu(port))
+        context->acquire_memory = context->release_memory = acquire_nothing;
     real_release = context->release_memory;
     context->release_memory = refuse_releases;
+    memset(&releases, 0, sizeof releases);
     releases.refusals = refusals;
-    releases.released = 0;
-    OK(gbt_acquire(port, &buffer, 1, GBT_WRITE));
-    REFUSED(gbt_release(port, &buffer, 1), DRIVER, "is lost");
+    OK(gbt_acquire(port, buffers, 2, GBT_WRITE));
+    REFUSED(gbt_release(port, buffers, 2), DRIVER, "is lost");
     return port;
 }
 
 CASE(what_a_lost_port_has_acquired_is_released_before_its_context) {
     OK(gbt_port_detach(lose_a_port_in_a_hold(1)));
-    assert_int_equal(releases.released, 1);
+    assert_int_equal(releases.released, 2);
     lose_a_port_in_a_hold(1);
     restart_hub(0);
-    assert_int_equal(releases.released, 1);
+    assert_int_equal(releases.released, 2);
+    assert_int_equal(times_logged("its context is never freed"), 0);
 }
 
-CASE(a_context_is_kept_if_its_memory_cannot_be_released) {
-    gbt_port *port = lose_a_port_in_a_hold(2);
+static void detach_and_expect_kept(gbt_port *port) {
     cl_context context = gbt_opencl_context(port);
     cl_uint references;
-    OK(gbt_port_detach(port));
+    real = gbti_cl;
+    gbt_status status = gbt_port_detach(port);
+    gbti_cl = real;
+    OK(status);
     assert_int_equal(times_logged("its context is never freed"), 1);
     assert_int_equal(
         gbti_cl.GetContextInfo(context, CL_CONTEXT_REFERENCE_COUNT, sizeof references, &references, NULL),
@@ -277,8 +317,23 @@ CASE(a_context_is_kept_if_its_memory_cannot_be_released) {
     assert_true(references > 0);
 }
 
+CASE(a_context_is_kept_if_its_memory_cannot_be_released) {
+    detach_and_expect_kept(lose_a_port_in_a_hold(3));
+}
+
+CASE(a_context_is_kept_after_one_wait_if_its_releases_never_end) {
+    gbt_port *port = lose_a_port_in_a_hold(1);
+    port->timeout_ns = 1000000000;
+    releases.never_end = true;
+    detach_and_expect_kept(port);
+    assert_int_equal(releases.released, 2);
+    assert_int_equal(releases.flushes, 1);
+}
+
 GROUP(opencl_staged, TEST(a_copy_of_a_host_visible_buffer_need_not_be_host_visible),
+      TEST(opencl_shares_with_opengl_only_through_vulkan),
       TEST(a_context_is_kept_if_its_memory_cannot_be_released),
+      TEST(a_context_is_kept_after_one_wait_if_its_releases_never_end),
       TEST(what_a_lost_port_has_acquired_is_released_before_its_context),
       TEST(a_cpu_that_cannot_be_probed_still_attaches),
       TEST(what_a_gpu_lacks_is_named_and_a_copy_still_works),

@@ -15,6 +15,21 @@ typedef struct obstacle {
     bool bars_a_copy;
 } obstacle;
 
+static void explain_import(const gbti_context *owner, const gbti_context *user, obstacle *found) {
+    const char *api = gbt_api_name(user->backend->api), *allocator = gbt_api_name(owner->backend->api);
+    if (!(user->imports & GBTI_HANDLE_OPAQUE))
+        snprintf(found->why, sizeof found->why, "%s cannot import memory: %s", api, user->memory_gap);
+    else if (!user->service)
+        snprintf(found->why, sizeof found->why,
+                 "%s cannot import what %s allocates, and shareable memory needs a " GBTI_SERVICE_API
+                 " driver (%s)",
+                 api, allocator, user->service_gap);
+    else
+        snprintf(found->why, sizeof found->why,
+                 "%s cannot import what %s allocates; attach the port first, or name its API in later_apis",
+                 api, allocator);
+}
+
 static bool block_for_devices(const gbti_context *owner, const gbti_context *user, obstacle *found) {
     if (owner->backend->is_host || user->backend->is_host ||
         gbti_same_device(&owner->device, &user->device) ||
@@ -26,10 +41,7 @@ static bool block_for_devices(const gbti_context *owner, const gbti_context *use
         snprintf(found->why, sizeof found->why,
                  "two contexts on the CPU can share only the host's memory; attach a host port first");
     else if (owner->is_cpu)
-        snprintf(found->why, sizeof found->why,
-                 "%s cannot import what %s allocates on the CPU; attach the port first, or name its API in "
-                 "later_apis",
-                 gbt_api_name(user->backend->api), gbt_api_name(owner->backend->api));
+        explain_import(owner, user, found);
     else if (!gbti_device_has_identity(&nameless->device) && !nameless->is_cpu && nameless->memory_gap &&
              !(nameless->imports & GBTI_HANDLE_OPAQUE))
         snprintf(found->why, sizeof found->why, "%s is on %s, and cannot share memory: %s",
@@ -60,17 +72,8 @@ static void block_for_handles(const gbti_replica *replica, const gbti_context *u
     else if (user->imports & GBTI_HANDLE_CPU_MEMORY)
         snprintf(found->why, sizeof found->why,
                  "%s works on the CPU, where it can share only buffers and linear textures", api);
-    else if (!(user->imports & GBTI_HANDLE_OPAQUE))
-        snprintf(found->why, sizeof found->why, "%s cannot import memory: %s", api, user->memory_gap);
-    else if (!user->service)
-        snprintf(found->why, sizeof found->why,
-                 "%s cannot import what %s allocates, and shareable memory needs a " GBTI_SERVICE_API
-                 " driver (%s)",
-                 api, allocator, user->service_gap);
     else
-        snprintf(found->why, sizeof found->why,
-                 "%s cannot import what %s allocates; attach the port first, or name its API in later_apis",
-                 api, allocator);
+        explain_import(owner, user, found);
 }
 
 /* Only one context can register a Direct3D 11 object. `registrar` may be NULL. */
@@ -387,10 +390,14 @@ gbt_status gbti_plan_replica(gbt_hub *hub, const gbti_resource *resource, uint64
 gbt_status gbti_plan_reach(const gbt_port *port, const gbti_resource *resource, gbti_reach *reach) {
     obstacle found = {0};
     for (gbti_replica *replica = resource->replicas; replica; replica = replica->next) {
-        if (can_reach(replica, port->context, reach, &found)) {
-            reach->replica = reach->route == GBT_MEMORY_HOST_COPY ? NULL : replica;
-            return conclude(port->hub, GBT_OK);
-        }
+        if (!can_reach(replica, port->context, reach, &found))
+            continue;
+        bool by_transfers = reach->route == GBT_MEMORY_HOST_COPY;
+        /* A copy may not be host-visible, though the host was promised a pointer. */
+        if (by_transfers && resource->spec.usage & GBT_USAGE_HOST_VISIBLE)
+            continue;
+        reach->replica = by_transfers ? NULL : replica;
+        return conclude(port->hub, GBT_OK);
     }
     GBTI_TRY(conclude(port->hub, GBT_OK));
     if (resource->replicas && (!(resource->spec.flags & GBT_RESOURCE_ALLOW_COPY) || resource->is_external))

@@ -4,6 +4,7 @@
 #include <stddef.h>
 #include <unistd.h>
 
+#include "backend/opengl/opengl_backend.h"
 #include "peer.h"
 #include "support/foreign.h"
 #include "taps.h"
@@ -268,7 +269,36 @@ CASE(the_contents_outlive_a_peer_that_is_killed_while_it_holds_them) {
     expect_pattern(vulkan, buffer, 1);
 }
 
-GROUP(share, TEST(an_import_that_lavapipe_refuses_is_not_tried_again),
+CASE(an_exported_tiled_copy_has_no_host_pointer) {
+    actor *host = need(GBT_API_HOST);
+    gbt_resource texture;
+    OK(gbt_texture_create(hub,
+                          GBT_DESC(gbt_texture_desc, GBT_FORMAT_RGBA8_UNORM, 8, 8,
+                                   .usage = GBT_USAGE_HOST_VISIBLE,
+                                   .flags = GBT_RESOURCE_LINEAR | GBT_RESOURCE_ALLOW_COPY),
+                          &texture));
+    uint8_t written[8 * 8 * 4], read[sizeof written];
+    write_pattern(host, texture, 1);
+    OK(gbt_host_read_texture(host->port, texture, NULL, written, sizeof written));
+    actor *opengl = need(GBT_API_OPENGL);
+    gbti_gl_context_of(opengl->port->context)->imports_linear = false;
+    expect_pattern(opengl, texture, 1);
+    OK(gbt_port_detach(dismiss(host)));
+    gbt_shared_resource description;
+    gbt_os_handle handles[GBT_MAX_PLANES];
+    OK(gbt_resource_export(hub, texture, &description, handles));
+    close((int)handles[0]);
+    assert_int_equal(description.flags, 0);
+    host = need(GBT_API_HOST);
+    OK(gbt_acquire(host->port, &texture, 1, GBT_READ));
+    NO_VIEW(gbt_host_pointer(host->port, texture), UNSUPPORTED, "host-visible memory went");
+    OK(gbt_host_read_texture(host->port, texture, NULL, read, sizeof read));
+    assert_memory_equal(read, written, sizeof read);
+    OK(gbt_release(host->port, &texture, 1));
+}
+
+GROUP(share, TEST(an_exported_tiled_copy_has_no_host_pointer),
+      TEST(an_import_that_lavapipe_refuses_is_not_tried_again),
       TEST(a_second_process_uses_the_same_memory_with_any_api),
       TEST(an_adopted_object_is_exported_with_its_offset_and_dedicated_flag),
       TEST(more_than_4_gib_reaches_a_second_process), TEST(the_layout_of_a_description_is_fixed),

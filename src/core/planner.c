@@ -394,7 +394,7 @@ gbt_status gbti_plan_reach(const gbt_port *port, const gbti_resource *resource, 
             continue;
         bool by_transfers = reach->route == GBT_MEMORY_HOST_COPY;
         /* A copy may not be host-visible, though the host was promised a pointer. */
-        if (by_transfers && resource->spec.usage & GBT_USAGE_HOST_VISIBLE)
+        if (by_transfers && resource->spec.usage & GBT_USAGE_HOST_VISIBLE && !resource->is_external)
             continue;
         reach->replica = by_transfers ? NULL : replica;
         return conclude(port->hub, GBT_OK);

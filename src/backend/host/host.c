@@ -110,6 +110,10 @@ gbt_status gbt_host_attach(gbt_hub *hub, const gbt_host_desc *desc, gbt_port **p
 
 static gbt_status read_pointer(gbti_view *view, const gbti_part *part, void *out) {
     (void)part;
+    if (!view->replica)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
+                         "its host-visible memory went with a detached port, and an exported resource gets "
+                         "no more; read and write it by copies");
     *(void **)out = ((host_view *)view)->data;
     return GBT_OK;
 }

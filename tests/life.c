@@ -353,10 +353,8 @@ void life_prepare(life *self) {
             GBT_DESC(gbt_texture_desc, GBT_FORMAT_RGBA8_UNORM, SIDE, SIDE, GBT_SHAPE_2D, 1, 1, 1), 0,
             IN_A_BLOCK, 0);
 #ifdef HAVE_CUDA
-    if (self->stage == &adopt_from_cuda && !self->cuda_buffer) {
-        OK(make_port(hub, GBT_API_CUDA, &self->cuda_keeper));
-        self->cuda_buffer = cu_object_create(self->cuda_keeper, 4 * WORDS, IN_DEDICATED_MEMORY);
-    }
+    if (self->stage == &adopt_from_cuda && !self->cuda_buffer)
+        self->cuda_buffer = cu_object_create(ports[GBT_API_CUDA], 4 * WORDS, IN_DEDICATED_MEMORY);
 #endif
     if (self->stage == &decode && !self->packets)
         self->packets = h264_write(&stream);

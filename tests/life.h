@@ -32,7 +32,6 @@ struct life {
     gbt_decoder *decoder;
     vk_object *image;
     cu_object *cuda_buffer;
-    gbt_port *cuda_keeper; /* of that buffer's context */
     gbt_hub *own_hub;
     uint32_t gl_buffer;
     h264_packet *packets;

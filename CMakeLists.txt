@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(gpubaton VERSION 0.1.0 LANGUAGES C DESCRIPTION "GPU buffers and textures that several APIs share")
+project(gpubaton VERSION 0.2.0 LANGUAGES C DESCRIPTION "GPU buffers and textures that several APIs share")
 
 option(GBT_WITH_CUDA "Build the CUDA port, if the toolkit is there" ON)
 option(GBT_WITH_VULKAN "Build the Vulkan port, if its headers are there" ON)

@@ -3,7 +3,7 @@ gbt_embed_shader(gbt_bench scan comp step.h step.comp)
 target_link_libraries(gbt_bench PUBLIC gbt_support)
 if(GBT_HAVE_CUDA)
   target_sources(gbt_bench PRIVATE by_hand.c channel.c convert.c cross_device.c cuda_opengl.c cuda_vulkan.c demo_frame.c
-                 frame_4k.c inline.c many_resources.c measure.c opencl_vulkan.c pool.c rig.c ring.c)
+                 frame_4k.c inline.c many_resources.c measure.c opencl_vulkan.c pool.c rig.c ring.c scaling.c)
   target_link_libraries(gbt_bench PRIVATE gbt_demo)
   if(GBT_HAVE_NVDEC)
     target_sources(gbt_bench PRIVATE video.c)

@@ -1,5 +1,5 @@
-/* A 4K frame that CUDA paints and Vulkan reads, in one slot: through a channel to another process, and
- * through a ring in this one. */
+/* A 4K frame that CUDA paints and Vulkan reads, through channels to other processes, and through a ring in
+ * this one. */
 #include <gpubaton/channel.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -22,6 +22,7 @@ typedef struct way {
     const rig *bench;
     CUfunction painter;
     gbt_publisher *publisher;
+    pid_t process;
     gbt_ring *ring;
     frame_reader reader;
 } way;
@@ -40,7 +41,7 @@ static void channel_trip(contender *self) {
     must(gbt_publisher_end_write(own->publisher, &frame));
 }
 
-/* Each batch ends with the last frame's way back: a begin puts the stream behind its read. */
+/* Each batch ends once the next slot is back: a begin puts the stream behind its read. */
 static void channel_finish(contender *self) {
     const way *own = (way *)self;
     must(gbt_publisher_begin_write(own->publisher, own->bench->cuda, PATIENCE_MS,
@@ -56,7 +57,7 @@ static void ring_trip(contender *self) {
     paint(own, &frame);
     must(gbt_ring_end_write(own->ring, &frame));
     must(gbt_ring_begin_read(own->ring, 0, NULL, 0, &frame));
-    frame_reader_submit(&own->reader, frame.resource);
+    frame_reader_submit(&own->reader, &frame);
     must(gbt_ring_end_read(own->ring, 0));
 }
 
@@ -82,32 +83,50 @@ static pid_t start_reader(const rig *bench, const char *name) {
     return process;
 }
 
-gbt_status bench_channel(rig *bench, bench_row *rows) {
+static gbt_status open_channel(way *own, const gbt_texture_desc *texture, uint32_t slots, bool is_early) {
     char name[GBT_CHANNEL_NAME_SIZE];
-    snprintf(name, sizeof name, "bench-%d", getpid());
+    snprintf(name, sizeof name, "%sbench-%d", is_early ? EARLY_CHANNEL_PREFIX : "", getpid());
+    own->base = (contender){channel_trip, .finish = channel_finish};
+    TRY(gbt_publisher_create(
+        own->bench->hub, GBT_DESC(gbt_publisher_desc, .name = name, .slot_count = slots, .texture = texture),
+        &own->publisher));
+    own->process = start_reader(own->bench, name);
+    must(gbt_publisher_await_subscribers(own->publisher, 1, PATIENCE_MS));
+    return GBT_OK;
+}
+
+static void close_channel(const way *own) {
+    int outcome;
+    must(gbt_publisher_destroy(own->publisher));
+    if (waitpid(own->process, &outcome, 0) != own->process || outcome != 0)
+        die("the channel's reader failed");
+}
+
+gbt_status bench_channel(rig *bench, bench_row *rows) {
     gbt_port *ports[] = {bench->cuda, bench->vulkan};
     const gbt_texture_desc *texture =
         GBT_DESC(gbt_texture_desc, GBT_FORMAT_RGBA8_UNORM, FRAME_WIDTH, FRAME_HEIGHT,
                  .usage = GBT_USAGE_STORAGE, .ports = ports, COUNT_OF(ports));
     CUfunction painter = cu_function(bench->module, "paint");
-    way across = {{channel_trip, .finish = channel_finish}, bench, painter};
+    way early = {.bench = bench, painter}, whole = early;
     way within = {{ring_trip, .finish = ring_finish}, bench, painter, .reader = {bench->vulkan, &bench->gpu}};
-    TRY(gbt_publisher_create(bench->hub,
-                             GBT_DESC(gbt_publisher_desc, .name = name, .slot_count = 1, .texture = texture),
-                             &across.publisher));
+    TRY(open_channel(&early, texture, 1, true));
+    must(open_channel(&whole, texture, 1, false));
     must(gbt_ring_create(bench->hub, GBT_DESC(gbt_ring_desc, .slot_count = 1, .texture = texture),
                          &within.ring));
-    pid_t reader = start_reader(bench, name);
-    must(gbt_publisher_await_subscribers(across.publisher, 1, PATIENCE_MS));
-
-    measure(bench, (contender *[]){&within.base, &across.base}, 2, BATCH);
-    fill_row(&rows[ROW_CHANNEL_4K], across.base.us, within.base.us);
-
-    int outcome;
-    must(gbt_publisher_destroy(across.publisher));
-    if (waitpid(reader, &outcome, 0) != reader || outcome != 0)
-        die("the channel's reader failed");
+    measure(bench, (contender *[]){&within.base, &early.base, &whole.base}, 3, BATCH);
+    fill_row(&rows[ROW_CHANNEL_4K], early.base.us, within.base.us);
+    fill_row(&rows[ROW_CHANNEL_4K_WHOLE], whole.base.us, within.base.us);
+    close_channel(&early);
+    close_channel(&whole);
     frame_reader_close(&within.reader);
     must(gbt_ring_destroy(within.ring));
+
+    must(open_channel(&early, texture, MOST_READER_SLOTS, true));
+    must(open_channel(&whole, texture, MOST_READER_SLOTS, false));
+    measure(bench, (contender *[]){&early.base, &whole.base}, 2, MOST_READER_SLOTS * BATCH);
+    fill_row(&rows[ROW_CHANNEL_3], whole.base.us, early.base.us);
+    close_channel(&early);
+    close_channel(&whole);
     return GBT_OK;
 }

@@ -15,23 +15,26 @@ typedef struct scan_result {
     uint32_t total, is_torn;
 } scan_result;
 
-static void record(frame_reader *self, gbt_resource frame) {
-    self->pipeline = vk_compute_pipeline(self->gpu, &scan_shader);
-    self->result = vk_host_buffer_create(self->gpu, sizeof(scan_result));
-    memset(self->result.data, 0, sizeof(scan_result));
+static VkCommandBuffer record(frame_reader *self, gbt_resource frame) {
     vk_bindings bindings = {self->result.buffer, .storage = gbt_vulkan_image_view(self->port, frame)};
-    self->commands = vk_begin(vk_new_commands(self->gpu));
-    vk_dispatch(self->gpu, self->commands, self->pipeline, vk_descriptor_set(self->gpu, bindings), NULL,
+    VkCommandBuffer commands = vk_begin(vk_new_commands(self->gpu));
+    vk_dispatch(self->gpu, commands, self->pipeline, vk_descriptor_set(self->gpu, bindings), NULL,
                 FRAME_GROUPS_X, FRAME_GROUPS_Y);
-    vk_barrier(self->commands);
-    vk_end(self->commands);
+    vk_barrier(commands);
+    return vk_end(commands);
 }
 
-void frame_reader_submit(frame_reader *self, gbt_resource frame) {
-    if (!self->count++)
-        record(self, frame);
+void frame_reader_submit(frame_reader *self, const gbt_frame *frame) {
+    if (!self->count++) {
+        self->pipeline = vk_compute_pipeline(self->gpu, &scan_shader);
+        self->result = vk_host_buffer_create(self->gpu, sizeof(scan_result));
+        memset(self->result.data, 0, sizeof(scan_result));
+    }
+    VkCommandBuffer *commands = &self->commands[frame->slot];
+    if (!*commands)
+        *commands = record(self, frame->resource);
     must(gbt_vulkan_submit(
-        self->port, GBT_DESC(gbt_vulkan_submit_desc, 1, &(gbt_use){frame, GBT_READ}, &self->commands, 1)));
+        self->port, GBT_DESC(gbt_vulkan_submit_desc, 1, &(gbt_use){frame->resource, GBT_READ}, commands, 1)));
 }
 
 void frame_reader_close(frame_reader *self) {
@@ -52,12 +55,13 @@ void read_bench_channel(gbt_hub *hub, const char *name) {
     gbt_subscriber *subscriber;
     must(make_port(hub, GBT_API_VULKAN, &reader.port));
     vk_gpu_open(&gpu, reader.port);
-    must(
-        gbt_subscriber_create(hub, GBT_DESC(gbt_subscriber_desc, GBT_CHANNEL_NO_ACQUIRE, name), &subscriber));
+    uint32_t early = strstr(name, EARLY_CHANNEL_PREFIX) == name ? GBT_CHANNEL_EARLY_FRAMES : 0;
+    must(gbt_subscriber_create(hub, GBT_DESC(gbt_subscriber_desc, GBT_CHANNEL_NO_ACQUIRE | early, name),
+                               &subscriber));
     gbt_frame frame = {sizeof frame};
     gbt_status status;
     while ((status = gbt_subscriber_begin_read(subscriber, reader.port, PATIENCE_MS, &frame)) == GBT_OK) {
-        frame_reader_submit(&reader, frame.resource);
+        frame_reader_submit(&reader, &frame);
         must(gbt_subscriber_end_read(subscriber));
     }
     if (status != GBT_ERROR_CLOSED)

@@ -13,7 +13,8 @@ gbt_status rig_add_vulkan(rig *bench) {
     static const char *const for_baselines[] = {VK_KHR_EXTERNAL_SEMAPHORE_FD_EXTENSION_NAME,
                                                 VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME};
     TRY(gbt_vulkan_attach(bench->hub,
-                          GBT_DESC(gbt_vulkan_desc, .flags = GBT_VULKAN_MAKE_DEVICE,
+                          GBT_DESC(gbt_vulkan_desc,
+                                   .flags = GBT_VULKAN_MAKE_DEVICE | GBT_VULKAN_INLINE_KERNELS,
                                    .extensions = for_baselines, .extension_count = COUNT_OF(for_baselines)),
                           &bench->vulkan));
     vk_gpu_open(&bench->gpu, bench->vulkan);

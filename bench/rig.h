@@ -44,6 +44,7 @@ typedef struct contender {
     void (*after_batch)(struct contender *self); /* optional, and not timed */
     void (*finish)(struct contender *self);      /* if it has queues that the rig lacks */
     uint64_t bytes_copied;                       /* that the library counts for a trip */
+    bool waits_on_host;                          /* as a decoder does */
     uint32_t turn;                               /* of this trip in its batch */
     uint64_t trips;
     double us;      /* the median time of a trip */
@@ -52,7 +53,11 @@ typedef struct contender {
 
 /* Times the contenders in turns. Dies if the library copies more than it should, or waits on the host
  * meanwhile. */
-void measure(const rig *bench, contender *const *contenders, size_t count, uint32_t batch);
+#define measure(...) measure_in(__func__, __VA_ARGS__)
+void measure_in(const char *caller, const rig *bench, contender *const *contenders, size_t count,
+                uint32_t batch);
+/* Sorts the values. */
+double median(double *values, size_t count);
 void fill_row(bench_row *row, double us, double baseline_us);
 
 void bench_cuda_vulkan(rig *bench, bench_row *rows);
@@ -72,5 +77,6 @@ gbt_status bench_video(rig *bench, bench_row *rows);
 /* Fails if this user has no folder for channels. */
 gbt_status bench_channel(rig *bench, bench_row *rows);
 void bench_demo_frame(rig *bench, bench_row *rows);
+void bench_scaling(rig *bench, uint32_t wanted, bench_row *rows);
 
 #endif

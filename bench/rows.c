@@ -35,6 +35,12 @@ static const bench_row table[ROW_COUNT] = {
     [ROW_OPENCL_VULKAN] = {"opencl-vulkan", "hand-written binary semaphores", 1.05, GBT_API_OPENCL},
     [ROW_VIDEO_1080P] = {"video-1080p", "a bare NVDEC loop that shows nothing", 1.10, GBT_API_VULKAN},
     [ROW_CHANNEL_4K] = {"channel-4k", "a ring in one process", 1.15, GBT_API_VULKAN},
+    [ROW_CHANNEL_4K_WHOLE] = {"channel-4k-whole", "a ring in one process", 0, GBT_API_VULKAN},
+    [ROW_CHANNEL_3] = {"channel-3", "the same with early frames", 1.05, GBT_API_VULKAN},
+    [ROW_ADOPT_100K] = {"adopt-100k", "the same among 1,000", 2, GBT_API_VULKAN},
+    [ROW_DESTROY_BUSY_100K] = {"destroy-busy-100k", "the same among 1,000", 2, GBT_API_VULKAN},
+    [ROW_DESTROY_THREAD_100K] = {"destroy-thread-100k", "the same among 1,000", 2, GBT_API_OPENGL},
+    [ROW_POOL_SIZES_100K] = {"pool-sizes-100k", "the same among 1,000", 2, GBT_API_VULKAN},
 };
 
 const char *bench_row_name(uint32_t row) {
@@ -78,8 +84,10 @@ static void run_vulkan_rows(rig *bench, uint32_t wanted, bench_row *rows) {
         bench_convert(bench, rows);
     if (wanted & ROW_BIT(VIDEO_1080P) && bench_video(bench, rows) != GBT_OK)
         skip_row(&rows[ROW_VIDEO_1080P]);
-    if (wanted & ROW_BIT(CHANNEL_4K) && bench_channel(bench, rows) != GBT_OK)
-        skip_row(&rows[ROW_CHANNEL_4K]);
+    if (wanted & (ROW_BIT(CHANNEL_4K) | ROW_BIT(CHANNEL_4K_WHOLE) | ROW_BIT(CHANNEL_3)) &&
+        bench_channel(bench, rows) != GBT_OK)
+        for (size_t row = ROW_CHANNEL_4K; row <= ROW_CHANNEL_3; row++)
+            skip_row(&rows[row]);
 }
 
 static void run_rows(rig *bench, bench_report *report) {
@@ -98,15 +106,19 @@ static void run_rows(rig *bench, bench_report *report) {
         skip_rows(report, GBT_API_OPENGL);
     else if (wanted & (ROW_BIT(CUDA_OPENGL) | ROW_BIT(CUDA_OPENGL_16) | ROW_BIT(OPENGL_REGISTERED)))
         bench_cuda_opengl(bench, rows);
-    if (!bench->vulkan)
+    if (!bench->vulkan) {
         memcpy(rows[ROW_OPENCL_VULKAN].skipped, rows[ROW_CUDA_VULKAN].skipped, sizeof table->skipped);
-    else if (wanted & ROW_BIT(OPENCL_VULKAN) && bench_opencl_vulkan(bench, rows) != GBT_OK)
+        memcpy(rows[ROW_DESTROY_THREAD_100K].skipped, rows[ROW_CUDA_VULKAN].skipped, sizeof table->skipped);
+    }
+    if (bench->vulkan && wanted & ROW_BIT(OPENCL_VULKAN) && bench_opencl_vulkan(bench, rows) != GBT_OK)
         skip_rows(report, GBT_API_OPENCL);
     /* Last, as these two make contexts of their own. */
     if (wanted & ROW_BIT(CROSS_DEVICE_4K))
         bench_cross_device(bench, rows);
     if (wanted & ROW_BIT(ACQUIRE_10K) && bench->vulkan)
         bench_many_resources(bench, rows);
+    if (wanted >> ROW_ADOPT_100K && bench->vulkan)
+        bench_scaling(bench, wanted, rows);
 }
 #endif
 

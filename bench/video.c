@@ -145,7 +145,7 @@ static void expect_last_frame(const way *own) {
 }
 
 gbt_status bench_video(rig *bench, bench_row *rows) {
-    way library = {{library_trip, .bytes_copied = WIDTH * HEIGHT * 3 / 2}, bench},
+    way library = {{library_trip, .bytes_copied = WIDTH * HEIGHT * 3 / 2, .waits_on_host = true}, bench},
         bare = {{bare_trip, .finish = bare_finish}, bench};
     TRY(gbt_decoder_create(bench->cuda,
                            GBT_DESC(gbt_decoder_desc, .codec = GBT_CODEC_H264, .frame_limit = POOL),

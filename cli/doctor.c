@@ -1,4 +1,6 @@
 /* gpubaton doctor */
+#include <gpubaton/convert.h>
+#include <gpubaton/host.h>
 #include <gpubaton/vulkan.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,7 +34,8 @@ typedef struct findings {
     size_t group_count;
     port_set set;
     pair_route routes[API_COUNT][API_COUNT];
-    char inline_obstacle[1024]; /* empty if CUDA kernels run inside the Vulkan queue */
+    char inline_obstacle[1024];                        /* empty if CUDA kernels run inside the Vulkan queue */
+    char conversion_obstacles[VULKAN_INDEX + 1][1024]; /* empty where one gave the right texels */
 } findings;
 
 typedef struct uuid_text {
@@ -128,6 +131,38 @@ static void find_inline(gbt_hub *hub, findings *found) {
         must(gbt_resource_destroy(hub, buffer));
 }
 
+/* What a refusal leaves behind goes with the hub. */
+static gbt_status convert_pixel(gbt_hub *hub, gbt_port *port, gbt_port *host, const float *pixel,
+                                uint8_t *texel) {
+    gbt_port *ports[] = {port, host};
+    gbt_convert_desc desc = {sizeof desc, .element = GBT_ELEMENT_F32, .channels = "bgra"};
+    TRY(gbt_buffer_create(
+        hub, GBT_DESC(gbt_buffer_desc, .size = 16, .label = "probe", .ports = ports, .port_count = 2),
+        &desc.buffer));
+    TRY(gbt_texture_create(hub,
+                           GBT_DESC(gbt_texture_desc, GBT_FORMAT_RGBA8_UNORM, 1, 1, .label = "probe",
+                                    .ports = ports, .port_count = 2),
+                           &desc.texture));
+    TRY(gbt_host_write(host, desc.buffer, 0, pixel, 16));
+    TRY(gbt_convert_to_texture(port, &desc));
+    return gbt_host_read_texture(host, desc.texture, NULL, texel, 4);
+}
+
+/* A driver may refuse the library's kernels, which no route shows. */
+static void try_conversion(gbt_hub *hub, findings *found, size_t api) {
+    static const float pixel[] = {0.2F, 0.4F, 0.6F, 1};
+    static const uint8_t expected[] = {153, 102, 51, 255};
+    uint8_t texel[sizeof expected];
+    const char *obstacle = why_absent(&found->set, api, HOST_INDEX);
+    if (!obstacle &&
+        convert_pixel(hub, found->set.ports[api], found->set.ports[HOST_INDEX], pixel, texel) != GBT_OK)
+        obstacle = gbt_last_error()->message;
+    if (!obstacle && memcmp(texel, expected, sizeof texel) != 0)
+        obstacle = "it gave a wrong texel";
+    snprintf(found->conversion_obstacles[api], sizeof *found->conversion_obstacles, "%s",
+             obstacle ? obstacle : "");
+}
+
 static void print_route_json(const pair_route *pair, size_t from, size_t to) {
     const gbt_route *route = &pair->route;
     json_open(NULL, '{');
@@ -176,6 +211,15 @@ static void print_json(const findings *found) {
     json_open("inline", '{');
     json_flag("available", !*found->inline_obstacle);
     json_text("reason", found->inline_obstacle);
+    json_close();
+    json_open("conversions", '[');
+    for (size_t i = 0; i < COUNT_OF(found->conversion_obstacles); i++) {
+        json_open(NULL, '{');
+        json_text("api", gbt_api_name(all_apis[i]));
+        json_flag("works", !*found->conversion_obstacles[i]);
+        json_text("reason", found->conversion_obstacles[i]);
+        json_close();
+    }
     json_close();
     json_close();
 }
@@ -244,7 +288,13 @@ static void print_notes(const findings *found) {
         }
     }
     printf("CUDA kernels %srun inside Vulkan's queue%s%s\n", *found->inline_obstacle ? "do not " : "",
-           *found->inline_obstacle ? ": " : ".", found->inline_obstacle);
+           *found->inline_obstacle ? ": " : ", on request.", found->inline_obstacle);
+    for (size_t i = 0; i < COUNT_OF(found->conversion_obstacles); i++) {
+        const char *obstacle = found->conversion_obstacles[i];
+        if (found->set.ports[i])
+            printf("A conversion %s on %s%s%s\n", *obstacle ? "fails" : "works", gbt_api_name(all_apis[i]),
+                   *obstacle ? ": " : ".", obstacle);
+    }
     printf("The host copies to and from device memory; a buffer made host-visible is shared with it in "
            "place.\n");
 }
@@ -261,6 +311,8 @@ static int run(const options *given) {
                 find_route(hub, found, from, to);
     }
     find_inline(hub, found);
+    for (size_t i = 0; i < COUNT_OF(found->conversion_obstacles); i++)
+        try_conversion(hub, found, i);
     if (given->json) {
         print_json(found);
     } else {
@@ -279,4 +331,5 @@ const command doctor_command = {
     "\n"
     "Lists each device with the APIs that reach it, then the route that a buffer takes between each pair of\n"
     "APIs. For an API that is missing, or a route that is not shared/gpu, it gives the reason and the "
-    "remedy.\n"};
+    "remedy.\n"
+    "Last, it runs a conversion on CUDA and on Vulkan.\n"};

@@ -135,6 +135,23 @@ static void print_group(const verified_case *cases, size_t count, bool with_rout
     fflush(stdout);
 }
 
+static bool are_on_one_device(gbt_port *first, gbt_port *second) {
+    static const uint8_t zeros[16];
+    gbt_device_info a = port_info(first).device, b = port_info(second).device;
+    return (memcmp(a.uuid, zeros, sizeof a.uuid) != 0 && memcmp(a.uuid, b.uuid, sizeof a.uuid) == 0) ||
+           (memcmp(a.luid, zeros, sizeof a.luid) != 0 && memcmp(a.luid, b.luid, sizeof a.luid) == 0);
+}
+
+/* Two APIs on one device that can share nothing are what the command is there to find. */
+static void fail_if_all_skipped(report *all, size_t first) {
+    for (size_t i = first; i < all->count; i++)
+        if (!all->cases[i].skipped)
+            return;
+    all->cases[first].skipped = false;
+    all->skipped--;
+    all->failed++;
+}
+
 static void verify_pair(report *all, const suite *played, const port_set *set, actor *const *actors,
                         size_t from, size_t to) {
     const char *absent = why_absent(set, from, to);
@@ -145,6 +162,8 @@ static void verify_pair(report *all, const suite *played, const port_set *set, a
         outcome result = absent ? skip_for(absent) : scenario_run(each, actors[from], actors[to], 0);
         add_case(all, played->prefix, each->name, from, to, &result);
     }
+    if (!absent && are_on_one_device(set->ports[from], set->ports[to]))
+        fail_if_all_skipped(all, first);
     if (all->quiet)
         return;
     printf("%-6s -> %-6s %-10s ", gbt_api_name(all_apis[from]), gbt_api_name(all_apis[to]), played->prefix);
@@ -266,4 +285,4 @@ const command verify_command = {
     "Then every format and shape, allocated by the library or adopted from each API, passes between every\n"
     "pair. What a driver cannot share is skipped, with the reason.\n"
     "With --api, only the pairs that have that API are run.\n"
-    "It fails if a case fails, or if none can run.\n"};
+    "It fails if a case fails, if two APIs on one device pass none, or if no case can run.\n"};

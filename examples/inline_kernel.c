@@ -28,7 +28,9 @@ int main(void) {
     gbt_resource words;
     compile(ptx, sizeof ptx);
     check(gbt_hub_create(NULL, &hub));
-    check(gbt_vulkan_attach(hub, GBT_DESC(gbt_vulkan_desc, .flags = GBT_VULKAN_MAKE_DEVICE), &vulkan));
+    check(gbt_vulkan_attach(
+        hub, GBT_DESC(gbt_vulkan_desc, .flags = GBT_VULKAN_MAKE_DEVICE | GBT_VULKAN_INLINE_KERNELS),
+        &vulkan));
     check(gbt_host_attach(hub, NULL, &host));
     check(
         gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = 4096, .usage = GBT_USAGE_STORAGE), &words));

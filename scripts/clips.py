@@ -29,6 +29,16 @@ CLIPS = {
 }
 # Size and depth change in mid-stream.
 JOINED = {"joined.h265": ["cropped.h265", "hevc-10.mkv", "hevc-444-10.mp4", "cropped.h265"]}
+# Streams to join half way. Each picture starts with a delimiter, and each key frame with the stream's headers.
+LIVE = {
+    "refresh.h264": "-c:v libx264 -x264-params aud=1:intra-refresh=1:keyint=30:bframes=0",
+    "refresh-b.h264": "-c:v libx264 -x264-params aud=1:intra-refresh=1:keyint=30:bframes=2:b-adapt=0",
+    "closed.h264": "-c:v libx264 -x264-params aud=1:keyint=30:scenecut=0",
+    "open.h264": "-c:v libx264 -x264-params aud=1:keyint=30:scenecut=0:open-gop=1:bframes=3:b-adapt=0",
+    "fields.h264": "-c:v libx264 -flags +ildct+ilme -x264-params aud=1:keyint=30:scenecut=0",
+    "open.hevc": f"{X265}:aud=1:keyint=30:scenecut=0:repeat-headers=1",
+    "refresh.hevc": f"{X265}:aud=1:keyint=30:bframes=0:intra-refresh=1:repeat-headers=1",
+}
 AS_PLANES = {"yuv420p": "nv12", "yuv420p10le": "p010le", "yuv444p10le": "yuv444p16le"}
 
 
@@ -51,6 +61,11 @@ def write_clips(folder: Path) -> None:
     # It starts at a key frame that is no IDR picture, with frames that refer to those before the cut.
     ffmpeg("-ss", "0.7", "-i", folder / "open-gop.mp4", "-c", "copy", folder / "entered.mkv")
     (folder / "entered.mkv.md5").write_text(checksums(folder / "entered.mkv", CLIPS["open-gop.mp4"]))
+    (folder / "live").mkdir(exist_ok=True)
+    for name, options in LIVE.items():
+        ffmpeg(
+            "-f", "lavfi", "-i", "testsrc2=size=320x176", "-frames:v", "100", *options.split(), folder / "live" / name
+        )
     for name, parts in JOINED.items():
         streams = [ffmpeg("-i", folder / part, "-c", "copy", "-f", "hevc", "-") for part in parts]
         (folder / name).write_bytes(b"".join(streams))

@@ -12,22 +12,25 @@ else()
 endif()
 
 add_library(gpubaton_objects OBJECT
-  core/access.c core/accessor.c core/adopt.c core/async_read.c core/binary.c core/block.c core/context.c
-  core/courier.c core/create.c core/detach.c core/device.c core/error.c core/fence.c core/fence_local.c
-  core/fence_semaphore.c core/format.c core/handoff.c core/host_io.c core/hub.c core/job.c core/keyed.c core/names.c
-  core/order.c core/outside.c core/planner.c core/pool.c core/port.c core/progress.c core/query.c core/refresh.c core/replica.c
-  core/resource.c core/retire.c core/route.c core/runner.c core/salvage.c core/share.c core/shuttle.c core/spec.c core/tenant.c
-  core/timeline.c core/transfer.c core/view.c
-  convert/convert.c convert/plan.c kernel/check.c kernel/code.c kernel/launch.c kernel/module.c ring/frames.c
-  ring/ring.c ring/slot.c video/colour.c video/crops.c video/decoder.c video/output.c video/pass.c video/picture.c
-  video/tags.c backend/host/host.c os/${os}/os.c)
+  core/access.c core/accessor.c core/adopt.c core/adoption.c core/async_read.c core/binary.c core/block.c
+  core/collect.c core/context.c core/courier.c core/create.c core/detach.c core/device.c core/error.c core/fence.c
+  core/fence_local.c core/fence_semaphore.c core/fence_share.c core/format.c core/garbage.c core/handoff.c
+  core/heap.c core/host_io.c core/hub.c core/job.c core/keyed.c core/map.c core/names.c core/order.c core/outside.c
+  core/planner.c core/pool.c core/port.c core/progress.c core/query.c core/reaper.c core/refresh.c core/replica.c
+  core/resource.c core/retire.c core/route.c core/runner.c core/salvage.c core/share.c core/shuttle.c core/spec.c
+  core/tenant.c core/timeline.c core/transfer.c core/trial.c core/view.c
+  convert/convert.c convert/plan.c kernel/check.c kernel/code.c kernel/cubin.c kernel/launch.c kernel/module.c
+  kernel/ptx.c kernel/sass.c kernel/survey.c ring/frames.c ring/ring.c ring/slot.c video/colour.c
+  video/decoder.c video/nal.c video/output.c video/pass.c video/picture.c
+  video/tags.c backend/host/host.c os/${os}/os.c os/${os}/process.c)
 if(WIN32)
   target_sources(gpubaton_objects PRIVATE channel/absent.c)
 else()
   target_sources(gpubaton_objects PRIVATE
     channel/connection.c channel/endpoint.c channel/folder.c channel/inbox.c channel/list.c channel/protocol.c
     channel/publisher.c channel/publisher_frames.c channel/publisher_serve.c channel/publisher_slots.c
-    channel/subscriber.c channel/subscriber_frames.c channel/subscriber_serve.c os/posix/socket.c)
+    channel/subscriber.c channel/subscriber_frames.c channel/subscriber_serve.c os/posix/presence.c
+    os/posix/socket.c)
 endif()
 include(convert/Kernels.cmake)
 set_target_properties(gpubaton_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
@@ -49,15 +52,16 @@ function(gbt_add_backend name built includes)
 endfunction()
 
 gbt_add_backend(cuda ${GBT_HAVE_CUDA} "${CUDAToolkit_INCLUDE_DIRS}"
-                adopt.c backend.c kernel.c loader.c memory.c port.c texture.c transfer.c ${keyed_mutex})
+                adopt.c backend.c idle.c kernel.c loader.c memory.c port.c texture.c transfer.c ${keyed_mutex})
 if(GBT_HAVE_NVDEC)
-  gbt_add_backend(cuda ON "${GBT_NVDEC_INCLUDE}" nvdec.c nvdec_parser.c nvdec_support.c nvdec_surfaces.c)
+  gbt_add_backend(cuda ON "${GBT_NVDEC_INCLUDE}" nvdec.c nvdec_damage.c nvdec_parser.c nvdec_support.c nvdec_surfaces.c)
 elseif(GBT_HAVE_CUDA)
   target_sources(gpubaton_objects PRIVATE backend/cuda/nvdec_absent.c)
 endif()
 gbt_add_backend(vulkan ${GBT_HAVE_VULKAN} "${GBT_VULKAN_INCLUDE}"
                 adopt.c backend.c barriers.c capabilities.c commands.c convert.c device.c image.c image_view.c jobs.c
-                kernel.c loader.c memory.c port.c semaphore.c token.c transfer.c underlay.c ${vulkan_external})
+                kernel.c loader.c memory.c packed.c port.c semaphore.c token.c transfer.c underlay.c
+                ${vulkan_external})
 gbt_add_backend(opengl ${GBT_HAVE_OPENGL} "${GBT_EGL_INCLUDE};${GBT_GL_INCLUDE}"
                 adopt.c backend.c context.c memory.c port.c texture.c transfer.c ${window_system} ${keyed_mutex})
 gbt_add_backend(opencl ${GBT_HAVE_OPENCL} "${GBT_CL_INCLUDE}"

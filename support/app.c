@@ -51,7 +51,9 @@ gbt_status make_port(gbt_hub *hub, gbt_api api, gbt_port **port) {
         return gbt_cuda_attach(
             hub, GBT_DESC(gbt_cuda_desc, .flags = GBT_CUDA_PRIMARY_CONTEXT | GBT_CUDA_MAKE_STREAM), port);
     case GBT_API_VULKAN:
-        return gbt_vulkan_attach(hub, GBT_DESC(gbt_vulkan_desc, .flags = GBT_VULKAN_MAKE_DEVICE), port);
+        return gbt_vulkan_attach(
+            hub, GBT_DESC(gbt_vulkan_desc, .flags = GBT_VULKAN_MAKE_DEVICE | GBT_VULKAN_INLINE_KERNELS),
+            port);
     case GBT_API_OPENGL:
         return gbt_opengl_attach(hub, GBT_DESC(gbt_opengl_desc, .flags = GBT_OPENGL_MAKE_CONTEXT), port);
     case GBT_API_OPENCL:

@@ -1,8 +1,9 @@
-set(groups access adopt adopt_opengl channel channel_kills channel_protocol convert copies cuda d3d12 decoder devices
-           drawing errors faults fence headers host kernel launch_order lifetime model module opencl opencl_staged opengl
-           ordering pool ring share soak steady textures threads video vulkan)
+set(groups access adopt adopt_opengl battery channel channel_kills channel_protocol convert copies cuda d3d12 decoder devices
+           drawing errors faults fence fork headers host kernel launch_order lifetime model module opencl opencl_staged
+           opengl opengl_contexts ordering pool ring scaling share soak staged_drivers stalls steady textures threads
+           video video_damage vulkan)
 if(GBT_SANITIZE STREQUAL thread) # those with threads, the library's or their own
-  set(groups channel channel_protocol copies fence pool ring threads)
+  set(groups channel channel_protocol copies fence lifetime pool ring threads)
 endif()
 list(TRANSFORM groups REPLACE ".+" "X(\\0)" OUTPUT_VARIABLE entries)
 list(JOIN entries " " entries)
@@ -14,6 +15,11 @@ gbt_embed_shader(gpubaton_tests corner_vertex vert corner.glsl)
 gbt_embed_shader(gpubaton_tests corner_fragment frag corner.glsl)
 if(GBT_HAVE_CUDA)
   gbt_embed_module(gpubaton_tests kernels kernels.cu)
+  gbt_embed_module(gpubaton_tests battery battery.cu)
+  gbt_embed_module(gpubaton_tests battery_ptx battery.cu OPTIONS -ptx -arch=sm_80)
+  foreach(arch sm_90 sm_120) # with the default, one for each family of machine code
+    gbt_embed_module(gpubaton_tests battery_${arch} battery.cu OPTIONS -cubin -arch=${arch})
+  endforeach()
   gbt_embed_module(gpubaton_tests kernels_ptx kernels.cu OPTIONS -ptx -arch=sm_75)
   gbt_embed_module(gpubaton_tests compressed kernels.cu OPTIONS -fatbin -arch=sm_75 -Xfatbin -compress-all)
   foreach(arch sm_75 sm_90)
@@ -26,6 +32,10 @@ if(GBT_HAVE_CUDA)
   endforeach()
 endif()
 target_include_directories(gpubaton_tests PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ../src) # for the tests that reach inside
+if(GBT_HAVE_NVDEC)
+  target_include_directories(gpubaton_tests SYSTEM PRIVATE ${GBT_NVDEC_INCLUDE})
+  target_compile_definitions(gpubaton_tests PRIVATE HAVE_NVDEC)
+endif()
 target_link_libraries(gpubaton_tests PRIVATE gbt_support gpubaton_static ${GBT_CMOCKA} Threads::Threads)
 target_link_options(gpubaton_tests PRIVATE
                     LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=free
@@ -80,6 +90,10 @@ else()
     add_test(NAME wheel COMMAND ${GBT_PYTEST} -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/test_wheel.py)
     set_tests_properties(python wheel PROPERTIES COST 100 ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
   endif()
+  file(GLOB old_ptxas ${PROJECT_BINARY_DIR}/venv/lib/*/site-packages/nvidia/cuda_nvcc/bin/ptxas)
+  if(GBT_HAVE_CUDA AND old_ptxas) # the compiler of driver 525
+    add_test(NAME portable_ptx COMMAND ${old_ptxas} -arch=sm_60 -O1 -o /dev/null ${PROJECT_BINARY_DIR}/src/convert.ptx)
+  endif()
   foreach(example IN LISTS GBT_EXAMPLES)
     add_test(NAME example_${example} COMMAND ${PROJECT_BINARY_DIR}/examples/${example})
     set_tests_properties(example_${example} PROPERTIES SKIP_RETURN_CODE 77 FAIL_REGULAR_EXPRESSION "Validation "
@@ -88,7 +102,7 @@ else()
 endif()
 set_tests_properties(command demo faults play PROPERTIES COST 100) # the longest start first
 set_tests_properties(${groups} glx channel_commands demo PROPERTIES LABELS best-sanitized)
-set_tests_properties(ordering channel_kills PROPERTIES RUN_SERIAL ON LABELS best-plain) # races need a free core
+set_tests_properties(ordering channel_kills scaling stalls PROPERTIES RUN_SERIAL ON LABELS best-plain) # races need a free core
 set_tests_properties(cuda decoder soak PROPERTIES RUN_SERIAL ON) # they watch the whole GPU's memory
 set_tests_properties(soak PROPERTIES LABELS best-plain) # a sanitizer holds freed memory back
 set_tests_properties(faults PROPERTIES LABELS "") # each build runs it

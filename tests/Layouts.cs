@@ -11,8 +11,7 @@ static class Layouts
         {
             foreach (var field in type.GetFields())
                 Console.WriteLine($"_Static_assert(offsetof({type.Name}, {field.Name}) == {Marshal.OffsetOf(type, field.Name)}, \"\");");
-            string relation = type.Name == "gbt_vulkan_desc" ? ">=" : "=="; // it ends early
-            Console.WriteLine($"_Static_assert(sizeof({type.Name}) {relation} {Marshal.SizeOf(type)}, \"\");");
+            Console.WriteLine($"_Static_assert(sizeof({type.Name}) == {Marshal.SizeOf(type)}, \"\");");
         }
     }
 }

@@ -57,17 +57,21 @@ gbt_publisher *publish(gbt_ring_policy policy, uint32_t slot_count) {
     return publisher;
 }
 
-gbt_subscriber *subscribe(void) {
+gbt_subscriber *subscribe_with(uint32_t flags, gbt_publisher *publisher) {
+    uint32_t before = publisher ? publisher_info(publisher).subscriber_count : 0;
     gbt_subscriber *subscriber;
-    OK(gbt_subscriber_create(hub, GBT_DESC(gbt_subscriber_desc, .name = CHANNEL), &subscriber));
+    OK(gbt_subscriber_create(hub, GBT_DESC(gbt_subscriber_desc, flags, CHANNEL), &subscriber));
+    if (publisher)
+        OK(gbt_publisher_await_subscribers(publisher, before + 1, PATIENCE_MS));
     return subscriber;
 }
 
+gbt_subscriber *subscribe(void) {
+    return subscribe_with(0, NULL);
+}
+
 gbt_subscriber *subscribe_to(gbt_publisher *publisher) {
-    uint32_t before = publisher_info(publisher).subscriber_count;
-    gbt_subscriber *subscriber = subscribe();
-    OK(gbt_publisher_await_subscribers(publisher, before + 1, PATIENCE_MS));
-    return subscriber;
+    return subscribe_with(0, publisher);
 }
 
 gbt_publisher_info publisher_info(gbt_publisher *publisher) {

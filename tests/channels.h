@@ -32,6 +32,8 @@ gbt_api compute_api(void);
 /* Of buffers of FRAME_BYTES. */
 gbt_publisher *publish(gbt_ring_policy policy, uint32_t slot_count);
 gbt_subscriber *subscribe(void);
+/* With GBT_CHANNEL_* flags. If there is a `publisher`, it returns once that has the subscriber. */
+gbt_subscriber *subscribe_with(uint32_t flags, gbt_publisher *publisher);
 /* Returns once the publisher has it. */
 gbt_subscriber *subscribe_to(gbt_publisher *publisher);
 gbt_publisher_info publisher_info(gbt_publisher *publisher);

@@ -20,6 +20,7 @@ enum {
 };
 
 bool vulkan_has_thunks;
+function (*find_stand_in)(const char *name, function real);
 
 /* The first that matches holds. Each API's last is for all the rest, so a new call cannot be forgotten. What
  * frees is spared, and so is what only reads or sets the thread's state. */
@@ -27,7 +28,7 @@ static const struct {
     const char *patterns; /* of a shell, with spaces between them */
     call_rule rule;
 } rules[] = {
-    {"cuGetErrorName cuCtxGetCurrent cuThreadExchangeStreamCaptureMode", {0}},
+    {"cuGetErrorName cuCtxGetCurrent cuCtxGetId cuThreadExchangeStreamCaptureMode", {0}},
     {"cuCtxPushCurrent", {.objects = 1}},
     {"cu*Destroy* cu*Free* cu*Release cu*Unregister* cuModuleUnload cuCtxPopCurrent cuvidUnmap*",
      {.objects = -1}},
@@ -143,6 +144,9 @@ static function intercept(const char *symbol, function real) {
     STAND_IN("eglGetProcAddress", find_in_egl)
     STAND_IN("vkGetInstanceProcAddr", find_in_instance)
     STAND_IN("vkGetDeviceProcAddr", find_in_device)
+    function stand_in = real && find_stand_in ? find_stand_in(symbol, real) : NULL;
+    if (stand_in)
+        return stand_in;
     char name[64];
     const char *version = strstr(symbol, "_v");
     snprintf(name, sizeof name, "%.*s", version && *symbol == 'c' ? (int)(version - symbol) : INT32_MAX,

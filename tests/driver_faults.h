@@ -6,5 +6,7 @@
 
 /* Vulkan's functions get one only while this is set, and the rest always, as they are looked up once. */
 extern bool vulkan_has_thunks;
+/* While set, it is asked for a function to take each one's place, and may give NULL. */
+extern function (*find_stand_in)(const char *name, function real);
 
 #endif

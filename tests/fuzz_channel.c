@@ -104,7 +104,7 @@ static uint32_t write_seed(const char *corpus, const gbti_message *const *messag
 int LLVMFuzzerInitialize(const int *count, char ***arguments) {
     (void)count, (void)arguments;
     const gbti_message *const conversation[] = {
-        GBTI_MESSAGE(GBTI_WELCOME, .welcome = {1, GBT_RING_EVERY_FRAME, 2}),
+        GBTI_MESSAGE(GBTI_WELCOME, .welcome = {GBTI_PROTOCOL_VERSION, GBT_RING_EVERY_FRAME, 2}),
         GBTI_MESSAGE(GBTI_SLOT, .slot = {0, 0, 1, {1, 1, .size = 64}}),
         GBTI_MESSAGE(GBTI_FRAME, .frame = {0, 0, 1, 0, .size = 64}),
         GBTI_MESSAGE(GBTI_SLOT, .slot = {1, 0, 2, {1, 1, .width = 8, .height = 8}}),
@@ -112,11 +112,12 @@ int LLVMFuzzerInitialize(const int *count, char ***arguments) {
         GBTI_MESSAGE(GBTI_SLOT, .slot = {0, 0, 2, {1, 1, .size = 4}}),
         GBTI_MESSAGE(GBTI_FRAME, .frame = {0, 0, 3, 2})};
     const gbti_message *const others[] = {
-        GBTI_MESSAGE(GBTI_SUBSCRIBE, .hello = {1, 1}),
+        GBTI_MESSAGE(GBTI_SUBSCRIBE, .hello = {2, 2, 1}),
         GBTI_MESSAGE(GBTI_ASK, .hello = {1, 2}),
         GBTI_MESSAGE(GBTI_REFUSAL, .refusal = {2, 2, GBTI_REFUSED_VERSION}),
-        GBTI_MESSAGE(GBTI_STATUS, .status = {1, .kind = GBT_KIND_BUFFER, .device = "GPU \xE2\x84\xA2"}),
-        GBTI_MESSAGE(GBTI_WELCOME, .welcome = {1, GBT_RING_LATEST_FRAME, GBTI_SLOTS}),
+        GBTI_MESSAGE(GBTI_STATUS, .status = {GBTI_PROTOCOL_VERSION, .kind = GBT_KIND_BUFFER,
+                                             .device = "GPU \xE2\x84\xA2"}),
+        GBTI_MESSAGE(GBTI_WELCOME, .welcome = {GBTI_PROTOCOL_VERSION, GBT_RING_LATEST_FRAME, GBTI_SLOTS}),
         GBTI_MESSAGE(GBTI_RELEASE, .release = {1, 0, 1}),
         GBTI_MESSAGE(GBTI_GOODBYE, .hello = {0})};
     const char *corpus = getenv("GBT_FUZZ_CORPUS");

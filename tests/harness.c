@@ -137,8 +137,11 @@ actor *adopt_port(gbt_port *port) {
 
 actor *vulkan_on(const char *device) {
     gbt_port *port;
-    OK(gbt_vulkan_attach(
-        hub, GBT_DESC(gbt_vulkan_desc, .flags = GBT_VULKAN_MAKE_DEVICE, .device_name = device), &port));
+    OK(gbt_vulkan_attach(hub,
+                         GBT_DESC(gbt_vulkan_desc,
+                                  .flags = GBT_VULKAN_MAKE_DEVICE | GBT_VULKAN_INLINE_KERNELS,
+                                  .device_name = device),
+                         &port));
     return adopt_port(port);
 }
 
@@ -324,4 +327,10 @@ void on_another_thread(void *(*function)(void *), void *argument) {
     pthread_t thread;
     assert_int_equal(pthread_create(&thread, NULL, function, argument), 0);
     assert_int_equal(pthread_join(thread, NULL), 0);
+}
+
+void expect_freed_soon(void) {
+    for (double start = seconds_now(); hub_counters(hub).retired && seconds_now() - start < 5;)
+        pause_briefly();
+    assert_int_equal(hub_counters(hub).retired, 0);
 }

@@ -85,6 +85,8 @@ gbt_resource new_buffer(uint64_t size, const char *label);
 gbt_resource new_texture(uint32_t width, uint32_t height);
 gbt_route route_of(const actor *from, const actor *to, gbt_resource resource);
 uint32_t holder_count(gbt_resource resource);
+/* All that was destroyed is freed within a few seconds, with no call that collects. */
+void expect_freed_soon(void);
 
 /* Acquire, act and release. */
 void write_pattern(actor *writer, gbt_resource resource, uint32_t seed);

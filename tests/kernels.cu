@@ -7,7 +7,7 @@
 #if defined(MANAGED)
 __managed__ uint32_t bonus = 1;
 #else
-__device__ uint32_t bonus = 1;
+__constant__ uint32_t bonus = 1;
 #endif
 
 /* The steps do not commute, so the result shows their order. */
@@ -36,6 +36,18 @@ KERNEL __launch_bounds__(64) nothing() {
 
 KERNEL copy(uint32_t *to, const uint32_t *from) {
     to[blockIdx.x * blockDim.x + threadIdx.x] = from[blockIdx.x * blockDim.x + threadIdx.x];
+}
+
+__device__ uint32_t total;
+
+KERNEL add_to_total(uint32_t amount) {
+    total += amount;
+}
+
+KERNEL get_total(uint32_t *out) {
+    extern __shared__ uint32_t dynamic[];
+    *dynamic = total;
+    *out = *(volatile uint32_t *)dynamic;
 }
 
 KERNEL follow(uint32_t *const *addresses) {

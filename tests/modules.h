@@ -1,10 +1,11 @@
-/* The forms in which the build compiles kernels.cu. Without the toolkit they are empty. */
+/* The forms in which the build compiles kernels.cu and battery.cu. Without the toolkit they are empty. */
 #ifndef TESTS_MODULES_H
 #define TESTS_MODULES_H
 
 #include <gpubaton/kernel.h>
 
 #include "harness.h"
+#include "kernel/module.h"
 
 #ifdef HAVE_CUDA
 #define MODULES extern const blob
@@ -12,7 +13,21 @@
 #define MODULES __attribute__((unused)) static const blob
 #endif
 MODULES kernels_module, kernels_ptx_module, sm_75_module, sm_90_module, compressed_module, talks_module,
-    talks_ptx_module, managed_module, managed_ptx_module;
+    talks_ptx_module, managed_module, managed_ptx_module, battery_module, battery_ptx_module,
+    battery_sm_90_module, battery_sm_120_module;
+
+static inline void need_toolkit(void) {
+    if (!kernels_module.size)
+        skip_because("the tests were built without the CUDA toolkit");
+}
+
+/* What the library makes of the kernel, with no driver. */
+static inline gbt_status survey_of(const blob *code, uint32_t architecture, const char *name,
+                                   gbti_survey *survey) {
+    gbti_code_parts parts;
+    GBTI_TRY(gbti_code_inspect((gbti_bytes){code->data, code->size}, architecture, &parts));
+    return gbti_survey_kernel(parts.cubin.all.size ? &parts.cubin : NULL, name, survey);
+}
 
 static inline void need_cuda_driver(void) {
     uint32_t gpus;

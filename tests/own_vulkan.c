@@ -54,7 +54,8 @@ void own_device_open(own_device *own) {
     gbt_vulkan_desc *desc = &own->desc;
     create_instance(own);
     desc->physical_device = fastest_device(desc->instance);
-    OK(gbt_vulkan_get_requirements(NULL, desc->instance, desc->physical_device, &own->requirements));
+    OK(gbt_vulkan_get_requirements_for(NULL, desc->instance, desc->physical_device, GBT_VULKAN_INLINE_KERNELS,
+                                       &own->requirements));
     desc->extensions = own->requirements.extensions;
     desc->extension_count = own->requirements.extension_count;
     desc->features = own->requirements.features;

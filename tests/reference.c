@@ -105,7 +105,8 @@ static double transform(const gbt_convert_desc *desc, size_t colour, double valu
     if (desc->flags & GBT_CONVERT_DECODE_SRGB && colour < 3)
         value = value <= 0.04045 ? value / 12.92 : pow((value + 0.055) / 1.055, 2.4);
     colour = *desc->channels == 'l' && colour < 3 ? 0 : colour;
-    value *= desc->flags & GBT_CONVERT_SCALE ? desc->scale[colour] : 1;
+    bool is_left_out = colour == 3 && desc->scale[3] == 0 && !signbit(desc->scale[3]) && desc->bias[3] == 0;
+    value *= desc->flags & GBT_CONVERT_SCALE && !is_left_out ? desc->scale[colour] : 1;
     *slack = (fabs(value) + fabsf(desc->bias[colour])) * (has_srgb ? 2e-5 : 3e-7);
     value += desc->bias[colour];
     if (desc->flags & GBT_CONVERT_CLAMP)

@@ -124,8 +124,8 @@ CASE(an_object_that_is_still_adopted_is_the_same_resource) {
     REFUSED(vk_object_adopt(owner->port, object, NULL, &revived), BUSY, "release it first");
     OK(gbt_release(reader->port, &first, 1));
     assert_int_equal(calls, 0); /* the reader's queue still has it */
-    gate_open(&closed);
     REFUSED(vk_object_adopt(owner->port, object, ADOPT(.stride = 4), &revived), BUSY, "has yet to end");
+    gate_open(&closed);
     OK(vk_object_adopt(owner->port, object, ADOPT(.label = "revived", .done = count_call, &other_calls),
                        &revived));
     assert_string_equal(resource_info(hub, revived).label, "revived");

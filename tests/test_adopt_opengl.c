@@ -68,7 +68,8 @@ CASE(an_opengl_buffer_is_shared_as_it_is_and_stays_the_callers) {
 }
 
 static void note_context(void *was_current) {
-    *(int *)was_current = gl.IsBuffer(1) ? 1 : -1;
+    *(int *)was_current =
+        ((PFNEGLGETCURRENTCONTEXTPROC)load_function("libEGL.so.1", "eglGetCurrentContext"))() ? 1 : -1;
 }
 
 static void *destroy(void *resource) {
@@ -77,7 +78,7 @@ static void *destroy(void *resource) {
 }
 
 CASE(done_is_called_where_the_context_is_current) {
-    actor *opengl = need(GBT_API_OPENGL); /* which has made buffer 1 */
+    actor *opengl = need(GBT_API_OPENGL);
     int was_current = 0;
     gbt_resource buffer;
     OK(gbt_opengl_adopt_buffer(opengl->port, gl_object_create(NULL, 64),
@@ -298,7 +299,25 @@ CASE(what_opengl_cannot_share_is_refused_with_the_reason) {
     OK(gbt_opengl_make_current(port, 1));
 }
 
-GROUP(adopt_opengl, TEST(an_opengl_buffer_is_shared_as_it_is_and_stays_the_callers),
+CASE(a_buffer_that_was_orphaned_in_flight_is_adopted_anew) {
+    actor *opengl = need(GBT_API_OPENGL), *host = need(GBT_API_HOST);
+    gbt_resource first, second;
+    GLuint name;
+    gl.CreateBuffers(1, &name);
+    gl.NamedBufferData(name, 1000, NULL, GL_DYNAMIC_DRAW);
+    OK(gbt_opengl_adopt_buffer(opengl->port, name, NULL, &first));
+    actor_stall(opengl, 0.1);
+    write_pattern(opengl, first, 1);
+    OK(gbt_resource_destroy(hub, first));
+    gl.NamedBufferData(name, 4000, NULL, GL_DYNAMIC_DRAW);
+    OK(gbt_opengl_adopt_buffer(opengl->port, name, NULL, &second));
+    assert_int_equal(resource_info(hub, second).size, 4000);
+    write_pattern(opengl, second, 2);
+    expect_pattern(has_cuda() ? need(GBT_API_CUDA) : host, second, 2);
+}
+
+GROUP(adopt_opengl, TEST(a_buffer_that_was_orphaned_in_flight_is_adopted_anew),
+      TEST(an_opengl_buffer_is_shared_as_it_is_and_stays_the_callers),
       BINARY_TEST(an_opengl_buffer_is_shared_as_it_is_and_stays_the_callers),
       TEST(done_is_called_where_the_context_is_current), TEST(a_renderbuffer_passes_both_ways),
       BINARY_TEST(a_renderbuffer_passes_both_ways), TEST(a_depth_renderbuffer_reaches_every_api_by_a_copy),

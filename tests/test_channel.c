@@ -70,7 +70,7 @@ CASE(frames_come_in_order_with_their_data) {
 CASE(one_slot_is_ordered_both_ways) {
     actor *writer = need(compute_api()), *reader = need(GBT_API_VULKAN);
     gbt_publisher *publisher = publish(GBT_RING_EVERY_FRAME, 1);
-    gbt_subscriber *subscriber = subscribe_to(publisher);
+    gbt_subscriber *subscriber = subscribe_with(GBT_CHANNEL_EARLY_FRAMES, publisher);
     actor_stall(writer, 0);
     actor_stall(reader, 0);
     send_frame(publisher, writer, 0, 0);
@@ -497,9 +497,52 @@ CASE(each_failed_allocation_is_an_error_and_leaks_nothing) {
     assert_true(failures > 5);
 }
 
-GROUP(channel, BOTH_WAYS(every_port_reads_what_every_port_writes),
-      BOTH_WAYS(frames_come_in_order_with_their_data), BOTH_WAYS(one_slot_is_ordered_both_ways),
-      BOTH_WAYS(other_ports_may_use_a_frame_between_begin_and_end),
+CASE(an_observer_keeps_its_frame_whole_and_holds_up_nobody) {
+    actor *writer = need(compute_api()), *reader = need(GBT_API_VULKAN), *watcher = need(GBT_API_VULKAN);
+    for (uint32_t slots = 1; slots <= 3; slots += 2) {
+        gbt_publisher *publisher = publish(GBT_RING_EVERY_FRAME, slots);
+        gbt_subscriber *subscriber = subscribe_to(publisher);
+        send_frame(publisher, writer, 1, 0);
+        expect_frame(subscriber, reader, 1);
+        gbt_subscriber *observer = subscribe_with(GBT_CHANNEL_OBSERVE, publisher);
+        gbt_frame held = new_frame();
+        OK(gbt_subscriber_begin_read(observer, watcher->port, PATIENCE_MS, &held));
+        for (uint32_t seed = 2; seed <= 20; seed++) {
+            assert_int_equal(send_frame(publisher, writer, seed, 0).slot, (seed - 1) % slots);
+            assert_int_equal(expect_frame(subscriber, reader, seed).slot, (seed - 1) % slots);
+        }
+        assert_in_range(publisher_info(publisher).slot_count, slots + 1, slots + 2);
+        look_at(watcher, &held);
+        OK(gbt_subscriber_end_read(observer));
+        assert_int_equal(seed_of(&held), 1);
+        expect_seen(watcher, &held);
+        while (seed_of(&held) != 20) {
+            OK(gbt_subscriber_begin_read(observer, watcher->port, PATIENCE_MS, &held));
+            look_at(watcher, &held);
+            OK(gbt_subscriber_end_read(observer));
+            expect_seen(watcher, &held);
+        }
+        OK(gbt_subscriber_destroy(observer));
+        OK(gbt_subscriber_destroy(subscriber));
+        OK(gbt_publisher_destroy(publisher));
+    }
+}
+
+CASE(an_unpaced_publisher_of_the_latest_frame_stays_four_ahead) {
+    actor *writer = need(compute_api());
+    gbt_publisher *publisher = publish(GBT_RING_LATEST_FRAME, 0);
+    actor_stall(writer, 0);
+    for (uint32_t seed = 1; seed <= 45; seed++)
+        send_frame(publisher, writer, seed, 0.033);
+    double start = seconds_now();
+    expect_frame(subscribe(), need(GBT_API_HOST), 45);
+    assert_true(seconds_now() - start < 15 * 0.033);
+}
+
+GROUP(channel, BOTH_WAYS(an_observer_keeps_its_frame_whole_and_holds_up_nobody),
+      CHANNEL_TEST(an_unpaced_publisher_of_the_latest_frame_stays_four_ahead),
+      BOTH_WAYS(every_port_reads_what_every_port_writes), BOTH_WAYS(frames_come_in_order_with_their_data),
+      BOTH_WAYS(one_slot_is_ordered_both_ways), BOTH_WAYS(other_ports_may_use_a_frame_between_begin_and_end),
       BOTH_WAYS(a_port_may_be_detached_before_the_end),
       BOTH_WAYS(the_slowest_subscriber_sets_the_pace_until_it_leaves),
       BOTH_WAYS(the_latest_frame_leaves_a_held_one_alone),

@@ -176,8 +176,22 @@ static bool kill_in_a_write(gbt_subscriber *subscriber, gbt_api peers, actor *re
     return written != GBT_OK;
 }
 
-CASE(a_publisher_is_killed_in_a_write_that_is_awaited) {
+CASE(a_frame_whose_publisher_is_killed_in_its_write_is_never_given) {
     gbt_subscriber *subscriber = subscribe();
+    actor *reader = need(compute_api());
+    channel_peer other = start_stuck(compute_api(), true);
+    gbt_frame frame = new_frame();
+    let_go(&other);
+    expect_frame(subscriber, reader, 1);
+    await_stuck(&other);
+    REFUSED(gbt_subscriber_begin_read(subscriber, reader->port, 100, &frame), TIMEOUT, "no frame came");
+    kill_peer(&other);
+    REFUSED(gbt_subscriber_begin_read(subscriber, reader->port, PATIENCE_MS, &frame), PEER_LOST, "peer lost");
+    assert_int_equal(subscriber_info(subscriber).invalid, 0);
+}
+
+CASE(a_publisher_is_killed_in_a_write_that_is_awaited) {
+    gbt_subscriber *subscriber = subscribe_with(GBT_CHANNEL_EARLY_FRAMES, NULL);
     actor *readers[] = {need(GBT_API_VULKAN), need(compute_api())};
     double drained;
     for (size_t i = 0; i < (has_cuda() ? 2 : 1); i++) {
@@ -294,7 +308,8 @@ CASE(a_stopped_publisher_keeps_its_name_and_holds_up_no_latest_frame) {
     publish(GBT_RING_EVERY_FRAME, 0);
 }
 
-GROUP(channel_kills, CHANNEL_TEST(subscribers_import_one_slot_at_the_same_moment),
+GROUP(channel_kills, SEMAPHORE_TEST(a_frame_whose_publisher_is_killed_in_its_write_is_never_given),
+      CHANNEL_TEST(subscribers_import_one_slot_at_the_same_moment),
       SEMAPHORE_TEST(a_publisher_is_killed_in_a_write_that_is_awaited),
       SEMAPHORE_TEST(a_subscriber_is_killed_in_a_read_that_is_awaited),
       BOTH_WAYS(publishers_of_every_frame_are_killed), BOTH_WAYS(publishers_of_the_latest_frame_are_killed),

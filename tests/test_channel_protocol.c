@@ -12,8 +12,9 @@
 #include "channels.h"
 #include "taps.h"
 
-#define HELLO GBTI_MESSAGE(GBTI_SUBSCRIBE, .hello = {1, 1})
-#define WELCOME(slots) GBTI_MESSAGE(GBTI_WELCOME, .welcome = {1, GBT_RING_EVERY_FRAME, slots})
+#define HELLO GBTI_MESSAGE(GBTI_SUBSCRIBE, .hello = {GBTI_PROTOCOL_VERSION, GBTI_PROTOCOL_VERSION})
+#define WELCOME(slots) \
+    GBTI_MESSAGE(GBTI_WELCOME, .welcome = {GBTI_PROTOCOL_VERSION, GBT_RING_EVERY_FRAME, slots})
 #define FRAME(...) GBTI_MESSAGE(GBTI_FRAME, .frame = {__VA_ARGS__})
 #define RELEASE(...) GBTI_MESSAGE(GBTI_RELEASE, .release = {__VA_ARGS__})
 
@@ -78,11 +79,15 @@ CASE(neither_end_speaks_to_another_user) {
 CASE(a_publisher_outlives_bad_visitors) {
     actor *self = need(GBT_API_HOST);
     gbt_publisher *publisher = publish(GBT_RING_EVERY_FRAME, 0);
-    int files = open_files(), socket = visit(), silent[20];
-    say(socket, GBTI_MESSAGE(GBTI_SUBSCRIBE, .hello = {2, 7}));
-    gbti_refusal refusal = expect_message(socket, GBTI_REFUSAL).refusal;
-    assert_true(refusal.reason == GBTI_REFUSED_VERSION && refusal.oldest == 1 && refusal.newest == 1);
-    expect_hang_up(&socket);
+    int files = open_files(), socket, silent[20];
+    const gbti_hello others[] = {{1, 1}, {3, 7}};
+    for (size_t i = 0; i < COUNT_OF(others); i++) {
+        socket = visit();
+        say(socket, GBTI_MESSAGE(GBTI_SUBSCRIBE, .hello = others[i]));
+        gbti_refusal refusal = expect_message(socket, GBTI_REFUSAL).refusal;
+        assert_true(refusal.reason == GBTI_REFUSED_VERSION && refusal.oldest == 2 && refusal.newest == 2);
+        expect_hang_up(&socket);
+    }
     static const char noise[5000] = "GET / HTTP/1.1";
     const size_t sizes[] = {1, 16, sizeof noise};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
@@ -145,6 +150,25 @@ CASE(a_queue_that_waits_for_a_dead_reader_drains) {
             PEER_LOST, "peer lost");
 }
 
+CASE(an_observer_that_stops_and_dies_fails_no_write) {
+    actor *writer = need(compute_api());
+    gbt_publisher *publisher = publish(GBT_RING_EVERY_FRAME, 0);
+    int socket = visit();
+    say(socket, GBTI_MESSAGE(GBTI_SUBSCRIBE, .hello = {GBTI_PROTOCOL_VERSION, GBTI_PROTOCOL_VERSION, true}));
+    assert_int_equal(expect_message(socket, GBTI_WELCOME).welcome.policy, GBT_RING_LATEST_FRAME);
+    uint64_t waits = 0;
+    for (uint32_t seed = 1; seed <= 30; seed++) {
+        waits = seed == 20 ? hub_counters(hub).host_waits : waits; /* A new slot is cleared first. */
+        send_frame(publisher, writer, seed, 0);
+    }
+    assert_int_equal(hub_counters(hub).host_waits, waits);
+    gbti_socket_close(&socket);
+    while (!publisher_info(publisher).subscribers_lost)
+        send_frame(publisher, writer, 1, 0);
+    send_frame(publisher, writer, 1, 0);
+    assert_int_equal(times_logged("peer lost"), 0);
+}
+
 /* A child that kept its parent's sockets would hide the parent's death. */
 CASE(a_forked_child_has_no_socket) {
     gbt_publisher *publisher = publish(GBT_RING_EVERY_FRAME, 0);
@@ -205,7 +229,7 @@ CASE(a_subscriber_names_what_is_wrong_and_connects_again) {
         const char *words;
     } cases[] = {
         {{WELCOME(2)}, "WELCOME out of place"},
-        {{FRAME(2)}, "slot 2, and has only 2"},
+        {{FRAME(64)}, "out of range"},
         {{FRAME(1)}, "before its slot"},
         {{FRAME(0, .size = 65)}, "larger than its slot"},
         {{FRAME(0, .width = 1)}, "larger than its slot"},
@@ -229,8 +253,8 @@ CASE(a_subscriber_names_what_is_wrong_and_connects_again) {
         expect_end(subscriber, reader, GBT_ERROR_DAMAGED, cases[i].words);
     }
     int socket = accept_subscriber();
-    say(socket, GBTI_MESSAGE(GBTI_REFUSAL, .refusal = {2, 3, GBTI_REFUSED_VERSION}));
-    expect_end(subscriber, reader, GBT_ERROR_UNSUPPORTED, "versions 2 to 3");
+    say(socket, GBTI_MESSAGE(GBTI_REFUSAL, .refusal = {1, 1, GBTI_REFUSED_VERSION}));
+    expect_end(subscriber, reader, GBT_ERROR_UNSUPPORTED, "versions 1 to 1");
     gbti_socket_close(&socket);
 }
 
@@ -269,7 +293,8 @@ CASE(a_description_that_does_not_fit_its_memory_is_refused) {
 
 /* Gives the one for writes. */
 static gbt_fence *welcome_with_fences(int socket, gbt_ring_policy policy) {
-    gbti_message message = *GBTI_MESSAGE(GBTI_WELCOME, .welcome = {1, policy, policy ? GBTI_SLOTS : 4});
+    gbti_message message =
+        *GBTI_MESSAGE(GBTI_WELCOME, .welcome = {GBTI_PROTOCOL_VERSION, policy, policy ? GBTI_SLOTS : 4});
     gbti_handle_set set = {0};
     gbt_fence *fences[] = {need_exportable_fence(), need_exportable_fence()};
     for (gbt_os_handle handle; set.count < 2; set.handles[set.count++] = (int)handle)
@@ -296,7 +321,7 @@ static int promise_too_much(gbt_ring_policy policy, gbt_fence **writes) {
 
 CASE(frames_that_a_dead_publisher_never_wrote_are_invalid) {
     actor *reader = need(compute_api());
-    gbt_subscriber *subscriber = subscribe();
+    gbt_subscriber *subscriber = subscribe_with(GBT_CHANNEL_EARLY_FRAMES, NULL);
     int socket = promise_too_much(GBT_RING_EVERY_FRAME, &(gbt_fence *){0});
     expect_frame(subscriber, reader, 1);
     for (int i = 0; i < 2; i++) {
@@ -345,7 +370,7 @@ CASE(memory_is_freed_while_a_queue_waits_for_a_promised_write) {
     gbt_resource other = new_buffer(64, NULL);
     write_pattern(opengl, other, 1);
     OK(gbt_port_finish(opengl->port));
-    gbt_subscriber *subscriber = subscribe();
+    gbt_subscriber *subscriber = subscribe_with(GBT_CHANNEL_EARLY_FRAMES, NULL);
     gbt_fence *writes;
     int socket = promise_too_much(GBT_RING_EVERY_FRAME, &writes);
     expect_frame(subscriber, reader, 1);
@@ -353,7 +378,7 @@ CASE(memory_is_freed_while_a_queue_waits_for_a_promised_write) {
     OK(gbt_subscriber_end_read(subscriber));
     gbti_socket_close(&socket); /* in case the driver's free waits for that queue */
     OK(gbt_resource_destroy(hub, other));
-    assert_int_equal(hub_counters(hub).retired, 0);
+    expect_freed_soon();
 }
 
 CASE(the_latest_frame_is_never_one_that_is_not_written) {
@@ -368,8 +393,8 @@ CASE(the_latest_frame_is_never_one_that_is_not_written) {
     assert_int_equal(expect_repeat(subscriber, reader), 1);
 }
 
-GROUP(channel_protocol, CHANNEL_TEST(neither_end_speaks_to_another_user),
-      CHANNEL_TEST(a_publisher_outlives_bad_visitors),
+GROUP(channel_protocol, BOTH_WAYS(an_observer_that_stops_and_dies_fails_no_write),
+      CHANNEL_TEST(neither_end_speaks_to_another_user), CHANNEL_TEST(a_publisher_outlives_bad_visitors),
       BOTH_WAYS(a_subscriber_that_breaks_the_protocol_is_lost_and_keeps_its_slot),
       SEMAPHORE_TEST(a_queue_that_waits_for_a_dead_reader_drains), CHANNEL_TEST(a_forked_child_has_no_socket),
       CHANNEL_TEST(a_subscriber_names_what_is_wrong_and_connects_again),

@@ -70,6 +70,11 @@ class Doctor(unittest.TestCase):
         self.assertIn("install", report("doctor", env=NO_VULKAN)["inline"]["reason"])
         self.assertIn("CUDA kernels do not run inside Vulkan", succeed("doctor", env=NO_CUDA))
 
+    def test_a_conversion_is_run_on_each_api_that_has_them(self):
+        found = {each["api"]: each for each in report("doctor")["conversions"]}
+        self.assertEqual(found["vulkan"], {"api": "vulkan", "works": True, "reason": ""})
+        self.assertIn("A conversion works on vulkan", succeed("doctor"))
+
     def test_each_missing_driver_gets_a_remedy(self):
         apis = {a["api"]: a for a in report("doctor", env=NOTHING)["apis"]}
         self.assertEqual([name for name in APIS if apis[name]["available"]], ["host"])
@@ -125,13 +130,13 @@ class Bench(unittest.TestCase):
     def test_without_cuda_every_row_is_skipped_with_the_reason(self):
         found = report("bench", env=NO_CUDA)
         self.assertEqual(found["rows"], [])
-        self.assertEqual(len(found["skipped"]), 24)
+        self.assertEqual(len(found["skipped"]), 30)
         self.assertTrue(all(row["reason"] for row in found["skipped"]))
 
     def test_bench_runs_only_the_rows_that_are_named(self):
         found = report("bench", "--rows", "channel-4k,inline", env=NO_CUDA)
         self.assertEqual([row["name"] for row in found["skipped"]], ["inline", "channel-4k"])
-        refuse(2, "video-1080p or channel-4k, not 'ring'", "bench", "--rows", "inline,ring")
+        refuse(2, "or pool-sizes-100k, not 'ring'", "bench", "--rows", "inline,ring")
         refuse(2, "not ''", "bench", "--rows", "inline,")
 
 

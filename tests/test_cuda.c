@@ -213,6 +213,22 @@ CASE(a_port_is_abandoned_after_its_context_is_gone) {
     REFUSED(gbt_acquire(vulkan->port, &unfinished, 1, GBT_READ), CONTENTS_LOST, "");
 }
 
+CASE(a_destroyed_context_is_noticed_when_the_hub_ends) {
+    need(GBT_API_CUDA);
+    CUstream stream;
+    CUcontext first = new_context(&stream);
+    gbt_port *port;
+    OK(gbt_cuda_attach(hub, GBT_DESC(gbt_cuda_desc, .stream = stream), &port));
+    actor *mine = adopt_port(port);
+    expect_usable(mine, need(GBT_API_VULKAN));
+    dismiss(mine);
+    CU(cuCtxDestroy, first);
+    CUcontext second = new_context(&stream);
+    restart_hub(0);
+    CU(cuStreamSynchronize, stream);
+    CU(cuCtxDestroy, second);
+}
+
 static void *destroy(void *resource) {
     must(gbt_resource_destroy(hub, *(gbt_resource *)resource));
     return NULL;
@@ -330,7 +346,8 @@ CASE(a_context_destroyed_in_mid_frame_leaves_no_queue_waiting) {
     OK(gbt_port_finish(vulkan->port));
 }
 
-GROUP(cuda, TEST(the_host_sees_progress_on_a_stream_that_stays_far_behind),
+GROUP(cuda, TEST(a_destroyed_context_is_noticed_when_the_hub_ends),
+      TEST(the_host_sees_progress_on_a_stream_that_stays_far_behind),
       TEST(a_context_destroyed_in_mid_frame_leaves_no_queue_waiting), TEST(cuda_is_there_or_says_why_not),
       TEST(a_stream_of_another_context_is_refused), TEST(a_callers_context_works_whatever_is_current),
       TEST(views_are_stable_shared_and_follow_the_usage),

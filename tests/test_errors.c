@@ -62,14 +62,11 @@ CASE(bad_arguments_are_named) {
     expect_usable(vulkan, opengl);
 }
 
-CASE(structs_may_be_older_or_newer) {
+CASE(a_struct_may_be_newer_but_not_short) {
     need(GBT_API_HOST);
     gbt_resource made;
-    gbt_buffer_desc older;
-    memset(&older, 0xFF, sizeof older);
-    memcpy(&older, &(gbt_buffer_desc){offsetof(gbt_buffer_desc, usage), .size = 8},
-           offsetof(gbt_buffer_desc, usage));
-    OK(gbt_buffer_create(hub, &older, &made));
+    REFUSED(gbt_buffer_create(hub, &(gbt_buffer_desc){offsetof(gbt_buffer_desc, usage), .size = 8}, &made),
+            BAD_ARGUMENT, "struct_size is 16");
     struct {
         gbt_buffer_desc known;
         uint64_t more;
@@ -79,10 +76,30 @@ CASE(structs_may_be_older_or_newer) {
     REFUSED(gbt_buffer_create(hub, &newer.known, &made), UNSUPPORTED, "newer");
     REFUSED(gbt_buffer_create(hub, &(gbt_buffer_desc){.size = 8}, &made), BAD_ARGUMENT, "struct_size");
 
-    gbt_counters counters = {offsetof(gbt_counters, retired), .retired = 99};
-    OK(gbt_hub_get_counters(hub, &counters));
-    assert_int_equal(counters.resources, 2);
-    assert_int_equal(counters.retired, 99);
+    REFUSED(gbt_hub_get_counters(hub, &(gbt_counters){offsetof(gbt_counters, retired)}), BAD_ARGUMENT,
+            "struct_size");
+}
+
+CASE(nothing_is_written_past_the_struct_that_the_library_knows) {
+    struct {
+        gbt_counters known;
+        uint8_t beyond[4096];
+    } counters;
+    memset(&counters, 0xAB, sizeof counters);
+    counters.known.struct_size = 4096;
+    OK(gbt_hub_get_counters(hub, &counters.known));
+    assert_int_equal(counters.known.resources, 0);
+    for (size_t i = 0; i < sizeof counters.beyond; i++)
+        assert_int_equal(counters.beyond[i], 0xAB);
+}
+
+CASE(an_api_number_is_no_mask) {
+    need(GBT_API_HOST);
+    gbt_hub *other;
+    gbt_resource made;
+    REFUSED(gbt_hub_create(GBT_DESC(gbt_hub_desc, .disabled_apis = 1), &other), BAD_ARGUMENT, "GBT_API_BIT");
+    REFUSED(gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = 4, .later_apis = 3), &made),
+            BAD_ARGUMENT, "GBT_API_BIT");
 }
 
 CASE(incompatible_formats_give_the_way_out) {
@@ -243,8 +260,10 @@ CASE(a_lost_port_is_still_waited_for) {
 
 GROUP(errors, TEST(a_lost_port_is_still_waited_for), TEST(every_status_has_its_own_name),
       TEST(bad_descriptors_name_the_field), TEST(bad_arguments_are_named),
-      TEST(structs_may_be_older_or_newer), TEST(incompatible_formats_give_the_way_out),
-      TEST(unsupported_says_what_is_missing), TEST(more_than_the_device_has_is_out_of_memory),
+      TEST(a_struct_may_be_newer_but_not_short),
+      TEST(nothing_is_written_past_the_struct_that_the_library_knows), TEST(an_api_number_is_no_mask),
+      TEST(incompatible_formats_give_the_way_out), TEST(unsupported_says_what_is_missing),
+      TEST(more_than_the_device_has_is_out_of_memory),
       TEST(a_device_that_is_too_small_leaves_the_others_their_turn),
       TEST(each_failed_allocation_is_out_of_memory), OPENCL_TEST(each_failed_allocation_is_out_of_memory),
       TEST(a_host_wait_times_out_and_can_be_tried_again),

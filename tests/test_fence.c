@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "own_vulkan.h"
+#include "staged_semaphores.h"
 #include "taps.h"
 
 static gbt_fence *local_fence(void) {
@@ -144,13 +145,13 @@ CASE(a_fence_outlives_its_signaller_and_allocates_nothing_in_steady_state) {
 
 CASE(a_fence_that_cannot_be_shared_says_why) {
     gbt_port *vulkan = need(GBT_API_VULKAN)->port;
-    gbt_shared_fence description = {2};
+    gbt_shared_fence description = {1};
     gbt_os_handle handle;
     gbt_fence *fence = local_fence(), *other;
     REFUSED(gbt_fence_export(fence, &description, &handle), BAD_ARGUMENT, "GBT_FENCE_EXPORTABLE");
     REFUSED(gbt_fence_watch_peer(fence, 0), BAD_ARGUMENT, "no peer");
     REFUSED(gbt_fence_import(hub, GBT_DESC(gbt_fence_import_desc, .description = &description), &other),
-            UNSUPPORTED, "version 2");
+            UNSUPPORTED, "version 1");
     description.version = GBT_SHARED_FENCE_VERSION;
     REFUSED(gbt_fence_import(hub, GBT_DESC(gbt_fence_import_desc, .description = &description), &other),
             DEVICE_MISMATCH, "");
@@ -183,7 +184,30 @@ CASE(a_hub_is_destroyed_with_a_wait_that_nobody_will_answer) {
     OK(gbt_hub_destroy(closing));
 }
 
-GROUP(fence, TEST(a_local_fence_orders_every_pair), OPENCL_TEST(a_local_fence_orders_every_pair),
+CASE(a_queue_gets_past_its_wait_once_the_exporter_is_gone) {
+    actor *waiter = need(has_cuda() ? GBT_API_CUDA : GBT_API_VULKAN);
+    gbt_hub *other;
+    gbt_port *port;
+    gbt_fence *exported, *imported;
+    gbt_shared_fence description;
+    gbt_os_handle handle;
+    OK(gbt_hub_create(NULL, &other));
+    OK(make_port(other, GBT_API_VULKAN, &port));
+    OK(gbt_fence_create(other, GBT_DESC(gbt_fence_desc, GBT_FENCE_EXPORTABLE), &exported));
+    OK(gbt_fence_export(exported, &description, &handle));
+    OK(gbt_fence_import(hub, GBT_DESC(gbt_fence_import_desc, .handle = handle, .description = &description),
+                        &imported));
+    close((int)handle);
+    OK(gbt_fence_wait(waiter->port, imported, 1));
+    double start = seconds_now();
+    OK(gbt_hub_destroy(other));
+    waiter->ops->finish(waiter); /* by the API's own call */
+    assert_in_range(1000 * (seconds_now() - start), 200, 5000);
+    REFUSED(gbt_fence_wait(waiter->port, imported, 1), PEER_LOST, "");
+}
+
+GROUP(fence, STAGED_SEMAPHORE_TEST(a_queue_gets_past_its_wait_once_the_exporter_is_gone),
+      TEST(a_local_fence_orders_every_pair), OPENCL_TEST(a_local_fence_orders_every_pair),
       BINARY_TEST(a_local_fence_orders_every_pair), TEST(an_exportable_fence_orders_every_pair),
       OPENCL_TEST(an_exportable_fence_orders_every_pair), BINARY_TEST(an_exportable_fence_orders_every_pair),
       TEST(without_the_wait_the_reader_is_early), TEST(a_local_fence_only_grows_and_is_not_awaited_early),

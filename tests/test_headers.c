@@ -6,6 +6,15 @@
 #include "support/h264.h"
 #include "video/video.h"
 
+/* As two pieces, the first of `cut` bytes. */
+static void read_units(gbt_codec codec, const uint8_t *bytes, size_t size, size_t cut,
+                       gbti_headers *headers) {
+    gbti_nal nal = {0};
+    for (size_t at = 0; at < size;)
+        at += gbti_nal_read(codec, bytes + at, (at < cut ? cut : size) - at, &nal, headers);
+    gbti_nal_end(codec, &nal, headers);
+}
+
 /* The first bytes of streams that libvpx and libaom wrote. */
 CASE(vp9_and_av1_headers_give_their_tags) {
     static const struct {
@@ -95,10 +104,9 @@ CASE(h264_and_hevc_headers_give_their_crop_however_they_are_cut) {
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const uint8_t *bytes = (const uint8_t *)cases[i].bytes;
         for (size_t cut = 0; cut < cases[i].size; cut++) {
-            gbti_set_finder finder = {0};
-            gbti_crop crops[GBTI_CROPS] = {{0}};
-            gbti_crops_read(cases[i].codec, bytes, cut, &finder, crops);
-            gbti_crops_read(cases[i].codec, bytes + cut, cases[i].size - cut, &finder, crops);
+            gbti_headers headers = {0};
+            const gbti_crop *crops = headers.crops;
+            read_units(cases[i].codec, bytes, cases[i].size, cut, &headers);
             assert_memory_equal(crops, &cases[i].wanted, sizeof *crops);
             assert_int_equal(crops[1].right, 0);
         }
@@ -106,18 +114,29 @@ CASE(h264_and_hevc_headers_give_their_crop_however_they_are_cut) {
 }
 
 CASE(the_newest_crop_of_each_size_is_kept) {
-    gbti_set_finder finder = {0};
-    gbti_crop crops[GBTI_CROPS] = {{0}};
+    gbti_headers headers = {0};
     const h264_plan plans[] = {
         {30, 20, 2, 4, .frames = 3}, {64, 64, .frames = 3}, {26, 24, 6, 0, .frames = 3}};
     for (const h264_plan *plan = plans; plan < plans + COUNT_OF(plans); plan++) {
         h264_packet *packets = h264_write(plan);
         for (uint32_t i = 0; i < plan->frames; i++)
-            gbti_crops_read(GBT_CODEC_H264, packets[i].data, packets[i].size, &finder, crops);
+            read_units(GBT_CODEC_H264, packets[i].data, packets[i].size, 0, &headers);
         h264_free(plan, packets);
     }
     const gbti_crop wanted[GBTI_CROPS] = {{6, 0, 32, 24}, {0, 0, 64, 64}};
-    assert_memory_equal(crops, wanted, sizeof wanted);
+    assert_memory_equal(headers.crops, wanted, sizeof wanted);
+}
+
+CASE(a_recovery_point_is_found_behind_other_messages) {
+    static const uint8_t h264[] = {0, 0, 1, 6, 5, 2, 6, 6, 6, 2, 0x0A, 0x40, 0x80, 0, 0, 1, 0x41, 6, 1, 0xC0},
+                         hevc[] = {0, 0, 1, 0x4E, 1, 6, 1, 0x14, 0x80, 0, 0, 1, 0x4E, 1, 5, 1, 9, 0x80};
+    for (size_t cut = 0; cut < sizeof hevc; cut++) {
+        gbti_headers of_h264 = {0}, of_hevc = {0};
+        read_units(GBT_CODEC_H264, h264, sizeof h264, cut, &of_h264);
+        read_units(GBT_CODEC_HEVC, hevc, sizeof hevc, cut, &of_hevc);
+        assert_true(of_h264.recovery_points == 1 && of_h264.recovery_length == 19);
+        assert_true(of_hevc.recovery_points == 1 && of_hevc.recovery_length == 5);
+    }
 }
 
 CASE(noise_gives_no_crop_that_is_inside_out) {
@@ -127,13 +146,13 @@ CASE(noise_gives_no_crop_that_is_inside_out) {
     for (uint32_t seed = 0; seed < 40000; seed++) {
         size_t size = 5 + seed % 61;
         uint8_t *bytes = allocate(size);
-        gbti_set_finder finder = {0};
+
         gbti_headers headers = {0};
         for (uint32_t i = 0; i < size; i++)
             bytes[i] = (uint8_t)(pattern_word(i, seed) >> (seed % 3 ? 8 : 31));
         memcpy(bytes, starts[seed % 4], sizeof *starts);
         if (seed % 4 < 2)
-            gbti_crops_read(codecs[seed % 4], bytes, size, &finder, headers.crops);
+            read_units(codecs[seed % 4], bytes, size, 0, &headers);
         else
             gbti_tags_read(codecs[seed % 4], bytes, size, &headers);
         free(bytes);
@@ -145,4 +164,5 @@ CASE(noise_gives_no_crop_that_is_inside_out) {
 
 GROUP(headers, TEST(vp9_and_av1_headers_give_their_tags),
       TEST(h264_and_hevc_headers_give_their_crop_however_they_are_cut),
-      TEST(the_newest_crop_of_each_size_is_kept), TEST(noise_gives_no_crop_that_is_inside_out))
+      TEST(the_newest_crop_of_each_size_is_kept), TEST(a_recovery_point_is_found_behind_other_messages),
+      TEST(noise_gives_no_crop_that_is_inside_out))

@@ -29,6 +29,8 @@ CASE(parameters_get_their_real_alignment) {
     OK(gbt_kernel_get_info(kernel_of(module, "mixed"), &info));
     assert_int_equal(info.parameter_count, 6);
     assert_memory_equal(info.parameter_sizes, ((uint32_t[]){1, 16, 2, 8, 8, 1}), 6 * sizeof(uint32_t));
+    assert_int_equal(gbt_kernel_parameter_type(kernel_of(load(&kernels_ptx_module), "mixed"), 3),
+                     GBT_PARAMETER_FLOAT);
 }
 
 CASE(textures_become_surfaces_pointers_and_texture_objects) {
@@ -98,7 +100,7 @@ CASE(what_cannot_run_inline_runs_on_the_stream) {
         const char *reason;
     } modules[] = {{&kernels_ptx_module, NULL},          {&talks_module, "printf"},
                    {&talks_ptx_module, "printf"},        {&managed_module, "__managed__"},
-                   {&managed_ptx_module, "__managed__"}, {&compressed_module, "--no-compress"}};
+                   {&managed_ptx_module, "__managed__"}, {&compressed_module, NULL}};
     for (size_t i = 0; i < COUNT_OF(modules); i++) {
         OK(gbt_module_destroy(module));
         gbt_status loaded = gbt_module_load(
@@ -112,6 +114,50 @@ CASE(what_cannot_run_inline_runs_on_the_stream) {
                       modules[i].reason);
         assert_int_equal(word_at(out, 0), expected = 3 * expected + 1);
     }
+}
+
+CASE(kernels_share_their_modules_variables) {
+    gbt_port *vulkan = start(GBT_API_VULKAN)->port, *cuda = need(GBT_API_CUDA)->port;
+    gbt_resource out = new_buffer(4, "out");
+    const uint32_t five = 5;
+    gbt_launch_desc get = LAUNCH("get_total", 1, 1, GBT_POINTER(out, GBT_DISCARD));
+    get.shared_bytes = 4;
+    expect_launch(vulkan, LAUNCH("add_to_total", 1, 1, GBT_VALUE(five)), "variable 'total'");
+    OK(gbt_launch(vulkan, &get));
+    assert_int_equal(word_at(out, 0), 5);
+    OK(gbt_launch(cuda, &LAUNCH("add_to_total", 1, 1, GBT_VALUE(five))));
+    OK(gbt_launch(cuda, &get));
+    assert_int_equal(word_at(out, 0), 10);
+}
+
+CASE(the_callers_texture_and_surface_objects_work_as_values) {
+    gbt_port *vulkan = start(GBT_API_VULKAN)->port, *cuda = need(GBT_API_CUDA)->port;
+    gbt_resource pair = new_texture(2, 1), out = new_buffer(4, "out");
+    const uint32_t word = 77;
+    OK(gbt_acquire(cuda, &pair, 1, GBT_WRITE));
+    const uint64_t surface = gbt_cuda_surface(cuda, pair), texture = gbt_cuda_texture(cuda, pair);
+    OK(gbt_port_finish(cuda));
+    expect_launch(vulkan, LAUNCH("paint", 1, 2, GBT_VALUE(surface), GBT_VALUE(word)), "given as a value");
+    expect_launch(vulkan, LAUNCH("sample", 1, 1, GBT_VALUE(texture), GBT_POINTER(out, GBT_DISCARD)),
+                  "sampler");
+    assert_int_equal(word_at(out, 0), word);
+    OK(gbt_release(cuda, &pair, 1));
+}
+
+CASE(kernels_run_inline_only_on_request) {
+    start(GBT_API_HOST);
+    gbt_port *port;
+    gbt_vulkan_handles handles = {sizeof handles};
+    gbt_vulkan_requirements needs = {sizeof needs};
+    const uint32_t three = 3;
+    OK(gbt_vulkan_attach(hub, GBT_DESC(gbt_vulkan_desc, GBT_VULKAN_MAKE_DEVICE), &port));
+    expect_launch(port,
+                  LAUNCH("step", 1, 1, GBT_POINTER(new_buffer(4, "words"), GBT_WRITE), GBT_VALUE(three)),
+                  "GBT_VULKAN_INLINE_KERNELS");
+    OK(gbt_vulkan_get_handles(port, &handles));
+    OK(gbt_vulkan_get_requirements(NULL, handles.instance, handles.physical_device, &needs));
+    for (uint32_t i = 0; i < needs.extension_count; i++)
+        assert_null(strstr(needs.extensions[i], "NVX"));
 }
 
 CASE(a_cluster_runs_on_the_stream) {
@@ -129,7 +175,7 @@ CASE(a_cluster_runs_on_the_stream) {
 CASE(an_engines_device_runs_kernels_with_or_without_the_extension) {
     start(GBT_API_HOST);
     for (int turn = 0; turn < 3; turn++) {
-        const char *reasons[] = {NULL, "bufferDeviceAddress", "VK_NVX_binary_import"};
+        const char *reasons[] = {NULL, "bufferDeviceAddress", "GBT_VULKAN_INLINE_KERNELS"};
         const uint32_t three = 3;
         own_device engine;
         gbt_port *port;
@@ -248,6 +294,8 @@ CASE(mistakes_are_named_before_anything_runs) {
 
 GROUP(kernel, TEST(parameters_get_their_real_alignment),
       TEST(textures_become_surfaces_pointers_and_texture_objects), TEST(a_held_texture_keeps_its_layout),
-      TEST(what_cannot_run_inline_runs_on_the_stream), TEST(a_cluster_runs_on_the_stream),
-      TEST(an_engines_device_runs_kernels_with_or_without_the_extension), TEST(adopted_memory_is_launched_on),
-      TEST(the_stream_works_on_the_ports_own_copy), TEST(mistakes_are_named_before_anything_runs))
+      TEST(what_cannot_run_inline_runs_on_the_stream), TEST(kernels_share_their_modules_variables),
+      TEST(the_callers_texture_and_surface_objects_work_as_values), TEST(kernels_run_inline_only_on_request),
+      TEST(a_cluster_runs_on_the_stream), TEST(an_engines_device_runs_kernels_with_or_without_the_extension),
+      TEST(adopted_memory_is_launched_on), TEST(the_stream_works_on_the_ports_own_copy),
+      TEST(mistakes_are_named_before_anything_runs))

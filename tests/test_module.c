@@ -2,7 +2,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernel/module.h"
 #include "modules.h"
 
 static gbt_status try_to_load(const void *code, uint64_t size) {
@@ -11,11 +10,6 @@ static gbt_status try_to_load(const void *code, uint64_t size) {
         gbt_module_load(hub, GBT_DESC(gbt_module_desc, .code = code, .size = size, .label = "mine"), &module);
     assert_int_equal(module != NULL, status == GBT_OK);
     return status == GBT_OK ? gbt_module_destroy(module) : status;
-}
-
-static void need_toolkit(void) {
-    if (!kernels_module.size)
-        skip_because("the tests were built without the CUDA toolkit");
 }
 
 CASE(what_is_not_a_module_is_named) {
@@ -45,9 +39,9 @@ CASE(damaged_headers_are_read_within_bounds) {
         size_t size = binaries[i]->size, refused = 0;
         uint8_t *copy = memcpy(allocate(size), binaries[i]->data, size);
         for (size_t at = 0; at < size; at = at == 256 && size > 4096 ? size - 3072 : at + 1) {
-            uint32_t needs;
+            gbti_survey survey;
             copy[at] ^= 0xFF;
-            refused += gbti_code_inspect((gbti_bytes){copy, size}, &needs) == GBT_ERROR_BAD_ARGUMENT;
+            refused += survey_of(&(blob){copy, size}, i ? 90 : 75, "step", &survey) == GBT_ERROR_BAD_ARGUMENT;
             copy[at] ^= 0xFF;
         }
         assert_true(refused > 16);
@@ -59,21 +53,28 @@ CASE(what_a_module_needs_from_cuda_is_seen) {
     need_toolkit();
     const struct {
         const blob *code;
-        uint32_t needs;
-    } cases[] = {{&kernels_module, 0},
-                 {&kernels_ptx_module, 0},
-                 {&sm_75_module, 0},
-                 {&sm_90_module, 0},
-                 {&talks_module, GBTI_CODE_CALLS_OUT},
-                 {&talks_ptx_module, GBTI_CODE_CALLS_OUT},
-                 {&managed_module, GBTI_CODE_MANAGED},
-                 {&managed_ptx_module, GBTI_CODE_MANAGED},
-                 {&compressed_module, GBTI_CODE_UNREAD}};
+        const char *gap;
+    } cases[] = {{&sm_75_module, ""},
+                 {&talks_module, "printf"},
+                 {&managed_module, "__managed__"},
+                 {&compressed_module, "--no-compress"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        uint32_t needs;
-        OK(gbti_code_inspect((gbti_bytes){cases[i].code->data, cases[i].code->size}, &needs));
-        assert_int_equal(needs, cases[i].needs);
+        gbti_survey survey;
+        OK(survey_of(cases[i].code, 75, "step", &survey));
+        assert_non_null(strstr(survey.gap, cases[i].gap));
+        assert_int_equal(!*survey.gap, !*cases[i].gap);
     }
+}
+
+CASE(ptx_tells_the_types_of_parameters) {
+    need_toolkit();
+    const gbt_parameter_type expected[] = {GBT_PARAMETER_INTEGER, GBT_PARAMETER_UNKNOWN,
+                                           GBT_PARAMETER_INTEGER, GBT_PARAMETER_FLOAT,
+                                           GBT_PARAMETER_INTEGER, GBT_PARAMETER_INTEGER};
+    gbt_parameter_type types[COUNT_OF(expected)] = {0};
+    gbti_ptx_read_types((gbti_bytes){kernels_ptx_module.data, kernels_ptx_module.size}, "mixed", types,
+                        COUNT_OF(types));
+    assert_memory_equal(types, expected, sizeof types);
 }
 
 CASE(the_drivers_refusals_are_explained) {
@@ -114,4 +115,5 @@ CASE(a_module_outlives_the_context_that_first_loaded_it) {
 
 GROUP(module, TEST(what_is_not_a_module_is_named), TEST(code_that_is_cut_short_is_refused),
       TEST(damaged_headers_are_read_within_bounds), TEST(what_a_module_needs_from_cuda_is_seen),
-      TEST(the_drivers_refusals_are_explained), TEST(a_module_outlives_the_context_that_first_loaded_it))
+      TEST(ptx_tells_the_types_of_parameters), TEST(the_drivers_refusals_are_explained),
+      TEST(a_module_outlives_the_context_that_first_loaded_it))

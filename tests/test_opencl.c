@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -202,17 +203,6 @@ CASE(every_imported_fd_is_closed_once) {
     assert_int_equal(open_files(), files);
 }
 
-CASE(an_fd_moved_aside_is_out_of_the_way) {
-    int files = open_files(), ends[2];
-    char byte;
-    assert_int_equal(pipe(ends), 0);
-    int moved = gbti_os_handle_move_aside(ends[1]);
-    assert_true(moved > ends[1] + 100 && fcntl(moved, F_GETFD) == FD_CLOEXEC);
-    assert_true(write(moved, "x", 1) == 1 && read(ends[0], &byte, 1) == 1);
-    assert_true(close(moved) == 0 && close(ends[0]) == 0);
-    assert_int_equal(open_files(), files);
-}
-
 CASE(a_wait_for_a_stalled_queue_times_out) {
     actor *opencl = need(GBT_API_OPENCL);
     gbt_port *host;
@@ -256,9 +246,26 @@ CASE(mistakes_are_named) {
     REFUSED(ATTACH(GBT_OPENCL_MAKE_CONTEXT), UNSUPPORTED, "disabled_apis");
 }
 
-GROUP(opencl, TEST(an_out_of_order_queue_in_a_context_of_several_devices),
+CASE(the_programs_highest_descriptors_stay_open) {
+    struct rlimit before, low;
+    assert_int_equal(getrlimit(RLIMIT_NOFILE, &before), 0);
+    low = (struct rlimit){1024, before.rlim_max};
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &low), 0);
+    actor *opencl = need(GBT_API_OPENCL);
+    expect_usable(need(GBT_API_VULKAN), opencl);
+    int own[64];
+    for (size_t i = 0; i < COUNT_OF(own); i++)
+        own[i] = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 1024 - (int)COUNT_OF(own));
+    restart_hub(0);
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &before), 0);
+    for (size_t i = 0; i < COUNT_OF(own); i++)
+        assert_int_equal(close(own[i]), 0);
+}
+
+GROUP(opencl, TEST(the_programs_highest_descriptors_stay_open),
+      TEST(an_out_of_order_queue_in_a_context_of_several_devices),
       TEST(two_queues_of_a_context_are_ordered_by_the_device), OPENCL_TEST(several_readers_follow_one_write),
       TEST(no_pitch_or_tiling_is_guessed), TEST(a_volume_is_shared_or_copied),
       TEST(neighbours_in_a_block_are_kept_apart), TEST(every_imported_fd_is_closed_once),
-      TEST(an_fd_moved_aside_is_out_of_the_way), TEST(a_wait_for_a_stalled_queue_times_out),
-      TEST(a_texture_can_be_made_for_a_later_port), TEST(mistakes_are_named))
+      TEST(a_wait_for_a_stalled_queue_times_out), TEST(a_texture_can_be_made_for_a_later_port),
+      TEST(mistakes_are_named))

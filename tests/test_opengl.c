@@ -54,7 +54,7 @@ CASE(objects_are_deleted_on_the_contexts_thread) {
     assert_int_equal(hub_counters(hub).retired, 1);
     write_pattern(opengl, other, 1); /* any release will do */
     assert_false(gl.IsBuffer(name));
-    assert_int_equal(hub_counters(hub).retired, 0);
+    expect_freed_soon();
 }
 
 CASE(bindings_and_pixel_state_are_left_as_found) {

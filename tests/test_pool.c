@@ -175,9 +175,23 @@ CASE(a_spare_that_may_copy_serves_only_the_ports_that_it_was_made_for) {
     levels.ports = ports;
     levels.port_count = 2;
     REFUSED(gbt_pool_take_texture(pool, &levels, &made), UNSUPPORTED, "OpenCL");
+}
+
+CASE(a_pool_with_no_limit_keeps_few_spares) {
     need(GBT_API_HOST);
-    take(pool, 4);
-    assert_int_equal(stats_of(pool).dropped, 1);
+    gbt_pool *pool;
+    OK(gbt_pool_create(hub, NULL, &pool));
+    for (uint64_t size = 1; size <= 2000; size++)
+        OK(gbt_resource_destroy(hub, take(pool, size)));
+    assert_in_range(stats_of(pool).spare, 1, 128);
+    gbt_resource taken[500]; /* What a program really has at once is all used again. */
+    for (int round = 0; round < 2; round++) {
+        for (size_t i = 0; i < COUNT_OF(taken); i++)
+            taken[i] = take(pool, 5000);
+        for (size_t i = 0; i < COUNT_OF(taken); i++)
+            OK(gbt_resource_destroy(hub, taken[i]));
+    }
+    assert_int_equal(stats_of(pool).reused, COUNT_OF(taken));
 }
 
 static void *take_and_check(void *pool) {
@@ -212,7 +226,8 @@ CASE(threads_share_a_pool) {
     assert_true(stats.reused > stats.created);
 }
 
-GROUP(pool, TEST(a_spare_comes_back_with_its_views_under_a_new_handle),
+GROUP(pool, TEST(a_pool_with_no_limit_keeps_few_spares),
+      TEST(a_spare_comes_back_with_its_views_under_a_new_handle),
       OPENCL_TEST(a_spare_comes_back_with_its_views_under_a_new_handle),
       TEST(nothing_is_reused_while_referenced_held_or_in_flight), TEST(only_an_equal_descriptor_gets_a_spare),
       TEST(the_limit_and_trimming_drop_the_oldest_spares), TEST(spares_follow_the_ports_that_come_and_go),

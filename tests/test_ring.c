@@ -106,13 +106,13 @@ CASE(the_latest_frame_skips_and_repeats) {
     gbt_frame frame = {sizeof frame};
     REFUSED(try_to_consume(ring, 0, reader, 0, &frame), TIMEOUT, "no frame");
     for (int i = 0; i < 10; i++)
-        OK(try_to_produce(ring, producer, 0));
+        OK(try_to_produce(ring, producer, LONG_MS));
     expect_frame(ring, 0, reader, 9);
     expect_frame(ring, 0, reader, 9);
 
     OK(gbt_ring_begin_read(ring, 0, reader->port, 0, &frame)); /* it stays whole however long it is held */
     for (int i = 0; i < 10; i++)
-        OK(try_to_produce(ring, producer, 0));
+        OK(try_to_produce(ring, producer, LONG_MS));
     actor_snapshot(reader, frame.resource);
     OK(gbt_ring_end_read(ring, 0));
     assert_true(is_whole(reader, &frame));
@@ -145,7 +145,7 @@ CASE(the_producer_drops_sooner_than_wait_for_a_read) {
 static void pass_unwritten_frames(gbt_ring *ring, const actor *producer, int count) {
     gbt_frame frame = {sizeof frame};
     for (int i = 0; i < count; i++) {
-        OK(gbt_ring_begin_write(ring, producer->port, 0, &frame));
+        OK(gbt_ring_begin_write(ring, producer->port, LONG_MS, &frame));
         OK(gbt_ring_end_write(ring, &frame));
     }
 }
@@ -156,23 +156,25 @@ static void expect_no_drop_behind(actor *held_up, actor *next) {
     OK(gbt_ring_create(hub, GBT_DESC(gbt_ring_desc, .policy = GBT_RING_LATEST_FRAME, .buffer = slot), &ring));
     pass_unwritten_frames(ring, next, 3); /* makes the views */
     pass_unwritten_frames(ring, held_up, 3);
+    OK(gbt_port_finish(next->port));
+    OK(gbt_port_finish(held_up->port));
     gate closed = gate_close(held_up->port);
     pass_unwritten_frames(ring, held_up, 3);
     gbt_frame frame = {sizeof frame};
     for (int i = 0; i < 9 && gbt_ring_begin_write(ring, next->port, 0, &frame) == GBT_OK; i++)
         OK(gbt_ring_end_write(ring, &frame));
     gate_open(&closed);
-    assert_int_equal(ring_info(ring).written, 18);
-    OK(try_to_produce(ring, next, 0));
-    expect_frame(ring, 0, held_up, 18);
+    assert_int_equal(ring_info(ring).written, 10); /* four are queued */
+    OK(try_to_produce(ring, next, LONG_MS));
+    expect_frame(ring, 0, held_up, 10);
 }
 
-CASE(an_earlier_write_on_another_port_drops_no_frame) {
+CASE(an_earlier_write_on_another_port_leaves_its_slot_free) {
     actor *held_up = need(GBT_API_VULKAN);
     expect_no_drop_behind(held_up, need_producer());
 }
 
-CASE(an_earlier_write_on_another_device_drops_no_frame) {
+CASE(an_earlier_write_on_another_device_leaves_its_slot_free) {
     actor *held_up = need(GBT_API_VULKAN);
     expect_no_drop_behind(held_up, vulkan_on(STAGED_DEVICE));
 }
@@ -383,19 +385,34 @@ CASE(mistakes_are_named_and_lose_no_frame) {
     expect_frame(ring, 0, own, 0);
 
     uint64_t resources = hub_counters(hub).resources;
-    failing_allocation = allocations + 5;
+    failing_allocation = allocations + 1;
     REFUSED(gbt_ring_resize(ring, buffer, NULL), OUT_OF_MEMORY, "out of host memory");
     failing_allocation = 0;
     assert_int_equal(hub_counters(hub).resources, resources);
 }
 
-GROUP(ring, TEST(every_frame_reaches_every_consumer_in_order),
+CASE(an_unpaced_producer_stays_four_frames_ahead) {
+    actor *producer = need_producer(), *reader = need(GBT_API_VULKAN);
+    gbt_ring *ring = new_ring(GBT_RING_LATEST_FRAME, 1, 0, 0);
+    const double frame_seconds = 0.033;
+    actor_stall(producer, 0);
+    for (int i = 0; i < FRAMES; i++) {
+        actor_stall(producer, frame_seconds);
+        OK(try_to_produce(ring, producer, LONG_MS));
+    }
+    double start = seconds_now();
+    expect_frame(ring, 0, reader, FRAMES - 1);
+    assert_true(seconds_now() - start < FRAMES / 3 * frame_seconds);
+}
+
+GROUP(ring, TEST(an_unpaced_producer_stays_four_frames_ahead),
+      TEST(every_frame_reaches_every_consumer_in_order),
       OPENCL_TEST(every_frame_reaches_every_consumer_in_order),
       TEST(a_slow_reader_on_the_device_is_not_overwritten), TEST(the_latest_frame_skips_and_repeats),
       TEST(the_producer_drops_sooner_than_wait_for_a_read), TEST(threads_get_every_frame),
       TEST(threads_get_whole_latest_frames), BINARY_TEST(threads_get_whole_latest_frames),
       TEST(frames_in_flight_keep_their_size), TEST(a_ring_allocates_nothing_as_it_turns),
-      STAGED_SEMAPHORE_TEST(an_earlier_write_on_another_port_drops_no_frame),
-      TEST(an_earlier_write_on_another_device_drops_no_frame), TEST(parties_can_leave),
+      STAGED_SEMAPHORE_TEST(an_earlier_write_on_another_port_leaves_its_slot_free),
+      TEST(an_earlier_write_on_another_device_leaves_its_slot_free), TEST(parties_can_leave),
       TEST(a_frame_that_is_lost_is_passed_over), TEST(reads_that_count_as_writes_take_turns),
       TEST(mistakes_are_named_and_lose_no_frame))

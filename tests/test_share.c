@@ -57,7 +57,16 @@ CASE(an_adopted_object_is_exported_with_its_offset_and_dedicated_flag) {
         gbt_resource resource;
         gbt_shared_resource description;
         gbt_os_handle handles[GBT_MAX_PLANES];
-        OK(vk_object_adopt(vulkan->port, object, GBT_DESC(gbt_adopt_desc, .done = vk_object_destroy, object),
+        if (place == IN_A_BLOCK) {
+            OK(vk_object_adopt(vulkan->port, object, NULL, &resource));
+            REFUSED(gbt_resource_export(hub, resource, &description, handles), UNSUPPORTED,
+                    "GBT_ADOPT_EXPORT_WHOLE_BLOCK");
+            OK(gbt_resource_destroy(hub, resource));
+        }
+        OK(vk_object_adopt(vulkan->port, object,
+                           GBT_DESC(gbt_adopt_desc,
+                                    .flags = place == IN_A_BLOCK ? GBT_ADOPT_EXPORT_WHOLE_BLOCK : 0,
+                                    .done = vk_object_destroy, object),
                            &resource));
         OK(gbt_resource_export(hub, resource, &description, handles));
         close((int)handles[0]);
@@ -70,7 +79,9 @@ CASE(an_adopted_object_is_exported_with_its_offset_and_dedicated_flag) {
         cu_object *memory = cu_object_create(first->port, 8192, IN_A_BLOCK);
         gbt_resource buffer;
         OK(gbt_cuda_adopt_buffer(first->port, memory->pointer + 4096, 4096,
-                                 GBT_DESC(gbt_adopt_desc, .done = cu_object_destroy, memory), &buffer));
+                                 GBT_DESC(gbt_adopt_desc, .flags = GBT_ADOPT_EXPORT_WHOLE_BLOCK,
+                                          .done = cu_object_destroy, memory),
+                                 &buffer));
         pass_both_ways(first, &other, buffer);
     }
 #endif
@@ -230,7 +241,8 @@ CASE(a_peer_that_dies_hangs_nothing) {
         gbt_fence *fence = need_exportable_fence();
         gbt_resource buffer = new_buffer(4 << 20, NULL), other_buffer = new_buffer(64, NULL);
         peer other = peer_start(actors[i]->api);
-        OK(gbt_fence_watch_peer(fence, other.socket));
+        if (i % 2) /* The library also sees it by itself. */
+            OK(gbt_fence_watch_peer(fence, other.socket));
         peer_send_resource(&other, buffer);
         peer_send_fence(&other, fence);
         peer_do(&other, PEER_WRITE, 1);

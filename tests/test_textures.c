@@ -7,6 +7,7 @@
 
 #include "harness.h"
 #include "support/foreign.h"
+#include "support/gl.h"
 
 #define TEXTURE(...) GBT_DESC(gbt_texture_desc, __VA_ARGS__)
 #define RGBA8 .format = GBT_FORMAT_RGBA8_UNORM
@@ -97,7 +98,12 @@ CASE(every_format_samples_as_it_should) {
     actor *actors[API_COUNT];
     size_t count = need_all(actors);
     for (gbt_format format = 1; format <= GBT_FORMAT_P010; format++)
-        expect_every_part(actors, count, make(TEXTURE(format, 13, 7)));
+        expect_every_part(
+            actors, count,
+            make(TEXTURE(format, 13, 7,
+                         .usage = format == GBT_FORMAT_BGRA8_UNORM || format == GBT_FORMAT_BGRA8_SRGB
+                                      ? GBT_USAGE_SAMPLED
+                                      : 0)));
 }
 
 static void expect_parts_of_each_shape(actor *const *actors, size_t count, bool with_cube_array) {
@@ -414,8 +420,32 @@ CASE(a_pool_tells_an_array_from_a_volume) {
     assert_int_equal(resource_info(hub, texture).shape, GBT_SHAPE_3D);
 }
 
-GROUP(textures, TEST(every_format_samples_as_it_should), TEST(each_level_and_layer_has_its_view),
-      TEST(a_registered_texture_has_its_parts_too),
+CASE(opengl_clears_bgra_to_red_or_refuses) {
+    actor *opengl = need(GBT_API_OPENGL), *vulkan = need(GBT_API_VULKAN);
+    for (uint32_t turn = 0; turn < 4; turn++) {
+        gbt_format format = turn % 2 ? GBT_FORMAT_BGRA8_SRGB : GBT_FORMAT_BGRA8_UNORM;
+        gbt_resource texture;
+        GLuint framebuffer;
+        gbt_status status = gbt_texture_create(
+            hub, TEXTURE(format, 9, 5, .flags = turn / 2 ? GBT_RESOURCE_ALLOW_COPY : 0), &texture);
+        if (status != GBT_OK && turn < 2) {
+            REFUSED(status, INCOMPATIBLE_FORMAT, gbt_format_name(format));
+            continue;
+        }
+        OK(status);
+        OK(gbt_acquire(opengl->port, &texture, 1, GBT_DISCARD));
+        gl.CreateFramebuffers(1, &framebuffer);
+        gl.NamedFramebufferTexture(framebuffer, GL_COLOR_ATTACHMENT0,
+                                   gbt_opengl_texture(opengl->port, texture), 0);
+        gl.ClearNamedFramebufferfv(framebuffer, GL_COLOR, 0, (const float[]){1, 0, 0, 1});
+        gl.DeleteFramebuffers(1, &framebuffer);
+        OK(gbt_release(opengl->port, &texture, 1));
+        expect_every_word(vulkan, texture, 0xFFFF0000);
+    }
+}
+
+GROUP(textures, TEST(opengl_clears_bgra_to_red_or_refuses), TEST(every_format_samples_as_it_should),
+      TEST(each_level_and_layer_has_its_view), TEST(a_registered_texture_has_its_parts_too),
       TEST(a_kernel_changes_only_the_layer_and_level_that_it_writes), TEST(parts_are_checked_and_stable),
       TEST(the_host_copies_a_box_of_any_level), TEST(large_textures_are_copied_in_pieces),
       TEST(a_linear_texture_is_sampled_in_place), TEST(a_linear_texture_can_be_host_visible),

@@ -414,7 +414,7 @@ CASE(a_bad_picture_or_target_is_named_and_takes_no_frame) {
     REFUSED(gbt_decoder_copy_picture(decoder, &good, &targets[2], 1, &frame), INCOMPATIBLE_FORMAT,
             "2D texture");
     REFUSED(gbt_decoder_copy_picture(decoder, &good, NULL, 0, &(gbt_video_frame){8}), BAD_ARGUMENT,
-            "no room");
+            "struct_size");
     assert_int_equal(copy(decoder, &good).number, 0);
 }
 

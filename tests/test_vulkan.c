@@ -82,8 +82,11 @@ CASE(a_gpu_that_cuda_does_not_see_is_not_asked_for_kernels) {
     faults.other_uuid = false;
     restart_hub(GBT_API_BIT(GBT_API_CUDA));
     gbt_port *port;
-    OK(gbt_vulkan_attach(
-        hub, GBT_DESC(gbt_vulkan_desc, .flags = GBT_VULKAN_MAKE_DEVICE, .loader = faulty_loader), &port));
+    OK(gbt_vulkan_attach(hub,
+                         GBT_DESC(gbt_vulkan_desc,
+                                  .flags = GBT_VULKAN_MAKE_DEVICE | GBT_VULKAN_INLINE_KERNELS,
+                                  .loader = faulty_loader),
+                         &port));
     NO_VIEW(gbt_vulkan_address(port, new_buffer(4, NULL)), UNSUPPORTED, "CUDA_VISIBLE_DEVICES");
 }
 

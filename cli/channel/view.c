@@ -11,8 +11,7 @@
 #include "cli/display/screen.h"
 
 enum {
-    SLICE_MS = 30, /* between looks at the window and the signals */
-    WRITE_MS = 10000
+    SLICE_MS = 30 /* between looks at the window and the signals */
 };
 
 typedef struct viewer {
@@ -56,7 +55,7 @@ static void keep(viewer *self, const gbt_frame *frame) {
     gbt_format_info format = {.struct_size = sizeof format};
     self->format = resource_info(self->hub, frame->resource).format;
     if (!self->format || gbt_format_get_info(self->format, &format) != GBT_OK || format.plane_count > 1) {
-        gbt_hub_destroy(self->hub); /* so that its publisher does not lose a peer */
+        gbt_hub_destroy(self->hub);
         die("channel '%s' carries %s, and only RGB or grey textures can be viewed", self->given->name,
             self->format ? gbt_format_name(self->format) : "buffers");
     }
@@ -79,10 +78,7 @@ static void keep(viewer *self, const gbt_frame *frame) {
 static gbt_status take_frame(viewer *self) {
     gbt_frame frame = {.struct_size = sizeof frame};
     TRY(gbt_subscriber_begin_read(self->subscriber, self->port, SLICE_MS, &frame));
-    gbt_status written = gbt_subscriber_confirm(self->subscriber, frame.number, WRITE_MS);
-    bool has_picture = written == GBT_OK && (frame.size || (frame.width && frame.height));
-    if (written != GBT_ERROR_PEER_LOST) /* the next begin tells of that */
-        must(written);
+    bool has_picture = frame.size || (frame.width && frame.height);
     if (has_picture)
         keep(self, &frame);
     must(gbt_subscriber_end_read(self->subscriber));
@@ -143,8 +139,8 @@ static int run(const options *given) {
     const char *no_window = NULL;
     if (given->out)
         expect_writable(given->out, NULL);
-    must(gbt_subscriber_create(self.hub, GBT_DESC(gbt_subscriber_desc, .name = given->name),
-                               &self.subscriber));
+    must(gbt_subscriber_create(
+        self.hub, GBT_DESC(gbt_subscriber_desc, GBT_CHANNEL_OBSERVE, .name = given->name), &self.subscriber));
     self.shown = given->out ? NULL : window_open(GBT_API_VULKAN, &no_window);
     if (no_window)
         printf("no window     %s\n", no_window);
@@ -173,7 +169,9 @@ const command view_command = {
     "Usage: gpubaton view NAME [--frames N] [--out FILE.png]\n"
     "\n"
     "Shows a channel's textures in a window (Esc closes it). It waits for a publisher, and when that one is\n"
-    "gone, for the next. With --frames or --out, a publisher that goes too soon is a failure.\n"
+    "gone, for the next. It takes the latest frame, and never holds the publisher up. With --frames or "
+    "--out,\n"
+    "a publisher that goes too soon is a failure.\n"
     "\n"
     "  --frames N       stop after that many; with --out, the default is 1\n"
     "  --out FILE.png   open no window, and write the last whole frame\n"};

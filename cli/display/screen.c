@@ -22,8 +22,8 @@ gbt_api choose_graphics(gbt_api asked) {
 
 gbt_port *attach_graphics(gbt_hub *hub, gbt_api api, window *shown) {
     static const char *const presenting = VK_KHR_SWAPCHAIN_EXTENSION_NAME;
-    gbt_vulkan_desc desc = {sizeof desc, GBT_VULKAN_MAKE_DEVICE, .extensions = &presenting,
-                            .extension_count = 1};
+    gbt_vulkan_desc desc = {sizeof desc, GBT_VULKAN_MAKE_DEVICE | GBT_VULKAN_INLINE_KERNELS,
+                            .extensions = &presenting, .extension_count = 1};
     gbt_port *port;
     if (shown && api == GBT_API_VULKAN)
         desc.instance_extensions = window_vulkan_extensions(&desc.instance_extension_count);

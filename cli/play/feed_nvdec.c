@@ -11,6 +11,7 @@ typedef struct hardware {
     source *from;
     AVBSFContext *filter; /* puts start codes and headers into MP4's and Matroska's packets */
     gbt_decoder *decoder;
+    bool has_begun; /* A file may start between key frames, and its frames are left out until one is whole. */
 } hardware;
 
 gbt_codec source_codec(const source *from) {
@@ -46,9 +47,10 @@ static gbt_status next(feed *self, gbt_video_frame *frame) {
             source_note_damage(own->from, gbt_last_error()->message);
             return GBT_ERROR_CLOSED;
         }
+        own->has_begun |= status == GBT_OK && !(frame->flags & GBT_VIDEO_FRAME_DAMAGED);
         if (status == GBT_ERROR_NEEDS_INPUT)
             TRY(send_next(own));
-        else if (status == GBT_OK && frame->timestamp == LEFT_OUT)
+        else if (status == GBT_OK && (frame->timestamp == LEFT_OUT || !own->has_begun))
             drop_frame(own->hub, frame);
         else
             return status;

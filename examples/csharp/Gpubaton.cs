@@ -25,11 +25,16 @@ namespace Gpubaton
         public uint timeout_ms, reserved;
     }
 
-    // A descriptor may end early: the fields that it lacks count as zero.
     [StructLayout(LayoutKind.Sequential)]
     public struct gbt_vulkan_desc
     {
         public uint struct_size, flags;
+        public IntPtr instance, physical_device, device, queue;
+        public uint queue_family, extension_count;
+        public IntPtr extensions, loader, lock_queue, unlock_queue, queue_user, label;
+        public uint timeout_ms, instance_extension_count;
+        public IntPtr instance_extensions, device_name;
+        public uint features, reserved;
     }
 
     [StructLayout(LayoutKind.Sequential)]

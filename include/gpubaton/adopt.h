@@ -21,12 +21,19 @@ extern "C" {
  * OpenGL object where its context is current. It may destroy the object, and must not call the library. */
 typedef void (*gbt_done_fn)(void *user);
 
+enum {
+    /* An export gives the other process all of the allocation that the object lies in. Without this flag, an
+     * object that does not fill its allocation cannot be exported. */
+    GBT_ADOPT_EXPORT_WHOLE_BLOCK = 1 << 16
+};
+
 typedef struct gbt_adopt_desc {
     uint32_t struct_size;
     uint32_t stride; /* of a buffer */
     gbt_usage usage; /* for the other ports' views; not GBT_USAGE_HOST_VISIBLE */
     /* With GBT_RESOURCE_ALLOW_COPY, an object that cannot be shared gets a twin that can. Your port's queue
-     * copies to it in each release of a write, and from it in an acquire that finds your object stale. */
+     * copies to it in each release of a write, and from it in an acquire that finds your object stale.
+     * GBT_ADOPT_EXPORT_WHOLE_BLOCK goes here too. */
     uint32_t flags;
     const char *label;
     gbt_port *const *ports; /* the only ports that may use it, besides yours; by default, all */

@@ -27,7 +27,13 @@ enum {
 
 enum {
     /* A begin leaves the acquire to you: for gbt_vulkan_submit, or a layout of your own. */
-    GBT_CHANNEL_NO_ACQUIRE = 1 << 0
+    GBT_CHANNEL_NO_ACQUIRE = 1 << 0,
+    /* The subscriber is an observer: whatever the channel's policy, it gets the latest frame, and never holds
+     * up or fails the publisher. */
+    GBT_CHANNEL_OBSERVE = 1 << 1,
+    /* A subscriber of every frame gets each as soon as its write is submitted, and its GPU does the waiting.
+     * If the publisher then dies, the frame is invalid: see gbt_subscriber_confirm. */
+    GBT_CHANNEL_EARLY_FRAMES = 1 << 2
 };
 
 /* ---- Publishing ---- */
@@ -50,10 +56,14 @@ GBT_EXPORT gbt_status gbt_publisher_create(gbt_hub *hub, const gbt_publisher_des
  * is ignored. */
 GBT_EXPORT gbt_status gbt_publisher_destroy(gbt_publisher *publisher);
 
-/* Gives a slot whose old contents are not kept, and allocates it at its first use. With GBT_RING_EVERY_FRAME
- * it waits until each subscriber has ended its read of that slot
+/* Gives a slot whose old contents are not kept, and allocates it at its first use.
+ *
+ * With GBT_RING_EVERY_FRAME, it waits until each subscriber has ended its read of that slot
  * (GBT_ERROR_TIMEOUT), and is GBT_ERROR_PEER_LOST once for each that has died; the channel then goes on.
- * Otherwise it never waits. */
+ * Observers cause neither.
+ *
+ * With GBT_RING_LATEST_FRAME, it never waits for a subscriber. If the last four writes are all still queued
+ * on a device, it waits for the first of them, up to that port's timeout, and then goes on. */
 GBT_EXPORT gbt_status gbt_publisher_begin_write(gbt_publisher *publisher, gbt_port *port, uint32_t timeout_ms,
                                                 gbt_frame *frame);
 /* Passes the frame to the subscribers. No other port may still hold it. If it fails, the write stays begun.
@@ -66,9 +76,9 @@ GBT_EXPORT gbt_status gbt_publisher_cancel_write(gbt_publisher *publisher);
 GBT_EXPORT gbt_status gbt_publisher_resize(gbt_publisher *publisher, const gbt_buffer_desc *buffer,
                                            const gbt_texture_desc *texture);
 
-/* Waits until a begin would not have to. */
+/* Waits until a begin would not have to wait for a subscriber. */
 GBT_EXPORT gbt_status gbt_publisher_await_slot(gbt_publisher *publisher, uint32_t timeout_ms);
-/* Waits until that many are connected, so that they miss no frame. */
+/* Waits until that many are connected, so that they miss no frame. Observers count. */
 GBT_EXPORT gbt_status gbt_publisher_await_subscribers(gbt_publisher *publisher, uint32_t count,
                                                       uint32_t timeout_ms);
 
@@ -87,7 +97,7 @@ GBT_EXPORT gbt_status gbt_publisher_get_info(gbt_publisher *publisher, gbt_publi
 
 typedef struct gbt_subscriber_desc {
     uint32_t struct_size;
-    uint32_t flags; /* GBT_CHANNEL_NO_ACQUIRE */
+    uint32_t flags; /* GBT_CHANNEL_* */
     const char *name;
 } gbt_subscriber_desc;
 
@@ -97,7 +107,7 @@ GBT_EXPORT gbt_status gbt_subscriber_create(gbt_hub *hub, const gbt_subscriber_d
 /* Waits, up to the hub's timeout, for its reads to run. Otherwise like gbt_publisher_destroy. */
 GBT_EXPORT gbt_status gbt_subscriber_destroy(gbt_subscriber *subscriber);
 
-/* Gives the next frame, or for the latest the newest whose write has run. Its resource can only be read.
+/* Gives the next frame, or for the latest the newest, once its write has run. Its resource can only be read.
  * GBT_ERROR_TIMEOUT if none comes, and GBT_ERROR_DEVICE_MISMATCH for a port on another device.
  *
  * A connection's end is told once, after its last whole frame, and the next call waits for a new publisher:
@@ -115,7 +125,7 @@ GBT_EXPORT gbt_status gbt_subscriber_end_read(gbt_subscriber *subscriber);
 
 /* Waits until a read would not have to. */
 GBT_EXPORT gbt_status gbt_subscriber_await_frame(gbt_subscriber *subscriber, uint32_t timeout_ms);
-/* With GBT_RING_EVERY_FRAME, a begin may return before the write has run. This waits until it has, for a
+/* With GBT_CHANNEL_EARLY_FRAMES, a begin may return before the write has run. This waits until it has, for a
  * frame of the last begin's publisher. GBT_ERROR_PEER_LOST if it never will: that frame is invalid, and so is
  * what you made of it. */
 GBT_EXPORT gbt_status gbt_subscriber_confirm(gbt_subscriber *subscriber, uint64_t number,
@@ -129,7 +139,7 @@ typedef struct gbt_subscriber_info {
     gbt_sync_route sync;    /* of the last begin's port; 0 before the first */
     uint32_t reserved;
     uint64_t skipped; /* frames between those that it was given */
-    uint64_t invalid; /* frames that it was given, and that were never finished */
+    uint64_t invalid; /* early frames that it was given, and that were never finished */
 } gbt_subscriber_info;
 
 GBT_EXPORT gbt_status gbt_subscriber_get_info(gbt_subscriber *subscriber, gbt_subscriber_info *info);

@@ -44,13 +44,14 @@ GBT_EXPORT gbt_status gbt_fence_wait(gbt_port *port, gbt_fence *fence, uint64_t 
 GBT_EXPORT gbt_status gbt_fence_get_value(gbt_fence *fence, uint64_t *value);
 
 enum {
-    GBT_SHARED_FENCE_VERSION = 1
+    GBT_SHARED_FENCE_VERSION = 2
 };
 
 /* 64 bytes with no pointers and no padding. The handle is a Vulkan timeline semaphore's opaque one. */
 typedef struct gbt_shared_fence {
     uint32_t version;
-    uint32_t reserved[7];
+    uint32_t exporter[4]; /* by which an importer learns that the exporter is gone; zeros for no way */
+    uint32_t reserved[3];
     uint8_t device_uuid[16];
     uint8_t driver_uuid[16];
 } gbt_shared_fence;

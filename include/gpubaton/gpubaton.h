@@ -135,7 +135,8 @@ enum {
     GBT_LOG_DEBUG = 4    /* views */
 };
 
-/* May be called on any thread that is inside the library, or is a channel's. It must not call the library. */
+/* May be called on any thread that is inside the library, or is the library's own. It must not call the
+ * library. */
 typedef void (*gbt_log_fn)(void *user, gbt_log_level level, const char *message);
 
 enum {
@@ -165,6 +166,12 @@ GBT_EXPORT gbt_status gbt_hub_create(const gbt_hub_desc *desc, gbt_hub **hub);
  * did not finish within its timeout, or an OpenGL port's context is not current (of several such contexts,
  * detach all but one first). NULL is ignored. */
 GBT_EXPORT gbt_status gbt_hub_destroy(gbt_hub *hub);
+
+/* Frees what destroyed resources have left, and runs the `done` callbacks that are due. It waits for no
+ * device. Every create, destroy and finish does this too, and a thread of the library's does the rest. So it
+ * is needed only if you make no call for long, and then only for callbacks and for the objects of OpenGL,
+ * Direct3D 11 or a VkDevice of yours. */
+GBT_EXPORT gbt_status gbt_hub_collect(gbt_hub *hub);
 
 typedef struct gbt_counters {
     uint32_t struct_size;

@@ -1,7 +1,7 @@
-/* CUDA kernels, launched on any device port with one call. On a Vulkan port a kernel runs inside the queue,
- * with no change of context; where it cannot, it runs on a CUDA stream of the library's, in the port's order.
- * Modules and kernels may be used from any thread, and go with their hub. They need NVIDIA's driver, 550 or
- * later. */
+/* CUDA kernels, launched on any device port with one call. On a Vulkan port with GBT_VULKAN_INLINE_KERNELS, a
+ * kernel that uses only what is known to work there runs inside the queue, with no change of context. Any
+ * other runs on a CUDA stream of the library's, in the port's order. Modules and kernels may be used from any
+ * thread, and go with their hub. They need NVIDIA's driver, 550 or later. */
 #ifndef GPUBATON_KERNEL_H
 #define GPUBATON_KERNEL_H
 
@@ -24,8 +24,9 @@ typedef struct gbt_module_desc {
 } gbt_module_desc;
 
 /* Code for another architecture is GBT_ERROR_UNSUPPORTED. If the hub has no CUDA port on the device, it
- * retains the primary context. Each context or device that runs the module has its own `__device__`
- * variables. */
+ * retains the primary context. A module has one copy of its `__device__` variables, so a kernel that uses
+ * them never runs inline in Vulkan, and a launch of it in a second CUDA context is
+ * GBT_ERROR_WRONG_CUDA_CONTEXT. */
 GBT_EXPORT gbt_status gbt_module_load(gbt_hub *hub, const gbt_module_desc *desc, gbt_module **module);
 
 /* Its kernels go with it. Launches that are already submitted still run. NULL is ignored. */
@@ -45,6 +46,17 @@ typedef struct gbt_kernel_info {
 } gbt_kernel_info;
 
 GBT_EXPORT gbt_status gbt_kernel_get_info(gbt_kernel *kernel, gbt_kernel_info *info);
+
+typedef uint32_t gbt_parameter_type;
+enum {
+    GBT_PARAMETER_UNKNOWN = 0,
+    GBT_PARAMETER_INTEGER = 1, /* or a pointer */
+    GBT_PARAMETER_FLOAT = 2
+};
+
+/* Only PTX tells a parameter's type, so it is unknown for a cubin, and for a fatbin whose PTX is compressed.
+ * It is also unknown for a struct, and for an index past the last. */
+GBT_EXPORT gbt_parameter_type gbt_kernel_parameter_type(gbt_kernel *kernel, uint32_t index);
 
 typedef uint32_t gbt_arg_kind;
 enum {

@@ -2,8 +2,8 @@
  * on a thread of its own, and may use another port for each frame. A ring goes with its hub.
  *
  * A begin that is given a port acquires the frame's resource there, and the end releases it. Given NULL, it
- * only reserves the frame, for gbt_vulkan_submit, gbt_launch or an acquire of yours. A timeout is for another
- * thread, never for a device; 0 does not wait. */
+ * only reserves the frame, for gbt_vulkan_submit, gbt_launch or an acquire of yours. A timeout of 0 does not
+ * wait. */
 #ifndef GPUBATON_RING_H
 #define GPUBATON_RING_H
 
@@ -62,8 +62,9 @@ typedef struct gbt_frame {
 } gbt_frame;
 
 /* Gives a slot whose old contents are not kept. For every frame, it waits until each consumer has ended its
- * read of that slot: GBT_ERROR_TIMEOUT. For the latest, it takes only one whose reads have run on the
- * devices, and never waits: GBT_ERROR_DROPPED. */
+ * read of that slot: GBT_ERROR_TIMEOUT. For the latest, it never waits for a consumer, and takes
+ * only a slot whose reads have run. If the last four writes are all still queued on a device, it waits for
+ * the first of them, which is a host wait. With no slot, or after the timeout, it is GBT_ERROR_DROPPED. */
 GBT_EXPORT gbt_status gbt_ring_begin_write(gbt_ring *ring, gbt_port *port, uint32_t timeout_ms,
                                            gbt_frame *frame);
 /* Passes the frame to the consumers. No other port may still hold it. */

@@ -140,7 +140,8 @@ typedef struct gbt_video_texture {
 } gbt_video_texture;
 
 enum {
-    GBT_VIDEO_FRAME_DAMAGED = 1 << 0 /* NVDEC met an error in this picture */
+    /* The picture may be wrong: it has errors, or is predicted from one that has or that never came. */
+    GBT_VIDEO_FRAME_DAMAGED = 1 << 0
 };
 
 typedef struct gbt_video_frame {
@@ -156,7 +157,7 @@ typedef struct gbt_video_frame {
 } gbt_video_frame;
 
 /* Gives the next frame in display order, written on the port and released: acquire it anywhere. It blocks
- * until NVDEC has decoded that frame.
+ * until NVDEC has decoded that frame, which counts as a host wait.
  *
  * With no targets, the textures are the pool's, and you drop each with gbt_resource_destroy. Otherwise they
  * are the targets: 2D, with GBT_USAGE_STORAGE, at least as large as gbt_decoder_peek says, and of its formats

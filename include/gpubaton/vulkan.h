@@ -40,19 +40,26 @@ typedef struct gbt_vulkan_requirements {
     const char *extensions[16]; /* device extensions; static strings */
 } gbt_vulkan_requirements;
 
-/* What to enable on your own VkDevice: all that the library needs, or can use and this device has.
- * What inline kernels need is listed only if CUDA sees the device.
- * `loader` is your vkGetInstanceProcAddr, or NULL for the system's. */
-GBT_EXPORT gbt_status gbt_vulkan_get_requirements(gbt_vulkan_loader loader, struct VkInstance_T *instance,
-                                                  struct VkPhysicalDevice_T *physical_device,
-                                                  gbt_vulkan_requirements *requirements);
-
 enum {
     /* Make an instance and a device, with one graphics and compute queue, that live as long as the port.
      * The Vulkan 1.0 features (but robust buffer access), buffer device address, synchronization2 and
      * dynamic rendering are enabled where present. */
-    GBT_VULKAN_MAKE_DEVICE = 1 << 0
+    GBT_VULKAN_MAKE_DEVICE = 1 << 0,
+    /* Let CUDA kernels run inside the queue, if CUDA sees the device; see kernel.h. That enables
+     * VK_NVX_binary_import, which starts CUDA, and has been reported to break cuDNN in the same process. On
+     * your own device, listing the extensions at attach is enough. */
+    GBT_VULKAN_INLINE_KERNELS = 1 << 1
 };
+
+/* What to enable on your own VkDevice: all that the library needs, or can use and this device has.
+ * `loader` is your vkGetInstanceProcAddr, or NULL for the system's. */
+GBT_EXPORT gbt_status gbt_vulkan_get_requirements(gbt_vulkan_loader loader, struct VkInstance_T *instance,
+                                                  struct VkPhysicalDevice_T *physical_device,
+                                                  gbt_vulkan_requirements *requirements);
+/* The same, and also what `flags` needs: GBT_VULKAN_INLINE_KERNELS, or 0. */
+GBT_EXPORT gbt_status gbt_vulkan_get_requirements_for(gbt_vulkan_loader loader, struct VkInstance_T *instance,
+                                                      struct VkPhysicalDevice_T *physical_device,
+                                                      uint32_t flags, gbt_vulkan_requirements *requirements);
 
 typedef struct gbt_vulkan_desc {
     uint32_t struct_size;

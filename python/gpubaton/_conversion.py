@@ -132,6 +132,7 @@ def _describe(array: Layout, size: tuple[int, int], label: str, options: Convers
     if is_scaled:
         record["scale"] = _for_each_channel(options.get("scale", 1.0), 1.0, "scale")
         record["bias"] = _for_each_channel(options.get("bias", 0.0), 0.0, "bias")
+        record["scale"][3] = record["scale"][3] or -0.0  # The library takes 0.0 for a scale that was left out.
     if "clamp" in options:
         record["low"], record["high"] = options["clamp"]
         if not record["low"] < record["high"]:

@@ -8,16 +8,16 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _incoming, _native, _outgoing
-from ._allocator import ALIGNMENT, Anchors, KeptArrays
 from ._conversion import ConversionOptions, conversion_record
 from ._descs import SharingOptions, sharing_record
 from ._device_port import Converter, DevicePort
 from ._devices import devices
 from ._errors import BadArgumentError, DeviceMismatchError, UnsupportedError
-from ._incoming import DLPACK_CUDA, Incoming
-from ._port import View
+from ._incoming import DLPACK_CUDA, Incoming, note_write
+from ._names import C
+from ._port import Hold, View
 from ._resources import Buffer, Lease, Texture
-from ._streams import current_streams, handle_of, torch_stream
+from ._streams import current_streams, handle_of, is_called_by_jax, jax_marker, torch_stream
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -84,6 +84,8 @@ class CudaView(View):
         capsule = _outgoing.capsule(Lease(self.resource), self.pointer, layout, device, read_only, max_version)
         if stream != _NO_ORDER:
             self.port._lend(self.resource._id, handle_of(stream or 0))
+        if is_called_by_jax():
+            self.port._lent_to_jax.add(self.resource._id)
         return capsule
 
     @property
@@ -93,6 +95,8 @@ class CudaView(View):
         self._keep_memory()
         for stream in current_streams(self.port.ordinal):  # as the consumer does not name its own
             self.port._lend(self.resource._id, stream)
+        if is_called_by_jax():
+            self.port._lent_to_jax.add(self.resource._id)
         return _outgoing.interface(self.pointer, layout, False) | {"stream": self.port.stream}
 
 
@@ -113,7 +117,7 @@ class CudaPort(DevicePort[CudaView]):
         self._progress = hub.fence(label="arrays in use")
         self._signalled = 0
         self._in_use_turn = threading.RLock()
-        self._anchors = Anchors(hub, handle)
+        self._lent_to_jax: set[int] = set()  # held resources
 
     def _followed(self) -> dict[int, object]:
         return current_streams(self.ordinal) if self._follows else {}
@@ -146,12 +150,18 @@ class CudaPort(DevicePort[CudaView]):
     def _end(self, uses: list[dict[str, int]]) -> None:
         super()._end(uses)
         streams = self._streams_of([self._borrowers.pop(use["resource"], {}) for use in uses])
+        lent_to_jax = self._lent_to_jax.intersection(use["resource"] for use in uses) if self._lent_to_jax else set()
+        self._lent_to_jax -= lent_to_jax
         if self._handle.is_open():
             self._wait_for(streams)
+            if lent_to_jax:
+                self._take(jax_marker(self.ordinal))
 
     def _call_in_order(self, call: Callable[..., _Result], *arguments: object) -> _Result:
         streams = self._streams_of(list(self._borrowers.values()))
         self._wait_for(streams)
+        if self._lent_to_jax:
+            self._take(jax_marker(self.ordinal))
         result = call(*arguments)
         self._make_wait(streams)
         return result
@@ -197,6 +207,8 @@ class CudaPort(DevicePort[CudaView]):
         if isinstance(array, Buffer):
             super()._convert(convert, array, texture, options)
         else:
+            if convert is _native.convert_from_texture:
+                _incoming.expect_no_history(array)
             self._convert_taken(convert, self._take(array), texture, options)
 
     def _convert_taken(self, convert: Converter, given: Incoming, texture: Texture, options: ConversionOptions) -> None:
@@ -205,6 +217,8 @@ class CudaPort(DevicePort[CudaView]):
             raise BadArgumentError("the target is read-only")
         record = conversion_record(given.layout, texture, options) | {"pointer": given.pointer}
         self._call_in_order(convert, self._handle, record)
+        if convert is _native.convert_from_texture:
+            note_write(given)
         if not self._follows:
             self._make_wait(current_streams(self.ordinal))
         if not given.is_reused_in_order:
@@ -213,33 +227,24 @@ class CudaPort(DevicePort[CudaView]):
 
     def share(self, array: Any, **options: "Unpack[SharingOptions]") -> Buffer:
         """The array's own memory, as a buffer. The array is kept until that is closed and the GPU is done with it."""
-        self._anchors.sweep()
         given = self._take(array)
         record = sharing_record(options)
-        low, high = (given.pointer + end for end in given.layout.span)
-        if low == high:
+        if not given.layout.nbytes:
             raise BadArgumentError("the array is empty, and has no memory to share")
-        if segment := _native.segment_find(low):
-            low, high = low - low % ALIGNMENT, high + -high % ALIGNMENT
-            graphics = [port for port, (kind, _) in list(self.hub._ports.items()) if not kind._keeps_memory]
-            self._anchors.cover(segment, record["ports"] or graphics)
-        kept = record["done"] = self.hub._shared_arrays.setdefault((low, high), KeptArrays(given.owner))
-        was_shared, kept.latest = kept.latest is not None, given.owner
         try:
-            handle = self._call_in_order(_native.cuda_adopt_buffer, self._handle, low, high - low, record)
+            handle, low, was_shared = self._call_in_order(self.hub._shared.share, self, given, record)
         except UnsupportedError as error:
-            if segment:
+            if _native.segment_find(given.pointer):
                 raise
             raise UnsupportedError(
                 f"{error}. In Python: make it in gpubaton.torch_pool() or cupy_pool(), or pass allow_copy=True"
             ) from None
         buffer = Buffer(self.hub, handle, given.layout, given.pointer - low)
-        if was_shared:  # adopting what is still adopted does not count as a write
-            with self.write(buffer):
+        if was_shared:  # Adopting what is still adopted does not count as a write.
+            with Hold(self, [{"resource": handle, "access": C["WRITE"]}], lambda: None, is_use=False):
                 pass
         return buffer
 
     def finish(self) -> None:
-        self._anchors.sweep()
         super().finish()
         self._let_go()

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from . import _native
 from ._conversion import ConversionOptions, conversion_record
 from ._kernels import Kernel, launch_record
+from ._names import C
 from ._port import Port, View
 from ._resources import Buffer, Texture
 
@@ -20,11 +21,14 @@ class DevicePort(Port[_View]):
     """Its calls take the resources that the port does not hold, and give them back."""
 
     def to_texture(self, source: Any, texture: Texture, **options: "Unpack[ConversionOptions]") -> None:
-        """Converts a picture in one kernel. It is a Buffer or, on a CUDA port, any array on that device."""
+        """Copies `source` into `texture` in one GPU pass, converting the element type and layout.
+
+        `source` is a Buffer or, on a CUDA port, any array on that device.
+        """
         self._convert(_native.convert_to_texture, source, texture, options)
 
     def from_texture(self, texture: Texture, target: Any, **options: "Unpack[ConversionOptions]") -> None:
-        """The same steps, from the texture."""
+        """Copies `texture` into `target`, which is like the source of `to_texture`, in one GPU pass."""
         self._convert(_native.convert_from_texture, target, texture, options)
 
     def _convert(self, convert: Converter, array: Any, texture: Texture, options: ConversionOptions) -> None:
@@ -34,6 +38,8 @@ class DevicePort(Port[_View]):
                 "use a CUDA port for a CUDA array, and upload one that is on the CPU"
             )
         record = conversion_record(array._layout, texture, options) | {"buffer": array._id, "offset": array.offset}
+        access = C["READ" if convert is _native.convert_to_texture else "WRITE"]
+        self.hub._shared.prepare(self, [{"resource": array._id, "access": access}])
         self._call_in_order(convert, self._handle, record)
 
     def launch(
@@ -47,4 +53,5 @@ class DevicePort(Port[_View]):
     ) -> None:
         """Runs a CUDA kernel in the port's order. `inline` demands or forbids the port's own queue."""
         record = launch_record(kernel, grid, block, arguments, inline) | {"shared_bytes": shared_bytes}
+        self.hub._shared.prepare(self, record["args"])
         self._call_in_order(_native.launch, self._handle, record)

@@ -32,6 +32,11 @@ def fit(window: tuple[int, int], picture: tuple[int, int]) -> tuple[int, int, in
 
 class Display:
     def __init__(self) -> None:
+        if the_display.cache_info().currsize:
+            raise UnsupportedError(
+                "this process was forked from one that has opened a window, and cannot share its connection to the "
+                "display; start it with the 'spawn' method"
+            )
         if not os.environ.get("DISPLAY") and not os.environ.get("WAYLAND_DISPLAY"):
             raise UnsupportedError("there is no display")
         try:

@@ -14,6 +14,7 @@ from ._devices import devices
 from ._errors import (
     BadArgumentError,
     DeviceMismatchError,
+    DroppedError,
     Error,
     IncompatibleFormatError,
     TimedOutError,
@@ -31,6 +32,7 @@ from ._streams import current_device
 from ._waiting import retry
 
 SCREEN, SAVER = range(2)  # the ring's consumers
+_SLICE = 0.1  # seconds, so that Ctrl-C is noticed
 _UNITS = {"uint8": 255, "uint16": 65535}  # what a conversion reads as 1
 _PLAIN_MODES = ("L", "I", "F", "RGB", "RGBA")  # Pillow's, whose samples are what is seen
 
@@ -128,11 +130,16 @@ class Feed:
             given = take(_as_floats(array, dtype))
         picture = picture_of(given.layout, options.get("layout"))
         options = options | _scaling(dtype, given.layout.dtype, limits)
-        with self._ring_for(port, picture.width, picture.height).write(port) as frame:
-            if cuda:
-                cuda._convert_taken(_native.convert_to_texture, given, frame.texture, options)
-            else:
-                port.to_texture(self._upload(given, port), frame.texture, **options)
+        ring = self._ring_for(port, picture.width, picture.height)
+
+        def attempt(_: bool) -> None:
+            with ring.write(port, timeout=_SLICE) as frame:
+                if cuda:
+                    cuda._convert_taken(_native.convert_to_texture, given, frame.texture, options)
+                else:
+                    port.to_texture(self._upload(given, port), frame.texture, **options)
+
+        retry(attempt, DroppedError, lambda _: time.sleep(0.001), None)  # The GPU is four pictures behind.
 
     def latest(self) -> HostArray:
         ring = self.ring

@@ -6,6 +6,7 @@ from . import _native, _outgoing
 from ._errors import BadArgumentError
 from ._incoming import address_of, from_host
 from ._layout import Layout
+from ._names import C
 from ._outgoing import CPU, HostArray
 from ._port import Port, View
 from ._resources import Buffer, Lease, Resource, Texture, id_of
@@ -93,6 +94,7 @@ class HostPort(Port[HostView]):
         if not layout.is_packed:
             raise BadArgumentError(f"the buffer is seen with strides {layout.strides}; upload to a packed view of it")
         _keeper, pointer, size = _packed_source(data, layout, isinstance(resource, Buffer))
+        self.hub._shared.prepare(self, [{"resource": handle, "access": C["WRITE"]}])
         if not isinstance(resource, Buffer):
             _native.host_write_texture(self._handle, handle, {"plane": plane, "level": level}, pointer, size)
         elif size:
@@ -103,6 +105,7 @@ class HostPort(Port[HostView]):
         handle, layout = id_of(resource), _layout_of(resource, plane, level)
         low, high = layout.span
         copy = HostArray(layout if layout.is_packed else Layout.packed(high - low, "uint8"))
+        self.hub._shared.prepare(self, [{"resource": handle, "access": C["READ"]}])
         if not isinstance(resource, Buffer):
             _native.host_read_texture(self._handle, handle, {"plane": plane, "level": level}, copy._pointer, high)
         elif high:

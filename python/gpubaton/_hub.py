@@ -2,7 +2,9 @@
 
 import atexit
 import contextlib
+import functools
 import os
+import sys
 import threading
 import weakref
 from collections.abc import Callable, Iterable
@@ -10,7 +12,6 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from . import _native, _streams
-from ._allocator import KeptArrays
 from ._channel import Publisher, Subscriber
 from ._cuda import CudaPort
 from ._descs import BufferDesc, Maker, TextureDesc
@@ -27,6 +28,7 @@ from ._opengl import OpenGLPort
 from ._pool import Pool
 from ._port import Port
 from ._ring import Ring
+from ._sharing import SharedArrays
 from ._vulkan import VulkanHandles, VulkanPort
 
 _hubs: "weakref.WeakSet[Hub]" = weakref.WeakSet()
@@ -72,7 +74,6 @@ class Hub(ClosedWhenDropped, Maker):
         self._ports: dict[_native.Handle, tuple[type[Port[Any]], object]] = {}  # each with what must outlive it
         self._leases: set[int] = set()
         self._parts: weakref.WeakSet[Closable] = weakref.WeakSet()
-        self._shared_arrays: weakref.WeakValueDictionary[tuple[int, int], KeptArrays] = weakref.WeakValueDictionary()
         self._deferred: list[tuple[_native.Handle, Callable[[_native.Handle], None]]] = []
         record = {
             "device": device,
@@ -83,7 +84,10 @@ class Hub(ClosedWhenDropped, Maker):
         }
         self._handle = _native.hub_create(record)
         self._is_made = True
+        self._shared = SharedArrays(self._handle)
         _hubs.add(self)
+        if "multiprocessing.util" in sys.modules:
+            _end_with_worker(os.getpid())
 
     def host(self, *, label: str | None = None) -> HostPort:
         return HostPort(self, _native.host_attach(self._handle, {"label": label}))
@@ -115,15 +119,20 @@ class Hub(ClosedWhenDropped, Maker):
         extensions: Iterable[str] = (),
         instance_extensions: Iterable[str] = (),
         buffer_device_address: bool = False,
+        inline_kernels: bool = False,
         device: str | None = None,
         label: str | None = None,
     ) -> VulkanPort:
-        """Attaches your device, which was made with those extensions and that feature. Or makes one, on `device`."""
+        """Attaches your device, which was made with those extensions and that feature. Or makes one, on `device`.
+
+        With `inline_kernels`, a device that is made here can run CUDA kernels in its own queue.
+        """
         if not isinstance(device, str | None):
             raise TypeError(f"device must be a str, with a UUID or part of a name, not {device!r}")
         if handles and device is not None:
             raise BadArgumentError("give handles, or a device on which to make them, not both")
-        record = (asdict(handles) if handles else {"flags": C["VULKAN_MAKE_DEVICE"], "device_name": device}) | {
+        record = (asdict(handles) if handles else {"device_name": device}) | {
+            "flags": flags(VULKAN_MAKE_DEVICE=not handles, VULKAN_INLINE_KERNELS=inline_kernels),
             "extensions": words(extensions),
             "instance_extensions": words(instance_extensions),
             "features": flags(VULKAN_FEATURE_BUFFER_DEVICE_ADDRESS=buffer_device_address),
@@ -163,7 +172,7 @@ class Hub(ClosedWhenDropped, Maker):
             "flags": flags(RING_REPEAT=repeat),
             "label": label,
         }
-        return Ring(self, _native.ring_create(self._handle, record), desc)
+        return Ring(self, _native.ring_create(self._handle, record), desc, policy == "latest")
 
     def publish(
         self, name: str, desc: BufferDesc | TextureDesc, *, policy: str = "every", slots: int | None = None
@@ -172,9 +181,10 @@ class Hub(ClosedWhenDropped, Maker):
         record = slot_records(desc) | {"name": name, "policy": look_up(POLICIES, policy, "policy"), "slot_count": slots}
         return Publisher(self, _native.publisher_create(self._handle, record), desc)
 
-    def subscribe(self, name: str) -> Subscriber:
-        """The channel need not exist yet."""
-        return Subscriber(self, _native.subscriber_create(self._handle, {"name": name}))
+    def subscribe(self, name: str, *, observe: bool = False, early_frames: bool = False) -> Subscriber:
+        """The channel need not exist yet. An observer gets the latest frame, and never holds up the publisher."""
+        record = {"name": name, "flags": flags(CHANNEL_OBSERVE=observe, CHANNEL_EARLY_FRAMES=early_frames)}
+        return Subscriber(self, _native.subscriber_create(self._handle, record))
 
     def fence(self, *, label: str | None = None) -> Fence:
         return Fence(self, _native.fence_create(self._handle, {"label": label}))
@@ -242,6 +252,12 @@ def _let_work_end() -> None:
         for port in list(hub._ports):
             with contextlib.suppress(Error):
                 _native.port_finish(port)
+
+
+@functools.cache
+def _end_with_worker(process: int) -> None:
+    """A forked worker of multiprocessing runs these finalizers as it exits, but not atexit's."""
+    sys.modules["multiprocessing.util"].Finalize(None, _let_work_end, exitpriority=0)
 
 
 def _forget_hubs() -> None:

@@ -23,6 +23,7 @@ class Incoming(NamedTuple):
     owner: object  # keeps the memory
     is_reused_in_order: bool = False  # its library frees memory behind the work of the current stream
     unordered_stream: int | None = None  # which its reader must wait for
+    tensor: Any = None  # if it is torch's; this shares the array's version
 
 
 @functools.lru_cache(64)
@@ -51,6 +52,18 @@ def cuda_device_of(array: Any) -> int | None:
     if hasattr(array, "__array_interface__"):
         return None
     raise TypeError(f"an array with __dlpack__ or an array interface is needed, not {type(array).__name__}")
+
+
+def note_write(given: Incoming) -> None:
+    """Autograd then refuses to use what it had saved of the tensor, as after any change in place."""
+    if given.tensor is not None and not given.tensor.is_inference():
+        sys.modules["torch"].autograd.graph.increment_version(given.tensor)
+
+
+def expect_no_history(target: Any) -> None:
+    """Gradients would go on flowing to whatever computed the values that are overwritten."""
+    if getattr(target, "grad_fn", None) is not None and sys.modules["torch"].is_grad_enabled():
+        raise BadArgumentError("the target is a result that autograd tracks; write to a new tensor, or detach() it")
 
 
 def address_of(data: bytes) -> int:
@@ -90,7 +103,8 @@ def _from_dlpack(array: Any, stream: int | None) -> Incoming:
     if strides:
         # Modulo 64 bits, as CuPy divides a negative stride as if it were unsigned.
         layout = layout._replace(strides=tuple(ctypes.c_int64(each * layout.item_size).value for each in strides))
-    return Incoming(pointer, layout, read_only or framework == "jax", keeper, framework in ("torch", "cupy"))
+    read_only, tensor = read_only or framework == "jax", array if framework == "torch" else None
+    return Incoming(pointer, layout, read_only, keeper, framework in ("torch", "cupy"), tensor=tensor)
 
 
 @functools.lru_cache(256)
@@ -112,7 +126,8 @@ def from_plain_tensor(array: Any, ordinal: int) -> Incoming | None:
     if array.layout is not sys.modules["torch"].strided or array.is_nested or array.is_neg() or array.is_conj():
         return None
     layout = _torch_layout(array.shape, array.dtype, array.stride())
-    return layout and Incoming(array.data_ptr(), layout, False, array.detach(), True)
+    detached = array.detach()
+    return layout and Incoming(array.data_ptr(), layout, False, detached, True, None, detached)
 
 
 def from_host(array: Any) -> Incoming:

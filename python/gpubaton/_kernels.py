@@ -1,5 +1,6 @@
 """CUDA modules, their kernels, and a launch's arguments."""
 
+import numbers
 import struct
 from collections.abc import Sequence
 from typing import Any
@@ -28,6 +29,7 @@ class Kernel:
         info = _native.kernel_get_info(self._handle)
         self.parameter_sizes: tuple[int, ...] = info["parameter_sizes"]
         self.most_threads: int = info["most_threads"]
+        self._types = [_native.kernel_parameter_type(self._handle, at) for at in range(len(self.parameter_sizes))]
 
 
 class KernelArgument:
@@ -55,12 +57,33 @@ def sampled(texture: Texture, *, plane: int = 0) -> KernelArgument:
     return KernelArgument(texture, "ARG_TEXTURE", "read", plane=plane)
 
 
-def _bytes_of(value: Any, size: int, index: int) -> bytes:
+def _number_in(value: Any) -> Any:
+    """The int or float that a scalar of NumPy or ctypes holds; anything else as it is."""
+    if isinstance(value, numbers.Real):
+        return int(value) if isinstance(value, numbers.Integral) else float(value)
+    held = getattr(value, "value", None)
+    return held if isinstance(held, int | float) else value
+
+
+def _bytes_of(value: Any, size: int, kind: int, index: int) -> bytes:
+    """`kind` is the parameter's type, where the module tells it."""
+    if kind:
+        value = _number_in(value)
     try:
-        if type(value) is float:
+        if kind == C["PARAMETER_INTEGER"] and type(value) is float:
+            if not value.is_integer():
+                raise BadArgumentError(f"argument {index} is {value}, and its parameter is an integer")
+            value = int(value)
+        if type(value) is float or (kind == C["PARAMETER_FLOAT"] and isinstance(value, int)):
             return struct.pack({2: "e", 4: "f", 8: "d"}[size], value)
         if isinstance(value, int):
-            return value.to_bytes(size, "little", signed=value < 0)
+            packed = value.to_bytes(size, "little", signed=value < 0)
+            if kind or not value or size not in (2, 4, 8):
+                return packed
+            raise BadArgumentError(
+                f"argument {index} is {value}, and the module does not tell whether its parameter is an integer; "
+                f"pass ctypes.c_int{8 * size}({value}) or numpy.int{8 * size}({value}), or {float(value)} for a float"
+            )
     except (KeyError, OverflowError):
         raise BadArgumentError(f"argument {index}, {value}, does not fit its parameter of {size} bytes") from None
     if hasattr(value, "__dlpack__") or isinstance(value, Resource):
@@ -90,7 +113,7 @@ def launch_record(
         "args": [
             each._record | {"resource": id_of(each._resource)}
             if isinstance(each, KernelArgument)
-            else {"kind": C["ARG_VALUE"], "value": _bytes_of(each, size, index)}
+            else {"kind": C["ARG_VALUE"], "value": _bytes_of(each, size, kernel._types[index], index)}
             for index, (each, size) in enumerate(zip(arguments, sizes))
         ],
     }

@@ -68,12 +68,17 @@ class View:
 class Hold(Turn[_Given]):
     """A port's turn with some resources, which lasts for a `with` block."""
 
-    def __init__(self, port: "Port[Any]", uses: list[dict[str, int]], give: Callable[[], _Given]) -> None:
+    def __init__(
+        self, port: "Port[Any]", uses: list[dict[str, int]], give: Callable[[], _Given], is_use: bool = True
+    ) -> None:
+        self._is_use = is_use  # Otherwise it only orders the port.
         self._port = port
         self._uses = uses
         self._give = give
 
     def _start(self, taken: list[Any]) -> _Given:
+        if self._is_use:
+            self._port.hub._shared.prepare(self._port, self._uses)
         take(taken, _native.acquire, self._port._handle, self._uses)
         self._port._begin(self._uses)
         return self._give()

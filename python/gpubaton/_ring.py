@@ -13,6 +13,7 @@ from ._descs import BufferDesc, TextureDesc
 from ._errors import DroppedError, TimedOutError
 from ._frame import Frame, FrameTurn, ReadEnder, end_on, end_or_cancel, slot_records
 from ._lifetime import Service
+from ._names import milliseconds
 from ._port import Port, View
 from ._resources import Buffer, Resource, Texture
 from ._turn import take
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from ._hub import Hub
 
 _View = TypeVar("_View", bound=View)
+_NO_LIMIT = 2**32 - 1  # milliseconds
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,8 @@ class _Consumer(ReadEnder):
 class Ring(Service):
     _destroy = _native.ring_destroy
 
-    def __init__(self, hub: "Hub", handle: _native.Handle, desc: BufferDesc | TextureDesc) -> None:
+    def __init__(self, hub: "Hub", handle: _native.Handle, desc: BufferDesc | TextureDesc, is_latest: bool) -> None:
+        self._is_latest = is_latest
         self._consumers: dict[int, _Consumer] = defaultdict(_Consumer)
         super().__init__(hub, handle)
         self._resizing = threading.Lock()
@@ -100,10 +103,12 @@ class Ring(Service):
 
     def write(self, port: Port[_View], *, timeout: float | None = None) -> AbstractContextManager[Frame[_View]]:
         """Holds a slot for a block, which passes it on unless it raises."""
+        # Only a ring of the latest frame waits in the library, for the producer's own device.
+        patience = 0 if not self._is_latest else _NO_LIMIT if timeout is None else milliseconds(timeout)
 
         def attempt(taken: list[Any]) -> dict[str, Any]:
             with self._resizing:
-                begun = take(taken, _native.ring_begin_write, self._handle, port._handle, 0)
+                begun = take(taken, _native.ring_begin_write, self._handle, port._handle, patience)
                 self._written[begun["slot"]] = begun["resource"]
             return begun
 

@@ -1,5 +1,6 @@
 """The frameworks' CUDA streams. A framework that the program has not imported is left alone."""
 
+import functools
 import operator
 import sys
 from typing import Any
@@ -55,3 +56,21 @@ def current_streams(ordinal: int) -> dict[int, object]:
         stream = cupy.get_current_stream(ordinal)
         streams[stream.ptr or LEGACY_STREAM] = stream
     return streams
+
+
+def is_called_by_jax() -> bool:
+    """Whether JAX has called the function that asks. Neither array protocol names its consumer."""
+    caller = sys._getframe(1).f_back
+    return bool("jax" in sys.modules and caller and caller.f_globals.get("__name__", "").startswith("jax"))
+
+
+@functools.cache
+def _jax_step(ordinal: int) -> Any:
+    jax = sys.modules["jax"]
+    device = next(each for each in jax.local_devices(backend="gpu") if each.local_hardware_id == ordinal)
+    return functools.partial(jax.jit(operator.neg), jax.device_put(1.0, device))
+
+
+def jax_marker(ordinal: int) -> Any:
+    """An array that is computed after all of JAX's work so far. JAX has one stream for that, and does not tell it."""
+    return _jax_step(ordinal)()

@@ -95,6 +95,8 @@ class Decoder(Service):
         self._timeout = None if timeout is None else milliseconds(timeout) / 1000
         super().__init__(port.hub, _native.decoder_create(port._handle, record))
         self.port = port
+        self._stream = object()  # A reset replaces it.
+        self._is_under_way = False
 
     def send(self, packet: Any, timestamp: int = 0) -> None:
         """Takes one packet, as bytes or anything that has a buffer of them."""
@@ -103,11 +105,13 @@ class Decoder(Service):
 
     def flush(self) -> None:
         """Ends the stream, so that its last frames can be received."""
+        self._is_under_way = True
         _native.decoder_flush(self._handle)
 
     def reset(self) -> None:
         """Forgets the stream, for a seek."""
         _native.decoder_reset(self._handle)
+        self._stream, self._is_under_way = object(), False
 
     def _call_with_room(self, taken: list[Any], call: Any, *arguments: object) -> Any:
         def attempt(_: bool) -> Any:
@@ -147,6 +151,7 @@ class Decoder(Service):
 
     def receive(self, *into: Texture) -> VideoFrame:
         """The next frame in display order, in the pool's textures or in yours."""
+        self._is_under_way = True
         return self._frame_by(_native.decoder_receive, into=into)
 
     def frames(self) -> Iterator[VideoFrame]:
@@ -157,13 +162,23 @@ class Decoder(Service):
         except (NeedsInputError, ClosedError):
             return
 
+    def _frames_of(self, stream: object) -> Iterator[VideoFrame]:
+        for frame in self.frames():
+            yield frame
+            del frame
+            if self._stream is not stream:
+                raise ClosedError("the decoder has begun another stream")
+
     def decode(self, packets: Iterable[Any]) -> Iterator[VideoFrame]:
-        """A whole stream. Each packet may be a pair, with its timestamp."""
+        """Decodes a whole stream, and forgets any earlier one. Each packet may be a pair, with its timestamp."""
+        if self._is_under_way:  # Otherwise the stream's headers may have been sent ahead.
+            self.reset()
+        stream, self._is_under_way = self._stream, True
         for packet in packets:
             self.send(*(packet if isinstance(packet, tuple) else (packet,)))
-            yield from self.frames()
+            yield from self._frames_of(stream)
         self.flush()
-        yield from self.frames()
+        yield from self._frames_of(stream)
 
     def copy_picture(
         self,
@@ -198,4 +213,5 @@ class Decoder(Service):
         }
         if len(offsets) not in ((3,) if chroma == "444" else (2, 3)):
             raise BadArgumentError(f"a {chroma} picture cannot have {len(offsets)} planes")
+        self.hub._shared.prepare(self.port, [{"resource": handle, "access": C["READ"]}])
         return self._frame_by(_native.decoder_copy_picture, picture, into=into)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from . import _native
 from ._device_port import DevicePort
-from ._names import C
+from ._names import C, flags
 from ._port import View
 
 
@@ -26,9 +26,9 @@ class VulkanRequirements:
     buffer_device_address: bool
 
 
-def vulkan_requirements(instance: int, physical_device: int) -> VulkanRequirements:
+def vulkan_requirements(instance: int, physical_device: int, *, inline_kernels: bool = False) -> VulkanRequirements:
     """What to enable on a device of your own."""
-    found = _native.vulkan_get_requirements(instance, physical_device)
+    found = _native.vulkan_get_requirements(instance, physical_device, flags(VULKAN_INLINE_KERNELS=inline_kernels))
     addresses = bool(found["features"] & C["VULKAN_FEATURE_BUFFER_DEVICE_ADDRESS"])
     return VulkanRequirements(found["api_version"], found["extensions"][: found["extension_count"]], addresses)
 

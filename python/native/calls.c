@@ -26,6 +26,11 @@ static gbt_status text(const char *value, const char **out) {
     return GBT_OK;
 }
 
+static gbt_status number(uint64_t value, uint64_t *out) {
+    *out = value;
+    return GBT_OK;
+}
+
 static gbt_status nonzero(uint64_t value, uint64_t *out) {
     *out = value;
     return value ? GBT_OK : gbt_last_error()->status;

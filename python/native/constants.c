@@ -1,6 +1,7 @@
 /* The library's constants, as a dict by name, less the prefix. */
 #include "native.h"
 
+#include <gpubaton/channel.h>
 #include <gpubaton/convert.h>
 #include <gpubaton/cuda.h>
 #include <gpubaton/opencl.h>
@@ -28,7 +29,8 @@ static const struct {
     C(CHROMA_444), C(MATRIX_UNTAGGED), C(MATRIX_BT709), C(MATRIX_FCC), C(MATRIX_BT601_625), C(MATRIX_BT601),
     C(MATRIX_SMPTE240), C(MATRIX_BT2020), C(MATRIX_GBR), C(OUTPUT_RGBA8), C(OUTPUT_RGBA16F),
     C(OUTPUT_PLANES), C(OUTPUT_SEPARATE_PLANES), C(DECODER_LOW_LATENCY), C(DECODER_BYTE_STREAM),
-    C(VIDEO_FRAME_DAMAGED), C(PICTURE_THREE_PLANES), C(PICTURE_LOW_BITS)
+    C(VIDEO_FRAME_DAMAGED), C(PICTURE_THREE_PLANES), C(PICTURE_LOW_BITS), C(VULKAN_INLINE_KERNELS),
+    C(CHANNEL_OBSERVE), C(CHANNEL_EARLY_FRAMES), C(PARAMETER_INTEGER), C(PARAMETER_FLOAT)
 };
 /* clang-format on */
 

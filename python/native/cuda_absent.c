@@ -29,6 +29,11 @@ void segment_find(uint64_t pointer, uint64_t *base) {
     *base = 0;
 }
 
-void segment_add_pins(uint64_t base, int count) {
-    (void)base, (void)count;
+gbt_status segment_anchor(gbt_hub *hub, gbt_port *port, uint64_t base, gbt_resource *resource) {
+    (void)hub, (void)port, (void)base, (void)resource;
+    return absent();
+}
+
+void segments_leave_hub(gbt_hub *hub) {
+    (void)hub;
 }

@@ -16,10 +16,14 @@ gbt_status stream_join(gbt_port *port, struct CUstream_st *first, struct CUstrea
 /* ---- segments.c: device memory that other APIs can import ---- */
 
 gbt_status segment_allocate(uint64_t size, int device, uint64_t *base);
-/* Waits for the device, as cudaFree does. The memory and its addresses stay while it has pins. */
+/* Waits for the device, as cudaFree does. The memory and its addresses stay until its anchors have ended. */
 void segment_free(uint64_t base);
 /* The base of the segment that `pointer` lies in, or 0 if there is none or it was freed. */
 void segment_find(uint64_t pointer, uint64_t *base);
-void segment_add_pins(uint64_t base, int count);
+/* Gives a resource of the segment's first bytes, which stays adopted until the segment is freed. So the other
+ * APIs import the segment once, and not for each tensor. */
+gbt_status segment_anchor(gbt_hub *hub, gbt_port *port, uint64_t base, gbt_resource *resource);
+/* Before the hub is destroyed. */
+void segments_leave_hub(gbt_hub *hub);
 
 #endif

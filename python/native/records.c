@@ -162,7 +162,7 @@ const type publisher_info =
 #undef OF
 
 #define OF gbt_subscriber_desc
-const type subscriber_desc = SIZED(STRING(name));
+const type subscriber_desc = SIZED(N(flags), STRING(name));
 #undef OF
 
 #define OF gbt_subscriber_info

@@ -16,6 +16,17 @@ typedef struct segment {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static segment *segments;
 
+typedef struct anchor {
+    struct anchor *next;
+    gbt_hub *hub;
+    uint64_t base;
+    gbt_resource resource;
+} anchor;
+
+/* It comes before the other lock, and keeps each anchor's hub from being destroyed. */
+static pthread_mutex_t anchor_lock = PTHREAD_MUTEX_INITIALIZER;
+static anchor *anchors;
+
 /* The mapping alone keeps the memory. */
 static gbt_status back_addresses(const segment *made, const CUmemAllocationProp *properties) {
     CUmemGenericAllocationHandle memory;
@@ -105,7 +116,7 @@ void segment_find(uint64_t pointer, uint64_t *base) {
     pthread_mutex_unlock(&lock);
 }
 
-void segment_add_pins(uint64_t base, int count) {
+static void add_pins(uint64_t base, int count) {
     pthread_mutex_lock(&lock);
     segment **link = link_to(base), *found = *link;
     bool is_last = found && !(found->pins += count);
@@ -114,6 +125,64 @@ void segment_add_pins(uint64_t base, int count) {
     pthread_mutex_unlock(&lock);
     if (is_last)
         close_segment(found);
+}
+
+static void unpin(void *base) {
+    add_pins((uintptr_t)base, -1);
+}
+
+/* Under anchor_lock. */
+static gbt_status add_anchor(gbt_hub *hub, gbt_port *port, uint64_t base) {
+    enum {
+        ANCHOR_SIZE = 4 /* which no shared range has */
+    };
+    anchor *made = malloc(sizeof *made);
+    if (!made)
+        return fail(GBT_ERROR_OUT_OF_MEMORY, 0, "the host is out of memory");
+    *made = (anchor){anchors, hub, base};
+    void *user = (void *)(uintptr_t)base; /* NOLINT(performance-no-int-to-ptr) */
+    gbt_status status = gbt_cuda_adopt_buffer(port, base, ANCHOR_SIZE,
+                                              GBT_DESC(gbt_adopt_desc, .label = "a segment", .ports = &port,
+                                                       .port_count = 1, .done = unpin, .user = user),
+                                              &made->resource);
+    if (status != GBT_OK) {
+        free(made);
+        return status;
+    }
+    add_pins(base, 1);
+    anchors = made;
+    return GBT_OK;
+}
+
+gbt_status segment_anchor(gbt_hub *hub, gbt_port *port, uint64_t base, gbt_resource *resource) {
+    pthread_mutex_lock(&anchor_lock);
+    const anchor *found = anchors;
+    while (found && (found->hub != hub || found->base != base))
+        found = found->next;
+    gbt_status status = found ? GBT_OK : add_anchor(hub, port, base);
+    if (status == GBT_OK)
+        *resource = (found ? found : anchors)->resource;
+    pthread_mutex_unlock(&anchor_lock);
+    return status;
+}
+
+/* Those of the hub, and those of the segment. */
+static void drop_anchors(const gbt_hub *hub, uint64_t base) {
+    pthread_mutex_lock(&anchor_lock);
+    for (anchor **link = &anchors, *each; (each = *link);) {
+        if (each->hub != hub && each->base != base) {
+            link = &each->next;
+            continue;
+        }
+        *link = each->next;
+        gbt_resource_destroy(each->hub, each->resource);
+        free(each);
+    }
+    pthread_mutex_unlock(&anchor_lock);
+}
+
+void segments_leave_hub(gbt_hub *hub) {
+    drop_anchors(hub, 0);
 }
 
 void segment_free(uint64_t base) {
@@ -128,7 +197,8 @@ void segment_free(uint64_t base) {
     CUstreamCaptureMode before;
     if (driver_enter(context, &before) == GBT_OK)
         driver_leave(&before, driver_check(driver.cuCtxSynchronize(), "cuCtxSynchronize"));
-    segment_add_pins(base, -1);
+    drop_anchors(NULL, base);
+    add_pins(base, -1);
 }
 
 /* torch.cuda.memory.CUDAPluggableAllocator looks these two up by name. */

@@ -2,6 +2,9 @@ import gc
 import importlib
 import logging
 import os
+import subprocess
+import sys
+from pathlib import Path
 
 import moderngl
 import pytest
@@ -81,3 +84,19 @@ def framework(name):
 
 
 torch, cupy, jax = map(framework, ["torch", "cupy", "jax"])
+
+
+@pytest.fixture
+def in_pool(torch):
+    made = gpubaton.torch_pool()
+    with torch.cuda.use_mem_pool(made):
+        yield made
+
+
+@pytest.fixture(scope="session")
+def clips(gpu, tmp_path_factory):
+    if "GBT_CLIPS" in os.environ:
+        return Path(os.environ["GBT_CLIPS"])
+    folder = tmp_path_factory.mktemp("clips")
+    subprocess.run([sys.executable, Path(__file__).parents[2] / "scripts/clips.py", folder], check=True)
+    return folder

@@ -18,6 +18,7 @@ CASES = {
     "scaled": ((RGB / 127.5 - 1).astype("float32"), {"scale": 0.5, "bias": 0.5}, opaque(RGB)),
     "scale-as-array": (RGB, {"scale": np.array(1.0)}, opaque(RGB)),
     "each-channel": (RGB, {"scale": (1, 0, 1)}, opaque(RGB * np.uint8([1, 0, 1]))),
+    "no-alpha": (opaque(RGB), {"scale": (1, 1, 1, 0)}, np.pad(RGB, [(0, 0), (0, 0), (0, 1)])),
     "clamped": (opaque(RGB), {"clamp": (0.2, 1)}, opaque(RGB.clip(51))),
     "part": (RGB[2:, 3:], {"at": (3, 2), "layout": "HWC"}, np.pad(opaque(RGB[2:, 3:]), [(2, 0), (3, 0), (0, 0)])),
 }

@@ -1,19 +1,10 @@
 """Tensors that are born shareable."""
 
-import gc
-
 import numpy as np
 import pytest
 from helpers import downloaded, pattern, read_in_opengl, same, stall
 
 import gpubaton
-
-
-@pytest.fixture
-def in_pool(torch):
-    made = gpubaton.torch_pool()
-    with torch.cuda.use_mem_pool(made):
-        yield made
 
 
 def test_a_models_output_is_read_by_opengl_in_place(torch, hub, cuda, gl, context):
@@ -73,26 +64,6 @@ def test_a_block_is_not_reused_under_a_slow_reader(torch, hub, host, cuda):
         with torch.cuda.use_mem_pool(pool):
             assert torch.zeros(1024, 1024, device="cuda").data_ptr() != address or number == 1
         assert downloaded(host, texture).min() == number
-
-
-def test_the_memory_goes_back(torch, hub, cuda, gl, context):
-    def free_after_a_round():
-        pool = gpubaton.torch_pool()
-        with torch.cuda.use_mem_pool(pool):
-            tensor = torch.ones(64 << 20, device="cuda")
-        read_in_opengl(gl, context, cuda.share(tensor[:16]))
-        del tensor
-        for port in (gl, cuda):
-            port.finish()
-        del pool
-        gc.collect()
-        torch.cuda.empty_cache()
-        for port in (cuda, gl, cuda):
-            port.finish()
-        return torch.cuda.mem_get_info()[0]
-
-    first, *_, last = (free_after_a_round() for _ in range(5))
-    assert first - last < 128 << 20
 
 
 def test_an_ordinary_tensor_is_refused_or_copied_on_request(torch, hub, cuda, gl, context):

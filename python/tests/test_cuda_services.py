@@ -1,10 +1,7 @@
 """Kernels and NVDEC."""
 
+import ctypes
 import hashlib
-import os
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -28,13 +25,31 @@ PTX = """
 
 
 @pytest.mark.parametrize("api", ["cuda", "vulkan"])
-def test_a_kernel_takes_numbers_and_resources(request, gpu, hub, host, api):
-    port, buffer = request.getfixturevalue(api), hub.buffer(8, "float32")
+def test_a_kernel_takes_numbers_and_resources(gpu, hub, host, api):
+    port = hub.vulkan(inline_kernels=True) if api == "vulkan" else hub.cuda()
+    buffer = hub.buffer(8, "float32")
     kernel = hub.module(PTX)["affine"]
     host.upload(buffer, np.arange(8, dtype="float32"))
     port.launch(kernel, 1, 4, gpubaton.pointer(buffer.reinterpret(4, "float32", offset=16), "write"), 0.5, -3)
     same(downloaded(host, buffer), np.float32([0, 1, 2, 3, -1, -0.5, 0, 0.5]))
     assert hub.counters.stream_launches == 0
+
+
+@pytest.mark.parametrize("numbers", [(2, 3), (2.0, 3.0), (np.int32(2), np.float64(3)), (ctypes.c_int(2), np.uint8(3))])
+def test_a_number_takes_its_parameters_type(hub, host, cuda, numbers):
+    buffer = hub.buffer(1, "float32")
+    host.upload(buffer, np.float32([5]))
+    cuda.launch(hub.module(PTX)["affine"], 1, 1, gpubaton.pointer(buffer, "write"), *numbers)
+    same(downloaded(host, buffer), np.float32([13]))
+
+
+def test_an_int_is_refused_where_the_type_is_not_told(hub, host, cuda):
+    untyped = hub.module(PTX.replace(".param .f32", ".param .b32").replace(".param .s32", ".param .b32"))["affine"]
+    buffer = hub.buffer(1, "float32")
+    with pytest.raises(gpubaton.BadArgumentError, match=r"numpy.int32\(1\), or 1.0"):
+        cuda.launch(untyped, 1, 1, gpubaton.pointer(buffer, "write"), 1, 0)
+    cuda.launch(untyped, 1, 1, gpubaton.pointer(buffer, "write"), 1.0, np.int32(3))
+    same(downloaded(host, buffer), np.float32([3]))
 
 
 def test_a_wrong_launch_is_named(hub, cuda):
@@ -44,15 +59,6 @@ def test_a_wrong_launch_is_named(hub, cuda):
             cuda.launch(module["affine"], 1, 4, *arguments)
     with pytest.raises(gpubaton.Error, match="linear"):
         module["linear"]
-
-
-@pytest.fixture(scope="module")
-def clips(gpu, tmp_path_factory):
-    if "GBT_CLIPS" in os.environ:
-        return Path(os.environ["GBT_CLIPS"])
-    folder = tmp_path_factory.mktemp("clips")
-    subprocess.run([sys.executable, Path(__file__).parents[2] / "scripts/clips.py", folder], check=True)
-    return folder
 
 
 def test_decoded_planes_are_tensors(torch, cuda, clips):

@@ -115,7 +115,7 @@ def test_a_writer_waits_for_a_slow_reader_in_cupy(race, torch, cupy, hub, host, 
     race(frame)
 
 
-def test_a_writer_waits_for_a_slow_reader_in_jax(jax, hub, host, cuda):
+def test_a_writer_waits_for_a_slow_reader_in_jax(jax, monkeypatch, hub, host, cuda):
     buffer, zeros = hub.buffer(WORDS, "int32"), jax.numpy.zeros((8192, 8192))
 
     @jax.jit
@@ -133,7 +133,9 @@ def test_a_writer_waits_for_a_slow_reader_in_jax(jax, hub, host, cuda):
         return found.item()
 
     assert [frame(number, cuda.wait_for) for number in (1, 2, 3)] == [1, 2, 3]
-    assert 0 in [frame(number, lambda _: None) for number in (4, 5, 6)]
+    assert [frame(number, lambda _: None) for number in (4, 5, 6)] == [4, 5, 6]
+    monkeypatch.setattr("gpubaton._cuda.is_called_by_jax", lambda: False)
+    assert 0 in [frame(number, lambda _: None) for number in (7, 8, 9)]
 
 
 def test_a_conversion_waits_for_the_current_stream(race, torch, hub, host, cuda):

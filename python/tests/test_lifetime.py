@@ -15,7 +15,7 @@ import gpubaton
 
 EVERYTHING = """
 import gpubaton, moderngl, numpy, threading
-context = moderngl.create_context(standalone=True, backend="egl", require=450)
+context = moderngl.create_context(standalone=True, backend="egl")
 hub = gpubaton.Hub()
 host, vulkan, gl = hub.host(), hub.vulkan(), hub.opengl(context)
 buffer, texture = hub.buffer((64, 64), host_visible=True), hub.pool().texture(64, 64)

@@ -46,10 +46,9 @@ static void stop(gbti_tenant *tenant) {
     self->ops->hang_up(self);
 }
 
-static bool collect(gbti_tenant *tenant, bool ends) {
+static void free_endpoint(gbti_tenant *tenant) {
     gbti_endpoint *self = (gbti_endpoint *)tenant;
-    if (!ends && !self->is_destroyed)
-        return false;
+
     if (!self->is_destroyed)
         self->ops->clear(self, true);
     gbti_os_handle_close(self->bell);
@@ -57,17 +56,16 @@ static bool collect(gbti_tenant *tenant, bool ends) {
     gbti_mutex_destroy(&self->lock);
     gbti_mutex_destroy(&self->turn);
     free(self);
-    return true;
 }
 
 gbt_status gbti_endpoint_new(gbt_hub *hub, const gbti_endpoint_ops *ops, size_t size, const char *name,
                              uint32_t flags, gbti_endpoint **out) {
     GBTI_TRY(gbti_channel_check_name(name));
-    GBTI_TRY(gbti_check_flags(flags, GBT_CHANNEL_NO_ACQUIRE, "a channel's flags"));
+
     gbti_endpoint *self = calloc(1, size);
     if (!self)
         return GBTI_NO_MEMORY();
-    *self = (gbti_endpoint){{.collect = collect, .stop = stop}, ops, hub, .flags = flags};
+    *self = (gbti_endpoint){{.free = free_endpoint, .stop = stop}, ops, hub, .flags = flags};
     int error = gbti_bell_create(&self->bell);
     if (error) {
         free(self);
@@ -90,7 +88,7 @@ gbt_status gbti_endpoint_start(gbti_endpoint *self, gbt_status status) {
         self->ops->hang_up(self);
         self->ops->clear(self, false);
         self->is_destroyed = true;
-        collect(&self->tenant, false);
+        free_endpoint(&self->tenant);
         return status;
     }
     gbti_mutex_lock(&self->hub->structure_lock);
@@ -101,25 +99,23 @@ gbt_status gbti_endpoint_start(gbti_endpoint *self, gbt_status status) {
 
 static gbt_status await_idle(gbti_endpoint *self) {
     uint64_t start = gbti_now_ns(), deadline = gbti_deadline_after(self->hub->desc.timeout_ms);
-    gbt_status status;
-    while ((status = self->ops->expect_idle(self)) == GBT_ERROR_TIMEOUT && gbti_now_ns() < deadline) {
+    while (self->ops->expect_idle(self, false) == GBT_ERROR_TIMEOUT && gbti_now_ns() < deadline) {
         gbti_mutex_unlock(&self->lock);
         gbti_back_off(start);
         gbti_mutex_lock(&self->lock);
     }
-    return status;
+    return self->ops->expect_idle(self, true);
 }
 
 gbt_status gbti_endpoint_destroy(gbti_endpoint *self) {
     gbt_hub *hub = self->hub;
+    GBTI_TRY(gbti_hub_expect_unforked(hub));
     gbti_endpoint_enter(self);
     GBTI_TRY(gbti_endpoint_leave(self, await_idle(self)));
     stop(&self->tenant);
     self->ops->clear(self, false);
-    gbti_mutex_lock(&hub->structure_lock);
     self->is_destroyed = true;
-    gbti_tenants_collect(hub, false);
-    gbti_mutex_unlock(&hub->structure_lock);
+    gbti_tenant_destroy(hub, &self->tenant);
     return GBT_OK;
 }
 
@@ -152,6 +148,7 @@ void gbti_endpoint_unpin(gbti_endpoint *self) {
 }
 
 gbt_status gbti_endpoint_await(gbti_endpoint *self, uint64_t deadline, gbti_readiness *check, void *user) {
+    bool is_counted = false;
     for (gbti_endpoint_serve(self);;) {
         gbti_awaited awaited = {0};
         gbt_status status = check(self, user, &awaited);
@@ -159,6 +156,9 @@ gbt_status gbti_endpoint_await(gbti_endpoint *self, uint64_t deadline, gbti_read
         if (status != GBT_ERROR_TIMEOUT || now >= deadline)
             return status;
         if (awaited.fence) {
+            if (!is_counted)
+                gbti_count_host_wait(self->hub);
+            is_counted = true;
             gbti_endpoint_pin(self);
             gbti_fence_observe(awaited.fence, awaited.value,
                                deadline - now < OBSERVE_NS ? deadline - now : OBSERVE_NS);

@@ -15,7 +15,7 @@ typedef struct gbti_endpoint_ops {
     /* Locked. Takes in the news, never blocks, and fills in what to sleep on. */
     void (*serve)(gbti_endpoint *self, gbti_watch *watch);
     /* Locked. Whether no frame is begun, and no work is left on the devices; else the error. */
-    gbt_status (*expect_idle)(gbti_endpoint *self);
+    gbt_status (*expect_idle)(gbti_endpoint *self, bool time_is_up);
     /* The thread has ended. Closes the connections, */
     void (*hang_up)(gbti_endpoint *self);
     /* and then frees the rest. When the hub ends, the resources go with that instead. */
@@ -39,6 +39,10 @@ struct gbti_endpoint {
     gbt_sync_route sync; /* of the last begin */
     uint64_t port;       /* its port's serial */
 };
+
+#define GBTI_REQUIRE_ENDPOINT(end) \
+    GBTI_REQUIRE(end);             \
+    GBTI_TRY(gbti_hub_expect_unforked((end)->endpoint.hub))
 
 /* Allocates `size` bytes of zeros that start with an endpoint. */
 gbt_status gbti_endpoint_new(gbt_hub *hub, const gbti_endpoint_ops *ops, size_t size, const char *name,

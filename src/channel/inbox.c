@@ -18,15 +18,13 @@ static void drop(gbti_inbox *inbox, gbti_slot_memory *memory) {
 }
 
 void gbti_inbox_forget_slots(gbti_inbox *inbox) {
-    for (uint32_t i = 0; i < inbox->slot_count; i++) {
+    for (uint32_t i = 0; i < GBTI_SLOTS; i++) {
         drop(inbox, inbox->slots[i]);
         inbox->slots[i] = NULL;
     }
 }
 
 static gbt_status expect_free(const gbti_inbox *inbox, uint32_t slot) {
-    if (slot >= inbox->slot_count)
-        return GBTI_BAD_PEER("it named slot %u, and has only %u", slot, inbox->slot_count);
     if (inbox->held >> slot & 1)
         return GBTI_BAD_PEER("it used slot %u again before that was released", slot);
     return GBT_OK;

@@ -15,7 +15,8 @@ static gbt_status ask(gbti_os_handle socket, gbt_channel_info *info) {
     gbti_message answer;
     gbti_handle_set handles;
     gbt_status status;
-    gbti_message_send(socket, GBTI_MESSAGE(GBTI_ASK, .hello = {1, GBTI_PROTOCOL_VERSION}), NULL);
+    gbti_message_send(socket, GBTI_MESSAGE(GBTI_ASK, .hello = {GBTI_PROTOCOL_VERSION, GBTI_PROTOCOL_VERSION}),
+                      NULL);
     for (uint64_t start = gbti_now_ns();
          (status = gbti_message_receive(socket, &answer, &handles)) == GBT_ERROR_TIMEOUT;) {
         uint64_t spent_ms = (gbti_now_ns() - start) / 1000000U;

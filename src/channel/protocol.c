@@ -7,6 +7,8 @@ _Static_assert(sizeof(gbti_message) == 408 && sizeof(gbti_status_report) == 192 
                    sizeof(gbti_welcome) == 80 && sizeof(gbti_frame_notice) == 112,
                "the layouts are fixed");
 _Static_assert(GBT_MAX_SUBSCRIBERS *GBTI_LATEST_LOANS + 2 <= GBTI_SLOTS, "a slot is always free");
+_Static_assert(GBT_MAX_SUBSCRIBERS *GBTI_OBSERVER_LOANS + GBT_MAX_CHANNEL_SLOTS < GBTI_SLOTS,
+               "and for every frame too");
 _Static_assert((int)GBT_MAX_PLANES <= (int)GBTI_MOST_PACKET_HANDLES, "a slot fits in a packet");
 
 static const struct {
@@ -75,7 +77,8 @@ static bool is_sound(const gbti_message *message) {
     switch (message->type) {
     case GBTI_SUBSCRIBE:
     case GBTI_ASK:
-        return message->hello.oldest && message->hello.oldest <= message->hello.newest;
+        return message->hello.oldest && message->hello.oldest <= message->hello.newest &&
+               message->hello.observes <= 1;
     case GBTI_REFUSAL:
         return message->refusal.reason && !message->refusal.reserved;
     case GBTI_STATUS:

@@ -10,8 +10,9 @@
 
 enum {
     GBTI_PROTOCOL_MAGIC = 0x43544247, /* "GBTC" */
-    GBTI_PROTOCOL_VERSION = 1,
+    GBTI_PROTOCOL_VERSION = 2,
     GBTI_LATEST_LOANS = 4, /* a subscriber of the latest frame ties up no more slots than this */
+    GBTI_OBSERVER_LOANS = 2,
     GBTI_SLOTS = GBT_MAX_RING_SLOTS
 };
 
@@ -35,7 +36,9 @@ enum {
 };
 
 typedef struct gbti_hello {
-    uint32_t oldest, newest; /* versions */
+    uint32_t oldest; /* versions */
+    uint16_t newest;
+    uint16_t observes; /* Version 1 reads this as a part of `newest`, and still refuses by `oldest`. */
 } gbti_hello;
 
 typedef struct gbti_refusal {

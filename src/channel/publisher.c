@@ -5,14 +5,17 @@ enum {
     DEFAULT_SLOTS = 3
 };
 
-static gbt_status expect_idle(gbti_endpoint *endpoint) {
+static gbt_status expect_idle(gbti_endpoint *endpoint, bool time_is_up) {
     gbt_publisher *self = (gbt_publisher *)endpoint;
     if (self->begun)
         return GBTI_FAIL(GBT_ERROR_BUSY, "a write is begun; end it first");
     for (uint32_t i = 0; i < self->reader_count; i++) {
         gbti_reader *reader = self->readers[i];
+        if (time_is_up && reader->is_observer)
+            continue;
         if (!gbti_connection_is_quiet(&reader->connection) ||
-            (reader->is_owed && !gbti_mark_is_reached(endpoint->hub, self->write)))
+            ((reader->is_owed || reader->reserved.slot) &&
+             !gbti_mark_is_reached(endpoint->hub, self->newest.write)))
             return GBTI_FAIL(GBT_ERROR_TIMEOUT, "the frames for process %u were not written in time",
                              reader->connection.process);
     }
@@ -23,6 +26,7 @@ static const gbti_endpoint_ops ops = {gbti_publisher_serve, expect_idle, gbti_pu
                                       gbti_publisher_clear};
 
 static gbt_status check_desc(const gbt_publisher_desc *desc) {
+    GBTI_TRY(gbti_check_flags(desc->flags, GBT_CHANNEL_NO_ACQUIRE, "gbt_publisher_desc.flags"));
     GBTI_TRY(gbti_check_policy(desc->policy));
     if (desc->slot_count && desc->policy == GBT_RING_LATEST_FRAME)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
@@ -35,7 +39,7 @@ static gbt_status check_desc(const gbt_publisher_desc *desc) {
 gbt_status gbt_publisher_create(gbt_hub *hub, const gbt_publisher_desc *desc, gbt_publisher **publisher) {
     GBTI_REQUIRE(publisher);
     *publisher = NULL;
-    GBTI_REQUIRE(hub);
+    GBTI_REQUIRE_HUB(hub);
     GBTI_REQUIRE(desc);
     gbt_publisher_desc given;
     GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_publisher_desc"));
@@ -48,6 +52,8 @@ gbt_status gbt_publisher_create(gbt_hub *hub, const gbt_publisher_desc *desc, gb
     self->slot_count = gbti_publisher_is_latest(self) ? GBTI_SLOTS
                        : given.slot_count             ? given.slot_count
                                                       : DEFAULT_SLOTS;
+    for (uint32_t i = 0; i < GBT_MAX_CHANNEL_SLOTS; i++)
+        self->rotation[i] = (uint8_t)i;
     gbti_mutex_lock(&endpoint->lock);
     gbt_status status = gbti_publisher_describe(self, given.buffer, given.texture);
     gbti_mutex_unlock(&endpoint->lock);
@@ -64,7 +70,7 @@ gbt_status gbt_publisher_destroy(gbt_publisher *publisher) {
 
 gbt_status gbt_publisher_resize(gbt_publisher *publisher, const gbt_buffer_desc *buffer,
                                 const gbt_texture_desc *texture) {
-    GBTI_REQUIRE(publisher);
+    GBTI_REQUIRE_ENDPOINT(publisher);
     gbti_endpoint_enter(&publisher->endpoint);
     return gbti_endpoint_leave(&publisher->endpoint, gbti_publisher_describe(publisher, buffer, texture));
 }
@@ -78,7 +84,7 @@ static gbt_status check_subscribers(gbti_endpoint *endpoint, void *wanted, gbti_
 }
 
 gbt_status gbt_publisher_await_subscribers(gbt_publisher *publisher, uint32_t count, uint32_t timeout_ms) {
-    GBTI_REQUIRE(publisher);
+    GBTI_REQUIRE_ENDPOINT(publisher);
     gbti_endpoint *endpoint = &publisher->endpoint;
     gbti_mutex_lock(&endpoint->lock);
     gbt_status status =
@@ -90,7 +96,7 @@ gbt_status gbt_publisher_await_subscribers(gbt_publisher *publisher, uint32_t co
 }
 
 gbt_status gbt_publisher_get_info(gbt_publisher *publisher, gbt_publisher_info *info) {
-    GBTI_REQUIRE(publisher);
+    GBTI_REQUIRE_ENDPOINT(publisher);
     GBTI_REQUIRE(info);
     gbti_mutex_lock(&publisher->endpoint.lock);
     gbt_publisher_info value = {.subscriber_count = gbti_publisher_count_connected(publisher),
@@ -98,7 +104,7 @@ gbt_status gbt_publisher_get_info(gbt_publisher *publisher, gbt_publisher_info *
                                 .sync = publisher->endpoint.sync,
                                 .written = publisher->written,
                                 .subscribers_lost = publisher->lost};
-    for (uint32_t i = 0; i < publisher->slot_count; i++)
+    for (uint32_t i = 0; i < GBTI_SLOTS; i++)
         value.slot_count += publisher->slots[i].storage.resource != 0;
     gbti_mutex_unlock(&publisher->endpoint.lock);
     return gbti_desc_write(info, &value, sizeof value, "gbt_publisher_info");

@@ -17,14 +17,23 @@ typedef struct gbti_channel_slot {
     gbti_handle_set handles;
 } gbti_channel_slot;
 
+/* A frame that was ended. */
+typedef struct gbti_ended_frame {
+    gbti_channel_slot *slot; /* NULL for none */
+    gbt_frame frame;
+    gbti_mark write;
+} gbti_ended_frame;
+
 /* A subscriber, as its publisher sees it. */
 typedef struct gbti_reader {
     gbti_connection connection;
-    uint64_t lent;     /* masks of slots: their frames were sent, and are not released; */
-    uint64_t reading;  /* or they are, and the reads may still be running */
-    bool is_owed;      /* the newest frame, */
-    bool awaits_write; /* once that has run, as no signal tells this reader */
-    bool is_mourned;   /* its end has been noted */
+    uint64_t lent;    /* masks of slots: their frames were sent, and are not released; */
+    uint64_t reading; /* or they are, and the reads may still be running */
+    bool is_observer;
+    bool is_owed;              /* the newest frame, */
+    bool awaits_write;         /* once that has run, as no signal tells this reader */
+    gbti_ended_frame reserved; /* such a frame, until it is sent */
+    bool is_mourned;           /* its end has been noted */
     struct {
         uint64_t generation;    /* of the memory that it was sent */
         uint64_t written, read; /* the values of the last frame's two signals */
@@ -48,9 +57,11 @@ struct gbt_publisher {
     uint64_t draft_serial;   /* a port with a later one is not the one that the draft lists */
     uint64_t generation;     /* a slot of an earlier one is not written again */
     gbti_channel_slot spare; /* made by a resize, to prove the draft */
-    gbti_channel_slot *begun, *newest;
-    gbt_frame frame; /* the newest */
-    gbti_mark write; /* of that */
+    gbti_channel_slot *begun;
+    gbti_ended_frame newest;
+    gbti_mark writes[GBTI_MOST_QUEUED_WRITES]; /* the last, by their numbers */
+    /* For every frame, the slots that take turns. One that an observer has is swapped for another. */
+    uint8_t rotation[GBT_MAX_CHANNEL_SLOTS];
     uint64_t written;
     uint64_t lost, untold_losses;
     uint32_t last_lost; /* a process */
@@ -62,6 +73,10 @@ struct gbt_publisher {
 
 static inline bool gbti_publisher_is_latest(const gbt_publisher *self) {
     return self->policy == GBT_RING_LATEST_FRAME;
+}
+
+static inline uint32_t gbti_publisher_index_of(const gbt_publisher *self, const gbti_channel_slot *slot) {
+    return (uint32_t)(slot - self->slots);
 }
 
 /* ---- publisher_slots.c: locked, but all except the last let go of the lock ---- */
@@ -78,8 +93,8 @@ void gbti_publisher_serve(gbti_endpoint *endpoint, gbti_watch *watch);
 void gbti_publisher_hang_up(gbti_endpoint *endpoint);
 /* Sends the newest frame if it is owed, and can be sent. */
 void gbti_publisher_offer(gbt_publisher *self, gbti_reader *reader);
-/* Drops from `reading` the slots whose reads have run. */
-void gbti_reader_update(gbti_reader *reader);
+/* The slots that the reader has, is still reading, or is about to be sent. */
+uint64_t gbti_publisher_loans_of(const gbt_publisher *self, gbti_reader *reader);
 uint32_t gbti_publisher_count_connected(const gbt_publisher *self);
 
 #endif

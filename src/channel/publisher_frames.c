@@ -1,38 +1,59 @@
 /* A publisher's writes: which slot, behind whose reads, and who hears of it. */
 #include "channel/publisher.h"
 
-static uint32_t index_of(const gbt_publisher *self, const gbti_channel_slot *slot) {
-    return (uint32_t)(slot - self->slots);
-}
-
 /* The slots that no reader has, is still reading, or can yet be sent. */
 static uint64_t find_unused(gbt_publisher *self) {
-    uint64_t used = self->newest ? GBTI_SLOT_BIT(index_of(self, self->newest)) : 0;
-    for (uint32_t i = 0; i < self->reader_count; i++) {
-        gbti_reader_update(self->readers[i]);
-        used |= self->readers[i]->lent | self->readers[i]->reading;
-    }
-    return ~used & UINT64_MAX >> (GBTI_SLOTS - self->slot_count);
+    uint64_t used = self->newest.slot ? GBTI_SLOT_BIT(gbti_publisher_index_of(self, self->newest.slot)) : 0;
+    for (uint32_t i = 0; i < self->reader_count; i++)
+        used |= gbti_publisher_loans_of(self, self->readers[i]);
+    return ~used;
 }
 
 /* One that has memory, if there is one. */
-static uint32_t choose_latest(const gbt_publisher *self, uint64_t unused) {
-    GBTI_EACH_SLOT (index, unused)
+static uint32_t choose_among(const gbt_publisher *self, uint64_t slots) {
+    GBTI_EACH_SLOT (index, slots)
         if (self->slots[index].storage.resource && self->slots[index].generation == self->generation)
             return (uint32_t)index;
-    return gbti_lowest_bit(unused);
+    return gbti_lowest_bit(slots);
+}
+
+/* For every frame, the slot that has its turn. */
+static uint32_t slot_for(const gbt_publisher *self, uint64_t number) {
+    return self->rotation[number % self->slot_count];
+}
+
+/* Until the other subscribers have released it, a slot stays in turn, so that they still hold the publisher
+ * up. */
+static void pass_over_observers(gbt_publisher *self) {
+    uint64_t observed = 0, taken = 0, next = GBTI_SLOT_BIT(slot_for(self, self->written));
+    for (uint32_t i = 0; i < self->reader_count; i++) {
+        gbti_reader *reader = self->readers[i];
+        if (reader->is_observer)
+            observed |= gbti_publisher_loans_of(self, reader);
+        else
+            taken |= reader->lent;
+    }
+    if (!(next & observed) || next & taken)
+        return;
+    for (uint32_t i = 0; i < self->slot_count; i++)
+        taken |= GBTI_SLOT_BIT(self->rotation[i]);
+    self->rotation[self->written % self->slot_count] = (uint8_t)choose_among(self, ~(observed | taken));
 }
 
 static gbt_status check_slot(gbti_endpoint *endpoint, void *user, gbti_awaited *awaited) {
     (void)user;
     gbt_publisher *self = (gbt_publisher *)endpoint;
-    uint32_t index = (uint32_t)(self->written % self->slot_count);
-    for (uint32_t i = 0; !gbti_publisher_is_latest(self) && !self->untold_losses && i < self->reader_count;
-         i++) {
+    if (gbti_publisher_is_latest(self) || self->untold_losses)
+        return GBT_OK;
+    if (!self->begun)
+        pass_over_observers(self);
+    uint32_t index = slot_for(self, self->written);
+    for (uint32_t i = 0; i < self->reader_count; i++) {
         gbti_reader *reader = self->readers[i];
         bool is_lent = reader->lent & GBTI_SLOT_BIT(index);
-        if (!is_lent && (endpoint->sync == GBT_SYNC_GPU ||
-                         gbti_connection_has_reached(&reader->connection, reader->slots[index].read)))
+        if (reader->is_observer ||
+            (!is_lent && (endpoint->sync == GBT_SYNC_GPU ||
+                          gbti_connection_has_reached(&reader->connection, reader->slots[index].read))))
             continue;
         if (!is_lent && !reader->connection.end)
             *awaited = (gbti_awaited){reader->connection.theirs, reader->slots[index].read};
@@ -40,6 +61,13 @@ static gbt_status check_slot(gbti_endpoint *endpoint, void *user, gbti_awaited *
                          reader->connection.process, (unsigned long long)(self->written - self->slot_count));
     }
     return GBT_OK;
+}
+
+/* The frame that is begun, as the caller gets it. */
+static gbt_frame begun_frame(const gbt_publisher *self) {
+    uint32_t slot = gbti_publisher_is_latest(self) ? gbti_publisher_index_of(self, self->begun)
+                                                   : (uint32_t)(self->written % self->slot_count);
+    return gbti_frame_of(&self->begun->storage, slot, self->written);
 }
 
 /* The values that a write to one slot waits for on a reader's semaphores, where not 0. */
@@ -51,18 +79,19 @@ typedef struct precursors {
 
 /* The slot's old frame is the last whole one until the next is signalled, which in one queue comes first. */
 static uint32_t list_precursors(gbt_publisher *self, const gbt_port *port, uint32_t index, precursors *list) {
-    uint32_t next = (index + 1) % self->slot_count;
     if (gbti_publisher_is_latest(self))
         return 0;
+    uint32_t next = slot_for(self, self->written + 1), count = 0;
     for (uint32_t i = 0; i < self->reader_count; i++) {
         gbti_reader *reader = self->readers[i];
         bool is_read = reader->reading & GBTI_SLOT_BIT(index) && !reader->connection.is_settled;
         bool is_behind =
             next == index || (self->slots[next].port == port->serial && self->endpoint.sync == GBT_SYNC_GPU);
-        list[i] = (precursors){&reader->connection, is_read ? reader->slots[index].read : 0,
-                               is_behind ? 0 : reader->slots[next].written};
+        if (!reader->is_observer)
+            list[count++] = (precursors){&reader->connection, is_read ? reader->slots[index].read : 0,
+                                         is_behind ? 0 : reader->slots[next].written};
     }
-    return self->reader_count;
+    return count;
 }
 
 /* Pinned. */
@@ -85,6 +114,11 @@ static gbt_status begin_write(gbt_publisher *self, gbt_port *port, uint32_t time
     if (self->begun)
         return GBTI_FAIL(GBT_ERROR_ALREADY_ACQUIRED, "a write is begun already; end or cancel it first");
     endpoint->sync = gbti_port_imports_timelines(port, self->service) ? GBT_SYNC_GPU : GBT_SYNC_HOST;
+    if (gbti_publisher_is_latest(self)) {
+        gbti_endpoint_pin(endpoint);
+        gbti_mark_await(endpoint->hub, self->writes[self->written % GBTI_MOST_QUEUED_WRITES], UINT64_MAX);
+        gbti_endpoint_unpin(endpoint);
+    }
     GBTI_TRY(gbti_endpoint_await(endpoint, gbti_deadline_after(timeout_ms), check_slot, NULL));
     if (self->untold_losses) {
         self->untold_losses--;
@@ -92,9 +126,11 @@ static gbt_status begin_write(gbt_publisher *self, gbt_port *port, uint32_t time
                          self->last_lost);
     }
     uint64_t unused = find_unused(self);
-    uint32_t index = gbti_publisher_is_latest(self) ? choose_latest(self, unused)
-                                                    : (uint32_t)(self->written % self->slot_count);
+    uint32_t index =
+        gbti_publisher_is_latest(self) ? choose_among(self, unused) : slot_for(self, self->written);
     gbti_channel_slot *slot = &self->slots[index];
+    if (slot == self->newest.slot) /* for every frame, with one slot */
+        self->newest.slot = NULL;
     GBTI_TRY(gbti_publisher_furnish(self, slot, unused));
 
     precursors list[GBT_MAX_SUBSCRIBERS];
@@ -106,21 +142,21 @@ static gbt_status begin_write(gbt_publisher *self, gbt_port *port, uint32_t time
     gbti_endpoint_unpin(endpoint);
     GBTI_TRY(status);
     self->begun = slot;
-    gbt_frame value = gbti_frame_of(&slot->storage, index, self->written);
+    gbt_frame value = begun_frame(self);
     return gbti_desc_write(frame, &value, sizeof value, "gbt_frame");
 }
 
 gbt_status gbt_publisher_begin_write(gbt_publisher *publisher, gbt_port *port, uint32_t timeout_ms,
                                      gbt_frame *frame) {
-    GBTI_REQUIRE(publisher);
-    GBTI_REQUIRE(port);
+    GBTI_REQUIRE_ENDPOINT(publisher);
+    GBTI_REQUIRE_IN_HUB(port);
     GBTI_REQUIRE(frame);
     gbti_endpoint_enter(&publisher->endpoint);
     return gbti_endpoint_leave(&publisher->endpoint, begin_write(publisher, port, timeout_ms, frame));
 }
 
 gbt_status gbt_publisher_await_slot(gbt_publisher *publisher, uint32_t timeout_ms) {
-    GBTI_REQUIRE(publisher);
+    GBTI_REQUIRE_ENDPOINT(publisher);
     gbti_endpoint *endpoint = &publisher->endpoint;
     gbti_endpoint_enter(endpoint);
     return gbti_endpoint_leave(
@@ -131,15 +167,25 @@ static gbt_status expect_begun(const gbt_publisher *self) {
     return self->begun ? GBT_OK : GBTI_FAIL(GBT_ERROR_NOT_ACQUIRED, "no write is begun");
 }
 
-/* Pinned. Gives the value for each of the first `count` readers; 0 where the write has run. */
+/* Where only the CPU can signal, it has to wait for the write, and an observer is no reason to. */
+static bool is_signalled(const gbt_publisher *self, const gbti_reader *reader) {
+    return !reader->is_observer || self->endpoint.sync == GBT_SYNC_GPU;
+}
+
+/* Pinned. Gives the value for each of the first `count` readers; 0 where none is signalled. */
 static gbt_status signal_write(gbt_publisher *self, uint32_t count, uint64_t *values) {
     gbt_resource resource = self->begun->storage.resource;
     gbt_port *port = NULL;
+    bool has_signals = false;
     GBTI_TRY(gbti_endpoint_release(&self->endpoint, resource));
-    if (count)
+    for (uint32_t i = 0; i < count; i++)
+        has_signals |= is_signalled(self, self->readers[i]);
+    if (has_signals)
         GBTI_TRY(gbti_endpoint_follow(&self->endpoint, resource, self->service->shares_timelines, &port));
     for (uint32_t i = 0; port && i < count; i++) {
         gbti_connection *connection = &self->readers[i]->connection;
+        if (!is_signalled(self, self->readers[i]))
+            continue;
         gbt_status status = gbti_connection_signal(connection, port, &values[i]);
         if (status != GBT_ERROR_OUT_OF_ORDER) {
             GBTI_TRY(status);
@@ -156,7 +202,7 @@ static gbt_status end_write(gbt_publisher *self, const gbt_frame *frame) {
     gbt_frame given;
     GBTI_TRY(gbti_desc_read(&given, sizeof given, frame, "gbt_frame"));
     GBTI_TRY(expect_begun(self));
-    gbt_frame begun = gbti_frame_of(&self->begun->storage, index_of(self, self->begun), self->written);
+    gbt_frame begun = begun_frame(self);
     GBTI_TRY(gbti_frame_check_end(&given, &begun));
     uint64_t values[GBT_MAX_SUBSCRIBERS] = {0};
     uint32_t signalled = self->reader_count;
@@ -166,16 +212,16 @@ static gbt_status end_write(gbt_publisher *self, const gbt_frame *frame) {
     GBTI_TRY(status);
 
     self->begun->port = self->endpoint.port;
-    self->newest = self->begun;
+    self->newest =
+        (gbti_ended_frame){self->begun, given, gbti_last_write(self->endpoint.hub, given.resource)};
+    self->writes[self->written++ % GBTI_MOST_QUEUED_WRITES] = self->newest.write;
     self->begun = NULL;
-    self->frame = given;
-    self->write = gbti_last_write(self->endpoint.hub, given.resource);
-    self->written++;
     for (uint32_t i = 0; i < self->reader_count; i++) {
         gbti_reader *reader = self->readers[i];
-        reader->awaits_write = i >= signalled; /* it has only just come */
-        reader->is_owed = !reader->awaits_write || gbti_publisher_is_latest(self);
-        reader->slots[given.slot].written = values[i];
+        reader->awaits_write =
+            i >= signalled || !is_signalled(self, reader); /* It may have only just come. */
+        reader->is_owed = !reader->awaits_write || reader->is_observer || gbti_publisher_is_latest(self);
+        reader->slots[gbti_publisher_index_of(self, self->newest.slot)].written = values[i];
         gbti_publisher_offer(self, reader);
     }
     gbti_endpoint_serve(&self->endpoint);
@@ -183,7 +229,7 @@ static gbt_status end_write(gbt_publisher *self, const gbt_frame *frame) {
 }
 
 gbt_status gbt_publisher_end_write(gbt_publisher *publisher, const gbt_frame *frame) {
-    GBTI_REQUIRE(publisher);
+    GBTI_REQUIRE_ENDPOINT(publisher);
     GBTI_REQUIRE(frame);
     gbti_endpoint_enter(&publisher->endpoint);
     return gbti_endpoint_leave(&publisher->endpoint, end_write(publisher, frame));
@@ -200,7 +246,7 @@ static gbt_status cancel_write(gbt_publisher *self) {
 }
 
 gbt_status gbt_publisher_cancel_write(gbt_publisher *publisher) {
-    GBTI_REQUIRE(publisher);
+    GBTI_REQUIRE_ENDPOINT(publisher);
     gbti_endpoint_enter(&publisher->endpoint);
     return gbti_endpoint_leave(&publisher->endpoint, cancel_write(publisher));
 }

@@ -21,44 +21,60 @@ uint32_t gbti_publisher_count_connected(const gbt_publisher *self) {
 
 /* ---- Readers ---- */
 
-void gbti_reader_update(gbti_reader *reader) {
+uint64_t gbti_publisher_loans_of(const gbt_publisher *self, gbti_reader *reader) {
     GBTI_EACH_SLOT (index, reader->reading)
         if (gbti_connection_has_reached(&reader->connection, reader->slots[index].read))
             reader->reading &= ~GBTI_SLOT_BIT(index);
+    return reader->lent | reader->reading |
+           (reader->reserved.slot ? GBTI_SLOT_BIT(gbti_publisher_index_of(self, reader->reserved.slot)) : 0);
 }
 
-static bool is_at_limit(uint64_t loans) {
-    return __builtin_popcountll(loans) >= GBTI_LATEST_LOANS;
+static bool takes_latest(const gbt_publisher *self, const gbti_reader *reader) {
+    return reader->is_observer || gbti_publisher_is_latest(self);
 }
 
-static void lend_newest(gbt_publisher *self, gbti_reader *reader) {
-    const gbti_channel_slot *slot = self->newest;
-    const gbt_frame *frame = &self->frame;
-    if (reader->slots[frame->slot].generation != slot->generation)
-        gbti_connection_send(
-            &reader->connection,
-            GBTI_MESSAGE(GBTI_SLOT, .slot = {frame->slot, 0, slot->generation, slot->description}),
-            &slot->handles);
+static bool is_at_limit(const gbti_reader *reader, uint64_t loans) {
+    return __builtin_popcountll(loans) >= (reader->is_observer ? GBTI_OBSERVER_LOANS : GBTI_LATEST_LOANS);
+}
+
+static void lend(gbt_publisher *self, gbti_reader *reader, const gbti_ended_frame *ended) {
+    const gbti_channel_slot *slot = ended->slot;
+    const gbt_frame *frame = &ended->frame;
+    uint32_t index = gbti_publisher_index_of(self, slot);
+    if (reader->slots[index].generation != slot->generation)
+        gbti_connection_send(&reader->connection,
+                             GBTI_MESSAGE(GBTI_SLOT, .slot = {index, 0, slot->generation, slot->description}),
+                             &slot->handles);
     gbti_message message = {GBTI_PROTOCOL_MAGIC, GBTI_FRAME,
-                            .frame = {frame->slot, 0, reader->slots[frame->slot].written, frame->number,
-                                      frame->timestamp, frame->size, frame->width, frame->height}};
+                            .frame = {index, 0, reader->slots[index].written, frame->number, frame->timestamp,
+                                      frame->size, frame->width, frame->height}};
     memcpy(message.frame.user, frame->user, sizeof frame->user);
     gbti_connection_send(&reader->connection, &message, NULL);
-    reader->slots[frame->slot].generation = slot->generation;
-    reader->lent |= GBTI_SLOT_BIT(frame->slot);
-    reader->is_owed = false;
+    reader->slots[index].generation = slot->generation;
+    reader->lent |= GBTI_SLOT_BIT(index);
+}
+
+/* True if no frame is left reserved. */
+static bool lend_reserved(gbt_publisher *self, gbti_reader *reader) {
+    if (reader->reserved.slot && gbti_mark_is_reached(self->endpoint.hub, reader->reserved.write)) {
+        lend(self, reader, &reader->reserved);
+        reader->reserved.slot = NULL;
+    }
+    return !reader->reserved.slot;
 }
 
 void gbti_publisher_offer(gbt_publisher *self, gbti_reader *reader) {
-    if (!reader->is_owed)
+    reader->is_owed &= self->newest.slot != NULL;
+    if (!lend_reserved(self, reader) || !reader->is_owed ||
+        (takes_latest(self, reader) && is_at_limit(reader, gbti_publisher_loans_of(self, reader))))
         return;
-    if (gbti_publisher_is_latest(self)) {
-        gbti_reader_update(reader);
-        if (is_at_limit(reader->lent | reader->reading) ||
-            (reader->awaits_write && !gbti_mark_is_reached(self->endpoint.hub, self->write)))
-            return;
+    reader->is_owed = false;
+    if (!reader->awaits_write) {
+        lend(self, reader, &self->newest);
+        return;
     }
-    lend_newest(self, reader);
+    reader->reserved = self->newest;
+    lend_reserved(self, reader);
 }
 
 static gbt_status take_back(gbti_reader *reader, const gbti_message *message) {
@@ -80,7 +96,7 @@ static void mourn(gbt_publisher *self, gbti_reader *reader) {
     bool is_lost = connection->end != GBT_ERROR_CLOSED;
     reader->is_mourned = true;
     self->generation += is_lost;
-    if (is_lost)
+    if (is_lost && !reader->is_observer)
         gbti_log(self->endpoint.hub, GBT_LOG_WARNING,
                  "channel '%s': peer lost: its subscriber, process %u: %s", self->endpoint.name,
                  connection->process, connection->reason);
@@ -102,7 +118,8 @@ static void serve_reader(gbt_publisher *self, gbti_reader *reader, gbti_watch *w
     if (connection->end && !reader->is_mourned)
         mourn(self, reader);
     gbti_connection_watch(connection, watch);
-    if (connection->is_settled || (reader->is_owed && !is_at_limit(reader->lent)))
+    if (connection->is_settled || reader->reserved.slot ||
+        (reader->is_owed && !is_at_limit(reader, reader->lent)))
         gbti_watch_within(watch, GBTI_TICK_MS);
 }
 
@@ -119,9 +136,9 @@ static void remove_settled(gbt_publisher *self) {
             self->readers[kept++] = reader;
             continue;
         }
-        if (reader->connection.end != GBT_ERROR_CLOSED) {
-            self->lost++;
-            self->untold_losses += !gbti_publisher_is_latest(self);
+        self->lost += reader->connection.end != GBT_ERROR_CLOSED;
+        if (reader->connection.end != GBT_ERROR_CLOSED && !takes_latest(self, reader)) {
+            self->untold_losses++;
             self->last_lost = reader->connection.process;
         }
         free_reader(reader);
@@ -135,19 +152,21 @@ static gbt_status share_new_fence(gbt_publisher *self, gbt_fence **fence, gbti_w
                                   gbti_handle_set *handles) {
     gbt_os_handle handle;
     GBTI_TRY(gbti_fence_create_on(self->service, self->endpoint.name, fence));
-    GBTI_TRY(gbt_fence_export(*fence, &welcome->fence, &handle));
+    GBTI_TRY(gbti_fence_export_unwatched(*fence, &welcome->fence, &handle));
     handles->handles[handles->count++] = (gbti_os_handle)handle;
     return GBT_OK;
 }
 
 /* Takes over the visitor's socket if it succeeds. */
-static gbt_status welcome(gbt_publisher *self, gbti_visitor *visitor) {
+static gbt_status welcome(gbt_publisher *self, gbti_visitor *visitor, bool is_observer) {
     gbti_reader *reader = calloc(1, sizeof *reader);
     if (!reader)
         return GBTI_NO_MEMORY();
     gbti_connection *connection = &reader->connection;
     gbti_message message = {GBTI_PROTOCOL_MAGIC, GBTI_WELCOME,
-                            .welcome = {GBTI_PROTOCOL_VERSION, self->policy, self->slot_count}};
+                            .welcome = {GBTI_PROTOCOL_VERSION,
+                                        is_observer ? GBT_RING_LATEST_FRAME : self->policy,
+                                        is_observer ? GBTI_SLOTS : self->slot_count}};
     gbti_handle_set handles = {0};
     gbt_fence **fences[] = {&connection->own, &connection->theirs};
     gbt_status status = GBT_OK;
@@ -159,7 +178,8 @@ static gbt_status welcome(gbt_publisher *self, gbti_visitor *visitor) {
         connection->socket = visitor->socket;
         connection->process = visitor->process;
         visitor->socket = GBTI_NO_SOCKET;
-        reader->is_owed = reader->awaits_write = self->newest && gbti_publisher_is_latest(self);
+        reader->is_observer = is_observer;
+        reader->is_owed = reader->awaits_write = takes_latest(self, reader);
         self->readers[self->reader_count++] = reader;
         gbti_connection_send(connection, &message, &handles);
         gbti_log(self->endpoint.hub, GBT_LOG_INFO, "channel '%s': process %u has subscribed",
@@ -188,7 +208,7 @@ static void report(const gbt_publisher *self, gbti_os_handle socket) {
 
 /* Gives the reason for a refusal, or 0. */
 static uint32_t answer(gbt_publisher *self, gbti_visitor *visitor, const gbti_message *greeting) {
-    if (greeting->hello.oldest > GBTI_PROTOCOL_VERSION)
+    if (greeting->hello.oldest > GBTI_PROTOCOL_VERSION || greeting->hello.newest < GBTI_PROTOCOL_VERSION)
         return GBTI_REFUSED_VERSION;
     if (greeting->type == GBTI_ASK) {
         report(self, visitor->socket);
@@ -196,7 +216,7 @@ static uint32_t answer(gbt_publisher *self, gbti_visitor *visitor, const gbti_me
     }
     if (self->reader_count == GBT_MAX_SUBSCRIBERS)
         return GBTI_REFUSED_FULL;
-    if (welcome(self, visitor) == GBT_OK)
+    if (welcome(self, visitor, greeting->hello.observes) == GBT_OK)
         return 0;
     gbti_log(self->endpoint.hub, GBT_LOG_WARNING, "channel '%s': process %u cannot subscribe: %s",
              self->endpoint.name, visitor->process, gbt_last_error()->message);
@@ -266,8 +286,9 @@ void gbti_publisher_hang_up(gbti_endpoint *endpoint) {
         gbti_socket_close(&self->visitors[--self->visitor_count].socket);
     while (self->reader_count) {
         gbti_reader *reader = self->readers[--self->reader_count];
-        if (reader->is_owed && gbti_mark_is_reached(endpoint->hub, self->write))
-            lend_newest(self, reader); /* past its limit, as no slot is needed any more */
+        lend_reserved(self, reader);
+        if (reader->is_owed && self->newest.slot && gbti_mark_is_reached(endpoint->hub, self->newest.write))
+            lend(self, reader, &self->newest); /* past its limit, as no slot is needed any more */
         free_reader(reader);
     }
 }

@@ -32,8 +32,10 @@ static gbt_status make_slot(gbt_publisher *self, const gbti_resource *draft, gbt
     GBTI_TRY(gbti_resource_create(hub, draft, &slot->storage.resource));
     gbt_os_handle handles[GBT_MAX_PLANES];
     gbt_status status = gbt_resource_export(hub, slot->storage.resource, &slot->description, handles);
-    for (uint32_t i = 0; status == GBT_OK && i < slot->description.handle_count; i++)
+    for (uint32_t i = 0; status == GBT_OK && i < slot->description.handle_count; i++) {
         slot->handles.handles[slot->handles.count++] = (gbti_os_handle)handles[i];
+        gbti_os_handle_keep_from_children((gbti_os_handle)handles[i]);
+    }
     if (status == GBT_OK)
         status = expect_device(self, &slot->description);
     if (status != GBT_OK)
@@ -100,16 +102,14 @@ gbt_status gbti_publisher_furnish(gbt_publisher *self, gbti_channel_slot *slot, 
         GBTI_TRY(status);
     }
     made.generation = self->generation;
-    if (slot == self->newest) /* for every frame, with one slot */
-        self->newest = NULL;
     replace(self, slot, &made);
     return GBT_OK;
 }
 
 void gbti_publisher_clear(gbti_endpoint *endpoint, bool hub_ends) {
     gbt_publisher *self = (gbt_publisher *)endpoint;
-    for (uint32_t i = 0; i <= self->slot_count; i++) {
-        gbti_channel_slot *slot = i < self->slot_count ? &self->slots[i] : &self->spare;
+    for (uint32_t i = 0; i <= GBTI_SLOTS; i++) {
+        gbti_channel_slot *slot = i < GBTI_SLOTS ? &self->slots[i] : &self->spare;
         if (hub_ends)
             slot->storage.resource = 0;
         free_slot(endpoint->hub, slot);

@@ -14,7 +14,8 @@ void gbti_link_free(gbt_hub *hub, gbti_link *link, bool hub_ends) {
     free(link);
 }
 
-static gbt_status expect_idle(gbti_endpoint *endpoint) {
+static gbt_status expect_idle(gbti_endpoint *endpoint, bool time_is_up) {
+    (void)time_is_up;
     gbt_subscriber *self = (gbt_subscriber *)endpoint;
     if (self->is_reading)
         return GBTI_FAIL(GBT_ERROR_BUSY, "a read is begun; end it first");
@@ -43,10 +44,13 @@ static const gbti_endpoint_ops ops = {gbti_subscriber_serve, expect_idle, hang_u
 gbt_status gbt_subscriber_create(gbt_hub *hub, const gbt_subscriber_desc *desc, gbt_subscriber **subscriber) {
     GBTI_REQUIRE(subscriber);
     *subscriber = NULL;
-    GBTI_REQUIRE(hub);
+    GBTI_REQUIRE_HUB(hub);
     GBTI_REQUIRE(desc);
     gbt_subscriber_desc given;
     GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_subscriber_desc"));
+    GBTI_TRY(gbti_check_flags(given.flags,
+                              GBT_CHANNEL_NO_ACQUIRE | GBT_CHANNEL_OBSERVE | GBT_CHANNEL_EARLY_FRAMES,
+                              "gbt_subscriber_desc.flags"));
     gbti_endpoint *endpoint;
     GBTI_TRY(gbti_endpoint_new(hub, &ops, sizeof **subscriber, given.name, given.flags, &endpoint));
     gbt_subscriber *self = (gbt_subscriber *)endpoint;
@@ -63,7 +67,7 @@ gbt_status gbt_subscriber_destroy(gbt_subscriber *subscriber) {
 }
 
 gbt_status gbt_subscriber_get_info(gbt_subscriber *subscriber, gbt_subscriber_info *info) {
-    GBTI_REQUIRE(subscriber);
+    GBTI_REQUIRE_ENDPOINT(subscriber);
     GBTI_REQUIRE(info);
     gbti_mutex_lock(&subscriber->endpoint.lock);
     gbti_link *link = subscriber->link;

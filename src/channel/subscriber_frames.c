@@ -43,8 +43,8 @@ static void destroy_unused(gbt_subscriber *self, gbti_link *link) {
 
 /* ---- Choosing a frame ---- */
 
-/* With `on_gpu`, a frame whose write has not run will do. NULL if there is none yet, or none left. */
-static gbti_arrival *choose(gbti_link *link, bool on_gpu, gbti_awaited *awaited) {
+/* With `is_early`, a frame whose write has not run will do. NULL if there is none yet, or none left. */
+static gbti_arrival *choose(gbti_link *link, bool is_early, gbti_awaited *awaited) {
     gbti_arrival *next = gbti_link_is_sound(link) && !link->is_abandoned ? first_new(link) : NULL;
     if (!next)
         return NULL;
@@ -52,7 +52,7 @@ static gbti_arrival *choose(gbti_link *link, bool on_gpu, gbti_awaited *awaited)
         gbti_arrival *last = gbti_link_last_whole(link);
         if (last && last >= next)
             return last;
-    } else if ((on_gpu && !link->connection.end) || gbti_link_is_whole(link, next)) {
+    } else if ((is_early && !link->connection.end) || gbti_link_is_whole(link, next)) {
         return next;
     }
     *awaited = (gbti_awaited){link->connection.theirs, next->notice.value};
@@ -73,7 +73,8 @@ static gbt_status check_frame(gbti_endpoint *endpoint, void *user, gbti_awaited 
     if (chosen->port && link->inbox.slot_count)
         endpoint->sync =
             gbti_connection_is_on_gpu(&link->connection, chosen->port) ? GBT_SYNC_GPU : GBT_SYNC_HOST;
-    chosen->arrival = choose(link, endpoint->sync == GBT_SYNC_GPU, awaited);
+    chosen->arrival =
+        choose(link, endpoint->flags & GBT_CHANNEL_EARLY_FRAMES && endpoint->sync == GBT_SYNC_GPU, awaited);
     if (chosen->arrival || link->connection.is_settled)
         return GBT_OK;
     return GBTI_FAIL(GBT_ERROR_TIMEOUT, "no frame came in time from process %u%s", link->connection.process,
@@ -104,7 +105,7 @@ static gbt_status tell_end(gbt_subscriber *self) {
 }
 
 gbt_status gbt_subscriber_await_frame(gbt_subscriber *subscriber, uint32_t timeout_ms) {
-    GBTI_REQUIRE(subscriber);
+    GBTI_REQUIRE_ENDPOINT(subscriber);
     gbti_endpoint *endpoint = &subscriber->endpoint;
     gbti_endpoint_enter(endpoint);
     return gbti_endpoint_leave(
@@ -180,7 +181,10 @@ static gbt_status give(gbt_subscriber *self, gbti_link *link, gbti_arrival *arri
             gbti_link_spoil(link);
         return status;
     }
-    gbt_frame given = {0,           notice.slot,  memory->resource, notice.number, notice.timestamp,
+    uint32_t slot = link->inbox.policy == GBT_RING_EVERY_FRAME
+                        ? (uint32_t)(notice.number % link->inbox.slot_count)
+                        : notice.slot;
+    gbt_frame given = {0,           slot,         memory->resource, notice.number, notice.timestamp,
                        notice.size, notice.width, notice.height};
     memcpy(given.user, notice.user, sizeof given.user);
     note_given(self, link, arrival);
@@ -210,8 +214,8 @@ static gbt_status begin_read(gbt_subscriber *self, gbt_port *port, uint32_t time
 
 gbt_status gbt_subscriber_begin_read(gbt_subscriber *subscriber, gbt_port *port, uint32_t timeout_ms,
                                      gbt_frame *frame) {
-    GBTI_REQUIRE(subscriber);
-    GBTI_REQUIRE(port);
+    GBTI_REQUIRE_ENDPOINT(subscriber);
+    GBTI_REQUIRE_IN_HUB(port);
     GBTI_REQUIRE(frame);
     gbti_endpoint_enter(&subscriber->endpoint);
     return gbti_endpoint_leave(&subscriber->endpoint, begin_read(subscriber, port, timeout_ms, frame));
@@ -238,8 +242,8 @@ static gbt_status begin_repeat(gbt_subscriber *self, gbt_port *port, gbt_frame *
 }
 
 gbt_status gbt_subscriber_begin_repeat(gbt_subscriber *subscriber, gbt_port *port, gbt_frame *frame) {
-    GBTI_REQUIRE(subscriber);
-    GBTI_REQUIRE(port);
+    GBTI_REQUIRE_ENDPOINT(subscriber);
+    GBTI_REQUIRE_IN_HUB(port);
     GBTI_REQUIRE(frame);
     gbti_endpoint_enter(&subscriber->endpoint);
     return gbti_endpoint_leave(&subscriber->endpoint, begin_repeat(subscriber, port, frame));
@@ -280,7 +284,7 @@ static gbt_status end_read(gbt_subscriber *self) {
 }
 
 gbt_status gbt_subscriber_end_read(gbt_subscriber *subscriber) {
-    GBTI_REQUIRE(subscriber);
+    GBTI_REQUIRE_ENDPOINT(subscriber);
     gbti_endpoint_enter(&subscriber->endpoint);
     return gbti_endpoint_leave(&subscriber->endpoint, end_read(subscriber));
 }
@@ -303,7 +307,7 @@ static gbt_status check_written(gbti_endpoint *endpoint, void *user, gbti_awaite
 }
 
 gbt_status gbt_subscriber_confirm(gbt_subscriber *subscriber, uint64_t number, uint32_t timeout_ms) {
-    GBTI_REQUIRE(subscriber);
+    GBTI_REQUIRE_ENDPOINT(subscriber);
     gbti_endpoint *endpoint = &subscriber->endpoint;
     gbti_endpoint_enter(endpoint);
     return gbti_endpoint_leave(

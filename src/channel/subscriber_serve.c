@@ -88,8 +88,11 @@ static gbt_status open_link(gbt_subscriber *self) {
         return GBTI_NO_MEMORY();
     }
     self->link->connection = connection;
-    gbti_connection_send(&self->link->connection,
-                         GBTI_MESSAGE(GBTI_SUBSCRIBE, .hello = {1, GBTI_PROTOCOL_VERSION}), NULL);
+    gbti_connection_send(
+        &self->link->connection,
+        GBTI_MESSAGE(GBTI_SUBSCRIBE, .hello = {GBTI_PROTOCOL_VERSION, GBTI_PROTOCOL_VERSION,
+                                               !!(self->endpoint.flags & GBT_CHANNEL_OBSERVE)}),
+        NULL);
     return GBT_OK;
 }
 

@@ -11,13 +11,19 @@ endfunction()
 
 set(kernels)
 if(GBT_HAVE_CUDA AND CUDAToolkit_NVCC_EXECUTABLE)
-  set(kernels convert.fatbin)
-  add_custom_command(OUTPUT ${kernels}
+  set(kernels convert.fatbin convert.ptx)
+  add_custom_command(OUTPUT convert.fatbin
     COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -fatbin -std=c++17 ${GBT_NVCC_TARGETS} -I${CMAKE_CURRENT_SOURCE_DIR}
-            -I${PROJECT_SOURCE_DIR}/include -o ${kernels} ${CMAKE_CURRENT_SOURCE_DIR}/convert/convert.cu
+            -I${PROJECT_SOURCE_DIR}/include -o convert.fatbin ${CMAKE_CURRENT_SOURCE_DIR}/convert/convert.cu
     DEPENDS convert/convert.cu convert/parameters.h ${shared_sources} VERBATIM)
+  add_custom_command(OUTPUT convert.ptx
+    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -ptx -std=c++17 -arch=compute_75 -I${CMAKE_CURRENT_SOURCE_DIR}
+            -I${PROJECT_SOURCE_DIR}/include -o convert.new.ptx ${CMAKE_CURRENT_SOURCE_DIR}/convert/convert.cu
+    COMMAND ${CMAKE_COMMAND} -DIN=convert.new.ptx -DOUT=convert.ptx -P ${PROJECT_SOURCE_DIR}/cmake/PortablePtx.cmake
+    DEPENDS convert/convert.cu convert/parameters.h ${shared_sources} ${PROJECT_SOURCE_DIR}/cmake/PortablePtx.cmake
+    VERBATIM)
 endif()
-gbt_embed_bytes(gbti_convert_kernels 1 ${kernels})
+gbt_embed_bytes(gbti_convert_kernels 2 ${kernels})
 
 set(shaders)
 foreach(texel r8ui r16ui r32ui rg32ui rgba32ui packed)

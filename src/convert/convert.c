@@ -4,8 +4,9 @@
 #include "convert/plan.h"
 #include "kernel/module.h"
 
-/* The build supplies these, empty if it had no compiler for them. */
-extern const gbti_bytes gbti_convert_kernels[1], gbti_convert_shaders[GBTI_CONVERSION_SHADERS];
+/* The build supplies these, empty if it had no compiler for them. The kernels are a fatbin, and PTX that
+ * older drivers and cards load. */
+extern const gbti_bytes gbti_convert_kernels[2], gbti_convert_shaders[GBTI_CONVERSION_SHADERS];
 
 typedef struct convert {
     gbti_job job;
@@ -102,7 +103,9 @@ static gbt_status get_module(gbt_hub *hub, gbt_module **module) {
         return GBT_OK;
     gbti_mutex_lock(&hub->structure_lock);
     *module = hub->converter;
-    gbt_status status = *module ? GBT_OK : gbti_module_of_library(hub, *gbti_convert_kernels, module);
+    gbt_status status =
+        *module ? GBT_OK
+                : gbti_module_of_library(hub, gbti_convert_kernels[0], gbti_convert_kernels[1], module);
     gbti_mutex_lock(&hub->lock);
     hub->converter = *module;
     gbti_mutex_unlock(&hub->lock);
@@ -272,13 +275,13 @@ gbt_status gbti_convert_frame(gbt_port *port, const gbt_convert_desc *desc, cons
 }
 
 gbt_status gbt_convert_to_texture(gbt_port *port, const gbt_convert_desc *desc) {
-    GBTI_REQUIRE(port);
+    GBTI_REQUIRE_IN_HUB(port);
     GBTI_REQUIRE(desc);
     return convert_on(port, desc, true);
 }
 
 gbt_status gbt_convert_from_texture(gbt_port *port, const gbt_convert_desc *desc) {
-    GBTI_REQUIRE(port);
+    GBTI_REQUIRE_IN_HUB(port);
     GBTI_REQUIRE(desc);
     return convert_on(port, desc, false);
 }

@@ -80,7 +80,8 @@ static gbt_status plan_steps(const gbt_convert_desc *desc, const gbti_format *fo
             return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "scale[%u] or bias[%u] is not finite", c, c);
         if ((desc->scale[c] != 0 || desc->bias[c] != 0) && !(desc->flags & GBT_CONVERT_SCALE))
             return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "`scale` and `bias` go with GBT_CONVERT_SCALE");
-        recipe->scale[stored_at(format, c)] = desc->scale[given];
+        bool is_left_out = c > BLUE && desc->scale[c] == 0 && !signbit(desc->scale[c]) && desc->bias[c] == 0;
+        recipe->scale[stored_at(format, c)] = is_left_out ? 1 : desc->scale[given];
         recipe->bias[stored_at(format, c)] = desc->bias[given];
     }
     bool has_range = desc->low != 0 || desc->high != 0;

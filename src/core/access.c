@@ -92,8 +92,8 @@ static gbt_status take_hold(gbt_port *port, const gbt_use *use, gbti_claim *clai
     gbti_resource *resource = claim->resource;
     claim->replica = replica_of(resource, claim->view);
     claim->first_use = !claim->view->used;
-    claim->copy_in =
-        claim->view->twin && use->access != GBT_DISCARD && claim->view->twin_version != resource->version;
+    claim->copy_in = gbti_view_is_copy(claim->view) && use->access != GBT_DISCARD &&
+                     claim->view->twin_version != resource->version;
     GBTI_TRY(gbti_blame(check_claim(port, use, claim), resource, port));
     resource->holders |= GBTI_PORT_BIT(port);
     resource->access = claim->access;
@@ -105,6 +105,8 @@ static gbt_status take_hold(gbt_port *port, const gbt_use *use, gbti_claim *clai
 void gbti_access_drop(gbt_port *port, gbti_resource *resource) {
     resource->holders &= ~GBTI_PORT_BIT(port);
     gbti_resource_settle(port->hub, resource);
+    if (!resource->references)
+        gbti_reaper_wake(port->hub);
 }
 
 static bool needs_refresh(const gbti_claim *claim) {
@@ -123,7 +125,8 @@ static gbt_status refresh(gbt_port *port, const gbti_batch *batch) {
 }
 
 static void count_twin_copies(gbt_hub *hub, const gbti_claim *claim, bool released) {
-    uint64_t copies = (uint64_t)claim->copy_in + (released && claim->view->twin && claim->access != GBT_READ);
+    uint64_t copies =
+        (uint64_t)claim->copy_in + (released && gbti_view_is_copy(claim->view) && claim->access != GBT_READ);
     hub->counters.bytes_copied += copies * claim->resource->spec.size;
 }
 
@@ -162,29 +165,29 @@ static gbt_status acquire(gbt_port *port, const request *asked, const void *work
         claim->view->used |= status == GBT_OK;
         if (status == GBT_OK && claim->access != GBT_READ)
             claim->replica->version = ++claim->resource->version;
-        if (status == GBT_OK && claim->view->twin) {
+        if (status == GBT_OK && gbti_view_is_copy(claim->view)) {
             claim->view->twin_version = claim->resource->version;
             count_twin_copies(hub, claim, work);
         }
         if (status != GBT_OK || work)
             gbti_access_drop(port, claim->resource);
     }
-    bool collect = work && status == GBT_OK && hub->retired;
+    bool collect = work && status == GBT_OK && gbti_hand_off_has_to_collect(hub);
     gbti_mutex_unlock(&hub->lock);
     if (collect)
-        gbti_collect(hub);
+        gbti_collect(hub, GBTI_COLLECT_IN_HAND_OFF);
     return status;
 }
 
 gbt_status gbt_acquire(gbt_port *port, const gbt_resource *resources, uint32_t count, gbt_access access) {
-    GBTI_REQUIRE(port);
+    GBTI_REQUIRE_IN_HUB(port);
     if (count)
         GBTI_REQUIRE(resources);
     return acquire(port, &(request){.handles = resources, .count = count, .access = access}, NULL);
 }
 
 gbt_status gbt_acquire_uses(gbt_port *port, const gbt_use *uses, uint32_t count) {
-    GBTI_REQUIRE(port);
+    GBTI_REQUIRE_IN_HUB(port);
     if (count)
         GBTI_REQUIRE(uses);
     return acquire(port, &(request){.uses = uses, .count = count}, NULL);
@@ -235,7 +238,7 @@ static gbt_status publish_host_writes(gbt_hub *hub, const gbti_batch *batch) {
 }
 
 gbt_status gbt_release(gbt_port *port, const gbt_resource *resources, uint32_t count) {
-    GBTI_REQUIRE(port);
+    GBTI_REQUIRE_IN_HUB(port);
     if (!count)
         return GBT_OK;
     GBTI_REQUIRE(resources);
@@ -256,10 +259,10 @@ gbt_status gbt_release(gbt_port *port, const gbt_resource *resources, uint32_t c
         count_twin_copies(hub, &batch.claims[i], true);
         gbti_access_drop(port, batch.claims[i].resource);
     }
-    bool collect = status == GBT_OK && hub->retired;
+    bool collect = status == GBT_OK && gbti_hand_off_has_to_collect(hub);
     gbti_mutex_unlock(&hub->lock);
     if (collect)
-        gbti_collect(hub);
+        gbti_collect(hub, GBTI_COLLECT_IN_HAND_OFF);
     return status;
 }
 

@@ -1,95 +1,51 @@
-/* Resources made of the caller's own objects. The table of adoptions is kept under structure_lock. */
+/* Resources made of the caller's own objects. */
 #include "core/core.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-struct gbti_callback {
-    gbti_callback *next;
-    gbt_done_fn done;
-    void *user;
-    uint64_t times;
+enum {
+    MOST_PADDING = 256 /* which drivers need behind an object, and in which no other can be expected */
 };
 
-static gbti_adoption **bucket_for(gbt_hub *hub, uint64_t object) {
-    return &hub->adoptions[(object * 0x9E3779B97F4A7C15U >> 32) % GBTI_ADOPTION_BUCKETS];
-}
-
-static gbti_adoption *find_adoption(const gbt_port *port, const gbti_foreign *foreign) {
-    gbti_adoption *known = *bucket_for(port->hub, foreign->object);
-    while (known && (known->context != port->context || known->object != foreign->object ||
-                     known->object_type != foreign->object_type))
-        known = known->next;
-    return known;
-}
-
-/* The caller may free a block, and get its name again, once nothing in it is adopted. */
-static void leave_block(gbt_hub *hub, gbti_block *block) {
-    if (--block->adoptions)
-        return;
-    gbti_block **link = &hub->blocks;
-    while (*link != block)
-        link = &(*link)->next;
-    *link = block->next;
-}
-
-void gbti_adoption_end(gbt_hub *hub, gbti_adoption *adoption) {
-    gbti_adoption **link = bucket_for(hub, adoption->object);
-    while (*link && *link != adoption) /* one that failed was never entered */
-        link = &(*link)->next;
-    if (*link)
-        *link = adoption->next;
-    if (adoption->block)
-        leave_block(hub, adoption->block);
-    for (gbti_callback *callback = adoption->callbacks, *next; callback; callback = next) {
-        next = callback->next;
-        for (; callback->times; callback->times--)
-            callback->done(callback->user);
-        free(callback);
-    }
-    free(adoption);
-}
-
-/* Made before anything is committed; it counts once its `times` is raised. NULL if there is no callback. */
-static gbt_status find_callback(gbti_adoption *adoption, const gbt_adopt_desc *desc, gbti_callback **out) {
-    gbti_callback *callback = desc->done ? adoption->callbacks : NULL;
-    while (callback && (callback->done != desc->done || callback->user != desc->user))
-        callback = callback->next;
-    if (desc->done && !callback) {
-        callback = malloc(sizeof *callback);
-        if (!callback)
-            return GBTI_NO_MEMORY();
-        *callback = (gbti_callback){adoption->callbacks, desc->done, desc->user};
-        adoption->callbacks = callback;
-    }
-    *out = callback;
+/* Locked. Adds a reference to the block that the object lies in, if another in it is adopted. */
+static gbt_status find_known_block(const gbt_port *port, const gbti_foreign *foreign, gbti_block **out) {
+    gbti_map_entry *entry = NULL;
+    do
+        entry = gbti_map_find(&port->hub->blocks, foreign->block_name, entry);
+    while (entry && GBTI_OWNER(entry, gbti_block, by_name)->owner != port->context);
+    gbti_block *block = *out = entry ? GBTI_OWNER(entry, gbti_block, by_name) : NULL;
+    if (block && (block->size != foreign->allocation.size || foreign->allocation.dedicated))
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "its memory is adopted already, as a block of %llu bytes",
+                         (unsigned long long)block->size);
+    if (block)
+        block->references++;
     return GBT_OK;
 }
 
 /* Gives a reference to the object's block. */
-static gbt_status find_block(const gbt_port *port, const gbti_foreign *foreign, gbti_block **out) {
-    gbti_block *block = port->hub->blocks;
-    while (block && (block->owner != port->context || block->name != foreign->block_name))
-        block = block->next;
-    if (block && (block->size != foreign->allocation.size || foreign->allocation.dedicated))
-        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "its memory is adopted already, as a block of %llu bytes",
-                         (unsigned long long)block->size);
-    if (block) {
-        block->references++;
-    } else {
-        gbti_os_handle handle;
-        GBTI_TRY(port->context->backend->export_foreign(port->context, foreign, &handle));
-        GBTI_TRY(gbti_block_create(handle, &block));
-        block->owner = port->context;
-        block->name = foreign->block_name;
-        block->size = foreign->allocation.size;
-    }
-    *out = block;
+static gbt_status find_block(const gbt_port *port, const gbti_foreign *foreign, gbti_block **block) {
+    gbti_mutex_lock(&port->hub->lock);
+    gbt_status status = find_known_block(port, foreign, block);
+    gbti_mutex_unlock(&port->hub->lock);
+    if (status != GBT_OK || *block)
+        return status;
+    gbti_os_handle handle;
+    GBTI_TRY(port->context->backend->export_foreign(port->context, foreign, &handle));
+    GBTI_TRY(gbti_block_create(handle, block));
+    (*block)->owner = port->context;
+    (*block)->name = foreign->block_name;
+    (*block)->size = foreign->allocation.size;
     return GBT_OK;
 }
 
+/* Locked, once the view is described. */
+static void give_adoption(gbti_view *view, gbti_adoption *adoption) {
+    view->adoption = adoption->resource->adoption = adoption;
+}
+
 /* Gives the resource a replica of which the caller's object, `view`, is the origin. */
-static gbt_status use_as_origin(gbt_hub *hub, gbti_resource *resource, const gbti_replica *draft,
+static gbt_status use_as_origin(gbt_hub *hub, gbti_adoption *adoption, const gbti_replica *draft,
                                 gbti_view *view) {
     GBTI_TRY(gbti_worker_open(draft->allocator));
     gbti_replica *replica = malloc(sizeof *replica);
@@ -99,29 +55,33 @@ static gbt_status use_as_origin(gbt_hub *hub, gbti_resource *resource, const gbt
     replica->origin = view;
     gbti_view_describe(view, draft->allocator, replica, 0, GBT_MEMORY_SHARED);
     gbti_mutex_lock(&hub->lock);
-    gbti_replica_link(hub, resource, replica);
+    give_adoption(view, adoption);
+    gbti_replica_link(hub, adoption->resource, replica);
     gbti_mutex_unlock(&hub->lock);
     return GBT_OK;
 }
 
-static gbt_status share_in_place(gbt_port *port, gbti_resource *resource, const gbti_foreign *foreign,
+static gbt_status share_in_place(gbt_port *port, gbti_adoption *adoption, const gbti_foreign *foreign,
                                  gbti_replica *draft, gbti_view *view) {
+    gbti_resource *resource = adoption->resource;
     gbt_hub *hub = port->hub;
     if (draft->allocator == port->context)
-        return use_as_origin(hub, resource, draft, view);
+        return use_as_origin(hub, adoption, draft, view);
     GBTI_TRY(find_block(port, foreign, &draft->allocations->block));
     gbt_status status = gbti_replica_on_blocks(hub, resource, draft);
-    gbti_block_drop(draft->allocations->block);
+    gbti_block_drop(hub, draft->allocations->block);
     GBTI_TRY(status);
     gbti_view_describe(view, port->context, resource->replicas, 0, GBT_MEMORY_SHARED);
     view->used = true;
     gbti_mutex_lock(&hub->lock);
+    give_adoption(view, adoption);
     gbti_view_link(hub, resource, view);
     gbti_mutex_unlock(&hub->lock);
     return GBT_OK;
 }
 
-static gbt_status share_by_twin(gbt_port *port, gbti_resource *resource, uint64_t slots, gbti_view *view) {
+static gbt_status share_by_twin(gbt_port *port, gbti_adoption *adoption, uint64_t slots, gbti_view *view) {
+    gbti_resource *resource = adoption->resource;
     gbt_hub *hub = port->hub;
     gbti_context *context = port->context;
     GBTI_TRY(gbti_replica_create(hub, resource, slots));
@@ -139,6 +99,7 @@ static gbt_status share_by_twin(gbt_port *port, gbti_resource *resource, uint64_
         gbti_view_describe(view, context, replica, 0, GBT_MEMORY_DEVICE_COPY);
         view->spec = &resource->spec;
         view->twin = twin;
+        give_adoption(view, adoption);
         gbti_view_link(hub, resource, view);
     }
     gbti_mutex_unlock(&hub->lock);
@@ -181,6 +142,9 @@ static gbt_status choose(gbt_port *port, const gbti_resource *resource, const gb
     draft->exports = foreign->exports | (importable ? draft->exports & GBTI_HANDLE_CPU_MEMORY : 0);
     draft->export_gap = importable ? NULL : adoption->gap;
     draft->allocations[0] = foreign->allocation;
+    draft->allocations->exposes_others =
+        importable && !foreign->allocation.dedicated &&
+        (foreign->allocation.offset || foreign->allocation.size > foreign->footprint + MOST_PADDING);
     if (!foreign->exports && !may_copy)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s; or accept a copy with GBT_RESOURCE_ALLOW_COPY",
                          adoption->gap);
@@ -214,27 +178,15 @@ static gbt_status build(gbt_port *port, gbti_resource *resource, const gbti_fore
     if (status == GBT_OK)
         status = backend->wrap_foreign(port->context, &resource->spec, foreign, &view);
     if (status == GBT_OK)
-        status = by_twin ? share_by_twin(port, resource, by_twin, view)
-                         : share_in_place(port, resource, foreign, &draft, view);
+        status = by_twin ? share_by_twin(port, adoption, by_twin, view)
+                         : share_in_place(port, adoption, foreign, &draft, view);
     if (status != GBT_OK) {
         if (view)
             backend->view_destroy(view);
-        gbti_adoption_end(port->hub, adoption);
+        gbti_adoption_end(adoption);
         return status;
     }
-    view->adoption = adoption;
     return publish(port, resource, view, foreign->state);
-}
-
-static void enter_adoption(gbt_hub *hub, gbti_adoption *adoption) {
-    gbti_adoption **bucket = bucket_for(hub, adoption->object);
-    adoption->next = *bucket;
-    *bucket = adoption;
-    gbti_block *block = adoption->block = adoption->resource->replicas->allocations->block;
-    if (block && !block->adoptions++) {
-        block->next = hub->blocks;
-        hub->blocks = block;
-    }
 }
 
 static gbt_status adopt_anew(gbt_port *port, const gbti_resource *draft, const gbt_adopt_desc *desc,
@@ -244,8 +196,12 @@ static gbt_status adopt_anew(gbt_port *port, const gbti_resource *draft, const g
     gbti_adoption *adoption = malloc(sizeof *adoption);
     gbti_callback *callback = NULL;
     if (adoption)
-        *adoption = (gbti_adoption){NULL, resource, port->context, foreign->object, foreign->object_type};
-    if (!resource || !adoption || find_callback(adoption, desc, &callback) != GBT_OK) {
+        *adoption = (gbti_adoption){.resource = resource,
+                                    .context = port->context,
+                                    .object = foreign->object,
+                                    .object_type = foreign->object_type,
+                                    .may_export_block = desc->flags & GBT_ADOPT_EXPORT_WHOLE_BLOCK};
+    if (!resource || !adoption || gbti_adoption_add_callback(adoption, desc, &callback) != GBT_OK) {
         free(resource);
         free(adoption);
         return GBTI_NO_MEMORY();
@@ -257,10 +213,9 @@ static gbt_status adopt_anew(gbt_port *port, const gbti_resource *draft, const g
         gbti_resource_abort(hub, resource);
         return status;
     }
-    enter_adoption(hub, adoption);
-    if (callback)
-        callback->times++;
     gbti_mutex_lock(&hub->lock);
+    gbti_adoption_enter(adoption);
+    gbti_callback_confirm(callback);
     hub->counters.bytes_copied += gbti_view_find(resource, port->context)->twin ? resource->spec.size : 0;
     *out = gbti_table_enter(hub, resource);
     gbti_mutex_unlock(&hub->lock);
@@ -269,24 +224,19 @@ static gbt_status adopt_anew(gbt_port *port, const gbti_resource *draft, const g
 
 /* Locked. One that was destroyed, and that the GPU still has, comes back under a new handle. */
 static gbt_status revive(gbt_hub *hub, gbti_resource *resource, const gbti_resource *draft) {
-    if (resource->holders)
-        return GBTI_FAIL(GBT_ERROR_BUSY, "it was destroyed while port '%s' holds it; release it first",
-                         hub->ports[gbti_lowest_bit(resource->holders)]->label);
+
     if (!gbti_spec_equal(&resource->spec, &draft->spec))
         return GBTI_FAIL(GBT_ERROR_BUSY, "its adoption as '%s', with another usage or flags, has yet to end",
                          resource->label);
     if (!(draft->spec.flags & GBT_RESOURCE_ALLOW_COPY))
         GBTI_TRY(gbti_plan_expect_all(hub, draft, resource->replicas));
-    gbti_resource **link = &hub->retired;
-    while (*link != resource)
-        link = &(*link)->next;
-    *link = resource->next;
-    hub->counters.retired--;
+    gbti_unretire(hub, resource);
     gbti_resource_renew(resource, draft);
     gbti_table_enter(hub, resource);
     return GBT_OK;
 }
 
+/* Locked, but lets go of the lock. */
 static gbt_status adopt_again(gbt_port *port, gbti_adoption *known, const gbti_resource *draft,
                               const gbt_adopt_desc *desc, gbt_resource *out) {
     gbt_hub *hub = port->hub;
@@ -294,27 +244,30 @@ static gbt_status adopt_again(gbt_port *port, gbti_adoption *known, const gbti_r
     if (!gbti_spec_same_contents(&resource->spec, &draft->spec))
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
                          "the object is still adopted as '%s', with another size or format", resource->label);
-    gbti_callback *callback;
-    GBTI_TRY(find_callback(known, desc, &callback));
-    gbti_mutex_lock(&hub->lock);
-    bool revived = !resource->references;
-    gbt_status status = revived ? revive(hub, resource, draft) : GBT_OK;
-    resource->references += !revived;
+    bool is_revived = !resource->references;
+    if (is_revived)
+        GBTI_TRY(revive(hub, resource, draft));
+    if (is_revived)
+        known->may_export_block = desc->flags & GBT_ADOPT_EXPORT_WHOLE_BLOCK;
+    resource->references += !is_revived;
     resource->listed_ports |= GBTI_PORT_BIT(port);
     gbt_resource handle = resource->handle;
-    gbti_mutex_unlock(&hub->lock);
-    GBTI_TRY(status);
-    if (revived) { /* the object's contents count, not those of a twin or a copy */
+    gbt_status status = GBT_OK;
+    if (is_revived) { /* the object's contents count, not those of a twin or a copy */
+        gbti_mutex_unlock(&hub->lock);
         status = gbt_acquire(port, &handle, 1, GBT_DISCARD);
         if (status == GBT_OK)
             status = gbti_access_return(port, &handle, 1, GBT_OK);
+        gbti_mutex_lock(&hub->lock);
     }
+    gbti_callback *callback;
+    if (status == GBT_OK)
+        status = gbti_adoption_add_callback(known, desc, &callback);
     if (status != GBT_OK) {
-        gbt_resource_destroy(hub, handle);
+        gbti_resource_unref(hub, resource);
         return status;
     }
-    if (callback)
-        callback->times++;
+    gbti_callback_confirm(callback);
     *out = handle;
     return GBT_OK;
 }
@@ -324,24 +277,24 @@ static gbt_status make_draft(gbt_port *port, const gbt_adopt_desc *desc, const g
     if (desc->usage & GBT_USAGE_HOST_VISIBLE || desc->flags & GBT_RESOURCE_LINEAR)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "adopting an object cannot make it host-visible or linear");
     GBTI_TRY(gbti_check_flags(desc->reserved, 0, "gbt_adopt_desc.reserved"));
+    uint32_t flags = desc->flags & ~(uint32_t)GBT_ADOPT_EXPORT_WHOLE_BLOCK;
     gbt_shape own = foreign->texture.shape, shape = desc->shape ? desc->shape : own;
     if (shape != own && !(foreign->takes_shape && gbti_shape_of_layer(shape) == gbti_shape_of_layer(own) &&
                           (!gbti_shape_is_cube(shape) || gbti_shape_is_cube(own))))
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "the object cannot be taken for a %s texture",
                          gbt_shape_name(shape));
     if (foreign->size) {
-        GBTI_TRY(
-            gbti_draft_buffer(port->hub,
-                              GBT_DESC(gbt_buffer_desc, desc->stride, foreign->size, desc->usage, desc->flags,
-                                       desc->label, desc->ports, desc->port_count, desc->later_apis),
-                              draft));
+        GBTI_TRY(gbti_draft_buffer(port->hub,
+                                   GBT_DESC(gbt_buffer_desc, desc->stride, foreign->size, desc->usage, flags,
+                                            desc->label, desc->ports, desc->port_count, desc->later_apis),
+                                   draft));
         draft->spec.padded_size = draft->spec.size;
     } else {
         gbt_texture_desc texture = foreign->texture;
         texture.struct_size = sizeof texture;
         texture.shape = shape;
         texture.usage = desc->usage;
-        texture.flags |= desc->flags;
+        texture.flags |= flags;
         texture.label = desc->label;
         texture.ports = desc->ports;
         texture.port_count = desc->port_count;
@@ -360,44 +313,61 @@ gbt_status gbti_adopt_begin(gbt_port *port, gbt_api api, gbt_resource *resource)
     return gbti_port_check(port);
 }
 
-typedef struct sought {
-    const gbti_context *context;
-    const gbti_foreign *foreign;
-} sought;
-
-/* Nothing would order the two resources, or keep the memory of the one for the other. */
-static gbt_status refuse_own_view(gbti_resource *resource, void *user) {
-    const sought *wanted = user;
-    if (!resource->spec.format == !wanted->foreign->size)
-        return GBT_OK;
-    for (const gbti_view *view = resource->views; view; view = view->next) {
-        if (view->context != wanted->context || view->adoption) /* a failed one may not be freed yet */
-            continue;
-        for (const gbti_view *plane = view; plane; plane = plane->next_plane)
-            if (view->context->backend->object_of(plane) == wanted->foreign->object)
-                return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
-                                 "it is the library's own view of '%s'; use that resource", resource->label);
+/* Locked. Nothing would order the two resources, or keep the memory of the one for the other. */
+static gbt_status refuse_own_view(const gbt_port *port, const gbti_foreign *foreign) {
+    for (gbti_map_entry *entry = NULL;
+         (entry = gbti_map_find(&port->hub->own_views, foreign->object, entry));) {
+        const gbti_view *view = GBTI_OWNER(entry, gbti_view, by_object);
+        if (view->context == port->context && !view->resource->spec.format != !foreign->size)
+            return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                             "it is the library's own view of '%s'; use that resource",
+                             view->resource->label);
     }
     return GBT_OK;
 }
 
+/* Locked. Gives the adoption that the object has still, or NULL if it needs a new one. */
+static gbt_status find_earlier(const gbt_port *port, const gbti_foreign *foreign, gbti_adoption **known) {
+    *known = gbti_adoption_find(port, foreign);
+    const gbti_resource *resource = *known ? (*known)->resource : NULL;
+    if (!resource)
+        return refuse_own_view(port, foreign);
+    if (!resource->references && resource->holders)
+        return GBTI_FAIL(GBT_ERROR_BUSY, "it was destroyed while port '%s' holds it; release it first",
+                         port->hub->ports[gbti_lowest_bit(resource->holders)]->label);
+    if (!resource->references && foreign->may_change_storage) {
+        gbti_map_remove(&port->hub->adoptions, &(*known)->by_object);
+        *known = NULL;
+    }
+    return GBT_OK;
+}
+
+static gbt_status try_adopt(gbt_port *port, const gbti_resource *draft, const gbt_adopt_desc *desc,
+                            const gbti_foreign *foreign, gbt_resource *resource) {
+    gbt_hub *hub = port->hub;
+    gbti_adoption *known = NULL;
+    gbti_mutex_lock(&hub->structure_lock);
+    gbti_mutex_lock(&hub->lock);
+    gbt_status status = gbti_table_reserve(hub);
+    if (status == GBT_OK)
+        status = find_earlier(port, foreign, &known);
+    if (status == GBT_OK && known)
+        status = adopt_again(port, known, draft, desc, resource);
+    gbti_mutex_unlock(&hub->lock);
+    if (status == GBT_OK && !known)
+        status = adopt_anew(port, draft, desc, foreign, resource);
+    gbti_mutex_unlock(&hub->structure_lock);
+    return status;
+}
+
 gbt_status gbti_adopt(gbt_port *port, const gbt_adopt_desc *desc, const gbti_foreign *foreign,
                       gbt_resource *resource) {
-    gbt_hub *hub = port->hub;
     gbt_adopt_desc given;
     gbti_resource draft;
     GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_adopt_desc"));
     GBTI_TRY(make_draft(port, &given, foreign, &draft));
-    gbti_mutex_lock(&hub->structure_lock);
-    gbti_adoption *known = find_adoption(port, foreign);
-    gbti_mutex_lock(&hub->lock);
-    gbt_status status = gbti_table_reserve(hub);
-    if (status == GBT_OK && !known && port->context->backend->object_of)
-        status = gbti_resources_visit(hub, refuse_own_view, &(sought){port->context, foreign});
-    gbti_mutex_unlock(&hub->lock);
-    if (status == GBT_OK)
-        status = known ? adopt_again(port, known, &draft, &given, resource)
-                       : adopt_anew(port, &draft, &given, foreign, resource);
-    gbti_mutex_unlock(&hub->structure_lock);
+    gbt_status status = try_adopt(port, &draft, &given, foreign, resource);
+    if (status != GBT_OK)
+        gbti_collect(port->hub, GBTI_COLLECT_IN_CALL);
     return gbti_blame(status, &draft, port);
 }

@@ -8,12 +8,16 @@
 #include <gpubaton/fence.h>
 
 #include "core/error.h"
+#include "core/heap.h"
+#include "core/list.h"
+#include "core/map.h"
 #include "core/spec.h"
 
 enum {
     GBTI_LABEL_SIZE = 64,
     GBTI_REASON_SIZE = 256,
-    GBTI_MAX_VIEW_FORMATS = 4
+    GBTI_MAX_VIEW_FORMATS = 4,
+    GBTI_BRIEF_NS = 2000000 /* how long a call that is not to stall may wait for an answer */
 };
 
 typedef struct gbti_adoption gbti_adoption;
@@ -38,6 +42,7 @@ enum {
     GBTI_HANDLE_CPU_MEMORY = 1 << 3, /* the address of memory that only the CPU works on, in a known layout */
     GBTI_HANDLE_D3D11_OBJECT = 1 << 4, /* an ID3D11Resource, in `pointer` */
     GBTI_HANDLE_KEYED = 1 << 5,        /* the OS handle of a texture that has a keyed mutex */
+    GBTI_HANDLE_PACKED = 1 << 6,       /* the OS handle of a texture whose allocation is_packed */
     GBTI_HANDLES_OS = GBTI_HANDLE_OPAQUE | GBTI_HANDLE_KEYED, /* kinds that come in `os` */
     /* Kinds that the importer maps at each acquire. */
     GBTI_HANDLES_REGISTERED = GBTI_HANDLE_GL_OBJECT | GBTI_HANDLE_D3D11_OBJECT
@@ -72,7 +77,10 @@ typedef struct gbti_allocation {
     uint64_t offset;
     uint32_t memory_type;
     bool dedicated;
-    bool is_keyed;                                  /* asked of an allocator: a texture with a keyed mutex */
+    bool is_keyed; /* asked of an allocator: a texture with a keyed mutex */
+    /* Asked of one too, for a texture that the driver cannot share. Its texels are shared in a buffer, and
+     * each view has an image of its own, which hand-offs copy as they do a twin. */
+    bool is_packed;
     uint32_t object_usage, object_flags;            /* Vulkan's, unless a buffer may have any */
     uint32_t object_formats[GBTI_MAX_VIEW_FORMATS]; /* its list of view formats, up to a 0 */
     gbti_os_memory os_memory;
@@ -85,6 +93,7 @@ typedef struct gbti_allocation {
     bool is_narrowly_made; /* an image without every usage and flag that we would give it */
     const char *copy_gap;  /* why it cannot be copied both ways; NULL if it can */
     gbti_block *block;     /* the core's, for memory from outside */
+    bool exposes_others;   /* the core's: an export would also give away other objects of the caller's */
 } gbti_allocation;
 
 static inline bool gbti_is_direct3d_memory(const gbti_allocation *allocation) {
@@ -110,7 +119,14 @@ struct gbti_view {
     uint64_t twin_version; /* the resource's, when the object last had its contents */
     gbti_adoption *adoption;
     gbti_block_import *block;
+    gbti_map_entry by_object; /* in hub.own_views */
+    gbti_resource *resource;  /* set with that entry */
 };
+
+/* Whether the view works on a copy of the shared memory. */
+static inline bool gbti_view_is_copy(const gbti_view *view) {
+    return view->twin || (view->allocation && view->allocation->is_packed);
+}
 
 static inline gbti_view *gbti_view_plane(gbti_view *view, uint32_t plane) {
     while (plane--)
@@ -140,14 +156,37 @@ typedef struct gbti_foreign {
     uint64_t size;            /* of a buffer */
     gbt_texture_desc texture; /* else its format and extent, and whether it is linear */
     bool takes_shape;         /* its layers may be taken for another shape than that */
+    bool may_change_storage;  /* its name says nothing of its storage, once an adoption is destroyed */
     uint32_t state;           /* the exit_state that it is in */
     uint32_t exports;         /* GBTI_HANDLE_* */
     uint64_t block_name;      /* equal for objects in one allocation */
+    uint64_t footprint;       /* the bytes of that which are the object's */
     gbti_allocation allocation;
     char gap[GBTI_REASON_SIZE]; /* why it has no opaque handle, with the remedy */
 } gbti_foreign;
 
 /* ---- Contexts and ports ---- */
+
+/* The imports that are tried when a context attaches. */
+enum {
+    GBTI_TRIAL_BUFFER,
+    GBTI_TRIAL_TEXTURE,
+    GBTI_TRIAL_SEMAPHORE,
+    GBTI_TRIALS
+};
+
+/* What freeing something needs. */
+enum {
+    GBTI_NEEDS_CALLER = 1 << 0, /* a call of the caller's, on a thread where the context is current */
+    GBTI_NEEDS_IDLE = 1 << 1,   /* an idle context, as the free waits for all of its work */
+    GBTI_GARBAGE_PILES = 4
+};
+
+typedef struct gbti_garbage_pile {
+    gbti_list items;
+    uint64_t count, bytes;
+    bool is_full;
+} gbti_garbage_pile;
 
 /* A native context or device. Its ports share its views. */
 struct gbti_context {
@@ -164,11 +203,14 @@ struct gbti_context {
     bool pins_pages;                  /* it can make staging memory of pages that it is given */
     bool shares_timelines;            /* it can import them and, as a service, export them */
     bool shares_binaries;             /* the same for binary semaphores */
+    bool submits_late;                /* a binary semaphore's waiter can miss a signal that has not run */
+    bool packs_textures;              /* it can allocate with gbti_allocation.is_packed */
     bool texture_reads_are_exclusive; /* overlapping reads are not known to be safe */
     bool is_cpu;                      /* it works on the CPU, so on no memory of a GPU's */
     bool needs_kmt;                   /* on Windows, it imports no NT handles */
     gbti_os_memory allocates_as;      /* a service's; binary semaphores follow it */
     bool library_made;                /* the caller cannot have destroyed it */
+    bool needs_caller;                /* a thread of the library's must not call it */
     const char *memory_gap;           /* why it cannot import opaque handles, with the remedy */
     const char *sync_gap;             /* why it cannot share semaphores, with the remedy */
     const char *kernel_gap;           /* the same for kernels; NULL if it can run them */
@@ -184,6 +226,10 @@ struct gbti_context {
     gbti_context *service;    /* the library's own context on the same device */
     uint64_t handle_kinds[2]; /* of a service's memory and semaphores, once known */
     char service_gap[GBTI_REASON_SIZE];
+    /* Why it cannot import a buffer, a texture or a semaphore after all; empty if it can. */
+    char refusals[GBTI_TRIALS][GBTI_REASON_SIZE];
+    gbti_garbage_pile garbage[GBTI_GARBAGE_PILES]; /* by needs */
+    uint64_t retired_adoptions, retired_adoptions_without_callback;
 };
 
 /* How the host learns that a port has reached a value. */
@@ -205,6 +251,13 @@ typedef struct gbti_peer {
     uint64_t waited;
     void *semaphore; /* the peer's timeline, imported */
 } gbti_peer;
+
+/* Resources that wait for a port to reach a value. */
+typedef enum gbti_waiting {
+    GBTI_WAITING_RETIRED,
+    GBTI_WAITING_SPARES,
+    GBTI_WAITING_KINDS
+} gbti_waiting;
 
 struct gbt_port {
     /* Set by the core before port_open. */
@@ -230,6 +283,11 @@ struct gbt_port {
     uint64_t signalled; /* the last value submitted */
     uint64_t completed; /* the last value that the host has seen reached */
     uint32_t pins;      /* calls on other threads that are using this port */
+    bool has_unsignalled_work;
+    uint64_t unrecorded_work_ends; /* the value that follows what failed calls have left, submitted or not */
+    gbti_heap_node *waiting[GBTI_WAITING_KINDS];
+    uint64_t last_adopted_use;       /* a worker's, of an adopted object that has been retired */
+    uint64_t last_value_before_full; /* what it had signalled when too much garbage was waiting for it */
     gbti_peer peers[GBT_MAX_PORTS];
     struct gbti_import *imports;
     void *gate; /* a service's carrier's: a timeline that the courier signals */
@@ -311,7 +369,7 @@ struct gbti_backend {
     bool is_host;              /* it is on no device, and can reach any resource by transfers */
     bool waits_within_api;     /* its ports can wait for each other without a shared timeline */
     bool waits_within_context; /* the same for those of one context */
-    bool frees_when_idle;      /* freeing memory waits for all of its queues */
+    bool frees_when_idle;      /* freeing anything but a view may wait for all of its queues */
     bool has_native_usage;     /* it takes flags of its own in a descriptor */
     bool needs_measures;       /* it imports only memory whose size and uses a service has stated */
 
@@ -325,6 +383,11 @@ struct gbti_backend {
     void (*context_close)(gbti_context *context);
     /* Optional: for contexts that are bound to a thread. */
     bool (*context_is_current)(const gbti_context *context);
+    /* Optional: whether the caller is known to have destroyed it. A new one may have its handle. */
+    bool (*context_was_destroyed)(const gbti_context *context);
+    /* Optional: whether no queue has work, not even one that is no port's. It waits that long for the answer.
+     */
+    bool (*context_is_idle)(gbti_context *context, uint64_t patience_ns);
 
     /* `desc` is what the backend gave to gbti_port_attach; NULL asks for a worker. */
     gbt_status (*port_open)(gbt_port *port, const void *desc);
@@ -344,6 +407,8 @@ struct gbti_backend {
     gbt_status (*import_memory)(gbti_context *context, const gbti_spec *spec, gbti_allocation *allocation,
                                 const gbti_handle *handle, gbti_view **view);
     void (*view_destroy)(gbti_view *view);
+    /* Optional: whether that would wait for all of the context's work. */
+    bool (*view_free_waits)(const gbti_view *view);
     /* Optional: without it, each view imports its block anew. */
     void (*block_destroy)(gbti_context *context, void *block);
     /* For backends that call gbti_adopt: a view that borrows the object, and its memory's opaque handle. */
@@ -402,6 +467,28 @@ const gbti_backend *gbti_backend_for(gbt_api api);
 
 void gbti_log(gbt_hub *hub, gbt_log_level level, const char *format, ...) GBTI_PRINTF(3);
 bool gbti_hub_validates(const gbt_hub *hub);
+uint64_t gbti_hub_timeout_ns(const gbt_hub *hub);
+/* With or without the hub's lock. */
+void gbti_count_host_wait(gbt_hub *hub);
+/* Blocks, and counts that, while the context is busy. A driver call that would wait for it can then go ahead
+ * without blocking other threads. */
+void gbti_context_await_idle(gbti_context *context, uint64_t timeout_ns);
+
+/* Frees an object that no device uses any more, as soon as that holds nothing up. */
+typedef void gbti_destructor(gbti_context *context, void *object);
+void gbti_discard(gbti_context *context, gbti_destructor *destroy, void *object, uint64_t bytes);
+
+/* No driver works in a forked child of a process that has started it. Call this before each start. */
+gbt_status gbti_driver_expect_unforked(gbt_api api);
+/* For the start of each public call: a hub that a child has inherited may have any of its locks taken. */
+gbt_status gbti_hub_expect_unforked(const gbt_hub *hub);
+#define GBTI_REQUIRE_HUB(hub) \
+    GBTI_REQUIRE(hub);        \
+    GBTI_TRY(gbti_hub_expect_unforked(hub))
+#define GBTI_REQUIRE_IN_HUB(object) \
+    GBTI_REQUIRE(object);           \
+    GBTI_TRY(gbti_hub_expect_unforked((object)->hub))
+
 /* Whether the hub's shared memory and fences are Direct3D 12's; else they are Vulkan's. `hub` may be NULL. */
 bool gbti_direct3d_serves(const gbt_hub *hub);
 
@@ -461,6 +548,8 @@ static inline size_t gbti_part_count(const gbti_spec *spec) {
     return (size_t)spec->levels * (spec->layers + 1);
 }
 gbt_status gbti_context_expect_current(const gbti_context *context);
+/* The same, and it must not have been destroyed. That costs calls to the driver. */
+gbt_status gbti_context_expect_usable(const gbti_context *context);
 
 /* Checks the arguments that every adoption has, and clears *resource. */
 gbt_status gbti_adopt_begin(gbt_port *port, gbt_api api, gbt_resource *resource);

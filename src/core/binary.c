@@ -70,7 +70,8 @@ static bool has_reached(gbt_port *port, uint64_t value) {
 
 static void let_go(binary_end *end) {
     if (end->semaphore)
-        end->port->context->backend->semaphore_destroy(end->port->context, end->semaphore);
+        gbti_discard_locked(end->port->context, end->port->context->backend->semaphore_destroy,
+                            end->semaphore, 0);
     *end = (binary_end){0};
 }
 
@@ -87,7 +88,8 @@ void gbti_binaries_let_go(gbt_port *port, bool all) {
             continue;
         }
         *link = binary->next;
-        binary->service->backend->semaphore_destroy(binary->service, binary->original);
+        gbti_discard_locked(binary->service, binary->service->backend->semaphore_destroy, binary->original,
+                            0);
         free(binary);
     }
 }

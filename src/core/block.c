@@ -10,18 +10,23 @@ gbt_status gbti_block_create(gbti_os_handle handle, gbti_block **block) {
         gbti_os_handle_close(handle);
         return GBTI_NO_MEMORY();
     }
+    gbti_os_handle_keep_from_children(handle);
     **block = (gbti_block){.handle = handle, .references = 1};
     return GBT_OK;
 }
 
-void gbti_block_drop(gbti_block *block) {
-    if (--block->references)
+void gbti_block_drop(gbt_hub *hub, gbti_block *block) {
+    gbti_mutex_lock(&hub->lock);
+    bool is_last = --block->references == 0;
+    gbti_mutex_unlock(&hub->lock);
+    if (!is_last)
         return;
     gbti_os_handle_close(block->handle);
     free(block);
 }
 
-gbt_status gbti_block_enter(gbti_block *block, gbti_context *context, gbti_block_import **out) {
+gbt_status gbti_block_enter(gbti_block *block, gbti_context *context, uint64_t size,
+                            gbti_block_import **out) {
     gbti_block_import *import = block->imports;
     while (import && import->context != context)
         import = import->next;
@@ -29,7 +34,7 @@ gbt_status gbti_block_enter(gbti_block *block, gbti_context *context, gbti_block
         import = malloc(sizeof *import);
         if (!import)
             return GBTI_NO_MEMORY();
-        *import = (gbti_block_import){block->imports, block, context};
+        *import = (gbti_block_import){block->imports, block, context, .size = size};
         block->imports = import;
     }
     import->views++;
@@ -37,18 +42,15 @@ gbt_status gbti_block_enter(gbti_block *block, gbti_context *context, gbti_block
     return GBT_OK;
 }
 
-bool gbti_block_leave(gbti_block_import *import) {
+void gbti_block_leave(gbti_block_import *import) {
     if (--import->views)
-        return false;
+        return;
     gbti_block_import **link = &import->block->imports;
     while (*link != import)
         link = &(*link)->next;
     *link = import->next;
-    return true;
-}
-
-void gbti_block_import_free(gbti_block_import *import) {
     if (import->native)
-        import->context->backend->block_destroy(import->context, import->native);
+        gbti_discard_locked(import->context, import->context->backend->block_destroy, import->native,
+                            import->size);
     free(import);
 }

@@ -19,6 +19,9 @@ typedef struct gbti_headers {
     gbt_colour colour;           /* of VP9 and AV1 */
     uint32_t depth_of_444;       /* of VP9 that is not 4:2:0; else 0 */
     gbti_crop crops[GBTI_CROPS]; /* of H.264 and HEVC, newest first; a picture's is known by its far corner */
+    /* The next two are also theirs, and count from the stream's start. */
+    uint32_t parameter_sets, recovery_points;
+    int32_t recovery_length; /* of the last: in reference frames for H.264, and in picture order for HEVC */
 } gbti_headers;
 
 typedef struct gbti_packet {

@@ -82,16 +82,20 @@ static gbt_status find_service(gbt_hub *hub, gbti_context *context) {
 }
 
 gbt_status gbti_context_add(gbt_hub *hub, gbti_context *context, gbti_context **used) {
+    gbti_contexts_notice_gone(hub);
     for (*used = hub->contexts; *used; *used = (*used)->next)
         if ((*used)->backend == context->backend && !(*used)->gone &&
             (*used)->identity[0] == context->identity[0] && (*used)->identity[1] == context->identity[1])
             break;
     gbt_status status = *used ? GBT_OK : find_service(hub, context);
-    if (*used || status != GBT_OK)
+    if (*used || status != GBT_OK) {
         context->backend->context_close(context);
-    else
-        link_context(hub, *used = context);
-    return status;
+        return status;
+    }
+    link_context(hub, *used = context);
+    if (context->service && !context->is_helper)
+        gbti_context_try_imports(context);
+    return GBT_OK;
 }
 
 bool gbti_context_is_current(const gbti_context *context) {
@@ -105,4 +109,44 @@ gbt_status gbti_context_expect_current(const gbti_context *context) {
     return GBTI_FAIL(GBT_ERROR_WRONG_THREAD,
                      "the %s context on %s is needed, and is not current on this thread",
                      gbt_api_name(context->backend->api), context->device.name);
+}
+
+static bool was_destroyed(const gbti_context *context) {
+    return context->backend->context_was_destroyed && context->backend->context_was_destroyed(context);
+}
+
+gbt_status gbti_context_expect_usable(const gbti_context *context) {
+    GBTI_TRY(gbti_context_expect_current(context));
+    if (context->gone || !was_destroyed(context))
+        return GBT_OK;
+    return GBTI_FAIL(GBT_ERROR_PORT_LOST, "the %s context on %s has been destroyed; detach its ports",
+                     gbt_api_name(context->backend->api), context->device.name);
+}
+
+void gbti_context_notice_if_gone(gbti_context *context) {
+    if (!context->gone && was_destroyed(context))
+        context->gone = true;
+}
+
+void gbti_contexts_notice_gone(gbt_hub *hub) {
+    gbti_mutex_lock(&hub->lock);
+    for (gbti_context *context = hub->contexts; context; context = context->next)
+        gbti_context_notice_if_gone(context);
+    gbti_mutex_unlock(&hub->lock);
+}
+
+gbt_status gbti_driver_expect_unforked(gbt_api api) {
+    static uint32_t started_in[GBT_API_SLOTS];
+    gbti_forks_hold_off();
+    if (!started_in[api])
+        started_in[api] = gbti_fork_generation();
+    bool is_inherited = started_in[api] != gbti_fork_generation();
+    gbti_forks_allow();
+    if (!is_inherited)
+        return GBT_OK;
+    return GBTI_FAIL(
+        GBT_ERROR_UNSUPPORTED,
+        "this process is a fork of one that had started %s, whose driver does not survive a fork; "
+        "fork earlier, or spawn a new process",
+        gbt_api_name(api));
 }

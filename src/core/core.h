@@ -23,6 +23,15 @@ void gbti_context_remove(gbti_context *context);
 gbt_status gbti_service_get(gbt_hub *hub, const gbti_device_choice *choice, gbti_context **service);
 /* Needs no lock. */
 bool gbti_context_is_current(const gbti_context *context);
+/* Locked. Marks the context as gone if its backend can tell that it is. */
+void gbti_context_notice_if_gone(gbti_context *context);
+/* Takes the lock, and does that for every context. */
+void gbti_contexts_notice_gone(gbt_hub *hub);
+
+/* ---- trial.c ---- */
+
+/* Under structure_lock, for a new context that has a service. Notes what its driver refuses. */
+void gbti_context_try_imports(gbti_context *context);
 
 /* ---- port.c ---- */
 
@@ -94,7 +103,7 @@ void gbti_binary_end_wait(const gbti_wait *wait, uint64_t next_value, bool submi
  * fails. */
 gbt_status gbti_binary_begin_signals(gbt_port *port, gbti_batch *batch, gbti_signal *signals);
 void gbti_binary_end_signals(gbti_batch *batch, bool submitted);
-/* Destroys the port's imports: those whose other port has gone, or `all`. */
+/* Discards the port's imports: those whose other port has gone, or `all`. */
 void gbti_binaries_let_go(gbt_port *port, bool all);
 
 /* ---- timeline.c ---- */
@@ -137,9 +146,9 @@ gbt_resource gbti_table_enter(gbt_hub *hub, gbti_resource *resource);
 gbt_status gbti_resource_find(gbt_hub *hub, const gbt_port *port, gbt_resource handle, gbti_resource **out);
 /* Locked. Retires the resource, or returns it to its pool, if it has no reference and no holder. */
 void gbti_resource_settle(gbt_hub *hub, gbti_resource *resource);
-/* Locked, under structure_lock. Retires a resource that never got a handle. */
-void gbti_resource_retire(gbt_hub *hub, gbti_resource *resource);
-/* The same with only structure_lock, and then collects. The last error is left alone. */
+/* Locked. Drops a reference. */
+void gbti_resource_unref(gbt_hub *hub, gbti_resource *resource);
+/* With no lock. Retires a resource that never got a handle. */
 void gbti_resource_abort(gbt_hub *hub, gbti_resource *resource);
 /* Locked, under structure_lock. Calls `visit` for live, spare and retired resources, until it fails. */
 gbt_status gbti_resources_visit(gbt_hub *hub, gbt_status (*visit)(gbti_resource *, void *), void *user);
@@ -155,15 +164,17 @@ static inline gbt_status gbti_blame(gbt_status status, const gbti_resource *reso
     return status;
 }
 
-/* ---- pool.c: all locked; all but the first under structure_lock ---- */
+/* ---- pool.c: all locked ---- */
 
+/* Makes a spare of a resource that was taken, and has lost its handle. */
 void gbti_pool_return(gbti_resource *resource);
+void gbti_pool_note_idle(gbti_resource *spare);
 /* Lets go of the lock. Removes an idle spare that can stand for `wanted`; or gives NULL, and makes room. */
 gbt_status gbti_pool_provide(gbt_pool *pool, const gbti_resource *wanted, gbti_resource **spare);
 void gbti_pool_hand_out(gbt_pool *pool, gbti_resource *resource);
 /* Makes an ordinary resource of one that was taken, if it was. */
 void gbti_pool_forget(gbti_resource *resource);
-void gbti_pool_free(gbt_pool *pool);
+void gbti_pools_close(gbt_hub *hub);
 
 /* ---- create.c ---- */
 
@@ -174,10 +185,22 @@ gbt_status gbti_resource_create(gbt_hub *hub, const gbti_resource *draft, gbt_re
 /* Locked. Gives a resource that is used again the draft's ports and label. */
 void gbti_resource_renew(gbti_resource *resource, const gbti_resource *draft);
 
-/* ---- adopt.c and share.c: under structure_lock ---- */
+/* ---- adoption.c: locked, but for the last ---- */
 
-/* Tells the caller that the library is done with the object. */
-void gbti_adoption_end(gbt_hub *hub, gbti_adoption *adoption);
+gbti_adoption *gbti_adoption_find(const gbt_port *port, const gbti_foreign *foreign);
+void gbti_adoption_enter(gbti_adoption *adoption);
+/* Reserves a callback, which counts once it is confirmed. *out is NULL if the descriptor has none. */
+gbt_status gbti_adoption_add_callback(gbti_adoption *adoption, const gbt_adopt_desc *desc,
+                                      gbti_callback **out);
+void gbti_callback_confirm(gbti_callback *callback);
+void gbti_adoption_set_retired(gbti_adoption *adoption, bool is_retired);
+/* Parts the adoption from its resource and from the hub's maps. */
+void gbti_adoption_leave(gbti_adoption *adoption);
+/* Tells the caller that the library is done with the object, and frees the adoption. */
+void gbti_adoption_end(gbti_adoption *adoption);
+
+/* ---- share.c: under structure_lock ---- */
+
 gbt_status gbti_expect_other_processes(void);
 gbt_status gbti_service_for_import(gbt_hub *hub, const uint8_t *device_uuid, const uint8_t *driver_uuid,
                                    gbti_context **service);
@@ -188,26 +211,28 @@ gbt_status gbti_handle_accept(gbti_context *service, gbt_os_handle handle, bool 
 
 /* ---- block.c ---- */
 
-/* Under structure_lock. A new block takes over the handle, and has one reference. */
+/* A new block takes over the handle, and has one reference. */
 gbt_status gbti_block_create(gbti_os_handle handle, gbti_block **block);
-void gbti_block_drop(gbti_block *block);
-/* Both locked: they count a view in and out. After the last has left, free the import. */
-gbt_status gbti_block_enter(gbti_block *block, gbti_context *context, gbti_block_import **out);
-bool gbti_block_leave(gbti_block_import *import);
-void gbti_block_import_free(gbti_block_import *import);
+/* Takes the lock. */
+void gbti_block_drop(gbt_hub *hub, gbti_block *block);
+/* Both locked: they count a view in and out. The import is discarded after the last. */
+gbt_status gbti_block_enter(gbti_block *block, gbti_context *context, uint64_t size, gbti_block_import **out);
+void gbti_block_leave(gbti_block_import *import);
 
-/* ---- fence.c and fence_semaphore.c ---- */
+/* ---- fence.c, fence_semaphore.c and fence_share.c ---- */
 
-/* Locked. Frees the destroyed fences that it can, or `all` fences. */
-void gbti_fences_collect(gbt_hub *hub, bool all);
-/* Locked. Whether a queue waits for a value that another process has yet to signal. */
+/* Locked. For the hub's end. */
+void gbti_fences_free(gbt_hub *hub);
+/* Locked. Whether a queue waits for a value that another process has yet to signal. It also lets such waits
+ * through if that process is lost. */
 bool gbti_fences_hold_up(gbt_hub *hub);
-/* Lets through queued waits for peers that are lost. */
-void gbti_fences_rescue(gbt_hub *hub);
 /* Takes the peers of destroyed fences for lost; false if there are none. */
 bool gbti_fences_give_up(gbt_hub *hub);
 /* An exportable fence on a service that shares timelines, and has its worker. Takes only hub.lock. */
 gbt_status gbti_fence_create_on(gbti_context *service, const char *label, gbt_fence **fence);
+/* gbt_fence_export, for a peer that the caller watches by its own means. */
+gbt_status gbti_fence_export_unwatched(gbt_fence *fence, gbt_shared_fence *description,
+                                       gbt_os_handle *handle);
 /* The rest are for semaphores that only another process signals. Whether the port waits without the CPU. */
 bool gbti_fence_is_on_gpu(const gbt_fence *fence, const gbt_port *port);
 /* Its waits will be for signals that are submitted, and be seen to if the peer dies: they hold nothing up. */
@@ -257,12 +282,13 @@ void gbti_replica_draft(gbti_replica *draft, gbti_context *allocator, const gbti
 gbt_status gbti_replica_create(gbt_hub *hub, gbti_resource *resource, uint64_t slots);
 /* Under structure_lock. Makes a replica of a draft that has blocks, which its allocator imports. */
 gbt_status gbti_replica_on_blocks(gbt_hub *hub, gbti_resource *resource, const gbti_replica *draft);
-/* With no lock. Makes a copy for this port, or new memory for a resource that lost its own. */
-gbt_status gbti_replica_add(gbt_port *port, gbt_resource handle);
+/* Locked, but lets go of the lock. Makes a copy for this port, or new memory for a resource that lost its
+ * own. */
+gbt_status gbti_replica_add(gbt_port *port, gbti_resource *resource);
 /* Locked. Adds the replica and its origin to the resource. */
 void gbti_replica_link(gbt_hub *hub, gbti_resource *resource, gbti_replica *replica);
-/* Under structure_lock. Frees one that has no views. */
-void gbti_replica_discard(gbti_replica *replica);
+/* With no lock. Frees one that has no views. */
+void gbti_replica_free(gbt_hub *hub, gbti_replica *replica);
 /* Locked. The replica that has the contents; NULL if they are lost. */
 gbti_replica *gbti_replica_current(const gbti_resource *resource);
 /* `handle->kind` is given. */
@@ -298,7 +324,8 @@ bool gbti_view_reads_alone(const gbti_view *view);
 gbt_status gbti_view_expect_current(const gbti_view *view);
 /* Destroys a view that is off its resource's list and, if it is the allocator's, frees the replica. */
 void gbti_view_free(gbt_hub *hub, gbti_view *view);
-/* Locked. Takes a view, and the replica if the view is the allocator's, off the resource's lists. */
+/* Locked. Takes a view, and the replica if the view is the allocator's, off the resource's lists and the
+ * hub's maps. */
 void gbti_view_unlink(gbti_resource *resource, gbti_view *view);
 
 /* ---- access.c ---- */
@@ -358,6 +385,7 @@ gbt_status gbti_transfer_run(gbt_port *port, gbti_replica *replica, const gbti_t
 gbt_status gbti_transfer_whole(gbt_port *port, gbti_replica *replica, bool to_host, uint8_t *data);
 gbt_status gbti_transfer_replica(gbt_port *port, const gbti_resource *resource, gbti_replica *from,
                                  gbti_replica *to);
+void gbti_staging_discard(gbti_context *context, gbti_staging *staging);
 /* Passes what the CPU wrote in place through the allocator's queue, which every later user waits for. */
 gbt_status gbti_transfer_publish_host_writes(gbti_replica *replica);
 
@@ -418,33 +446,74 @@ typedef struct gbti_last_uses {
     uint64_t values[GBT_MAX_PORTS];
 } gbti_last_uses;
 
-/* Both under structure_lock, and the first locked. It adds the uses by ports in `slots`. */
+/* Both under structure_lock or collect_lock, and the first locked. It adds the uses by ports in `slots`. */
 void gbti_last_uses_add(gbti_last_uses *uses, const gbti_replica *replica, uint64_t slots);
 gbt_status gbti_last_uses_await(const gbt_port *waiter, gbti_last_uses *uses);
-/* Under structure_lock. Whether every port is done with a resource that has no handle. */
-bool gbti_resource_is_idle(gbt_hub *hub, const gbti_resource *resource);
-/* Frees what it can of the retired resources, unless another thread is changing the hub's structure. */
-void gbti_collect(gbt_hub *hub);
-/* The same, but waits: for that lock, and for the library's own work on objects adopted from the port's
- * context. */
+/* The rest are locked. A resource with no handle waits for the devices, and then is garbage or an idle spare.
+ */
+void gbti_retire(gbt_hub *hub, gbti_resource *resource);
+void gbti_unretire(gbt_hub *hub, gbti_resource *resource);
+/* Lets go of the lock. Moves on the resources whose ports have come far enough. */
+void gbti_waiting_poll(gbt_hub *hub, gbti_waiting kind, bool is_in_call);
+void gbti_waiting_forget_port(gbt_port *port);
+/* gbti_poll, which lets go of the lock. */
+gbt_status gbti_poll_pinned(gbt_port *port, uint64_t value);
+/* Those of the ports that the reaper can ask how far they are. */
+uint64_t gbti_unattended_slots(const gbt_hub *hub, uint64_t slots);
+
+/* ---- garbage.c: locked, but for the last ---- */
+
+void gbti_discard_locked(gbti_context *context, gbti_destructor *destroy, void *object, uint64_t bytes);
+void gbti_garbage_add_resource(gbt_hub *hub, gbti_resource *resource);
+/* Garbage that is in no pile is ignored. */
+void gbti_garbage_remove(gbt_hub *hub, gbti_garbage *garbage);
+/* Under collect_lock, and lets go of the lock. Of a resource it frees one part. */
+void gbti_garbage_free(gbt_hub *hub, gbti_garbage *garbage);
+/* Under collect_lock. For a context that is closing. */
+void gbti_garbage_free_all(gbti_context *context);
+
+/* ---- collect.c ---- */
+
+/* Who collects, from the one that may do least. */
+typedef enum gbti_collector {
+    GBTI_COLLECT_IN_HAND_OFF, /* only what the reaper cannot */
+    GBTI_COLLECT_IN_REAPER,
+    GBTI_COLLECT_IN_CALL,
+    GBTI_COLLECT_IN_FINISH, /* however long that takes, but behind no device's work */
+    GBTI_COLLECT_ALL        /* even behind that */
+} gbti_collector;
+
+/* With no lock. The last error is left alone. */
+void gbti_collect(gbt_hub *hub, gbti_collector collector);
+/* Locked. */
+bool gbti_hand_off_has_to_collect(const gbt_hub *hub);
+/* For gbt_port_finish. It also waits for the library's own work on objects adopted from the port's context.
+ */
 gbt_status gbti_collect_for(gbt_port *port);
-/* The same under structure_lock. With `all`, the caller knows that every port is idle. */
-void gbti_collect_locked(gbt_hub *hub, bool all);
+/* With no lock. If `status` says that memory has run out, frees all garbage; true if there was any. */
+bool gbti_make_room(gbt_hub *hub, gbt_status status);
+
+/* ---- reaper.c ---- */
+
+/* Locked. Does nothing if the reaper has no work. */
+void gbti_reaper_wake(gbt_hub *hub);
+void gbti_reaper_stop(gbt_hub *hub);
 
 /* ---- runner.c ---- */
 
 /* If a kernel has failed on the port's runner, lets the port's queue past its wait, and marks it lost. */
 bool gbti_runner_rescue(gbt_port *port);
 
-/* ---- tenant.c: under structure_lock, but for the first ---- */
+/* ---- tenant.c ---- */
 
 void gbti_tenants_stop(gbt_hub *hub);
-void gbti_tenants_collect(gbt_hub *hub, bool all);
+/* Frees the destroyed ones that are idle, unless another thread has structure_lock. */
+void gbti_tenants_collect(gbt_hub *hub);
+/* Both under structure_lock. */
+void gbti_tenants_free(gbt_hub *hub);
 void gbti_tenants_leave_context(gbti_context *context);
 
-/* ---- detach.c ---- */
-
-/* All under structure_lock. */
+/* ---- detach.c: all under structure_lock ---- */
 
 /* Waits for the port, lost or not, and with `release` releases what it can. */
 gbt_status gbti_port_quiesce(gbt_port *port, bool release);

@@ -24,7 +24,7 @@ static gbt_status allocate(gbt_hub *hub, const gbti_resource *draft, gbti_resour
     *resource = *draft;
     uint64_t slots = resource->planned_ports = gbti_resource_ports(hub, resource);
     gbti_mutex_unlock(&hub->lock);
-    gbti_collect_locked(hub, false);
+
     gbt_status status = gbti_replica_create(hub, resource, slots);
     gbti_mutex_lock(&hub->lock);
     if (status != GBT_OK) {
@@ -81,12 +81,22 @@ gbt_status gbti_draft_texture(gbt_hub *hub, const gbt_texture_desc *desc, gbti_r
     return finish_draft(hub, draft, checked, given.label, given.ports, given.port_count);
 }
 
-static gbt_status create(gbt_hub *hub, gbt_pool *pool, const gbti_resource *draft, gbt_resource *out) {
+static gbt_status try_create(gbt_hub *hub, gbt_pool *pool, const gbti_resource *draft, gbt_resource *out) {
     gbti_mutex_lock(&hub->structure_lock);
     gbti_mutex_lock(&hub->lock);
     gbt_status status = obtain(hub, pool, draft, out);
     gbti_mutex_unlock(&hub->lock);
     gbti_mutex_unlock(&hub->structure_lock);
+    return status;
+}
+
+static gbt_status create(gbt_hub *hub, gbt_pool *pool, const gbti_resource *draft, gbt_resource *out) {
+    gbti_collect(hub, GBTI_COLLECT_IN_CALL);
+    gbt_status status = try_create(hub, pool, draft, out);
+    if (gbti_make_room(hub, status))
+        status = try_create(hub, pool, draft, out);
+    if (pool || status != GBT_OK) /* spares may have been dropped */
+        gbti_collect(hub, GBTI_COLLECT_IN_CALL);
     return gbti_blame(status, draft, NULL);
 }
 
@@ -117,20 +127,24 @@ static gbt_status create_texture(gbt_hub *hub, gbt_pool *pool, const gbt_texture
 
 gbt_status gbt_buffer_create(gbt_hub *hub, const gbt_buffer_desc *desc, gbt_resource *buffer) {
     REQUIRE_ALL(hub, desc, buffer);
+    GBTI_TRY(gbti_hub_expect_unforked(hub));
     return create_buffer(hub, NULL, desc, buffer);
 }
 
 gbt_status gbt_texture_create(gbt_hub *hub, const gbt_texture_desc *desc, gbt_resource *texture) {
     REQUIRE_ALL(hub, desc, texture);
+    GBTI_TRY(gbti_hub_expect_unforked(hub));
     return create_texture(hub, NULL, desc, texture);
 }
 
 gbt_status gbt_pool_take_buffer(gbt_pool *pool, const gbt_buffer_desc *desc, gbt_resource *buffer) {
     REQUIRE_ALL(pool, desc, buffer);
+    GBTI_TRY(gbti_hub_expect_unforked(pool->hub));
     return create_buffer(pool->hub, pool, desc, buffer);
 }
 
 gbt_status gbt_pool_take_texture(gbt_pool *pool, const gbt_texture_desc *desc, gbt_resource *texture) {
     REQUIRE_ALL(pool, desc, texture);
+    GBTI_TRY(gbti_hub_expect_unforked(pool->hub));
     return create_texture(pool->hub, pool, desc, texture);
 }

@@ -52,7 +52,7 @@ static void give_up_mutexes(gbt_port *port) {
 static gbt_status wait_for_lost(gbt_port *port) {
     if (port->context->backend->mutex_give)
         give_up_mutexes(port);
-    if (!port->is_worker)
+    if (!port->is_worker || port->has_unsignalled_work)
         gbti_handoff_give(port, NULL);
     gbt_status status = gbti_wait_until_harmless(port, port->signalled, port->timeout_ns);
     if (status != GBT_ERROR_TIMEOUT)
@@ -132,6 +132,7 @@ static void forget_port(gbti_replica *replica, const gbt_port *port, bool finish
     replica->writer &= ~bit;
     replica->readers &= ~bit;
     replica->users &= ~bit;
+    replica->unrecorded_users &= ~bit;
 }
 
 static gbt_status leave_resource(gbti_resource *resource, void *user) {
@@ -156,6 +157,10 @@ static gbt_status leave_resource(gbti_resource *resource, void *user) {
         *leaving->doomed_end = view;
         leaving->doomed_end = &view->next;
     }
+    if (resource->garbage.pile) { /* the part that was next may have gone */
+        gbti_garbage_remove(port->hub, &resource->garbage);
+        gbti_garbage_add_resource(port->hub, resource);
+    }
     if (resource->holders & GBTI_PORT_BIT(port)) { /* only a port that could not release */
         resource->version += resource->access != GBT_READ;
         gbti_access_drop(port, resource);
@@ -178,6 +183,7 @@ static void vacate_slot(gbt_port *port) {
     hub->ports[port->slot] = NULL;
     hub->port_slots &= ~GBTI_PORT_BIT(port);
     hub->user_slots &= ~GBTI_PORT_BIT(port);
+    gbti_waiting_forget_port(port);
     /* Whoever has pinned the port is waiting for work that is done, so this is short. */
     for (uint64_t start = gbti_now_ns(); port->pins;) {
         gbti_mutex_unlock(&hub->lock);
@@ -186,22 +192,37 @@ static void vacate_slot(gbt_port *port) {
     }
 }
 
-static void close_own_port(gbt_port *port) {
+static void remove_own_port(gbt_port *port) {
     if (!port)
         return;
     gbti_courier_forget(port);
     gbti_mutex_lock(&port->hub->lock);
     vacate_slot(port);
     gbti_mutex_unlock(&port->hub->lock);
-    gbti_port_free(port);
+}
+
+static void remove_context(gbti_context *context) {
+    gbti_tenants_leave_context(context);
+    remove_own_port(context->carrier);
+    remove_own_port(context->worker);
+    gbti_context_remove(context);
+}
+
+static void free_context(gbti_context *context) {
+    if (context->carrier)
+        gbti_port_free(context->carrier);
+    if (context->worker)
+        gbti_port_free(context->worker);
+    gbti_garbage_free_all(context);
+    context->backend->context_close(context);
 }
 
 void gbti_context_close(gbti_context *context) {
-    gbti_tenants_leave_context(context);
-    close_own_port(context->carrier);
-    close_own_port(context->worker);
-    gbti_context_remove(context);
-    context->backend->context_close(context);
+    gbt_hub *hub = context->hub;
+    gbti_mutex_lock(&hub->collect_lock);
+    remove_context(context);
+    free_context(context);
+    gbti_mutex_unlock(&hub->collect_lock);
 }
 
 /* Whether its last signal was seen. If not, it is made up for, as other queues may be waiting for it. */
@@ -213,53 +234,80 @@ static bool see_out(gbt_port *port) {
     return finished;
 }
 
-gbt_status gbti_port_remove(gbt_port *port) { /* NOLINT(misc-no-recursion): a runner has no runner */
+/* Under structure_lock and collect_lock. Takes the port out of the hub, and calls no driver to free. */
+static gbt_status depart(departure *leaving, gbt_port *port) {
     gbt_hub *hub = port->hub;
     gbti_context *context = port->context;
-    departure leaving = {.port = port, .takes_context = context->port_count == 1};
-    leaving.doomed_end = &leaving.doomed;
-    leaving.finished = see_out(port);
-    leaving.carrier_finished = leaving.takes_context && context->carrier && see_out(context->carrier);
+    *leaving = (departure){.port = port, .takes_context = context->port_count == 1};
+    leaving->doomed_end = &leaving->doomed;
+    leaving->finished = see_out(port);
+    leaving->carrier_finished = leaving->takes_context && context->carrier && see_out(context->carrier);
 
     gbti_mutex_lock(&hub->lock);
-    gbt_status status = await_other_work(&leaving);
+    gbt_status status = await_other_work(leaving);
     if (status == GBT_OK) {
-        gbti_resources_visit(hub, leave_resource, &leaving);
-        gbti_async_reads_drop_port(port, leaving.finished && !context->gone);
+        gbti_resources_visit(hub, leave_resource, leaving);
+        gbti_async_reads_drop_port(port, leaving->finished && !context->gone);
         context->port_count -= !port->is_worker;
         hub->counters.ports -= !port->is_worker;
         vacate_slot(port);
     }
     gbti_mutex_unlock(&hub->lock);
     GBTI_TRY(status);
-
     gbti_log(hub, GBT_LOG_INFO, "detached port '%s'", port->label);
-    free_doomed_views(&leaving);
-    if (port->runner)
-        gbti_port_remove(port->runner); /* it takes no context, so it cannot be refused */
-    gbti_port_free(port);
-    if (leaving.takes_context)
-        gbti_context_close(context);
+    if (leaving->takes_context)
+        remove_context(context);
     return GBT_OK;
 }
 
+/* Under collect_lock. */
+static void free_departed(const departure *leaving) {
+    gbti_context *context = leaving->port->context;
+    free_doomed_views(leaving);
+    gbti_port_free(leaving->port);
+    if (leaving->takes_context)
+        free_context(context);
+}
+
+/* The same for the port and its runner. */
+static gbt_status depart_with_runner(departure *leaving, gbt_port *port) {
+    departure runner;
+    GBTI_TRY(depart(leaving, port));
+    if (port->runner &&
+        depart(&runner, port->runner) == GBT_OK) /* it takes no context, so it is not refused */
+        free_departed(&runner);
+    return GBT_OK;
+}
+
+gbt_status gbti_port_remove(gbt_port *port) {
+    gbt_hub *hub = port->hub;
+    departure leaving;
+    gbti_mutex_lock(&hub->collect_lock);
+    gbt_status status = depart_with_runner(&leaving, port);
+    if (status == GBT_OK)
+        free_departed(&leaving);
+    gbti_mutex_unlock(&hub->collect_lock);
+    return status;
+}
+
 /* Any carrier may be using the memory of a context that has one. */
-static gbt_status remove_between_copies(gbt_port *port) {
+static gbt_status depart_between_copies(departure *leaving, gbt_port *port) {
     gbt_hub *hub = port->hub;
     if (port->context->port_count > 1 || !port->context->carrier)
-        return gbti_port_remove(port);
+        return depart_with_runner(leaving, port);
     gbt_status status = GBT_OK;
     gbti_mutex_lock(&hub->copy_lock);
     GBTI_EACH_SLOT (slot, hub->port_slots)
         if (status == GBT_OK && hub->ports[slot]->is_carrier)
             status = gbti_port_quiesce(hub->ports[slot], false);
     if (status == GBT_OK)
-        status = gbti_port_remove(port);
+        status = depart_with_runner(leaving, port);
     gbti_mutex_unlock(&hub->copy_lock);
     return status;
 }
 
-static gbt_status detach(gbt_port *port, bool gone) {
+/* Under structure_lock. Checks that the port can go, waits for it, and saves what would go with it. */
+static gbt_status prepare(gbt_port *port, bool gone) {
     gbt_hub *hub = port->hub;
     gbti_context *context = port->context;
     departure leaving = {.port = port, .takes_context = context->port_count == 1};
@@ -267,34 +315,54 @@ static gbt_status detach(gbt_port *port, bool gone) {
     /* One native device may stand behind several contexts. */
     for (gbti_context *each = hub->contexts; gone && each; each = each->next)
         each->gone |= each->backend == context->backend && each->identity[0] == context->identity[0];
+    gbti_context_notice_if_gone(context);
     gbt_status status = gbti_context_expect_current(context);
     if (status == GBT_OK)
         status = gbti_resources_visit(hub, check_resource, &leaving);
     gbti_mutex_unlock(&hub->lock);
     GBTI_TRY(status);
     GBTI_TRY(gbti_port_quiesce(port, true));
-    if (leaving.takes_context && !context->gone)
-        GBTI_TRY(gbti_salvage(port));
-    GBTI_TRY(remove_between_copies(port));
-    if (!gone) /* else other contexts may be gone too, and not yet abandoned */
-        gbti_collect_locked(hub, false);
-    return GBT_OK;
+    return leaving.takes_context && !context->gone ? gbti_salvage(port) : GBT_OK;
 }
 
-static gbt_status detach_alone(gbt_port *port, bool gone) {
+/* Without this, other threads would wait for the port's work behind structure_lock. Any failure but a timeout
+ * shows again there. */
+static gbt_status wait_before_locking(gbt_port *port) {
+    gbti_mutex_lock(&port->hub->lock);
+    gbti_context_notice_if_gone(port->context);
+    bool is_last = port->context->port_count == 1;
+    gbti_mutex_unlock(&port->hub->lock);
+    gbt_status status = gbti_port_drain(port);
+    if (status == GBT_OK && is_last)
+        gbti_context_await_idle(port->context, port->timeout_ns);
+    return status == GBT_ERROR_TIMEOUT ? status : GBT_OK;
+}
+
+static gbt_status detach(gbt_port *port, bool gone) {
     gbt_hub *hub = port->hub;
+    departure leaving;
+    if (!gone)
+        GBTI_TRY(wait_before_locking(port));
     gbti_mutex_lock(&hub->structure_lock);
-    gbt_status status = detach(port, gone);
+    gbt_status status = prepare(port, gone);
+    gbti_mutex_lock(&hub->collect_lock);
+    if (status == GBT_OK)
+        status = depart_between_copies(&leaving, port);
     gbti_mutex_unlock(&hub->structure_lock);
+    if (status == GBT_OK)
+        free_departed(&leaving);
+    gbti_mutex_unlock(&hub->collect_lock);
+    if (status == GBT_OK && !gone) /* else other contexts may be gone too, and not yet abandoned */
+        gbti_collect(hub, GBTI_COLLECT_IN_FINISH);
     return status;
 }
 
 gbt_status gbt_port_detach(gbt_port *port) {
-    GBTI_REQUIRE(port);
-    return detach_alone(port, false);
+    GBTI_REQUIRE_IN_HUB(port);
+    return detach(port, false);
 }
 
 gbt_status gbt_port_abandon(gbt_port *port) {
-    GBTI_REQUIRE(port);
-    return detach_alone(port, !port->context->library_made);
+    GBTI_REQUIRE_IN_HUB(port);
+    return detach(port, !port->context->library_made);
 }

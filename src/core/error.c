@@ -62,9 +62,10 @@ void gbti_error_restore(const gbti_saved_error *saved) {
     memcpy(last_message, saved->message, sizeof last_message);
 }
 
-static gbt_status read_struct_size(const void *desc, const char *type, uint32_t *size) {
+/* No struct has grown yet, so `least` is its size now. One that grows has to give its first size here. */
+static gbt_status read_struct_size(const void *desc, size_t least, const char *type, uint32_t *size) {
     memcpy(size, desc, sizeof *size);
-    if (*size < 8 || *size > LARGEST_STRUCT || *size % 4 != 0)
+    if (*size < least || *size > LARGEST_STRUCT || *size % 4 != 0)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "%s.struct_size is %u; set it to sizeof(%s)", type, *size,
                          type);
     return GBT_OK;
@@ -75,20 +76,19 @@ gbt_status gbti_desc_read(void *copy, size_t size, const void *desc, const char 
     if (!desc)
         return GBT_OK;
     uint32_t given;
-    GBTI_TRY(read_struct_size(desc, type, &given));
+    GBTI_TRY(read_struct_size(desc, size, type, &given));
     for (size_t i = size; i < given; i++)
         if (((const uint8_t *)desc)[i])
             return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s sets a field that is newer than gpubaton %s", type,
                              gbt_version());
-    memcpy(copy, desc, given < size ? given : size);
+    memcpy(copy, desc, size);
     return GBT_OK;
 }
 
 gbt_status gbti_desc_write(void *out, const void *value, size_t size, const char *type) {
     uint32_t given;
-    GBTI_TRY(read_struct_size(out, type, &given));
-    memset(out, 0, given);
-    memcpy(out, value, given < size ? given : size);
+    GBTI_TRY(read_struct_size(out, size, type, &given));
+    memcpy(out, value, size);
     memcpy(out, &given, sizeof given);
     return GBT_OK;
 }

@@ -1,4 +1,4 @@
-/* This thread's last error, and descriptors that may be older or newer than the library. */
+/* This thread's last error, and descriptors that may be newer than the library. */
 #ifndef GBTI_ERROR_H
 #define GBTI_ERROR_H
 
@@ -47,9 +47,9 @@ typedef struct gbti_saved_error {
 void gbti_error_save(gbti_saved_error *saved);
 void gbti_error_restore(const gbti_saved_error *saved);
 
-/* Copies the caller's descriptor, with zero for the fields it lacks; NULL gives all zeros. */
+/* Copies the caller's descriptor; NULL gives all zeros. */
 gbt_status gbti_desc_read(void *copy, size_t size, const void *desc, const char *type);
-/* Fills as much of the caller's struct as it has room for. */
+/* Fills the fields that this library knows, and leaves any that a newer header has added. */
 gbt_status gbti_desc_write(void *out, const void *value, size_t size, const char *type);
 gbt_status gbti_check_flags(uint32_t flags, uint32_t known, const char *field);
 

@@ -8,31 +8,26 @@ static void free_semaphore(gbti_context *service, void *semaphore, gbti_os_handl
     gbti_os_handle_close(handle);
 }
 
-static void free_fence(gbt_fence *fence) {
-    if (fence->semaphore)
-        free_semaphore(fence->service, fence->semaphore, fence->handle);
-    if (fence->watches_peer) {
-        gbti_os_handle_close(fence->connection);
-        fence->hub->watched_peers--;
+void gbti_fence_free(gbt_fence *fence) {
+    gbt_hub *hub = fence->hub;
+    gbti_list_remove(&hub->fences, &fence->node);
+    if (fence->is_watched)
+        gbti_list_remove(&hub->watched_fences, &fence->watched_node);
+    if (fence->semaphore) {
+        gbti_discard_locked(fence->service, fence->service->backend->semaphore_destroy, fence->semaphore, 0);
+        gbti_os_handle_close(fence->handle);
     }
+    if (fence->has_connection)
+        gbti_os_handle_close(fence->connection);
+    gbti_presence_close(&fence->presence);
     gbti_mutex_destroy(&fence->signal_lock);
     free(fence->marks);
     free(fence);
 }
 
-void gbti_fences_collect(gbt_hub *hub, bool all) {
-    for (gbt_fence **link = &hub->fences; *link;) {
-        gbt_fence *fence = *link;
-        /* A queued wait may yet need letting through. */
-        bool awaited = !all && fence->destroyed && fence->semaphore &&
-                       gbti_semaphore_fence_update(fence) == GBT_OK && fence->mark_count;
-        if (!all && (!fence->destroyed || awaited)) {
-            link = &fence->next;
-            continue;
-        }
-        *link = fence->next;
-        free_fence(fence);
-    }
+void gbti_fences_free(gbt_hub *hub) {
+    while (hub->fences.first)
+        gbti_fence_free(GBTI_OWNER(hub->fences.first, gbt_fence, node));
 }
 
 gbt_status gbti_fence_new(gbt_hub *hub, const char *label, gbti_context *service, void *semaphore,
@@ -46,9 +41,11 @@ gbt_status gbti_fence_new(gbt_hub *hub, const char *label, gbti_context *service
     *fence = (gbt_fence){.hub = hub, .service = service, .semaphore = semaphore, .handle = handle};
     gbti_mutex_init(&fence->signal_lock);
     gbti_copy_text(fence->label, sizeof fence->label, label && *label ? label : "unnamed");
+    if (semaphore)
+        gbti_os_handle_keep_from_children(handle);
     gbti_mutex_lock(&hub->lock);
-    fence->next = hub->fences;
-    *out = hub->fences = fence;
+    gbti_list_append(&hub->fences, &fence->node);
+    *out = fence;
     gbti_mutex_unlock(&hub->lock);
     return GBT_OK;
 }
@@ -80,7 +77,7 @@ static gbt_status find_service(gbt_hub *hub, const gbt_port *port, gbti_context 
 gbt_status gbt_fence_create(gbt_hub *hub, const gbt_fence_desc *desc, gbt_fence **fence) {
     GBTI_REQUIRE(fence);
     *fence = NULL;
-    GBTI_REQUIRE(hub);
+    GBTI_REQUIRE_HUB(hub);
     gbt_fence_desc given;
     GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_fence_desc"));
     GBTI_TRY(gbti_check_flags(given.flags, GBT_FENCE_EXPORTABLE, "gbt_fence_desc.flags"));
@@ -100,11 +97,17 @@ gbt_status gbt_fence_destroy(gbt_fence *fence) {
     if (!fence)
         return GBT_OK;
     gbt_hub *hub = fence->hub;
+    GBTI_TRY(gbti_hub_expect_unforked(hub));
     gbti_mutex_lock(&hub->lock);
     fence->destroyed = true;
     GBTI_EACH_SLOT (slot, hub->port_slots)
         gbti_timeline_forget_fence(hub->ports[slot], fence);
-    gbti_fences_collect(hub, false);
+    if (fence->semaphore) {
+        gbti_semaphore_fence_update(fence);
+        gbti_semaphore_fence_settle(fence);
+    } else {
+        gbti_fence_free(fence);
+    }
     gbti_mutex_unlock(&hub->lock);
     return GBT_OK;
 }
@@ -171,8 +174,8 @@ static gbt_status run(fence_step *step, gbt_port *port, gbt_fence *fence, uint64
 }
 
 gbt_status gbt_fence_signal(gbt_port *port, gbt_fence *fence, uint64_t value) {
-    GBTI_REQUIRE(port);
-    GBTI_REQUIRE(fence);
+    GBTI_REQUIRE_IN_HUB(port);
+    GBTI_REQUIRE_IN_HUB(fence);
     gbti_mutex_lock(&fence->signal_lock);
     gbt_status status =
         run(fence->semaphore ? gbti_semaphore_fence_signal : gbti_local_fence_signal, port, fence, value);
@@ -181,13 +184,13 @@ gbt_status gbt_fence_signal(gbt_port *port, gbt_fence *fence, uint64_t value) {
 }
 
 gbt_status gbt_fence_wait(gbt_port *port, gbt_fence *fence, uint64_t value) {
-    GBTI_REQUIRE(port);
-    GBTI_REQUIRE(fence);
+    GBTI_REQUIRE_IN_HUB(port);
+    GBTI_REQUIRE_IN_HUB(fence);
     return run(fence->semaphore ? gbti_semaphore_fence_wait : gbti_local_fence_wait, port, fence, value);
 }
 
 gbt_status gbt_fence_get_value(gbt_fence *fence, uint64_t *value) {
-    GBTI_REQUIRE(fence);
+    GBTI_REQUIRE_IN_HUB(fence);
     GBTI_REQUIRE(value);
     gbt_status status = GBT_OK;
     gbti_mutex_lock(&fence->hub->lock);

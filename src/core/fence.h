@@ -4,6 +4,7 @@
 #define GBTI_FENCE_H
 
 #include "core/core.h"
+#include "os/presence.h"
 
 /* Of a local fence: a signal, which is done when the port reaches `after`.
  * Of a semaphore: a queued wait for a value that another process owes, and our last signal before it. */
@@ -16,7 +17,8 @@ typedef struct gbti_mark {
 
 /* Under hub.lock, but for `signal_lock`, which comes before every other lock. */
 struct gbt_fence {
-    gbt_fence *next;
+    gbti_node node;
+    gbti_node watched_node; /* in hub.watched_fences, with `is_watched` */
     gbt_hub *hub;
     gbti_mutex signal_lock;
     uint64_t submitted; /* by this hub */
@@ -29,10 +31,14 @@ struct gbt_fence {
     uint64_t last_signaller; /* a port's serial */
     bool is_external;
     bool is_promised; /* a value is waited for only once its signal is submitted */
-    bool watches_peer;
-    bool peer_lost; /* `reached` stays where the peer left it */
+    bool is_watched;
+    bool has_connection; /* which takes the place of `presence` */
+    bool peer_lost;      /* `reached` stays where the peer left it */
     bool destroyed;
     gbti_os_handle connection;
+    gbti_presence presence;
+    uint32_t host_waits_for_peer; /* threads */
+    uint64_t alone_since_ns;      /* 0 unless a wait has found nobody else with the fence */
     char label[GBTI_LABEL_SIZE];
 };
 
@@ -43,6 +49,7 @@ gbt_status gbti_fence_new(gbt_hub *hub, const char *label, gbti_context *service
                           gbti_os_handle handle, gbt_fence **out);
 /* Locked. */
 gbt_status gbti_fence_reserve_mark(gbt_fence *fence);
+void gbti_fence_free(gbt_fence *fence);
 void gbti_fence_drop_marks(gbt_fence *fence, uint64_t up_to);
 gbt_status gbti_fence_check_signal(const gbt_fence *fence, uint64_t value);
 gbt_status gbti_fence_refuse_early_wait(const gbt_fence *fence, uint64_t value);
@@ -56,7 +63,10 @@ void gbti_local_fence_update(gbt_fence *fence);
 
 gbt_status gbti_semaphore_fence_signal(gbt_port *port, gbt_fence *fence, uint64_t value);
 gbt_status gbti_semaphore_fence_wait(gbt_port *port, gbt_fence *fence, uint64_t value);
-/* Keeps the lock. If the peer is lost, lets the next of its waits through. */
+/* These keep the lock. The first lets the next wait through if the peer is lost. */
 gbt_status gbti_semaphore_fence_update(gbt_fence *fence);
+/* Has the reaper look after the fence for as long as it has to, and frees a destroyed one that needs no more.
+ */
+void gbti_semaphore_fence_settle(gbt_fence *fence);
 
 #endif

@@ -59,7 +59,7 @@ gbt_status gbti_local_fence_signal(gbt_port *port, gbt_fence *fence, uint64_t va
 /* Another thread is to submit the signal. */
 static gbt_status await_submission(gbt_port *port, gbt_fence *fence, uint64_t value) {
     gbt_hub *hub = port->hub;
-    hub->counters.host_waits++;
+    gbti_count_host_wait(hub);
     for (uint64_t start = gbti_now_ns(); fence->submitted < value;) {
         if (gbti_now_ns() - start >= port->timeout_ns)
             return gbti_fence_time_out(fence, port, value);

@@ -1,12 +1,9 @@
 /* A fence that is a timeline semaphore, and so can be shared with another process, which may die. */
 #include "core/fence.h"
 
-#include <string.h>
-
-_Static_assert(sizeof(gbt_shared_fence) == 64, "the description's layout is fixed");
-
 enum {
-    SLICE_NS = 20000000
+    SLICE_NS = 20000000,
+    GRACE_NS = 250000000 /* a dead process's last work may still be running, and may signal */
 };
 
 /* One wait at a time, and only after our own signal before it: a semaphore must never go backward. */
@@ -19,18 +16,56 @@ static void let_next_wait_through(gbt_fence *fence, uint64_t counter) {
         fence->service->backend->semaphore_signal(fence->service, fence->semaphore, next->value);
 }
 
+/* A fence that nothing waits for may be imported again, so its peer is not lost yet. */
+static bool is_deserted(gbt_fence *fence, bool is_awaited) {
+    if (fence->has_connection)
+        return gbti_os_handle_hung_up(fence->connection);
+    if (!is_awaited || !gbti_presence_is_alone(&fence->presence))
+        fence->alone_since_ns = 0;
+    else if (!fence->alone_since_ns)
+        fence->alone_since_ns = gbti_now_ns();
+    return fence->alone_since_ns && gbti_now_ns() - fence->alone_since_ns >= GRACE_NS;
+}
+
+static bool awaits_peer(const gbt_fence *fence) {
+    for (uint32_t i = fence->mark_count; i--;)
+        if (fence->marks[i].value > fence->submitted)
+            return true;
+    return fence->host_waits_for_peer;
+}
+
 gbt_status gbti_semaphore_fence_update(gbt_fence *fence) {
     /* In this order, so that the last signal of a peer that then left is seen. */
-    bool hung_up = fence->watches_peer && !fence->peer_lost && gbti_os_handle_hung_up(fence->connection);
+    bool has_left = !fence->peer_lost && is_deserted(fence, awaits_peer(fence));
     uint64_t counter;
     GBTI_TRY(fence->service->backend->semaphore_value(fence->service, fence->semaphore, &counter));
     if (!fence->peer_lost && counter > fence->reached)
         fence->reached = counter;
-    fence->peer_lost |= hung_up;
+    fence->peer_lost |= has_left;
     gbti_fence_drop_marks(fence, counter);
+    if (has_left && fence->mark_count)
+        gbti_log(fence->hub, GBT_LOG_WARNING, "fence '%s': peer lost: a queue goes on without its signal",
+                 fence->label);
     if (fence->peer_lost)
         let_next_wait_through(fence, counter);
     return GBT_OK;
+}
+
+/* A destroyed fence stays present until its own signals have run, or the other side would give up on them. */
+void gbti_semaphore_fence_settle(gbt_fence *fence) {
+    gbt_hub *hub = fence->hub;
+    bool owes_signal = fence->destroyed && fence->presence.kind == GBTI_PRESENCE_WATCHED &&
+                       !fence->peer_lost && fence->submitted > fence->reached;
+    bool needs_watching = (fence->mark_count && (!fence->is_promised || fence->destroyed)) || owes_signal;
+    if (needs_watching && !fence->is_watched)
+        gbti_list_append(&hub->watched_fences, &fence->watched_node);
+    if (!needs_watching && fence->is_watched)
+        gbti_list_remove(&hub->watched_fences, &fence->watched_node);
+    fence->is_watched = needs_watching;
+    if (needs_watching)
+        gbti_reaper_wake(hub);
+    else if (fence->destroyed)
+        gbti_fence_free(fence);
 }
 
 static bool holds_up(gbt_fence *fence) {
@@ -39,8 +74,16 @@ static bool holds_up(gbt_fence *fence) {
 
 bool gbti_fences_hold_up(gbt_hub *hub) {
     bool any = false;
-    for (gbt_fence *fence = hub->fences; fence; fence = fence->next)
-        any |= fence->semaphore && !fence->is_promised && holds_up(fence);
+    for (gbti_node *node = hub->watched_fences.first, *next; node; node = next) {
+        gbt_fence *fence = GBTI_OWNER(node, gbt_fence, watched_node);
+        next = node->next;
+        if (gbti_semaphore_fence_update(fence) != GBT_OK) { /* a device that has failed waits for nothing */
+            fence->mark_count = 0;
+            fence->peer_lost |= fence->destroyed;
+        }
+        any |= fence->mark_count && !fence->is_promised;
+        gbti_semaphore_fence_settle(fence);
+    }
     return any;
 }
 
@@ -76,21 +119,13 @@ void gbti_fence_lose_peer(gbt_fence *fence) {
     gbti_mutex_unlock(&fence->hub->lock);
 }
 
-void gbti_fences_rescue(gbt_hub *hub) {
-    gbti_mutex_lock(&hub->lock);
-    gbti_fences_hold_up(hub);
-    gbti_fences_collect(hub, false);
-    gbti_mutex_unlock(&hub->lock);
-}
-
 bool gbti_fences_give_up(gbt_hub *hub) {
     bool any = false;
     gbti_mutex_lock(&hub->lock);
-    for (gbt_fence *fence = hub->fences; fence; fence = fence->next) {
-        if (!fence->destroyed || fence->peer_lost)
-            continue;
-        any = fence->peer_lost = true;
-        hub->watched_peers++;
+    for (gbti_node *node = hub->watched_fences.first; node; node = node->next) {
+        gbt_fence *fence = GBTI_OWNER(node, gbt_fence, watched_node);
+        if (fence->destroyed && !fence->peer_lost && fence->mark_count)
+            any = fence->peer_lost = true;
     }
     gbti_mutex_unlock(&hub->lock);
     return any;
@@ -109,9 +144,9 @@ static gbt_status report_lost_peer(const gbt_port *port, gbt_fence *fence) {
                      (unsigned long long)fence->reached);
 }
 
-static gbt_status wait_on_host(gbt_port *port, gbt_fence *fence, uint64_t value) {
+static gbt_status await_value(gbt_port *port, gbt_fence *fence, uint64_t value) {
     gbt_hub *hub = port->hub;
-    hub->counters.host_waits += value > fence->reached;
+
     for (uint64_t start = gbti_now_ns(); value > fence->reached;) {
         uint64_t spent = gbti_now_ns() - start;
         if (fence->peer_lost)
@@ -119,7 +154,7 @@ static gbt_status wait_on_host(gbt_port *port, gbt_fence *fence, uint64_t value)
         if (spent >= port->timeout_ns)
             return gbti_fence_time_out(fence, port, value);
         gbti_mutex_unlock(&hub->lock);
-        gbti_fences_rescue(hub);
+
         gbt_status status = fence->service->backend->semaphore_wait(
             fence->service, fence->semaphore, value,
             port->timeout_ns - spent < SLICE_NS ? port->timeout_ns - spent : SLICE_NS);
@@ -129,6 +164,16 @@ static gbt_status wait_on_host(gbt_port *port, gbt_fence *fence, uint64_t value)
         GBTI_TRY(gbti_semaphore_fence_update(fence));
     }
     return GBT_OK;
+}
+
+static gbt_status wait_on_host(gbt_port *port, gbt_fence *fence, uint64_t value) {
+    bool is_for_peer = value > fence->submitted;
+    if (value > fence->reached)
+        gbti_count_host_wait(port->hub);
+    fence->host_waits_for_peer += is_for_peer;
+    gbt_status status = await_value(port, fence, value);
+    fence->host_waits_for_peer -= is_for_peer;
+    return status;
 }
 
 bool gbti_fence_is_on_gpu(const gbt_fence *fence, const gbt_port *port) {
@@ -200,109 +245,7 @@ gbt_status gbti_semaphore_fence_wait(gbt_port *port, gbt_fence *fence, uint64_t 
     if (early) {
         GBTI_TRY(gbti_fence_reserve_mark(fence));
         fence->marks[fence->mark_count++] = (gbti_mark){value, fence->submitted};
+        gbti_semaphore_fence_settle(fence);
     }
     return enqueue(port, fence, NULL, value, 0);
-}
-
-gbt_status gbt_fence_export(gbt_fence *fence, gbt_shared_fence *description, gbt_os_handle *handle) {
-    GBTI_REQUIRE(handle);
-    *handle = -1;
-    GBTI_REQUIRE(fence);
-    GBTI_REQUIRE(description);
-    GBTI_TRY(gbti_expect_other_processes());
-    if (!fence->semaphore)
-        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "fence '%s' was made without GBT_FENCE_EXPORTABLE",
-                         fence->label);
-    gbti_os_handle exported;
-    GBTI_TRY(gbti_handle_duplicate(fence->handle, &exported));
-    *handle = exported;
-    *description = (gbt_shared_fence){GBT_SHARED_FENCE_VERSION};
-    memcpy(description->device_uuid, fence->service->device.uuid, sizeof description->device_uuid);
-    memcpy(description->driver_uuid, fence->service->device.driver_uuid, sizeof description->driver_uuid);
-    gbti_mutex_lock(&fence->hub->lock);
-    fence->is_external = true;
-    gbti_mutex_unlock(&fence->hub->lock);
-    return GBT_OK;
-}
-
-/* Consumes the handle. */
-static gbt_status open_external(gbti_context *service, gbti_os_handle kept, const char *label,
-                                gbt_fence **fence) {
-    gbti_os_handle given;
-    void *semaphore;
-    gbt_status status = gbti_handle_duplicate(kept, &given);
-    if (status == GBT_OK)
-        status = service->backend->semaphore_import(service, false, given, &semaphore);
-    if (status != GBT_OK) {
-        gbti_os_handle_close(kept);
-        return status;
-    }
-    GBTI_TRY(gbti_fence_new(service->hub, label, service, semaphore, kept, fence));
-    (*fence)->is_external = true;
-    return GBT_OK;
-}
-
-gbt_status gbti_fence_adopt(gbt_port *port, gbti_os_handle handle, const char *label, gbt_fence **fence) {
-    if (port->context->service)
-        return open_external(port->context->service, handle, label, fence);
-    gbti_os_handle_close(handle);
-    return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
-                     "adopting a fence needs a private " GBTI_SERVICE_API " device: %s",
-                     port->context->service_gap);
-}
-
-static gbt_status accept_handle(gbt_hub *hub, const gbt_fence_import_desc *desc, gbti_context **service,
-                                gbti_os_handle *kept) {
-    GBTI_TRY(gbti_service_for_import(hub, desc->description->device_uuid, desc->description->driver_uuid,
-                                     service));
-    if (!(*service)->shares_timelines)
-        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "a fence cannot be imported on %s: %s",
-                         (*service)->device.name, (*service)->sync_gap);
-    GBTI_TRY(gbti_worker_open(*service));
-    return gbti_handle_accept(*service, desc->handle, true, kept);
-}
-
-gbt_status gbt_fence_import(gbt_hub *hub, const gbt_fence_import_desc *desc, gbt_fence **fence) {
-    GBTI_REQUIRE(fence);
-    *fence = NULL;
-    GBTI_REQUIRE(hub);
-    gbt_fence_import_desc given;
-    GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_fence_import_desc"));
-    GBTI_TRY(gbti_check_flags(given.reserved, 0, "gbt_fence_import_desc.reserved"));
-    const gbt_shared_fence *description = given.description;
-    GBTI_REQUIRE(description);
-    if (description->version != GBT_SHARED_FENCE_VERSION)
-        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
-                         "the fence's description is of version %u, and gpubaton %s reads version %d",
-                         description->version, gbt_version(), GBT_SHARED_FENCE_VERSION);
-    for (size_t i = 0; i < sizeof description->reserved / sizeof *description->reserved; i++)
-        GBTI_TRY(gbti_check_flags(description->reserved[i], 0, "the description's `reserved`"));
-    gbti_context *service;
-    gbti_os_handle kept;
-    gbti_mutex_lock(&hub->structure_lock);
-    gbt_status status = accept_handle(hub, &given, &service, &kept);
-    gbti_mutex_unlock(&hub->structure_lock);
-    GBTI_TRY(status);
-    return open_external(service, kept, given.label, fence);
-}
-
-gbt_status gbt_fence_watch_peer(gbt_fence *fence, gbt_os_handle connection) {
-    GBTI_REQUIRE(fence);
-    GBTI_TRY(gbti_expect_other_processes());
-    if (!fence->semaphore)
-        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "fence '%s' is local, so it has no peer", fence->label);
-    gbti_os_handle own;
-    GBTI_TRY(gbti_handle_duplicate(connection, &own));
-    if (!gbti_os_handle_is_connection(own)) {
-        gbti_os_handle_close(own);
-        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "%lld is not a socket or a pipe", (long long)connection);
-    }
-    gbti_mutex_lock(&fence->hub->lock);
-    if (fence->watches_peer)
-        gbti_os_handle_close(fence->connection);
-    fence->hub->watched_peers += !fence->watches_peer;
-    fence->watches_peer = true;
-    fence->connection = own;
-    gbti_mutex_unlock(&fence->hub->lock);
-    return GBT_OK;
 }

@@ -3,6 +3,7 @@
 
 static void record_signal(gbt_port *port, uint64_t value) {
     port->signalled = value;
+    port->has_unsignalled_work = false;
     if (port->observer == GBTI_OBSERVE_IMMEDIATE)
         port->completed = value;
 }
@@ -38,6 +39,7 @@ gbt_status gbti_handoff_enter(gbt_port *port, gbti_batch *batch, const void *wor
     gbti_mutex_lock(&hub->lock);
     gbti_order_end(port, batch, &dependencies, status == GBT_OK);
     gbti_binary_end_signals(batch, status == GBT_OK);
+    port->has_unsignalled_work |= status == GBT_OK;
     if (status == GBT_OK && work) {
         record_signal(port, batch->value);
         gbti_order_publish(port, batch);
@@ -98,16 +100,20 @@ static gbt_status signal_patiently(gbt_port *port) {
     }
 }
 
-/* Also for a lost port, whose queue may well be running still. */
+/* Also for a lost port, whose queue may well be running still. If no signal can be submitted, the port's next
+ * one covers the work. */
 gbt_status gbti_handoff_see_out(gbt_port *port, gbti_replica *replica, gbt_status status) {
     gbti_saved_error cause;
     gbti_error_save(&cause);
-    if (signal_patiently(port) == GBT_OK &&
-        gbti_wait_on_host(port, port->signalled, port->timeout_ns) != GBT_OK && replica) {
+    bool has_signalled = signal_patiently(port) == GBT_OK;
+    if (replica && (!has_signalled || gbti_wait_on_host(port, port->signalled, port->timeout_ns) != GBT_OK)) {
         gbti_mutex_lock(&port->hub->lock);
-        replica->users |= GBTI_PORT_BIT(port);
-        replica->last_use[port->slot] = port->signalled;
+        replica->unrecorded_users |= GBTI_PORT_BIT(port);
+        port->unrecorded_work_ends = port->signalled + !has_signalled;
+        port->has_unsignalled_work |= !has_signalled;
         gbti_mutex_unlock(&port->hub->lock);
+    } else if (!replica && has_signalled) {
+        gbti_wait_on_host(port, port->signalled, port->timeout_ns);
     }
     gbti_error_restore(&cause);
     return status;

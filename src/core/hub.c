@@ -32,6 +32,9 @@ gbt_status gbt_hub_create(const gbt_hub_desc *desc, gbt_hub **hub) {
     gbti_mutex_init(&made->lock);
     gbti_mutex_init(&made->structure_lock);
     gbti_mutex_init(&made->copy_lock);
+    gbti_mutex_init(&made->collect_lock);
+    gbti_condition_init(&made->reaper.woken);
+    made->fork_generation = gbti_fork_generation();
     *hub = made;
     return GBT_OK;
 }
@@ -54,11 +57,13 @@ static gbt_status quiesce_ports(gbt_hub *hub) {
     return GBT_OK;
 }
 
-static void retire_everything(gbt_hub *hub) {
+/* Every port is idle, or beyond help. */
+static void free_everything(gbt_hub *hub) {
+    gbti_mutex_lock(&hub->structure_lock);
+    gbti_tenants_free(hub);
     gbti_mutex_lock(&hub->lock);
-    gbti_fences_collect(hub, true);
-    while (hub->pools)
-        gbti_pool_free(hub->pools);
+    gbti_fences_free(hub);
+    gbti_pools_close(hub);
     for (uint32_t i = 0; i < hub->table_size; i++) {
         gbti_resource *resource = hub->table[i].resource;
         if (!resource)
@@ -67,13 +72,18 @@ static void retire_everything(gbt_hub *hub) {
         resource->holders = 0;
         gbti_resource_settle(hub, resource);
     }
+    while (hub->awaited_slots[GBTI_WAITING_RETIRED])
+        gbti_waiting_forget_port(hub->ports[gbti_lowest_bit(hub->awaited_slots[GBTI_WAITING_RETIRED])]);
     gbti_mutex_unlock(&hub->lock);
-    gbti_collect_locked(hub, true);
+    gbti_mutex_unlock(&hub->structure_lock);
+    gbti_collect(hub, GBTI_COLLECT_ALL);
 }
 
 gbt_status gbt_hub_destroy(gbt_hub *hub) {
     if (!hub)
         return GBT_OK;
+    GBTI_TRY(gbti_hub_expect_unforked(hub));
+    gbti_contexts_notice_gone(hub);
     gbti_mutex_lock(&hub->structure_lock);
     gbt_status status = quiesce_ports(hub);
     if (status == GBT_ERROR_TIMEOUT && gbti_fences_give_up(hub))
@@ -85,9 +95,10 @@ gbt_status gbt_hub_destroy(gbt_hub *hub) {
         return GBTI_FAIL(GBT_ERROR_BUSY, "the hub cannot be destroyed yet: %s", cause);
     }
     gbti_tenants_stop(hub); /* their threads may be waiting for that lock */
-    gbti_mutex_lock(&hub->structure_lock);
+    gbti_reaper_stop(hub);
     gbti_courier_stop(hub);
-    retire_everything(hub);
+    free_everything(hub);
+    gbti_mutex_lock(&hub->structure_lock);
     GBTI_EACH_SLOT (slot, hub->user_slots)
         gbti_port_remove(hub->ports[slot]); /* with no resources left, it cannot be refused */
     while (hub->contexts)
@@ -97,18 +108,39 @@ gbt_status gbt_hub_destroy(gbt_hub *hub) {
     gbti_mutex_destroy(&hub->lock);
     gbti_mutex_destroy(&hub->structure_lock);
     gbti_mutex_destroy(&hub->copy_lock);
+    gbti_mutex_destroy(&hub->collect_lock);
+    gbti_condition_destroy(&hub->reaper.woken);
+    gbti_map_free(&hub->adoptions);
+    gbti_map_free(&hub->blocks);
+    gbti_map_free(&hub->own_views);
     free(hub->table);
     free(hub);
     return GBT_OK;
 }
 
 gbt_status gbt_hub_get_counters(gbt_hub *hub, gbt_counters *counters) {
-    GBTI_REQUIRE(hub);
+    GBTI_REQUIRE_HUB(hub);
     GBTI_REQUIRE(counters);
     gbti_mutex_lock(&hub->lock);
     gbt_counters now = hub->counters;
     gbti_mutex_unlock(&hub->lock);
+    now.host_waits = gbti_atomic_add(&hub->host_waits, 0);
     return gbti_desc_write(counters, &now, sizeof now, "gbt_counters");
+}
+
+uint64_t gbti_hub_timeout_ns(const gbt_hub *hub) {
+    return (uint64_t)hub->desc.timeout_ms * 1000000U;
+}
+
+void gbti_count_host_wait(gbt_hub *hub) {
+    gbti_atomic_add(&hub->host_waits, 1);
+}
+
+gbt_status gbti_hub_expect_unforked(const gbt_hub *hub) {
+    if (hub->fork_generation == gbti_fork_generation())
+        return GBT_OK;
+    return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
+                     "this process is a fork of the one that made the hub, and cannot use it");
 }
 
 bool gbti_hub_validates(const gbt_hub *hub) {

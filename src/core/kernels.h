@@ -12,17 +12,23 @@ typedef struct gbti_bytes {
     size_t size;
 } gbti_bytes;
 
-/* What a module's code was seen to need. */
 enum {
-    GBTI_CODE_CALLS_OUT = 1 << 0, /* functions that CUDA supplies, such as printf */
-    GBTI_CODE_MANAGED = 1 << 1,
-    GBTI_CODE_UNREAD = 1 << 2 /* all of it is compressed */
+    GBTI_MOST_INLINE_PARAMETER_BYTES = 4096
 };
 
+/* What a kernel's code was seen to need. */
+typedef struct gbti_survey {
+    char gap[GBTI_REASON_SIZE]; /* why only CUDA can run it; empty if that is not so */
+    bool uses_variables;        /* __device__ ones */
+    uint64_t surfaces[GBTI_MOST_INLINE_PARAMETER_BYTES / 8 /
+                      64]; /* a bit for each 8 bytes of parameters that it takes for one */
+} gbti_survey;
+
 typedef struct gbti_signature {
-    uint32_t needs; /* GBTI_CODE_* */
+    gbti_survey survey;
     uint32_t count;
-    uint32_t *offsets, *sizes; /* in one allocation, which starts at `offsets` */
+    uint32_t *offsets, *sizes; /* in one allocation with the types, which starts at `offsets` */
+    gbt_parameter_type *types;
     uint32_t size;
     uint32_t most_threads, most_block[3], most_grid[3];
     uint32_t static_shared, most_shared;
@@ -84,9 +90,13 @@ typedef struct gbti_conversion {
 
 /* Where a backend has `submit`, launch and convert only prepare *work for it. */
 struct gbti_kernel_ops {
-    /* These four are CUDA's own. A helper is a context of the library's, for runners. */
+    /* These six are CUDA's own. A helper is a context of the library's, for runners. */
     gbt_status (*open_helper)(gbt_hub *hub, const gbt_device_info *device, gbti_context **context);
     gbt_status (*describe)(gbti_context *context, void *function, gbti_signature *signature);
+    uint32_t (*architecture)(gbti_context *context); /* 90 for sm_90 */
+    /* Compiles PTX, or a fatbin's, to a cubin for the caller to free. It is left empty if the driver cannot.
+     */
+    gbt_status (*compile)(gbti_context *context, gbti_bytes code, bool is_fatbin, gbti_bytes *cubin);
     bool (*has_failed)(gbt_port *runner);
     /* How many of the bytes, from the first on, are mapped for the context or, if that is NULL, for any. It
      * may count more than `size`. */

@@ -66,6 +66,19 @@ static void gather(const gbt_port *port, const gbti_claim *claim, gbti_dependenc
     }
 }
 
+static gbt_status add_binary_waits(gbt_port *port, gbti_batch *batch, gbti_dependencies *dependencies,
+                                   uint64_t slot) {
+    gbt_port *producer = dependencies->producers[slot];
+    uint32_t first = batch->wait_count;
+    GBTI_TRY(gbti_binary_begin_waits(port, producer, dependencies->values[slot], batch));
+    /* The queue waits as well, since that is what makes the memory visible to it. */
+    for (uint32_t i = first; producer->context->submits_late && i < batch->wait_count; i++) {
+        dependencies->on_host |= GBTI_SLOT_BIT(slot);
+        depend_on(dependencies, slot, batch->waits[i].value);
+    }
+    return GBT_OK;
+}
+
 static gbt_status add_wait(gbt_port *port, gbti_batch *batch, gbti_dependencies *dependencies,
                            uint64_t slot) {
     gbt_port *producer = dependencies->producers[slot];
@@ -87,7 +100,7 @@ static gbt_status add_wait(gbt_port *port, gbti_batch *batch, gbti_dependencies 
     }
     dependencies->on_gpu |= GBTI_SLOT_BIT(slot);
     if (means == LINK_BINARY)
-        return gbti_binary_begin_waits(port, producer, value, batch);
+        return add_binary_waits(port, batch, dependencies, slot);
     batch->waits[batch->wait_count++] = (gbti_wait){producer, peer->semaphore, value};
     return GBT_OK;
 }
@@ -224,6 +237,14 @@ static void explain_host_sync(const gbt_port *from, const gbt_port *to, char *re
 
 gbt_sync_route gbti_order_route(const gbt_port *from, const gbt_port *to, const gbti_replica *replica,
                                 char *reason, size_t size) {
+    if (!is_implied(from, to, replica) && explicit_link(from, to) == LINK_BINARY &&
+        from->context->submits_late) {
+        snprintf(
+            reason, size,
+            "port '%s' has only binary semaphores, and could miss a signal that Mesa's Vulkan submits late",
+            to->label);
+        return GBT_SYNC_HOST;
+    }
     if (!gbti_order_waits_at_release(from, replica) &&
         (is_implied(from, to, replica) || explicit_link(from, to) != LINK_HOST))
         return GBT_SYNC_GPU;

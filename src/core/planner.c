@@ -60,11 +60,21 @@ static bool block_for_devices(const gbti_context *owner, const gbti_context *use
     return true;
 }
 
+/* NULL unless the driver has refused such memory when it was tried. */
+static const char *refusal_of(const gbti_context *user, const gbti_replica *replica) {
+    const char *refusal =
+        user->refusals[replica->specs->format && !replica->allocations->is_packed ? GBTI_TRIAL_TEXTURE
+                                                                                  : GBTI_TRIAL_BUFFER];
+    return *refusal ? refusal : NULL;
+}
+
 static void block_for_handles(const gbti_replica *replica, const gbti_context *user, obstacle *found) {
     const gbti_context *owner = replica->allocator;
     const char *api = gbt_api_name(user->backend->api), *allocator = gbt_api_name(owner->backend->api);
     found->status = GBT_ERROR_UNSUPPORTED;
-    if (replica->export_gap)
+    if (refusal_of(user, replica) && !replica->export_gap)
+        gbti_copy_text(found->why, sizeof found->why, refusal_of(user, replica));
+    else if (replica->export_gap)
         snprintf(found->why, sizeof found->why, "%s cannot import it: %s", api, replica->export_gap);
     else if (user->backend->is_host)
         snprintf(found->why, sizeof found->why, "%s cannot allocate host-visible memory (%s)", allocator,
@@ -157,7 +167,8 @@ static bool can_reach(const gbti_replica *replica, const gbti_context *user, gbt
         return true;
     if (block_for_devices(replica->allocator, user, found))
         return false;
-    uint32_t kinds = replica->exports & user->imports;
+    uint32_t refused = refusal_of(user, replica) ? GBTI_HANDLE_OPAQUE | GBTI_HANDLE_PACKED : 0;
+    uint32_t kinds = replica->exports & user->imports & ~refused;
     if (kinds) {
         reach->handle_kind = 1U << gbti_lowest_bit(kinds);
         if ((reach->handle_kind == GBTI_HANDLE_D3D11_OBJECT &&
@@ -166,6 +177,8 @@ static bool can_reach(const gbti_replica *replica, const gbti_context *user, gbt
             return false;
         if (reach->handle_kind & GBTI_HANDLES_REGISTERED)
             reach->route = GBT_MEMORY_REGISTERED;
+        if (reach->handle_kind == GBTI_HANDLE_PACKED)
+            reach->route = GBT_MEMORY_DEVICE_COPY;
         return can_view(user, replica, reach->handle_kind, found);
     }
     if (user->backend->is_host && !(replica->specs->usage & GBT_USAGE_HOST_VISIBLE)) {
@@ -187,6 +200,7 @@ static gbt_status refuse(const obstacle *found, const gbti_resource *resource) {
 /* How well one replica would serve. */
 typedef struct offer {
     gbti_context *allocator;
+    bool is_packed;
     uint32_t served;
     uint32_t unserved;
     uint32_t imported;   /* those served by a handle, */
@@ -217,7 +231,7 @@ static void weigh_later_apis(offer *weighed, const gbti_replica *draft) {
 }
 
 static void weigh(offer *weighed, const gbt_hub *hub, const gbti_replica *draft, uint64_t slots) {
-    *weighed = (offer){.allocator = draft->allocator};
+    *weighed = (offer){draft->allocator, draft->allocations->is_packed};
     gbti_replica trial = *draft; /* as the ports before would have left it */
     GBTI_EACH_SLOT (slot, slots) {
         const gbti_context *user = hub->ports[slot]->context;
@@ -262,6 +276,35 @@ static bool serves_one_of(const gbt_hub *hub, const gbti_context *context, uint6
     return context->is_service;
 }
 
+static void draft_offer(gbti_replica *draft, gbti_context *allocator, const gbti_spec *spec, bool is_packed) {
+    gbti_replica_draft(draft, allocator, spec);
+    if (!is_packed)
+        return;
+    draft->exports = GBTI_HANDLE_PACKED;
+    draft->export_gap =
+        "the Vulkan driver cannot share such an image, so Vulkan's ports pass its texels through a buffer";
+    for (uint32_t plane = 0; plane < draft->plane_count; plane++)
+        draft->allocations[plane].is_packed = true;
+}
+
+/* Drafts what the context would allocate: if it cannot share the texture and copies are allowed, a packed
+ * one. */
+static bool can_allocate(gbti_context *context, const gbti_spec *spec, gbti_replica *draft, obstacle *found) {
+    obstacle own, packed;
+    draft_offer(draft, context, spec, false);
+    if (can_view(context, draft, 0, &own))
+        return true;
+    draft_offer(draft, context, spec, true);
+    bool can_pack = context->packs_textures && spec->format && !gbti_spec_is_linear(spec) &&
+                    can_view(context, draft, 0, &packed);
+    if (can_pack && spec->flags & GBT_RESOURCE_ALLOW_COPY)
+        return true;
+    found->status = own.status;
+    snprintf(found->why, sizeof found->why, "%.700s%s", own.why,
+             can_pack ? "; or accept a copy with GBT_RESOURCE_ALLOW_COPY" : "");
+    return false;
+}
+
 static gbt_status plan_for(gbt_hub *hub, const gbti_resource *resource, const gbti_spec *spec, uint64_t slots,
                            gbti_replica *draft) {
     offer best = {0}, weighed;
@@ -269,8 +312,7 @@ static gbt_status plan_for(gbt_hub *hub, const gbti_resource *resource, const gb
     for (gbti_context *context = hub->contexts; context; context = context->next) {
         if (!context->allocates || context->gone || !serves_one_of(hub, context, slots))
             continue;
-        gbti_replica_draft(draft, context, spec);
-        if (!can_view(context, draft, 0, unable.status ? &later : &unable))
+        if (!can_allocate(context, spec, draft, unable.status ? &later : &unable))
             continue;
         weigh(&weighed, hub, draft, slots);
         if (!unable.status && weighed.first.status == GBT_ERROR_INCOMPATIBLE_FORMAT)
@@ -280,7 +322,7 @@ static gbt_status plan_for(gbt_hub *hub, const gbti_resource *resource, const gb
     }
     if (best.allocator &&
         (!best.unserved || (spec->flags & GBT_RESOURCE_ALLOW_COPY && (!slots || best.served)))) {
-        gbti_replica_draft(draft, best.allocator, spec);
+        draft_offer(draft, best.allocator, spec, best.is_packed);
         return GBT_OK;
     }
     bool is_natural =
@@ -460,8 +502,10 @@ void gbti_plan_explain(const gbti_context *context, const gbti_replica *replica,
         snprintf(
             reason, size,
             "the memory is on the device; what is created with GBT_USAGE_HOST_VISIBLE is shared in place");
-    else if (reach.route == GBT_MEMORY_REGISTERED && replica->export_gap)
+    else if (reach.route != GBT_MEMORY_SHARED && replica->export_gap)
         gbti_copy_text(reason, size, replica->export_gap);
+    else if (reach.route == GBT_MEMORY_REGISTERED && refusal_of(owner, replica))
+        gbti_copy_text(reason, size, refusal_of(owner, replica));
     else if (reach.route == GBT_MEMORY_REGISTERED && !(owner->imports & GBTI_HANDLE_OPAQUE))
         snprintf(reason, size, "%s cannot import memory: %s", gbt_api_name(owner->backend->api),
                  owner->memory_gap);

@@ -1,15 +1,18 @@
-/* Pools. A spare is a resource with no handle, which keeps its views and its record of uses.
- *
- * Any thread adds a spare at the end of the list, under hub.lock. Only a holder of structure_lock takes one
- * out, and so may let go of hub.lock while it walks the list. */
+/* Pools. A spare is a resource with no handle, which keeps its views and its record of uses. */
 #include "core/core.h"
 
 #include <stdlib.h>
 
+/* A pool with no limit keeps these, or twice what has been in use at one time. */
+enum {
+    LEAST_KEPT_COUNT = 128,
+    LEAST_KEPT_BYTES = 256 << 20
+};
+
 gbt_status gbt_pool_create(gbt_hub *hub, const gbt_pool_desc *desc, gbt_pool **pool) {
     GBTI_REQUIRE(pool);
     *pool = NULL;
-    GBTI_REQUIRE(hub);
+    GBTI_REQUIRE_HUB(hub);
     gbt_pool_desc given;
     GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_pool_desc"));
     GBTI_TRY(gbti_check_flags(given.reserved, 0, "gbt_pool_desc.reserved"));
@@ -18,50 +21,83 @@ gbt_status gbt_pool_create(gbt_hub *hub, const gbt_pool_desc *desc, gbt_pool **p
         return GBTI_NO_MEMORY();
     made->hub = hub;
     made->byte_limit = given.byte_limit ? given.byte_limit : UINT64_MAX;
-    made->spares_end = &made->spares;
+
     gbti_copy_text(made->label, sizeof made->label, given.label && *given.label ? given.label : "unnamed");
     gbti_mutex_lock(&hub->lock);
-    made->next = hub->pools;
-    *pool = hub->pools = made;
+    gbti_list_append(&hub->pools, &made->node);
+    *pool = made;
     gbti_mutex_unlock(&hub->lock);
     return GBT_OK;
 }
 
-void gbti_pool_return(gbti_resource *resource) {
+static gbti_resource *spare_of(gbti_node *node) {
+    return GBTI_OWNER(node, gbti_resource, spare);
+}
+
+static uint64_t key_of(const gbti_spec *spec) {
+    uint64_t extent = gbti_map_mix(gbti_map_mix(spec->size, spec->width), spec->height);
+    return gbti_map_mix(gbti_map_mix(extent, spec->format ? spec->format->id : spec->stride), spec->usage);
+}
+
+static void free_if_unused(gbt_pool *pool) {
+    if (!pool->is_destroyed || pool->stats.taken)
+        return;
+    gbti_list_remove(&pool->hub->pools, &pool->node);
+    gbti_map_free(&pool->by_spec);
+    free(pool);
+}
+
+void gbti_pool_forget(gbti_resource *resource) {
     gbt_pool *pool = resource->pool;
-    resource->next = NULL;
-    *pool->spares_end = resource;
-    pool->spares_end = &resource->next;
+    if (!pool)
+        return;
     pool->stats.taken--;
     pool->stats.taken_bytes -= resource->spec.size;
+    resource->pool = NULL;
+    free_if_unused(pool);
+}
+
+void gbti_pool_return(gbti_resource *resource) {
+    gbt_pool *pool = resource->pool;
+    bool is_wanted = !pool->is_destroyed;
+    gbti_pool_forget(resource);
+    if (!is_wanted)
+        return;
+    resource->pool = pool;
+    gbti_list_append(&pool->busy, &resource->spare);
     pool->stats.spare++;
     pool->stats.spare_bytes += resource->spec.size;
 }
 
-static gbti_resource *remove_spare(gbt_pool *pool, gbti_resource **link) {
-    gbti_resource *spare = *link;
-    *link = spare->next;
-    if (!*link)
-        pool->spares_end = link;
-    pool->stats.spare--;
-    pool->stats.spare_bytes -= spare->spec.size;
-    return spare;
+void gbti_pool_note_idle(gbti_resource *spare) {
+    gbt_pool *pool = spare->pool;
+    gbti_list_remove(&pool->busy, &spare->spare);
+    gbti_list_append(&pool->idle, &spare->spare);
+    gbti_map_add(&pool->by_spec, &spare->by_spec, key_of(&spare->spec));
+    pool->idle_count++;
+    pool->idle_bytes += spare->spec.size;
 }
 
-static void drop_spare(gbt_pool *pool, gbti_resource **link) {
-    gbti_resource *spare = remove_spare(pool, link);
+static void remove_spare(gbt_pool *pool, gbti_resource *spare) {
+    bool is_idle = spare->by_spec.link;
+    gbti_unretire(pool->hub, spare);
+    gbti_list_remove(is_idle ? &pool->idle : &pool->busy, &spare->spare);
+    gbti_map_remove(&pool->by_spec, &spare->by_spec);
+    pool->idle_count -= is_idle;
+    pool->idle_bytes -= is_idle ? spare->spec.size : 0;
+    pool->stats.spare--;
+    pool->stats.spare_bytes -= spare->spec.size;
+}
+
+static void drop_spare(gbt_pool *pool, gbti_resource *spare) {
+    remove_spare(pool, spare);
     spare->pool = NULL;
-    spare->next = pool->hub->retired;
-    pool->hub->retired = spare;
-    pool->hub->counters.retired++;
+    gbti_retire(pool->hub, spare);
     pool->stats.dropped++;
 }
 
-static bool is_idle(gbt_hub *hub, const gbti_resource *spare) {
-    gbti_mutex_unlock(&hub->lock);
-    bool idle = gbti_resource_is_idle(hub, spare);
-    gbti_mutex_lock(&hub->lock);
-    return idle;
+static void drop_oldest(gbt_pool *pool) {
+    drop_spare(pool, spare_of(pool->idle.first ? pool->idle.first : pool->busy.first));
 }
 
 /* It might copy where a new one would share. */
@@ -88,13 +124,16 @@ static bool can_stand_for(gbt_hub *hub, const gbti_resource *spare, const gbti_r
 }
 
 static gbti_resource *reuse(gbt_pool *pool, const gbti_resource *wanted) {
-    for (gbti_resource **link = &pool->spares; *link;) {
-        if (can_stand_for(pool->hub, *link, wanted) && is_idle(pool->hub, *link))
-            return remove_spare(pool, link);
-        if (is_planned_otherwise(pool->hub, *link, *link)) /* its own ports have changed */
-            drop_spare(pool, link);
-        else
-            link = &(*link)->next;
+    uint64_t key = key_of(&wanted->spec);
+    for (gbti_map_entry *entry = gbti_map_find(&pool->by_spec, key, NULL), *next; entry; entry = next) {
+        gbti_resource *spare = GBTI_OWNER(entry, gbti_resource, by_spec);
+        next = gbti_map_find(&pool->by_spec, key, entry);
+        if (can_stand_for(pool->hub, spare, wanted)) {
+            remove_spare(pool, spare);
+            return spare;
+        }
+        if (is_planned_otherwise(pool->hub, spare, spare)) /* its own ports have changed */
+            drop_spare(pool, spare);
     }
     return NULL;
 }
@@ -109,11 +148,7 @@ static gbt_status expect_room(gbt_pool *pool, uint64_t size) {
     if (size > pool->byte_limit)
         return GBTI_FAIL(GBT_ERROR_OUT_OF_MEMORY, "%llu bytes are more than the limit of pool '%s', %llu",
                          (unsigned long long)size, pool->label, (unsigned long long)pool->byte_limit);
-    /* Count first, so that a take that is refused drops nothing. */
-    uint64_t idle_bytes = 0;
-    for (const gbti_resource *spare = pool->spares; spare && lacks_room(pool, size, idle_bytes);
-         spare = spare->next)
-        idle_bytes += is_idle(pool->hub, spare) ? spare->spec.size : 0;
+    uint64_t idle_bytes = pool->idle_bytes;
     if (lacks_room(pool, size, idle_bytes))
         return GBTI_FAIL(
             GBT_ERROR_BUSY,
@@ -124,87 +159,78 @@ static gbt_status expect_room(gbt_pool *pool, uint64_t size) {
     return GBT_OK;
 }
 
+static bool keeps_too_many(const gbt_pool *pool) {
+    return pool->byte_limit == UINT64_MAX &&
+           ((pool->idle_count >= LEAST_KEPT_COUNT && pool->idle_count >= 2 * pool->peak_count) ||
+            (pool->idle_bytes >= LEAST_KEPT_BYTES && pool->idle_bytes > 2 * pool->peak_bytes));
+}
+
 gbt_status gbti_pool_provide(gbt_pool *pool, const gbti_resource *wanted, gbti_resource **spare) {
     uint64_t size = wanted->spec.size;
     *spare = reuse(pool, wanted);
-    if (!*spare)
-        GBTI_TRY(expect_room(pool, size));
-    if (!*spare && lacks_room(pool, size, 0)) /* what has just become idle may suit */
-        *spare = reuse(pool, wanted);
-    for (gbti_resource **link = &pool->spares; !*spare && *link && lacks_room(pool, size, 0);) {
-        if (is_idle(pool->hub, *link))
-            drop_spare(pool, link);
-        else
-            link = &(*link)->next;
-    }
+    if (*spare)
+        return GBT_OK;
+    gbti_waiting_poll(pool->hub, GBTI_WAITING_SPARES, true);
+    *spare = reuse(pool, wanted);
+    if (*spare)
+        return GBT_OK;
+    GBTI_TRY(expect_room(pool, size));
+    while (pool->idle.first && (lacks_room(pool, size, 0) || keeps_too_many(pool)))
+        drop_oldest(pool);
     return GBT_OK;
 }
 
 void gbti_pool_hand_out(gbt_pool *pool, gbti_resource *resource) {
-    ++*(resource->pool ? &pool->stats.reused : &pool->stats.created);
+    gbt_pool_stats *stats = &pool->stats;
+    ++*(resource->pool ? &stats->reused : &stats->created);
     resource->pool = pool;
-    pool->stats.taken++;
-    pool->stats.taken_bytes += resource->spec.size;
+    stats->taken++;
+    stats->taken_bytes += resource->spec.size;
+    uint64_t count = stats->taken + stats->spare - pool->idle_count;
+    uint64_t bytes = stats->taken_bytes + stats->spare_bytes - pool->idle_bytes;
+    pool->peak_count = count > pool->peak_count ? count : pool->peak_count;
+    pool->peak_bytes = bytes > pool->peak_bytes ? bytes : pool->peak_bytes;
 }
 
-void gbti_pool_forget(gbti_resource *resource) {
-    gbt_pool *pool = resource->pool;
-    if (!pool)
-        return;
-    pool->stats.taken--;
-    pool->stats.taken_bytes -= resource->spec.size;
-    resource->pool = NULL;
+static void close_pool(gbt_pool *pool) {
+    while (pool->stats.spare)
+        drop_oldest(pool);
+    pool->is_destroyed = true;
+    free_if_unused(pool);
 }
 
-static gbt_status leave_pool(gbti_resource *resource, void *pool) {
-    if (resource->pool == pool)
-        resource->pool = NULL;
-    return GBT_OK;
-}
-
-void gbti_pool_free(gbt_pool *pool) {
-    gbt_hub *hub = pool->hub;
-    while (pool->spares)
-        drop_spare(pool, &pool->spares);
-    gbti_resources_visit(hub, leave_pool, pool);
-    gbt_pool **link = &hub->pools;
-    while (*link != pool)
-        link = &(*link)->next;
-    *link = pool->next;
-    free(pool);
-}
-
-static void begin_dropping(gbt_hub *hub) {
-    gbti_mutex_lock(&hub->structure_lock);
-    gbti_mutex_lock(&hub->lock);
-}
-
-static gbt_status end_dropping(gbt_hub *hub) {
-    gbti_mutex_unlock(&hub->lock);
-    gbti_collect_locked(hub, false);
-    gbti_mutex_unlock(&hub->structure_lock);
-    return GBT_OK;
+void gbti_pools_close(gbt_hub *hub) {
+    for (gbti_node *node = hub->pools.first, *next; node; node = next) {
+        next = node->next;
+        close_pool(GBTI_OWNER(node, gbt_pool, node));
+    }
 }
 
 gbt_status gbt_pool_destroy(gbt_pool *pool) {
     if (!pool)
         return GBT_OK;
     gbt_hub *hub = pool->hub;
-    begin_dropping(hub);
-    gbti_pool_free(pool);
-    return end_dropping(hub);
+    GBTI_TRY(gbti_hub_expect_unforked(hub));
+    gbti_mutex_lock(&hub->lock);
+    close_pool(pool);
+    gbti_mutex_unlock(&hub->lock);
+    gbti_collect(hub, GBTI_COLLECT_IN_CALL);
+    return GBT_OK;
 }
 
 gbt_status gbt_pool_trim(gbt_pool *pool, uint64_t keep_bytes) {
-    GBTI_REQUIRE(pool);
-    begin_dropping(pool->hub);
-    while (pool->spares && pool->stats.spare_bytes > keep_bytes)
-        drop_spare(pool, &pool->spares);
-    return end_dropping(pool->hub);
+    GBTI_REQUIRE_IN_HUB(pool);
+    gbti_mutex_lock(&pool->hub->lock);
+    gbti_waiting_poll(pool->hub, GBTI_WAITING_SPARES, true);
+    while (pool->stats.spare && pool->stats.spare_bytes > keep_bytes)
+        drop_oldest(pool);
+    gbti_mutex_unlock(&pool->hub->lock);
+    gbti_collect(pool->hub, GBTI_COLLECT_IN_CALL);
+    return GBT_OK;
 }
 
 gbt_status gbt_pool_get_stats(gbt_pool *pool, gbt_pool_stats *stats) {
-    GBTI_REQUIRE(pool);
+    GBTI_REQUIRE_IN_HUB(pool);
     GBTI_REQUIRE(stats);
     gbti_mutex_lock(&pool->hub->lock);
     gbt_pool_stats now = pool->stats;

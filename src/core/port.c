@@ -9,6 +9,7 @@ gbt_status gbti_attach_begin(gbt_hub *hub, gbt_api api, gbt_port **port) {
     if (!hub || !port)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "gbt_%s_attach: %s is NULL", gbt_api_name(api),
                          hub ? "port" : "hub");
+    GBTI_TRY(gbti_hub_expect_unforked(hub));
     if (hub->desc.disabled_apis & GBT_API_BIT(api))
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s is in the hub's disabled_apis", gbt_api_name(api));
     return api == GBT_API_HOST ? GBT_OK : gbti_expect_handle_left();
@@ -20,7 +21,7 @@ gbt_status gbti_port_expect(const gbt_port *port, gbt_api api) {
     if (port->context->backend->api != api)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "port '%s' is for %s, and the call needs one for %s",
                          port->label, gbt_api_name(port->context->backend->api), gbt_api_name(api));
-    return GBT_OK;
+    return gbti_hub_expect_unforked(port->hub);
 }
 
 static void free_unopened(gbt_port *port) {
@@ -35,7 +36,7 @@ static void free_unopened(gbt_port *port) {
 void gbti_port_free(gbt_port *port) {
     const gbti_backend *backend = port->context->backend;
     if (port->staging)
-        backend->staging_destroy(port->context, port->staging);
+        gbti_staging_discard(port->context, port->staging);
     gbti_mutex_lock(&port->hub->lock);
     gbti_binaries_let_go(port, true);
     gbti_mutex_unlock(&port->hub->lock);
@@ -120,6 +121,7 @@ gbt_status gbti_port_attach(gbt_hub *hub, gbti_context *context, const void *des
     gbti_mutex_lock(&hub->structure_lock);
     gbt_status status = attach(hub, context, desc, label, timeout_ms, port);
     gbti_mutex_unlock(&hub->structure_lock);
+    gbti_collect(hub, GBTI_COLLECT_IN_CALL);
     return status;
 }
 
@@ -132,11 +134,10 @@ gbt_status gbti_port_check(gbt_port *port) {
     if (port->lost || port->context->gone)
         return GBTI_FAIL(GBT_ERROR_PORT_LOST, "port '%s' is lost, since %s; detach it and attach another",
                          port->label, port->lost ? "a hand-off has failed" : "its context is gone");
-    if (gbti_context_expect_current(port->context) != GBT_OK) {
+    gbt_status status = gbti_context_expect_usable(port->context);
+    if (status != GBT_OK)
         gbti_error_prefix("port '%s': ", port->label);
-        return GBT_ERROR_WRONG_THREAD;
-    }
-    return GBT_OK;
+    return status;
 }
 
 gbt_status gbti_port_submitted(gbt_port *port, gbt_status status) {
@@ -153,7 +154,7 @@ gbt_status gbti_port_submitted(gbt_port *port, gbt_status status) {
 
 gbt_status gbti_port_drain(gbt_port *port) {
     GBTI_TRY(gbti_port_check(port));
-    if (!port->is_worker) /* a worker has no work after its last signal */
+    if (!port->is_worker || port->has_unsignalled_work)
         GBTI_TRY(gbti_handoff_give(port, NULL));
     gbt_status status = gbti_wait_on_host(port, port->signalled, port->timeout_ns);
     if (status == GBT_ERROR_TIMEOUT && gbti_runner_rescue(port))
@@ -164,13 +165,13 @@ gbt_status gbti_port_drain(gbt_port *port) {
 }
 
 gbt_status gbt_port_finish(gbt_port *port) {
-    GBTI_REQUIRE(port);
+    GBTI_REQUIRE_IN_HUB(port);
     GBTI_TRY(gbti_port_drain(port));
     return gbti_collect_for(port);
 }
 
 gbt_status gbt_port_get_info(gbt_port *port, gbt_port_info *info) {
-    GBTI_REQUIRE(port);
+    GBTI_REQUIRE_IN_HUB(port);
     GBTI_REQUIRE(info);
     gbti_mutex_lock(&port->hub->lock);
     gbt_port_info value = {

@@ -25,6 +25,24 @@ bool gbti_mark_is_reached(gbt_hub *hub, gbti_mark mark) {
     return status == GBT_OK || status == GBT_ERROR_DRIVER;
 }
 
+bool gbti_mark_await(gbt_hub *hub, gbti_mark mark, uint64_t timeout_ns) {
+    gbt_status status = GBT_OK;
+    gbti_mutex_lock(&hub->lock);
+    gbt_port *port = gbti_port_by_serial(hub, mark.serial);
+    if (port && mark.value > port->completed && mark.value <= port->signalled) {
+        port->pins++;
+        gbti_mutex_unlock(&hub->lock);
+        status = gbti_poll(port, mark.value);
+        if (status == GBT_ERROR_TIMEOUT && timeout_ns)
+            status = gbti_wait_on_host(port, mark.value,
+                                       timeout_ns < port->timeout_ns ? timeout_ns : port->timeout_ns);
+        gbti_mutex_lock(&hub->lock);
+        port->pins--;
+    }
+    gbti_mutex_unlock(&hub->lock);
+    return status != GBT_ERROR_TIMEOUT;
+}
+
 gbti_mark gbti_last_write(gbt_hub *hub, gbt_resource handle) {
     gbti_mark mark = {0};
     gbti_resource *resource;

@@ -29,7 +29,7 @@ static gbt_resource_info describe(const gbti_resource *resource) {
 }
 
 gbt_status gbt_resource_get_info(gbt_hub *hub, gbt_resource resource, gbt_resource_info *info) {
-    GBTI_REQUIRE(hub);
+    GBTI_REQUIRE_HUB(hub);
     GBTI_REQUIRE(info);
     gbti_resource *found;
     gbti_mutex_lock(&hub->lock);
@@ -46,7 +46,7 @@ gbt_status gbt_resource_get_holders(gbt_hub *hub, gbt_resource resource, gbt_hol
                                     uint32_t capacity, uint32_t *count) {
     GBTI_REQUIRE(count);
     *count = 0;
-    GBTI_REQUIRE(hub);
+    GBTI_REQUIRE_HUB(hub);
     if (capacity)
         GBTI_REQUIRE(holders);
     gbti_resource *found;

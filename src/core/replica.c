@@ -31,7 +31,7 @@ static gbt_status plan(gbt_hub *hub, const gbti_resource *resource, uint64_t slo
     gbt_status status = gbti_plan_replica(hub, resource, slots, draft);
     gbti_mutex_unlock(&hub->lock);
     GBTI_TRY(status);
-    GBTI_TRY(gbti_context_expect_current(draft->allocator));
+    GBTI_TRY(gbti_context_expect_usable(draft->allocator));
     return gbti_worker_open(draft->allocator);
 }
 
@@ -77,10 +77,9 @@ void gbti_replica_link(gbt_hub *hub, gbti_resource *resource, gbti_replica *repl
     hub->counters.bytes_allocated += replica->own_bytes;
 }
 
-/* Takes over both. If a failed clear is still queued, the replica is retired in `husk`. */
+/* Takes over both. The replica is retired in `husk`, as a failed clear may still be queued. */
 static void give_up(gbt_hub *hub, const gbti_resource *resource, gbti_replica *replica, gbti_resource *husk) {
-    if (!replica->users) {
-        gbti_view_destroy(replica->origin);
+    if (!replica->origin) {
         free(replica);
         free(husk);
         return;
@@ -89,7 +88,7 @@ static void give_up(gbt_hub *hub, const gbti_resource *resource, gbti_replica *r
     gbti_mutex_lock(&hub->lock);
     gbti_copy_text(husk->label, sizeof husk->label, resource->label);
     gbti_replica_link(hub, husk, replica);
-    gbti_resource_retire(hub, husk);
+    gbti_retire(hub, husk);
     gbti_mutex_unlock(&hub->lock);
 }
 
@@ -117,15 +116,12 @@ gbt_status gbti_replica_create(gbt_hub *hub, gbti_resource *resource, uint64_t s
     return GBT_OK;
 }
 
-gbt_status gbti_replica_add(gbt_port *port, gbt_resource handle) {
+static gbt_status add_for(gbt_port *port, gbti_resource *resource) {
     gbt_hub *hub = port->hub;
-    gbti_resource *resource;
     gbti_reach reach = {0};
-    gbti_mutex_lock(&hub->structure_lock); /* keeps the resource from being freed */
+    gbti_mutex_lock(&hub->structure_lock);
     gbti_mutex_lock(&hub->lock);
-    gbt_status status = gbti_resource_find(hub, port, handle, &resource);
-    if (status == GBT_OK)
-        status = gbti_plan_reach(port, resource, &reach);
+    gbt_status status = gbti_plan_reach(port, resource, &reach);
     gbti_mutex_unlock(&hub->lock);
     if (status == GBT_OK && reach.needs_replica) {
         bool for_all = !resource->replicas && gbti_replica_create(hub, resource, hub->user_slots) == GBT_OK;
@@ -138,6 +134,20 @@ gbt_status gbti_replica_add(gbt_port *port, gbt_resource handle) {
     return status;
 }
 
+gbt_status gbti_replica_add(gbt_port *port, gbti_resource *resource) {
+    gbt_hub *hub = port->hub;
+    bool takes_reference = resource->references; /* without any, the port's own hold keeps it */
+    resource->references += takes_reference;
+    gbti_mutex_unlock(&hub->lock);
+    gbt_status status = add_for(port, resource);
+    if (gbti_make_room(hub, status))
+        status = add_for(port, resource);
+    gbti_mutex_lock(&hub->lock);
+    if (takes_reference)
+        gbti_resource_unref(hub, resource);
+    return status;
+}
+
 gbti_replica *gbti_replica_current(const gbti_resource *resource) {
     gbti_replica *replica = resource->replicas;
     while (replica && replica->version != resource->version)
@@ -145,10 +155,10 @@ gbti_replica *gbti_replica_current(const gbti_resource *resource) {
     return replica;
 }
 
-void gbti_replica_discard(gbti_replica *replica) {
+void gbti_replica_free(gbt_hub *hub, gbti_replica *replica) {
     for (uint32_t plane = 0; plane < replica->plane_count; plane++)
         if (replica->allocations[plane].block)
-            gbti_block_drop(replica->allocations[plane].block);
+            gbti_block_drop(hub, replica->allocations[plane].block);
     free(replica);
 }
 

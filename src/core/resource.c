@@ -71,37 +71,29 @@ void gbti_resource_settle(gbt_hub *hub, gbti_resource *resource) {
         return;
     hub->table[index_of(resource->handle)] = (gbti_table_entry){.next_free = hub->first_free};
     hub->first_free = index_of(resource->handle) + 1;
-    if (resource->pool) {
-        hub->counters.retired--;
+    hub->counters.retired--;
+    if (resource->pool)
         gbti_pool_return(resource);
-    } else {
-        resource->next = hub->retired;
-        hub->retired = resource;
-    }
+    gbti_retire(hub, resource);
 }
 
-void gbti_resource_retire(gbt_hub *hub, gbti_resource *resource) {
-    resource->next = hub->retired;
-    hub->retired = resource;
+void gbti_resource_unref(gbt_hub *hub, gbti_resource *resource) {
+    if (--resource->references)
+        return;
+    hub->counters.resources--;
     hub->counters.retired++;
+    gbti_resource_settle(hub, resource);
 }
 
 void gbti_resource_abort(gbt_hub *hub, gbti_resource *resource) {
-    gbti_saved_error cause;
-    gbti_error_save(&cause);
     gbti_mutex_lock(&hub->lock);
-    gbti_resource_retire(hub, resource);
+    gbti_retire(hub, resource);
     gbti_mutex_unlock(&hub->lock);
-    gbti_collect_locked(hub, false);
-    gbti_error_restore(&cause);
 }
 
 gbt_status gbti_resources_visit(gbt_hub *hub, gbt_status (*visit)(gbti_resource *, void *), void *user) {
-    for (gbti_resource *resource = hub->retired; resource; resource = resource->next)
-        GBTI_TRY(visit(resource, user));
-    for (gbt_pool *pool = hub->pools; pool; pool = pool->next)
-        for (gbti_resource *spare = pool->spares; spare; spare = spare->next)
-            GBTI_TRY(visit(spare, user));
+    for (gbti_node *node = hub->handleless.first; node; node = node->next)
+        GBTI_TRY(visit(GBTI_OWNER(node, gbti_resource, handleless), user));
     for (uint32_t i = 0; i < hub->table_size; i++)
         if (hub->table[i].resource)
             GBTI_TRY(visit(hub->table[i].resource, user));
@@ -121,7 +113,7 @@ gbt_status gbti_resource_expect_port(const gbti_resource *resource, const gbt_po
 }
 
 gbt_status gbt_resource_retain(gbt_hub *hub, gbt_resource resource) {
-    GBTI_REQUIRE(hub);
+    GBTI_REQUIRE_HUB(hub);
     gbti_resource *found;
     gbti_mutex_lock(&hub->lock);
     gbt_status status = gbti_resource_find(hub, NULL, resource, &found);
@@ -132,17 +124,14 @@ gbt_status gbt_resource_retain(gbt_hub *hub, gbt_resource resource) {
 }
 
 gbt_status gbt_resource_destroy(gbt_hub *hub, gbt_resource resource) {
-    GBTI_REQUIRE(hub);
+    GBTI_REQUIRE_HUB(hub);
     gbti_resource *found;
     gbti_mutex_lock(&hub->lock);
     gbt_status status = gbti_resource_find(hub, NULL, resource, &found);
-    if (status == GBT_OK && --found->references == 0) {
-        hub->counters.resources--;
-        hub->counters.retired++;
-        gbti_resource_settle(hub, found);
-    }
+    if (status == GBT_OK)
+        gbti_resource_unref(hub, found);
     gbti_mutex_unlock(&hub->lock);
     if (status == GBT_OK)
-        gbti_collect(hub);
+        gbti_collect(hub, GBTI_COLLECT_IN_CALL);
     return status;
 }

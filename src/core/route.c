@@ -108,7 +108,7 @@ static gbt_status answer(const gbt_port *from, const gbt_port *to, gbt_resource 
 
 /* A macro, so that the error names the public function and its argument. */
 #define REQUIRE_ALL(from, to, route) \
-    GBTI_REQUIRE(from);              \
+    GBTI_REQUIRE_IN_HUB(from);       \
     GBTI_REQUIRE(to);                \
     GBTI_REQUIRE(route)
 

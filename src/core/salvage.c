@@ -56,7 +56,8 @@ gbt_status gbti_find_after_salvage(const gbt_port *port, gbt_resource handle, gb
         GBTI_TRY(gbti_resource_find(hub, port, handle, resource));
         if (!(*resource)->is_being_saved)
             return GBT_OK;
-        hub->counters.host_waits += !start;
+        if (!start)
+            gbti_count_host_wait(hub);
         start = start ? start : gbti_now_ns();
         if (gbti_now_ns() - start >= port->timeout_ns)
             return GBT_OK;

@@ -7,21 +7,24 @@
 
 /* ---- tenant.c ---- */
 
-/* An object of a service's that lives in a hub. The hooks but `stop` are called under structure_lock. */
+/* An object of a service's that lives in a hub. The hooks but `stop` are called under structure_lock, so they
+ * discard what a driver has to free. */
 struct gbti_tenant {
-    gbti_tenant *next;
+    /* It has been destroyed, or the hub ends. */
+    void (*free)(gbti_tenant *self);
     /* Optional: the context's ports are idle, and it is about to close. */
     void (*context_closes)(gbti_tenant *self, gbti_context *context);
-    /* Frees itself if it is destroyed and can go, and always as the hub `ends`; true if it did. */
-    bool (*collect)(gbti_tenant *self, bool ends);
+    /* Optional: whether the devices are done with it, once it is destroyed. */
+    bool (*is_idle)(gbti_tenant *self);
     /* Optional: the hub is about to end, and its ports are idle. It may destroy fences, and nothing else. */
     void (*stop)(gbti_tenant *self);
+    gbti_node node;
 };
 
 /* Under structure_lock. */
 void gbti_tenant_add(gbt_hub *hub, gbti_tenant *tenant);
-/* False while a free, which waits for all of a context's streams, would wait for another process. */
-bool gbti_may_free_now(gbt_hub *hub);
+/* With no lock. */
+void gbti_tenant_destroy(gbt_hub *hub, gbti_tenant *tenant);
 
 /* ---- runner.c ---- */
 
@@ -67,6 +70,8 @@ typedef struct gbti_mark {
 
 /* Never blocks. The work of a port that is gone, or has failed, is done. */
 bool gbti_mark_is_reached(gbt_hub *hub, gbti_mark mark);
+/* False if the mark is not reached within `timeout_ns` and its port's timeout. */
+bool gbti_mark_await(gbt_hub *hub, gbti_mark mark, uint64_t timeout_ns);
 gbti_mark gbti_last_write(gbt_hub *hub, gbt_resource handle);
 /* Whether no port holds the resource, and its last write and the reads since have run, but for `except`.
  * Never blocks. */

@@ -55,6 +55,12 @@ static gbt_status check_exportable(const gbti_resource *resource) {
     if (has_copies)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
                          "it keeps a copy, which could not follow another process's writes");
+    if (resource->adoption && replica->allocations->exposes_others && !resource->adoption->may_export_block)
+        return GBTI_FAIL(
+            GBT_ERROR_UNSUPPORTED,
+            "the other process could read and write all %llu bytes of the block that it lies in; give it an "
+            "allocation of its own, or adopt it with GBT_ADOPT_EXPORT_WHOLE_BLOCK",
+            (unsigned long long)replica->allocations->size);
     if (replica->exports & GBTI_HANDLE_OPAQUE)
         return GBT_OK;
     if (replica->export_gap)
@@ -66,14 +72,14 @@ static gbt_status check_exportable(const gbti_resource *resource) {
         gbt_api_name(replica->allocator->backend->api));
 }
 
-/* Under structure_lock, which keeps the resource and its replica. */
+/* Under structure_lock, which keeps its replica. */
 static gbt_status export_resource(gbt_hub *hub, gbti_resource *resource, gbt_os_handle *handles) {
     gbti_replica *replica = resource->replicas;
     gbt_port *worker = replica->allocator->worker;
     gbti_mutex_lock(&hub->lock);
     uint64_t own_work = replica->users & GBTI_PORT_BIT(worker) ? replica->last_use[worker->slot] : 0;
     gbti_mutex_unlock(&hub->lock);
-    GBTI_TRY(gbti_wait_on_host(worker, own_work, (uint64_t)hub->desc.timeout_ms * 1000000U));
+    GBTI_TRY(gbti_wait_on_host(worker, own_work, gbti_hub_timeout_ns(hub)));
 
     for (uint32_t plane = 0; plane < replica->plane_count; plane++) {
         gbti_handle handle = {.kind = GBTI_HANDLE_OPAQUE};
@@ -96,7 +102,7 @@ static gbt_status export_resource(gbt_hub *hub, gbti_resource *resource, gbt_os_
 
 gbt_status gbt_resource_export(gbt_hub *hub, gbt_resource resource, gbt_shared_resource *description,
                                gbt_os_handle handles[GBT_MAX_PLANES]) {
-    GBTI_REQUIRE(hub);
+    GBTI_REQUIRE_HUB(hub);
     GBTI_REQUIRE(description);
     GBTI_REQUIRE(handles);
     for (size_t i = 0; i < GBT_MAX_PLANES; i++)
@@ -115,9 +121,11 @@ gbt_status gbt_resource_export(gbt_hub *hub, gbt_resource resource, gbt_shared_r
         status = gbti_blame(export_resource(hub, found, handles), found, NULL);
         if (status == GBT_OK)
             describe(found, description);
+        gbti_mutex_unlock(&hub->structure_lock);
         gbt_resource_destroy(hub, resource);
+    } else {
+        gbti_mutex_unlock(&hub->structure_lock);
     }
-    gbti_mutex_unlock(&hub->structure_lock);
     return status;
 }
 
@@ -242,7 +250,7 @@ static gbt_status import_memory(gbt_hub *hub, const gbt_resource_import_desc *de
         status = gbti_replica_on_blocks(hub, resource, &draft);
     for (uint32_t plane = 0; plane < draft.plane_count; plane++)
         if (draft.allocations[plane].block)
-            gbti_block_drop(draft.allocations[plane].block);
+            gbti_block_drop(hub, draft.allocations[plane].block);
     return status;
 }
 
@@ -284,7 +292,7 @@ static gbt_status import_resource(gbt_hub *hub, const gbt_resource_import_desc *
 gbt_status gbt_resource_import(gbt_hub *hub, const gbt_resource_import_desc *desc, gbt_resource *resource) {
     GBTI_REQUIRE(resource);
     *resource = 0;
-    GBTI_REQUIRE(hub);
+    GBTI_REQUIRE_HUB(hub);
     GBTI_REQUIRE(desc);
     gbt_resource_import_desc given;
     GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_resource_import_desc"));
@@ -299,5 +307,6 @@ gbt_status gbt_resource_import(gbt_hub *hub, const gbt_resource_import_desc *des
     gbti_mutex_lock(&hub->structure_lock);
     gbt_status status = import_resource(hub, &given, &draft, resource);
     gbti_mutex_unlock(&hub->structure_lock);
+    gbti_collect(hub, GBTI_COLLECT_IN_CALL);
     return gbti_blame(status, &draft, NULL);
 }

@@ -25,7 +25,7 @@ static gbt_status check_common(gbti_spec *spec, gbt_usage suitable, const char *
     uint32_t apis = 0;
     for (gbt_api api = 0; api < GBT_API_SLOTS; api++) {
         const gbti_backend *backend = gbti_backend_for(api);
-        apis |= backend ? GBT_API_BIT(api) : 0;
+        apis |= backend && api != GBT_API_NONE ? GBT_API_BIT(api) : 0;
         if (spec->native_usage[api] && !(backend && backend->has_native_usage))
             return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "native_usage[%u] must be 0: %s has no such flags", api,
                              gbt_api_name(api));

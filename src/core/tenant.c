@@ -1,36 +1,58 @@
 /* The objects that services keep in a hub. */
 #include "core/services.h"
 
+static gbti_tenant *tenant_of(gbti_node *node) {
+    return GBTI_OWNER(node, gbti_tenant, node);
+}
+
 void gbti_tenant_add(gbt_hub *hub, gbti_tenant *tenant) {
-    tenant->next = hub->tenants;
-    hub->tenants = tenant;
+    gbti_list_append(&hub->tenants, &tenant->node);
+}
+
+void gbti_tenant_destroy(gbt_hub *hub, gbti_tenant *tenant) {
+    gbti_mutex_lock(&hub->structure_lock);
+    gbti_list_remove(&hub->tenants, &tenant->node);
+    if (tenant->is_idle)
+        gbti_list_append(&hub->retired_tenants, &tenant->node);
+    else
+        tenant->free(tenant);
+    gbti_mutex_unlock(&hub->structure_lock);
+    gbti_collect(hub, GBTI_COLLECT_IN_CALL);
 }
 
 void gbti_tenants_stop(gbt_hub *hub) {
-    for (gbti_tenant *tenant = hub->tenants; tenant; tenant = tenant->next)
-        if (tenant->stop)
-            tenant->stop(tenant);
+    for (gbti_node *node = hub->tenants.first; node; node = node->next)
+        if (tenant_of(node)->stop)
+            tenant_of(node)->stop(tenant_of(node));
 }
 
-bool gbti_may_free_now(gbt_hub *hub) {
-    gbti_mutex_lock(&hub->lock);
-    bool is_held_up = gbti_fences_hold_up(hub);
-    gbti_mutex_unlock(&hub->lock);
-    return !is_held_up;
-}
-
-void gbti_tenants_collect(gbt_hub *hub, bool all) {
-    for (gbti_tenant **link = &hub->tenants; *link;) {
-        gbti_tenant *tenant = *link, *next = tenant->next;
-        if (tenant->collect(tenant, all))
-            *link = next;
-        else
-            link = &tenant->next;
+static void free_tenants(gbti_list *tenants, bool all) {
+    for (gbti_node *node = tenants->first, *next; node; node = next) {
+        gbti_tenant *tenant = tenant_of(node);
+        next = node->next;
+        if (!all && !tenant->is_idle(tenant))
+            continue;
+        gbti_list_remove(tenants, node);
+        tenant->free(tenant);
     }
 }
 
+void gbti_tenants_collect(gbt_hub *hub) {
+    if (!gbti_mutex_try_lock(&hub->structure_lock))
+        return;
+    free_tenants(&hub->retired_tenants, false);
+    gbti_mutex_unlock(&hub->structure_lock);
+}
+
+void gbti_tenants_free(gbt_hub *hub) {
+    free_tenants(&hub->tenants, true);
+    free_tenants(&hub->retired_tenants, true);
+}
+
 void gbti_tenants_leave_context(gbti_context *context) {
-    for (gbti_tenant *tenant = context->hub->tenants; tenant; tenant = tenant->next)
-        if (tenant->context_closes)
-            tenant->context_closes(tenant, context);
+    const gbti_list *lists[] = {&context->hub->tenants, &context->hub->retired_tenants};
+    for (size_t i = 0; i < 2; i++)
+        for (gbti_node *node = lists[i]->first; node; node = node->next)
+            if (tenant_of(node)->context_closes)
+                tenant_of(node)->context_closes(tenant_of(node), context);
 }

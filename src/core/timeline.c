@@ -3,10 +3,6 @@
 
 #include <stdlib.h>
 
-enum {
-    RESCUE_EVERY_NS = 20000000
-};
-
 gbt_status gbti_semaphore_share(gbti_context *service, void *original, bool binary, gbti_context *context,
                                 void **semaphore) {
     gbti_os_handle handle;
@@ -29,14 +25,14 @@ gbt_status gbti_timeline_open(gbt_port *port) {
     return import_timeline(context, port, &port->semaphore);
 }
 
-static void destroy_import(gbt_port *port, void *semaphore) {
+/* Locked. NULL is ignored. */
+static void discard_semaphore(gbti_context *context, void *semaphore) {
     if (semaphore)
-        port->context->backend->semaphore_destroy(port->context, semaphore);
+        gbti_discard_locked(context, context->backend->semaphore_destroy, semaphore, 0);
 }
 
-/* Takes off the port's list those that its queue is done with, or `all`. */
-static gbti_import *take_old_imports(gbt_port *port, bool all) {
-    gbti_import *taken = NULL;
+/* Locked. Discards those that the port's queue is done with, or `all`. */
+static void reap_imports(gbt_port *port, bool all) {
     for (gbti_import **link = &port->imports; *link;) {
         gbti_import *old = *link;
         if (!all && (old->fence || old->unused_from > port->signalled ||
@@ -45,22 +41,9 @@ static gbti_import *take_old_imports(gbt_port *port, bool all) {
             continue;
         }
         *link = old->next;
-        old->next = taken;
-        taken = old;
+        discard_semaphore(port->context, old->semaphore);
+        free(old);
     }
-    return taken;
-}
-
-static void free_imports(gbt_port *port, gbti_import *imports) {
-    for (gbti_import *next; imports; imports = next) {
-        next = imports->next;
-        destroy_import(port, imports->semaphore);
-        free(imports);
-    }
-}
-
-static void reap_imports(gbt_port *port, bool all) {
-    free_imports(port, take_old_imports(port, all));
 }
 
 /* A driver may wait for its queues here, and letting those past a dead peer needs the lock. */
@@ -69,9 +52,8 @@ gbt_status gbti_timeline_import_fence(gbt_port *port, const gbt_fence *fence, gb
     for (*import = port->imports; *import; *import = (*import)->next)
         if ((*import)->fence == fence)
             return GBT_OK;
-    gbti_import *old = take_old_imports(port, false);
+    reap_imports(port, false);
     gbti_mutex_unlock(&port->hub->lock);
-    free_imports(port, old);
     void *semaphore = NULL;
     gbti_import *made = malloc(sizeof *made);
     gbt_status status = made ? gbti_handle_duplicate(handle, &handle) : GBTI_NO_MEMORY();
@@ -94,13 +76,14 @@ void gbti_timeline_forget_fence(gbt_port *port, const gbt_fence *fence) {
 }
 
 void gbti_timeline_close(gbt_port *port) {
-    destroy_import(port, port->gate);
+    gbti_mutex_lock(&port->hub->lock);
+    discard_semaphore(port->context, port->gate);
     reap_imports(port, true);
     for (uint32_t slot = 0; slot < GBT_MAX_PORTS; slot++)
-        destroy_import(port, port->peers[slot].semaphore);
-    destroy_import(port, port->semaphore);
-    if (port->timeline)
-        port->context->service->backend->semaphore_destroy(port->context->service, port->timeline);
+        discard_semaphore(port->context, port->peers[slot].semaphore);
+    discard_semaphore(port->context, port->semaphore);
+    discard_semaphore(port->context->service, port->timeline);
+    gbti_mutex_unlock(&port->hub->lock);
 }
 
 gbt_status gbti_timeline_peer(gbt_port *port, const gbt_port *producer, bool import, gbti_peer **peer) {
@@ -134,27 +117,12 @@ gbt_status gbti_observe(gbt_port *producer, uint64_t value, uint64_t timeout_ns)
     return context->backend->port_wait(producer, value, timeout_ns);
 }
 
-typedef gbt_status observer(gbt_port *producer, uint64_t value, uint64_t timeout_ns);
-
-static gbt_status observe_through(gbt_port *relay, observer *observe, gbt_port *producer, uint64_t value,
-                                  uint64_t timeout_ns) {
+static gbt_status observe_through(gbt_port *relay, gbt_port *producer, uint64_t value, uint64_t timeout_ns) {
     uint64_t relay_value;
     gbti_mutex_lock(&relay->hub->lock);
     gbt_status status = gbti_binary_pass_on(producer, value, NULL, &relay_value);
     gbti_mutex_unlock(&relay->hub->lock);
-    return status == GBT_OK ? observe(relay, relay_value, timeout_ns) : status;
-}
-
-/* The queue may be waiting for a process that has died. */
-static gbt_status observe_and_rescue(gbt_port *producer, uint64_t value, uint64_t timeout_ns) {
-    gbt_status status = GBT_ERROR_TIMEOUT;
-    for (uint64_t start = gbti_now_ns(), spent = 0; status == GBT_ERROR_TIMEOUT && spent < timeout_ns;
-         spent = gbti_now_ns() - start) {
-        gbti_fences_rescue(producer->hub);
-        status = gbti_observe(producer, value,
-                              timeout_ns - spent < RESCUE_EVERY_NS ? timeout_ns - spent : RESCUE_EVERY_NS);
-    }
-    return status;
+    return status == GBT_OK ? gbti_observe(relay, relay_value, timeout_ns) : status;
 }
 
 static gbt_status reach_value(gbt_port *producer, uint64_t value, uint64_t timeout_ns) {
@@ -162,17 +130,17 @@ static gbt_status reach_value(gbt_port *producer, uint64_t value, uint64_t timeo
     gbti_mutex_lock(&hub->lock);
     bool reached = value <= producer->completed;
     if (!reached && timeout_ns)
-        hub->counters.host_waits++;
+        gbti_count_host_wait(hub);
     gbt_port *relay = timeout_ns && !producer->lost ? gbti_binary_relay(producer) : NULL;
-    observer *observe = timeout_ns && hub->watched_peers ? observe_and_rescue : gbti_observe;
+
     gbti_mutex_unlock(&hub->lock);
     if (reached)
         return GBT_OK;
 
     if (relay && !gbti_context_is_current(producer->context))
-        GBTI_TRY(observe_through(relay, observe, producer, value, timeout_ns));
+        GBTI_TRY(observe_through(relay, producer, value, timeout_ns));
     else
-        GBTI_TRY(observe(producer, value, timeout_ns));
+        GBTI_TRY(gbti_observe(producer, value, timeout_ns));
     gbti_mutex_lock(&hub->lock);
     if (value > producer->completed)
         producer->completed = value;

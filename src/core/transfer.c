@@ -35,7 +35,8 @@ gbti_claim gbti_own_claim(gbti_view *view, gbt_access access) {
                         .view = view,
                         .access = access,
                         .exclusive = access != GBT_READ || gbti_view_reads_alone(view),
-                        .first_use = !view->used};
+                        .first_use = !view->used,
+                        .copy_in = view->allocation->is_packed && access != GBT_DISCARD};
 }
 
 gbt_status gbti_transfer_await(gbt_port *port, gbti_replica *replica, bool to_read) {
@@ -71,6 +72,14 @@ static gbt_status run_in_place(gbt_port *port, const gbti_view *view, const gbti
     return GBT_OK;
 }
 
+static void destroy_staging(gbti_context *context, void *staging) {
+    context->backend->staging_destroy(context, staging);
+}
+
+void gbti_staging_discard(gbti_context *context, gbti_staging *staging) {
+    gbti_discard(context, destroy_staging, staging, staging->size);
+}
+
 static gbt_status reserve_staging(gbt_port *worker, uint64_t size) {
     if (worker->staging && worker->staging->size >= size)
         return GBT_OK;
@@ -81,7 +90,7 @@ static gbt_status reserve_staging(gbt_port *worker, uint64_t size) {
     gbti_staging *staging;
     GBTI_TRY(backend->staging_create(worker->context, NULL, rounded, &staging));
     if (worker->staging)
-        backend->staging_destroy(worker->context, worker->staging);
+        gbti_staging_discard(worker->context, worker->staging);
     worker->staging = staging;
     return GBT_OK;
 }

@@ -17,6 +17,12 @@ void gbti_view_link(gbt_hub *hub, gbti_resource *resource, gbti_view *view) {
     view->next = resource->views;
     resource->views = view;
     hub->counters.views_created++;
+    uint64_t (*object_of)(const gbti_view *) = view->context->backend->object_of;
+    bool is_listed = object_of && !view->adoption && !view->context->is_service;
+    for (gbti_view *plane = is_listed ? view : NULL; plane; plane = plane->next_plane) {
+        plane->resource = resource;
+        gbti_map_add(&hub->own_views, &plane->by_object, object_of(plane));
+    }
 }
 
 gbti_view *gbti_view_find(const gbti_resource *resource, const gbti_context *context) {
@@ -33,7 +39,7 @@ static gbt_status import_plane(gbti_context *context, gbti_replica *replica, uin
     gbti_block_import *shared = NULL;
     if (kind == GBTI_HANDLE_OPAQUE && allocation->block && !allocation->dedicated &&
         context->backend->block_destroy) {
-        GBTI_TRY(gbti_block_enter(allocation->block, context, &shared));
+        GBTI_TRY(gbti_block_enter(allocation->block, context, allocation->size, &shared));
         handle.block = &shared->native;
     }
     bool known = shared && shared->native;
@@ -41,8 +47,8 @@ static gbt_status import_plane(gbti_context *context, gbti_replica *replica, uin
     if (status == GBT_OK)
         status = context->backend->import_memory(context, &replica->specs[plane], allocation, &handle, view);
     if (status != GBT_OK) {
-        if (shared && gbti_block_leave(shared))
-            gbti_block_import_free(shared);
+        if (shared)
+            gbti_block_leave(shared);
         return status;
     }
     gbti_view_describe(*view, context, replica, plane, route);
@@ -63,11 +69,9 @@ static void destroy_planes(gbti_view *view, gbt_hub *hub) {
             continue;
         if (hub)
             gbti_mutex_lock(&hub->lock);
-        bool last = gbti_block_leave(shared);
+        gbti_block_leave(shared);
         if (hub)
             gbti_mutex_unlock(&hub->lock);
-        if (last)
-            gbti_block_import_free(shared);
     }
 }
 
@@ -96,7 +100,7 @@ gbt_status gbti_view_make(gbt_port *port, gbti_resource *resource, const gbti_re
     gbti_context *context = port->context;
     if (context->gone)
         return gbti_port_check(port);
-    GBTI_TRY(gbti_context_expect_current(context));
+    GBTI_TRY(gbti_context_expect_usable(context));
     if (reach->replica) {
         GBTI_TRY(gbti_view_import(context, reach->replica, reach->handle_kind, reach->route, view));
     } else {
@@ -113,7 +117,7 @@ gbt_status gbti_view_make(gbt_port *port, gbti_resource *resource, const gbti_re
 gbt_status gbti_view_get(gbt_port *port, gbt_resource handle, gbti_purpose purpose, gbti_resource **resource,
                          gbti_view **view) {
     gbt_hub *hub = port->hub;
-    for (;;) {
+    for (bool has_waited = false;;) {
         GBTI_TRY(gbti_resource_find(hub, port, handle, resource));
         if (purpose != GBTI_FOR_REGISTERING)
             GBTI_TRY(gbti_resource_expect_port(*resource, port));
@@ -127,17 +131,21 @@ gbt_status gbti_view_get(gbt_port *port, gbt_resource handle, gbti_purpose purpo
             return GBT_OK;
         gbti_reach reach;
         GBTI_TRY(gbti_blame(gbti_plan_reach(port, *resource, &reach), *resource, port));
-        if (!reach.needs_replica)
+        if (reach.needs_replica) {
+            GBTI_TRY(gbti_replica_add(port, *resource));
+        } else if (reach.route == GBT_MEMORY_REGISTERED && !has_waited) {
+            has_waited = true; /* registering waits for the context, and that must not be under the lock */
+            gbti_mutex_unlock(&hub->lock);
+            gbti_context_await_idle(port->context, port->timeout_ns);
+            gbti_mutex_lock(&hub->lock);
+        } else {
             return gbti_blame(gbti_view_make(port, *resource, &reach, view), *resource, port);
-        gbti_mutex_unlock(&hub->lock);
-        gbt_status status = gbti_replica_add(port, handle);
-        gbti_mutex_lock(&hub->lock);
-        GBTI_TRY(status);
+        }
     }
 }
 
 gbt_status gbt_resource_register(gbt_port *port, gbt_resource resource) {
-    GBTI_REQUIRE(port);
+    GBTI_REQUIRE_IN_HUB(port);
     gbti_resource *found;
     gbti_view *view;
     gbti_mutex_lock(&port->hub->lock);
@@ -149,7 +157,7 @@ gbt_status gbt_resource_register(gbt_port *port, gbt_resource resource) {
 }
 
 bool gbti_view_reads_alone(const gbti_view *view) {
-    return view->route == GBT_MEMORY_REGISTERED || view->twin ||
+    return view->route == GBT_MEMORY_REGISTERED || gbti_view_is_copy(view) ||
            (view->replica && view->replica->exports & GBTI_HANDLE_KEYED) ||
            (view->spec->kind == GBT_KIND_TEXTURE && view->context->texture_reads_are_exclusive);
 }
@@ -165,6 +173,10 @@ void gbti_view_unlink(gbti_resource *resource, gbti_view *view) {
     while (*link != view)
         link = &(*link)->next;
     *link = view->next;
+    for (gbti_view *plane = view; plane; plane = plane->next_plane)
+        gbti_map_remove(&view->context->hub->own_views, &plane->by_object);
+    if (view->adoption)
+        gbti_adoption_leave(view->adoption);
     if (view->replica && view->replica->registrar == view->context)
         view->replica->registrar = NULL;
     if (!view->replica || view->replica->origin != view)
@@ -188,11 +200,11 @@ void gbti_view_free(gbt_hub *hub, gbti_view *view) {
     gbti_adoption *adoption = view->adoption;
     gbti_view_destroy(view);
     if (adoption)
-        gbti_adoption_end(hub, adoption);
+        gbti_adoption_end(adoption);
     if (!owned)
         return;
     gbti_mutex_lock(&hub->lock);
     hub->counters.bytes_allocated -= owned->own_bytes;
     gbti_mutex_unlock(&hub->lock);
-    gbti_replica_discard(owned);
+    gbti_replica_free(hub, owned);
 }

@@ -74,6 +74,18 @@ static gbt_status add_resources(launch *made) {
     return GBT_OK;
 }
 
+/* A surface object that CUDA has made means nothing to Vulkan. */
+static bool takes_value_for_surface(const gbt_launch_desc *desc) {
+    const gbti_signature *signature = &desc->kernel->signature;
+    for (uint32_t i = 0; i < desc->arg_count; i++) {
+        uint32_t end = signature->offsets[i] + signature->sizes[i];
+        for (uint32_t at = signature->offsets[i]; desc->args[i].kind != GBT_ARG_SURFACE && at < end; at += 8)
+            if (signature->survey.surfaces[at / 512] >> at / 8 % 64 & 1)
+                return true;
+    }
+    return false;
+}
+
 static const char *find_gap(const launch *made) {
     const gbti_context *context = made->port->context;
     if (is_cuda(made->port))
@@ -82,9 +94,13 @@ static const char *find_gap(const launch *made) {
         return "GBT_LAUNCH_NO_INLINE is set";
     if (!context->backend->kernels)
         return "this API cannot run CUDA kernels";
-    return context->kernel_gap ? context->kernel_gap
-                               : context->backend->kernels->launch_gap(&made->desc.kernel->signature,
-                                                                       made->desc.shared_bytes);
+    const char *gap =
+        context->kernel_gap
+            ? context->kernel_gap
+            : context->backend->kernels->launch_gap(&made->desc.kernel->signature, made->desc.shared_bytes);
+    if (!gap && takes_value_for_surface(&made->desc))
+        return "a surface is given as a value, and Vulkan does not know it; pass a texture with GBT_SURFACE";
+    return gap;
 }
 
 static gbt_status choose_route(launch *made) {
@@ -170,7 +186,7 @@ static gbt_status name_launch(gbt_status status, const launch *made) {
 }
 
 gbt_status gbt_launch(gbt_port *port, const gbt_launch_desc *desc) {
-    GBTI_REQUIRE(port);
+    GBTI_REQUIRE_IN_HUB(port);
     GBTI_REQUIRE(desc);
     launch made;
     GBTI_TRY(begin(&made, port, desc));
@@ -184,14 +200,14 @@ static gbt_status find_route(launch *made, gbt_route *route) {
     if (made->runner) {
         char why_host[sizeof route->sync_reason];
         memcpy(why_host, route->sync_reason, sizeof why_host);
-        snprintf(route->sync_reason, sizeof route->sync_reason, "%.200s%s%.300s", made->gap,
+        snprintf(route->sync_reason, sizeof route->sync_reason, "%.255s%s%.250s", made->gap,
                  *why_host ? "; " : "", why_host);
     }
     return GBT_OK;
 }
 
 gbt_status gbt_launch_query(gbt_port *port, const gbt_launch_desc *desc, gbt_route *route) {
-    GBTI_REQUIRE(port);
+    GBTI_REQUIRE_IN_HUB(port);
     GBTI_REQUIRE(desc);
     GBTI_REQUIRE(route);
     launch made;

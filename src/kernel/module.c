@@ -1,40 +1,67 @@
-/* A module's life, and its instances: one for each context that has run it. */
+/* A module's life, and its instances: one for each native context that has run it. */
 #include "kernel/module.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+/* A CUDA port on the primary context and the library's streams there share a module, and so its variables. */
+static bool is_same_native_context(const gbti_context *a, const gbti_context *b) {
+    return a == b || (a->backend == b->backend && a->identity[0] == b->identity[0] && !a->gone && !b->gone);
+}
+
 static gbti_instance **link_to(gbti_instance **link, const gbti_context *context) {
-    while (*link && (*link)->context != context)
+    while (*link && !is_same_native_context((*link)->context, context))
         link = &(*link)->next;
     return link;
 }
 
-static void drop_instance(gbti_instance **link, void (*destroy)(gbti_context *, void *)) {
+static void drop_instance(gbti_instance **link, gbti_destructor *destroy) {
     gbti_instance *instance = *link;
     if (!instance)
         return;
     if (destroy && instance->native && !instance->context->gone)
-        destroy(instance->context, instance->native);
+        gbti_discard(instance->context, destroy, instance->native, 0);
     *link = instance->next;
     free(instance);
 }
 
-static void context_closes(gbti_tenant *tenant, gbti_context *context) {
-    gbt_module *module = (gbt_module *)tenant;
+/* The instance goes to `heir`, unless that is NULL. */
+static void give_up_instance(gbti_instance **link, const gbti_context *context, gbti_context *heir,
+                             gbti_destructor *destroy) {
+    while (*link && (*link)->context != context)
+        link = &(*link)->next;
+    if (*link && heir)
+        (*link)->context = heir;
+    else
+        drop_instance(link, destroy);
+}
+
+static void leave_context(gbt_module *module, const gbti_context *context, gbti_context *heir) {
     const gbti_kernel_ops *ops = context->backend->kernels;
-    if (!ops)
-        return;
     gbti_mutex_lock(&module->lock);
+    if (!heir && module->with_variables && module->with_variables->context == context)
+        module->with_variables = NULL;
     for (gbt_kernel *kernel = module->kernels; kernel; kernel = kernel->next)
-        drop_instance(link_to(&kernel->instances, context), ops->function_destroy);
-    drop_instance(link_to(&module->instances, context), ops->module_destroy);
+        give_up_instance(&kernel->instances, context, heir, ops->function_destroy);
+    give_up_instance(&module->instances, context, heir, ops->module_destroy);
     gbti_mutex_unlock(&module->lock);
 }
 
-static void free_module(gbt_module *module) {
-    while (module->instances)
-        context_closes(&module->tenant, module->instances->context);
+static void context_closes(gbti_tenant *tenant, gbti_context *context) {
+    gbti_context *heir = context->hub->contexts;
+    while (heir && (heir == context || !is_same_native_context(heir, context)))
+        heir = heir->next;
+    if (context->backend->kernels)
+        leave_context((gbt_module *)tenant, context, heir);
+}
+
+static void free_module(gbti_tenant *tenant) {
+    gbt_module *module = (gbt_module *)tenant;
+    for (const gbti_instance *first; (first = module->instances);)
+        leave_context(module, first->context, NULL);
+    for (gbt_kernel *kernel = module->kernels; kernel; kernel = kernel->next)
+        while (kernel->instances)
+            drop_instance(&kernel->instances, NULL);
     for (gbt_kernel *next; module->kernels; module->kernels = next) {
         next = module->kernels->next;
         free(module->kernels->signature.offsets);
@@ -42,32 +69,38 @@ static void free_module(gbt_module *module) {
     }
     gbti_mutex_destroy(&module->lock);
     free(module->own_code);
+    free(module->compiled);
     free(module);
 }
 
-static bool is_idle(gbt_module *module) {
-    bool idle = gbti_may_free_now(module->hub);
+static bool is_idle(gbti_tenant *tenant) {
+    gbt_module *module = (gbt_module *)tenant;
+    bool idle = true;
     for (size_t slot = 0; idle && slot < GBT_MAX_PORTS; slot++)
         idle = !module->users[slot].serial || gbti_mark_is_reached(module->hub, module->users[slot]);
     return idle;
-}
-
-static bool collect(gbti_tenant *tenant, bool ends) {
-    gbt_module *module = (gbt_module *)tenant;
-    if (!ends && !(module->destroyed && is_idle(module)))
-        return false;
-    free_module(module);
-    return true;
 }
 
 static gbt_status new_module(gbt_hub *hub, const char *label, gbt_module **module) {
     *module = malloc(sizeof **module);
     if (!*module)
         return GBTI_NO_MEMORY();
-    **module = (gbt_module){{NULL, context_closes, collect}, hub};
+    **module = (gbt_module){{free_module, context_closes, is_idle}, hub};
     gbti_copy_text((*module)->label, sizeof(*module)->label, label);
     gbti_mutex_init(&(*module)->lock);
     return GBT_OK;
+}
+
+/* Another API than CUDA gets the very machine code that was surveyed, if it takes that. */
+static gbt_status load_code(const gbt_module *module, gbti_context *context, void **native) {
+    const gbti_kernel_ops *ops = context->backend->kernels;
+    bool has_own_cubin = module->compiled && !ops->compile;
+    gbti_bytes second = has_own_cubin ? module->code : module->portable_code;
+    gbt_status status =
+        ops->module_load(context, has_own_cubin ? module->parts.cubin.all : module->code, native);
+    if (second.size && status != GBT_OK && status != GBT_ERROR_OUT_OF_MEMORY)
+        status = ops->module_load(context, second, native);
+    return status;
 }
 
 /* Gives the context's instance, which it makes of the module or, with `parent`, of the kernel of that name.
@@ -86,8 +119,8 @@ static gbt_status get_instance(gbt_module *module, gbti_instance **list, gbti_co
     gbti_instance *made = malloc(sizeof *made);
     if (!made)
         return GBTI_NO_MEMORY();
-    gbt_status status = parent ? ops->function_find(context, parent, name, native)
-                               : ops->module_load(context, module->code, native);
+    gbt_status status =
+        parent ? ops->function_find(context, parent, name, native) : load_code(module, context, native);
     *made = (gbti_instance){NULL, context, status == GBT_OK ? *native : NULL};
     if (status == GBT_OK || status == GBT_ERROR_UNSUPPORTED)
         *link = made;
@@ -101,13 +134,29 @@ static gbt_status get_function(gbt_kernel *kernel, gbti_context *context, void *
     gbt_module *module = kernel->module;
     void *loaded;
     GBTI_TRY(get_instance(module, &module->instances, context, NULL, NULL, &loaded));
+    /* A function is listed under the context that has its module, so that the two go together. */
+    context = (*link_to(&module->instances, context))->context;
     return get_instance(module, &kernel->instances, context, loaded, kernel->name, function);
+}
+
+/* Under the module's lock. */
+static gbt_status expect_same_variables(gbt_module *module, const gbti_context *context) {
+    const gbti_instance *instance = *link_to(&module->instances, context);
+    if (module->with_variables && module->with_variables != instance)
+        return GBTI_FAIL(
+            GBT_ERROR_WRONG_CUDA_CONTEXT,
+            "its module's __device__ variables are in another CUDA context, where it has been launched; "
+            "use the primary context, or load the module once for each");
+    module->with_variables = instance;
+    return GBT_OK;
 }
 
 gbt_status gbti_kernel_function(gbt_kernel *kernel, const gbt_port *port, void **function) {
     gbt_module *module = kernel->module;
     gbti_mutex_lock(&module->lock);
     gbt_status status = get_function(kernel, port->context, function);
+    if (status == GBT_OK && kernel->signature.survey.uses_variables)
+        status = expect_same_variables(module, port->context);
     module->users[port->slot].serial = port->serial;
     gbti_mutex_unlock(&module->lock);
     return status;
@@ -132,7 +181,18 @@ static gbt_status copy_code(gbt_module *module, const gbt_module_desc *desc) {
     memcpy(copy, given.data, given.size);
     copy[given.size] = '\0';
     module->code = (gbti_bytes){copy, is_binary ? given.size : strlen(copy) + 1};
-    return gbti_code_inspect(module->code, &module->needs);
+    return gbti_code_inspect(module->code, 0, &module->parts);
+}
+
+/* Finds the machine code that the device will run, or has the driver make the like of it. */
+static gbt_status find_cubin(gbt_module *module, gbti_context *context) {
+    const gbti_kernel_ops *ops = context->backend->kernels;
+    gbti_bytes compiled = {0};
+    GBTI_TRY(gbti_code_inspect(module->code, ops->architecture(context), &module->parts));
+    if (!module->parts.cubin.all.size)
+        GBTI_TRY(ops->compile(context, module->code, gbti_code_is_binary(module->code), &compiled));
+    module->compiled = (void *)compiled.data;
+    return compiled.size ? gbti_cubin_open(compiled, &module->parts.cubin) : GBT_OK;
 }
 
 /* Under structure_lock. CUDA loads it at once, since only CUDA says why code is refused. */
@@ -143,6 +203,7 @@ static gbt_status load_first(gbt_module *module, const gbt_port *port) {
     GBTI_TRY(gbti_helper_get(module->hub, has_device ? &port->context->device : NULL, true, &context));
     module->device = context->device;
     GBTI_TRY(get_instance(module, &module->instances, context, NULL, NULL, &loaded));
+    GBTI_TRY(find_cubin(module, context));
     gbti_tenant_add(module->hub, &module->tenant);
     return GBT_OK;
 }
@@ -150,7 +211,7 @@ static gbt_status load_first(gbt_module *module, const gbt_port *port) {
 gbt_status gbt_module_load(gbt_hub *hub, const gbt_module_desc *desc, gbt_module **module) {
     GBTI_REQUIRE(module);
     *module = NULL;
-    GBTI_REQUIRE(hub);
+    GBTI_REQUIRE_HUB(hub);
     GBTI_REQUIRE(desc);
     gbt_module_desc given;
     GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_module_desc"));
@@ -167,14 +228,17 @@ gbt_status gbt_module_load(gbt_hub *hub, const gbt_module_desc *desc, gbt_module
     if (name_module(status, made->label) == GBT_OK)
         *module = made;
     else
-        free_module(made);
+        free_module(&made->tenant);
     gbti_mutex_unlock(&hub->structure_lock);
     return status;
 }
 
-gbt_status gbti_module_of_library(gbt_hub *hub, gbti_bytes code, gbt_module **module) {
+gbt_status gbti_module_of_library(gbt_hub *hub, gbti_bytes code, gbti_bytes portable_code,
+                                  gbt_module **module) {
     GBTI_TRY(new_module(hub, "gpubaton's own", module));
     (*module)->code = code;
+    (*module)->portable_code = portable_code;
+    (*module)->portable_code.size += portable_code.size > 0; /* A driver wants the 0 that follows the text. */
     gbti_tenant_add(hub, &(*module)->tenant);
     return GBT_OK;
 }
@@ -183,6 +247,7 @@ gbt_status gbt_module_destroy(gbt_module *module) {
     if (!module)
         return GBT_OK;
     gbt_hub *hub = module->hub;
+    GBTI_TRY(gbti_hub_expect_unforked(hub));
     gbti_mutex_lock(&hub->structure_lock);
     gbti_mutex_lock(&hub->lock);
     /* A launch need not signal, so it is the next signal that covers it; a runner always has. Any other port
@@ -194,9 +259,8 @@ gbt_status gbt_module_destroy(gbt_module *module) {
             module->users[slot] = (gbti_mark){port->serial, port->signalled + has_launched};
     }
     gbti_mutex_unlock(&hub->lock);
-    module->destroyed = true;
-    gbti_tenants_collect(hub, false);
     gbti_mutex_unlock(&hub->structure_lock);
+    gbti_tenant_destroy(hub, &module->tenant);
     return GBT_OK;
 }
 
@@ -207,8 +271,11 @@ static gbt_status describe(gbt_kernel *kernel) {
     void *function;
     GBTI_TRY(gbti_helper_get(module->hub, &module->device, true, &context));
     GBTI_TRY(get_function(kernel, context, &function));
-    kernel->signature.needs = module->needs;
-    return context->backend->kernels->describe(context, function, &kernel->signature);
+    gbti_signature *signature = &kernel->signature;
+    GBTI_TRY(context->backend->kernels->describe(context, function, signature));
+    gbti_ptx_read_types(module->parts.ptx, kernel->name, signature->types, signature->count);
+    return gbti_survey_kernel(module->parts.cubin.all.size ? &module->parts.cubin : NULL, kernel->name,
+                              &signature->survey);
 }
 
 /* Under the module's lock. */
@@ -244,7 +311,7 @@ gbt_status gbti_module_find(gbt_module *module, const char *name, gbt_kernel **k
 gbt_status gbt_module_get_kernel(gbt_module *module, const char *name, gbt_kernel **kernel) {
     GBTI_REQUIRE(kernel);
     *kernel = NULL;
-    GBTI_REQUIRE(module);
+    GBTI_REQUIRE_IN_HUB(module);
     GBTI_REQUIRE(name);
     gbti_mutex_lock(&module->hub->structure_lock);
     gbt_status status = gbti_module_find(module, name, kernel);
@@ -262,4 +329,8 @@ gbt_status gbt_kernel_get_info(gbt_kernel *kernel, gbt_kernel_info *info) {
                              .static_shared_bytes = signature->static_shared,
                              .most_shared_bytes = signature->most_shared};
     return gbti_desc_write(info, &value, sizeof value, "gbt_kernel_info");
+}
+
+gbt_parameter_type gbt_kernel_parameter_type(gbt_kernel *kernel, uint32_t index) {
+    return kernel && index < kernel->signature.count ? kernel->signature.types[index] : GBT_PARAMETER_UNKNOWN;
 }

@@ -3,6 +3,7 @@
 #define GBTI_MODULE_H
 
 #include "core/services.h"
+#include "kernel/survey.h"
 
 /* A module, or a kernel, in one context. */
 typedef struct gbti_instance {
@@ -19,6 +20,12 @@ struct gbt_kernel {
     char name[];
 };
 
+/* The parts of a module that the library can read. Either may be empty. */
+typedef struct gbti_code_parts {
+    gbti_cubin cubin; /* for the device */
+    gbti_bytes ptx;
+} gbti_code_parts;
+
 /* Its lock comes after hub.structure_lock, and before hub.lock. */
 struct gbt_module {
     gbti_tenant tenant;
@@ -26,18 +33,24 @@ struct gbt_module {
     gbti_mutex lock;
     gbti_bytes code;
     void *own_code;
-    uint32_t needs; /* GBTI_CODE_* */
+    gbti_bytes portable_code; /* for a driver or a device that refuses `code`; may be empty */
+    gbti_code_parts parts;
+    void *compiled;                      /* the cubin of those, if it was made here */
+    const gbti_instance *with_variables; /* the one whose __device__ variables a launch has used */
     gbt_device_info device;
     gbti_instance *instances;
     gbt_kernel *kernels;
     gbti_mark users[GBT_MAX_PORTS]; /* by slot; the values are set once it is destroyed */
-    bool destroyed;
+
     char label[GBTI_LABEL_SIZE];
 };
 
 /* code.c: checks that all of the code is there, since the drivers take no size. */
-gbt_status gbti_code_inspect(gbti_bytes code, uint32_t *needs);
+gbt_status gbti_code_inspect(gbti_bytes code, uint32_t architecture, gbti_code_parts *parts);
 bool gbti_code_is_binary(gbti_bytes code);
+
+/* ptx.c: fills in those that the text tells. */
+void gbti_ptx_read_types(gbti_bytes ptx, const char *name, gbt_parameter_type *types, uint32_t count);
 
 /* check.c: all but the resources themselves. It fills in the descriptor's defaults. */
 gbt_status gbti_launch_check(const gbt_port *port, gbt_launch_desc *desc);
@@ -48,7 +61,8 @@ static inline gbt_status gbti_blame_arg(gbt_status status, uint32_t index) {
 }
 
 /* module.c. Under structure_lock: the library's own code, on any device, whose kernels have no signature. */
-gbt_status gbti_module_of_library(gbt_hub *hub, gbti_bytes code, gbt_module **module);
+gbt_status gbti_module_of_library(gbt_hub *hub, gbti_bytes code, gbti_bytes portable_code,
+                                  gbt_module **module);
 gbt_status gbti_module_find(gbt_module *module, const char *name, gbt_kernel **kernel);
 /* The kernel in the context of a port that is about to run it. GBT_ERROR_UNSUPPORTED if that refuses it. */
 gbt_status gbti_kernel_function(gbt_kernel *kernel, const gbt_port *port, void **function);

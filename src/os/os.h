@@ -36,6 +36,30 @@ bool gbti_run_on_new_thread(void (*function)(void));
 /* A number that no other call in this process returns; never 0. */
 uint64_t gbti_next_serial(void);
 
+/* Gives the sum. */
+uint64_t gbti_atomic_add(uint64_t *number, uint64_t amount);
+
+/* Grows by one in a forked child; never 0. */
+uint32_t gbti_fork_generation(void);
+/* No thread forks between the two. */
+void gbti_forks_hold_off(void);
+void gbti_forks_allow(void);
+/* With forks held off. A forked child closes the handle, so it holds no memory of its parent's, and cannot
+ * hide the parent's death. */
+void gbti_os_handle_set_private(gbti_os_handle handle);
+static inline void gbti_os_handle_keep_from_children(gbti_os_handle handle) {
+    gbti_forks_hold_off();
+    gbti_os_handle_set_private(handle);
+    gbti_forks_allow();
+}
+
+/* A thread of the library's calls drivers only between an enter and a leave. The enter is false once the
+ * process is exiting, and the exit waits for the leave before the drivers that were loaded before the prepare
+ * shut down. */
+void gbti_background_prepare(void);
+bool gbti_background_enter(void);
+void gbti_background_leave(void);
+
 uint64_t gbti_now_ns(void);
 /* One step of a polling loop that began at `start_ns`: yields at first, sleeps later. */
 void gbti_back_off(uint64_t start_ns);
@@ -55,8 +79,6 @@ typedef enum gbti_duplication {
     GBTI_NO_HANDLE_LEFT
 } gbti_duplication;
 gbti_duplication gbti_os_handle_duplicate(int64_t handle, gbti_os_handle *copy);
-/* Gives the handle a number that the process will not soon use for anything else, where there is one. */
-gbti_os_handle gbti_os_handle_move_aside(gbti_os_handle handle);
 /* Replaces a memory file's handle by one with a position of its own. */
 gbti_os_handle gbti_os_handle_unshare(gbti_os_handle handle);
 enum {

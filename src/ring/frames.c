@@ -44,7 +44,7 @@ static gbti_ring_slot *find_idle_slot(gbt_ring *ring) {
     return NULL;
 }
 
-static gbt_status take_for_writing(gbt_ring *ring, uint32_t timeout_ms) {
+static gbt_status take_for_writing(gbt_ring *ring, uint32_t timeout_ms, bool is_too_far_ahead) {
     gbti_party *producer = &ring->producer;
     gbti_ring_slot *slot = &ring->slots[producer->next % ring->slot_count];
     bool latest = ring->policy == GBT_RING_LATEST_FRAME;
@@ -59,13 +59,14 @@ static gbt_status take_for_writing(gbt_ring *ring, uint32_t timeout_ms) {
                              (unsigned long long)slot->frame.number);
     if (ring->closed)
         return GBTI_FAIL(GBT_ERROR_CLOSED, "it is closed");
-    producer->slot = latest ? find_idle_slot(ring) : slot;
+    producer->slot = is_too_far_ahead ? NULL : latest ? find_idle_slot(ring) : slot;
     if (producer->slot)
         return GBT_OK;
     ring->dropped++;
     gbti_condition_wake_all(&ring->changed);
-    return GBTI_FAIL(GBT_ERROR_DROPPED,
-                     "every free slot is still being read on a device, so this frame is dropped");
+    return GBTI_FAIL(GBT_ERROR_DROPPED, "%s on a device, so this frame is dropped",
+                     is_too_far_ahead ? "the last four writes are still queued"
+                                      : "every free slot is still being read");
 }
 
 static void end_write(gbt_ring *ring) {
@@ -75,8 +76,12 @@ static void end_write(gbt_ring *ring) {
 
 static gbt_status begin_write(gbt_ring *ring, gbt_port *port, uint32_t timeout_ms, gbt_frame *frame) {
     GBTI_TRY(gbti_frame_check_begin(ring->hub, port, frame));
+    bool is_too_far_ahead =
+        ring->policy == GBT_RING_LATEST_FRAME &&
+        !gbti_mark_await(ring->hub, ring->writes[ring->producer.next % GBTI_MOST_QUEUED_WRITES],
+                         (uint64_t)timeout_ms * 1000000U);
     gbti_mutex_lock(&ring->lock);
-    gbt_status status = take_for_writing(ring, timeout_ms);
+    gbt_status status = take_for_writing(ring, timeout_ms, is_too_far_ahead);
     gbti_ring_slot *slot = ring->producer.slot;
     gbt_resource old = status == GBT_OK ? gbti_ring_slot_renew(ring, slot) : 0;
     gbti_mutex_unlock(&ring->lock);
@@ -97,7 +102,7 @@ static gbt_status begin_write(gbt_ring *ring, gbt_port *port, uint32_t timeout_m
 }
 
 gbt_status gbt_ring_begin_write(gbt_ring *ring, gbt_port *port, uint32_t timeout_ms, gbt_frame *frame) {
-    GBTI_REQUIRE(ring);
+    GBTI_REQUIRE_IN_HUB(ring);
     GBTI_REQUIRE(frame);
     return gbti_ring_blame(begin_write(ring, port, timeout_ms, frame), ring);
 }
@@ -120,7 +125,7 @@ static gbt_status publish(gbt_ring *ring, const gbt_frame *frame) {
     gbti_mutex_lock(&ring->lock);
     gbti_ring_slot *slot = ring->newest = ring->producer.slot;
     slot->frame = given;
-    slot->written = written;
+    slot->written = ring->writes[given.number % GBTI_MOST_QUEUED_WRITES] = written;
     slot->owed = ring->policy == GBT_RING_EVERY_FRAME ? ring->present : 0;
     ring->producer.next++;
     end_write(ring);
@@ -128,13 +133,13 @@ static gbt_status publish(gbt_ring *ring, const gbt_frame *frame) {
 }
 
 gbt_status gbt_ring_end_write(gbt_ring *ring, const gbt_frame *frame) {
-    GBTI_REQUIRE(ring);
+    GBTI_REQUIRE_IN_HUB(ring);
     GBTI_REQUIRE(frame);
     return gbti_ring_blame(publish(ring, frame), ring);
 }
 
 gbt_status gbt_ring_cancel_write(gbt_ring *ring) {
-    GBTI_REQUIRE(ring);
+    GBTI_REQUIRE_IN_HUB(ring);
     GBTI_TRY(gbti_ring_blame(expect_begun(&ring->producer, "write"), ring));
     GBTI_TRY(gbti_ring_blame(release(ring, &ring->producer), ring));
     gbti_mark written = gbti_last_write(ring->hub, ring->producer.slot->storage.resource);
@@ -145,7 +150,7 @@ gbt_status gbt_ring_cancel_write(gbt_ring *ring) {
 }
 
 gbt_status gbt_ring_close(gbt_ring *ring) {
-    GBTI_REQUIRE(ring);
+    GBTI_REQUIRE_IN_HUB(ring);
     gbti_mutex_lock(&ring->lock);
     ring->closed = true;
     wake_and_unlock(ring);
@@ -249,13 +254,13 @@ static gbt_status expect_read_released(gbt_ring *ring, uint32_t consumer) {
 
 gbt_status gbt_ring_begin_read(gbt_ring *ring, uint32_t consumer, gbt_port *port, uint32_t timeout_ms,
                                gbt_frame *frame) {
-    GBTI_REQUIRE(ring);
+    GBTI_REQUIRE_IN_HUB(ring);
     GBTI_REQUIRE(frame);
     return gbti_ring_blame(begin_read(ring, consumer, port, timeout_ms, frame), ring);
 }
 
 gbt_status gbt_ring_end_read(gbt_ring *ring, uint32_t consumer) {
-    GBTI_REQUIRE(ring);
+    GBTI_REQUIRE_IN_HUB(ring);
     GBTI_TRY(gbti_ring_blame(check_consumer(ring, consumer), ring));
     GBTI_TRY(gbti_ring_blame(expect_begun(&ring->consumers[consumer], "read"), ring));
     GBTI_TRY(gbti_ring_blame(expect_read_released(ring, consumer), ring));
@@ -265,7 +270,7 @@ gbt_status gbt_ring_end_read(gbt_ring *ring, uint32_t consumer) {
 }
 
 gbt_status gbt_ring_leave(gbt_ring *ring, uint32_t consumer) {
-    GBTI_REQUIRE(ring);
+    GBTI_REQUIRE_IN_HUB(ring);
     GBTI_TRY(gbti_ring_blame(check_consumer(ring, consumer), ring));
     gbti_mutex_lock(&ring->lock);
     ring->present &= ~(1U << consumer);

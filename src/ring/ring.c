@@ -3,14 +3,12 @@
 
 #include <stdlib.h>
 
-static bool collect(gbti_tenant *tenant, bool ends) {
+static void free_ring(gbti_tenant *tenant) {
     gbt_ring *ring = (gbt_ring *)tenant;
-    if (!ends && !ring->destroyed)
-        return false;
+
     gbti_condition_destroy(&ring->changed);
     gbti_mutex_destroy(&ring->lock);
     free(ring);
-    return true;
 }
 
 static gbt_status create_all(gbt_hub *hub, const gbt_buffer_desc *buffer, const gbt_texture_desc *texture,
@@ -44,7 +42,7 @@ gbt_resource gbti_ring_slot_renew(gbt_ring *ring, gbti_ring_slot *slot) {
 }
 
 gbt_status gbt_ring_resize(gbt_ring *ring, const gbt_buffer_desc *buffer, const gbt_texture_desc *texture) {
-    GBTI_REQUIRE(ring);
+    GBTI_REQUIRE_IN_HUB(ring);
     uint32_t count = ring->slot_count;
     gbt_resource made[GBT_MAX_RING_SLOTS], old[2 * GBT_MAX_RING_SLOTS] = {0};
     gbti_storage shape;
@@ -86,7 +84,7 @@ static gbt_status check_desc(gbt_ring_desc *desc) {
 gbt_status gbt_ring_create(gbt_hub *hub, const gbt_ring_desc *desc, gbt_ring **ring) {
     GBTI_REQUIRE(ring);
     *ring = NULL;
-    GBTI_REQUIRE(hub);
+    GBTI_REQUIRE_HUB(hub);
     GBTI_REQUIRE(desc);
     gbt_ring_desc given;
     GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_ring_desc"));
@@ -94,7 +92,7 @@ gbt_status gbt_ring_create(gbt_hub *hub, const gbt_ring_desc *desc, gbt_ring **r
     gbt_ring *made = calloc(1, sizeof *made + given.slot_count * sizeof *made->slots);
     if (!made)
         return GBTI_NO_MEMORY();
-    made->tenant.collect = collect;
+    made->tenant.free = free_ring;
     made->hub = hub;
     made->policy = given.policy;
     made->flags = given.flags;
@@ -106,7 +104,7 @@ gbt_status gbt_ring_create(gbt_hub *hub, const gbt_ring_desc *desc, gbt_ring **r
     gbti_condition_init(&made->changed);
     gbt_status status = gbt_ring_resize(made, given.buffer, given.texture);
     if (status != GBT_OK) {
-        collect(&made->tenant, true);
+        free_ring(&made->tenant);
         return status;
     }
     gbti_mutex_lock(&hub->structure_lock);
@@ -120,6 +118,7 @@ gbt_status gbt_ring_destroy(gbt_ring *ring) {
     if (!ring)
         return GBT_OK;
     gbt_hub *hub = ring->hub;
+    GBTI_TRY(gbti_hub_expect_unforked(hub));
     for (const gbti_ring_slot *slot = ring->slots; slot < ring->slots + ring->slot_count; slot++)
         if (slot->reading || slot == ring->producer.slot)
             return gbti_ring_blame(
@@ -127,15 +126,12 @@ gbt_status gbt_ring_destroy(gbt_ring *ring) {
                 ring);
     for (const gbti_ring_slot *slot = ring->slots; slot < ring->slots + ring->slot_count; slot++)
         gbti_slots_destroy(hub, (gbt_resource[]){slot->storage.resource, slot->replacement.resource}, 2);
-    gbti_mutex_lock(&hub->structure_lock);
-    ring->destroyed = true;
-    gbti_tenants_collect(hub, false);
-    gbti_mutex_unlock(&hub->structure_lock);
+    gbti_tenant_destroy(hub, &ring->tenant);
     return GBT_OK;
 }
 
 gbt_status gbt_ring_get_info(gbt_ring *ring, gbt_ring_info *info) {
-    GBTI_REQUIRE(ring);
+    GBTI_REQUIRE_IN_HUB(ring);
     GBTI_REQUIRE(info);
     gbti_mutex_lock(&ring->lock);
     gbt_ring_info value = {0, ring->slot_count, ring->producer.next, ring->dropped, ring->skipped};

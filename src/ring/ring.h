@@ -28,8 +28,9 @@ struct gbt_ring {
     gbt_ring_policy policy;
     uint32_t flags, slot_count, consumer_count;
     uint32_t present; /* the consumers that have not left */
-    bool closed, destroyed;
+    bool closed;
     gbti_ring_slot *newest;
+    gbti_mark writes[GBTI_MOST_QUEUED_WRITES]; /* the producer's last, by their numbers */
     uint64_t dropped, skipped, reads_ended;
     gbti_party producer, consumers[GBT_MAX_RING_CONSUMERS];
     char label[GBTI_LABEL_SIZE];

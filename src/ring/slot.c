@@ -1,9 +1,5 @@
 #include "ring/slot.h"
 
-enum {
-    FIRST_FRAME_SIZE = 112 /* gbt_frame as it was first released */
-};
-
 gbt_status gbti_check_policy(gbt_ring_policy policy) {
     if (policy > GBT_RING_LATEST_FRAME)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "policy %u is not a gbt_ring_policy", policy);
@@ -45,7 +41,7 @@ gbt_frame gbti_frame_of(const gbti_storage *storage, uint32_t slot, uint64_t num
 gbt_status gbti_frame_check_begin(const gbt_hub *hub, const gbt_port *port, const gbt_frame *frame) {
     if (port && port->hub != hub)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "port '%s' is another hub's", port->label);
-    if (frame->struct_size < FIRST_FRAME_SIZE || frame->struct_size % sizeof(uint64_t) ||
+    if (frame->struct_size < sizeof *frame || frame->struct_size % sizeof(uint64_t) ||
         frame->struct_size > 4096)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "gbt_frame.struct_size is %u; set it to sizeof(gbt_frame)",
                          frame->struct_size);

@@ -6,6 +6,12 @@
 
 #include "core/services.h"
 
+enum {
+    /* A reader of the latest frame waits behind the writes that are queued, so there are no more than these.
+     */
+    GBTI_MOST_QUEUED_WRITES = 4
+};
+
 typedef struct gbti_storage {
     gbt_resource resource;
     uint64_t size; /* of a buffer */

@@ -4,7 +4,8 @@
 #include <stdlib.h>
 
 enum {
-    LARGEST_PACKET = 1 << 30
+    LARGEST_PACKET = 1 << 30,
+    STREAM_BYTES = 128 << 20 /* about what a decoder's surfaces take */
 };
 
 struct gbt_decoder {
@@ -15,9 +16,9 @@ struct gbt_decoder {
     const gbti_codec_ops *ops;
     gbti_stream *stream; /* NULL with no codec, and once the context has closed */
     gbti_headers headers;
-    gbti_set_finder finder;
+    gbti_nal nal;
     uint64_t next_number;
-    bool flushed, destroyed;
+    bool flushed;
     gbti_output output;
 };
 
@@ -27,21 +28,21 @@ static gbt_status blame(gbt_status status, const gbt_decoder *decoder) {
     return status;
 }
 
+static void close_stream(gbti_context *context, void *stream) {
+    context->backend->codecs->close(stream);
+}
+
 static void context_closes(gbti_tenant *tenant, gbti_context *context) {
     gbt_decoder *decoder = (gbt_decoder *)tenant;
     if (context != decoder->context || !decoder->stream)
         return;
-    decoder->ops->close(decoder->stream);
+    gbti_discard(context, close_stream, decoder->stream, STREAM_BYTES);
     decoder->stream = NULL;
 }
 
-static bool collect(gbti_tenant *tenant, bool ends) {
-    gbt_decoder *decoder = (gbt_decoder *)tenant;
-    if (!ends && !(decoder->destroyed && (!decoder->stream || gbti_may_free_now(decoder->hub))))
-        return false;
-    context_closes(tenant, decoder->context);
-    free(decoder);
-    return true;
+static void free_decoder(gbti_tenant *tenant) {
+    context_closes(tenant, ((gbt_decoder *)tenant)->context);
+    free(tenant);
 }
 
 static gbt_status open_stream(gbt_decoder *decoder, gbt_port *port, const gbt_decoder_desc *desc) {
@@ -69,13 +70,13 @@ static gbt_status open_stream(gbt_decoder *decoder, gbt_port *port, const gbt_de
 gbt_status gbt_decoder_create(gbt_port *port, const gbt_decoder_desc *desc, gbt_decoder **decoder) {
     GBTI_REQUIRE(decoder);
     *decoder = NULL;
-    GBTI_REQUIRE(port);
+    GBTI_REQUIRE_IN_HUB(port);
     gbt_decoder_desc given;
     GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_decoder_desc"));
     gbt_decoder *made = malloc(sizeof *made);
     if (!made)
         return GBTI_NO_MEMORY();
-    *made = (gbt_decoder){{NULL, context_closes, collect}, port->hub, port->serial, port->context};
+    *made = (gbt_decoder){{free_decoder, context_closes}, port->hub, port->serial, port->context};
     gbt_status status = gbti_output_open(port, &given, &made->output);
     if (status == GBT_OK)
         status = open_stream(made, port, &given);
@@ -98,14 +99,12 @@ gbt_status gbt_decoder_destroy(gbt_decoder *decoder) {
     if (!decoder)
         return GBT_OK;
     gbt_hub *hub = decoder->hub;
+    GBTI_TRY(gbti_hub_expect_unforked(hub));
     gbt_status status = decoder->stream ? decoder->ops->settle(decoder->stream) : GBT_OK;
     if (status != GBT_OK && status != GBT_ERROR_DRIVER) /* a context that has failed reads no more */
         return blame(status, decoder);
     gbti_output_close(&decoder->output);
-    gbti_mutex_lock(&hub->structure_lock);
-    decoder->destroyed = true;
-    gbti_tenants_collect(hub, false);
-    gbti_mutex_unlock(&hub->structure_lock);
+    gbti_tenant_destroy(hub, &decoder->tenant);
     return GBT_OK;
 }
 
@@ -123,6 +122,25 @@ static gbt_status expect_stream(const gbt_decoder *decoder, gbt_port **port) {
                                        "it has no codec; use gbt_decoder_copy_picture, or name one");
 }
 
+/* The parser ends a picture when it has the unit after it, so a header counts only once that has been sent.
+ */
+static gbt_status send_byte_stream(gbt_decoder *decoder, const uint8_t *data, size_t size) {
+    for (size_t at = 0, piece; at < size; at += piece) {
+        gbti_headers before = decoder->headers;
+        piece =
+            gbti_nal_read(decoder->output.desc.codec, data + at, size - at, &decoder->nal, &decoder->headers);
+        GBTI_TRY(decoder->ops->send(decoder->stream, &(gbti_packet){data + at, piece, 0, &before}));
+    }
+    return GBT_OK;
+}
+
+static void read_units(gbt_decoder *decoder, const uint8_t *data, size_t size) {
+    gbt_codec codec = decoder->output.desc.codec;
+    for (size_t at = 0; at < size;)
+        at += gbti_nal_read(codec, data + at, size - at, &decoder->nal, &decoder->headers);
+    gbti_nal_end(codec, &decoder->nal, &decoder->headers);
+}
+
 static gbt_status send_packet(gbt_decoder *decoder, const void *data, uint64_t size, int64_t timestamp) {
     gbt_port *port;
     gbt_codec codec = decoder->output.desc.codec;
@@ -133,21 +151,23 @@ static gbt_status send_packet(gbt_decoder *decoder, const void *data, uint64_t s
                          (unsigned long long)size);
     if (decoder->flushed)
         return GBTI_FAIL(GBT_ERROR_CLOSED, "it was flushed; call gbt_decoder_reset to begin another stream");
+    if (decoder->output.desc.flags & GBT_DECODER_BYTE_STREAM)
+        return send_byte_stream(decoder, data, packet.size);
     if (codec == GBT_CODEC_VP9 || codec == GBT_CODEC_AV1)
         gbti_tags_read(codec, data, packet.size, &decoder->headers);
     else
-        gbti_crops_read(codec, data, packet.size, &decoder->finder, decoder->headers.crops);
+        read_units(decoder, data, packet.size);
     return decoder->ops->send(decoder->stream, &packet);
 }
 
 gbt_status gbt_decoder_send(gbt_decoder *decoder, const void *data, uint64_t size, int64_t timestamp) {
-    GBTI_REQUIRE(decoder);
+    GBTI_REQUIRE_IN_HUB(decoder);
     GBTI_REQUIRE(data);
     return blame(send_packet(decoder, data, size, timestamp), decoder);
 }
 
 gbt_status gbt_decoder_flush(gbt_decoder *decoder) {
-    GBTI_REQUIRE(decoder);
+    GBTI_REQUIRE_IN_HUB(decoder);
     gbt_port *port;
     GBTI_TRY(blame(expect_stream(decoder, &port), decoder));
     if (!decoder->flushed)
@@ -158,13 +178,13 @@ gbt_status gbt_decoder_flush(gbt_decoder *decoder) {
 }
 
 gbt_status gbt_decoder_reset(gbt_decoder *decoder) {
-    GBTI_REQUIRE(decoder);
+    GBTI_REQUIRE_IN_HUB(decoder);
     gbt_port *port;
     GBTI_TRY(blame(find_port(decoder, &port), decoder));
     if (decoder->stream)
         GBTI_TRY(blame(decoder->ops->reset(decoder->stream), decoder));
     decoder->headers = (gbti_headers){0};
-    decoder->finder = (gbti_set_finder){0};
+    decoder->nal = (gbti_nal){0};
     decoder->next_number = 0;
     decoder->flushed = false;
     return GBT_OK;
@@ -177,9 +197,6 @@ static gbt_status write_frame(gbt_video_frame *out, const gbt_video_frame *value
 /* Clears the caller's frame, which also shows that it can be written once a frame has been taken. */
 static gbt_status begin_frame(const gbt_resource *targets, uint32_t target_count, gbt_video_frame *frame) {
     GBTI_TRY(write_frame(frame, &(gbt_video_frame){0}));
-    if (frame->struct_size < offsetof(gbt_video_frame, textures) + sizeof frame->textures)
-        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
-                         "gbt_video_frame.struct_size leaves no room for its textures");
     return target_count && !targets ? GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "`targets` is NULL") : GBT_OK;
 }
 
@@ -191,7 +208,7 @@ static gbt_status peek(gbt_decoder *decoder, gbt_port **port, gbt_picture *pictu
 }
 
 gbt_status gbt_decoder_peek(gbt_decoder *decoder, gbt_video_frame *frame) {
-    GBTI_REQUIRE(decoder);
+    GBTI_REQUIRE_IN_HUB(decoder);
     GBTI_REQUIRE(frame);
     gbt_port *port;
     gbt_picture picture;
@@ -240,7 +257,7 @@ static gbt_status make_frame(gbt_decoder *decoder, const gbt_picture *given, con
 
 gbt_status gbt_decoder_receive(gbt_decoder *decoder, const gbt_resource *targets, uint32_t target_count,
                                gbt_video_frame *frame) {
-    GBTI_REQUIRE(decoder);
+    GBTI_REQUIRE_IN_HUB(decoder);
     GBTI_REQUIRE(frame);
     return blame(make_frame(decoder, NULL, targets, target_count, frame), decoder);
 }
@@ -248,7 +265,7 @@ gbt_status gbt_decoder_receive(gbt_decoder *decoder, const gbt_resource *targets
 gbt_status gbt_decoder_copy_picture(gbt_decoder *decoder, const gbt_picture *picture,
                                     const gbt_resource *targets, uint32_t target_count,
                                     gbt_video_frame *frame) {
-    GBTI_REQUIRE(decoder);
+    GBTI_REQUIRE_IN_HUB(decoder);
     GBTI_REQUIRE(picture);
     GBTI_REQUIRE(frame);
     return blame(make_frame(decoder, picture, targets, target_count, frame), decoder);

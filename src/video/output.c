@@ -149,9 +149,7 @@ static gbt_status take_when_free(gbt_pool *pool, gbt_port *port, const gbt_textu
     gbt_status status = gbt_pool_take_texture(pool, desc, texture);
     if (status != GBT_ERROR_BUSY)
         return status;
-    gbti_mutex_lock(&pool->hub->lock);
-    pool->hub->counters.host_waits++;
-    gbti_mutex_unlock(&pool->hub->lock);
+    gbti_count_host_wait(pool->hub);
     for (uint64_t start = gbti_now_ns(); status == GBT_ERROR_BUSY;) {
         if (gbti_now_ns() - start >= port->timeout_ns)
             return gbti_error_restate(GBT_ERROR_TIMEOUT);

@@ -41,19 +41,24 @@ void gbti_colour_plan(const gbt_picture *picture, gbt_colour colour, float scale
  */
 void gbti_tags_read(gbt_codec codec, const uint8_t *data, size_t size, gbti_headers *headers);
 
-/* ---- crops.c ---- */
+/* ---- nal.c ---- */
 
-/* A sequence parameter set may be cut between two packets. */
-typedef struct gbti_set_finder {
-    uint32_t recent; /* the last bytes */
-    bool is_in_set;
+/* A unit of an H.264 or HEVC stream, which may be cut between two packets. */
+typedef struct gbti_nal {
+    uint32_t recent; /* the stream's last bytes */
+    enum {
+        GBTI_NAL_OTHER,
+        GBTI_NAL_PARAMETER_SET,
+        GBTI_NAL_SEI
+    } kind;
     uint32_t size;
-    uint8_t set[2048];
-} gbti_set_finder;
+    uint8_t bytes[2048];
+} gbti_nal;
 
-/* Adds those of each such set in a piece of an H.264 or HEVC stream. */
-void gbti_crops_read(gbt_codec codec, const uint8_t *data, size_t size, gbti_set_finder *finder,
-                     gbti_crop *crops);
+/* Reads on until a unit that `headers` takes in has ended. Gives the number of bytes that it read. */
+size_t gbti_nal_read(gbt_codec codec, const uint8_t *data, size_t size, gbti_nal *nal, gbti_headers *headers);
+/* The unit ends with its packet. */
+void gbti_nal_end(gbt_codec codec, gbti_nal *nal, gbti_headers *headers);
 
 /* ---- output.c ---- */
 

@@ -1,25 +1,16 @@
-/* Passes a word through a Vulkan device, with a descriptor as short as an early header could have had it. */
+/* Passes a word through a Vulkan device. */
 #include <gpubaton/host.h>
 #include <gpubaton/vulkan.h>
 #include <stdio.h>
 
-typedef struct early_buffer_desc {
-    uint32_t struct_size, stride;
-    uint64_t size;
-} early_buffer_desc;
-
 int main(void) {
-    struct {
-        early_buffer_desc desc;
-        uint64_t not_a_field;
-    } early = {{sizeof early.desc, 0, 4}, UINT64_MAX};
     gbt_hub *hub;
     gbt_port *host, *vulkan;
     gbt_resource buffer;
     uint32_t word = 42, back = 0;
     if (gbt_hub_create(NULL, &hub) || gbt_host_attach(hub, NULL, &host) ||
         gbt_vulkan_attach(hub, GBT_DESC(gbt_vulkan_desc, .flags = GBT_VULKAN_MAKE_DEVICE), &vulkan) ||
-        gbt_buffer_create(hub, (const gbt_buffer_desc *)&early, &buffer) ||
+        gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = 4), &buffer) ||
         gbt_host_write(host, buffer, 0, &word, sizeof word) || gbt_acquire(vulkan, &buffer, 1, GBT_WRITE) ||
         gbt_release(vulkan, &buffer, 1) || gbt_host_read(host, buffer, 0, &back, sizeof back) ||
         gbt_hub_destroy(hub)) {

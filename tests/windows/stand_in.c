@@ -52,7 +52,7 @@ actor *need_cuda(void) {
 
 gbt_resource adopt_shared(const actor *d3d11, uint32_t width, uint32_t height, UINT misc_flags,
                           uint32_t flags) {
-    gbt_texture_desc desc = flat(GBT_FORMAT_BGRA8_UNORM, width, height);
+    gbt_texture_desc desc = flat(GBT_FORMAT_RGBA8_UNORM, width, height);
     ID3D11Resource *object =
         d3d11_object_create(gbt_d3d11_device(d3d11->port), &desc, 0, D3D11_USAGE_DEFAULT, misc_flags);
     gbt_resource texture;

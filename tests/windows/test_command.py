@@ -40,9 +40,11 @@ class Command(unittest.TestCase):
         self.assertIn("has no shared handles", route["memory_reason"])
         self.assertIn("nvcuda.dll is missing", found["apis"][0]["reason"])
 
-    def test_verify_passes_the_copying_routes(self):
-        found = report("verify")
-        self.assertEqual(found["failed"], 0)
+    def test_verify_passes_the_copying_routes_and_fails_for_what_shares_nothing(self):
+        result = run("verify", "--json")
+        found = json.loads(result.stdout)
+        failed = [(c["from"], c["to"]) for c in found["cases"] if c["result"] == "failed"]
+        self.assertEqual((result.returncode, sorted(failed)), (1, [("d3d11", "d3d12"), ("d3d12", "d3d11")]))
         passed = {(c["name"], c["from"], c["to"]) for c in found["cases"] if c["result"] == "passed"}
         subjects = ["buffer", "rgba16-float/2d-array", "r8-uint/3d", "bgra8-unorm/cube", "r32-float/1d"]
         for subject, pair in itertools.product(subjects, itertools.permutations(["d3d11", "d3d12"])):

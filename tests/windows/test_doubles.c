@@ -31,6 +31,7 @@ static void expect_shared_with_all(actor *owner, actor **actors, size_t count, g
 static void a_created_texture_passes_between_every_pair(void) {
     actor *actors[SHARERS];
     need_sharers(actors, SHARERS);
+    doubles()->imports = 0; /* An attach tries some. */
     gbt_resource texture = new_texture(GBT_FORMAT_RGBA8_UNORM, 257, 129, 0);
     for (size_t i = 0; i < SHARERS; i++)
         expect_pattern(actors[i], texture, 0);
@@ -61,9 +62,12 @@ static void an_adopted_d3d12_resource_is_shared_if_it_has_the_flag(void) {
     ID3D12Resource *object =
         d3d12_object_create(gbt_d3d12_device(port), target, D3D12_HEAP_TYPE_DEFAULT, D3D12_HEAP_FLAG_SHARED);
     OK(gbt_d3d12_adopt(port, GBT_DESC(gbt_d3d12_object, .resource = object),
-                       GBT_DESC(gbt_adopt_desc, .done = com_release, object), &texture));
+                       GBT_DESC(gbt_adopt_desc, .usage = GBT_USAGE_SAMPLED, .done = com_release, object),
+                       &texture));
     EXPECT(gbt_d3d12_texture(port, texture) == object);
-    expect_shared_with_all(actors[D3D12], actors, SHARERS, texture);
+    for (size_t i = 0; i < SHARERS; i++)
+        if (actors[i]->api != GBT_API_OPENGL) /* which can only sample this format */
+            expect_shared_with_all(actors[D3D12], actors + i, 1, texture);
 
     desc = flat(GBT_FORMAT_RGBA8_UNORM, 33, 17);
     object = d3d12_object_create(gbt_d3d12_device(port), d3d12_desc_of(&desc, 0), D3D12_HEAP_TYPE_DEFAULT,
@@ -82,6 +86,7 @@ static void buffers_placed_in_a_heap_share_one_import(void) {
         STEP = D3D12_DEFAULT_RESOURCE_PLACEMENT_ALIGNMENT
     };
     actor *d3d12 = need(GBT_API_D3D12), *cuda = need_cuda();
+    doubles()->imports = 0;
     ID3D12Device *device = gbt_d3d12_device(d3d12->port);
     D3D12_RESOURCE_DESC desc = d3d12_desc_of(NULL, 5000);
     ID3D12Heap *heap;

@@ -48,6 +48,48 @@ static void own_devices_are_matched_by_luid_and_left_as_found(void) {
         com_release(held[i]);
 }
 
+static void(STDMETHODCALLTYPE *real_update)(ID3D11DeviceContext *, ID3D11Resource *, UINT, const D3D11_BOX *,
+                                            const void *, UINT, UINT);
+
+/* Wine keeps a predicate, but does not skip anything for it. */
+static void STDMETHODCALLTYPE predicated_update(ID3D11DeviceContext *context, ID3D11Resource *to, UINT part,
+                                                const D3D11_BOX *box, const void *data, UINT row,
+                                                UINT slice) {
+    ID3D11Predicate *predicate;
+    context->lpVtbl->GetPredication(context, &predicate, NULL);
+    if (predicate)
+        com_release(predicate);
+    else
+        real_update(context, to, part, box, data, row, slice);
+}
+
+static void a_predicate_skips_no_copy_and_is_left_set(void) {
+    actor *d3d11 = need(GBT_API_D3D11), *d3d12 = need(GBT_API_D3D12);
+    ID3D11DeviceContext *context = gbt_d3d11_context(d3d11->port);
+    ID3D11DeviceContextVtbl *table = (ID3D11DeviceContextVtbl *)context->lpVtbl;
+    ID3D11Device *device;
+    ID3D11Predicate *predicate, *after;
+    DWORD protection;
+    table->GetDevice(context, &device);
+    COM(device, CreatePredicate, &(D3D11_QUERY_DESC){D3D11_QUERY_OCCLUSION_PREDICATE}, &predicate);
+    gbt_resource buffer = new_buffer(1000, GBT_RESOURCE_ALLOW_COPY);
+    write_pattern(d3d12, buffer, 1);
+    EXPECT(VirtualProtect(table, sizeof *table, PAGE_EXECUTE_READWRITE, &protection));
+    real_update = table->UpdateSubresource;
+    table->UpdateSubresource = predicated_update;
+    table->SetPredication(context, predicate, TRUE);
+    OK(gbt_acquire(d3d11->port, &buffer, 1, GBT_READ));
+    OK(gbt_release(d3d11->port, &buffer, 1));
+    table->GetPredication(context, &after, NULL);
+    table->SetPredication(context, NULL, FALSE);
+    table->UpdateSubresource = real_update;
+    EXPECT(after == predicate);
+    expect_pattern(d3d11, buffer, 1);
+    void *held[] = {after, predicate, device};
+    for (size_t i = 0; i < COUNT_OF(held); i++)
+        com_release(held[i]);
+}
+
 static void without_shared_handles_it_is_unsupported_or_copied(void) {
     actor *d3d12 = need(GBT_API_D3D12), *d3d11 = need(GBT_API_D3D11), *opengl = need(GBT_API_OPENGL),
           *host = need(GBT_API_HOST);
@@ -242,6 +284,7 @@ static void channels_are_unsupported(void) {
 
 int main(int count, char **arguments) {
     static const test tests[] = {TEST(own_devices_are_matched_by_luid_and_left_as_found),
+                                 TEST(a_predicate_skips_no_copy_and_is_left_set),
                                  TEST(without_shared_handles_it_is_unsupported_or_copied),
                                  TEST(the_host_reads_a_box_and_a_counter),
                                  TEST(d3d11_buffers_get_the_flags_of_their_use),

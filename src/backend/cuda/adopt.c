@@ -46,6 +46,7 @@ static gbt_status inspect(const gbti_cu_context *context, gbti_foreign *foreign)
     GBTI_TRY(GBTI_CU(cuMemGetAddressRange, &base, &mapped, pointer));
     GBTI_TRY(inspect_allocation(pointer, &is_virtual, &shareable));
     foreign->block_name = base;
+    foreign->footprint = foreign->size;
     foreign->allocation = (gbti_allocation){mapped, pointer - base, GBTI_ANY_MEMORY_TYPE};
 
     /* Mappings that touch make one range for copies. */

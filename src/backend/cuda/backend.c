@@ -3,9 +3,17 @@
 
 #include <stdlib.h>
 
+static gbti_cu_context *context_new(gbt_hub *hub) {
+    gbti_cu_context *context = gbti_context_new(hub, &gbti_cuda_backend, sizeof *context);
+    if (context)
+        gbti_cu_probe_init(&context->probe);
+    return context;
+}
+
 static void context_close(gbti_context *base) {
     gbti_cu_context *context = gbti_cu_context_of(base);
     gbti_cu_scope scope;
+    gbti_cu_probe_close(context);
     if (context->zeros && gbti_cu_enter_to_free(base, &scope)) {
         gbti_cu.cuMemFree(context->zeros);
         gbti_cu_leave(&scope, GBT_OK);
@@ -25,6 +33,8 @@ const gbti_backend gbti_cuda_backend = {
     .codecs = &gbti_cu_codec_ops,
     .list_devices = gbti_cu_list_devices,
     .context_close = context_close,
+    .context_was_destroyed = gbti_cu_context_was_destroyed,
+    .context_is_idle = gbti_cu_context_is_idle,
     .port_open = gbti_cu_port_open,
     .port_close = gbti_cu_port_close,
     .port_wait = gbti_cu_port_wait,
@@ -32,6 +42,7 @@ const gbti_backend gbti_cuda_backend = {
     .allocate = gbti_cu_allocate,
     .import_memory = gbti_cu_import_memory,
     .view_destroy = gbti_cu_view_destroy,
+    .view_free_waits = gbti_cu_view_free_waits,
     .view_forsake = gbti_cu_view_forsake,
     .block_destroy = gbti_cu_block_destroy,
     .wrap_foreign = gbti_cu_wrap_foreign,
@@ -107,10 +118,17 @@ static gbt_status find_context(gbt_hub *hub, const gbt_cuda_desc *desc, gbti_cu_
 
 static gbt_status state_capabilities(gbti_cu_context *context) {
     gbti_context *base = &context->base;
-    int timelines;
+    int timelines, major, minor;
+    GBTI_TRY(GBTI_CU(cuCtxGetId, context->handle, &context->id));
     GBTI_TRY(gbti_cu_describe(context->device, &base->device));
     GBTI_TRY(GBTI_CU(cuDeviceGetAttribute, &timelines,
                      CU_DEVICE_ATTRIBUTE_TIMELINE_SEMAPHORE_INTEROP_SUPPORTED, context->device));
+    GBTI_TRY(
+        GBTI_CU(cuDeviceGetAttribute, &major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, context->device));
+    GBTI_TRY(
+        GBTI_CU(cuDeviceGetAttribute, &minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, context->device));
+    GBTI_TRY(GBTI_CU(cuDriverGetVersion, &context->driver_version));
+    context->architecture = (uint32_t)(10 * major + minor);
     GBTI_TRY(gbti_cu_read_texture_limits(context));
     base->identity[0] = context->handle;
     base->allocates = base->carries = base->carries_depth = base->pins_pages = true;
@@ -127,7 +145,7 @@ static gbt_status state_capabilities(gbti_cu_context *context) {
 }
 
 gbt_status gbti_cu_open_helper(gbt_hub *hub, const gbt_device_info *device, gbti_context **out) {
-    gbti_cu_context *context = gbti_context_new(hub, &gbti_cuda_backend, sizeof *context);
+    gbti_cu_context *context = context_new(hub);
     if (!context)
         return GBTI_NO_MEMORY();
     gbti_context *base = &context->base;
@@ -150,7 +168,7 @@ gbt_status gbt_cuda_attach(gbt_hub *hub, const gbt_cuda_desc *desc, gbt_port **p
     GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_cuda_desc"));
     GBTI_TRY(check_desc(&given));
     GBTI_TRY(gbti_cu_load());
-    gbti_cu_context *context = gbti_context_new(hub, &gbti_cuda_backend, sizeof *context);
+    gbti_cu_context *context = context_new(hub);
     if (!context)
         return GBTI_NO_MEMORY();
     gbt_status status = find_context(hub, &given, context);

@@ -13,6 +13,7 @@
     X(cuCtxEnablePeerAccess)                     \
     X(cuCtxGetCurrent)                           \
     X(cuCtxGetDevice)                            \
+    X(cuCtxGetId)                                \
     X(cuCtxPopCurrent)                           \
     X(cuCtxPushCurrent)                          \
     X(cuDestroyExternalMemory)                   \
@@ -46,6 +47,10 @@
     X(cuImportExternalSemaphore)                 \
     X(cuInit)                                    \
     X(cuLaunchKernel)                            \
+    X(cuLinkAddData)                             \
+    X(cuLinkComplete)                            \
+    X(cuLinkCreate)                              \
+    X(cuLinkDestroy)                             \
     X(cuMemAlloc)                                \
     X(cuMemExportToShareableHandle)              \
     X(cuMemFree)                                 \
@@ -101,11 +106,30 @@ typedef struct gbti_cu_functions {
 
 extern gbti_cu_functions gbti_cu;
 
+enum {
+    GBTI_CU_PROBE_MODULES = 8
+};
+
+/* See idle.c. */
+typedef struct gbti_cu_probe {
+    gbti_mutex lock;
+    gbti_condition changed;
+    gbti_thread thread;
+    bool has_thread, is_closing, was_idle;
+    uint64_t asked, answered;
+    CUmodule modules[GBTI_CU_PROBE_MODULES];
+    uint32_t stock;
+} gbti_cu_probe;
+
 typedef struct gbti_cu_context {
     gbti_context base;
     CUcontext handle;
+    unsigned long long id; /* which no later context has, unlike the handle */
+    gbti_cu_probe probe;
     CUdevice device;
     bool retains_primary;
+    uint32_t architecture;
+    int driver_version;  /* 12080 for CUDA 12.8 */
     CUdeviceptr zeros;   /* to clear arrays with, which have no memset */
     CUcontext last_peer; /* to which access was last enabled */
     int largest_texture[GBT_SHAPE_CUBE_ARRAY + 1][3];
@@ -191,9 +215,17 @@ gbt_status gbti_cu_leave(gbti_cu_scope *scope, gbt_status status);
     } while (0)
 /* For clean-up: false if the context cannot be used. The last error is left alone. */
 bool gbti_cu_enter_to_free(gbti_context *context, gbti_cu_scope *scope);
+bool gbti_cu_context_was_destroyed(const gbti_context *base);
 
 /* backend.c */
 gbt_status gbti_cu_open_helper(gbt_hub *hub, const gbt_device_info *device, gbti_context **out);
+
+/* idle.c */
+void gbti_cu_probe_init(gbti_cu_probe *probe);
+/* In the context. */
+void gbti_cu_probe_prepare(gbti_cu_probe *probe);
+void gbti_cu_probe_close(gbti_cu_context *context);
+bool gbti_cu_context_is_idle(gbti_context *base, uint64_t patience_ns);
 
 /* kernel.c */
 extern const gbti_kernel_ops gbti_cu_kernel_ops;
@@ -207,6 +239,7 @@ gbt_status gbti_cu_allocate(gbti_context *context, const gbti_spec *spec, gbti_a
 gbt_status gbti_cu_import_memory(gbti_context *context, const gbti_spec *spec, gbti_allocation *allocation,
                                  const gbti_handle *handle, gbti_view **view);
 void gbti_cu_view_destroy(gbti_view *view);
+bool gbti_cu_view_free_waits(const gbti_view *view);
 void gbti_cu_view_forsake(gbt_port *port, gbti_view *view);
 void gbti_cu_block_destroy(gbti_context *context, void *block);
 gbti_cu_view *gbti_cu_view_new(gbti_context *context);

@@ -4,21 +4,21 @@
 #include <stdlib.h>
 #include <string.h>
 
+static uint32_t architecture(gbti_context *context) {
+    return gbti_cu_context_of(context)->architecture;
+}
+
 static gbt_status explain_refusal(gbti_context *context, CUresult result, char *log) {
-    CUdevice device = gbti_cu_context_of(context)->device;
-    int major = 0, minor = 0;
-    gbti_cu.cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device);
-    gbti_cu.cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
     log[strcspn(log, "\n")] = '\0';
     if (result == CUDA_ERROR_NO_BINARY_FOR_GPU || strstr(log, ".target"))
         return GBTI_FAIL_DRIVER(
             GBT_ERROR_UNSUPPORTED, GBT_API_CUDA, result,
-            "it is for another architecture than %s; compile it for sm_%d%d, or to older PTX",
-            context->device.name, major, minor);
+            "it is for another architecture than %s; compile it for sm_%u, or to older PTX",
+            context->device.name, architecture(context));
     if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
         return GBTI_FAIL_DRIVER(GBT_ERROR_UNSUPPORTED, GBT_API_CUDA, result,
-                                "its PTX is newer than the driver, %s; compile it for sm_%d%d",
-                                context->device.driver, major, minor);
+                                "its PTX is newer than the driver, %s; compile it for sm_%u",
+                                context->device.driver, architecture(context));
     if (result == CUDA_ERROR_NOT_SUPPORTED)
         return GBTI_FAIL_DRIVER(
             GBT_ERROR_UNSUPPORTED, GBT_API_CUDA, result,
@@ -39,7 +39,39 @@ static gbt_status load(gbti_context *context, const void *code, CUmodule *module
 }
 
 static gbt_status module_load(gbti_context *context, gbti_bytes code, void **module) {
+    gbti_context_await_idle(context, gbti_hub_timeout_ns(context->hub)); /* a load waits for that */
     GBTI_CU_RETURN_IN(context, load(context, code.data, (CUmodule *)module));
+}
+
+static CUresult link_one(CUlinkState linker, gbti_bytes code, bool is_fatbin, gbti_bytes *cubin) {
+    void *linked;
+    size_t size;
+    CUresult result = gbti_cu.cuLinkAddData(linker, is_fatbin ? CU_JIT_INPUT_FATBINARY : CU_JIT_INPUT_PTX,
+                                            (void *)code.data, code.size, "module", 0, NULL, NULL);
+    if (result == CUDA_SUCCESS)
+        result = gbti_cu.cuLinkComplete(linker, &linked, &size);
+    if (result != CUDA_SUCCESS)
+        return result;
+    void *copy = malloc(size);
+    if (!copy)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    *cubin = (gbti_bytes){memcpy(copy, linked, size), size};
+    return CUDA_SUCCESS;
+}
+
+static gbt_status compile_in_context(gbti_bytes code, bool is_fatbin, gbti_bytes *cubin) {
+    CUlinkState linker;
+    GBTI_TRY(gbti_expect_handle_left());
+    CUresult result = gbti_cu.cuLinkCreate(0, NULL, NULL, &linker);
+    if (result != CUDA_SUCCESS)
+        return gbti_cu_check_memory(result, "cuLinkCreate");
+    result = link_one(linker, code, is_fatbin, cubin);
+    gbti_cu.cuLinkDestroy(linker);
+    return gbti_cu_check_memory(result, "cuLinkComplete");
+}
+
+static gbt_status compile(gbti_context *context, gbti_bytes code, bool is_fatbin, gbti_bytes *cubin) {
+    GBTI_CU_RETURN_IN(context, compile_in_context(code, is_fatbin, cubin));
 }
 
 static void module_destroy(gbti_context *context, void *module) {
@@ -80,10 +112,11 @@ static gbt_status read_parameters(CUfunction function, gbti_signature *signature
         signature->count++;
     if (result != CUDA_ERROR_INVALID_VALUE)
         return gbti_cu_check(result, "cuFuncGetParamInfo");
-    signature->offsets = calloc(2 * (size_t)signature->count + 1, sizeof *signature->offsets);
+    signature->offsets = calloc(3 * (size_t)signature->count + 1, sizeof *signature->offsets);
     if (!signature->offsets)
         return GBTI_NO_MEMORY();
     signature->sizes = signature->offsets + signature->count;
+    signature->types = signature->sizes + signature->count;
     for (uint32_t i = 0; i < signature->count; i++) {
         GBTI_TRY(gbti_cu_check(gbti_cu.parameter_info(function, i, &offset, &size), "cuFuncGetParamInfo"));
         signature->offsets[i] = (uint32_t)offset;
@@ -189,6 +222,8 @@ static gbt_status launch(gbt_port *port, const gbti_launch *asked, const void **
 const gbti_kernel_ops gbti_cu_kernel_ops = {
     .open_helper = gbti_cu_open_helper,
     .describe = describe,
+    .architecture = architecture,
+    .compile = compile,
     .has_failed = has_failed,
     .measure_mapped = measure_mapped,
     .module_load = module_load,

@@ -47,7 +47,9 @@ static gbt_status load(void) {
         GBT_ERROR_UNSUPPORTED, GBT_API_CUDA, result, "cuInit gave CUresult %d: %s", result,
         result == CUDA_ERROR_NO_DEVICE      ? "no GPU is visible; check CUDA_VISIBLE_DEVICES"
         : result == CUDA_ERROR_STUB_LIBRARY ? LIBRARY " is the toolkit's stub, not a driver"
-                                            : "check the NVIDIA driver with nvidia-smi");
+        : result == CUDA_ERROR_NOT_INITIALIZED
+            ? "this process may be a fork of one that had started CUDA; spawn it instead"
+            : "check the NVIDIA driver with nvidia-smi");
 }
 
 static void load_once(void) {
@@ -57,6 +59,7 @@ static void load_once(void) {
 
 gbt_status gbti_cu_load(void) {
     static gbti_once once = GBTI_ONCE_INIT;
+    GBTI_TRY(gbti_driver_expect_unforked(GBT_API_CUDA));
     gbti_run_once(&once, load_once);
     if (load_error.error.status != GBT_OK)
         gbti_error_restore(&load_error);
@@ -125,8 +128,16 @@ void gbti_cu_relax(gbti_cu_scope *scope) {
     gbti_cu.cuThreadExchangeStreamCaptureMode(&scope->capture_mode);
 }
 
+bool gbti_cu_context_was_destroyed(const gbti_context *base) {
+    const gbti_cu_context *context = (const gbti_cu_context *)base;
+    unsigned long long id = context->id;
+    CUresult result = gbti_cu.cuCtxGetId(context->handle, &id);
+    return result == CUDA_ERROR_CONTEXT_IS_DESTROYED || result == CUDA_ERROR_INVALID_CONTEXT ||
+           (result == CUDA_SUCCESS && id != context->id);
+}
+
 bool gbti_cu_enter_to_free(gbti_context *context, gbti_cu_scope *scope) {
-    if (context->gone || enter(context, scope) != CUDA_SUCCESS)
+    if (context->gone || gbti_cu_context_was_destroyed(context) || enter(context, scope) != CUDA_SUCCESS)
         return false;
     gbti_cu_relax(scope);
     return true;

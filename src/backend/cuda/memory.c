@@ -211,3 +211,8 @@ void gbti_cu_view_destroy(gbti_view *view) {
         gbti_cu_block_destroy(view->context, own->own_block);
     free(own);
 }
+
+bool gbti_cu_view_free_waits(const gbti_view *view) {
+    const gbti_cu_view *own = (const gbti_cu_view *)view;
+    return own->own_block || own->levels || own->registered || own->own_memory || own->own_pinned;
+}

@@ -55,6 +55,7 @@ static gbt_status send_packet(gbti_stream *stream, const gbti_packet *packet) {
 static gbt_status start_again(gbti_stream *stream) {
     GBTI_TRY(gbti_nvdec_parser_open(stream));
     memset(stream->surfaces, 0, sizeof stream->surfaces);
+    stream->damage = (gbti_damage){0};
     stream->has_references = stream->lost_references = stream->next_is_mapped = false;
     return GBT_OK;
 }

@@ -8,6 +8,7 @@
 #include <ffnvcodec/dynlink_nvcuvid.h>
 
 #include "core/codecs.h"
+#include "core/objects.h"
 
 /* clang-format off */
 #define GBTI_NVDEC_FUNCTIONS(X) \
@@ -35,6 +36,8 @@ typedef struct gbti_step {
     gbti_step_kind kind;
     int64_t timestamp; /* of the packet that caused it */
     gbti_headers headers;
+    bool is_idr;       /* in H.264 */
+    bool follows_loss; /* the parser has passed over something since the last picture */
     union {
         CUVIDEOFORMAT sequence; /* min_num_decode_surfaces is what the parser was told to use */
         CUVIDPICPARAMS picture; /* it points into `bytes` */
@@ -50,6 +53,27 @@ typedef struct gbti_surface {
     gbt_video_format format;
     uint32_t left, top;
 } gbti_surface;
+
+/* Which pictures are predicted from one that is missing or has errors. Such a fault has a time: a picture's
+ * own errors are at its time, and what is missing before it is one earlier. */
+typedef struct gbti_damage {
+    struct {
+        uint64_t time;         /* rises by two with each picture that is decoded; 0 for no picture */
+        uint64_t newest_fault; /* of those that it has or inherits; 0 for none */
+        uint64_t mends;        /* from this picture on in display order, faults before that time are over */
+        uint32_t
+            unchecked; /* the surfaces, among its own and its ancestors', that NVDEC has not reported on */
+    } surfaces[GBTI_NVDEC_MOST_SURFACES];
+    uint64_t time, mended;
+    uint64_t last_loss; /* in H.264, whose parser does not say which pictures use what is lost */
+    int last_surface;
+    int last_frame_num;                       /* of H.264's last reference picture */
+    uint32_t parameter_sets, recovery_points; /* as of the last picture */
+    struct {
+        uint64_t time; /* 0 unless a recovery is under way */
+        int start, length;
+    } recovery;
+} gbti_damage;
 
 /* Unmapping is not known to wait for readers, so a picture stays mapped until `read` has passed. */
 typedef struct gbti_mapping {
@@ -74,13 +98,14 @@ struct gbti_stream {
     uint32_t surface_count;
     int entry_surface; /* of the picture that an open group of pictures was entered at, until it is shown;
                           else -1 */
-    bool lacks_memory, has_ended;
+    bool lacks_memory, has_ended, has_loss;
     uint64_t faults;
     /* The decoder's side. */
     CUvideodecoder decoder;
     CUVIDEOFORMAT sequence;
     bool has_references, lost_references;
     gbti_surface surfaces[GBTI_NVDEC_MOST_SURFACES];
+    gbti_damage damage;
     gbti_mapping mappings[GBTI_NVDEC_MAPPINGS];
     uint64_t mapped, unmapped; /* counts, which index `mappings` */
     bool next_is_mapped;
@@ -113,6 +138,14 @@ gbt_status gbti_nvdec_parser_open(gbti_stream *stream);
 void gbti_nvdec_parser_close(gbti_stream *stream);
 gbt_status gbti_nvdec_parse(gbti_stream *stream, const gbti_packet *packet);
 void gbti_nvdec_drop_step(gbti_stream *stream, gbti_step **link);
+
+/* nvdec_damage.c, which calls no driver */
+/* For each picture, in the order of decoding. */
+void gbti_damage_add(gbti_damage *damage, gbt_codec codec, const gbti_step *step);
+/* Takes NVDEC's report on the picture in that surface. */
+void gbti_damage_report(gbti_damage *damage, int surface, bool has_errors);
+/* For each picture, in display order. */
+bool gbti_damage_reaches(gbti_damage *damage, int surface);
 
 /* nvdec_surfaces.c, all in the context */
 gbt_status gbti_nvdec_begin_sequence(gbti_stream *stream, const CUVIDEOFORMAT *sequence);

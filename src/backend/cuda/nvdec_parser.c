@@ -28,7 +28,7 @@ static gbti_step *add_step(gbti_stream *stream, gbti_step_kind kind, size_t size
     stream->pictures += kind != GBTI_BEGIN_SEQUENCE;
     step->next = NULL;
     step->kind = kind;
-    step->timestamp = stream->flags & GBT_DECODER_BYTE_STREAM ? 0 : packet->timestamp;
+    step->timestamp = packet->timestamp;
     step->headers = *packet->headers;
     *stream->steps_end = step;
     stream->steps_end = &step->next;
@@ -73,6 +73,7 @@ static int CUDAAPI on_sequence(void *user, CUVIDEOFORMAT *sequence) {
 static bool is_surface(gbti_stream *stream, int index) {
     bool is_one = index >= 0 && (uint32_t)index < stream->surface_count;
     stream->faults += !is_one;
+    stream->has_loss |= !is_one;
     return is_one;
 }
 
@@ -103,6 +104,9 @@ static int CUDAAPI on_decode(void *user, CUVIDPICPARAMS *picture) {
     if (size)
         memcpy(bits, picture->pBitstreamData, size);
     memset(bits + size, 0, PADDING);
+    step->is_idr = stream->codec == GBT_CODEC_H264 && is_idr(picture);
+    step->follows_loss = stream->has_loss;
+    stream->has_loss = false;
     step->of.picture = *picture;
     step->of.picture.pSliceDataOffsets = copy;
     step->of.picture.pBitstreamData = bits;
@@ -152,7 +156,7 @@ gbt_status gbti_nvdec_parser_open(gbti_stream *stream) {
     stream->packets = stream->pictures = stream->faults = 0;
     stream->surface_count = 0;
     stream->entry_surface = -1;
-    stream->lacks_memory = stream->has_ended = false;
+    stream->lacks_memory = stream->has_ended = stream->has_loss = false;
     return GBT_OK;
 }
 
@@ -183,6 +187,7 @@ gbt_status gbti_nvdec_parse(gbti_stream *stream, const gbti_packet *packet) {
     bool is_unread =
         packet->data && before && stream->pictures == before && gbti_nvdec_shows_by_packet(stream);
     stream->faults += result != CUDA_SUCCESS || is_unread;
+    stream->has_loss |= result != CUDA_SUCCESS || is_unread;
     stream->packets += packet->data != NULL;
     stream->has_ended = !packet->data;
     return GBT_OK;

@@ -14,9 +14,13 @@ static unsigned even(unsigned size) {
 
 static gbt_status unmap_oldest(gbti_stream *stream) {
     const gbti_mapping *oldest = &stream->mappings[stream->unmapped % GBTI_NVDEC_MAPPINGS];
-    CUresult result;
+    CUresult result = gbti_cu.cuEventQuery(oldest->read);
+    if (result == CUDA_ERROR_NOT_READY)
+        gbti_count_host_wait(stream->context->hub);
     for (uint64_t start = gbti_now_ns();
-         (result = gbti_cu.cuEventQuery(oldest->read)) == CUDA_ERROR_NOT_READY; gbti_back_off(start))
+         result == CUDA_ERROR_NOT_READY &&
+         (result = gbti_cu.cuEventQuery(oldest->read)) == CUDA_ERROR_NOT_READY;
+         gbti_back_off(start))
         if (gbti_now_ns() - start >= stream->timeout_ns)
             return GBTI_FAIL(GBT_ERROR_TIMEOUT, "its port has not read an earlier frame within %llu ms",
                              (unsigned long long)(stream->timeout_ns / 1000000U));
@@ -74,6 +78,8 @@ static gbt_status remake_decoder(gbti_stream *stream, const CUVIDEOFORMAT *seque
                                   .ulTargetHeight = sequence->coded_height,
                                   .ulNumOutputSurfaces = GBTI_NVDEC_MAPPINGS};
     GBTI_TRY(gbti_nvdec_unmap_all(stream));
+    gbti_context_await_idle(
+        stream->context, stream->timeout_ns); /* NVDEC would wait too, and block other threads meanwhile. */
     gbti_nvdec_destroy_decoder(stream);
     gbti_nvdec_trace(stream, "makes a decoder");
     CUvideodecoder decoder;
@@ -139,6 +145,9 @@ gbt_status gbti_nvdec_decode(gbti_stream *stream, gbti_step *step) {
         GBTI_TRY(gbti_cu_check(result, "cuvidDecodePicture"));
     if (!picture->second_field)
         *surface = describe(stream, step);
+    gbti_damage_add(&stream->damage, stream->codec, step);
+    if (is_bad)
+        gbti_damage_report(&stream->damage, picture->CurrPicIdx, true);
     surface->is_valid &= !is_bad;
     stream->faults += is_bad;
     stream->has_references = true;
@@ -158,6 +167,7 @@ static gbt_status map_next(gbti_stream *stream, const CUVIDPARSERDISPINFO *displ
     if (!mapping->read)
         GBTI_TRY(GBTI_CU(cuEventCreate, &mapping->read, CU_EVENT_DISABLE_TIMING));
     gbti_nvdec_trace(stream, "maps");
+    gbti_count_host_wait(stream->context->hub); /* for the picture to be decoded */
     GBTI_TRY(GBTI_NVDEC(MapVideoFrame64, stream->decoder, display->picture_index, &mapping->pointer,
                         &mapping->pitch, &processing));
     mapping->surface = display->picture_index;
@@ -179,22 +189,34 @@ static void find_planes(const gbti_stream *stream, const gbti_mapping *mapping, 
     }
 }
 
+/* What a picture is predicted from was decoded before it, though it may be shown later. */
+static gbt_status check_pictures(gbti_stream *stream, int shown) {
+    GBTI_EACH_SLOT (surface, stream->damage.surfaces[shown].unchecked | 1U << shown) {
+        CUVIDGETDECODESTATUS outcome = {0}; /* not every codec has one */
+        CUresult result = gbti_nvdec.GetDecodeStatus(stream->decoder, (int)surface, &outcome);
+        if (result == CUDA_ERROR_OUT_OF_MEMORY)
+            return gbti_cu_check(result, "cuvidGetDecodeStatus");
+        bool has_errors =
+            result == CUDA_SUCCESS && (outcome.decodeStatus == cuvidDecodeStatus_Error ||
+                                       outcome.decodeStatus == cuvidDecodeStatus_Error_Concealed);
+        stream->faults += has_errors;
+        if (result != CUDA_SUCCESS || outcome.decodeStatus != cuvidDecodeStatus_InProgress)
+            gbti_damage_report(&stream->damage, (int)surface, has_errors);
+    }
+    return GBT_OK;
+}
+
 gbt_status gbti_nvdec_map(gbti_stream *stream, const CUVIDPARSERDISPINFO *display, gbt_picture *picture,
                           bool *is_damaged) {
     GBTI_TRY(gbti_cu_expect_no_capture(gbti_nvdec_queue(stream)));
     if (!stream->next_is_mapped)
         GBTI_TRY(map_next(stream, display));
     find_planes(stream, &stream->mappings[(stream->mapped - 1) % GBTI_NVDEC_MAPPINGS], picture);
-    CUVIDGETDECODESTATUS outcome = {0}; /* not every codec has one */
-    CUresult result = gbti_nvdec.GetDecodeStatus(stream->decoder, display->picture_index, &outcome);
-    if (result == CUDA_ERROR_OUT_OF_MEMORY) {
+    gbt_status status = check_pictures(stream, display->picture_index);
+    if (status != GBT_OK)
         gbti_nvdec_mark_reads(stream); /* the mapping's own copy is one */
-        return gbti_cu_check(result, "cuvidGetDecodeStatus");
-    }
-    *is_damaged = result == CUDA_SUCCESS && (outcome.decodeStatus == cuvidDecodeStatus_Error ||
-                                             outcome.decodeStatus == cuvidDecodeStatus_Error_Concealed);
-    stream->faults += *is_damaged;
-    return GBT_OK;
+    *is_damaged = gbti_damage_reaches(&stream->damage, display->picture_index);
+    return status;
 }
 
 bool gbti_nvdec_mark_reads(gbti_stream *stream) {

@@ -22,6 +22,7 @@ static gbt_status open_in_context(gbt_port *port, const gbt_cuda_desc *desc) {
         GBTI_TRY(GBTI_CU(cuEventCreate, &own->events[i], CU_EVENT_DISABLE_TIMING));
     if (!port->semaphore)
         GBTI_TRY(GBTI_CU(cuEventCreate, &own->milestone, CU_EVENT_DISABLE_TIMING));
+    gbti_cu_probe_prepare(&context->probe);
     port->queue = own->stream == CU_STREAM_LEGACY ? NULL : own->stream;
     port->observer = port->semaphore ? GBTI_OBSERVE_TIMELINE : GBTI_OBSERVE_BACKEND;
     return GBT_OK;

@@ -5,7 +5,8 @@
 
 enum {
     POINTER_ALIGNMENT = 512, /* of a texture object on linear memory, on every device so far */
-    PITCH_ALIGNMENT = 32
+    PITCH_ALIGNMENT = 32,
+    FIRST_WITH_RGB10A2 = 12080
 };
 
 /* The objects for one level, or with GBT_ALL_LEVELS only a texture object. A registration's array may differ
@@ -71,7 +72,9 @@ static gbt_status check_registration(const gbti_spec *spec) {
         return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT, "CUDA cannot register a %s texture of OpenGL's own",
                          gbt_shape_name(spec->shape));
     if (number == GBT_NUMBER_SNORM || number == GBT_NUMBER_DEPTH ||
-        spec->format->id == GBT_FORMAT_RGB10A2_UNORM)
+        spec->format->id == GBT_FORMAT_RGB10A2_UNORM ||
+        (spec->format->blue_first &&
+         spec->usage & GBT_USAGE_RENDER_TARGET)) /* OpenGL would store red first */
         return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT,
                          "CUDA cannot register %s in a texture of OpenGL's own", spec->format->name);
     return GBT_OK;
@@ -95,6 +98,11 @@ gbt_status gbti_cu_check_view(const gbti_context *context, const gbti_spec *spec
         GBTI_TRY(check_registration(spec));
     if (kind == GBTI_HANDLE_D3D11_OBJECT)
         GBTI_TRY(check_d3d11_registration(spec));
+    if (spec->format->id == GBT_FORMAT_RGB10A2_UNORM &&
+        ((const gbti_cu_context *)context)->driver_version < FIRST_WITH_RGB10A2)
+        return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT,
+                         "CUDA has arrays of %s from driver 570 on, and this is %s", spec->format->name,
+                         context->device.driver);
     /* Whether Direct3D pads each layer to a whole chain, as Vulkan does, is not known. */
     if (kind & GBTI_HANDLES_OS && gbti_is_direct3d_memory(allocation) && spec->layers > 1 &&
         spec->levels > 1 && spec->levels < gbti_spec_most_levels(spec))

@@ -150,6 +150,7 @@ static gbt_status state_capabilities(gbti_d11_context *context) {
         gbti_dx_query(GBT_API_D3D11, context->immediate, &IID_ID3D11DeviceContext4, &context->immediate_4));
     base->identity[0] = context->device;
     base->allocates = base->library_made = true; /* it is retained, so the caller cannot have destroyed it */
+    base->needs_caller = true;                   /* it may be single-threaded */
     base->texture_reads_are_exclusive = true;
     base->exports = GBTI_HANDLE_D3D11_OBJECT;
     base->imports = context->device_1 ? GBTI_HANDLE_OPAQUE | GBTI_HANDLE_KEYED : 0;

@@ -97,6 +97,15 @@ gbt_status gbti_d11_release(gbt_port *port, const gbti_batch *batch);
 
 /* ---- transfer.c ---- */
 
+/* A predicate that the caller has set would skip the library's copies too. */
+typedef struct gbti_d11_predication {
+    ID3D11Predicate *predicate;
+    BOOL value;
+} gbti_d11_predication;
+
+gbti_d11_predication gbti_d11_suspend_predication(ID3D11DeviceContext *immediate);
+void gbti_d11_resume_predication(ID3D11DeviceContext *immediate, gbti_d11_predication before);
+
 gbt_status gbti_d11_clear(gbt_port *port, gbti_view *view);
 gbt_status gbti_d11_copy(gbt_port *port, gbti_view *view, const gbti_copy *copy);
 /* Under the port's lock. Ends the pending copies up to what it has reached. */

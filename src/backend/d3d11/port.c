@@ -106,8 +106,10 @@ gbt_status gbti_d11_mutex_give(gbt_port *port, gbti_view *view) {
 }
 
 static void copy_view(const gbti_d11_context *context, const gbti_view *to, const gbti_view *from) {
+    gbti_d11_predication before = gbti_d11_suspend_predication(context->immediate);
     ID3D11DeviceContext_CopyResource(context->immediate, ((const gbti_d11_view *)to)->object,
                                      ((const gbti_d11_view *)from)->object);
+    gbti_d11_resume_predication(context->immediate, before);
 }
 
 static gbt_status enter(gbt_port *port, const gbti_batch *batch) {

@@ -7,6 +7,20 @@ enum {
     MOST_ZEROS = 4 << 20
 };
 
+gbti_d11_predication gbti_d11_suspend_predication(ID3D11DeviceContext *immediate) {
+    gbti_d11_predication before = {0};
+    ID3D11DeviceContext_GetPredication(immediate, &before.predicate, &before.value);
+    if (before.predicate)
+        ID3D11DeviceContext_SetPredication(immediate, NULL, FALSE);
+    return before;
+}
+
+void gbti_d11_resume_predication(ID3D11DeviceContext *immediate, gbti_d11_predication before) {
+    if (before.predicate)
+        ID3D11DeviceContext_SetPredication(immediate, before.predicate, before.value);
+    gbti_dx_release(before.predicate);
+}
+
 static ID3D11Resource *object_of(const gbti_view *view) {
     return ((const gbti_d11_view *)view)->object;
 }
@@ -39,13 +53,16 @@ static gbt_status upload(const gbt_port *port, const gbti_view *view, const gbti
     if (is_constant && copy->size != spec->size)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "Direct3D 11 writes a constant buffer only whole");
     UINT row = spec->format ? copy->box.width * spec->format->texel_size : 0, slice = row * copy->box.height;
+    ID3D11DeviceContext *immediate = gbti_d11_context_of(port->context)->immediate;
+    gbti_d11_predication before = gbti_d11_suspend_predication(immediate);
     for (uint32_t i = 0; i < part_count(spec, copy); i++) {
         D3D11_BOX part;
         UINT subresource = find_part(spec, copy, i, &part);
-        ID3D11DeviceContext_UpdateSubresource(gbti_d11_context_of(port->context)->immediate, object_of(view),
-                                              subresource, is_constant ? NULL : &part,
-                                              data + (size_t)i * slice, row, slice);
+        ID3D11DeviceContext_UpdateSubresource(immediate, object_of(view), subresource,
+                                              is_constant ? NULL : &part, data + (size_t)i * slice, row,
+                                              slice);
     }
+    gbti_d11_resume_predication(immediate, before);
     return GBT_OK;
 }
 
@@ -118,13 +135,15 @@ static gbt_status reserve_download(const gbt_port *port, const gbti_spec *spec, 
 static gbt_status download(const gbt_port *port, const gbti_view *view, const gbti_copy *copy) {
     gbti_d11_download *through;
     GBTI_TRY(reserve_download(port, view->spec, copy, &through));
+    ID3D11DeviceContext *immediate = gbti_d11_context_of(port->context)->immediate;
+    gbti_d11_predication before = gbti_d11_suspend_predication(immediate);
     for (uint32_t i = 0; i < part_count(view->spec, copy); i++) {
         D3D11_BOX part;
         UINT subresource = find_part(view->spec, copy, i, &part);
-        ID3D11DeviceContext_CopySubresourceRegion(gbti_d11_context_of(port->context)->immediate,
-                                                  through->object, i, 0, 0, 0, object_of(view), subresource,
-                                                  &part);
+        ID3D11DeviceContext_CopySubresourceRegion(immediate, through->object, i, 0, 0, 0, object_of(view),
+                                                  subresource, &part);
     }
+    gbti_d11_resume_predication(immediate, before);
     through->pending = *copy;
     through->busy_until = ((const gbti_d11_port *)port->native)->released + 1;
     return GBT_OK;

@@ -12,6 +12,10 @@ static void context_close(gbti_context *base) {
     free(context);
 }
 
+static bool view_free_waits(const gbti_view *view) {
+    return !view->context->is_cpu;
+}
+
 const gbti_backend gbti_opencl_backend = {
     .api = GBT_API_OPENCL,
     .possible_imports = GBTI_HANDLE_OPAQUE | GBTI_HANDLE_CPU_MEMORY,
@@ -26,6 +30,7 @@ const gbti_backend gbti_opencl_backend = {
     .allocate = gbti_cl_allocate,
     .import_memory = gbti_cl_import_memory,
     .view_destroy = gbti_cl_view_destroy,
+    .view_free_waits = view_free_waits,
     .semaphore_import = gbti_cl_semaphore_import,
     .semaphore_destroy = gbti_cl_semaphore_destroy,
     .acquire = gbti_cl_acquire,

@@ -131,8 +131,7 @@ gbt_status gbti_cl_choose_device(const gbti_device_choice *choice, cl_device_id 
         *device = list.handles[index];
     for (uint32_t i = 0; status == GBT_ERROR_DEVICE_MISMATCH && i < list.count; i++)
         if (!(list.infos[i].flags & GBT_DEVICE_SOFTWARE) && !gbti_device_has_identity(&list.infos[i]))
-            gbti_error_append("; %s (%s) lacks cl_khr_device_uuid, and sharing needs that and OpenCL 3.0: "
-                              "update its driver",
+            gbti_error_append("; %s (%s) lacks cl_khr_device_uuid, and sharing needs that and OpenCL 3.0",
                               list.infos[i].name, list.infos[i].driver);
     return status;
 }
@@ -167,7 +166,7 @@ static bool can_import(const gbti_cl_context *context, const extensions *offered
     for (; *names; names++) {
         cl_version version = extension_version(offered, *names);
         if (!version)
-            snprintf(gap, GBTI_REASON_SIZE, "OpenCL on %.100s lacks %s; update its driver", device, *names);
+            snprintf(gap, GBTI_REASON_SIZE, "OpenCL on %.100s lacks %s", device, *names);
         else if (version < CL_MAKE_VERSION(0, 9, 0) || CL_VERSION_MAJOR(version) > 1)
             snprintf(gap, GBTI_REASON_SIZE, "OpenCL on %.100s has %s %u.%u, and gpubaton knows 0.9 to 1.x",
                      device, *names, CL_VERSION_MAJOR(version), CL_VERSION_MINOR(version));
@@ -176,8 +175,7 @@ static bool can_import(const gbti_cl_context *context, const extensions *offered
     }
     if (lists_handle(types, handle))
         return true;
-    snprintf(gap, GBTI_REASON_SIZE,
-             "OpenCL on %.100s does not list the " HANDLE_NAME " for %s; update its driver", device,
+    snprintf(gap, GBTI_REASON_SIZE, "OpenCL on %.100s does not list the " HANDLE_NAME " for %s", device,
              names[-2]);
     return false;
 }
@@ -246,7 +244,7 @@ static gbt_status state_external(gbti_cl_context *context) {
                                  : devices > 1 ? GBTI_CL_MEMORY_DEVICES
                                                : 0;
     context->assumes_linear = lists_handle(linear_types, memory_handle);
-    context->knows_tiling = context->may_leave_handles = vendor == NVIDIA;
+    context->knows_tiling = vendor == NVIDIA;
     context->base.needs_kmt = by_kmt;
     context->base.imports = *memory_gap ? 0 : GBTI_HANDLE_OPAQUE;
     context->base.shares_binaries = !*memory_gap && !*sync_gap;

@@ -35,6 +35,7 @@ static void load_once(void) {
 
 gbt_status gbti_cl_load(void) {
     static gbti_once once = GBTI_ONCE_INIT;
+    GBTI_TRY(gbti_driver_expect_unforked(GBT_API_OPENCL));
     gbti_run_once(&once, load_once);
     if (load_error.error.status != GBT_OK)
         gbti_error_restore(&load_error);

@@ -129,18 +129,12 @@ static gbt_status import(const gbti_cl_context *context, const gbti_spec *spec,
     return GBT_OK;
 }
 
-/* An imported handle is the driver's. NVIDIA's has no more need of it, yet mostly leaves it open, and now and
- * then closes it along with the object. So it is closed here, under a number that is safe to close again. */
+/* An imported handle is the driver's. NVIDIA's keeps it open until the object is released. */
 static gbt_status import_opaque(const gbti_cl_context *context, const gbti_spec *spec,
                                 const gbti_allocation *allocation, gbti_os_handle handle,
                                 gbti_cl_view *view) {
-    if (context->may_leave_handles)
-        handle = gbti_os_handle_move_aside(handle);
     gbt_status status = view ? import(context, spec, allocation, handle, view) : GBTI_NO_MEMORY();
-    if (context->may_leave_handles || !view || !view->imported)
-        gbti_os_handle_close(handle);
-    else
-        gbti_os_handle_imported(handle);
+    (view && view->imported ? gbti_os_handle_imported : gbti_os_handle_close)(handle);
     return status;
 }
 

@@ -70,10 +70,10 @@ typedef struct gbti_cl_context {
     cl_ulong largest_buffer;
     cl_uint alignment; /* of a sub-buffer or a host pointer, in bytes */
     bool aliases_images;
-    bool takes_kmt;                  /* for memory */
-    bool assumes_linear;             /* of every image that it imports */
-    bool knows_tiling;               /* of Vulkan's images; the specification leaves that open */
-    bool may_leave_handles;          /* see import_opaque */
+    bool takes_kmt;      /* for memory */
+    bool assumes_linear; /* of every image that it imports */
+    bool knows_tiling;   /* of Vulkan's images; the specification leaves that open */
+
     bool is_kept;                    /* for good; see gbti_cl_end_hold */
     cl_properties semaphore_devices; /* the key for that list, or 0 to give none */
     gbti_cl_pass_memory acquire_memory, release_memory;

@@ -13,6 +13,7 @@ typedef struct gl_foreign {
 static gbt_status adopt(gbt_port *port, const gbt_adopt_desc *desc, gl_foreign *foreign, gbt_resource *out) {
     GBTI_TRY(gbti_gl_check(gbti_gl_context_of(port->context), "a query of the object"));
     foreign->base.exports = GBTI_HANDLE_GL_OBJECT;
+    foreign->base.may_change_storage = true;
     snprintf(
         foreign->base.gap, sizeof foreign->base.gap,
         "an ordinary OpenGL object is open to CUDA's registration only; let the library create the resource");

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 static void context_close(gbti_context *base) {
+    gbti_gl_marker_destroy(gbti_gl_context_of(base));
     if (base->library_made)
         gbti_gl_unmake_context(gbti_gl_context_of(base));
     free(base);
@@ -21,6 +22,7 @@ const gbti_backend gbti_opengl_backend = {
     .list_devices = gbti_gl_list_devices,
     .context_close = context_close,
     .context_is_current = context_is_current,
+    .context_was_destroyed = gbti_gl_context_was_destroyed,
     .port_open = gbti_gl_port_open,
     .port_close = gbti_gl_port_close,
     .port_wait = gbti_gl_port_wait,
@@ -54,7 +56,8 @@ static gbt_status open_context(gbt_hub *hub, const gbt_opengl_desc *desc, gbti_g
     if (desc->device)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "gbt_opengl_desc.device goes with GBT_OPENGL_MAKE_CONTEXT");
     GBTI_TRY(gbti_gl_find_current(context));
-    return gbti_gl_state_capabilities(context);
+    GBTI_TRY(gbti_gl_state_capabilities(context));
+    return gbti_gl_marker_create(context);
 }
 
 gbt_status gbt_opengl_attach(gbt_hub *hub, const gbt_opengl_desc *desc, gbt_port **port) {
@@ -64,6 +67,7 @@ gbt_status gbt_opengl_attach(gbt_hub *hub, const gbt_opengl_desc *desc, gbt_port
     GBTI_TRY(gbti_check_flags(given.flags, GBT_OPENGL_MAKE_CONTEXT | GBT_OPENGL_BINARY_SEMAPHORES,
                               "gbt_opengl_desc.flags"));
     GBTI_TRY(gbti_check_flags(given.reserved, 0, "gbt_opengl_desc.reserved"));
+    GBTI_TRY(gbti_driver_expect_unforked(GBT_API_OPENGL));
     gbti_gl_context *context = gbti_context_new(hub, &gbti_opengl_backend, sizeof *context);
     if (!context)
         return GBTI_NO_MEMORY();

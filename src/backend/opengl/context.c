@@ -18,11 +18,53 @@ static bool has_extension(const gbti_gl_functions *gl, const char *name) {
     return false;
 }
 
-/* Read from the string, because older contexts have no query for it. OpenGL ES starts with letters. */
-static bool is_at_least_4_5(const char *version) {
+/* 45 for 4.5. It is read from the string, because old contexts have no query for it. OpenGL ES gives 0. */
+static long parse_version(const char *version) {
     char *rest;
     long major = strtol(version, &rest, 10);
-    return major > 4 || (major == 4 && *rest == '.' && strtol(rest + 1, NULL, 10) >= 5);
+    return *rest == '.' ? 10 * major + strtol(rest + 1, NULL, 10) : 0;
+}
+
+/* NVIDIA's driver gives exactly the version that was asked for, with all later features as extensions. */
+static gbt_status expect_features(const gbti_gl_functions *gl, const char *version) {
+    static const struct {
+        const char *name;
+        long core_from;
+    } needed[] = {{"GL_ARB_direct_state_access", 45},
+                  {"GL_ARB_get_texture_sub_image", 45},
+                  {"GL_ARB_buffer_storage", 44},
+                  {"GL_ARB_clear_texture", 44},
+                  {"GL_ARB_clear_buffer_object", 43},
+                  {"GL_ARB_copy_image", 43},
+                  {"GL_ARB_internalformat_query2", 43},
+                  {"GL_ARB_texture_view", 43},
+                  {"GL_KHR_debug", 43},
+                  {"GL_ARB_shader_image_load_store", 42},
+                  {"GL_ARB_texture_storage", 42},
+                  {"GL_ARB_sampler_objects", 33}};
+    long number = version ? parse_version(version) : 0;
+    if (number < 32)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
+                         "the context is '%s', and gpubaton needs desktop OpenGL 3.2 or later",
+                         version ? version : "unusable");
+    for (size_t i = 0; i < sizeof needed / sizeof *needed; i++)
+        if (number < needed[i].core_from && !has_extension(gl, needed[i].name))
+            return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
+                             "the context is '%s' and lacks %s; gpubaton needs that, or OpenGL 4.5", version,
+                             needed[i].name);
+    return GBT_OK;
+}
+
+/* `gpubaton verify` has shown that NVIDIA's storage of this format has Vulkan's layout. */
+static bool stores_bgra(gbti_gl_context *context, const char *version) {
+    if (!strstr(version, "NVIDIA"))
+        return false;
+    GLuint texture = 0;
+    gbti_gl_clear_errors(context);
+    context->gl.CreateTextures(GL_TEXTURE_2D, 1, &texture);
+    context->gl.TextureStorage2D(texture, 1, GBTI_GL_BGRA8, 1, 1);
+    context->gl.DeleteTextures(1, &texture);
+    return context->gl.GetError() == GL_NO_ERROR;
 }
 
 static bool has_linear_tiling(const gbti_gl_functions *gl) {
@@ -36,9 +78,7 @@ gbt_status gbti_gl_state_capabilities(gbti_gl_context *context) {
 #define LOAD(name) gl->name = (__typeof__(gl->name))context->system.find("gl" #name);
     GBTI_GL_FUNCTIONS(LOAD)
     const char *version = gl->GetString ? (const char *)gl->GetString(GL_VERSION) : NULL;
-    if (!version || !is_at_least_4_5(version))
-        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "the context is '%s', and gpubaton needs desktop OpenGL 4.5",
-                         version ? version : "unusable");
+    GBTI_TRY(expect_features(gl, version));
 
     gbti_context *base = &context->base;
     gbt_device_info *device = &base->device;
@@ -60,8 +100,11 @@ gbt_status gbti_gl_state_capabilities(gbti_gl_context *context) {
     /* `gpubaton verify` has shown it of these two. */
     context->ignores_image_usage = device->flags & GBT_DEVICE_SOFTWARE || strstr(version, "NVIDIA");
 
+    context->ignores_vertex_offsets = strstr(version, "Mesa") && strstr(device->name, "Intel");
+    context->stores_bgra = base->hub && stores_bgra(context, version);
+
     base->identity[0] = context->handle;
-    base->allocates = true;
+    base->allocates = base->needs_caller = true;
     base->exports = GBTI_HANDLE_GL_OBJECT;
     base->imports = has_extension(gl, "GL_EXT_memory_object_" GBTI_HANDLE_SUFFIX) ? GBTI_HANDLE_OPAQUE : 0;
     if (base->imports && has_extension(gl, "GL_EXT_win32_keyed_mutex"))
@@ -72,6 +115,33 @@ gbt_status gbti_gl_state_capabilities(gbti_gl_context *context) {
                                                        has_extension(gl, "GL_NV_timeline_semaphore"));
     base->sync_gap = "the OpenGL driver lacks GL_EXT_semaphore_" GBTI_HANDLE_SUFFIX "; a GPU's driver has it";
     return GBT_OK;
+}
+
+gbt_status gbti_gl_marker_create(gbti_gl_context *context) {
+    const gbti_gl_functions *gl = &context->gl;
+    snprintf(context->marker_label, sizeof context->marker_label, GBTI_GL_LABEL " %llu",
+             (unsigned long long)gbti_next_serial());
+    gbti_gl_clear_errors(context);
+    gl->GenSamplers(1, &context->marker);
+    gl->SamplerParameteri(context->marker, GL_TEXTURE_MAG_FILTER,
+                          GL_NEAREST); /* its first use makes the object */
+    gl->ObjectLabel(GL_SAMPLER, context->marker, -1, context->marker_label);
+    return gbti_gl_check(context, "glGenSamplers");
+}
+
+void gbti_gl_marker_destroy(gbti_gl_context *context) {
+    if (context->marker && !context->base.gone)
+        context->gl.DeleteSamplers(1, &context->marker);
+}
+
+bool gbti_gl_context_was_destroyed(const gbti_context *base) {
+    const gbti_gl_context *context = (const gbti_gl_context *)base;
+    char label[sizeof context->marker_label] = "";
+    if (!context->marker || context->system.current_context() != context->handle)
+        return false;
+    if (context->gl.IsSampler(context->marker))
+        context->gl.GetObjectLabel(GL_SAMPLER, context->marker, sizeof label, NULL, label);
+    return strcmp(label, context->marker_label) != 0;
 }
 
 const char *gbti_gl_error_name(GLenum error) {

@@ -18,6 +18,12 @@ gbt_status gbti_gl_check_view(const gbti_context *base, const gbti_spec *spec,
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
                          "OpenGL on %s refuses a buffer that fills its memory; allocate %d bytes more",
                          base->device.name, SOFTWARE_PADDING);
+    if (((const gbti_gl_context *)base)->ignores_vertex_offsets && !spec->format && allocation->offset &&
+        spec->usage & ~(gbt_usage)GBT_USAGE_STORAGE)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
+                         "OpenGL on %s draws from the wrong place if a buffer lies at an offset; bind it at "
+                         "offset 0, or declare only GBT_USAGE_STORAGE",
+                         base->device.name);
     return spec->format ? gbti_gl_check_texture((const gbti_gl_context *)base, spec, allocation, kind)
                         : GBT_OK;
 }

@@ -31,10 +31,12 @@
     X(CreateBuffers)                                    \
     X(CreateTextures)                                   \
     X(DeleteBuffers)                                    \
+    X(DeleteSamplers)                                   \
     X(DeleteSync)                                       \
     X(DeleteTextures)                                   \
     X(FenceSync)                                        \
     X(Flush)                                            \
+    X(GenSamplers)                                      \
     X(GenTextures)                                      \
     X(GetError)                                         \
     X(GetIntegerv)                                      \
@@ -50,12 +52,14 @@
     X(GetTextureSubImage)                               \
     X(IsBuffer)                                         \
     X(IsRenderbuffer)                                   \
+    X(IsSampler)                                        \
     X(IsTexture)                                        \
     X(MapNamedBufferRange)                              \
     X(MemoryBarrier)                                    \
     X(NamedBufferStorage)                               \
     X(ObjectLabel)                                      \
     X(PixelStorei)                                      \
+    X(SamplerParameteri)                                \
     X(TextureParameteri)                                \
     X(TextureStorage1D)                                 \
     X(TextureStorage2D)                                 \
@@ -89,6 +93,7 @@ typedef struct gbti_gl_functions {
     GBTI_GL_FUNCTIONS(GBTI_GL_DECLARE)
 } gbti_gl_functions;
 
+#define GBTI_GL_BGRA8 0x93A1     /* GL_BGRA8_EXT, which only the headers of OpenGL ES have */
 #define GBTI_GL_LABEL "gpubaton" /* of the objects that the library makes */
 
 /* EGL, GLX or WGL. */
@@ -105,8 +110,22 @@ typedef struct gbti_gl_context {
     void *display; /* the EGLDisplay or HDC of a context that the library made */
     GLint largest_texture, largest_volume, largest_cube, most_layers;
     bool imports_linear;
-    bool ignores_image_usage; /* an image's layout does not depend on how Vulkan made it */
+    bool ignores_image_usage;    /* an image's layout does not depend on how Vulkan made it */
+    bool ignores_vertex_offsets; /* of a buffer in imported memory */
+    bool stores_bgra;
+    /* A sampler with a label of its own, which tells a context of the caller's from a later one with its
+     * handle. */
+    GLuint marker;
+    char marker_label[32];
 } gbti_gl_context;
+
+/* How a texture whose memory has blue first is stored. */
+typedef enum gbti_gl_order {
+    GBTI_GL_AS_IT_IS,  /* any other format too */
+    GBTI_GL_BGRA,      /* the driver has such storage */
+    GBTI_GL_REORDERED, /* as RGBA, in OpenGL's own memory, which only pixel transfers reach */
+    GBTI_GL_SWIZZLED   /* as if it were RGBA, which only a sampler puts right */
+} gbti_gl_order;
 
 typedef struct gbti_gl_view {
     gbti_view base;
@@ -114,6 +133,7 @@ typedef struct gbti_gl_view {
     GLuint buffer;
     GLuint texture; /* or renderbuffer */
     GLenum target;
+    gbti_gl_order order;
     bool borrowed; /* the object is the caller's */
     bool is_mutable;
     bool is_keyed; /* `memory` has a keyed mutex */
@@ -151,6 +171,9 @@ void gbti_gl_binding_restore(const gbti_gl_binding *binding);
 /* context.c */
 /* Loads the functions of a current context, and fills in what the core needs to know of it. */
 gbt_status gbti_gl_state_capabilities(gbti_gl_context *context);
+gbt_status gbti_gl_marker_create(gbti_gl_context *context);
+void gbti_gl_marker_destroy(gbti_gl_context *context);
+bool gbti_gl_context_was_destroyed(const gbti_context *base);
 /* Around calls that may fail. Hand-offs are never checked: glGetError can stall a threaded driver. */
 void gbti_gl_clear_errors(gbti_gl_context *context);
 gbt_status gbti_gl_check(gbti_gl_context *context, const char *call);

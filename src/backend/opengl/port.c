@@ -140,11 +140,23 @@ static gbt_status check_copies(const gbti_gl_functions *gl, const gbti_batch *ba
     return GBT_OK;
 }
 
+static gbt_status check_writes(const gbti_batch *batch) {
+    for (const gbti_claim *claim = batch->claims; claim < batch->claims + batch->claim_count; claim++)
+        if (claim->access != GBT_READ && ((const gbti_gl_view *)claim->view)->order == GBTI_GL_SWIZZLED)
+            return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT,
+                             "OpenGL can only sample this %s texture, as a write would swap red and blue; "
+                             "use an rgba8 format",
+                             claim->view->spec->format->name);
+    return GBT_OK;
+}
+
 gbt_status gbti_gl_acquire(gbt_port *port, const gbti_batch *batch) {
     const gbti_gl_functions *gl = &gbti_gl_context_of(port->context)->gl;
     objects list;
     GBTI_TRY(list_objects(port, batch, &list));
     GBTI_TRY(check_copies(gl, batch, true));
+    if (!port->is_worker)
+        GBTI_TRY(check_writes(batch));
     for (uint32_t i = 0; i < batch->wait_count; i++) {
         GLuint semaphore = gbti_gl_name_of(batch->waits[i].semaphore);
         if (!batch->waits[i].binary)

@@ -14,12 +14,29 @@ GLenum gbti_gl_target(gbt_shape shape) {
     return targets[shape];
 }
 
+static gbti_gl_order order_of(const gbti_gl_context *context, const gbti_spec *spec, bool imported) {
+    if (!spec->format->blue_first)
+        return GBTI_GL_AS_IT_IS;
+    if (imported && context->stores_bgra && spec->format->number == GBT_NUMBER_UNORM)
+        return GBTI_GL_BGRA;
+    return !imported && spec->usage & GBT_USAGE_RENDER_TARGET ? GBTI_GL_REORDERED : GBTI_GL_SWIZZLED;
+}
+
+static GLenum storage_of(const gbti_gl_view *view, const gbti_spec *spec) {
+    return view->order == GBTI_GL_BGRA ? GBTI_GL_BGRA8 : spec->format->opengl;
+}
+
 gbt_status gbti_gl_check_texture(const gbti_gl_context *context, const gbti_spec *spec,
                                  const gbti_allocation *allocation, bool imported) {
     const char *device = context->base.device.name;
     if (gbti_spec_is_linear(spec) && !(imported && context->imports_linear))
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
                          "OpenGL on %s has no linear textures; use a tiled one, or a buffer", device);
+    if (order_of(context, spec, imported) == GBTI_GL_SWIZZLED && spec->usage & GBT_USAGE_RENDER_TARGET)
+        return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT,
+                         "OpenGL on %s has no storage for %s, and would swap red and blue in a framebuffer; "
+                         "use an rgba8 format or, only to sample it, a usage without GBT_USAGE_RENDER_TARGET",
+                         device, spec->format->name);
     if (allocation->is_narrowly_made && !context->ignores_image_usage)
         return GBTI_FAIL(
             GBT_ERROR_UNSUPPORTED,
@@ -36,7 +53,8 @@ gbt_status gbti_gl_check_texture(const gbti_gl_context *context, const gbti_spec
     return GBT_OK;
 }
 
-static void set_sampling(const gbti_gl_functions *gl, GLuint texture, const gbti_spec *spec, bool mipmapped) {
+static void set_sampling(const gbti_gl_functions *gl, GLuint texture, const gbti_spec *spec,
+                         gbti_gl_order order, bool mipmapped) {
     bool integer = gbti_format_is_integer(spec->format);
     GLint filter = integer ? GL_NEAREST : GL_LINEAR;
     gl->TextureParameteri(texture, GL_TEXTURE_MAG_FILTER, filter);
@@ -47,7 +65,7 @@ static void set_sampling(const gbti_gl_functions *gl, GLuint texture, const gbti
     gl->TextureParameteri(texture, GL_TEXTURE_WRAP_S, GL_CLAMP_TO_EDGE);
     gl->TextureParameteri(texture, GL_TEXTURE_WRAP_T, GL_CLAMP_TO_EDGE);
     gl->TextureParameteri(texture, GL_TEXTURE_WRAP_R, GL_CLAMP_TO_EDGE);
-    if (spec->format->blue_first) { /* OpenGL has no such storage */
+    if (order == GBTI_GL_SWIZZLED) {
         gl->TextureParameteri(texture, GL_TEXTURE_SWIZZLE_R, GL_BLUE);
         gl->TextureParameteri(texture, GL_TEXTURE_SWIZZLE_B, GL_RED);
     }
@@ -56,7 +74,8 @@ static void set_sampling(const gbti_gl_functions *gl, GLuint texture, const gbti
 gbt_status gbti_gl_create_texture(gbti_gl_context *context, const gbti_spec *spec, GLuint memory,
                                   uint64_t offset, gbti_gl_view *view) {
     const gbti_gl_functions *gl = &context->gl;
-    GLenum format = spec->format->opengl;
+    view->order = order_of(context, spec, memory);
+    GLenum format = storage_of(view, spec);
     GLsizei levels = (GLsizei)spec->levels, width = (GLsizei)spec->width,
             slices = (GLsizei)(spec->depth * spec->layers);
     GLsizei height = spec->shape == GBT_SHAPE_1D_ARRAY ? slices : (GLsizei)spec->height;
@@ -80,7 +99,7 @@ gbt_status gbti_gl_create_texture(gbti_gl_context *context, const gbti_spec *spe
         gl->TextureStorage2D(name, levels, format, width, height);
     else
         gl->TextureStorage3D(name, levels, format, width, height, slices);
-    set_sampling(gl, name, spec, levels > 1);
+    set_sampling(gl, name, spec, view->order, levels > 1);
     return gbti_gl_check(context, memory ? "glTextureStorageMem*EXT" : "glTextureStorage*");
 }
 
@@ -93,14 +112,14 @@ static gbt_status create_part(const gbti_gl_view *view, const gbti_part *part, G
                          "OpenGL makes views only of textures from glTexStorage; use the texture itself");
     if (context->base.gone)
         return GBTI_FAIL(GBT_ERROR_PORT_LOST, "its context is gone");
-    GBTI_TRY(gbti_context_expect_current(&context->base));
+    GBTI_TRY(gbti_context_expect_usable(&context->base));
     GLuint name;
     gbti_gl_clear_errors(context);
     context->gl.GenTextures(1, &name);
     context->gl.TextureView(name, gbti_gl_target(all ? spec->shape : gbti_shape_of_layer(spec->shape)),
-                            view->texture, spec->format->opengl, part->level, 1, all ? 0 : part->layer,
+                            view->texture, storage_of(view, spec), part->level, 1, all ? 0 : part->layer,
                             all ? spec->layers : 1);
-    set_sampling(&context->gl, name, spec, false);
+    set_sampling(&context->gl, name, spec, view->order, false);
     context->gl.ObjectLabel(GL_TEXTURE, name, -1, GBTI_GL_LABEL);
     gbt_status status = gbti_gl_check(context, "glTextureView");
     if (status == GBT_OK)

@@ -65,9 +65,11 @@ gbt_status gbti_gl_clear(gbt_port *port, gbti_view *view) {
     return gbti_gl_check(context, "a clear");
 }
 
-static void move_texels(const gbti_gl_functions *gl, GLuint texture, const gbti_spec *spec,
+static void move_texels(const gbti_gl_functions *gl, GLuint texture, const gbti_gl_view *view,
                         const gbti_box *box, const gbti_copy *copy) {
-    GLenum layout = layout_of(spec->format), type = type_of(spec->format);
+    const gbti_spec *spec = view->base.spec;
+    bool knows_channels = view->order == GBTI_GL_BGRA || view->order == GBTI_GL_REORDERED;
+    GLenum layout = knows_channels ? GL_BGRA : layout_of(spec->format), type = type_of(spec->format);
     void *offset = gbti_gl_pointer_of(copy->staging_offset);
     bool layers_are_rows = spec->shape == GBT_SHAPE_1D_ARRAY;
     GLint level = (GLint)box->level, x = (GLint)box->x, y = (GLint)(layers_are_rows ? box->z : box->y),
@@ -98,8 +100,7 @@ static void move_renderbuffer_texels(const gbti_gl_functions *gl, const gbti_gl_
     if (copy->to_staging)
         gl->CopyImageSubData(view->texture, GL_RENDERBUFFER, 0, x, y, 0, between, GL_TEXTURE_2D, 0, 0, 0, 0,
                              width, height, 1);
-    move_texels(gl, between, view->base.spec, &(gbti_box){.width = copy->box.width, copy->box.height, 1},
-                copy);
+    move_texels(gl, between, view, &(gbti_box){.width = copy->box.width, copy->box.height, 1}, copy);
     if (!copy->to_staging)
         gl->CopyImageSubData(between, GL_TEXTURE_2D, 0, 0, 0, 0, view->texture, GL_RENDERBUFFER, 0, x, y, 0,
                              width, height, 1);
@@ -121,7 +122,7 @@ static void copy_texels(const gbti_gl_functions *gl, const gbti_gl_view *view, c
     if (view->target == GL_RENDERBUFFER)
         move_renderbuffer_texels(gl, view, copy);
     else
-        move_texels(gl, view->texture, view->base.spec, &copy->box, copy);
+        move_texels(gl, view->texture, view, &copy->box, copy);
 
     for (size_t i = 0; i < STORE_SETTINGS; i++)
         gl->PixelStorei(state->settings[i], saved[i]);

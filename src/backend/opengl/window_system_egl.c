@@ -181,6 +181,7 @@ static void make_probe_lock(void) {
 
 static gbt_status find_devices(device_list *list) {
     static gbti_once once = GBTI_ONCE_INIT;
+    GBTI_TRY(gbti_driver_expect_unforked(GBT_API_OPENGL));
     if (!have_egl())
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
                          "libEGL.so.1 is missing or older than EGL 1.5; install libglvnd");

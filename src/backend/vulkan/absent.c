@@ -12,6 +12,13 @@ gbt_status gbt_vulkan_get_requirements(gbt_vulkan_loader loader, struct VkInstan
     return gbti_not_built(GBT_API_VULKAN);
 }
 
+gbt_status gbt_vulkan_get_requirements_for(gbt_vulkan_loader loader, struct VkInstance_T *instance,
+                                           struct VkPhysicalDevice_T *physical_device, uint32_t flags,
+                                           gbt_vulkan_requirements *requirements) {
+    (void)flags;
+    return gbt_vulkan_get_requirements(loader, instance, physical_device, requirements);
+}
+
 gbt_status gbt_vulkan_attach(gbt_hub *hub, const gbt_vulkan_desc *desc, gbt_port **port) {
     (void)desc;
     GBTI_TRY(gbti_attach_begin(hub, GBT_API_VULKAN, port));

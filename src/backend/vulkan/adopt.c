@@ -70,6 +70,7 @@ static gbt_status read_memory(const gbti_vk_context *context, vk_foreign *foreig
     else
         context->vk.GetBufferMemoryRequirements(context->device, foreign->buffer, &needs);
     foreign->memory = memory.memory;
+    foreign->base.footprint = needs.size;
     foreign->base.block_name = (uintptr_t)memory.memory;
     if (!memory.memory || (memory.dedicated && memory.offset))
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,

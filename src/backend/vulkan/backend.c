@@ -39,6 +39,7 @@ static gbt_status open_service(gbt_hub *hub, const gbti_device_choice *choice, g
     if (!(context->base.device.flags & GBT_DEVICE_SOFTWARE))
         gbti_vk_token_renew(context);
     context->base.allocates = true;
+    context->base.packs_textures = !GBTI_IS_WINDOWS;
     context->base.allocates_as = GBTI_IS_WINDOWS ? GBTI_MEMORY_OPAQUE_NT : GBTI_MEMORY_USUAL;
     context->base.exports = GBTI_HANDLE_OPAQUE | GBTI_HANDLE_HOST_POINTER |
                             (context->base.device.flags & GBT_DEVICE_SOFTWARE ? GBTI_HANDLE_CPU_MEMORY : 0);
@@ -48,7 +49,7 @@ static gbt_status open_service(gbt_hub *hub, const gbti_device_choice *choice, g
 
 const gbti_backend gbti_vulkan_backend = {
     .api = GBT_API_VULKAN,
-    .possible_imports = GBTI_HANDLE_OPAQUE,
+    .possible_imports = GBTI_HANDLE_OPAQUE | GBTI_HANDLE_PACKED,
     .has_native_usage = true,
     .kernels = &gbti_vk_kernel_ops,
     .underlay = &gbti_vk_underlay,
@@ -85,19 +86,27 @@ const gbti_backend gbti_vulkan_backend = {
     .staging_destroy = gbti_vk_staging_destroy,
 };
 
-gbt_status gbt_vulkan_get_requirements(gbt_vulkan_loader loader, VkInstance instance,
-                                       VkPhysicalDevice physical_device,
-                                       gbt_vulkan_requirements *requirements) {
+gbt_status gbt_vulkan_get_requirements_for(gbt_vulkan_loader loader, VkInstance instance,
+                                           VkPhysicalDevice physical_device, uint32_t flags,
+                                           gbt_vulkan_requirements *requirements) {
     GBTI_REQUIRE(instance);
     GBTI_REQUIRE(physical_device);
     GBTI_REQUIRE(requirements);
+    GBTI_TRY(gbti_check_flags(flags, GBT_VULKAN_INLINE_KERNELS, "flags"));
     gbti_vk_functions vk;
     gbt_vulkan_requirements value;
     GBTI_TRY(gbti_vk_load_global(&vk, loader));
     GBTI_TRY(gbti_vk_load_instance(&vk, instance));
     GBTI_TRY(gbti_vk_requirements(&vk, physical_device, &value));
-    GBTI_TRY(gbti_vk_require_for_kernels(&vk, physical_device, NULL, &value));
+    if (flags & GBT_VULKAN_INLINE_KERNELS)
+        GBTI_TRY(gbti_vk_require_for_kernels(&vk, physical_device, NULL, &value));
     return gbti_desc_write(requirements, &value, sizeof value, "gbt_vulkan_requirements");
+}
+
+gbt_status gbt_vulkan_get_requirements(gbt_vulkan_loader loader, VkInstance instance,
+                                       VkPhysicalDevice physical_device,
+                                       gbt_vulkan_requirements *requirements) {
+    return gbt_vulkan_get_requirements_for(loader, instance, physical_device, 0, requirements);
 }
 
 static gbt_status check_names(const char *const *names, uint32_t count, const char *field) {
@@ -109,7 +118,8 @@ static gbt_status check_names(const char *const *names, uint32_t count, const ch
 }
 
 static gbt_status check_desc(const gbt_vulkan_desc *desc) {
-    GBTI_TRY(gbti_check_flags(desc->flags, GBT_VULKAN_MAKE_DEVICE, "gbt_vulkan_desc.flags"));
+    GBTI_TRY(gbti_check_flags(desc->flags, GBT_VULKAN_MAKE_DEVICE | GBT_VULKAN_INLINE_KERNELS,
+                              "gbt_vulkan_desc.flags"));
     GBTI_TRY(gbti_check_flags(
         desc->features, GBT_VULKAN_FEATURE_TIMELINE_SEMAPHORE | GBT_VULKAN_FEATURE_BUFFER_DEVICE_ADDRESS,
         "gbt_vulkan_desc.features"));
@@ -130,6 +140,7 @@ static gbt_status check_desc(const gbt_vulkan_desc *desc) {
 }
 
 static gbt_status use_callers_device(gbti_vk_context *context, const gbt_vulkan_desc *desc) {
+    context->base.needs_caller = true; /* the caller may destroy it, and only then abandon its ports */
     context->instance = desc->instance;
     context->physical = desc->physical_device;
     context->device = desc->device;

@@ -32,7 +32,8 @@ gbti_vk_barrier_key gbti_vk_key_of(const gbti_claim *claim, bool acquiring) {
                                  : layout                          ? (VkImageLayout)layout
                                                                    : VK_IMAGE_LAYOUT_GENERAL,
                                  acquiring && claim->first_use && claim->view->spec->kind == GBT_KIND_TEXTURE,
-                                 acquiring ? claim->copy_in : claim->view->twin && claim->access != GBT_READ};
+                                 acquiring ? claim->copy_in
+                                           : gbti_view_is_copy(claim->view) && claim->access != GBT_READ};
 }
 
 static void record_barriers(const recorder *to, barriers *set) {
@@ -112,16 +113,21 @@ static void pass_ownership(recorder *to, const gbti_vk_view *view, VkImageLayout
             gbti_vk_transition(view, acquiring ? passing : layout, acquiring ? layout : passing);
 }
 
-/* The object itself never leaves the caller's queue family. */
-static void pass_twin(recorder *to, const gbti_vk_view *view, gbti_vk_barrier_key key) {
-    const gbti_vk_view *twin = (const gbti_vk_view *)view->base.twin;
+/* The view's own object never leaves its queue family: only its twin, or its packed texels, are shared. */
+static void pass_copy(recorder *to, const gbti_vk_view *view, gbti_vk_barrier_key key) {
+    const gbti_vk_view *twin = view->packed ? view->packed->view : (const gbti_vk_view *)view->base.twin;
+    if (view->packed && to->acquiring && (key.first_use || key.copies))
+        gbti_vk_record_transition(to->vk, to->commands, view, VK_IMAGE_LAYOUT_UNDEFINED,
+                                  VK_IMAGE_LAYOUT_GENERAL);
     if (to->acquiring) {
         pass_ownership(to, twin, VK_IMAGE_LAYOUT_GENERAL, key.first_use);
         flush(to);
     } else if (view->image && key.layout != VK_IMAGE_LAYOUT_GENERAL) {
         gbti_vk_record_transition(to->vk, to->commands, view, key.layout, VK_IMAGE_LAYOUT_GENERAL);
     }
-    if (key.copies)
+    if (key.copies && view->packed)
+        gbti_vk_record_packed_copy(to->vk, to->commands, view, !to->acquiring);
+    else if (key.copies)
         gbti_vk_record_view_copy(to->vk, to->commands, to->acquiring ? view : twin,
                                  to->acquiring ? twin : view);
     else
@@ -148,8 +154,8 @@ void gbti_vk_record_hand_off(const gbt_port *port, VkCommandBuffer commands, con
     for (const gbti_claim *claim = batch->claims; claim < batch->claims + batch->claim_count; claim++) {
         gbti_vk_barrier_key key = gbti_vk_key_of(claim, acquiring);
         for (const gbti_view *view = claim->view; view; view = view->next_plane) {
-            if (view->twin)
-                pass_twin(&to, (const gbti_vk_view *)view, key);
+            if (gbti_view_is_copy(view))
+                pass_copy(&to, (const gbti_vk_view *)view, key);
             else
                 pass_ownership(&to, (const gbti_vk_view *)view, key.layout, key.first_use);
         }

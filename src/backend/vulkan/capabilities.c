@@ -150,10 +150,12 @@ static const char *find_kernel_gap(const gbti_vk_context *context, bool offered,
         return "the Vulkan driver lacks VK_NVX_binary_import, which is NVIDIA's";
     if (!gbti_vk_is_listed(extensions, count, kernel_extensions[0]) ||
         !gbti_vk_is_listed(extensions, count, kernel_extensions[1]))
-        return context->base.library_made
+        return context->wants_kernels
                    ? "CUDA does not see this GPU; check CUDA_VISIBLE_DEVICES and the hub's disabled_apis"
-                   : "make the device with VK_NVX_binary_import and VK_NVX_image_view_handle, and list them "
-                     "at "
+               : context->base.library_made
+                   ? "inline kernels were not asked for; attach with GBT_VULKAN_INLINE_KERNELS"
+                   : "the device lacks VK_NVX_binary_import or VK_NVX_image_view_handle; enable what "
+                     "gbt_vulkan_get_requirements_for lists for GBT_VULKAN_INLINE_KERNELS, and list that at "
                      "attach";
     if (!(features & GBT_VULKAN_FEATURE_BUFFER_DEVICE_ADDRESS))
         return "make the device with bufferDeviceAddress, and say so in gbt_vulkan_desc.features";
@@ -186,7 +188,9 @@ gbt_status gbti_vk_state_capabilities(gbti_vk_context *context, const char *cons
     VkDriverId driver = gbti_vk_describe(&context->vk, context->physical, &base->device);
     base->identity[0] = context->device;
     base->identity[1] = (const void *)(uintptr_t)context->family; /* NOLINT(performance-no-int-to-ptr) */
-    base->imports = GBTI_HANDLE_OPAQUE;
+    base->imports = GBTI_HANDLE_OPAQUE | GBTI_HANDLE_PACKED;
+    /* After one wait that comes before its signal, a Mesa queue submits from a thread of its own for good. */
+    base->submits_late = driver != VK_DRIVER_ID_MESA_LLVMPIPE && strstr(base->device.driver, "Mesa");
     base->shares_timelines = offered && gbti_vk_is_listed(extensions, count, gbti_vk_external_extensions[1]);
     base->shares_binaries = base->shares_timelines;
     base->sync_gap = offered ? "make the device with VK_KHR_external_semaphore_" GBTI_HANDLE_SUFFIX

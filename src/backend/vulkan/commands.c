@@ -9,11 +9,11 @@ enum {
 };
 
 struct gbti_vk_recording {
-    gbti_vk_recording *next;
+    gbti_node node;
     VkCommandBuffer commands;
     uint64_t busy_until;
     bool acquiring;
-    uint32_t key_count; /* 0: not for reuse */
+    uint32_t key_count;
     gbti_scratch keys;
 };
 
@@ -30,27 +30,17 @@ static bool matches(const gbti_vk_recording *recording, const gbti_batch *batch,
     return true;
 }
 
-static gbti_vk_recording *reserve(gbti_vk_port *own, gbti_vk_recording **link) {
-    gbti_vk_recording *recording = *link;
-    *link = recording->next;
-    recording->next = own->recordings;
-    own->recordings = recording;
-    recording->busy_until = own->signalled + 1;
-    return recording;
+static gbti_vk_recording *recording_of(gbti_node *node) {
+    return GBTI_OWNER(node, gbti_vk_recording, node);
 }
 
-/* An idle one that is not for reuse; else, once enough are kept, the idle one unused for longest. */
-static gbti_vk_recording **find_spare(gbti_vk_port *own, uint64_t reached) {
-    gbti_vk_recording **spare = NULL;
-    for (gbti_vk_recording **link = &own->recordings; *link; link = &(*link)->next) {
-        if ((*link)->busy_until > reached)
-            continue;
-        if (!(*link)->key_count)
-            return link;
-        if (own->recording_count >= RECORDINGS_KEPT)
-            spare = link;
-    }
-    return spare;
+/* Makes it the last of `to`, in use until the port's next signal. */
+static gbti_vk_recording *reserve(gbti_vk_port *own, gbti_node *node, gbti_list *from, gbti_list *to) {
+    if (from)
+        gbti_list_remove(from, node);
+    gbti_list_append(to, node);
+    recording_of(node)->busy_until = own->signalled + 1;
+    return recording_of(node);
 }
 
 gbt_status gbti_vk_commands_allocate(gbti_vk_context *context, gbti_vk_port *own, VkCommandBuffer *commands) {
@@ -60,49 +50,55 @@ gbt_status gbti_vk_commands_allocate(gbti_vk_context *context, gbti_vk_port *own
     return GBT_OK;
 }
 
-static gbt_status add_recording(gbti_vk_context *context, gbti_vk_port *own) {
+static gbt_status make_recording(gbti_vk_context *context, gbti_vk_port *own, gbti_node **node) {
     gbti_vk_recording *recording = calloc(1, sizeof *recording);
     if (!recording)
         return GBTI_NO_MEMORY();
     gbt_status status = gbti_vk_commands_allocate(context, own, &recording->commands);
-    if (status != GBT_OK) {
+    if (status == GBT_OK)
+        *node = &recording->node;
+    else
         free(recording);
-        return status;
-    }
-    recording->next = own->recordings;
-    own->recordings = recording;
-    own->recording_count++;
-    return GBT_OK;
+    return status;
 }
 
-/* The recording that it begins is the port's first. */
-static gbt_status begin(gbt_port *port, VkCommandBufferUsageFlags usage) {
+/* The recording that it begins is the last of the spent ones. */
+static gbt_status begin(gbt_port *port, VkCommandBufferUsageFlags usage, gbti_vk_recording **recording) {
     gbti_vk_context *context = gbti_vk_context_of(port->context);
     gbti_vk_port *own = port->native;
-    uint64_t reached;
-    GBTI_VK_TRY(context, GetSemaphoreCounterValue, context->device, own->timeline, &reached);
-    gbti_vk_recording **spare = find_spare(own, reached);
-    if (!spare) {
-        GBTI_TRY(add_recording(context, own));
-        spare = &own->recordings;
-    }
-    gbti_vk_recording *recording = reserve(own, spare);
-    recording->key_count = 0;
+    gbti_node *node = own->spent.first;
+    GBTI_VK_TRY(context, GetSemaphoreCounterValue, context->device, own->timeline, &own->reached);
+    bool is_reused = node && recording_of(node)->busy_until <= own->reached;
+    if (!is_reused)
+        GBTI_TRY(make_recording(context, own, &node));
+    *recording = reserve(own, node, is_reused ? &own->spent : NULL, &own->spent);
     VkCommandBufferBeginInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO, .flags = usage};
-    GBTI_VK_TRY(context, BeginCommandBuffer, recording->commands, &info);
+    GBTI_VK_TRY(context, BeginCommandBuffer, (*recording)->commands, &info);
     return GBT_OK;
 }
 
 gbt_status gbti_vk_commands_begin(gbt_port *port, VkCommandBuffer *commands) {
-    GBTI_TRY(begin(port, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT));
-    *commands = ((gbti_vk_port *)port->native)->recordings->commands;
+    gbti_vk_recording *recording;
+    GBTI_TRY(begin(port, VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT, &recording));
+    *commands = recording->commands;
     return GBT_OK;
+}
+
+static void keep(gbti_vk_port *own, gbti_vk_recording *recording) {
+    reserve(own, &recording->node, &own->spent, &own->kept);
+    if (own->kept_count < RECORDINGS_KEPT) {
+        own->kept_count++;
+        return;
+    }
+    gbti_node *oldest = own->kept.first;
+    gbti_list_remove(&own->kept, oldest);
+    gbti_list_append(&own->spent, oldest);
 }
 
 static gbt_status record(gbt_port *port, const gbti_batch *batch, bool acquiring, VkCommandBuffer *commands) {
     gbti_vk_context *context = gbti_vk_context_of(port->context);
-    GBTI_TRY(begin(port, VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT));
-    gbti_vk_recording *recording = ((gbti_vk_port *)port->native)->recordings;
+    gbti_vk_recording *recording;
+    GBTI_TRY(begin(port, VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT, &recording));
     gbti_vk_record_hand_off(port, recording->commands, batch, acquiring);
     GBTI_VK_TRY(context, EndCommandBuffer, recording->commands);
 
@@ -113,6 +109,7 @@ static gbt_status record(gbt_port *port, const gbti_batch *batch, bool acquiring
         keys[i] = gbti_vk_key_of(&batch->claims[i], acquiring);
     recording->key_count = batch->claim_count;
     recording->acquiring = acquiring;
+    keep(port->native, recording);
     *commands = recording->commands;
     return GBT_OK;
 }
@@ -120,13 +117,21 @@ static gbt_status record(gbt_port *port, const gbti_batch *batch, bool acquiring
 gbt_status gbti_vk_commands_for(gbt_port *port, const gbti_batch *batch, bool acquiring,
                                 VkCommandBuffer *commands) {
     gbti_vk_port *own = port->native;
-    gbti_vk_recording **link = &own->recordings;
-    while (*link && !matches(*link, batch, acquiring))
-        link = &(*link)->next;
-    if (!*link)
+    gbti_node *node = own->kept.last;
+    while (node && !matches(recording_of(node), batch, acquiring))
+        node = node->previous;
+    if (!node)
         return record(port, batch, acquiring, commands);
-    *commands = reserve(own, link)->commands;
+    *commands = reserve(own, node, &own->kept, &own->kept)->commands;
     return GBT_OK;
+}
+
+static void free_recordings(const gbti_list *recordings) {
+    for (gbti_node *node = recordings->first, *next; node; node = next) {
+        next = node->next;
+        free(recording_of(node)->keys.data);
+        free(recording_of(node));
+    }
 }
 
 void gbti_vk_commands_free(gbt_port *port) {
@@ -134,10 +139,6 @@ void gbti_vk_commands_free(gbt_port *port) {
     gbti_vk_port *own = port->native;
     if (!context->base.gone)
         context->vk.DestroyCommandPool(context->device, own->pool, NULL);
-    while (own->recordings) {
-        gbti_vk_recording *recording = own->recordings;
-        own->recordings = recording->next;
-        free(recording->keys.data);
-        free(recording);
-    }
+    free_recordings(&own->kept);
+    free_recordings(&own->spent);
 }

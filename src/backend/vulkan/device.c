@@ -118,6 +118,7 @@ static void make_anchor(void) {
 
 static gbt_status need_anchor(void) {
     static gbti_once once = GBTI_ONCE_INIT;
+    GBTI_TRY(gbti_driver_expect_unforked(GBT_API_VULKAN));
     gbti_run_once(&once, make_anchor);
     if (anchor_error.error.status != GBT_OK)
         gbti_error_restore(&anchor_error);
@@ -228,7 +229,8 @@ gbt_status gbti_vk_make_device(gbti_vk_context *context, gbt_hub *hub, const gbt
     extension_list extensions = {0};
     const char *missing;
     GBTI_TRY(gbti_vk_requirements(&context->vk, context->physical, &wanted));
-    if (desc)
+    context->wants_kernels = desc && desc->flags & GBT_VULKAN_INLINE_KERNELS;
+    if (context->wants_kernels)
         GBTI_TRY(gbti_vk_require_for_kernels(&context->vk, context->physical, hub, &wanted));
     GBTI_TRY(add_extensions(&extensions, wanted.extensions, wanted.extension_count));
     if (desc)

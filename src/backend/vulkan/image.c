@@ -142,7 +142,7 @@ gbt_status gbti_vk_image_check(const gbti_vk_context *context, const gbti_spec *
     VkPhysicalDeviceExternalImageFormatInfo external = {
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_IMAGE_FORMAT_INFO, NULL, gbti_vk_memory_handle(given)};
     VkPhysicalDeviceImageFormatInfo2 info = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_IMAGE_FORMAT_INFO_2,
-                                             &external,
+                                             given->is_packed ? NULL : &external,
                                              image.format,
                                              image.imageType,
                                              image.tiling,
@@ -156,7 +156,8 @@ gbt_status gbti_vk_image_check(const gbti_vk_context *context, const gbti_spec *
     if (result != VK_ERROR_FORMAT_NOT_SUPPORTED)
         GBTI_TRY(gbti_vk_check(result, "vkGetPhysicalDeviceImageFormatProperties2"));
     if (result != VK_SUCCESS ||
-        !gbti_vk_can_share(given, shared.externalMemoryProperties.externalMemoryFeatures))
+        !(given->is_packed ||
+          gbti_vk_can_share(given, shared.externalMemoryProperties.externalMemoryFeatures)))
         return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT, "Vulkan on %s cannot share a %s %s image",
                          context->base.device.name,
                          gbti_spec_is_linear(spec) ? "linear" : gbt_shape_name(spec->shape),
@@ -185,7 +186,7 @@ gbt_status gbti_vk_image_create(gbti_vk_context *context, const gbti_spec *spec,
                                                 list.viewFormatCount ? &list : NULL,
                                                 gbti_vk_memory_handle(allocation)};
     VkImageCreateInfo info = create_info(spec, allocation);
-    info.pNext = &external;
+    info.pNext = allocation->is_packed ? NULL : &external;
     view->usage = info.usage;
     GBTI_VK_TRY(context, CreateImage, context->device, &info, NULL, &view->image);
     if (context->base.is_service && gbti_spec_is_linear(spec)) {

@@ -4,7 +4,6 @@
 
 enum {
     MOST_SHARED_BYTES = 47 << 10, /* the driver adds 1 KiB, and 49 KiB in all lost the device */
-    MOST_PARAMETER_BYTES = 4096
 };
 
 static gbt_status check_made(VkResult result, const char *call) {
@@ -22,7 +21,8 @@ static gbt_status module_load(gbti_context *base, gbti_bytes code, void **module
 
 static void module_destroy(gbti_context *base, void *module) {
     gbti_vk_context *context = gbti_vk_context_of(base);
-    context->vk.DestroyCuModuleNVX(context->device, module, NULL);
+    if (!base->gone)
+        context->vk.DestroyCuModuleNVX(context->device, module, NULL);
 }
 
 static gbt_status function_find(gbti_context *base, void *module, const char *name, void **function) {
@@ -35,23 +35,20 @@ static gbt_status function_find(gbti_context *base, void *module, const char *na
 
 static void function_destroy(gbti_context *base, void *function) {
     gbti_vk_context *context = gbti_vk_context_of(base);
-    context->vk.DestroyCuFunctionNVX(context->device, function, NULL);
+    if (!base->gone)
+        context->vk.DestroyCuFunctionNVX(context->device, function, NULL);
 }
 
 static const char *launch_gap(const gbti_signature *signature, uint32_t shared_bytes) {
-    if (signature->needs & GBTI_CODE_CALLS_OUT)
-        return "its module calls printf, assert, malloc or the like, which only CUDA provides";
-    if (signature->needs & GBTI_CODE_MANAGED)
-        return "its module has a __managed__ variable, which only CUDA provides";
-    if (signature->needs & GBTI_CODE_UNREAD)
-        return "all of its fatbin is compressed, so it cannot be checked; compile with --no-compress";
+    if (*signature->survey.gap)
+        return signature->survey.gap;
     if (signature->needs_cluster)
         return "Vulkan ignores its cluster size";
     if (shared_bytes)
         return "dynamic shared memory can lose the Vulkan device; declare a static array";
     if (signature->static_shared > MOST_SHARED_BYTES)
         return "it has over 47 KiB of shared memory";
-    return signature->size > MOST_PARAMETER_BYTES ? "it has over 4 KiB of parameters" : NULL;
+    return signature->size > GBTI_MOST_INLINE_PARAMETER_BYTES ? "it has over 4 KiB of parameters" : NULL;
 }
 
 static const char *operand_gap(const gbti_view *view, gbt_arg_kind kind) {

@@ -13,6 +13,7 @@ static void open_system_loader(void) {
 
 gbt_status gbti_vk_load_global(gbti_vk_functions *vk, gbt_vulkan_loader loader) {
     static gbti_once once = GBTI_ONCE_INIT;
+    GBTI_TRY(gbti_driver_expect_unforked(GBT_API_VULKAN));
     if (!loader)
         gbti_run_once(&once, open_system_loader);
     vk->GetInstanceProcAddr = loader ? loader : system_loader;

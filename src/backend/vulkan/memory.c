@@ -188,6 +188,8 @@ gbt_status gbti_vk_check_view(const gbti_context *base, const gbti_spec *spec,
     bool dedicated_only;
     if (base->gone)
         return GBT_OK;
+    if (spec->format && allocation->is_packed)
+        return gbti_vk_packed_check(context, spec);
     if (!kind) { /* before any object is made, since some drivers overflow on a huge one */
         GBTI_TRY(gbti_vk_memory_type(context, UINT32_MAX, spec->usage & GBT_USAGE_HOST_VISIBLE, &type));
         GBTI_TRY(check_heap(context, type, spec->padded_size));
@@ -302,22 +304,29 @@ gbt_status gbti_vk_allocate(gbti_context *base, const gbti_spec *spec, gbti_allo
     gbti_vk_view *made = calloc(1, sizeof *made);
     if (!made)
         return GBTI_NO_MEMORY();
-    return finish_view(allocate_exportable(gbti_vk_context_of(base), spec, allocation, made), base, made,
-                       view);
+    gbti_vk_context *context = gbti_vk_context_of(base);
+    return finish_view(spec->format && allocation->is_packed
+                           ? gbti_vk_packed_create(context, spec, allocation, NULL, made)
+                           : allocate_exportable(context, spec, allocation, made),
+                       base, made, view);
 }
 
 gbt_status gbti_vk_import_memory(gbti_context *base, const gbti_spec *spec, gbti_allocation *allocation,
                                  const gbti_handle *handle, gbti_view **view) {
     gbti_vk_view *made = calloc(1, sizeof *made);
-    return finish_view(import_into(gbti_vk_context_of(base), spec, allocation, handle, made), base, made,
-                       view);
+    gbti_vk_context *context = gbti_vk_context_of(base);
+    return finish_view(spec->format && allocation->is_packed
+                           ? gbti_vk_packed_create(context, spec, allocation, handle, made)
+                           : import_into(context, spec, allocation, handle, made),
+                       base, made, view);
 }
 
 gbt_status gbti_vk_export_memory(gbti_view *view, gbti_handle *handle) {
     gbti_vk_context *context = gbti_vk_context_of(view->context);
     gbti_vk_memory *memory = ((gbti_vk_view *)view)->memory;
-    return handle->kind == GBTI_HANDLE_OPAQUE ? gbti_vk_export(context, memory->handle, &handle->os)
-                                              : map(context, memory, view->allocation, &handle->pointer);
+    return handle->kind & (GBTI_HANDLE_OPAQUE | GBTI_HANDLE_PACKED)
+               ? gbti_vk_export(context, memory->handle, &handle->os)
+               : map(context, memory, view->allocation, &handle->pointer);
 }
 
 void gbti_vk_block_destroy(gbti_context *base, void *block) {
@@ -327,7 +336,7 @@ void gbti_vk_block_destroy(gbti_context *base, void *block) {
     free(block);
 }
 
-void gbti_vk_view_destroy(gbti_view *view) {
+static void destroy_one(gbti_view *view) {
     gbti_vk_context *context = gbti_vk_context_of(view->context);
     gbti_vk_view *own = (gbti_vk_view *)view;
     if (!context->base.gone) {
@@ -346,4 +355,12 @@ void gbti_vk_view_destroy(gbti_view *view) {
     free(own->parts);
     free(own->storage_views);
     free(own);
+}
+
+void gbti_vk_view_destroy(gbti_view *view) {
+    gbti_vk_packed *packed = ((gbti_vk_view *)view)->packed;
+    destroy_one(view);
+    if (packed)
+        destroy_one(&packed->view->base);
+    free(packed);
 }

@@ -36,7 +36,8 @@ typedef struct gbti_vk_context {
     uint32_t family;
     bool is_universal; /* the family does graphics and compute */
     bool computes;
-    VkQueue own_queue; /* of a device that the library made */
+    bool wants_kernels; /* a device that the library has made was asked to run them */
+    VkQueue own_queue;  /* of a device that the library made */
     uint32_t
         carrier_family; /* a service's: one that only copies, which runs beside the others, or `family` */
     VkPhysicalDeviceMemoryProperties memory;
@@ -65,10 +66,17 @@ typedef struct gbti_vk_view {
     VkFlags usage;
     bool borrowed; /* the buffer or image is the caller's */
     bool concurrent;
+    struct gbti_vk_packed *packed; /* if its allocation is_packed */
     VkImageView image_view;
     VkImageView *parts;
     VkImageView *storage_views; /* two for each level, under the context's storage_lock */
 } gbti_vk_view;
+
+/* The shared buffer behind an image that cannot be shared. */
+typedef struct gbti_vk_packed {
+    gbti_vk_view *view;
+    gbti_spec spec;
+} gbti_vk_packed;
 
 typedef struct gbti_vk_recording gbti_vk_recording;
 
@@ -99,8 +107,9 @@ typedef struct gbti_vk_port {
     VkSemaphore timeline;
     uint64_t signalled, reached;
     VkCommandPool pool;
-    gbti_vk_recording *recordings; /* most recently used first */
-    uint32_t recording_count;
+    gbti_list kept; /* recordings to submit again, least recently used first */
+    uint32_t kept_count;
+    gbti_list spent; /* the others, to record anew once they have run */
     gbti_vk_job *oldest_job, *newest_job;
     gbt_vulkan_submit_desc job_work;
     gbti_vk_converter converter;
@@ -246,6 +255,15 @@ gbt_status gbti_vk_import_memory(gbti_context *base, const gbti_spec *spec, gbti
 void gbti_vk_view_destroy(gbti_view *view);
 gbt_status gbti_vk_memory_type(const gbti_vk_context *context, uint32_t allowed, bool host_visible,
                                uint32_t *type);
+
+/* packed.c */
+gbt_status gbti_vk_packed_check(const gbti_vk_context *context, const gbti_spec *spec);
+/* Allocates the buffer or, given a handle, imports it. */
+gbt_status gbti_vk_packed_create(gbti_vk_context *context, const gbti_spec *spec, gbti_allocation *allocation,
+                                 const gbti_handle *handle, gbti_vk_view *view);
+/* With its barriers. The image starts and ends in GENERAL. */
+void gbti_vk_record_packed_copy(const gbti_vk_functions *vk, VkCommandBuffer commands,
+                                const gbti_vk_view *view, bool to_buffer);
 
 /* token.c */
 void gbti_vk_token_renew(gbti_vk_context *service);

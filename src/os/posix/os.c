@@ -12,7 +12,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <time.h>
@@ -95,6 +94,10 @@ uint64_t gbti_next_serial(void) {
     return atomic_fetch_add(&last, 1) + 1;
 }
 
+uint64_t gbti_atomic_add(uint64_t *number, uint64_t amount) {
+    return __atomic_add_fetch(number, amount, __ATOMIC_RELAXED);
+}
+
 uint64_t gbti_now_ns(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -120,10 +123,6 @@ gbti_function gbti_library_function(void *library, const char *name) {
     return function;
 }
 
-void gbti_os_handle_close(gbti_os_handle handle) {
-    close(handle);
-}
-
 void gbti_os_handle_imported(gbti_os_handle handle) {
     (void)handle;
 }
@@ -133,25 +132,6 @@ gbti_duplication gbti_os_handle_duplicate(int64_t handle, gbti_os_handle *copy) 
         return GBTI_NOT_A_HANDLE;
     *copy = fcntl((int)handle, F_DUPFD_CLOEXEC, 0);
     return *copy >= 0 ? GBTI_DUPLICATED : errno == EBADF ? GBTI_NOT_A_HANDLE : GBTI_NO_HANDLE_LEFT;
-}
-
-gbti_os_handle gbti_os_handle_move_aside(gbti_os_handle handle) {
-    enum {
-        HIGHEST = 1 << 16, /* the kernel's table grows to this */
-        IN_TURN = 32
-    };
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) != 0)
-        return handle;
-    int top = limit.rlim_cur < HIGHEST ? (int)limit.rlim_cur : HIGHEST;
-    for (int from = top - 1 - (int)(gbti_next_serial() % IN_TURN); from > handle; from -= IN_TURN) {
-        int moved = fcntl(handle, F_DUPFD_CLOEXEC, from);
-        if (moved >= 0) {
-            close(handle);
-            return moved;
-        }
-    }
-    return handle;
 }
 
 bool gbti_os_has_handle_left(void) {

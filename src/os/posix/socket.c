@@ -16,70 +16,20 @@ enum {
     BACKLOG = 64
 };
 
-/* The sockets that are open, for a forked child to close. The lock covers opening and closing too. */
-static struct {
-    pthread_mutex_t lock;
-    pthread_once_t once;
-    int *sockets;
-    size_t count, room;
-} opened = {PTHREAD_MUTEX_INITIALIZER, PTHREAD_ONCE_INIT};
-
-static void lock_opened(void) {
-    pthread_mutex_lock(&opened.lock);
-}
-
-static void unlock_opened(void) {
-    pthread_mutex_unlock(&opened.lock);
-}
-
-static void close_in_child(void) {
-    while (opened.count)
-        close(opened.sockets[--opened.count]);
-    unlock_opened();
-}
-
-static void watch_forks(void) {
-    pthread_atfork(lock_opened, unlock_opened, close_in_child);
-}
-
-static int make_room(void) {
-    if (opened.count < opened.room)
-        return 0;
-    int *sockets = realloc(opened.sockets, (2 * opened.room + 16) * sizeof *sockets);
-    if (!sockets)
-        return ENOMEM;
-    opened.sockets = sockets;
-    opened.room = 2 * opened.room + 16;
-    return 0;
-}
-
 /* A new socket, or the listener's next. */
 static int open_socket(int listener, int *out) {
-    *out = GBTI_NO_SOCKET;
-    pthread_once(&opened.once, watch_forks);
-    lock_opened();
-    int error = make_room();
-    if (!error) {
-        *out = listener == GBTI_NO_SOCKET ? socket(AF_UNIX, SOCK_SEQPACKET | SOCKET_FLAGS, 0)
-                                          : accept4(listener, NULL, NULL, SOCKET_FLAGS);
-        if (*out < 0)
-            error = errno;
-        else
-            opened.sockets[opened.count++] = *out;
-    }
-    unlock_opened();
+    gbti_forks_hold_off();
+    *out = listener == GBTI_NO_SOCKET ? socket(AF_UNIX, SOCK_SEQPACKET | SOCKET_FLAGS, 0)
+                                      : accept4(listener, NULL, NULL, SOCKET_FLAGS);
+    int error = *out < 0 ? errno : 0;
+    gbti_os_handle_set_private(*out);
+    gbti_forks_allow();
     return error;
 }
 
 void gbti_socket_close(gbti_os_handle *socket) {
-    lock_opened();
-    for (size_t i = 0; i < opened.count; i++) {
-        if (opened.sockets[i] == *socket) {
-            opened.sockets[i] = opened.sockets[--opened.count];
-            close(*socket);
-        }
-    }
-    unlock_opened();
+    if (*socket != GBTI_NO_SOCKET)
+        gbti_os_handle_close(*socket);
     *socket = GBTI_NO_SOCKET;
 }
 
@@ -126,7 +76,7 @@ void gbti_socket_shut_down(gbti_os_handle socket) {
 
 void gbti_handle_set_close(gbti_handle_set *set) {
     while (set->count)
-        close(set->handles[--set->count]);
+        gbti_os_handle_close(set->handles[--set->count]);
 }
 
 typedef union control {
@@ -164,6 +114,8 @@ int gbti_socket_receive(gbti_os_handle socket, void *bytes, size_t room, size_t 
         handles->count = (uint32_t)((attached.header.cmsg_len - CMSG_LEN(0)) / sizeof(int));
         memcpy(handles->handles, attached.bytes + CMSG_LEN(0), handles->count * sizeof(int));
     }
+    for (uint32_t i = 0; i < handles->count; i++)
+        gbti_os_handle_keep_from_children(handles->handles[i]);
     *size = (size_t)got;
     if (got && !(packet.msg_flags & (MSG_TRUNC | MSG_CTRUNC)))
         return 0;

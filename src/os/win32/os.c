@@ -105,6 +105,10 @@ uint64_t gbti_next_serial(void) {
     return (uint64_t)InterlockedIncrement64(&last);
 }
 
+uint64_t gbti_atomic_add(uint64_t *number, uint64_t amount) {
+    return (uint64_t)InterlockedExchangeAdd64((volatile LONG64 *)number, (LONG64)amount) + amount;
+}
+
 uint64_t gbti_now_ns(void) {
     LARGE_INTEGER now, rate;
     QueryPerformanceCounter(&now);
@@ -174,10 +178,6 @@ gbti_duplication gbti_os_handle_duplicate(int64_t handle, gbti_os_handle *copy) 
 }
 
 /* The next five concern file descriptors and other processes; nothing on Windows gets as far as them. */
-
-gbti_os_handle gbti_os_handle_move_aside(gbti_os_handle handle) {
-    return handle;
-}
 
 bool gbti_os_has_handle_left(void) {
     return true;

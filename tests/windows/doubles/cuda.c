@@ -72,6 +72,10 @@ CUresult cuDeviceGetCount(int *count) {
 CUresult cuDeviceGet(CUdevice *device, int ordinal) {
     ANSWER(device, ordinal);
 }
+CUresult cuCtxGetId(CUcontext ctx, unsigned long long *ctxId) {
+    (void)ctx;
+    ANSWER(ctxId, 1);
+}
 CUresult cuCtxGetDevice(CUdevice *device) {
     ANSWER(device, 0);
 }

@@ -49,17 +49,27 @@ static function WINAPI find_function(HMODULE module, const char *name) {
     return found || module != own_module ? found : missing_cuda_function(name);
 }
 
+/* The doubles have no locks, and the library does without its own threads if it gets none. */
+static HANDLE WINAPI refuse_thread(void) {
+    return NULL;
+}
+
+static bool replace_import(const char *name, function own) {
+    uint8_t *base = (uint8_t *)GetModuleHandleA("gpubaton.dll");
+    const IMAGE_NT_HEADERS *headers = (void *)(base + ((IMAGE_DOS_HEADER *)base)->e_lfanew);
+    IMAGE_DATA_DIRECTORY imports = headers->OptionalHeader.DataDirectory[IMAGE_DIRECTORY_ENTRY_IAT];
+    FARPROC real = GetProcAddress(GetModuleHandleA("kernel32.dll"), name), was = NULL;
+    for (DWORD at = 0; at < imports.Size; at += sizeof real)
+        if (memcmp(base + imports.VirtualAddress + at, &real, sizeof real) == 0)
+            patch(base + imports.VirtualAddress + at, own, &was);
+    return was != NULL;
+}
+
 BOOL WINAPI DllMain(HINSTANCE module, DWORD reason, void *reserved) {
     (void)reserved;
     if (reason != DLL_PROCESS_ATTACH)
         return TRUE;
     own_module = module;
-    uint8_t *base = (uint8_t *)GetModuleHandleA("gpubaton.dll");
-    const IMAGE_NT_HEADERS *headers = (void *)(base + ((IMAGE_DOS_HEADER *)base)->e_lfanew);
-    IMAGE_DATA_DIRECTORY imports = headers->OptionalHeader.DataDirectory[IMAGE_DIRECTORY_ENTRY_IAT];
-    FARPROC real = GetProcAddress(GetModuleHandleA("kernel32.dll"), "GetProcAddress"), was = NULL;
-    for (DWORD at = 0; at < imports.Size; at += sizeof real)
-        if (memcmp(base + imports.VirtualAddress + at, &real, sizeof real) == 0)
-            patch(base + imports.VirtualAddress + at, (function)find_function, &was);
-    return was != NULL;
+    return replace_import("GetProcAddress", (function)find_function) &&
+           replace_import("CreateThread", (function)refuse_thread);
 }

@@ -1,5 +1,5 @@
-/* The cropping of H.264 and HEVC, since NVIDIA's parser leaves out that at the left and the top. Fields are
- * named as in the two specifications. */
+/* What NVIDIA's parser leaves out of H.264 and HEVC: the cropping at the left and the top, and recovery
+ * points. Fields are named as in the two specifications. */
 #include <string.h>
 
 #include "video/bits.h"
@@ -88,46 +88,82 @@ static void remember(gbti_crop crop, gbti_crop *crops) {
     crops[0] = crop;
 }
 
-static void try_set(gbt_codec codec, gbti_set_finder *finder, gbti_crop *crops) {
-    bits from = {finder->set, 8 * (uint64_t)finder->size};
-    gbti_crop crop = (codec == GBT_CODEC_H264 ? read_h264 : read_hevc)(&from);
-    if (!is_whole(&from))
-        return;
-    finder->is_in_set = false;
-    if (crop.left < crop.right && crop.top < crop.bottom)
-        remember(crop, crops);
+static void read_parameter_set(gbt_codec codec, bits *from, gbti_headers *headers) {
+    gbti_crop crop = (codec == GBT_CODEC_H264 ? read_h264 : read_hevc)(from);
+    headers->parameter_sets++;
+    if (is_whole(from) && crop.left < crop.right && crop.top < crop.bottom)
+        remember(crop, headers->crops);
 }
 
-static void take_byte(gbt_codec codec, gbti_set_finder *finder, uint8_t byte, gbti_crop *crops) {
+static uint32_t take_sei_number(bits *from) {
+    uint32_t sum = 0, byte;
+    while ((byte = take(from, 8)) == 255)
+        sum += byte;
+    return sum + byte;
+}
+
+static void read_sei(gbt_codec codec, bits *from, gbti_headers *headers) {
+    enum {
+        RECOVERY_POINT = 6
+    };
+    take(from, codec == GBT_CODEC_H264 ? 0 : 8); /* the rest of the unit's header */
+    while (is_whole(from) && take_sei_number(from) != RECOVERY_POINT) {
+        uint64_t size = take_sei_number(from);
+        from->at += 8 * size;
+    }
+    take_sei_number(from);
+    uint32_t code = take_number(from);
+    if (!is_whole(from) || code > UINT16_MAX)
+        return;
+    headers->recovery_points++;
+    headers->recovery_length = codec == GBT_CODEC_H264 ? (int32_t)code
+                               : code % 2              ? (int32_t)(code / 2 + 1)
+                                                       : 0;
+}
+
+void gbti_nal_end(gbt_codec codec, gbti_nal *nal, gbti_headers *headers) {
+    bits from = {nal->bytes, 8 * (uint64_t)nal->size};
+    if (nal->kind != GBTI_NAL_OTHER)
+        (nal->kind == GBTI_NAL_SEI ? read_sei : read_parameter_set)(codec, &from, headers);
+    nal->kind = GBTI_NAL_OTHER;
+    nal->size = 0;
+}
+
+/* True if a unit that `headers` takes in has ended. */
+static bool take_byte(gbt_codec codec, gbti_nal *nal, uint8_t byte, gbti_headers *headers) {
     enum {
         START_CODE = 1,
         ESCAPE = 3,
+        H264_SEI = 6,
         H264_SET = 7,
-        HEVC_SET = 33
+        HEVC_SET = 33,
+        HEVC_SEI = 39
     };
-    uint32_t before = finder->recent & 0xFFFFFF;
-    finder->recent = before << 8 | byte;
-    if (before == START_CODE) {
-        if (finder->is_in_set)
-            try_set(codec, finder, crops);
-        finder->is_in_set = codec == GBT_CODEC_H264 ? (byte & 31) == H264_SET : byte >> 1 == HEVC_SET;
-        finder->size = 0;
-    } else if (finder->is_in_set && (finder->recent & 0xFFFFFF) != ESCAPE &&
-               finder->size < sizeof finder->set) {
-        finder->set[finder->size++] = byte;
+    bool is_header = (nal->recent & 0xFFFFFF) == START_CODE, is_kept = nal->kind != GBTI_NAL_OTHER;
+    nal->recent = nal->recent << 8 | byte;
+    if (is_header) {
+        bool is_h264 = codec == GBT_CODEC_H264;
+        uint32_t type = is_h264 ? byte & 31 : byte >> 1;
+        gbti_nal_end(codec, nal, headers);
+        nal->kind = type == (is_h264 ? H264_SET : HEVC_SET)   ? GBTI_NAL_PARAMETER_SET
+                    : type == (is_h264 ? H264_SEI : HEVC_SEI) ? GBTI_NAL_SEI
+                                                              : GBTI_NAL_OTHER;
+    } else if (is_kept && (nal->recent & 0xFFFFFF) != ESCAPE && nal->size < sizeof nal->bytes) {
+        nal->bytes[nal->size++] = byte;
     }
+    return is_header && is_kept;
 }
 
-void gbti_crops_read(gbt_codec codec, const uint8_t *data, size_t size, gbti_set_finder *finder,
-                     gbti_crop *crops) {
+size_t gbti_nal_read(gbt_codec codec, const uint8_t *data, size_t size, gbti_nal *nal,
+                     gbti_headers *headers) {
     for (const uint8_t *at = data, *end = data + size; at < end; at++) {
         /* Only the two bytes before a 1 matter, so most of a picture is passed over. */
-        if (!finder->is_in_set && (finder->recent & 0xFFFFFF) != 1) {
+        if (nal->kind == GBTI_NAL_OTHER && (nal->recent & 0xFFFFFF) != 1) {
             const uint8_t *one = memchr(at, 1, (size_t)(end - at)), *next = one ? one : end;
             at = next - at > 2 ? next - 2 : at;
         }
-        take_byte(codec, finder, *at, crops);
+        if (take_byte(codec, nal, *at, headers))
+            return (size_t)(at + 1 - data);
     }
-    if (finder->is_in_set)
-        try_set(codec, finder, crops);
+    return size;
 }

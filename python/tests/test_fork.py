@@ -1,0 +1,56 @@
+"""Forked workers."""
+
+import os
+
+import pytest
+from helpers import run_python
+
+START = """
+        import multiprocessing, warnings, numpy, gpubaton
+        warnings.simplefilter("ignore")
+        forking = multiprocessing.get_context("fork")
+"""
+
+
+@pytest.mark.parametrize("on_screen", [False, True])
+def test_a_worker_that_cannot_show_says_that_it_was_forked(tmp_path, on_screen):
+    if on_screen and not os.environ.get("DISPLAY"):
+        pytest.skip("there is no display")
+    path = repr(None if on_screen else str(tmp_path / "picture.png"))
+    program = f"""{START}
+        def work():
+            try:
+                gpubaton.show(numpy.zeros((4, 4)), save={path})
+            except gpubaton.UnsupportedError as error:
+                print("fork" in str(error), flush=True)
+
+        with gpubaton.Window(headless={not on_screen}) as window:
+            window.show(numpy.zeros((4, 4)))
+            worker = forking.Process(target=work)
+            worker.start()
+            worker.join()
+            window.show(numpy.ones((4, 4)))
+    """
+    assert run_python(program) == "True\n"
+
+
+def test_a_workers_normal_exit_closes_its_channel(tmp_path):
+    tmp_path.chmod(0o700)
+    program = f"""{START}
+        def work():
+            global hub, channel
+            hub = gpubaton.Hub()
+            port = hub.vulkan()
+            channel = hub.publish("worker", gpubaton.BufferDesc(4))
+            channel.wait_for_subscribers(timeout=60)
+
+        worker = forking.Process(target=work)
+        worker.start()
+        hub = gpubaton.Hub()
+        try:
+            hub.subscribe("worker").read(hub.vulkan(), timeout=60).__enter__()
+        except gpubaton.Error as error:
+            print(type(error).__name__)
+        worker.join()
+    """
+    assert run_python(program, XDG_RUNTIME_DIR=str(tmp_path)) == "ClosedError\n"

@@ -1,0 +1,62 @@
+/* The reaper: a thread that frees what destroyed resources have left, and lets queues past their waits for a
+ * dead process, while the caller makes no call. It starts when it is first needed. */
+#include "core/core.h"
+
+enum {
+    SHORTEST_PAUSE_NS = 250000,
+    FIRST_PAUSE_NS = 2000000, /* a destroy is often followed by a launch, with which a free should not race */
+    LONGEST_PAUSE_NS = 16000000
+};
+
+static bool has_work(const gbt_hub *hub) {
+    return hub->garbage_counts[0] || hub->watched_fences.first ||
+           gbti_unattended_slots(hub, hub->awaited_slots[GBTI_WAITING_RETIRED]);
+}
+
+static void *run(void *argument) {
+    gbt_hub *hub = argument;
+    gbti_reaper *self = &hub->reaper;
+    gbti_mutex_lock(&hub->lock);
+    for (uint64_t pause = FIRST_PAUSE_NS; !self->is_stopped;) {
+        if (!has_work(hub)) {
+            self->is_asleep = true;
+            gbti_condition_wait(&self->woken, &hub->lock);
+            pause = FIRST_PAUSE_NS;
+            continue;
+        }
+        gbti_condition_wait_until(&self->woken, &hub->lock,
+                                  gbti_now_ns() + (hub->has_garbage_at_hand ? SHORTEST_PAUSE_NS : pause));
+        pause = pause < LONGEST_PAUSE_NS ? 2 * pause : pause;
+        if (self->is_stopped || !gbti_background_enter())
+            break;
+        gbti_fences_hold_up(hub);
+        gbti_mutex_unlock(&hub->lock);
+        gbti_collect(hub, GBTI_COLLECT_IN_REAPER);
+        gbti_background_leave();
+        gbti_mutex_lock(&hub->lock);
+    }
+    gbti_mutex_unlock(&hub->lock);
+    return NULL;
+}
+
+void gbti_reaper_wake(gbt_hub *hub) {
+    gbti_reaper *self = &hub->reaper;
+    if (self->is_stopped || (self->is_started && !self->is_asleep) || !has_work(hub))
+        return;
+    self->is_asleep = false;
+    gbti_background_prepare();
+    if (self->is_started)
+        gbti_condition_wake_all(&self->woken);
+    else /* If this fails, the caller's own calls still collect, and the next one tries again. */
+        self->is_started = gbti_thread_start(&self->thread, run, hub);
+}
+
+void gbti_reaper_stop(gbt_hub *hub) {
+    gbti_reaper *self = &hub->reaper;
+    gbti_mutex_lock(&hub->lock);
+    self->is_stopped = true;
+    gbti_condition_wake_all(&self->woken);
+    gbti_mutex_unlock(&hub->lock);
+    if (self->is_started)
+        gbti_thread_join(self->thread);
+}

@@ -1,0 +1,35 @@
+/* Decides from a cubin whether a kernel gives CUDA's bytes when it runs inside a Vulkan queue.
+ *
+ * That queue runs the same instructions, but sets up less around them: it leaves most of the driver's
+ * constants unset, and gives no more stack than the kernel declares. NVIDIA documents none of that. So a
+ * kernel may use only what tests/battery.cu has shown to work, and anything else is a gap. */
+#ifndef GBTI_SURVEY_H
+#define GBTI_SURVEY_H
+
+#include "kernel/cubin.h"
+
+enum {
+    GBTI_BANK_SIZE = 1 << 16, /* of constants */
+    GBTI_MOST_STACK_BYTES = 4096
+};
+
+/* What the instructions of a kernel, and of the functions that it calls, were seen to use. */
+typedef struct gbti_uses {
+    gbti_survey *survey;
+    uint32_t architecture;
+    uint64_t stack_bytes; /* that the kernel declares */
+    bool reads_user_constants, reads_any_address;
+    uint64_t
+        addresses[GBTI_BANK_SIZE / 8 / 64]; /* a bit for each entry of the module's table that it reads */
+} gbti_uses;
+
+/* survey.c. `cubin` may be NULL. It fails only for want of memory. */
+gbt_status gbti_survey_kernel(const gbti_cubin *cubin, const char *name, gbti_survey *survey);
+/* Keeps the first reason. */
+void gbti_survey_note_gap(gbti_survey *survey, const char *format, ...) GBTI_PRINTF(2);
+
+/* sass.c: the instructions of one function. */
+bool gbti_sass_is_known(uint32_t architecture);
+gbt_status gbti_sass_read(gbti_bytes code, gbti_uses *uses);
+
+#endif

@@ -6,6 +6,7 @@ set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/gpubaton)
 install(TARGETS gpubaton gpubaton_static EXPORT gpubaton INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY include/gpubaton TYPE INCLUDE)
 install(FILES LICENSE README.md TYPE DOC)
+install(FILES CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs examples include TYPE DOC PATTERN __pycache__ EXCLUDE) # the manual links to those
 install(EXPORT gpubaton NAMESPACE gpubaton:: FILE gpubatonTargets.cmake DESTINATION ${package_folder})
 # Any later version will do, as none breaks a program.

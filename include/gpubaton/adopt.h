@@ -5,8 +5,8 @@
  * The object stays yours: keep it, unchanged in size and storage, until `done` is called.
  *
  * Adopting an object that is still adopted adds a reference to the same resource. Of the descriptor, only
- * `done` then counts. One that was destroyed, and whose `done` is yet to come, is adopted anew; if its usage
- * or flags would change, that is GBT_ERROR_BUSY. */
+ * `done` then counts. One that was destroyed, and whose `done` is yet to come, is adopted anew; except in
+ * OpenGL, if its usage or flags would change, that is GBT_ERROR_BUSY. */
 #ifndef GPUBATON_ADOPT_H
 #define GPUBATON_ADOPT_H
 

@@ -66,7 +66,8 @@ typedef struct gbt_convert_desc {
     uint32_t width, height; /* of the picture too; default: the rest of the level */
     uint32_t state;         /* as in gbt_arg */
 
-    /* For red, green, blue and alpha, each as it is given; grey takes the first. */
+    /* For red, green, blue and alpha, each as it is given; grey takes the first. Alpha is left as it is if
+     * both of its are 0; a scale of -0.0f makes it 0. */
     float scale[4], bias[4];
     float low, high;
 } gbt_convert_desc;

@@ -69,10 +69,11 @@ typedef struct gbt_fence_import_desc {
 
 GBT_EXPORT gbt_status gbt_fence_import(gbt_hub *hub, const gbt_fence_import_desc *desc, gbt_fence **fence);
 
-/* Tells how to see that the other process is gone: `connection` is a socket or pipe whose far end only it
- * holds. The fence keeps a duplicate, and never reads it. Once it hangs up, a wait for a value that never
- * came is GBT_ERROR_PEER_LOST, and any host wait in the hub lets such waits through on the devices' queues.
- */
+/* Once every other process that had the fence is gone, a wait for a value that never came is
+ * GBT_ERROR_PEER_LOST, and the library lets such waits through on the devices' queues. It sees that by
+ * itself, except for a peer in another PID namespace, or one that does not use gpubaton. For those, call
+ * this: `connection` is a socket or pipe whose far end only the peer holds. The fence keeps a duplicate, and
+ * never reads it. */
 GBT_EXPORT gbt_status gbt_fence_watch_peer(gbt_fence *fence, gbt_os_handle connection);
 
 #ifdef __cplusplus

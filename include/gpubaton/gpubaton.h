@@ -3,6 +3,7 @@
  * Threads: a port is used by one thread at a time. Calls that take a hub may come from any thread.
  * Errors: a call that fails returns a status and fills gbt_last_error(). It changes no hold and no contents,
  * except that a port is lost if a driver fails during a hand-off, or if a call cannot release what it took.
+ * Forks: a child is refused its parent's hubs, and the drivers that the parent had loaded.
  * Structs that begin with struct_size may grow: set it to sizeof the struct. Zero means default. */
 #ifndef GPUBATON_GPUBATON_H
 #define GPUBATON_GPUBATON_H
@@ -297,8 +298,8 @@ GBT_EXPORT gbt_status gbt_texture_create(gbt_hub *hub, const gbt_texture_desc *d
 /* Adds a reference. Each reference, the first included, is dropped by one gbt_resource_destroy. */
 GBT_EXPORT gbt_status gbt_resource_retain(gbt_hub *hub, gbt_resource resource);
 
-/* Drops a reference. After the last, the handle is stale, except to ports that still hold it. The memory
- * is freed by a later create, destroy, release or finish, once nothing holds it and the GPU is done. */
+/* Drops a reference. After the last, the handle is stale, except to ports that still hold it. It does not
+ * wait for the GPU. The memory is freed once nothing holds it and the GPU is done; see gbt_hub_collect. */
 GBT_EXPORT gbt_status gbt_resource_destroy(gbt_hub *hub, gbt_resource resource);
 
 /* Makes the port's view now, not on first use, and adds the port to a resource that lists its ports. */

@@ -1,5 +1,6 @@
-/* The OpenGL port, for desktop OpenGL 4.5 through EGL, GLX or WGL. Calls that use the port need its context
- * to be current, else they give GBT_ERROR_WRONG_THREAD. Bindings and pixel-store state are left as found. */
+/* The OpenGL port, for desktop OpenGL 4.5, or 3.2 with its extensions, through EGL, GLX or WGL. Calls that
+ * use the port need its context to be current, else they give GBT_ERROR_WRONG_THREAD. Bindings and
+ * pixel-store state are left as found. */
 #ifndef GPUBATON_OPENGL_H
 #define GPUBATON_OPENGL_H
 

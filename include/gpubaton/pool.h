@@ -14,7 +14,9 @@ typedef struct gbt_pool gbt_pool;
 typedef struct gbt_pool_desc {
     uint32_t struct_size;
     uint32_t reserved;
-    uint64_t byte_limit; /* on the contents of its resources, taken and spare together; default: none */
+    /* On the contents of its resources, taken and spare together. With none, it keeps 128 spares and 256 MiB,
+     * or twice the most that was taken at once if that is more. */
+    uint64_t byte_limit;
     const char *label;
 } gbt_pool_desc;
 

@@ -59,7 +59,7 @@ CASE(what_a_module_needs_from_cuda_is_seen) {
                  {&managed_module, "__managed__"},
                  {&compressed_module, "--no-compress"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        gbti_survey survey;
+        gbti_survey survey = {0};
         OK(survey_of(cases[i].code, 75, "step", &survey));
         assert_non_null(strstr(survey.gap, cases[i].gap));
         assert_int_equal(!*survey.gap, !*cases[i].gap);

@@ -402,7 +402,7 @@ CASE(an_unpaced_producer_stays_four_frames_ahead) {
     }
     double start = seconds_now();
     expect_frame(ring, 0, reader, FRAMES - 1);
-    assert_true(seconds_now() - start < FRAMES / 3 * frame_seconds);
+    assert_true(seconds_now() - start < FRAMES * frame_seconds / 3);
 }
 
 GROUP(ring, TEST(an_unpaced_producer_stays_four_frames_ahead),

@@ -144,6 +144,7 @@ static int run(const options *given) {
     self.shown = given->out ? NULL : window_open(GBT_API_VULKAN, &no_window);
     if (no_window)
         printf("no window     %s\n", no_window);
+    fflush(stdout);
     self.port = attach_graphics(self.hub, GBT_API_VULKAN, self.shown);
     self.display = self.shown ? screen_open(self.port, self.shown) : NULL;
     catch_stop();

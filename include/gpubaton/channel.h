@@ -81,6 +81,9 @@ GBT_EXPORT gbt_status gbt_publisher_await_slot(gbt_publisher *publisher, uint32_
 /* Waits until that many are connected, so that they miss no frame. Observers count. */
 GBT_EXPORT gbt_status gbt_publisher_await_subscribers(gbt_publisher *publisher, uint32_t count,
                                                       uint32_t timeout_ms);
+/* The same, but observers do not count. So a preview cannot start a publisher that waits for its recorder. */
+GBT_EXPORT gbt_status gbt_publisher_await_full_subscribers(gbt_publisher *publisher, uint32_t count,
+                                                           uint32_t timeout_ms);
 
 typedef struct gbt_publisher_info {
     uint32_t struct_size;

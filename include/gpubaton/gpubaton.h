@@ -3,7 +3,7 @@
  * Threads: a port is used by one thread at a time. Calls that take a hub may come from any thread.
  * Errors: a call that fails returns a status and fills gbt_last_error(). It changes no hold and no contents,
  * except that a port is lost if a driver fails during a hand-off, or if a call cannot release what it took.
- * Forks: a child is refused its parent's hubs, and the drivers that the parent had loaded.
+ * Forks: a child is refused its parent's hubs, and the drivers that the parent had attached.
  * Structs that begin with struct_size may grow: set it to sizeof the struct. Zero means default. */
 #ifndef GPUBATON_GPUBATON_H
 #define GPUBATON_GPUBATON_H

@@ -4,6 +4,7 @@ import contextlib
 import functools
 import math
 import threading
+import weakref
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -96,11 +97,22 @@ def _await(wait: Callable[[int], None], timeout: float | None) -> None:
     _retry(lambda: wait(0), wait, timeout)
 
 
-def _resource_of(hub: "Hub", layout: Layout | None, begun: dict[str, Any]) -> Resource:
-    handle = begun["resource"]
-    is_texture = _native.resource_get_info(hub._handle, handle)["format"]
-    _native.resource_retain(hub._handle, handle)
-    return Texture(hub, handle) if is_texture else Buffer(hub, handle, layout)
+class _SlotResources:
+    """Gives one object for a slot's resource for as long as the caller keeps that, so it can be a key."""
+
+    def __init__(self, hub: "Hub") -> None:
+        self._hub = hub
+        self._known: dict[int, weakref.ref[Resource]] = {}  # A weak dictionary's callbacks would swallow a Ctrl-C.
+
+    def of(self, layout: Layout | None, begun: dict[str, Any]) -> Resource:
+        hub, handle = self._hub, begun["resource"]
+        known = self._known[handle]() if handle in self._known else None
+        if known is None or not known._reference:
+            is_texture = _native.resource_get_info(hub._handle, handle)["format"]
+            _native.resource_retain(hub._handle, handle)
+            known = Texture(hub, handle) if is_texture else Buffer(hub, handle, layout)
+            self._known = {key: each for key, each in self._known.items() if each()} | {handle: weakref.ref(known)}
+        return known
 
 
 def _sync_name(info: dict[str, Any]) -> str | None:
@@ -112,6 +124,7 @@ class Publisher(Service):
 
     def __init__(self, hub: "Hub", handle: _native.Handle, desc: BufferDesc | TextureDesc) -> None:
         super().__init__(hub, handle)
+        self._resources = _SlotResources(hub)
         self._resizing = threading.Lock()
         self._desc = desc
 
@@ -132,7 +145,7 @@ class Publisher(Service):
         def end(passed: dict[str, Any] | None) -> None:
             end_or_cancel(_native.publisher_end_write, _native.publisher_cancel_write, passed, self._handle, port)
 
-        return FrameTurn(port, "discard", begin, lambda begun: _resource_of(self.hub, layout, begun), end)
+        return FrameTurn(port, "discard", begin, lambda begun: self._resources.of(layout, begun), end)
 
     def resize(self, desc: BufferDesc | TextureDesc) -> None:
         """Frames that are begun from now on are of this description."""
@@ -140,8 +153,10 @@ class Publisher(Service):
             _native.publisher_resize(self._handle, *slot_records(desc).values())
             self._desc = desc
 
-    def wait_for_subscribers(self, count: int = 1, *, timeout: float | None = None) -> None:
-        _await(functools.partial(_native.publisher_await_subscribers, self._handle, count), timeout)
+    def wait_for_subscribers(self, count: int = 1, *, observers: bool = True, timeout: float | None = None) -> None:
+        """With `observers=False`, a preview does not count."""
+        wait = _native.publisher_await_subscribers if observers else _native.publisher_await_full_subscribers
+        _await(functools.partial(wait, self._handle, count), timeout)
 
     @property
     def stats(self) -> PublisherStats:
@@ -156,6 +171,7 @@ class Subscriber(Service):
 
     def __init__(self, hub: "Hub", handle: _native.Handle) -> None:
         self._ender = ReadEnder()
+        self._resources = _SlotResources(hub)
         super().__init__(hub, handle)
 
     def _read(self, port: Port[_View], take_frame: Callable[[list[Any]], dict[str, Any]]) -> FrameTurn[_View]:
@@ -166,7 +182,7 @@ class Subscriber(Service):
         def end(_: object) -> None:
             self._ender.end(functools.partial(end_on, _native.subscriber_end_read, self._handle, port))
 
-        return FrameTurn(port, "read", begin, functools.partial(_resource_of, self.hub, None), end)
+        return FrameTurn(port, "read", begin, functools.partial(self._resources.of, None), end)
 
     def read(self, port: Port[_View], *, timeout: float | None = None) -> AbstractContextManager[Frame[_View]]:
         """Holds the next frame for a block. ClosedError or PeerLostError says once that the publisher is gone."""

@@ -106,6 +106,7 @@ CALL(publisher_cancel_write, gbt_publisher_cancel_write(P(0)), EVEN_CLOSED(PUBLI
 CALL(publisher_resize, gbt_publisher_resize(P(0), P(1), P(2)), A(PUBLISHER), IN(&buffer_desc), IN(&texture_desc))
 CALL(publisher_await_slot, gbt_publisher_await_slot(P(0), U(1)), A(PUBLISHER), U32)
 CALL(publisher_await_subscribers, gbt_publisher_await_subscribers(P(0), U(1), U(2)), A(PUBLISHER), U32, U32)
+CALL(publisher_await_full_subscribers, gbt_publisher_await_full_subscribers(P(0), U(1), U(2)), A(PUBLISHER), U32, U32)
 CALL(publisher_get_info, gbt_publisher_get_info(P(0), P(1)), A(PUBLISHER), OUT(&publisher_info))
 CALL(subscriber_create, gbt_subscriber_create(P(0), P(1), P(2)), A(HUB), IN(&subscriber_desc), NEW(SUBSCRIBER))
 CALL(subscriber_destroy, gbt_subscriber_destroy(P(0)), ENDS(SUBSCRIBER))

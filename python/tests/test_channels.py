@@ -194,3 +194,20 @@ def test_torch_is_ordered_on_the_gpu_at_both_ends(torch, cuda, hub):
     torch.cuda.synchronize()
     assert [int(each) for each in sums] == [value << 18 for value in range(6)]
     assert (publisher.stats.sync, subscriber.stats.sync, hub.counters.bytes_copied) == ("gpu", "gpu", 0)
+
+
+def test_a_frames_resource_can_be_a_key_and_a_preview_need_not_count(hub, vulkan):
+    publisher = hub.publish("keys", gpubaton.TextureDesc(4, 4))
+    preview = hub.subscribe("keys", observe=True)
+    publisher.wait_for_subscribers(timeout=30)
+    with pytest.raises(gpubaton.TimedOutError, match="only 0 of 1"):
+        publisher.wait_for_subscribers(observers=False, timeout=0)
+    preview.close()
+    subscriber, written, read = hub.subscribe("keys"), set(), set()
+    publisher.wait_for_subscribers(observers=False, timeout=30)
+    for _ in range(12):
+        with publisher.write(vulkan, timeout=30) as frame:
+            written.add(frame.resource)
+        with subscriber.read(vulkan, timeout=30) as frame:
+            read.add(frame.resource)
+    assert (len(written), len(read)) == (3, 3)

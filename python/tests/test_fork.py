@@ -54,3 +54,21 @@ def test_a_workers_normal_exit_closes_its_channel(tmp_path):
         worker.join()
     """
     assert run_python(program, XDG_RUNTIME_DIR=str(tmp_path)) == "ClosedError\n"
+
+
+def test_a_worker_is_refused_opengl_if_its_parent_had_a_context_of_its_own():
+    program = f"""{START}
+        import moderngl
+        context = moderngl.create_context(standalone=True, backend="egl")
+
+        def work():
+            try:
+                gpubaton.Hub().opengl(make_context=True)
+            except gpubaton.UnsupportedError as error:
+                print("fork" in str(error), flush=True)
+
+        worker = forking.Process(target=work)
+        worker.start()
+        worker.join()
+    """
+    assert run_python(program) == "True\n"

@@ -45,6 +45,11 @@ gbt_status gbt_publisher_await_slot(gbt_publisher *publisher, uint32_t timeout_m
     return refuse();
 }
 
+gbt_status gbt_publisher_await_full_subscribers(gbt_publisher *publisher, uint32_t count,
+                                                uint32_t timeout_ms) {
+    return gbt_publisher_await_subscribers(publisher, count, timeout_ms);
+}
+
 gbt_status gbt_publisher_await_subscribers(gbt_publisher *publisher, uint32_t count, uint32_t timeout_ms) {
     (void)publisher, (void)count, (void)timeout_ms;
     return refuse();

@@ -75,24 +75,43 @@ gbt_status gbt_publisher_resize(gbt_publisher *publisher, const gbt_buffer_desc 
     return gbti_endpoint_leave(&publisher->endpoint, gbti_publisher_describe(publisher, buffer, texture));
 }
 
-static gbt_status check_subscribers(gbti_endpoint *endpoint, void *wanted, gbti_awaited *awaited) {
+typedef struct audience {
+    uint32_t count;
+    bool has_observers;
+} audience;
+
+static gbt_status check_subscribers(gbti_endpoint *endpoint, void *user, gbti_awaited *awaited) {
     (void)awaited;
-    uint32_t count = gbti_publisher_count_connected((gbt_publisher *)endpoint);
-    if (count >= *(uint32_t *)wanted)
+    const gbt_publisher *self = (gbt_publisher *)endpoint;
+    const audience *wanted = user;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < self->reader_count; i++)
+        count +=
+            !self->readers[i]->connection.end && (wanted->has_observers || !self->readers[i]->is_observer);
+    if (count >= wanted->count)
         return GBT_OK;
-    return GBTI_FAIL(GBT_ERROR_TIMEOUT, "only %u of %u subscribers came in time", count, *(uint32_t *)wanted);
+    return GBTI_FAIL(GBT_ERROR_TIMEOUT, "only %u of %u subscribers came in time", count, wanted->count);
+}
+
+static gbt_status await_audience(gbti_endpoint *endpoint, audience wanted, uint32_t timeout_ms) {
+    gbti_mutex_lock(&endpoint->lock);
+    gbt_status status =
+        wanted.count > GBT_MAX_SUBSCRIBERS
+            ? GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "it can have at most %d subscribers", GBT_MAX_SUBSCRIBERS)
+            : gbti_endpoint_await(endpoint, gbti_deadline_after(timeout_ms), check_subscribers, &wanted);
+    gbti_mutex_unlock(&endpoint->lock);
+    return gbti_endpoint_blame(endpoint, status);
 }
 
 gbt_status gbt_publisher_await_subscribers(gbt_publisher *publisher, uint32_t count, uint32_t timeout_ms) {
     GBTI_REQUIRE_ENDPOINT(publisher);
-    gbti_endpoint *endpoint = &publisher->endpoint;
-    gbti_mutex_lock(&endpoint->lock);
-    gbt_status status =
-        count > GBT_MAX_SUBSCRIBERS
-            ? GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "it can have at most %d subscribers", GBT_MAX_SUBSCRIBERS)
-            : gbti_endpoint_await(endpoint, gbti_deadline_after(timeout_ms), check_subscribers, &count);
-    gbti_mutex_unlock(&endpoint->lock);
-    return gbti_endpoint_blame(endpoint, status);
+    return await_audience(&publisher->endpoint, (audience){count, true}, timeout_ms);
+}
+
+gbt_status gbt_publisher_await_full_subscribers(gbt_publisher *publisher, uint32_t count,
+                                                uint32_t timeout_ms) {
+    GBTI_REQUIRE_ENDPOINT(publisher);
+    return await_audience(&publisher->endpoint, (audience){count, false}, timeout_ms);
 }
 
 gbt_status gbt_publisher_get_info(gbt_publisher *publisher, gbt_publisher_info *info) {

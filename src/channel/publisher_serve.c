@@ -65,7 +65,7 @@ static bool lend_reserved(gbt_publisher *self, gbti_reader *reader) {
 
 void gbti_publisher_offer(gbt_publisher *self, gbti_reader *reader) {
     reader->is_owed &= self->newest.slot != NULL;
-    if (!lend_reserved(self, reader) || !reader->is_owed ||
+    if (!lend_reserved(self, reader) || !reader->is_owed || !self->newest.slot ||
         (takes_latest(self, reader) && is_at_limit(reader, gbti_publisher_loans_of(self, reader))))
         return;
     reader->is_owed = false;

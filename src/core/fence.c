@@ -26,8 +26,10 @@ void gbti_fence_free(gbt_fence *fence) {
 }
 
 void gbti_fences_free(gbt_hub *hub) {
-    while (hub->fences.first)
-        gbti_fence_free(GBTI_OWNER(hub->fences.first, gbt_fence, node));
+    for (gbti_node *node = hub->fences.first, *next; node; node = next) {
+        next = node->next;
+        gbti_fence_free(GBTI_OWNER(node, gbt_fence, node));
+    }
 }
 
 gbt_status gbti_fence_new(gbt_hub *hub, const char *label, gbti_context *service, void *semaphore,

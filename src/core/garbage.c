@@ -145,6 +145,7 @@ void gbti_garbage_free_all(gbti_context *context) {
     gbti_mutex_lock(&context->hub->lock);
     for (uint32_t needs = 0; needs < GBTI_GARBAGE_PILES; needs++)
         while (context->garbage[needs].count)
+            /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): each is taken off the list before it is freed. */
             gbti_garbage_free(context->hub,
                               GBTI_OWNER(context->garbage[needs].items.first, gbti_garbage, node));
     gbti_mutex_unlock(&context->hub->lock);

@@ -135,7 +135,8 @@ static gbt_status get_function(gbt_kernel *kernel, gbti_context *context, void *
     void *loaded;
     GBTI_TRY(get_instance(module, &module->instances, context, NULL, NULL, &loaded));
     /* A function is listed under the context that has its module, so that the two go together. */
-    context = (*link_to(&module->instances, context))->context;
+    const gbti_instance *instance = *link_to(&module->instances, context);
+    context = instance ? instance->context : context;
     return get_instance(module, &kernel->instances, context, loaded, kernel->name, function);
 }
 

@@ -179,7 +179,7 @@ gbt_status gbti_survey_kernel(const gbti_cubin *cubin, const char *name, gbti_su
             survey, "its code cannot be read, so it cannot be checked; compile it with --no-compress");
     else if (survey->uses_variables)
         gbti_survey_note_gap(survey, "code for sm_%u cannot be checked", cubin->architecture);
-    if (*survey->gap)
+    if (!text || survey->uses_variables)
         return GBT_OK;
     check_module(cubin, survey);
     walk self = {cubin,

@@ -41,6 +41,8 @@ uint64_t gbti_atomic_add(uint64_t *number, uint64_t amount);
 
 /* Grows by one in a forked child; never 0. */
 uint32_t gbti_fork_generation(void);
+/* Not on Windows. The function runs on the thread that is about to fork, and may hold forks off. */
+void gbti_before_each_fork(void (*function)(void));
 /* No thread forks between the two. */
 void gbti_forks_hold_off(void);
 void gbti_forks_allow(void);
@@ -68,6 +70,10 @@ typedef void (*gbti_function)(void);
 
 /* Libraries are never closed: drivers keep threads and exit handlers. */
 void *gbti_library_open(const char *name);
+/* Not on Windows. The first gives NULL unless the process has that library already, and the second lets it
+ * go. */
+void *gbti_library_find_loaded(const char *name);
+void gbti_library_close(void *library);
 gbti_function gbti_library_function(void *library, const char *name);
 
 void gbti_os_handle_close(gbti_os_handle handle);

@@ -217,3 +217,24 @@ gbt_status gbti_gl_make_context(gbti_gl_context *context, const gbti_device_choi
     GBTI_TRY(gbti_device_choose(GBT_API_OPENGL, choice, list.infos, list.count, &index));
     return make_context_on(list.handles[index], context);
 }
+
+static bool has_current_context(const char *library_name, const char *function_name) {
+    void *library = gbti_library_find_loaded(library_name);
+    if (!library)
+        return false;
+    void *(*current)(void) = (void *(*)(void))gbti_library_function(library, function_name);
+    bool has_one = current && current();
+    gbti_library_close(library);
+    return has_one;
+}
+
+static void note_callers_context(void) {
+    if (has_current_context("libEGL.so.1", "eglGetCurrentContext") ||
+        has_current_context("libGLX.so.0", "glXGetCurrentContext"))
+        gbti_driver_expect_unforked(GBT_API_OPENGL);
+}
+
+/* A program may start OpenGL by itself, and use this library only in a child, where the driver would hang. */
+__attribute__((constructor)) static void watch_forks(void) {
+    gbti_before_each_fork(note_callers_context);
+}

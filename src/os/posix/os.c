@@ -116,6 +116,14 @@ void *gbti_library_open(const char *name) {
     return dlopen(name, RTLD_NOW | RTLD_LOCAL);
 }
 
+void *gbti_library_find_loaded(const char *name) {
+    return dlopen(name, RTLD_LAZY | RTLD_NOLOAD);
+}
+
+void gbti_library_close(void *library) {
+    dlclose(library);
+}
+
 gbti_function gbti_library_function(void *library, const char *name) {
     void *symbol = dlsym(library, name);
     gbti_function function;

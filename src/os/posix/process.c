@@ -44,6 +44,12 @@ uint32_t gbti_fork_generation(void) {
     return generation;
 }
 
+/* These run in the reverse order of their registration, so the function comes before the lock is taken. */
+void gbti_before_each_fork(void (*function)(void)) {
+    gbti_fork_generation();
+    pthread_atfork(function, NULL, NULL);
+}
+
 void gbti_forks_hold_off(void) {
     gbti_fork_generation();
     lock();

@@ -261,6 +261,7 @@ CASE(every_step_is_in_the_ports_context_from_any_thread) {
     CU(cuCtxCreate_v2, &own, 0, 0);
     cu_leave();
     OK(gbt_cuda_attach(hub, GBT_DESC(gbt_cuda_desc, GBT_CUDA_MAKE_STREAM, .context = own), &port));
+    forget_log();
     errand work = {need_decoder(port, 0, 0)};
     for (int turn = 0; turn < 2; turn++) {
         work.current = turn ? gbt_cuda_context(primary->port) : NULL;

@@ -164,10 +164,11 @@ CASE(each_failed_allocation_is_out_of_memory) {
     actor *actors[API_COUNT];
     size_t count = need_all(actors);
     unsigned long failures = 0;
-    for (gbt_status status = GBT_ERROR_OUT_OF_MEMORY; status != GBT_OK; failures++) {
+    for (bool has_struck = true; has_struck; failures++) {
         gbt_resource buffer;
         failing_allocation = allocations + 1 + failures / 4; /* later tries need fewer, so advance slowly */
-        status = create_and_pass(actors, count, &buffer);
+        gbt_status status = create_and_pass(actors, count, &buffer);
+        has_struck = allocations >= failing_allocation; /* The library can do without some. */
         failing_allocation = 0;
         if (status != GBT_OK)
             REFUSED(status, OUT_OF_MEMORY, "memory");

@@ -155,7 +155,8 @@ static void import_among_sentinels(gbt_port *const *ports, size_t count, gbt_por
     OK(gbt_acquire(ports[0], &buffer, 1, GBT_READ)); /* the host's: waits for the clear */
     OK(gbt_release(ports[0], &buffer, 1));
     OK(gbt_resource_destroy(hub, buffer));
-    assert_int_equal(hub_counters(hub).retired, 0);
+    for (double start = seconds_now(); hub_counters(hub).retired; OK(gbt_hub_collect(hub)))
+        assert_true(seconds_now() - start < 10);
     for (size_t i = 0; i < opened; i++)
         assert_int_equal(close(sentinels[i]), 0);
 }

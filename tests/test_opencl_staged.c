@@ -1,6 +1,8 @@
 /* The real OpenCL driver with some answers changed. That reaches the library's refusals, and says nothing
  * about a driver that really answers so. */
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "backend/opencl/opencl_backend.h"
 #include "core/core.h"
@@ -330,7 +332,26 @@ CASE(a_context_is_kept_after_one_wait_if_its_releases_never_end) {
     assert_int_equal(releases.flushes, 1);
 }
 
-GROUP(opencl_staged, TEST(a_copy_of_a_host_visible_buffer_need_not_be_host_visible),
+/* The test plays a driver that closes the number as it frees the object, or leaves it open. */
+CASE(an_imports_descriptor_is_closed_once_whatever_the_driver_does) {
+    cl_context context = gbt_opencl_context(need(GBT_API_OPENCL)->port);
+    for (int driver_closes = 0; driver_closes < 2; driver_closes++) {
+        cl_mem object = CL_MAKE(CreateBuffer, context, CL_MEM_READ_WRITE, 64, NULL);
+        int number = open("/dev/zero", O_RDONLY | O_CLOEXEC), programs = open("/", O_RDONLY | O_CLOEXEC);
+        gbti_cl_keep_placeholder(object, number);
+        gbti_cl_close_placeholders();
+        assert_int_equal(fcntl(number, F_GETFD), FD_CLOEXEC);
+        CL(ReleaseMemObject, object);
+        if (driver_closes) /* and the program's next file gets the number */
+            assert_int_equal(dup2(programs, number), number);
+        gbti_cl_close_placeholders();
+        assert_int_equal(close(number), driver_closes ? 0 : -1);
+        close(programs);
+    }
+}
+
+GROUP(opencl_staged, TEST(an_imports_descriptor_is_closed_once_whatever_the_driver_does),
+      TEST(a_copy_of_a_host_visible_buffer_need_not_be_host_visible),
       TEST(opencl_shares_with_opengl_only_through_vulkan),
       TEST(a_context_is_kept_if_its_memory_cannot_be_released),
       TEST(a_context_is_kept_after_one_wait_if_its_releases_never_end),

@@ -45,7 +45,7 @@ def test_no_half_made_frame_passes_for_a_good_one(clips, cuda, host, name):
     packets = packets_of(clips, name)
     whole = decoded(cuda, host, name, packets)
     assert [damaged for _, damaged in whole] == [False] * 100
-    least = 0 if name == "refresh.hevc" else 45  # NVDEC's parser starts HEVC only at a key frame.
+    least = 0 if name == "refresh.hevc" else 40  # x265 announces no recovery point.
     for start in (20, 21):
         joined = [headers_of(name, packets[0]), *packets[start:]]
         expect_marks(decoded(cuda, host, name, joined), whole, least)
@@ -60,7 +60,7 @@ def test_frames_that_are_predicted_from_a_damaged_one_are_marked(clips, cuda, ho
     whole = decoded(cuda, host, name, packets)
     at = max(range(5, 12), key=lambda index: len(packets[index]))
     packets[at : at + 1] = [packets[at][: len(packets[at]) // 2]] if harm == "cut" else []
-    expect_marks(decoded(cuda, host, name, packets), whole, 3 if name == "refresh.hevc" else 45)
+    expect_marks(decoded(cuda, host, name, packets), whole, 3 if name == "refresh.hevc" else 40)
 
 
 def test_each_decode_is_a_new_stream(clips, cuda):

@@ -6,7 +6,8 @@ import pytest
 from helpers import run_python
 
 START = """
-        import multiprocessing, warnings, numpy, gpubaton
+        import logging, multiprocessing, warnings, numpy, gpubaton
+        logging.disable()
         warnings.simplefilter("ignore")
         forking = multiprocessing.get_context("fork")
 """
@@ -21,6 +22,7 @@ def test_a_worker_that_cannot_show_says_that_it_was_forked(tmp_path, on_screen):
         def work():
             try:
                 gpubaton.show(numpy.zeros((4, 4)), save={path})
+                print(len(gpubaton.devices("cuda")) > 0, flush=True)  # The parent has not started that.
             except gpubaton.UnsupportedError as error:
                 print("fork" in str(error), flush=True)
 

@@ -6,6 +6,7 @@
 #include "channel/folder.h"
 
 enum {
+    SPIN_NS = 300000,    /* A thread that sleeps on a semaphore wakes some 50 us late, so it first polls. */
     OBSERVE_NS = 2000000 /* a semaphore is slept on for this long, before the sockets are looked at again */
 };
 
@@ -148,7 +149,7 @@ void gbti_endpoint_unpin(gbti_endpoint *self) {
 }
 
 gbt_status gbti_endpoint_await(gbti_endpoint *self, uint64_t deadline, gbti_readiness *check, void *user) {
-    bool is_counted = false;
+    uint64_t awaited_since = 0;
     for (gbti_endpoint_serve(self);;) {
         gbti_awaited awaited = {0};
         gbt_status status = check(self, user, &awaited);
@@ -156,12 +157,13 @@ gbt_status gbti_endpoint_await(gbti_endpoint *self, uint64_t deadline, gbti_read
         if (status != GBT_ERROR_TIMEOUT || now >= deadline)
             return status;
         if (awaited.fence) {
-            if (!is_counted)
+            if (!awaited_since)
                 gbti_count_host_wait(self->hub);
-            is_counted = true;
+            awaited_since = awaited_since ? awaited_since : now;
+            uint64_t patience = now - awaited_since < SPIN_NS ? 0 : OBSERVE_NS;
             gbti_endpoint_pin(self);
             gbti_fence_observe(awaited.fence, awaited.value,
-                               deadline - now < OBSERVE_NS ? deadline - now : OBSERVE_NS);
+                               deadline - now < patience ? deadline - now : patience);
             gbti_endpoint_unpin(self);
         } else {
             gbti_condition_wait_until(&self->changed, &self->lock, deadline);

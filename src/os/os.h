@@ -87,6 +87,9 @@ typedef enum gbti_duplication {
 gbti_duplication gbti_os_handle_duplicate(int64_t handle, gbti_os_handle *copy);
 /* Replaces a memory file's handle by one with a position of its own. */
 gbti_os_handle gbti_os_handle_unshare(gbti_os_handle handle);
+/* Puts a new, empty file under the descriptor's number, and gives its gbti_os_handle_file. It gives 0 and
+ * changes nothing if it cannot, as on Windows. */
+uint64_t gbti_os_handle_replace_by_empty_file(gbti_os_handle handle);
 enum {
     GBTI_SPARE_HANDLES = 3 /* a driver may need that many at once */
 };

@@ -2,7 +2,7 @@
  * points. Fields are named as in the two specifications. */
 #include <string.h>
 
-#include "video/bits.h"
+#include "core/bits.h"
 #include "video/video.h"
 
 static void skip_numbers(bits *from, uint32_t count) {

@@ -61,6 +61,7 @@ typedef struct gbti_damage {
         uint64_t time;         /* rises by two with each picture that is decoded; 0 for no picture */
         uint64_t newest_fault; /* of those that it has or inherits; 0 for none */
         uint64_t mends;        /* from this picture on in display order, faults before that time are over */
+        int order;             /* HEVC's picture order count */
         uint32_t
             unchecked; /* the surfaces, among its own and its ancestors', that NVDEC has not reported on */
     } surfaces[GBTI_NVDEC_MOST_SURFACES];

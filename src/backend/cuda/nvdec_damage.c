@@ -2,6 +2,8 @@
  * takes whatever a surface holds for a reference that never came. */
 #include "nvdec.h"
 
+#include "core/bits.h"
+
 enum {
     MOST_REFERENCES = 16
 };
@@ -41,15 +43,71 @@ static references of_h264(const gbti_damage *damage, const CUVIDH264PICPARAMS *p
     return found;
 }
 
-static references of_hevc(const gbti_damage *damage, const CUVIDHEVCPICPARAMS *picture) {
-    const unsigned char *const sets[] = {picture->RefPicSetStCurrBefore, picture->RefPicSetStCurrAfter,
-                                         picture->RefPicSetLtCurr};
-    const int counts[] = {picture->NumPocStCurrBefore, picture->NumPocStCurrAfter, picture->NumPocLtCurr};
+/* Reads up to the reference picture set of the first slice. False if the slice only names a set, or derives
+ * it. */
+static bool find_own_set(const CUVIDHEVCPICPARAMS *picture, bits *from) {
+    take(from, 16 + 1 + picture->IrapPicFlag);
+    take_number(from); /* slice_pic_parameter_set_id */
+    take(from, picture->num_extra_slice_header_bits);
+    take_number(from); /* slice_type */
+    take(from, picture->output_flag_present_flag + 2U * picture->separate_colour_plane_flag);
+    take(from, picture->log2_max_pic_order_cnt_lsb_minus4 + 4U);
+    return !take(from, 1) && !take(from, picture->num_short_term_ref_pic_sets != 0);
+}
+
+static bits first_slice(const CUVIDPICPARAMS *picture, uint8_t *room, size_t size) {
+    const uint8_t *at = picture->pBitstreamData, *end = at + picture->nBitstreamDataLen;
+    size_t count = 0;
+    while (at < end && !*at++)
+        continue;
+    for (unsigned zeros = 0; at < end && count < size; at++) {
+        if (zeros < 2 || *at != 3) /* which is an escape */
+            room[count++] = *at;
+        zeros = *at ? 0 : zeros + 1;
+    }
+    return (bits){room, 8 * count};
+}
+
+static bool has_order(const gbti_damage *damage, uint32_t surfaces, int64_t order) {
+    GBTI_EACH_SLOT (surface, surfaces)
+        if (damage->surfaces[surface].order == order)
+            return true;
+    return false;
+}
+
+static bool lacks_one_of_own_set(const gbti_damage *damage, const CUVIDPICPARAMS *picture,
+                                 uint32_t surfaces) {
+    const CUVIDHEVCPICPARAMS *hevc = &picture->CodecSpecific.hevc;
+    uint8_t room[64];
+    bits from = first_slice(picture, room, sizeof room);
+    if (hevc->IdrPicFlag || !find_own_set(hevc, &from))
+        return false;
+    uint32_t before = take_number(&from), after = take_number(&from);
+    int64_t distance = 0;
+    for (uint32_t i = 0; i < before + after && i < MOST_REFERENCES; i++) {
+        distance = (i == before ? 0 : distance) + take_number(&from) + 1;
+        if (take(&from, 1) && is_whole(&from) &&
+            !has_order(damage, surfaces, hevc->CurrPicOrderCntVal + (i < before ? -distance : distance)))
+            return true;
+    }
+    return false;
+}
+
+/* The parser puts the nearest picture in the place of a lost one. Mostly, that one is then listed twice. */
+static references of_hevc(const gbti_damage *damage, const CUVIDPICPARAMS *picture) {
+    const CUVIDHEVCPICPARAMS *hevc = &picture->CodecSpecific.hevc;
+    const unsigned char *const sets[] = {hevc->RefPicSetStCurrBefore, hevc->RefPicSetStCurrAfter,
+                                         hevc->RefPicSetLtCurr};
+    const int counts[] = {hevc->NumPocStCurrBefore, hevc->NumPocStCurrAfter, hevc->NumPocLtCurr};
     references found = {0};
+    int listed = 0;
     for (size_t set = 0; set < sizeof sets / sizeof *sets; set++)
-        for (int i = 0; i < counts[set] && i < (int)sizeof picture->RefPicSetLtCurr; i++)
-            add_reference(damage, sets[set][i] < MOST_REFERENCES ? picture->RefPicIdx[sets[set][i]] : -1,
+        for (int i = 0; i < counts[set] && i < (int)sizeof hevc->RefPicSetLtCurr; i++, listed++)
+            add_reference(damage, sets[set][i] < MOST_REFERENCES ? hevc->RefPicIdx[sets[set][i]] : -1,
                           &found);
+    for (uint32_t rest = found.surfaces; rest; rest &= rest - 1)
+        listed--;
+    found.lacks_one |= listed || lacks_one_of_own_set(damage, picture, found.surfaces);
     return found;
 }
 
@@ -58,7 +116,7 @@ static references references_of(const gbti_damage *damage, gbt_codec codec, cons
     if (codec == GBT_CODEC_H264)
         return of_h264(damage, &picture->CodecSpecific.h264);
     if (codec == GBT_CODEC_HEVC)
-        return of_hevc(damage, &picture->CodecSpecific.hevc);
+        return of_hevc(damage, picture);
     return (references){damage->time ? 1U << damage->last_surface : 0};
 }
 
@@ -129,6 +187,8 @@ void gbti_damage_add(gbti_damage *damage, gbt_codec codec, const gbti_step *step
     damage->surfaces[own].newest_fault = fault;
     damage->surfaces[own].unchecked = unchecked | 1U << own;
     damage->surfaces[own].mends = later(mends, follow_recovery(damage, codec, step));
+    damage->surfaces[own].order =
+        codec == GBT_CODEC_HEVC ? picture->CodecSpecific.hevc.CurrPicOrderCntVal : 0;
     damage->last_surface = own;
     if (codec == GBT_CODEC_H264 && (picture->ref_pic_flag || has_loss))
         damage->last_frame_num = picture->CodecSpecific.h264.frame_num - !picture->ref_pic_flag;

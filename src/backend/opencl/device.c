@@ -245,6 +245,7 @@ static gbt_status state_external(gbti_cl_context *context) {
                                                : 0;
     context->assumes_linear = lists_handle(linear_types, memory_handle);
     context->knows_tiling = vendor == NVIDIA;
+    context->needs_placeholders = vendor == NVIDIA && !GBTI_IS_WINDOWS;
     context->base.needs_kmt = by_kmt;
     context->base.imports = *memory_gap ? 0 : GBTI_HANDLE_OPAQUE;
     context->base.shares_binaries = !*memory_gap && !*sync_gap;

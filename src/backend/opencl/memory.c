@@ -129,12 +129,17 @@ static gbt_status import(const gbti_cl_context *context, const gbti_spec *spec,
     return GBT_OK;
 }
 
-/* An imported handle is the driver's. NVIDIA's keeps it open until the object is released. */
 static gbt_status import_opaque(const gbti_cl_context *context, const gbti_spec *spec,
                                 const gbti_allocation *allocation, gbti_os_handle handle,
                                 gbti_cl_view *view) {
+    uint64_t file = context->needs_placeholders ? gbti_os_handle_file(handle) : 0;
     gbt_status status = view ? import(context, spec, allocation, handle, view) : GBTI_NO_MEMORY();
-    (view && view->imported ? gbti_os_handle_imported : gbti_os_handle_close)(handle);
+    if (!view || !view->imported)
+        gbti_os_handle_close(handle);
+    else if (file && gbti_os_handle_file(handle) == file)
+        gbti_cl_keep_placeholder(view->imported, handle);
+    else
+        gbti_os_handle_imported(handle);
     return status;
 }
 
@@ -173,5 +178,6 @@ void gbti_cl_view_destroy(gbti_view *view) {
         gbti_cl.ReleaseMemObject(own->object);
     if (own->imported)
         gbti_cl.ReleaseMemObject(own->imported);
+    gbti_cl_close_placeholders();
     free(own);
 }

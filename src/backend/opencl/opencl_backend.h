@@ -18,7 +18,9 @@
     X(EnqueueReadImage) X(EnqueueUnmapMemObject) X(EnqueueWriteBuffer) X(EnqueueWriteImage) X(Finish) X(Flush) \
     X(GetCommandQueueInfo) X(GetContextInfo) X(GetDeviceIDs) X(GetDeviceInfo) X(GetEventInfo) \
     X(GetExtensionFunctionAddressForPlatform) X(GetPlatformIDs) X(GetSupportedImageFormats) X(ReleaseCommandQueue) \
-    X(ReleaseContext) X(ReleaseEvent) X(ReleaseMemObject) X(RetainCommandQueue) X(RetainContext)
+    X(ReleaseContext) X(ReleaseEvent) X(ReleaseMemObject) X(RetainCommandQueue) X(RetainContext) \
+    X(SetMemObjectDestructorCallback)
+
 #define GBTI_CL_3_FUNCTIONS(X) X(CreateBufferWithProperties) X(CreateImageWithProperties)
 /* clang-format on */
 
@@ -70,9 +72,10 @@ typedef struct gbti_cl_context {
     cl_ulong largest_buffer;
     cl_uint alignment; /* of a sub-buffer or a host pointer, in bytes */
     bool aliases_images;
-    bool takes_kmt;      /* for memory */
-    bool assumes_linear; /* of every image that it imports */
-    bool knows_tiling;   /* of Vulkan's images; the specification leaves that open */
+    bool takes_kmt;          /* for memory */
+    bool assumes_linear;     /* of every image that it imports */
+    bool knows_tiling;       /* of Vulkan's images; the specification leaves that open */
+    bool needs_placeholders; /* see placeholders.c */
 
     bool is_kept;                    /* for good; see gbti_cl_end_hold */
     cl_properties semaphore_devices; /* the key for that list, or 0 to give none */
@@ -146,6 +149,11 @@ gbt_status gbti_cl_allocate(gbti_context *base, const gbti_spec *spec, gbti_allo
 gbt_status gbti_cl_import_memory(gbti_context *base, const gbti_spec *spec, gbti_allocation *allocation,
                                  const gbti_handle *handle, gbti_view **view);
 void gbti_cl_view_destroy(gbti_view *view);
+
+/* placeholders.c. The first takes the file descriptor that `object` was imported from. The second follows
+ * each release of such an object. */
+void gbti_cl_keep_placeholder(cl_mem object, gbti_os_handle handle);
+void gbti_cl_close_placeholders(void);
 
 /* port.c */
 cl_command_queue gbti_cl_queue_of(const gbt_port *port);

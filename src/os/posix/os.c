@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <time.h>
@@ -162,6 +163,15 @@ uint64_t gbti_os_handle_kind(gbti_os_handle handle) {
 uint64_t gbti_os_handle_file(gbti_os_handle handle) {
     struct stat file;
     return fstat(handle, &file) == 0 ? ((uint64_t)file.st_dev << 40 ^ file.st_ino) << 1 | 1 : 0;
+}
+
+uint64_t gbti_os_handle_replace_by_empty_file(gbti_os_handle handle) {
+    int empty = memfd_create("gpubaton-placeholder", MFD_CLOEXEC);
+    if (empty < 0)
+        return 0;
+    uint64_t file = dup3(empty, handle, O_CLOEXEC) == handle ? gbti_os_handle_file(empty) : 0;
+    close(empty);
+    return file;
 }
 
 gbti_os_handle gbti_os_handle_unshare(gbti_os_handle handle) {

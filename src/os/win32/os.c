@@ -164,6 +164,11 @@ void gbti_os_handle_imported(gbti_os_handle handle) {
     gbti_os_handle_close(handle);
 }
 
+uint64_t gbti_os_handle_replace_by_empty_file(gbti_os_handle handle) {
+    (void)handle;
+    return 0;
+}
+
 gbti_duplication gbti_os_handle_duplicate(int64_t handle, gbti_os_handle *copy) {
     HANDLE made, self = GetCurrentProcess();
     *copy = handle;

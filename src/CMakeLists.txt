@@ -65,7 +65,7 @@ gbt_add_backend(vulkan ${GBT_HAVE_VULKAN} "${GBT_VULKAN_INCLUDE}"
 gbt_add_backend(opengl ${GBT_HAVE_OPENGL} "${GBT_EGL_INCLUDE};${GBT_GL_INCLUDE}"
                 adopt.c backend.c context.c memory.c port.c texture.c transfer.c ${window_system} ${keyed_mutex})
 gbt_add_backend(opencl ${GBT_HAVE_OPENCL} "${GBT_CL_INCLUDE}"
-                aliasing.c backend.c device.c loader.c memory.c placeholders.c port.c transfer.c)
+                aliasing.c backend.c device.c loader.c memory.c port.c transfer.c)
 
 gbt_add_backend(d3d12 ${GBT_HAVE_D3D12} "${GBT_VKD3D_INCLUDE}"
                 adopt.c backend.c jobs.c memory.c port.c transfer.c ${d3d12_system})

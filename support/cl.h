@@ -18,7 +18,7 @@
     X(EnqueueCopyImageToBuffer) X(EnqueueFillBuffer) X(EnqueueNDRangeKernel) X(EnqueueReadBuffer) X(EnqueueWriteBuffer) \
     X(Finish) X(Flush) X(GetDeviceInfo) X(GetExtensionFunctionAddressForPlatform) X(GetProgramBuildInfo) \
     X(ReleaseCommandQueue) X(ReleaseContext) X(ReleaseDevice) X(ReleaseEvent) X(ReleaseKernel) X(ReleaseMemObject) \
-    X(ReleaseProgram) X(SetKernelArg) X(SetUserEventStatus)
+    X(ReleaseProgram) X(RetainMemObject) X(SetKernelArg) X(SetUserEventStatus)
 /* clang-format on */
 
 #define CL_DECLARE(name) __typeof__(cl##name) *name; /* NOLINT(bugprone-macro-parentheses) */

@@ -48,6 +48,7 @@ static const struct {
     {"clEnqueueMapBuffer", {CL, 1, .gives_object = true, 10}},
     {"clEnqueueMarkerWithWaitList", {CL, .event_word = 4}},
     {"clEnqueueSignalSemaphoresKHR", {CL, .event_word = 7}},
+    {"clGetMemObjectInfo", {0}},
     {"clGetEventInfo", {CL, .is_poll = true}},
     {"clFinish", {CL, .fails_late = true}},
     {"cl*", {CL}},

@@ -325,6 +325,12 @@ void life_open_contexts(const stage *tested) {
         OK(make_port(lender, GBT_API_OPENCL, &port));
         lent_queue = gbt_opencl_queue(port);
     }
+    /* The lender's threads would free its trial imports later, while the test counts objects. */
+    gbti_collect(lender, GBTI_COLLECT_ALL);
+    gbti_mutex_lock(&lender->collect_lock);
+    for (gbti_context *context = lender->contexts; context; context = context->next)
+        gbti_context_await_idle(context, 10000000000);
+    gbti_mutex_unlock(&lender->collect_lock);
 }
 
 void life_close_contexts(void) {

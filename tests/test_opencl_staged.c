@@ -332,22 +332,50 @@ CASE(a_context_is_kept_after_one_wait_if_its_releases_never_end) {
     assert_int_equal(releases.flushes, 1);
 }
 
-/* The test plays a driver that closes the number as it frees the object, or leaves it open. */
-CASE(an_imports_descriptor_is_closed_once_whatever_the_driver_does) {
-    cl_context context = gbt_opencl_context(need(GBT_API_OPENCL)->port);
-    for (int driver_closes = 0; driver_closes < 2; driver_closes++) {
-        cl_mem object = CL_MAKE(CreateBuffer, context, CL_MEM_READ_WRITE, 64, NULL);
-        int number = open("/dev/zero", O_RDONLY | O_CLOEXEC), programs = open("/", O_RDONLY | O_CLOEXEC);
-        gbti_cl_keep_placeholder(object, number);
-        gbti_cl_close_placeholders();
-        assert_int_equal(fcntl(number, F_GETFD), FD_CLOEXEC);
+static struct importer {
+    int number;
+    bool closes;
+} importer;
+
+static cl_mem staged_import(cl_context context, const cl_mem_properties *properties, cl_mem_flags flags,
+                            size_t size, void *pointer, cl_int *result) {
+    importer.number = (int)properties[1];
+    return real.CreateBuffer(context, flags, size, pointer, result);
+}
+
+/* A file of the program's takes the number as soon as the driver has closed it. */
+static cl_int staged_release(cl_mem object) {
+    if (importer.closes)
+        assert_int_equal(dup2(STDERR_FILENO, importer.number), importer.number);
+    return real.ReleaseMemObject(object);
+}
+
+static bool stays_open_after_an_import(bool driver_closes, bool program_retains) {
+    gbti_cl_context context = *gbti_cl_context_of(need(GBT_API_OPENCL)->port->context);
+    gbti_handle handle = {GBTI_HANDLE_OPAQUE, .os = open("/dev/zero", O_RDONLY | O_CLOEXEC)};
+    gbti_view *view;
+    context.needs_placeholders = true;
+    importer.closes = driver_closes;
+    real = gbti_cl;
+    gbti_cl.CreateBufferWithProperties = staged_import;
+    gbti_cl.ReleaseMemObject = staged_release;
+    OK(gbti_cl_import_memory(&context.base, &(gbti_spec){.padded_size = 64}, &(gbti_allocation){.size = 64},
+                             &handle, &view));
+    cl_mem object = ((gbti_cl_view *)view)->object;
+    assert_int_equal(fcntl(importer.number, F_GETFD), FD_CLOEXEC);
+    if (program_retains)
+        CL(RetainMemObject, object);
+    gbti_cl_view_destroy(view);
+    gbti_cl = real;
+    if (program_retains)
         CL(ReleaseMemObject, object);
-        if (driver_closes) /* and the program's next file gets the number */
-            assert_int_equal(dup2(programs, number), number);
-        gbti_cl_close_placeholders();
-        assert_int_equal(close(number), driver_closes ? 0 : -1);
-        close(programs);
-    }
+    return close(importer.number) == 0;
+}
+
+CASE(an_imports_descriptor_is_closed_once_whatever_the_driver_does) {
+    assert_false(stays_open_after_an_import(false, false));
+    assert_true(stays_open_after_an_import(true, false));
+    assert_true(stays_open_after_an_import(false, true));
 }
 
 GROUP(opencl_staged, TEST(an_imports_descriptor_is_closed_once_whatever_the_driver_does),

@@ -129,17 +129,22 @@ static gbt_status import(const gbti_cl_context *context, const gbti_spec *spec,
     return GBT_OK;
 }
 
+/* NVIDIA's driver has no use for a file descriptor once it has imported the memory. It mostly leaves it open,
+ * but now and then closes that number as it frees the object. So an empty file keeps the number until then.
+ */
 static gbt_status import_opaque(const gbti_cl_context *context, const gbti_spec *spec,
                                 const gbti_allocation *allocation, gbti_os_handle handle,
                                 gbti_cl_view *view) {
     uint64_t file = context->needs_placeholders ? gbti_os_handle_file(handle) : 0;
     gbt_status status = view ? import(context, spec, allocation, handle, view) : GBTI_NO_MEMORY();
-    if (!view || !view->imported)
+    if (!view || !view->imported) {
         gbti_os_handle_close(handle);
-    else if (file && gbti_os_handle_file(handle) == file)
-        gbti_cl_keep_placeholder(view->imported, handle);
-    else
+    } else if (file && gbti_os_handle_file(handle) == file) {
+        view->placeholder = handle;
+        view->placeholder_file = gbti_os_handle_replace_by_empty_file(handle);
+    } else {
         gbti_os_handle_imported(handle);
+    }
     return status;
 }
 
@@ -170,14 +175,26 @@ gbt_status gbti_cl_import_memory(gbti_context *base, const gbti_spec *spec, gbti
     return finish_view(status, made, view);
 }
 
+static bool has_one_reference(cl_mem object) {
+    cl_uint count = 0;
+    gbti_cl.GetMemObjectInfo(object, CL_MEM_REFERENCE_COUNT, sizeof count, &count, NULL);
+    return count == 1;
+}
+
+/* If the program has retained the object, the driver may yet close the placeholder, so that stays open. */
 void gbti_cl_view_destroy(gbti_view *view) {
     gbti_cl_view *own = (gbti_cl_view *)view;
     if (own->holder)
         gbti_cl_end_hold(own);
-    if (own->object && own->object != own->imported)
-        gbti_cl.ReleaseMemObject(own->object);
-    if (own->imported)
-        gbti_cl.ReleaseMemObject(own->imported);
-    gbti_cl_close_placeholders();
+    bool may_close = own->placeholder_file != 0;
+    cl_mem objects[] = {own->object == own->imported ? NULL : own->object, own->imported};
+    for (int i = 0; i < 2; i++) {
+        if (!objects[i])
+            continue;
+        may_close = may_close && has_one_reference(objects[i]);
+        gbti_cl.ReleaseMemObject(objects[i]);
+    }
+    if (may_close && gbti_os_handle_file(own->placeholder) == own->placeholder_file)
+        gbti_os_handle_close(own->placeholder);
     free(own);
 }

@@ -17,9 +17,8 @@
     X(EnqueueFillBuffer) X(EnqueueFillImage) X(EnqueueMapBuffer) X(EnqueueMarkerWithWaitList) X(EnqueueReadBuffer) \
     X(EnqueueReadImage) X(EnqueueUnmapMemObject) X(EnqueueWriteBuffer) X(EnqueueWriteImage) X(Finish) X(Flush) \
     X(GetCommandQueueInfo) X(GetContextInfo) X(GetDeviceIDs) X(GetDeviceInfo) X(GetEventInfo) \
-    X(GetExtensionFunctionAddressForPlatform) X(GetPlatformIDs) X(GetSupportedImageFormats) X(ReleaseCommandQueue) \
-    X(ReleaseContext) X(ReleaseEvent) X(ReleaseMemObject) X(RetainCommandQueue) X(RetainContext) \
-    X(SetMemObjectDestructorCallback)
+    X(GetExtensionFunctionAddressForPlatform) X(GetMemObjectInfo) X(GetPlatformIDs) X(GetSupportedImageFormats) \
+    X(ReleaseCommandQueue) X(ReleaseContext) X(ReleaseEvent) X(ReleaseMemObject) X(RetainCommandQueue) X(RetainContext)
 
 #define GBTI_CL_3_FUNCTIONS(X) X(CreateBufferWithProperties) X(CreateImageWithProperties)
 /* clang-format on */
@@ -75,7 +74,7 @@ typedef struct gbti_cl_context {
     bool takes_kmt;          /* for memory */
     bool assumes_linear;     /* of every image that it imports */
     bool knows_tiling;       /* of Vulkan's images; the specification leaves that open */
-    bool needs_placeholders; /* see placeholders.c */
+    bool needs_placeholders; /* see import_opaque */
 
     bool is_kept;                    /* for good; see gbti_cl_end_hold */
     cl_properties semaphore_devices; /* the key for that list, or 0 to give none */
@@ -95,6 +94,8 @@ typedef struct gbti_cl_view {
     cl_mem object;
     cl_mem imported;        /* what is acquired and released: `object`, or the buffer that it is part of */
     const gbt_port *holder; /* while it is acquired; only one port of a context uses its imports */
+    gbti_os_handle placeholder;
+    uint64_t placeholder_file; /* 0 if there is no placeholder */
 } gbti_cl_view;
 
 static inline gbti_cl_context *gbti_cl_context_of(gbti_context *context) {
@@ -149,11 +150,6 @@ gbt_status gbti_cl_allocate(gbti_context *base, const gbti_spec *spec, gbti_allo
 gbt_status gbti_cl_import_memory(gbti_context *base, const gbti_spec *spec, gbti_allocation *allocation,
                                  const gbti_handle *handle, gbti_view **view);
 void gbti_cl_view_destroy(gbti_view *view);
-
-/* placeholders.c. The first takes the file descriptor that `object` was imported from. The second follows
- * each release of such an object. */
-void gbti_cl_keep_placeholder(cl_mem object, gbti_os_handle handle);
-void gbti_cl_close_placeholders(void);
 
 /* port.c */
 cl_command_queue gbti_cl_queue_of(const gbt_port *port);

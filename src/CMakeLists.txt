@@ -16,7 +16,7 @@ add_library(gpubaton_objects OBJECT
   core/collect.c core/context.c core/courier.c core/create.c core/detach.c core/device.c core/error.c core/fence.c
   core/fence_local.c core/fence_semaphore.c core/fence_share.c core/format.c core/garbage.c core/handoff.c
   core/heap.c core/host_io.c core/hub.c core/job.c core/keyed.c core/map.c core/names.c core/order.c core/outside.c
-  core/planner.c core/pool.c core/port.c core/progress.c core/query.c core/reaper.c core/refresh.c core/replica.c
+  core/planner.c core/pool.c core/port.c core/progress.c core/query.c core/reaper.c core/reference_set.c core/refresh.c core/replica.c
   core/resource.c core/retire.c core/route.c core/runner.c core/salvage.c core/share.c core/shuttle.c core/spec.c
   core/tenant.c core/timeline.c core/transfer.c core/trial.c core/view.c
   convert/convert.c convert/plan.c kernel/check.c kernel/code.c kernel/cubin.c kernel/launch.c kernel/module.c

@@ -5,6 +5,7 @@
 #include <gpubaton/video.h>
 
 #include "core/backend.h"
+#include "core/reference_set.h"
 
 typedef struct gbti_crop {
     uint32_t left, top, right, bottom;
@@ -22,6 +23,9 @@ typedef struct gbti_headers {
     /* The next two are also theirs, and count from the stream's start. */
     uint32_t parameter_sets, recovery_points;
     int32_t recovery_length; /* of the last: in reference frames for H.264, and in picture order for HEVC */
+    /* These are of HEVC's last sequence parameter set. The count is 0 if slices may mean another one. */
+    uint32_t sequence_id, reference_set_count;
+    gbti_reference_set reference_sets[GBTI_MOST_REFERENCE_SETS];
 } gbti_headers;
 
 typedef struct gbti_packet {

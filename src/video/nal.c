@@ -1,5 +1,5 @@
-/* What NVIDIA's parser leaves out of H.264 and HEVC: the cropping at the left and the top, and recovery
- * points. Fields are named as in the two specifications. */
+/* What NVIDIA's parser leaves out of H.264 and HEVC: the cropping at the left and the top, recovery points,
+ * and reference picture sets. Fields are named as in the two specifications. */
 #include <string.h>
 
 #include "core/bits.h"
@@ -62,7 +62,33 @@ static gbti_crop read_h264(bits *from) {
                      (chroma == 1 ? 2 : 1) * fields);
 }
 
-static gbti_crop read_hevc(bits *from) {
+static void skip_hevc_scaling_lists(bits *from) {
+    static const uint32_t lengths[] = {16, 64, 1 + 64, 1 + 64};
+    for (uint32_t size = 0; size < 4; size++)
+        for (uint32_t list = 0; list < (size == 3 ? 2 : 6); list++)
+            skip_numbers(from, take(from, 1) ? lengths[size] : 1);
+}
+
+/* Reads on from the cropping, and gives the number of sets. */
+static uint32_t take_reference_sets(bits *from, uint32_t sub_layers, gbti_reference_set *sets) {
+    skip_numbers(from, 3); /* the depths, and log2_max_pic_order_cnt_lsb_minus4 */
+    skip_numbers(from, 3 * (take(from, 1) ? sub_layers + 1 : 1));
+    skip_numbers(from, 6);         /* the sizes of blocks */
+    if (take(from, take(from, 1))) /* scaling_list_enabled_flag, sps_scaling_list_data_present_flag */
+        skip_hevc_scaling_lists(from);
+    if (take(from, 3) & 1) { /* pcm_enabled_flag */
+        take(from, 8);
+        skip_numbers(from, 2);
+        take(from, 1);
+    }
+    uint32_t count = take_number(from);
+    for (uint32_t i = 0; i < count; i++)
+        if (i == GBTI_MOST_REFERENCE_SETS || !gbti_reference_set_read(from, sets, i, false, &sets[i]))
+            return 0;
+    return count;
+}
+
+static gbti_crop read_hevc(bits *from, gbti_headers *headers) {
     enum {
         PROFILE_BITS = 88,
         LEVEL_BITS = 8
@@ -72,11 +98,16 @@ static gbti_crop read_hevc(bits *from) {
     uint32_t present = take(from, sub_layers ? 16 : 0);
     for (uint32_t i = 0; i < sub_layers; i++)
         from->at += (present >> (15 - 2 * i) & 1) * PROFILE_BITS + (present >> (14 - 2 * i) & 1) * LEVEL_BITS;
-    skip_numbers(from, 1);
-    uint32_t chroma = take_number(from);
+    uint32_t id = take_number(from), chroma = take_number(from);
     take(from, chroma == 3);
     uint32_t width = take_number(from), height = take_number(from), unit = chroma == 1 ? 2 : 1;
-    return take_crop(from, width, height, unit, unit);
+    gbti_crop crop = take_crop(from, width, height, unit, unit);
+    bits rest = *from;
+    bool is_another = headers->parameter_sets && id != headers->sequence_id;
+    headers->reference_set_count =
+        is_another ? 0 : take_reference_sets(&rest, sub_layers, headers->reference_sets);
+    headers->sequence_id = id;
+    return crop;
 }
 
 /* It goes first, in place of the oldest or of one with the same far corner. */
@@ -89,7 +120,7 @@ static void remember(gbti_crop crop, gbti_crop *crops) {
 }
 
 static void read_parameter_set(gbt_codec codec, bits *from, gbti_headers *headers) {
-    gbti_crop crop = (codec == GBT_CODEC_H264 ? read_h264 : read_hevc)(from);
+    gbti_crop crop = codec == GBT_CODEC_H264 ? read_h264(from) : read_hevc(from, headers);
     headers->parameter_sets++;
     if (is_whole(from) && crop.left < crop.right && crop.top < crop.bottom)
         remember(crop, headers->crops);

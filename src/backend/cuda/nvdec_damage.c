@@ -4,10 +4,6 @@
 
 #include "core/bits.h"
 
-enum {
-    MOST_REFERENCES = 16
-};
-
 /* What a picture is predicted from. */
 typedef struct references {
     uint32_t surfaces;
@@ -31,7 +27,7 @@ static references of_h264(const gbti_damage *damage, const CUVIDH264PICPARAMS *p
     references found = {0};
     int listed = 0;
     bool has_first = false;
-    for (const CUVIDH264DPBENTRY *each = picture->dpb; each < picture->dpb + MOST_REFERENCES; each++) {
+    for (const CUVIDH264DPBENTRY *each = picture->dpb; each < picture->dpb + GBTI_MOST_REFERENCES; each++) {
         listed += each->used_for_reference != 0;
         if (!each->used_for_reference || each->not_existing || each->PicIdx < 0)
             continue;
@@ -43,16 +39,26 @@ static references of_h264(const gbti_damage *damage, const CUVIDH264PICPARAMS *p
     return found;
 }
 
-/* Reads up to the reference picture set of the first slice. False if the slice only names a set, or derives
- * it. */
-static bool find_own_set(const CUVIDHEVCPICPARAMS *picture, bits *from) {
+/* Reads a picture's first slice up to its reference picture set. False if the set cannot be known. */
+static bool read_set(const CUVIDHEVCPICPARAMS *picture, const gbti_headers *headers, bits *from,
+                     gbti_reference_set *set) {
+    uint32_t count = picture->num_short_term_ref_pic_sets, index_bits = 0;
+    const gbti_reference_set *sets = count == headers->reference_set_count ? headers->reference_sets : NULL;
     take(from, 16 + 1 + picture->IrapPicFlag);
     take_number(from); /* slice_pic_parameter_set_id */
     take(from, picture->num_extra_slice_header_bits);
     take_number(from); /* slice_type */
     take(from, picture->output_flag_present_flag + 2U * picture->separate_colour_plane_flag);
     take(from, picture->log2_max_pic_order_cnt_lsb_minus4 + 4U);
-    return !take(from, 1) && !take(from, picture->num_short_term_ref_pic_sets != 0);
+    if (!take(from, 1)) /* short_term_ref_pic_set_sps_flag */
+        return gbti_reference_set_read(from, sets, count, true, set);
+    while (1U << index_bits < count)
+        index_bits++;
+    uint32_t index = take(from, index_bits);
+    if (!sets || index >= count)
+        return false;
+    *set = sets[index];
+    return true;
 }
 
 static bits first_slice(const CUVIDPICPARAMS *picture, uint8_t *room, size_t size) {
@@ -75,27 +81,22 @@ static bool has_order(const gbti_damage *damage, uint32_t surfaces, int64_t orde
     return false;
 }
 
-static bool lacks_one_of_own_set(const gbti_damage *damage, const CUVIDPICPARAMS *picture,
-                                 uint32_t surfaces) {
-    const CUVIDHEVCPICPARAMS *hevc = &picture->CodecSpecific.hevc;
+static bool lacks_one_of_its_set(const gbti_damage *damage, const gbti_step *step, uint32_t surfaces) {
+    const CUVIDHEVCPICPARAMS *hevc = &step->of.picture.CodecSpecific.hevc;
     uint8_t room[64];
-    bits from = first_slice(picture, room, sizeof room);
-    if (hevc->IdrPicFlag || !find_own_set(hevc, &from))
+    bits from = first_slice(&step->of.picture, room, sizeof room);
+    gbti_reference_set set;
+    if (hevc->IdrPicFlag || !read_set(hevc, &step->headers, &from, &set))
         return false;
-    uint32_t before = take_number(&from), after = take_number(&from);
-    int64_t distance = 0;
-    for (uint32_t i = 0; i < before + after && i < MOST_REFERENCES; i++) {
-        distance = (i == before ? 0 : distance) + take_number(&from) + 1;
-        if (take(&from, 1) && is_whole(&from) &&
-            !has_order(damage, surfaces, hevc->CurrPicOrderCntVal + (i < before ? -distance : distance)))
+    for (const struct gbti_reference *each = set.pictures; each < set.pictures + set.count; each++)
+        if (each->is_used && !has_order(damage, surfaces, (int64_t)hevc->CurrPicOrderCntVal + each->distance))
             return true;
-    }
     return false;
 }
 
 /* The parser puts the nearest picture in the place of a lost one. Mostly, that one is then listed twice. */
-static references of_hevc(const gbti_damage *damage, const CUVIDPICPARAMS *picture) {
-    const CUVIDHEVCPICPARAMS *hevc = &picture->CodecSpecific.hevc;
+static references of_hevc(const gbti_damage *damage, const gbti_step *step) {
+    const CUVIDHEVCPICPARAMS *hevc = &step->of.picture.CodecSpecific.hevc;
     const unsigned char *const sets[] = {hevc->RefPicSetStCurrBefore, hevc->RefPicSetStCurrAfter,
                                          hevc->RefPicSetLtCurr};
     const int counts[] = {hevc->NumPocStCurrBefore, hevc->NumPocStCurrAfter, hevc->NumPocLtCurr};
@@ -103,20 +104,20 @@ static references of_hevc(const gbti_damage *damage, const CUVIDPICPARAMS *pictu
     int listed = 0;
     for (size_t set = 0; set < sizeof sets / sizeof *sets; set++)
         for (int i = 0; i < counts[set] && i < (int)sizeof hevc->RefPicSetLtCurr; i++, listed++)
-            add_reference(damage, sets[set][i] < MOST_REFERENCES ? hevc->RefPicIdx[sets[set][i]] : -1,
+            add_reference(damage, sets[set][i] < GBTI_MOST_REFERENCES ? hevc->RefPicIdx[sets[set][i]] : -1,
                           &found);
     for (uint32_t rest = found.surfaces; rest; rest &= rest - 1)
         listed--;
-    found.lacks_one |= listed || lacks_one_of_own_set(damage, picture, found.surfaces);
+    found.lacks_one |= listed || lacks_one_of_its_set(damage, step, found.surfaces);
     return found;
 }
 
 /* In VP9 and AV1 each frame hands its probabilities on, so all after a fault share it until a key frame. */
-static references references_of(const gbti_damage *damage, gbt_codec codec, const CUVIDPICPARAMS *picture) {
+static references references_of(const gbti_damage *damage, gbt_codec codec, const gbti_step *step) {
     if (codec == GBT_CODEC_H264)
-        return of_h264(damage, &picture->CodecSpecific.h264);
+        return of_h264(damage, &step->of.picture.CodecSpecific.h264);
     if (codec == GBT_CODEC_HEVC)
-        return of_hevc(damage, picture);
+        return of_hevc(damage, step);
     return (references){damage->time ? 1U << damage->last_surface : 0};
 }
 
@@ -160,7 +161,7 @@ static uint64_t later(uint64_t a, uint64_t b) {
 void gbti_damage_add(gbti_damage *damage, gbt_codec codec, const gbti_step *step) {
     const CUVIDPICPARAMS *picture = &step->of.picture;
     const int own = picture->CurrPicIdx;
-    references from = references_of(damage, codec, picture);
+    references from = references_of(damage, codec, step);
     bool has_loss = from.lacks_one || step->follows_loss || !damage->time;
     uint64_t fault = has_loss ? damage->time + 1 : 0, mends = 0;
     uint32_t unchecked = 0;

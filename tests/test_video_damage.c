@@ -69,7 +69,7 @@ static uint32_t pack_unit(const char *digits, uint8_t *unit, size_t room) {
     memcpy(unit, (uint8_t[]){0, 0, 1}, 3);
     for (; *digits; digits++) {
         if (*digits == '0')
-            unit[at / 8] ^= 0x80 >> at % 8;
+            unit[at / 8] = (uint8_t)(unit[at / 8] ^ 0x80 >> at % 8);
         at += *digits != ' ';
     }
     return (uint32_t)(at / 8 + 1);

@@ -156,12 +156,14 @@ CASE(an_observer_that_stops_and_dies_fails_no_write) {
     int socket = visit();
     say(socket, GBTI_MESSAGE(GBTI_SUBSCRIBE, .hello = {GBTI_PROTOCOL_VERSION, GBTI_PROTOCOL_VERSION, true}));
     assert_int_equal(expect_message(socket, GBTI_WELCOME).welcome.policy, GBT_RING_LATEST_FRAME);
-    uint64_t waits = 0;
     for (uint32_t seed = 1; seed <= 30; seed++) {
-        waits = seed == 20 ? hub_counters(hub).host_waits : waits; /* A new slot is cleared first. */
+        uint64_t waits = hub_counters(hub).host_waits;
+        uint32_t slots = publisher_info(publisher).slot_count;
         send_frame(publisher, writer, seed, 0);
+        if (seed > 3 && publisher_info(publisher).slot_count == slots) /* A new slot is cleared first. */
+            assert_int_equal(hub_counters(hub).host_waits, waits);
     }
-    assert_int_equal(hub_counters(hub).host_waits, waits);
+    assert_in_range(publisher_info(publisher).slot_count, 3, 5);
     gbti_socket_close(&socket);
     while (!publisher_info(publisher).subscribers_lost)
         send_frame(publisher, writer, 1, 0);

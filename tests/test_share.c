@@ -262,7 +262,8 @@ CASE(a_peer_that_dies_hangs_nothing) {
             OK(gbt_port_finish(actors[i]->port));
         REFUSED(gbt_fence_wait(host, fence, 2), PEER_LOST, "left it at 1");
         actors[i]->ops->finish(actors[i]);
-        assert_true(seconds_now() - start < 2);
+        if (seconds_now() - start >= 2)
+            fail_msg("%s's queue took %.1f s to drain", gbt_api_name(actors[i]->api), seconds_now() - start);
         REFUSED(gbt_fence_wait(actors[i]->port, fence, 4), PEER_LOST, "");
         expect_pattern(actors[i], buffer, 1);
         OK(gbt_fence_destroy(fence));

@@ -140,8 +140,9 @@ static gbt_status import_opaque(const gbti_cl_context *context, const gbti_spec 
     if (!view || !view->imported) {
         gbti_os_handle_close(handle);
     } else if (file && gbti_os_handle_file(handle) == file) {
+        uint64_t empty = gbti_os_handle_replace_by_empty_file(handle);
         view->placeholder = handle;
-        view->placeholder_file = gbti_os_handle_replace_by_empty_file(handle);
+        view->placeholder_file = empty ? empty : file; /* With no descriptor left, the import's own stays. */
     } else {
         gbti_os_handle_imported(handle);
     }

@@ -63,7 +63,7 @@ gbt_add_backend(vulkan ${GBT_HAVE_VULKAN} "${GBT_VULKAN_INCLUDE}"
                 kernel.c loader.c memory.c packed.c port.c semaphore.c token.c transfer.c underlay.c
                 ${vulkan_external})
 gbt_add_backend(opengl ${GBT_HAVE_OPENGL} "${GBT_EGL_INCLUDE};${GBT_GL_INCLUDE}"
-                adopt.c backend.c context.c memory.c port.c texture.c transfer.c ${window_system} ${keyed_mutex})
+                adopt.c backend.c context.c idle.c memory.c port.c texture.c transfer.c ${window_system} ${keyed_mutex})
 gbt_add_backend(opencl ${GBT_HAVE_OPENCL} "${GBT_CL_INCLUDE}"
                 aliasing.c backend.c device.c loader.c memory.c port.c transfer.c)
 

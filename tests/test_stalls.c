@@ -2,6 +2,7 @@
 #include <gpubaton/pool.h>
 #include <gpubaton/ring.h>
 
+#include "backend/opengl/opengl_backend.h"
 #include "harness.h"
 
 static const double stall_seconds = 2, quick_seconds = 0.25;
@@ -101,5 +102,46 @@ CASE(work_that_the_library_cannot_see_is_not_waited_for) {
     assert_int_equal(hub_counters(hub).bytes_allocated, 0);
 }
 
+CASE(a_busy_opengl_queue_holds_up_no_destroy) {
+    actor *opengl = need(GBT_API_OPENGL), *vulkan = need(GBT_API_VULKAN);
+    actor_stall(opengl, 0);
+    gbt_resource buffer = used_by(new_buffer(1 << 20, NULL), vulkan, opengl);
+    gbt_resource texture = used_by(new_texture(64, 64), vulkan, opengl);
+    if (!is_on_gpu(opengl->port))
+        skip_because("llvmpipe runs a compute shader within the call");
+    actor_stall(opengl, stall_seconds);
+    uint64_t waits = hub_counters(hub).host_waits;
+    QUICKLY(destroy(&buffer));
+    QUICKLY(destroy(&texture));
+    for (int i = 0; i < 20; i++)
+        QUICKLY(OK(gbt_hub_collect(hub)));
+    assert_int_equal(hub_counters(hub).host_waits, waits);
+    opengl->ops->finish(opengl);
+    OK(gbt_port_finish(opengl->port));
+    expect_freed_soon();
+}
+
+static GLenum APIENTRY never_in_time(GLsync sync, GLbitfield flags, GLuint64 timeout) {
+    (void)sync, (void)flags, (void)timeout;
+    return GL_TIMEOUT_EXPIRED;
+}
+
+CASE(opengl_views_are_kept_while_the_queue_says_that_it_is_busy) {
+    actor *opengl = need(GBT_API_OPENGL);
+    gbt_resource buffer = used_by(new_buffer(1 << 20, NULL), need(GBT_API_VULKAN), opengl);
+    gbti_gl_functions *functions = &gbti_gl_context_of(opengl->port->context)->gl;
+    PFNGLCLIENTWAITSYNCPROC real = functions->ClientWaitSync;
+    functions->ClientWaitSync = never_in_time;
+    destroy(&buffer);
+    for (int i = 0; i < 20; i++)
+        OK(gbt_hub_collect(hub));
+    functions->ClientWaitSync = real;
+    assert_int_equal(hub_counters(hub).retired, 1);
+    OK(gbt_port_finish(opengl->port));
+    expect_freed_soon();
+}
+
 GROUP(stalls, TEST(destroying_and_creating_do_not_wait_for_other_work),
+      TEST(a_busy_opengl_queue_holds_up_no_destroy),
+      TEST(opengl_views_are_kept_while_the_queue_says_that_it_is_busy),
       TEST(work_that_the_library_cannot_see_is_not_waited_for))

@@ -6,7 +6,6 @@
 #include "core/services.h"
 
 enum {
-
     FINISH_NS = 100000000,
     TURN_NS = 1000000,  /* a collector that is to be brief stops after this, */
     LEAST_STEPS = 16,   /* unless it has freed fewer items than these, */
@@ -85,8 +84,10 @@ static bool check_idle(collection *self, const gbti_context *keeper, gbti_garbag
     if (context->gone || (context == self->idle && gbti_now_ns() - self->idle_ns < TURN_NS))
         return true;
     bool is_known_busy = !ports_are_idle(context);
+    /* Behind a wait for another process, a free might never return. */
     bool is_due =
-        !is_known_busy || (self->collector != GBTI_COLLECT_IN_HAND_OFF && is_overdue(context, pile));
+        !gbti_fences_hold_up(self->hub) &&
+        (!is_known_busy || (self->collector != GBTI_COLLECT_IN_HAND_OFF && is_overdue(context, pile)));
     bool is_idle =
         is_due &&
         driver_is_idle(context, self->collector == GBTI_COLLECT_IN_FINISH ? FINISH_NS : GBTI_BRIEF_NS);

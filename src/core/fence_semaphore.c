@@ -233,6 +233,14 @@ gbt_status gbti_semaphore_fence_signal(gbt_port *port, gbt_fence *fence, uint64_
     return GBT_OK;
 }
 
+/* Lets go of the lock. A collector that has found a context idle must be done before its queue is held up. */
+static void await_collector(gbt_hub *hub) {
+    gbti_mutex_unlock(&hub->lock);
+    gbti_mutex_lock(&hub->collect_lock);
+    gbti_mutex_unlock(&hub->collect_lock);
+    gbti_mutex_lock(&hub->lock);
+}
+
 gbt_status gbti_semaphore_fence_wait(gbt_port *port, gbt_fence *fence, uint64_t value) {
     GBTI_TRY(gbti_semaphore_fence_update(fence));
     if (fence->peer_lost && value > fence->reached)
@@ -246,6 +254,8 @@ gbt_status gbti_semaphore_fence_wait(gbt_port *port, gbt_fence *fence, uint64_t 
         GBTI_TRY(gbti_fence_reserve_mark(fence));
         fence->marks[fence->mark_count++] = (gbti_mark){value, fence->submitted};
         gbti_semaphore_fence_settle(fence);
+        if (fence->mark_count == 1 && !fence->is_promised)
+            await_collector(port->hub);
     }
     return enqueue(port, fence, NULL, value, 0);
 }

@@ -5,6 +5,7 @@
 
 static void context_close(gbti_context *base) {
     gbti_gl_marker_destroy(gbti_gl_context_of(base));
+    gbti_gl_probe_destroy(gbti_gl_context_of(base));
     if (base->library_made)
         gbti_gl_unmake_context(gbti_gl_context_of(base));
     free(base);
@@ -23,6 +24,7 @@ const gbti_backend gbti_opengl_backend = {
     .context_close = context_close,
     .context_is_current = context_is_current,
     .context_was_destroyed = gbti_gl_context_was_destroyed,
+    .context_is_idle = gbti_gl_context_is_idle,
     .port_open = gbti_gl_port_open,
     .port_close = gbti_gl_port_close,
     .port_wait = gbti_gl_port_wait,
@@ -31,6 +33,7 @@ const gbti_backend gbti_opengl_backend = {
     .export_memory = gbti_gl_export_memory,
     .import_memory = gbti_gl_import_memory,
     .view_destroy = gbti_gl_view_destroy,
+    .view_free_waits = gbti_gl_view_free_waits,
     .block_destroy = gbti_gl_block_destroy,
     .wrap_foreign = gbti_gl_wrap_foreign,
     .semaphore_import = gbti_gl_semaphore_import,

@@ -105,7 +105,9 @@ static gbt_status make_view(gbti_context *base, const gbti_spec *spec, const gbt
     gbti_gl_clear_errors(context);
     if (handle && !memory)
         GBTI_TRY(import_opaque(context, allocation, handle->os, &memory));
-    gbti_gl_view filled = {.base.context = base, .is_keyed = handle && handle->kind == GBTI_HANDLE_KEYED};
+    gbti_gl_view filled = {.base.context = base,
+                           .is_imported = handle != NULL,
+                           .is_keyed = handle && handle->kind == GBTI_HANDLE_KEYED};
     if (handle && handle->block)
         *handle->block = gbti_gl_pointer_of(memory);
     else

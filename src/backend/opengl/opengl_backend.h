@@ -117,6 +117,8 @@ typedef struct gbti_gl_context {
      * handle. */
     GLuint marker;
     char marker_label[32];
+    GLsync probe;          /* behind the work that was queued when the context was last found busy */
+    uint32_t busy_answers; /* in a row */
 } gbti_gl_context;
 
 /* How a texture whose memory has blue first is stored. */
@@ -135,6 +137,7 @@ typedef struct gbti_gl_view {
     GLenum target;
     gbti_gl_order order;
     bool borrowed; /* the object is the caller's */
+    bool is_imported;
     bool is_mutable;
     bool is_keyed; /* `memory` has a keyed mutex */
     GLuint bounce; /* a buffer, through which a mutable texture is copied */
@@ -204,6 +207,11 @@ gbt_status gbti_gl_export_memory(gbti_view *view, gbti_handle *handle);
 gbt_status gbti_gl_import_memory(gbti_context *base, const gbti_spec *spec, gbti_allocation *allocation,
                                  const gbti_handle *handle, gbti_view **view);
 void gbti_gl_view_destroy(gbti_view *view);
+
+/* idle.c */
+bool gbti_gl_view_free_waits(const gbti_view *view);
+bool gbti_gl_context_is_idle(gbti_context *base, uint64_t patience_ns);
+void gbti_gl_probe_destroy(gbti_gl_context *context);
 
 /* keyed.c */
 gbt_status gbti_gl_mutex_take(gbt_port *port, gbti_view *view, uint32_t timeout_ms);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "bench/rig.h"
-#include "cli/demo/demo.h"
+#include "demo/demo.h"
 
 enum {
     BATCH = 24,

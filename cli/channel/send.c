@@ -5,7 +5,7 @@
 
 #include "cli/channel/sender.h"
 #include "cli/channel/stop.h"
-#include "cli/display/picture.h"
+#include "display/picture.h"
 
 static const double picture_seconds = 1.0 / 30;
 

@@ -7,8 +7,8 @@
 
 #include "cli/channel/stop.h"
 #include "cli/cli.h"
-#include "cli/display/picture.h"
-#include "cli/display/screen.h"
+#include "display/picture.h"
+#include "display/screen.h"
 
 enum {
     SLICE_MS = 30 /* between looks at the window and the signals */

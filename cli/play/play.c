@@ -6,10 +6,10 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "cli/display/picture.h"
-#include "cli/display/screen.h"
 #include "cli/play/player.h"
 #include "cli/play/readback.h"
+#include "display/picture.h"
+#include "display/screen.h"
 
 typedef struct showing {
     player video;

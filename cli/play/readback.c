@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "cli/display/picture.h"
+#include "display/picture.h"
 
 void print_checksum(actor *reader, const gbt_video_frame *frame) {
     host_planes read = read_frame(reader, frame);

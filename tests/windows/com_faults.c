@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../call_paths.h"
+#include "tests/fixtures/call_paths.h"
 
 _Atomic long heap_blocks;
 static const call_rule usual = {E_OUTOFMEMORY}, late = {E_OUTOFMEMORY, .fails_late = true},

@@ -3,8 +3,8 @@
 #ifndef WINDOWS_COM_FAULTS_H
 #define WINDOWS_COM_FAULTS_H
 
-#include "../thunks.h"
 #include "stand_in.h"
+#include "tests/fixtures/thunks.h"
 
 /* Before the library has loaded a driver. */
 void tap_the_library(void);

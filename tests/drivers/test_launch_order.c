@@ -1,0 +1,181 @@
+/* Launches among other work: the port's own, other ports' and other threads'. */
+#include <gpubaton/convert.h>
+#include <pthread.h>
+
+#include "tests/drivers/launches.h"
+#include "tests/fixtures/own_vulkan.h"
+#include "tests/fixtures/taps.h"
+#ifdef HAVE_CUDA
+#include "support/cu.h"
+#endif
+
+CASE(one_module_runs_on_every_port_in_order) {
+    actor *actors[] = {start(GBT_API_CUDA), need(GBT_API_VULKAN), need(GBT_API_OPENGL)};
+    gbt_resource words = new_buffer(4 * WORDS, "words");
+    uint32_t expected = 0;
+    for (uint32_t i = 0; i < 48; i++) {
+        actor *self = actors[i % 3];
+        bool held = i / 3 % 2;
+        if (i % 5 == 0)
+            actor_stall(self, 0.003);
+        OK(gbt_acquire(self->port, &words, held, GBT_WRITE));
+        for (uint32_t flags = 0; flags <= GBT_LAUNCH_NO_INLINE; flags += GBT_LAUNCH_NO_INLINE) {
+            OK(step(self->port, words, 2 * i + 3 + flags, flags));
+            expected = expected * (2 * i + 3 + flags) + 1;
+        }
+        OK(gbt_release(self->port, &words, held));
+    }
+    assert_int_equal(word_at(words, 0), expected);
+    assert_int_equal(word_at(words, WORDS - 1), expected);
+    assert_int_equal(hub_counters(hub).stream_launches, 48);
+}
+
+/* The actor's own work comes before and after, within one hold. */
+CASE(a_launch_is_ordered_against_the_ports_own_work) {
+    actor *actors[] = {start(GBT_API_CUDA), need(GBT_API_VULKAN), need(GBT_API_OPENGL), need(GBT_API_OPENCL)};
+    gbt_resource both[] = {new_buffer(16 << 20, "from"), new_buffer(16 << 20, "to")};
+    for (uint32_t seed = 1; seed <= 8; seed++) {
+        actor *self = actors[seed % 4];
+        gbt_launch_desc desc =
+            LAUNCH("copy", 1 << 14, 256, GBT_POINTER(both[1], GBT_DISCARD), GBT_POINTER(both[0], GBT_READ));
+        desc.flags = seed > 4 ? GBT_LAUNCH_NO_INLINE : 0;
+        OK(gbt_acquire(self->port, both, 2, GBT_WRITE));
+        actor_stall(self, 0.02);
+        actor_fill(self, both[0], seed);
+        OK(gbt_launch(self->port, &desc));
+        actor_fill(self, both[0], 99);
+        actor_snapshot(self, both[1]);
+        OK(gbt_release(self->port, both, 2));
+        assert_int_equal(actor_first_wrong_byte(self, seed), -1);
+    }
+}
+
+CASE(launches_are_recorded_between_the_callers_passes) {
+    actor *vulkan = start(GBT_API_VULKAN);
+    gbt_resource texture = new_texture(33, 17), words = new_buffer(4, "words"),
+                 table = new_buffer(8, "table");
+    const VkImageLayout cleared = VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL;
+    const uint32_t word = 77;
+    uint64_t address = gbt_vulkan_address(vulkan->port, words);
+    OK(gbt_host_write(host, table, 0, &address, sizeof address));
+    vk_gpu gpu;
+    vk_gpu_open(&gpu, vulkan->port);
+    VkCommandBuffer commands = vk_begin(vk_new_commands(&gpu));
+    vk.CmdClearColorImage(commands, gbt_vulkan_image(vulkan->port, texture), cleared,
+                          &(VkClearColorValue){{1, 1, 1, 1}}, 1,
+                          &(VkImageSubresourceRange){VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1});
+    OK(gbt_vulkan_record_launch(
+        vulkan->port, commands,
+        &LAUNCH("paint", 17, 33, {GBT_ARG_SURFACE, GBT_WRITE, texture, .state = cleared}, GBT_VALUE(word))));
+    gbt_launch_desc follow = LAUNCH("follow", 1, 1, GBT_POINTER(table, GBT_READ));
+    follow.indirect = &(gbt_use){words, GBT_WRITE};
+    follow.indirect_count = 1;
+    OK(gbt_vulkan_record_launch(vulkan->port, commands, &follow));
+    REFUSED(gbt_vulkan_record_launch(vulkan->port, commands,
+                                     &LAUNCH("shared_48k", 1, 1, GBT_POINTER(words, GBT_WRITE))),
+            UNSUPPORTED, "has to run inline");
+    vk_end(commands);
+    gbt_use uses[] = {{texture, GBT_DISCARD, cleared}, {words, GBT_WRITE}, {table, GBT_READ}};
+    for (int i = 0; i < 2; i++)
+        OK(gbt_vulkan_submit(vulkan->port,
+                             GBT_DESC(gbt_vulkan_submit_desc, COUNT_OF(uses), uses, &commands, 1)));
+    OK(gbt_launch(vulkan->port, &follow));
+    follow.flags = GBT_LAUNCH_NO_INLINE;
+    REFUSED(gbt_launch(vulkan->port, &follow), UNSUPPORTED, "has to run inline");
+    OK(gbt_module_destroy(module)); /* with its work in flight */
+    expect_every_word(vulkan, texture, word);
+    assert_int_equal(word_at(words, 0), 15);
+    vk_gpu_close(&gpu);
+}
+
+CASE(launches_allocate_nothing_in_steady_state) {
+    gbt_port *ports[] = {start(GBT_API_VULKAN)->port, need(GBT_API_CUDA)->port};
+    gbt_resource words = new_buffer(4 * WORDS, "words");
+    for (size_t i = 0; i < COUNT_OF(ports); i++) /* loading may wait for the device, so not behind the gate */
+        OK(step(ports[i], words, 1, 0));
+    unsigned long allocated = 0;
+    for (uint32_t round = 0; round < 12; round++) {
+        allocated = round == 6 ? allocations : allocated;
+        OK(gbt_acquire(ports[round % 2], &words, 1, GBT_WRITE));
+        gate closed = gate_close(ports[0]); /* so that each round has as much in flight */
+        for (int i = 0; i < 100; i++)
+            OK(step(ports[round % 2], words, 1, 0));
+        gate_open(&closed);
+        OK(gbt_release(ports[round % 2], &words, 1));
+        OK(step(ports[0], words, 1, GBT_LAUNCH_NO_INLINE));
+        OK(gbt_port_finish(ports[0]));
+    }
+    assert_int_equal(allocations, allocated);
+    assert_int_equal(word_at(words, 0), 2 + 12 * 101);
+}
+
+typedef struct lane {
+    gbt_port *port;
+    gbt_launch_desc desc;
+    gbt_status status;
+} lane;
+
+static void *run_lane(void *argument) {
+    lane *own = argument;
+    for (uint32_t i = 0; i < 50 && own->status == GBT_OK; i++) {
+        own->desc.flags = i % 2 ? GBT_LAUNCH_NO_INLINE : 0;
+        own->status = gbt_launch(own->port, &own->desc);
+    }
+    return NULL;
+}
+
+CASE(threads_share_a_module) {
+    lane lanes[] = {{start(GBT_API_VULKAN)->port}, {need(GBT_API_VULKAN)->port}, {need(GBT_API_CUDA)->port}};
+    const uint32_t one = 1;
+    gbt_arg args[COUNT_OF(lanes)][2];
+    pthread_t threads[COUNT_OF(lanes)];
+    for (size_t i = 0; i < COUNT_OF(lanes); i++) {
+        args[i][0] = (gbt_arg)GBT_POINTER(new_buffer(4, "words"), GBT_WRITE);
+        args[i][1] = (gbt_arg)GBT_VALUE(one);
+        lanes[i].desc =
+            (gbt_launch_desc){sizeof lanes->desc, 0, kernel_of(module, "step"), {1}, {1}, 0, 2, args[i]};
+        assert_int_equal(pthread_create(&threads[i], NULL, run_lane, &lanes[i]), 0);
+    }
+    for (size_t i = 0; i < COUNT_OF(lanes); i++)
+        assert_int_equal(pthread_join(threads[i], NULL), 0);
+    for (size_t i = 0; i < COUNT_OF(lanes); i++) {
+        assert_int_equal(lanes[i].status, GBT_OK);
+        assert_int_equal(word_at(args[i][0].resource, 0), 50);
+    }
+}
+
+#ifdef HAVE_CUDA
+CASE(a_graph_captures_launches_on_held_resources) {
+    gbt_port *port = start(GBT_API_CUDA)->port;
+    gbt_resource words = new_buffer(4 * WORDS, "words"), texture = new_texture(4, 4);
+    const gbt_convert_desc convert = {sizeof convert, .buffer = words, .element = GBT_ELEMENT_U8,
+                                      .channels = "rgba", .texture = texture};
+    CUstream stream = gbt_cuda_stream(port);
+    CUgraph graph;
+    CUgraphExec frame;
+    cu_enter(port);
+    OK(gbt_acquire(port, (gbt_resource[]){words, texture}, 2, GBT_WRITE));
+    CU(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    OK(step(port, words, 3, 0));
+    OK(gbt_convert_to_texture(port, &convert));
+    CU(cuStreamEndCapture, stream, &graph);
+    CU(cuGraphInstantiateWithFlags, &frame, graph, 0);
+    for (int i = 0; i < 3; i++)
+        CU(cuGraphLaunch, frame, stream);
+    OK(gbt_release(port, (gbt_resource[]){words, texture}, 2));
+    assert_int_equal(word_at(words, WORDS - 1), 13);
+    expect_every_word(need(GBT_API_VULKAN), texture, 13);
+    CU(cuGraphExecDestroy, frame);
+    CU(cuGraphDestroy, graph);
+    cu_leave();
+}
+#define CUDA_TESTS , TEST(a_graph_captures_launches_on_held_resources)
+#else
+#define CUDA_TESTS
+#endif
+
+GROUP(launch_order, TEST(one_module_runs_on_every_port_in_order),
+      BINARY_TEST(one_module_runs_on_every_port_in_order),
+      TEST(a_launch_is_ordered_against_the_ports_own_work),
+      TEST(launches_are_recorded_between_the_callers_passes), TEST(launches_allocate_nothing_in_steady_state),
+      TEST(threads_share_a_module) CUDA_TESTS)

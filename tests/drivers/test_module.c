@@ -1,0 +1,119 @@
+/* Loading modules. What is checked before the driver is asked needs no GPU. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "tests/fixtures/modules.h"
+
+static gbt_status try_to_load(const void *code, uint64_t size) {
+    gbt_module *module;
+    gbt_status status =
+        gbt_module_load(hub, GBT_DESC(gbt_module_desc, .code = code, .size = size, .label = "mine"), &module);
+    assert_int_equal(module != NULL, status == GBT_OK);
+    return status == GBT_OK ? gbt_module_destroy(module) : status;
+}
+
+CASE(what_is_not_a_module_is_named) {
+    uint8_t for_cpu[64] = {0x7F, 'E', 'L', 'F', [18] = 62};
+    REFUSED(try_to_load("__global__ void f() {}", 0), BAD_ARGUMENT, "module 'mine': it is not PTX");
+    REFUSED(try_to_load("", 0), BAD_ARGUMENT, "not PTX");
+    REFUSED(try_to_load(NULL, 4), BAD_ARGUMENT, "code is NULL");
+    REFUSED(try_to_load(for_cpu, sizeof for_cpu), BAD_ARGUMENT, "for the CPU");
+    REFUSED(try_to_load(for_cpu, 0), BAD_ARGUMENT, "needs its size");
+    restart_hub(GBT_API_BIT(GBT_API_CUDA));
+    REFUSED(try_to_load(".version 8.0\n.target sm_75\n", 0), UNSUPPORTED, "");
+}
+
+CASE(code_that_is_cut_short_is_refused) {
+    need_toolkit();
+    const blob *const binaries[] = {&kernels_module, &sm_90_module};
+    for (size_t i = 0; i < COUNT_OF(binaries); i++)
+        for (size_t size = 4; size < binaries[i]->size; size += size / 3 + 1)
+            REFUSED(try_to_load(binaries[i]->data, size), BAD_ARGUMENT, "cut short");
+}
+
+/* The sanitizers watch the reads. */
+CASE(damaged_headers_are_read_within_bounds) {
+    need_toolkit();
+    const blob *const binaries[] = {&talks_module, &sm_90_module};
+    for (size_t i = 0; i < COUNT_OF(binaries); i++) {
+        size_t size = binaries[i]->size, refused = 0;
+        uint8_t *copy = memcpy(allocate(size), binaries[i]->data, size);
+        for (size_t at = 0; at < size; at = at == 256 && size > 4096 ? size - 3072 : at + 1) {
+            gbti_survey survey;
+            copy[at] ^= 0xFF;
+            refused += survey_of(&(blob){copy, size}, i ? 90 : 75, "step", &survey) == GBT_ERROR_BAD_ARGUMENT;
+            copy[at] ^= 0xFF;
+        }
+        assert_true(refused > 16);
+        free(copy);
+    }
+}
+
+CASE(what_a_module_needs_from_cuda_is_seen) {
+    need_toolkit();
+    const struct {
+        const blob *code;
+        const char *gap;
+    } cases[] = {{&sm_75_module, ""},
+                 {&talks_module, "printf"},
+                 {&managed_module, "__managed__"},
+                 {&compressed_module, "--no-compress"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        gbti_survey survey = {0};
+        OK(survey_of(cases[i].code, 75, "step", &survey));
+        assert_non_null(strstr(survey.gap, cases[i].gap));
+        assert_int_equal(!*survey.gap, !*cases[i].gap);
+    }
+}
+
+CASE(ptx_tells_the_types_of_parameters) {
+    need_toolkit();
+    const gbt_parameter_type expected[] = {GBT_PARAMETER_INTEGER, GBT_PARAMETER_UNKNOWN,
+                                           GBT_PARAMETER_INTEGER, GBT_PARAMETER_FLOAT,
+                                           GBT_PARAMETER_INTEGER, GBT_PARAMETER_INTEGER};
+    gbt_parameter_type types[COUNT_OF(expected)] = {0};
+    gbti_ptx_read_types((gbti_bytes){kernels_ptx_module.data, kernels_ptx_module.size}, "mixed", types,
+                        COUNT_OF(types));
+    assert_memory_equal(types, expected, sizeof types);
+}
+
+CASE(the_drivers_refusals_are_explained) {
+    need_cuda_driver();
+    unsigned loaded = 0;
+    for (size_t i = 0; i < 2; i++) {
+        const blob *cubin = i ? &sm_75_module : &sm_90_module;
+        if (try_to_load(cubin->data, cubin->size) == GBT_OK)
+            loaded++;
+        else
+            REFUSED(last_status(), UNSUPPORTED, "another architecture");
+    }
+    assert_true(loaded < 2);
+    REFUSED(try_to_load(".version 99.0\n.target sm_75\n.address_size 64\n", 0), UNSUPPORTED,
+            "newer than the driver");
+    REFUSED(try_to_load(".version 8.0\n.target sm_75\n.address_size 64\n.entry f() { oops; }", 0),
+            BAD_ARGUMENT, "line 4");
+
+    gbt_module *module = load(&kernels_ptx_module);
+    gbt_kernel *kernel;
+    REFUSED(gbt_module_get_kernel(module, "stpe", &kernel), BAD_ARGUMENT,
+            "module 'tests': it has no kernel 'stpe'");
+    REFUSED(gbt_module_get_kernel(module, "", &kernel), BAD_ARGUMENT, "no kernel");
+    assert_ptr_equal(kernel_of(module, "step"), kernel_of(module, "step"));
+}
+
+CASE(a_module_outlives_the_context_that_first_loaded_it) {
+    actor *first = need(GBT_API_CUDA);
+    gbt_module *module = load(&kernels_module);
+    gbt_launch_desc desc = {sizeof desc, 0, kernel_of(module, "nothing"), {1}, {1}};
+    OK(gbt_launch(first->port, &desc));
+    OK(gbt_port_detach(dismiss(first)));
+    assert_int_equal(times_logged("primary context"), 0);
+    OK(gbt_launch(need(GBT_API_VULKAN)->port, &desc));
+    assert_non_null(kernel_of(module, "step"));
+    assert_int_equal(times_logged("primary context"), 1);
+}
+
+GROUP(module, TEST(what_is_not_a_module_is_named), TEST(code_that_is_cut_short_is_refused),
+      TEST(damaged_headers_are_read_within_bounds), TEST(what_a_module_needs_from_cuda_is_seen),
+      TEST(ptx_tells_the_types_of_parameters), TEST(the_drivers_refusals_are_explained),
+      TEST(a_module_outlives_the_context_that_first_loaded_it))

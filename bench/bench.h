@@ -1,6 +1,5 @@
 /* The rows of `gpubaton bench`: the library beside hand-written driver calls that do the same work. */
-#ifndef BENCH_BENCH_H
-#define BENCH_BENCH_H
+#pragma once
 
 #include "support/app.h"
 
@@ -64,5 +63,3 @@ enum {
 const char *bench_row_name(uint32_t row);
 /* A wrong result is fatal. */
 void bench_run(gbt_hub *hub, uint32_t wanted, bench_report *report);
-
-#endif

@@ -1,7 +1,6 @@
 /* The round trip between CUDA and Vulkan by hand: one timeline semaphore, and one submit of one command
  * buffer recorded beforehand. */
-#ifndef BENCH_BY_HAND_H
-#define BENCH_BY_HAND_H
+#pragma once
 
 #include "bench/rig.h"
 
@@ -36,5 +35,3 @@ typedef struct hand_way {
 /* `pipeline` is step_shader's. */
 hand_way hand_open(const rig *bench, VkPipeline pipeline);
 void hand_close(const hand_way *way);
-
-#endif

@@ -1,6 +1,5 @@
 /* The Vulkan half of the channel rows, in this process or in another. It needs no CUDA. */
-#ifndef BENCH_FRAME_READER_H
-#define BENCH_FRAME_READER_H
+#pragma once
 
 #include <gpubaton/ring.h>
 
@@ -31,5 +30,3 @@ void frame_reader_close(frame_reader *self);
 
 /* The other process: reads the channel until it is closed. */
 void read_bench_channel(gbt_hub *hub, const char *name);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the benchmarks share: one stream, one queue and one GL context, used by library and baseline alike. */
-#ifndef BENCH_RIG_H
-#define BENCH_RIG_H
+#pragma once
 
 #include <gpubaton/host.h>
 
@@ -78,5 +77,3 @@ gbt_status bench_video(rig *bench, bench_row *rows);
 gbt_status bench_channel(rig *bench, bench_row *rows);
 void bench_demo_frame(rig *bench, bench_row *rows);
 void bench_scaling(rig *bench, uint32_t wanted, bench_row *rows);
-
-#endif

@@ -1,6 +1,5 @@
 /* The gpubaton command. */
-#ifndef CLI_CLI_H
-#define CLI_CLI_H
+#pragma once
 
 #include "support/app.h"
 
@@ -67,5 +66,3 @@ typedef struct port_set {
 void attach_all(gbt_hub *hub, uint32_t opengl_flags, port_set *set);
 /* Why one of the two ports is missing, or NULL. */
 const char *why_absent(const port_set *set, size_t first, size_t second);
-
-#endif

@@ -1,7 +1,7 @@
 # A script: writes OUT, a C file with the array NAME of gbti_bytes, one for each of FILES. With no files it has
 # COUNT empty ones.
 include(${CMAKE_CURRENT_LIST_DIR}/ArrayOf.cmake)
-set(text "#include \"core/kernels.h\"\n")
+set(text "#include \"core/base/kernels.h\"\n")
 set(index 0)
 foreach(file IN LISTS FILES)
   array_of(${file} bytes_${index} array)

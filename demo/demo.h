@@ -1,6 +1,5 @@
 /* The demo's two sides. They have only the scene's resources in common. */
-#ifndef DEMO_DEMO_H
-#define DEMO_DEMO_H
+#pragma once
 
 #include "demo/particles.h"
 #include "display/picture.h"
@@ -40,5 +39,3 @@ side *opengl_graphics(gbt_port *port, const scene *start, window *shown);
 static inline uint32_t particle_groups(const scene *now) {
     return (now->args.count + PARTICLE_GROUP - 1) / PARTICLE_GROUP;
 }
-
-#endif

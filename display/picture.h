@@ -1,6 +1,5 @@
 /* Pictures in host memory: RGBA8, top row first, alpha not multiplied in. */
-#ifndef DISPLAY_PICTURE_H
-#define DISPLAY_PICTURE_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -25,5 +24,3 @@ picture picture_load(const char *path);
 void picture_save(const picture *image, const char *path);
 /* For use before any work is done; it does not touch the file. `input` may be NULL. */
 void expect_writable(const char *path, const char *input);
-
-#endif

@@ -1,6 +1,5 @@
 /* Shows RGBA textures of any size in a window. */
-#ifndef DISPLAY_SCREEN_H
-#define DISPLAY_SCREEN_H
+#pragma once
 
 #include "display/window.h"
 
@@ -18,5 +17,3 @@ void screen_show(screen *self, gbt_resource texture, VkExtent2D size);
 
 /* Draws an OpenGL framebuffer in the window; window_swap then shows it. */
 void blit_framebuffer(window *shown, uint32_t framebuffer, VkExtent2D size);
-
-#endif

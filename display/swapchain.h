@@ -1,6 +1,5 @@
 /* Shows images in a window with Vulkan, one frame at a time. */
-#ifndef DISPLAY_SWAPCHAIN_H
-#define DISPLAY_SWAPCHAIN_H
+#pragma once
 
 #include "display/window.h"
 
@@ -18,5 +17,3 @@ void swapchain_close(swapchain *chain);
 /* False if the window can take no frame just now. */
 bool swapchain_begin(swapchain *chain, VkImage source, VkExtent2D size, swapchain_frame *frame);
 void swapchain_present(swapchain *chain);
-
-#endif

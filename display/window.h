@@ -1,6 +1,5 @@
 /* The command's window. GLFW is loaded at run time, so the command starts without it. */
-#ifndef DISPLAY_WINDOW_H
-#define DISPLAY_WINDOW_H
+#pragma once
 
 #include "support/vk.h"
 
@@ -24,5 +23,3 @@ void window_swap(window *shown);
 
 const char *const *window_vulkan_extensions(uint32_t *count);
 VkSurfaceKHR window_surface(window *shown, VkInstance instance);
-
-#endif

@@ -1,6 +1,5 @@
 /* The examples' error handling. */
-#ifndef EXAMPLE_H
-#define EXAMPLE_H
+#pragma once
 
 #include <gpubaton/gpubaton.h>
 #include <stdio.h>
@@ -21,5 +20,3 @@ static inline void expect(const char *what, uint32_t got, uint32_t wanted) {
     fprintf(stderr, "expected %u\n", wanted);
     exit(1);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The examples' drawing: a buffer of (x, y) floats as white points on a small black picture. */
-#ifndef EXAMPLE_OPENGL_H
-#define EXAMPLE_OPENGL_H
+#pragma once
 
 #define GL_GLEXT_PROTOTYPES
 #include <GL/glcorearb.h>
@@ -51,5 +50,3 @@ static inline uint32_t brightness_at(float x, float y) {
                  GL_RGBA, GL_UNSIGNED_BYTE, texel);
     return texel[0];
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Plain Vulkan that any program has, and that has nothing to do with sharing: a command buffer. */
-#ifndef EXAMPLE_VULKAN_H
-#define EXAMPLE_VULKAN_H
+#pragma once
 
 #include <string.h>
 #include <vulkan/vulkan.h>
@@ -44,5 +43,3 @@ static inline void free_recording(const recorder *made) {
     check_vulkan(vkQueueWaitIdle(made->handles.queue));
     vkDestroyCommandPool(made->handles.device, made->pool, NULL);
 }
-
-#endif

@@ -11,26 +11,15 @@ else()
   set(d3d12_system system_vkd3d.c)
 endif()
 
-add_library(gpubaton_objects OBJECT
-  core/access.c core/accessor.c core/adopt.c core/adoption.c core/async_read.c core/binary.c core/block.c
-  core/collect.c core/context.c core/courier.c core/create.c core/detach.c core/device.c core/error.c core/fence.c
-  core/fence_local.c core/fence_semaphore.c core/fence_share.c core/format.c core/garbage.c core/handoff.c
-  core/heap.c core/host_io.c core/hub.c core/job.c core/keyed.c core/map.c core/names.c core/order.c core/outside.c
-  core/planner.c core/pool.c core/port.c core/progress.c core/query.c core/reaper.c core/reference_set.c core/refresh.c core/replica.c
-  core/resource.c core/retire.c core/route.c core/runner.c core/salvage.c core/share.c core/shuttle.c core/spec.c
-  core/tenant.c core/timeline.c core/transfer.c core/trial.c core/view.c
-  convert/convert.c convert/plan.c kernel/check.c kernel/code.c kernel/cubin.c kernel/launch.c kernel/module.c
-  kernel/ptx.c kernel/sass.c kernel/survey.c ring/frames.c ring/ring.c ring/slot.c video/colour.c
-  video/decoder.c video/nal.c video/output.c video/pass.c video/picture.c
-  video/tags.c backend/host/host.c os/${os}/os.c os/${os}/process.c)
+file(GLOB sources CONFIGURE_DEPENDS core/*/*.c convert/convert.c convert/plan.c kernel/*.c ring/*.c video/*.c
+     backend/host/*.c os/${os}/*.c)
+add_library(gpubaton_objects OBJECT ${sources})
 if(WIN32)
   target_sources(gpubaton_objects PRIVATE channel/absent.c)
 else()
-  target_sources(gpubaton_objects PRIVATE
-    channel/connection.c channel/endpoint.c channel/folder.c channel/inbox.c channel/list.c channel/protocol.c
-    channel/publisher.c channel/publisher_frames.c channel/publisher_serve.c channel/publisher_slots.c
-    channel/subscriber.c channel/subscriber_frames.c channel/subscriber_serve.c os/posix/presence.c
-    os/posix/socket.c)
+  file(GLOB sources CONFIGURE_DEPENDS channel/*.c)
+  list(FILTER sources EXCLUDE REGEX absent)
+  target_sources(gpubaton_objects PRIVATE ${sources})
 endif()
 include(convert/Kernels.cmake)
 set_target_properties(gpubaton_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)

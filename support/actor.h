@@ -1,7 +1,6 @@
 /* An actor writes and reads the test pattern with a port's own API: kernels and shaders, not the library's
  * copies. It is how one check runs on every pair of APIs. */
-#ifndef SUPPORT_ACTOR_H
-#define SUPPORT_ACTOR_H
+#pragma once
 
 #include "support/app.h"
 #include "support/embedded.h"
@@ -106,5 +105,3 @@ static inline bool actor_writes_resource(actor_kernel kernel) {
 static inline uint32_t pattern_groups(uint32_t threads) {
     return (threads + PATTERN_GROUP - 1) / PATTERN_GROUP;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Small things for programs, which unlike the library may print and exit. */
-#ifndef SUPPORT_APP_H
-#define SUPPORT_APP_H
+#pragma once
 
 #include <gpubaton/gpubaton.h>
 #include <stdbool.h>
@@ -61,5 +60,3 @@ enum {
 #endif
 };
 extern const gbt_api all_apis[API_COUNT];
-
-#endif

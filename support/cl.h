@@ -1,6 +1,5 @@
 /* Just enough OpenCL for programs that must also start where there is no loader. A failure is fatal. */
-#ifndef SUPPORT_CL_H
-#define SUPPORT_CL_H
+#pragma once
 
 #define CL_TARGET_OPENCL_VERSION 300
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
@@ -35,5 +34,3 @@ void *cl_made(void *object, const char *call);
 cl_program cl_build(gbt_port *port, const blob *source);
 /* A group is part of a row, and `width` is rounded up to whole ones. */
 void cl_launch(gbt_port *port, cl_kernel kernel, size_t width, size_t height, size_t group);
-
-#endif

@@ -1,6 +1,5 @@
 /* Just enough of the CUDA driver for programs that must also start without it. A failure is fatal. */
-#ifndef SUPPORT_CU_H
-#define SUPPORT_CU_H
+#pragma once
 
 #include <cuda.h>
 
@@ -45,5 +44,3 @@ CUfunction cu_function(CUmodule module, const char *name);
 /* For kernels that take one struct. */
 void cu_launch(CUfunction function, CUstream stream, uint32_t groups_x, uint32_t groups_y, uint32_t threads_x,
                uint32_t threads_y, const void *argument);
-
-#endif

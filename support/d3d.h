@@ -1,6 +1,5 @@
 /* Direct3D for programs: on Linux, Direct3D 12 through vkd3d's headers. */
-#ifndef SUPPORT_D3D_H
-#define SUPPORT_D3D_H
+#pragma once
 
 #define COBJMACROS
 #ifdef _WIN32
@@ -45,6 +44,4 @@ void d3d12_finish(ID3D12CommandQueue *queue);
 /* NULL if the device has no such texture. */
 ID3D11Resource *d3d11_object_create(ID3D11Device *device, const gbt_texture_desc *texture, uint64_t size,
                                     D3D11_USAGE usage, UINT misc_flags);
-#endif
-
 #endif

@@ -1,6 +1,5 @@
 /* GPU code that the build compiles and links in. */
-#ifndef SUPPORT_EMBEDDED_H
-#define SUPPORT_EMBEDDED_H
+#pragma once
 
 #include <stddef.h>
 
@@ -17,5 +16,3 @@ typedef struct shader {
 enum {
     SHADER_ARGS_SIZE = 32 /* `args` of prelude.glsl */
 };
-
-#endif

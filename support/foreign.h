@@ -1,7 +1,6 @@
 /* Objects as an engine would have made them, to be adopted. A `texture` is given with every field filled in;
  * where it is NULL, the object is a buffer of `size` bytes. */
-#ifndef SUPPORT_FOREIGN_H
-#define SUPPORT_FOREIGN_H
+#pragma once
 
 #include "support/vk.h"
 
@@ -52,5 +51,3 @@ typedef struct cu_object {
 /* From cuMemAlloc if it is IN_PLAIN_MEMORY, else from cuMemCreate. Only with HAVE_CUDA. */
 cu_object *cu_object_create(gbt_port *port, uint64_t size, placement place);
 void cu_object_destroy(void *object);
-
-#endif

@@ -1,6 +1,5 @@
 /* Just enough OpenGL for programs that must also start where there is none. A failure is fatal. */
-#ifndef SUPPORT_GL_H
-#define SUPPORT_GL_H
+#pragma once
 
 #ifdef _WIN32
 #include <windows.h>
@@ -45,5 +44,3 @@ GLuint gl_compute_program(const shader *code);
 GLuint gl_draw_program(const shader *vertex, const shader *fragment);
 /* `args` may be NULL. */
 void gl_use(GLuint program, const void *args);
-
-#endif

@@ -1,7 +1,6 @@
 /* Writes H.264 streams whose every sample is known, for tests and benchmarks that have no encoder. A key
  * frame holds raw samples. Each other frame is that one with one raw macroblock changed. */
-#ifndef SUPPORT_H264_H
-#define SUPPORT_H264_H
+#pragma once
 
 #include <gpubaton/video.h>
 
@@ -28,5 +27,3 @@ h264_packet *h264_write(const h264_plan *plan);
 void h264_free(const h264_plan *plan, h264_packet *packets);
 /* `x` and `y` count the plane's own samples in the cropped picture. */
 uint8_t h264_sample(const h264_plan *plan, uint32_t frame, uint32_t plane, uint32_t x, uint32_t y);
-
-#endif

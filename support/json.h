@@ -1,6 +1,5 @@
 /* Writes JSON to standard output. `key` is NULL inside an array and at the top. */
-#ifndef SUPPORT_JSON_H
-#define SUPPORT_JSON_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -11,5 +10,3 @@ void json_close(void);
 void json_text(const char *key, const char *text);
 void json_number(const char *key, double number);
 void json_flag(const char *key, bool flag);
-
-#endif

@@ -1,6 +1,5 @@
 /* Every format and shape, from every allocator, between every pair of APIs. */
-#ifndef SUPPORT_MATRIX_H
-#define SUPPORT_MATRIX_H
+#pragma once
 
 #include "support/foreign.h"
 #include "support/scenario.h"
@@ -32,5 +31,3 @@ uint32_t matrix_apis(const allocator *maker, const subject *made);
  * Each actor writes in turn, with its API's own commands, and all the others read. */
 void matrix_run(const allocator *maker, const subject *made, actor *const actors[API_COUNT],
                 outcome results[API_COUNT][API_COUNT]);
-
-#endif

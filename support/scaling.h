@@ -1,7 +1,6 @@
 /* What one call costs in a hub that has many resources. Each function gives the mean over `count` calls, in
  * microseconds, and dies if the library fails. */
-#ifndef SUPPORT_SCALING_H
-#define SUPPORT_SCALING_H
+#pragma once
 
 #include "support/actor.h"
 
@@ -14,5 +13,3 @@ double cost_of_destroying_off_thread(gbt_hub *hub, gbt_port *opengl, uint32_t co
 /* Taking a buffer of each size in turn from a pool, and giving it back. The sizes are spread up to `largest`.
  */
 double cost_of_pool_sizes(uint32_t count, uint32_t largest, uint64_t byte_limit);
-
-#endif

@@ -1,6 +1,5 @@
 /* Checks that data passes from one actor to another. `gpubaton verify` and the tests both run them. */
-#ifndef SUPPORT_SCENARIO_H
-#define SUPPORT_SCENARIO_H
+#pragma once
 
 #include "support/actor.h"
 
@@ -32,5 +31,3 @@ extern const size_t scenario_count;
 const scenario *scenario_named(const char *name);
 /* `flags` are GBT_RESOURCE_*. Nothing stays held or alive afterwards. */
 outcome scenario_run(const scenario *played, actor *from, actor *to, uint32_t flags);
-
-#endif

@@ -1,6 +1,5 @@
 /* Textures of any format and shape as bytes, for copies made with each API's own commands. */
-#ifndef SUPPORT_TEXELS_H
-#define SUPPORT_TEXELS_H
+#pragma once
 
 #include "support/app.h"
 
@@ -33,5 +32,3 @@ typedef struct native_format {
 
 native_format native_format_of(gbt_format format);
 uint32_t gl_target_of(gbt_shape shape);
-
-#endif

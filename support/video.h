@@ -1,6 +1,5 @@
 /* Video frames for programs. */
-#ifndef SUPPORT_VIDEO_H
-#define SUPPORT_VIDEO_H
+#pragma once
 
 #include <gpubaton/video.h>
 
@@ -18,5 +17,3 @@ host_planes read_frame(actor *reader, const gbt_video_frame *frame);
 void free_planes(host_planes *read);
 /* Destroys a frame's textures, and leaves it with none. */
 void drop_frame(gbt_hub *hub, gbt_video_frame *frame);
-
-#endif

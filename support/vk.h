@@ -1,6 +1,5 @@
 /* Just enough Vulkan for programs that must also start where there is no loader. A failure is fatal. */
-#ifndef SUPPORT_VK_H
-#define SUPPORT_VK_H
+#pragma once
 
 #define VK_NO_PROTOTYPES
 #include <vulkan/vulkan_core.h>
@@ -106,5 +105,3 @@ typedef struct vk_host_buffer {
 
 vk_host_buffer vk_host_buffer_create(const vk_gpu *gpu, uint64_t size);
 void vk_host_buffer_destroy(const vk_gpu *gpu, vk_host_buffer *buffer);
-
-#endif

@@ -1,6 +1,5 @@
 /* Publishes RGBA8 textures of any size as the latest frame, by one copy on the device. */
-#ifndef CHANNEL_SENDER_H
-#define CHANNEL_SENDER_H
+#pragma once
 
 #include <gpubaton/channel.h>
 
@@ -23,5 +22,3 @@ void sender_close(sender *self);
 
 /* In cli/play. Returns once it is stopped. */
 void send_video(gbt_hub *hub, const options *given);
-
-#endif

@@ -1,6 +1,5 @@
 /* For commands that run until they are stopped, and should then close their channel. */
-#ifndef CHANNEL_STOP_H
-#define CHANNEL_STOP_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -9,5 +8,3 @@ void catch_stop(void);
 bool is_stopped(void);
 /* Sleeps until seconds_now() has reached that; false if it is stopped. */
 bool sleep_until(double time);
-
-#endif

@@ -1,6 +1,5 @@
 /* A source's frames as textures, from one decoder or the other. */
-#ifndef PLAY_FEED_H
-#define PLAY_FEED_H
+#pragma once
 
 #include "cli/play/source.h"
 #include "support/video.h"
@@ -33,5 +32,3 @@ void uploader_close(uploader *self);
 /* `picture` has all but its buffer and planes. `sizes` is 0 past the last plane. */
 gbt_status uploader_put(uploader *self, gbt_picture picture, const uint8_t *const *planes,
                         const uint64_t *sizes, gbt_video_frame *frame);
-
-#endif

@@ -1,6 +1,5 @@
 /* FFmpeg's libraries, which are loaded at run time so that the other commands start without them. */
-#ifndef PLAY_FFMPEG_H
-#define PLAY_FFMPEG_H
+#pragma once
 
 #include <libavcodec/avcodec.h>
 #include <libavcodec/bsf.h>
@@ -41,5 +40,3 @@ void av_must(int result, const char *what);
 /* Dies of NULL. */
 void *av_made(void *object);
 gbt_colour av_colour(enum AVColorSpace space, enum AVColorRange range);
-
-#endif

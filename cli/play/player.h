@@ -1,6 +1,5 @@
 /* A file's frames from NVDEC where it can serve, and else from libavcodec. */
-#ifndef PLAY_PLAYER_H
-#define PLAY_PLAYER_H
+#pragma once
 
 #include "cli/cli.h"
 #include "cli/play/feed.h"
@@ -31,5 +30,3 @@ void player_expect_picture(const player *self);
 /* Starts again, with the same decoder. */
 void player_rewind(player *self);
 void player_stop(player *self);
-
-#endif

@@ -1,6 +1,5 @@
 /* Frames read back with the graphics API's own copy commands. */
-#ifndef PLAY_READBACK_H
-#define PLAY_READBACK_H
+#pragma once
 
 #include "cli/play/feed.h"
 
@@ -9,5 +8,3 @@ void print_checksum(actor *reader, const gbt_video_frame *frame);
 /* A frame of planes becomes RGB on `port` first. */
 void save_frame(actor *reader, gbt_port *port, const gbt_decoder_desc *desc, const gbt_video_frame *frame,
                 const char *path);
-
-#endif

@@ -1,6 +1,5 @@
 /* The packets of a file's video. */
-#ifndef PLAY_SOURCE_H
-#define PLAY_SOURCE_H
+#pragma once
 
 #include "cli/play/ffmpeg.h"
 
@@ -22,5 +21,3 @@ void source_note_damage(source *self, const char *what);
 double source_seconds_each(const source *self);
 /* Negative if it is not known. */
 double source_duration(const source *self);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the Direct3D examples have in common. */
-#ifndef EXAMPLE_WINDOWS_H
-#define EXAMPLE_WINDOWS_H
+#pragma once
 
 #define COBJMACROS
 #define INITGUID
@@ -31,5 +30,3 @@ static inline gbt_kernel *start_cuda(gbt_hub *hub, const char *name, gbt_port **
     check(gbt_module_get_kernel(module, name, &kernel));
     return kernel;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* What the package needs of CUDA besides the library. None of it needs the GIL. */
-#ifndef PYTHON_CUDA_SERVICES_H
-#define PYTHON_CUDA_SERVICES_H
+#pragma once
 
 #include "native.h"
 
@@ -25,5 +24,3 @@ void segment_find(uint64_t pointer, uint64_t *base);
 gbt_status segment_anchor(gbt_hub *hub, gbt_port *port, uint64_t base, gbt_resource *resource);
 /* Before the hub is destroyed. */
 void segments_leave_hub(gbt_hub *hub);
-
-#endif

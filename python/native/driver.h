@@ -1,6 +1,5 @@
 /* The CUDA driver, loaded at run time. */
-#ifndef PYTHON_DRIVER_H
-#define PYTHON_DRIVER_H
+#pragma once
 
 #include "cuda_services.h"
 
@@ -34,5 +33,3 @@ gbt_status driver_check(CUresult result, const char *call);
 gbt_status driver_enter(CUcontext context, CUstreamCaptureMode *before);
 /* Returns `status`. */
 gbt_status driver_leave(CUstreamCaptureMode *before, gbt_status status);
-
-#endif

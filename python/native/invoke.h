@@ -1,6 +1,5 @@
 /* One way to call any function of calls.c. */
-#ifndef PYTHON_INVOKE_H
-#define PYTHON_INVOKE_H
+#pragma once
 
 #include "marshal.h"
 
@@ -29,5 +28,3 @@ typedef struct call {
 } call;
 
 bool call_add(PyObject *module, call *added);
-
-#endif

@@ -1,6 +1,5 @@
 /* C types described as data, so that one piece of code converts and checks every value. */
-#ifndef PYTHON_MARSHAL_H
-#define PYTHON_MARSHAL_H
+#pragma once
 
 #include "native.h"
 
@@ -61,5 +60,3 @@ PyObject *to_python(const type *as, const void *from, const void *partner);
 /* Zeroed memory, but for struct_size. */
 void *borrow_memory(const type *of, size_t count, borrowed *kept);
 void give_back(borrowed *kept, bool succeeded);
-
-#endif

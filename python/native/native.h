@@ -1,7 +1,6 @@
 /* The extension under the Python package. It is private, and holds no policy: it turns Python's values into
  * the library's, and calls it without the GIL. No Python code ever runs inside the library. */
-#ifndef PYTHON_NATIVE_H
-#define PYTHON_NATIVE_H
+#pragma once
 
 #define Py_LIMITED_API 0x030A0000
 #include <Python.h>
@@ -93,5 +92,3 @@ bool constants_add(PyObject *module);
 /* Packs a strided array. Strides are in bytes. */
 void gather(void *to, const void *from, const int64_t *shape, const int64_t *strides, uint32_t dimensions,
             uint32_t item_size);
-
-#endif

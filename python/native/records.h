@@ -1,6 +1,5 @@
 /* The library's structs. Each has the name of its C type, less the prefix. */
-#ifndef PYTHON_RECORDS_H
-#define PYTHON_RECORDS_H
+#pragma once
 
 #include "marshal.h"
 
@@ -9,5 +8,3 @@ extern const type adopt_desc, buffer_desc, channel_info, convert_desc, counters,
     module_desc, opencl_desc, opengl_desc, picture, pool_desc, pool_stats, port_info, publisher_desc,
     publisher_info, region, resource_info, ring_desc, ring_info, route, subscriber_desc, subscriber_info,
     texture_desc, use, video_frame, vulkan_desc, vulkan_handles, vulkan_requirements;
-
-#endif

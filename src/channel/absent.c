@@ -1,7 +1,7 @@
 /* Channels, on a system that has none. */
 #include <gpubaton/channel.h>
 
-#include "core/error.h"
+#include "core/base/error.h"
 
 static gbt_status refuse(void) {
     return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "gpubaton has no channels on Windows");

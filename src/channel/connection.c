@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "channel/folder.h"
+#include "core/sync/fence_semaphore.h"
 
 enum {
     /* A dead process's last work may still be running, and its signal must not come after ours. */

@@ -1,10 +1,10 @@
 /* One side of a connection: its socket, a semaphore for each direction, and how it ends. All is under the
  * endpoint's lock, but for the two calls that take a port. */
-#ifndef GBTI_CHANNEL_CONNECTION_H
-#define GBTI_CHANNEL_CONNECTION_H
+#pragma once
 
 #include "channel/protocol.h"
-#include "core/services.h"
+#include "core/base/kernels.h"
+#include "core/state/objects.h"
 
 enum {
     GBTI_TICK_MS = 1 /* how often a thread asks about work on a device, which no socket tells of */
@@ -47,5 +47,3 @@ void gbti_connection_close(gbti_connection *self);
 bool gbti_connection_is_on_gpu(const gbti_connection *self, const gbt_port *port);
 /* Signals behind the port's work so far, and gives the value. */
 gbt_status gbti_connection_signal(gbti_connection *self, gbt_port *port, uint64_t *value);
-
-#endif

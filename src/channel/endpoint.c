@@ -4,6 +4,13 @@
 #include <string.h>
 
 #include "channel/folder.h"
+#include "core/access/external_use.h"
+#include "core/memory/collect.h"
+#include "core/state/child.h"
+#include "core/state/fork.h"
+#include "core/state/log.h"
+#include "core/state/port.h"
+#include "core/sync/fence_semaphore.h"
 
 enum {
     SPIN_NS = 300000,    /* A thread that sleeps on a semaphore wakes some 50 us late, so it first polls. */

@@ -1,8 +1,9 @@
 /* What a publisher and a subscriber share: a thread that answers the other side, and waiting for it. */
-#ifndef GBTI_CHANNEL_ENDPOINT_H
-#define GBTI_CHANNEL_ENDPOINT_H
+#pragma once
 
 #include "channel/connection.h"
+#include "core/state/child.h"
+#include "core/state/fork.h"
 #include "ring/slot.h"
 
 enum {
@@ -80,5 +81,3 @@ gbt_status gbti_endpoint_release(gbti_endpoint *self, gbt_resource resource);
 /* Pinned. Gives the begin's port, behind every use of the resource; or waits for those, and gives NULL. */
 gbt_status gbti_endpoint_follow(gbti_endpoint *self, gbt_resource resource, bool has_semaphores,
                                 gbt_port **port);
-
-#endif

@@ -1,8 +1,7 @@
 /* The user's folder of channels, which holds a socket for each. */
-#ifndef GBTI_CHANNEL_FOLDER_H
-#define GBTI_CHANNEL_FOLDER_H
+#pragma once
 
-#include "core/error.h"
+#include "core/base/error.h"
 #include "os/socket.h"
 
 typedef struct gbti_folder {
@@ -33,5 +32,3 @@ void gbti_listener_close(gbti_listener *listener, const char *name);
 
 /* Sets the error for an errno. */
 gbt_status gbti_fail_system(int error, const char *action, const char *object);
-
-#endif

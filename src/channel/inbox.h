@@ -1,7 +1,6 @@
 /* The slots and frames that a subscriber was sent on one connection, each checked against those before. It
  * calls no driver. */
-#ifndef GBTI_CHANNEL_INBOX_H
-#define GBTI_CHANNEL_INBOX_H
+#pragma once
 
 #include "channel/protocol.h"
 
@@ -45,5 +44,3 @@ void gbti_inbox_forget_slots(gbti_inbox *inbox);
 gbt_resource gbti_inbox_take_unused(gbti_inbox *inbox);
 /* Leaves only what that function gives. */
 void gbti_inbox_clear(gbti_inbox *inbox);
-
-#endif

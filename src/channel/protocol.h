@@ -1,11 +1,10 @@
 /* The messages of a channel, as docs/channel-protocol.md has them. */
-#ifndef GBTI_CHANNEL_PROTOCOL_H
-#define GBTI_CHANNEL_PROTOCOL_H
+#pragma once
 
 #include <gpubaton/channel.h>
 #include <gpubaton/fence.h>
 
-#include "core/error.h"
+#include "core/base/error.h"
 #include "os/socket.h"
 
 enum {
@@ -110,5 +109,3 @@ bool gbti_is_plain_text(const char *text, size_t room);
 int gbti_message_send(gbti_os_handle socket, const gbti_message *message, const gbti_handle_set *handles);
 /* Gives a checked message. A bare GBT_ERROR_TIMEOUT for none yet, and GBT_ERROR_PEER_LOST at the end. */
 gbt_status gbti_message_receive(gbti_os_handle socket, gbti_message *message, gbti_handle_set *handles);
-
-#endif

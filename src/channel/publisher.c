@@ -1,5 +1,7 @@
 /* A publisher's life, and what can be asked of one. */
 #include "channel/publisher.h"
+#include "core/state/fork.h"
+#include "core/sync/progress.h"
 
 enum {
     DEFAULT_SLOTS = 3

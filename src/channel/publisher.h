@@ -1,9 +1,9 @@
 /* A publisher's state, under its endpoint's lock. Only a caller changes the slots. */
-#ifndef GBTI_PUBLISHER_H
-#define GBTI_PUBLISHER_H
+#pragma once
 
 #include "channel/endpoint.h"
 #include "channel/folder.h"
+#include "core/sync/progress.h"
 
 enum {
     GBTI_MOST_VISITORS = 16
@@ -96,5 +96,3 @@ void gbti_publisher_offer(gbt_publisher *self, gbti_reader *reader);
 /* The slots that the reader has, is still reading, or is about to be sent. */
 uint64_t gbti_publisher_loans_of(const gbt_publisher *self, gbti_reader *reader);
 uint32_t gbti_publisher_count_connected(const gbt_publisher *self);
-
-#endif

@@ -1,5 +1,9 @@
 /* A publisher's writes: which slot, behind whose reads, and who hears of it. */
 #include "channel/publisher.h"
+#include "core/access/external_use.h"
+#include "core/state/fork.h"
+#include "core/state/port.h"
+#include "core/sync/progress.h"
 
 /* The slots that no reader has, is still reading, or can yet be sent. */
 static uint64_t find_unused(gbt_publisher *self) {

@@ -4,6 +4,11 @@
 #include <string.h>
 
 #include "channel/publisher.h"
+#include "core/state/log.h"
+#include "core/sync/fence.h"
+#include "core/sync/fence_semaphore.h"
+#include "core/sync/fence_share.h"
+#include "core/sync/progress.h"
 
 enum {
     GREETING_NS = 2000000000, /* a visitor has this long to speak */

@@ -1,5 +1,8 @@
 /* The memory of a publisher's slots: made when it is first needed, and exported once. */
 #include "channel/publisher.h"
+#include "core/memory/create.h"
+#include "core/state/external_memory.h"
+#include "core/sync/queue.h"
 
 static void free_slot(gbt_hub *hub, gbti_channel_slot *slot) {
     gbti_handle_set_close(&slot->handles);

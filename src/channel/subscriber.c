@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "core/state/fork.h"
+
 void gbti_link_free(gbt_hub *hub, gbti_link *link, bool hub_ends) {
     if (!link)
         return;

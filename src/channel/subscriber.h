@@ -1,6 +1,5 @@
 /* A subscriber's state, under its endpoint's lock. Only a caller frees a link that was answered. */
-#ifndef GBTI_SUBSCRIBER_H
-#define GBTI_SUBSCRIBER_H
+#pragma once
 
 #include "channel/endpoint.h"
 #include "channel/folder.h"
@@ -50,5 +49,3 @@ void gbti_link_tidy(gbti_link *link);
 
 /* For a link that the subscriber no longer points to. NULL is ignored. */
 void gbti_link_free(gbt_hub *hub, gbti_link *link, bool hub_ends);
-
-#endif

@@ -2,6 +2,8 @@
 #include <string.h>
 
 #include "channel/subscriber.h"
+#include "core/access/external_use.h"
+#include "core/state/fork.h"
 
 /* Arrivals move while the lock is let go, so they are looked up again. */
 static gbti_arrival *find(const gbti_link *link, uint64_t number) {

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "channel/subscriber.h"
+#include "core/sync/fence_semaphore.h"
 
 enum {
     RECONNECT_MS = 25

@@ -1,5 +1,5 @@
 # Compiles the conversion's GPU code into the library. What has no compiler is left empty.
-set(shared_sources convert/pixel.h core/recipe.h)
+set(shared_sources convert/pixel.h core/base/conversion_params.h)
 
 function(gbt_embed_bytes name count)
   set(script ${PROJECT_SOURCE_DIR}/cmake/EmbedBytes.cmake)

@@ -2,6 +2,11 @@
 #include "convert/frames.h"
 #include "convert/parameters.h"
 #include "convert/plan.h"
+#include "core/access/accessor.h"
+#include "core/job/job.h"
+#include "core/job/kernel_stream.h"
+#include "core/state/fork.h"
+#include "core/state/port.h"
 #include "kernel/module.h"
 
 /* The build supplies these, empty if it had no compiler for them. The kernels are a fatbin, and PTX that

@@ -3,7 +3,7 @@
 #extension GL_GOOGLE_include_directive : require
 
 #define uint32_t uint
-#include "core/recipe.h"
+#include "core/base/conversion_params.h"
 
 layout(local_size_x = 8, local_size_y = 8) in;
 layout(push_constant) uniform Constants {

@@ -1,13 +1,10 @@
 /* Conversion for video frames. */
-#ifndef GBTI_CONVERT_FRAMES_H
-#define GBTI_CONVERT_FRAMES_H
+#pragma once
 
 #include <gpubaton/convert.h>
 
-#include "core/kernels.h"
+#include "core/base/kernels.h"
 
 /* gbt_convert_to_texture of memory that is known to be mapped. With `chroma`, the descriptor is of the luma,
  * which is green; Cr is red and Cb blue. Without, it copies one or two channels of UNORM, with one scale. */
 gbt_status gbti_convert_frame(gbt_port *port, const gbt_convert_desc *desc, const gbti_chroma *chroma);
-
-#endif

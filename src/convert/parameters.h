@@ -1,10 +1,9 @@
 /* What the CUDA kernels of convert.cu take. */
-#ifndef GBTI_CONVERT_PARAMETERS_H
-#define GBTI_CONVERT_PARAMETERS_H
+#pragma once
 
 #include <stdint.h>
 
-#include "core/recipe.h"
+#include "core/base/conversion_params.h"
 
 enum {
     GBTI_PIXELS_EACH = 4,     /* side by side, for each thread */
@@ -32,5 +31,3 @@ typedef struct gbti_convert_parameters {
     uint64_t chroma;
     int64_t chroma_row_stride, chroma_channel_stride;
 } gbti_convert_parameters;
-
-#endif

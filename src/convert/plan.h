@@ -1,10 +1,9 @@
 /* From a conversion's descriptor to what its kernels need. */
-#ifndef GBTI_CONVERT_PLAN_H
-#define GBTI_CONVERT_PLAN_H
+#pragma once
 
 #include <gpubaton/convert.h>
 
-#include "core/kernels.h"
+#include "core/base/kernels.h"
 
 /* `texture` is the plane's. Fills in all but the shaders and touches, and checks all but where the picture
  * ends. */
@@ -14,5 +13,3 @@ gbt_status gbti_conversion_plan(const gbt_convert_desc *desc, bool to_texture, c
 /* Makes a conversion of a frame's luma one of the whole frame. Gives the bytes of chroma. */
 uint64_t gbti_conversion_add_chroma(const gbti_chroma *chroma, const gbti_spec *texture,
                                     gbti_conversion *conversion);
-
-#endif

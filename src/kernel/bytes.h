@@ -1,8 +1,7 @@
 /* Reads binary code that may be cut short or damaged. */
-#ifndef GBTI_BYTES_H
-#define GBTI_BYTES_H
+#pragma once
 
-#include "core/kernels.h"
+#include "core/base/kernels.h"
 
 static inline bool has(gbti_bytes bytes, uint64_t offset, uint64_t size) {
     return offset <= bytes.size && size <= bytes.size - offset;
@@ -21,5 +20,3 @@ static inline uint64_t number(gbti_bytes bytes, uint64_t offset, size_t size) {
         value = value << 8 | ((const uint8_t *)bytes.data)[offset + i];
     return value;
 }
-
-#endif

@@ -3,6 +3,9 @@
 
 #include <string.h>
 
+#include "core/base/device.h"
+#include "core/job/kernel_stream.h"
+
 /* CUDA maps its memory in this range; checking any other value would only cost time. */
 #define LOWEST_POINTER ((uint64_t)1 << 32)
 #define HIGHEST_POINTER ((uint64_t)1 << 49)

@@ -1,7 +1,6 @@
 /* The sections, symbols and relocations of a cubin, which is an ELF file. What lies outside it reads as
  * empty. */
-#ifndef GBTI_CUBIN_H
-#define GBTI_CUBIN_H
+#pragma once
 
 #include "kernel/bytes.h"
 
@@ -43,5 +42,3 @@ gbti_symbol gbti_cubin_symbol(const gbti_cubin *cubin, uint64_t index);
  */
 bool gbti_cubin_relocation(const gbti_cubin *cubin, const gbti_section *table, uint64_t index,
                            gbti_relocation *relocation);
-
-#endif

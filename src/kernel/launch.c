@@ -5,6 +5,13 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "core/access/accessor.h"
+#include "core/base/scratch.h"
+#include "core/job/job.h"
+#include "core/job/kernel_stream.h"
+#include "core/state/fork.h"
+#include "core/state/port.h"
+
 typedef struct launch {
     gbti_job job;
     gbt_port *port;

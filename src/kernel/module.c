@@ -4,6 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/job/kernel_stream.h"
+#include "core/memory/collect.h"
+#include "core/state/child.h"
+#include "core/state/discard.h"
+#include "core/state/fork.h"
+#include "core/sync/progress.h"
+
 /* A CUDA port on the primary context and the library's streams there share a module, and so its variables. */
 static bool is_same_native_context(const gbti_context *a, const gbti_context *b) {
     return a == b || (a->backend == b->backend && a->identity[0] == b->identity[0] && !a->gone && !b->gone);

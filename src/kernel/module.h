@@ -1,8 +1,10 @@
 /* Modules and their kernels, for launches and conversions. */
-#ifndef GBTI_MODULE_H
-#define GBTI_MODULE_H
+#pragma once
 
-#include "core/services.h"
+#include "core/base/kernels.h"
+#include "core/state/child.h"
+#include "core/state/objects.h"
+#include "core/sync/progress.h"
 #include "kernel/survey.h"
 
 /* A module, or a kernel, in one context. */
@@ -66,5 +68,3 @@ gbt_status gbti_module_of_library(gbt_hub *hub, gbti_bytes code, gbti_bytes port
 gbt_status gbti_module_find(gbt_module *module, const char *name, gbt_kernel **kernel);
 /* The kernel in the context of a port that is about to run it. GBT_ERROR_UNSUPPORTED if that refuses it. */
 gbt_status gbti_kernel_function(gbt_kernel *kernel, const gbt_port *port, void **function);
-
-#endif

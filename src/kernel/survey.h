@@ -3,8 +3,7 @@
  * That queue runs the same instructions, but sets up less around them: it leaves most of the driver's
  * constants unset, and gives no more stack than the kernel declares. NVIDIA documents none of that. So a
  * kernel may use only what tests/drivers/battery.cu has shown to work, and anything else is a gap. */
-#ifndef GBTI_SURVEY_H
-#define GBTI_SURVEY_H
+#pragma once
 
 #include "kernel/cubin.h"
 
@@ -31,5 +30,3 @@ void gbti_survey_note_gap(gbti_survey *survey, const char *format, ...) GBTI_PRI
 /* sass.c: the instructions of one function. */
 bool gbti_sass_is_known(uint32_t architecture);
 gbt_status gbti_sass_read(gbti_bytes code, gbti_uses *uses);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the library needs from the operating system. */
-#ifndef GBTI_OS_H
-#define GBTI_OS_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -119,5 +118,3 @@ static inline uint32_t gbti_lowest_bit(uint64_t mask) {
     return (uint32_t)__builtin_ctzll(mask);
 #endif
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* Tells whether any other process, or hub, still has a shared object. Each that does holds a lock on one
  * memory file, which the kernel takes away when the process dies. On Windows nothing can be told. */
-#ifndef GBTI_PRESENCE_H
-#define GBTI_PRESENCE_H
+#pragma once
 
 #include "os/os.h"
 
@@ -30,5 +29,3 @@ bool gbti_presence_join(gbti_presence *presence, gbti_presence_address address);
 /* Whether there have been others, and none is left. */
 bool gbti_presence_is_alone(const gbti_presence *presence);
 void gbti_presence_close(gbti_presence *presence);
-
-#endif

@@ -1,7 +1,6 @@
 /* Unix sockets that carry packets and handles. None blocks, and none is left open in a forked child, which
  * would hide its parent's death. A function that returns an int gives 0 or an errno. Not on Windows. */
-#ifndef GBTI_SOCKET_H
-#define GBTI_SOCKET_H
+#pragma once
 
 #include "os/os.h"
 
@@ -51,5 +50,3 @@ int gbti_bell_create(gbti_os_handle *bell);
 void gbti_bell_ring(gbti_os_handle bell);
 /* Returns once a socket has news, the time is up, or the bell, which may be GBTI_NO_SOCKET, is rung. */
 void gbti_watch_await(const gbti_watch *watch, gbti_os_handle bell);
-
-#endif

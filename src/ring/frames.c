@@ -1,5 +1,7 @@
 /* Frames on their way through a ring. The ring decides whose turn it is; the access rule orders the devices.
  */
+#include "core/state/fork.h"
+#include "core/sync/progress.h"
 #include "ring/ring.h"
 
 static gbt_status check_consumer(const gbt_ring *ring, uint32_t consumer) {

@@ -3,6 +3,12 @@
 
 #include <stdlib.h>
 
+#include "core/memory/collect.h"
+#include "core/memory/create.h"
+#include "core/state/child.h"
+#include "core/state/fork.h"
+#include "core/sync/progress.h"
+
 static void free_ring(gbti_tenant *tenant) {
     gbt_ring *ring = (gbt_ring *)tenant;
 

@@ -1,7 +1,8 @@
 /* A ring's state. Its lock covers only that: acquires, releases and frees happen outside it. */
-#ifndef GBTI_RING_H
-#define GBTI_RING_H
+#pragma once
 
+#include "core/state/child.h"
+#include "core/sync/progress.h"
 #include "ring/slot.h"
 
 typedef struct gbti_ring_slot {
@@ -48,5 +49,3 @@ static inline gbt_status gbti_ring_blame(gbt_status status, const gbt_ring *ring
 bool gbti_ring_slot_is_free(const gbt_ring *ring, const gbti_ring_slot *slot);
 /* Puts the replacement in, if there is one, and gives the resource that is to be destroyed, or 0. */
 gbt_resource gbti_ring_slot_renew(gbt_ring *ring, gbti_ring_slot *slot);
-
-#endif

@@ -1,4 +1,7 @@
 #include "ring/slot.h"
+#include "core/memory/create.h"
+#include "core/state/port.h"
+#include "core/state/resource.h"
 
 gbt_status gbti_check_policy(gbt_ring_policy policy) {
     if (policy > GBT_RING_LATEST_FRAME)

@@ -1,10 +1,10 @@
 /* What rings and channels both do with a slot and its frame. A port is named by its serial, or by 0. */
-#ifndef GBTI_SLOT_H
-#define GBTI_SLOT_H
+#pragma once
 
 #include <gpubaton/ring.h>
 
-#include "core/services.h"
+#include "core/base/kernels.h"
+#include "core/state/objects.h"
 
 enum {
     /* A reader of the latest frame waits behind the writes that are queued, so there are no more than these.
@@ -39,5 +39,3 @@ gbt_status gbti_frame_check_end(const gbt_frame *given, const gbt_frame *begun);
 gbt_status gbti_frame_expect_released(gbt_hub *hub, uint64_t port, gbt_resource handle);
 /* A port that was detached since, or that the caller has released it on, holds nothing. */
 gbt_status gbti_frame_release(gbt_hub *hub, uint64_t port, gbt_resource handle);
-
-#endif

@@ -3,6 +3,13 @@
 
 #include <stdlib.h>
 
+#include "core/memory/collect.h"
+#include "core/state/child.h"
+#include "core/state/discard.h"
+#include "core/state/fork.h"
+#include "core/state/port.h"
+#include "core/sync/handoff.h"
+
 enum {
     LARGEST_PACKET = 1 << 30,
     STREAM_BYTES = 128 << 20 /* about what a decoder's surfaces take */

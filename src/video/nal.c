@@ -2,7 +2,7 @@
  * and reference picture sets. Fields are named as in the two specifications. */
 #include <string.h>
 
-#include "core/bits.h"
+#include "core/base/bits.h"
 #include "video/video.h"
 
 static void skip_numbers(bits *from, uint32_t count) {

@@ -4,6 +4,11 @@
 
 #include <string.h>
 
+#include "core/memory/create.h"
+#include "core/state/log.h"
+#include "core/state/port.h"
+#include "core/state/resource.h"
+
 enum {
     DEFAULT_FRAMES = 8,
     MOST_FRAMES = 1024

@@ -1,5 +1,7 @@
 /* The one pass from a picture to a frame's textures, as conversions. */
 #include "convert/frames.h"
+#include "core/access/access.h"
+#include "core/state/resource.h"
 #include "video/video.h"
 
 static gbt_convert_desc describe_plane(const gbt_picture *picture, uint32_t index) {

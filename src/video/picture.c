@@ -1,4 +1,6 @@
 /* The geometry of a picture, and the checks on one of the caller's. */
+#include "core/job/job.h"
+#include "core/state/resource.h"
 #include "video/video.h"
 
 enum {

@@ -1,6 +1,6 @@
 /* The colour tags of VP9 and AV1. NVIDIA's parser gives none for VP9, and takes all AV1 for limited range.
  * Fields are named as in the two specifications. */
-#include "core/bits.h"
+#include "core/base/bits.h"
 #include "video/video.h"
 
 /* A key frame comes first in a superframe too. */

@@ -1,9 +1,9 @@
 /* Shared by the files of the video service. */
-#ifndef GBTI_VIDEO_H
-#define GBTI_VIDEO_H
+#pragma once
 
-#include "core/codecs.h"
-#include "core/services.h"
+#include "core/base/codecs.h"
+#include "core/base/kernels.h"
+#include "core/state/objects.h"
 
 /* ---- picture.c ---- */
 
@@ -90,5 +90,3 @@ static inline bool gbti_output_is_rgb(const gbti_output *output) {
 /* Enqueues the one pass from the picture to the frame's textures. */
 gbt_status gbti_video_pass(gbt_port *port, const gbti_output *output, const gbt_picture *picture,
                            const gbt_video_frame *frame);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the tests of launches share. */
-#ifndef TESTS_LAUNCHES_H
-#define TESTS_LAUNCHES_H
+#pragma once
 
 #include <string.h>
 
@@ -60,5 +59,3 @@ static inline gbt_status step(gbt_port *port, gbt_resource words, uint32_t facto
     desc.flags = flags;
     return gbt_launch(port, &desc);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Shared by the OpenCL tests. */
-#ifndef TESTS_OPENCL_CASES_H
-#define TESTS_OPENCL_CASES_H
+#pragma once
 
 #include "support/cl.h"
 #include "tests/fixtures/harness.h"
@@ -29,5 +28,3 @@ static inline void expect_scenarios(actor *first, actor *second, uint32_t flags,
         assert_int_equal(result.memory, memory);
     }
 }
-
-#endif

@@ -1,7 +1,7 @@
 /* Adoption in general, and of Vulkan's and CUDA's objects. */
 #include <string.h>
 
-#include "core/backend.h"
+#include "core/base/backend.h"
 #include "support/foreign.h"
 #include "tests/fixtures/own_vulkan.h"
 #include "tests/fixtures/staged_semaphores.h"

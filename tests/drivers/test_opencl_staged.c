@@ -5,7 +5,8 @@
 #include <unistd.h>
 
 #include "backend/opencl/opencl_backend.h"
-#include "core/core.h"
+#include "core/state/objects.h"
+#include "core/state/resource.h"
 #include "tests/drivers/opencl_cases.h"
 
 static gbti_cl_functions real;

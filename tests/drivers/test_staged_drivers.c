@@ -3,7 +3,7 @@
 #include <gpubaton/convert.h>
 #include <string.h>
 
-#include "core/core.h"
+#include "core/state/objects.h"
 #include "support/foreign.h"
 #include "support/gl.h"
 #include "tests/fixtures/driver_faults.h"

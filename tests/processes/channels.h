@@ -1,7 +1,6 @@
 /* What the tests of channels share. Each has a runtime folder of its own. A frame's pattern has the seed that
  * stands in its user data. */
-#ifndef TESTS_CHANNELS_H
-#define TESTS_CHANNELS_H
+#pragma once
 
 #include <gpubaton/channel.h>
 #include <sys/types.h>
@@ -74,5 +73,3 @@ void let_go(const channel_peer *other);
 /* Expects it to be alive until now. */
 void kill_peer(const channel_peer *other);
 int channel_peer_main(char **arguments);
-
-#endif

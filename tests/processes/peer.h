@@ -1,6 +1,5 @@
 /* A second process: this program again, which imports what it is sent and does as it is told. */
-#ifndef TESTS_PEER_H
-#define TESTS_PEER_H
+#pragma once
 
 #include <gpubaton/fence.h>
 #include <sys/types.h>
@@ -41,5 +40,3 @@ void peer_end(peer *other);
 void peer_kill(peer *other);
 
 int peer_main(const char *api);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the process holds, for tests that it does not grow. */
-#ifndef TESTS_FOOTPRINT_H
-#define TESTS_FOOTPRINT_H
+#pragma once
 
 #include "tests/fixtures/harness.h"
 
@@ -13,5 +12,3 @@ typedef struct footprint {
 footprint footprint_now(gbt_port *port);
 /* No more files, and no more memory but for what allocators keep in hand. */
 void expect_flat(footprint before, footprint after);
-
-#endif

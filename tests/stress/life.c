@@ -5,7 +5,9 @@
 #include <gpubaton/share.h>
 #include <unistd.h>
 
-#include "core/core.h"
+#include "core/memory/collect.h"
+#include "core/state/context.h"
+#include "core/state/objects.h"
 #include "support/gl.h"
 #include "tests/fixtures/modules.h"
 

@@ -1,6 +1,5 @@
 /* What a program does with a hub, in stages that a fault may cut short at any point. */
-#ifndef TESTS_LIFE_H
-#define TESTS_LIFE_H
+#pragma once
 
 #include <gpubaton/pool.h>
 #include <gpubaton/ring.h>
@@ -55,5 +54,3 @@ gbt_status life_clean_up(life *self);
 void life_drop_port(life *self, gbt_api api);
 /* Destroys the ports' objects, and replaces the hub. */
 void life_end(life *self);
-
-#endif

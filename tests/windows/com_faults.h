@@ -1,7 +1,6 @@
 /* Puts a thunk in each method of Direct3D's and DXGI's that the library calls and that can run out of memory,
  * and watches its heap. */
-#ifndef WINDOWS_COM_FAULTS_H
-#define WINDOWS_COM_FAULTS_H
+#pragma once
 
 #include "stand_in.h"
 #include "tests/fixtures/thunks.h"
@@ -13,5 +12,3 @@ void tap_methods(ID3D12CommandQueue *queue, ID3D11DeviceContext *context);
 
 /* That the library has allocated, and not freed. */
 extern _Atomic long heap_blocks;
-
-#endif

@@ -1,7 +1,6 @@
 /* The Windows tests' harness. cmocka is not packaged for MinGW, so this prints as it does, and a failure ends
  * the program. */
-#ifndef WINDOWS_HARNESS_H
-#define WINDOWS_HARNESS_H
+#pragma once
 
 #include <gpubaton/host.h>
 
@@ -39,5 +38,3 @@ void expect_pattern(actor *reader, gbt_resource resource, uint32_t seed);
 /* A pattern passes each way, by that route. */
 void expect_route(actor *first, actor *second, gbt_resource resource, gbt_memory_route memory,
                   gbt_sync_route sync);
-
-#endif

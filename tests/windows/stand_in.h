@@ -1,6 +1,5 @@
 /* What the tests against the doubles share. */
-#ifndef WINDOWS_STAND_IN_H
-#define WINDOWS_STAND_IN_H
+#pragma once
 
 #include "doubles/doubles.h"
 #include "harness.h"
@@ -9,5 +8,3 @@ actor *need_cuda(void);
 /* A BGRA8 texture that Direct3D 11 made with those flags. */
 gbt_resource adopt_shared(const actor *d3d11, uint32_t width, uint32_t height, UINT misc_flags,
                           uint32_t flags);
-
-#endif

@@ -1,7 +1,7 @@
 /* Stands in where the CUDA backend is not built: every call answers "unsupported". */
 #include <gpubaton/cuda.h>
 
-#include "core/backend.h"
+#include "backend/core_calls.h"
 
 const gbti_backend gbti_cuda_backend = {.api = GBT_API_CUDA, .possible_imports = GBTI_HANDLE_OPAQUE};
 

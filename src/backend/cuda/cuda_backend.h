@@ -1,12 +1,12 @@
 /* Shared by the files of the CUDA backend. */
-#ifndef GBTI_CUDA_BACKEND_H
-#define GBTI_CUDA_BACKEND_H
+#pragma once
 
 #include <cuda.h>
 
 #include <gpubaton/cuda.h>
 
-#include "core/kernels.h"
+#include "backend/core_calls.h"
+#include "core/base/kernels.h"
 
 /* cuda.h renames some of these to their current versions, in the table and in the calls alike. */
 #define GBTI_CU_FUNCTIONS(X)                     \
@@ -288,5 +288,3 @@ gbt_status gbti_cu_enqueue_view_copy(CUstream stream, const gbti_view *to, const
 bool gbti_cu_can_copy_between(const gbti_context *from, const gbti_context *to);
 gbt_status gbti_cu_staging_create(gbti_context *context, void *pages, uint64_t size, gbti_staging **staging);
 void gbti_cu_staging_destroy(gbti_context *context, gbti_staging *staging);
-
-#endif

@@ -1,14 +1,12 @@
 /* NVDEC. Its parser calls back for each picture to decode and to show, and cannot be paused, while a caller
  * may have nowhere to put a frame. So the callbacks only queue steps, which run when a frame is asked for. */
-#ifndef GBTI_NVDEC_H
-#define GBTI_NVDEC_H
+#pragma once
 
 #include "cuda_backend.h"
 
 #include <ffnvcodec/dynlink_nvcuvid.h>
 
-#include "core/codecs.h"
-#include "core/objects.h"
+#include "core/base/codecs.h"
 
 /* clang-format off */
 #define GBTI_NVDEC_FUNCTIONS(X) \
@@ -157,5 +155,3 @@ gbt_status gbti_nvdec_map(gbti_stream *stream, const CUVIDPARSERDISPINFO *displa
 bool gbti_nvdec_mark_reads(gbti_stream *stream);
 gbt_status gbti_nvdec_unmap_all(gbti_stream *stream);
 void gbti_nvdec_destroy_decoder(gbti_stream *stream);
-
-#endif

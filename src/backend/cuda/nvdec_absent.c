@@ -1,5 +1,5 @@
 /* Stands in for NVDEC where its headers were not found. */
-#include "core/codecs.h"
+#include "core/base/codecs.h"
 
 static gbt_status refuse(gbt_port *port, gbt_codec codec, uint32_t flags, gbti_stream **stream) {
     (void)port, (void)codec, (void)flags, (void)stream;

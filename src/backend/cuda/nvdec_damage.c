@@ -2,7 +2,7 @@
  * takes whatever a surface holds for a reference that never came. */
 #include "nvdec.h"
 
-#include "core/bits.h"
+#include "core/base/bits.h"
 
 /* What a picture is predicted from. */
 typedef struct references {

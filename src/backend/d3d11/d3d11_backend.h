@@ -1,6 +1,5 @@
 /* Shared by the files of the Direct3D 11 backend. */
-#ifndef GBTI_D3D11_BACKEND_H
-#define GBTI_D3D11_BACKEND_H
+#pragma once
 
 #include "backend/directx/directx.h"
 
@@ -111,5 +110,3 @@ gbt_status gbti_d11_copy(gbt_port *port, gbti_view *view, const gbti_copy *copy)
 /* Under the port's lock. Ends the pending copies up to what it has reached. */
 gbt_status gbti_d11_end_downloads(const gbt_port *port);
 void gbti_d11_downloads_free(gbti_d11_port *own);
-
-#endif

@@ -1,7 +1,7 @@
 /* Stands in where the Direct3D 12 backend is not built: every call answers "unsupported". */
 #include <gpubaton/d3d12.h>
 
-#include "core/backend.h"
+#include "backend/core_calls.h"
 
 const gbti_backend gbti_d3d12_backend = {.api = GBT_API_D3D12, .possible_imports = GBTI_HANDLE_OPAQUE};
 

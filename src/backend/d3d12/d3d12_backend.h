@@ -1,6 +1,5 @@
 /* Shared by the files of the Direct3D 12 backend. */
-#ifndef GBTI_D3D12_BACKEND_H
-#define GBTI_D3D12_BACKEND_H
+#pragma once
 
 #include "backend/directx/directx.h"
 
@@ -142,5 +141,3 @@ gbt_status gbti_d12_copy(gbt_port *port, gbti_view *view, const gbti_copy *copy)
 void gbti_d12_move_bounced(const gbti_copy *copy, uint32_t texel_size, void *bounced);
 /* Both start and end in COMMON. */
 void gbti_d12_record_view_copy(const gbti_d12_job *job, const gbti_view *to, const gbti_view *from);
-
-#endif

@@ -1,6 +1,5 @@
 /* What Direct3D 11 and 12 have in common: COM, DXGI's formats, and on Windows its adapters. */
-#ifndef GBTI_DIRECTX_H
-#define GBTI_DIRECTX_H
+#pragma once
 
 #define COBJMACROS
 #ifdef _WIN32
@@ -21,7 +20,7 @@
 #include <vkd3d.h>
 #endif
 
-#include "core/backend.h"
+#include "backend/core_calls.h"
 
 /* ---- directx.c ---- */
 
@@ -69,6 +68,4 @@ gbt_status gbti_dx_list_adapters(gbt_api api, gbt_device_info *devices, uint32_t
 /* Gives a reference. */
 gbt_status gbti_dx_choose_adapter(gbt_api api, const gbti_device_choice *choice, IDXGIAdapter1 **adapter);
 gbt_status gbti_dx_describe_adapter(gbt_api api, LUID luid, gbt_device_info *info);
-#endif
-
 #endif

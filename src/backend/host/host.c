@@ -2,7 +2,7 @@
 #include <gpubaton/host.h>
 #include <stdlib.h>
 
-#include "core/backend.h"
+#include "backend/core_calls.h"
 
 typedef struct host_view {
     gbti_view base;

@@ -1,7 +1,7 @@
 /* Stands in where the OpenCL backend is not built: every call answers "unsupported". */
 #include <gpubaton/opencl.h>
 
-#include "core/backend.h"
+#include "backend/core_calls.h"
 
 const gbti_backend gbti_opencl_backend = {.api = GBT_API_OPENCL, .possible_imports = GBTI_HANDLE_OPAQUE};
 

@@ -1,6 +1,5 @@
 /* Shared by the files of the OpenCL backend. */
-#ifndef GBTI_OPENCL_BACKEND_H
-#define GBTI_OPENCL_BACKEND_H
+#pragma once
 
 #define CL_TARGET_OPENCL_VERSION 300
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
@@ -8,7 +7,7 @@
 
 #include <gpubaton/opencl.h>
 
-#include "core/backend.h"
+#include "backend/core_calls.h"
 
 /* clang-format off */
 #define GBTI_CL_FUNCTIONS(X) \
@@ -170,5 +169,3 @@ gbt_status gbti_cl_clear(gbt_port *port, gbti_view *view);
 gbt_status gbti_cl_copy(gbt_port *port, gbti_view *view, const gbti_copy *copy);
 gbt_status gbti_cl_staging_create(gbti_context *base, void *pages, uint64_t size, gbti_staging **staging);
 void gbti_cl_staging_destroy(gbti_context *base, gbti_staging *staging);
-
-#endif

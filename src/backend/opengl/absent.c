@@ -1,7 +1,7 @@
 /* Stands in where the OpenGL backend is not built: every call answers "unsupported". */
 #include <gpubaton/opengl.h>
 
-#include "core/backend.h"
+#include "backend/core_calls.h"
 
 const gbti_backend gbti_opengl_backend = {.api = GBT_API_OPENGL, .possible_imports = GBTI_HANDLE_OPAQUE};
 

@@ -1,6 +1,5 @@
 /* Shared by the files of the OpenGL backend. It uses direct state access, so it binds almost nothing. */
-#ifndef GBTI_OPENGL_BACKEND_H
-#define GBTI_OPENGL_BACKEND_H
+#pragma once
 
 #ifdef _WIN32
 #include <windows.h>
@@ -18,7 +17,7 @@
 
 #include <gpubaton/opengl.h>
 
-#include "core/backend.h"
+#include "backend/core_calls.h"
 
 #define GBTI_GL_FUNCTIONS(X)                            \
     X(BindBuffer)                                       \
@@ -234,5 +233,3 @@ gbt_status gbti_gl_check_copy(gbti_gl_context *context, bool of_callers_object);
 void gbti_gl_copy_view(const gbti_gl_functions *gl, gbti_view *to, gbti_view *from);
 gbt_status gbti_gl_staging_create(gbti_context *base, void *pages, uint64_t size, gbti_staging **staging);
 void gbti_gl_staging_destroy(gbti_context *base, gbti_staging *staging);
-
-#endif

@@ -1,7 +1,7 @@
 /* Stands in where the Vulkan backend is not built: every call answers "unsupported". */
 #include <gpubaton/vulkan.h>
 
-#include "core/backend.h"
+#include "backend/core_calls.h"
 
 const gbti_backend gbti_vulkan_backend = {.api = GBT_API_VULKAN, .has_native_usage = true};
 

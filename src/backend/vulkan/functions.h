@@ -1,6 +1,5 @@
 /* The Vulkan entry points that the backend loads. */
-#ifndef GBTI_VULKAN_FUNCTIONS_H
-#define GBTI_VULKAN_FUNCTIONS_H
+#pragma once
 
 #define VK_NO_PROTOTYPES
 #include <vulkan/vulkan_core.h>
@@ -58,5 +57,3 @@ typedef struct gbti_vk_functions {
     GBTI_VK_KERNEL_FUNCTIONS(GBTI_VK_DECLARE)
     PFN_vkGetMemoryHostPointerPropertiesEXT GetMemoryHostPointerPropertiesEXT; /* goes with pins_pages */
 } gbti_vk_functions;
-
-#endif

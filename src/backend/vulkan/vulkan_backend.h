@@ -1,10 +1,10 @@
 /* Shared by the files of the Vulkan backend. */
-#ifndef GBTI_VULKAN_BACKEND_H
-#define GBTI_VULKAN_BACKEND_H
+#pragma once
 
 #include <gpubaton/vulkan.h>
 
-#include "core/kernels.h"
+#include "backend/core_calls.h"
+#include "core/base/kernels.h"
 #include "functions.h"
 
 #ifdef _WIN32
@@ -345,5 +345,3 @@ void gbti_vk_record_view_copy(const gbti_vk_functions *vk, VkCommandBuffer comma
                               const gbti_vk_view *from);
 gbt_status gbti_vk_staging_create(gbti_context *base, void *pages, uint64_t size, gbti_staging **staging);
 void gbti_vk_staging_destroy(gbti_context *base, gbti_staging *staging);
-
-#endif

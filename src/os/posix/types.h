@@ -1,5 +1,4 @@
-#ifndef GBTI_OS_POSIX_TYPES_H
-#define GBTI_OS_POSIX_TYPES_H
+#pragma once
 
 #include <pthread.h>
 
@@ -16,5 +15,3 @@ typedef int gbti_os_handle;
 #define GBTI_ONCE_INIT PTHREAD_ONCE_INIT
 #define GBTI_THREAD_LOCAL _Thread_local
 #define GBTI_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
-
-#endif

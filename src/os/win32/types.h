@@ -1,6 +1,5 @@
 /* The same sizes as Windows's own, so that few files need <windows.h>. */
-#ifndef GBTI_OS_WIN32_TYPES_H
-#define GBTI_OS_WIN32_TYPES_H
+#pragma once
 
 typedef struct gbti_mutex {
     void *state;
@@ -36,5 +35,3 @@ typedef int64_t gbti_os_handle;
 gbti_os_handle gbti_os_handle_of(void *native, bool is_owned);
 bool gbti_os_handle_is_kmt(gbti_os_handle handle);
 void *gbti_os_handle_native(gbti_os_handle handle);
-
-#endif

@@ -1,7 +1,6 @@
 /* Shared by the files of the stand-in for CUDA. Its device memory is the host's, and every call runs at once.
  */
-#ifndef CUDA_DOUBLE_H
-#define CUDA_DOUBLE_H
+#pragma once
 
 #include <cuda.h>
 
@@ -19,5 +18,3 @@ void expect_context(void);
 /* Counts what has to be destroyed again. */
 CUresult made(void *handle, void *object);
 CUresult destroyed(void *object);
-
-#endif

@@ -5,8 +5,7 @@
  * They end the program at any breach of the APIs' rules. Each importer works on a mirror of the memory, which
  * is brought up to date only by a wait and written back only by a signal, so a missing one gives wrong bytes.
  * They say nothing about a real driver. */
-#ifndef DOUBLES_H
-#define DOUBLES_H
+#pragma once
 
 #include "support/d3d.h"
 
@@ -135,5 +134,3 @@ void semaphore_signal(const void *api, const shared *semaphore, uint64_t value);
 HRESULT mirror_take(mirror *self, keyed_mutex *mutex, uint64_t key, DWORD timeout_ms);
 void mirror_give(mirror *self, keyed_mutex *mutex, uint64_t key);
 void mirrors_expect_none(void);
-
-#endif

@@ -1,0 +1,388 @@
+/* Resources made of the caller's own objects. */
+#include "core/access/adopt.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/access/access.h"
+#include "core/memory/collect.h"
+#include "core/memory/create.h"
+#include "core/memory/planner.h"
+#include "core/memory/replica.h"
+#include "core/memory/retire.h"
+#include "core/memory/view.h"
+#include "core/state/adoption.h"
+#include "core/state/external_memory.h"
+#include "core/state/objects.h"
+#include "core/state/port.h"
+#include "core/state/resource.h"
+#include "core/sync/handoff.h"
+#include "core/sync/queue.h"
+
+enum {
+    MOST_PADDING = 256 /* which drivers need behind an object, and in which no other can be expected */
+};
+
+/* Locked. Adds a reference to the block that the object lies in, if another in it is adopted. */
+static gbt_status find_known_block(const gbt_port *port, const gbti_foreign *foreign, gbti_block **out) {
+    gbti_map_entry *entry = NULL;
+    do
+        entry = gbti_map_find(&port->hub->blocks, foreign->block_name, entry);
+    while (entry && GBTI_OWNER(entry, gbti_block, by_name)->owner != port->context);
+    gbti_block *block = *out = entry ? GBTI_OWNER(entry, gbti_block, by_name) : NULL;
+    if (block && (block->size != foreign->allocation.size || foreign->allocation.dedicated))
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "its memory is adopted already, as a block of %llu bytes",
+                         (unsigned long long)block->size);
+    if (block)
+        block->references++;
+    return GBT_OK;
+}
+
+/* Gives a reference to the object's block. */
+static gbt_status find_block(const gbt_port *port, const gbti_foreign *foreign, gbti_block **block) {
+    gbti_mutex_lock(&port->hub->lock);
+    gbt_status status = find_known_block(port, foreign, block);
+    gbti_mutex_unlock(&port->hub->lock);
+    if (status != GBT_OK || *block)
+        return status;
+    gbti_os_handle handle;
+    GBTI_TRY(port->context->backend->export_foreign(port->context, foreign, &handle));
+    GBTI_TRY(gbti_block_create(handle, block));
+    (*block)->owner = port->context;
+    (*block)->name = foreign->block_name;
+    (*block)->size = foreign->allocation.size;
+    return GBT_OK;
+}
+
+/* Locked, once the view is described. */
+static void give_adoption(gbti_view *view, gbti_adoption *adoption) {
+    view->adoption = adoption->resource->adoption = adoption;
+}
+
+/* Gives the resource a replica of which the caller's object, `view`, is the origin. */
+static gbt_status use_as_origin(gbt_hub *hub, gbti_adoption *adoption, const gbti_replica *draft,
+                                gbti_view *view) {
+    GBTI_TRY(gbti_worker_open(draft->allocator));
+    gbti_replica *replica = malloc(sizeof *replica);
+    if (!replica)
+        return GBTI_NO_MEMORY();
+    *replica = *draft;
+    replica->origin = view;
+    gbti_view_describe(view, draft->allocator, replica, 0, GBT_MEMORY_SHARED);
+    gbti_mutex_lock(&hub->lock);
+    give_adoption(view, adoption);
+    gbti_replica_link(hub, adoption->resource, replica);
+    gbti_mutex_unlock(&hub->lock);
+    return GBT_OK;
+}
+
+static gbt_status share_in_place(gbt_port *port, gbti_adoption *adoption, const gbti_foreign *foreign,
+                                 gbti_replica *draft, gbti_view *view) {
+    gbti_resource *resource = adoption->resource;
+    gbt_hub *hub = port->hub;
+    if (draft->allocator == port->context)
+        return use_as_origin(hub, adoption, draft, view);
+    GBTI_TRY(find_block(port, foreign, &draft->allocations->block));
+    gbt_status status = gbti_replica_on_blocks(hub, resource, draft);
+    gbti_block_drop(hub, draft->allocations->block);
+    GBTI_TRY(status);
+    gbti_view_describe(view, port->context, resource->replicas, 0, GBT_MEMORY_SHARED);
+    view->used = true;
+    gbti_mutex_lock(&hub->lock);
+    give_adoption(view, adoption);
+    gbti_view_link(hub, resource, view);
+    gbti_mutex_unlock(&hub->lock);
+    return GBT_OK;
+}
+
+static gbt_status share_by_twin(gbt_port *port, gbti_adoption *adoption, uint64_t slots, gbti_view *view) {
+    gbti_resource *resource = adoption->resource;
+    gbt_hub *hub = port->hub;
+    gbti_context *context = port->context;
+    GBTI_TRY(gbti_replica_create(hub, resource, slots));
+    gbti_replica *replica = resource->replicas;
+    gbti_view *twin;
+    gbti_reach reach;
+    gbti_mutex_lock(&hub->lock);
+    gbt_status status = gbti_plan_reach_replica(context, replica, &reach);
+    if (status == GBT_OK)
+        status = reach.handle_kind
+                     ? gbti_view_import(context, replica, reach.handle_kind, reach.route, &twin)
+                     : GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT, "no shareable copy of it can be made on %s",
+                                 context->device.name);
+    if (status == GBT_OK) {
+        gbti_view_describe(view, context, replica, 0, GBT_MEMORY_DEVICE_COPY);
+        view->spec = &resource->spec;
+        view->twin = twin;
+        give_adoption(view, adoption);
+        gbti_view_link(hub, resource, view);
+    }
+    gbti_mutex_unlock(&hub->lock);
+    return status;
+}
+
+/* Locked. */
+static gbt_status plan_adoption(gbt_port *port, const gbti_resource *resource, const gbti_foreign *foreign,
+                                const gbti_adoption *adoption, const gbti_replica *draft, uint64_t *by_twin) {
+    const char *copy_gap = foreign->allocation.copy_gap;
+    gbt_status reached = gbti_plan_expect_all(port->hub, resource, draft);
+    if (!(resource->spec.flags & GBT_RESOURCE_ALLOW_COPY) || reached == GBT_ERROR_OUT_OF_MEMORY)
+        return reached;
+    gbti_saved_error obstacle;
+    gbti_error_save(&obstacle);
+    if (!(foreign->exports & GBTI_HANDLE_OPAQUE) && (!foreign->exports || reached != GBT_OK))
+        GBTI_TRY(gbti_plan_twin(port, resource, by_twin));
+    gbti_error_restore(&obstacle);
+    if (!copy_gap)
+        return gbti_plan_expect_copies(port->hub, resource, draft, gbti_resource_ports(port->hub, resource));
+    if (!*by_twin && reached == GBT_OK)
+        return GBT_OK;
+    if (*by_twin)
+        (void)GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s", adoption->gap);
+    gbti_error_append("; and it cannot be copied, as %s", copy_gap);
+    return gbt_last_error()->status;
+}
+
+/* Fills `draft` if the object is shared as it is, else gives the ports that its twin is for. */
+static gbt_status choose(gbt_port *port, const gbti_resource *resource, const gbti_foreign *foreign,
+                         const gbti_adoption *adoption, gbti_replica *draft, uint64_t *by_twin) {
+    gbti_context *context = port->context, *service = context->service;
+    bool may_copy = resource->spec.flags & GBT_RESOURCE_ALLOW_COPY;
+    bool importable = foreign->exports & GBTI_HANDLE_OPAQUE;
+    if (!service && (importable || !context->allocates))
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "adopting it needs a private " GBTI_SERVICE_API " device: %s",
+                         context->service_gap);
+    gbti_replica_draft(draft, importable ? service : context, &resource->spec);
+    draft->keeper = context;
+    draft->exports = foreign->exports | (importable ? draft->exports & GBTI_HANDLE_CPU_MEMORY : 0);
+    draft->export_gap = importable ? NULL : adoption->gap;
+    draft->allocations[0] = foreign->allocation;
+    draft->allocations->exposes_others =
+        importable && !foreign->allocation.dedicated &&
+        (foreign->allocation.offset || foreign->allocation.size > foreign->footprint + MOST_PADDING);
+    if (!foreign->exports && !may_copy)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s; or accept a copy with GBT_RESOURCE_ALLOW_COPY",
+                         adoption->gap);
+
+    gbti_mutex_lock(&port->hub->lock);
+    gbt_status status = plan_adoption(port, resource, foreign, adoption, draft, by_twin);
+    gbti_mutex_unlock(&port->hub->lock);
+    return status;
+}
+
+/* Adoption counts as a write. The port has the object already, and takes only its twin. */
+static gbt_status publish(gbt_port *port, gbti_resource *resource, gbti_view *view, uint32_t state) {
+    gbti_claim claim = {resource, view->replica, view, GBT_DISCARD, .exclusive = true, .first_use = true};
+    if (view->twin)
+        GBTI_TRY(gbti_handoff_take(port, &claim));
+    claim.exit_state = state;
+    GBTI_TRY(gbti_handoff_give(port, &claim));
+    view->used = true;
+    resource->version = view->replica->version = view->twin_version = 1;
+    return GBT_OK;
+}
+
+/* The view takes over the adoption, or it is ended. */
+static gbt_status build(gbt_port *port, gbti_resource *resource, const gbti_foreign *foreign,
+                        gbti_adoption *adoption) {
+    const gbti_backend *backend = port->context->backend;
+    gbti_replica draft;
+    gbti_view *view = NULL;
+    uint64_t by_twin = 0;
+    gbt_status status = choose(port, resource, foreign, adoption, &draft, &by_twin);
+    if (status == GBT_OK)
+        status = backend->wrap_foreign(port->context, &resource->spec, foreign, &view);
+    if (status == GBT_OK)
+        status = by_twin ? share_by_twin(port, adoption, by_twin, view)
+                         : share_in_place(port, adoption, foreign, &draft, view);
+    if (status != GBT_OK) {
+        if (view)
+            backend->view_destroy(view);
+        gbti_adoption_end(adoption);
+        return status;
+    }
+    return publish(port, resource, view, foreign->state);
+}
+
+static gbt_status adopt_anew(gbt_port *port, const gbti_resource *draft, const gbt_adopt_desc *desc,
+                             const gbti_foreign *foreign, gbt_resource *out) {
+    gbt_hub *hub = port->hub;
+    gbti_resource *resource = malloc(sizeof *resource);
+    gbti_adoption *adoption = malloc(sizeof *adoption);
+    gbti_callback *callback = NULL;
+    if (adoption)
+        *adoption = (gbti_adoption){.resource = resource,
+                                    .context = port->context,
+                                    .object = foreign->object,
+                                    .object_type = foreign->object_type,
+                                    .may_export_block = desc->flags & GBT_ADOPT_EXPORT_WHOLE_BLOCK};
+    if (!resource || !adoption || gbti_adoption_add_callback(adoption, desc, &callback) != GBT_OK) {
+        free(resource);
+        free(adoption);
+        return GBTI_NO_MEMORY();
+    }
+    *resource = *draft;
+    memcpy(adoption->gap, foreign->gap, sizeof adoption->gap);
+    gbt_status status = build(port, resource, foreign, adoption);
+    if (status != GBT_OK) {
+        gbti_resource_abort(hub, resource);
+        return status;
+    }
+    gbti_mutex_lock(&hub->lock);
+    gbti_adoption_enter(adoption);
+    gbti_callback_confirm(callback);
+    hub->counters.bytes_copied += gbti_view_find(resource, port->context)->twin ? resource->spec.size : 0;
+    *out = gbti_table_enter(hub, resource);
+    gbti_mutex_unlock(&hub->lock);
+    return GBT_OK;
+}
+
+/* Locked. One that was destroyed, and that the GPU still has, comes back under a new handle. */
+static gbt_status revive(gbt_hub *hub, gbti_resource *resource, const gbti_resource *draft) {
+
+    if (!gbti_spec_equal(&resource->spec, &draft->spec))
+        return GBTI_FAIL(GBT_ERROR_BUSY, "its adoption as '%s', with another usage or flags, has yet to end",
+                         resource->label);
+    if (!(draft->spec.flags & GBT_RESOURCE_ALLOW_COPY))
+        GBTI_TRY(gbti_plan_expect_all(hub, draft, resource->replicas));
+    gbti_unretire(hub, resource);
+    gbti_resource_renew(resource, draft);
+    gbti_table_enter(hub, resource);
+    return GBT_OK;
+}
+
+/* Locked, but lets go of the lock. */
+static gbt_status adopt_again(gbt_port *port, gbti_adoption *known, const gbti_resource *draft,
+                              const gbt_adopt_desc *desc, gbt_resource *out) {
+    gbt_hub *hub = port->hub;
+    gbti_resource *resource = known->resource;
+    if (!gbti_spec_same_contents(&resource->spec, &draft->spec))
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                         "the object is still adopted as '%s', with another size or format", resource->label);
+    bool is_revived = !resource->references;
+    if (is_revived)
+        GBTI_TRY(revive(hub, resource, draft));
+    if (is_revived)
+        known->may_export_block = desc->flags & GBT_ADOPT_EXPORT_WHOLE_BLOCK;
+    resource->references += !is_revived;
+    resource->listed_ports |= GBTI_PORT_BIT(port);
+    gbt_resource handle = resource->handle;
+    gbt_status status = GBT_OK;
+    if (is_revived) { /* the object's contents count, not those of a twin or a copy */
+        gbti_mutex_unlock(&hub->lock);
+        status = gbt_acquire(port, &handle, 1, GBT_DISCARD);
+        if (status == GBT_OK)
+            status = gbti_access_return(port, &handle, 1, GBT_OK);
+        gbti_mutex_lock(&hub->lock);
+    }
+    gbti_callback *callback;
+    if (status == GBT_OK)
+        status = gbti_adoption_add_callback(known, desc, &callback);
+    if (status != GBT_OK) {
+        gbti_resource_unref(hub, resource);
+        return status;
+    }
+    gbti_callback_confirm(callback);
+    *out = handle;
+    return GBT_OK;
+}
+
+static gbt_status make_draft(gbt_port *port, const gbt_adopt_desc *desc, const gbti_foreign *foreign,
+                             gbti_resource *draft) {
+    if (desc->usage & GBT_USAGE_HOST_VISIBLE || desc->flags & GBT_RESOURCE_LINEAR)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "adopting an object cannot make it host-visible or linear");
+    GBTI_TRY(gbti_check_flags(desc->reserved, 0, "gbt_adopt_desc.reserved"));
+    uint32_t flags = desc->flags & ~(uint32_t)GBT_ADOPT_EXPORT_WHOLE_BLOCK;
+    gbt_shape own = foreign->texture.shape, shape = desc->shape ? desc->shape : own;
+    if (shape != own && !(foreign->takes_shape && gbti_shape_of_layer(shape) == gbti_shape_of_layer(own) &&
+                          (!gbti_shape_is_cube(shape) || gbti_shape_is_cube(own))))
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "the object cannot be taken for a %s texture",
+                         gbt_shape_name(shape));
+    if (foreign->size) {
+        GBTI_TRY(gbti_draft_buffer(port->hub,
+                                   GBT_DESC(gbt_buffer_desc, desc->stride, foreign->size, desc->usage, flags,
+                                            desc->label, desc->ports, desc->port_count, desc->later_apis),
+                                   draft));
+        draft->spec.padded_size = draft->spec.size;
+    } else {
+        gbt_texture_desc texture = foreign->texture;
+        texture.struct_size = sizeof texture;
+        texture.shape = shape;
+        texture.usage = desc->usage;
+        texture.flags |= flags;
+        texture.label = desc->label;
+        texture.ports = desc->ports;
+        texture.port_count = desc->port_count;
+        texture.later_apis = desc->later_apis;
+        GBTI_TRY(gbti_draft_texture(port->hub, &texture, draft));
+    }
+    draft->listed_ports |= GBTI_PORT_BIT(port);
+    return GBT_OK;
+}
+
+gbt_status gbti_adopt_begin(gbt_port *port, gbt_api api, gbt_resource *resource) {
+    if (!resource)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "the place for the adopted resource is NULL");
+    *resource = 0;
+    GBTI_TRY(gbti_port_expect(port, api));
+    return gbti_port_check(port);
+}
+
+/* Locked. Nothing would order the two resources, or keep the memory of the one for the other. */
+static gbt_status refuse_own_view(const gbt_port *port, const gbti_foreign *foreign) {
+    for (gbti_map_entry *entry = NULL;
+         (entry = gbti_map_find(&port->hub->own_views, foreign->object, entry));) {
+        const gbti_view *view = GBTI_OWNER(entry, gbti_view, by_object);
+        if (view->context == port->context && !view->resource->spec.format != !foreign->size)
+            return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                             "it is the library's own view of '%s'; use that resource",
+                             view->resource->label);
+    }
+    return GBT_OK;
+}
+
+/* Locked. Gives the adoption that the object has still, or NULL if it needs a new one. */
+static gbt_status find_earlier(const gbt_port *port, const gbti_foreign *foreign, gbti_adoption **known) {
+    *known = gbti_adoption_find(port, foreign);
+    const gbti_resource *resource = *known ? (*known)->resource : NULL;
+    if (!resource)
+        return refuse_own_view(port, foreign);
+    if (!resource->references && resource->holders)
+        return GBTI_FAIL(GBT_ERROR_BUSY, "it was destroyed while port '%s' holds it; release it first",
+                         port->hub->ports[gbti_lowest_bit(resource->holders)]->label);
+    if (!resource->references && foreign->may_change_storage) {
+        gbti_map_remove(&port->hub->adoptions, &(*known)->by_object);
+        *known = NULL;
+    }
+    return GBT_OK;
+}
+
+static gbt_status try_adopt(gbt_port *port, const gbti_resource *draft, const gbt_adopt_desc *desc,
+                            const gbti_foreign *foreign, gbt_resource *resource) {
+    gbt_hub *hub = port->hub;
+    gbti_adoption *known = NULL;
+    gbti_mutex_lock(&hub->structure_lock);
+    gbti_mutex_lock(&hub->lock);
+    gbt_status status = gbti_table_reserve(hub);
+    if (status == GBT_OK)
+        status = find_earlier(port, foreign, &known);
+    if (status == GBT_OK && known)
+        status = adopt_again(port, known, draft, desc, resource);
+    gbti_mutex_unlock(&hub->lock);
+    if (status == GBT_OK && !known)
+        status = adopt_anew(port, draft, desc, foreign, resource);
+    gbti_mutex_unlock(&hub->structure_lock);
+    return status;
+}
+
+gbt_status gbti_adopt(gbt_port *port, const gbt_adopt_desc *desc, const gbti_foreign *foreign,
+                      gbt_resource *resource) {
+    gbt_adopt_desc given;
+    gbti_resource draft;
+    GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_adopt_desc"));
+    GBTI_TRY(make_draft(port, &given, foreign, &draft));
+    gbt_status status = try_adopt(port, &draft, &given, foreign, resource);
+    if (status != GBT_OK)
+        gbti_collect(port->hub, GBTI_COLLECT_IN_CALL);
+    return gbti_blame(status, &draft, port);
+}

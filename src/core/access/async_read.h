@@ -1,0 +1,6 @@
+#pragma once
+
+#include "core/base/backend.h"
+
+/* Locked. Settles the reads that involve a port that is going. */
+void gbti_async_reads_drop_port(gbt_port *port, bool finished);

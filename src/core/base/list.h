@@ -1,0 +1,26 @@
+/* Doubly linked lists whose nodes lie inside their items. A list of zeros is empty. */
+#pragma once
+
+#include <stddef.h>
+
+/* The item of which `pointer` is that member. */
+#define GBTI_OWNER(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+
+typedef struct gbti_node {
+    struct gbti_node *previous, *next;
+} gbti_node;
+
+typedef struct gbti_list {
+    gbti_node *first, *last;
+} gbti_list;
+
+static inline void gbti_list_append(gbti_list *list, gbti_node *node) {
+    *node = (gbti_node){list->last, NULL};
+    *(list->last ? &list->last->next : &list->first) = node;
+    list->last = node;
+}
+
+static inline void gbti_list_remove(gbti_list *list, gbti_node *node) {
+    *(list->first == node ? &list->first : &node->previous->next) = node->next;
+    *(list->last == node ? &list->last : &node->next->previous) = node->previous;
+}

@@ -1,0 +1,390 @@
+/* Taking ports and contexts out of a hub that goes on working. */
+#include "core/hub/detach.h"
+
+#include "core/access/access.h"
+#include "core/access/async_read.h"
+#include "core/hub/evacuate.h"
+#include "core/memory/bounce_buffer.h"
+#include "core/memory/collect.h"
+#include "core/memory/dispose.h"
+#include "core/memory/garbage.h"
+#include "core/memory/retire.h"
+#include "core/memory/view.h"
+#include "core/state/child.h"
+#include "core/state/context.h"
+#include "core/state/discard.h"
+#include "core/state/fork.h"
+#include "core/state/log.h"
+#include "core/state/objects.h"
+#include "core/state/resource.h"
+#include "core/sync/handoff.h"
+#include "core/sync/keyed_mutex.h"
+#include "core/sync/last_use.h"
+#include "core/sync/queue.h"
+#include "core/sync/signal_thread.h"
+
+typedef struct departure {
+    gbt_port *port;
+    bool takes_context;
+    bool finished; /* the port's last signal was seen */
+    bool carrier_finished;
+    gbti_view *doomed;
+    gbti_view **doomed_end;
+    gbti_shuttle *doomed_shuttles;
+    gbti_last_uses other_work; /* on memory that goes with the port */
+} departure;
+
+/* The next resource at or after *index that the port holds, or 0. */
+static gbt_resource next_held(gbt_port *port, uint32_t *index) {
+    gbt_hub *hub = port->hub;
+    gbt_resource handle = 0;
+    gbti_mutex_lock(&hub->lock);
+    while (!handle && *index < hub->table_size) {
+        const gbti_resource *resource = hub->table[(*index)++].resource;
+        if (resource && resource->holders & GBTI_PORT_BIT(port))
+            handle = resource->handle;
+    }
+    gbti_mutex_unlock(&hub->lock);
+    return handle;
+}
+
+static gbt_status drain_and_release(gbt_port *port) {
+    GBTI_TRY(gbti_port_drain(port));
+    uint32_t index = 0;
+    for (gbt_resource held = next_held(port, &index); held; held = next_held(port, &index))
+        GBTI_TRY(gbt_release(port, &held, 1));
+    return gbti_wait_on_host(port, port->signalled, port->timeout_ns);
+}
+
+/* It cannot release what it holds, and nobody else can give those up. */
+static void give_up_mutexes(gbt_port *port) {
+    uint32_t index = 0;
+    for (gbt_resource held = next_held(port, &index); held; held = next_held(port, &index)) {
+        gbti_resource *resource;
+        gbti_claim claim = {0};
+        gbti_mutex_lock(&port->hub->lock);
+        if (gbti_resource_find(port->hub, port, held, &resource) == GBT_OK)
+            claim.view = gbti_view_find(resource, port->context);
+        gbti_mutex_unlock(&port->hub->lock);
+        gbti_keyed_give(port, &(gbti_batch){&claim, claim.view != NULL});
+    }
+}
+
+/* A lost port's queue may well be running still. */
+static gbt_status wait_for_lost(gbt_port *port) {
+    if (port->context->backend->mutex_give)
+        give_up_mutexes(port);
+    if (!port->is_worker || port->has_unsignalled_work)
+        gbti_handoff_give(port, NULL);
+    gbt_status status = gbti_wait_until_harmless(port, port->signalled, port->timeout_ns);
+    if (status != GBT_ERROR_TIMEOUT)
+        return status;
+    gbti_error_append("; it is lost, so %s", port->context->library_made
+                                                 ? "detach it again once its work has ended"
+                                                 : "destroy its context and call gbt_port_abandon");
+    return status;
+}
+
+gbt_status gbti_port_quiesce(gbt_port *port, bool release) {
+    if (port->context->gone)
+        return GBT_OK;
+    gbt_status status = release ? drain_and_release(port) : gbti_port_drain(port);
+    return status == GBT_ERROR_DRIVER || status == GBT_ERROR_PORT_LOST ? wait_for_lost(port) : status;
+}
+
+static bool memory_goes(const gbti_view *view, const departure *leaving) {
+    return view->replica && view->replica->keeper == leaving->port->context;
+}
+
+static bool view_goes(const gbti_view *view, const departure *leaving) {
+    return leaving->takes_context && (view->context == leaving->port->context || memory_goes(view, leaving));
+}
+
+static gbt_status check_resource(gbti_resource *resource, void *user) {
+    const departure *leaving = user;
+    const gbt_port *port = leaving->port;
+    uint64_t others = resource->holders & ~GBTI_PORT_BIT(port);
+    for (const gbti_view *view = resource->views; view; view = view->next) {
+        bool held = view->context == port->context && resource->holders & GBTI_PORT_BIT(port);
+        if (held || view_goes(view, leaving))
+            GBTI_TRY(gbti_blame(gbti_view_expect_current(view), resource, port));
+        if (others && leaving->takes_context && memory_goes(view, leaving))
+            return gbti_blame(GBTI_FAIL(GBT_ERROR_BUSY,
+                                        "its memory would go with the port, and port '%s' holds it",
+                                        port->hub->ports[gbti_lowest_bit(others)]->label),
+                              resource, port);
+    }
+    return GBT_OK;
+}
+
+static gbt_status note_other_work(gbti_resource *resource, void *user) {
+    departure *leaving = user;
+    const gbt_port *port = leaving->port, *carrier = port->context->carrier;
+    uint64_t seen_out = GBTI_PORT_BIT(port) | (carrier ? GBTI_PORT_BIT(carrier) : 0);
+    for (const gbti_replica *replica = resource->replicas; replica; replica = replica->next)
+        if (leaving->takes_context && replica->keeper == port->context)
+            gbti_last_uses_add(&leaving->other_work, replica, ~seen_out);
+    return GBT_OK;
+}
+
+/* Locked, but lets go of the lock while it waits. On success nothing has been used since. */
+static gbt_status await_other_work(departure *leaving) {
+    gbt_hub *hub = leaving->port->hub;
+    for (;;) {
+        GBTI_TRY(gbti_resources_visit(hub, check_resource, leaving));
+        gbti_resources_visit(hub, note_other_work, leaving);
+        if (!leaving->other_work.pending)
+            return GBT_OK;
+        gbti_mutex_unlock(&hub->lock);
+        gbt_status status = gbti_last_uses_await(leaving->port, &leaving->other_work);
+        gbti_mutex_lock(&hub->lock);
+        if (status != GBT_OK) {
+            gbti_error_append(", and it uses memory that would go with port '%s'", leaving->port->label);
+            return status;
+        }
+    }
+}
+
+static void forget_port(gbti_replica *replica, const gbt_port *port, bool finished) {
+    uint64_t bit = GBTI_PORT_BIT(port);
+    if (replica->writer == bit && !finished) {
+        replica->version = 0;
+        replica->readers = replica->users; /* its waits for them may not have run */
+    }
+    replica->writer &= ~bit;
+    replica->readers &= ~bit;
+    replica->users &= ~bit;
+    replica->unrecorded_users &= ~bit;
+}
+
+static gbt_status leave_resource(gbti_resource *resource, void *user) {
+    departure *leaving = user;
+    gbt_port *port = leaving->port;
+    resource->listed_ports &= ~GBTI_PORT_BIT(port);
+    for (gbti_replica *replica = resource->replicas; replica; replica = replica->next) {
+        forget_port(replica, port, leaving->finished);
+        if (leaving->takes_context && port->context->carrier)
+            forget_port(replica, port->context->carrier, leaving->carrier_finished);
+    }
+    if (leaving->takes_context)
+        gbti_shuttles_take(resource, port->context, &leaving->doomed_shuttles);
+    for (gbti_view *view = resource->views, *next; view; view = next) {
+        next = view->next;
+        if (port->lost && view->context == port->context && view->context->backend->view_forsake)
+            view->context->backend->view_forsake(port, view);
+        if (!view_goes(view, leaving))
+            continue;
+        gbti_view_unlink(resource, view);
+        view->next = NULL;
+        *leaving->doomed_end = view;
+        leaving->doomed_end = &view->next;
+    }
+    if (resource->garbage.pile) { /* the part that was next may have gone */
+        gbti_garbage_remove(port->hub, &resource->garbage);
+        gbti_garbage_add_resource(port->hub, resource);
+    }
+    if (resource->holders & GBTI_PORT_BIT(port)) { /* only a port that could not release */
+        resource->version += resource->access != GBT_READ;
+        gbti_access_drop(port, resource);
+    }
+    return GBT_OK;
+}
+
+static void free_doomed_views(const departure *leaving) {
+    gbt_hub *hub = leaving->port->hub;
+    gbti_shuttles_free(leaving->doomed_shuttles);
+    for (gbti_view *view = leaving->doomed, *next; view; view = next) {
+        next = view->next;
+        gbti_view_free(hub, view);
+    }
+}
+
+/* Locked. */
+static void vacate_slot(gbt_port *port) {
+    gbt_hub *hub = port->hub;
+    hub->ports[port->slot] = NULL;
+    hub->port_slots &= ~GBTI_PORT_BIT(port);
+    hub->user_slots &= ~GBTI_PORT_BIT(port);
+    gbti_waiting_forget_port(port);
+    /* Whoever has pinned the port is waiting for work that is done, so this is short. */
+    for (uint64_t start = gbti_now_ns(); port->pins;) {
+        gbti_mutex_unlock(&hub->lock);
+        gbti_back_off(start);
+        gbti_mutex_lock(&hub->lock);
+    }
+}
+
+static void remove_own_port(gbt_port *port) {
+    if (!port)
+        return;
+    gbti_courier_forget(port);
+    gbti_mutex_lock(&port->hub->lock);
+    vacate_slot(port);
+    gbti_mutex_unlock(&port->hub->lock);
+}
+
+static void remove_context(gbti_context *context) {
+    gbti_tenants_leave_context(context);
+    remove_own_port(context->carrier);
+    remove_own_port(context->worker);
+    gbti_context_remove(context);
+}
+
+static void free_context(gbti_context *context) {
+    if (context->carrier)
+        gbti_port_free(context->carrier);
+    if (context->worker)
+        gbti_port_free(context->worker);
+    gbti_garbage_free_all(context);
+    context->backend->context_close(context);
+}
+
+void gbti_context_close(gbti_context *context) {
+    gbt_hub *hub = context->hub;
+    gbti_mutex_lock(&hub->collect_lock);
+    remove_context(context);
+    free_context(context);
+    gbti_mutex_unlock(&hub->collect_lock);
+}
+
+/* Whether its last signal was seen. If not, it is made up for, as other queues may be waiting for it. */
+static bool see_out(gbt_port *port) {
+    gbti_context *service = port->context->service;
+    bool finished = gbti_wait_on_host(port, port->signalled, port->timeout_ns) == GBT_OK;
+    if (!finished && port->timeline)
+        service->backend->semaphore_signal(service, port->timeline, port->signalled);
+    return finished;
+}
+
+/* Under structure_lock and collect_lock. Takes the port out of the hub, and calls no driver to free. */
+static gbt_status depart(departure *leaving, gbt_port *port) {
+    gbt_hub *hub = port->hub;
+    gbti_context *context = port->context;
+    *leaving = (departure){.port = port, .takes_context = context->port_count == 1};
+    leaving->doomed_end = &leaving->doomed;
+    leaving->finished = see_out(port);
+    leaving->carrier_finished = leaving->takes_context && context->carrier && see_out(context->carrier);
+
+    gbti_mutex_lock(&hub->lock);
+    gbt_status status = await_other_work(leaving);
+    if (status == GBT_OK) {
+        gbti_resources_visit(hub, leave_resource, leaving);
+        gbti_async_reads_drop_port(port, leaving->finished && !context->gone);
+        context->port_count -= !port->is_worker;
+        hub->counters.ports -= !port->is_worker;
+        vacate_slot(port);
+    }
+    gbti_mutex_unlock(&hub->lock);
+    GBTI_TRY(status);
+    gbti_log(hub, GBT_LOG_INFO, "detached port '%s'", port->label);
+    if (leaving->takes_context)
+        remove_context(context);
+    return GBT_OK;
+}
+
+/* Under collect_lock. */
+static void free_departed(const departure *leaving) {
+    gbti_context *context = leaving->port->context;
+    free_doomed_views(leaving);
+    gbti_port_free(leaving->port);
+    if (leaving->takes_context)
+        free_context(context);
+}
+
+/* The same for the port and its runner. */
+static gbt_status depart_with_runner(departure *leaving, gbt_port *port) {
+    departure runner;
+    GBTI_TRY(depart(leaving, port));
+    if (port->runner &&
+        depart(&runner, port->runner) == GBT_OK) /* it takes no context, so it is not refused */
+        free_departed(&runner);
+    return GBT_OK;
+}
+
+gbt_status gbti_port_remove(gbt_port *port) {
+    gbt_hub *hub = port->hub;
+    departure leaving;
+    gbti_mutex_lock(&hub->collect_lock);
+    gbt_status status = depart_with_runner(&leaving, port);
+    if (status == GBT_OK)
+        free_departed(&leaving);
+    gbti_mutex_unlock(&hub->collect_lock);
+    return status;
+}
+
+/* Any carrier may be using the memory of a context that has one. */
+static gbt_status depart_between_copies(departure *leaving, gbt_port *port) {
+    gbt_hub *hub = port->hub;
+    if (port->context->port_count > 1 || !port->context->carrier)
+        return depart_with_runner(leaving, port);
+    gbt_status status = GBT_OK;
+    gbti_mutex_lock(&hub->copy_lock);
+    GBTI_EACH_SLOT (slot, hub->port_slots)
+        if (status == GBT_OK && hub->ports[slot]->is_carrier)
+            status = gbti_port_quiesce(hub->ports[slot], false);
+    if (status == GBT_OK)
+        status = depart_with_runner(leaving, port);
+    gbti_mutex_unlock(&hub->copy_lock);
+    return status;
+}
+
+/* Under structure_lock. Checks that the port can go, waits for it, and saves what would go with it. */
+static gbt_status prepare(gbt_port *port, bool gone) {
+    gbt_hub *hub = port->hub;
+    gbti_context *context = port->context;
+    departure leaving = {.port = port, .takes_context = context->port_count == 1};
+    gbti_mutex_lock(&hub->lock);
+    /* One native device may stand behind several contexts. */
+    for (gbti_context *each = hub->contexts; gone && each; each = each->next)
+        each->gone |= each->backend == context->backend && each->identity[0] == context->identity[0];
+    gbti_context_notice_if_gone(context);
+    gbt_status status = gbti_context_expect_current(context);
+    if (status == GBT_OK)
+        status = gbti_resources_visit(hub, check_resource, &leaving);
+    gbti_mutex_unlock(&hub->lock);
+    GBTI_TRY(status);
+    GBTI_TRY(gbti_port_quiesce(port, true));
+    return leaving.takes_context && !context->gone ? gbti_salvage(port) : GBT_OK;
+}
+
+/* Without this, other threads would wait for the port's work behind structure_lock. Any failure but a timeout
+ * shows again there. */
+static gbt_status wait_before_locking(gbt_port *port) {
+    gbti_mutex_lock(&port->hub->lock);
+    gbti_context_notice_if_gone(port->context);
+    bool is_last = port->context->port_count == 1;
+    gbti_mutex_unlock(&port->hub->lock);
+    gbt_status status = gbti_port_drain(port);
+    if (status == GBT_OK && is_last)
+        gbti_context_await_idle(port->context, port->timeout_ns);
+    return status == GBT_ERROR_TIMEOUT ? status : GBT_OK;
+}
+
+static gbt_status detach(gbt_port *port, bool gone) {
+    gbt_hub *hub = port->hub;
+    departure leaving;
+    if (!gone)
+        GBTI_TRY(wait_before_locking(port));
+    gbti_mutex_lock(&hub->structure_lock);
+    gbt_status status = prepare(port, gone);
+    gbti_mutex_lock(&hub->collect_lock);
+    if (status == GBT_OK)
+        status = depart_between_copies(&leaving, port);
+    gbti_mutex_unlock(&hub->structure_lock);
+    if (status == GBT_OK)
+        free_departed(&leaving);
+    gbti_mutex_unlock(&hub->collect_lock);
+    if (status == GBT_OK && !gone) /* else other contexts may be gone too, and not yet abandoned */
+        gbti_collect(hub, GBTI_COLLECT_IN_FINISH);
+    return status;
+}
+
+gbt_status gbt_port_detach(gbt_port *port) {
+    GBTI_REQUIRE_IN_HUB(port);
+    return detach(port, false);
+}
+
+gbt_status gbt_port_abandon(gbt_port *port) {
+    GBTI_REQUIRE_IN_HUB(port);
+    return detach(port, !port->context->library_made);
+}

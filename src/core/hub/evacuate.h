@@ -1,0 +1,6 @@
+#pragma once
+
+#include "core/base/backend.h"
+
+/* Under structure_lock, for the last port of a context, which holds nothing. */
+gbt_status gbti_salvage(gbt_port *port);

@@ -1,0 +1,290 @@
+/* Work of the library's in a port's order: on its own queue, or with its holds lent to its runner. */
+#include "core/job/job.h"
+
+#include "core/access/access.h"
+#include "core/memory/planner.h"
+#include "core/memory/transfer.h"
+#include "core/memory/view.h"
+#include "core/state/objects.h"
+#include "core/state/port.h"
+#include "core/state/resource.h"
+#include "core/sync/handoff.h"
+#include "core/sync/order.h"
+
+enum {
+    /* A signal costs the CPU more than a launch does, and only a signal lets the port reuse its commands. */
+    MOST_UNSIGNALLED_JOBS = 63
+};
+
+gbt_status gbti_port_expect_mapped(const gbt_port *port, uint64_t address, uint64_t size) {
+    const gbti_kernel_ops *ops = port->context->backend->kernels;
+    if (!ops || !ops->measure_mapped)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                         "only a CUDA port takes a pointer; give a buffer, or adopt the memory");
+    uint64_t mapped = 0;
+    if (!port->context->gone)
+        GBTI_TRY(ops->measure_mapped(port->context, address, size, &mapped));
+    if (mapped < size)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                         "the picture's %llu bytes from 0x%llx are not all memory of this CUDA context",
+                         (unsigned long long)size, (unsigned long long)address);
+    return GBT_OK;
+}
+
+gbt_status gbti_job_add(gbti_job *job, gbt_resource resource, gbt_access access, uint32_t state) {
+    if (access < GBT_READ || access > GBT_DISCARD)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "access %u is not GBT_READ, GBT_WRITE or GBT_DISCARD",
+                         access);
+    for (gbt_use *use = job->uses; use < job->uses + job->count; use++) {
+        if (use->resource != resource)
+            continue;
+        if (use->entry_state != state)
+            return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "one resource is given the states %u and %u",
+                             use->entry_state, state);
+        use->access = use->access == access ? access : GBT_WRITE;
+        return GBT_OK;
+    }
+    if (job->count == GBT_MAX_LAUNCH_RESOURCES)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "a launch has at most %d resources",
+                         GBT_MAX_LAUNCH_RESOURCES);
+    job->uses[job->count++] = (gbt_use){resource, access, state};
+    return GBT_OK;
+}
+
+gbti_view *gbti_job_view(const gbti_job *job, gbt_resource resource, uint32_t plane) {
+    uint32_t index = 0;
+    while (job->uses[index].resource != resource)
+        index++;
+    return gbti_view_plane(job->touches[index].view, plane);
+}
+
+static gbt_status check_state(const gbt_port *port, gbti_view *view, uint32_t state, bool held) {
+    gbt_status (*resolve)(const gbt_port *, gbti_claim *) = port->context->backend->resolve_states;
+    if (state && !resolve)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "%s has no states; leave `state` 0",
+                         gbt_api_name(port->context->backend->api));
+    if (!resolve)
+        return GBT_OK;
+    /* A claim turns exclusive if it leaves the state that 0 stands for. */
+    gbti_claim probe = {.view = view, .entry_state = state ? state : held ? view->exit_state : 0};
+    GBTI_TRY(resolve(port, &probe));
+    if (!state && probe.exclusive)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                         "the port holds it with exit_state %u; set `state` to the one that it is in now",
+                         view->exit_state);
+    return GBT_OK;
+}
+
+/* Locked. `claims` gets each resource, and whether the port holds it as a non-zero access. */
+static gbt_status find_claims(gbt_port *port, gbti_job *job, gbti_claim *claims) {
+    for (uint32_t i = 0; i < job->count; i++) {
+        gbti_resource *resource;
+        GBTI_TRY(gbti_resource_find(port->hub, port, job->uses[i].resource, &resource));
+        gbti_view *view = gbti_view_find(resource, port->context);
+        if (!view || !view->replica)
+            return gbti_blame(
+                GBTI_FAIL(GBT_ERROR_CONTENTS_LOST, "its memory went with a port that was detached"), resource,
+                port);
+        bool held = resource->holders & GBTI_PORT_BIT(port);
+        uint32_t state = job->uses[i].entry_state;
+        job->touches[i] = (gbti_touch){view, state};
+        claims[i] =
+            (gbti_claim){resource, view->replica,      view, held ? resource->access : GBT_NO_ACCESS, state,
+                         state,    resource->exclusive};
+    }
+    return GBT_OK;
+}
+
+gbt_status gbti_job_find_views(gbt_port *port, gbti_job *job) {
+    gbti_claim claims[GBT_MAX_LAUNCH_RESOURCES];
+    GBTI_TRY(find_claims(port, job, claims));
+    for (uint32_t i = 0; i < job->count; i++)
+        GBTI_TRY(gbti_blame(check_state(port, claims[i].view, claims[i].entry_state, false),
+                            claims[i].resource, port));
+    return GBT_OK;
+}
+
+/* The resources that the port takes for the job alone. */
+typedef struct borrowed {
+    uint32_t count;
+    gbt_use uses[GBT_MAX_LAUNCH_RESOURCES];
+    gbt_resource handles[GBT_MAX_LAUNCH_RESOURCES];
+} borrowed;
+
+static gbt_status check_hold(const gbt_port *port, const gbti_claim *claim, const gbt_use *use) {
+    if (claim->access == GBT_READ && use->access != GBT_READ)
+        return GBTI_FAIL(GBT_ERROR_NOT_ACQUIRED, "the port holds it for reading only");
+    if (!claim->access && use->entry_state)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "`state` is for a texture that the port holds");
+    return check_state(port, claim->view, use->entry_state, claim->access);
+}
+
+/* Locked. */
+static gbt_status find_borrowed(gbt_port *port, gbti_job *job, borrowed *taken) {
+    gbti_claim claims[GBT_MAX_LAUNCH_RESOURCES];
+    taken->count = 0;
+    GBTI_TRY(find_claims(port, job, claims));
+    for (uint32_t i = 0; i < job->count; i++) {
+        GBTI_TRY(gbti_blame(check_hold(port, &claims[i], &job->uses[i]), claims[i].resource, port));
+        if (claims[i].access)
+            continue;
+        taken->handles[taken->count] = job->uses[i].resource;
+        taken->uses[taken->count++] = job->uses[i];
+    }
+    return GBT_OK;
+}
+
+/* Once every resource is held, its view cannot change. */
+static gbt_status enqueue_held(gbt_port *port, void *user, const void **work) {
+    gbti_job *job = user;
+    gbti_claim claims[GBT_MAX_LAUNCH_RESOURCES];
+    gbti_mutex_lock(&port->hub->lock);
+    gbt_status status = find_claims(port, job, claims);
+    gbti_mutex_unlock(&port->hub->lock);
+    return status == GBT_OK ? job->enqueue(job, port, work) : status;
+}
+
+static gbt_status submit(gbt_port *port, gbti_job *job, const borrowed *taken) {
+    if (taken->count || port->unsignalled_jobs == MOST_UNSIGNALLED_JOBS) {
+        port->unsignalled_jobs = 0;
+        return gbti_access_submit_made(port, taken->uses, taken->count, enqueue_held, job);
+    }
+    const void *work;
+    GBTI_TRY(job->enqueue(job, port, &work));
+    port->unsignalled_jobs++;
+    return gbti_port_submitted(port, port->context->backend->submit(port, &(gbti_batch){0}, work));
+}
+
+/* Locked. The runner's view of the memory that the port's claim is on. */
+static gbt_status share_with(gbt_port *runner, const gbti_claim *claim, gbti_view **view) {
+    *view = gbti_view_find(claim->resource, runner->context);
+    gbti_reach reach;
+    if (*view && (*view)->replica == claim->replica)
+        return GBT_OK;
+    GBTI_TRY(gbti_plan_reach_replica(runner->context, claim->replica, &reach));
+    if (!*view && reach.replica)
+        return gbti_view_make(runner, claim->resource, &reach, view);
+    char reason[GBTI_REASON_SIZE * 2] = "the library's stream works on another port's copy";
+    gbti_plan_explain(runner->context, claim->replica, reason, sizeof reason);
+    return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "CUDA cannot work on the memory that the port has: %s", reason);
+}
+
+/* Locked. `own` gets the port's claims, and `lent` the runner's. */
+static gbt_status find_loan(gbt_port *port, gbt_port *runner, gbti_job *job, gbti_claim *own,
+                            gbti_claim *lent) {
+    GBTI_TRY(find_claims(port, job, own));
+    for (uint32_t i = 0; i < job->count; i++) {
+        gbti_view *view;
+        GBTI_TRY(gbti_blame(share_with(runner, &own[i], &view), own[i].resource, port));
+        lent[i] = gbti_own_claim(view, job->uses[i].access);
+        lent[i].resource = own[i].resource;
+        job->touches[i] = (gbti_touch){view};
+    }
+    return GBT_OK;
+}
+
+static void worsen(gbt_route *route, const gbti_view *view) {
+    gbt_memory_route memory = view->twin ? GBT_MEMORY_DEVICE_COPY : view->route;
+    if (memory <= route->memory)
+        return;
+    route->memory = memory;
+    if (view->twin)
+        gbti_copy_text(route->memory_reason, sizeof route->memory_reason, view->adoption->gap);
+    else
+        gbti_plan_explain(view->context, view->replica, route->memory_reason, sizeof route->memory_reason);
+}
+
+gbt_status gbti_job_route(gbt_port *port, gbt_port *runner, gbti_job *job, gbt_route *route) {
+    gbti_claim own[GBT_MAX_LAUNCH_RESOURCES], lent[GBT_MAX_LAUNCH_RESOURCES];
+    *route = (gbt_route){.memory = GBT_MEMORY_SHARED, .sync = runner ? GBT_SYNC_GPU : GBT_SYNC_INLINE};
+    gbti_mutex_lock(&port->hub->lock);
+    gbt_status status = runner ? find_loan(port, runner, job, own, lent) : find_claims(port, job, own);
+    for (uint32_t i = 0; status == GBT_OK && i < job->count; i++) {
+        worsen(route, own[i].view);
+        worsen(route, job->touches[i].view);
+        if (route->sync == GBT_SYNC_GPU)
+            route->sync =
+                gbti_order_route(port, runner, own[i].replica, route->sync_reason, sizeof route->sync_reason);
+    }
+    gbti_mutex_unlock(&port->hub->lock);
+    return status;
+}
+
+/* Keeps the first failure, with its message, while clean-up goes on. */
+typedef struct outcome {
+    gbt_status status;
+    gbti_saved_error error;
+} outcome;
+
+static bool note(outcome *so_far, gbt_status status) {
+    if (status != GBT_OK && so_far->status == GBT_OK) {
+        so_far->status = status;
+        gbti_error_save(&so_far->error);
+    }
+    return status == GBT_OK;
+}
+
+/* Locked, but lets go of the lock. Besides what the claims need, each side follows all of the other's work,
+ * so that the port's fences and gbt_port_finish cover the job. Without semaphores, those block anyway. */
+static void lend(gbt_port *port, gbt_port *runner, gbti_job *job, outcome *so_far) {
+    gbt_hub *hub = port->hub;
+    gbti_claim own[GBT_MAX_LAUNCH_RESOURCES], lent[GBT_MAX_LAUNCH_RESOURCES];
+    if (!note(so_far, find_loan(port, runner, job, own, lent)) ||
+        !note(so_far, gbti_handoff_leave(port, &(gbti_batch){own, job->count, .relayed_to = runner})))
+        return;
+    bool follow = gbti_order_is_on_gpu(port, runner);
+    gbti_wait given = {port, .value = port->signalled};
+    if (note(so_far, gbti_handoff_enter(
+                         runner, &(gbti_batch){lent, job->count, .after = follow ? &given : NULL}, NULL))) {
+        gbti_mutex_unlock(&hub->lock);
+        bool launched = note(so_far, job->enqueue(job, runner, NULL));
+        gbti_mutex_lock(&hub->lock);
+        hub->counters.stream_launches += launched;
+        /* Without that signal, nothing can follow the kernel. */
+        if (!note(so_far, gbti_handoff_leave(runner, &(gbti_batch){lent, job->count, .relayed_to = port})))
+            port->lost |= launched;
+    }
+    for (uint32_t i = 0; i < job->count; i++) {
+        own[i].copy_in = own[i].view->twin && job->uses[i].access != GBT_READ;
+        hub->counters.bytes_copied +=
+            own[i].resource->spec.size *
+            ((uint64_t)own[i].copy_in + (own[i].view->twin && own[i].access != GBT_READ));
+    }
+    gbti_wait returned = {runner, .value = runner->signalled};
+    /* Its release would else hide the runner's work from later users. */
+    if (!note(so_far, gbti_handoff_enter(
+                          port, &(gbti_batch){own, job->count, .after = follow ? &returned : NULL}, NULL)))
+        port->lost = true;
+}
+
+gbt_status gbti_job_run(gbt_port *port, gbt_port *runner, gbti_job *job) {
+    gbt_hub *hub = port->hub;
+    borrowed taken;
+    gbti_mutex_lock(&hub->lock);
+    gbt_status status = find_borrowed(port, job, &taken);
+    if (status == GBT_OK && runner) { /* now, since a discard cannot be taken back */
+        gbti_claim own[GBT_MAX_LAUNCH_RESOURCES], lent[GBT_MAX_LAUNCH_RESOURCES];
+        status = find_loan(port, runner, job, own, lent);
+    }
+    gbti_mutex_unlock(&hub->lock);
+    GBTI_TRY(status);
+    if (!runner && port->context->backend->submit)
+        return submit(port, job, &taken);
+
+    GBTI_TRY(gbt_acquire_uses(port, taken.uses, taken.count));
+    outcome so_far;
+    so_far.status = GBT_OK;
+    if (runner) {
+        gbti_mutex_lock(&hub->lock);
+        lend(port, runner, job, &so_far);
+        gbti_mutex_unlock(&hub->lock);
+    } else {
+        note(&so_far, enqueue_held(port, job, NULL));
+    }
+    if (so_far.status != GBT_OK) {
+        gbti_error_restore(&so_far.error);
+        if (port->lost)
+            return gbti_port_submitted(port, gbti_error_restate(GBT_ERROR_DRIVER));
+    }
+    return gbti_access_return(port, taken.handles, taken.count, so_far.status);
+}

@@ -1,0 +1,248 @@
+/* Collecting: deciding which garbage can be freed now, without holding anything up.
+ *
+ * A free in CUDA waits for every kernel in the context, and meanwhile blocks each other thread that calls the
+ * driver, in Vulkan and OpenGL too. So moving it to another thread is no help: it has to wait for a moment
+ * when the context is idle. */
+#include "core/memory/collect.h"
+
+#include "core/memory/dispose.h"
+#include "core/memory/retire.h"
+#include "core/state/child.h"
+#include "core/state/context.h"
+#include "core/state/discard.h"
+#include "core/state/fork.h"
+#include "core/state/log.h"
+#include "core/state/objects.h"
+#include "core/sync/fence_state.h"
+#include "core/sync/last_use.h"
+#include "core/sync/timeline.h"
+
+enum {
+    FINISH_NS = 100000000,
+    TURN_NS = 1000000,  /* a collector that is to be brief stops after this, */
+    LEAST_STEPS = 16,   /* unless it has freed fewer items than these, */
+    BACKLOG_SHARE = 16, /* and this part of those that the reaper cannot free */
+    /* A context that never goes idle is made to, once this much waits for that. */
+    MOST_PUT_OFF_BYTES = 256 << 20,
+    MOST_PUT_OFF_ITEMS = 256
+};
+
+typedef struct collection {
+    gbt_hub *hub;
+    gbti_collector collector;
+    const gbti_context *forced; /* its garbage is freed even if that stalls */
+    uint64_t start, steps, least_steps;
+    const gbti_context *idle; /* as it was seen at `idle_ns` */
+    uint64_t idle_ns;
+} collection;
+
+static uint64_t slots_of_native_context(const gbti_context *context) {
+    uint64_t slots = 0;
+    GBTI_EACH_SLOT (slot, context->hub->port_slots) {
+        const gbti_context *other = context->hub->ports[slot]->context;
+        if (other->backend == context->backend && other->identity[0] == context->identity[0])
+            slots |= GBTI_SLOT_BIT(slot);
+    }
+    return slots;
+}
+
+static bool has_reached(gbt_port *port, uint64_t value) {
+    gbt_status status = gbti_poll_pinned(port, value);
+    return status == GBT_OK || status == GBT_ERROR_DRIVER;
+}
+
+static bool ports_are_idle(const gbti_context *context) {
+    GBTI_EACH_SLOT (slot, slots_of_native_context(context)) {
+        gbt_port *port = context->hub->ports[slot];
+        if ((port->has_unsignalled_work && !context->backend->context_is_idle) ||
+            !has_reached(port, port->signalled))
+            return false;
+    }
+    return true;
+}
+
+/* Whether too much has been put off, and the work that was queued at that time has run. So one long kernel is
+ * never waited for. */
+static bool is_overdue(const gbti_context *context, gbti_garbage_pile *pile) {
+    if (pile->bytes < MOST_PUT_OFF_BYTES && pile->count < MOST_PUT_OFF_ITEMS)
+        return false;
+    GBTI_EACH_SLOT (slot, slots_of_native_context(context)) {
+        gbt_port *port = context->hub->ports[slot];
+        if (!pile->is_full)
+            port->last_value_before_full = port->signalled;
+        else if (!has_reached(port, port->last_value_before_full))
+            return false;
+    }
+    bool was_full = pile->is_full;
+    pile->is_full = true;
+    return was_full;
+}
+
+static bool driver_is_idle(gbti_context *context, uint64_t patience_ns) {
+    gbti_mutex_unlock(&context->hub->lock);
+    bool is_idle =
+        !context->backend->context_is_idle || context->backend->context_is_idle(context, patience_ns);
+    gbti_mutex_lock(&context->hub->lock);
+    return is_idle;
+}
+
+static bool may_stall(const collection *self, const gbti_context *keeper) {
+    return self->collector == GBTI_COLLECT_ALL || keeper == self->forced;
+}
+
+/* Lets go of the lock. */
+static bool check_idle(collection *self, const gbti_context *keeper, gbti_garbage_pile *pile,
+                       gbti_context *context) {
+    if (context->gone || (context == self->idle && gbti_now_ns() - self->idle_ns < TURN_NS))
+        return true;
+    bool is_known_busy = !ports_are_idle(context);
+    /* Behind a wait for another process, a free might never return. */
+    bool is_due =
+        !gbti_fences_hold_up(self->hub) &&
+        (!is_known_busy || (self->collector != GBTI_COLLECT_IN_HAND_OFF && is_overdue(context, pile)));
+    bool is_idle =
+        is_due &&
+        driver_is_idle(context, self->collector == GBTI_COLLECT_IN_FINISH ? FINISH_NS : GBTI_BRIEF_NS);
+    if (!is_idle && !may_stall(self, keeper))
+        return false;
+    if (!is_idle || (is_known_busy && !context->backend->context_is_idle))
+        gbti_count_host_wait(self->hub);
+    self->idle = context;
+    self->idle_ns = gbti_now_ns();
+    return true;
+}
+
+static bool has_time(const collection *self) {
+    return self->collector >= GBTI_COLLECT_IN_FINISH || self->steps < self->least_steps ||
+           gbti_now_ns() - self->start < TURN_NS;
+}
+
+static gbti_garbage *first_of(const gbti_garbage_pile *pile) {
+    return GBTI_OWNER(pile->items.first, gbti_garbage, node);
+}
+
+static void collect_pile(collection *self, gbti_context *keeper, uint32_t needs) {
+    gbti_garbage_pile *pile = &keeper->garbage[needs];
+    bool is_allowed = needs & GBTI_NEEDS_CALLER ? self->collector != GBTI_COLLECT_IN_REAPER
+                                                : self->collector != GBTI_COLLECT_IN_HAND_OFF;
+    if (!pile->count || !is_allowed || !gbti_context_is_current(keeper))
+        return;
+    gbti_context_notice_if_gone(keeper);
+    while (pile->count && has_time(self)) {
+        gbti_context *context = first_of(pile)->context;
+        if (needs & GBTI_NEEDS_IDLE && !check_idle(self, keeper, pile, context))
+            return;
+        if (pile->count && first_of(pile)->context == context)
+            gbti_garbage_free(self->hub, first_of(pile));
+        self->steps++;
+    }
+    pile->is_full &= pile->count != 0;
+}
+
+/* Under collect_lock. */
+static void collect(gbt_hub *hub, gbti_collector collector, const gbti_context *forced) {
+    gbti_saved_error before;
+    gbti_error_save(&before);
+    gbti_mutex_lock(&hub->lock);
+    gbti_waiting_poll(hub, GBTI_WAITING_RETIRED, collector != GBTI_COLLECT_IN_REAPER);
+    uint64_t backlog = collector == GBTI_COLLECT_IN_REAPER ? 0 : hub->garbage_counts[GBTI_NEEDS_CALLER];
+    collection self = {hub, collector, forced, gbti_now_ns(), 0, LEAST_STEPS + backlog / BACKLOG_SHARE};
+    for (uint64_t steps = UINT64_MAX; steps != self.steps;) {
+        steps = self.steps;
+        for (gbti_context *context = hub->contexts; context; context = context->next)
+            for (uint32_t needs = 0; needs < GBTI_GARBAGE_PILES; needs++)
+                collect_pile(&self, context, needs);
+    }
+    while (hub->viewless.count)
+        gbti_garbage_free(hub, first_of(&hub->viewless));
+    hub->has_garbage_at_hand = !has_time(&self);
+    gbti_reaper_wake(hub);
+    gbti_mutex_unlock(&hub->lock);
+    gbti_error_restore(&before);
+}
+
+/* Another collector may be in a free that stalls. */
+static bool take_turn(gbt_hub *hub, gbti_collector collector) {
+    uint64_t patience_ns = collector == GBTI_COLLECT_IN_FINISH ? FINISH_NS
+                           : collector == GBTI_COLLECT_IN_CALL ? GBTI_BRIEF_NS
+                                                               : 0;
+    if (collector == GBTI_COLLECT_ALL) {
+        gbti_mutex_lock(&hub->collect_lock);
+        return true;
+    }
+    for (uint64_t start = gbti_now_ns(); !gbti_mutex_try_lock(&hub->collect_lock); gbti_back_off(start))
+        if (gbti_now_ns() - start >= patience_ns)
+            return false;
+    return true;
+}
+
+bool gbti_hand_off_has_to_collect(const gbt_hub *hub) {
+    uint64_t awaited = hub->awaited_slots[GBTI_WAITING_RETIRED];
+    return hub->garbage_counts[GBTI_NEEDS_CALLER] || awaited != gbti_unattended_slots(hub, awaited);
+}
+
+void gbti_collect(gbt_hub *hub, gbti_collector collector) {
+    if (collector >= GBTI_COLLECT_IN_CALL)
+        gbti_tenants_collect(hub);
+    gbti_mutex_lock(&hub->lock);
+    bool has_work = hub->counters.retired || hub->garbage_counts[0] || hub->garbage_counts[GBTI_NEEDS_CALLER];
+    gbti_reaper_wake(hub);
+    gbti_mutex_unlock(&hub->lock);
+    if (!has_work || !take_turn(hub, collector))
+        return;
+    collect(hub, collector, NULL);
+    gbti_mutex_unlock(&hub->collect_lock);
+}
+
+bool gbti_make_room(gbt_hub *hub, gbt_status status) {
+    if (status != GBT_ERROR_OUT_OF_MEMORY)
+        return false;
+    gbti_mutex_lock(&hub->lock);
+    bool has_garbage = hub->garbage_counts[0] || hub->garbage_counts[GBTI_NEEDS_CALLER];
+    bool may_stall_for_ever = gbti_fences_hold_up(hub);
+    gbti_mutex_unlock(&hub->lock);
+    if (has_garbage && !may_stall_for_ever)
+        gbti_collect(hub, GBTI_COLLECT_ALL);
+    return has_garbage && !may_stall_for_ever;
+}
+
+gbt_status gbti_collect_for(gbt_port *port) {
+    gbt_hub *hub = port->hub;
+    gbti_mutex_lock(&hub->lock);
+    bool has_adoptions = port->context->retired_adoptions;
+    gbti_mutex_unlock(&hub->lock);
+    if (!has_adoptions) {
+        gbti_collect(hub, GBTI_COLLECT_IN_FINISH);
+        return GBT_OK;
+    }
+    gbti_last_uses own_work = {0};
+    gbti_mutex_lock(&hub->collect_lock);
+    gbti_mutex_lock(&hub->lock);
+    GBTI_EACH_SLOT (slot, own_work.pending = hub->port_slots & ~hub->user_slots)
+        own_work.values[slot] = hub->ports[slot]->last_adopted_use;
+    /* With no callback, the end of this call is what tells the caller that the object is free. */
+    bool must_free = port->context->retired_adoptions_without_callback && !gbti_fences_hold_up(hub);
+    gbti_mutex_unlock(&hub->lock);
+    gbt_status status = gbti_last_uses_await(port, &own_work);
+    if (status == GBT_OK)
+        collect(hub, GBTI_COLLECT_IN_FINISH, must_free ? port->context : NULL);
+    gbti_mutex_unlock(&hub->collect_lock);
+    return status;
+}
+
+gbt_status gbt_hub_collect(gbt_hub *hub) {
+    GBTI_REQUIRE_HUB(hub);
+    gbti_collect(hub, GBTI_COLLECT_IN_CALL);
+    return GBT_OK;
+}
+
+void gbti_tenant_destroy(gbt_hub *hub, gbti_tenant *tenant) {
+    gbti_mutex_lock(&hub->structure_lock);
+    gbti_list_remove(&hub->tenants, &tenant->node);
+    if (tenant->is_idle)
+        gbti_list_append(&hub->retired_tenants, &tenant->node);
+    else
+        tenant->free(tenant);
+    gbti_mutex_unlock(&hub->structure_lock);
+    gbti_collect(hub, GBTI_COLLECT_IN_CALL);
+}

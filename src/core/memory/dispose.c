@@ -1,0 +1,68 @@
+/* Frees one piece of garbage. */
+#include "core/memory/dispose.h"
+
+#include <stdlib.h>
+
+#include "core/memory/bounce_buffer.h"
+#include "core/memory/garbage.h"
+#include "core/memory/retire.h"
+#include "core/memory/view.h"
+#include "core/state/discard.h"
+#include "core/state/objects.h"
+
+/* The caller gets an adopted object back at once, while its twin may have to wait. */
+static void leave_twin(gbti_resource *resource, gbti_view *view) {
+    if (!view->twin)
+        return;
+    view->twin->next = resource->views;
+    resource->views = view->twin;
+    view->twin = NULL;
+}
+
+/* That is its shuttles, or one view. */
+static void free_next_part(gbt_hub *hub, gbti_resource *resource) {
+    gbti_shuttle *shuttles = resource->shuttles;
+    gbti_view *view = resource->garbage.object;
+    resource->shuttles = NULL;
+    if (view) {
+        gbti_view_unlink(resource, view);
+        leave_twin(resource, view);
+    }
+    resource->is_being_freed = true;
+    gbti_mutex_unlock(&hub->lock);
+    gbti_shuttles_free(shuttles);
+    if (view)
+        gbti_view_free(hub, view);
+    gbti_mutex_lock(&hub->lock);
+    if (resource->is_being_freed) /* unless it has been adopted again meanwhile */
+        gbti_garbage_add_resource(hub, resource);
+    resource->is_being_freed = false;
+}
+
+void gbti_garbage_free(gbt_hub *hub, gbti_garbage *garbage) {
+    gbti_resource *resource = garbage->destroy ? NULL : GBTI_OWNER(garbage, gbti_resource, garbage);
+    if (resource && garbage->pile == &hub->viewless) {
+        gbti_unretire(hub, resource);
+        free(resource);
+        return;
+    }
+    gbti_garbage_remove(hub, garbage);
+    if (resource) {
+        free_next_part(hub, resource);
+        return;
+    }
+    gbti_mutex_unlock(&hub->lock);
+    garbage->destroy(garbage->context, garbage->object);
+    free(garbage);
+    gbti_mutex_lock(&hub->lock);
+}
+
+void gbti_garbage_free_all(gbti_context *context) {
+    gbti_mutex_lock(&context->hub->lock);
+    for (uint32_t needs = 0; needs < GBTI_GARBAGE_PILES; needs++)
+        while (context->garbage[needs].count)
+            /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): each is taken off the list before it is freed. */
+            gbti_garbage_free(context->hub,
+                              GBTI_OWNER(context->garbage[needs].items.first, gbti_garbage, node));
+    gbti_mutex_unlock(&context->hub->lock);
+}

@@ -1,0 +1,53 @@
+/* Chooses which part of a retired resource is to be freed next, and who can free it. */
+#include "core/memory/garbage.h"
+
+#include "core/state/discard.h"
+#include "core/state/objects.h"
+
+/* The context that has to be current for the view to be freed. */
+static gbti_context *keeper_of(const gbti_view *view) {
+    return view->route == GBT_MEMORY_REGISTERED ? view->replica->allocator : view->context;
+}
+
+static uint32_t needs_of(const gbti_view *view) {
+    bool (*free_waits)(const gbti_view *) = view->context->backend->view_free_waits;
+    bool needs_caller = keeper_of(view)->needs_caller || (view->adoption && view->adoption->callbacks);
+    return (needs_caller ? GBTI_NEEDS_CALLER : 0) | (free_waits && free_waits(view) ? GBTI_NEEDS_IDLE : 0);
+}
+
+/* An allocator's view is the last of its replica to go. */
+static bool is_imported(const gbti_resource *resource, const gbti_view *view) {
+    if (!view->replica || view->replica->origin != view)
+        return false;
+    for (const gbti_view *other = resource->views; other; other = other->next)
+        if (other != view && other->replica == view->replica)
+            return true;
+    return false;
+}
+
+/* Views that need a caller go first, as the reaper can see to the rest later. */
+static gbti_view *choose_next_view(const gbti_resource *resource) {
+    static const int turns[] = {
+        [GBTI_NEEDS_CALLER] = 0, [GBTI_NEEDS_CALLER | GBTI_NEEDS_IDLE] = 1, [0] = 2, [GBTI_NEEDS_IDLE] = 3};
+    gbti_view *chosen = NULL;
+    for (gbti_view *view = resource->views; view; view = view->next)
+        if (!is_imported(resource, view) && (!chosen || turns[needs_of(view)] < turns[needs_of(chosen)]))
+            chosen = view;
+    return chosen;
+}
+
+void gbti_garbage_add_resource(gbt_hub *hub, gbti_resource *resource) {
+    gbti_garbage *garbage = &resource->garbage;
+    gbti_shuttle *shuttle = resource->shuttles;
+    gbti_view *view = choose_next_view(resource);
+    if (shuttle) {
+        gbti_context *context = shuttle->contexts[shuttle->contexts[1]->backend->frees_when_idle];
+        *garbage = (gbti_garbage){.context = context, .bytes = resource->spec.size};
+        gbti_garbage_add(garbage, context, context->backend->frees_when_idle ? GBTI_NEEDS_IDLE : 0);
+    } else if (view) {
+        *garbage = (gbti_garbage){.context = view->context, .object = view, .bytes = resource->spec.size};
+        gbti_garbage_add(garbage, keeper_of(view), needs_of(view));
+    } else {
+        gbti_garbage_add_to(hub, &hub->viewless, garbage, 0);
+    }
+}

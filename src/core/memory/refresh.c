@@ -1,0 +1,258 @@
+/* Brings a stale replica up to date. Carriers do that: ports of the library's, apart from the workers so that
+ * a slow producer holds up no clear and no host copy. They are used under copy_lock. */
+#include "core/memory/refresh.h"
+
+#include <stdio.h>
+
+#include "core/memory/bounce_buffer.h"
+#include "core/memory/planner.h"
+#include "core/memory/transfer.h"
+#include "core/state/log.h"
+#include "core/state/objects.h"
+#include "core/state/port.h"
+#include "core/state/resource.h"
+#include "core/sync/handoff.h"
+#include "core/sync/queue.h"
+
+typedef enum means {
+    BLOCKING, /* the CPU reads one replica and writes the other */
+    DIRECT,   /* one copy, on a device or between two */
+    SHUTTLE   /* down to pinned host memory and up again */
+} means;
+
+/* A replica, and the context whose carrier copies it. */
+typedef struct side {
+    gbti_replica *replica;
+    gbti_context *context;
+} side;
+
+void gbti_carriers_open(gbt_hub *hub) {
+    hub->has_carriers = true;
+    for (gbti_context *context = hub->contexts; context; context = context->next) {
+        if (!context->carries || context->carrier || context->gone)
+            continue;
+        if (gbti_own_port_open(context, "gpubaton's carrier", &context->carrier) != GBT_OK)
+            gbti_log(hub, GBT_LOG_WARNING, "copies to and from %s will block: %s", context->device.name,
+                     gbt_last_error()->message);
+    }
+}
+
+/* Ports of an API that can order its own contexts need no courier, and may have a direct way. */
+static bool are_peers(const gbti_context *a, gbt_memory_route a_route, const gbti_context *b,
+                      gbt_memory_route b_route) {
+    return a->backend == b->backend && a->backend->waits_within_api && a->carries && b->carries &&
+           a_route != GBT_MEMORY_REGISTERED && b_route != GBT_MEMORY_REGISTERED;
+}
+
+static means choose_means(const side *from, const side *to) {
+    const gbti_context *a = from->context, *b = to->context;
+    if (!a->carries || !b->carries ||
+        (gbti_spec_is_depth(from->replica->specs) && !(a->carries_depth && b->carries_depth)))
+        return BLOCKING;
+    if (a == b || (a->backend == b->backend && a->backend->can_copy_between &&
+                   !(a->hub->desc.flags & GBT_HUB_NO_PEER_COPY) && a->backend->can_copy_between(a, b)))
+        return DIRECT;
+    return a->pins_pages && b->pins_pages ? SHUTTLE : BLOCKING;
+}
+
+static bool orders_on_gpu(const gbti_context *user, const gbti_context *carrier) {
+    if (user->backend == carrier->backend && user->backend->waits_within_api)
+        return true;
+    return user->service && user->service == carrier->service && user->service->shares_timelines &&
+           (user->shares_timelines || user->shares_binaries);
+}
+
+/* A binary semaphore cannot be waited for behind the courier, which serves the copy or the shuttle's return.
+ */
+static bool follows_copy_on_gpu(const gbti_context *user, const side *own, const side *other) {
+    bool by_courier =
+        own->context != other->context && (own->context->is_service || other->context->is_service);
+    return orders_on_gpu(user, own->context) &&
+           (!by_courier || user->shares_timelines || !user->shares_binaries);
+}
+
+void gbti_refresh_route(const gbt_port *from, const gbti_reach *source, const gbt_port *to,
+                        const gbti_reach *target, gbt_route *route) {
+    bool peers = are_peers(from->context, source->route, to->context, target->route);
+    side a = {source->replica, peers ? from->context : source->replica->allocator};
+    side b = {target->replica, peers ? to->context : target->replica->allocator};
+    means chosen = choose_means(&a, &b);
+    route->memory = chosen == DIRECT ? GBT_MEMORY_DEVICE_COPY : GBT_MEMORY_HOST_COPY;
+    route->sync = GBT_SYNC_HOST;
+    bool arrives = follows_copy_on_gpu(to->context, &b, &a) &&
+                   (b.context->is_service || orders_on_gpu(a.context, b.context));
+    const gbt_port *blocked = !follows_copy_on_gpu(from->context, &a, &b) ? from : !arrives ? to : NULL;
+    if (chosen == BLOCKING)
+        snprintf(route->sync_reason, sizeof route->sync_reason, "the CPU makes the copy");
+    else if (blocked)
+        snprintf(route->sync_reason, sizeof route->sync_reason,
+                 "port '%s' shares no timeline with the queue that copies", blocked->label);
+    else
+        route->sync = GBT_SYNC_GPU;
+}
+
+/* The context's view of the replica itself. */
+static gbti_view *view_of(const gbti_resource *resource, const side *wanted) {
+    for (gbti_view *view = resource->views; view; view = view->next)
+        if (view->context == wanted->context && view->replica == wanted->replica)
+            return view->twin ? view->twin : view;
+    return NULL;
+}
+
+/* Locked. Leaves from->replica NULL if `replica` is up to date. The caller's hold keeps one current. */
+static means plan(const gbt_port *port, const gbti_resource *resource, gbti_replica *replica, side *from,
+                  side *to) {
+    gbti_replica *source = replica->version == resource->version ? NULL : gbti_replica_current(resource);
+    *from = (side){source, source ? source->allocator : NULL};
+    *to = (side){replica, replica->allocator};
+    if (!source)
+        return BLOCKING;
+    const gbti_view *own = gbti_view_find(resource, port->context);
+    for (const gbti_view *view = resource->views; view; view = view->next) {
+        if (view->replica == source && own->replica == replica && !view->context->gone &&
+            are_peers(view->context, view->route, own->context, own->route)) {
+            from->context = view->context;
+            to->context = own->context;
+        }
+    }
+    return from->context->carrier && to->context->carrier ? choose_means(from, to) : BLOCKING;
+}
+
+static gbt_status take(gbt_port *carrier, gbti_claim *claims, uint32_t count, const gbti_wait *after) {
+    GBTI_TRY(gbti_port_check(carrier));
+    gbti_mutex_lock(&carrier->hub->lock);
+    gbt_status status = gbti_handoff_enter(carrier, &(gbti_batch){claims, count, .after = after}, NULL);
+    for (uint32_t i = 0; i < count; i++)
+        claims[i].view->used |= status == GBT_OK;
+    gbti_mutex_unlock(&carrier->hub->lock);
+    return status;
+}
+
+/* Gives the claims back whether or not `copied` is a failure. */
+static gbt_status give(gbt_port *carrier, gbti_claim *claims, uint32_t count, gbt_status copied) {
+    gbti_saved_error first;
+    if (copied != GBT_OK)
+        gbti_error_save(&first);
+    gbt_status status = GBT_OK;
+    for (uint32_t i = 0; status == GBT_OK && i < count; i++)
+        status = gbti_handoff_give(carrier, &claims[i]);
+    if (copied != GBT_OK)
+        gbti_error_restore(&first);
+    return copied != GBT_OK ? copied : status;
+}
+
+static gbti_wait progress_of(gbt_port *carrier) {
+    return (gbti_wait){carrier, .value = carrier->signalled};
+}
+
+static gbt_status copy_planes(gbt_port *carrier, gbti_view *to, gbti_view *from) {
+    for (; to; to = to->next_plane, from = from->next_plane)
+        GBTI_TRY(gbti_port_submitted(carrier, carrier->context->backend->copy_view(carrier, to, from)));
+    return GBT_OK;
+}
+
+/* claims[0] reads and claims[1] writes. The source's carrier holds its replica while the other one copies. */
+static gbt_status copy_directly(gbt_port *source, gbt_port *target, gbti_claim *claims) {
+    if (source == target) {
+        GBTI_TRY(take(target, claims, 2, NULL));
+        return give(target, claims, 2, copy_planes(target, claims[1].view, claims[0].view));
+    }
+    GBTI_TRY(take(source, &claims[0], 1, NULL));
+    gbt_status status = gbti_handoff_give(source, NULL);
+    gbti_wait ready = progress_of(source);
+    if (status == GBT_OK)
+        status = take(target, &claims[1], 1, &ready);
+    if (status == GBT_OK)
+        status = give(target, &claims[1], 1, copy_planes(target, claims[1].view, claims[0].view));
+    gbti_wait copied = progress_of(target);
+    if (status == GBT_OK)
+        status = take(source, NULL, 0, &copied);
+    return give(source, &claims[0], 1, status);
+}
+
+static gbt_status move_levels(gbt_port *carrier, gbti_view *view, gbti_staging *staging, bool to_staging) {
+    gbti_copy copy = {to_staging, staging};
+    for (; view; view = view->next_plane) {
+        const gbti_spec *spec = view->spec;
+        for (uint32_t level = 0; level < (spec->format ? spec->levels : 1); level++) {
+            if (spec->format)
+                copy.box = gbti_spec_level(spec, level);
+            copy.size = spec->format ? gbti_box_size(spec, &copy.box) : spec->size;
+            GBTI_TRY(gbti_port_submitted(carrier, carrier->context->backend->copy(carrier, view, &copy)));
+            copy.staging_offset += gbti_shuttle_room(copy.size);
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status copy_by_shuttle(gbt_port *source, gbt_port *target, gbti_claim *claims) {
+    gbti_shuttle *shuttle;
+    GBTI_TRY(gbti_shuttle_get(claims->resource, source->context, target->context, &shuttle));
+    gbt_port *carriers[] = {source, target};
+    for (size_t i = 0; i < 2; i++) {
+        gbt_port *carrier = carriers[i];
+        gbti_staging *staging = shuttle->stagings[shuttle->contexts[1] == carrier->context];
+        GBTI_TRY(take(carrier, &claims[i], 1, shuttle->last_use.producer ? &shuttle->last_use : NULL));
+        gbt_status status =
+            give(carrier, &claims[i], 1, move_levels(carrier, claims[i].view, staging, i == 0));
+        shuttle->last_use = progress_of(carrier);
+        GBTI_TRY(status);
+    }
+    return GBT_OK;
+}
+
+static gbt_status carry(gbt_port *port, gbti_resource *resource, means chosen, const side *from,
+                        const side *to) {
+    gbt_hub *hub = port->hub;
+    gbt_port *source = from->context->carrier, *target = to->context->carrier;
+    gbti_mutex_lock(&hub->lock);
+    gbti_claim claims[] = {gbti_own_claim(view_of(resource, from), GBT_READ),
+                           gbti_own_claim(view_of(resource, to), GBT_DISCARD)};
+    gbti_mutex_unlock(&hub->lock);
+    claims[0].resource = claims[1].resource = resource;
+    uint64_t own_timeout = source->timeout_ns;
+    source->timeout_ns = target->timeout_ns = port->timeout_ns;
+    gbt_status status =
+        chosen == DIRECT ? copy_directly(source, target, claims) : copy_by_shuttle(source, target, claims);
+    source->timeout_ns = target->timeout_ns = own_timeout;
+    gbti_mutex_lock(&hub->lock);
+    if (status == GBT_OK)
+        hub->counters.bytes_copied += (chosen == DIRECT ? 1 : 2) * resource->spec.size;
+    gbti_mutex_unlock(&hub->lock);
+    return status;
+}
+
+static bool waits_on_host(const gbti_context *carrier, means chosen) {
+    return chosen == BLOCKING || !(carrier->shares_timelines || carrier->backend->waits_within_api);
+}
+
+gbt_status gbti_refresh(gbt_port *port, gbti_resource *resource, gbti_replica *replica) {
+    gbt_hub *hub = port->hub;
+    side from, to;
+    gbti_mutex_lock(&hub->lock);
+    means chosen = plan(port, resource, replica, &from, &to);
+    bool await_source = from.replica && waits_on_host(from.context, chosen);
+    bool await_target = from.replica && waits_on_host(to.context, chosen);
+    gbti_mutex_unlock(&hub->lock);
+    if (!from.replica)
+        return GBT_OK;
+    /* First, so that a stalled producer holds up no lock that others need. */
+    if (await_source)
+        GBTI_TRY(gbti_blame(gbti_transfer_await(port, from.replica, true), resource, port));
+    if (await_target)
+        GBTI_TRY(gbti_blame(gbti_transfer_await(port, replica, false), resource, port));
+
+    gbti_mutex_lock(&hub->copy_lock); /* two readers may find the same replica stale */
+    gbti_mutex_lock(&hub->lock);
+    chosen = plan(port, resource, replica, &from, &to);
+    gbti_mutex_unlock(&hub->lock);
+    gbt_status status = !from.replica        ? GBT_OK
+                        : chosen == BLOCKING ? gbti_transfer_replica(port, resource, from.replica, replica)
+                                             : carry(port, resource, chosen, &from, &to);
+    gbti_mutex_lock(&hub->lock);
+    if (status == GBT_OK)
+        replica->version = resource->version;
+    gbti_mutex_unlock(&hub->lock);
+    gbti_mutex_unlock(&hub->copy_lock);
+    return gbti_blame(status, resource, port);
+}

@@ -1,0 +1,213 @@
+/* Replicas: a resource's allocations. */
+#include "core/memory/replica.h"
+
+#include <stdlib.h>
+
+#include "core/memory/collect.h"
+#include "core/memory/planner.h"
+#include "core/memory/refresh.h"
+#include "core/memory/retire.h"
+#include "core/memory/view.h"
+#include "core/state/context.h"
+#include "core/state/fork.h"
+#include "core/state/log.h"
+#include "core/state/objects.h"
+#include "core/state/port.h"
+#include "core/state/resource.h"
+#include "core/sync/handoff.h"
+#include "core/sync/keyed_mutex.h"
+#include "core/sync/queue.h"
+
+/* A hub with no device yet gets one if the descriptor says that device ports will come. */
+static gbt_status plan(gbt_hub *hub, const gbti_resource *resource, uint64_t slots, gbti_replica *draft) {
+    if (!resource->replicas && resource->spec.later_apis & ~GBT_API_BIT(GBT_API_HOST)) {
+        gbt_device_info storage;
+        gbti_device_choice choice = gbti_hub_device_choice(hub, NULL, &storage);
+        gbti_context *service;
+        gbt_status status = gbti_service_get(hub, &choice, &service);
+        if (!slots || status == GBT_ERROR_OUT_OF_MEMORY)
+            GBTI_TRY(status);
+    }
+    gbti_mutex_lock(&hub->lock);
+    gbt_status status = gbti_plan_replica(hub, resource, slots, draft);
+    gbti_mutex_unlock(&hub->lock);
+    GBTI_TRY(status);
+    GBTI_TRY(gbti_context_expect_usable(draft->allocator));
+    return gbti_worker_open(draft->allocator);
+}
+
+static gbt_status allocate_planes(gbti_replica *replica) {
+    gbti_context *allocator = replica->allocator;
+    gbti_view **end = &replica->origin;
+    for (uint32_t plane = 0; plane < replica->plane_count; plane++) {
+        GBTI_TRY(allocator->backend->allocate(allocator, &replica->specs[plane], &replica->allocations[plane],
+                                              end));
+        gbti_view_describe(*end, allocator, replica, plane, GBT_MEMORY_SHARED);
+        (*end)->used = true;
+        end = &(*end)->next_plane;
+        replica->own_bytes += replica->allocations[plane].size;
+    }
+    return GBT_OK;
+}
+
+static gbt_status clear_on(gbt_port *worker, gbti_claim *claim) {
+    GBTI_TRY(gbti_port_check(worker));
+    GBTI_TRY(gbti_port_submitted(worker, gbti_keyed_take(worker, &(gbti_batch){claim, 1})));
+    gbt_status status = gbti_port_submitted(worker, worker->context->backend->clear(worker, claim->view));
+    return status == GBT_OK ? gbti_handoff_give(worker, claim)
+                            : gbti_handoff_see_out(worker, claim->replica, status);
+}
+
+static gbt_status clear(gbti_resource *resource, gbti_replica *replica) {
+    gbt_port *worker = replica->allocator->worker;
+    if (!worker) /* the host's memory comes zeroed */
+        return GBT_OK;
+    gbti_mutex_lock(&worker->worker_lock);
+    gbt_status status =
+        clear_on(worker, &(gbti_claim){resource, replica, replica->origin, GBT_DISCARD, .exclusive = true});
+    gbti_mutex_unlock(&worker->worker_lock);
+    return status;
+}
+
+void gbti_replica_link(gbt_hub *hub, gbti_resource *resource, gbti_replica *replica) {
+    gbti_replica **end = &resource->replicas;
+    while (*end)
+        end = &(*end)->next;
+    *end = replica;
+    gbti_view_link(hub, resource, replica->origin);
+    hub->counters.bytes_allocated += replica->own_bytes;
+}
+
+/* Takes over both. The replica is retired in `husk`, as a failed clear may still be queued. */
+static void give_up(gbt_hub *hub, const gbti_resource *resource, gbti_replica *replica, gbti_resource *husk) {
+    if (!replica->origin) {
+        free(replica);
+        free(husk);
+        return;
+    }
+    *husk = (gbti_resource){.spec = resource->spec};
+    gbti_mutex_lock(&hub->lock);
+    gbti_copy_text(husk->label, sizeof husk->label, resource->label);
+    gbti_replica_link(hub, husk, replica);
+    gbti_retire(hub, husk);
+    gbti_mutex_unlock(&hub->lock);
+}
+
+gbt_status gbti_replica_create(gbt_hub *hub, gbti_resource *resource, uint64_t slots) {
+    gbti_replica *replica = calloc(1, sizeof *replica);
+    if (!replica)
+        return GBTI_NO_MEMORY();
+    gbti_resource *husk = malloc(sizeof *husk); /* by the time it is needed, there may be no memory */
+    gbt_status status = husk ? plan(hub, resource, slots, replica) : GBTI_NO_MEMORY();
+    if (status == GBT_OK)
+        status = allocate_planes(replica);
+    if (status == GBT_OK)
+        status = clear(resource, replica);
+    if (status != GBT_OK) {
+        give_up(hub, resource, replica, husk);
+        return status;
+    }
+    free(husk);
+    gbti_mutex_lock(&hub->lock);
+    gbti_replica_link(hub, resource, replica);
+    gbti_mutex_unlock(&hub->lock);
+    gbti_log(hub, GBT_LOG_INFO, "%s allocated %llu bytes for '%s' on %s",
+             gbt_api_name(replica->allocator->backend->api), (unsigned long long)replica->own_bytes,
+             resource->label, replica->allocator->device.name);
+    return GBT_OK;
+}
+
+static gbt_status add_for(gbt_port *port, gbti_resource *resource) {
+    gbt_hub *hub = port->hub;
+    gbti_reach reach = {0};
+    gbti_mutex_lock(&hub->structure_lock);
+    gbti_mutex_lock(&hub->lock);
+    gbt_status status = gbti_plan_reach(port, resource, &reach);
+    gbti_mutex_unlock(&hub->lock);
+    if (status == GBT_OK && reach.needs_replica) {
+        bool for_all = !resource->replicas && gbti_replica_create(hub, resource, hub->user_slots) == GBT_OK;
+        if (!for_all)
+            status = gbti_blame(gbti_replica_create(hub, resource, GBTI_PORT_BIT(port)), resource, port);
+        if (status == GBT_OK && resource->replicas->next)
+            gbti_carriers_open(hub);
+    }
+    gbti_mutex_unlock(&hub->structure_lock);
+    return status;
+}
+
+gbt_status gbti_replica_add(gbt_port *port, gbti_resource *resource) {
+    gbt_hub *hub = port->hub;
+    bool takes_reference = resource->references; /* without any, the port's own hold keeps it */
+    resource->references += takes_reference;
+    gbti_mutex_unlock(&hub->lock);
+    gbt_status status = add_for(port, resource);
+    if (gbti_make_room(hub, status))
+        status = add_for(port, resource);
+    gbti_mutex_lock(&hub->lock);
+    if (takes_reference)
+        gbti_resource_unref(hub, resource);
+    return status;
+}
+
+gbt_status gbti_replica_on_blocks(gbt_hub *hub, gbti_resource *resource, const gbti_replica *draft) {
+    gbti_replica *replica = malloc(sizeof *replica);
+    if (!replica)
+        return GBTI_NO_MEMORY();
+    *replica = *draft;
+    gbt_status status = gbti_worker_open(replica->allocator);
+    gbti_mutex_lock(&hub->lock);
+    if (status == GBT_OK)
+        status = gbti_view_import(replica->allocator, replica, GBTI_HANDLE_OPAQUE, GBT_MEMORY_SHARED,
+                                  &replica->origin);
+    if (status == GBT_OK) {
+        for (uint32_t plane = 0; plane < replica->plane_count; plane++)
+            replica->allocations[plane].block->references++;
+        gbti_replica_link(hub, resource, replica);
+    }
+    gbti_mutex_unlock(&hub->lock);
+    if (status != GBT_OK)
+        free(replica);
+    return status;
+}
+
+gbt_status gbti_view_get(gbt_port *port, gbt_resource handle, gbti_purpose purpose, gbti_resource **resource,
+                         gbti_view **view) {
+    gbt_hub *hub = port->hub;
+    for (bool has_waited = false;;) {
+        GBTI_TRY(gbti_resource_find(hub, port, handle, resource));
+        if (purpose != GBTI_FOR_REGISTERING)
+            GBTI_TRY(gbti_resource_expect_port(*resource, port));
+        if (purpose == GBTI_FOR_CONTENTS && !gbti_replica_current(*resource))
+            return gbti_blame(
+                GBTI_FAIL(GBT_ERROR_CONTENTS_LOST,
+                          "its contents went with a port that was detached; acquire it with GBT_DISCARD"),
+                *resource, port);
+        *view = gbti_view_find(*resource, port->context);
+        if (*view && (*resource)->replicas)
+            return GBT_OK;
+        gbti_reach reach;
+        GBTI_TRY(gbti_blame(gbti_plan_reach(port, *resource, &reach), *resource, port));
+        if (reach.needs_replica) {
+            GBTI_TRY(gbti_replica_add(port, *resource));
+        } else if (reach.route == GBT_MEMORY_REGISTERED && !has_waited) {
+            has_waited = true; /* registering waits for the context, and that must not be under the lock */
+            gbti_mutex_unlock(&hub->lock);
+            gbti_context_await_idle(port->context, port->timeout_ns);
+            gbti_mutex_lock(&hub->lock);
+        } else {
+            return gbti_blame(gbti_view_make(port, *resource, &reach, view), *resource, port);
+        }
+    }
+}
+
+gbt_status gbt_resource_register(gbt_port *port, gbt_resource resource) {
+    GBTI_REQUIRE_IN_HUB(port);
+    gbti_resource *found;
+    gbti_view *view;
+    gbti_mutex_lock(&port->hub->lock);
+    gbt_status status = gbti_view_get(port, resource, GBTI_FOR_REGISTERING, &found, &view);
+    if (status == GBT_OK)
+        found->listed_ports |= GBTI_PORT_BIT(port);
+    gbti_mutex_unlock(&port->hub->lock);
+    return status;
+}

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "core/base/backend.h"
+
+/* Under structure_lock. Allocates, for the ports in `slots`, a replica that is cleared to zero. */
+gbt_status gbti_replica_create(gbt_hub *hub, gbti_resource *resource, uint64_t slots);
+/* Under structure_lock. Makes a replica of a draft that has blocks, which its allocator imports. */
+gbt_status gbti_replica_on_blocks(gbt_hub *hub, gbti_resource *resource, const gbti_replica *draft);
+/* Locked, but lets go of the lock. Makes a copy for this port, or new memory for a resource that lost its
+ * own. */
+gbt_status gbti_replica_add(gbt_port *port, gbti_resource *resource);
+/* Locked. Adds the replica and its origin to the resource. */
+void gbti_replica_link(gbt_hub *hub, gbti_resource *resource, gbti_replica *replica);
+
+typedef enum gbti_purpose {
+    GBTI_FOR_CONTENTS,
+    GBTI_FOR_MEMORY,
+    GBTI_FOR_REGISTERING
+} gbti_purpose;
+
+/* Locked, but lets go of the lock while it makes a replica. Finds the resource and the port's view of it. */
+gbt_status gbti_view_get(gbt_port *port, gbt_resource handle, gbti_purpose purpose, gbti_resource **resource,
+                         gbti_view **view);

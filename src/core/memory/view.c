@@ -1,0 +1,187 @@
+/* Each context's view of a resource: made once, then cached. */
+#include "core/memory/view.h"
+
+#include <stdlib.h>
+
+#include "core/memory/planner.h"
+#include "core/state/adoption.h"
+#include "core/state/context.h"
+#include "core/state/external_memory.h"
+#include "core/state/log.h"
+#include "core/state/objects.h"
+#include "core/state/port.h"
+#include "core/state/resource.h"
+
+void gbti_view_link(gbt_hub *hub, gbti_resource *resource, gbti_view *view) {
+    view->next = resource->views;
+    resource->views = view;
+    hub->counters.views_created++;
+    uint64_t (*object_of)(const gbti_view *) = view->context->backend->object_of;
+    bool is_listed = object_of && !view->adoption && !view->context->is_service;
+    for (gbti_view *plane = is_listed ? view : NULL; plane; plane = plane->next_plane) {
+        plane->resource = resource;
+        gbti_map_add(&hub->own_views, &plane->by_object, object_of(plane));
+    }
+}
+
+gbt_status gbti_replica_export(const gbti_replica *replica, uint32_t plane, gbti_handle *handle) {
+    const gbti_allocation *allocation = &replica->allocations[plane];
+    if (handle->kind & (GBTI_HANDLE_HOST_POINTER | GBTI_HANDLE_CPU_MEMORY) && allocation->mapped) {
+        handle->pointer = allocation->mapped;
+        return GBT_OK;
+    }
+    if (allocation->block && handle->kind == GBTI_HANDLE_OPAQUE)
+        return gbti_handle_duplicate(allocation->block->handle, &handle->os);
+    GBTI_TRY(gbti_context_expect_current(replica->allocator));
+    return replica->allocator->backend->export_memory(gbti_view_plane(replica->origin, plane), handle);
+}
+
+void gbti_replica_free(gbt_hub *hub, gbti_replica *replica) {
+    for (uint32_t plane = 0; plane < replica->plane_count; plane++)
+        if (replica->allocations[plane].block)
+            gbti_block_drop(hub, replica->allocations[plane].block);
+    free(replica);
+}
+
+static gbt_status import_plane(gbti_context *context, gbti_replica *replica, uint32_t plane, uint32_t kind,
+                               gbt_memory_route route, gbti_view **view) {
+    gbti_allocation *allocation = &replica->allocations[plane];
+    gbti_handle handle = {.kind = kind};
+    gbti_block_import *shared = NULL;
+    if (kind == GBTI_HANDLE_OPAQUE && allocation->block && !allocation->dedicated &&
+        context->backend->block_destroy) {
+        GBTI_TRY(gbti_block_enter(allocation->block, context, allocation->size, &shared));
+        handle.block = &shared->native;
+    }
+    bool known = shared && shared->native;
+    gbt_status status = known ? GBT_OK : gbti_replica_export(replica, plane, &handle);
+    if (status == GBT_OK)
+        status = context->backend->import_memory(context, &replica->specs[plane], allocation, &handle, view);
+    if (status != GBT_OK) {
+        if (shared)
+            gbti_block_leave(shared);
+        return status;
+    }
+    gbti_view_describe(*view, context, replica, plane, route);
+    (*view)->block = shared;
+    if (shared && !known)
+        gbti_log(context->hub, GBT_LOG_DEBUG, "%s imported a block of %llu bytes",
+                 gbt_api_name(context->backend->api), (unsigned long long)allocation->size);
+    return GBT_OK;
+}
+
+/* `hub` is given if its lock has to be taken. */
+static void destroy_planes(gbti_view *view, gbt_hub *hub) {
+    for (gbti_view *next; view; view = next) {
+        gbti_block_import *shared = view->block;
+        next = view->next_plane;
+        view->context->backend->view_destroy(view);
+        if (!shared)
+            continue;
+        if (hub)
+            gbti_mutex_lock(&hub->lock);
+        gbti_block_leave(shared);
+        if (hub)
+            gbti_mutex_unlock(&hub->lock);
+    }
+}
+
+/* The service cannot take the mutex, so it only opens the texture and closes it again. */
+static gbt_status measure(gbti_context *service, gbti_replica *replica) {
+    gbti_view *view;
+    GBTI_TRY(import_plane(service, replica, 0, GBTI_HANDLE_KEYED, GBT_MEMORY_SHARED, &view));
+    service->backend->view_destroy(view);
+    return GBT_OK;
+}
+
+gbt_status gbti_view_import(gbti_context *context, gbti_replica *replica, uint32_t kind,
+                            gbt_memory_route route, gbti_view **view) {
+    gbti_view *first;
+    if (kind == GBTI_HANDLE_KEYED && context->backend->needs_measures)
+        GBTI_TRY(measure(context->service, replica));
+    GBTI_TRY(import_plane(context, replica, 0, kind, route, &first));
+    for (uint32_t plane = 1; plane < replica->plane_count; plane++) {
+        gbt_status status = import_plane(context, replica, plane, kind, route,
+                                         &gbti_view_plane(first, plane - 1)->next_plane);
+        if (status != GBT_OK) {
+            destroy_planes(first, NULL);
+            return status;
+        }
+    }
+    if (kind == GBTI_HANDLE_D3D11_OBJECT)
+        replica->registrar = context;
+    *view = first;
+    return GBT_OK;
+}
+
+gbt_status gbti_view_make(gbt_port *port, gbti_resource *resource, const gbti_reach *reach,
+                          gbti_view **view) {
+    gbti_context *context = port->context;
+    if (context->gone)
+        return gbti_port_check(port);
+    GBTI_TRY(gbti_context_expect_usable(context));
+    if (reach->replica) {
+        GBTI_TRY(gbti_view_import(context, reach->replica, reach->handle_kind, reach->route, view));
+    } else {
+        GBTI_TRY(context->backend->import_memory(context, &resource->spec, NULL, &(gbti_handle){0}, view));
+        gbti_view_describe(*view, context, NULL, 0, reach->route);
+        (*view)->spec = &resource->spec;
+    }
+    gbti_view_link(port->hub, resource, *view);
+    gbti_log(port->hub, GBT_LOG_DEBUG, "'%s' reaches port '%s': %s", resource->label, port->label,
+             gbt_memory_route_name(reach->route));
+    return GBT_OK;
+}
+
+bool gbti_view_reads_alone(const gbti_view *view) {
+    return view->route == GBT_MEMORY_REGISTERED || gbti_view_is_copy(view) ||
+           (view->replica && view->replica->exports & GBTI_HANDLE_KEYED) ||
+           (view->spec->kind == GBT_KIND_TEXTURE && view->context->texture_reads_are_exclusive);
+}
+
+gbt_status gbti_view_expect_current(const gbti_view *view) {
+    if (view->route == GBT_MEMORY_REGISTERED)
+        GBTI_TRY(gbti_context_expect_current(view->replica->allocator));
+    return gbti_context_expect_current(view->context);
+}
+
+void gbti_view_unlink(gbti_resource *resource, gbti_view *view) {
+    gbti_view **link = &resource->views;
+    while (*link != view)
+        link = &(*link)->next;
+    *link = view->next;
+    for (gbti_view *plane = view; plane; plane = plane->next_plane)
+        gbti_map_remove(&view->context->hub->own_views, &plane->by_object);
+    if (view->adoption)
+        gbti_adoption_leave(view->adoption);
+    if (view->replica && view->replica->registrar == view->context)
+        view->replica->registrar = NULL;
+    if (!view->replica || view->replica->origin != view)
+        return;
+    gbti_replica **replica = &resource->replicas;
+    while (*replica != view->replica)
+        replica = &(*replica)->next;
+    *replica = view->replica->next;
+}
+
+void gbti_view_destroy(gbti_view *view) {
+    if (!view)
+        return;
+    gbt_hub *hub = view->context->hub;
+    destroy_planes(view->twin, hub);
+    destroy_planes(view, hub);
+}
+
+void gbti_view_free(gbt_hub *hub, gbti_view *view) {
+    gbti_replica *owned = view->replica && view->replica->origin == view ? view->replica : NULL;
+    gbti_adoption *adoption = view->adoption;
+    gbti_view_destroy(view);
+    if (adoption)
+        gbti_adoption_end(adoption);
+    if (!owned)
+        return;
+    gbti_mutex_lock(&hub->lock);
+    hub->counters.bytes_allocated -= owned->own_bytes;
+    gbti_mutex_unlock(&hub->lock);
+    gbti_replica_free(hub, owned);
+}

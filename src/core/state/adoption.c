@@ -1,0 +1,78 @@
+/* The record of each adopted object: finding it again, and calling back when it ends. */
+#include "core/state/adoption.h"
+
+#include <stdlib.h>
+
+#include "core/state/objects.h"
+
+struct gbti_callback {
+    gbti_callback *next;
+    gbt_done_fn done;
+    void *user;
+    uint64_t times;
+};
+
+gbti_adoption *gbti_adoption_find(const gbt_port *port, const gbti_foreign *foreign) {
+    uint64_t key = gbti_map_mix(foreign->object, foreign->object_type);
+    for (gbti_map_entry *entry = NULL; (entry = gbti_map_find(&port->hub->adoptions, key, entry));) {
+        gbti_adoption *known = GBTI_OWNER(entry, gbti_adoption, by_object);
+        if (known->context == port->context && known->object == foreign->object &&
+            known->object_type == foreign->object_type)
+            return known;
+    }
+    return NULL;
+}
+
+void gbti_adoption_enter(gbti_adoption *adoption) {
+    gbt_hub *hub = adoption->context->hub;
+    gbti_map_add(&hub->adoptions, &adoption->by_object,
+                 gbti_map_mix(adoption->object, adoption->object_type));
+    gbti_block *block = adoption->block = adoption->resource->replicas->allocations->block;
+    if (block && !block->adoptions++)
+        gbti_map_add(&hub->blocks, &block->by_name, block->name);
+}
+
+gbt_status gbti_adoption_add_callback(gbti_adoption *adoption, const gbt_adopt_desc *desc,
+                                      gbti_callback **out) {
+    gbti_callback *last = *out = desc->done ? adoption->callbacks : NULL;
+    if (!desc->done || (last && last->done == desc->done && last->user == desc->user))
+        return GBT_OK;
+    *out = malloc(sizeof **out);
+    if (!*out)
+        return GBTI_NO_MEMORY();
+    **out = (gbti_callback){last, desc->done, desc->user};
+    adoption->callbacks = *out;
+    return GBT_OK;
+}
+
+void gbti_callback_confirm(gbti_callback *callback) {
+    if (callback)
+        callback->times++;
+}
+
+void gbti_adoption_set_retired(gbti_adoption *adoption, bool is_retired) {
+    uint64_t change = (uint64_t)is_retired - adoption->is_retired;
+    adoption->is_retired = is_retired;
+    adoption->context->retired_adoptions += change;
+    adoption->context->retired_adoptions_without_callback += adoption->callbacks ? 0 : change;
+}
+
+void gbti_adoption_leave(gbti_adoption *adoption) {
+    gbt_hub *hub = adoption->context->hub;
+    gbti_adoption_set_retired(adoption, false);
+    gbti_map_remove(&hub->adoptions, &adoption->by_object);
+    adoption->resource->adoption = NULL;
+    /* The caller may free a block, and get its name again, once nothing in it is adopted. */
+    if (adoption->block && !--adoption->block->adoptions)
+        gbti_map_remove(&hub->blocks, &adoption->block->by_name);
+}
+
+void gbti_adoption_end(gbti_adoption *adoption) {
+    for (gbti_callback *callback = adoption->callbacks, *next; callback; callback = next) {
+        next = callback->next;
+        for (; callback->times; callback->times--)
+            callback->done(callback->user);
+        free(callback);
+    }
+    free(adoption);
+}

@@ -1,0 +1,168 @@
+/* The hub's contexts, and the services that allocate for them. */
+#include "core/state/context.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/device.h"
+#include "core/base/registry.h"
+#include "core/state/log.h"
+#include "core/state/objects.h"
+#include "core/state/trial.h"
+
+void *gbti_context_new(gbt_hub *hub, const gbti_backend *backend, size_t size) {
+    gbti_context *context = calloc(1, size);
+    if (context)
+        *context = (gbti_context){.backend = backend, .hub = hub};
+    return context;
+}
+
+static void link_context(gbt_hub *hub, gbti_context *context) {
+    gbti_mutex_lock(&hub->lock);
+    gbti_context **end = &hub->contexts;
+    while (*end)
+        end = &(*end)->next;
+    *end = context;
+    gbti_mutex_unlock(&hub->lock);
+}
+
+void gbti_context_remove(gbti_context *context) {
+    gbt_hub *hub = context->hub;
+    gbti_mutex_lock(&hub->lock);
+    gbti_context **link = &hub->contexts;
+    while (*link != context)
+        link = &(*link)->next;
+    *link = context->next;
+    gbti_mutex_unlock(&hub->lock);
+}
+
+bool gbti_direct3d_serves(const gbt_hub *hub) {
+    return GBTI_IS_WINDOWS && !(hub && hub->desc.disabled_apis & GBT_API_BIT(GBT_API_D3D12));
+}
+
+static gbt_status open_service(gbt_hub *hub, const gbti_device_choice *choice, gbti_context **service) {
+    gbt_api api = gbti_direct3d_serves(hub) ? GBT_API_D3D12 : GBT_API_VULKAN;
+    const gbti_backend *backend = gbti_backend_for(api);
+    if (hub->desc.disabled_apis & GBT_API_BIT(api))
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s is in the hub's disabled_apis", gbt_api_name(api));
+    if (!backend->open_service)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "this gpubaton was built without %s", gbt_api_name(api));
+    GBTI_TRY(gbti_expect_handle_left());
+    return backend->open_service(hub, choice, service);
+}
+
+gbt_status gbti_service_get(gbt_hub *hub, const gbti_device_choice *choice, gbti_context **service) {
+    for (*service = hub->contexts; *service; *service = (*service)->next)
+        if ((*service)->is_service && (!choice->like || gbti_same_device(choice->like, &(*service)->device)))
+            return GBT_OK;
+
+    GBTI_TRY(open_service(hub, choice, service));
+    (*service)->is_service = true;
+    (*service)->service = *service;
+    link_context(hub, *service);
+    gbti_log(hub, GBT_LOG_INFO, "made a private %s device on %s", gbt_api_name((*service)->backend->api),
+             (*service)->device.name);
+    return GBT_OK;
+}
+
+/* A context makes do with none, unless only memory was lacking. */
+static gbt_status find_service(gbt_hub *hub, gbti_context *context) {
+    if (!(context->imports & GBTI_HANDLE_OPAQUE))
+        return GBT_OK;
+    gbt_status status =
+        gbti_service_get(hub, &(gbti_device_choice){.like = &context->device}, &context->service);
+    if (status == GBT_OK && context->needs_kmt) {
+        gbti_mutex_lock(&hub->lock);
+        context->service->allocates_as = GBTI_MEMORY_OPAQUE_KMT;
+        gbti_mutex_unlock(&hub->lock);
+    }
+    if (status == GBT_ERROR_OUT_OF_MEMORY)
+        gbti_error_prefix("making a private device to share through: ");
+    if (status == GBT_OK || status == GBT_ERROR_OUT_OF_MEMORY)
+        return status;
+    gbti_copy_text(context->service_gap, sizeof context->service_gap, gbt_last_error()->message);
+    gbti_log(hub, GBT_LOG_WARNING, "no shareable memory can be allocated on %s: %s", context->device.name,
+             context->service_gap);
+    return GBT_OK;
+}
+
+gbt_status gbti_context_add(gbt_hub *hub, gbti_context *context, gbti_context **used) {
+    gbti_contexts_notice_gone(hub);
+    for (*used = hub->contexts; *used; *used = (*used)->next)
+        if ((*used)->backend == context->backend && !(*used)->gone &&
+            (*used)->identity[0] == context->identity[0] && (*used)->identity[1] == context->identity[1])
+            break;
+    gbt_status status = *used ? GBT_OK : find_service(hub, context);
+    if (*used || status != GBT_OK) {
+        context->backend->context_close(context);
+        return status;
+    }
+    link_context(hub, *used = context);
+    if (context->service && !context->is_helper)
+        gbti_context_try_imports(context);
+    return GBT_OK;
+}
+
+bool gbti_context_is_current(const gbti_context *context) {
+    return context->gone || !context->backend->context_is_current ||
+           context->backend->context_is_current(context);
+}
+
+gbt_status gbti_context_expect_current(const gbti_context *context) {
+    if (gbti_context_is_current(context))
+        return GBT_OK;
+    return GBTI_FAIL(GBT_ERROR_WRONG_THREAD,
+                     "the %s context on %s is needed, and is not current on this thread",
+                     gbt_api_name(context->backend->api), context->device.name);
+}
+
+static bool was_destroyed(const gbti_context *context) {
+    return context->backend->context_was_destroyed && context->backend->context_was_destroyed(context);
+}
+
+gbt_status gbti_context_expect_usable(const gbti_context *context) {
+    GBTI_TRY(gbti_context_expect_current(context));
+    if (context->gone || !was_destroyed(context))
+        return GBT_OK;
+    return GBTI_FAIL(GBT_ERROR_PORT_LOST, "the %s context on %s has been destroyed; detach its ports",
+                     gbt_api_name(context->backend->api), context->device.name);
+}
+
+void gbti_context_notice_if_gone(gbti_context *context) {
+    if (!context->gone && was_destroyed(context))
+        context->gone = true;
+}
+
+void gbti_contexts_notice_gone(gbt_hub *hub) {
+    gbti_mutex_lock(&hub->lock);
+    for (gbti_context *context = hub->contexts; context; context = context->next)
+        gbti_context_notice_if_gone(context);
+    gbti_mutex_unlock(&hub->lock);
+}
+
+gbti_device_choice gbti_hub_device_choice(gbt_hub *hub, const char *text, gbt_device_info *storage) {
+    if (text && *text)
+        return (gbti_device_choice){.text = text};
+    gbti_device_choice choice = {.text = *hub->device ? hub->device : NULL};
+    gbti_mutex_lock(&hub->lock);
+    for (const gbti_context *context = hub->contexts; context && !choice.like; context = context->next) {
+        if (gbti_device_has_identity(&context->device)) {
+            *storage = context->device;
+            choice.like = storage;
+        }
+    }
+    gbti_mutex_unlock(&hub->lock);
+    /* Where a name fits several devices, stay on the one in use. */
+    if (choice.text && choice.like && gbti_device_is_chosen(&choice, storage))
+        choice.text = NULL;
+    return choice;
+}
+
+void gbti_context_await_idle(gbti_context *context, uint64_t timeout_ns) {
+    bool (*is_idle)(gbti_context *, uint64_t) = context->backend->context_is_idle;
+    if (!is_idle || is_idle(context, GBTI_BRIEF_NS))
+        return;
+    gbti_count_host_wait(context->hub);
+    is_idle(context, timeout_ns);
+}

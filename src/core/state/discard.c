@@ -1,0 +1,78 @@
+/* Garbage is what no device uses any more, and a driver has yet to free. Each context keeps a pile for each
+ * combination of needs, so that a collector looks only at what it is able to free. */
+#include "core/state/discard.h"
+
+#include <stdlib.h>
+
+#include "core/state/objects.h"
+
+uint64_t gbti_unattended_slots(const gbt_hub *hub, uint64_t slots) {
+    GBTI_EACH_SLOT (slot, slots)
+        if (hub->ports[slot]->observer != GBTI_OBSERVE_TIMELINE && hub->ports[slot]->context->needs_caller)
+            slots &= ~GBTI_SLOT_BIT(slot);
+    return slots;
+}
+
+bool gbti_reaper_has_work(const gbt_hub *hub) {
+    return hub->garbage_counts[0] || hub->watched_fences.first ||
+           gbti_unattended_slots(hub, hub->awaited_slots[GBTI_WAITING_RETIRED]);
+}
+
+void gbti_reaper_wake(gbt_hub *hub) {
+    gbti_reaper *self = &hub->reaper;
+    if (!self->is_asleep || !gbti_reaper_has_work(hub))
+        return;
+    self->is_asleep = false;
+    gbti_background_prepare();
+    gbti_condition_wake_all(&self->woken);
+}
+
+void gbti_garbage_add_to(gbt_hub *hub, gbti_garbage_pile *pile, gbti_garbage *garbage, uint32_t needs) {
+    garbage->pile = pile;
+    garbage->needs = needs;
+    pile->count++;
+    pile->bytes += garbage->bytes;
+    gbti_list_append(&pile->items, &garbage->node);
+    hub->garbage_counts[needs & GBTI_NEEDS_CALLER]++;
+}
+
+void gbti_garbage_add(gbti_garbage *garbage, gbti_context *keeper, uint32_t needs) {
+    gbti_garbage_add_to(keeper->hub, &keeper->garbage[needs], garbage, needs);
+}
+
+void gbti_garbage_remove(gbt_hub *hub, gbti_garbage *garbage) {
+    if (!garbage->pile)
+        return;
+    garbage->pile->count--;
+    garbage->pile->bytes -= garbage->bytes;
+    gbti_list_remove(&garbage->pile->items, &garbage->node);
+    hub->garbage_counts[garbage->needs & GBTI_NEEDS_CALLER]--;
+    garbage->pile = NULL;
+}
+
+void gbti_discard_locked(gbti_context *context, gbti_destructor *destroy, void *object, uint64_t bytes) {
+    gbti_garbage *garbage = malloc(sizeof *garbage);
+    if (!garbage) { /* stalling is better than leaking */
+        destroy(context, object);
+        return;
+    }
+    *garbage = (gbti_garbage){.context = context, .destroy = destroy, .object = object, .bytes = bytes};
+    gbti_garbage_add(garbage, context,
+                     (context->needs_caller ? GBTI_NEEDS_CALLER : 0) |
+                         (context->backend->frees_when_idle ? GBTI_NEEDS_IDLE : 0));
+    gbti_reaper_wake(context->hub);
+}
+
+void gbti_discard(gbti_context *context, gbti_destructor *destroy, void *object, uint64_t bytes) {
+    gbti_mutex_lock(&context->hub->lock);
+    gbti_discard_locked(context, destroy, object, bytes);
+    gbti_mutex_unlock(&context->hub->lock);
+}
+
+static void destroy_staging(gbti_context *context, void *staging) {
+    context->backend->staging_destroy(context, staging);
+}
+
+void gbti_staging_discard(gbti_context *context, gbti_staging *staging) {
+    gbti_discard(context, destroy_staging, staging, staging->size);
+}

@@ -1,0 +1,64 @@
+/* Checking a port, and what can be asked of one. */
+#include "core/state/port.h"
+
+#include "core/state/context.h"
+#include "core/state/fork.h"
+#include "core/state/objects.h"
+
+gbt_status gbti_port_expect(const gbt_port *port, gbt_api api) {
+    if (!port)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "the %s port is NULL", gbt_api_name(api));
+    if (port->context->backend->api != api)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "port '%s' is for %s, and the call needs one for %s",
+                         port->label, gbt_api_name(port->context->backend->api), gbt_api_name(api));
+    return gbti_hub_expect_unforked(port->hub);
+}
+
+gbt_status gbti_port_check(gbt_port *port) {
+    if (port->lost && port->is_worker)
+        return GBTI_FAIL(GBT_ERROR_PORT_LOST, "the library's own %s queue on %s has failed; %s",
+                         gbt_api_name(port->context->backend->api), port->context->device.name,
+                         port->context->is_service ? "destroy the hub and make another"
+                                                   : "detach every port of that context, and attach anew");
+    if (port->lost || port->context->gone)
+        return GBTI_FAIL(GBT_ERROR_PORT_LOST, "port '%s' is lost, since %s; detach it and attach another",
+                         port->label, port->lost ? "a hand-off has failed" : "its context is gone");
+    gbt_status status = gbti_context_expect_usable(port->context);
+    if (status != GBT_OK)
+        gbti_error_prefix("port '%s': ", port->label);
+    return status;
+}
+
+gbt_status gbti_port_submitted(gbt_port *port, gbt_status status) {
+    if (status == GBT_OK)
+        return status;
+    if (status == GBT_ERROR_DRIVER) {
+        gbti_mutex_lock(&port->hub->lock);
+        port->lost = true;
+        gbti_mutex_unlock(&port->hub->lock);
+    }
+    gbti_error_prefix("port '%s'%s: ", port->label, port->lost ? " is lost" : "");
+    return status;
+}
+
+gbt_status gbt_port_get_info(gbt_port *port, gbt_port_info *info) {
+    GBTI_REQUIRE_IN_HUB(port);
+    GBTI_REQUIRE(info);
+    gbti_mutex_lock(&port->hub->lock);
+    gbt_port_info value = {
+        .api = port->context->backend->api,
+        .label = port->label,
+        .device = port->context->device,
+        .timeout_ms = (uint32_t)(port->timeout_ns / 1000000U),
+        .lost = port->lost || port->context->gone,
+    };
+    gbti_mutex_unlock(&port->hub->lock);
+    return gbti_desc_write(info, &value, sizeof value, "gbt_port_info");
+}
+
+gbt_port *gbti_port_by_serial(const gbt_hub *hub, uint64_t serial) {
+    GBTI_EACH_SLOT (slot, hub->port_slots)
+        if (hub->ports[slot]->serial == serial)
+            return hub->ports[slot];
+    return NULL;
+}

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/base/backend.h"
+
+gbt_status gbti_port_expect(const gbt_port *port, gbt_api api);
+
+static inline bool gbti_port_imports_timelines(const gbt_port *port, const gbti_context *service) {
+    return service->shares_timelines && port->context->shares_timelines && port->context->service == service;
+}
+
+/* Whether the port can take a hand-off now, on this thread. */
+gbt_status gbti_port_check(gbt_port *port);
+/* Passes on the status of a submission, and marks the port lost if the driver failed. */
+gbt_status gbti_port_submitted(gbt_port *port, gbt_status status);
+/* Locked. NULL if it was detached. */
+gbt_port *gbti_port_by_serial(const gbt_hub *hub, uint64_t serial);

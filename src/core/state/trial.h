@@ -1,0 +1,6 @@
+#pragma once
+
+#include "core/base/backend.h"
+
+/* Under structure_lock, for a new context that has a service. Notes what its driver refuses. */
+void gbti_context_try_imports(gbti_context *context);

@@ -1,0 +1,251 @@
+/* Binary semaphores, pooled for each pair of ports of which one cannot share a timeline.
+ *
+ * Each has one signaller and one waiter for life: on NVIDIA's driver, a wait by anyone else puts later waits
+ * out of step. A release cannot know who will acquire next, so it signals one for every such peer, until a
+ * peer has left too many unused. That peer is then served through the service's worker, the relay, which is
+ * always signalled. All of this file is locked. */
+#include "core/sync/binary.h"
+
+#include <stdlib.h>
+
+#include "core/state/discard.h"
+#include "core/state/objects.h"
+#include "core/state/resource.h"
+#include "core/sync/timeline.h"
+
+enum {
+    MOST_FOR_PEER = 8,
+    MOST_FOR_RELAY = 32, /* then it is made to wait for them, which costs the GPU a change of context */
+    KEPT_FOR_RELAY = 8,  /* but for the newest, which would hold it up */
+    SPARE_FOR_RELAY = 16 /* to signal with until those waits have run */
+};
+
+typedef enum binary_state {
+    IDLE,
+    SIGNALLED,
+    WAITED, /* the consumer's wait is submitted, and may not have run */
+    IN_SUBMISSION,
+    SPOILT /* its producer was lost in signalling it, and may or may not have done so */
+} binary_state;
+
+typedef struct binary_end {
+    gbt_port *port; /* NULL once it has let go */
+    void *semaphore;
+    uint64_t value; /* the port is done with the semaphore when it reaches this */
+} binary_end;
+
+struct gbti_binary {
+    gbti_binary *next;
+    gbti_context *service;
+    void *original;
+    binary_end producer, consumer;
+    binary_state state;
+};
+
+bool gbti_binary_links(const gbt_port *producer, const gbt_port *consumer) {
+    const gbti_context *from = producer->context, *to = consumer->context;
+    return from != to && from->shares_binaries && to->shares_binaries && from->service &&
+           from->service == to->service && from->service->shares_binaries &&
+           !(from->shares_timelines && to->shares_timelines);
+}
+
+gbt_port *gbti_binary_relay(const gbt_port *producer) {
+    gbt_port *worker = producer->context->service ? producer->context->service->worker : NULL;
+    return worker && gbti_binary_links(producer, worker) ? worker : NULL;
+}
+
+static bool joins(const gbti_binary *binary, const gbt_port *producer, const gbt_port *consumer) {
+    return binary->producer.port == producer && binary->consumer.port == consumer;
+}
+
+static gbt_status import_end(const gbti_binary *binary, binary_end *end) {
+    return end->semaphore ? GBT_OK
+                          : gbti_semaphore_share(binary->service, binary->original, true, end->port->context,
+                                                 &end->semaphore);
+}
+
+static uint64_t waited_for(const gbt_port *waiter, const gbt_port *other) {
+    const gbti_peer *peer = &waiter->peers[other->slot];
+    return peer->serial == other->serial ? peer->waited : 0;
+}
+
+static bool has_reached(gbt_port *port, uint64_t value) {
+    return value <= port->completed || (value <= port->signalled && gbti_observe(port, value, 0) == GBT_OK);
+}
+
+static void let_go(binary_end *end) {
+    if (end->semaphore)
+        gbti_discard_locked(end->port->context, end->port->context->backend->semaphore_destroy,
+                            end->semaphore, 0);
+    *end = (binary_end){0};
+}
+
+void gbti_binaries_let_go(gbt_port *port, bool all) {
+    for (gbti_binary **link = &port->hub->binaries; *link;) {
+        gbti_binary *binary = *link;
+        binary_end *own = binary->producer.port == port ? &binary->producer : &binary->consumer;
+        bool orphaned = !binary->producer.port || !binary->consumer.port;
+        if (own->port == port &&
+            (all || (orphaned && binary->state != IN_SUBMISSION && has_reached(port, own->value))))
+            let_go(own);
+        if (binary->producer.port || binary->consumer.port) {
+            link = &binary->next;
+            continue;
+        }
+        *link = binary->next;
+        gbti_discard_locked(binary->service, binary->service->backend->semaphore_destroy, binary->original,
+                            0);
+        free(binary);
+    }
+}
+
+/* The earliest signal that covers `value`; *pending gets the number of such signals. */
+static gbti_binary *earliest_signal(const gbt_port *producer, const gbt_port *consumer, uint64_t value,
+                                    uint32_t *pending) {
+    gbti_binary *earliest = NULL;
+    *pending = 0;
+    for (gbti_binary *binary = producer->hub->binaries; binary; binary = binary->next) {
+        if (!joins(binary, producer, consumer) || binary->state != SIGNALLED ||
+            binary->producer.value < value)
+            continue;
+        ++*pending;
+        if (!earliest || binary->producer.value < earliest->producer.value)
+            earliest = binary;
+    }
+    return earliest;
+}
+
+static uint32_t signals_from(const gbt_port *producer, const gbt_port *consumer, uint64_t value) {
+    uint32_t pending;
+    earliest_signal(producer, consumer, value, &pending);
+    return pending;
+}
+
+bool gbti_binary_covers(const gbt_port *producer, const gbt_port *consumer, uint64_t value) {
+    return value <= waited_for(consumer, producer) || signals_from(producer, consumer, value);
+}
+
+static gbt_status begin_wait(gbti_binary *binary, gbti_batch *batch) {
+    GBTI_TRY(import_end(binary, &binary->consumer));
+    binary->state = IN_SUBMISSION;
+    batch->waits[batch->wait_count++] =
+        (gbti_wait){binary->producer.port, binary->consumer.semaphore, binary->producer.value, binary};
+    return GBT_OK;
+}
+
+gbt_status gbti_binary_begin_waits(gbt_port *consumer, gbt_port *producer, uint64_t value,
+                                   gbti_batch *batch) {
+    uint32_t pending;
+    gbti_binary *needed = earliest_signal(producer, consumer, value, &pending);
+    if (needed)
+        GBTI_TRY(begin_wait(needed, batch));
+    /* Earlier signals have to be waited for before they can be used again. */
+    for (gbti_binary *binary = consumer->hub->binaries; binary && batch->wait_count < GBTI_MOST_SPARE_WAITS;
+         binary = binary->next)
+        if (joins(binary, producer, consumer) && binary->state == SIGNALLED && binary->producer.value < value)
+            GBTI_TRY(begin_wait(binary, batch));
+    return GBT_OK;
+}
+
+void gbti_binary_end_wait(const gbti_wait *wait, uint64_t next_value, bool submitted) {
+    wait->binary->state = submitted ? WAITED : SIGNALLED;
+    if (submitted)
+        wait->binary->consumer.value = next_value;
+}
+
+/* One whose last wait is sure to have run before a signal that the producer submits now. */
+static gbti_binary *find_unsignalled(const gbt_port *producer, gbt_port *consumer, bool ask_driver) {
+    for (gbti_binary *binary = producer->hub->binaries; binary; binary = binary->next) {
+        if (!joins(binary, producer, consumer))
+            continue;
+        uint64_t value = binary->consumer.value;
+        if (binary->state == IDLE ||
+            (binary->state == WAITED &&
+             (value <= waited_for(producer, consumer) || (ask_driver && has_reached(consumer, value)))))
+            return binary;
+    }
+    return NULL;
+}
+
+static gbt_status add_binary(gbt_port *producer, gbt_port *consumer, gbti_binary **out) {
+    gbti_context *service = producer->context->service;
+    gbti_binary *binary = malloc(sizeof *binary);
+    if (!binary)
+        return GBTI_NO_MEMORY();
+    *binary =
+        (gbti_binary){producer->hub->binaries, service, .producer.port = producer, .consumer.port = consumer};
+    gbt_status status = service->backend->semaphore_create(service, true, &binary->original);
+    if (status == GBT_OK)
+        *out = producer->hub->binaries = binary;
+    else
+        free(binary);
+    return status;
+}
+
+static gbt_status begin_signal(gbt_port *producer, gbt_port *consumer, gbti_signal *signal) {
+    gbti_binary *binary = find_unsignalled(producer, consumer, false);
+    if (!binary)
+        binary = find_unsignalled(producer, consumer, true);
+    if (!binary)
+        GBTI_TRY(add_binary(producer, consumer, &binary));
+    GBTI_TRY(import_end(binary, &binary->producer));
+    *signal = (gbti_signal){binary->producer.semaphore, binary};
+    binary->state = IN_SUBMISSION;
+    return GBT_OK;
+}
+
+/* The spares are made at once, so that the pool's size does not depend on how soon the relay runs. */
+gbt_status gbti_binary_prepare_pool(gbt_port *port, uint64_t *to_drain) {
+    gbti_binaries_let_go(port, false);
+    gbt_port *relay = gbti_binary_relay(port);
+    *to_drain = 0;
+    if (!relay || port->lost || signals_from(port, relay, 0) < MOST_FOR_RELAY)
+        return GBT_OK;
+    uint32_t pooled = 0;
+    for (const gbti_binary *binary = port->hub->binaries; binary; binary = binary->next)
+        pooled += joins(binary, port, relay);
+    for (gbti_binary *spare; pooled < MOST_FOR_RELAY + SPARE_FOR_RELAY; pooled++)
+        GBTI_TRY(add_binary(port, relay, &spare));
+    *to_drain = port->signalled - KEPT_FOR_RELAY;
+    return GBT_OK;
+}
+
+/* The ports that may want what the batch releases. */
+static uint64_t audience(const gbt_hub *hub, const gbti_batch *batch) {
+    uint64_t slots = 0;
+    for (uint32_t i = 0; i < batch->claim_count; i++) {
+        const gbti_resource *resource = batch->claims[i].resource;
+        slots |= resource ? gbti_resource_ports(hub, resource) : hub->user_slots;
+    }
+    return slots;
+}
+
+gbt_status gbti_binary_begin_signals(gbt_port *port, gbti_batch *batch) {
+    gbt_hub *hub = port->hub;
+    const gbt_port *relay = gbti_binary_relay(port);
+    uint64_t interested = audience(hub, batch);
+    GBTI_EACH_SLOT (slot, hub->port_slots) {
+        gbt_port *peer = hub->ports[slot];
+        if (!gbti_binary_links(port, peer))
+            continue;
+        if (peer == relay || peer == batch->relayed_to ||
+            (interested & GBTI_SLOT_BIT(slot) && signals_from(port, peer, 0) < MOST_FOR_PEER)) {
+            GBTI_TRY(begin_signal(port, peer, &batch->signals[batch->signal_count]));
+            batch->signal_count++;
+        }
+    }
+    return GBT_OK;
+}
+
+void gbti_binary_end_signals(gbti_batch *batch, bool submitted) {
+    for (uint32_t i = 0; i < batch->signal_count; i++) {
+        gbti_binary *binary = batch->signals[i].binary;
+        if (!binary) /* a fence's */
+            continue;
+        binary->state = submitted ? SIGNALLED : binary->producer.port->lost ? SPOILT : IDLE;
+        if (binary->state != IDLE)
+            binary->producer.value = batch->value;
+    }
+    batch->signals = NULL;
+    batch->signal_count = 0;
+}

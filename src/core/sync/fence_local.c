@@ -1,0 +1,89 @@
+/* A local fence. Each signal waits for the one before, so its marks complete in order. */
+#include "core/sync/fence_local.h"
+
+#include "core/state/log.h"
+#include "core/state/objects.h"
+#include "core/sync/fence_state.h"
+#include "core/sync/handoff.h"
+#include "core/sync/order.h"
+#include "core/sync/timeline.h"
+
+/* NULL if it was detached, for which it had to finish. */
+static gbt_port *signaller_of(const gbt_fence *fence, const gbti_fence_point *mark) {
+    gbt_port *port = fence->hub->ports[mark->slot];
+    return port && port->serial == mark->port_serial ? port : NULL;
+}
+
+static void reach(gbt_fence *fence, uint64_t value) {
+    if (value > fence->reached)
+        fence->reached = value;
+    gbti_fence_drop_marks(fence, value);
+}
+
+void gbti_local_fence_update(gbt_fence *fence) {
+    while (fence->mark_count) {
+        gbti_fence_point first = fence->marks[0];
+        gbt_port *port = signaller_of(fence, &first);
+        if (port) {
+            port->pins++;
+            gbti_mutex_unlock(&fence->hub->lock);
+            gbt_status status = gbti_poll(port, first.after);
+            gbti_mutex_lock(&fence->hub->lock);
+            port->pins--;
+            if (status != GBT_OK)
+                return;
+        }
+        reach(fence, first.value);
+    }
+}
+
+static gbt_status run_after(gbt_port *port, gbt_fence *fence, gbti_fence_point mark) {
+    gbti_wait after = {signaller_of(fence, &mark), .value = mark.after};
+    if (after.producer && after.producer != port)
+        GBTI_TRY(gbti_handoff_enter(port, &(gbti_batch){.after = &after}, NULL));
+    if (!after.producer || port->context->backend->is_host)
+        reach(fence, mark.value);
+    return GBT_OK;
+}
+
+gbt_status gbti_local_fence_signal(gbt_port *port, gbt_fence *fence, uint64_t value) {
+    GBTI_TRY(gbti_fence_check_signal(fence, value));
+    if (fence->mark_count == fence->mark_room)
+        gbti_local_fence_update(fence);
+    GBTI_TRY(gbti_fence_reserve_mark(fence));
+    if (fence->mark_count)
+        GBTI_TRY(run_after(port, fence, fence->marks[fence->mark_count - 1]));
+    gbti_batch batch = {.must_finish = gbti_order_is_unwatchable(port)};
+    GBTI_TRY(gbti_handoff_leave(port, &batch));
+    fence->submitted = value;
+    if (batch.value <= port->completed)
+        reach(fence, value);
+    else
+        fence->marks[fence->mark_count++] = (gbti_fence_point){value, batch.value, port->serial, port->slot};
+    return GBT_OK;
+}
+
+/* Another thread is to submit the signal. */
+static gbt_status await_submission(gbt_port *port, gbt_fence *fence, uint64_t value) {
+    gbt_hub *hub = port->hub;
+    gbti_count_host_wait(hub);
+    for (uint64_t start = gbti_now_ns(); fence->submitted < value;) {
+        if (gbti_now_ns() - start >= port->timeout_ns)
+            return gbti_fence_time_out(fence, port, value);
+        gbti_mutex_unlock(&hub->lock);
+        gbti_back_off(start);
+        gbti_mutex_lock(&hub->lock);
+    }
+    return GBT_OK;
+}
+
+gbt_status gbti_local_fence_wait(gbt_port *port, gbt_fence *fence, uint64_t value) {
+    if (value > fence->submitted && !port->context->backend->is_host)
+        return gbti_fence_refuse_early_wait(fence, value);
+    if (value > fence->submitted)
+        GBTI_TRY(await_submission(port, fence, value));
+    for (uint32_t i = 0; value > fence->reached && i < fence->mark_count; i++)
+        if (fence->marks[i].value >= value)
+            return run_after(port, fence, fence->marks[i]);
+    return GBT_OK;
+}

@@ -1,0 +1,179 @@
+/* A fence that is a timeline semaphore, and so can be shared with another process, which may die. */
+#include "core/sync/fence_semaphore.h"
+
+#include "core/state/log.h"
+#include "core/state/objects.h"
+#include "core/state/port.h"
+#include "core/sync/binary.h"
+#include "core/sync/fence_state.h"
+#include "core/sync/handoff.h"
+#include "core/sync/timeline.h"
+
+enum {
+    SLICE_NS = 20000000
+};
+
+static bool holds_up(gbt_fence *fence) {
+    return fence->mark_count && gbti_semaphore_fence_update(fence) == GBT_OK && fence->mark_count;
+}
+
+void gbti_fence_take_as_promised(gbt_fence *fence) {
+    gbti_mutex_lock(&fence->hub->lock);
+    fence->is_promised = true;
+    gbti_mutex_unlock(&fence->hub->lock);
+}
+
+uint64_t gbti_fence_counter(gbt_fence *fence) {
+    uint64_t counter = 0;
+    fence->service->backend->semaphore_value(fence->service, fence->semaphore, &counter);
+    return counter;
+}
+
+bool gbti_fence_is_awaited(gbt_fence *fence) {
+    gbti_mutex_lock(&fence->hub->lock);
+    bool awaited = holds_up(fence);
+    gbti_mutex_unlock(&fence->hub->lock);
+    return awaited;
+}
+
+void gbti_fence_observe(gbt_fence *fence, uint64_t value, uint64_t timeout_ns) {
+    fence->service->backend->semaphore_wait(fence->service, fence->semaphore, value, timeout_ns);
+}
+
+void gbti_fence_lose_peer(gbt_fence *fence) {
+    gbti_mutex_lock(&fence->hub->lock);
+    gbti_semaphore_fence_update(fence);
+    fence->peer_lost = true;
+    for (uint32_t waits = fence->mark_count; waits; waits--)
+        gbti_semaphore_fence_update(fence);
+    gbti_mutex_unlock(&fence->hub->lock);
+}
+
+/* The queues are let through before the caller hears of it, since it may now wait for them by itself. */
+static gbt_status report_lost_peer(const gbt_port *port, gbt_fence *fence) {
+    gbt_hub *hub = fence->hub;
+    for (uint64_t start = gbti_now_ns(); fence->mark_count && gbti_now_ns() - start < port->timeout_ns;) {
+        gbti_mutex_unlock(&hub->lock);
+        gbti_back_off(start);
+        gbti_mutex_lock(&hub->lock);
+        GBTI_TRY(gbti_semaphore_fence_update(fence));
+    }
+    return GBTI_FAIL(GBT_ERROR_PEER_LOST, "the other process is gone, and left it at %llu",
+                     (unsigned long long)fence->reached);
+}
+
+static gbt_status await_value(gbt_port *port, gbt_fence *fence, uint64_t value) {
+    gbt_hub *hub = port->hub;
+
+    for (uint64_t start = gbti_now_ns(); value > fence->reached;) {
+        uint64_t spent = gbti_now_ns() - start;
+        if (fence->peer_lost)
+            return report_lost_peer(port, fence);
+        if (spent >= port->timeout_ns)
+            return gbti_fence_time_out(fence, port, value);
+        gbti_mutex_unlock(&hub->lock);
+
+        gbt_status status = fence->service->backend->semaphore_wait(
+            fence->service, fence->semaphore, value,
+            port->timeout_ns - spent < SLICE_NS ? port->timeout_ns - spent : SLICE_NS);
+        gbti_mutex_lock(&hub->lock);
+        if (status != GBT_ERROR_TIMEOUT)
+            GBTI_TRY(status);
+        GBTI_TRY(gbti_semaphore_fence_update(fence));
+    }
+    return GBT_OK;
+}
+
+static gbt_status wait_on_host(gbt_port *port, gbt_fence *fence, uint64_t value) {
+    bool is_for_peer = value > fence->submitted;
+    if (value > fence->reached)
+        gbti_count_host_wait(port->hub);
+    fence->host_waits_for_peer += is_for_peer;
+    gbt_status status = await_value(port, fence, value);
+    fence->host_waits_for_peer -= is_for_peer;
+    return status;
+}
+
+bool gbti_fence_is_on_gpu(const gbt_fence *fence, const gbt_port *port) {
+    return gbti_port_imports_timelines(port, fence->service);
+}
+
+/* Queues, in this order, whichever are given: a wait for `after`, one for `wait_value`, and a signal. */
+static gbt_status enqueue(gbt_port *port, gbt_fence *fence, const gbti_wait *after, uint64_t wait_value,
+                          uint64_t signal_value) {
+    gbti_import *import;
+    GBTI_TRY(gbti_timeline_import_fence(port, fence, fence->handle, &import));
+    import->unused_from = port->signalled + 1;
+    gbti_wait wait = {.semaphore = import->semaphore, .value = wait_value};
+    gbti_signal signal = {.semaphore = import->semaphore, .value = signal_value};
+    if (after || wait_value)
+        GBTI_TRY(gbti_handoff_enter(
+            port, &(gbti_batch){.after = after, .fence_wait = wait_value ? &wait : NULL}, NULL));
+    port->hub->counters.gpu_waits += wait_value != 0;
+    return gbti_handoff_leave(port, &(gbti_batch){.fence_signal = signal_value ? &signal : NULL});
+}
+
+/* For a port that cannot import the semaphore: the service's worker follows it, and signals. */
+static gbt_status signal_by_worker(gbt_port *port, gbt_fence *fence, uint64_t before, uint64_t value) {
+    gbt_hub *hub = port->hub;
+    gbt_port *worker = fence->service->worker;
+    gbti_batch own = {.must_finish = !gbti_binary_links(port, worker)};
+    GBTI_TRY(gbti_handoff_leave(port, &own));
+    gbti_mutex_unlock(&hub->lock);
+    gbti_mutex_lock(&worker->worker_lock);
+    gbt_status status = gbti_port_check(worker);
+    gbti_mutex_lock(&hub->lock);
+    if (status == GBT_OK)
+        status = enqueue(worker, fence, &(gbti_wait){port, .value = own.value}, before, value);
+    gbti_mutex_unlock(&worker->worker_lock);
+    return status;
+}
+
+gbt_status gbti_semaphore_fence_signal(gbt_port *port, gbt_fence *fence, uint64_t value) {
+    GBTI_TRY(gbti_semaphore_fence_update(fence));
+    if (fence->peer_lost)
+        return report_lost_peer(port, fence);
+    GBTI_TRY(gbti_fence_check_signal(fence, value));
+    uint64_t before =
+        fence->submitted > fence->reached && fence->last_signaller != port->serial ? fence->submitted : 0;
+    if (port->context->backend->is_host) {
+        GBTI_TRY(wait_on_host(port, fence, before));
+        fence->service->backend->semaphore_signal(fence->service, fence->semaphore, value);
+    } else {
+        GBTI_TRY(gbti_fence_is_on_gpu(fence, port) ? enqueue(port, fence, NULL, before, value)
+                                                   : signal_by_worker(port, fence, before, value));
+    }
+    for (uint32_t i = 0; i < fence->mark_count; i++)
+        if (fence->marks[i].value > value)
+            fence->marks[i].after = value;
+    fence->submitted = value;
+    fence->last_signaller = port->serial;
+    return GBT_OK;
+}
+
+/* Lets go of the lock. A collector that has found a context idle must be done before its queue is held up. */
+static void await_collector(gbt_hub *hub) {
+    gbti_mutex_unlock(&hub->lock);
+    gbti_mutex_lock(&hub->collect_lock);
+    gbti_mutex_unlock(&hub->collect_lock);
+    gbti_mutex_lock(&hub->lock);
+}
+
+gbt_status gbti_semaphore_fence_wait(gbt_port *port, gbt_fence *fence, uint64_t value) {
+    GBTI_TRY(gbti_semaphore_fence_update(fence));
+    if (fence->peer_lost && value > fence->reached)
+        return report_lost_peer(port, fence);
+    bool early = value > fence->reached && value > fence->submitted;
+    if (early && !fence->is_external && !port->context->backend->is_host)
+        return gbti_fence_refuse_early_wait(fence, value);
+    if (!value || !gbti_fence_is_on_gpu(fence, port))
+        return wait_on_host(port, fence, value);
+    if (early) {
+        GBTI_TRY(gbti_fence_reserve_mark(fence));
+        fence->marks[fence->mark_count++] = (gbti_fence_point){value, fence->submitted};
+        gbti_semaphore_fence_settle(fence);
+        if (fence->mark_count == 1 && !fence->is_promised)
+            await_collector(port->hub);
+    }
+    return enqueue(port, fence, NULL, value, 0);
+}

@@ -1,0 +1,196 @@
+/* A fence's own state: its pending values, whether its peer is lost, and its end. */
+#include "core/sync/fence_state.h"
+
+#include <stdlib.h>
+
+#include "core/state/discard.h"
+#include "core/state/log.h"
+#include "core/state/objects.h"
+
+enum {
+
+    GRACE_NS = 250000000 /* a dead process's last work may still be running, and may signal */
+};
+
+static void free_semaphore(gbti_context *service, void *semaphore, gbti_os_handle handle) {
+    service->backend->semaphore_destroy(service, semaphore);
+    gbti_os_handle_close(handle);
+}
+
+void gbti_fence_free(gbt_fence *fence) {
+    gbt_hub *hub = fence->hub;
+    gbti_list_remove(&hub->fences, &fence->node);
+    if (fence->is_watched)
+        gbti_list_remove(&hub->watched_fences, &fence->watched_node);
+    if (fence->semaphore) {
+        gbti_discard_locked(fence->service, fence->service->backend->semaphore_destroy, fence->semaphore, 0);
+        gbti_os_handle_close(fence->handle);
+    }
+    if (fence->has_connection)
+        gbti_os_handle_close(fence->connection);
+    gbti_presence_close(&fence->presence);
+    gbti_mutex_destroy(&fence->signal_lock);
+    free(fence->marks);
+    free(fence);
+}
+
+void gbti_fences_free(gbt_hub *hub) {
+    for (gbti_node *node = hub->fences.first, *next; node; node = next) {
+        next = node->next;
+        gbti_fence_free(GBTI_OWNER(node, gbt_fence, node));
+    }
+}
+
+gbt_status gbti_fence_new(gbt_hub *hub, const char *label, gbti_context *service, void *semaphore,
+                          gbti_os_handle handle, gbt_fence **out) {
+    gbt_fence *fence = malloc(sizeof *fence);
+    if (!fence) {
+        if (semaphore)
+            free_semaphore(service, semaphore, handle);
+        return GBTI_NO_MEMORY();
+    }
+    *fence = (gbt_fence){.hub = hub, .service = service, .semaphore = semaphore, .handle = handle};
+    gbti_mutex_init(&fence->signal_lock);
+    gbti_copy_text(fence->label, sizeof fence->label, label && *label ? label : "unnamed");
+    if (semaphore)
+        gbti_os_handle_keep_from_children(handle);
+    gbti_mutex_lock(&hub->lock);
+    gbti_list_append(&hub->fences, &fence->node);
+    *out = fence;
+    gbti_mutex_unlock(&hub->lock);
+    return GBT_OK;
+}
+
+gbt_status gbti_fence_reserve_mark(gbt_fence *fence) {
+    if (fence->mark_count < fence->mark_room)
+        return GBT_OK;
+    uint32_t room = fence->mark_room ? 2 * fence->mark_room : 64;
+    gbti_fence_point *marks = realloc(fence->marks, room * sizeof *marks);
+    if (!marks)
+        return GBTI_NO_MEMORY();
+    fence->marks = marks;
+    fence->mark_room = room;
+    return GBT_OK;
+}
+
+void gbti_fence_drop_marks(gbt_fence *fence, uint64_t up_to) {
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < fence->mark_count; i++)
+        if (fence->marks[i].value > up_to)
+            fence->marks[kept++] = fence->marks[i];
+    fence->mark_count = kept;
+}
+
+static unsigned long long highest(const gbt_fence *fence) {
+    return fence->submitted > fence->reached ? fence->submitted : fence->reached;
+}
+
+gbt_status gbti_fence_check_signal(const gbt_fence *fence, uint64_t value) {
+    if (value <= highest(fence))
+        return GBTI_FAIL(GBT_ERROR_OUT_OF_ORDER, "a signal of %llu would go backward from %llu",
+                         (unsigned long long)value, highest(fence));
+    return GBT_OK;
+}
+
+gbt_status gbti_fence_refuse_early_wait(const gbt_fence *fence, uint64_t value) {
+    return GBTI_FAIL(
+        GBT_ERROR_OUT_OF_ORDER,
+        "nobody has submitted a signal of %llu, only of %llu, and a device that waits for it could "
+        "deadlock; signal first, or wait on a host port",
+        (unsigned long long)value, highest(fence));
+}
+
+gbt_status gbti_fence_time_out(const gbt_fence *fence, const gbt_port *port, uint64_t value) {
+    return GBTI_FAIL(GBT_ERROR_TIMEOUT, "it is at %llu, and did not reach %llu within %llu ms",
+                     (unsigned long long)fence->reached, (unsigned long long)value,
+                     (unsigned long long)(port->timeout_ns / 1000000U));
+}
+
+/* One wait at a time, and only after our own signal before it: a semaphore must never go backward. */
+static void let_next_wait_through(gbt_fence *fence, uint64_t counter) {
+    const gbti_fence_point *next = fence->marks;
+    for (uint32_t i = 1; i < fence->mark_count; i++)
+        if (fence->marks[i].value < next->value)
+            next = &fence->marks[i];
+    if (fence->mark_count && next->after <= counter)
+        fence->service->backend->semaphore_signal(fence->service, fence->semaphore, next->value);
+}
+
+/* A fence that nothing waits for may be imported again, so its peer is not lost yet. */
+static bool is_deserted(gbt_fence *fence, bool is_awaited) {
+    if (fence->has_connection)
+        return gbti_os_handle_hung_up(fence->connection);
+    if (!is_awaited || !gbti_presence_is_alone(&fence->presence))
+        fence->alone_since_ns = 0;
+    else if (!fence->alone_since_ns)
+        fence->alone_since_ns = gbti_now_ns();
+    return fence->alone_since_ns && gbti_now_ns() - fence->alone_since_ns >= GRACE_NS;
+}
+
+static bool awaits_peer(const gbt_fence *fence) {
+    for (uint32_t i = fence->mark_count; i--;)
+        if (fence->marks[i].value > fence->submitted)
+            return true;
+    return fence->host_waits_for_peer;
+}
+
+gbt_status gbti_semaphore_fence_update(gbt_fence *fence) {
+    /* In this order, so that the last signal of a peer that then left is seen. */
+    bool has_left = !fence->peer_lost && is_deserted(fence, awaits_peer(fence));
+    uint64_t counter;
+    GBTI_TRY(fence->service->backend->semaphore_value(fence->service, fence->semaphore, &counter));
+    if (!fence->peer_lost && counter > fence->reached)
+        fence->reached = counter;
+    fence->peer_lost |= has_left;
+    gbti_fence_drop_marks(fence, counter);
+    if (has_left && fence->mark_count)
+        gbti_log(fence->hub, GBT_LOG_WARNING, "fence '%s': peer lost: a queue goes on without its signal",
+                 fence->label);
+    if (fence->peer_lost)
+        let_next_wait_through(fence, counter);
+    return GBT_OK;
+}
+
+/* A destroyed fence stays present until its own signals have run, or the other side would give up on them. */
+void gbti_semaphore_fence_settle(gbt_fence *fence) {
+    gbt_hub *hub = fence->hub;
+    bool owes_signal = fence->destroyed && fence->presence.kind == GBTI_PRESENCE_WATCHED &&
+                       !fence->peer_lost && fence->submitted > fence->reached;
+    bool needs_watching = (fence->mark_count && (!fence->is_promised || fence->destroyed)) || owes_signal;
+    if (needs_watching && !fence->is_watched)
+        gbti_list_append(&hub->watched_fences, &fence->watched_node);
+    if (!needs_watching && fence->is_watched)
+        gbti_list_remove(&hub->watched_fences, &fence->watched_node);
+    fence->is_watched = needs_watching;
+    if (needs_watching)
+        gbti_reaper_wake(hub);
+    else if (fence->destroyed)
+        gbti_fence_free(fence);
+}
+
+bool gbti_fences_hold_up(gbt_hub *hub) {
+    bool any = false;
+    for (gbti_node *node = hub->watched_fences.first, *next; node; node = next) {
+        gbt_fence *fence = GBTI_OWNER(node, gbt_fence, watched_node);
+        next = node->next;
+        if (gbti_semaphore_fence_update(fence) != GBT_OK) { /* a device that has failed waits for nothing */
+            fence->mark_count = 0;
+            fence->peer_lost |= fence->destroyed;
+        }
+        any |= fence->mark_count && !fence->is_promised;
+        gbti_semaphore_fence_settle(fence);
+    }
+    return any;
+}
+
+bool gbti_fences_give_up(gbt_hub *hub) {
+    bool any = false;
+    gbti_mutex_lock(&hub->lock);
+    for (gbti_node *node = hub->watched_fences.first; node; node = node->next) {
+        gbt_fence *fence = GBTI_OWNER(node, gbt_fence, watched_node);
+        if (fence->destroyed && !fence->peer_lost && fence->mark_count)
+            any = fence->peer_lost = true;
+    }
+    gbti_mutex_unlock(&hub->lock);
+    return any;
+}

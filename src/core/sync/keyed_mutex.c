@@ -1,0 +1,53 @@
+/* Textures with a keyed mutex. A port has the mutex for as long as it holds the texture, and takes it in its
+ * own API, so the driver orders every holder, those outside the hub too. */
+#include "core/sync/keyed_mutex.h"
+
+#include "core/state/objects.h"
+
+static gbt_status take(gbt_port *port, gbti_view *view) {
+    if (!view || view->holds_mutex)
+        return GBT_OK;
+    uint32_t timeout_ms = (uint32_t)(port->timeout_ns / 1000000U);
+    gbt_status status = port->context->backend->mutex_take(port, view, timeout_ms);
+    view->holds_mutex = status == GBT_OK;
+    if (status == GBT_ERROR_TIMEOUT)
+        return GBTI_FAIL(status, "a keyed mutex was not released with key 0 within %u ms", timeout_ms);
+    return status;
+}
+
+static gbt_status give(gbt_port *port, gbti_view *view) {
+    if (!view || !view->holds_mutex)
+        return GBT_OK;
+    view->holds_mutex = false;
+    return port->context->backend->mutex_give(port, view);
+}
+
+gbt_status gbti_keyed_give(gbt_port *port, const gbti_batch *batch) {
+    for (uint32_t i = 0; port->context->backend->mutex_give && i < batch->claim_count; i++) {
+        GBTI_TRY(give(port, batch->claims[i].view));
+        GBTI_TRY(give(port, batch->claims[i].view->twin));
+    }
+    return GBT_OK;
+}
+
+gbt_status gbti_keyed_undo(gbt_port *port, const gbti_batch *batch, gbt_status status) {
+    if (status == GBT_OK || !port->context->backend->mutex_take)
+        return status;
+    gbti_saved_error cause;
+    gbti_error_save(&cause);
+    if (gbti_keyed_give(port, batch) != GBT_OK)
+        return gbti_error_restate(GBT_ERROR_DRIVER);
+    gbti_error_restore(&cause);
+    return status;
+}
+
+gbt_status gbti_keyed_take(gbt_port *port, const gbti_batch *batch) {
+    gbt_status status = GBT_OK;
+    for (uint32_t i = 0; port->context->backend->mutex_take && status == GBT_OK && i < batch->claim_count;
+         i++) {
+        status = take(port, batch->claims[i].view);
+        if (status == GBT_OK)
+            status = take(port, batch->claims[i].view->twin);
+    }
+    return gbti_keyed_undo(port, batch, status);
+}

@@ -1,0 +1,237 @@
+/* Who waits for whom, and by what means. */
+#include "core/sync/order.h"
+
+#include <stdio.h>
+
+#include "core/state/objects.h"
+#include "core/sync/binary.h"
+#include "core/sync/fence_state.h"
+#include "core/sync/signal_thread.h"
+#include "core/sync/timeline.h"
+
+typedef enum link {
+    LINK_TIMELINE,   /* the consumer's queue waits for the producer's shared timeline */
+    LINK_BINARY,     /* the same with a binary semaphore of the pair's */
+    LINK_WITHIN_API, /* the same with the API's own means */
+    LINK_COURIER,    /* it waits at its gate, which a thread opens */
+    LINK_HOST
+} link;
+
+static bool is_registered(const gbti_replica *replica) {
+    return replica->exports & GBTI_HANDLES_REGISTERED;
+}
+
+/* One queue runs in order. The driver orders the contexts that take a keyed mutex, and a mapping against the
+ * owner of the object. */
+static bool is_implied(const gbt_port *producer, const gbt_port *consumer, const gbti_replica *replica) {
+    if (producer->observer == GBTI_OBSERVE_IMMEDIATE || consumer->observer == GBTI_OBSERVE_IMMEDIATE)
+        return false;
+    if (producer->context == consumer->context && producer->queue == consumer->queue)
+        return true;
+    if (replica->exports & GBTI_HANDLE_KEYED)
+        return producer->context != consumer->context;
+    const gbti_context *owner = replica->allocator;
+    return is_registered(replica) && (producer->context == owner || consumer->context == owner);
+}
+
+static link explicit_link(const gbt_port *producer, const gbt_port *consumer) {
+    const gbti_context *from = producer->context, *to = consumer->context;
+    /* A lost port may never signal, and only a host wait can time out. */
+    if (producer->lost || from->gone)
+        return LINK_HOST;
+    if (producer->is_carrier && consumer->is_carrier) {
+        if (from->backend == to->backend && to->backend->waits_within_api)
+            return LINK_WITHIN_API;
+        return consumer->gate ? LINK_COURIER : LINK_HOST;
+    }
+    if (gbti_binary_links(producer, consumer))
+        return LINK_BINARY;
+    if (producer->timeline)
+        return to->shares_timelines && to->service == from->service ? LINK_TIMELINE : LINK_HOST;
+    bool within = from == to && to->backend->waits_within_context;
+    return within || (from->backend == to->backend && to->backend->waits_within_api) ? LINK_WITHIN_API
+                                                                                     : LINK_HOST;
+}
+
+static void depend_on(gbti_dependencies *dependencies, uint64_t slot, uint64_t value) {
+    if (!(dependencies->slots & GBTI_SLOT_BIT(slot)) || value > dependencies->values[slot])
+        dependencies->values[slot] = value;
+    dependencies->slots |= GBTI_SLOT_BIT(slot);
+}
+
+static void gather(const gbt_port *port, const gbti_claim *claim, gbti_dependencies *dependencies) {
+    const gbti_replica *replica = claim->replica;
+    uint64_t readers = claim->exclusive ? replica->readers : 0;
+    GBTI_EACH_SLOT (slot, replica->writer | readers) {
+        gbt_port *producer = port->hub->ports[slot];
+        if (producer->observer == GBTI_OBSERVE_IMMEDIATE ||
+            (!dependencies->host_only && is_implied(producer, port, replica)))
+            continue;
+        gbti_order_add(dependencies, producer,
+                       readers & GBTI_SLOT_BIT(slot) ? replica->last_use[slot] : replica->write_value);
+    }
+}
+
+static gbt_status add_binary_waits(gbt_port *port, gbti_batch *batch, gbti_dependencies *dependencies,
+                                   uint64_t slot) {
+    gbt_port *producer = dependencies->producers[slot];
+    uint32_t first = batch->wait_count;
+    GBTI_TRY(gbti_binary_begin_waits(port, producer, dependencies->values[slot], batch));
+    /* The queue waits as well, since that is what makes the memory visible to it. */
+    for (uint32_t i = first; producer->context->submits_late && i < batch->wait_count; i++) {
+        dependencies->on_host |= GBTI_SLOT_BIT(slot);
+        depend_on(dependencies, slot, batch->waits[i].value);
+    }
+    return GBT_OK;
+}
+
+static gbt_status add_wait(gbt_port *port, gbti_batch *batch, gbti_dependencies *dependencies,
+                           uint64_t slot) {
+    gbt_port *producer = dependencies->producers[slot];
+    uint64_t value = dependencies->values[slot];
+    link means = dependencies->host_only ? LINK_HOST : explicit_link(producer, port);
+    if (means == LINK_HOST || (means == LINK_BINARY && dependencies->no_binaries)) {
+        dependencies->on_host |= GBTI_SLOT_BIT(slot);
+        return GBT_OK;
+    }
+    gbti_peer *peer;
+    GBTI_TRY(gbti_timeline_peer(port, producer, means == LINK_TIMELINE, &peer));
+    if (value <= peer->waited)
+        return GBT_OK;
+    if (means == LINK_COURIER) {
+        bool posted = gbti_courier_post(producer, value, port, &batch->waits[batch->wait_count]);
+        batch->wait_count += posted;
+        *(posted ? &dependencies->on_gpu : &dependencies->on_host) |= GBTI_SLOT_BIT(slot);
+        return GBT_OK;
+    }
+    dependencies->on_gpu |= GBTI_SLOT_BIT(slot);
+    if (means == LINK_BINARY)
+        return add_binary_waits(port, batch, dependencies, slot);
+    batch->waits[batch->wait_count++] = (gbti_wait){producer, peer->semaphore, value};
+    return GBT_OK;
+}
+
+void gbti_order_add(gbti_dependencies *dependencies, gbt_port *producer, uint64_t value) {
+    if (!(dependencies->slots & GBTI_PORT_BIT(producer)))
+        producer->pins++;
+    dependencies->producers[producer->slot] = producer;
+    depend_on(dependencies, producer->slot, value);
+}
+
+void gbti_order_begin(gbt_port *port, gbti_batch *batch, gbti_dependencies *dependencies) {
+    gbt_hub *hub = port->hub;
+    dependencies->slots = dependencies->on_host = dependencies->on_gpu = 0;
+    for (uint32_t i = 0; i < batch->claim_count; i++)
+        gather(port, &batch->claims[i], dependencies);
+    const gbti_wait *after = batch->after;
+    if (after && after->producer != port && hub->ports[after->producer->slot] == after->producer)
+        gbti_order_add(dependencies, after->producer, after->value);
+    batch->waits = dependencies->waits;
+    batch->wait_count = 0;
+    dependencies->no_binaries = port->context->shares_binaries && !port->context->shares_timelines &&
+                                (gbti_fences_hold_up(hub) || gbti_courier_holds_up(hub));
+}
+
+bool gbti_order_needs_relay(const gbt_port *port, const gbti_dependencies *dependencies, uint64_t slot) {
+    const gbt_port *producer = dependencies->producers[slot];
+    return !dependencies->host_only && !dependencies->no_binaries &&
+           explicit_link(producer, port) == LINK_BINARY &&
+           !gbti_binary_covers(producer, port, dependencies->values[slot]);
+}
+
+gbt_status gbti_order_choose_waits(gbt_port *port, gbti_batch *batch, gbti_dependencies *dependencies) {
+    GBTI_EACH_SLOT (slot, dependencies->slots)
+        GBTI_TRY(add_wait(port, batch, dependencies, slot));
+    if (batch->fence_wait)
+        batch->waits[batch->wait_count++] = *batch->fence_wait;
+    return GBT_OK;
+}
+
+void gbti_order_end(gbt_port *port, gbti_batch *batch, const gbti_dependencies *dependencies,
+                    bool submitted) {
+    GBTI_EACH_SLOT (slot, submitted ? dependencies->on_gpu : 0) {
+        port->peers[slot].waited = dependencies->values[slot];
+        port->hub->counters.gpu_waits++;
+    }
+    for (const gbti_wait *wait = batch->waits; wait < batch->waits + batch->wait_count; wait++) {
+        if (!wait->binary)
+            continue;
+        gbti_binary_end_wait(wait, batch->value, submitted);
+        gbti_peer *peer = &port->peers[wait->producer->slot];
+        if (submitted && wait->value > peer->waited) /* the signal may be a later one than was needed */
+            peer->waited = wait->value;
+    }
+    batch->waits = NULL;
+    batch->wait_count = 0;
+    GBTI_EACH_SLOT (slot, dependencies->slots)
+        dependencies->producers[slot]->pins--;
+}
+
+bool gbti_order_is_on_gpu(const gbt_port *a, const gbt_port *b) {
+    return explicit_link(a, b) != LINK_HOST && explicit_link(b, a) != LINK_HOST;
+}
+
+bool gbti_order_is_unwatchable(const gbt_port *port) {
+    return port->observer == GBTI_OBSERVE_OWN_THREAD && !gbti_binary_relay(port);
+}
+
+bool gbti_order_waits_at_release(const gbt_port *port, const gbti_replica *replica) {
+    return gbti_order_is_unwatchable(port) && !is_registered(replica);
+}
+
+void gbti_order_publish(gbt_port *port, const gbti_batch *batch) {
+    for (uint32_t i = 0; i < batch->claim_count; i++) {
+        const gbti_claim *claim = &batch->claims[i];
+        gbti_replica *replica = claim->view->replica;
+        if (!replica) /* reached by transfers, which the worker has published */
+            continue;
+        if (claim->exclusive) {
+            replica->writer = GBTI_PORT_BIT(port);
+            replica->write_value = batch->value;
+            replica->readers = 0;
+        } else {
+            replica->readers |= GBTI_PORT_BIT(port);
+        }
+        replica->users |= GBTI_PORT_BIT(port);
+        replica->last_use[port->slot] = batch->value;
+    }
+}
+
+static void explain_host_sync(const gbt_port *from, const gbt_port *to, char *reason, size_t size) {
+    const gbt_port *ends[] = {from, to};
+    for (size_t i = 0; i < 2; i++) {
+        if (ends[i]->context->backend->is_host) {
+            snprintf(reason, size, "port '%s' is the CPU", ends[i]->label);
+            return;
+        }
+    }
+    for (size_t i = 0; i < 2; i++) {
+        const gbti_context *context = ends[i]->context;
+        const char *gap = !context->shares_timelines && !context->shares_binaries ? context->sync_gap
+                          : !context->service                                     ? context->service_gap
+                          : !context->service->shares_timelines                   ? context->service->sync_gap
+                                                                                  : NULL;
+        if (gap) {
+            snprintf(reason, size, "port '%s' has no shared semaphore: %s", ends[i]->label, gap);
+            return;
+        }
+    }
+    snprintf(reason, size, "port '%s' is lost, or on another device than port '%s'", from->label, to->label);
+}
+
+gbt_sync_route gbti_order_route(const gbt_port *from, const gbt_port *to, const gbti_replica *replica,
+                                char *reason, size_t size) {
+    if (!is_implied(from, to, replica) && explicit_link(from, to) == LINK_BINARY &&
+        from->context->submits_late) {
+        snprintf(
+            reason, size,
+            "port '%s' has only binary semaphores, and could miss a signal that Mesa's Vulkan submits late",
+            to->label);
+        return GBT_SYNC_HOST;
+    }
+    if (!gbti_order_waits_at_release(from, replica) &&
+        (is_implied(from, to, replica) || explicit_link(from, to) != LINK_HOST))
+        return GBT_SYNC_GPU;
+    explain_host_sync(from, to, reason, size);
+    return GBT_SYNC_HOST;
+}

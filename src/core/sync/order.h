@@ -1,0 +1,36 @@
+#pragma once
+
+#include "core/sync/binary.h"
+
+/* The waits that an acquire needs: one for each other port at most. */
+typedef struct gbti_dependencies {
+    bool host_only;   /* given: the CPU itself is about to touch the memory */
+    bool no_binaries; /* one may be waited for only once all that it depends on is submitted */
+    uint64_t slots;
+    uint64_t on_host; /* those of them that the CPU waits for */
+    uint64_t on_gpu;  /* those that the queue waits for; the rest it has waited for before */
+    uint64_t values[GBT_MAX_PORTS];
+    gbt_port *producers[GBT_MAX_PORTS];
+    gbti_wait waits[GBT_MAX_PORTS + GBTI_MOST_SPARE_WAITS + 1]; /* and a fence */
+} gbti_dependencies;
+
+/* Locked. Finds the ports that the batch has to wait for, and pins them. */
+void gbti_order_begin(gbt_port *port, gbti_batch *batch, gbti_dependencies *dependencies);
+/* Locked. Adds one more, and pins it. */
+void gbti_order_add(gbti_dependencies *dependencies, gbt_port *producer, uint64_t value);
+/* Locked. Whether the port in that slot has left no binary signal that `port` could wait for. */
+bool gbti_order_needs_relay(const gbt_port *port, const gbti_dependencies *dependencies, uint64_t slot);
+/* Locked. Fills the batch's waits, and notes which ports the CPU has to wait for instead. */
+gbt_status gbti_order_choose_waits(gbt_port *port, gbti_batch *batch, gbti_dependencies *dependencies);
+/* Locked. Unpins the producers. */
+void gbti_order_end(gbt_port *port, gbti_batch *batch, const gbti_dependencies *dependencies, bool submitted);
+/* Locked. Records a release whose signal is submitted. */
+void gbti_order_publish(gbt_port *port, const gbti_batch *batch);
+/* The sync route between two ports for memory that both share. */
+gbt_sync_route gbti_order_route(const gbt_port *from, const gbt_port *to, const gbti_replica *replica,
+                                char *reason, size_t size);
+/* Whether each can wait for any work of the other's without the CPU. */
+bool gbti_order_is_on_gpu(const gbt_port *a, const gbt_port *b);
+/* A port that no other thread could wait for later has to finish within its release. */
+bool gbti_order_is_unwatchable(const gbt_port *port);
+bool gbti_order_waits_at_release(const gbt_port *port, const gbti_replica *replica);

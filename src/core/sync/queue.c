@@ -1,0 +1,112 @@
+/* Opening, draining and freeing a port, whether it is the caller's or the library's. */
+#include "core/sync/queue.h"
+
+#include <stdlib.h>
+
+#include "core/base/kernels.h"
+#include "core/base/scratch.h"
+#include "core/state/discard.h"
+#include "core/state/objects.h"
+#include "core/state/port.h"
+#include "core/sync/binary.h"
+#include "core/sync/handoff.h"
+#include "core/sync/timeline.h"
+
+/* If a kernel has failed on the port's runner, lets the port's queue past its wait, and marks it lost. */
+static bool rescue_from_failed_kernel(gbt_port *port) {
+    gbt_port *runner = port->runner;
+    if (!runner || !runner->timeline || !runner->context->backend->kernels->has_failed(runner))
+        return false;
+    gbti_context *service = runner->context->service;
+    if (gbti_poll(runner, runner->signalled) != GBT_OK)
+        service->backend->semaphore_signal(service, runner->timeline, runner->signalled);
+    gbti_mutex_lock(&port->hub->lock);
+    port->lost = runner->lost = true;
+    gbti_mutex_unlock(&port->hub->lock);
+    return true;
+}
+
+static void free_unopened(gbt_port *port) {
+    gbti_timeline_close(port);
+    gbti_mutex_destroy(&port->worker_lock);
+    free(port->scratch.data);
+    free(port->claims.data);
+    free(port->parameters.data);
+    free(port);
+}
+
+void gbti_port_free(gbt_port *port) {
+    const gbti_backend *backend = port->context->backend;
+    if (port->staging)
+        gbti_staging_discard(port->context, port->staging);
+    gbti_mutex_lock(&port->hub->lock);
+    gbti_binaries_let_go(port, true);
+    gbti_mutex_unlock(&port->hub->lock);
+    backend->port_close(port);
+    free_unopened(port);
+}
+
+gbt_status gbti_port_open(gbti_context *context, const void *desc, const char *label, uint32_t timeout_ms,
+                          gbt_port **out) {
+    gbt_hub *hub = context->hub;
+    if (hub->port_slots == UINT64_MAX)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "a hub has at most %d ports, the library's own included",
+                         GBT_MAX_PORTS);
+    gbt_port *port = calloc(1, sizeof *port);
+    if (!port)
+        return GBTI_NO_MEMORY();
+    port->hub = hub;
+    port->context = context;
+    port->slot = gbti_lowest_bit(~hub->port_slots);
+    port->serial = gbti_next_serial();
+    port->is_worker = !desc;
+    port->is_carrier = out == &context->carrier;
+    port->timeout_ns = (uint64_t)(timeout_ms ? timeout_ms : hub->desc.timeout_ms) * 1000000U;
+    gbti_copy_text(port->label, sizeof port->label,
+                   label && *label ? label : gbt_api_name(context->backend->api));
+    gbti_mutex_init(&port->worker_lock);
+
+    gbt_status status =
+        gbti_scratch_reserve(&port->scratch, 0) ? gbti_timeline_open(port) : GBT_ERROR_OUT_OF_MEMORY;
+    if (status == GBT_OK)
+        status = context->backend->port_open(port, desc);
+    if (status != GBT_OK) {
+        free_unopened(port);
+        return status;
+    }
+
+    gbti_mutex_lock(&hub->lock);
+    hub->ports[port->slot] = port;
+    hub->port_slots |= GBTI_PORT_BIT(port);
+    hub->has_had_binary_port |= context->shares_binaries && !context->shares_timelines;
+    if (!port->is_worker) {
+        hub->user_slots |= GBTI_PORT_BIT(port);
+        hub->counters.ports++;
+        context->port_count++;
+    }
+    *out = port;
+    gbti_mutex_unlock(&hub->lock);
+    return GBT_OK;
+}
+
+gbt_status gbti_own_port_open(gbti_context *context, const char *label, gbt_port **port) {
+    return gbti_port_open(context, NULL, label, 0, port);
+}
+
+gbt_status gbti_worker_open(gbti_context *context) {
+    if (context->worker || !context->allocates || context->backend->is_host)
+        return GBT_OK;
+    return gbti_own_port_open(context, "gpubaton's own", &context->worker);
+}
+
+gbt_status gbti_port_drain(gbt_port *port) {
+    GBTI_TRY(gbti_port_check(port));
+    if (!port->is_worker || port->has_unsignalled_work)
+        GBTI_TRY(gbti_handoff_give(port, NULL));
+    gbt_status status = gbti_wait_on_host(port, port->signalled, port->timeout_ns);
+    if (status == GBT_ERROR_TIMEOUT && rescue_from_failed_kernel(port))
+        return GBTI_FAIL(GBT_ERROR_PORT_LOST,
+                         "port '%s' is lost, since a kernel of its has failed in CUDA; detach it",
+                         port->label);
+    return status;
+}

@@ -1,0 +1,155 @@
+/* Each port's timeline: sharing it with other ports, and watching it from the host. */
+#include "core/sync/timeline.h"
+
+#include <stdlib.h>
+
+#include "core/state/context.h"
+#include "core/state/discard.h"
+#include "core/state/objects.h"
+
+gbt_status gbti_semaphore_share(gbti_context *service, void *original, bool binary, gbti_context *context,
+                                void **semaphore) {
+    gbti_os_handle handle;
+    GBTI_TRY(service->backend->semaphore_export(service, original, &handle));
+    return context->backend->semaphore_import(context, binary, handle, semaphore);
+}
+
+static gbt_status import_timeline(gbti_context *context, const gbt_port *owner, void **semaphore) {
+    return gbti_semaphore_share(owner->context->service, owner->timeline, false, context, semaphore);
+}
+
+gbt_status gbti_timeline_open(gbt_port *port) {
+    gbti_context *context = port->context;
+    gbti_context *service = context->service;
+    if (port->is_carrier && context == service)
+        GBTI_TRY(service->backend->semaphore_create(service, false, &port->gate));
+    if (!service || !service->shares_timelines || !context->shares_timelines)
+        return GBT_OK;
+    GBTI_TRY(service->backend->semaphore_create(service, false, &port->timeline));
+    return import_timeline(context, port, &port->semaphore);
+}
+
+/* Locked. NULL is ignored. */
+static void discard_semaphore(gbti_context *context, void *semaphore) {
+    if (semaphore)
+        gbti_discard_locked(context, context->backend->semaphore_destroy, semaphore, 0);
+}
+
+/* Locked. Discards those that the port's queue is done with, or `all`. */
+static void reap_imports(gbt_port *port, bool all) {
+    for (gbti_import **link = &port->imports; *link;) {
+        gbti_import *old = *link;
+        if (!all && (old->fence || old->unused_from > port->signalled ||
+                     gbti_observe(port, old->unused_from, 0) != GBT_OK)) {
+            link = &old->next;
+            continue;
+        }
+        *link = old->next;
+        discard_semaphore(port->context, old->semaphore);
+        free(old);
+    }
+}
+
+/* A driver may wait for its queues here, and letting those past a dead peer needs the lock. */
+gbt_status gbti_timeline_import_fence(gbt_port *port, const gbt_fence *fence, gbti_os_handle handle,
+                                      gbti_import **import) {
+    for (*import = port->imports; *import; *import = (*import)->next)
+        if ((*import)->fence == fence)
+            return GBT_OK;
+    reap_imports(port, false);
+    gbti_mutex_unlock(&port->hub->lock);
+    void *semaphore = NULL;
+    gbti_import *made = malloc(sizeof *made);
+    gbt_status status = made ? gbti_handle_duplicate(handle, &handle) : GBTI_NO_MEMORY();
+    if (status == GBT_OK)
+        status = port->context->backend->semaphore_import(port->context, false, handle, &semaphore);
+    gbti_mutex_lock(&port->hub->lock);
+    if (status != GBT_OK) {
+        free(made);
+        return status;
+    }
+    *made = (gbti_import){port->imports, fence, semaphore};
+    *import = port->imports = made;
+    return GBT_OK;
+}
+
+void gbti_timeline_forget_fence(gbt_port *port, const gbt_fence *fence) {
+    for (gbti_import *import = port->imports; import; import = import->next)
+        if (import->fence == fence)
+            import->fence = NULL;
+}
+
+void gbti_timeline_close(gbt_port *port) {
+    gbti_mutex_lock(&port->hub->lock);
+    discard_semaphore(port->context, port->gate);
+    reap_imports(port, true);
+    for (uint32_t slot = 0; slot < GBT_MAX_PORTS; slot++)
+        discard_semaphore(port->context, port->peers[slot].semaphore);
+    discard_semaphore(port->context, port->semaphore);
+    discard_semaphore(port->context->service, port->timeline);
+    gbti_mutex_unlock(&port->hub->lock);
+}
+
+gbt_status gbti_timeline_peer(gbt_port *port, const gbt_port *producer, bool import, gbti_peer **peer) {
+    gbti_peer *known = &port->peers[producer->slot];
+    if (known->serial != producer->serial) {
+        reap_imports(port, false);
+        if (known->semaphore) {
+            gbti_import *old = malloc(sizeof *old);
+            if (!old)
+                return GBTI_NO_MEMORY();
+            *old = (gbti_import){port->imports, NULL, known->semaphore, port->signalled + 1};
+            port->imports = old;
+        }
+        *known = (gbti_peer){.serial = producer->serial};
+    }
+    if (import && !known->semaphore)
+        GBTI_TRY(import_timeline(port->context, producer, &known->semaphore));
+    *peer = known;
+    return GBT_OK;
+}
+
+gbt_status gbti_observe(gbt_port *producer, uint64_t value, uint64_t timeout_ns) {
+    gbti_context *context = producer->context;
+    if (producer->observer == GBTI_OBSERVE_TIMELINE || (context->gone && producer->timeline))
+        return context->service->backend->semaphore_wait(context->service, producer->timeline, value,
+                                                         timeout_ns);
+    /* Destroying a context finishes its work. */
+    if (producer->observer == GBTI_OBSERVE_IMMEDIATE || context->gone)
+        return GBT_OK;
+    GBTI_TRY(gbti_context_expect_current(context));
+    return context->backend->port_wait(producer, value, timeout_ns);
+}
+
+void gbti_timeline_note_reached(gbt_port *port, uint64_t value) {
+    gbti_mutex_lock(&port->hub->lock);
+    if (value > port->completed)
+        port->completed = value;
+    gbti_mutex_unlock(&port->hub->lock);
+}
+
+gbt_status gbti_poll(gbt_port *producer, uint64_t value) {
+    gbti_mutex_lock(&producer->hub->lock);
+    bool reached = value <= producer->completed;
+    gbti_mutex_unlock(&producer->hub->lock);
+    if (reached)
+        return GBT_OK;
+    GBTI_TRY(gbti_observe(producer, value, 0));
+    gbti_timeline_note_reached(producer, value);
+    return GBT_OK;
+}
+
+gbt_status gbti_poll_pinned(gbt_port *port, uint64_t value) {
+    if (value <= port->completed)
+        return GBT_OK;
+    if (value > port->signalled ||
+        (port->observer == GBTI_OBSERVE_OWN_THREAD && !gbti_context_is_current(port->context)))
+        return GBT_ERROR_TIMEOUT;
+    gbti_context_notice_if_gone(port->context);
+    port->pins++;
+    gbti_mutex_unlock(&port->hub->lock);
+    gbt_status status = gbti_poll(port, value);
+    gbti_mutex_lock(&port->hub->lock);
+    port->pins--;
+    return status;
+}

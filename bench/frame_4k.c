@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "bench/rig.h"
-#include "support/actor.h"
+#include "support/tester.h"
 
 extern const shader step_image_shader;
 

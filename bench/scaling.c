@@ -9,7 +9,7 @@ enum {
     RUNS_OF_FEW = 5
 };
 
-static double cost_of(uint32_t row, actor *vulkan, gbt_port *opengl, uint32_t count) {
+static double cost_of(uint32_t row, tester *vulkan, gbt_port *opengl, uint32_t count) {
     return row == ROW_ADOPT_100K            ? cost_of_adopting(vulkan, count)
            : row == ROW_DESTROY_BUSY_100K   ? cost_of_destroying_while_busy(vulkan, count)
            : row == ROW_DESTROY_THREAD_100K ? cost_of_destroying_off_thread(vulkan->hub, opengl, count)
@@ -17,7 +17,7 @@ static double cost_of(uint32_t row, actor *vulkan, gbt_port *opengl, uint32_t co
 }
 
 void bench_scaling(rig *bench, uint32_t wanted, bench_row *rows) {
-    actor *vulkan = actor_open(bench->hub, bench->vulkan);
+    tester *vulkan = tester_open(bench->hub, bench->vulkan);
     for (uint32_t row = ROW_ADOPT_100K; row <= ROW_POOL_SIZES_100K; row++) {
         if (!(wanted >> row & 1) || *rows[row].skipped)
             continue;
@@ -26,5 +26,5 @@ void bench_scaling(rig *bench, uint32_t wanted, bench_row *rows) {
             few[run] = cost_of(row, vulkan, bench->opengl, FEW);
         fill_row(&rows[row], cost_of(row, vulkan, bench->opengl, MANY), median(few, RUNS_OF_FEW));
     }
-    actor_close(vulkan);
+    tester_close(vulkan);
 }

@@ -25,7 +25,7 @@ typedef struct listed_device {
 
 typedef struct pair_route {
     gbt_route route; /* route.memory is 0 if there is none */
-    char obstacle[1024];
+    char refusal[1024];
 } pair_route;
 
 typedef struct findings {
@@ -34,8 +34,8 @@ typedef struct findings {
     size_t group_count;
     port_set set;
     pair_route routes[API_COUNT][API_COUNT];
-    char inline_obstacle[1024];                        /* empty if CUDA kernels run inside the Vulkan queue */
-    char conversion_obstacles[VULKAN_INDEX + 1][1024]; /* empty where one gave the right texels */
+    char inline_refusal[1024];                        /* empty if CUDA kernels run inside the Vulkan queue */
+    char conversion_refusals[VULKAN_INDEX + 1][1024]; /* empty where one gave the right texels */
 } findings;
 
 typedef struct uuid_text {
@@ -97,11 +97,11 @@ static void list_devices(findings *found, size_t api_index) {
 
 static void find_route(gbt_hub *hub, findings *found, size_t from, size_t to) {
     pair_route *pair = &found->routes[from][to];
-    const char *obstacle = why_absent(&found->set, from, to);
+    const char *refusal = why_absent(&found->set, from, to);
     gbt_port *ports[] = {found->set.ports[from], found->set.ports[to]};
     gbt_resource buffer = 0;
     pair->route.struct_size = sizeof pair->route;
-    if (!obstacle &&
+    if (!refusal &&
         (gbt_buffer_create(hub,
                            GBT_DESC(gbt_buffer_desc, .size = 256, .flags = GBT_RESOURCE_ALLOW_COPY,
                                     .label = "probe", .ports = ports, .port_count = 2),
@@ -109,24 +109,24 @@ static void find_route(gbt_hub *hub, findings *found, size_t from, size_t to) {
          gbt_resource_register(ports[0], buffer) != GBT_OK ||
          gbt_resource_register(ports[1], buffer) != GBT_OK ||
          gbt_resource_get_route(ports[0], ports[1], buffer, &pair->route) != GBT_OK))
-        obstacle = gbt_last_error()->message;
-    snprintf(pair->obstacle, sizeof pair->obstacle, "%s", obstacle ? obstacle : "");
+        refusal = gbt_last_error()->message;
+    snprintf(pair->refusal, sizeof pair->refusal, "%s", refusal ? refusal : "");
     if (buffer)
         must(gbt_resource_destroy(hub, buffer));
 }
 
 /* A buffer has an address on a Vulkan port exactly if kernels can run there. */
 static void find_inline(gbt_hub *hub, findings *found) {
-    const char *obstacle = why_absent(&found->set, VULKAN_INDEX, CUDA_INDEX);
+    const char *refusal = why_absent(&found->set, VULKAN_INDEX, CUDA_INDEX);
     gbt_port *vulkan = found->set.ports[VULKAN_INDEX];
     gbt_resource buffer = 0;
-    if (!obstacle &&
+    if (!refusal &&
         (gbt_buffer_create(
              hub, GBT_DESC(gbt_buffer_desc, .size = 4, .label = "probe", .ports = &vulkan, .port_count = 1),
              &buffer) != GBT_OK ||
          !gbt_vulkan_address(vulkan, buffer)))
-        obstacle = gbt_last_error()->message;
-    snprintf(found->inline_obstacle, sizeof found->inline_obstacle, "%s", obstacle ? obstacle : "");
+        refusal = gbt_last_error()->message;
+    snprintf(found->inline_refusal, sizeof found->inline_refusal, "%s", refusal ? refusal : "");
     if (buffer)
         must(gbt_resource_destroy(hub, buffer));
 }
@@ -153,14 +153,14 @@ static void try_conversion(gbt_hub *hub, findings *found, size_t api) {
     static const float pixel[] = {0.2F, 0.4F, 0.6F, 1};
     static const uint8_t expected[] = {153, 102, 51, 255};
     uint8_t texel[sizeof expected];
-    const char *obstacle = why_absent(&found->set, api, HOST_INDEX);
-    if (!obstacle &&
+    const char *refusal = why_absent(&found->set, api, HOST_INDEX);
+    if (!refusal &&
         convert_pixel(hub, found->set.ports[api], found->set.ports[HOST_INDEX], pixel, texel) != GBT_OK)
-        obstacle = gbt_last_error()->message;
-    if (!obstacle && memcmp(texel, expected, sizeof texel) != 0)
-        obstacle = "it gave a wrong texel";
-    snprintf(found->conversion_obstacles[api], sizeof *found->conversion_obstacles, "%s",
-             obstacle ? obstacle : "");
+        refusal = gbt_last_error()->message;
+    if (!refusal && memcmp(texel, expected, sizeof texel) != 0)
+        refusal = "it gave a wrong texel";
+    snprintf(found->conversion_refusals[api], sizeof *found->conversion_refusals, "%s",
+             refusal ? refusal : "");
 }
 
 static void print_route_json(const pair_route *pair, size_t from, size_t to) {
@@ -170,7 +170,7 @@ static void print_route_json(const pair_route *pair, size_t from, size_t to) {
     json_text("to", gbt_api_name(all_apis[to]));
     json_text("memory", route->memory ? gbt_memory_route_name(route->memory) : NULL);
     json_text("sync", route->memory ? gbt_sync_route_name(route->sync) : NULL);
-    json_text("memory_reason", route->memory ? route->memory_reason : pair->obstacle);
+    json_text("memory_reason", route->memory ? route->memory_reason : pair->refusal);
     json_text("sync_reason", route->sync_reason);
     json_close();
 }
@@ -209,15 +209,15 @@ static void print_json(const findings *found) {
                 print_route_json(&found->routes[from][to], from, to);
     json_close();
     json_open("inline", '{');
-    json_flag("available", !*found->inline_obstacle);
-    json_text("reason", found->inline_obstacle);
+    json_flag("available", !*found->inline_refusal);
+    json_text("reason", found->inline_refusal);
     json_close();
     json_open("conversions", '[');
-    for (size_t i = 0; i < COUNT_OF(found->conversion_obstacles); i++) {
+    for (size_t i = 0; i < COUNT_OF(found->conversion_refusals); i++) {
         json_open(NULL, '{');
         json_text("api", gbt_api_name(all_apis[i]));
-        json_flag("works", !*found->conversion_obstacles[i]);
-        json_text("reason", found->conversion_obstacles[i]);
+        json_flag("works", !*found->conversion_refusals[i]);
+        json_text("reason", found->conversion_refusals[i]);
         json_close();
     }
     json_close();
@@ -280,20 +280,20 @@ static void print_notes(const findings *found) {
             const pair_route *there = &found->routes[first][second], *back = &found->routes[second][first];
             if (why_absent(&found->set, first, second))
                 continue;
-            print_note(first, second, there->obstacle);
+            print_note(first, second, there->refusal);
             print_note(first, second, there->route.memory_reason);
             print_note(first, second, there->route.sync_reason);
             if (strcmp(there->route.sync_reason, back->route.sync_reason) != 0)
                 print_note(first, second, back->route.sync_reason);
         }
     }
-    printf("CUDA kernels %srun inside Vulkan's queue%s%s\n", *found->inline_obstacle ? "do not " : "",
-           *found->inline_obstacle ? ": " : ", on request.", found->inline_obstacle);
-    for (size_t i = 0; i < COUNT_OF(found->conversion_obstacles); i++) {
-        const char *obstacle = found->conversion_obstacles[i];
+    printf("CUDA kernels %srun inside Vulkan's queue%s%s\n", *found->inline_refusal ? "do not " : "",
+           *found->inline_refusal ? ": " : ", on request.", found->inline_refusal);
+    for (size_t i = 0; i < COUNT_OF(found->conversion_refusals); i++) {
+        const char *refusal = found->conversion_refusals[i];
         if (found->set.ports[i])
-            printf("A conversion %s on %s%s%s\n", *obstacle ? "fails" : "works", gbt_api_name(all_apis[i]),
-                   *obstacle ? ": " : ".", obstacle);
+            printf("A conversion %s on %s%s%s\n", *refusal ? "fails" : "works", gbt_api_name(all_apis[i]),
+                   *refusal ? ": " : ".", refusal);
     }
     printf("The host copies to and from device memory; a buffer made host-visible is shared with it in "
            "place.\n");
@@ -311,7 +311,7 @@ static int run(const options *given) {
                 find_route(hub, found, from, to);
     }
     find_inline(hub, found);
-    for (size_t i = 0; i < COUNT_OF(found->conversion_obstacles); i++)
+    for (size_t i = 0; i < COUNT_OF(found->conversion_refusals); i++)
         try_conversion(hub, found, i);
     if (given->json) {
         print_json(found);

@@ -152,14 +152,14 @@ static void fail_if_all_skipped(report *all, size_t first) {
     all->failed++;
 }
 
-static void verify_pair(report *all, const suite *played, const port_set *set, actor *const *actors,
+static void verify_pair(report *all, const suite *played, const port_set *set, tester *const *testers,
                         size_t from, size_t to) {
     const char *absent = why_absent(set, from, to);
     size_t first = all->count;
     for (const scenario *each = scenarios; each < scenarios + scenario_count; each++) {
         if (each->usage & GBT_USAGE_HOST_VISIBLE && played->disabled_apis)
             continue; /* OpenGL's own buffers cannot be both mapped and registered */
-        outcome result = absent ? skip_for(absent) : scenario_run(each, actors[from], actors[to], 0);
+        outcome result = absent ? skip_for(absent) : scenario_run(each, testers[from], testers[to], 0);
         add_case(all, played->prefix, each->name, from, to, &result);
     }
     if (!absent && are_on_one_device(set->ports[from], set->ports[to]))
@@ -179,7 +179,7 @@ static bool joins(const report *all, uint32_t apis, size_t from, size_t to) {
 }
 
 static void verify_allocator(report *all, const suite *played, const allocator *maker, const port_set *set,
-                             actor *const *actors) {
+                             tester *const *testers) {
     const char *no_owner = NULL;
     for (size_t i = 0; i < API_COUNT; i++)
         no_owner = all_apis[i] == maker->owner ? why_absent(set, i, i) : no_owner;
@@ -189,13 +189,13 @@ static void verify_allocator(report *all, const suite *played, const allocator *
     subject made;
     for (size_t index = 0; matrix_subject(index, &made); index++) {
         outcome results[API_COUNT][API_COUNT];
-        actor *taking_part[API_COUNT];
+        tester *taking_part[API_COUNT];
         uint32_t apis = matrix_apis(maker, &made);
         if (!matrix_applies(maker, &made) || !(apis & (apis - 1)) ||
             (all->only && !(apis & GBT_API_BIT(all->only))))
             continue;
         for (size_t i = 0; i < API_COUNT; i++)
-            taking_part[i] = apis & GBT_API_BIT(all_apis[i]) ? actors[i] : NULL;
+            taking_part[i] = apis & GBT_API_BIT(all_apis[i]) ? testers[i] : NULL;
         if (!no_owner)
             matrix_run(maker, &made, taking_part, results);
         for (size_t from = 0; from < API_COUNT; from++) {
@@ -222,18 +222,18 @@ static bool has_pair(const report *all, const suite *played, size_t from, size_t
 static void verify_suite(report *all, const options *given, const suite *played) {
     gbt_hub *hub = open_hub(given, played->disabled_apis);
     port_set set = {0};
-    actor *actors[API_COUNT] = {0};
+    tester *testers[API_COUNT] = {0};
     attach_all(hub, played->opengl_flags, &set);
     for (size_t i = 0; i < API_COUNT; i++)
-        actors[i] = set.ports[i] ? actor_open(hub, set.ports[i]) : NULL;
+        testers[i] = set.ports[i] ? tester_open(hub, set.ports[i]) : NULL;
     for (size_t from = 0; from < API_COUNT; from++)
         for (size_t to = 0; to < API_COUNT; to++)
             if (has_pair(all, played, from, to))
-                verify_pair(all, played, &set, actors, from, to);
+                verify_pair(all, played, &set, testers, from, to);
     for (const allocator *maker = played->allocators; maker->name; maker++)
-        verify_allocator(all, played, maker, &set, actors);
+        verify_allocator(all, played, maker, &set, testers);
     for (size_t i = 0; i < API_COUNT; i++)
-        actor_close(actors[i]);
+        tester_close(testers[i]);
     close_hub(hub);
 }
 

@@ -1,7 +1,7 @@
 # The package is laid out in the build folder as it is in a wheel, so PYTHONPATH can point at either.
 set(package ${CMAKE_CURRENT_BINARY_DIR}/gpubaton)
 
-set(sources calls.c constants.c dlpack.c errors.c gather.c handle.c invoke.c mailbox.c marshal.c module.c records.c
+set(sources calls.c constants.c dlpack.c errors.c gather.c handle.c invoke.c deferred.c marshal.c module.c records.c
     unbroken.c)
 if(GBT_HAVE_CUDA)
   list(APPEND sources driver.c segments.c streams.c)

@@ -49,7 +49,7 @@ elseif(GBT_HAVE_CUDA)
 endif()
 gbt_add_backend(vulkan ${GBT_HAVE_VULKAN} "${GBT_VULKAN_INCLUDE}"
                 adopt.c backend.c barriers.c capabilities.c commands.c convert.c device.c image.c image_view.c jobs.c
-                kernel.c loader.c memory.c packed.c port.c semaphore.c token.c transfer.c underlay.c
+                kernel.c loader.c memory.c packed.c port.c semaphore.c reserve_allocation.c transfer.c vkd3d_interop.c
                 ${vulkan_external})
 gbt_add_backend(opengl ${GBT_HAVE_OPENGL} "${GBT_EGL_INCLUDE};${GBT_GL_INCLUDE}"
                 adopt.c backend.c context.c idle.c memory.c port.c texture.c transfer.c ${window_system} ${keyed_mutex})

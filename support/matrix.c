@@ -78,7 +78,7 @@ static outcome outcome_of(gbt_status status) {
 }
 
 /* For as many of the ports as can have it beside those before them; `able` says why the others cannot. */
-static outcome create(const allocator *maker, const subject *made, actor *const *actors, gbt_hub *hub,
+static outcome create(const allocator *maker, const subject *made, tester *const *testers, gbt_hub *hub,
                       outcome *able, gbt_resource *resource) {
     gbt_port *ports[API_COUNT];
     gbt_texture_desc texture = made->texture;
@@ -88,12 +88,12 @@ static outcome create(const allocator *maker, const subject *made, actor *const 
     texture.flags |= maker->flags;
     texture.ports = ports;
     for (size_t i = 0; i < API_COUNT; i++) {
-        if (!actors[i])
+        if (!testers[i])
             continue;
-        ports[texture.port_count++] = actors[i]->port;
+        ports[texture.port_count++] = testers[i]->port;
         buffer.port_count = texture.port_count;
-        able[i] = outcome_of(texture.format ? gbt_texture_query(ports[0], actors[i]->port, &texture, &route)
-                                            : gbt_buffer_query(ports[0], actors[i]->port, &buffer, &route));
+        able[i] = outcome_of(texture.format ? gbt_texture_query(ports[0], testers[i]->port, &texture, &route)
+                                            : gbt_buffer_query(ports[0], testers[i]->port, &buffer, &route));
         buffer.port_count = texture.port_count -= !able[i].passed;
     }
     if (!texture.port_count)
@@ -170,22 +170,22 @@ static outcome adopt(const allocator *maker, const subject *made, gbt_port *port
 }
 
 /* A refusal is a skip only if the planner gives it: a driver's, after the planner agreed, is a failure. */
-static outcome join(actor *joining, gbt_resource resource) {
+static outcome join(tester *joining, gbt_resource resource) {
     outcome result = outcome_of(gbt_resource_register(joining->port, resource));
     result.skipped &= !gbt_last_error()->driver_code;
     return result;
 }
 
-static gbt_status hold_and(actor *self, gbt_resource resource, bool is_texture, uint32_t write_seed) {
+static gbt_status hold_and(tester *self, gbt_resource resource, bool is_texture, uint32_t write_seed) {
     TRY(gbt_acquire(self->port, &resource, 1, write_seed ? GBT_DISCARD : GBT_READ));
     if (write_seed)
-        (is_texture ? actor_put_texels : actor_fill)(self, resource, write_seed);
+        (is_texture ? tester_put_texels : tester_fill)(self, resource, write_seed);
     else
-        (is_texture ? actor_get_texels : actor_snapshot)(self, resource);
+        (is_texture ? tester_get_texels : tester_snapshot)(self, resource);
     return gbt_release(self->port, &resource, 1);
 }
 
-static outcome read_back(actor *writer, actor *reader, gbt_resource resource, bool is_texture,
+static outcome read_back(tester *writer, tester *reader, gbt_resource resource, bool is_texture,
                          uint32_t seed) {
     gbt_route route = {.struct_size = sizeof route};
     gbt_status status = gbt_resource_get_route(writer->port, reader->port, resource, &route);
@@ -196,8 +196,8 @@ static outcome read_back(actor *writer, actor *reader, gbt_resource resource, bo
     result.memory = route.memory;
     result.sync = route.sync;
     int64_t wrong = status != GBT_OK ? -1
-                    : is_texture     ? actor_first_wrong_texel_byte(reader, resource, seed)
-                                     : actor_first_wrong_byte(reader, seed);
+                    : is_texture     ? tester_first_wrong_texel_byte(reader, resource, seed)
+                                     : tester_first_wrong_byte(reader, seed);
     if (wrong >= 0) {
         result.passed = false;
         snprintf(result.reason, sizeof result.reason, "wrong data: %s read a wrong byte at %lld%s",
@@ -206,27 +206,27 @@ static outcome read_back(actor *writer, actor *reader, gbt_resource resource, bo
     return result;
 }
 
-void matrix_run(const allocator *maker, const subject *made, actor *const actors[API_COUNT],
+void matrix_run(const allocator *maker, const subject *made, tester *const testers[API_COUNT],
                 outcome results[API_COUNT][API_COUNT]) {
-    actor *owner = NULL;
+    tester *owner = NULL;
     outcome able[API_COUNT];
     for (size_t i = 0; i < API_COUNT; i++) {
-        able[i] = (outcome){.passed = actors[i]};
-        if (actors[i] && (!owner || actors[i]->api == maker->owner))
-            owner = actors[i];
+        able[i] = (outcome){.passed = testers[i]};
+        if (testers[i] && (!owner || testers[i]->api == maker->owner))
+            owner = testers[i];
     }
     if (!owner)
         return;
     gbt_resource resource = 0;
     bool is_texture = made->texture.format, is_new = !maker->owner;
-    outcome making = is_new ? create(maker, made, actors, owner->hub, able, &resource)
+    outcome making = is_new ? create(maker, made, testers, owner->hub, able, &resource)
                             : adopt(maker, made, owner->port, &resource);
     for (size_t i = 0; i < API_COUNT; i++)
         if (able[i].passed)
-            able[i] = making.passed ? join(actors[i], resource) : making;
+            able[i] = making.passed ? join(testers[i], resource) : making;
     for (size_t i = 0; is_new && i < API_COUNT; i++) {
         if (able[i].passed) {
-            able[i] = read_back(actors[i], actors[i], resource, is_texture, 0);
+            able[i] = read_back(testers[i], testers[i], resource, is_texture, 0);
             is_new = false;
         }
     }
@@ -234,15 +234,15 @@ void matrix_run(const allocator *maker, const subject *made, actor *const actors
     for (uint32_t from = 0; from < API_COUNT; from++) {
         outcome written = able[from];
         if (written.passed) {
-            written = outcome_of(hold_and(actors[from], resource, is_texture, from + 1));
+            written = outcome_of(hold_and(testers[from], resource, is_texture, from + 1));
             written.skipped = false;
         }
         for (size_t to = 0; to < API_COUNT; to++)
-            if (from != to && actors[from] && actors[to])
-                results[from][to] = !written.passed ? written
-                                    : !able[to].passed
-                                        ? able[to]
-                                        : read_back(actors[from], actors[to], resource, is_texture, from + 1);
+            if (from != to && testers[from] && testers[to])
+                results[from][to] = !written.passed    ? written
+                                    : !able[to].passed ? able[to]
+                                                       : read_back(testers[from], testers[to], resource,
+                                                                   is_texture, from + 1);
     }
     if (resource)
         must(gbt_resource_destroy(owner->hub, resource));

@@ -27,7 +27,7 @@ bool matrix_applies(const allocator *maker, const subject *made);
 /* GBT_API_BITs of the allocator's ports that have such a shape. */
 uint32_t matrix_apis(const allocator *maker, const subject *made);
 
-/* `actors` and `results` are indexed like all_apis. Fills the results of the pairs that have both actors.
- * Each actor writes in turn, with its API's own commands, and all the others read. */
-void matrix_run(const allocator *maker, const subject *made, actor *const actors[API_COUNT],
+/* `testers` and `results` are indexed like all_apis. Fills the results of the pairs that have both testers.
+ * Each tester writes in turn, with its API's own commands, and all the others read. */
+void matrix_run(const allocator *maker, const subject *made, tester *const testers[API_COUNT],
                 outcome results[API_COUNT][API_COUNT]);

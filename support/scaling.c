@@ -22,7 +22,7 @@ typedef struct crowd {
     double adopting_seconds, destroying_seconds;
 } crowd;
 
-static crowd adopt_crowd(actor *vulkan, uint32_t count) {
+static crowd adopt_crowd(tester *vulkan, uint32_t count) {
     crowd made = {vulkan->hub, count, allocate(count * sizeof(vk_object *)),
                   allocate(count * sizeof(gbt_resource))};
     gbt_vulkan_memory block = {0};
@@ -66,7 +66,7 @@ static double free_crowd(crowd *self, gbt_port *idle_owner) {
     return 1e6 * seconds / self->count;
 }
 
-double cost_of_adopting(actor *vulkan, uint32_t count) {
+double cost_of_adopting(tester *vulkan, uint32_t count) {
     crowd all = adopt_crowd(vulkan, count);
     destroy_resources(&all);
     free_crowd(&all, vulkan->port);
@@ -77,11 +77,11 @@ static uint32_t held_from(const crowd *self, uint32_t first) {
     return self->count - first < HELD_AT_ONCE ? self->count - first : HELD_AT_ONCE;
 }
 
-double cost_of_destroying_while_busy(actor *vulkan, uint32_t count) {
+double cost_of_destroying_while_busy(tester *vulkan, uint32_t count) {
     crowd all = adopt_crowd(vulkan, count);
     for (uint32_t i = 0; i < count; i += HELD_AT_ONCE)
         must(gbt_acquire(vulkan->port, &all.resources[i], held_from(&all, i), GBT_READ));
-    actor_stall(vulkan, 0.05 + 1e-5 * count);
+    tester_stall(vulkan, 0.05 + 1e-5 * count);
     for (uint32_t i = 0; i < count; i += HELD_AT_ONCE)
         must(gbt_release(vulkan->port, &all.resources[i], held_from(&all, i)));
     destroy_resources(&all);

@@ -11,7 +11,7 @@ enum {
 static const double stall_seconds = 0.05;
 
 struct trial {
-    actor *from, *to;
+    tester *from, *to;
     gbt_resource resources[MOST_RESOURCES];
     uint32_t count;
     outcome *result;
@@ -29,8 +29,8 @@ static bool succeeded(trial *run, gbt_status status) {
             return false;          \
     } while (0)
 
-static bool saw(trial *run, actor *reader, uint32_t seed) {
-    int64_t wrong = actor_first_wrong_byte(reader, seed);
+static bool saw(trial *run, tester *reader, uint32_t seed) {
+    int64_t wrong = tester_first_wrong_byte(reader, seed);
     if (wrong >= 0)
         snprintf(run->result->reason, sizeof run->result->reason,
                  "wrong data: %s read a wrong byte at %lld of frame %u", gbt_api_name(reader->api),
@@ -42,17 +42,17 @@ static bool saw(trial *run, actor *reader, uint32_t seed) {
 static gbt_status write_all(trial *run, gbt_access access, uint32_t seed, double stall) {
     TRY(gbt_acquire(run->from->port, run->resources, run->count, access));
     if (stall > 0)
-        actor_stall(run->from, stall);
+        tester_stall(run->from, stall);
     for (uint32_t i = 0; i < run->count; i++)
-        actor_fill(run->from, run->resources[i], seed + i);
+        tester_fill(run->from, run->resources[i], seed + i);
     return gbt_release(run->from->port, run->resources, run->count);
 }
 
-static gbt_status read_one(actor *reader, gbt_resource resource, double stall) {
+static gbt_status read_one(tester *reader, gbt_resource resource, double stall) {
     TRY(gbt_acquire(reader->port, &resource, 1, GBT_READ));
     if (stall > 0)
-        actor_stall(reader, stall);
-    actor_snapshot(reader, resource);
+        tester_stall(reader, stall);
+    tester_snapshot(reader, resource);
     return gbt_release(reader->port, &resource, 1);
 }
 
@@ -73,8 +73,8 @@ static bool pass_frames(trial *run) {
 
 /* Nothing in a timed round may wait by accident: views, shaders and the stall's length are ready. */
 static bool warm_up(trial *run) {
-    actor_stall(run->from, 0);
-    actor_stall(run->to, 0);
+    tester_stall(run->from, 0);
+    tester_stall(run->to, 0);
     STEP(write_all(run, GBT_WRITE, 1, 0));
     STEP(read_one(run->to, run->resources[0], 0));
     run->from->ops->finish(run->from);
@@ -112,14 +112,14 @@ static bool overlapping_reads(trial *run) {
     for (uint32_t seed = 1; seed <= FRAMES; seed++) {
         STEP(write_all(run, GBT_WRITE, seed, 0));
         STEP(gbt_acquire(run->from->port, resource, 1, GBT_READ));
-        actor_snapshot(run->from, *resource);
+        tester_snapshot(run->from, *resource);
         gbt_status second = gbt_acquire(run->to->port, resource, 1, GBT_READ);
         if (second == GBT_ERROR_CONFLICT) { /* the route takes turns instead */
             STEP(gbt_release(run->from->port, resource, 1));
             STEP(read_one(run->to, *resource, 0));
         } else {
             STEP(second);
-            actor_snapshot(run->to, *resource);
+            tester_snapshot(run->to, *resource);
             STEP(gbt_release(run->from->port, resource, 1));
             STEP(gbt_release(run->to->port, resource, 1));
         }
@@ -197,7 +197,7 @@ static void clean_up(trial *run) {
     }
 }
 
-outcome scenario_run(const scenario *played, actor *from, actor *to, uint32_t flags) {
+outcome scenario_run(const scenario *played, tester *from, tester *to, uint32_t flags) {
     outcome result = {0};
     trial run = {.from = from, .to = to, .result = &result};
     gbt_status status = set_up(&run, played, flags);

@@ -1,7 +1,7 @@
-/* Checks that data passes from one actor to another. `gpubaton verify` and the tests both run them. */
+/* Checks that data passes from one tester to another. `gpubaton verify` and the tests both run them. */
 #pragma once
 
-#include "support/actor.h"
+#include "support/tester.h"
 
 typedef struct scenario scenario;
 
@@ -30,4 +30,4 @@ extern const size_t scenario_count;
 
 const scenario *scenario_named(const char *name);
 /* `flags` are GBT_RESOURCE_*. Nothing stays held or alive afterwards. */
-outcome scenario_run(const scenario *played, actor *from, actor *to, uint32_t flags);
+outcome scenario_run(const scenario *played, tester *from, tester *to, uint32_t flags);

@@ -3,13 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-host_planes read_frame(actor *reader, const gbt_video_frame *frame) {
+host_planes read_frame(tester *reader, const gbt_video_frame *frame) {
     host_planes read = {0};
     for (uint32_t i = 0; i < frame->texture_count; i++) {
         gbt_resource texture = frame->textures[i].resource;
         texel_layout layout = texel_layout_of(reader->hub, texture);
         must(gbt_acquire(reader->port, &texture, 1, GBT_READ));
-        actor_get_texels(reader, texture);
+        tester_get_texels(reader, texture);
         must(gbt_release(reader->port, &texture, 1));
         reader->ops->finish(reader);
         const uint8_t *bytes = reader->ops->snapshot(reader, layout.size);

@@ -15,7 +15,7 @@ typedef struct showing {
     player video;
     window *shown;
     screen *display; /* with a window */
-    actor *reader;   /* with --md5 or --out */
+    tester *reader;  /* with --md5 or --out */
     gbt_video_frame last;
     double started, reported; /* on our clock */
     bool has_progress_line;
@@ -127,7 +127,7 @@ static void open_graphics(showing *now, const options *given) {
     if (!video->graphics)
         video->graphics = attach_graphics(video->hub, api, now->shown);
     now->display = now->shown ? screen_open(video->graphics, now->shown) : NULL;
-    now->reader = reads ? actor_open(video->hub, video->graphics) : NULL;
+    now->reader = reads ? tester_open(video->hub, video->graphics) : NULL;
 }
 
 static int run(const options *given) {
@@ -151,7 +151,7 @@ static int run(const options *given) {
 
     drop_frame(video->hub, &now.last);
     player_stop(video);
-    actor_close(now.reader);
+    tester_close(now.reader);
     if (now.display)
         screen_close(now.display);
     close_hub(video->hub);

@@ -6,17 +6,17 @@ void player_attach(player *self) {
     if (self->given->decoder == DECODER_SOFTWARE)
         return;
     if (!source_codec(self->from))
-        snprintf(self->obstacle, sizeof self->obstacle,
+        snprintf(self->refusal, sizeof self->refusal,
                  "gpubaton's decoder has h264, hevc, vp9 and av1, not %s",
                  av.avcodec_get_name(self->from->stream->codecpar->codec_id));
     else if (make_port(self->hub, GBT_API_CUDA, &self->port) != GBT_OK)
-        snprintf(self->obstacle, sizeof self->obstacle, "%s", gbt_last_error()->message);
+        snprintf(self->refusal, sizeof self->refusal, "%s", gbt_last_error()->message);
 }
 
-static void give_up_nvdec(const player *self, const char *obstacle) {
+static void give_up_nvdec(const player *self, const char *refusal) {
     if (self->given->decoder == DECODER_NVDEC)
-        die("NVDEC cannot decode %s: %s", self->given->file, obstacle);
-    fprintf(stderr, "gpubaton: decoding in software, as NVDEC cannot: %s\n", obstacle);
+        die("NVDEC cannot decode %s: %s", self->given->file, refusal);
+    fprintf(stderr, "gpubaton: decoding in software, as NVDEC cannot: %s\n", refusal);
 }
 
 static void start_software(player *self) {
@@ -35,7 +35,7 @@ void player_start(player *self, gbt_video_output output) {
     if (self->uses_nvdec)
         return;
     if (self->given->decoder != DECODER_SOFTWARE)
-        give_up_nvdec(self, self->port ? gbt_last_error()->message : self->obstacle);
+        give_up_nvdec(self, self->port ? gbt_last_error()->message : self->refusal);
     start_software(self);
 }
 

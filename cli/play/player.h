@@ -7,9 +7,9 @@
 typedef struct player {
     const options *given;
     gbt_hub *hub;
-    gbt_port *port;      /* that makes the frames */
-    gbt_port *graphics;  /* set this before player_start */
-    char obstacle[1024]; /* why there is no CUDA port */
+    gbt_port *port;     /* that makes the frames */
+    gbt_port *graphics; /* set this before player_start */
+    char refusal[1024]; /* why there is no CUDA port */
     source *from;
     gbt_decoder_desc desc;
     feed *frames;

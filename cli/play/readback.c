@@ -5,7 +5,7 @@
 
 #include "display/picture.h"
 
-void print_checksum(actor *reader, const gbt_video_frame *frame) {
+void print_checksum(tester *reader, const gbt_video_frame *frame) {
     host_planes read = read_frame(reader, frame);
     struct AVMD5 *md5 = av_made(av.av_md5_alloc());
     uint8_t sum[16];
@@ -20,7 +20,7 @@ void print_checksum(actor *reader, const gbt_video_frame *frame) {
     printf("\n");
 }
 
-static host_planes make_rgb(actor *reader, gbt_port *port, gbt_decoder_desc desc,
+static host_planes make_rgb(tester *reader, gbt_port *port, gbt_decoder_desc desc,
                             const gbt_video_format *format, const host_planes *planes) {
     gbt_video_frame frame = {.struct_size = sizeof frame};
     desc.output = GBT_OUTPUT_RGBA8;
@@ -33,7 +33,7 @@ static host_planes make_rgb(actor *reader, gbt_port *port, gbt_decoder_desc desc
     return rgb;
 }
 
-void save_frame(actor *reader, gbt_port *port, const gbt_decoder_desc *desc, const gbt_video_frame *frame,
+void save_frame(tester *reader, gbt_port *port, const gbt_decoder_desc *desc, const gbt_video_frame *frame,
                 const char *path) {
     host_planes read = read_frame(reader, frame);
     if (desc->output != GBT_OUTPUT_RGBA8) {

@@ -74,7 +74,7 @@ static PyObject *invoke(PyObject *address, PyObject *const *given, Py_ssize_t co
     bool succeeded = prepare(&self, called, given, count) && (self.ending ? run_ending : run)(&self, called);
     PyObject *result = succeeded ? result_of(&self) : NULL;
     give_back(&self.kept, succeeded);
-    empty_mailbox();
+    run_deferred_calls();
     return result;
 }
 

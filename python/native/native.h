@@ -21,14 +21,14 @@ __attribute__((format(printf, 3, 4))) gbt_status fail(gbt_status status, int64_t
 bool raise_status(gbt_status status);
 PyObject *set_error_maker(PyObject *module, PyObject *maker);
 
-/* ---- mailbox.c: what the library's callbacks leave for later ---- */
+/* ---- deferred.c: what the library's callbacks leave for later ---- */
 
 /* A gbt_log_fn whose `user` is the last level wanted. */
 void post_message(void *user, gbt_log_level level, const char *message);
 /* A gbt_done_fn whose `user` is a reference to an object. */
 void post_reference(void *owner);
 /* Logs the messages and drops the objects. A pending exception stays. */
-void empty_mailbox(void);
+void run_deferred_calls(void);
 PyObject *set_logger(PyObject *module, PyObject *function);
 
 /* ---- handle.c: pointers that cannot be used once they are destroyed. The GIL guards them. ---- */

@@ -41,8 +41,8 @@ void gbti_endpoint_serve(gbti_endpoint *self) {
     gbti_condition_wake_all(&self->changed);
 }
 
-static void stop(gbti_tenant *tenant) {
-    gbti_endpoint *self = (gbti_endpoint *)tenant;
+static void stop(gbti_hub_child *child) {
+    gbti_endpoint *self = (gbti_endpoint *)child;
     gbti_mutex_lock(&self->lock);
     bool was_running = self->is_running;
     self->is_running = false;
@@ -54,8 +54,8 @@ static void stop(gbti_tenant *tenant) {
     self->ops->hang_up(self);
 }
 
-static void free_endpoint(gbti_tenant *tenant) {
-    gbti_endpoint *self = (gbti_endpoint *)tenant;
+static void free_endpoint(gbti_hub_child *child) {
+    gbti_endpoint *self = (gbti_endpoint *)child;
 
     if (!self->is_destroyed)
         self->ops->clear(self, true);
@@ -96,11 +96,11 @@ gbt_status gbti_endpoint_start(gbti_endpoint *self, gbt_status status) {
         self->ops->hang_up(self);
         self->ops->clear(self, false);
         self->is_destroyed = true;
-        free_endpoint(&self->tenant);
+        free_endpoint(&self->child);
         return status;
     }
     gbti_mutex_lock(&self->hub->structure_lock);
-    gbti_tenant_add(self->hub, &self->tenant);
+    gbti_child_add(self->hub, &self->child);
     gbti_mutex_unlock(&self->hub->structure_lock);
     return GBT_OK;
 }
@@ -120,10 +120,10 @@ gbt_status gbti_endpoint_destroy(gbti_endpoint *self) {
     GBTI_TRY(gbti_hub_expect_unforked(hub));
     gbti_endpoint_enter(self);
     GBTI_TRY(gbti_endpoint_leave(self, await_idle(self)));
-    stop(&self->tenant);
+    stop(&self->child);
     self->ops->clear(self, false);
     self->is_destroyed = true;
-    gbti_tenant_destroy(hub, &self->tenant);
+    gbti_child_destroy(hub, &self->child);
     return GBT_OK;
 }
 

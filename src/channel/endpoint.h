@@ -24,7 +24,7 @@ typedef struct gbti_endpoint_ops {
 } gbti_endpoint_ops;
 
 struct gbti_endpoint {
-    gbti_tenant tenant;
+    gbti_hub_child child;
     const gbti_endpoint_ops *ops;
     gbt_hub *hub;
     char name[GBT_CHANNEL_NAME_SIZE];

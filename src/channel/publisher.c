@@ -17,7 +17,7 @@ static gbt_status expect_idle(gbti_endpoint *endpoint, bool time_is_up) {
             continue;
         if (!gbti_connection_is_quiet(&reader->connection) ||
             ((reader->is_owed || reader->reserved.slot) &&
-             !gbti_mark_is_reached(endpoint->hub, self->newest.write)))
+             !gbti_sync_point_is_reached(endpoint->hub, self->newest.write)))
             return GBTI_FAIL(GBT_ERROR_TIMEOUT, "the frames for process %u were not written in time",
                              reader->connection.process);
     }

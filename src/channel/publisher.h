@@ -6,7 +6,7 @@
 #include "core/sync/progress.h"
 
 enum {
-    GBTI_MOST_VISITORS = 16
+    GBTI_MOST_PENDING_CONNECTIONS = 16
 };
 
 typedef struct gbti_channel_slot {
@@ -21,7 +21,7 @@ typedef struct gbti_channel_slot {
 typedef struct gbti_ended_frame {
     gbti_channel_slot *slot; /* NULL for none */
     gbt_frame frame;
-    gbti_mark write;
+    gbti_sync_point write;
 } gbti_ended_frame;
 
 /* A subscriber, as its publisher sees it. */
@@ -41,16 +41,16 @@ typedef struct gbti_reader {
 } gbti_reader;
 
 /* A connection that has not said what it wants. */
-typedef struct gbti_visitor {
+typedef struct gbti_pending_connection {
     gbti_os_handle socket;
     uint32_t process;
     uint64_t since_ns;
-} gbti_visitor;
+} gbti_pending_connection;
 
 struct gbt_publisher {
     gbti_endpoint endpoint;
     gbti_listener listener;
-    gbti_context *service;
+    gbti_context *private_device;
     gbt_ring_policy policy;
     uint32_t slot_count;
     gbti_resource draft;
@@ -59,15 +59,15 @@ struct gbt_publisher {
     gbti_channel_slot spare; /* made by a resize, to prove the draft */
     gbti_channel_slot *begun;
     gbti_ended_frame newest;
-    gbti_mark writes[GBTI_MOST_QUEUED_WRITES]; /* the last, by their numbers */
+    gbti_sync_point writes[GBTI_MOST_QUEUED_WRITES]; /* the last, by their numbers */
     /* For every frame, the slots that take turns. One that an observer has is swapped for another. */
     uint8_t rotation[GBT_MAX_CHANNEL_SLOTS];
     uint64_t written;
     uint64_t lost, untold_losses;
     uint32_t last_lost; /* a process */
-    uint32_t reader_count, visitor_count;
+    uint32_t reader_count, pending_connection_count;
     gbti_reader *readers[GBT_MAX_SUBSCRIBERS];
-    gbti_visitor visitors[GBTI_MOST_VISITORS];
+    gbti_pending_connection pending_connections[GBTI_MOST_PENDING_CONNECTIONS];
     gbti_channel_slot slots[GBTI_SLOTS];
 };
 

@@ -117,10 +117,11 @@ static gbt_status begin_write(gbt_publisher *self, gbt_port *port, uint32_t time
     GBTI_TRY(gbti_frame_check_begin(endpoint->hub, port, frame));
     if (self->begun)
         return GBTI_FAIL(GBT_ERROR_ALREADY_ACQUIRED, "a write is begun already; end or cancel it first");
-    endpoint->sync = gbti_port_imports_timelines(port, self->service) ? GBT_SYNC_GPU : GBT_SYNC_HOST;
+    endpoint->sync = gbti_port_imports_timelines(port, self->private_device) ? GBT_SYNC_GPU : GBT_SYNC_HOST;
     if (gbti_publisher_is_latest(self)) {
         gbti_endpoint_pin(endpoint);
-        gbti_mark_await(endpoint->hub, self->writes[self->written % GBTI_MOST_QUEUED_WRITES], UINT64_MAX);
+        gbti_sync_point_await(endpoint->hub, self->writes[self->written % GBTI_MOST_QUEUED_WRITES],
+                              UINT64_MAX);
         gbti_endpoint_unpin(endpoint);
     }
     GBTI_TRY(gbti_endpoint_await(endpoint, gbti_deadline_after(timeout_ms), check_slot, NULL));
@@ -185,7 +186,8 @@ static gbt_status signal_write(gbt_publisher *self, uint32_t count, uint64_t *va
     for (uint32_t i = 0; i < count; i++)
         has_signals |= is_signalled(self, self->readers[i]);
     if (has_signals)
-        GBTI_TRY(gbti_endpoint_follow(&self->endpoint, resource, self->service->shares_timelines, &port));
+        GBTI_TRY(
+            gbti_endpoint_follow(&self->endpoint, resource, self->private_device->shares_timelines, &port));
     for (uint32_t i = 0; port && i < count; i++) {
         gbti_connection *connection = &self->readers[i]->connection;
         if (!is_signalled(self, self->readers[i]))

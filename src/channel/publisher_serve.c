@@ -1,4 +1,4 @@
-/* A publisher's side of the protocol: greeting visitors, lending frames, and getting them back. */
+/* A publisher's side of the protocol: greeting pending connections, lending frames, and getting them back. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,11 +11,12 @@
 #include "core/sync/progress.h"
 
 enum {
-    GREETING_NS = 2000000000, /* a visitor has this long to speak */
+    GREETING_NS = 2000000000, /* a pending connection has this long to speak */
     RETRY_MS = 100
 };
 
-_Static_assert(1 + GBTI_MOST_VISITORS + GBT_MAX_SUBSCRIBERS <= GBTI_MOST_WATCHED, "all can be watched");
+_Static_assert(1 + GBTI_MOST_PENDING_CONNECTIONS + GBT_MAX_SUBSCRIBERS <= GBTI_MOST_WATCHED,
+               "all can be watched");
 
 uint32_t gbti_publisher_count_connected(const gbt_publisher *self) {
     uint32_t count = 0;
@@ -61,7 +62,7 @@ static void lend(gbt_publisher *self, gbti_reader *reader, const gbti_ended_fram
 
 /* True if no frame is left reserved. */
 static bool lend_reserved(gbt_publisher *self, gbti_reader *reader) {
-    if (reader->reserved.slot && gbti_mark_is_reached(self->endpoint.hub, reader->reserved.write)) {
+    if (reader->reserved.slot && gbti_sync_point_is_reached(self->endpoint.hub, reader->reserved.write)) {
         lend(self, reader, &reader->reserved);
         reader->reserved.slot = NULL;
     }
@@ -151,19 +152,20 @@ static void remove_settled(gbt_publisher *self) {
     self->reader_count = kept;
 }
 
-/* ---- Visitors ---- */
+/* ---- Pending connections ---- */
 
 static gbt_status share_new_fence(gbt_publisher *self, gbt_fence **fence, gbti_welcome *welcome,
                                   gbti_handle_set *handles) {
     gbt_os_handle handle;
-    GBTI_TRY(gbti_fence_create_on(self->service, self->endpoint.name, fence));
+    GBTI_TRY(gbti_fence_create_on(self->private_device, self->endpoint.name, fence));
     GBTI_TRY(gbti_fence_export_unwatched(*fence, &welcome->fence, &handle));
     handles->handles[handles->count++] = (gbti_os_handle)handle;
     return GBT_OK;
 }
 
-/* Takes over the visitor's socket if it succeeds. */
-static gbt_status welcome(gbt_publisher *self, gbti_visitor *visitor, bool is_observer) {
+/* Takes over the pending connection's socket if it succeeds. */
+static gbt_status welcome(gbt_publisher *self, gbti_pending_connection *pending_connection,
+                          bool is_observer) {
     gbti_reader *reader = calloc(1, sizeof *reader);
     if (!reader)
         return GBTI_NO_MEMORY();
@@ -175,14 +177,14 @@ static gbt_status welcome(gbt_publisher *self, gbti_visitor *visitor, bool is_ob
     gbti_handle_set handles = {0};
     gbt_fence **fences[] = {&connection->own, &connection->theirs};
     gbt_status status = GBT_OK;
-    for (size_t i = 0; self->service->shares_timelines && status == GBT_OK && i < 2; i++)
+    for (size_t i = 0; self->private_device->shares_timelines && status == GBT_OK && i < 2; i++)
         status = share_new_fence(self, fences[i], &message.welcome, &handles);
     if (status == GBT_OK) {
         if (connection->theirs)
             gbti_fence_take_as_promised(connection->theirs);
-        connection->socket = visitor->socket;
-        connection->process = visitor->process;
-        visitor->socket = GBTI_NO_SOCKET;
+        connection->socket = pending_connection->socket;
+        connection->process = pending_connection->process;
+        pending_connection->socket = GBTI_NO_SOCKET;
         reader->is_observer = is_observer;
         reader->is_owed = reader->awaits_write = takes_latest(self, reader);
         self->readers[self->reader_count++] = reader;
@@ -206,68 +208,70 @@ static void report(const gbt_publisher *self, gbti_os_handle socket) {
                                        gbti_publisher_count_connected(self), spec->kind,
                                        spec->format ? spec->format->id : GBT_FORMAT_NONE, extent.width,
                                        extent.height, 0, spec->size, self->written}};
-    memcpy(message.status.device_uuid, self->service->device.uuid, sizeof message.status.device_uuid);
-    gbti_copy_text(message.status.device, sizeof message.status.device, self->service->device.name);
+    memcpy(message.status.device_uuid, self->private_device->device.uuid, sizeof message.status.device_uuid);
+    gbti_copy_text(message.status.device, sizeof message.status.device, self->private_device->device.name);
     gbti_message_send(socket, &message, NULL);
 }
 
 /* Gives the reason for a refusal, or 0. */
-static uint32_t answer(gbt_publisher *self, gbti_visitor *visitor, const gbti_message *greeting) {
+static uint32_t answer(gbt_publisher *self, gbti_pending_connection *pending_connection,
+                       const gbti_message *greeting) {
     if (greeting->hello.oldest > GBTI_PROTOCOL_VERSION || greeting->hello.newest < GBTI_PROTOCOL_VERSION)
         return GBTI_REFUSED_VERSION;
     if (greeting->type == GBTI_ASK) {
-        report(self, visitor->socket);
+        report(self, pending_connection->socket);
         return 0;
     }
     if (self->reader_count == GBT_MAX_SUBSCRIBERS)
         return GBTI_REFUSED_FULL;
-    if (welcome(self, visitor, greeting->hello.observes) == GBT_OK)
+    if (welcome(self, pending_connection, greeting->hello.observes) == GBT_OK)
         return 0;
     gbti_log(self->endpoint.hub, GBT_LOG_WARNING, "channel '%s': process %u cannot subscribe: %s",
-             self->endpoint.name, visitor->process, gbt_last_error()->message);
+             self->endpoint.name, pending_connection->process, gbt_last_error()->message);
     return GBTI_REFUSED_FAILURE;
 }
 
-/* True if the visitor is done with. */
-static bool greet(gbt_publisher *self, gbti_visitor *visitor) {
+/* True if the pending connection is done with. */
+static bool greet(gbt_publisher *self, gbti_pending_connection *pending_connection) {
     gbti_message greeting;
     gbti_handle_set handles;
-    gbt_status status = gbti_message_receive(visitor->socket, &greeting, &handles);
-    if (status == GBT_ERROR_TIMEOUT && gbti_now_ns() - visitor->since_ns < GREETING_NS)
+    gbt_status status = gbti_message_receive(pending_connection->socket, &greeting, &handles);
+    if (status == GBT_ERROR_TIMEOUT && gbti_now_ns() - pending_connection->since_ns < GREETING_NS)
         return false;
     gbti_handle_set_close(&handles);
     bool is_greeting = status == GBT_OK && (greeting.type == GBTI_SUBSCRIBE || greeting.type == GBTI_ASK);
-    uint32_t reason = is_greeting ? answer(self, visitor, &greeting) : 0;
+    uint32_t reason = is_greeting ? answer(self, pending_connection, &greeting) : 0;
     if (reason)
         gbti_message_send(
-            visitor->socket,
+            pending_connection->socket,
             GBTI_MESSAGE(GBTI_REFUSAL, .refusal = {GBTI_PROTOCOL_VERSION, GBTI_PROTOCOL_VERSION, reason}),
             NULL);
-    gbti_socket_close(&visitor->socket);
+    gbti_socket_close(&pending_connection->socket);
     return true;
 }
 
-static void serve_visitors(gbt_publisher *self, gbti_watch *watch) {
+static void serve_pending_connections(gbt_publisher *self, gbti_watch *watch) {
     int error = 0;
-    while (!error && self->visitor_count < GBTI_MOST_VISITORS) {
-        gbti_visitor *visitor = &self->visitors[self->visitor_count];
-        error = gbti_socket_accept(self->listener.socket, &visitor->socket);
-        visitor->since_ns = gbti_now_ns();
-        if (!error && gbti_socket_check_peer(visitor->socket, &visitor->process) == 0)
-            self->visitor_count++;
+    while (!error && self->pending_connection_count < GBTI_MOST_PENDING_CONNECTIONS) {
+        gbti_pending_connection *pending_connection =
+            &self->pending_connections[self->pending_connection_count];
+        error = gbti_socket_accept(self->listener.socket, &pending_connection->socket);
+        pending_connection->since_ns = gbti_now_ns();
+        if (!error && gbti_socket_check_peer(pending_connection->socket, &pending_connection->process) == 0)
+            self->pending_connection_count++;
         else if (!error)
-            gbti_socket_close(&visitor->socket);
+            gbti_socket_close(&pending_connection->socket);
     }
     uint32_t kept = 0;
-    for (uint32_t i = 0; i < self->visitor_count; i++) {
-        if (greet(self, &self->visitors[i]))
+    for (uint32_t i = 0; i < self->pending_connection_count; i++) {
+        if (greet(self, &self->pending_connections[i]))
             continue;
-        self->visitors[kept++] = self->visitors[i];
-        watch->sockets[watch->count++] = self->visitors[i].socket;
+        self->pending_connections[kept++] = self->pending_connections[i];
+        watch->sockets[watch->count++] = self->pending_connections[i].socket;
     }
-    self->visitor_count = kept;
+    self->pending_connection_count = kept;
     /* With no room or no file descriptor for the next, the listener would wake the thread at once. */
-    bool can_accept = error == EAGAIN || (!error && kept < GBTI_MOST_VISITORS);
+    bool can_accept = error == EAGAIN || (!error && kept < GBTI_MOST_PENDING_CONNECTIONS);
     if (can_accept)
         watch->sockets[watch->count++] = self->listener.socket;
     if (kept || !can_accept)
@@ -276,7 +280,7 @@ static void serve_visitors(gbt_publisher *self, gbti_watch *watch) {
 
 void gbti_publisher_serve(gbti_endpoint *endpoint, gbti_watch *watch) {
     gbt_publisher *self = (gbt_publisher *)endpoint;
-    serve_visitors(self, watch);
+    serve_pending_connections(self, watch);
     for (uint32_t i = 0; i < self->reader_count; i++)
         serve_reader(self, self->readers[i], watch);
     if (!endpoint->is_pinned)
@@ -287,12 +291,13 @@ void gbti_publisher_serve(gbti_endpoint *endpoint, gbti_watch *watch) {
 void gbti_publisher_hang_up(gbti_endpoint *endpoint) {
     gbt_publisher *self = (gbt_publisher *)endpoint;
     gbti_listener_close(&self->listener, endpoint->name);
-    while (self->visitor_count)
-        gbti_socket_close(&self->visitors[--self->visitor_count].socket);
+    while (self->pending_connection_count)
+        gbti_socket_close(&self->pending_connections[--self->pending_connection_count].socket);
     while (self->reader_count) {
         gbti_reader *reader = self->readers[--self->reader_count];
         lend_reserved(self, reader);
-        if (reader->is_owed && self->newest.slot && gbti_mark_is_reached(endpoint->hub, self->newest.write))
+        if (reader->is_owed && self->newest.slot &&
+            gbti_sync_point_is_reached(endpoint->hub, self->newest.write))
             lend(self, reader, &self->newest); /* past its limit, as no slot is needed any more */
         free_reader(reader);
     }

@@ -12,20 +12,20 @@ static void free_slot(gbt_hub *hub, gbti_channel_slot *slot) {
 /* The first slot's device is the channel's. */
 static gbt_status expect_device(gbt_publisher *self, const gbt_shared_resource *description) {
     gbt_hub *hub = self->endpoint.hub;
-    gbti_context *service;
+    gbti_context *private_device;
     gbti_mutex_lock(&hub->structure_lock);
-    gbt_status status =
-        gbti_service_for_import(hub, description->device_uuid, description->driver_uuid, &service);
+    gbt_status status = gbti_private_device_for_import(hub, description->device_uuid,
+                                                       description->driver_uuid, &private_device);
     if (status == GBT_OK)
-        status = gbti_worker_open(service);
+        status = gbti_utility_queue_open(private_device);
     gbti_mutex_unlock(&hub->structure_lock);
     GBTI_TRY(status);
-    if (!self->service)
-        self->service = service;
-    if (service == self->service)
+    if (!self->private_device)
+        self->private_device = private_device;
+    if (private_device == self->private_device)
         return GBT_OK;
     return GBTI_FAIL(GBT_ERROR_DEVICE_MISMATCH, "it is on %s, and the new slot would be on %s",
-                     self->service->device.name, service->device.name);
+                     self->private_device->device.name, private_device->device.name);
 }
 
 /* Pinned. */

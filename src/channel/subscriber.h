@@ -20,8 +20,8 @@ struct gbt_subscriber {
     gbti_link *source;  /* of the last frame that was given: `link`, or one that has ended */
     bool is_reading;
     uint64_t skipped;
-    uint64_t invalid;                /* of the links whose end was told */
-    char obstacle[GBTI_REASON_SIZE]; /* why there is no link */
+    uint64_t invalid;               /* of the links whose end was told */
+    char refusal[GBTI_REASON_SIZE]; /* why there is no link */
 };
 
 /* Whether the publisher is gone, and so leaves the frames alone. After any other end it may write on. */

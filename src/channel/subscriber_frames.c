@@ -71,7 +71,7 @@ static gbt_status check_frame(gbti_endpoint *endpoint, void *user, gbti_awaited 
     gbti_link *link = self->link;
     choice *chosen = user;
     if (!link)
-        return GBTI_FAIL(GBT_ERROR_TIMEOUT, "no frame came in time: %s", self->obstacle);
+        return GBTI_FAIL(GBT_ERROR_TIMEOUT, "no frame came in time: %s", self->refusal);
     if (chosen->port && link->inbox.slot_count)
         endpoint->sync =
             gbti_connection_is_on_gpu(&link->connection, chosen->port) ? GBT_SYNC_GPU : GBT_SYNC_HOST;

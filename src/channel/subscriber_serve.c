@@ -126,6 +126,6 @@ void gbti_subscriber_serve(gbti_endpoint *endpoint, gbti_watch *watch) {
         serve_link(self, watch);
     if (self->link)
         return;
-    gbti_copy_text(self->obstacle, sizeof self->obstacle, gbt_last_error()->message);
+    gbti_copy_text(self->refusal, sizeof self->refusal, gbt_last_error()->message);
     gbti_watch_within(watch, RECONNECT_MS);
 }

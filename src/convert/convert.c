@@ -1,4 +1,5 @@
-/* Runs a conversion: as a CUDA kernel where the port can, else by its own shaders, else on its runner. */
+/* Runs a conversion: as a CUDA kernel where the port can, else by its own shaders, else on its kernel stream.
+ */
 #include "convert/frames.h"
 #include "convert/parameters.h"
 #include "convert/plan.h"
@@ -15,7 +16,7 @@ extern const gbti_bytes gbti_convert_kernels[2], gbti_convert_shaders[GBTI_CONVE
 
 typedef struct convert {
     gbti_job job;
-    gbt_port *port, *runner;
+    gbt_port *port, *kernel_stream;
     gbt_convert_desc desc;
     bool to_texture;
     bool is_frame;
@@ -23,33 +24,33 @@ typedef struct convert {
     uint64_t chroma_size;
     gbti_conversion plan;
     bool fills_texture, fills_buffer;
-    const char *gap; /* why the port's own queue does not run the kernel */
-    void *function;  /* NULL for shaders */
+    const char *reason; /* why the port's own queue does not run the kernel */
+    void *function;     /* NULL for shaders */
 } convert;
 
-static uint64_t picture_size(const gbti_recipe *recipe) {
-    return (uint64_t)recipe->width * recipe->height * recipe->picture_channels * recipe->picture_bits / 8;
+static uint64_t picture_size(const gbti_conversion_params *params) {
+    return (uint64_t)params->width * params->height * params->picture_channels * params->picture_bits / 8;
 }
 
 static gbt_arg_kind kind_for(const gbti_view *view) {
     return view->spec->format && !gbti_spec_is_linear(view->spec) ? GBT_ARG_SURFACE : GBT_ARG_POINTER;
 }
 
-static void note_gap(convert *made, const gbti_view *view) {
-    if (!made->gap && view->context->backend->kernels->operand_gap)
-        made->gap = view->context->backend->kernels->operand_gap(view, kind_for(view));
+static void note_reason(convert *made, const gbti_view *view) {
+    if (!made->reason && view->context->backend->kernels->operand_reason)
+        made->reason = view->context->backend->kernels->operand_reason(view, kind_for(view));
 }
 
 static gbt_status survey_texture(gbti_view *view, const gbti_part *part, void *out) {
     convert *made = out;
     const gbti_spec *spec = view->spec;
-    const gbti_recipe *recipe = &made->plan.recipe;
+    const gbti_conversion_params *params = &made->plan.params;
     GBTI_TRY(gbti_conversion_plan(&made->desc, made->to_texture, spec, &made->plan));
     if (made->chroma)
         made->chroma_size = gbti_conversion_add_chroma(made->chroma, spec, &made->plan);
     made->fills_texture = !part->plane && !view->next_plane &&
-                          (uint64_t)recipe->width * recipe->height * spec->format->texel_size == spec->size;
-    note_gap(made, view);
+                          (uint64_t)params->width * params->height * spec->format->texel_size == spec->size;
+    note_reason(made, view);
     return GBT_OK;
 }
 
@@ -59,14 +60,14 @@ static gbt_status survey_buffer(gbti_view *view, const gbti_part *part, void *ou
     if (made->plan.end > view->spec->size)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
                          "the picture of %ux%u ends at byte %llu, and the buffer has %llu",
-                         made->plan.recipe.width, made->plan.recipe.height,
+                         made->plan.params.width, made->plan.params.height,
                          (unsigned long long)made->plan.end, (unsigned long long)view->spec->size);
-    made->fills_buffer = picture_size(&made->plan.recipe) == view->spec->size;
-    note_gap(made, view);
+    made->fills_buffer = picture_size(&made->plan.params) == view->spec->size;
+    note_reason(made, view);
     gbti_operand address = {0}; /* adopted memory may start anywhere */
-    if (!made->gap && view->adoption)
+    if (!made->reason && view->adoption)
         GBTI_TRY(view->context->backend->kernels->operand(view, GBT_ARG_POINTER, &(gbti_part){0}, &address));
-    if (address.value % (made->plan.recipe.picture_bits / 8))
+    if (address.value % (made->plan.params.picture_bits / 8))
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "its address is no multiple of an element's size");
     return GBT_OK;
 }
@@ -128,7 +129,7 @@ static gbt_status find_function(convert *made, const gbt_port *executor) {
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "this gpubaton was built without nvcc");
     GBTI_TRY(get_module(executor->hub, &module));
     GBTI_TRY(gbti_module_find(
-        module, names[made->chroma ? 2 : made->to_texture][made->plan.recipe.picture_bits / 16], &kernel));
+        module, names[made->chroma ? 2 : made->to_texture][made->plan.params.picture_bits / 16], &kernel));
     return gbti_kernel_function(kernel, executor, &made->function);
 }
 
@@ -145,8 +146,8 @@ static gbt_status choose_shaders(convert *made) {
     made->plan.shaders = gbti_convert_shaders;
     if (made->is_frame && !made->chroma)
         made->plan.variant = GBTI_VARIANT_PLANE;
-    else if (made->is_frame && made->plan.recipe.texel_number == GBTI_UNORM &&
-             made->plan.recipe.texel_bits == 8)
+    else if (made->is_frame && made->plan.params.texel_number == GBTI_UNORM &&
+             made->plan.params.texel_bits == 8)
         made->plan.variant = GBTI_VARIANT_RGBA8;
     gbti_mutex_lock(&port->hub->lock);
     gbt_status status = gbti_job_find_views(port, &made->job);
@@ -159,24 +160,24 @@ static gbt_status choose_shaders(convert *made) {
 
 static gbt_status choose_route(convert *made) {
     const gbti_kernel_ops *ops = made->port->context->backend->kernels;
-    if (!made->gap) {
+    if (!made->reason) {
         gbt_status status = find_function(made, made->port);
         if (status != GBT_ERROR_UNSUPPORTED || !ops->convert || made->desc.flags & GBT_CONVERT_INLINE_ONLY)
             return status;
     }
     if (made->desc.flags & GBT_CONVERT_INLINE_ONLY)
-        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "it has to run inline, and cannot: %s", made->gap);
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "it has to run inline, and cannot: %s", made->reason);
     if (ops)
         return choose_shaders(made);
-    gbt_status status = gbti_runner_get(made->port, &made->runner);
+    gbt_status status = gbti_kernel_stream_get(made->port, &made->kernel_stream);
     if (status != GBT_OK)
         gbti_error_append("; this port converts by CUDA, and a Vulkan port needs none");
-    return status == GBT_OK ? find_function(made, made->runner) : status;
+    return status == GBT_OK ? find_function(made, made->kernel_stream) : status;
 }
 
 static uint32_t packing_of(const gbti_convert_parameters *parameters) {
-    int64_t element = parameters->recipe.picture_bits / 8, vector = GBTI_PIXELS_EACH * element;
-    int64_t channels = parameters->recipe.picture_channels;
+    int64_t element = parameters->params.picture_bits / 8, vector = GBTI_PIXELS_EACH * element;
+    int64_t channels = parameters->params.picture_channels;
     if (parameters->picture % (uint64_t)vector || parameters->row_stride % vector)
         return GBTI_SCATTERED;
     if (parameters->pixel_stride == element && (channels == 1 || parameters->channel_stride % vector == 0))
@@ -203,16 +204,16 @@ static gbt_status pack(const convert *made, const gbti_kernel_ops *ops, gbti_con
                                   texels.value,
                                   kind_for(texture) == GBT_ARG_POINTER ? texture->allocation->row_pitch : 0,
                                   texels.shape,
-                                  .recipe = plan->recipe,
+                                  .params = plan->params,
                                   {plan->chroma.weights[0], plan->chroma.weights[1]},
                                   buffer.value + plan->chroma.start,
                                   plan->chroma.row_stride,
                                   plan->chroma.channel_stride};
-    const gbti_recipe *recipe = &out->recipe;
-    out->recipe.layer = texels.layer;
+    const gbti_conversion_params *params = &out->params;
+    out->params.layer = texels.layer;
     out->packing = packing_of(out);
-    out->is_wide = recipe->texel_number == GBTI_UNORM && recipe->texel_bits == 8 &&
-                   recipe->texel_channels == 4 && recipe->x % GBTI_PIXELS_EACH == 0 &&
+    out->is_wide = params->texel_number == GBTI_UNORM && params->texel_bits == 8 &&
+                   params->texel_channels == 4 && params->x % GBTI_PIXELS_EACH == 0 &&
                    (!out->row_pitch || (out->texels | out->row_pitch) % 16 == 0);
     return GBT_OK;
 }
@@ -232,7 +233,7 @@ static gbt_status enqueue(gbti_job *job, gbt_port *executor, const void **work) 
     const uint32_t across = GBTI_THREADS_ACROSS * GBTI_PIXELS_EACH, down = GBTI_THREADS_DOWN;
     gbti_launch launch = {
         made->function,
-        {(parameters.recipe.width + across - 1) / across, (parameters.recipe.height + down - 1) / down, 1},
+        {(parameters.params.width + across - 1) / across, (parameters.params.height + down - 1) / down, 1},
         {GBTI_THREADS_ACROSS, GBTI_THREADS_DOWN, 1},
         .parameters = &parameters,
         .parameter_size = sizeof parameters,
@@ -249,14 +250,14 @@ static gbt_status run(convert *made) {
     if (context->backend->is_host)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "the host has no queue; convert on a device's port");
     const gbti_kernel_ops *ops = context->backend->kernels;
-    made->gap = !ops ? "this API cannot run CUDA kernels"
-                : ops->convert && made->desc.flags & GBT_CONVERT_NO_INLINE ? "GBT_CONVERT_NO_INLINE is set"
-                                                                           : context->kernel_gap;
+    made->reason = !ops ? "this API cannot run CUDA kernels"
+                   : ops->convert && made->desc.flags & GBT_CONVERT_NO_INLINE ? "GBT_CONVERT_NO_INLINE is set"
+                                                                              : context->kernel_reason;
     GBTI_TRY(add_resources(made));
     GBTI_TRY(choose_route(made));
-    GBTI_TRY(gbti_job_run(port, made->runner, &made->job));
+    GBTI_TRY(gbti_job_run(port, made->kernel_stream, &made->job));
     gbti_mutex_lock(&port->hub->lock);
-    port->hub->counters.bytes_copied += picture_size(&made->plan.recipe) + made->chroma_size;
+    port->hub->counters.bytes_copied += picture_size(&made->plan.params) + made->chroma_size;
     gbti_mutex_unlock(&port->hub->lock);
     return GBT_OK;
 }

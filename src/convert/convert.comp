@@ -7,13 +7,13 @@
 
 layout(local_size_x = 8, local_size_y = 8) in;
 layout(push_constant) uniform Constants {
-    gbti_recipe recipe;
+    gbti_conversion_params params;
     uint start, pixel_stride, row_stride, channel_stride;
     uint chroma_start, chroma_row_stride, chroma_channel_stride;
     float first_weight, third_weight;
 } given;
 layout(constant_id = 0) const uint VARIANT = GBTI_VARIANT_ANY;
-gbti_recipe known;
+gbti_conversion_params known;
 layout(binding = 0, std430) buffer Picture { uint picture[]; };
 #ifdef TEXEL
 layout(binding = 2, TEXEL) uniform uimage2DArray image;
@@ -39,7 +39,7 @@ float half_value(uint bits) {
 }
 
 #define FUNCTION
-#define RECIPE gbti_recipe
+#define PARAMS gbti_conversion_params
 #define UNROLLED
 #define as_bits floatBitsToUint
 #define as_float uintBitsToFloat
@@ -83,11 +83,11 @@ void move_texel(uvec2 pixel, bool store, inout words raw) {
 }
 
 values with_chroma(uvec2 pixel, values samples) {
-    gbti_recipe recipe = known;
-    uint at = given.chroma_start + chroma_row(recipe, pixel.y) * given.chroma_row_stride + chroma_column(recipe, pixel.x);
+    gbti_conversion_params params = known;
+    uint at = given.chroma_start + chroma_row(params, pixel.y) * given.chroma_row_stride + chroma_column(params, pixel.x);
     for (uint c = 1u; c < 3u; c++, at += given.chroma_channel_stride)
-        samples.of[c] = decode(GBTI_UNORM, recipe.picture_bits, LOAD(picture, at, recipe.picture_bits));
-    return texel_from_video(recipe, samples, given.first_weight, given.third_weight);
+        samples.of[c] = decode(GBTI_UNORM, params.picture_bits, LOAD(picture, at, params.picture_bits));
+    return texel_from_video(params, samples, given.first_weight, given.third_weight);
 }
 
 values texel_of(uvec2 pixel, values elements) {
@@ -101,8 +101,8 @@ values texel_of(uvec2 pixel, values elements) {
 }
 
 // A software driver runs both sides of every branch, so it gains much from what is constant.
-void know_recipe() {
-    known = given.recipe;
+void know_params() {
+    known = given.params;
     if (VARIANT == GBTI_VARIANT_ANY)
         return;
     known.picture_number = known.texel_number = GBTI_UNORM;
@@ -116,29 +116,29 @@ void know_recipe() {
 }
 
 void main() {
-    know_recipe();
-    gbti_recipe recipe = known;
+    know_params();
+    gbti_conversion_params params = known;
     uvec2 pixel = gl_GlobalInvocationID.xy;
-    if (pixel.x >= recipe.width || pixel.y >= recipe.height)
+    if (pixel.x >= params.width || pixel.y >= params.height)
         return;
     uint first = given.start + pixel.y * given.row_stride + pixel.x * given.pixel_stride;
     values elements = values(float[](0.0, 0.0, 0.0, 0.0));
     words raw = words(uint[](0u, 0u, 0u, 0u));
-    if (VARIANT != GBTI_VARIANT_ANY || (recipe.steps & GBTI_STEP_TO_TEXTURE) != 0u) {
-        for (uint c = 0u; c < recipe.picture_channels; c++) {
+    if (VARIANT != GBTI_VARIANT_ANY || (params.steps & GBTI_STEP_TO_TEXTURE) != 0u) {
+        for (uint c = 0u; c < params.picture_channels; c++) {
             uint at = first + c * given.channel_stride;
-            elements.of[c] = decode(recipe.picture_number, recipe.picture_bits, LOAD(picture, at, recipe.picture_bits));
+            elements.of[c] = decode(params.picture_number, params.picture_bits, LOAD(picture, at, params.picture_bits));
         }
         values texel = texel_of(pixel, elements);
-        raw = pack_texel(recipe.texel_number, recipe.texel_bits, texel);
+        raw = pack_texel(params.texel_number, params.texel_bits, texel);
         move_texel(pixel, true, raw);
         return;
     }
     move_texel(pixel, false, raw);
-    elements = picture_from(recipe, unpack_texel(recipe.texel_number, recipe.texel_bits, recipe.texel_channels, raw));
-    for (uint c = 0u; c < recipe.picture_channels; c++) {
+    elements = picture_from(params, unpack_texel(params.texel_number, params.texel_bits, params.texel_channels, raw));
+    for (uint c = 0u; c < params.picture_channels; c++) {
         uint at = first + c * given.channel_stride;
-        uint element = encode(recipe.picture_number, recipe.picture_bits, elements.of[c]);
-        STORE(picture, at, recipe.picture_bits, element)
+        uint element = encode(params.picture_number, params.picture_bits, elements.of[c]);
+        STORE(picture, at, params.picture_bits, element)
     }
 }

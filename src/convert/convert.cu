@@ -5,7 +5,7 @@
 #include "convert/parameters.h"
 
 #define FUNCTION static __device__ __forceinline__
-#define RECIPE const gbti_recipe &
+#define PARAMS const gbti_conversion_params &
 #define UNROLLED _Pragma("unroll")
 #define as_bits __float_as_uint
 #define as_float __uint_as_float
@@ -32,7 +32,7 @@ template <bool Store, typename T> FUNCTION void move(T &near, T &far) {
 
 /* `x` is in bytes. A cube is addressed as layers, as the cube functions do too. */
 template <bool Store, typename T> FUNCTION void move_texels(const parameters &p, int x, int y, T &bytes) {
-    int layer = p.recipe.layer;
+    int layer = p.params.layer;
     cudaSurfaceObject_t surface = p.texels;
 #define MOVE(kind, ...) \
     (Store ? surf##kind##write(bytes, surface, __VA_ARGS__) : surf##kind##read(&bytes, surface, __VA_ARGS__))
@@ -60,7 +60,7 @@ template <bool Store, typename T> FUNCTION void move_texel_as(const parameters &
 }
 
 template <bool Store> FUNCTION void move_texel(const parameters &p, int x, int y, words &raw) {
-    switch (texel_size(p.recipe)) {
+    switch (texel_size(p.params)) {
     case 1:
         return move_texel_as<Store, uint8_t>(p, x, y, raw);
     case 2:
@@ -87,7 +87,7 @@ template <bool Store, typename T>
 FUNCTION void regroup(const parameters &p, T (&elements)[pixels][4], four<T> (&vectors)[4]) {
     if (p.packing == GBTI_PLANAR)
         regroup<Store, 1>(elements, vectors);
-    else if (p.recipe.picture_channels == 3)
+    else if (p.params.picture_channels == 3)
         regroup<Store, 3>(elements, vectors);
     else
         regroup<Store, 4>(elements, vectors);
@@ -100,7 +100,7 @@ FUNCTION void move_vectors(const parameters &p, char *at, T (&elements)[pixels][
     four<T> vectors[4] = {};
     if (Store)
         regroup<true>(p, elements, vectors);
-    UNROLLED for (int i = 0; i < 4; i++) if (i < p.recipe.picture_channels)
+    UNROLLED for (int i = 0; i < 4; i++) if (i < p.params.picture_channels)
         move<Store>(vectors[i], *reinterpret_cast<four<T> *>(at + i * step));
     if (!Store)
         regroup<false>(p, elements, vectors);
@@ -112,14 +112,14 @@ FUNCTION void move_elements(const parameters &p, int x, int y, int count, T (&el
     if (count == pixels && p.packing != GBTI_SCATTERED)
         return move_vectors<Store>(p, at, elements);
     UNROLLED for (int c = 0; c < 4; c++) {
-        UNROLLED for (int i = 0; i < pixels; i++) if (c < p.recipe.picture_channels && i < count) move<Store>(
+        UNROLLED for (int i = 0; i < pixels; i++) if (c < p.params.picture_channels && i < count) move<Store>(
             elements[i][c], *reinterpret_cast<T *>(at + i * p.pixel_stride + c * p.channel_stride));
     }
 }
 
 /* Told what elements of that size can be, the compiler leaves the rest out. */
-template <typename T> FUNCTION uint32_t number_of(RECIPE recipe) {
-    uint32_t number = recipe.picture_number;
+template <typename T> FUNCTION uint32_t number_of(PARAMS params) {
+    uint32_t number = params.picture_number;
     if (sizeof(T) == 4)
         return GBTI_FLOAT;
     if (sizeof(T) == 2 && number >= GBTI_FLOAT)
@@ -134,71 +134,72 @@ template <typename T> FUNCTION void rotate(T (&queue)[pixels], const T &last) {
 }
 
 FUNCTION void store_texels(const parameters &p, int x, int y, int count, values (&texels)[pixels]) {
-    const gbti_recipe &recipe = p.recipe;
+    const gbti_conversion_params &params = p.params;
     if (p.is_wide && count == pixels) {
         auto pack = [&](int i) { return pack_texel(GBTI_UNORM, 8, texels[i]).of[0]; };
         uint4 wide = {pack(0), pack(1), pack(2), pack(3)};
-        return move_texels<true>(p, (recipe.x + x) * 4, recipe.y + y, wide);
+        return move_texels<true>(p, (params.x + x) * 4, params.y + y, wide);
     }
 #pragma unroll 1
     for (int i = 0; i < count; i++) {
-        words raw = pack_texel(recipe.texel_number, recipe.texel_bits, texels[0]);
-        move_texel<true>(p, recipe.x + x + i, recipe.y + y, raw);
+        words raw = pack_texel(params.texel_number, params.texel_bits, texels[0]);
+        move_texel<true>(p, params.x + x + i, params.y + y, raw);
         rotate(texels, values{});
     }
 }
 
 template <typename T>
-FUNCTION void store_elements(const parameters &p, RECIPE recipe, int x, int y, int count,
+FUNCTION void store_elements(const parameters &p, PARAMS params, int x, int y, int count,
                              T (&elements)[pixels][4]) {
     values texels[pixels];
     UNROLLED for (int i = 0; i < pixels; i++) {
         UNROLLED for (int c = 0; c < 4; c++) texels[i].of[c] =
-            decode(number_of<T>(recipe), 8 * sizeof(T), elements[i][c]);
-        texels[i] = texel_from(recipe, texels[i]);
+            decode(number_of<T>(params), 8 * sizeof(T), elements[i][c]);
+        texels[i] = texel_from(params, texels[i]);
     }
     store_texels(p, x, y, count, texels);
 }
 
-/* The commonest recipe has a copy of the code, which the compiler strips of every other step. */
+/* The commonest conversion has a copy of the code, which the compiler strips of every other step.
+ */
 template <typename T> FUNCTION void to_texture(const parameters &p, int x, int y, int count) {
     constexpr uint32_t rgb_in_order = GBTI_NO_CHANNEL << 24 | 0x020100,
                        plain_steps = GBTI_STEP_TO_TEXTURE | GBTI_STEP_SCALE;
     T elements[pixels][4] = {};
     move_elements<false>(p, x, y, count, elements);
-    if (p.is_wide && count == pixels && p.recipe.sources == rgb_in_order &&
-        !(p.recipe.steps & ~plain_steps)) {
-        gbti_recipe plain = p.recipe;
+    if (p.is_wide && count == pixels && p.params.sources == rgb_in_order &&
+        !(p.params.steps & ~plain_steps)) {
+        gbti_conversion_params plain = p.params;
         plain.sources = rgb_in_order;
         plain.steps &= plain_steps;
         return store_elements(p, plain, x, y, pixels, elements);
     }
-    store_elements(p, p.recipe, x, y, count, elements);
+    store_elements(p, p.params, x, y, count, elements);
 }
 
 template <typename T> FUNCTION void from_video(const parameters &p, int x, int y, int count) {
     T samples[pixels][4] = {};
     values texels[pixels] = {};
     move_elements<false>(p, x, y, count, samples);
-    uint64_t row = p.chroma + chroma_row(p.recipe, y) * p.chroma_row_stride;
+    uint64_t row = p.chroma + chroma_row(p.params, y) * p.chroma_row_stride;
     UNROLLED for (int i = 0; i < pixels; i++) {
-        uint64_t at = row + chroma_column(p.recipe, x + min(i, count - 1));
+        uint64_t at = row + chroma_column(p.params, x + min(i, count - 1));
         samples[i][1] = *reinterpret_cast<const T *>(at);
         samples[i][2] = *reinterpret_cast<const T *>(at + p.chroma_channel_stride);
         UNROLLED for (int c = 0; c < 3; c++) texels[i].of[c] =
             decode(GBTI_UNORM, 8 * sizeof(T), samples[i][c]);
-        texels[i] = texel_from_video(p.recipe, texels[i], p.chroma_weights[0], p.chroma_weights[1]);
+        texels[i] = texel_from_video(p.params, texels[i], p.chroma_weights[0], p.chroma_weights[1]);
     }
     store_texels(p, x, y, count, texels);
 }
 
 template <typename T> FUNCTION void from_texture(const parameters &p, int x, int y, int count) {
-    const gbti_recipe &recipe = p.recipe;
+    const gbti_conversion_params &params = p.params;
     T elements[pixels][4];
     values texels[pixels] = {};
     if (p.is_wide && count == pixels) {
         uint4 wide;
-        move_texels<false>(p, (recipe.x + x) * 4, recipe.y + y, wide);
+        move_texels<false>(p, (params.x + x) * 4, params.y + y, wide);
         uint32_t each[] = {wide.x, wide.y, wide.z, wide.w};
         UNROLLED for (int i = 0; i < pixels; i++) texels[i] = unpack_texel(GBTI_UNORM, 8, 4, {each[i]});
     } else {
@@ -206,14 +207,14 @@ template <typename T> FUNCTION void from_texture(const parameters &p, int x, int
         for (int i = 0; i < pixels; i++) {
             words raw = {};
             if (i < count)
-                move_texel<false>(p, recipe.x + x + i, recipe.y + y, raw);
-            rotate(texels, unpack_texel(recipe.texel_number, recipe.texel_bits, recipe.texel_channels, raw));
+                move_texel<false>(p, params.x + x + i, params.y + y, raw);
+            rotate(texels, unpack_texel(params.texel_number, params.texel_bits, params.texel_channels, raw));
         }
     }
     UNROLLED for (int i = 0; i < pixels; i++) {
-        values pixel = picture_from(recipe, texels[i]);
+        values pixel = picture_from(params, texels[i]);
         UNROLLED for (int c = 0; c < 4; c++) elements[i][c] =
-            encode(number_of<T>(recipe), 8 * sizeof(T), pixel.of[c]);
+            encode(number_of<T>(params), 8 * sizeof(T), pixel.of[c]);
     }
     move_elements<true>(p, x, y, count, elements);
 }
@@ -223,8 +224,8 @@ template <typename T> FUNCTION void from_texture(const parameters &p, int x, int
         direction##_##bits(const __grid_constant__ parameters p) {                                 \
         int x = (blockIdx.x * GBTI_THREADS_ACROSS + threadIdx.x) * pixels;                         \
         int y = blockIdx.y * GBTI_THREADS_DOWN + threadIdx.y;                                      \
-        if (x < p.recipe.width && y < p.recipe.height)                                             \
-            direction<uint##bits##_t>(p, x, y, min(pixels, static_cast<int>(p.recipe.width) - x)); \
+        if (x < p.params.width && y < p.params.height)                                             \
+            direction<uint##bits##_t>(p, x, y, min(pixels, static_cast<int>(p.params.width) - x)); \
     }
 
 KERNEL(to_texture, 8)

@@ -26,7 +26,7 @@ typedef struct gbti_convert_parameters {
     uint32_t shape;
     uint32_t packing;
     uint32_t is_wide; /* a thread's texels are 16 aligned bytes of RGBA8 */
-    gbti_recipe recipe;
+    gbti_conversion_params params;
     float chroma_weights[2];
     uint64_t chroma;
     int64_t chroma_row_stride, chroma_channel_stride;

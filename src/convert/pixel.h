@@ -1,5 +1,5 @@
 /* The arithmetic of a conversion, in what CUDA and GLSL have in common. The includer supplies FUNCTION,
- * RECIPE, UNROLLED and these functions: as_bits, as_float, half_bits, half_value, nearest, power,
+ * PARAMS, UNROLLED and these functions: as_bits, as_float, half_bits, half_value, nearest, power,
  * multiply_add and saturated. */
 
 struct values {
@@ -59,26 +59,26 @@ FUNCTION float to_srgb(float value) {
     return value > 0.0031308F ? 1.055F * power(value, 1.0F / 2.4F) - 0.055F : value * 12.92F;
 }
 
-FUNCTION values transform(RECIPE recipe, values pixel) {
-    if ((recipe.steps & GBTI_STEP_DECODE) != 0U) {
+FUNCTION values transform(PARAMS params, values pixel) {
+    if ((params.steps & GBTI_STEP_DECODE) != 0U) {
         UNROLLED for (int c = 0; c < 3; c++) pixel.of[c] = from_srgb(pixel.of[c]);
     }
-    if ((recipe.steps & GBTI_STEP_SCALE) != 0U) {
+    if ((params.steps & GBTI_STEP_SCALE) != 0U) {
         UNROLLED for (int c = 0; c < 4; c++) pixel.of[c] =
-            multiply_add(pixel.of[c], recipe.scale[c], recipe.bias[c]);
+            multiply_add(pixel.of[c], params.scale[c], params.bias[c]);
     }
-    if ((recipe.steps & GBTI_STEP_CLAMP) != 0U) {
-        UNROLLED for (int c = 0; c < 4; c++) pixel.of[c] = within(pixel.of[c], recipe.low, recipe.high);
+    if ((params.steps & GBTI_STEP_CLAMP) != 0U) {
+        UNROLLED for (int c = 0; c < 4; c++) pixel.of[c] = within(pixel.of[c], params.low, params.high);
     }
-    if ((recipe.steps & GBTI_STEP_ENCODE) != 0U) {
+    if ((params.steps & GBTI_STEP_ENCODE) != 0U) {
         UNROLLED for (int c = 0; c < 3; c++) pixel.of[c] = to_srgb(pixel.of[c]);
     }
     return pixel;
 }
 
 /* By selection, since indexing would take the values out of their registers. */
-FUNCTION float source_of(RECIPE recipe, int channel, values from, float missing) {
-    uint32_t source = recipe.sources >> (8 * channel) & 0xFFU;
+FUNCTION float source_of(PARAMS params, int channel, values from, float missing) {
+    uint32_t source = params.sources >> (8 * channel) & 0xFFU;
     return source == 0U   ? from.of[0]
            : source == 1U ? from.of[1]
            : source == 2U ? from.of[2]
@@ -86,25 +86,25 @@ FUNCTION float source_of(RECIPE recipe, int channel, values from, float missing)
                           : missing;
 }
 
-FUNCTION values texel_from(RECIPE recipe, values picture) {
+FUNCTION values texel_from(PARAMS params, values picture) {
     values texel;
-    UNROLLED for (int c = 0; c < 4; c++) texel.of[c] = source_of(recipe, c, picture, 0.0F);
-    texel = transform(recipe, texel);
+    UNROLLED for (int c = 0; c < 4; c++) texel.of[c] = source_of(params, c, picture, 0.0F);
+    texel = transform(params, texel);
     UNROLLED for (int c = 0; c < 4; c++) {
-        if ((recipe.sources >> (8 * c) & 0xFFU) == GBTI_NO_CHANNEL)
+        if ((params.sources >> (8 * c) & 0xFFU) == GBTI_NO_CHANNEL)
             texel.of[c] = c == 3 ? 1.0F : 0.0F;
     }
-    if ((recipe.steps & GBTI_STEP_DEPTH) != 0U)
+    if ((params.steps & GBTI_STEP_DEPTH) != 0U)
         texel.of[0] = within(texel.of[0], 0.0F, 1.0F);
     return texel;
 }
 
 /* Scaled, the first and third channels are their differences from luma. */
-FUNCTION values texel_from_video(RECIPE recipe, values samples, float first_weight, float third_weight) {
+FUNCTION values texel_from_video(PARAMS params, values samples, float first_weight, float third_weight) {
     values texel;
     UNROLLED for (int c = 0; c < 3; c++) texel.of[c] =
-        multiply_add(source_of(recipe, c, samples, 0.0F), recipe.scale[c], recipe.bias[c]);
-    if ((recipe.steps & GBTI_STEP_MATRIX) != 0U) {
+        multiply_add(source_of(params, c, samples, 0.0F), params.scale[c], params.bias[c]);
+    if ((params.steps & GBTI_STEP_MATRIX) != 0U) {
         float luma = texel.of[1];
         texel.of[1] = luma - first_weight * texel.of[0] - third_weight * texel.of[2];
         texel.of[0] += luma;
@@ -115,24 +115,24 @@ FUNCTION values texel_from_video(RECIPE recipe, values samples, float first_weig
     return texel;
 }
 
-FUNCTION uint32_t chroma_row(RECIPE recipe, uint32_t y) {
-    return (recipe.steps & GBTI_STEP_HALVED) != 0U ? y / 2U : y;
+FUNCTION uint32_t chroma_row(PARAMS params, uint32_t y) {
+    return (params.steps & GBTI_STEP_HALVED) != 0U ? y / 2U : y;
 }
 
 /* In bytes, within the row. */
-FUNCTION uint32_t chroma_column(RECIPE recipe, uint32_t x) {
-    return chroma_row(recipe, x) * recipe.picture_bits /
-           ((recipe.steps & GBTI_STEP_INTERLEAVED) != 0U ? 4U : 8U);
+FUNCTION uint32_t chroma_column(PARAMS params, uint32_t x) {
+    return chroma_row(params, x) * params.picture_bits /
+           ((params.steps & GBTI_STEP_INTERLEAVED) != 0U ? 4U : 8U);
 }
 
-FUNCTION values picture_from(RECIPE recipe, values texel) {
+FUNCTION values picture_from(PARAMS params, values texel) {
     values picture;
-    values changed = transform(recipe, texel);
+    values changed = transform(params, texel);
     UNROLLED for (int c = 0; c < 4; c++) {
-        if (uint32_t(c) < recipe.texel_channels)
+        if (uint32_t(c) < params.texel_channels)
             texel.of[c] = changed.of[c];
     }
-    UNROLLED for (int c = 0; c < 4; c++) picture.of[c] = source_of(recipe, c, texel, 0.0F);
+    UNROLLED for (int c = 0; c < 4; c++) picture.of[c] = source_of(params, c, texel, 0.0F);
     return picture;
 }
 
@@ -165,6 +165,6 @@ FUNCTION values unpack_texel(uint32_t number, uint32_t bits, uint32_t channels, 
     return texel;
 }
 
-FUNCTION uint32_t texel_size(RECIPE recipe) {
-    return recipe.texel_bits == 10U ? 4U : recipe.texel_bits / 8U * recipe.texel_channels;
+FUNCTION uint32_t texel_size(PARAMS params) {
+    return params.texel_bits == 10U ? 4U : params.texel_bits / 8U * params.texel_channels;
 }

@@ -9,38 +9,40 @@ enum {
     ALPHA = 3
 };
 
-static gbt_status plan_region(const gbt_convert_desc *desc, const gbti_spec *texture, gbti_recipe *recipe) {
+static gbt_status plan_region(const gbt_convert_desc *desc, const gbti_spec *texture,
+                              gbti_conversion_params *params) {
     gbti_box all = gbti_spec_level(texture, desc->level);
-    recipe->x = desc->x;
-    recipe->y = desc->y;
-    recipe->layer = desc->layer;
-    recipe->width = desc->width || desc->x > all.width ? desc->width : all.width - desc->x;
-    recipe->height = desc->height || desc->y > all.height ? desc->height : all.height - desc->y;
+    params->x = desc->x;
+    params->y = desc->y;
+    params->layer = desc->layer;
+    params->width = desc->width || desc->x > all.width ? desc->width : all.width - desc->x;
+    params->height = desc->height || desc->y > all.height ? desc->height : all.height - desc->y;
     if (desc->x >= all.width || desc->y >= all.height || desc->layer >= all.depth ||
-        recipe->width > all.width - desc->x || recipe->height > all.height - desc->y)
+        params->width > all.width - desc->x || params->height > all.height - desc->y)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
-                         "%ux%u at (%u, %u) of layer %u is not within the level's %ux%ux%u", recipe->width,
-                         recipe->height, desc->x, desc->y, desc->layer, all.width, all.height, all.depth);
+                         "%ux%u at (%u, %u) of layer %u is not within the level's %ux%ux%u", params->width,
+                         params->height, desc->x, desc->y, desc->layer, all.width, all.height, all.depth);
     return GBT_OK;
 }
 
-static gbt_status plan_numbers(gbt_element element, const gbti_format *format, gbti_recipe *recipe) {
+static gbt_status plan_numbers(gbt_element element, const gbti_format *format,
+                               gbti_conversion_params *params) {
     static const uint32_t of_texels[] = {
         [GBT_NUMBER_UNORM] = GBTI_UNORM, [GBT_NUMBER_SNORM] = GBTI_SNORM, [GBT_NUMBER_UINT] = GBTI_UINT,
         [GBT_NUMBER_SINT] = GBTI_SINT,   [GBT_NUMBER_FLOAT] = GBTI_FLOAT, [GBT_NUMBER_SRGB] = GBTI_UNORM,
         [GBT_NUMBER_DEPTH] = GBTI_FLOAT};
     if (element < GBT_ELEMENT_U8 || element > GBT_ELEMENT_F32)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "element %u is not a GBT_ELEMENT_*", element);
-    recipe->picture_bits = element == GBT_ELEMENT_U8 ? 8 : element == GBT_ELEMENT_F32 ? 32 : 16;
-    recipe->picture_number = element == GBT_ELEMENT_BF16      ? GBTI_BRAIN_FLOAT
+    params->picture_bits = element == GBT_ELEMENT_U8 ? 8 : element == GBT_ELEMENT_F32 ? 32 : 16;
+    params->picture_number = element == GBT_ELEMENT_BF16      ? GBTI_BRAIN_FLOAT
                              : element > GBT_ELEMENT_U16      ? GBTI_FLOAT
                              : gbti_format_is_integer(format) ? GBTI_UINT
                                                               : GBTI_UNORM;
-    recipe->texel_number = of_texels[format->number];
-    recipe->texel_bits =
+    params->texel_number = of_texels[format->number];
+    params->texel_bits =
         format->id == GBT_FORMAT_RGB10A2_UNORM ? 10 : 8 * format->texel_size / format->channels;
-    recipe->texel_channels = format->channels;
-    recipe->steps |= format->number == GBT_NUMBER_DEPTH ? GBTI_STEP_DEPTH : 0;
+    params->texel_channels = format->channels;
+    params->steps |= format->number == GBT_NUMBER_DEPTH ? GBTI_STEP_DEPTH : 0;
     return GBT_OK;
 }
 
@@ -49,15 +51,16 @@ static uint32_t stored_at(const gbti_format *format, uint32_t colour) {
     return format->blue_first && colour <= BLUE ? BLUE - colour : colour;
 }
 
-static gbt_status plan_channels(const char *letters, const gbti_format *format, gbti_recipe *recipe) {
+static gbt_status plan_channels(const char *letters, const gbti_format *format,
+                                gbti_conversion_params *params) {
     static const char known[] = "rgbax";
-    bool to_texture = recipe->steps & GBTI_STEP_TO_TEXTURE, is_grey = letters && strcmp(letters, "l") == 0;
+    bool to_texture = params->steps & GBTI_STEP_TO_TEXTURE, is_grey = letters && strcmp(letters, "l") == 0;
     size_t count = letters ? strlen(letters) : 0;
     if (!count || count > 4 || (!is_grey && strspn(letters, known) != count))
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
                          "channels is \"%.16s\"; give \"l\", or 1 to 4 of r, g, b, a and x",
                          letters ? letters : "");
-    recipe->picture_channels = (uint32_t)count;
+    params->picture_channels = (uint32_t)count;
     uint32_t sources[] = {GBTI_NO_CHANNEL, GBTI_NO_CHANNEL, GBTI_NO_CHANNEL, GBTI_NO_CHANNEL};
     for (uint32_t i = 0; i < count; i++) {
         uint32_t stored = stored_at(format, is_grey ? 0 : (uint32_t)(strchr(known, letters[i]) - known));
@@ -69,11 +72,12 @@ static gbt_status plan_channels(const char *letters, const gbti_format *format, 
             sources[stored] = i;
     }
     for (uint32_t c = 0; c < 4; c++)
-        recipe->sources |= (is_grey && to_texture && c <= BLUE ? 0 : sources[c]) << 8 * c;
+        params->sources |= (is_grey && to_texture && c <= BLUE ? 0 : sources[c]) << 8 * c;
     return GBT_OK;
 }
 
-static gbt_status plan_steps(const gbt_convert_desc *desc, const gbti_format *format, gbti_recipe *recipe) {
+static gbt_status plan_steps(const gbt_convert_desc *desc, const gbti_format *format,
+                             gbti_conversion_params *params) {
     for (uint32_t c = 0; c < 4; c++) {
         uint32_t given = *desc->channels == 'l' && c <= BLUE ? 0 : c;
         if (!isfinite(desc->scale[c]) || !isfinite(desc->bias[c]))
@@ -81,8 +85,8 @@ static gbt_status plan_steps(const gbt_convert_desc *desc, const gbti_format *fo
         if ((desc->scale[c] != 0 || desc->bias[c] != 0) && !(desc->flags & GBT_CONVERT_SCALE))
             return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "`scale` and `bias` go with GBT_CONVERT_SCALE");
         bool is_left_out = c > BLUE && desc->scale[c] == 0 && !signbit(desc->scale[c]) && desc->bias[c] == 0;
-        recipe->scale[stored_at(format, c)] = is_left_out ? 1 : desc->scale[given];
-        recipe->bias[stored_at(format, c)] = desc->bias[given];
+        params->scale[stored_at(format, c)] = is_left_out ? 1 : desc->scale[given];
+        params->bias[stored_at(format, c)] = desc->bias[given];
     }
     bool has_range = desc->low != 0 || desc->high != 0;
     if (has_range && !(desc->flags & GBT_CONVERT_CLAMP))
@@ -90,9 +94,9 @@ static gbt_status plan_steps(const gbt_convert_desc *desc, const gbti_format *fo
     if (!(desc->low <= desc->high))
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "`low` is %g, and `high` %g is not at least that", desc->low,
                          desc->high);
-    recipe->low = desc->low;
-    recipe->high = has_range ? desc->high : 1;
-    recipe->steps |= (desc->flags & GBT_CONVERT_DECODE_SRGB ? GBTI_STEP_DECODE : 0) |
+    params->low = desc->low;
+    params->high = has_range ? desc->high : 1;
+    params->steps |= (desc->flags & GBT_CONVERT_DECODE_SRGB ? GBTI_STEP_DECODE : 0) |
                      (desc->flags & GBT_CONVERT_SCALE ? GBTI_STEP_SCALE : 0) |
                      (desc->flags & GBT_CONVERT_CLAMP ? GBTI_STEP_CLAMP : 0) |
                      (desc->flags & GBT_CONVERT_ENCODE_SRGB ? GBTI_STEP_ENCODE : 0);
@@ -124,14 +128,14 @@ static gbt_status expect_apart(const axis *axes, int64_t element) {
 
 static gbt_status plan_strides(const gbt_convert_desc *desc, gbti_conversion *made) {
     const int64_t longest = (int64_t)1 << 40; /* so that no sum of strides times counts can overflow */
-    const gbti_recipe *recipe = &made->recipe;
-    int64_t element = recipe->picture_bits / 8, packed = element, low = 0, high = element;
+    const gbti_conversion_params *params = &made->params;
+    int64_t element = params->picture_bits / 8, packed = element, low = 0, high = element;
     made->pixel_stride = desc->pixel_stride;
     made->row_stride = desc->row_stride;
     made->channel_stride = desc->channel_stride;
-    const axis channel = {"channel", &made->channel_stride, recipe->picture_channels},
-               pixel = {"pixel", &made->pixel_stride, recipe->width},
-               row = {"row", &made->row_stride, recipe->height};
+    const axis channel = {"channel", &made->channel_stride, params->picture_channels},
+               pixel = {"pixel", &made->pixel_stride, params->width},
+               row = {"row", &made->row_stride, params->height};
     const axis *axes =
         desc->layout == GBT_LAYOUT_CHW ? (axis[]){pixel, row, channel} : (axis[]){channel, pixel, row};
     for (const axis *each = axes; each < axes + 3; each++) {
@@ -145,7 +149,7 @@ static gbt_status plan_strides(const gbt_convert_desc *desc, gbti_conversion *ma
         *(*each->stride < 0 ? &low : &high) += *each->stride * (each->count - 1);
     }
     /* Reading one element twice can only be meant where the strides are taken as they are. */
-    if (!(recipe->steps & GBTI_STEP_TO_TEXTURE) || desc->layout != GBT_LAYOUT_STRIDED)
+    if (!(params->steps & GBTI_STEP_TO_TEXTURE) || desc->layout != GBT_LAYOUT_STRIDED)
         GBTI_TRY(expect_apart(axes, element));
 
     uint64_t first = desc->pointer + desc->offset;
@@ -175,30 +179,30 @@ gbt_status gbti_conversion_plan(const gbt_convert_desc *desc, bool to_texture, c
     GBTI_TRY(gbti_check_flags(desc->flags, flags, "gbt_convert_desc.flags"));
     if (desc->layout > GBT_LAYOUT_STRIDED)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "layout %u is not a GBT_LAYOUT_*", desc->layout);
-    *conversion = (gbti_conversion){.recipe.steps = to_texture ? GBTI_STEP_TO_TEXTURE : 0,
+    *conversion = (gbti_conversion){.params.steps = to_texture ? GBTI_STEP_TO_TEXTURE : 0,
                                     .part = {desc->plane, desc->level, desc->layer}};
-    GBTI_TRY(plan_region(desc, texture, &conversion->recipe));
-    GBTI_TRY(plan_numbers(desc->element, texture->format, &conversion->recipe));
-    GBTI_TRY(plan_channels(desc->channels, texture->format, &conversion->recipe));
-    GBTI_TRY(plan_steps(desc, texture->format, &conversion->recipe));
+    GBTI_TRY(plan_region(desc, texture, &conversion->params));
+    GBTI_TRY(plan_numbers(desc->element, texture->format, &conversion->params));
+    GBTI_TRY(plan_channels(desc->channels, texture->format, &conversion->params));
+    GBTI_TRY(plan_steps(desc, texture->format, &conversion->params));
     return plan_strides(desc, conversion);
 }
 
 uint64_t gbti_conversion_add_chroma(const gbti_chroma *chroma, const gbti_spec *texture,
                                     gbti_conversion *conversion) {
-    gbti_recipe *recipe = &conversion->recipe;
+    gbti_conversion_params *params = &conversion->params;
     uint32_t red = stored_at(texture->format, 0), blue = stored_at(texture->format, BLUE);
-    recipe->steps |= GBTI_STEP_CHROMA | (chroma->is_halved ? GBTI_STEP_HALVED : 0) |
+    params->steps |= GBTI_STEP_CHROMA | (chroma->is_halved ? GBTI_STEP_HALVED : 0) |
                      (chroma->is_interleaved ? GBTI_STEP_INTERLEAVED : 0) |
                      (chroma->has_matrix ? GBTI_STEP_MATRIX : 0);
-    recipe->sources = 2U << 8 * red | 1U << 8 * blue;
+    params->sources = 2U << 8 * red | 1U << 8 * blue;
     conversion->chroma = *chroma;
     conversion->chroma.weights[red / BLUE] = chroma->weights[0];
     conversion->chroma.weights[blue / BLUE] = chroma->weights[1];
 
-    uint64_t sample = recipe->picture_bits / 8,
-             columns = (recipe->width + chroma->is_halved) >> chroma->is_halved,
-             rows = (recipe->height + chroma->is_halved) >> chroma->is_halved;
+    uint64_t sample = params->picture_bits / 8,
+             columns = (params->width + chroma->is_halved) >> chroma->is_halved,
+             rows = (params->height + chroma->is_halved) >> chroma->is_halved;
     uint64_t span =
         (rows - 1) * (uint64_t)chroma->row_stride + (((columns - 1) << chroma->is_interleaved) + 1) * sample;
     const uint64_t starts[] = {chroma->start, chroma->start + (uint64_t)chroma->channel_stride};

@@ -109,7 +109,7 @@ gbt_status gbti_launch_check(const gbt_port *port, gbt_launch_desc *desc) {
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "it has %u parameters, and %u arguments were given",
                          signature->count, desc->arg_count);
     GBTI_TRY(check_geometry(signature, desc));
-    GBTI_TRY(gbti_runner_backend(port->hub, &cuda));
+    GBTI_TRY(gbti_kernel_stream_backend(port->hub, &cuda));
     for (uint32_t i = 0; i < desc->arg_count; i++)
         GBTI_TRY(gbti_blame_arg(check_arg(port, &desc->args[i], signature->sizes[i], cuda->kernels), i));
     return GBT_OK;

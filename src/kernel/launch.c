@@ -16,8 +16,8 @@ typedef struct launch {
     gbti_job job;
     gbt_port *port;
     gbt_launch_desc desc;
-    const char *gap; /* why the port's own queue does not run it */
-    gbt_port *runner;
+    const char *reason; /* why the port's own queue does not run it */
+    gbt_port *kernel_stream;
     bool may_be_refused; /* by CUDA, which can tell only once the resources are held */
     gbti_launch packed;
 } launch;
@@ -42,8 +42,8 @@ static gbt_status survey_view(gbti_view *view, const gbti_part *part, void *out)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "offset %llu is not within its %llu bytes",
                          (unsigned long long)asked->arg->offset, (unsigned long long)size);
     asked->of->may_be_refused |= asked->arg->kind == GBT_ARG_TEXTURE || view->spec->shape == GBT_SHAPE_CUBE;
-    if (!asked->of->gap && ops->operand_gap)
-        asked->of->gap = ops->operand_gap(view, asked->arg->kind);
+    if (!asked->of->reason && ops->operand_reason)
+        asked->of->reason = ops->operand_reason(view, asked->arg->kind);
     return GBT_OK;
 }
 
@@ -93,7 +93,7 @@ static bool takes_value_for_surface(const gbt_launch_desc *desc) {
     return false;
 }
 
-static const char *find_gap(const launch *made) {
+static const char *find_reason(const launch *made) {
     const gbti_context *context = made->port->context;
     if (is_cuda(made->port))
         return NULL;
@@ -101,29 +101,28 @@ static const char *find_gap(const launch *made) {
         return "GBT_LAUNCH_NO_INLINE is set";
     if (!context->backend->kernels)
         return "this API cannot run CUDA kernels";
-    const char *gap =
-        context->kernel_gap
-            ? context->kernel_gap
-            : context->backend->kernels->launch_gap(&made->desc.kernel->signature, made->desc.shared_bytes);
-    if (!gap && takes_value_for_surface(&made->desc))
+    const char *reason = context->kernel_reason ? context->kernel_reason
+                                                : context->backend->kernels->launch_reason(
+                                                      &made->desc.kernel->signature, made->desc.shared_bytes);
+    if (!reason && takes_value_for_surface(&made->desc))
         return "a surface is given as a value, and Vulkan does not know it; pass a texture with GBT_SURFACE";
-    return gap;
+    return reason;
 }
 
 static gbt_status choose_route(launch *made) {
     const gbt_launch_desc *desc = &made->desc;
-    made->gap = find_gap(made);
+    made->reason = find_reason(made);
     GBTI_TRY(add_resources(made));
-    if (!made->gap) {
+    if (!made->reason) {
         gbt_status status = gbti_kernel_function(desc->kernel, made->port, &made->packed.function);
         if (status != GBT_ERROR_UNSUPPORTED || is_cuda(made->port))
             return status;
-        made->gap = "the port's driver refuses the module";
+        made->reason = "the port's driver refuses the module";
     }
     if (desc->flags & GBT_LAUNCH_INLINE_ONLY || desc->indirect_count)
-        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "it has to run inline, and cannot: %s", made->gap);
-    GBTI_TRY(gbti_runner_get(made->port, &made->runner));
-    return gbti_kernel_function(desc->kernel, made->runner, &made->packed.function);
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "it has to run inline, and cannot: %s", made->reason);
+    GBTI_TRY(gbti_kernel_stream_get(made->port, &made->kernel_stream));
+    return gbti_kernel_function(desc->kernel, made->kernel_stream, &made->packed.function);
 }
 
 /* Locked. The job has the executor's views. */
@@ -180,7 +179,7 @@ static gbt_status begin(launch *made, gbt_port *port, const gbt_launch_desc *des
     made->job.enqueue = enqueue;
     made->job.count = 0;
     made->port = port;
-    made->runner = NULL;
+    made->kernel_stream = NULL;
     made->may_be_refused = false;
     GBTI_TRY(gbti_desc_read(&made->desc, sizeof made->desc, desc, "gbt_launch_desc"));
     return made->desc.kernel ? GBT_OK : GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "gbt_launch_desc.kernel is NULL");
@@ -198,16 +197,16 @@ gbt_status gbt_launch(gbt_port *port, const gbt_launch_desc *desc) {
     launch made;
     GBTI_TRY(begin(&made, port, desc));
     gbt_status status = prepare(&made);
-    return name_launch(status == GBT_OK ? gbti_job_run(port, made.runner, &made.job) : status, &made);
+    return name_launch(status == GBT_OK ? gbti_job_run(port, made.kernel_stream, &made.job) : status, &made);
 }
 
 static gbt_status find_route(launch *made, gbt_route *route) {
     GBTI_TRY(prepare(made));
-    GBTI_TRY(gbti_job_route(made->port, made->runner, &made->job, route));
-    if (made->runner) {
+    GBTI_TRY(gbti_job_route(made->port, made->kernel_stream, &made->job, route));
+    if (made->kernel_stream) {
         char why_host[sizeof route->sync_reason];
         memcpy(why_host, route->sync_reason, sizeof why_host);
-        snprintf(route->sync_reason, sizeof route->sync_reason, "%.255s%s%.250s", made->gap,
+        snprintf(route->sync_reason, sizeof route->sync_reason, "%.255s%s%.250s", made->reason,
                  *why_host ? "; " : "", why_host);
     }
     return GBT_OK;

@@ -54,16 +54,16 @@ static void leave_context(gbt_module *module, const gbti_context *context, gbti_
     gbti_mutex_unlock(&module->lock);
 }
 
-static void context_closes(gbti_tenant *tenant, gbti_context *context) {
+static void context_closes(gbti_hub_child *child, gbti_context *context) {
     gbti_context *heir = context->hub->contexts;
     while (heir && (heir == context || !is_same_native_context(heir, context)))
         heir = heir->next;
     if (context->backend->kernels)
-        leave_context((gbt_module *)tenant, context, heir);
+        leave_context((gbt_module *)child, context, heir);
 }
 
-static void free_module(gbti_tenant *tenant) {
-    gbt_module *module = (gbt_module *)tenant;
+static void free_module(gbti_hub_child *child) {
+    gbt_module *module = (gbt_module *)child;
     for (const gbti_instance *first; (first = module->instances);)
         leave_context(module, first->context, NULL);
     for (gbt_kernel *kernel = module->kernels; kernel; kernel = kernel->next)
@@ -80,11 +80,11 @@ static void free_module(gbti_tenant *tenant) {
     free(module);
 }
 
-static bool is_idle(gbti_tenant *tenant) {
-    gbt_module *module = (gbt_module *)tenant;
+static bool is_idle(gbti_hub_child *child) {
+    gbt_module *module = (gbt_module *)child;
     bool idle = true;
     for (size_t slot = 0; idle && slot < GBT_MAX_PORTS; slot++)
-        idle = !module->users[slot].serial || gbti_mark_is_reached(module->hub, module->users[slot]);
+        idle = !module->users[slot].serial || gbti_sync_point_is_reached(module->hub, module->users[slot]);
     return idle;
 }
 
@@ -208,11 +208,12 @@ static gbt_status load_first(gbt_module *module, const gbt_port *port) {
     gbti_context *context;
     void *loaded;
     bool has_device = port && !port->context->backend->is_host;
-    GBTI_TRY(gbti_helper_get(module->hub, has_device ? &port->context->device : NULL, true, &context));
+    GBTI_TRY(
+        gbti_kernel_context_get(module->hub, has_device ? &port->context->device : NULL, true, &context));
     module->device = context->device;
     GBTI_TRY(get_instance(module, &module->instances, context, NULL, NULL, &loaded));
     GBTI_TRY(find_cubin(module, context));
-    gbti_tenant_add(module->hub, &module->tenant);
+    gbti_child_add(module->hub, &module->child);
     return GBT_OK;
 }
 
@@ -236,7 +237,7 @@ gbt_status gbt_module_load(gbt_hub *hub, const gbt_module_desc *desc, gbt_module
     if (name_module(status, made->label) == GBT_OK)
         *module = made;
     else
-        free_module(&made->tenant);
+        free_module(&made->child);
     gbti_mutex_unlock(&hub->structure_lock);
     return status;
 }
@@ -247,7 +248,7 @@ gbt_status gbti_module_of_library(gbt_hub *hub, gbti_bytes code, gbti_bytes port
     (*module)->code = code;
     (*module)->portable_code = portable_code;
     (*module)->portable_code.size += portable_code.size > 0; /* A driver wants the 0 that follows the text. */
-    gbti_tenant_add(hub, &(*module)->tenant);
+    gbti_child_add(hub, &(*module)->child);
     return GBT_OK;
 }
 
@@ -258,17 +259,17 @@ gbt_status gbt_module_destroy(gbt_module *module) {
     GBTI_TRY(gbti_hub_expect_unforked(hub));
     gbti_mutex_lock(&hub->structure_lock);
     gbti_mutex_lock(&hub->lock);
-    /* A launch need not signal, so it is the next signal that covers it; a runner always has. Any other port
-     * of a context may have submitted one that was recorded. */
+    /* A launch need not signal, so it is the next signal that covers it; a kernel stream always has. Any
+     * other port of a context may have submitted one that was recorded. */
     GBTI_EACH_SLOT (slot, hub->port_slots) {
         const gbt_port *port = hub->ports[slot];
-        bool has_launched = module->users[slot].serial == port->serial && !port->is_worker;
+        bool has_launched = module->users[slot].serial == port->serial && !port->is_internal;
         if (*link_to(&module->instances, port->context))
-            module->users[slot] = (gbti_mark){port->serial, port->signalled + has_launched};
+            module->users[slot] = (gbti_sync_point){port->serial, port->signalled + has_launched};
     }
     gbti_mutex_unlock(&hub->lock);
     gbti_mutex_unlock(&hub->structure_lock);
-    gbti_tenant_destroy(hub, &module->tenant);
+    gbti_child_destroy(hub, &module->child);
     return GBT_OK;
 }
 
@@ -277,7 +278,7 @@ static gbt_status describe(gbt_kernel *kernel) {
     gbt_module *module = kernel->module;
     gbti_context *context;
     void *function;
-    GBTI_TRY(gbti_helper_get(module->hub, &module->device, true, &context));
+    GBTI_TRY(gbti_kernel_context_get(module->hub, &module->device, true, &context));
     GBTI_TRY(get_function(kernel, context, &function));
     gbti_signature *signature = &kernel->signature;
     GBTI_TRY(context->backend->kernels->describe(context, function, signature));

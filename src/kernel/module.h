@@ -30,7 +30,7 @@ typedef struct gbti_code_parts {
 
 /* Its lock comes after hub.structure_lock, and before hub.lock. */
 struct gbt_module {
-    gbti_tenant tenant;
+    gbti_hub_child child;
     gbt_hub *hub;
     gbti_mutex lock;
     gbti_bytes code;
@@ -42,7 +42,7 @@ struct gbt_module {
     gbt_device_info device;
     gbti_instance *instances;
     gbt_kernel *kernels;
-    gbti_mark users[GBT_MAX_PORTS]; /* by slot; the values are set once it is destroyed */
+    gbti_sync_point users[GBT_MAX_PORTS]; /* by slot; the values are set once it is destroyed */
 
     char label[GBTI_LABEL_SIZE];
 };

@@ -190,10 +190,11 @@ static void check_constant(constant read, gbti_uses *uses) {
                    (!read.is_indexed && is_within(own->known_constants, read.offset) &&
                     is_within(own->known_constants, last));
     if (!is_known)
-        gbti_survey_note_gap(uses->survey,
-                             "it reads c[0x%x][0x%x], which only CUDA sets, as for grid groups, clusters or "
-                             "the address of a constant",
-                             read.bank, read.offset);
+        gbti_survey_note_reason(
+            uses->survey,
+            "it reads c[0x%x][0x%x], which only CUDA sets, as for grid groups, clusters or "
+            "the address of a constant",
+            read.bank, read.offset);
     uses->reads_user_constants |= read.bank == OF_USER;
     if (read.bank != OF_ADDRESSES)
         return;
@@ -338,7 +339,8 @@ static gbt_status trace_surfaces(gbti_bytes code, gbti_uses *uses) {
                     (!is_surface_operation(&it) || note_surface(registers, &it, uses));
     }
     if (!is_traced)
-        gbti_survey_note_gap(uses->survey, "it uses a surface that is not seen to be one of its parameters");
+        gbti_survey_note_reason(uses->survey,
+                                "it uses a surface that is not seen to be one of its parameters");
     free(all);
     return GBT_OK;
 }
@@ -357,16 +359,16 @@ gbt_status gbti_sass_read(gbti_bytes code, gbti_uses *uses) {
         instruction it = instruction_at(code, i);
         has_surfaces |= is_surface_operation(&it);
         if (it.operation >= FIRST_TEXTURE && it.operation <= LAST_TEXTURE)
-            gbti_survey_note_gap(survey, "in Vulkan a texture object ignores its sampler; read a surface");
+            gbti_survey_note_reason(survey, "in Vulkan a texture object ignores its sampler; read a surface");
         else if (!is_within(known_operations, it.operation))
-            gbti_survey_note_gap(survey, "it has an instruction, 0x%03x, that is not known to work inline",
-                                 it.operation);
+            gbti_survey_note_reason(survey, "it has an instruction, 0x%03x, that is not known to work inline",
+                                    it.operation);
         else if (reads_special_register(&it) && !is_within(known_special_registers, field(&it, 72, 8)))
-            gbti_survey_note_gap(survey,
-                                 "it reads a special register, 0x%02x, that is not known to work inline",
-                                 field(&it, 72, 8));
+            gbti_survey_note_reason(survey,
+                                    "it reads a special register, 0x%02x, that is not known to work inline",
+                                    field(&it, 72, 8));
         else if (!keeps_to_stack(&it, uses, &frames))
-            gbti_survey_note_gap(
+            gbti_survey_note_reason(
                 survey, "it recurses or uses alloca, and Vulkan gives it only the stack that it declares");
         if (reads_constant(&it, uses->architecture))
             check_constant(constant_of(&it), uses);

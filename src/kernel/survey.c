@@ -54,12 +54,12 @@ typedef struct walk {
     bool *is_reached, *is_read;
 } walk;
 
-void gbti_survey_note_gap(gbti_survey *survey, const char *format, ...) {
-    if (*survey->gap)
+void gbti_survey_note_reason(gbti_survey *survey, const char *format, ...) {
+    if (*survey->reason)
         return;
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(survey->gap, sizeof survey->gap, format, arguments);
+    vsnprintf(survey->reason, sizeof survey->reason, format, arguments);
     va_end(arguments);
 }
 
@@ -80,13 +80,13 @@ static void check_attributes(gbti_bytes list, gbti_survey *survey) {
     attribute each;
     for (uint64_t at = 0; take_attribute(list, &at, &each);) {
         if (each.kind == CTA_PER_CLUSTER || each.kind == EXPLICIT_CLUSTER)
-            gbti_survey_note_gap(survey, "Vulkan ignores its cluster size");
+            gbti_survey_note_reason(survey, "Vulkan ignores its cluster size");
         else if (each.kind == RESERVED_SMEM_USED)
-            gbti_survey_note_gap(survey, "it uses shared memory that only CUDA reserves, as a cooperative "
-                                         "tile of over 32 threads does");
+            gbti_survey_note_reason(survey, "it uses shared memory that only CUDA reserves, as a cooperative "
+                                            "tile of over 32 threads does");
         else if (!memchr(known_attributes, (int)each.kind, sizeof known_attributes))
-            gbti_survey_note_gap(survey, "it declares attribute 0x%x, which is not known to work inline",
-                                 each.kind);
+            gbti_survey_note_reason(survey, "it declares attribute 0x%x, which is not known to work inline",
+                                    each.kind);
     }
 }
 
@@ -106,9 +106,10 @@ static void check_module(const gbti_cubin *cubin, gbti_survey *survey) {
     for (uint32_t i = 0; i < gbti_cubin_count_symbols(cubin); i++) {
         gbti_symbol symbol = gbti_cubin_symbol(cubin, i);
         if (symbol.is_managed)
-            gbti_survey_note_gap(survey, "its module has a __managed__ variable, which only CUDA provides");
+            gbti_survey_note_reason(survey,
+                                    "its module has a __managed__ variable, which only CUDA provides");
         if (symbol.is_function && !symbol.section)
-            gbti_survey_note_gap(
+            gbti_survey_note_reason(
                 survey, "its module calls printf, assert, malloc or the like, which only CUDA provides");
     }
 }
@@ -121,13 +122,13 @@ static void reach_symbol(walk *self, const gbti_symbol *symbol) {
     } else if (starts_with(place, ".nv.global") &&
                !starts_with(symbol->name, "__cudart_")) { /* those are tables */
         survey->uses_variables = true;
-        gbti_survey_note_gap(
+        gbti_survey_note_reason(
             survey,
             "it uses the __device__ variable '%.60s', of which Vulkan would have a second copy; "
             "use a buffer, or __constant__",
             symbol->name);
     } else if (!symbol->section && *symbol->name) {
-        gbti_survey_note_gap(survey, "it needs '%.60s', which only CUDA provides", symbol->name);
+        gbti_survey_note_reason(survey, "it needs '%.60s', which only CUDA provides", symbol->name);
     }
 }
 
@@ -175,10 +176,10 @@ gbt_status gbti_survey_kernel(const gbti_cubin *cubin, const char *name, gbti_su
     uint32_t text = cubin ? gbti_cubin_find(cubin, ".text.", name) : 0;
     *survey = (gbti_survey){.uses_variables = !text || !gbti_sass_is_known(cubin->architecture)};
     if (!text)
-        gbti_survey_note_gap(
+        gbti_survey_note_reason(
             survey, "its code cannot be read, so it cannot be checked; compile it with --no-compress");
     else if (survey->uses_variables)
-        gbti_survey_note_gap(survey, "code for sm_%u cannot be checked", cubin->architecture);
+        gbti_survey_note_reason(survey, "code for sm_%u cannot be checked", cubin->architecture);
     if (!text || survey->uses_variables)
         return GBT_OK;
     check_module(cubin, survey);
@@ -188,7 +189,7 @@ gbt_status gbti_survey_kernel(const gbti_cubin *cubin, const char *name, gbti_su
     if (!self.is_reached)
         return GBTI_NO_MEMORY();
     if (self.uses.stack_bytes > GBTI_MOST_STACK_BYTES)
-        gbti_survey_note_gap(survey, "it recurses, or has over 4 KiB of local memory");
+        gbti_survey_note_reason(survey, "it recurses, or has over 4 KiB of local memory");
     self.is_read = self.is_reached + cubin->section_count;
     self.is_reached[text] = true;
     gbt_status status = read_functions(&self);

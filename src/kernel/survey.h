@@ -25,7 +25,7 @@ typedef struct gbti_uses {
 /* survey.c. `cubin` may be NULL. It fails only for want of memory. */
 gbt_status gbti_survey_kernel(const gbti_cubin *cubin, const char *name, gbti_survey *survey);
 /* Keeps the first reason. */
-void gbti_survey_note_gap(gbti_survey *survey, const char *format, ...) GBTI_PRINTF(2);
+void gbti_survey_note_reason(gbti_survey *survey, const char *format, ...) GBTI_PRINTF(2);
 
 /* sass.c: the instructions of one function. */
 bool gbti_sass_is_known(uint32_t architecture);

@@ -26,8 +26,8 @@ static void wake_and_unlock(gbt_ring *ring) {
 }
 
 /* With no lock. */
-static gbt_status release(gbt_ring *ring, const gbti_party *party) {
-    return gbti_frame_release(ring->hub, party->port, party->slot->storage.resource);
+static gbt_status release(gbt_ring *ring, const gbti_cursor *cursor) {
+    return gbti_frame_release(ring->hub, cursor->port, cursor->slot->storage.resource);
 }
 
 /* ---- The producer ---- */
@@ -47,7 +47,7 @@ static gbti_ring_slot *find_idle_slot(gbt_ring *ring) {
 }
 
 static gbt_status take_for_writing(gbt_ring *ring, uint32_t timeout_ms, bool is_too_far_ahead) {
-    gbti_party *producer = &ring->producer;
+    gbti_cursor *producer = &ring->producer;
     gbti_ring_slot *slot = &ring->slots[producer->next % ring->slot_count];
     bool latest = ring->policy == GBT_RING_LATEST_FRAME;
     if (producer->slot)
@@ -80,8 +80,8 @@ static gbt_status begin_write(gbt_ring *ring, gbt_port *port, uint32_t timeout_m
     GBTI_TRY(gbti_frame_check_begin(ring->hub, port, frame));
     bool is_too_far_ahead =
         ring->policy == GBT_RING_LATEST_FRAME &&
-        !gbti_mark_await(ring->hub, ring->writes[ring->producer.next % GBTI_MOST_QUEUED_WRITES],
-                         (uint64_t)timeout_ms * 1000000U);
+        !gbti_sync_point_await(ring->hub, ring->writes[ring->producer.next % GBTI_MOST_QUEUED_WRITES],
+                               (uint64_t)timeout_ms * 1000000U);
     gbti_mutex_lock(&ring->lock);
     gbt_status status = take_for_writing(ring, timeout_ms, is_too_far_ahead);
     gbti_ring_slot *slot = ring->producer.slot;
@@ -109,21 +109,21 @@ gbt_status gbt_ring_begin_write(gbt_ring *ring, gbt_port *port, uint32_t timeout
     return gbti_ring_blame(begin_write(ring, port, timeout_ms, frame), ring);
 }
 
-static gbt_status expect_begun(const gbti_party *party, const char *what) {
-    return party->slot ? GBT_OK : GBTI_FAIL(GBT_ERROR_NOT_ACQUIRED, "no %s is begun", what);
+static gbt_status expect_begun(const gbti_cursor *cursor, const char *what) {
+    return cursor->slot ? GBT_OK : GBTI_FAIL(GBT_ERROR_NOT_ACQUIRED, "no %s is begun", what);
 }
 
 static gbt_status publish(gbt_ring *ring, const gbt_frame *frame) {
     gbt_frame given;
     GBTI_TRY(gbti_desc_read(&given, sizeof given, frame, "gbt_frame"));
     GBTI_TRY(expect_begun(&ring->producer, "write"));
-    gbti_party *producer = &ring->producer;
+    gbti_cursor *producer = &ring->producer;
     gbt_frame begun =
         gbti_frame_of(&producer->slot->storage, (uint32_t)(producer->slot - ring->slots), producer->next);
     GBTI_TRY(gbti_frame_check_end(&given, &begun));
     GBTI_TRY(gbti_frame_expect_released(ring->hub, producer->port, given.resource));
     GBTI_TRY(release(ring, &ring->producer));
-    gbti_mark written = gbti_last_write(ring->hub, given.resource);
+    gbti_sync_point written = gbti_last_write(ring->hub, given.resource);
     gbti_mutex_lock(&ring->lock);
     gbti_ring_slot *slot = ring->newest = ring->producer.slot;
     slot->frame = given;
@@ -144,7 +144,7 @@ gbt_status gbt_ring_cancel_write(gbt_ring *ring) {
     GBTI_REQUIRE_IN_HUB(ring);
     GBTI_TRY(gbti_ring_blame(expect_begun(&ring->producer, "write"), ring));
     GBTI_TRY(gbti_ring_blame(release(ring, &ring->producer), ring));
-    gbti_mark written = gbti_last_write(ring->hub, ring->producer.slot->storage.resource);
+    gbti_sync_point written = gbti_last_write(ring->hub, ring->producer.slot->storage.resource);
     gbti_mutex_lock(&ring->lock);
     ring->producer.slot->written = written;
     end_write(ring);
@@ -162,8 +162,8 @@ gbt_status gbt_ring_close(gbt_ring *ring) {
 /* ---- The consumers ---- */
 
 static gbt_status take_for_reading(gbt_ring *ring, uint32_t consumer, uint64_t deadline) {
-    gbti_party *party = &ring->consumers[consumer];
-    if (party->slot)
+    gbti_cursor *cursor = &ring->consumers[consumer];
+    if (cursor->slot)
         return GBTI_FAIL(GBT_ERROR_ALREADY_ACQUIRED, "consumer %u has begun a read already; end it first",
                          consumer);
     for (;;) {
@@ -172,7 +172,7 @@ static gbt_status take_for_reading(gbt_ring *ring, uint32_t consumer, uint64_t d
         /* Some ports tell how far they are only on their own thread. A drop wakes this one to ask again. */
         for (uint32_t i = 0; ring->policy == GBT_RING_LATEST_FRAME && i < ring->slot_count; i++)
             reads_are_done(ring, &ring->slots[i]);
-        if (party->next < ring->producer.next)
+        if (cursor->next < ring->producer.next)
             break;
         if (ring->closed && !ring->producer.slot)
             return GBTI_FAIL(GBT_ERROR_CLOSED, "it is closed, and consumer %u has no frame left", consumer);
@@ -182,23 +182,23 @@ static gbt_status take_for_reading(gbt_ring *ring, uint32_t consumer, uint64_t d
             break;
         return GBTI_FAIL(GBT_ERROR_TIMEOUT, "no frame came in time for consumer %u", consumer);
     }
-    party->slot =
-        ring->policy == GBT_RING_LATEST_FRAME ? ring->newest : &ring->slots[party->next % ring->slot_count];
-    party->slot->reading |= 1U << consumer;
+    cursor->slot =
+        ring->policy == GBT_RING_LATEST_FRAME ? ring->newest : &ring->slots[cursor->next % ring->slot_count];
+    cursor->slot->reading |= 1U << consumer;
     return GBT_OK;
 }
 
 static void end_read(gbt_ring *ring, uint32_t consumer, bool was_read) {
     gbti_mutex_lock(&ring->lock);
-    gbti_party *party = &ring->consumers[consumer];
-    gbti_ring_slot *slot = party->slot;
+    gbti_cursor *cursor = &ring->consumers[consumer];
+    gbti_ring_slot *slot = cursor->slot;
     slot->reading &= ~(1U << consumer);
-    party->slot = NULL;
+    cursor->slot = NULL;
     ring->reads_ended++;
-    if (was_read && slot->frame.number >= party->next) {
+    if (was_read && slot->frame.number >= cursor->next) {
         slot->owed &= ~(1U << consumer);
-        ring->skipped += slot->frame.number - party->next;
-        party->next = slot->frame.number + 1;
+        ring->skipped += slot->frame.number - cursor->next;
+        cursor->next = slot->frame.number + 1;
     }
     wake_and_unlock(ring);
 }
@@ -228,27 +228,27 @@ static gbt_status begin_read(gbt_ring *ring, uint32_t consumer, gbt_port *port, 
                              gbt_frame *frame) {
     GBTI_TRY(check_consumer(ring, consumer));
     GBTI_TRY(gbti_frame_check_begin(ring->hub, port, frame));
-    gbti_party *party = &ring->consumers[consumer];
+    gbti_cursor *cursor = &ring->consumers[consumer];
     uint64_t deadline = gbti_deadline_after(timeout_ms);
     gbti_mutex_lock(&ring->lock);
     gbt_status taken = take_for_reading(ring, consumer, deadline);
     gbt_status status = taken == GBT_OK && port ? acquire_in_turn(ring, consumer, port, deadline) : taken;
     gbti_mutex_unlock(&ring->lock);
     GBTI_TRY(taken);
-    party->port = port ? port->serial : 0;
+    cursor->port = port ? port->serial : 0;
     if (status == GBT_OK)
-        return gbti_desc_write(frame, &party->slot->frame, sizeof *frame, "gbt_frame");
+        return gbti_desc_write(frame, &cursor->slot->frame, sizeof *frame, "gbt_frame");
     end_read(ring, consumer, status == GBT_ERROR_CONTENTS_LOST); /* that frame will never come back */
     return status;
 }
 
 /* With other consumers at the frame, a hold may be theirs. */
 static gbt_status expect_read_released(gbt_ring *ring, uint32_t consumer) {
-    const gbti_party *party = &ring->consumers[consumer];
+    const gbti_cursor *cursor = &ring->consumers[consumer];
     gbti_mutex_lock(&ring->lock);
     gbt_status status =
-        party->slot->reading == 1U << consumer
-            ? gbti_frame_expect_released(ring->hub, party->port, party->slot->storage.resource)
+        cursor->slot->reading == 1U << consumer
+            ? gbti_frame_expect_released(ring->hub, cursor->port, cursor->slot->storage.resource)
             : GBT_OK;
     gbti_mutex_unlock(&ring->lock);
     return status;

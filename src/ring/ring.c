@@ -9,8 +9,8 @@
 #include "core/state/fork.h"
 #include "core/sync/progress.h"
 
-static void free_ring(gbti_tenant *tenant) {
-    gbt_ring *ring = (gbt_ring *)tenant;
+static void free_ring(gbti_hub_child *child) {
+    gbt_ring *ring = (gbt_ring *)child;
 
     gbti_condition_destroy(&ring->changed);
     gbti_mutex_destroy(&ring->lock);
@@ -98,7 +98,7 @@ gbt_status gbt_ring_create(gbt_hub *hub, const gbt_ring_desc *desc, gbt_ring **r
     gbt_ring *made = calloc(1, sizeof *made + given.slot_count * sizeof *made->slots);
     if (!made)
         return GBTI_NO_MEMORY();
-    made->tenant.free = free_ring;
+    made->child.free = free_ring;
     made->hub = hub;
     made->policy = given.policy;
     made->flags = given.flags;
@@ -110,11 +110,11 @@ gbt_status gbt_ring_create(gbt_hub *hub, const gbt_ring_desc *desc, gbt_ring **r
     gbti_condition_init(&made->changed);
     gbt_status status = gbt_ring_resize(made, given.buffer, given.texture);
     if (status != GBT_OK) {
-        free_ring(&made->tenant);
+        free_ring(&made->child);
         return status;
     }
     gbti_mutex_lock(&hub->structure_lock);
-    gbti_tenant_add(hub, &made->tenant);
+    gbti_child_add(hub, &made->child);
     gbti_mutex_unlock(&hub->structure_lock);
     *ring = made;
     return GBT_OK;
@@ -132,7 +132,7 @@ gbt_status gbt_ring_destroy(gbt_ring *ring) {
                 ring);
     for (const gbti_ring_slot *slot = ring->slots; slot < ring->slots + ring->slot_count; slot++)
         gbti_slots_destroy(hub, (gbt_resource[]){slot->storage.resource, slot->replacement.resource}, 2);
-    gbti_tenant_destroy(hub, &ring->tenant);
+    gbti_child_destroy(hub, &ring->child);
     return GBT_OK;
 }
 

@@ -9,20 +9,20 @@ typedef struct gbti_ring_slot {
     gbti_storage storage;
     gbti_storage replacement; /* since a resize; it takes over when the slot is next free */
     gbt_frame frame;
-    gbti_mark written;
+    gbti_sync_point written;
     uint32_t reading; /* masks of consumers */
     uint32_t owed;    /* for every frame: those that have yet to end their read */
 } gbti_ring_slot;
 
 /* The producer, or a consumer. */
-typedef struct gbti_party {
+typedef struct gbti_cursor {
     gbti_ring_slot *slot; /* of the frame that it has begun */
     uint64_t port;        /* the serial of the one that the ring acquired it on */
     uint64_t next;        /* the number of the first frame that it has not had */
-} gbti_party;
+} gbti_cursor;
 
 struct gbt_ring {
-    gbti_tenant tenant;
+    gbti_hub_child child;
     gbt_hub *hub;
     gbti_mutex lock;
     gbti_condition changed;
@@ -31,9 +31,9 @@ struct gbt_ring {
     uint32_t present; /* the consumers that have not left */
     bool closed;
     gbti_ring_slot *newest;
-    gbti_mark writes[GBTI_MOST_QUEUED_WRITES]; /* the producer's last, by their numbers */
+    gbti_sync_point writes[GBTI_MOST_QUEUED_WRITES]; /* the producer's last, by their numbers */
     uint64_t dropped, skipped, reads_ended;
-    gbti_party producer, consumers[GBT_MAX_RING_CONSUMERS];
+    gbti_cursor producer, consumers[GBT_MAX_RING_CONSUMERS];
     char label[GBTI_LABEL_SIZE];
     gbti_ring_slot slots[];
 };
@@ -45,7 +45,7 @@ static inline gbt_status gbti_ring_blame(gbt_status status, const gbt_ring *ring
     return status;
 }
 
-/* Both under the lock. Whether no party has the slot's frame, or can still get it. */
+/* Both under the lock. Whether no cursor has the slot's frame, or can still get it. */
 bool gbti_ring_slot_is_free(const gbt_ring *ring, const gbti_ring_slot *slot);
 /* Puts the replacement in, if there is one, and gives the resource that is to be destroyed, or 0. */
 gbt_resource gbti_ring_slot_renew(gbt_ring *ring, gbti_ring_slot *slot);

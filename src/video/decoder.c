@@ -16,7 +16,7 @@ enum {
 };
 
 struct gbt_decoder {
-    gbti_tenant tenant;
+    gbti_hub_child child;
     gbt_hub *hub;
     uint64_t port; /* its serial, as it may be detached first */
     gbti_context *context;
@@ -39,17 +39,17 @@ static void close_stream(gbti_context *context, void *stream) {
     context->backend->codecs->close(stream);
 }
 
-static void context_closes(gbti_tenant *tenant, gbti_context *context) {
-    gbt_decoder *decoder = (gbt_decoder *)tenant;
+static void context_closes(gbti_hub_child *child, gbti_context *context) {
+    gbt_decoder *decoder = (gbt_decoder *)child;
     if (context != decoder->context || !decoder->stream)
         return;
     gbti_discard(context, close_stream, decoder->stream, STREAM_BYTES);
     decoder->stream = NULL;
 }
 
-static void free_decoder(gbti_tenant *tenant) {
-    context_closes(tenant, ((gbt_decoder *)tenant)->context);
-    free(tenant);
+static void free_decoder(gbti_hub_child *child) {
+    context_closes(child, ((gbt_decoder *)child)->context);
+    free(child);
 }
 
 static gbt_status open_stream(gbt_decoder *decoder, gbt_port *port, const gbt_decoder_desc *desc) {
@@ -96,7 +96,7 @@ gbt_status gbt_decoder_create(gbt_port *port, const gbt_decoder_desc *desc, gbt_
         return status;
     }
     gbti_mutex_lock(&port->hub->structure_lock);
-    gbti_tenant_add(port->hub, &made->tenant);
+    gbti_child_add(port->hub, &made->child);
     gbti_mutex_unlock(&port->hub->structure_lock);
     *decoder = made;
     return GBT_OK;
@@ -111,7 +111,7 @@ gbt_status gbt_decoder_destroy(gbt_decoder *decoder) {
     if (status != GBT_OK && status != GBT_ERROR_DRIVER) /* a context that has failed reads no more */
         return blame(status, decoder);
     gbti_output_close(&decoder->output);
-    gbti_tenant_destroy(hub, &decoder->tenant);
+    gbti_child_destroy(hub, &decoder->child);
     return GBT_OK;
 }
 
@@ -233,8 +233,9 @@ static gbt_status pass_mapped(gbt_decoder *decoder, gbt_port *port, gbt_picture 
     GBTI_TRY(decoder->ops->map(decoder->stream, picture, &is_damaged));
     frame->flags = is_damaged ? GBT_VIDEO_FRAME_DAMAGED : 0;
     gbt_status status = gbti_video_pass(port, &decoder->output, picture, frame);
-    return decoder->ops->unmap(decoder->stream, status == GBT_OK) ? status
-                                                                  : gbti_handoff_see_out(port, NULL, status);
+    return decoder->ops->unmap(decoder->stream, status == GBT_OK)
+               ? status
+               : gbti_handoff_drain_after_failure(port, NULL, status);
 }
 
 /* With no `given` picture, of the stream's next. */

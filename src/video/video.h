@@ -1,4 +1,4 @@
-/* Shared by the files of the video service. */
+/* Shared by the files of the video private device. */
 #pragma once
 
 #include "core/base/codecs.h"

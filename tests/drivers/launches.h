@@ -12,9 +12,9 @@ enum {
 static gbt_port *host;
 static gbt_module *module;
 
-static inline actor *start(gbt_api api) {
+static inline tester *start(gbt_api api) {
     need_cuda_driver();
-    actor *self = need(api);
+    tester *self = need(api);
     host = need(GBT_API_HOST)->port;
     module = load(&kernels_module);
     return self;

@@ -4,7 +4,7 @@
 #include "tests/fixtures/harness.h"
 
 CASE(a_doubled_acquire_is_refused) {
-    actor *vulkan = need(GBT_API_VULKAN), *opengl = need(GBT_API_OPENGL);
+    tester *vulkan = need(GBT_API_VULKAN), *opengl = need(GBT_API_OPENGL);
     gbt_resource points = new_buffer(64, "points"), twice[] = {points, points};
     REFUSED(gbt_acquire(vulkan->port, twice, 2, GBT_READ), ALREADY_ACQUIRED, "'points' on port 'vulkan'");
     assert_int_equal(holder_count(points), 0);
@@ -16,7 +16,7 @@ CASE(a_doubled_acquire_is_refused) {
 }
 
 CASE(a_stray_release_is_refused_and_releases_nothing) {
-    actor *vulkan = need(GBT_API_VULKAN), *opengl = need(GBT_API_OPENGL);
+    tester *vulkan = need(GBT_API_VULKAN), *opengl = need(GBT_API_OPENGL);
     gbt_resource held = new_buffer(64, "held"), idle = new_buffer(64, "idle");
     OK(gbt_acquire(vulkan->port, &held, 1, GBT_WRITE));
     REFUSED(gbt_release(opengl->port, &held, 1), NOT_ACQUIRED, "'held' on port 'opengl'");
@@ -28,7 +28,7 @@ CASE(a_stray_release_is_refused_and_releases_nothing) {
 }
 
 CASE(a_conflict_names_both_ports_and_takes_nothing) {
-    actor *vulkan = need(GBT_API_VULKAN), *opengl = need(GBT_API_OPENGL);
+    tester *vulkan = need(GBT_API_VULKAN), *opengl = need(GBT_API_OPENGL);
     gbt_resource idle = new_buffer(64, "idle"), busy = new_buffer(64, "busy");
     for (gbt_access first = GBT_READ; first <= GBT_DISCARD; first++) {
         OK(gbt_acquire(vulkan->port, &busy, 1, first));
@@ -44,13 +44,13 @@ CASE(a_conflict_names_both_ports_and_takes_nothing) {
 }
 
 CASE(every_port_can_read_at_once) {
-    actor *actors[API_COUNT];
-    size_t count = need_all(actors);
+    tester *testers[API_COUNT];
+    size_t count = need_all(testers);
     gbt_resource buffer = new_buffer(4096, NULL);
-    write_pattern(actors[0], buffer, 5);
+    write_pattern(testers[0], buffer, 5);
     for (size_t i = 0; i < count; i++) {
-        OK(gbt_acquire(actors[i]->port, &buffer, 1, GBT_READ));
-        actor_snapshot(actors[i], buffer);
+        OK(gbt_acquire(testers[i]->port, &buffer, 1, GBT_READ));
+        tester_snapshot(testers[i], buffer);
     }
     gbt_holder holders[API_COUNT + 1] = {0};
     uint32_t found;
@@ -59,14 +59,14 @@ CASE(every_port_can_read_at_once) {
     assert_null(holders[1].port);
     OK(gbt_resource_get_holders(hub, buffer, holders, COUNT_OF(holders), &found));
     for (size_t i = 0; i < count; i++) {
-        assert_ptr_equal(holders[i].port, actors[i]->port);
+        assert_ptr_equal(holders[i].port, testers[i]->port);
         assert_int_equal(holders[i].access, GBT_READ);
-        assert_int_equal(actor_first_wrong_byte(actors[i], 5), -1);
+        assert_int_equal(tester_first_wrong_byte(testers[i], 5), -1);
     }
 }
 
 CASE(a_port_that_was_not_listed_must_register) {
-    actor *vulkan = need(GBT_API_VULKAN), *opengl = need(GBT_API_OPENGL);
+    tester *vulkan = need(GBT_API_VULKAN), *opengl = need(GBT_API_OPENGL);
     gbt_resource buffer;
     gbt_route route = {.struct_size = sizeof route};
     OK(gbt_buffer_create(
@@ -85,7 +85,7 @@ CASE(a_port_that_was_not_listed_must_register) {
 }
 
 CASE(stale_handles_are_caught) {
-    actor *vulkan = need(GBT_API_VULKAN), *host = need(GBT_API_HOST);
+    tester *vulkan = need(GBT_API_VULKAN), *host = need(GBT_API_HOST);
     gbt_resource old = new_buffer(64, NULL);
     OK(gbt_resource_destroy(hub, old));
     assert_int_not_equal(new_buffer(64, "in the same entry"), old);
@@ -145,12 +145,12 @@ CASE(a_long_label_is_cut_between_characters) {
 }
 
 CASE(a_route_gives_a_reason_exactly_when_it_is_not_the_best) {
-    actor *actors[API_COUNT];
-    size_t count = need_all(actors);
+    tester *testers[API_COUNT];
+    size_t count = need_all(testers);
     gbt_resource buffer = new_buffer(64, NULL);
-    bool software = !is_on_gpu(actors[0]->port);
+    bool software = !is_on_gpu(testers[0]->port);
     for (size_t pair = 0; pair < count * count; pair++) {
-        actor *from = actors[pair / count], *to = actors[pair % count];
+        tester *from = testers[pair / count], *to = testers[pair % count];
         if (from == to)
             continue;
         gbt_route route = route_of(from, to, buffer);
@@ -158,7 +158,7 @@ CASE(a_route_gives_a_reason_exactly_when_it_is_not_the_best) {
         assert_int_equal(route.memory, with_host ? GBT_MEMORY_HOST_COPY : GBT_MEMORY_SHARED);
         if (with_host || software)
             assert_int_equal(route.sync, GBT_SYNC_HOST);
-        else if (actors[0]->api == GBT_API_CUDA)
+        else if (testers[0]->api == GBT_API_CUDA)
             assert_int_equal(route.sync, GBT_SYNC_GPU);
         assert_int_equal(!*route.memory_reason, route.memory == GBT_MEMORY_SHARED);
         assert_int_equal(!*route.sync_reason, route.sync == GBT_SYNC_GPU);

@@ -14,27 +14,27 @@ static void count_call(void *calls) {
     ++*(int *)calls;
 }
 
-static void finish_all(actor *const *actors, size_t count) {
+static void finish_all(tester *const *testers, size_t count) {
     for (size_t i = 0; i < count; i++)
-        OK(gbt_port_finish(actors[i]->port));
+        OK(gbt_port_finish(testers[i]->port));
 }
 
 /* Leaves the image in TRANSFER_DST_OPTIMAL, behind a stall. */
-static void clear_slowly(actor *vulkan, const vk_gpu *gpu, VkImage image) {
+static void clear_slowly(tester *vulkan, const vk_gpu *gpu, VkImage image) {
     VkCommandBuffer commands = vk_begin(vk_new_commands(gpu));
     vk_transition(commands, image, VK_IMAGE_LAYOUT_UNDEFINED, VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL);
     vk.CmdClearColorImage(commands, image, VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL,
                           &(VkClearColorValue){{1, 0, 0, 1}}, 1,
                           &(VkImageSubresourceRange){VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1});
-    actor_stall(vulkan, 0.005);
+    tester_stall(vulkan, 0.005);
     vk_submit(gpu, vk_end(commands));
 }
 
 CASE(an_adopted_image_keeps_its_contents_however_it_was_allocated) {
     const uint32_t sizes[][2] = {{64, 64}, {257, 129}, {1920, 1080}};
-    actor *actors[API_COUNT];
-    size_t count = need_all(actors);
-    actor *vulkan = actors[count - 3];
+    tester *testers[API_COUNT];
+    size_t count = need_all(testers);
+    tester *vulkan = testers[count - 3];
     vk_gpu gpu;
     vk_gpu_open(&gpu, vulkan->port);
     for (size_t i = 0; i < 18; i++) {
@@ -49,9 +49,9 @@ CASE(an_adopted_image_keeps_its_contents_however_it_was_allocated) {
                                   &texture));
         assert_ptr_equal(gbt_vulkan_image(vulkan->port, texture), image->image);
         for (size_t reader = count; reader--;)
-            expect_every_word(actors[reader], texture, 0xFF0000FF);
-        if (actors[0]->api == GBT_API_CUDA) { /* a surface needs no storage usage in Vulkan */
-            write_pattern(actors[0], texture, 3);
+            expect_every_word(testers[reader], texture, 0xFF0000FF);
+        if (testers[0]->api == GBT_API_CUDA) { /* a surface needs no storage usage in Vulkan */
+            write_pattern(testers[0], texture, 3);
             expect_pattern(vulkan, texture, 3);
         }
         OK(gbt_resource_destroy(hub, texture));
@@ -64,11 +64,11 @@ CASE(a_block_is_imported_once) {
         BUFFERS = 8,
         STEP = 4096
     };
-    actor *actors[API_COUNT];
-    size_t count = need_all(actors);
-    actor *owner = actors[count - 3], *second = need(GBT_API_VULKAN);
+    tester *testers[API_COUNT];
+    size_t count = need_all(testers);
+    tester *owner = testers[count - 3], *second = need(GBT_API_VULKAN);
     bool on_gpu = has_cuda();
-    gbt_port *ports[] = {actors[0]->port, second->port, actors[count - 2]->port};
+    gbt_port *ports[] = {testers[0]->port, second->port, testers[count - 2]->port};
     gbt_resource buffers[BUFFERS];
     gbt_vulkan_memory block = {0};
     VkDevice device = NULL;
@@ -85,9 +85,9 @@ CASE(a_block_is_imported_once) {
     }
     for (uint32_t i = 0; i < BUFFERS; i++) {
         expect_pattern(second, buffers[i], i + 1);
-        expect_pattern(actors[0], buffers[i], i + 1);
+        expect_pattern(testers[0], buffers[i], i + 1);
         if (on_gpu)
-            expect_pattern(actors[count - 2], buffers[i], i + 1);
+            expect_pattern(testers[count - 2], buffers[i], i + 1);
     }
     assert_int_equal(times_logged("vulkan imported a block"), 2); /* the private device's, and the second's */
     assert_int_equal(times_logged("cuda imported a block") + times_logged("opengl imported a block"),
@@ -96,14 +96,14 @@ CASE(a_block_is_imported_once) {
     for (uint32_t i = 0; i < BUFFERS; i++)
         OK(gbt_resource_destroy(hub, buffers[i]));
     OK(gbt_port_finish(second->port));
-    finish_all(actors, count);
+    finish_all(testers, count);
     assert_int_equal(hub_counters(hub).retired, 0);
     vk.FreeMemory(device, block.memory, NULL);
     assert_true(on_gpu || open_files() == files); /* NVIDIA's driver opens some of its own */
 }
 
 CASE(an_object_that_is_still_adopted_is_the_same_resource) {
-    actor *owner = need(GBT_API_VULKAN), *reader = need(GBT_API_VULKAN);
+    tester *owner = need(GBT_API_VULKAN), *reader = need(GBT_API_VULKAN);
     vk_object *object = vk_object_create(owner->port, NULL, 64, IN_A_BLOCK, 0);
     int calls = 0, other_calls = 0;
     gbt_resource first, again, revived;
@@ -146,7 +146,7 @@ CASE(detaching_the_owner_gives_its_objects_back) {
     own_device_open(&own);
     gbt_port *port;
     OK(gbt_vulkan_attach(hub, &own.desc, &port));
-    actor *owner = adopt_port(port), *other = need(GBT_API_VULKAN);
+    tester *owner = adopt_port(port), *other = need(GBT_API_VULKAN);
     vk_object *objects[] = {vk_object_create(port, NULL, 64, IN_A_BLOCK, 0),
                             vk_object_create(port, NULL, 64, IN_PLAIN_MEMORY, 0)};
     gbt_resource shared, copied;
@@ -171,7 +171,7 @@ CASE(detaching_the_owner_gives_its_objects_back) {
 CASE(the_owner_cannot_leave_while_another_queue_uses_its_memory) {
     gbt_port *owner;
     OK(gbt_vulkan_attach(hub, GBT_DESC(gbt_vulkan_desc, GBT_VULKAN_MAKE_DEVICE, .timeout_ms = 500), &owner));
-    actor *other = need(GBT_API_VULKAN);
+    tester *other = need(GBT_API_VULKAN);
     vk_object *object = vk_object_create(owner, NULL, 64, IN_A_BLOCK, 0);
     gbt_resource buffer;
     OK(vk_object_adopt(owner, object, ADOPT(.done = vk_object_destroy, object), &buffer));
@@ -185,7 +185,7 @@ CASE(the_owner_cannot_leave_while_another_queue_uses_its_memory) {
 
 CASE(finishing_the_owner_ends_an_adoption_that_the_host_wrote_last) {
     gbt_port *owner = need(GBT_API_VULKAN)->port;
-    actor *host = need(GBT_API_HOST);
+    tester *host = need(GBT_API_HOST);
     vk_object *object = vk_object_create(owner, NULL, 16 << 20, IN_A_BLOCK, 0);
     for (int round = 0, calls = 0; round < 5; round++) {
         gbt_resource buffer;
@@ -199,9 +199,9 @@ CASE(finishing_the_owner_ends_an_adoption_that_the_host_wrote_last) {
 }
 
 CASE(an_images_list_of_formats_shape_and_usage_are_honoured) {
-    actor *actors[API_COUNT];
-    size_t count = need_all(actors);
-    gbt_port *port = actors[count - 3]->port;
+    tester *testers[API_COUNT];
+    size_t count = need_all(testers);
+    gbt_port *port = testers[count - 3]->port;
     const VkFormat formats[] = {VK_FORMAT_R8G8B8A8_SRGB, VK_FORMAT_R8G8B8A8_UNORM};
     VkImageFormatListCreateInfo list = {VK_STRUCTURE_TYPE_IMAGE_FORMAT_LIST_CREATE_INFO, NULL, 2, formats};
     vk_object *image = vk_object_create(port, IMAGE(GBT_FORMAT_RGBA8_UNORM, 257, 129), 0, UNBOUND, 0);
@@ -223,8 +223,8 @@ CASE(an_images_list_of_formats_shape_and_usage_are_honoured) {
         gbt_acquire_uses(port, &(gbt_use){texture, GBT_WRITE, VK_IMAGE_LAYOUT_COLOR_ATTACHMENT_OPTIMAL}, 1),
         BAD_ARGUMENT, "of usage 0x7");
     for (uint32_t i = 0; i < count; i++) {
-        write_texels(actors[i], texture, i + 1);
-        expect_texels(actors[(i + 1) % count], texture, i + 1);
+        write_texels(testers[i], texture, i + 1);
+        expect_texels(testers[(i + 1) % count], texture, i + 1);
     }
 }
 
@@ -270,7 +270,7 @@ CASE(what_vulkan_cannot_share_is_refused_with_the_reason) {
 
 CASE(a_twin_is_copied_only_when_it_must_be) {
     const uint64_t size = (uint64_t)33 * 17 * 4;
-    actor *owner = need(GBT_API_VULKAN), *other = need(GBT_API_OPENGL);
+    tester *owner = need(GBT_API_VULKAN), *other = need(GBT_API_OPENGL);
     vk_object *image = vk_object_create(owner->port, IMAGE(GBT_FORMAT_RGBA8_UNORM, 33, 17), 0,
                                         IN_PLAIN_MEMORY, VK_IMAGE_USAGE_STORAGE_BIT);
     gbt_resource texture;
@@ -300,7 +300,7 @@ CASE(a_twin_is_copied_only_when_it_must_be) {
 }
 
 CASE(an_adoption_that_runs_out_of_memory_leaves_nothing) {
-    actor *owner = need(GBT_API_VULKAN), *other = need(GBT_API_VULKAN);
+    tester *owner = need(GBT_API_VULKAN), *other = need(GBT_API_VULKAN);
     for (placement place = IN_PLAIN_MEMORY; place <= IN_A_BLOCK; place++) {
         vk_object *object = vk_object_create(owner->port, NULL, 64, place, 0);
         gbt_resource buffer = 0;
@@ -321,7 +321,7 @@ CASE(an_adoption_that_runs_out_of_memory_leaves_nothing) {
         write_pattern(owner, buffer, 1);
         expect_pattern(other, buffer, 1);
         OK(gbt_resource_destroy(hub, buffer));
-        finish_all((actor *[]){owner, other}, 2);
+        finish_all((tester *[]){owner, other}, 2);
         assert_int_equal(calls, 1);
         vk_object_destroy(object);
     }
@@ -332,13 +332,13 @@ CASE(what_a_failed_adoption_has_queued_keeps_its_memory) {
     gbt_port *port;
     need(GBT_API_VULKAN);
     OK(gbt_vulkan_attach(hub, GBT_DESC(gbt_vulkan_desc, GBT_VULKAN_MAKE_DEVICE), &port));
-    actor *owner = adopt_port(port);
+    tester *owner = adopt_port(port);
     vk_object *object = vk_object_create(port, NULL, 64, IN_PLAIN_MEMORY, 0);
     uint64_t usual_timeout = port->timeout_ns;
     gbt_resource buffer = 0;
     for (unsigned long spared = 0; !buffer; spared++) {
         assert_true(spared < 100);
-        actor_stall(owner, 0.1);
+        tester_stall(owner, 0.1);
         port->timeout_ns = 10000000;
         failing_allocation = allocations + 1 + spared;
         vk_object_adopt(port, object, ADOPT(.flags = GBT_RESOURCE_ALLOW_COPY), &buffer);
@@ -358,7 +358,7 @@ CASE(memory_from_cumemcreate_is_seen_by_every_api) {
         RANGES = 4,
         STEP = 1 << 19
     };
-    actor *cuda = need(GBT_API_CUDA), *opengl = need(GBT_API_OPENGL), *other = need(GBT_API_VULKAN);
+    tester *cuda = need(GBT_API_CUDA), *opengl = need(GBT_API_OPENGL), *other = need(GBT_API_VULKAN);
     cu_object *memory = cu_object_create(cuda->port, (uint64_t)RANGES * STEP, IN_A_BLOCK);
     gbt_resource buffers[RANGES], refused;
     int calls = 0;
@@ -389,7 +389,7 @@ CASE(memory_from_cumemcreate_is_seen_by_every_api) {
 
 CASE(without_vulkan_cudas_memory_takes_a_copy) {
     restart_hub(GBT_API_BIT(GBT_API_VULKAN));
-    actor *cuda = need(GBT_API_CUDA), *opengl = need(GBT_API_OPENGL);
+    tester *cuda = need(GBT_API_CUDA), *opengl = need(GBT_API_OPENGL);
     cu_object *memory = cu_object_create(cuda->port, 8192, IN_A_BLOCK);
     gbt_resource buffer;
     REFUSED(gbt_cuda_adopt_buffer(cuda->port, memory->pointer + 4096, 4096, NULL, &buffer), UNSUPPORTED,
@@ -404,7 +404,7 @@ CASE(without_vulkan_cudas_memory_takes_a_copy) {
 }
 
 CASE(a_plain_pointer_is_refused_or_copied_on_the_device) {
-    actor *cuda = need(GBT_API_CUDA), *vulkan = need(GBT_API_VULKAN);
+    tester *cuda = need(GBT_API_CUDA), *vulkan = need(GBT_API_VULKAN);
     cu_object *memory = cu_object_create(cuda->port, 1 << 20, IN_PLAIN_MEMORY);
     gbt_resource buffer;
     REFUSED(gbt_cuda_adopt_buffer(cuda->port, memory->pointer, 1 << 20, NULL, &buffer), UNSUPPORTED,
@@ -416,7 +416,7 @@ CASE(a_plain_pointer_is_refused_or_copied_on_the_device) {
                              &buffer));
     assert_int_equal(route_of(cuda, vulkan, buffer).memory, GBT_MEMORY_DEVICE_COPY);
     for (uint32_t seed = 1; seed < 9; seed++) {
-        actor_stall(seed % 2 ? cuda : vulkan, 0.005);
+        tester_stall(seed % 2 ? cuda : vulkan, 0.005);
         write_pattern(seed % 2 ? cuda : vulkan, buffer, seed);
         expect_pattern(seed % 2 ? vulkan : cuda, buffer, seed);
     }

@@ -24,7 +24,7 @@ static GLuint new_mutable_texture(GLenum target, GLint format) {
 }
 
 /* CUDA if there is one, and the host. */
-static size_t need_readers(actor *readers[2]) {
+static size_t need_readers(tester *readers[2]) {
     size_t count = 0;
     if (has_cuda())
         readers[count++] = need(GBT_API_CUDA);
@@ -33,9 +33,9 @@ static size_t need_readers(actor *readers[2]) {
 }
 
 CASE(an_opengl_buffer_is_shared_as_it_is_and_stays_the_callers) {
-    actor *readers[2];
+    tester *readers[2];
     size_t count = need_readers(readers);
-    actor *opengl = need(GBT_API_OPENGL);
+    tester *opengl = need(GBT_API_OPENGL);
     uint32_t words[1000];
     pattern_bytes(words, sizeof words, false, 9);
     GLuint name = gl_object_create(NULL, sizeof words);
@@ -50,11 +50,11 @@ CASE(an_opengl_buffer_is_shared_as_it_is_and_stays_the_callers) {
                      count == 2 ? GBT_MEMORY_REGISTERED : GBT_MEMORY_HOST_COPY);
     expect_pattern(readers[0], buffer, 9);
     for (uint32_t seed = 1; seed < 8; seed += 2) {
-        actor_stall(readers[0], 0.005);
+        tester_stall(readers[0], 0.005);
         write_pattern(readers[0], buffer, seed);
         expect_pattern(readers[count - 1], buffer, seed);
         expect_pattern(opengl, buffer, seed);
-        actor_stall(opengl, 0.005);
+        tester_stall(opengl, 0.005);
         write_pattern(opengl, buffer, seed + 1);
         expect_pattern(readers[0], buffer, seed + 1);
     }
@@ -78,7 +78,7 @@ static void *destroy(void *resource) {
 }
 
 CASE(done_is_called_where_the_context_is_current) {
-    actor *opengl = need(GBT_API_OPENGL);
+    tester *opengl = need(GBT_API_OPENGL);
     int was_current = 0;
     gbt_resource buffer;
     OK(gbt_opengl_adopt_buffer(opengl->port, gl_object_create(NULL, 64),
@@ -90,7 +90,7 @@ CASE(done_is_called_where_the_context_is_current) {
     assert_int_equal(was_current, 1);
 }
 
-static void expect_renderbuffer_both_ways(actor *opengl, actor *other, uint32_t flags) {
+static void expect_renderbuffer_both_ways(tester *opengl, tester *other, uint32_t flags) {
     GLuint name = new_renderbuffer(GL_RGBA8, 0), framebuffer;
     gl.CreateFramebuffers(1, &framebuffer);
     gl.NamedFramebufferRenderbuffer(framebuffer, GL_COLOR_ATTACHMENT0, GL_RENDERBUFFER, name);
@@ -110,18 +110,18 @@ static void expect_renderbuffer_both_ways(actor *opengl, actor *other, uint32_t 
 }
 
 CASE(a_renderbuffer_passes_both_ways) {
-    actor *readers[2];
+    tester *readers[2];
     size_t count = need_readers(readers);
-    actor *opengl = need(GBT_API_OPENGL);
+    tester *opengl = need(GBT_API_OPENGL);
     for (size_t i = 0; i < count; i++)
         expect_renderbuffer_both_ways(opengl, readers[i], 0);
     expect_renderbuffer_both_ways(opengl, need(GBT_API_VULKAN), GBT_RESOURCE_ALLOW_COPY);
 }
 
 CASE(a_depth_renderbuffer_reaches_every_api_by_a_copy) {
-    actor *actors[API_COUNT];
-    size_t count = need_all(actors);
-    gbt_port *opengl = actors[count - 2]->port;
+    tester *testers[API_COUNT];
+    size_t count = need_all(testers);
+    gbt_port *opengl = testers[count - 2]->port;
     GLuint name = new_renderbuffer(GL_DEPTH_COMPONENT32F, 0), framebuffer;
     gl.CreateFramebuffers(1, &framebuffer);
     gl.NamedFramebufferRenderbuffer(framebuffer, GL_DEPTH_ATTACHMENT, GL_RENDERBUFFER, name);
@@ -129,12 +129,12 @@ CASE(a_depth_renderbuffer_reaches_every_api_by_a_copy) {
     gbt_resource depth;
     OK(gbt_opengl_adopt_renderbuffer(opengl, name, ADOPT(.flags = GBT_RESOURCE_ALLOW_COPY), &depth));
     for (size_t i = 0; i < count; i++)
-        if (actors[i]->port != opengl)
-            expect_every_word(actors[i], depth, 0x3E800000);
+        if (testers[i]->port != opengl)
+            expect_every_word(testers[i], depth, 0x3E800000);
 }
 
 CASE(a_level_of_the_wrong_height_is_left_out) {
-    actor *opengl = need(GBT_API_OPENGL);
+    tester *opengl = need(GBT_API_OPENGL);
     GLuint name = new_mutable_texture(GL_TEXTURE_2D, GL_RGBA8);
     gl.BindTexture(GL_TEXTURE_2D, name);
     gl.TexImage2D(GL_TEXTURE_2D, 1, GL_RGBA8, 16, 8, 0, GL_RGBA, GL_UNSIGNED_BYTE, NULL);
@@ -147,7 +147,7 @@ CASE(a_level_of_the_wrong_height_is_left_out) {
 #define EGL(name) ((__typeof__(egl##name) *)load_function("libEGL.so.1", "egl" #name))
 
 CASE(textures_are_adopted_in_a_compatibility_context) {
-    actor *readers[2];
+    tester *readers[2];
     need_readers(readers);
     gbt_port *port = dismiss(need(GBT_API_OPENGL));
     EGLDisplay display = EGL(GetCurrentDisplay)();
@@ -155,7 +155,7 @@ CASE(textures_are_adopted_in_a_compatibility_context) {
     OK(gbt_port_detach(port));
     assert_true(EGL(MakeCurrent)(display, NULL, NULL, context));
     OK(gbt_opengl_attach(hub, NULL, &port));
-    actor *opengl = adopt_port(port);
+    tester *opengl = adopt_port(port);
     GLuint bound = new_mutable_texture(GL_TEXTURE_2D, GL_RGBA8);
     for (gbt_shape shape = GBT_SHAPE_2D; shape <= GBT_SHAPE_3D; shape++) {
         gbt_resource texture;
@@ -176,9 +176,9 @@ CASE(textures_are_adopted_in_a_compatibility_context) {
 }
 
 CASE(textures_of_the_older_kinds_are_adopted) {
-    actor *readers[2];
+    tester *readers[2];
     need_readers(readers);
-    actor *opengl = need(GBT_API_OPENGL);
+    tester *opengl = need(GBT_API_OPENGL);
     GLuint names[] = {new_mutable_texture(GL_TEXTURE_2D, GL_RGBA),
                       new_mutable_texture(GL_TEXTURE_RECTANGLE, GL_RGBA8),
                       new_mutable_texture(GL_TEXTURE_2D, GL_RGBA8)};
@@ -194,7 +194,7 @@ CASE(textures_of_the_older_kinds_are_adopted) {
     }
     NO_VIEW(gbt_opengl_part(opengl->port, texture, 0, 1, 0), UNSUPPORTED, "glTexStorage");
 
-    actor *vulkan = need(GBT_API_VULKAN);
+    tester *vulkan = need(GBT_API_VULKAN);
     for (size_t i = 0; i < 2;
          i++) { /* the filter needs levels that they lack, and the second's format has no size */
         GLuint name = new_mutable_texture(GL_TEXTURE_2D, i ? GL_RGBA : GL_RGBA8);
@@ -207,7 +207,7 @@ CASE(textures_of_the_older_kinds_are_adopted) {
 }
 
 CASE(an_object_that_is_adopted_anew_keeps_its_own_contents) {
-    actor *opengl = need(GBT_API_OPENGL), *vulkan = need(GBT_API_VULKAN);
+    tester *opengl = need(GBT_API_OPENGL), *vulkan = need(GBT_API_VULKAN);
     uint32_t words[16];
     GLuint name = gl_object_create(NULL, sizeof words);
     gbt_resource buffer;
@@ -224,7 +224,7 @@ CASE(an_object_that_is_adopted_anew_keeps_its_own_contents) {
 
 CASE(a_copy_of_a_mapped_buffer_fails_by_itself) {
     gbt_port *opengl = need(GBT_API_OPENGL)->port;
-    actor *host = need(GBT_API_HOST);
+    tester *host = need(GBT_API_HOST);
     GLuint name = gl_object_create(NULL, 64);
     gbt_resource buffer;
     uint32_t word;
@@ -237,7 +237,7 @@ CASE(a_copy_of_a_mapped_buffer_fails_by_itself) {
 }
 
 CASE(a_mapped_buffer_with_a_twin_is_not_handed_off) {
-    actor *vulkan = need(GBT_API_VULKAN), *opengl = need(GBT_API_OPENGL);
+    tester *vulkan = need(GBT_API_VULKAN), *opengl = need(GBT_API_OPENGL);
     GLuint name = gl_object_create(NULL, 64);
     gbt_resource buffer;
     OK(gbt_opengl_adopt_buffer(opengl->port, name, GBT_DESC(gbt_adopt_desc, .flags = GBT_RESOURCE_ALLOW_COPY),
@@ -300,13 +300,13 @@ CASE(what_opengl_cannot_share_is_refused_with_the_reason) {
 }
 
 CASE(a_buffer_that_was_orphaned_in_flight_is_adopted_anew) {
-    actor *opengl = need(GBT_API_OPENGL), *host = need(GBT_API_HOST);
+    tester *opengl = need(GBT_API_OPENGL), *host = need(GBT_API_HOST);
     gbt_resource first, second;
     GLuint name;
     gl.CreateBuffers(1, &name);
     gl.NamedBufferData(name, 1000, NULL, GL_DYNAMIC_DRAW);
     OK(gbt_opengl_adopt_buffer(opengl->port, name, NULL, &first));
-    actor_stall(opengl, 0.1);
+    tester_stall(opengl, 0.1);
     write_pattern(opengl, first, 1);
     OK(gbt_resource_destroy(hub, first));
     gl.NamedBufferData(name, 4000, NULL, GL_DYNAMIC_DRAW);

@@ -24,10 +24,10 @@ static gbti_cubin cubin_of(const blob *code, uint32_t architecture) {
     return parts.cubin;
 }
 
-static unsigned count_wrong_place(const char *name, const char *gap) {
-    bool is_wrong = (*name == 'i') != !*gap;
+static unsigned count_wrong_place(const char *name, const char *reason) {
+    bool is_wrong = (*name == 'i') != !*reason;
     if (is_wrong)
-        print_error("%s: %s\n", name, *gap ? gap : "it is let inline");
+        print_error("%s: %s\n", name, *reason ? reason : "it is let inline");
     return is_wrong;
 }
 
@@ -44,7 +44,7 @@ CASE(each_family_of_machine_code_is_judged_alike) {
         for (const char *name; (name = next_kernel(&cubin, &at)); judged++) {
             gbti_survey survey;
             OK(gbti_survey_kernel(&cubin, name, &survey));
-            wrong += count_wrong_place(name, survey.gap);
+            wrong += count_wrong_place(name, survey.reason);
         }
         assert_int_equal(wrong, 0);
         assert_true(judged >= FEWEST_KERNELS);
@@ -54,7 +54,7 @@ CASE(each_family_of_machine_code_is_judged_alike) {
 static void compare_with_cuda(const blob *code) {
     need_cuda_driver();
     gbt_port *ports[] = {need(GBT_API_CUDA)->port, need(GBT_API_VULKAN)->port};
-    actor *reader = need(GBT_API_HOST);
+    tester *reader = need(GBT_API_HOST);
     gbt_resource in = new_buffer(4 * THREADS, "in");
     uint32_t *words[] = {allocate(4 * THREADS), allocate(4 * THREADS)}, at = 0;
     unsigned compared = 0, wrong = 0;

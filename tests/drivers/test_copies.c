@@ -23,7 +23,7 @@ static gbt_resource copied_buffer(uint64_t size) {
     return buffer;
 }
 
-static void expect_textures_between(actor *first, actor *second) {
+static void expect_textures_between(tester *first, tester *second) {
     gbt_port *ports[] = {first->port, second->port};
     subject made;
     for (size_t index = 0; matrix_subject(index, &made); index++) {
@@ -45,7 +45,7 @@ static void expect_textures_between(actor *first, actor *second) {
 }
 
 /* Two buffers in turns, with the producer slow at first and then the consumer. */
-static void expect_ping_pong(actor *from, actor *to, gbt_memory_route memory) {
+static void expect_ping_pong(tester *from, tester *to, gbt_memory_route memory) {
     enum {
         SIZE = 1 << 20,
         FRAMES = 12
@@ -54,19 +54,19 @@ static void expect_ping_pong(actor *from, actor *to, gbt_memory_route memory) {
     gbt_route route = route_of(from, to, buffers[0]);
     assert_int_equal(route.memory, memory);
     for (uint32_t i = 0; i < 2; i++) {
-        actor_stall(i ? from : to, 0);
+        tester_stall(i ? from : to, 0);
         write_pattern(from, buffers[i], 1);
         expect_pattern(to, buffers[i], 1);
     }
     gbt_counters before = hub_counters(hub);
     for (uint32_t frame = 2; frame < 2 + FRAMES; frame++) {
-        actor_stall(frame < 8 ? from : to, 0.01);
+        tester_stall(frame < 8 ? from : to, 0.01);
         write_pattern(from, buffers[frame % 2], frame);
         OK(gbt_acquire(to->port, &buffers[frame % 2], 1, GBT_READ));
-        actor_snapshot(to, buffers[frame % 2]);
+        tester_snapshot(to, buffers[frame % 2]);
         OK(gbt_release(to->port, &buffers[frame % 2], 1));
         write_pattern(from, buffers[frame % 2], 99); /* must not reach the reader */
-        assert_int_equal(actor_first_wrong_byte(to, frame), -1);
+        assert_int_equal(tester_first_wrong_byte(to, frame), -1);
     }
     gbt_counters after = hub_counters(hub);
     assert_int_equal(after.bytes_copied - before.bytes_copied,
@@ -76,7 +76,7 @@ static void expect_ping_pong(actor *from, actor *to, gbt_memory_route memory) {
     OK(gbt_resource_destroy(hub, buffers[1]));
 }
 
-static void expect_copies_between(actor *first, actor *second, gbt_memory_route memory) {
+static void expect_copies_between(tester *first, tester *second, gbt_memory_route memory) {
     gbt_resource refused;
     assert_int_not_equal(gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = 64), &refused), GBT_OK);
     expect_ping_pong(first, second, memory);
@@ -93,20 +93,20 @@ static void expect_copies_between(actor *first, actor *second, gbt_memory_route 
 }
 
 CASE(a_staged_second_device_gets_its_own_copy) {
-    actor *first = need(has_cuda() ? GBT_API_CUDA : GBT_API_OPENGL), *second = vulkan_on(STAGED_DEVICE);
+    tester *first = need(has_cuda() ? GBT_API_CUDA : GBT_API_OPENGL), *second = vulkan_on(STAGED_DEVICE);
     expect_copies_between(first, second, GBT_MEMORY_HOST_COPY);
     assert_int_equal(route_of(first, second, copied_buffer(4)).sync,
                      has_cuda() ? GBT_SYNC_GPU : GBT_SYNC_HOST);
 }
 
 CASE(opengl_follows_a_staged_second_device) {
-    actor *first = need(GBT_API_OPENGL), *second = vulkan_on(STAGED_DEVICE);
+    tester *first = need(GBT_API_OPENGL), *second = vulkan_on(STAGED_DEVICE);
     expect_ping_pong(first, second, GBT_MEMORY_HOST_COPY);
     expect_ping_pong(second, first, GBT_MEMORY_HOST_COPY);
 }
 
 CASE(a_real_second_device_gets_its_own_copy) {
-    actor *first = need(has_cuda() ? GBT_API_CUDA : GBT_API_VULKAN);
+    tester *first = need(has_cuda() ? GBT_API_CUDA : GBT_API_VULKAN);
     gbt_device_info devices[8], own = port_info(first->port).device;
     uint32_t count;
     OK(gbt_device_list(GBT_API_VULKAN, devices, COUNT_OF(devices), &count));
@@ -122,11 +122,11 @@ CASE(a_real_second_device_gets_its_own_copy) {
 
 /* vkd3d keeps its own copy of a buffer. */
 CASE(the_last_write_outlives_the_context_of_its_copy) {
-    actor *vulkan = need(GBT_API_VULKAN), *d3d12 = need(GBT_API_D3D12);
+    tester *vulkan = need(GBT_API_VULKAN), *d3d12 = need(GBT_API_D3D12);
     gbt_resource released = copied_buffer(4096), held = copied_buffer(4096);
     write_pattern(d3d12, released, 1);
     OK(gbt_acquire(d3d12->port, &held, 1, GBT_DISCARD));
-    actor_fill(d3d12, held, 2);
+    tester_fill(d3d12, held, 2);
     OK(gbt_port_detach(dismiss(d3d12)));
     expect_pattern(vulkan, released, 1);
     expect_pattern(vulkan, held, 2);
@@ -141,7 +141,7 @@ static void *detach(void *port) {
 }
 
 CASE(an_acquire_waits_while_the_contents_are_saved) {
-    actor *vulkan = need(GBT_API_VULKAN), *d3d12 = need(GBT_API_D3D12);
+    tester *vulkan = need(GBT_API_VULKAN), *d3d12 = need(GBT_API_D3D12);
     gbt_resource buffer = copied_buffer(8 << 20);
     pthread_t thread;
     OK(gbt_acquire(d3d12->port, &buffer, 1, GBT_DISCARD));
@@ -170,11 +170,11 @@ CASE(a_port_that_could_have_no_copy_is_refused_at_once) {
 }
 
 CASE(a_port_leaves_with_its_copies_in_flight) {
-    actor *first = need(GBT_API_VULKAN);
+    tester *first = need(GBT_API_VULKAN);
     gbt_resource buffer = copied_buffer(8 << 20);
     for (uint32_t seed = 1; seed < 4; seed++) {
-        actor *second = vulkan_on(STAGED_DEVICE);
-        actor_stall(second, 0.02);
+        tester *second = vulkan_on(STAGED_DEVICE);
+        tester_stall(second, 0.02);
         write_pattern(second, buffer, seed);
         OK(gbt_acquire(first->port, &buffer, 1, GBT_READ));
         OK(gbt_release(first->port, &buffer, 1));
@@ -184,7 +184,7 @@ CASE(a_port_leaves_with_its_copies_in_flight) {
 }
 
 typedef struct lane {
-    actor *from, *to;
+    tester *from, *to;
     gbt_resource buffer;
     int64_t wrong;
 } lane;
@@ -193,18 +193,18 @@ static void *run_lane(void *argument) {
     lane *own = argument;
     for (uint32_t seed = 1; seed < 60 && own->wrong < 0; seed++) {
         must(gbt_acquire(own->from->port, &own->buffer, 1, GBT_DISCARD));
-        actor_fill(own->from, own->buffer, seed);
+        tester_fill(own->from, own->buffer, seed);
         must(gbt_release(own->from->port, &own->buffer, 1));
         must(gbt_acquire(own->to->port, &own->buffer, 1, GBT_READ));
-        actor_snapshot(own->to, own->buffer);
+        tester_snapshot(own->to, own->buffer);
         must(gbt_release(own->to->port, &own->buffer, 1));
-        own->wrong = actor_first_wrong_byte(own->to, seed);
+        own->wrong = tester_first_wrong_byte(own->to, seed);
     }
     return NULL;
 }
 
 CASE(two_threads_copy_in_opposite_directions) {
-    actor *first = need(GBT_API_VULKAN), *second = need(GBT_API_VULKAN);
+    tester *first = need(GBT_API_VULKAN), *second = need(GBT_API_VULKAN);
     lane lanes[] = {{first, vulkan_on(STAGED_DEVICE), 0, -1}, {vulkan_on(STAGED_DEVICE), second, 0, -1}};
     pthread_t threads[2];
     for (size_t i = 0; i < 2; i++) {
@@ -221,7 +221,7 @@ CASE(two_threads_copy_in_opposite_directions) {
 static void expect_two_contexts(uint32_t disabled_apis, uint32_t flags, bool staged,
                                 gbt_memory_route memory) {
     restart_hub_with(disabled_apis, flags);
-    actor *first = need(GBT_API_CUDA);
+    tester *first = need(GBT_API_CUDA);
     CUcontext context;
     gbt_port *port;
     CU(cuCtxCreate_v2, &context, 0, 0);
@@ -229,12 +229,12 @@ static void expect_two_contexts(uint32_t disabled_apis, uint32_t flags, bool sta
     cuda_is_staged = staged;
     OK(gbt_cuda_attach(hub, GBT_DESC(gbt_cuda_desc, GBT_CUDA_MAKE_STREAM, context), &port));
     cuda_is_staged = false;
-    actor *second = adopt_port(port);
+    tester *second = adopt_port(port);
     expect_copies_between(first, second, memory);
 
     gbt_resource buffer = copied_buffer(8 << 20);
     assert_int_equal(route_of(first, second, buffer).sync, GBT_SYNC_GPU);
-    actor_stall(second, 0.02);
+    tester_stall(second, 0.02);
     write_pattern(second, buffer, 5);
     OK(gbt_acquire(first->port, &buffer, 1, GBT_READ));
     OK(gbt_release(first->port, &buffer, 1));

@@ -33,7 +33,7 @@ static CUcontext new_context(CUstream *stream) {
 }
 
 CASE(a_stream_of_another_context_is_refused) {
-    actor *cuda = need(GBT_API_CUDA), *vulkan = need(GBT_API_VULKAN);
+    tester *cuda = need(GBT_API_CUDA), *vulkan = need(GBT_API_VULKAN);
     CUstream stream;
     CUcontext other = new_context(&stream);
     gbt_port *port;
@@ -50,7 +50,7 @@ CASE(a_stream_of_another_context_is_refused) {
 }
 
 CASE(a_callers_context_works_whatever_is_current) {
-    actor *primary = need(GBT_API_CUDA), *opengl = need(GBT_API_OPENGL);
+    tester *primary = need(GBT_API_CUDA), *opengl = need(GBT_API_OPENGL);
     CUstream stream;
     CUcontext own = new_context(&stream);
     CUcontext currents[] = {NULL, gbt_cuda_context(primary->port), own};
@@ -61,7 +61,7 @@ CASE(a_callers_context_works_whatever_is_current) {
                            &port));
         assert_ptr_equal(gbt_cuda_context(port), own);
         assert_ptr_equal(gbt_cuda_stream(port), currents[i] == own ? NULL : stream);
-        actor *mine = adopt_port(port);
+        tester *mine = adopt_port(port);
         expect_usable(mine, opengl);
         expect_usable(mine, primary);
         OK(gbt_port_detach(dismiss(mine)));
@@ -72,7 +72,7 @@ CASE(a_callers_context_works_whatever_is_current) {
 }
 
 CASE(views_are_stable_shared_and_follow_the_usage) {
-    actor *first = need(GBT_API_CUDA), *second = need(GBT_API_CUDA), *vulkan = need(GBT_API_VULKAN);
+    tester *first = need(GBT_API_CUDA), *second = need(GBT_API_CUDA), *vulkan = need(GBT_API_VULKAN);
     gbt_resource buffer = new_buffer(64, NULL), sampled, texture = new_texture(33, 17);
     assert_int_not_equal(gbt_cuda_pointer(first->port, buffer), 0);
     assert_int_equal(gbt_cuda_pointer(first->port, buffer), gbt_cuda_pointer(second->port, buffer));
@@ -103,7 +103,7 @@ CASE(views_are_stable_shared_and_follow_the_usage) {
 
 CASE(a_registered_view_exists_only_while_held_on_opengls_thread) {
     restart_hub(GBT_API_BIT(GBT_API_VULKAN));
-    actor *cuda = need(GBT_API_CUDA), *opengl = need(GBT_API_OPENGL), *host = need(GBT_API_HOST);
+    tester *cuda = need(GBT_API_CUDA), *opengl = need(GBT_API_OPENGL), *host = need(GBT_API_HOST);
     gbt_resource buffer = new_buffer(64, NULL);
     gbt_route route = route_of(cuda, opengl, buffer);
     assert_int_equal(route.memory, GBT_MEMORY_REGISTERED);
@@ -135,7 +135,7 @@ CASE(a_registered_view_exists_only_while_held_on_opengls_thread) {
 
 CASE(without_vulkan_opengl_must_attach_before_it_can_share) {
     restart_hub(GBT_API_BIT(GBT_API_VULKAN));
-    actor *cuda = need(GBT_API_CUDA), *host = need(GBT_API_HOST);
+    tester *cuda = need(GBT_API_CUDA), *host = need(GBT_API_HOST);
     gbt_resource made;
     REFUSED(gbt_buffer_create(
                 hub, GBT_DESC(gbt_buffer_desc, .size = 4, .later_apis = GBT_API_BIT(GBT_API_OPENGL)), &made),
@@ -145,7 +145,7 @@ CASE(without_vulkan_opengl_must_attach_before_it_can_share) {
     OK(gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = 64, .flags = GBT_RESOURCE_ALLOW_COPY),
                          &made));
     write_pattern(cuda, made, 1);
-    actor *opengl = need(GBT_API_OPENGL);
+    tester *opengl = need(GBT_API_OPENGL);
     expect_pattern(opengl, made, 1);
     write_pattern(opengl, made, 2);
     expect_pattern(cuda, made, 2);
@@ -153,7 +153,7 @@ CASE(without_vulkan_opengl_must_attach_before_it_can_share) {
 }
 
 CASE(a_capture_is_not_broken) {
-    actor *capturing = need(GBT_API_CUDA), *other = need(GBT_API_CUDA), *vulkan = need(GBT_API_VULKAN);
+    tester *capturing = need(GBT_API_CUDA), *other = need(GBT_API_CUDA), *vulkan = need(GBT_API_VULKAN);
     gbt_resource buffer = new_buffer(64, NULL);
     CUstream stream = gbt_cuda_stream(capturing->port);
     CUgraph graph;
@@ -170,17 +170,17 @@ CASE(a_capture_is_not_broken) {
 }
 
 CASE(a_graph_is_launched_between_acquire_and_release) {
-    actor *cuda = need(GBT_API_CUDA), *vulkan = need(GBT_API_VULKAN);
+    tester *cuda = need(GBT_API_CUDA), *vulkan = need(GBT_API_VULKAN);
     gbt_resource resources[] = {new_buffer(1 << 20, NULL), new_texture(33, 17)};
     CUstream stream = gbt_cuda_stream(cuda->port);
     CUgraph graph;
     CUgraphExec frame;
-    actor_stall(cuda, 0);
+    tester_stall(cuda, 0);
     cu_enter(cuda->port);
     CU(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
-    actor_stall(cuda, 0.01);
-    actor_fill(cuda, resources[0], 7); /* the views are made during the capture */
-    actor_fill(cuda, resources[1], 7);
+    tester_stall(cuda, 0.01);
+    tester_fill(cuda, resources[0], 7); /* the views are made during the capture */
+    tester_fill(cuda, resources[1], 7);
     CU(cuStreamEndCapture, stream, &graph);
     CU(cuGraphInstantiateWithFlags, &frame, graph, 0);
     for (size_t i = 0; i < 6; i++) {
@@ -196,13 +196,13 @@ CASE(a_graph_is_launched_between_acquire_and_release) {
 }
 
 CASE(a_port_is_abandoned_after_its_context_is_gone) {
-    actor *vulkan = need(GBT_API_VULKAN);
+    tester *vulkan = need(GBT_API_VULKAN);
     need(GBT_API_CUDA);
     CUstream stream;
     CUcontext own = new_context(&stream);
     gbt_port *port;
     OK(gbt_cuda_attach(hub, GBT_DESC(gbt_cuda_desc, .stream = stream), &port));
-    actor *mine = adopt_port(port);
+    tester *mine = adopt_port(port);
     gbt_resource finished = new_texture(9, 9), unfinished = new_buffer(64, NULL);
     write_pattern(mine, finished, 1);
     OK(gbt_acquire(port, &unfinished, 1, GBT_WRITE));
@@ -219,7 +219,7 @@ CASE(a_destroyed_context_is_noticed_when_the_hub_ends) {
     CUcontext first = new_context(&stream);
     gbt_port *port;
     OK(gbt_cuda_attach(hub, GBT_DESC(gbt_cuda_desc, .stream = stream), &port));
-    actor *mine = adopt_port(port);
+    tester *mine = adopt_port(port);
     expect_usable(mine, need(GBT_API_VULKAN));
     dismiss(mine);
     CU(cuCtxDestroy, first);
@@ -234,32 +234,32 @@ static void *destroy(void *resource) {
     return NULL;
 }
 
-static int64_t used_after_cycles(actor *const *actors, size_t count, int cycles) {
+static int64_t used_after_cycles(tester *const *testers, size_t count, int cycles) {
     for (int cycle = 0; cycle < cycles; cycle++) {
         gbt_resource resources[] = {new_buffer(64 << 20, NULL), new_texture(4096, 4096)};
         for (size_t i = 0; i < count; i++) {
-            OK(gbt_acquire(actors[i]->port, resources, 2, GBT_WRITE));
-            OK(gbt_release(actors[i]->port, resources, 2));
+            OK(gbt_acquire(testers[i]->port, resources, 2, GBT_WRITE));
+            OK(gbt_release(testers[i]->port, resources, 2));
         }
         on_another_thread(destroy, &resources[cycle % 2]);
         destroy(&resources[1 - cycle % 2]);
         /* OpenGL's driver keeps as much memory as was ever in use at once, so cycles must not overlap. */
         for (size_t i = 0; i < count; i++)
-            OK(gbt_port_finish(actors[i]->port));
+            OK(gbt_port_finish(testers[i]->port));
     }
-    OK(gbt_port_finish(actors[1]->port)); /* OpenGL frees at its next flush */
+    OK(gbt_port_finish(testers[1]->port)); /* OpenGL frees at its next flush */
     assert_int_equal(hub_counters(hub).bytes_allocated, 0);
-    return footprint_now(actors[0]->port).gpu;
+    return footprint_now(testers[0]->port).gpu;
 }
 
 CASE(video_memory_is_given_back) {
     for (size_t count = 2; count <= 3; count++) { /* registered, then shared */
         restart_hub(count == 2 ? GBT_API_BIT(GBT_API_VULKAN) : 0);
         const gbt_api apis[] = {GBT_API_CUDA, GBT_API_OPENGL, GBT_API_VULKAN};
-        actor *actors[3];
+        tester *testers[3];
         for (size_t i = 0; i < count; i++)
-            actors[i] = need(apis[i]);
-        int64_t before = used_after_cycles(actors, count, 1), after = used_after_cycles(actors, count, 200);
+            testers[i] = need(apis[i]);
+        int64_t before = used_after_cycles(testers, count, 1), after = used_after_cycles(testers, count, 200);
         print_message("free memory fell by %lld bytes\n", (long long)(after - before));
         assert_true(after <= before + (64 << 20));
     }
@@ -294,7 +294,7 @@ CASE(memory_that_cuda_gives_back_can_be_had_after_a_refusal) {
     const uint64_t sizes[] = {1 << 30, 16 << 20, 4096};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         restart_hub(0);
-        actor *cuda = need(GBT_API_CUDA), *vulkan = need(GBT_API_VULKAN);
+        tester *cuda = need(GBT_API_CUDA), *vulkan = need(GBT_API_VULKAN);
         expect_usable(cuda, vulkan);
         CUdeviceptr blocks[1024];
         cu_enter(cuda->port);
@@ -312,16 +312,16 @@ CASE(memory_that_cuda_gives_back_can_be_had_after_a_refusal) {
 
 CASE(the_host_sees_progress_on_a_stream_that_stays_far_behind) {
     restart_hub(GBT_API_BIT(GBT_API_VULKAN));
-    actor *cuda = need(GBT_API_CUDA);
+    tester *cuda = need(GBT_API_CUDA);
     gbt_port *host = need(GBT_API_HOST)->port;
     gbt_resource buffer = new_buffer(4, NULL);
     gbt_ticket ticket;
     uint32_t word;
-    actor_stall(cuda, 0.05);
+    tester_stall(cuda, 0.05);
     OK(gbt_host_read_async(host, cuda->port, buffer, 0, 4, &ticket));
     gbt_status status = GBT_ERROR_BUSY;
     for (int frame = 0; frame < 5000 && status == GBT_ERROR_BUSY; frame++) {
-        actor_stall(cuda, 0); /* slower than this loop, until CUDA's queue is full */
+        tester_stall(cuda, 0); /* slower than this loop, until CUDA's queue is full */
         write_pattern(cuda, buffer, 1);
         status = gbt_host_read_result(host, ticket, &word, 4, 0);
     }
@@ -330,7 +330,7 @@ CASE(the_host_sees_progress_on_a_stream_that_stays_far_behind) {
 }
 
 CASE(a_context_destroyed_in_mid_frame_leaves_no_queue_waiting) {
-    actor *vulkan = need(GBT_API_VULKAN);
+    tester *vulkan = need(GBT_API_VULKAN);
     need(GBT_API_CUDA);
     CUstream stream;
     CUcontext own = new_context(&stream);

@@ -7,7 +7,7 @@ enum {
     BYTES = SIDE * SIDE * 4
 };
 
-static void expect_scenarios(actor *first, actor *second) {
+static void expect_scenarios(tester *first, tester *second) {
     const char *const names[] = {"rgba8-257x129", "slow-producer-texture", "slow-reader-texture"};
     for (size_t i = 0; i < 2 * COUNT_OF(names); i++) {
         outcome result =
@@ -19,14 +19,14 @@ static void expect_scenarios(actor *first, actor *second) {
 }
 
 CASE(a_queue_of_the_callers_shares_textures) {
-    actor *vulkan = need(GBT_API_VULKAN), *first = need(GBT_API_D3D12);
+    tester *vulkan = need(GBT_API_VULKAN), *first = need(GBT_API_D3D12);
     ID3D12Device *device = gbt_d3d12_device(first->port);
     ID3D12CommandQueue *queue;
     gbt_port *port;
     COM(device, CreateCommandQueue, &(D3D12_COMMAND_QUEUE_DESC){0}, &IID_ID3D12CommandQueue, (void **)&queue);
     OK(gbt_d3d12_attach(hub, GBT_DESC(gbt_d3d12_desc, .queue = queue), &port));
     assert_true(gbt_d3d12_queue(port) == queue && gbt_d3d12_device(port) == device);
-    actor *own = adopt_port(port);
+    tester *own = adopt_port(port);
     expect_scenarios(own, vulkan);
     expect_scenarios(own, first);
     OK(gbt_port_detach(dismiss(own)));
@@ -34,7 +34,7 @@ CASE(a_queue_of_the_callers_shares_textures) {
 }
 
 CASE(cuda_is_ordered_on_the_gpu_with_no_copy) {
-    actor *cuda = need(GBT_API_CUDA), *d3d12 = need(GBT_API_D3D12);
+    tester *cuda = need(GBT_API_CUDA), *d3d12 = need(GBT_API_D3D12);
     gbt_resource texture = new_texture(1023, 77);
     assert_int_equal(route_of(cuda, d3d12, texture).sync, GBT_SYNC_GPU);
     expect_scenarios(cuda, d3d12);
@@ -56,7 +56,7 @@ static ID3D12GraphicsCommandList *record_copy(gbt_port *port, gbt_resource to, g
 }
 
 CASE(work_runs_in_the_states_that_it_names) {
-    actor *vulkan = need(GBT_API_VULKAN), *d3d12 = need(GBT_API_D3D12);
+    tester *vulkan = need(GBT_API_VULKAN), *d3d12 = need(GBT_API_D3D12);
     gbt_resource textures[] = {new_texture(SIDE, SIDE), new_texture(SIDE, SIDE)};
     ID3D12GraphicsCommandList *list = record_copy(d3d12->port, textures[1], textures[0]);
     gbt_use uses[] = {{textures[0], GBT_READ, D3D12_RESOURCE_STATE_COPY_SOURCE},
@@ -80,7 +80,7 @@ CASE(work_runs_in_the_states_that_it_names) {
 }
 
 CASE(an_adopted_texture_takes_a_twin_and_is_given_back) {
-    actor *d3d12 = need(GBT_API_D3D12), *opengl = need(GBT_API_OPENGL);
+    tester *d3d12 = need(GBT_API_D3D12), *opengl = need(GBT_API_OPENGL);
     gbt_texture_desc desc = {0, GBT_FORMAT_RGBA8_UNORM, SIDE, SIDE, GBT_SHAPE_2D, 1, 1, 1};
     gbt_d3d12_object own = {sizeof own, D3D12_RESOURCE_STATE_COPY_DEST,
                             d3d12_object_create(gbt_d3d12_device(d3d12->port), d3d12_desc_of(&desc, 0),

@@ -44,7 +44,7 @@ static gbt_status try_receive(gbt_decoder *decoder) {
     return gbt_decoder_receive(decoder, NULL, 0, &(gbt_video_frame){sizeof(gbt_video_frame)});
 }
 
-static void expect_samples(actor *reader, const gbt_video_frame *frame, const h264_plan *plan,
+static void expect_samples(tester *reader, const gbt_video_frame *frame, const h264_plan *plan,
                            uint32_t index) {
     assert_true(frame->format.width == plan->width && frame->format.height == plan->height && !frame->flags);
     assert_memory_equal(&frame->format.colour, &plan->colour, sizeof plan->colour);
@@ -58,7 +58,7 @@ static void expect_samples(actor *reader, const gbt_video_frame *frame, const h2
     free_planes(&got);
 }
 
-static void expect_frames(actor *reader, gbt_decoder *decoder, const h264_plan *plan, uint32_t from,
+static void expect_frames(tester *reader, gbt_decoder *decoder, const h264_plan *plan, uint32_t from,
                           uint32_t to) {
     for (uint32_t i = from; i < to; i++) {
         gbt_video_frame frame = receive(decoder);
@@ -71,8 +71,8 @@ static void expect_frames(actor *reader, gbt_decoder *decoder, const h264_plan *
 static const h264_plan small = {150, 98, 6, 4, {GBT_MATRIX_BT709, 1, 1, 13}, 41, 1, true};
 
 CASE(frames_come_in_display_order_with_their_times_and_tags) {
-    actor *cuda = need(GBT_API_CUDA),
-          *readers[] = {need(GBT_API_VULKAN), need(GBT_API_OPENGL), need(GBT_API_D3D12)};
+    tester *cuda = need(GBT_API_CUDA),
+           *readers[] = {need(GBT_API_VULKAN), need(GBT_API_OPENGL), need(GBT_API_D3D12)};
     gbt_decoder *decoder = need_decoder(cuda->port, 0, 0);
     for (size_t i = 0; i < COUNT_OF(readers); i++) {
         REFUSED(try_receive(decoder), NEEDS_INPUT, "another packet");
@@ -91,7 +91,7 @@ CASE(the_size_and_tags_change_while_the_first_frame_is_held) {
                               {1920, 1080, .frames = 1, 2},
                               {152, 100, .frames = 10, 3},
                               {152, 100, .colour = {GBT_MATRIX_BT601}, 5, 4}};
-    actor *cuda = need(GBT_API_CUDA), *vulkan = need(GBT_API_VULKAN);
+    tester *cuda = need(GBT_API_CUDA), *vulkan = need(GBT_API_VULKAN);
     gbt_decoder *decoder = need_decoder(cuda->port, 0, 2);
     for (size_t i = 0; i < COUNT_OF(runs); i++)
         send_stream(decoder, &runs[i]);
@@ -107,7 +107,7 @@ CASE(the_size_and_tags_change_while_the_first_frame_is_held) {
 }
 
 CASE(a_target_that_is_refused_loses_no_frame) {
-    actor *cuda = need(GBT_API_CUDA), *vulkan = need(GBT_API_VULKAN);
+    tester *cuda = need(GBT_API_CUDA), *vulkan = need(GBT_API_VULKAN);
     gbt_decoder *decoder = need_decoder(cuda->port, 0, 0);
     gbt_video_frame frame = {.struct_size = sizeof frame};
     gbt_resource target;
@@ -128,13 +128,13 @@ CASE(a_target_that_is_refused_loses_no_frame) {
 }
 
 CASE(a_stalled_stream_tears_no_frame) {
-    actor *cuda = need(GBT_API_CUDA), *vulkan = need(GBT_API_VULKAN);
+    tester *cuda = need(GBT_API_CUDA), *vulkan = need(GBT_API_VULKAN);
     gbt_decoder *decoder = need_decoder(cuda->port, 0, 32);
     gbt_video_frame frames[32];
     send_stream(decoder, &small);
     for (uint32_t i = 0; i < COUNT_OF(frames); i++) {
         if (i % 11 == 1)
-            actor_stall(cuda, 0.05);
+            tester_stall(cuda, 0.05);
         frames[i] = receive(decoder);
     }
     for (uint32_t i = 0; i < COUNT_OF(frames); i++)
@@ -142,7 +142,7 @@ CASE(a_stalled_stream_tears_no_frame) {
 }
 
 CASE(a_reset_drops_what_was_not_received) {
-    actor *cuda = need(GBT_API_CUDA), *host = need(GBT_API_HOST);
+    tester *cuda = need(GBT_API_CUDA), *host = need(GBT_API_HOST);
     gbt_decoder *decoder = need_decoder(cuda->port, 0, 0);
     h264_plan other = small;
     for (other.seed = 1; other.seed < 5; other.seed++) {
@@ -154,7 +154,7 @@ CASE(a_reset_drops_what_was_not_received) {
 
 CASE(with_low_latency_each_packet_gives_its_frame) {
     const h264_plan plan = {160, 96, .frames = 20};
-    actor *cuda = need(GBT_API_CUDA), *host = need(GBT_API_HOST);
+    tester *cuda = need(GBT_API_CUDA), *host = need(GBT_API_HOST);
     gbt_decoder *decoder = need_decoder(cuda->port, GBT_DECODER_LOW_LATENCY, 0);
     h264_packet *packets = h264_write(&plan);
     for (uint32_t i = 0; i < plan.frames; i++) {
@@ -167,7 +167,7 @@ CASE(with_low_latency_each_packet_gives_its_frame) {
 
 CASE(a_byte_stream_may_be_cut_anywhere) {
     const size_t piece = 101;
-    actor *cuda = need(GBT_API_CUDA), *host = need(GBT_API_HOST);
+    tester *cuda = need(GBT_API_CUDA), *host = need(GBT_API_HOST);
     gbt_decoder *decoder = need_decoder(cuda->port, GBT_DECODER_BYTE_STREAM, 0);
     h264_packet *packets = h264_write(&small);
     for (const h264_packet *packet = packets; packet < packets + small.frames; packet++)
@@ -186,7 +186,7 @@ CASE(a_byte_stream_may_be_cut_anywhere) {
 
 CASE(a_stream_that_is_cut_off_gives_its_frames_and_then_an_error) {
     const h264_plan next = {150, 98, 6, 4, .frames = 1, 2};
-    actor *cuda = need(GBT_API_CUDA), *host = need(GBT_API_HOST);
+    tester *cuda = need(GBT_API_CUDA), *host = need(GBT_API_HOST);
     gbt_decoder *decoder = need_decoder(cuda->port, 0, 0);
     h264_packet *packets = h264_write(&next);
     send_stream(decoder, &small);
@@ -206,7 +206,7 @@ CASE(a_stream_that_is_cut_off_gives_its_frames_and_then_an_error) {
 }
 
 CASE(a_size_that_the_card_lacks_names_its_limit_after_the_frames_before) {
-    actor *cuda = need(GBT_API_CUDA), *host = need(GBT_API_HOST);
+    tester *cuda = need(GBT_API_CUDA), *host = need(GBT_API_HOST);
     gbt_decoder *decoder = need_decoder(cuda->port, 0, 0);
     send_stream(decoder, &small);
     send_stream(decoder, &(h264_plan){16, 16, .frames = 3, 2});
@@ -222,7 +222,7 @@ CASE(a_size_that_the_card_lacks_names_its_limit_after_the_frames_before) {
 CASE(too_many_slices_are_a_limit_and_no_damage) {
     const h264_plan most = {320, 240, .frames = 3, 1, .single_slices = 255},
                     more = {320, 240, .frames = 3, 2, .single_slices = 256};
-    actor *cuda = need(GBT_API_CUDA), *host = need(GBT_API_HOST);
+    tester *cuda = need(GBT_API_CUDA), *host = need(GBT_API_HOST);
     gbt_decoder *decoder = need_decoder(cuda->port, 0, 0);
     send_stream(decoder, &most);
     send_stream(decoder, &more);
@@ -255,7 +255,7 @@ static void *decode_in(void *argument) {
 }
 
 CASE(every_step_is_in_the_ports_context_from_any_thread) {
-    actor *primary = need(GBT_API_CUDA), *vulkan = need(GBT_API_VULKAN);
+    tester *primary = need(GBT_API_CUDA), *vulkan = need(GBT_API_VULKAN);
     CUcontext own;
     gbt_port *port;
     CU(cuCtxCreate_v2, &own, 0, 0);
@@ -282,7 +282,7 @@ CASE(every_step_is_in_the_ports_context_from_any_thread) {
 
 CASE(memory_stays_flat_over_ten_thousand_frames) {
     const h264_plan plan = {640, 360, .frames = 11001, .swaps_pairs = true};
-    actor *cuda = need(GBT_API_CUDA), *vulkan = need(GBT_API_VULKAN);
+    tester *cuda = need(GBT_API_CUDA), *vulkan = need(GBT_API_VULKAN);
     gbt_decoder *decoder = need_decoder(cuda->port, 0, 1);
     h264_packet *packets = h264_write(&plan);
     gbt_video_frame frame = {.struct_size = sizeof frame};

@@ -34,7 +34,7 @@ CASE(a_device_is_chosen_by_name_or_uuid) {
     assert_int_equal(times_logged("made a private vulkan device"), 1);
 }
 
-static void expect_mismatch(actor *first, gbt_port *other) {
+static void expect_mismatch(tester *first, gbt_port *other) {
     gbt_resource buffer;
     REFUSED(gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = 64), &buffer), DEVICE_MISMATCH,
             port_info(other).device.name);
@@ -53,9 +53,9 @@ static void expect_mismatch(actor *first, gbt_port *other) {
 
 /* With a real second device if the machine has one, else with one that only claims to be another. */
 CASE(ports_on_two_devices_are_a_mismatch) {
-    actor *actors[API_COUNT];
-    need_all(actors);
-    gbt_port_info first = port_info(actors[0]->port);
+    tester *testers[API_COUNT];
+    need_all(testers);
+    gbt_port_info first = port_info(testers[0]->port);
     gbt_device_info devices[8];
     uint32_t count;
     gbt_port *other;
@@ -65,7 +65,7 @@ CASE(ports_on_two_devices_are_a_mismatch) {
             continue;
         printf("the second device is %s\n", devices[i].name);
         OK(attach_named(devices[i].name, &other));
-        expect_mismatch(actors[0], other);
+        expect_mismatch(testers[0], other);
         return;
     }
 
@@ -74,32 +74,32 @@ CASE(ports_on_two_devices_are_a_mismatch) {
     own.desc.loader = faulty_loader;
     faults.other_uuid = true;
     OK(gbt_vulkan_attach(hub, &own.desc, &other));
-    expect_mismatch(actors[0], other);
+    expect_mismatch(testers[0], other);
     OK(gbt_port_detach(other));
     own_device_close(&own);
-    expect_usable(actors[0], actors[1]);
+    expect_usable(testers[0], testers[1]);
 }
 
 CASE(opengl_on_another_device_than_cuda_is_a_mismatch) {
-    actor *cuda = need(GBT_API_CUDA);
+    tester *cuda = need(GBT_API_CUDA);
     gbt_port *other;
     if (gbt_opengl_attach(hub, GBT_DESC(gbt_opengl_desc, GBT_OPENGL_MAKE_CONTEXT, "llvmpipe"), &other) !=
         GBT_OK)
         skip_even_on_a_gpu("the machine has no llvmpipe");
     expect_mismatch(cuda, other);
-    actor *opengl = adopt_port(other);
+    tester *opengl = adopt_port(other);
     assert_true(scenario_run(scenario_named("rgba8-257x129"), cuda, opengl, GBT_RESOURCE_ALLOW_COPY).passed);
     assert_true(scenario_run(scenario_named("rgba8-257x129"), opengl, cuda, GBT_RESOURCE_ALLOW_COPY).passed);
 }
 
 CASE(a_later_port_shares_only_if_it_was_declared) {
-    actor *host = need(GBT_API_HOST);
+    tester *host = need(GBT_API_HOST);
     gbt_resource undeclared = new_buffer(64, NULL), declared;
     OK(gbt_buffer_create(
         hub, GBT_DESC(gbt_buffer_desc, .size = 64, .later_apis = GBT_API_BIT(GBT_API_OPENGL)), &declared));
     assert_int_equal(resource_info(hub, undeclared).allocator, GBT_API_HOST);
     write_pattern(host, declared, 8);
-    actor *opengl = need(GBT_API_OPENGL);
+    tester *opengl = need(GBT_API_OPENGL);
     REFUSED(gbt_acquire(opengl->port, &undeclared, 1, GBT_READ), UNSUPPORTED, "later_apis");
     expect_pattern(opengl, declared, 8);
 }
@@ -108,14 +108,14 @@ CASE(a_copy_is_refreshed_only_when_stale) {
     enum {
         SIZE = 33 * 17 * 4
     };
-    actor *host = need(GBT_API_HOST);
+    tester *host = need(GBT_API_HOST);
     gbt_resource texture;
     OK(gbt_texture_create(hub,
                           GBT_DESC(gbt_texture_desc, .format = GBT_FORMAT_RGBA8_UNORM, .width = 33,
                                    .height = 17, .flags = GBT_RESOURCE_ALLOW_COPY),
                           &texture));
     write_pattern(host, texture, 1);
-    actor *vulkan = need(GBT_API_VULKAN), *opengl = need(GBT_API_OPENGL);
+    tester *vulkan = need(GBT_API_VULKAN), *opengl = need(GBT_API_OPENGL);
     assert_int_equal(route_of(host, vulkan, texture).memory, GBT_MEMORY_HOST_COPY);
 
     uint64_t copied = hub_counters(hub).bytes_copied;
@@ -144,11 +144,11 @@ static void *read_word(void *buffer) {
 }
 
 CASE(a_copy_is_not_made_for_a_refused_acquire_and_holds_up_nobody) {
-    actor *host = need(GBT_API_HOST);
+    tester *host = need(GBT_API_HOST);
     gbt_resource copied;
     OK(gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = 64, .flags = GBT_RESOURCE_ALLOW_COPY),
                          &copied));
-    actor *vulkan = need(GBT_API_VULKAN);
+    tester *vulkan = need(GBT_API_VULKAN);
     OK(gbt_acquire(host->port, &copied, 1, GBT_WRITE));
     REFUSED(gbt_acquire(vulkan->port, &copied, 1, GBT_READ), CONFLICT, "");
     assert_int_equal(hub_counters(hub).bytes_allocated, 64);

@@ -126,7 +126,7 @@ static void draw_in_opengl(gbt_port *port, GLuint program, gbt_resource texture,
 }
 
 /* The triangle is at row 0, column 0. Texels on its edge may go either way. */
-static void expect_corner(actor *reader, gbt_resource texture, uint32_t colour) {
+static void expect_corner(tester *reader, gbt_resource texture, uint32_t colour) {
     gbt_resource_info info = resource_info(hub, texture);
     const uint32_t *got = contents_of(reader, texture);
     for (uint32_t y = 0; y < info.height; y++) {
@@ -139,9 +139,9 @@ static void expect_corner(actor *reader, gbt_resource texture, uint32_t colour) 
 }
 
 CASE(opengl_and_vulkan_draw_in_turns_and_nothing_is_flipped) {
-    actor *actors[API_COUNT];
-    size_t count = need_all(actors);
-    actor *vulkan = among(actors, GBT_API_VULKAN), *opengl = among(actors, GBT_API_OPENGL);
+    tester *testers[API_COUNT];
+    size_t count = need_all(testers);
+    tester *vulkan = among(testers, GBT_API_VULKAN), *opengl = among(testers, GBT_API_OPENGL);
     gbt_resource texture = new_texture(300, 200);
     GLuint program = gl_draw_program(&corner_vertex_shader, &corner_fragment_shader);
     painter own;
@@ -149,20 +149,20 @@ CASE(opengl_and_vulkan_draw_in_turns_and_nothing_is_flipped) {
     for (uint32_t frame = 1; frame <= 100; frame++) {
         draw_in_vulkan(&own, frame);
         expect_corner(opengl, texture, frame);
-        expect_corner(actors[frame % count], texture, frame);
+        expect_corner(testers[frame % count], texture, frame);
         draw_in_opengl(opengl->port, program, texture, frame << 8);
         expect_corner(vulkan, texture, frame << 8);
-        expect_corner(actors[frame % count], texture, frame << 8);
+        expect_corner(testers[frame % count], texture, frame << 8);
     }
     painter_close(&own);
 }
 
 CASE(an_adopted_render_target_is_exact_dedicated_or_not) {
     const uint32_t sizes[][2] = {{64, 64}, {257, 129}, {1920, 1080}};
-    actor *actors[API_COUNT];
-    size_t count = need_all(actors);
-    gbt_port *vulkan = among(actors, GBT_API_VULKAN)->port;
-    peer other = peer_start(actors[0]->api);
+    tester *testers[API_COUNT];
+    size_t count = need_all(testers);
+    gbt_port *vulkan = among(testers, GBT_API_VULKAN)->port;
+    peer other = peer_start(testers[0]->api);
     for (uint32_t i = 0; i < 6; i++) {
         const gbt_texture_desc *desc = GBT_DESC(gbt_texture_desc, GBT_FORMAT_RGBA8_UNORM, sizes[i / 2][0],
                                                 sizes[i / 2][1], GBT_SHAPE_2D, 1, 1, 1);
@@ -176,8 +176,8 @@ CASE(an_adopted_render_target_is_exact_dedicated_or_not) {
         painter_open(&own, vulkan, texture);
         draw_in_vulkan(&own, 0x80402010 + i);
         for (size_t reader = 0; reader < count; reader++)
-            expect_corner(actors[reader], texture, 0x80402010 + i);
-        uint64_t drawn = hash_of(actors[0], texture);
+            expect_corner(testers[reader], texture, 0x80402010 + i);
+        uint64_t drawn = hash_of(testers[0], texture);
         peer_send_resource(&other, texture);
         peer_do(&other, PEER_CHECK_HASH, drawn);
         painter_close(&own);

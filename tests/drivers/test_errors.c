@@ -19,7 +19,7 @@ CASE(bad_descriptors_name_the_field) {
     gbt_resource made = 1;
     REFUSED(BUFFER(.size = 4), BAD_ARGUMENT, "no port");
     assert_int_equal(made, 0);
-    actor *vulkan = need(GBT_API_VULKAN), *host = need(GBT_API_HOST);
+    tester *vulkan = need(GBT_API_VULKAN), *host = need(GBT_API_HOST);
     REFUSED(BUFFER(.label = "empty"), BAD_ARGUMENT, "'empty': size is 0");
     REFUSED(BUFFER(.size = UINT64_MAX), BAD_ARGUMENT, "limit");
     REFUSED(BUFFER(.size = 10, .stride = 4), BAD_ARGUMENT, "stride");
@@ -39,7 +39,7 @@ CASE(bad_descriptors_name_the_field) {
 }
 
 CASE(bad_arguments_are_named) {
-    actor *vulkan = need(GBT_API_VULKAN), *opengl = need(GBT_API_OPENGL);
+    tester *vulkan = need(GBT_API_VULKAN), *opengl = need(GBT_API_OPENGL);
     gbt_resource buffer = new_buffer(64, NULL), none = 0;
     gbt_port *port;
     uint32_t count;
@@ -103,7 +103,7 @@ CASE(an_api_number_is_no_mask) {
 }
 
 CASE(incompatible_formats_give_the_way_out) {
-    actor *vulkan = need(GBT_API_VULKAN), *opengl = need(GBT_API_OPENGL);
+    tester *vulkan = need(GBT_API_VULKAN), *opengl = need(GBT_API_OPENGL);
     gbt_resource made;
     REFUSED(TEXTURE(.format = 77, .width = 4, .height = 4), INCOMPATIBLE_FORMAT, "is not a gbt_format");
     REFUSED(TEXTURE(RGBA8, .width = 4, .height = 4,
@@ -116,7 +116,7 @@ CASE(incompatible_formats_give_the_way_out) {
 
 CASE(unsupported_says_what_is_missing) {
     restart_hub(GBT_API_BIT(GBT_API_OPENGL));
-    actor *vulkan = need(GBT_API_VULKAN), *host = need(GBT_API_HOST);
+    tester *vulkan = need(GBT_API_VULKAN), *host = need(GBT_API_HOST);
     gbt_resource made;
     gbt_port *port;
     const char *extension = "VK_NONE_such";
@@ -133,7 +133,7 @@ CASE(unsupported_says_what_is_missing) {
 }
 
 CASE(more_than_the_device_has_is_out_of_memory) {
-    actor *vulkan = need(GBT_API_VULKAN), *host = need(GBT_API_HOST);
+    tester *vulkan = need(GBT_API_VULKAN), *host = need(GBT_API_HOST);
     gbt_resource made;
     REFUSED(BUFFER(.size = 1ULL << 44, .label = "huge"), OUT_OF_MEMORY,
             "'huge': 17592186044416 bytes do not fit");
@@ -149,41 +149,41 @@ CASE(a_device_that_is_too_small_leaves_the_others_their_turn) {
     assert_int_equal(route.memory, GBT_MEMORY_SHARED);
 }
 
-static gbt_status create_and_pass(actor *const *actors, size_t count, gbt_resource *buffer) {
+static gbt_status create_and_pass(tester *const *testers, size_t count, gbt_resource *buffer) {
     uint32_t word = 7;
     TRY(gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = 64), buffer));
-    TRY(gbt_host_write(actors[count - 1]->port, *buffer, 0, &word, sizeof word));
+    TRY(gbt_host_write(testers[count - 1]->port, *buffer, 0, &word, sizeof word));
     for (size_t i = 0; i < count; i++) {
-        TRY(gbt_acquire(actors[i]->port, buffer, 1, GBT_WRITE));
-        TRY(gbt_release(actors[i]->port, buffer, 1));
+        TRY(gbt_acquire(testers[i]->port, buffer, 1, GBT_WRITE));
+        TRY(gbt_release(testers[i]->port, buffer, 1));
     }
     return GBT_OK;
 }
 
 CASE(each_failed_allocation_is_out_of_memory) {
-    actor *actors[API_COUNT];
-    size_t count = need_all(actors);
+    tester *testers[API_COUNT];
+    size_t count = need_all(testers);
     unsigned long failures = 0;
     for (bool has_struck = true; has_struck; failures++) {
         gbt_resource buffer;
         failing_allocation = allocations + 1 + failures / 4; /* later tries need fewer, so advance slowly */
-        gbt_status status = create_and_pass(actors, count, &buffer);
+        gbt_status status = create_and_pass(testers, count, &buffer);
         has_struck = allocations >= failing_allocation; /* The library can do without some. */
         failing_allocation = 0;
         if (status != GBT_OK)
             REFUSED(status, OUT_OF_MEMORY, "memory");
         for (size_t i = 0; buffer && i < count; i++)
-            gbt_release(actors[i]->port, &buffer, 1);
+            gbt_release(testers[i]->port, &buffer, 1);
         if (buffer)
             OK(gbt_resource_destroy(hub, buffer));
     }
     assert_true(failures > 4 * count);
     for (size_t i = 1; i < count; i++)
-        expect_usable(actors[0], actors[i]);
+        expect_usable(testers[0], testers[i]);
 }
 
 CASE(a_host_wait_times_out_and_can_be_tried_again) {
-    actor *vulkan = need(GBT_API_VULKAN);
+    tester *vulkan = need(GBT_API_VULKAN);
     gbt_port *hasty;
     OK(gbt_host_attach(hub, GBT_DESC(gbt_host_desc, .timeout_ms = 50), &hasty));
     gbt_resource buffer = new_buffer(64, NULL);
@@ -205,7 +205,7 @@ CASE(a_driver_failure_has_its_code_and_loses_only_that_port) {
     own.desc.loader = faulty_loader;
     gbt_port *port;
     OK(gbt_vulkan_attach(hub, &own.desc, &port));
-    actor *opengl = need(GBT_API_OPENGL), *host = need(GBT_API_HOST);
+    tester *opengl = need(GBT_API_OPENGL), *host = need(GBT_API_HOST);
     gbt_resource written = new_buffer(64, NULL), read = new_buffer(64, NULL);
     write_pattern(opengl, read, 4);
 

@@ -30,43 +30,43 @@ static gbt_resource alias_of(gbt_resource resource) {
     return alias;
 }
 
-static void expect_order_between_all(actor *const *actors, size_t count, gbt_fence *fence) {
+static void expect_order_between_all(tester *const *testers, size_t count, gbt_fence *fence) {
     gbt_resource written = new_buffer(1 << 20, NULL), read = alias_of(written);
     uint32_t value = 0;
     for (size_t i = 0; i < count; i++) {
-        actor_stall(actors[i], 0);
-        expect_pattern(actors[i], written, 0);
-        expect_pattern(actors[i], read, 0);
+        tester_stall(testers[i], 0);
+        expect_pattern(testers[i], written, 0);
+        expect_pattern(testers[i], read, 0);
     }
     for (size_t i = 0; i < count * count; i++) {
-        actor *from = actors[i / count], *to = actors[i % count];
+        tester *from = testers[i / count], *to = testers[i % count];
         if (from == to)
             continue;
-        actor_stall(from, 0.03);
+        tester_stall(from, 0.03);
         write_pattern(from, written, value += 10);
         OK(gbt_fence_signal(from->port, fence, value));
         OK(gbt_fence_wait(to->port, fence, value - 5));
         expect_pattern(to, read, value);
     }
-    OK(gbt_fence_wait(actors[count - 1]->port, fence, value));
+    OK(gbt_fence_wait(testers[count - 1]->port, fence, value));
     assert_int_equal(value_of(fence), value);
     OK(gbt_fence_destroy(fence));
 }
 
 CASE(a_local_fence_orders_every_pair) {
-    actor *actors[API_COUNT];
-    size_t count = need_all(actors);
-    expect_order_between_all(actors, count, local_fence());
+    tester *testers[API_COUNT];
+    size_t count = need_all(testers);
+    expect_order_between_all(testers, count, local_fence());
 }
 
 CASE(an_exportable_fence_orders_every_pair) {
-    actor *actors[API_COUNT];
-    size_t count = need_all(actors);
-    expect_order_between_all(actors, count, need_exportable_fence());
+    tester *testers[API_COUNT];
+    size_t count = need_all(testers);
+    expect_order_between_all(testers, count, need_exportable_fence());
 }
 
 CASE(without_the_wait_the_reader_is_early) {
-    actor *from = need(GBT_API_VULKAN), *to = need(GBT_API_HOST);
+    tester *from = need(GBT_API_VULKAN), *to = need(GBT_API_HOST);
     gbt_resource written = new_buffer(64, NULL), read = alias_of(written);
     gate closed = gate_close(from->port);
     write_pattern(from, written, 1);
@@ -126,7 +126,7 @@ CASE(one_thread_waits_and_another_signals_later) {
 }
 
 CASE(a_fence_outlives_its_signaller_and_allocates_nothing_in_steady_state) {
-    actor *leaving = need(GBT_API_VULKAN), *staying = need(GBT_API_OPENGL);
+    tester *leaving = need(GBT_API_VULKAN), *staying = need(GBT_API_OPENGL);
     gbt_fence *fence = local_fence();
     unsigned long allocated = 0;
     for (uint64_t value = 1; value <= 500; value++) {
@@ -185,7 +185,7 @@ CASE(a_hub_is_destroyed_with_a_wait_that_nobody_will_answer) {
 }
 
 CASE(a_queue_gets_past_its_wait_once_the_exporter_is_gone) {
-    actor *waiter = need(has_cuda() ? GBT_API_CUDA : GBT_API_VULKAN);
+    tester *waiter = need(has_cuda() ? GBT_API_CUDA : GBT_API_VULKAN);
     gbt_hub *other;
     gbt_port *port;
     gbt_fence *exported, *imported;

@@ -25,7 +25,7 @@ static void destroy_context(GLXContext context) {
     glXDestroyContext(display, context);
 }
 
-static actor *attach_current(void) {
+static tester *attach_current(void) {
     gbt_port *port;
     OK(gbt_opengl_attach(hub, NULL, &port));
     return adopt_port(port);
@@ -33,7 +33,7 @@ static actor *attach_current(void) {
 
 CASE(a_glx_context_passes_every_scenario) {
     GLXContext context = new_current_context();
-    actor *opengl = attach_current(), *vulkan = need(GBT_API_VULKAN);
+    tester *opengl = attach_current(), *vulkan = need(GBT_API_VULKAN);
     uint32_t devices;
     gbt_status listed = gbt_device_list(GBT_API_OPENGL, NULL, 0, &devices);
     if (listed != GBT_OK) /* NVIDIA's driver */
@@ -52,7 +52,7 @@ CASE(a_glx_context_passes_every_scenario) {
 
 CASE(a_port_is_abandoned_after_its_context_is_gone) {
     GLXContext context = new_current_context();
-    actor *opengl = attach_current(), *host = need(GBT_API_HOST);
+    tester *opengl = attach_current(), *host = need(GBT_API_HOST);
     gbt_resource finished = new_texture(9, 9), unfinished = new_buffer(64, NULL);
     write_pattern(opengl, finished, 1);
     OK(gbt_acquire(opengl->port, &unfinished, 1, GBT_WRITE));

@@ -5,20 +5,20 @@
 #include "tests/fixtures/own_vulkan.h"
 
 /* Runs `check` on memory from each allocator: the private Vulkan device, OpenGL, CUDA and the host. */
-static void with_each_allocator(void (*check)(actor *peer, gbt_port *host)) {
+static void with_each_allocator(void (*check)(tester *peer, gbt_port *host)) {
     const gbt_api peers[] = {GBT_API_VULKAN, GBT_API_OPENGL, GBT_API_HOST, GBT_API_CUDA};
     uint32_t gpus;
     size_t count = COUNT_OF(peers) - (gbt_device_list(GBT_API_CUDA, NULL, 0, &gpus) != GBT_OK);
     for (size_t i = 0; i < count; i++) {
         restart_hub(peers[i] == GBT_API_VULKAN ? 0 : GBT_API_BIT(GBT_API_VULKAN));
         gbt_port *host = need(GBT_API_HOST)->port;
-        actor *peer = need(peers[i]);
+        tester *peer = need(peers[i]);
         assert_int_equal(resource_info(hub, new_buffer(4, NULL)).allocator, peers[i]);
         check(peer, host);
     }
 }
 
-static void check_buffer_parts(actor *peer, gbt_port *host) {
+static void check_buffer_parts(tester *peer, gbt_port *host) {
     enum {
         SIZE = (40 << 20) + 3 /* more than two pieces of staging memory */
     };
@@ -44,7 +44,7 @@ CASE(parts_of_a_buffer_are_read_and_written) {
     with_each_allocator(check_buffer_parts);
 }
 
-static void check_texture_parts(actor *peer, gbt_port *host) {
+static void check_texture_parts(tester *peer, gbt_port *host) {
     enum {
         WIDTH = 2301,
         HEIGHT = 2000, /* more than one piece of staging memory */
@@ -76,7 +76,7 @@ CASE(parts_of_a_texture_are_read_and_written) {
 }
 
 CASE(a_bad_range_is_refused_and_changes_nothing) {
-    actor *vulkan = need(GBT_API_VULKAN);
+    tester *vulkan = need(GBT_API_VULKAN);
     gbt_port *host = need(GBT_API_HOST)->port;
     gbt_resource buffer = new_buffer(16, NULL), texture = new_texture(4, 3);
     uint8_t bytes[64] = {1};
@@ -98,7 +98,7 @@ CASE(a_bad_range_is_refused_and_changes_nothing) {
 }
 
 CASE(reads_and_writes_obey_the_access_rule) {
-    actor *vulkan = need(GBT_API_VULKAN);
+    tester *vulkan = need(GBT_API_VULKAN);
     gbt_port *host = need(GBT_API_HOST)->port;
     gbt_resource buffer = new_buffer(4, NULL);
     uint32_t word = 1;
@@ -112,18 +112,18 @@ CASE(reads_and_writes_obey_the_access_rule) {
 }
 
 CASE(host_visible_memory_is_used_in_place) {
-    actor *actors[API_COUNT];
-    size_t count = need_all(actors);
-    actor *host = actors[count - 1];
+    tester *testers[API_COUNT];
+    size_t count = need_all(testers);
+    tester *host = testers[count - 1];
     gbt_resource buffer;
     OK(gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = 4096, .usage = GBT_USAGE_HOST_VISIBLE),
                          &buffer));
     NO_VIEW(gbt_host_pointer(host->port, buffer), NOT_ACQUIRED, "only while");
     NO_VIEW(gbt_host_pointer(host->port, new_buffer(4, NULL)), INCOMPATIBLE_FORMAT, "HOST_VISIBLE");
-    assert_int_equal(route_of(actors[0], host, buffer).memory, GBT_MEMORY_SHARED);
+    assert_int_equal(route_of(testers[0], host, buffer).memory, GBT_MEMORY_SHARED);
     /* Each read leaves the buffer in the GPU's cache for the next write to outdate. */
     for (uint32_t seed = 1; seed <= 600; seed++) {
-        actor *device = actors[seed / 20 % (count - 1)];
+        tester *device = testers[seed / 20 % (count - 1)];
         write_pattern(seed % 5 ? host : device, buffer, seed);
         expect_pattern(seed % 5 ? device : host, buffer, seed);
     }
@@ -131,7 +131,7 @@ CASE(host_visible_memory_is_used_in_place) {
 }
 
 CASE(an_asynchronous_read_does_not_stall_and_sees_its_moment) {
-    actor *vulkan = need(GBT_API_VULKAN);
+    tester *vulkan = need(GBT_API_VULKAN);
     gbt_port *host = need(GBT_API_HOST)->port;
     gbt_resource buffer = new_buffer(64, NULL);
     write_pattern(vulkan, buffer, 1);
@@ -142,9 +142,9 @@ CASE(an_asynchronous_read_does_not_stall_and_sees_its_moment) {
     uint32_t word;
     OK(gbt_host_read_async(host, vulkan->port, buffer, 8, 4, &tickets[0]));
     OK(gbt_acquire(vulkan->port, &buffer, 1, GBT_WRITE));
-    actor_fill(vulkan, buffer, 2);
+    tester_fill(vulkan, buffer, 2);
     OK(gbt_host_read_async(host, vulkan->port, buffer, 8, 4, &tickets[1]));
-    actor_fill(vulkan, buffer, 3);
+    tester_fill(vulkan, buffer, 3);
     OK(gbt_release(vulkan->port, &buffer, 1));
     REFUSED(gbt_host_read_result(host, tickets[0], &word, 4, 0), BUSY, "not yet arrived");
     gate_open(&closed);
@@ -158,7 +158,7 @@ CASE(an_asynchronous_read_does_not_stall_and_sees_its_moment) {
     assert_int_equal(hub_counters(hub).host_waits, waits);
 }
 
-static void check_pending_reads(actor *peer, gbt_port *host) {
+static void check_pending_reads(tester *peer, gbt_port *host) {
     gbt_resource buffer = new_buffer(1024, NULL);
     gbt_ticket tickets[GBT_ASYNC_READ_MAX_PENDING], extra;
     if (peer->api == GBT_API_HOST) {

@@ -34,7 +34,7 @@ CASE(parameters_get_their_real_alignment) {
 }
 
 CASE(textures_become_surfaces_pointers_and_texture_objects) {
-    actor *vulkan = start(GBT_API_VULKAN), *cuda = need(GBT_API_CUDA);
+    tester *vulkan = start(GBT_API_VULKAN), *cuda = need(GBT_API_CUDA);
     const uint32_t word = 0x11223344;
     gbt_resource levels, linear, srgb, out = new_buffer(4, "out");
     OK(gbt_texture_create(hub, GBT_DESC(gbt_texture_desc, GBT_FORMAT_RGBA8_UNORM, 66, 34, .levels = 2),
@@ -67,7 +67,7 @@ CASE(textures_become_surfaces_pointers_and_texture_objects) {
 }
 
 CASE(a_held_texture_keeps_its_layout) {
-    actor *vulkan = start(GBT_API_VULKAN);
+    tester *vulkan = start(GBT_API_VULKAN);
     const VkImageLayout layout = VK_IMAGE_LAYOUT_COLOR_ATTACHMENT_OPTIMAL;
     gbt_resource texture = new_texture(33, 17);
     for (uint32_t flags = 0; flags <= GBT_LAUNCH_NO_INLINE; flags++) {

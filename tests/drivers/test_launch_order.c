@@ -10,14 +10,14 @@
 #endif
 
 CASE(one_module_runs_on_every_port_in_order) {
-    actor *actors[] = {start(GBT_API_CUDA), need(GBT_API_VULKAN), need(GBT_API_OPENGL)};
+    tester *testers[] = {start(GBT_API_CUDA), need(GBT_API_VULKAN), need(GBT_API_OPENGL)};
     gbt_resource words = new_buffer(4 * WORDS, "words");
     uint32_t expected = 0;
     for (uint32_t i = 0; i < 48; i++) {
-        actor *self = actors[i % 3];
+        tester *self = testers[i % 3];
         bool held = i / 3 % 2;
         if (i % 5 == 0)
-            actor_stall(self, 0.003);
+            tester_stall(self, 0.003);
         OK(gbt_acquire(self->port, &words, held, GBT_WRITE));
         for (uint32_t flags = 0; flags <= GBT_LAUNCH_NO_INLINE; flags += GBT_LAUNCH_NO_INLINE) {
             OK(step(self->port, words, 2 * i + 3 + flags, flags));
@@ -30,28 +30,29 @@ CASE(one_module_runs_on_every_port_in_order) {
     assert_int_equal(hub_counters(hub).stream_launches, 48);
 }
 
-/* The actor's own work comes before and after, within one hold. */
+/* The tester's own work comes before and after, within one hold. */
 CASE(a_launch_is_ordered_against_the_ports_own_work) {
-    actor *actors[] = {start(GBT_API_CUDA), need(GBT_API_VULKAN), need(GBT_API_OPENGL), need(GBT_API_OPENCL)};
+    tester *testers[] = {start(GBT_API_CUDA), need(GBT_API_VULKAN), need(GBT_API_OPENGL),
+                         need(GBT_API_OPENCL)};
     gbt_resource both[] = {new_buffer(16 << 20, "from"), new_buffer(16 << 20, "to")};
     for (uint32_t seed = 1; seed <= 8; seed++) {
-        actor *self = actors[seed % 4];
+        tester *self = testers[seed % 4];
         gbt_launch_desc desc =
             LAUNCH("copy", 1 << 14, 256, GBT_POINTER(both[1], GBT_DISCARD), GBT_POINTER(both[0], GBT_READ));
         desc.flags = seed > 4 ? GBT_LAUNCH_NO_INLINE : 0;
         OK(gbt_acquire(self->port, both, 2, GBT_WRITE));
-        actor_stall(self, 0.02);
-        actor_fill(self, both[0], seed);
+        tester_stall(self, 0.02);
+        tester_fill(self, both[0], seed);
         OK(gbt_launch(self->port, &desc));
-        actor_fill(self, both[0], 99);
-        actor_snapshot(self, both[1]);
+        tester_fill(self, both[0], 99);
+        tester_snapshot(self, both[1]);
         OK(gbt_release(self->port, both, 2));
-        assert_int_equal(actor_first_wrong_byte(self, seed), -1);
+        assert_int_equal(tester_first_wrong_byte(self, seed), -1);
     }
 }
 
 CASE(launches_are_recorded_between_the_callers_passes) {
-    actor *vulkan = start(GBT_API_VULKAN);
+    tester *vulkan = start(GBT_API_VULKAN);
     gbt_resource texture = new_texture(33, 17), words = new_buffer(4, "words"),
                  table = new_buffer(8, "table");
     const VkImageLayout cleared = VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL;

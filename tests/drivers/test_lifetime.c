@@ -8,7 +8,7 @@
 #include "tests/fixtures/own_vulkan.h"
 
 CASE(a_resource_lives_until_its_last_reference) {
-    actor *vulkan = need(GBT_API_VULKAN);
+    tester *vulkan = need(GBT_API_VULKAN);
     gbt_resource buffer = new_buffer(64, NULL);
     OK(gbt_resource_retain(hub, buffer));
     OK(gbt_resource_destroy(hub, buffer));
@@ -21,12 +21,12 @@ CASE(a_resource_lives_until_its_last_reference) {
 }
 
 CASE(memory_is_freed_only_when_unheld_and_the_gpu_is_done) {
-    actor *vulkan = need(GBT_API_VULKAN), *host = need(GBT_API_HOST);
+    tester *vulkan = need(GBT_API_VULKAN), *host = need(GBT_API_HOST);
     gbt_resource buffer = new_buffer(4096, "doomed");
     write_pattern(host, buffer, 3);
     gate closed = gate_close(vulkan->port);
     OK(gbt_acquire(vulkan->port, &buffer, 1, GBT_READ));
-    actor_snapshot(vulkan, buffer);
+    tester_snapshot(vulkan, buffer);
     OK(gbt_resource_destroy(hub, buffer));
     REFUSED(gbt_acquire(host->port, &buffer, 1, GBT_READ), STALE_HANDLE, "'doomed'");
     assert_non_null(gbt_vulkan_buffer(vulkan->port, buffer));
@@ -35,7 +35,7 @@ CASE(memory_is_freed_only_when_unheld_and_the_gpu_is_done) {
     assert_int_equal(hub_counters(hub).retired, 1);
 
     gate_open(&closed);
-    assert_int_equal(actor_first_wrong_byte(vulkan, 3), -1);
+    assert_int_equal(tester_first_wrong_byte(vulkan, 3), -1);
     OK(gbt_port_finish(host->port));
     assert_int_equal(hub_counters(hub).retired, 0);
     assert_int_equal(hub_counters(hub).bytes_allocated, 0);
@@ -54,26 +54,26 @@ static VkResult scarce_submit(VkQueue queue, uint32_t count, const VkSubmitInfo 
 }
 
 CASE(a_failed_creation_keeps_its_memory_until_its_clear_has_run) {
-    actor *vulkan = need(GBT_API_VULKAN), *host = need(GBT_API_HOST);
+    tester *vulkan = need(GBT_API_VULKAN), *host = need(GBT_API_HOST);
     expect_usable(vulkan, host);
-    gbti_context *service = vulkan->port->context->service;
-    gbti_vk_context_of(service)->vk.QueueSubmit = scarce_submit;
-    uint64_t usual_timeout = service->worker->timeout_ns;
+    gbti_context *private_device = vulkan->port->context->private_device;
+    gbti_vk_context_of(private_device)->vk.QueueSubmit = scarce_submit;
+    uint64_t usual_timeout = private_device->utility_queue->timeout_ns;
     for (unsigned refusals = 1; refusals <= 3; refusals++) {
-        OK(gbt_port_finish(service->worker));
+        OK(gbt_port_finish(private_device->utility_queue));
         gbt_counters before = hub_counters(hub);
         gbt_resource buffer;
-        gate closed = gate_close(service->worker);
-        service->worker->timeout_ns = 100000000;
+        gate closed = gate_close(private_device->utility_queue);
+        private_device->utility_queue->timeout_ns = 100000000;
         submits.spared = 1;
         submits.refused = refusals;
         REFUSED(gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = 4096), &buffer), OUT_OF_MEMORY,
                 "vkQueueSubmit");
-        service->worker->timeout_ns = usual_timeout;
+        private_device->utility_queue->timeout_ns = usual_timeout;
         uint64_t retired = hub_counters(hub).retired;
         gate_open(&closed);
         assert_int_equal(retired, before.retired + 1);
-        OK(gbt_port_finish(service->worker));
+        OK(gbt_port_finish(private_device->utility_queue));
         assert_int_equal(hub_counters(hub).retired, before.retired);
         assert_int_equal(hub_counters(hub).bytes_allocated, before.bytes_allocated);
     }
@@ -81,35 +81,35 @@ CASE(a_failed_creation_keeps_its_memory_until_its_clear_has_run) {
 }
 
 CASE(contents_survive_the_detaching_of_every_port) {
-    actor *actors[API_COUNT];
-    size_t count = need_all(actors);
+    tester *testers[API_COUNT];
+    size_t count = need_all(testers);
     gbt_resource resources[] = {new_buffer(4097, NULL), new_texture(65, 33)};
     for (uint32_t seed = 1; seed <= count; seed++) {
-        actor *writer = actors[seed - 1];
+        tester *writer = testers[seed - 1];
         OK(gbt_acquire(writer->port, resources, 2, GBT_WRITE)); /* the detach releases them */
-        actor_fill(writer, resources[0], seed);
-        actor_fill(writer, resources[1], seed);
+        tester_fill(writer, resources[0], seed);
+        tester_fill(writer, resources[1], seed);
         for (size_t i = 0; i < count; i++)
-            OK(gbt_port_detach(dismiss(actors[i])));
+            OK(gbt_port_detach(dismiss(testers[i])));
         assert_int_equal(hub_counters(hub).ports, 0);
-        need_all(actors);
+        need_all(testers);
         for (size_t i = 0; i < 2 * count; i++)
-            expect_pattern(actors[i / 2], resources[i % 2], seed);
+            expect_pattern(testers[i / 2], resources[i % 2], seed);
     }
 }
 
 CASE(a_producer_may_leave_while_its_reader_is_behind) {
-    actor *reader = need(GBT_API_VULKAN);
+    tester *reader = need(GBT_API_VULKAN);
     gbt_resource buffer = new_buffer(4096, NULL);
     for (uint32_t seed = 1; seed <= 4; seed++) {
-        actor *writer = need(GBT_API_OPENGL);
+        tester *writer = need(GBT_API_OPENGL);
         write_pattern(writer, buffer, seed);
-        actor_stall(reader, 0.1);
+        tester_stall(reader, 0.1);
         OK(gbt_acquire(reader->port, &buffer, 1, GBT_READ));
-        actor_snapshot(reader, buffer);
+        tester_snapshot(reader, buffer);
         OK(gbt_release(reader->port, &buffer, 1));
         OK(gbt_port_detach(dismiss(writer)));
-        assert_int_equal(actor_first_wrong_byte(reader, seed), -1);
+        assert_int_equal(tester_first_wrong_byte(reader, seed), -1);
     }
 }
 
@@ -128,7 +128,7 @@ CASE(a_port_that_does_not_finish_keeps_the_hub_busy) {
 }
 
 CASE(the_number_of_ports_has_a_stated_limit) {
-    actor *vulkan = need(GBT_API_VULKAN);
+    tester *vulkan = need(GBT_API_VULKAN);
     gbt_port *port, *last = NULL;
     for (int i = 2; i < GBT_MAX_PORTS; i++)
         OK(gbt_host_attach(hub, NULL, &last));
@@ -165,11 +165,11 @@ CASE(file_descriptors_are_closed_exactly_once) {
     own_device own;
     own_device_open(&own);
     own.desc.loader = faulty_loader;
-    actor *actors[API_COUNT];
+    tester *testers[API_COUNT];
     gbt_port *ports[API_COUNT + 1];
-    size_t count = need_all(actors);
+    size_t count = need_all(testers);
     for (size_t i = 0; i < count; i++)
-        ports[i] = actors[count - 1 - i]->port;
+        ports[i] = testers[count - 1 - i]->port;
     OK(gbt_vulkan_attach(hub, &own.desc, &ports[count]));
     import_among_sentinels(ports, count + 1, ports[count]);
 
@@ -186,9 +186,9 @@ CASE(file_descriptors_are_closed_exactly_once) {
 }
 
 CASE(more_than_4_gib_is_whole_or_refused_by_name) {
-    actor *actors[API_COUNT];
-    size_t count = need_all(actors);
-    gbt_port *host = actors[count - 1]->port;
+    tester *testers[API_COUNT];
+    size_t count = need_all(testers);
+    gbt_port *host = testers[count - 1]->port;
     const uint64_t size = (1ULL << 32) + 4096;
     const uint64_t places[] = {0, 1ULL << 31, (1ULL << 32) - 8, 1ULL << 32, size - 8};
     gbt_resource buffer;
@@ -197,7 +197,7 @@ CASE(more_than_4_gib_is_whole_or_refused_by_name) {
         if (status == GBT_ERROR_UNSUPPORTED)
             REFUSED(status, UNSUPPORTED, "the largest buffer on");
         else
-            REFUSED(status, OUT_OF_MEMORY, port_info(actors[0]->port).device.name);
+            REFUSED(status, OUT_OF_MEMORY, port_info(testers[0]->port).device.name);
         return;
     }
     for (size_t i = 0; i < COUNT_OF(places); i++)
@@ -205,7 +205,7 @@ CASE(more_than_4_gib_is_whole_or_refused_by_name) {
     for (size_t i = 0; i < COUNT_OF(places) * (count - 1); i++) {
         uint64_t place = places[i % COUNT_OF(places)], mark;
         gbt_ticket ticket;
-        actor *reader = actors[i / COUNT_OF(places)];
+        tester *reader = testers[i / COUNT_OF(places)];
         OK(gbt_host_read_async(host, reader->port, buffer, place, sizeof mark, &ticket));
         OK(gbt_host_read_result(host, ticket, &mark, sizeof mark, 1));
         if (mark != ~place)

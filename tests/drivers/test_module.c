@@ -53,7 +53,7 @@ CASE(what_a_module_needs_from_cuda_is_seen) {
     need_toolkit();
     const struct {
         const blob *code;
-        const char *gap;
+        const char *reason;
     } cases[] = {{&sm_75_module, ""},
                  {&talks_module, "printf"},
                  {&managed_module, "__managed__"},
@@ -61,8 +61,8 @@ CASE(what_a_module_needs_from_cuda_is_seen) {
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         gbti_survey survey = {0};
         OK(survey_of(cases[i].code, 75, "step", &survey));
-        assert_non_null(strstr(survey.gap, cases[i].gap));
-        assert_int_equal(!*survey.gap, !*cases[i].gap);
+        assert_non_null(strstr(survey.reason, cases[i].reason));
+        assert_int_equal(!*survey.reason, !*cases[i].reason);
     }
 }
 
@@ -102,7 +102,7 @@ CASE(the_drivers_refusals_are_explained) {
 }
 
 CASE(a_module_outlives_the_context_that_first_loaded_it) {
-    actor *first = need(GBT_API_CUDA);
+    tester *first = need(GBT_API_CUDA);
     gbt_module *module = load(&kernels_module);
     gbt_launch_desc desc = {sizeof desc, 0, kernel_of(module, "nothing"), {1}, {1}};
     OK(gbt_launch(first->port, &desc));

@@ -19,7 +19,7 @@ static void *open_gate_later(void *gate) {
 }
 
 CASE(an_out_of_order_queue_in_a_context_of_several_devices) {
-    actor *vulkan = need(GBT_API_VULKAN), *made = need(GBT_API_OPENCL);
+    tester *vulkan = need(GBT_API_VULKAN), *made = need(GBT_API_OPENCL);
     cl_device_id devices[2] = {gbt_opencl_device(made->port)};
     cl_uint count = 1, units;
     CL(GetDeviceInfo, *devices, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof units, &units, NULL);
@@ -28,7 +28,7 @@ CASE(an_out_of_order_queue_in_a_context_of_several_devices) {
         CL(CreateSubDevices, gbt_opencl_device(made->port), halves, 2, devices, &count);
     }
     cl_context context = CL_MAKE(CreateContext, NULL, count, devices, NULL, NULL);
-    actor *own = on_queue(
+    tester *own = on_queue(
         CL_MAKE(CreateCommandQueue, context, devices[count - 1], CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE));
     assert_ptr_equal(gbt_opencl_context(own->port), context);
     assert_ptr_equal(gbt_opencl_device(own->port), devices[count - 1]);
@@ -53,47 +53,47 @@ CASE(an_out_of_order_queue_in_a_context_of_several_devices) {
 }
 
 CASE(two_queues_of_a_context_are_ordered_by_the_device) {
-    actor *first = need(GBT_API_OPENCL);
+    tester *first = need(GBT_API_OPENCL);
     need(GBT_API_VULKAN);
-    actor *second = on_a_second_queue(first);
+    tester *second = on_a_second_queue(first);
     assert_int_equal(route_of(first, second, new_buffer(4, NULL)).sync, GBT_SYNC_GPU);
     expect_scenarios(first, second, 0, GBT_MEMORY_SHARED);
 }
 
 CASE(several_readers_follow_one_write) {
-    actor *actors[API_COUNT];
-    size_t devices = need_all(actors) - 1;
+    tester *testers[API_COUNT];
+    size_t devices = need_all(testers) - 1;
     if (devices < 2) {
         fail_msg("no reader beside OpenCL");
         return;
     }
-    actor *opencl = actors[devices - 1];
+    tester *opencl = testers[devices - 1];
     gbt_resource buffer = new_buffer(4 << 20, "frame");
     for (size_t i = 0; i < devices; i++) {
-        actor_stall(actors[i], 0);
-        expect_pattern(actors[i], buffer, 0);
+        tester_stall(testers[i], 0);
+        expect_pattern(testers[i], buffer, 0);
     }
     uint64_t waits = hub_counters(hub).host_waits;
     for (uint32_t seed = 1; seed < 80;
          seed += 2) { /* past the point where signals that nobody took are drained */
-        actor_stall(seed % 16 == 1 ? opencl : actors[seed % devices], 0.002);
+        tester_stall(seed % 16 == 1 ? opencl : testers[seed % devices], 0.002);
         write_pattern(opencl, buffer, seed);
         for (size_t i = 0; i < devices; i++) {
-            OK(gbt_acquire(actors[i]->port, &buffer, 1, GBT_READ));
-            actor_snapshot(actors[i], buffer);
+            OK(gbt_acquire(testers[i]->port, &buffer, 1, GBT_READ));
+            tester_snapshot(testers[i], buffer);
         }
         for (size_t i = 0; i < devices; i++)
-            OK(gbt_release(actors[i]->port, &buffer, 1));
+            OK(gbt_release(testers[i]->port, &buffer, 1));
         write_pattern(opencl, buffer, seed + 1);
         for (size_t i = 0; i < devices; i++)
-            assert_int_equal(actor_first_wrong_byte(actors[i], seed), -1);
+            assert_int_equal(tester_first_wrong_byte(testers[i], seed), -1);
     }
     assert_int_equal(hub_counters(hub).host_waits == waits, is_on_gpu(opencl->port));
 }
 
 CASE(no_pitch_or_tiling_is_guessed) {
-    actor *cuda = has_cuda() ? need(GBT_API_CUDA) : NULL;
-    actor *vulkan = need(GBT_API_VULKAN), *opencl = need(GBT_API_OPENCL);
+    tester *cuda = has_cuda() ? need(GBT_API_CUDA) : NULL;
+    tester *vulkan = need(GBT_API_VULKAN), *opencl = need(GBT_API_OPENCL);
     const gbt_format formats[] = {GBT_FORMAT_R8_UNORM, GBT_FORMAT_RG8_UNORM, GBT_FORMAT_RGBA8_UNORM};
     const uint32_t widths[] = {1, 33, 722, 1922};
     unsigned shared = 0;
@@ -123,7 +123,7 @@ CASE(no_pitch_or_tiling_is_guessed) {
 }
 
 CASE(a_volume_is_shared_or_copied) {
-    actor *vulkan = need(GBT_API_VULKAN), *opencl = need(GBT_API_OPENCL);
+    tester *vulkan = need(GBT_API_VULKAN), *opencl = need(GBT_API_OPENCL);
     gbt_texture_desc desc = {sizeof desc, GBT_FORMAT_RGBA16_FLOAT, 33, 17, GBT_SHAPE_3D, 9, .levels = 2};
     gbt_resource volume;
     REFUSED(gbt_texture_create(hub, &desc, &volume), UNSUPPORTED, "textures of one level");
@@ -143,7 +143,7 @@ CASE(neighbours_in_a_block_are_kept_apart) {
     enum {
         STEP = 4096
     };
-    actor *vulkan = need(GBT_API_VULKAN), *opencl = need(GBT_API_OPENCL);
+    tester *vulkan = need(GBT_API_VULKAN), *opencl = need(GBT_API_OPENCL);
     const uint64_t offsets[] = {0, STEP, 2ULL * STEP, 3 * STEP + 64};
     gbt_resource buffers[COUNT_OF(offsets)];
     gbt_vulkan_memory block = {0};
@@ -165,7 +165,7 @@ CASE(neighbours_in_a_block_are_kept_apart) {
         OK(gbt_resource_register(opencl->port, buffers[i]));
     OK(gbt_acquire(opencl->port, buffers, 3, GBT_WRITE));
     for (uint32_t i = 0; i < 3; i++)
-        actor_fill(opencl, buffers[i], i + 1);
+        tester_fill(opencl, buffers[i], i + 1);
     OK(gbt_release(opencl->port, buffers, 3));
     for (uint32_t i = 0; i < COUNT_OF(buffers); i++)
         expect_pattern(vulkan, buffers[i], i + 1);
@@ -177,10 +177,10 @@ CASE(neighbours_in_a_block_are_kept_apart) {
 }
 
 CASE(every_imported_fd_is_closed_once) {
-    actor *vulkan = need(GBT_API_VULKAN);
+    tester *vulkan = need(GBT_API_VULKAN);
     int files = 0;
     for (uint32_t round = 0; round < 6; round++) {
-        actor *opencl = need(GBT_API_OPENCL);
+        tester *opencl = need(GBT_API_OPENCL);
         gbt_resource resources[] = {new_buffer(1 << 20, NULL), new_texture(64, 64)};
         int sentinels[32];
         for (size_t i = 0; i < COUNT_OF(resources); i++) {
@@ -204,7 +204,7 @@ CASE(every_imported_fd_is_closed_once) {
 }
 
 CASE(a_wait_for_a_stalled_queue_times_out) {
-    actor *opencl = need(GBT_API_OPENCL);
+    tester *opencl = need(GBT_API_OPENCL);
     gbt_port *host;
     OK(gbt_host_attach(hub, GBT_DESC(gbt_host_desc, .timeout_ms = 30), &host));
     gbt_resource buffer = new_buffer(64, "late");
@@ -212,7 +212,7 @@ CASE(a_wait_for_a_stalled_queue_times_out) {
     write_pattern(opencl, buffer, 1);
     gbt_fence *fence;
     OK(gbt_fence_create(hub, NULL, &fence));
-    actor_stall(opencl, 0.5);
+    tester_stall(opencl, 0.5);
     OK(gbt_fence_signal(opencl->port, fence, 1));
     REFUSED(gbt_fence_wait(host, fence, 1), TIMEOUT, "");
     for (uint32_t seed = 2; seed < 200; seed++) /* more than it keeps events for */
@@ -222,7 +222,7 @@ CASE(a_wait_for_a_stalled_queue_times_out) {
 }
 
 CASE(a_texture_can_be_made_for_a_later_port) {
-    actor *vulkan = need(GBT_API_VULKAN);
+    tester *vulkan = need(GBT_API_VULKAN);
     gbt_resource texture;
     OK(gbt_texture_create(
         hub,
@@ -251,7 +251,7 @@ CASE(the_programs_highest_descriptors_stay_open) {
     assert_int_equal(getrlimit(RLIMIT_NOFILE, &before), 0);
     low = (struct rlimit){1024, before.rlim_max};
     assert_int_equal(setrlimit(RLIMIT_NOFILE, &low), 0);
-    actor *opencl = need(GBT_API_OPENCL);
+    tester *opencl = need(GBT_API_OPENCL);
     expect_usable(need(GBT_API_VULKAN), opencl);
     int own[64];
     for (size_t i = 0; i < COUNT_OF(own); i++)

@@ -88,7 +88,7 @@ static gbt_status attach_staged(struct staged driver, gbt_port **port) {
 }
 
 CASE(what_a_gpu_lacks_is_named_and_a_copy_still_works) {
-    actor *vulkan = need(GBT_API_VULKAN);
+    tester *vulkan = need(GBT_API_VULKAN);
     const struct {
         struct staged driver;
         const char *words;
@@ -104,7 +104,7 @@ CASE(what_a_gpu_lacks_is_named_and_a_copy_still_works) {
         OK(attach_staged(cases[i].driver, &port));
         REFUSED(gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = 4), &buffer), UNSUPPORTED,
                 cases[i].words);
-        actor *opencl = adopt_port(port);
+        tester *opencl = adopt_port(port);
         if (!i)
             expect_scenarios(opencl, vulkan, GBT_RESOURCE_ALLOW_COPY, GBT_MEMORY_HOST_COPY);
         OK(gbt_port_detach(dismiss(opencl)));
@@ -118,18 +118,18 @@ static cl_int ends_in_failure(cl_event event, cl_event_info name, size_t room, v
 }
 
 CASE(memory_outlives_the_work_that_follows_a_failed_command) {
-    actor *vulkan = need(GBT_API_VULKAN), *opencl = need(GBT_API_OPENCL);
+    tester *vulkan = need(GBT_API_VULKAN), *opencl = need(GBT_API_OPENCL);
     gbt_resource buffer = new_buffer(1 << 20, NULL);
     write_pattern(opencl, buffer, 1);
     expect_pattern(vulkan, buffer, 1);
-    actor_stall(opencl, 0);
+    tester_stall(opencl, 0);
     real = gbti_cl;
     gbti_cl.GetEventInfo = ends_in_failure;
     gbt_status status = gbt_port_finish(opencl->port);
     gbti_cl = real;
     REFUSED(status, DRIVER, "detach the port");
 
-    actor_stall(opencl, 0.3);
+    tester_stall(opencl, 0.3);
     write_pattern(opencl, buffer, 2);
     OK(gbt_resource_destroy(hub, buffer));
     assert_int_equal(hub_counters(hub).retired, 1);
@@ -138,10 +138,10 @@ CASE(memory_outlives_the_work_that_follows_a_failed_command) {
 }
 
 CASE(a_failed_command_is_not_hidden_from_a_second_queue) {
-    actor *first = need(GBT_API_OPENCL), *host = need(GBT_API_HOST);
+    tester *first = need(GBT_API_OPENCL), *host = need(GBT_API_HOST);
     if (is_on_gpu(first->port))
         skip_even_on_a_gpu("a GPU's queues are ordered by semaphores, not by events");
-    actor *second = on_a_second_queue(first);
+    tester *second = on_a_second_queue(first);
     gbt_resource buffer = new_buffer(4096, NULL), other = new_buffer(4096, NULL);
     write_pattern(first, buffer, 1);
     first->ops->finish(first);
@@ -172,7 +172,7 @@ CASE(an_old_gpu_with_no_uuid_is_told_to_update) {
 
 CASE(a_cpu_that_works_on_a_copy_is_found_out) {
     restart_hub(GBT_API_BIT(GBT_API_VULKAN));
-    actor *host = need(GBT_API_HOST), *honest = need(GBT_API_OPENCL);
+    tester *host = need(GBT_API_HOST), *honest = need(GBT_API_OPENCL);
     bool is_cpu = !is_on_gpu(honest->port); /* a GPU's driver, staged as a CPU's, really does keep a copy */
     OK(gbt_port_detach(dismiss(honest)));
     const gbt_buffer_desc *buffer = GBT_DESC(gbt_buffer_desc, .size = 4, .usage = GBT_USAGE_HOST_VISIBLE);
@@ -201,11 +201,11 @@ CASE(a_cpu_that_cannot_be_probed_still_attaches) {
 
 CASE(a_copy_of_a_host_visible_buffer_need_not_be_host_visible) {
     restart_hub(GBT_API_BIT(GBT_API_VULKAN));
-    actor *host = need(GBT_API_HOST);
+    tester *host = need(GBT_API_HOST);
     gbt_port *port;
     gbt_resource buffer;
     OK(attach_staged((struct staged){.type = CL_DEVICE_TYPE_CPU, .has_one_context = true}, &port));
-    actor *opencl = adopt_port(port);
+    tester *opencl = adopt_port(port);
     OK(gbt_buffer_create(hub,
                          GBT_DESC(gbt_buffer_desc, .size = 4096, .usage = GBT_USAGE_HOST_VISIBLE,
                                   .flags = GBT_RESOURCE_ALLOW_COPY),

@@ -4,7 +4,7 @@
 #include "tests/fixtures/harness.h"
 
 CASE(the_context_must_be_current) {
-    actor *opengl = need(GBT_API_OPENGL), *vulkan = need(GBT_API_VULKAN);
+    tester *opengl = need(GBT_API_OPENGL), *vulkan = need(GBT_API_VULKAN);
     gbt_resource seen = new_buffer(64, NULL), unseen = new_buffer(64, NULL);
     GLuint name = gbt_opengl_buffer(opengl->port, seen);
     gbt_port *port;
@@ -20,7 +20,7 @@ CASE(the_context_must_be_current) {
 }
 
 CASE(a_failed_attach_leaves_the_current_context) {
-    actor *opengl = need(GBT_API_OPENGL);
+    tester *opengl = need(GBT_API_OPENGL);
     gbt_port *port;
     while (gbt_host_attach(hub, NULL, &port) == GBT_OK)
         continue;
@@ -29,7 +29,7 @@ CASE(a_failed_attach_leaves_the_current_context) {
 }
 
 CASE(attaching_the_current_context_again_shares_its_views) {
-    actor *first = need(GBT_API_OPENGL);
+    tester *first = need(GBT_API_OPENGL);
     gbt_port *port;
     OK(gbt_opengl_attach(hub, NULL, &port));
     gbt_resource texture = new_texture(4, 4);
@@ -43,7 +43,7 @@ static void *destroy(void *resource) {
 }
 
 CASE(objects_are_deleted_on_the_contexts_thread) {
-    actor *opengl = need(GBT_API_OPENGL);
+    tester *opengl = need(GBT_API_OPENGL);
     gbt_resource buffer = new_buffer(64, NULL), other = new_buffer(64, NULL);
     expect_pattern(opengl, buffer, 0);
     OK(gbt_port_finish(opengl->port));
@@ -65,7 +65,7 @@ CASE(bindings_and_pixel_state_are_left_as_found) {
                                         {GL_ARRAY_BUFFER, GL_ARRAY_BUFFER_BINDING}};
     for (int with_vulkan = 0; with_vulkan < 2; with_vulkan++) {
         restart_hub(with_vulkan ? 0 : GBT_API_BIT(GBT_API_VULKAN));
-        actor *opengl = need(GBT_API_OPENGL), *host = need(GBT_API_HOST);
+        tester *opengl = need(GBT_API_OPENGL), *host = need(GBT_API_HOST);
         GLuint mine;
         GLint found;
         gl.CreateBuffers(1, &mine);
@@ -89,7 +89,7 @@ CASE(bindings_and_pixel_state_are_left_as_found) {
 }
 
 CASE(the_callers_pending_error_is_logged_and_not_taken_for_ours) {
-    actor *opengl = need(GBT_API_OPENGL);
+    tester *opengl = need(GBT_API_OPENGL);
     gl.Enable(0);
     expect_pattern(opengl, new_buffer(64, NULL), 0);
     assert_int_equal(times_logged("cleared GL_INVALID_ENUM"), 1);
@@ -97,7 +97,7 @@ CASE(the_callers_pending_error_is_logged_and_not_taken_for_ours) {
 
 CASE(memory_of_opengls_own_goes_with_its_context) {
     restart_hub(GBT_API_BIT(GBT_API_VULKAN));
-    actor *opengl = need(GBT_API_OPENGL), *host = need(GBT_API_HOST);
+    tester *opengl = need(GBT_API_OPENGL), *host = need(GBT_API_HOST);
     gbt_resource buffer = new_buffer(64, "in opengl"), made;
     REFUSED(
         gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = 4, .usage = GBT_USAGE_HOST_VISIBLE), &made),
@@ -166,7 +166,7 @@ static GLenum APIENTRY never_done(GLsync fence, GLbitfield flags, GLuint64 timeo
 }
 
 CASE(an_asynchronous_read_that_times_out_loses_no_port) {
-    actor *opengl = need(GBT_API_OPENGL), *host = need(GBT_API_HOST);
+    tester *opengl = need(GBT_API_OPENGL), *host = need(GBT_API_HOST);
     gbt_resource buffer = new_buffer(64, NULL);
     if (route_of(opengl, need(GBT_API_VULKAN), buffer).sync != GBT_SYNC_HOST)
         skip_even_on_a_gpu("with shared semaphores, a release waits for nothing");

@@ -31,7 +31,7 @@ static void destroy_context(EGLDisplay display, EGLContext context) {
     assert_true(EGL(DestroyContext, display, context));
 }
 
-static gbt_resource pass_to_opengl(actor *writer, gbt_port *opengl) {
+static gbt_resource pass_to_opengl(tester *writer, gbt_port *opengl) {
     gbt_resource texture = new_texture(9, 5);
     uint32_t texels[9 * 5];
     write_pattern(writer, texture, 3);
@@ -47,7 +47,7 @@ static gbt_resource pass_to_opengl(actor *writer, gbt_port *opengl) {
 /* Mesa gives its highest version whatever is asked for, and NVIDIA gives exactly that one. */
 CASE(older_core_contexts_are_taken) {
     static const EGLint versions[][2] = {{3, 3}, {4, 1}, {4, 3}};
-    actor *writer = need(has_cuda() ? GBT_API_CUDA : GBT_API_VULKAN);
+    tester *writer = need(has_cuda() ? GBT_API_CUDA : GBT_API_VULKAN);
     EGLDisplay display = find_display();
     for (size_t i = 0; i < COUNT_OF(versions); i++) {
         EGLContext context = make_context(display, versions[i][0], versions[i][1]);
@@ -61,7 +61,7 @@ CASE(older_core_contexts_are_taken) {
 }
 
 CASE(a_later_context_with_the_same_handle_keeps_its_objects) {
-    actor *writer = need(GBT_API_VULKAN);
+    tester *writer = need(GBT_API_VULKAN);
     EGLDisplay display = find_display();
     EGLContext first = make_context(display, 4, 5);
     gbt_port *port;

@@ -6,7 +6,7 @@
 
 static const char *const names[] = {"slow-producer", "slow-reader"};
 
-static void expect_ordered(actor *from, actor *to) {
+static void expect_ordered(tester *from, tester *to) {
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         outcome result = scenario_run(scenario_named(names[i]), from, to, 0);
         if (!result.passed)
@@ -16,13 +16,13 @@ static void expect_ordered(actor *from, actor *to) {
 }
 
 /* The host has no queue to be late with, and OpenGL with host sync has finished by the end of its release. */
-static bool can_be_late(const actor *slow, const actor *other) {
+static bool can_be_late(const tester *slow, const tester *other) {
     if (slow->api != GBT_API_OPENGL)
         return slow->api != GBT_API_HOST;
     return route_of(slow, other, new_buffer(4, NULL)).sync == GBT_SYNC_GPU;
 }
 
-static unsigned expect_races(actor *from, actor *to) {
+static unsigned expect_races(tester *from, tester *to) {
     unsigned races = 0;
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         if (!(i ? can_be_late(to, from) : can_be_late(from, to)))
@@ -39,21 +39,21 @@ static unsigned expect_races(actor *from, actor *to) {
 }
 
 CASE(every_pair_is_ordered_and_races_without_the_wait) {
-    actor *actors[API_COUNT];
-    size_t count = need_all(actors);
+    tester *testers[API_COUNT];
+    size_t count = need_all(testers);
     unsigned races = 0;
     for (size_t pair = 0; pair < count * count; pair++) {
         if (pair / count == pair % count)
             continue;
-        expect_ordered(actors[pair / count], actors[pair % count]);
-        races += expect_races(actors[pair / count], actors[pair % count]);
+        expect_ordered(testers[pair / count], testers[pair % count]);
+        races += expect_races(testers[pair / count], testers[pair % count]);
     }
     print_message("%u races without the wait\n", races);
     assert_true(races >= 4);
 }
 
 CASE(two_vulkan_devices_are_ordered) {
-    actor *first = need(GBT_API_VULKAN), *second = need(GBT_API_VULKAN);
+    tester *first = need(GBT_API_VULKAN), *second = need(GBT_API_VULKAN);
     expect_ordered(first, second);
     assert_int_equal(expect_races(first, second), 2);
 }
@@ -61,7 +61,7 @@ CASE(two_vulkan_devices_are_ordered) {
 CASE(two_streams_are_ordered_by_timelines_and_by_events) {
     for (int with_vulkan = 0; with_vulkan < 2; with_vulkan++) {
         restart_hub(with_vulkan ? 0 : GBT_API_BIT(GBT_API_VULKAN));
-        actor *first = need(GBT_API_CUDA), *second = need(GBT_API_CUDA);
+        tester *first = need(GBT_API_CUDA), *second = need(GBT_API_CUDA);
         expect_ordered(first, second);
         assert_int_equal(hub_counters(hub).host_waits, 0);
         assert_int_equal(expect_races(first, second), 2);
@@ -69,42 +69,42 @@ CASE(two_streams_are_ordered_by_timelines_and_by_events) {
 }
 
 CASE(a_write_waits_for_every_reader) {
-    actor *slow = need(GBT_API_VULKAN), *quick = need(GBT_API_VULKAN), *writer = need(GBT_API_OPENGL);
+    tester *slow = need(GBT_API_VULKAN), *quick = need(GBT_API_VULKAN), *writer = need(GBT_API_OPENGL);
     gbt_resource buffer = new_buffer(4096, NULL);
     write_pattern(writer, buffer, 1);
     OK(gbt_acquire(slow->port, &buffer, 1, GBT_READ));
-    actor_stall(slow, 0.2);
-    actor_snapshot(slow, buffer);
+    tester_stall(slow, 0.2);
+    tester_snapshot(slow, buffer);
     OK(gbt_release(slow->port, &buffer, 1));
     expect_pattern(quick, buffer, 1); /* the last reader is not the slow one */
     write_pattern(writer, buffer, 2);
-    assert_int_equal(actor_first_wrong_byte(slow, 1), -1);
+    assert_int_equal(tester_first_wrong_byte(slow, 1), -1);
 }
 
 /* More releases than binary semaphores are kept, none of them waited for until the last is made. */
 CASE(a_reader_may_be_many_releases_behind) {
-    actor *actors[API_COUNT];
-    size_t devices = need_all(actors) - 1;
+    tester *testers[API_COUNT];
+    size_t devices = need_all(testers) - 1;
     gbt_resource buffers[12];
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         buffers[i] = new_buffer(4096, NULL);
     for (uint32_t pair = 0; pair < devices * devices; pair++) {
-        actor *writer = actors[pair / devices], *reader = actors[pair % devices];
+        tester *writer = testers[pair / devices], *reader = testers[pair % devices];
         for (uint32_t i = 0; i < COUNT_OF(buffers); i++) {
-            actor_stall(writer, 0.004);
+            tester_stall(writer, 0.004);
             write_pattern(writer, buffers[i], 100 * pair + i + 1);
         }
         for (uint32_t i = 0; i < COUNT_OF(buffers); i++)
             expect_pattern(reader, buffers[i], 100 * pair + i + 1);
     }
-    if (route_of(actors[0], actors[1], buffers[0]).sync == GBT_SYNC_GPU)
+    if (route_of(testers[0], testers[1], buffers[0]).sync == GBT_SYNC_GPU)
         assert_int_equal(hub_counters(hub).host_waits, 0);
 }
 
 CASE(a_port_that_attaches_after_a_release_still_waits_for_it) {
-    actor *writer = need(GBT_API_OPENGL);
+    tester *writer = need(GBT_API_OPENGL);
     gbt_resource buffer = new_buffer(4096, NULL);
-    actor_stall(writer, 1.5);
+    tester_stall(writer, 1.5);
     write_pattern(writer, buffer, 1);
     OK(gbt_opengl_make_current(writer->port, 0));
     expect_pattern(need(GBT_API_VULKAN), buffer, 1);
@@ -112,10 +112,10 @@ CASE(a_port_that_attaches_after_a_release_still_waits_for_it) {
 }
 
 CASE(one_port_sees_its_own_writes) {
-    actor *actors[API_COUNT];
-    size_t count = need_all(actors);
+    tester *testers[API_COUNT];
+    size_t count = need_all(testers);
     for (size_t i = 0; i < count; i++)
-        expect_usable(actors[i], actors[i]);
+        expect_usable(testers[i], testers[i]);
 }
 
 GROUP(ordering, TEST(every_pair_is_ordered_and_races_without_the_wait),

@@ -26,15 +26,15 @@ static gbt_resource take(gbt_pool *pool, uint64_t size) {
 }
 
 /* The read waits for the clear, so that the spare is idle. */
-static void use_and_return(actor *host, gbt_resource resource) {
+static void use_and_return(tester *host, gbt_resource resource) {
     OK(gbt_acquire(host->port, &resource, 1, GBT_READ));
     OK(gbt_release(host->port, &resource, 1));
     OK(gbt_resource_destroy(hub, resource));
 }
 
 CASE(a_spare_comes_back_with_its_views_under_a_new_handle) {
-    actor *actors[API_COUNT];
-    size_t devices = need_all(actors) - 1;
+    tester *testers[API_COUNT];
+    size_t devices = need_all(testers) - 1;
     gbt_pool *pool = new_pool(0);
     gbt_resource old = 0, texture;
     uint64_t views = 0;
@@ -47,13 +47,13 @@ CASE(a_spare_comes_back_with_its_views_under_a_new_handle) {
         assert_int_equal(allocations > allocated, frame == 0);
         assert_string_equal(resource_info(hub, texture).label, frame % 2 ? "odd" : "even");
         if (old)
-            REFUSED(gbt_acquire(actors[0]->port, &old, 1, GBT_READ), STALE_HANDLE, "");
-        expect_pattern(actors[0], texture, frame);
-        write_pattern(actors[frame % devices], texture, frame + 1);
+            REFUSED(gbt_acquire(testers[0]->port, &old, 1, GBT_READ), STALE_HANDLE, "");
+        expect_pattern(testers[0], texture, frame);
+        write_pattern(testers[frame % devices], texture, frame + 1);
         for (size_t i = 0; i < devices; i++)
-            expect_pattern(actors[i], texture, frame + 1);
+            expect_pattern(testers[i], texture, frame + 1);
         for (size_t i = 0; i < devices; i++)
-            OK(gbt_port_finish(actors[i]->port));
+            OK(gbt_port_finish(testers[i]->port));
         OK(gbt_resource_destroy(hub, old = texture));
         views = frame ? views : hub_counters(hub).views_created;
     }
@@ -67,7 +67,7 @@ CASE(a_spare_comes_back_with_its_views_under_a_new_handle) {
 }
 
 CASE(nothing_is_reused_while_referenced_held_or_in_flight) {
-    actor *vulkan = need(GBT_API_VULKAN), *host = need(GBT_API_HOST);
+    tester *vulkan = need(GBT_API_VULKAN), *host = need(GBT_API_HOST);
     gbt_pool *pool = new_pool(4096);
     gbt_resource buffer = take(pool, 4096), made;
     write_pattern(host, buffer, 1);
@@ -78,20 +78,20 @@ CASE(nothing_is_reused_while_referenced_held_or_in_flight) {
 
     gate closed = gate_close(vulkan->port);
     OK(gbt_acquire(vulkan->port, &buffer, 1, GBT_READ));
-    actor_snapshot(vulkan, buffer);
+    tester_snapshot(vulkan, buffer);
     OK(gbt_resource_destroy(hub, buffer));
     REFUSED(TAKE(.size = 4096), BUSY, "4096 are taken");
     OK(gbt_release(vulkan->port, &buffer, 1));
     REFUSED(TAKE(.size = 4096), BUSY, "still using 4096");
     REFUSED(TAKE(.size = 4), BUSY, "still using 4096");
     gate_open(&closed);
-    assert_int_equal(actor_first_wrong_byte(vulkan, 1), -1);
+    assert_int_equal(tester_first_wrong_byte(vulkan, 1), -1);
     OK(TAKE(.size = 4096));
     assert_int_equal(stats_of(pool).reused, 1);
 }
 
 CASE(only_an_equal_descriptor_gets_a_spare) {
-    actor *vulkan = need(GBT_API_VULKAN), *host = need(GBT_API_HOST);
+    tester *vulkan = need(GBT_API_VULKAN), *host = need(GBT_API_HOST);
     gbt_pool *pool = new_pool(0);
     gbt_resource made;
     use_and_return(host, take(pool, 64));
@@ -111,7 +111,7 @@ CASE(only_an_equal_descriptor_gets_a_spare) {
 }
 
 CASE(the_limit_and_trimming_drop_the_oldest_spares) {
-    actor *host = need(GBT_API_HOST);
+    tester *host = need(GBT_API_HOST);
     gbt_pool *pool = new_pool(1000);
     gbt_resource made;
     for (uint64_t size = 100; size <= 400; size += 100)
@@ -132,11 +132,11 @@ CASE(the_limit_and_trimming_drop_the_oldest_spares) {
 }
 
 CASE(spares_follow_the_ports_that_come_and_go) {
-    actor *host = need(GBT_API_HOST);
+    tester *host = need(GBT_API_HOST);
     gbt_pool *pool = new_pool(0);
     use_and_return(host, take(pool, 64));
     for (uint32_t round = 0; round < 2; round++) {
-        actor *opengl = need(GBT_API_OPENGL);
+        tester *opengl = need(GBT_API_OPENGL);
         gbt_resource buffer = take(pool, 64); /* not the first one, which is in the host's memory */
         expect_pattern(opengl, buffer, round);
         write_pattern(opengl, buffer, round + 1);
@@ -147,7 +147,7 @@ CASE(spares_follow_the_ports_that_come_and_go) {
 }
 
 CASE(a_spare_that_may_copy_serves_only_the_ports_that_it_was_made_for) {
-    actor *vulkan = need(GBT_API_VULKAN), *opencl = need(GBT_API_OPENCL);
+    tester *vulkan = need(GBT_API_VULKAN), *opencl = need(GBT_API_OPENCL);
     gbt_port *ports[] = {vulkan->port, opencl->port};
     gbt_pool *pool = new_pool(0);
     for (uint32_t turn = 0; turn < 4; turn++) {

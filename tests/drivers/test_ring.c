@@ -29,32 +29,32 @@ static gbt_ring_info ring_info(gbt_ring *ring) {
     return info;
 }
 
-static gbt_status try_to_produce(gbt_ring *ring, actor *producer, uint32_t timeout_ms) {
+static gbt_status try_to_produce(gbt_ring *ring, tester *producer, uint32_t timeout_ms) {
     gbt_frame frame = {sizeof frame};
     TRY(gbt_ring_begin_write(ring, producer->port, timeout_ms, &frame));
-    actor_fill(producer, frame.resource, (uint32_t)frame.number + 1);
+    tester_fill(producer, frame.resource, (uint32_t)frame.number + 1);
     frame.timestamp = 40 * (int64_t)frame.number;
     memcpy(frame.user + GBT_FRAME_USER_SIZE - sizeof frame.number, &frame.number, sizeof frame.number);
     return gbt_ring_end_write(ring, &frame);
 }
 
 /* Leaves a snapshot, for is_whole. */
-static gbt_status try_to_consume(gbt_ring *ring, uint32_t consumer, actor *reader, uint32_t timeout_ms,
+static gbt_status try_to_consume(gbt_ring *ring, uint32_t consumer, tester *reader, uint32_t timeout_ms,
                                  gbt_frame *frame) {
     *frame = (gbt_frame){sizeof *frame};
     TRY(gbt_ring_begin_read(ring, consumer, reader->port, timeout_ms, frame));
-    actor_snapshot(reader, frame->resource);
+    tester_snapshot(reader, frame->resource);
     return gbt_ring_end_read(ring, consumer);
 }
 
-static bool is_whole(actor *reader, const gbt_frame *frame) {
-    return actor_first_wrong_byte(reader, (uint32_t)frame->number + 1) < 0 &&
+static bool is_whole(tester *reader, const gbt_frame *frame) {
+    return tester_first_wrong_byte(reader, (uint32_t)frame->number + 1) < 0 &&
            frame->timestamp == 40 * (int64_t)frame->number &&
            memcmp(frame->user + GBT_FRAME_USER_SIZE - sizeof frame->number, &frame->number,
                   sizeof frame->number) == 0;
 }
 
-static gbt_frame expect_frame(gbt_ring *ring, uint32_t consumer, actor *reader, uint64_t number) {
+static gbt_frame expect_frame(gbt_ring *ring, uint32_t consumer, tester *reader, uint64_t number) {
     gbt_frame frame;
     OK(try_to_consume(ring, consumer, reader, 0, &frame));
     assert_int_equal(frame.number, number);
@@ -62,27 +62,27 @@ static gbt_frame expect_frame(gbt_ring *ring, uint32_t consumer, actor *reader, 
     return frame;
 }
 
-static actor *need_producer(void) {
+static tester *need_producer(void) {
     return need(has_cuda() ? GBT_API_CUDA : GBT_API_VULKAN);
 }
 
 CASE(every_frame_reaches_every_consumer_in_order) {
-    actor *actors[API_COUNT];
-    size_t count = need_all(actors);
+    tester *testers[API_COUNT];
+    size_t count = need_all(testers);
     gbt_ring *ring = new_ring(GBT_RING_EVERY_FRAME, 2, 2, 0);
-    for (uint64_t number = 0; number < 4 * count; number += 2) { /* each party changes port as it goes */
-        actor_stall(actors[number / 2 % count], 0.01);
-        OK(try_to_produce(ring, actors[number / 2 % count], 0));
-        OK(try_to_produce(ring, actors[(number / 2 + 1) % count], 0));
-        expect_frame(ring, 0, actors[(number + 1) % count], number);
-        REFUSED(try_to_produce(ring, actors[0], 0), TIMEOUT, "consumer 1 has not finished");
-        expect_frame(ring, 0, actors[(number + 2) % count], number + 1);
-        assert_int_equal(expect_frame(ring, 1, actors[number % count], number).slot, 0);
-        assert_int_equal(expect_frame(ring, 1, actors[(number + 3) % count], number + 1).size, SIZE);
+    for (uint64_t number = 0; number < 4 * count; number += 2) { /* each user changes port as it goes */
+        tester_stall(testers[number / 2 % count], 0.01);
+        OK(try_to_produce(ring, testers[number / 2 % count], 0));
+        OK(try_to_produce(ring, testers[(number / 2 + 1) % count], 0));
+        expect_frame(ring, 0, testers[(number + 1) % count], number);
+        REFUSED(try_to_produce(ring, testers[0], 0), TIMEOUT, "consumer 1 has not finished");
+        expect_frame(ring, 0, testers[(number + 2) % count], number + 1);
+        assert_int_equal(expect_frame(ring, 1, testers[number % count], number).slot, 0);
+        assert_int_equal(expect_frame(ring, 1, testers[(number + 3) % count], number + 1).size, SIZE);
     }
     gbt_frame frame;
     double start = seconds_now();
-    REFUSED(try_to_consume(ring, 0, actors[0], 30, &frame), TIMEOUT, "ring 'frames': no frame came");
+    REFUSED(try_to_consume(ring, 0, testers[0], 30, &frame), TIMEOUT, "ring 'frames': no frame came");
     assert_true(seconds_now() - start >= 0.03);
     assert_int_equal(ring_info(ring).skipped + ring_info(ring).dropped, 0);
     OK(gbt_ring_destroy(ring));
@@ -90,18 +90,18 @@ CASE(every_frame_reaches_every_consumer_in_order) {
 }
 
 CASE(a_slow_reader_on_the_device_is_not_overwritten) {
-    actor *producer = need_producer(), *reader = need(GBT_API_VULKAN);
+    tester *producer = need_producer(), *reader = need(GBT_API_VULKAN);
     gbt_ring *ring = new_ring(GBT_RING_EVERY_FRAME, 1, 1, 0);
     gbt_frame frame;
     OK(try_to_produce(ring, producer, 0));
-    actor_stall(reader, 0.05);
+    tester_stall(reader, 0.05);
     OK(try_to_consume(ring, 0, reader, 0, &frame));
     OK(try_to_produce(ring, producer, 0));
     assert_true(is_whole(reader, &frame));
 }
 
 CASE(the_latest_frame_skips_and_repeats) {
-    actor *producer = need_producer(), *reader = need(GBT_API_OPENGL);
+    tester *producer = need_producer(), *reader = need(GBT_API_OPENGL);
     gbt_ring *ring = new_ring(GBT_RING_LATEST_FRAME, 1, 0, GBT_RING_REPEAT);
     gbt_frame frame = {sizeof frame};
     REFUSED(try_to_consume(ring, 0, reader, 0, &frame), TIMEOUT, "no frame");
@@ -113,7 +113,7 @@ CASE(the_latest_frame_skips_and_repeats) {
     OK(gbt_ring_begin_read(ring, 0, reader->port, 0, &frame)); /* it stays whole however long it is held */
     for (int i = 0; i < 10; i++)
         OK(try_to_produce(ring, producer, LONG_MS));
-    actor_snapshot(reader, frame.resource);
+    tester_snapshot(reader, frame.resource);
     OK(gbt_ring_end_read(ring, 0));
     assert_true(is_whole(reader, &frame));
     expect_frame(ring, 0, reader, 19);
@@ -124,7 +124,7 @@ CASE(the_latest_frame_skips_and_repeats) {
 }
 
 CASE(the_producer_drops_sooner_than_wait_for_a_read) {
-    actor *producer = need_producer(), *reader = need(GBT_API_VULKAN);
+    tester *producer = need_producer(), *reader = need(GBT_API_VULKAN);
     gbt_ring *ring = new_ring(GBT_RING_LATEST_FRAME, 1, 3, 0);
     gbt_frame frame = {sizeof frame};
     gate closed = gate_close(reader->port);
@@ -142,7 +142,7 @@ CASE(the_producer_drops_sooner_than_wait_for_a_read) {
     expect_frame(ring, 0, reader, 3);
 }
 
-static void pass_unwritten_frames(gbt_ring *ring, const actor *producer, int count) {
+static void pass_unwritten_frames(gbt_ring *ring, const tester *producer, int count) {
     gbt_frame frame = {sizeof frame};
     for (int i = 0; i < count; i++) {
         OK(gbt_ring_begin_write(ring, producer->port, LONG_MS, &frame));
@@ -150,7 +150,7 @@ static void pass_unwritten_frames(gbt_ring *ring, const actor *producer, int cou
     }
 }
 
-static void expect_no_drop_behind(actor *held_up, actor *next) {
+static void expect_no_drop_behind(tester *held_up, tester *next) {
     gbt_ring *ring;
     const gbt_buffer_desc *slot = GBT_DESC(gbt_buffer_desc, .size = SIZE, .flags = GBT_RESOURCE_ALLOW_COPY);
     OK(gbt_ring_create(hub, GBT_DESC(gbt_ring_desc, .policy = GBT_RING_LATEST_FRAME, .buffer = slot), &ring));
@@ -170,25 +170,25 @@ static void expect_no_drop_behind(actor *held_up, actor *next) {
 }
 
 CASE(an_earlier_write_on_another_port_leaves_its_slot_free) {
-    actor *held_up = need(GBT_API_VULKAN);
+    tester *held_up = need(GBT_API_VULKAN);
     expect_no_drop_behind(held_up, need_producer());
 }
 
 CASE(an_earlier_write_on_another_device_leaves_its_slot_free) {
-    actor *held_up = need(GBT_API_VULKAN);
+    tester *held_up = need(GBT_API_VULKAN);
     expect_no_drop_behind(held_up, vulkan_on(STAGED_DEVICE));
 }
 
-typedef struct party {
+typedef struct ring_user {
     gbt_ring *ring;
-    actor *self;
+    tester *self;
     uint32_t consumer;
     gbt_status status;
     uint64_t frames, wrong, last;
-} party;
+} ring_user;
 
 static void *produce_all(void *argument) {
-    party *own = argument;
+    ring_user *own = argument;
     while (own->frames < FRAMES && (own->status == GBT_OK || own->status == GBT_ERROR_DROPPED)) {
         if (own->frames == FRAMES / 2 && own->status == GBT_OK)
             must(gbt_ring_resize(own->ring, GBT_DESC(gbt_buffer_desc, .size = SIZE / 2), NULL));
@@ -201,35 +201,35 @@ static void *produce_all(void *argument) {
 }
 
 static void *consume_all(void *argument) {
-    party *own = argument;
+    ring_user *own = argument;
     gbt_frame frame;
     while ((own->status = try_to_consume(own->ring, own->consumer, own->self, LONG_MS, &frame)) == GBT_OK) {
         own->wrong += !is_whole(own->self, &frame) || (own->frames && frame.number <= own->last) ||
                       frame.size != (frame.number < FRAMES / 2 ? SIZE : SIZE / 2);
         own->last = frame.number;
         if (++own->frames % 8 == 0)
-            actor_stall(own->self, 0.005);
+            tester_stall(own->self, 0.005);
     }
     return NULL;
 }
 
 static void run_on_threads(gbt_ring_policy policy) {
-    party parties[] = {
+    ring_user users[] = {
         {.self = need_producer()}, {.self = need(GBT_API_VULKAN)}, {.self = need(GBT_API_OPENGL), 1}};
-    gbt_ring *ring = parties[0].ring = parties[1].ring = parties[2].ring = new_ring(policy, 2, 4, 0);
+    gbt_ring *ring = users[0].ring = users[1].ring = users[2].ring = new_ring(policy, 2, 4, 0);
     pthread_t threads[2];
-    assert_int_equal(pthread_create(&threads[0], NULL, produce_all, &parties[0]), 0);
-    assert_int_equal(pthread_create(&threads[1], NULL, consume_all, &parties[1]), 0);
-    consume_all(&parties[2]);
+    assert_int_equal(pthread_create(&threads[0], NULL, produce_all, &users[0]), 0);
+    assert_int_equal(pthread_create(&threads[1], NULL, consume_all, &users[1]), 0);
+    consume_all(&users[2]);
     for (size_t i = 0; i < COUNT_OF(threads); i++)
         assert_int_equal(pthread_join(threads[i], NULL), 0);
-    assert_int_equal(parties[0].status, GBT_OK);
-    for (size_t i = 1; i < COUNT_OF(parties); i++) {
-        assert_int_equal(parties[i].status, GBT_ERROR_CLOSED);
-        assert_int_equal(parties[i].wrong, 0);
-        assert_int_equal(parties[i].last, FRAMES - 1);
+    assert_int_equal(users[0].status, GBT_OK);
+    for (size_t i = 1; i < COUNT_OF(users); i++) {
+        assert_int_equal(users[i].status, GBT_ERROR_CLOSED);
+        assert_int_equal(users[i].wrong, 0);
+        assert_int_equal(users[i].last, FRAMES - 1);
     }
-    assert_int_equal(parties[1].frames + parties[2].frames + ring_info(ring).skipped, 2 * FRAMES);
+    assert_int_equal(users[1].frames + users[2].frames + ring_info(ring).skipped, 2 * FRAMES);
     if (policy == GBT_RING_EVERY_FRAME)
         assert_int_equal(ring_info(ring).skipped, 0);
 }
@@ -243,7 +243,7 @@ CASE(threads_get_whole_latest_frames) {
 }
 
 CASE(frames_in_flight_keep_their_size) {
-    actor *producer = need_producer(), *reader = need(GBT_API_OPENGL);
+    tester *producer = need_producer(), *reader = need(GBT_API_OPENGL);
     gbt_ring *ring = new_ring(GBT_RING_EVERY_FRAME, 1, 3, 0);
     OK(try_to_produce(ring, producer, 0));
     OK(try_to_produce(ring, producer, 0));
@@ -263,7 +263,7 @@ CASE(frames_in_flight_keep_their_size) {
 }
 
 CASE(a_ring_allocates_nothing_as_it_turns) {
-    actor *producer = need_producer(), *reader = need(GBT_API_VULKAN);
+    tester *producer = need_producer(), *reader = need(GBT_API_VULKAN);
     gbt_ring *ring = new_ring(GBT_RING_LATEST_FRAME, 1, 3, 0);
     gbt_frame frame = {sizeof frame};
     unsigned long allocated = 0;
@@ -280,8 +280,8 @@ CASE(a_ring_allocates_nothing_as_it_turns) {
     assert_int_equal(allocations, allocated);
 }
 
-CASE(parties_can_leave) {
-    actor *producer = need(GBT_API_VULKAN), *reader = need(GBT_API_HOST);
+CASE(the_producer_and_consumers_can_leave) {
+    tester *producer = need(GBT_API_VULKAN), *reader = need(GBT_API_HOST);
     gbt_ring *ring = new_ring(GBT_RING_EVERY_FRAME, 2, 1, 0);
     gbt_frame frame = {sizeof frame}, other;
     OK(try_to_produce(ring, producer, 0));
@@ -293,7 +293,7 @@ CASE(parties_can_leave) {
     assert_int_equal(holder_count(frame.resource), 0);
 
     OK(gbt_ring_begin_write(ring, producer->port, 0, &frame));
-    actor_fill(producer, frame.resource, 7);
+    tester_fill(producer, frame.resource, 7);
     OK(gbt_port_detach(dismiss(producer)));
     OK(gbt_ring_close(ring));
     REFUSED(try_to_consume(ring, 0, reader, 0, &other), TIMEOUT, "no frame");
@@ -302,13 +302,13 @@ CASE(parties_can_leave) {
     REFUSED(try_to_produce(ring, reader, LONG_MS), CLOSED, "closed");
     OK(try_to_consume(ring, 0, reader, 0, &other));
     assert_true(other.number == 1 && other.size == 100 && other.timestamp > 0 &&
-                actor_first_wrong_byte(reader, 7) < 0);
+                tester_first_wrong_byte(reader, 7) < 0);
     REFUSED(try_to_consume(ring, 0, reader, LONG_MS, &other), CLOSED, "no frame left");
 }
 
 CASE(a_frame_that_is_lost_is_passed_over) {
     restart_hub(GBT_API_BIT(GBT_API_VULKAN));
-    actor *producer = need(GBT_API_OPENGL), *host = need(GBT_API_HOST);
+    tester *producer = need(GBT_API_OPENGL), *host = need(GBT_API_HOST);
     gbt_ring *ring = new_ring(GBT_RING_EVERY_FRAME, 1, 2, 0);
     gbt_frame frame;
     OK(try_to_produce(ring, producer, 0));
@@ -319,7 +319,7 @@ CASE(a_frame_that_is_lost_is_passed_over) {
 }
 
 static void *read_one(void *argument) {
-    party *own = argument;
+    ring_user *own = argument;
     gbt_frame frame;
     own->status = try_to_consume(own->ring, 1, own->self, LONG_MS, &frame);
     own->wrong = own->status == GBT_OK && !is_whole(own->self, &frame);
@@ -327,8 +327,8 @@ static void *read_one(void *argument) {
 }
 
 CASE(reads_that_count_as_writes_take_turns) {
-    actor *first = need(GBT_API_VULKAN);
-    party second = {new_ring(GBT_RING_EVERY_FRAME, 2, 1, 0), need(GBT_API_VULKAN)};
+    tester *first = need(GBT_API_VULKAN);
+    ring_user second = {new_ring(GBT_RING_EVERY_FRAME, 2, 1, 0), need(GBT_API_VULKAN)};
     gbt_frame frame = {sizeof frame}, other;
     OK(gbt_ring_resize(second.ring, NULL, GBT_DESC(gbt_texture_desc, GBT_FORMAT_RGBA8_UNORM, 8, 8)));
     OK(try_to_produce(second.ring, first, 0));
@@ -347,7 +347,7 @@ CASE(reads_that_count_as_writes_take_turns) {
 }
 
 CASE(mistakes_are_named_and_lose_no_frame) {
-    actor *own = need(GBT_API_VULKAN), *other = need(GBT_API_HOST);
+    tester *own = need(GBT_API_VULKAN), *other = need(GBT_API_HOST);
     const gbt_buffer_desc *buffer = GBT_DESC(gbt_buffer_desc, .size = 4);
     gbt_ring *ring;
 #define CREATE(...) gbt_ring_create(hub, GBT_DESC(gbt_ring_desc, __VA_ARGS__), &ring)
@@ -373,7 +373,7 @@ CASE(mistakes_are_named_and_lose_no_frame) {
     wrong.number++;
     REFUSED(gbt_ring_end_write(ring, &wrong), BAD_ARGUMENT, "not the frame");
     OK(gbt_acquire(own->port, &frame.resource, 1, GBT_DISCARD));
-    actor_fill(own, frame.resource, 1);
+    tester_fill(own, frame.resource, 1);
     REFUSED(gbt_ring_end_write(ring, &frame), CONFLICT, "still holds");
     OK(gbt_release(own->port, &frame.resource, 1));
     frame.timestamp = 0;
@@ -392,12 +392,12 @@ CASE(mistakes_are_named_and_lose_no_frame) {
 }
 
 CASE(an_unpaced_producer_stays_four_frames_ahead) {
-    actor *producer = need_producer(), *reader = need(GBT_API_VULKAN);
+    tester *producer = need_producer(), *reader = need(GBT_API_VULKAN);
     gbt_ring *ring = new_ring(GBT_RING_LATEST_FRAME, 1, 0, 0);
     const double frame_seconds = 0.033;
-    actor_stall(producer, 0);
+    tester_stall(producer, 0);
     for (int i = 0; i < FRAMES; i++) {
-        actor_stall(producer, frame_seconds);
+        tester_stall(producer, frame_seconds);
         OK(try_to_produce(ring, producer, LONG_MS));
     }
     double start = seconds_now();
@@ -413,6 +413,6 @@ GROUP(ring, TEST(an_unpaced_producer_stays_four_frames_ahead),
       TEST(threads_get_whole_latest_frames), BINARY_TEST(threads_get_whole_latest_frames),
       TEST(frames_in_flight_keep_their_size), TEST(a_ring_allocates_nothing_as_it_turns),
       STAGED_SEMAPHORE_TEST(an_earlier_write_on_another_port_leaves_its_slot_free),
-      TEST(an_earlier_write_on_another_device_leaves_its_slot_free), TEST(parties_can_leave),
-      TEST(a_frame_that_is_lost_is_passed_over), TEST(reads_that_count_as_writes_take_turns),
-      TEST(mistakes_are_named_and_lose_no_frame))
+      TEST(an_earlier_write_on_another_device_leaves_its_slot_free),
+      TEST(the_producer_and_consumers_can_leave), TEST(a_frame_that_is_lost_is_passed_over),
+      TEST(reads_that_count_as_writes_take_turns), TEST(mistakes_are_named_and_lose_no_frame))

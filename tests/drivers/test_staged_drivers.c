@@ -36,7 +36,7 @@ static int end_staged(void **state) {
     return result;
 }
 
-static void expect_copies_only(actor *first, actor *second) {
+static void expect_copies_only(tester *first, tester *second) {
     gbt_resource buffer;
     REFUSED(gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = 64), &buffer), UNSUPPORTED,
             "and then refuses to");
@@ -56,7 +56,7 @@ static void APIENTRY refuse_in_opengl(GLuint memory, GLuint64 size, GLenum type,
 
 CASE(opengl_offers_an_import_and_refuses_it) {
     STAGE("glImportMemoryFdEXT", refuse_in_opengl);
-    actor *vulkan = need(GBT_API_VULKAN);
+    tester *vulkan = need(GBT_API_VULKAN);
     expect_copies_only(vulkan, need(GBT_API_OPENGL));
 }
 
@@ -77,7 +77,7 @@ static VkResult refuse_in_vulkan(VkDevice device, const VkMemoryAllocateInfo *in
 CASE(vulkan_offers_an_import_and_refuses_it) {
     vk_load();
     STAGE("vkAllocateMemory", refuse_in_vulkan);
-    actor *opengl = need(GBT_API_OPENGL);
+    tester *opengl = need(GBT_API_OPENGL);
     expect_copies_only(opengl, need(GBT_API_VULKAN));
 }
 
@@ -92,7 +92,8 @@ static VkResult share_only_2d(VkPhysicalDevice device, const VkPhysicalDeviceIma
 
 CASE(amds_older_vulkan_gets_1d_and_3d_textures) {
     STAGE("vkGetPhysicalDeviceImageFormatProperties2", share_only_2d);
-    actor *actors[] = {need(GBT_API_VULKAN), need(GBT_API_VULKAN), need(GBT_API_OPENGL), need(GBT_API_HOST)};
+    tester *testers[] = {need(GBT_API_VULKAN), need(GBT_API_VULKAN), need(GBT_API_OPENGL),
+                         need(GBT_API_HOST)};
     gbt_texture_desc descs[] = {{sizeof *descs, GBT_FORMAT_RGBA8_UNORM, 33, 1, GBT_SHAPE_1D, .levels = 3},
                                 {sizeof *descs, GBT_FORMAT_R16_UINT, 9, 7, GBT_SHAPE_3D, 5, .levels = 2}};
     for (gbt_texture_desc *desc = descs; desc < descs + COUNT_OF(descs); desc++) {
@@ -101,9 +102,9 @@ CASE(amds_older_vulkan_gets_1d_and_3d_textures) {
         assert_non_null(strstr(gbt_last_error()->message, "GBT_RESOURCE_ALLOW_COPY"));
         desc->flags = GBT_RESOURCE_ALLOW_COPY;
         OK(gbt_texture_create(hub, desc, &texture));
-        for (uint32_t i = 0; i < 4 * COUNT_OF(actors); i++) {
-            write_texels(actors[i / 4], texture, i + 1);
-            expect_texels(actors[i % 4], texture, i + 1);
+        for (uint32_t i = 0; i < 4 * COUNT_OF(testers); i++) {
+            write_texels(testers[i / 4], texture, i + 1);
+            expect_texels(testers[i % 4], texture, i + 1);
         }
     }
 }
@@ -116,7 +117,7 @@ static const GLubyte *APIENTRY name_intel(GLenum name) {
 
 CASE(intels_opengl_gets_no_vertex_buffer_at_an_offset) {
     STAGE("glGetString", name_intel);
-    actor *vulkan = need(GBT_API_VULKAN), *opengl = need(GBT_API_OPENGL);
+    tester *vulkan = need(GBT_API_VULKAN), *opengl = need(GBT_API_OPENGL);
     vk_object *object = vk_object_create(vulkan->port, NULL, 4096, IN_A_BLOCK, 0);
     gbt_adopt_desc desc = {sizeof desc, .usage = GBT_USAGE_VERTEX | GBT_USAGE_STORAGE,
                            .done = vk_object_destroy, .user = object};
@@ -130,10 +131,10 @@ CASE(intels_opengl_gets_no_vertex_buffer_at_an_offset) {
 }
 
 CASE(a_binary_semaphore_of_mesas_is_signalled_before_it_is_awaited) {
-    actor *opengl = need(GBT_API_OPENGL), *vulkan = need(GBT_API_VULKAN);
+    tester *opengl = need(GBT_API_OPENGL), *vulkan = need(GBT_API_VULKAN);
     gbt_resource buffer = new_buffer(4096, NULL);
     vulkan->port->context->submits_late = true;
-    actor_stall(vulkan, 0.1);
+    tester_stall(vulkan, 0.1);
     write_pattern(vulkan, buffer, 1);
     uint64_t waits = hub_counters(hub).host_waits;
     expect_pattern(opengl, buffer, 1);
@@ -150,7 +151,7 @@ static CUresult load_only_old_ptx(CUmodule *module, const void *code, unsigned c
 }
 
 CASE(an_older_cuda_driver_converts_and_is_not_promised_rgb10a2) {
-    actor *cuda = need(GBT_API_CUDA), *host = need(GBT_API_HOST);
+    tester *cuda = need(GBT_API_CUDA), *host = need(GBT_API_HOST);
     gbt_convert_desc desc = {sizeof desc, .buffer = new_buffer(4 * 64 * 64, NULL), .element = GBT_ELEMENT_U8,
                              .channels = "rgba", .texture = new_texture(64, 64)};
     write_pattern(host, desc.buffer, 1);

@@ -55,7 +55,7 @@ static double decode(gbt_format format, const uint8_t *texel, uint32_t place) {
     }
 }
 
-static void expect_samples(actor *reader, gbt_resource texture, const texel_piece *piece, uint32_t layer,
+static void expect_samples(tester *reader, gbt_resource texture, const texel_piece *piece, uint32_t layer,
                            uint32_t seed) {
     gbt_format_info info = format_info(piece->format);
     bool swapped = reader->api != GBT_API_CUDA &&
@@ -63,7 +63,7 @@ static void expect_samples(actor *reader, gbt_resource texture, const texel_piec
     double tolerance = info.number == GBT_NUMBER_SRGB ? 5e-3 : info.number <= GBT_NUMBER_SNORM ? 4e-5 : 0;
     uint8_t *bytes = allocate(piece->size);
     texel_pattern(piece, seed, bytes);
-    const uint32_t *got = actor_sample(reader, texture, piece, layer);
+    const uint32_t *got = tester_sample(reader, texture, piece, layer);
     size_t count = (size_t)piece->width * piece->height;
     for (size_t i = 0; i < count * info.channels; i++) {
         size_t texel = i / info.channels;
@@ -81,72 +81,72 @@ static void expect_samples(actor *reader, gbt_resource texture, const texel_piec
     free(bytes);
 }
 
-/* `actors` ends with the host, which writes. */
-static void expect_every_part(actor *const *actors, size_t count, gbt_resource texture) {
+/* `testers` ends with the host, which writes. */
+static void expect_every_part(tester *const *testers, size_t count, gbt_resource texture) {
     texel_layout layout = texel_layout_of(hub, texture);
-    write_texels(actors[count - 1], texture, 7);
+    write_texels(testers[count - 1], texture, 7);
     for (size_t i = 0; i + 1 < count; i++) {
-        OK(gbt_acquire(actors[i]->port, &texture, 1, GBT_READ));
+        OK(gbt_acquire(testers[i]->port, &texture, 1, GBT_READ));
         for (uint32_t part = 0; part < layout.count * layout.info.layers; part++)
-            expect_samples(actors[i], texture, &layout.pieces[part % layout.count], part / layout.count, 7);
-        OK(gbt_release(actors[i]->port, &texture, 1));
+            expect_samples(testers[i], texture, &layout.pieces[part % layout.count], part / layout.count, 7);
+        OK(gbt_release(testers[i]->port, &texture, 1));
     }
     OK(gbt_resource_destroy(hub, texture));
 }
 
 CASE(every_format_samples_as_it_should) {
-    actor *actors[API_COUNT];
-    size_t count = need_all(actors);
+    tester *testers[API_COUNT];
+    size_t count = need_all(testers);
     for (gbt_format format = 1; format <= GBT_FORMAT_P010; format++)
         expect_every_part(
-            actors, count,
+            testers, count,
             make(TEXTURE(format, 13, 7,
                          .usage = format == GBT_FORMAT_BGRA8_UNORM || format == GBT_FORMAT_BGRA8_SRGB
                                       ? GBT_USAGE_SAMPLED
                                       : 0)));
 }
 
-static void expect_parts_of_each_shape(actor *const *actors, size_t count, bool with_cube_array) {
-    expect_every_part(actors, count, make(TEXTURE(GBT_FORMAT_RGBA8_UINT, 65, 33, .levels = GBT_ALL_LEVELS)));
-    expect_every_part(actors, count,
+static void expect_parts_of_each_shape(tester *const *testers, size_t count, bool with_cube_array) {
+    expect_every_part(testers, count, make(TEXTURE(GBT_FORMAT_RGBA8_UINT, 65, 33, .levels = GBT_ALL_LEVELS)));
+    expect_every_part(testers, count,
                       make(TEXTURE(GBT_FORMAT_R32_UINT, 65, 33, GBT_SHAPE_2D_ARRAY, .layers = 3, 2)));
-    expect_every_part(actors, count,
+    expect_every_part(testers, count,
                       make(TEXTURE(GBT_FORMAT_RG16_SINT, 300, 200, GBT_SHAPE_2D_ARRAY, .layers = 2, 3)));
-    expect_every_part(actors, count, make(TEXTURE(RGBA8, 16, 16, GBT_SHAPE_2D_ARRAY, .layers = 2, 3)));
-    expect_every_part(actors, count, make(TEXTURE(GBT_FORMAT_R8_UINT, 19, 19, GBT_SHAPE_CUBE, .levels = 3)));
+    expect_every_part(testers, count, make(TEXTURE(RGBA8, 16, 16, GBT_SHAPE_2D_ARRAY, .layers = 2, 3)));
+    expect_every_part(testers, count, make(TEXTURE(GBT_FORMAT_R8_UINT, 19, 19, GBT_SHAPE_CUBE, .levels = 3)));
     if (with_cube_array)
-        expect_every_part(actors, count,
+        expect_every_part(testers, count,
                           make(TEXTURE(GBT_FORMAT_R16_UINT, 9, 9, GBT_SHAPE_CUBE_ARRAY, .layers = 12, 2)));
 }
 
 CASE(each_level_and_layer_has_its_view) {
-    actor *actors[API_COUNT];
-    size_t count = need_all(actors);
-    expect_parts_of_each_shape(actors, count, true);
+    tester *testers[API_COUNT];
+    size_t count = need_all(testers);
+    expect_parts_of_each_shape(testers, count, true);
 }
 
 CASE(a_registered_texture_has_its_parts_too) {
     restart_hub(GBT_API_BIT(GBT_API_VULKAN));
-    actor *actors[3];
-    actors[0] = need(GBT_API_CUDA);
-    actors[1] = need(GBT_API_OPENGL);
-    actors[2] = need(GBT_API_HOST);
-    expect_parts_of_each_shape(actors, 3, false);
-    expect_every_part(actors, 3, make(TEXTURE(GBT_FORMAT_NV12, 33, 17)));
+    tester *testers[3];
+    testers[0] = need(GBT_API_CUDA);
+    testers[1] = need(GBT_API_OPENGL);
+    testers[2] = need(GBT_API_HOST);
+    expect_parts_of_each_shape(testers, 3, false);
+    expect_every_part(testers, 3, make(TEXTURE(GBT_FORMAT_NV12, 33, 17)));
     gbt_resource cube = make(TEXTURE(RGBA8, 8, 8, GBT_SHAPE_CUBE)), refused;
-    OK(gbt_acquire(actors[0]->port, &cube, 1, GBT_READ));
-    NO_VIEW(gbt_cuda_array(actors[0]->port, cube), UNSUPPORTED, "face by face");
+    OK(gbt_acquire(testers[0]->port, &cube, 1, GBT_READ));
+    NO_VIEW(gbt_cuda_array(testers[0]->port, cube), UNSUPPORTED, "face by face");
     REFUSED(gbt_texture_create(hub, TEXTURE(GBT_FORMAT_R8_SNORM, 8, 8), &refused), INCOMPATIBLE_FORMAT,
             "cannot register r8-snorm");
 }
 
-static void expect_one_part_written(actor *writer, actor *reader, const gbt_texture_desc *desc,
+static void expect_one_part_written(tester *writer, tester *reader, const gbt_texture_desc *desc,
                                     uint32_t level, uint32_t layer) {
     gbt_resource texture = make(desc);
     texel_layout layout = texel_layout_of(hub, texture);
     const texel_piece *piece = &layout.pieces[level];
     OK(gbt_acquire(writer->port, &texture, 1, GBT_WRITE));
-    actor_fill_part(writer, texture, piece, layer, 5);
+    tester_fill_part(writer, texture, piece, layer, 5);
     OK(gbt_release(writer->port, &texture, 1));
 
     get_texels(reader, texture);
@@ -161,11 +161,11 @@ static void expect_one_part_written(actor *writer, actor *reader, const gbt_text
 }
 
 CASE(a_kernel_changes_only_the_layer_and_level_that_it_writes) {
-    actor *actors[API_COUNT];
-    size_t count = need_all(actors);
-    actor *reader = among(actors, GBT_API_VULKAN);
+    tester *testers[API_COUNT];
+    size_t count = need_all(testers);
+    tester *reader = among(testers, GBT_API_VULKAN);
     for (size_t i = 0; i < 2 * (count - 1); i++) {
-        actor *writer = actors[i / 2];
+        tester *writer = testers[i / 2];
         uint32_t level = i % 2;
         expect_one_part_written(writer, reader, TEXTURE(RGBA8, 65, 33, GBT_SHAPE_2D_ARRAY, .layers = 3, 2),
                                 level, 2);
@@ -242,7 +242,7 @@ CASE(the_host_copies_a_box_of_any_level) {
 }
 
 CASE(large_textures_are_copied_in_pieces) {
-    actor *vulkan = need(GBT_API_VULKAN), *host = need(GBT_API_HOST);
+    tester *vulkan = need(GBT_API_VULKAN), *host = need(GBT_API_HOST);
     gbt_resource textures[] = {
         make(TEXTURE(GBT_FORMAT_R32_UINT, 257, 255, GBT_SHAPE_3D, 70)),
         make(TEXTURE(GBT_FORMAT_RGBA32_UINT, 1025, 1030, GBT_SHAPE_2D_ARRAY, .layers = 2))};
@@ -256,22 +256,22 @@ CASE(large_textures_are_copied_in_pieces) {
 CASE(a_linear_texture_is_sampled_in_place) {
     const gbt_format formats[] = {GBT_FORMAT_R8_UNORM, GBT_FORMAT_RG8_UNORM, GBT_FORMAT_RGBA8_UNORM};
     const uint32_t widths[] = {1, 33, 722, 1922};
-    actor *actors[API_COUNT];
-    size_t count = need_all(actors);
-    gbt_port *ports[] = {actors[0]->port, among(actors, GBT_API_VULKAN)->port};
+    tester *testers[API_COUNT];
+    size_t count = need_all(testers);
+    gbt_port *ports[] = {testers[0]->port, among(testers, GBT_API_VULKAN)->port};
     for (size_t i = 0; i < COUNT_OF(formats) * COUNT_OF(widths); i++) {
         gbt_resource texture =
             make(TEXTURE(formats[i % 3], widths[i / 3], 17, .flags = GBT_RESOURCE_LINEAR, .ports = ports, 2));
         texel_layout layout = texel_layout_of(hub, texture);
         assert_true(gbt_texture_row_pitch(ports[0], texture, 0) >=
                     widths[i / 3] * gbt_format_size(formats[i % 3]));
-        write_texels(actors[0], texture, 3); /* in CUDA, through the pointer and the pitch */
+        write_texels(testers[0], texture, 3); /* in CUDA, through the pointer and the pitch */
         for (size_t reader = 0; reader < count - 2; reader++) {
-            OK(gbt_acquire(actors[reader]->port, &texture, 1, GBT_READ));
-            expect_samples(actors[reader], texture, layout.pieces, 0, 3);
-            OK(gbt_release(actors[reader]->port, &texture, 1));
+            OK(gbt_acquire(testers[reader]->port, &texture, 1, GBT_READ));
+            expect_samples(testers[reader], texture, layout.pieces, 0, 3);
+            OK(gbt_release(testers[reader]->port, &texture, 1));
         }
-        if (actors[0]->api == GBT_API_CUDA) {
+        if (testers[0]->api == GBT_API_CUDA) {
             assert_int_not_equal(gbt_cuda_pointer(ports[0], texture), 0);
             NO_VIEW(gbt_cuda_surface(ports[0], texture), INCOMPATIBLE_FORMAT, "it is linear");
         }
@@ -280,7 +280,7 @@ CASE(a_linear_texture_is_sampled_in_place) {
 }
 
 CASE(a_linear_texture_can_be_host_visible) {
-    actor *vulkan = need(GBT_API_VULKAN), *host = need(GBT_API_HOST);
+    tester *vulkan = need(GBT_API_VULKAN), *host = need(GBT_API_HOST);
     gbt_resource texture = make(TEXTURE(RGBA8, 33, 17, .usage = GBT_USAGE_HOST_VISIBLE, GBT_RESOURCE_LINEAR));
     uint32_t expected[17][33];
     pattern_bytes(expected, sizeof expected, false, 4);
@@ -297,45 +297,45 @@ CASE(a_linear_texture_can_be_host_visible) {
 }
 
 CASE(opengl_shares_a_linear_texture_or_takes_a_device_copy) {
-    actor *actors[API_COUNT];
-    need_all(actors);
-    actor *opengl = among(actors, GBT_API_OPENGL);
+    tester *testers[API_COUNT];
+    need_all(testers);
+    tester *opengl = among(testers, GBT_API_OPENGL);
     bool shares = !is_on_gpu(opengl->port);
     gbt_resource texture;
     if (!shares)
         REFUSED(gbt_texture_create(hub, TEXTURE(RGBA8, 33, 17, .flags = GBT_RESOURCE_LINEAR), &texture),
                 UNSUPPORTED, "no linear textures");
     texture = make(TEXTURE(RGBA8, 33, 17, .flags = GBT_RESOURCE_LINEAR | GBT_RESOURCE_ALLOW_COPY));
-    assert_int_equal(route_of(actors[0], opengl, texture).memory,
+    assert_int_equal(route_of(testers[0], opengl, texture).memory,
                      shares ? GBT_MEMORY_SHARED : GBT_MEMORY_DEVICE_COPY);
     for (uint32_t seed = 1; seed < 40; seed += 2) {
-        write_texels(actors[0], texture, seed);
+        write_texels(testers[0], texture, seed);
         expect_texels(opengl, texture, seed);
         write_texels(opengl, texture, seed + 1);
-        expect_texels(actors[0], texture, seed + 1);
+        expect_texels(testers[0], texture, seed + 1);
     }
     assert_int_equal(hub_counters(hub).bytes_copied, shares ? 0 : 40 * 33 * 17 * 4);
     assert_true(shares || hub_counters(hub).host_waits == 0);
 }
 
 CASE(a_power_of_two_size_is_no_special_case) {
-    actor *actors[API_COUNT];
-    size_t count = need_all(actors);
+    tester *testers[API_COUNT];
+    size_t count = need_all(testers);
     for (uint32_t i = 0; i < 2 * count; i++) {
         gbt_resource texture =
             make(TEXTURE(i % 2 ? GBT_FORMAT_DEPTH32_FLOAT : GBT_FORMAT_R32_FLOAT, 128, 128));
-        write_texels(actors[i / 2], texture, i + 1);
+        write_texels(testers[i / 2], texture, i + 1);
         for (size_t reader = 0; reader < count; reader++)
-            expect_texels(actors[reader], texture, i + 1);
+            expect_texels(testers[reader], texture, i + 1);
     }
 }
 
 /* A clear may only be noted in the hardware's compression state, which every reader has to honour. */
 CASE(a_cleared_depth_texture_reads_exactly) {
-    actor *actors[API_COUNT];
-    size_t count = need_all(actors);
-    actor *vulkan = among(actors, GBT_API_VULKAN);
-    const actor *last = actors[count - 2];
+    tester *testers[API_COUNT];
+    size_t count = need_all(testers);
+    tester *vulkan = among(testers, GBT_API_VULKAN);
+    const tester *last = testers[count - 2];
     uint32_t copy_for_cpu = last->api == GBT_API_OPENCL && !has_cuda() ? GBT_RESOURCE_ALLOW_COPY : 0;
     vk_gpu gpu;
     vk_gpu_open(&gpu, vulkan->port);
@@ -357,7 +357,7 @@ CASE(a_cleared_depth_texture_reads_exactly) {
         use.exit_state = VK_IMAGE_LAYOUT_DEPTH_STENCIL_ATTACHMENT_OPTIMAL;
         OK(gbt_vulkan_submit(vulkan->port, work));
         for (size_t i = 0; i < count; i++)
-            expect_every_word(actors[i], depth, 0x3E800000);
+            expect_every_word(testers[i], depth, 0x3E800000);
     }
     vk_gpu_close(&gpu);
 }
@@ -388,27 +388,27 @@ CASE(what_cannot_be_shared_is_refused_with_the_way_out_and_the_query_agrees) {
         {TEXTURE(RGBA8, 1, 1, GBT_SHAPE_2D_ARRAY, .layers = 65536), GBT_ERROR_UNSUPPORTED, "largest"},
         {TEXTURE(RGBA8, 1, 1, GBT_SHAPE_3D, 65536), GBT_ERROR_UNSUPPORTED, "largest"},
     };
-    actor *actors[API_COUNT];
-    need_all(actors);
+    tester *testers[API_COUNT];
+    need_all(testers);
     gbt_route route = {.struct_size = sizeof route};
     gbt_resource texture;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         check_status(gbt_texture_create(hub, cases[i].desc, &texture), cases[i].status, cases[i].words,
                      __FILE__, __LINE__);
-        check_status(gbt_texture_query(actors[0]->port, actors[1]->port, cases[i].desc, &route),
+        check_status(gbt_texture_query(testers[0]->port, testers[1]->port, cases[i].desc, &route),
                      cases[i].status, cases[i].words, __FILE__, __LINE__);
     }
-    OK(gbt_buffer_query(actors[0]->port, actors[1]->port, GBT_DESC(gbt_buffer_desc, 3, 45), &route));
-    OK(gbt_texture_query(actors[0]->port, actors[1]->port,
+    OK(gbt_buffer_query(testers[0]->port, testers[1]->port, GBT_DESC(gbt_buffer_desc, 3, 45), &route));
+    OK(gbt_texture_query(testers[0]->port, testers[1]->port,
                          TEXTURE(GBT_FORMAT_RGBA8_SRGB, 8, 8, .usage = GBT_USAGE_STORAGE), &route));
     assert_int_equal(hub_counters(hub).views_created, 0);
-    gbt_route real = route_of(actors[0], actors[1],
+    gbt_route real = route_of(testers[0], testers[1],
                               make(TEXTURE(GBT_FORMAT_RGBA8_SRGB, 8, 8, .usage = GBT_USAGE_STORAGE)));
     assert_memory_equal(&route, &real, sizeof route);
 }
 
 CASE(a_pool_tells_an_array_from_a_volume) {
-    actor *vulkan = need(GBT_API_VULKAN);
+    tester *vulkan = need(GBT_API_VULKAN);
     gbt_pool *pool;
     gbt_resource texture;
     OK(gbt_pool_create(hub, NULL, &pool));
@@ -421,7 +421,7 @@ CASE(a_pool_tells_an_array_from_a_volume) {
 }
 
 CASE(opengl_clears_bgra_to_red_or_refuses) {
-    actor *opengl = need(GBT_API_OPENGL), *vulkan = need(GBT_API_VULKAN);
+    tester *opengl = need(GBT_API_OPENGL), *vulkan = need(GBT_API_VULKAN);
     for (uint32_t turn = 0; turn < 4; turn++) {
         gbt_format format = turn % 2 ? GBT_FORMAT_BGRA8_SRGB : GBT_FORMAT_BGRA8_UNORM;
         gbt_resource texture;

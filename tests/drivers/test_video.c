@@ -70,7 +70,7 @@ static gbt_video_frame copy(gbt_decoder *decoder, const gbt_picture *picture) {
     return frame;
 }
 
-static void expect_planes(actor *reader, const gbt_video_frame *frame, const gbt_picture *picture) {
+static void expect_planes(tester *reader, const gbt_video_frame *frame, const gbt_picture *picture) {
     host_planes got = read_frame(reader, frame);
     uint32_t depth = picture->format.bit_depth, sample = depth > 8 ? 2 : 1;
     assert_int_equal(got.count, is_halved(picture) ? 2 : 3);
@@ -122,7 +122,7 @@ static double channel_at(const uint8_t *texels, gbt_format format, size_t texel,
 }
 
 /* Within a little more than half a step of the texture's. */
-static void expect_rgb(actor *reader, const gbt_video_frame *frame, const gbt_picture *picture) {
+static void expect_rgb(tester *reader, const gbt_video_frame *frame, const gbt_picture *picture) {
     host_planes got = read_frame(reader, frame);
     gbt_format format = frame->textures->format;
     size_t pitch = resource_info(hub, frame->textures->resource).width;
@@ -153,8 +153,8 @@ enum {
     KINDS = 18
 };
 
-static void every_picture_keeps_its_planes(actor *maker) {
-    actor *readers[] = {maker, need(GBT_API_OPENGL), need(GBT_API_HOST)};
+static void every_picture_keeps_its_planes(tester *maker) {
+    tester *readers[] = {maker, need(GBT_API_OPENGL), need(GBT_API_HOST)};
     for (gbt_video_output output = GBT_OUTPUT_PLANES; output <= GBT_OUTPUT_SEPARATE_PLANES; output++) {
         gbt_decoder *decoder = new_decoder(maker->port, GBT_DESC(gbt_decoder_desc, .output = output));
         for (uint32_t kind = 0; kind < KINDS; kind++) {
@@ -172,10 +172,10 @@ static void every_picture_keeps_its_planes(actor *maker) {
     }
 }
 
-static void every_picture_becomes_rgb(actor *maker) {
+static void every_picture_becomes_rgb(tester *maker) {
     static const gbt_matrix matrices[] = {GBT_MATRIX_BT601, GBT_MATRIX_BT709, GBT_MATRIX_BT2020,
                                           GBT_MATRIX_GBR};
-    actor *opengl = need(GBT_API_OPENGL), *host = need(GBT_API_HOST);
+    tester *opengl = need(GBT_API_OPENGL), *host = need(GBT_API_HOST);
     for (gbt_video_output output = GBT_OUTPUT_RGBA8; output <= GBT_OUTPUT_RGBA16F; output++) {
         gbt_decoder *decoder = new_decoder(maker->port, GBT_DESC(gbt_decoder_desc, .output = output));
         for (uint32_t i = 0; i < 8 * KINDS; i += 1 + 4 * output) {
@@ -222,7 +222,7 @@ static void expect_known_colours(gbt_api api) {
         {{0}, {GBT_MATRIX_BT709, 1}, 2, {213, 73, 29}},
         {{0}, {GBT_MATRIX_GBR}, 2, {213, 54, 21}},
     };
-    actor *device = need(api), *host = need(GBT_API_HOST);
+    tester *device = need(api), *host = need(GBT_API_HOST);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         gbt_picture picture = upload(
             host->port, (gbt_video_format){2, cases[i].height, .bit_depth = 8, cases[i].tags}, 0, 0xFF645AC8);
@@ -247,7 +247,7 @@ CASE(a_known_colour_follows_the_tags_or_what_is_assumed_on_cuda) {
 }
 
 CASE(a_picture_at_cuda_pointers_takes_the_same_path) {
-    actor *cuda = need(GBT_API_CUDA), *host = need(GBT_API_HOST);
+    tester *cuda = need(GBT_API_CUDA), *host = need(GBT_API_HOST);
     gbt_decoder *decoder = new_decoder(cuda->port, NULL);
     gbt_picture picture = upload_kind(host->port, 3, (gbt_colour){GBT_MATRIX_BT2020}), pointers = picture;
     gbt_video_frame frame = {.struct_size = sizeof frame};
@@ -268,7 +268,7 @@ static gbt_resource new_target(gbt_format format, uint32_t width, uint32_t heigh
 }
 
 CASE(the_callers_textures_are_filled_from_their_corner) {
-    actor *vulkan = need(GBT_API_VULKAN), *host = need(GBT_API_HOST);
+    tester *vulkan = need(GBT_API_VULKAN), *host = need(GBT_API_HOST);
     gbt_decoder *decoder = new_decoder(vulkan->port, NULL);
     gbt_picture picture = upload_kind(host->port, 0, (gbt_colour){GBT_MATRIX_BT709});
     gbt_video_frame frame = {.struct_size = sizeof frame};
@@ -297,7 +297,7 @@ CASE(the_callers_textures_are_filled_from_their_corner) {
 
 /* A shader writes it through a buffer, in more than one band. */
 CASE(a_large_linear_texture_has_its_chroma_in_step) {
-    actor *vulkan = need(GBT_API_VULKAN), *host = need(GBT_API_HOST);
+    tester *vulkan = need(GBT_API_VULKAN), *host = need(GBT_API_HOST);
     gbt_picture picture =
         upload(host->port, (gbt_video_format){1021, 1100, .bit_depth = 8, {GBT_MATRIX_BT709}}, 0, 1);
     gbt_video_frame frame =
@@ -314,7 +314,7 @@ static void *drop_soon(void *frame) {
 }
 
 CASE(held_frames_stay_and_an_exhausted_pool_is_an_error_or_a_wait) {
-    actor *vulkan = need(GBT_API_VULKAN), *host = need(GBT_API_HOST);
+    tester *vulkan = need(GBT_API_VULKAN), *host = need(GBT_API_HOST);
     gbt_picture pictures[3];
     for (uint32_t i = 0; i < 3; i++)
         pictures[i] = upload_kind(host->port, 4 * i, (gbt_colour){0});
@@ -343,7 +343,7 @@ CASE(held_frames_stay_and_an_exhausted_pool_is_an_error_or_a_wait) {
 }
 
 CASE(a_frame_that_is_still_being_read_is_not_overwritten) {
-    actor *reader = need(GBT_API_VULKAN), *host = need(GBT_API_HOST);
+    tester *reader = need(GBT_API_VULKAN), *host = need(GBT_API_HOST);
     gbt_port *maker;
     OK(gbt_vulkan_attach(hub, GBT_DESC(gbt_vulkan_desc, .flags = GBT_VULKAN_MAKE_DEVICE, .timeout_ms = 2000),
                          &maker));
@@ -361,7 +361,7 @@ CASE(a_frame_that_is_still_being_read_is_not_overwritten) {
 }
 
 CASE(textures_and_their_imports_are_reused) {
-    actor *vulkan = need(GBT_API_VULKAN), *opengl = need(GBT_API_OPENGL), *host = need(GBT_API_HOST);
+    tester *vulkan = need(GBT_API_VULKAN), *opengl = need(GBT_API_OPENGL), *host = need(GBT_API_HOST);
     gbt_decoder *decoder =
         new_decoder(vulkan->port, GBT_DESC(gbt_decoder_desc, .frame_limit = 1, .usage = GBT_USAGE_SAMPLED,
                                            .ports = &opengl->port, .port_count = 1));

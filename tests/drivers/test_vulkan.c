@@ -32,7 +32,7 @@ CASE(an_engines_device_is_used_under_its_lock_and_left_clean) {
     own.desc.queue_user = &queue_lock;
     gbt_port *port;
     OK(gbt_vulkan_attach(hub, &own.desc, &port));
-    actor *engine = adopt_port(port), *others[API_COUNT];
+    tester *engine = adopt_port(port), *others[API_COUNT];
     size_t count = need_all(others);
     for (size_t i = 0; i < count; i++)
         expect_usable(engine, others[i]);
@@ -59,7 +59,7 @@ CASE(a_device_is_taken_at_its_word_about_extensions) {
 
     desc.extension_count = 1; /* memory, but no semaphores */
     OK(gbt_vulkan_attach(hub, &desc, &port));
-    actor *engine = adopt_port(port), *other = need(GBT_API_VULKAN);
+    tester *engine = adopt_port(port), *other = need(GBT_API_VULKAN);
     gbt_route route = route_of(engine, other, new_buffer(4, NULL));
     assert_int_equal(route.sync, GBT_SYNC_HOST);
     assert_non_null(strstr(route.sync_reason, "port 'engine'"));
@@ -96,7 +96,7 @@ CASE(ports_on_one_queue_share_views_and_wait_for_nothing) {
     gbt_port *ports[2];
     OK(gbt_vulkan_attach(hub, &own.desc, &ports[0]));
     OK(gbt_vulkan_attach(hub, &own.desc, &ports[1]));
-    actor *first = adopt_port(ports[0]), *second = adopt_port(ports[1]);
+    tester *first = adopt_port(ports[0]), *second = adopt_port(ports[1]);
     gbt_resource buffer = new_buffer(4096, NULL);
     VkBuffer view = gbt_vulkan_buffer(ports[0], buffer);
     write_pattern(first, buffer, 1);
@@ -112,7 +112,7 @@ CASE(ports_on_one_queue_share_views_and_wait_for_nothing) {
 }
 
 CASE(a_submit_keeps_layouts_and_carries_the_callers_semaphores_and_fence) {
-    actor *vulkan = need(GBT_API_VULKAN), *opengl = need(GBT_API_OPENGL);
+    tester *vulkan = need(GBT_API_VULKAN), *opengl = need(GBT_API_OPENGL);
     const VkImageLayout in = VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL,
                         out = VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL;
     gbt_resource texture = new_texture(300, 200);
@@ -150,7 +150,7 @@ CASE(a_submit_keeps_layouts_and_carries_the_callers_semaphores_and_fence) {
 }
 
 CASE(a_read_that_changes_the_layout_counts_as_a_write) {
-    actor *vulkan = need(GBT_API_VULKAN), *opengl = need(GBT_API_OPENGL);
+    tester *vulkan = need(GBT_API_VULKAN), *opengl = need(GBT_API_OPENGL);
     gbt_resource texture = new_texture(8, 8);
     gbt_use sampling = {texture, GBT_READ, VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL};
     OK(gbt_acquire(opengl->port, &texture, 1, GBT_READ));
@@ -179,7 +179,7 @@ CASE(a_bad_submit_submits_nothing) {
 }
 
 CASE(more_sets_of_barriers_than_are_kept_still_work) {
-    actor *vulkan = need(GBT_API_VULKAN), *opengl = need(GBT_API_OPENGL);
+    tester *vulkan = need(GBT_API_VULKAN), *opengl = need(GBT_API_OPENGL);
     gbt_resource resources[100];
     for (uint32_t i = 0; i < COUNT_OF(resources); i++)
         resources[i] = i % 2 ? new_buffer(64, NULL) : new_texture(4, 4);
@@ -192,7 +192,7 @@ CASE(more_sets_of_barriers_than_are_kept_still_work) {
 }
 
 CASE(native_usage_reaches_the_buffer) {
-    actor *vulkan = need(GBT_API_VULKAN), *opengl = need(GBT_API_OPENGL);
+    tester *vulkan = need(GBT_API_VULKAN), *opengl = need(GBT_API_OPENGL);
     gbt_resource buffer;
     OK(gbt_buffer_create(hub,
                          GBT_DESC(gbt_buffer_desc, .size = 64,

@@ -50,7 +50,7 @@ static double some_stall(uint32_t round) {
     return round % 3 ? 0 : 0.004;
 }
 
-static void keep_publishing(actor *self, gbt_ring_policy policy) {
+static void keep_publishing(tester *self, gbt_ring_policy policy) {
     gbt_publisher *publisher = publish(policy, 0);
     OK(gbt_publisher_await_subscribers(publisher, 1, PATIENCE_MS));
     for (uint32_t round = 0;; round++) {
@@ -60,19 +60,19 @@ static void keep_publishing(actor *self, gbt_ring_policy policy) {
     }
 }
 
-static void keep_reading(actor *self) {
+static void keep_reading(tester *self) {
     gbt_subscriber *subscriber = subscribe();
     for (uint32_t round = 0;; round++) {
         gbt_frame frame = new_frame();
         OK(gbt_subscriber_begin_read(subscriber, self->port, PATIENCE_MS, &frame));
-        actor_stall(self, some_stall(round));
+        tester_stall(self, some_stall(round));
         look_at(self, &frame);
         OK(gbt_subscriber_end_read(subscriber));
         expect_seen(self, &frame);
     }
 }
 
-static void get_stuck(actor *self, bool publishes) {
+static void get_stuck(tester *self, bool publishes) {
     if (publishes) {
         gbt_publisher *publisher = publish(GBT_RING_EVERY_FRAME, 0);
         OK(gbt_publisher_await_subscribers(publisher, 1, PATIENCE_MS));
@@ -81,7 +81,7 @@ static void get_stuck(actor *self, bool publishes) {
     } else {
         gbt_subscriber *subscriber = subscribe();
         OK(gbt_subscriber_begin_read(subscriber, self->port, PATIENCE_MS, &(gbt_frame){sizeof(gbt_frame)}));
-        actor_stall(self, STUCK_SECONDS);
+        tester_stall(self, STUCK_SECONDS);
         OK(gbt_subscriber_end_read(subscriber));
     }
     assert_int_equal(write(STDIN_FILENO, "", 1), 1);
@@ -93,8 +93,8 @@ int channel_peer_main(char **arguments) {
     setenv("CMOCKA_TEST_ABORT", "1", 1);
     semaphores_are_staged = strcmp(arguments[2], "staged") == 0;
     OK(gbt_hub_create(NULL, &hub)); /* with no validation, it starts sooner */
-    actor *self = need(api_named(arguments[0]));
-    actor_stall(self, 0);
+    tester *self = need(api_named(arguments[0]));
+    tester_stall(self, 0);
     if (read(STDIN_FILENO, &(char){0}, 1) != 1)
         return 1;
     if (strstr(arguments[1], "stuck"))

@@ -92,40 +92,40 @@ uint32_t seed_of(const gbt_frame *frame) {
     return seed;
 }
 
-void finish_frame(gbt_publisher *publisher, actor *writer, gbt_frame *frame, uint32_t seed, double stall) {
+void finish_frame(gbt_publisher *publisher, tester *writer, gbt_frame *frame, uint32_t seed, double stall) {
     if (stall > 0)
-        actor_stall(writer, stall);
-    (frame->size ? actor_fill : actor_put_texels)(writer, frame->resource, seed);
+        tester_stall(writer, stall);
+    (frame->size ? tester_fill : tester_put_texels)(writer, frame->resource, seed);
     memcpy(frame->user, &seed, sizeof seed);
     OK(gbt_publisher_end_write(publisher, frame));
 }
 
-gbt_frame send_frame(gbt_publisher *publisher, actor *writer, uint32_t seed, double stall) {
+gbt_frame send_frame(gbt_publisher *publisher, tester *writer, uint32_t seed, double stall) {
     gbt_frame frame = new_frame();
     OK(gbt_publisher_begin_write(publisher, writer->port, PATIENCE_MS, &frame));
     finish_frame(publisher, writer, &frame, seed, stall);
     return frame;
 }
 
-void look_at(actor *reader, const gbt_frame *frame) {
-    (frame->size ? actor_snapshot : actor_get_texels)(reader, frame->resource);
+void look_at(tester *reader, const gbt_frame *frame) {
+    (frame->size ? tester_snapshot : tester_get_texels)(reader, frame->resource);
 }
 
-void expect_seen(actor *reader, const gbt_frame *frame) {
-    int64_t wrong = frame->size ? actor_first_wrong_byte(reader, seed_of(frame))
-                                : actor_first_wrong_texel_byte(reader, frame->resource, seed_of(frame));
+void expect_seen(tester *reader, const gbt_frame *frame) {
+    int64_t wrong = frame->size ? tester_first_wrong_byte(reader, seed_of(frame))
+                                : tester_first_wrong_texel_byte(reader, frame->resource, seed_of(frame));
     if (wrong >= 0)
         fail_msg("%s read a wrong byte at %lld of frame %llu", gbt_api_name(reader->api), (long long)wrong,
                  (unsigned long long)frame->number);
 }
 
-static void read_and_end(gbt_subscriber *subscriber, actor *reader, const gbt_frame *frame) {
+static void read_and_end(gbt_subscriber *subscriber, tester *reader, const gbt_frame *frame) {
     look_at(reader, frame);
     OK(gbt_subscriber_end_read(subscriber));
     expect_seen(reader, frame);
 }
 
-gbt_frame expect_frame(gbt_subscriber *subscriber, actor *reader, uint32_t seed) {
+gbt_frame expect_frame(gbt_subscriber *subscriber, tester *reader, uint32_t seed) {
     gbt_frame frame = new_frame();
     OK(gbt_subscriber_begin_read(subscriber, reader->port, PATIENCE_MS, &frame));
     assert_int_equal(seed_of(&frame), seed);
@@ -133,7 +133,7 @@ gbt_frame expect_frame(gbt_subscriber *subscriber, actor *reader, uint32_t seed)
     return frame;
 }
 
-uint32_t expect_repeat(gbt_subscriber *subscriber, actor *reader) {
+uint32_t expect_repeat(gbt_subscriber *subscriber, tester *reader) {
     gbt_frame frame = new_frame();
     OK(gbt_subscriber_begin_repeat(subscriber, reader->port, &frame));
     read_and_end(subscriber, reader, &frame);

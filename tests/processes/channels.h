@@ -44,15 +44,15 @@ static inline gbt_frame new_frame(void) {
 
 uint32_t seed_of(const gbt_frame *frame);
 /* Fills a frame that is begun, behind a stall of that many seconds, and ends it. */
-void finish_frame(gbt_publisher *publisher, actor *writer, gbt_frame *frame, uint32_t seed, double stall);
-gbt_frame send_frame(gbt_publisher *publisher, actor *writer, uint32_t seed, double stall);
+void finish_frame(gbt_publisher *publisher, tester *writer, gbt_frame *frame, uint32_t seed, double stall);
+gbt_frame send_frame(gbt_publisher *publisher, tester *writer, uint32_t seed, double stall);
 /* Enqueues a read of a frame that is held; and later waits for that, and checks it. */
-void look_at(actor *reader, const gbt_frame *frame);
-void expect_seen(actor *reader, const gbt_frame *frame);
+void look_at(tester *reader, const gbt_frame *frame);
+void expect_seen(tester *reader, const gbt_frame *frame);
 /* Begins, looks, ends and checks. */
-gbt_frame expect_frame(gbt_subscriber *subscriber, actor *reader, uint32_t seed);
+gbt_frame expect_frame(gbt_subscriber *subscriber, tester *reader, uint32_t seed);
 /* The same for a repeat; gives the frame's seed. */
-uint32_t expect_repeat(gbt_subscriber *subscriber, actor *reader);
+uint32_t expect_repeat(gbt_subscriber *subscriber, tester *reader);
 
 /* This program again, which publishes or reads CHANNEL until it is killed, and exits if a frame is wrong. It
  * gets ready at once, and starts when it is let go. */

@@ -98,7 +98,7 @@ void peer_kill(peer *other) {
 }
 
 typedef struct peer_state {
-    actor *self;
+    tester *self;
     gbt_port *host;
     gbt_resource resource;
     gbt_fence *fence;
@@ -127,7 +127,7 @@ static void import(peer_state *own, const message *request, const room_for_handl
             die("the library closed a handle that was not its own");
 }
 
-uint64_t hash_of(actor *reader, gbt_resource resource) {
+uint64_t hash_of(tester *reader, gbt_resource resource) {
     uint64_t size = resource_info(hub, resource).size, hash = 0;
     const uint8_t *bytes = contents_of(reader, resource);
     for (uint64_t i = 0; i < size; i++)
@@ -139,7 +139,7 @@ static void obey(peer_state *own, const message *request) {
     gbt_port *port = own->self->port;
     uint64_t value = request->value, mark;
     if (request->verb == PEER_WRITE && own->fence)
-        actor_stall(own->self, 0.02);
+        tester_stall(own->self, 0.02);
     if (request->verb == PEER_WRITE)
         write_anything(own->self, own->resource, (uint32_t)value);
     if (request->verb == PEER_CHECK)
@@ -163,7 +163,7 @@ int peer_main(const char *api) {
     start_test(NULL);
     peer_state own = {need(api_named(api))};
     must(gbt_host_attach(hub, NULL, &own.host));
-    actor_stall(own.self, 0);
+    tester_stall(own.self, 0);
     for (;;) {
         message request;
         room_for_handles room = {0};

@@ -33,8 +33,8 @@ void peer_send_resource(const peer *other, gbt_resource resource);
 void peer_send_fence(const peer *other, gbt_fence *fence);
 /* Returns once the peer has done it; on a device, that is once it is queued. */
 void peer_do(const peer *other, peer_verb verb, uint64_t value);
-/* Of the contents, as that actor reads them. */
-uint64_t hash_of(actor *reader, gbt_resource resource);
+/* Of the contents, as that tester reads them. */
+uint64_t hash_of(tester *reader, gbt_resource resource);
 /* Lets it destroy its hub, and expects it to exit cleanly. */
 void peer_end(peer *other);
 void peer_kill(peer *other);

@@ -14,28 +14,28 @@
     for (double start = seconds_now(); !(condition); pause_briefly()) \
     assert_true(seconds_now() - start < PATIENCE_MS / 1000.0)
 
-static bool has_semaphores(const actor *self) {
+static bool has_semaphores(const tester *self) {
     return semaphores_are_staged || is_on_gpu(self->port);
 }
 
 CASE(every_port_reads_what_every_port_writes) {
-    actor *actors[API_COUNT];
-    size_t count = need_all(actors);
-    actors[count++] = need(GBT_API_OPENCL);
+    tester *testers[API_COUNT];
+    size_t count = need_all(testers);
+    testers[count++] = need(GBT_API_OPENCL);
     gbt_publisher *publisher = publish(GBT_RING_EVERY_FRAME, 2);
     gbt_subscriber *subscriber = subscribe_to(publisher);
     uint32_t seed = 0;
     for (int kind = 0; kind < 2; kind++) {
         for (size_t i = 0; i < count * count; i++) {
-            send_frame(publisher, actors[i / count], ++seed, 0.003);
-            assert_int_equal(expect_frame(subscriber, actors[i % count], seed).number, seed - 1);
+            send_frame(publisher, testers[i / count], ++seed, 0.003);
+            assert_int_equal(expect_frame(subscriber, testers[i % count], seed).number, seed - 1);
         }
         OK(gbt_publisher_resize(publisher, NULL, TEXTURE(RGBA8_UNORM, 257, 129)));
     }
 }
 
 CASE(frames_come_in_order_with_their_data) {
-    actor *writer = need(compute_api()), *reader = need(GBT_API_VULKAN);
+    tester *writer = need(compute_api()), *reader = need(GBT_API_VULKAN);
     gbt_subscriber *subscriber = subscribe();
     gbt_frame frame = new_frame(), got = new_frame();
     REFUSED(gbt_subscriber_begin_read(subscriber, reader->port, 30, &got), TIMEOUT, "nobody publishes it");
@@ -68,11 +68,11 @@ CASE(frames_come_in_order_with_their_data) {
 
 /* The two sides' stalls take turns, so that either would overtake the other if it did not wait. */
 CASE(one_slot_is_ordered_both_ways) {
-    actor *writer = need(compute_api()), *reader = need(GBT_API_VULKAN);
+    tester *writer = need(compute_api()), *reader = need(GBT_API_VULKAN);
     gbt_publisher *publisher = publish(GBT_RING_EVERY_FRAME, 1);
     gbt_subscriber *subscriber = subscribe_with(GBT_CHANNEL_EARLY_FRAMES, publisher);
-    actor_stall(writer, 0);
-    actor_stall(reader, 0);
+    tester_stall(writer, 0);
+    tester_stall(reader, 0);
     send_frame(publisher, writer, 0, 0);
     expect_frame(subscriber, reader, 0);
     gbt_counters before = hub_counters(hub);
@@ -81,7 +81,7 @@ CASE(one_slot_is_ordered_both_ways) {
         gbt_frame frame = new_frame();
         unsigned long allocated = allocations;
         OK(gbt_subscriber_begin_read(subscriber, reader->port, PATIENCE_MS, &frame));
-        actor_stall(reader, seed % 2 ? 0.02 : 0);
+        tester_stall(reader, seed % 2 ? 0.02 : 0);
         look_at(reader, &frame);
         OK(gbt_subscriber_end_read(subscriber));
         send_frame(publisher, writer, seed + 1, seed % 2 ? 0.04 : 0);
@@ -95,8 +95,8 @@ CASE(one_slot_is_ordered_both_ways) {
 }
 
 CASE(other_ports_may_use_a_frame_between_begin_and_end) {
-    actor *opener = need(GBT_API_VULKAN), *writer = need(compute_api());
-    actor *closer = need(GBT_API_VULKAN), *reader = need(GBT_API_VULKAN);
+    tester *opener = need(GBT_API_VULKAN), *writer = need(compute_api());
+    tester *closer = need(GBT_API_VULKAN), *reader = need(GBT_API_VULKAN);
     gbt_publisher *publisher;
     gbt_subscriber *subscriber;
     OK(gbt_publisher_create(hub,
@@ -111,8 +111,8 @@ CASE(other_ports_may_use_a_frame_between_begin_and_end) {
         OK(gbt_publisher_begin_write(publisher, opener->port, PATIENCE_MS, &frame));
         assert_int_equal(holder_count(frame.resource), 0);
         OK(gbt_acquire(writer->port, &frame.resource, 1, GBT_DISCARD));
-        actor_stall(writer, seed % 2 ? 0 : 0.04);
-        actor_fill(writer, frame.resource, seed);
+        tester_stall(writer, seed % 2 ? 0 : 0.04);
+        tester_fill(writer, frame.resource, seed);
         memcpy(frame.user, &seed, sizeof seed);
         REFUSED(gbt_publisher_end_write(publisher, &frame), CONFLICT, "still holds the frame");
         OK(gbt_release(writer->port, &frame.resource, 1));
@@ -121,7 +121,7 @@ CASE(other_ports_may_use_a_frame_between_begin_and_end) {
             expect_seen(reader, &got);
         OK(gbt_subscriber_begin_read(subscriber, closer->port, PATIENCE_MS, &got));
         OK(gbt_acquire(reader->port, &got.resource, 1, GBT_READ));
-        actor_stall(reader, seed % 4 ? 0 : 0.04);
+        tester_stall(reader, seed % 4 ? 0 : 0.04);
         look_at(reader, &got);
         REFUSED(gbt_subscriber_end_read(subscriber), CONFLICT, "still holds the frame");
         OK(gbt_release(reader->port, &got.resource, 1));
@@ -131,7 +131,7 @@ CASE(other_ports_may_use_a_frame_between_begin_and_end) {
 }
 
 CASE(a_port_may_be_detached_before_the_end) {
-    actor *writer = need(GBT_API_VULKAN), *reader = need(GBT_API_VULKAN), *host = need(GBT_API_HOST);
+    tester *writer = need(GBT_API_VULKAN), *reader = need(GBT_API_VULKAN), *host = need(GBT_API_HOST);
     gbt_publisher *publisher;
     OK(gbt_publisher_create(
         hub,
@@ -142,7 +142,7 @@ CASE(a_port_may_be_detached_before_the_end) {
     gbt_subscriber *subscriber = subscribe_to(publisher);
     gbt_frame frame = new_frame();
     OK(gbt_publisher_begin_write(publisher, writer->port, 0, &frame));
-    actor_fill(writer, frame.resource, 0);
+    tester_fill(writer, frame.resource, 0);
     OK(gbt_port_detach(dismiss(writer)));
     OK(gbt_publisher_end_write(publisher, &frame));
     expect_frame(subscriber, reader, 0);
@@ -154,7 +154,7 @@ CASE(a_port_may_be_detached_before_the_end) {
 }
 
 CASE(the_slowest_subscriber_sets_the_pace_until_it_leaves) {
-    actor *writer = need(compute_api()), *reader = need(GBT_API_VULKAN);
+    tester *writer = need(compute_api()), *reader = need(GBT_API_VULKAN);
     gbt_publisher *publisher = publish(GBT_RING_EVERY_FRAME, 2);
     send_frame(publisher, writer, 99, 0); /* to nobody */
     gbt_subscriber *fast = subscribe_to(publisher), *slow = subscribe_to(publisher);
@@ -172,7 +172,7 @@ CASE(the_slowest_subscriber_sets_the_pace_until_it_leaves) {
     assert_int_equal(publisher_info(publisher).subscribers_lost, 0);
 }
 
-static void await_seed(gbt_subscriber *subscriber, actor *reader, uint32_t seed) {
+static void await_seed(gbt_subscriber *subscriber, tester *reader, uint32_t seed) {
     for (gbt_frame frame = new_frame(); seed_of(&frame) != seed;) {
         OK(gbt_subscriber_begin_read(subscriber, reader->port, PATIENCE_MS, &frame));
         look_at(reader, &frame);
@@ -182,7 +182,7 @@ static void await_seed(gbt_subscriber *subscriber, actor *reader, uint32_t seed)
 }
 
 CASE(the_latest_frame_leaves_a_held_one_alone) {
-    actor *writer = need(compute_api()), *reader = need(GBT_API_VULKAN), *idler = need(GBT_API_VULKAN);
+    tester *writer = need(compute_api()), *reader = need(GBT_API_VULKAN), *idler = need(GBT_API_VULKAN);
     gbt_publisher *publisher = publish(GBT_RING_LATEST_FRAME, 0);
     send_frame(publisher, writer, 1, 0);
     send_frame(publisher, writer, 2, 0.05);
@@ -197,7 +197,7 @@ CASE(the_latest_frame_leaves_a_held_one_alone) {
         finish_frame(publisher, writer, &frame, seed, 0);
     }
     await_seed(other, reader, 100);
-    actor_stall(idler, 0.1); /* the read runs long after its end */
+    tester_stall(idler, 0.1); /* the read runs long after its end */
     look_at(idler, &held);
     OK(gbt_subscriber_end_read(holder));
     for (uint32_t seed = 101; seed <= 120; seed++)
@@ -210,7 +210,7 @@ CASE(the_latest_frame_leaves_a_held_one_alone) {
 }
 
 CASE(a_resize_reaches_the_subscriber_in_order_and_frees_the_old) {
-    actor *writer = need(compute_api()), *reader = need(GBT_API_OPENGL);
+    tester *writer = need(compute_api()), *reader = need(GBT_API_OPENGL);
     gbt_publisher *publisher = publish(GBT_RING_EVERY_FRAME, 3);
     gbt_subscriber *subscriber = subscribe_to(publisher);
     send_frame(publisher, writer, 1, 0);
@@ -234,7 +234,7 @@ CASE(a_resize_reaches_the_subscriber_in_order_and_frees_the_old) {
 }
 
 CASE(an_end_is_told_once_and_the_next_publisher_is_found) {
-    actor *writer = need(compute_api()), *reader = need(GBT_API_VULKAN);
+    tester *writer = need(compute_api()), *reader = need(GBT_API_VULKAN);
     gbt_subscriber *subscriber = subscribe();
     gbt_frame frame = new_frame();
     for (uint32_t round = 0; round < 4; round++) {
@@ -255,7 +255,7 @@ CASE(an_end_is_told_once_and_the_next_publisher_is_found) {
 }
 
 CASE(the_last_of_a_burst_arrives_before_the_end) {
-    actor *writer = need(compute_api()), *reader = need(GBT_API_VULKAN);
+    tester *writer = need(compute_api()), *reader = need(GBT_API_VULKAN);
     gbt_publisher *publisher = publish(GBT_RING_LATEST_FRAME, 0);
     gbt_subscriber *subscriber = subscribe_to(publisher);
     for (uint32_t seed = 1; seed <= 20; seed++)
@@ -268,7 +268,7 @@ CASE(channels_go_with_their_hub) {
     int files = 0;
     for (int round = 0; round < 2; round++) {
         files = open_files();
-        actor *self = need(GBT_API_VULKAN);
+        tester *self = need(GBT_API_VULKAN);
         gbt_publisher *publisher = publish(GBT_RING_EVERY_FRAME, 0);
         gbt_subscriber *subscriber = subscribe_to(publisher);
         gbt_frame frame = send_frame(publisher, self, 1, 0);
@@ -281,7 +281,7 @@ CASE(channels_go_with_their_hub) {
 }
 
 CASE(a_full_channel_refuses_and_takes_the_next_later) {
-    actor *self = need(GBT_API_HOST);
+    tester *self = need(GBT_API_HOST);
     gbt_publisher *publisher = publish(GBT_RING_LATEST_FRAME, 0);
     gbt_subscriber *subscribers[GBT_MAX_SUBSCRIBERS];
     gbt_frame frame = new_frame();
@@ -300,7 +300,7 @@ CASE(a_full_channel_refuses_and_takes_the_next_later) {
 }
 
 CASE(a_port_on_another_device_gets_a_mismatch_and_loses_no_frame) {
-    actor *self = need(GBT_API_VULKAN);
+    tester *self = need(GBT_API_VULKAN);
     gbt_publisher *publisher = publish(GBT_RING_EVERY_FRAME, 0);
     gbt_hub *other;
     gbt_port *near, *far;
@@ -323,7 +323,7 @@ CASE(a_port_on_another_device_gets_a_mismatch_and_loses_no_frame) {
 }
 
 CASE(a_frame_that_a_port_cannot_view_goes_with_its_publisher) {
-    actor *self = need(GBT_API_VULKAN);
+    tester *self = need(GBT_API_VULKAN);
     gbt_publisher *publisher = publish(GBT_RING_EVERY_FRAME, 0);
     gbt_subscriber *subscriber = subscribe_to(publisher);
     gbt_frame frame = send_frame(publisher, self, 1, 0);
@@ -357,7 +357,7 @@ CASE(a_publisher_on_a_device_that_is_not_here_is_a_mismatch) {
 }
 
 CASE(misuse_is_refused_and_changes_nothing) {
-    actor *self = need(GBT_API_VULKAN);
+    tester *self = need(GBT_API_VULKAN);
     gbt_publisher *publisher;
     const gbt_buffer_desc *buffer = GBT_DESC(gbt_buffer_desc, .size = 64);
 #define CREATE(...) \
@@ -498,7 +498,7 @@ CASE(each_failed_allocation_is_an_error_and_leaks_nothing) {
 }
 
 CASE(an_observer_keeps_its_frame_whole_and_holds_up_nobody) {
-    actor *writer = need(compute_api()), *reader = need(GBT_API_VULKAN), *watcher = need(GBT_API_VULKAN);
+    tester *writer = need(compute_api()), *reader = need(GBT_API_VULKAN), *watcher = need(GBT_API_VULKAN);
     for (uint32_t slots = 1; slots <= 3; slots += 2) {
         gbt_publisher *publisher = publish(GBT_RING_EVERY_FRAME, slots);
         gbt_subscriber *subscriber = subscribe_to(publisher);
@@ -529,9 +529,9 @@ CASE(an_observer_keeps_its_frame_whole_and_holds_up_nobody) {
 }
 
 CASE(an_unpaced_publisher_of_the_latest_frame_stays_four_ahead) {
-    actor *writer = need(compute_api());
+    tester *writer = need(compute_api());
     gbt_publisher *publisher = publish(GBT_RING_LATEST_FRAME, 0);
-    actor_stall(writer, 0);
+    tester_stall(writer, 0);
     for (uint32_t seed = 1; seed <= 45; seed++)
         send_frame(publisher, writer, seed, 0.033);
     double start = seconds_now();

@@ -37,7 +37,7 @@ static void expect_no_growth(holdings *first, uint32_t round) {
 }
 
 /* Reads until the peer is lost, and kills it on the way. Gives the seed of the last whole frame. */
-static uint32_t read_through_a_kill(gbt_subscriber *subscriber, actor *reader, const channel_peer *other,
+static uint32_t read_through_a_kill(gbt_subscriber *subscriber, tester *reader, const channel_peer *other,
                                     double life) {
     gbt_frame frame = new_frame();
     uint32_t last_whole = 0;
@@ -68,7 +68,7 @@ static uint32_t read_through_a_kill(gbt_subscriber *subscriber, actor *reader, c
 }
 
 static void kill_publishers(gbt_ring_policy policy) {
-    actor *readers[] = {need(GBT_API_VULKAN), need(compute_api())};
+    tester *readers[] = {need(GBT_API_VULKAN), need(compute_api())};
     gbt_subscriber *subscriber = subscribe();
     channel_peer peers[KILLS];
     holdings first = {0};
@@ -76,7 +76,7 @@ static void kill_publishers(gbt_ring_policy policy) {
         for (; started < KILLS && started < round + STARTING; started++)
             peers[started] = start_publishing(api_of(started), policy);
         let_go(&peers[round]); /* it finds the last one's socket */
-        actor *reader = readers[round / 2 % 2];
+        tester *reader = readers[round / 2 % 2];
         uint32_t last_whole = read_through_a_kill(subscriber, reader, &peers[round], random_life(round));
         assert_int_equal(expect_repeat(subscriber, reader), last_whole);
         expect_no_growth(&first, round);
@@ -84,7 +84,7 @@ static void kill_publishers(gbt_ring_policy policy) {
     printf("%llu frames were invalid\n", (unsigned long long)subscriber_info(subscriber).invalid);
 }
 
-static void write_through_a_kill(gbt_publisher *publisher, actor *writer, const channel_peer *other,
+static void write_through_a_kill(gbt_publisher *publisher, tester *writer, const channel_peer *other,
                                  double life, bool is_latest) {
     gbt_frame frame = new_frame();
     uint64_t lost = publisher_info(publisher).subscribers_lost;
@@ -109,7 +109,7 @@ static void write_through_a_kill(gbt_publisher *publisher, actor *writer, const 
 }
 
 static void kill_subscribers(gbt_ring_policy policy) {
-    actor *writers[] = {need(GBT_API_VULKAN), need(compute_api())};
+    tester *writers[] = {need(GBT_API_VULKAN), need(compute_api())};
     gbt_publisher *publisher = publish(policy, 0);
     channel_peer peers[KILLS];
     holdings first = {0};
@@ -117,7 +117,7 @@ static void kill_subscribers(gbt_ring_policy policy) {
         for (; started < KILLS && started < round + STARTING; started++)
             peers[started] = start_reading(api_of(started));
         let_go(&peers[round]);
-        actor *writer = writers[round / 2 % 2];
+        tester *writer = writers[round / 2 % 2];
         write_through_a_kill(publisher, writer, &peers[round], random_life(round),
                              policy == GBT_RING_LATEST_FRAME);
         for (uint32_t seed = 0; seed < 3; seed++)
@@ -144,9 +144,9 @@ CASE(subscribers_of_the_latest_frame_are_killed) {
     kill_subscribers(GBT_RING_LATEST_FRAME);
 }
 
-/* The actor's queue waits for a signal that does not come in time. Gives the seconds from the kill until it
+/* The tester's queue waits for a signal that does not come in time. Gives the seconds from the kill until it
  * has drained. */
-static double kill_and_drain(actor *waiter, const channel_peer *other) {
+static double kill_and_drain(tester *waiter, const channel_peer *other) {
     double killed = seconds_now();
     assert_int_equal(kill(other->process, SIGKILL), 0);
     waiter->ops->finish(waiter);
@@ -158,7 +158,7 @@ static double kill_and_drain(actor *waiter, const channel_peer *other) {
 }
 
 /* Gives whether the second frame is invalid. */
-static bool kill_in_a_write(gbt_subscriber *subscriber, gbt_api peers, actor *reader, double *drained) {
+static bool kill_in_a_write(gbt_subscriber *subscriber, gbt_api peers, tester *reader, double *drained) {
     channel_peer other = start_stuck(peers, true);
     gbt_frame frame = new_frame();
     let_go(&other);
@@ -178,7 +178,7 @@ static bool kill_in_a_write(gbt_subscriber *subscriber, gbt_api peers, actor *re
 
 CASE(a_frame_whose_publisher_is_killed_in_its_write_is_never_given) {
     gbt_subscriber *subscriber = subscribe();
-    actor *reader = need(compute_api());
+    tester *reader = need(compute_api());
     channel_peer other = start_stuck(compute_api(), true);
     gbt_frame frame = new_frame();
     let_go(&other);
@@ -192,7 +192,7 @@ CASE(a_frame_whose_publisher_is_killed_in_its_write_is_never_given) {
 
 CASE(a_publisher_is_killed_in_a_write_that_is_awaited) {
     gbt_subscriber *subscriber = subscribe_with(GBT_CHANNEL_EARLY_FRAMES, NULL);
-    actor *readers[] = {need(GBT_API_VULKAN), need(compute_api())};
+    tester *readers[] = {need(GBT_API_VULKAN), need(compute_api())};
     double drained;
     for (size_t i = 0; i < (has_cuda() ? 2 : 1); i++) {
         assert_true(kill_in_a_write(subscriber, compute_api(), readers[i], &drained));
@@ -208,7 +208,7 @@ CASE(a_publisher_is_killed_in_a_write_that_is_awaited) {
 
 CASE(a_subscriber_is_killed_in_a_read_that_is_awaited) {
     gbt_publisher *publisher = publish(GBT_RING_EVERY_FRAME, 1);
-    actor *writers[] = {need(GBT_API_VULKAN), need(compute_api())};
+    tester *writers[] = {need(GBT_API_VULKAN), need(compute_api())};
     for (size_t i = 0; i < (has_cuda() ? 2 : 1); i++) {
         channel_peer other = start_stuck(compute_api(), false);
         let_go(&other);
@@ -225,7 +225,7 @@ CASE(a_subscriber_is_killed_in_a_read_that_is_awaited) {
 
 /* Each exits if an import fails. */
 CASE(subscribers_import_one_slot_at_the_same_moment) {
-    actor *writer = need(GBT_API_HOST);
+    tester *writer = need(GBT_API_HOST);
     gbt_publisher *publisher = publish(GBT_RING_EVERY_FRAME, 1);
     channel_peer peers[3];
     for (size_t i = 0; i < COUNT_OF(peers); i++) {
@@ -250,7 +250,7 @@ static void stop_peer(const channel_peer *other) {
 
 /* It exits if the frame that it was stopped in has changed. */
 CASE(a_stopped_subscriber_holds_up_no_latest_frame) {
-    actor *writer = need(compute_api()), *reader = need(GBT_API_VULKAN);
+    tester *writer = need(compute_api()), *reader = need(GBT_API_VULKAN);
     gbt_publisher *publisher = publish(GBT_RING_LATEST_FRAME, 0);
     channel_peer other = start_reading(GBT_API_VULKAN);
     let_go(&other);
@@ -274,7 +274,7 @@ CASE(a_stopped_subscriber_holds_up_no_latest_frame) {
 }
 
 CASE(a_stopped_publisher_keeps_its_name_and_holds_up_no_latest_frame) {
-    actor *reader = need(GBT_API_VULKAN);
+    tester *reader = need(GBT_API_VULKAN);
     gbt_subscriber *subscriber = subscribe();
     channel_peer other = start_publishing(compute_api(), GBT_RING_LATEST_FRAME);
     let_go(&other);

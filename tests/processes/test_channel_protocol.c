@@ -62,11 +62,11 @@ static int join(void) {
 CASE(neither_end_speaks_to_another_user) {
     need(GBT_API_HOST);
     gbt_publisher *publisher = publish(GBT_RING_EVERY_FRAME, 0);
-    visitor_is_a_stranger = true;
+    client_is_a_stranger = true;
     int socket = visit();
     gbti_message_send(socket, HELLO, NULL); /* it may have hung up already */
     expect_hang_up(&socket);
-    visitor_is_a_stranger = false;
+    client_is_a_stranger = false;
 
     publisher_is_a_stranger = true;
     gbt_subscriber *subscriber = subscribe();
@@ -76,8 +76,8 @@ CASE(neither_end_speaks_to_another_user) {
     OK(gbt_publisher_await_subscribers(publisher, 1, PATIENCE_MS));
 }
 
-CASE(a_publisher_outlives_bad_visitors) {
-    actor *self = need(GBT_API_HOST);
+CASE(a_publisher_outlives_bad_connections) {
+    tester *self = need(GBT_API_HOST);
     gbt_publisher *publisher = publish(GBT_RING_EVERY_FRAME, 0);
     int files = open_files(), socket, silent[20];
     const gbti_hello others[] = {{1, 1}, {3, 7}};
@@ -114,7 +114,7 @@ CASE(a_subscriber_that_breaks_the_protocol_is_lost_and_keeps_its_slot) {
                  {RELEASE(64), "RELEASE has a field"},
                  {RELEASE(0, 0, UINT64_MAX), "out of range"},
                  {HELLO, "SUBSCRIBE out of place"}};
-    actor *self = need(GBT_API_VULKAN);
+    tester *self = need(GBT_API_VULKAN);
     gbt_publisher *publisher = publish(GBT_RING_EVERY_FRAME, 1);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         int socket = join();
@@ -132,7 +132,7 @@ CASE(a_subscriber_that_breaks_the_protocol_is_lost_and_keeps_its_slot) {
 }
 
 CASE(a_queue_that_waits_for_a_dead_reader_drains) {
-    actor *writer = need(compute_api());
+    tester *writer = need(compute_api());
     gbt_publisher *publisher = publish(GBT_RING_EVERY_FRAME, 1);
     int socket = join();
     send_frame(publisher, writer, 0, 0);
@@ -151,7 +151,7 @@ CASE(a_queue_that_waits_for_a_dead_reader_drains) {
 }
 
 CASE(an_observer_that_stops_and_dies_fails_no_write) {
-    actor *writer = need(compute_api());
+    tester *writer = need(compute_api());
     gbt_publisher *publisher = publish(GBT_RING_EVERY_FRAME, 0);
     int socket = visit();
     say(socket, GBTI_MESSAGE(GBTI_SUBSCRIBE, .hello = {GBTI_PROTOCOL_VERSION, GBTI_PROTOCOL_VERSION, true}));
@@ -218,7 +218,7 @@ static void send_slot(int socket, uint32_t slot, gbt_resource resource, damage *
     gbti_handle_set_close(&set);
 }
 
-static void expect_end(gbt_subscriber *subscriber, const actor *reader, gbt_status status,
+static void expect_end(gbt_subscriber *subscriber, const tester *reader, gbt_status status,
                        const char *words) {
     gbt_frame frame = new_frame();
     check_status(gbt_subscriber_begin_read(subscriber, reader->port, PATIENCE_MS, &frame), status, words,
@@ -239,7 +239,7 @@ CASE(a_subscriber_names_what_is_wrong_and_connects_again) {
         {{FRAME(0), FRAME(0, .number = 1)}, "before that was released"},
         {{GBTI_MESSAGE(GBTI_SLOT, .slot = {1, .description.handle_count = 1})}, "came with 0 handles"},
         {{RELEASE(0)}, "RELEASE out of place"}};
-    actor *reader = need(GBT_API_VULKAN);
+    tester *reader = need(GBT_API_VULKAN);
     gbt_resource buffer = new_buffer(64, NULL);
     gbt_subscriber *subscriber = subscribe();
     int files = 0;
@@ -278,7 +278,7 @@ static void enlarge_memory_too(gbt_shared_resource *description) {
 
 CASE(a_description_that_does_not_fit_its_memory_is_refused) {
     damage *const damages[] = {enlarge_resource, enlarge_texture, move_past_the_end, enlarge_memory_too};
-    actor *reader = need(GBT_API_VULKAN);
+    tester *reader = need(GBT_API_VULKAN);
     gbt_subscriber *subscriber = subscribe();
     /* Only a GPU's driver knows the size behind its handle. */
     bool size_is_known = !is_on_gpu(reader->port);
@@ -308,7 +308,7 @@ static gbt_fence *welcome_with_fences(int socket, gbt_ring_policy policy) {
 
 /* Of four frames, with the seeds 1 to 4, only the first is ever signalled. */
 static int promise_too_much(gbt_ring_policy policy, gbt_fence **writes) {
-    actor *host = need(GBT_API_HOST);
+    tester *host = need(GBT_API_HOST);
     int socket = accept_subscriber();
     *writes = welcome_with_fences(socket, policy);
     for (uint8_t i = 0; i < 4; i++) {
@@ -322,7 +322,7 @@ static int promise_too_much(gbt_ring_policy policy, gbt_fence **writes) {
 }
 
 CASE(frames_that_a_dead_publisher_never_wrote_are_invalid) {
-    actor *reader = need(compute_api());
+    tester *reader = need(compute_api());
     gbt_subscriber *subscriber = subscribe_with(GBT_CHANNEL_EARLY_FRAMES, NULL);
     int socket = promise_too_much(GBT_RING_EVERY_FRAME, &(gbt_fence *){0});
     expect_frame(subscriber, reader, 1);
@@ -347,7 +347,7 @@ CASE(frames_that_a_dead_publisher_never_wrote_are_invalid) {
 }
 
 CASE(a_dead_publishers_work_that_runs_on_is_waited_for_or_noticed) {
-    actor *reader = need(GBT_API_HOST);
+    tester *reader = need(GBT_API_HOST);
     gbt_subscriber *subscriber = subscribe();
     gbt_fence *writes;
     int socket = promise_too_much(GBT_RING_EVERY_FRAME, &writes);
@@ -368,7 +368,7 @@ CASE(a_dead_publishers_work_that_runs_on_is_waited_for_or_noticed) {
 }
 
 CASE(memory_is_freed_while_a_queue_waits_for_a_promised_write) {
-    actor *reader = need(GBT_API_VULKAN), *opengl = need(GBT_API_OPENGL);
+    tester *reader = need(GBT_API_VULKAN), *opengl = need(GBT_API_OPENGL);
     gbt_resource other = new_buffer(64, NULL);
     write_pattern(opengl, other, 1);
     OK(gbt_port_finish(opengl->port));
@@ -384,7 +384,7 @@ CASE(memory_is_freed_while_a_queue_waits_for_a_promised_write) {
 }
 
 CASE(the_latest_frame_is_never_one_that_is_not_written) {
-    actor *reader = need(compute_api());
+    tester *reader = need(compute_api());
     gbt_subscriber *subscriber = subscribe();
     int socket = promise_too_much(GBT_RING_LATEST_FRAME, &(gbt_fence *){0});
     expect_frame(subscriber, reader, 1);
@@ -396,7 +396,7 @@ CASE(the_latest_frame_is_never_one_that_is_not_written) {
 }
 
 GROUP(channel_protocol, BOTH_WAYS(an_observer_that_stops_and_dies_fails_no_write),
-      CHANNEL_TEST(neither_end_speaks_to_another_user), CHANNEL_TEST(a_publisher_outlives_bad_visitors),
+      CHANNEL_TEST(neither_end_speaks_to_another_user), CHANNEL_TEST(a_publisher_outlives_bad_connections),
       BOTH_WAYS(a_subscriber_that_breaks_the_protocol_is_lost_and_keeps_its_slot),
       SEMAPHORE_TEST(a_queue_that_waits_for_a_dead_reader_drains), CHANNEL_TEST(a_forked_child_has_no_socket),
       CHANNEL_TEST(a_subscriber_names_what_is_wrong_and_connects_again),

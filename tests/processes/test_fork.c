@@ -9,7 +9,7 @@ static bool names_the_fork(gbt_status status) {
     return status != GBT_OK && strstr(gbt_last_error()->message, "fork");
 }
 
-static void expect_of_child(bool (*check)(const actor *, gbt_resource), const actor *self,
+static void expect_of_child(bool (*check)(const tester *, gbt_resource), const tester *self,
                             gbt_resource resource) {
     int ending;
     pid_t child = fork();
@@ -21,7 +21,7 @@ static void expect_of_child(bool (*check)(const actor *, gbt_resource), const ac
     assert_int_equal(ending, 0);
 }
 
-static bool is_refused_everything(const actor *self, gbt_resource resource) {
+static bool is_refused_everything(const tester *self, gbt_resource resource) {
     gbt_hub *own;
     gbt_port *port;
     gbt_resource made;
@@ -33,18 +33,18 @@ static bool is_refused_everything(const actor *self, gbt_resource resource) {
 }
 
 CASE(a_child_is_refused_its_parents_hub_and_drivers) {
-    actor *actors[API_COUNT];
+    tester *testers[API_COUNT];
     include_opencl();
-    size_t count = need_all(actors);
+    size_t count = need_all(testers);
     gbt_resource texture = new_texture(8, 8);
     for (size_t i = 0; i + 1 < count; i++) {
-        write_pattern(actors[i], texture, 1);
-        expect_of_child(is_refused_everything, actors[i], texture);
-        expect_pattern(actors[count - 1], texture, 1);
+        write_pattern(testers[i], texture, 1);
+        expect_of_child(is_refused_everything, testers[i], texture);
+        expect_pattern(testers[count - 1], texture, 1);
     }
 }
 
-static bool works_on_the_host(const actor *self, gbt_resource resource) {
+static bool works_on_the_host(const tester *self, gbt_resource resource) {
     (void)self;
     gbt_hub *own;
     gbt_port *host;

@@ -11,7 +11,7 @@
 
 #define TEXTURE(...) GBT_DESC(gbt_texture_desc, __VA_ARGS__)
 
-static void pass_both_ways(actor *own, const peer *other, gbt_resource resource) {
+static void pass_both_ways(tester *own, const peer *other, gbt_resource resource) {
     write_anything(own, resource, 1);
     OK(gbt_port_finish(own->port));
     peer_send_resource(other, resource);
@@ -28,11 +28,11 @@ CASE(a_second_process_uses_the_same_memory_with_any_api) {
         TEXTURE(GBT_FORMAT_RGBA8_UNORM, 64, 64), TEXTURE(GBT_FORMAT_RGBA8_UNORM, 1920, 1080),
         TEXTURE(GBT_FORMAT_RGBA16_FLOAT, 65, 33, GBT_SHAPE_2D_ARRAY, .layers = 3, 2),
         TEXTURE(GBT_FORMAT_DEPTH32_FLOAT, 129, 67), TEXTURE(GBT_FORMAT_NV12, 257, 129)};
-    actor *actors[API_COUNT];
-    size_t count = need_all(actors);
+    tester *testers[API_COUNT];
+    size_t count = need_all(testers);
     for (size_t i = 0; i < count; i++) {
-        peer other = peer_start(actors[i]->api);
-        actor *own = actors[(i + 1) % count];
+        peer other = peer_start(testers[i]->api);
+        tester *own = testers[(i + 1) % count];
         gbt_resource resource;
         pass_both_ways(own, &other, new_buffer(4097, NULL));
         OK(gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = 4096, GBT_USAGE_HOST_VISIBLE),
@@ -47,7 +47,7 @@ CASE(a_second_process_uses_the_same_memory_with_any_api) {
 }
 
 CASE(an_adopted_object_is_exported_with_its_offset_and_dedicated_flag) {
-    actor *first = need(has_cuda() ? GBT_API_CUDA : GBT_API_HOST), *vulkan = need(GBT_API_VULKAN);
+    tester *first = need(has_cuda() ? GBT_API_CUDA : GBT_API_HOST), *vulkan = need(GBT_API_VULKAN);
     peer other = peer_start(has_cuda() ? GBT_API_CUDA : GBT_API_VULKAN);
     for (size_t i = 0; i < 6; i++) {
         placement place = i % 2 ? IN_A_BLOCK : IN_DEDICATED_MEMORY;
@@ -124,7 +124,7 @@ CASE(the_layout_of_a_description_is_fixed) {
     } while (0)
 
 CASE(a_wrong_description_or_handle_is_refused_and_nothing_leaks) {
-    actor *vulkan = need(GBT_API_VULKAN);
+    tester *vulkan = need(GBT_API_VULKAN);
     gbt_resource texture = new_texture(64, 64), imported;
     gbt_shared_resource good;
     gbt_os_handle handles[GBT_MAX_PLANES], null = open("/dev/null", O_RDONLY), closed = 900;
@@ -207,22 +207,22 @@ CASE(an_exported_resource_does_not_go_back_to_its_pool) {
 }
 
 CASE(a_fence_orders_two_processes_on_the_gpu) {
-    actor *actors[API_COUNT];
-    size_t count = need_all(actors);
+    tester *testers[API_COUNT];
+    size_t count = need_all(testers);
     for (size_t i = 0; i < count; i++) {
         gbt_fence *fence = need_exportable_fence();
-        actor *own = actors[(i + 1) % count];
-        peer other = peer_start(actors[i]->api);
+        tester *own = testers[(i + 1) % count];
+        peer other = peer_start(testers[i]->api);
         gbt_resource buffer = new_buffer(4 << 20, NULL);
         peer_send_resource(&other, buffer);
         peer_send_fence(&other, fence);
-        actor_stall(own, 0);
+        tester_stall(own, 0);
         for (uint32_t value = 1; value < 7; value += 2) {
             peer_do(&other, PEER_WRITE, value);
             peer_do(&other, PEER_SIGNAL, value);
             OK(gbt_fence_wait(own->port, fence, value));
             expect_pattern(own, buffer, value);
-            actor_stall(own, 0.02);
+            tester_stall(own, 0.02);
             write_pattern(own, buffer, value + 1);
             OK(gbt_fence_signal(own->port, fence, value + 1));
             peer_do(&other, PEER_WAIT, value + 1);
@@ -234,13 +234,13 @@ CASE(a_fence_orders_two_processes_on_the_gpu) {
 }
 
 CASE(a_peer_that_dies_hangs_nothing) {
-    actor *actors[API_COUNT];
-    size_t count = need_all(actors);
-    gbt_port *host = actors[count - 1]->port;
+    tester *testers[API_COUNT];
+    size_t count = need_all(testers);
+    gbt_port *host = testers[count - 1]->port;
     for (size_t i = 0; i + 1 < count; i++) {
         gbt_fence *fence = need_exportable_fence();
         gbt_resource buffer = new_buffer(4 << 20, NULL), other_buffer = new_buffer(64, NULL);
-        peer other = peer_start(actors[i]->api);
+        peer other = peer_start(testers[i]->api);
         if (i % 2) /* The library also sees it by itself. */
             OK(gbt_fence_watch_peer(fence, other.socket));
         peer_send_resource(&other, buffer);
@@ -249,29 +249,29 @@ CASE(a_peer_that_dies_hangs_nothing) {
         peer_do(&other, PEER_SIGNAL, 1);
         peer_do(&other, PEER_HOLD, 0);
         OK(gbt_fence_wait(host, fence, 1));
-        write_pattern(actors[i], other_buffer, 1);
-        OK(gbt_port_finish(actors[i]->port));
+        write_pattern(testers[i], other_buffer, 1);
+        OK(gbt_port_finish(testers[i]->port));
 
-        OK(gbt_fence_wait(actors[i]->port, fence, 2));
-        OK(gbt_fence_signal(actors[i]->port, fence, 3));
-        OK(gbt_fence_wait(actors[i]->port, fence, 4));
+        OK(gbt_fence_wait(testers[i]->port, fence, 2));
+        OK(gbt_fence_signal(testers[i]->port, fence, 3));
+        OK(gbt_fence_wait(testers[i]->port, fence, 4));
         OK(gbt_resource_destroy(hub, other_buffer)); /* must not wait for the queue */
         peer_kill(&other);
         double start = seconds_now();
         if (i % 2) /* any host wait lets the queue through */
-            OK(gbt_port_finish(actors[i]->port));
+            OK(gbt_port_finish(testers[i]->port));
         REFUSED(gbt_fence_wait(host, fence, 2), PEER_LOST, "left it at 1");
-        actors[i]->ops->finish(actors[i]);
+        testers[i]->ops->finish(testers[i]);
         if (seconds_now() - start >= 2)
-            fail_msg("%s's queue took %.1f s to drain", gbt_api_name(actors[i]->api), seconds_now() - start);
-        REFUSED(gbt_fence_wait(actors[i]->port, fence, 4), PEER_LOST, "");
-        expect_pattern(actors[i], buffer, 1);
+            fail_msg("%s's queue took %.1f s to drain", gbt_api_name(testers[i]->api), seconds_now() - start);
+        REFUSED(gbt_fence_wait(testers[i]->port, fence, 4), PEER_LOST, "");
+        expect_pattern(testers[i], buffer, 1);
         OK(gbt_fence_destroy(fence));
     }
 }
 
 CASE(the_contents_outlive_a_peer_that_is_killed_while_it_holds_them) {
-    actor *vulkan = need(GBT_API_VULKAN);
+    tester *vulkan = need(GBT_API_VULKAN);
     gbt_resource buffer = new_buffer(4 << 20, NULL);
     peer other = peer_start(GBT_API_OPENGL);
     peer_send_resource(&other, buffer);
@@ -283,7 +283,7 @@ CASE(the_contents_outlive_a_peer_that_is_killed_while_it_holds_them) {
 }
 
 CASE(an_exported_tiled_copy_has_no_host_pointer) {
-    actor *host = need(GBT_API_HOST);
+    tester *host = need(GBT_API_HOST);
     gbt_resource texture;
     OK(gbt_texture_create(hub,
                           GBT_DESC(gbt_texture_desc, GBT_FORMAT_RGBA8_UNORM, 8, 8,
@@ -293,7 +293,7 @@ CASE(an_exported_tiled_copy_has_no_host_pointer) {
     uint8_t written[8 * 8 * 4], read[sizeof written];
     write_pattern(host, texture, 1);
     OK(gbt_host_read_texture(host->port, texture, NULL, written, sizeof written));
-    actor *opengl = need(GBT_API_OPENGL);
+    tester *opengl = need(GBT_API_OPENGL);
     gbti_gl_context_of(opengl->port->context)->imports_linear = false;
     expect_pattern(opengl, texture, 1);
     OK(gbt_port_detach(dismiss(host)));

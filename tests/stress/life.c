@@ -263,7 +263,7 @@ static gbt_status run_attach(life *self) {
     if (!*first[api].name)
         first[api] = context->device;
     assert_memory_equal(&context->device, &first[api], sizeof *first);
-    assert_true(context->service || !(context->imports & GBTI_HANDLE_OPAQUE));
+    assert_true(context->private_device || !(context->imports & GBTI_HANDLE_OPAQUE));
     self->routes = context->imports << 2 | context->shares_timelines << 1 | context->shares_binaries;
     return GBT_OK;
 }
@@ -328,7 +328,7 @@ void life_open_contexts(const stage *tested) {
         lent_queue = gbt_opencl_queue(port);
     }
     /* The lender's threads would free its trial imports later, while the test counts objects. */
-    gbti_collect(lender, GBTI_COLLECT_ALL);
+    gbti_collect_retired(lender, GBTI_COLLECT_ALL);
     gbti_mutex_lock(&lender->collect_lock);
     for (gbti_context *context = lender->contexts; context; context = context->next)
         gbti_context_await_idle(context, 10000000000);
@@ -404,7 +404,7 @@ gbt_status life_clean_up(life *self) {
     return GBT_OK;
 }
 
-/* The library labels its buffers and textures, but for its worker's staging buffer. */
+/* The library labels its buffers and textures, but for its utility queue's staging buffer. */
 static void expect_no_opengl_objects(const life *self) {
     PFNGLISBUFFERPROC is_memory =
         (PFNGLISBUFFERPROC)gbt_opengl_get_function(self->ports[GBT_API_OPENGL], "glIsMemoryObjectEXT");

@@ -19,7 +19,7 @@ typedef struct entry {
 } entry;
 
 typedef struct model {
-    actor *actors[API_COUNT];
+    tester *testers[API_COUNT];
     size_t ports;
     entry entries[ENTRIES];
     uint64_t random;
@@ -66,13 +66,13 @@ static void agree(model *now, gbt_status got, gbt_status expected) {
 }
 
 static void use_contents(model *now, entry *each, size_t port) {
-    actor *user = now->actors[port];
+    tester *user = now->testers[port];
     if (each->held[port] != GBT_DISCARD) {
-        actor_snapshot(user, each->handle);
-        assert_int_equal(actor_first_wrong_byte(user, each->contents), -1);
+        tester_snapshot(user, each->handle);
+        assert_int_equal(tester_first_wrong_byte(user, each->contents), -1);
     }
     if (each->held[port] != GBT_READ)
-        actor_fill(user, each->handle, each->contents = ++now->last_seed);
+        tester_fill(user, each->handle, each->contents = ++now->last_seed);
 }
 
 /* The model works on a copy, which counts only if the whole batch is accepted. */
@@ -94,7 +94,7 @@ static void random_batch(model *now, bool acquiring) {
             expected = acquiring ? model_acquire(now, &after[chosen[i]], port, uses[i].access)
                                  : model_release(now, chosen[i], after, port);
     }
-    gbt_port *real = now->actors[port]->port;
+    gbt_port *real = now->testers[port]->port;
     agree(now, acquiring ? gbt_acquire_uses(real, uses, count) : gbt_release(real, handles, count), expected);
     if (expected != GBT_OK)
         return;
@@ -124,9 +124,9 @@ static void random_reference(model *now) {
 
 static void reattach(model *now) {
     size_t port = pick(now, now->ports);
-    gbt_api api = now->actors[port]->api;
-    OK(gbt_port_detach(dismiss(now->actors[port])));
-    now->actors[port] = need(api);
+    gbt_api api = now->testers[port]->api;
+    OK(gbt_port_detach(dismiss(now->testers[port])));
+    now->testers[port] = need(api);
     for (size_t i = 0; i < ENTRIES; i++)
         now->entries[i].held[port] = GBT_NO_ACCESS;
 }
@@ -145,7 +145,7 @@ static void play(uint64_t seed) {
     print_message("seed %llu\n", (unsigned long long)seed);
     restart_hub(0);
     model now = {.random = seed};
-    now.ports = need_all(now.actors);
+    now.ports = need_all(now.testers);
     for (size_t i = 0; i < ENTRIES; i++)
         renew(&now.entries[i], i);
     for (int step = 1; step <= STEPS; step++) {

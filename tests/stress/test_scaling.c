@@ -19,17 +19,17 @@ enum {
     } while (0)
 
 CASE(adopting) {
-    actor *vulkan = need(GBT_API_VULKAN);
+    tester *vulkan = need(GBT_API_VULKAN);
     EXPECT_FLAT(cost_of_adopting(vulkan, count));
 }
 
 CASE(destroying_while_a_queue_is_busy) {
-    actor *vulkan = need(GBT_API_VULKAN);
+    tester *vulkan = need(GBT_API_VULKAN);
     EXPECT_FLAT(cost_of_destroying_while_busy(vulkan, count));
 }
 
 CASE(destroying_off_opengls_thread) {
-    actor *opengl = need(GBT_API_OPENGL);
+    tester *opengl = need(GBT_API_OPENGL);
     EXPECT_FLAT(cost_of_destroying_off_thread(hub, opengl->port, count));
 }
 

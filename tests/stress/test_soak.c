@@ -16,67 +16,68 @@ enum {
     LEAKED_BY_AN_IMPORT = 192
 };
 
-typedef struct relay {
-    actor *actors[API_COUNT]; /* the host is the last */
+typedef struct circuit {
+    tester *testers[API_COUNT]; /* the host is the last */
     size_t devices, holder;
     gbt_resource counter;
     uint32_t turn, opencl_holds, expected[WORDS];
-} relay;
+} circuit;
 
 static size_t any_below(size_t bound, uint32_t turn, uint32_t salt) {
     return pattern_word(turn, salt) * bound >> 32;
 }
 
-static void start_relay(relay *self) {
+static void start_circuit(circuit *self) {
     uint32_t *words = self->expected;
-    *self = (relay){0};
-    self->devices = need_all(self->actors) - 1;
+    *self = (circuit){0};
+    self->devices = need_all(self->testers) - 1;
     self->counter = new_buffer(sizeof self->expected, "counter");
     pattern_bytes(words, sizeof self->expected, false, 1);
-    OK(gbt_host_write(self->actors[self->devices]->port, self->counter, 0, words, sizeof self->expected));
+    OK(gbt_host_write(self->testers[self->devices]->port, self->counter, 0, words, sizeof self->expected));
 }
 
 /* A random other port goes next, and one in `stall_every` is up to a millisecond late. */
-static void hand_off(relay *self, uint32_t stall_every) {
+static void hand_off(circuit *self, uint32_t stall_every) {
     uint32_t seed = ++self->turn;
     self->holder = (self->holder + 1 + any_below(self->devices - 1, seed, 2)) % self->devices;
-    actor *next = self->actors[self->holder];
+    tester *next = self->testers[self->holder];
     self->opencl_holds += next->api == GBT_API_OPENCL;
     OK(gbt_acquire(next->port, &self->counter, 1, GBT_WRITE));
     if (pattern_word(seed, 3) % stall_every == 0)
-        actor_stall(next, pattern_word(seed, 4) % 1000 * 1e-6);
-    actor_fold(next, self->counter, seed);
+        tester_stall(next, pattern_word(seed, 4) % 1000 * 1e-6);
+    tester_fold(next, self->counter, seed);
     OK(gbt_release(next->port, &self->counter, 1));
     for (size_t i = 0; i < WORDS; i++)
         self->expected[i] = pattern_word(self->expected[i], seed);
 }
 
-static bool counts_right(const relay *self) {
+static bool counts_right(const circuit *self) {
     uint32_t words[WORDS];
-    OK(gbt_host_read(self->actors[self->devices]->port, self->counter, 0, words, sizeof words));
+    OK(gbt_host_read(self->testers[self->devices]->port, self->counter, 0, words, sizeof words));
     return memcmp(words, self->expected, sizeof words) == 0;
 }
 
-static footprint at_rest(actor *const *actors, size_t count) {
+static footprint at_rest(tester *const *testers, size_t count) {
     for (size_t i = 0; i < 2 * count; i++) { /* the second time, what the first let go is freed */
-        actors[i % count]->ops->finish(actors[i % count]);
-        OK(gbt_port_finish(actors[i % count]->port));
+        testers[i % count]->ops->finish(testers[i % count]);
+        OK(gbt_port_finish(testers[i % count]->port));
     }
-    return footprint_now(actors[0]->port);
+    return footprint_now(testers[0]->port);
 }
 
 /* Each release that nobody takes up may add to the library's binary semaphores, up to a bound. */
-static void fill_semaphore_pools(actor *const *actors, size_t count, gbt_resource resource) {
+static void fill_semaphore_pools(tester *const *testers, size_t count, gbt_resource resource) {
     for (size_t i = 0; i < count * UNANSWERED_RELEASES; i++) {
-        OK(gbt_acquire(actors[i / UNANSWERED_RELEASES]->port, &resource, 1, GBT_READ));
-        OK(gbt_release(actors[i / UNANSWERED_RELEASES]->port, &resource, 1));
+        OK(gbt_acquire(testers[i / UNANSWERED_RELEASES]->port, &resource, 1, GBT_READ));
+        OK(gbt_release(testers[i / UNANSWERED_RELEASES]->port, &resource, 1));
     }
 }
 
-static void expect_flat_but_for_opencl(footprint before, actor *const *actors, size_t count, int64_t leaked) {
-    footprint after = at_rest(actors, count);
+static void expect_flat_but_for_opencl(footprint before, tester *const *testers, size_t count,
+                                       int64_t leaked) {
+    footprint after = at_rest(testers, count);
     for (size_t i = 0; i < count; i++) {
-        if (actors[i]->api != GBT_API_OPENCL || !strstr(port_info(actors[i]->port).device.name, "NVIDIA"))
+        if (testers[i]->api != GBT_API_OPENCL || !strstr(port_info(testers[i]->port).device.name, "NVIDIA"))
             continue;
         print_message("the heap grew by %lld bytes, of which up to %lld are taken for NVIDIA's OpenCL's\n",
                       (long long)(after.heap - before.heap), (long long)leaked);
@@ -86,7 +87,7 @@ static void expect_flat_but_for_opencl(footprint before, actor *const *actors, s
     expect_flat(before, after);
 }
 
-static void run_relay(relay *self, uint32_t until) {
+static void run_circuit(circuit *self, uint32_t until) {
     while (self->turn < until) {
         hand_off(self, 200);
         if (self->turn % CHECK_EVERY && self->turn < until)
@@ -98,17 +99,17 @@ static void run_relay(relay *self, uint32_t until) {
 }
 
 static void send_counter_round(uint32_t hand_offs) {
-    relay race;
-    start_relay(&race);
-    fill_semaphore_pools(race.actors, race.devices, race.counter);
-    run_relay(&race, 5000); /* drivers fill their pools */
-    footprint before = at_rest(race.actors, race.devices);
+    circuit race;
+    start_circuit(&race);
+    fill_semaphore_pools(race.testers, race.devices, race.counter);
+    run_circuit(&race, 5000); /* drivers fill their pools */
+    footprint before = at_rest(race.testers, race.devices);
     double start = seconds_now();
     race.opencl_holds = 0;
-    run_relay(&race, 5000 + hand_offs);
+    run_circuit(&race, 5000 + hand_offs);
     print_message("%u hand-offs among %zu APIs took %.1f s\n", hand_offs, race.devices,
                   seconds_now() - start);
-    expect_flat_but_for_opencl(before, race.actors, race.devices,
+    expect_flat_but_for_opencl(before, race.testers, race.devices,
                                (int64_t)LEAKED_BY_A_HOLD * race.opencl_holds);
 }
 
@@ -117,53 +118,53 @@ CASE(a_counter_goes_round_every_api) {
 }
 
 CASE(without_the_waits_the_counter_is_wrong) {
-    relay race;
-    start_relay(&race);
-    run_relay(&race, 100);
+    circuit race;
+    start_circuit(&race);
+    run_circuit(&race, 100);
     waits_removed = true;
     while (race.turn < 400)
         hand_off(&race, 2);
     waits_removed = false;
-    at_rest(race.actors, race.devices);
+    at_rest(race.testers, race.devices);
     assert_false(counts_right(&race));
 }
 
-static void live_and_die(actor *const *actors, size_t count, uint32_t cycle) {
+static void live_and_die(tester *const *testers, size_t count, uint32_t cycle) {
     uint32_t side = 1 + pattern_word(cycle, 5) % 256;
     gbt_resource made[] = {new_buffer(4ULL * side * side, NULL), new_texture(side, 257 - side)};
     for (size_t i = 0; i < count; i++) {
-        OK(gbt_acquire(actors[i]->port, made, 2, GBT_WRITE));
-        OK(gbt_release(actors[i]->port, made, 2));
+        OK(gbt_acquire(testers[i]->port, made, 2, GBT_WRITE));
+        OK(gbt_release(testers[i]->port, made, 2));
     }
-    write_pattern(actors[any_below(count, cycle, 6)], made[cycle % 2], cycle + 1);
-    expect_pattern(actors[any_below(count, cycle, 7)], made[cycle % 2], cycle + 1);
+    write_pattern(testers[any_below(count, cycle, 6)], made[cycle % 2], cycle + 1);
+    expect_pattern(testers[any_below(count, cycle, 7)], made[cycle % 2], cycle + 1);
     OK(gbt_resource_destroy(hub, made[0]));
     OK(gbt_resource_destroy(hub, made[1]));
 }
 
 CASE(resources_come_and_go_and_leave_nothing) {
-    actor *actors[API_COUNT];
-    size_t count = need_all(actors);
+    tester *testers[API_COUNT];
+    size_t count = need_all(testers);
     footprint before = {0};
     for (uint32_t cycle = 0; cycle < 200 + CYCLES; cycle++) {
         if (cycle == 200)
-            before = at_rest(actors, count);
-        live_and_die(actors, count, cycle);
+            before = at_rest(testers, count);
+        live_and_die(testers, count, cycle);
         renew_watchdog();
     }
-    expect_flat_but_for_opencl(before, actors, count,
+    expect_flat_but_for_opencl(before, testers, count,
                                (int64_t)CYCLES * 2 * (LEAKED_BY_AN_IMPORT + LEAKED_BY_A_HOLD));
     assert_int_equal(hub_counters(hub).bytes_allocated, 0);
 }
 
-static gbt_status make_everywhere(actor *const *actors, size_t count, uint64_t size, gbt_resource *buffer) {
+static gbt_status make_everywhere(tester *const *testers, size_t count, uint64_t size, gbt_resource *buffer) {
     TRY(gbt_buffer_create(hub, GBT_DESC(gbt_buffer_desc, .size = size, .label = "filler"), buffer));
     for (size_t i = 0; i < count; i++)
-        TRY(gbt_resource_register(actors[i]->port, *buffer));
+        TRY(gbt_resource_register(testers[i]->port, *buffer));
     return GBT_OK;
 }
 
-static void fill_the_device(actor *const *actors, size_t count, uint64_t size, rlim_t address_space) {
+static void fill_the_device(tester *const *testers, size_t count, uint64_t size, rlim_t address_space) {
     gbt_resource fillers[1024] = {0};
     size_t made = 0;
     struct rlimit usual;
@@ -172,15 +173,15 @@ static void fill_the_device(actor *const *actors, size_t count, uint64_t size, r
         setrlimit(RLIMIT_AS, &(struct rlimit){address_space, usual.rlim_max});
     gbt_status status = GBT_OK;
     while (status == GBT_OK && made < COUNT_OF(fillers))
-        status = make_everywhere(actors, count, size, &fillers[made++]);
+        status = make_everywhere(testers, count, size, &fillers[made++]);
     setrlimit(RLIMIT_AS, &usual);
     REFUSED(status, OUT_OF_MEMORY, "'filler'");
     print_message("after %zu: %s\n", made - 1, gbt_last_error()->message);
     assert_true(made > 1);
     for (size_t i = 0; i < count; i++)
-        OK(gbt_acquire(actors[i]->port, &fillers[made - 2], 1, GBT_READ));
+        OK(gbt_acquire(testers[i]->port, &fillers[made - 2], 1, GBT_READ));
     for (size_t i = 0; i < count; i++)
-        OK(gbt_release(actors[i]->port, &fillers[made - 2], 1));
+        OK(gbt_release(testers[i]->port, &fillers[made - 2], 1));
     for (size_t i = 0; i < made && fillers[i]; i++)
         OK(gbt_resource_destroy(hub, fillers[i]));
 }
@@ -188,26 +189,26 @@ static void fill_the_device(actor *const *actors, size_t count, uint64_t size, r
 /* A software driver's memory is the process's, so there the address space runs out, for each driver in turn.
  */
 CASE(the_device_runs_out_of_memory_and_recovers) {
-    actor *actors[API_COUNT];
-    size_t count = need_all(actors);
+    tester *testers[API_COUNT];
+    size_t count = need_all(testers);
     gbt_resource kept = new_buffer(1 << 16, "kept");
-    write_pattern(actors[0], kept, 1);
-    fill_semaphore_pools(actors, count, kept);
+    write_pattern(testers[0], kept, 1);
+    fill_semaphore_pools(testers, count, kept);
     stray_closes = 0;
-    bool is_software = !is_on_gpu(actors[0]->port);
+    bool is_software = !is_on_gpu(testers[0]->port);
     uint64_t size = is_software ? 64 << 20 : 1 << 30;
     footprint before = {0};
     for (uint64_t room = 3; room < 3 + number_from("GBT_TEST_FILLS", 4); room++) {
         renew_watchdog();
         for (size_t i = 0; i < count; i++)
-            expect_pattern(actors[i], kept, 1);
-        footprint rest = at_rest(actors, count);
+            expect_pattern(testers[i], kept, 1);
+        footprint rest = at_rest(testers, count);
         print_message("%lld bytes of the GPU are in use\n", (long long)rest.gpu);
         before = room == 4 ? rest : before;
-        fill_the_device(actors, count, size, is_software ? rest.address_space + room * size + size / 2 : 0);
+        fill_the_device(testers, count, size, is_software ? rest.address_space + room * size + size / 2 : 0);
     }
-    expect_flat(before, at_rest(actors, count));
-    expect_usable(actors[0], actors[1]);
+    expect_flat(before, at_rest(testers, count));
+    expect_usable(testers[0], testers[1]);
     assert_true(!is_software || stray_closes == 0); /* NVIDIA's OpenCL closes some and not others */
 }
 

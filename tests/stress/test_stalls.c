@@ -8,21 +8,21 @@
 static const double stall_seconds = 2, quick_seconds = 0.25;
 
 /* The queue stays busy with a buffer of its own. */
-static void start_long_work(actor *busy) {
+static void start_long_work(tester *busy) {
     gbt_resource buffer = new_buffer(64, "busy");
     write_pattern(busy, buffer, 1);
     OK(gbt_acquire(busy->port, &buffer, 1, GBT_WRITE));
-    actor_stall(busy, stall_seconds);
+    tester_stall(busy, stall_seconds);
     OK(gbt_release(busy->port, &buffer, 1));
 }
 
-static actor *need_compute(void) {
-    actor *self = need(has_cuda() ? GBT_API_CUDA : GBT_API_VULKAN);
-    actor_stall(self, 0);
+static tester *need_compute(void) {
+    tester *self = need(has_cuda() ? GBT_API_CUDA : GBT_API_VULKAN);
+    tester_stall(self, 0);
     return self;
 }
 
-static gbt_resource used_by(gbt_resource resource, actor *first, actor *second) {
+static gbt_resource used_by(gbt_resource resource, tester *first, tester *second) {
     write_pattern(first, resource, 1);
     expect_pattern(second, resource, 1);
     OK(gbt_port_finish(second->port));
@@ -48,13 +48,13 @@ static void *destroy(void *resource) {
     return NULL;
 }
 
-static void hand_off(const actor *self, gbt_resource resource) {
+static void hand_off(const tester *self, gbt_resource resource) {
     OK(gbt_acquire(self->port, &resource, 1, GBT_READ));
     OK(gbt_release(self->port, &resource, 1));
 }
 
 CASE(destroying_and_creating_do_not_wait_for_other_work) {
-    actor *compute = need_compute(), *opengl = need(GBT_API_OPENGL);
+    tester *compute = need_compute(), *opengl = need(GBT_API_OPENGL);
     gbt_resource buffer = used_by(new_buffer(1 << 20, NULL), compute, opengl), made;
     gbt_resource texture = used_by(new_texture(64, 64), compute, opengl);
     gbt_resource off_thread = used_by(new_buffer(1 << 20, NULL), compute, opengl);
@@ -88,9 +88,9 @@ CASE(destroying_and_creating_do_not_wait_for_other_work) {
 }
 
 CASE(work_that_the_library_cannot_see_is_not_waited_for) {
-    actor *compute = need_compute();
+    tester *compute = need_compute();
     gbt_resource buffer = used_by(new_buffer(1 << 20, NULL), compute, need(GBT_API_VULKAN)), made;
-    actor_stall(compute, stall_seconds);
+    tester_stall(compute, stall_seconds);
     QUICKLY(destroy(&buffer));
     for (int i = 0; i < 10; i++) {
         QUICKLY(create(&made));
@@ -103,13 +103,13 @@ CASE(work_that_the_library_cannot_see_is_not_waited_for) {
 }
 
 CASE(a_busy_opengl_queue_holds_up_no_destroy) {
-    actor *opengl = need(GBT_API_OPENGL), *vulkan = need(GBT_API_VULKAN);
-    actor_stall(opengl, 0);
+    tester *opengl = need(GBT_API_OPENGL), *vulkan = need(GBT_API_VULKAN);
+    tester_stall(opengl, 0);
     gbt_resource buffer = used_by(new_buffer(1 << 20, NULL), vulkan, opengl);
     gbt_resource texture = used_by(new_texture(64, 64), vulkan, opengl);
     if (!is_on_gpu(opengl->port))
         skip_because("llvmpipe runs a compute shader within the call");
-    actor_stall(opengl, stall_seconds);
+    tester_stall(opengl, stall_seconds);
     uint64_t waits = hub_counters(hub).host_waits;
     QUICKLY(destroy(&buffer));
     QUICKLY(destroy(&texture));
@@ -127,7 +127,7 @@ static GLenum APIENTRY never_in_time(GLsync sync, GLbitfield flags, GLuint64 tim
 }
 
 CASE(opengl_views_are_kept_while_the_queue_says_that_it_is_busy) {
-    actor *opengl = need(GBT_API_OPENGL);
+    tester *opengl = need(GBT_API_OPENGL);
     gbt_resource buffer = used_by(new_buffer(1 << 20, NULL), need(GBT_API_VULKAN), opengl);
     gbti_gl_functions *functions = &gbti_gl_context_of(opengl->port->context)->gl;
     PFNGLCLIENTWAITSYNCPROC real = functions->ClientWaitSync;

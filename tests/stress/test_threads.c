@@ -15,7 +15,7 @@ static uint32_t latest;
 static atomic_uint wrong;
 static atomic_bool stopping;
 
-static void take(const actor *self, gbt_resource resource, gbt_access access) {
+static void take(const tester *self, gbt_resource resource, gbt_access access) {
     gbt_status status;
     while ((status = gbt_acquire(self->port, &resource, 1, access)) == GBT_ERROR_CONFLICT)
         sched_yield();
@@ -23,18 +23,18 @@ static void take(const actor *self, gbt_resource resource, gbt_access access) {
 }
 
 /* Holding the buffer guards its seed. */
-static void take_a_turn(actor *self, gbt_resource buffer, uint32_t *seed, gbt_access access) {
+static void take_a_turn(tester *self, gbt_resource buffer, uint32_t *seed, gbt_access access) {
     take(self, buffer, access);
     uint32_t expected = *seed;
-    actor_snapshot(self, buffer);
+    tester_snapshot(self, buffer);
     if (access == GBT_WRITE)
-        actor_fill(self, buffer, ++*seed);
+        tester_fill(self, buffer, ++*seed);
     must(gbt_release(self->port, &buffer, 1));
-    wrong += actor_first_wrong_byte(self, expected) >= 0;
+    wrong += tester_first_wrong_byte(self, expected) >= 0;
 }
 
 static void *take_turns(void *argument) {
-    actor *self = argument;
+    tester *self = argument;
     if (self->api == GBT_API_OPENGL)
         must(gbt_opengl_make_current(self->port, 1));
     for (int turn = 0; turn < TURNS; turn++)
@@ -60,11 +60,11 @@ static void *churn(void *unused) {
 }
 
 CASE(threads_pass_one_buffer_round) {
-    actor *actors[API_COUNT];
-    size_t count = need_all(actors);
+    tester *testers[API_COUNT];
+    size_t count = need_all(testers);
     gbt_port *opengl = NULL;
     for (size_t i = 0; i < count; i++)
-        opengl = actors[i]->api == GBT_API_OPENGL ? actors[i]->port : opengl;
+        opengl = testers[i]->api == GBT_API_OPENGL ? testers[i]->port : opengl;
     latest = 0;
     wrong = 0;
     stopping = false;
@@ -73,7 +73,7 @@ CASE(threads_pass_one_buffer_round) {
     pthread_t threads[API_COUNT], churner;
     assert_int_equal(pthread_create(&churner, NULL, churn, NULL), 0);
     for (size_t i = 0; i < count; i++)
-        assert_int_equal(pthread_create(&threads[i], NULL, take_turns, actors[i]), 0);
+        assert_int_equal(pthread_create(&threads[i], NULL, take_turns, testers[i]), 0);
     for (size_t i = 0; i < count; i++)
         pthread_join(threads[i], NULL);
     stopping = true;
@@ -81,7 +81,7 @@ CASE(threads_pass_one_buffer_round) {
     OK(gbt_opengl_make_current(opengl, 1));
     assert_int_equal(wrong, 0);
     assert_int_equal(latest, count * TURNS * 2 / 3);
-    expect_pattern(actors[0], contested, latest);
+    expect_pattern(testers[0], contested, latest);
 }
 
 enum {
@@ -99,25 +99,25 @@ static struct {
 } commons;
 
 typedef struct worker {
-    actor *actor;
+    tester *tester;
     uint32_t number;
     gbt_fence *fence;
     struct worker *next;
     _Atomic uint64_t signalled;
 } worker;
 
-static void use_and_drop(actor *self, gbt_resource own, uint32_t seed) {
+static void use_and_drop(tester *self, gbt_resource own, uint32_t seed) {
     take(self, own, GBT_DISCARD);
-    actor_fill(self, own, seed);
+    tester_fill(self, own, seed);
     must(gbt_release(self->port, &own, 1));
     take(self, own, GBT_READ);
-    actor_snapshot(self, own);
+    tester_snapshot(self, own);
     must(gbt_release(self->port, &own, 1));
     must(gbt_resource_destroy(hub, own));
-    wrong += actor_first_wrong_byte(self, seed) >= 0;
+    wrong += tester_first_wrong_byte(self, seed) >= 0;
 }
 
-static void ask_about(const actor *self, gbt_resource buffer) {
+static void ask_about(const tester *self, gbt_resource buffer) {
     gbt_route route = {sizeof route};
     gbt_holder holders[THREADS];
     uint32_t count;
@@ -139,10 +139,10 @@ static void visit(gbt_resource buffer) {
 
 static void follow(worker *self, uint32_t step) {
     uint64_t awaited = self->next->signalled, reached;
-    must(gbt_fence_signal(self->actor->port, self->fence, step));
+    must(gbt_fence_signal(self->tester->port, self->fence, step));
     self->signalled = step;
-    must(gbt_fence_wait(self->actor->port, self->next->fence, awaited));
-    must(gbt_port_finish(self->actor->port));
+    must(gbt_fence_wait(self->tester->port, self->next->fence, awaited));
+    must(gbt_port_finish(self->tester->port));
     must(gbt_fence_get_value(self->next->fence, &reached));
     wrong += reached < awaited;
 }
@@ -150,20 +150,20 @@ static void follow(worker *self, uint32_t step) {
 static void *do_everything(void *argument) {
     worker *self = argument;
     const gbt_buffer_desc *desc = GBT_DESC(gbt_buffer_desc, .size = 4096);
-    if (self->actor->api == GBT_API_OPENGL)
-        must(gbt_opengl_make_current(self->actor->port, 1));
+    if (self->tester->api == GBT_API_OPENGL)
+        must(gbt_opengl_make_current(self->tester->port, 1));
     for (uint32_t step = 1; step <= STEPS; step++) {
         uint32_t choice = pattern_word(step, self->number) % 8, which = pattern_word(step, 99) % COMMONS;
         gbt_resource own;
         if (choice < 3) {
-            take_a_turn(self->actor, commons.buffers[which], &commons.seeds[which],
+            take_a_turn(self->tester, commons.buffers[which], &commons.seeds[which],
                         choice ? GBT_READ : GBT_WRITE);
         } else if (choice < 5) {
             must(choice == 3 ? gbt_buffer_create(hub, desc, &own)
                              : gbt_pool_take_buffer(commons.pool, desc, &own));
-            use_and_drop(self->actor, own, step);
+            use_and_drop(self->tester, own, step);
         } else if (choice == 5) {
-            ask_about(self->actor, commons.buffers[which]);
+            ask_about(self->tester, commons.buffers[which]);
             must(gbt_pool_trim(commons.pool, 8192));
         } else if (choice == 6) {
             visit(commons.buffers[which]);
@@ -171,8 +171,8 @@ static void *do_everything(void *argument) {
             follow(self, step);
         }
     }
-    if (self->actor->api == GBT_API_OPENGL)
-        must(gbt_opengl_make_current(self->actor->port, 0));
+    if (self->tester->api == GBT_API_OPENGL)
+        must(gbt_opengl_make_current(self->tester->port, 0));
     return NULL;
 }
 
@@ -198,16 +198,16 @@ CASE(eight_threads_do_everything_at_once) {
         commons.seeds[i] = 0;
     }
     wrong = 0;
-    OK(gbt_opengl_make_current(workers[THREADS - 1].actor->port, 0));
+    OK(gbt_opengl_make_current(workers[THREADS - 1].tester->port, 0));
     for (size_t i = 0; i < THREADS; i++)
         assert_int_equal(pthread_create(&threads[i], NULL, do_everything, &workers[i]), 0);
     for (size_t i = 0; i < THREADS; i++)
         pthread_join(threads[i], NULL);
-    OK(gbt_opengl_make_current(workers[THREADS - 1].actor->port, 1));
+    OK(gbt_opengl_make_current(workers[THREADS - 1].tester->port, 1));
     assert_int_equal(wrong, 0);
     for (size_t i = 0; i < COMMONS; i++) {
         assert_true(commons.seeds[i] > THREADS);
-        expect_pattern(workers[i].actor, commons.buffers[i], commons.seeds[i]);
+        expect_pattern(workers[i].tester, commons.buffers[i], commons.seeds[i]);
     }
 }
 

@@ -4,8 +4,8 @@
 #include <string.h>
 
 gbt_hub *hub;
-static actor *actors[16];
-static size_t actor_count;
+static tester *testers[16];
+static size_t tester_count;
 
 int run_tests(const test *tests, size_t count, const char *only, void (*after)(void)) {
     size_t ran = 0;
@@ -16,8 +16,8 @@ int run_tests(const test *tests, size_t count, const char *only, void (*after)(v
         printf("[ RUN      ] %s\n", each->name);
         OK(gbt_hub_create(NULL, &hub));
         each->run();
-        while (actor_count)
-            actor_close(actors[--actor_count]);
+        while (tester_count)
+            tester_close(testers[--tester_count]);
         OK(gbt_hub_destroy(hub));
         if (after)
             after();
@@ -34,15 +34,15 @@ void check_status(gbt_status got, gbt_status wanted, const char *words, const ch
             gbt_status_name(got), message);
 }
 
-actor *keep(actor *self) {
-    EXPECT(actor_count < COUNT_OF(actors));
-    return actors[actor_count++] = self;
+tester *keep(tester *self) {
+    EXPECT(tester_count < COUNT_OF(testers));
+    return testers[tester_count++] = self;
 }
 
-actor *need(gbt_api api) {
+tester *need(gbt_api api) {
     gbt_port *port;
     OK(make_port(hub, api, &port));
-    return keep(actor_open(hub, port));
+    return keep(tester_open(hub, port));
 }
 
 gbt_resource new_buffer(uint64_t size, uint32_t flags) {
@@ -68,27 +68,27 @@ ULONG references_of(void *object) {
     return IUnknown_Release((IUnknown *)object);
 }
 
-void write_pattern(actor *writer, gbt_resource resource, uint32_t seed) {
+void write_pattern(tester *writer, gbt_resource resource, uint32_t seed) {
     OK(gbt_acquire(writer->port, &resource, 1, GBT_DISCARD));
     if (resource_info(hub, resource).format)
-        actor_put_texels(writer, resource, seed);
+        tester_put_texels(writer, resource, seed);
     else
-        actor_fill(writer, resource, seed);
+        tester_fill(writer, resource, seed);
     OK(gbt_release(writer->port, &resource, 1));
 }
 
-void expect_pattern(actor *reader, gbt_resource resource, uint32_t seed) {
+void expect_pattern(tester *reader, gbt_resource resource, uint32_t seed) {
     bool is_texture = resource_info(hub, resource).format;
     OK(gbt_acquire(reader->port, &resource, 1, GBT_READ));
-    (is_texture ? actor_get_texels : actor_snapshot)(reader, resource);
+    (is_texture ? tester_get_texels : tester_snapshot)(reader, resource);
     OK(gbt_release(reader->port, &resource, 1));
-    int64_t wrong = is_texture ? actor_first_wrong_texel_byte(reader, resource, seed)
-                               : actor_first_wrong_byte(reader, seed);
+    int64_t wrong = is_texture ? tester_first_wrong_texel_byte(reader, resource, seed)
+                               : tester_first_wrong_byte(reader, seed);
     if (wrong >= 0)
         die("%s read a wrong byte at %lld of pattern %u", gbt_api_name(reader->api), (long long)wrong, seed);
 }
 
-void expect_route(actor *first, actor *second, gbt_resource resource, gbt_memory_route memory,
+void expect_route(tester *first, tester *second, gbt_resource resource, gbt_memory_route memory,
                   gbt_sync_route sync) {
     static uint32_t seed;
     gbt_route route = {.struct_size = sizeof route};

@@ -24,17 +24,17 @@ void check_status(gbt_status got, gbt_status wanted, const char *words, const ch
 #define OK(call) check_status(call, GBT_OK, "", __FILE__, __LINE__)
 #define REFUSED(call, status, words) check_status(call, GBT_ERROR_##status, words, __FILE__, __LINE__)
 
-/* Each gives an actor that is closed after the test. */
-actor *need(gbt_api api);
-actor *keep(actor *self);
+/* Each gives a tester that is closed after the test. */
+tester *need(gbt_api api);
+tester *keep(tester *self);
 
 gbt_resource new_buffer(uint64_t size, uint32_t flags);
 gbt_resource new_texture(gbt_format format, uint32_t width, uint32_t height, uint32_t flags);
 gbt_texture_desc flat(gbt_format format, uint32_t width, uint32_t height);
 ULONG references_of(void *object);
 
-void write_pattern(actor *writer, gbt_resource resource, uint32_t seed);
-void expect_pattern(actor *reader, gbt_resource resource, uint32_t seed);
+void write_pattern(tester *writer, gbt_resource resource, uint32_t seed);
+void expect_pattern(tester *reader, gbt_resource resource, uint32_t seed);
 /* A pattern passes each way, by that route. */
-void expect_route(actor *first, actor *second, gbt_resource resource, gbt_memory_route memory,
+void expect_route(tester *first, tester *second, gbt_resource resource, gbt_memory_route memory,
                   gbt_sync_route sync);

@@ -4,37 +4,37 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The stand-in's memory is the host's, so CUDA's actor only copies. */
+/* The stand-in's memory is the host's, so CUDA's tester only copies. */
 typedef struct stand_in {
-    actor base;
+    tester base;
     uint8_t *snapshot;
 } stand_in;
 
-static void free_snapshot(actor *self) {
+static void free_snapshot(tester *self) {
     free(((stand_in *)self)->snapshot);
 }
 
-static void resize_snapshot(actor *self, uint64_t size) {
+static void resize_snapshot(tester *self, uint64_t size) {
     free_snapshot(self);
     ((stand_in *)self)->snapshot = allocate(size);
 }
 
-static void run(actor *self, actor_kernel kernel, gbt_resource resource, const pattern_args *args,
+static void run(tester *self, tester_kernel kernel, gbt_resource resource, const pattern_args *args,
                 uint32_t times) {
     (void)times;
-    actor_run_by_copies(self, kernel, resource, args);
+    tester_run_by_copies(self, kernel, resource, args);
 }
 
-static void finish(actor *self) {
+static void finish(tester *self) {
     (void)self;
 }
 
-static const void *snapshot(actor *self, uint64_t size) {
+static const void *snapshot(tester *self, uint64_t size) {
     (void)size;
     return ((stand_in *)self)->snapshot;
 }
 
-static void move_texels(actor *self, gbt_resource resource, const texel_layout *layout,
+static void move_texels(tester *self, gbt_resource resource, const texel_layout *layout,
                         const uint8_t *bytes) {
     uint8_t *memory = layout->info.format ? double_array_bytes(gbt_cuda_array(self->port, resource))
                                           : as_pointer(gbt_cuda_pointer(self->port, resource));
@@ -42,15 +42,15 @@ static void move_texels(actor *self, gbt_resource resource, const texel_layout *
     memcpy(bytes ? memory : ((stand_in *)self)->snapshot, bytes ? bytes : memory, layout->pieces->size);
 }
 
-actor *need_cuda(void) {
-    static const actor_ops ops = {NULL, free_snapshot, resize_snapshot, run, finish, snapshot, move_texels};
+tester *need_cuda(void) {
+    static const tester_ops ops = {NULL, free_snapshot, resize_snapshot, run, finish, snapshot, move_texels};
     stand_in *made = allocate(sizeof *made);
-    made->base = (actor){&ops, hub, .api = GBT_API_CUDA};
+    made->base = (tester){&ops, hub, .api = GBT_API_CUDA};
     OK(make_port(hub, GBT_API_CUDA, &made->base.port));
     return keep(&made->base);
 }
 
-gbt_resource adopt_shared(const actor *d3d11, uint32_t width, uint32_t height, UINT misc_flags,
+gbt_resource adopt_shared(const tester *d3d11, uint32_t width, uint32_t height, UINT misc_flags,
                           uint32_t flags) {
     gbt_texture_desc desc = flat(GBT_FORMAT_RGBA8_UNORM, width, height);
     ID3D11Resource *object =

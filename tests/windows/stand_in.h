@@ -4,7 +4,7 @@
 #include "doubles/doubles.h"
 #include "harness.h"
 
-actor *need_cuda(void);
+tester *need_cuda(void);
 /* A BGRA8 texture that Direct3D 11 made with those flags. */
-gbt_resource adopt_shared(const actor *d3d11, uint32_t width, uint32_t height, UINT misc_flags,
+gbt_resource adopt_shared(const tester *d3d11, uint32_t width, uint32_t height, UINT misc_flags,
                           uint32_t flags);

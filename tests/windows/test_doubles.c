@@ -16,45 +16,45 @@ enum {
     SHARERS
 };
 
-static void need_sharers(actor **actors, size_t count) {
+static void need_sharers(tester **testers, size_t count) {
     const gbt_api apis[] = {GBT_API_D3D12, GBT_API_CUDA, GBT_API_VULKAN, GBT_API_OPENGL, GBT_API_D3D11};
     for (size_t i = 0; i < count; i++)
-        actors[i] = i == CUDA ? need_cuda() : need(apis[i]);
+        testers[i] = i == CUDA ? need_cuda() : need(apis[i]);
 }
 
-static void expect_shared_with_all(actor *owner, actor **actors, size_t count, gbt_resource resource) {
+static void expect_shared_with_all(tester *owner, tester **testers, size_t count, gbt_resource resource) {
     for (size_t i = 0; i < count; i++)
-        if (actors[i] != owner)
-            expect_route(owner, actors[i], resource, GBT_MEMORY_SHARED, GBT_SYNC_GPU);
+        if (testers[i] != owner)
+            expect_route(owner, testers[i], resource, GBT_MEMORY_SHARED, GBT_SYNC_GPU);
 }
 
 static void a_created_texture_passes_between_every_pair(void) {
-    actor *actors[SHARERS];
-    need_sharers(actors, SHARERS);
+    tester *testers[SHARERS];
+    need_sharers(testers, SHARERS);
     doubles()->imports = 0; /* An attach tries some. */
     gbt_resource texture = new_texture(GBT_FORMAT_RGBA8_UNORM, 257, 129, 0);
     for (size_t i = 0; i < SHARERS; i++)
-        expect_pattern(actors[i], texture, 0);
+        expect_pattern(testers[i], texture, 0);
     for (size_t i = 0; i < SHARERS; i++)
-        expect_shared_with_all(actors[i], actors + i, SHARERS - i, texture);
-    expect_route(need(GBT_API_HOST), actors[CUDA], texture, GBT_MEMORY_HOST_COPY, GBT_SYNC_HOST);
+        expect_shared_with_all(testers[i], testers + i, SHARERS - i, texture);
+    expect_route(need(GBT_API_HOST), testers[CUDA], texture, GBT_MEMORY_HOST_COPY, GBT_SYNC_HOST);
     EXPECT(doubles()->imports == SHARERS - 1 && doubles()->registrations == 0);
 }
 
 static void a_created_buffer_passes_between_all_but_d3d11(void) {
-    actor *actors[SHARERS];
-    need_sharers(actors, D3D11);
+    tester *testers[SHARERS];
+    need_sharers(testers, D3D11);
     gbt_resource buffer = new_buffer(4097, 0);
     for (size_t i = 0; i < D3D11; i++)
-        expect_shared_with_all(actors[i], actors + i, D3D11 - i, buffer);
+        expect_shared_with_all(testers[i], testers + i, D3D11 - i, buffer);
     REFUSED(gbt_resource_register(need(GBT_API_D3D11)->port, buffer), UNSUPPORTED, "only 2D textures");
 }
 
 /* The double checks that CUDA is given GetResourceAllocationInfo's size. */
 static void an_adopted_d3d12_resource_is_shared_if_it_has_the_flag(void) {
-    actor *actors[SHARERS];
-    need_sharers(actors, SHARERS);
-    gbt_port *port = actors[D3D12]->port;
+    tester *testers[SHARERS];
+    need_sharers(testers, SHARERS);
+    gbt_port *port = testers[D3D12]->port;
     gbt_texture_desc desc = flat(GBT_FORMAT_BGRA8_UNORM, 1108, 1440);
     gbt_resource texture;
     D3D12_RESOURCE_DESC target = d3d12_desc_of(&desc, 0);
@@ -66,8 +66,8 @@ static void an_adopted_d3d12_resource_is_shared_if_it_has_the_flag(void) {
                        &texture));
     EXPECT(gbt_d3d12_texture(port, texture) == object);
     for (size_t i = 0; i < SHARERS; i++)
-        if (actors[i]->api != GBT_API_OPENGL) /* which can only sample this format */
-            expect_shared_with_all(actors[D3D12], actors + i, 1, texture);
+        if (testers[i]->api != GBT_API_OPENGL) /* which can only sample this format */
+            expect_shared_with_all(testers[D3D12], testers + i, 1, texture);
 
     desc = flat(GBT_FORMAT_RGBA8_UNORM, 33, 17);
     object = d3d12_object_create(gbt_d3d12_device(port), d3d12_desc_of(&desc, 0), D3D12_HEAP_TYPE_DEFAULT,
@@ -78,14 +78,14 @@ static void an_adopted_d3d12_resource_is_shared_if_it_has_the_flag(void) {
     OK(gbt_d3d12_adopt(
         port, GBT_DESC(gbt_d3d12_object, .resource = object),
         GBT_DESC(gbt_adopt_desc, .flags = GBT_RESOURCE_ALLOW_COPY, .done = com_release, object), &texture));
-    expect_route(actors[D3D12], actors[CUDA], texture, GBT_MEMORY_DEVICE_COPY, GBT_SYNC_GPU);
+    expect_route(testers[D3D12], testers[CUDA], texture, GBT_MEMORY_DEVICE_COPY, GBT_SYNC_GPU);
 }
 
 static void buffers_placed_in_a_heap_share_one_import(void) {
     enum {
         STEP = D3D12_DEFAULT_RESOURCE_PLACEMENT_ALIGNMENT
     };
-    actor *d3d12 = need(GBT_API_D3D12), *cuda = need_cuda();
+    tester *d3d12 = need(GBT_API_D3D12), *cuda = need_cuda();
     doubles()->imports = 0;
     ID3D12Device *device = gbt_d3d12_device(d3d12->port);
     D3D12_RESOURCE_DESC desc = d3d12_desc_of(NULL, 5000);
@@ -118,7 +118,7 @@ static void buffers_placed_in_a_heap_share_one_import(void) {
 }
 
 static void cuda_registers_d3d11_objects_once_and_maps_them_together(void) {
-    actor *d3d11 = need(GBT_API_D3D11), *cuda = need_cuda();
+    tester *d3d11 = need(GBT_API_D3D11), *cuda = need_cuda();
     gbt_texture_desc desc = flat(GBT_FORMAT_RGBA32_FLOAT, 129, 67);
     ID3D11Resource *object =
         d3d11_object_create(gbt_d3d11_device(d3d11->port), &desc, 0, D3D11_USAGE_DEFAULT, 0);
@@ -150,18 +150,18 @@ static void cuda_registers_d3d11_objects_once_and_maps_them_together(void) {
 }
 
 static void a_d3d11_texture_is_shared_by_its_nt_or_kmt_handle(void) {
-    actor *actors[SHARERS + 1];
-    need_sharers(actors, SHARERS);
-    actors[SHARERS] = need(GBT_API_D3D11);
-    expect_shared_with_all(actors[D3D11], actors, COUNT_OF(actors),
-                           adopt_shared(actors[D3D11], 1108, 1440,
+    tester *testers[SHARERS + 1];
+    need_sharers(testers, SHARERS);
+    testers[SHARERS] = need(GBT_API_D3D11);
+    expect_shared_with_all(testers[D3D11], testers, COUNT_OF(testers),
+                           adopt_shared(testers[D3D11], 1108, 1440,
                                         D3D11_RESOURCE_MISC_SHARED | D3D11_RESOURCE_MISC_SHARED_NTHANDLE, 0));
-    expect_shared_with_all(actors[D3D11], actors, COUNT_OF(actors),
-                           adopt_shared(actors[D3D11], 65, 33, D3D11_RESOURCE_MISC_SHARED, 0));
+    expect_shared_with_all(testers[D3D11], testers, COUNT_OF(testers),
+                           adopt_shared(testers[D3D11], 65, 33, D3D11_RESOURCE_MISC_SHARED, 0));
 }
 
 static void only_one_cuda_context_registers_a_d3d11_object(void) {
-    actor *d3d11 = need(GBT_API_D3D11);
+    tester *d3d11 = need(GBT_API_D3D11);
     gbt_port *first, *second;
     OK(make_port(hub, GBT_API_CUDA, &first));
     gbt_resource buffer = new_buffer(4096, 0), refused;
@@ -176,7 +176,7 @@ static void only_one_cuda_context_registers_a_d3d11_object(void) {
 }
 
 static void a_volume_is_registered_whether_created_or_adopted(void) {
-    actor *d3d11 = need(GBT_API_D3D11), *cuda = need_cuda();
+    tester *d3d11 = need(GBT_API_D3D11), *cuda = need_cuda();
     gbt_texture_desc desc = {sizeof desc, GBT_FORMAT_RGBA16_FLOAT, 33, 17, GBT_SHAPE_3D, 9, 1, 1};
     ID3D11Resource *object =
         d3d11_object_create(gbt_d3d11_device(d3d11->port), &desc, 0, D3D11_USAGE_DEFAULT, 0);
@@ -189,7 +189,7 @@ static void a_volume_is_registered_whether_created_or_adopted(void) {
 }
 
 static void what_d3d11_could_not_open_is_registered_or_refused_beforehand(void) {
-    actor *d3d11 = need(GBT_API_D3D11), *cuda = need_cuda();
+    tester *d3d11 = need(GBT_API_D3D11), *cuda = need_cuda();
     doubles()->has_no_extended_sharing = true;
     expect_route(d3d11, cuda, new_texture(GBT_FORMAT_R8_UNORM, 9, 9, 0), GBT_MEMORY_REGISTERED, GBT_SYNC_GPU);
     doubles()->has_no_extended_sharing = false;
@@ -207,7 +207,7 @@ static void what_d3d11_could_not_open_is_registered_or_refused_beforehand(void) 
 }
 
 static void a_texture_whose_nt_handle_is_spent_is_registered(void) {
-    actor *d3d11 = need(GBT_API_D3D11), *cuda = need_cuda();
+    tester *d3d11 = need(GBT_API_D3D11), *cuda = need_cuda();
     gbt_resource texture =
         adopt_shared(d3d11, 16, 16, D3D11_RESOURCE_MISC_SHARED | D3D11_RESOURCE_MISC_SHARED_NTHANDLE, 0);
     ID3D11Resource *object = gbt_d3d11_texture(d3d11->port, texture);
@@ -219,7 +219,7 @@ static void a_texture_whose_nt_handle_is_spent_is_registered(void) {
 }
 
 static void a_swap_chains_buffer_is_not_registered(void) {
-    actor *d3d11 = need(GBT_API_D3D11), *cuda = need_cuda();
+    tester *d3d11 = need(GBT_API_D3D11), *cuda = need_cuda();
     gbt_texture_desc desc = flat(GBT_FORMAT_BGRA8_UNORM, 16, 16);
     ID3D11Resource *object =
         d3d11_object_create(gbt_d3d11_device(d3d11->port), &desc, 0, D3D11_USAGE_DEFAULT, 0);
@@ -264,7 +264,7 @@ static void free_in_cuda(void *pointer) {
 }
 
 static void cudas_own_memory_reaches_d3d11_by_a_declared_device_copy(void) {
-    actor *cuda = need_cuda(), *d3d11 = need(GBT_API_D3D11);
+    tester *cuda = need_cuda(), *d3d11 = need(GBT_API_D3D11);
     CUcontext context = gbt_cuda_context(cuda->port);
     CUdeviceptr pointer;
     gbt_resource buffer;
@@ -363,14 +363,14 @@ static void restart_without_d3d12(void) {
 
 static void without_d3d12_opencl_shares_vulkans_memory(void) {
     restart_without_d3d12();
-    actor *actors[] = {need(GBT_API_VULKAN), need_cuda(), need(GBT_API_OPENGL), need(GBT_API_OPENCL)};
+    tester *testers[] = {need(GBT_API_VULKAN), need_cuda(), need(GBT_API_OPENGL), need(GBT_API_OPENCL)};
     gbt_resource made[] = {new_buffer(4097, 0), new_texture(GBT_FORMAT_RGBA8_UNORM, 257, 129, 0)};
     for (size_t i = 0; i < COUNT_OF(made); i++) {
         EXPECT(resource_info(hub, made[i]).allocator == GBT_API_VULKAN);
-        for (size_t first = 0; first < COUNT_OF(actors); first++)
-            expect_shared_with_all(actors[first], actors + first, COUNT_OF(actors) - first, made[i]);
+        for (size_t first = 0; first < COUNT_OF(testers); first++)
+            expect_shared_with_all(testers[first], testers + first, COUNT_OF(testers) - first, made[i]);
     }
-    expect_route(need(GBT_API_HOST), actors[3], made[0], GBT_MEMORY_HOST_COPY, GBT_SYNC_HOST);
+    expect_route(need(GBT_API_HOST), testers[3], made[0], GBT_MEMORY_HOST_COPY, GBT_SYNC_HOST);
     REFUSED(gbt_resource_register(need(GBT_API_D3D11)->port, made[1]), UNSUPPORTED, "disabled_apis");
 }
 

@@ -126,13 +126,13 @@ static long things_held(void) {
 
 /* A fault that gave no error may have cost a view its mutex, which only the devices' own work shows. */
 static void expect_devices_to_agree(void) {
-    actor *pair[] = {actor_open(hub, *d3d11), actor_open(hub, *d3d12 ? *d3d12 : d3d11[1])};
+    tester *pair[] = {tester_open(hub, *d3d11), tester_open(hub, *d3d12 ? *d3d12 : d3d11[1])};
     for (uint32_t i = 0; i < 2; i++) {
         write_pattern(pair[i], resource, i + 1);
         expect_pattern(pair[!i], resource, i + 1);
     }
-    actor_close(pair[0]);
-    actor_close(pair[1]);
+    tester_close(pair[0]);
+    tester_close(pair[1]);
 }
 
 /* If the queue of the library's private device is lost, so is the hub. */

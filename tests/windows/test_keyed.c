@@ -6,22 +6,22 @@ enum {
     BY_NT_HANDLE = D3D11_RESOURCE_MISC_SHARED_NTHANDLE
 };
 
-static void expect_shared_by_every_pair(actor **actors, size_t count, gbt_resource texture) {
+static void expect_shared_by_every_pair(tester **testers, size_t count, gbt_resource texture) {
     for (size_t first = 0; first < count; first++)
         for (size_t second = first + 1; second < count; second++)
-            expect_route(actors[first], actors[second], texture, GBT_MEMORY_SHARED, GBT_SYNC_GPU);
+            expect_route(testers[first], testers[second], texture, GBT_MEMORY_SHARED, GBT_SYNC_GPU);
 }
 
 static void a_keyed_mutex_orders_every_pair_that_takes_it(void) {
-    actor *actors[] = {need(GBT_API_D3D11), need_cuda(), need(GBT_API_OPENGL), need(GBT_API_D3D11)};
-    gbt_resource textures[] = {adopt_shared(*actors, 1108, 90, KEYED | BY_NT_HANDLE, 0),
-                               adopt_shared(*actors, 65, 33, KEYED, 0)};
+    tester *testers[] = {need(GBT_API_D3D11), need_cuda(), need(GBT_API_OPENGL), need(GBT_API_D3D11)};
+    gbt_resource textures[] = {adopt_shared(*testers, 1108, 90, KEYED | BY_NT_HANDLE, 0),
+                               adopt_shared(*testers, 65, 33, KEYED, 0)};
     for (size_t i = 0; i < COUNT_OF(textures); i++)
-        expect_shared_by_every_pair(actors, COUNT_OF(actors), textures[i]);
-    OK(gbt_acquire(actors[1]->port, textures, 1, GBT_READ));
-    REFUSED(gbt_acquire(actors[2]->port, textures, 1, GBT_READ), CONFLICT, "counts as a write");
-    OK(gbt_release(actors[1]->port, textures, 1));
-    expect_route(actors[1], need(GBT_API_HOST), *textures, GBT_MEMORY_HOST_COPY, GBT_SYNC_HOST);
+        expect_shared_by_every_pair(testers, COUNT_OF(testers), textures[i]);
+    OK(gbt_acquire(testers[1]->port, textures, 1, GBT_READ));
+    REFUSED(gbt_acquire(testers[2]->port, textures, 1, GBT_READ), CONFLICT, "counts as a write");
+    OK(gbt_release(testers[1]->port, textures, 1));
+    expect_route(testers[1], need(GBT_API_HOST), *textures, GBT_MEMORY_HOST_COPY, GBT_SYNC_HOST);
 }
 
 static void it_does_so_with_no_fences(void) {
@@ -31,14 +31,14 @@ static void it_does_so_with_no_fences(void) {
 
 static void with_no_fences_a_created_texture_gets_one(void) {
     doubles()->has_no_fences = true;
-    actor *actors[] = {need_cuda(), need(GBT_API_D3D11), need(GBT_API_OPENGL)};
+    tester *testers[] = {need_cuda(), need(GBT_API_D3D11), need(GBT_API_OPENGL)};
     gbt_resource texture = new_texture(GBT_FORMAT_RGBA8_UNORM, 257, 129, 0);
     EXPECT(resource_info(hub, texture).allocator == GBT_API_D3D11);
-    expect_pattern(*actors, texture, 0);
-    expect_shared_by_every_pair(actors, COUNT_OF(actors), texture);
+    expect_pattern(*testers, texture, 0);
+    expect_shared_by_every_pair(testers, COUNT_OF(testers), texture);
     EXPECT(doubles()->registrations == 0);
 
-    actor *vulkan = need(GBT_API_VULKAN);
+    tester *vulkan = need(GBT_API_VULKAN);
     REFUSED(gbt_resource_register(vulkan->port, texture), UNSUPPORTED, "later_apis");
     EXPECT(resource_info(hub, new_texture(GBT_FORMAT_RGBA8_UNORM, 9, 9, 0)).allocator == GBT_API_D3D12);
 }
@@ -51,30 +51,30 @@ static void with_fences_a_created_texture_gets_none(void) {
 
 /* The doubles' reset finds a mutex that is left taken. */
 static void one_that_times_out_or_is_abandoned_gives_no_access(void) {
-    actor *actors[] = {need(GBT_API_D3D11), need(GBT_API_OPENGL), need_cuda()};
+    tester *testers[] = {need(GBT_API_D3D11), need(GBT_API_OPENGL), need_cuda()};
     const gbt_status when_abandoned[] = {GBT_ERROR_PEER_LOST, GBT_ERROR_TIMEOUT, GBT_ERROR_DRIVER};
     const char *const words[] = {"abandoned", "keyed mutex", "is lost"};
-    gbt_resource textures[] = {adopt_shared(*actors, 64, 64, KEYED, 0),
-                               adopt_shared(*actors, 64, 64, KEYED, 0)};
-    ID3D11Resource *second = gbt_d3d11_texture(actors[0]->port, textures[1]);
-    for (uint32_t i = 0; i < COUNT_OF(actors); i++) {
-        gbt_port *port = actors[i]->port;
+    gbt_resource textures[] = {adopt_shared(*testers, 64, 64, KEYED, 0),
+                               adopt_shared(*testers, 64, 64, KEYED, 0)};
+    ID3D11Resource *second = gbt_d3d11_texture(testers[0]->port, textures[1]);
+    for (uint32_t i = 0; i < COUNT_OF(testers); i++) {
+        gbt_port *port = testers[i]->port;
         double_mutex_set(second, WAIT_TIMEOUT);
         REFUSED(gbt_acquire(port, textures, 2, GBT_WRITE), TIMEOUT, "keyed mutex");
         REFUSED(gbt_release(port, &textures[1], 1), NOT_ACQUIRED, "");
-        write_pattern(actors[i], textures[0], 1 + i);
+        write_pattern(testers[i], textures[0], 1 + i);
         double_mutex_set(second, WAIT_ABANDONED);
         check_status(gbt_acquire(port, textures, 2, GBT_WRITE), when_abandoned[i], words[i], __FILE__,
                      __LINE__);
         if (when_abandoned[i] != GBT_ERROR_DRIVER)
             REFUSED(gbt_release(port, &textures[1], 1), NOT_ACQUIRED, "");
-        expect_pattern(*actors, textures[0], 1 + i);
+        expect_pattern(*testers, textures[0], 1 + i);
     }
-    expect_route(*actors, need(GBT_API_HOST), textures[0], GBT_MEMORY_HOST_COPY, GBT_SYNC_HOST);
+    expect_route(*testers, need(GBT_API_HOST), textures[0], GBT_MEMORY_HOST_COPY, GBT_SYNC_HOST);
 }
 
 static void a_lost_port_gives_up_its_mutexes_when_it_is_detached(void) {
-    actor *d3d11 = need(GBT_API_D3D11);
+    tester *d3d11 = need(GBT_API_D3D11);
     gbt_port *cuda;
     OK(make_port(hub, GBT_API_CUDA, &cuda));
     gbt_resource held = adopt_shared(d3d11, 64, 64, KEYED, 0),
@@ -89,7 +89,7 @@ static void a_lost_port_gives_up_its_mutexes_when_it_is_detached(void) {
 static void cuda_takes_none_without_d3d12(void) {
     OK(gbt_hub_destroy(hub));
     OK(gbt_hub_create(GBT_DESC(gbt_hub_desc, .disabled_apis = GBT_API_BIT(GBT_API_D3D12)), &hub));
-    actor *d3d11 = need(GBT_API_D3D11), *opengl = need(GBT_API_OPENGL);
+    tester *d3d11 = need(GBT_API_D3D11), *opengl = need(GBT_API_OPENGL);
     gbt_texture_desc desc = flat(GBT_FORMAT_RGBA8_UNORM, 9, 9);
     gbt_resource texture;
     desc.later_apis = GBT_API_BIT(GBT_API_CUDA);
@@ -100,9 +100,9 @@ static void cuda_takes_none_without_d3d12(void) {
 }
 
 static void vulkan_and_d3d12_take_a_copy(void) {
-    actor *d3d11 = need(GBT_API_D3D11);
+    tester *d3d11 = need(GBT_API_D3D11);
     gbt_resource texture = adopt_shared(d3d11, 64, 64, KEYED, 0);
-    actor *others[] = {need(GBT_API_VULKAN), need(GBT_API_D3D12)};
+    tester *others[] = {need(GBT_API_VULKAN), need(GBT_API_D3D12)};
     for (size_t i = 0; i < COUNT_OF(others); i++) {
         REFUSED(gbt_resource_register(others[i]->port, texture), UNSUPPORTED, "take its keyed mutex");
         expect_route(d3d11, others[i], adopt_shared(d3d11, 64, 64, KEYED, GBT_RESOURCE_ALLOW_COPY),
@@ -111,7 +111,7 @@ static void vulkan_and_d3d12_take_a_copy(void) {
 }
 
 static void a_keyed_texture_whose_nt_handle_is_spent_is_copied(void) {
-    actor *owner = need(GBT_API_D3D11), *second = need(GBT_API_D3D11);
+    tester *owner = need(GBT_API_D3D11), *second = need(GBT_API_D3D11);
     gbt_resource texture = adopt_shared(owner, 16, 16, KEYED | BY_NT_HANDLE, 0);
     expect_route(owner, second, texture, GBT_MEMORY_SHARED, GBT_SYNC_GPU);
     ID3D11Resource *object = gbt_d3d11_texture(owner->port, texture);

@@ -64,7 +64,7 @@ static void STDMETHODCALLTYPE predicated_update(ID3D11DeviceContext *context, ID
 }
 
 static void a_predicate_skips_no_copy_and_is_left_set(void) {
-    actor *d3d11 = need(GBT_API_D3D11), *d3d12 = need(GBT_API_D3D12);
+    tester *d3d11 = need(GBT_API_D3D11), *d3d12 = need(GBT_API_D3D12);
     ID3D11DeviceContext *context = gbt_d3d11_context(d3d11->port);
     ID3D11DeviceContextVtbl *table = (ID3D11DeviceContextVtbl *)context->lpVtbl;
     ID3D11Device *device;
@@ -91,8 +91,8 @@ static void a_predicate_skips_no_copy_and_is_left_set(void) {
 }
 
 static void without_shared_handles_it_is_unsupported_or_copied(void) {
-    actor *d3d12 = need(GBT_API_D3D12), *d3d11 = need(GBT_API_D3D11), *opengl = need(GBT_API_OPENGL),
-          *host = need(GBT_API_HOST);
+    tester *d3d12 = need(GBT_API_D3D12), *d3d11 = need(GBT_API_D3D11), *opengl = need(GBT_API_OPENGL),
+           *host = need(GBT_API_HOST);
     gbt_texture_desc desc = flat(GBT_FORMAT_BGRA8_UNORM, 1108, 1440);
     gbt_resource texture;
     gbt_fence *fence;
@@ -117,7 +117,7 @@ static void the_host_reads_a_box_and_a_counter(void) {
     const gbt_api apis[] = {GBT_API_D3D11, GBT_API_D3D12};
     gbt_port *host = need(GBT_API_HOST)->port;
     for (size_t i = 0; i < COUNT_OF(apis); i++) {
-        actor *direct3d = need(apis[i]);
+        tester *direct3d = need(apis[i]);
         gbt_port *ports[] = {direct3d->port, host};
         gbt_resource array, buffer;
         uint8_t given[3 * 2 * 2], got[sizeof given], first = 1;
@@ -152,7 +152,7 @@ static void the_host_reads_a_box_and_a_counter(void) {
 }
 
 static void d3d11_buffers_get_the_flags_of_their_use(void) {
-    actor *d3d11 = need(GBT_API_D3D11);
+    tester *d3d11 = need(GBT_API_D3D11);
     const struct {
         gbt_usage usage;
         uint32_t stride;
@@ -180,7 +180,7 @@ static void count_done(void *count) {
 }
 
 static void an_adopted_d3d11_object_is_given_back(void) {
-    actor *d3d11 = need(GBT_API_D3D11), *host = need(GBT_API_HOST);
+    tester *d3d11 = need(GBT_API_D3D11), *host = need(GBT_API_HOST);
     gbt_texture_desc volume = {0, GBT_FORMAT_RG16_FLOAT, 9, 7, GBT_SHAPE_3D, 5, 1, 2};
     ID3D11Resource *object =
         d3d11_object_create(gbt_d3d11_device(d3d11->port), &volume, 0, D3D11_USAGE_DEFAULT, 0);
@@ -259,10 +259,10 @@ static DWORD WINAPI use_on_another_thread(void *port) {
 }
 
 static void a_current_wgl_context_is_attached(void) {
-    actor *made = need(GBT_API_OPENGL);
+    tester *made = need(GBT_API_OPENGL);
     gbt_port *port;
     OK(gbt_opengl_attach(hub, NULL, &port));
-    actor *current = keep(actor_open(hub, port));
+    tester *current = keep(tester_open(hub, port));
     expect_route(made, current, new_buffer(100, 0), GBT_MEMORY_SHARED, GBT_SYNC_GPU);
     HANDLE thread = CreateThread(NULL, 0, use_on_another_thread, port, 0, NULL);
     EXPECT(WaitForSingleObject(thread, INFINITE) == WAIT_OBJECT_0 && CloseHandle(thread));

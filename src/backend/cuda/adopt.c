@@ -45,7 +45,7 @@ static gbt_status inspect(const gbti_cu_context *context, gbti_foreign *foreign)
     GBTI_TRY(expect_own_device(context, pointer));
     GBTI_TRY(GBTI_CU(cuMemGetAddressRange, &base, &mapped, pointer));
     GBTI_TRY(inspect_allocation(pointer, &is_virtual, &shareable));
-    foreign->block_name = base;
+    foreign->allocation_name = base;
     foreign->footprint = foreign->size;
     foreign->allocation = (gbti_allocation){mapped, pointer - base, GBTI_ANY_MEMORY_TYPE};
 
@@ -62,22 +62,22 @@ static gbt_status inspect(const gbti_cu_context *context, gbti_foreign *foreign)
                          "%llu bytes at 0x%llx run past the end of the allocation, which has %llu left",
                          (unsigned long long)foreign->size, pointer, (unsigned long long)room);
     if (GBTI_IS_WINDOWS)
-        snprintf(foreign->gap, sizeof foreign->gap,
+        snprintf(foreign->reason, sizeof foreign->reason,
                  "on Windows, only Direct3D's objects are adopted in place; let gpubaton create it");
     else if (!shareable)
-        snprintf(foreign->gap, sizeof foreign->gap,
+        snprintf(foreign->reason, sizeof foreign->reason,
                  "%s; allocate it with cuMemCreate and CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR",
                  is_virtual ? "the memory was made with no exportable handle type"
                             : "memory from cuMemAlloc or cudaMalloc cannot be exported");
-    else if (!context->base.service) /* NVIDIA's OpenGL reads zeros from parts of memory that Vulkan has not
-                                        imported */
-        snprintf(foreign->gap, sizeof foreign->gap, "sharing it needs a Vulkan driver (%.200s)",
-                 context->base.service_gap);
+    else if (!context->base.private_device) /* NVIDIA's OpenGL reads zeros from parts of memory that Vulkan
+                                        has not imported */
+        snprintf(foreign->reason, sizeof foreign->reason, "sharing it needs a Vulkan driver (%.200s)",
+                 context->base.private_device_reason);
     else if (!in_one_piece)
-        snprintf(foreign->gap, sizeof foreign->gap,
+        snprintf(foreign->reason, sizeof foreign->reason,
                  "the range spans several allocations; adopt each by itself");
     else if (foreign->allocation.offset % START_ALIGNMENT)
-        snprintf(foreign->gap, sizeof foreign->gap,
+        snprintf(foreign->reason, sizeof foreign->reason,
                  "other APIs need it to start at a multiple of %d bytes; align it", START_ALIGNMENT);
     else
         foreign->exports = GBTI_HANDLE_OPAQUE;

@@ -43,8 +43,8 @@ const gbti_backend gbti_cuda_backend = {
     .import_memory = gbti_cu_import_memory,
     .view_destroy = gbti_cu_view_destroy,
     .view_free_waits = gbti_cu_view_free_waits,
-    .view_forsake = gbti_cu_view_forsake,
-    .block_destroy = gbti_cu_block_destroy,
+    .view_abandon = gbti_cu_view_abandon,
+    .external_memory_destroy = gbti_cu_external_memory_destroy,
     .wrap_foreign = gbti_cu_wrap_foreign,
     .export_foreign = gbti_cu_export_foreign,
     .semaphore_import = gbti_cu_semaphore_import,
@@ -131,7 +131,7 @@ static gbt_status state_capabilities(gbti_cu_context *context) {
     context->architecture = (uint32_t)(10 * major + minor);
     GBTI_TRY(gbti_cu_read_texture_limits(context));
     base->identity[0] = context->handle;
-    base->allocates = base->carries = base->carries_depth = base->pins_pages = true;
+    base->allocates = base->has_copy_queue = base->copies_depth = base->pins_pages = true;
     base->exports = GBTI_HANDLE_HOST_POINTER;
     base->imports = GBTI_HANDLE_OPAQUE | (GBTI_IS_WINDOWS ? GBTI_HANDLE_KEYED : 0);
     if (gbti_cu.register_gl_buffer && gbti_cu.register_gl_image)
@@ -140,11 +140,11 @@ static gbt_status state_capabilities(gbti_cu_context *context) {
         base->imports |= GBTI_HANDLE_D3D11_OBJECT;
     base->shares_timelines = timelines || gbti_direct3d_serves(base->hub);
     base->shares_binaries = timelines;
-    base->sync_gap = "CUDA cannot import timeline semaphores on this GPU; update the driver";
+    base->sync_reason = "CUDA cannot import timeline semaphores on this GPU; update the driver";
     return GBT_OK;
 }
 
-gbt_status gbti_cu_open_helper(gbt_hub *hub, const gbt_device_info *device, gbti_context **out) {
+gbt_status gbti_cu_open_kernel_context(gbt_hub *hub, const gbt_device_info *device, gbti_context **out) {
     gbti_cu_context *context = context_new(hub);
     if (!context)
         return GBTI_NO_MEMORY();
@@ -157,7 +157,7 @@ gbt_status gbti_cu_open_helper(gbt_hub *hub, const gbt_device_info *device, gbti
         return status;
     }
     base->identity[1] = context; /* apart from a port of the caller's on the primary context */
-    base->allocates = base->carries = false;
+    base->allocates = base->has_copy_queue = false;
     *out = base;
     return GBT_OK;
 }

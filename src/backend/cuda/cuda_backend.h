@@ -135,7 +135,7 @@ typedef struct gbti_cu_context {
     int largest_texture[GBT_SHAPE_CUBE_ARRAY + 1][3];
 } gbti_cu_context;
 
-typedef struct gbti_cu_block gbti_cu_block;
+typedef struct gbti_cu_external_memory gbti_cu_external_memory;
 typedef struct gbti_cu_image gbti_cu_image;
 
 typedef struct gbti_cu_view {
@@ -143,8 +143,8 @@ typedef struct gbti_cu_view {
     CUdeviceptr pointer;
     CUmipmappedArray levels;
     gbti_cu_image *images;
-    /* What is behind them, unless that is a block or the caller's. */
-    void *own_block;
+    /* What is behind them, unless that is external memory or the caller's. */
+    void *own_external;
     CUexternalSemaphore mutex; /* a keyed one */
     CUgraphicsResource registered;
     unsigned map_flags;
@@ -160,7 +160,7 @@ enum {
 typedef struct gbti_cu_port {
     CUstream stream;
     bool owns_stream;
-    /* With no shared timeline, and for a carrier, value v is event v % GBTI_CU_EVENTS. A later record only
+    /* With no shared timeline, and for a copy queue, value v is event v % GBTI_CU_EVENTS. A later record only
      * waits longer. */
     CUevent events[GBTI_CU_EVENTS];
     /* Far behind, those are all recorded anew before they complete. This one is not, so the host sees
@@ -218,7 +218,7 @@ bool gbti_cu_enter_to_free(gbti_context *context, gbti_cu_scope *scope);
 bool gbti_cu_context_was_destroyed(const gbti_context *base);
 
 /* backend.c */
-gbt_status gbti_cu_open_helper(gbt_hub *hub, const gbt_device_info *device, gbti_context **out);
+gbt_status gbti_cu_open_kernel_context(gbt_hub *hub, const gbt_device_info *device, gbti_context **out);
 
 /* idle.c */
 void gbti_cu_probe_init(gbti_cu_probe *probe);
@@ -240,8 +240,8 @@ gbt_status gbti_cu_import_memory(gbti_context *context, const gbti_spec *spec, g
                                  const gbti_handle *handle, gbti_view **view);
 void gbti_cu_view_destroy(gbti_view *view);
 bool gbti_cu_view_free_waits(const gbti_view *view);
-void gbti_cu_view_forsake(gbt_port *port, gbti_view *view);
-void gbti_cu_block_destroy(gbti_context *context, void *block);
+void gbti_cu_view_abandon(gbt_port *port, gbti_view *view);
+void gbti_cu_external_memory_destroy(gbti_context *context, void *external);
 gbti_cu_view *gbti_cu_view_new(gbti_context *context);
 
 /* keyed.c */

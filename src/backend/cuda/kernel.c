@@ -185,11 +185,11 @@ static gbt_status measure_mapped(gbti_context *context, uint64_t address, uint64
     GBTI_CU_RETURN_IN(context, find_mapped(address, size, true, mapped));
 }
 
-static bool has_failed(gbt_port *runner) {
+static bool has_failed(gbt_port *kernel_stream) {
     gbti_cu_scope scope;
-    if (!gbti_cu_enter_to_free(runner->context, &scope))
+    if (!gbti_cu_enter_to_free(kernel_stream->context, &scope))
         return true;
-    CUresult result = gbti_cu.cuStreamQuery(((gbti_cu_port *)runner->native)->stream);
+    CUresult result = gbti_cu.cuStreamQuery(((gbti_cu_port *)kernel_stream->native)->stream);
     gbti_cu_leave(&scope, GBT_OK);
     return result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY;
 }
@@ -220,7 +220,7 @@ static gbt_status launch(gbt_port *port, const gbti_launch *asked, const void **
 }
 
 const gbti_kernel_ops gbti_cu_kernel_ops = {
-    .open_helper = gbti_cu_open_helper,
+    .open_context = gbti_cu_open_kernel_context,
     .describe = describe,
     .architecture = architecture,
     .compile = compile,

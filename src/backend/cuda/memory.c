@@ -8,7 +8,7 @@ enum {
 };
 
 /* Imported memory. Mappings that overlap need not be coherent, so there is one, of all of it. */
-struct gbti_cu_block {
+struct gbti_cu_external_memory {
     CUexternalMemory memory;
     CUdeviceptr base;
 };
@@ -38,8 +38,9 @@ static gbt_status allocate_own(const gbti_spec *spec, gbti_allocation *allocatio
     return GBTI_CU(cuMemHostGetDevicePointer, &view->pointer, view->own_pinned, 0);
 }
 
-/* Sets *block only once the driver has taken the handle. */
-static gbt_status import_block(const gbti_allocation *allocation, gbti_os_handle handle, void **block) {
+/* Sets *external only once the driver has taken the handle. */
+static gbt_status import_external_memory(const gbti_allocation *allocation, gbti_os_handle handle,
+                                         void **external) {
     CUDA_EXTERNAL_MEMORY_HANDLE_DESC memory = {
         .size = allocation->size, .flags = allocation->dedicated ? CUDA_EXTERNAL_MEMORY_DEDICATED : 0};
 #ifdef _WIN32
@@ -56,24 +57,24 @@ static gbt_status import_block(const gbti_allocation *allocation, gbti_os_handle
     memory.type = CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD;
     memory.handle.fd = handle;
 #endif
-    gbti_cu_block *made = calloc(1, sizeof *made);
+    gbti_cu_external_memory *made = calloc(1, sizeof *made);
     gbt_status status = made ? GBTI_CU(cuImportExternalMemory, &made->memory, &memory) : GBTI_NO_MEMORY();
     if (status != GBT_OK) {
         free(made);
         return status;
     }
     gbti_os_handle_imported(handle);
-    *block = made;
+    *external = made;
     return GBT_OK;
 }
 
-static gbt_status map_from(gbti_cu_block *block, const gbti_spec *spec, const gbti_allocation *allocation,
-                           gbti_cu_view *view) {
+static gbt_status map_from(gbti_cu_external_memory *external, const gbti_spec *spec,
+                           const gbti_allocation *allocation, gbti_cu_view *view) {
     if (has_pointer(spec)) {
-        if (!block->base)
-            GBTI_TRY(GBTI_CU(cuExternalMemoryGetMappedBuffer, &block->base, block->memory,
+        if (!external->base)
+            GBTI_TRY(GBTI_CU(cuExternalMemoryGetMappedBuffer, &external->base, external->memory,
                              &(CUDA_EXTERNAL_MEMORY_BUFFER_DESC){.size = allocation->size}));
-        view->pointer = block->base + allocation->offset + allocation->row_offset;
+        view->pointer = external->base + allocation->offset + allocation->row_offset;
         return GBT_OK;
     }
     CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC levels = {allocation->offset, gbti_cu_describe_array(spec),
@@ -84,19 +85,19 @@ static gbt_status map_from(gbti_cu_block *block, const gbti_spec *spec, const gb
     /* Vulkan leaves room for a whole chain in each layer, however few levels it has, and CUDA does not. */
     if (spec->layers > 1 && spec->levels > 1)
         levels.numLevels = gbti_spec_most_levels(spec);
-    return GBTI_CU(cuExternalMemoryGetMappedMipmappedArray, &view->levels, block->memory, &levels);
+    return GBTI_CU(cuExternalMemoryGetMappedMipmappedArray, &view->levels, external->memory, &levels);
 }
 
 static gbt_status import_opaque(const gbti_spec *spec, const gbti_allocation *allocation,
-                                const gbti_handle *handle, void **block, gbti_cu_view *view) {
+                                const gbti_handle *handle, void **external, gbti_cu_view *view) {
     gbti_cu_trace(view->base.context, "gpubaton", "imports memory");
 #ifdef _WIN32
     if (handle->kind == GBTI_HANDLE_KEYED)
         GBTI_TRY(gbti_cu_mutex_import(handle->os, view));
 #endif
-    if (!*block)
-        GBTI_TRY(import_block(allocation, handle->os, block));
-    return map_from(*block, spec, allocation, view);
+    if (!*external)
+        GBTI_TRY(import_external_memory(allocation, handle->os, external));
+    return map_from(*external, spec, allocation, view);
 }
 
 static gbt_status register_object(const gbti_spec *spec, const gbti_handle *handle, gbti_cu_view *view) {
@@ -118,9 +119,9 @@ static gbt_status fill_allocated(gbti_cu_view *view, const gbti_spec *spec, gbti
 
 static gbt_status fill_imported(gbti_cu_view *view, const gbti_spec *spec, const gbti_allocation *allocation,
                                 const gbti_handle *handle) {
-    void **block = handle->block ? handle->block : &view->own_block;
+    void **external = handle->external ? handle->external : &view->own_external;
     GBTI_CU_RETURN_IN(view->base.context, handle->kind & GBTI_HANDLES_OS
-                                              ? import_opaque(spec, allocation, handle, block, view)
+                                              ? import_opaque(spec, allocation, handle, external, view)
                                               : register_object(spec, handle, view));
 }
 
@@ -149,14 +150,14 @@ gbt_status gbti_cu_import_memory(gbti_context *context, const gbti_spec *spec, g
                                  const gbti_handle *handle, gbti_view **view) {
     gbti_cu_view *made = gbti_cu_view_new(context);
     gbt_status status = made ? fill_imported(made, spec, allocation, handle) : GBTI_NO_MEMORY();
-    bool imported = handle->block ? *handle->block != NULL : made && made->own_block;
+    bool imported = handle->external ? *handle->external != NULL : made && made->own_external;
     if (handle->kind & GBTI_HANDLES_OS && !imported)
         gbti_os_handle_close(handle->os);
     return keep_if_whole(status, made, view);
 }
 
-void gbti_cu_block_destroy(gbti_context *context, void *block) {
-    gbti_cu_block *own = block;
+void gbti_cu_external_memory_destroy(gbti_context *context, void *external) {
+    gbti_cu_external_memory *own = external;
     gbti_cu_scope scope;
     if (gbti_cu_enter_to_free(context, &scope)) {
         if (own->base) /* destroying an import does not free its mappings */
@@ -174,7 +175,7 @@ static void end_mapping(gbti_cu_view *view) {
     view->mapper = NULL;
 }
 
-void gbti_cu_view_forsake(gbt_port *port, gbti_view *view) {
+void gbti_cu_view_abandon(gbt_port *port, gbti_view *view) {
     gbti_cu_scope scope;
     if (!gbti_cu_enter_to_free(port->context, &scope))
         return;
@@ -207,12 +208,12 @@ void gbti_cu_view_destroy(gbti_view *view) {
         free_memory(own);
         gbti_cu_leave(&scope, GBT_OK);
     }
-    if (own->own_block)
-        gbti_cu_block_destroy(view->context, own->own_block);
+    if (own->own_external)
+        gbti_cu_external_memory_destroy(view->context, own->own_external);
     free(own);
 }
 
 bool gbti_cu_view_free_waits(const gbti_view *view) {
     const gbti_cu_view *own = (const gbti_cu_view *)view;
-    return own->own_block || own->levels || own->registered || own->own_memory || own->own_pinned;
+    return own->own_external || own->levels || own->registered || own->own_memory || own->own_pinned;
 }

@@ -18,7 +18,7 @@ static gbt_status open_in_context(gbt_port *port, const gbt_cuda_desc *desc) {
     } else {
         own->stream = desc->stream;
     }
-    for (size_t i = 0; (!port->semaphore || port->is_carrier) && i < GBTI_CU_EVENTS; i++)
+    for (size_t i = 0; (!port->semaphore || port->is_copy_queue) && i < GBTI_CU_EVENTS; i++)
         GBTI_TRY(GBTI_CU(cuEventCreate, &own->events[i], CU_EVENT_DISABLE_TIMING));
     if (!port->semaphore)
         GBTI_TRY(GBTI_CU(cuEventCreate, &own->milestone, CU_EVENT_DISABLE_TIMING));
@@ -232,7 +232,7 @@ static gbt_status signal_release(gbt_port *port, const gbti_batch *batch, gbti_c
         GBTI_TRY(enqueue_signal(batch->signals[i].semaphore, batch->signals[i].value, own->stream));
     if (port->semaphore)
         GBTI_TRY(enqueue_signal(port->semaphore, batch->value, own->stream));
-    if (port->semaphore && !port->is_carrier)
+    if (port->semaphore && !port->is_copy_queue)
         return GBT_OK;
     if (own->milestone && batch->value % GBTI_CU_EVENTS == 0) {
         gbti_cu_relax(scope);

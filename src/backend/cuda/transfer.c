@@ -166,7 +166,7 @@ static gbt_status pin(cu_staging *staging) {
         staging->allocated = true;
         return GBTI_CU(cuMemHostAlloc, &staging->base.data, staging->base.size, 0);
     }
-    /* The other end of a shuttle may be CUDA too, and one registration serves every context. */
+    /* The other end of a bounce buffer may be CUDA too, and one registration serves every context. */
     CUresult result =
         gbti_cu.cuMemHostRegister(staging->base.data, staging->base.size, CU_MEMHOSTREGISTER_PORTABLE);
     staging->registered = result == CUDA_SUCCESS;

@@ -10,7 +10,7 @@ typedef struct d11_foreign {
     UINT misc_flags;
 } d11_foreign;
 
-#define SET_GAP(foreign, ...) snprintf((foreign)->base.gap, sizeof(foreign)->base.gap, __VA_ARGS__)
+#define SET_REASON(foreign, ...) snprintf((foreign)->base.reason, sizeof(foreign)->base.reason, __VA_ARGS__)
 
 static gbt_status expect_own(const gbt_port *port, void *child, const char *what) {
     ID3D11Device *device;
@@ -74,7 +74,7 @@ static gbt_status read_usage(ID3D11Resource *object, DXGI_USAGE *usage) {
 static void choose_exports(const gbt_port *port, DXGI_USAGE usage, d11_foreign *foreign) {
     const gbti_context *context = port->context;
     UINT flags = foreign->misc_flags;
-    foreign->base.block_name = foreign->base.object;
+    foreign->base.allocation_name = foreign->base.object;
     foreign->base.allocation =
         (gbti_allocation){.dedicated = true,
                           .memory_type = GBTI_ANY_MEMORY_TYPE,
@@ -83,22 +83,24 @@ static void choose_exports(const gbt_port *port, DXGI_USAGE usage, d11_foreign *
     foreign->base.exports = flags & D3D11_RESOURCE_MISC_SHARED_KEYEDMUTEX ? 0 : GBTI_HANDLE_D3D11_OBJECT;
     if (usage & DXGI_USAGE_BACK_BUFFER) {
         foreign->base.exports = 0;
-        SET_GAP(foreign, "a swap chain's buffer can be neither shared nor registered; draw into a texture");
+        SET_REASON(foreign,
+                   "a swap chain's buffer can be neither shared nor registered; draw into a texture");
     } else if (gbti_d11_was_exported(foreign->object)) {
-        SET_GAP(
+        SET_REASON(
             foreign,
             "Direct3D 11 makes one NT handle for a texture, and an earlier adoption had it; keep it adopted");
     } else if (flags & D3D11_RESOURCE_MISC_SHARED_KEYEDMUTEX) {
         foreign->base.exports = GBTI_HANDLE_KEYED;
-        SET_GAP(foreign,
-                "only Direct3D 11, CUDA and OpenGL with GL_EXT_win32_keyed_mutex take its keyed mutex; "
-                "create it with D3D11_RESOURCE_MISC_SHARED in place of that");
+        SET_REASON(foreign,
+                   "only Direct3D 11, CUDA and OpenGL with GL_EXT_win32_keyed_mutex take its keyed mutex; "
+                   "create it with D3D11_RESOURCE_MISC_SHARED in place of that");
     } else if (!(flags & D3D11_RESOURCE_MISC_SHARED)) {
-        SET_GAP(foreign, "only CUDA can reach it in place; for other APIs, make it a 2D texture with "
-                         "D3D11_RESOURCE_MISC_SHARED");
-    } else if (!context->service) {
-        SET_GAP(foreign, "%.250s",
-                context->imports & GBTI_HANDLE_OPAQUE ? context->service_gap : context->memory_gap);
+        SET_REASON(foreign, "only CUDA can reach it in place; for other APIs, make it a 2D texture with "
+                            "D3D11_RESOURCE_MISC_SHARED");
+    } else if (!context->private_device) {
+        SET_REASON(foreign, "%.250s",
+                   context->imports & GBTI_HANDLE_OPAQUE ? context->private_device_reason
+                                                         : context->memory_reason);
     } else {
         foreign->base.exports = GBTI_HANDLE_OPAQUE;
     }

@@ -154,13 +154,13 @@ static gbt_status state_capabilities(gbti_d11_context *context) {
     base->texture_reads_are_exclusive = true;
     base->exports = GBTI_HANDLE_D3D11_OBJECT;
     base->imports = context->device_1 ? GBTI_HANDLE_OPAQUE | GBTI_HANDLE_KEYED : 0;
-    base->memory_gap = "it needs Direct3D 11.1; update Windows";
+    base->memory_reason = "it needs Direct3D 11.1; update Windows";
     GBTI_TRY(try_a_fence(context));
-    base->sync_gap = "this Direct3D 11 has no ID3D11Fence; update Windows and the GPU's driver";
+    base->sync_reason = "this Direct3D 11 has no ID3D11Fence; update Windows and the GPU's driver";
     if (!gbti_direct3d_serves(base->hub)) {
         base->imports &= ~(uint32_t)GBTI_HANDLE_OPAQUE;
         base->shares_timelines = false;
-        base->memory_gap = base->sync_gap =
+        base->memory_reason = base->sync_reason =
             "it shares through Direct3D 12, which is in the hub's disabled_apis";
     }
     base->allocates_keyed = context->device_1 && !base->shares_timelines;

@@ -8,7 +8,7 @@ typedef struct d12_foreign {
     gbt_d3d12_object given;
 } d12_foreign;
 
-#define SET_GAP(foreign, ...) snprintf((foreign)->base.gap, sizeof(foreign)->base.gap, __VA_ARGS__)
+#define SET_REASON(foreign, ...) snprintf((foreign)->base.reason, sizeof(foreign)->base.reason, __VA_ARGS__)
 
 static gbt_status expect_own(const gbt_port *port, void *child, const char *what) {
     ID3D12Device *device;
@@ -28,8 +28,8 @@ static gbt_status read_desc(const gbt_port *port, d12_foreign *foreign) {
         return GBT_OK;
     }
     if (desc.Layout != D3D12_TEXTURE_LAYOUT_UNKNOWN)
-        SET_GAP(foreign,
-                "importers assume the driver's own tiling; create it with D3D12_TEXTURE_LAYOUT_UNKNOWN");
+        SET_REASON(foreign,
+                   "importers assume the driver's own tiling; create it with D3D12_TEXTURE_LAYOUT_UNKNOWN");
     foreign->base.state = foreign->given.state == GBT_D3D12_STATE_COMMON ? 0 : foreign->given.state;
     GBTI_TRY(gbti_d12_check_state(port, foreign->base.state, desc.Flags));
     bool is_depth =
@@ -55,16 +55,16 @@ static gbt_status read_heap(const gbt_port *port, d12_foreign *foreign) {
                          (unsigned long long)allocation->size, (unsigned long long)offset,
                          (unsigned long long)desc.SizeInBytes);
     if (gbti_d12_desc_of(foreign->given.resource).Alignment == D3D12_SMALL_RESOURCE_PLACEMENT_ALIGNMENT)
-        SET_GAP(foreign,
-                "importers cannot repeat the small placement alignment; place it with the default one");
+        SET_REASON(foreign,
+                   "importers cannot repeat the small placement alignment; place it with the default one");
     allocation->size = desc.SizeInBytes;
     allocation->offset = offset;
     allocation->dedicated = false;
     if (!(allocation->lacks &
-          GBT_USAGE_RENDER_TARGET)) /* the service's would be an alias that was never cleared */
-        allocation->copy_gap = "it is a placed render target or depth texture; make it a committed one";
+          GBT_USAGE_RENDER_TARGET)) /* the private device's would be an alias that was never cleared */
+        allocation->copy_reason = "it is a placed render target or depth texture; make it a committed one";
     allocation->os_memory = GBTI_MEMORY_D3D12_HEAP;
-    foreign->base.block_name = (uintptr_t)heap;
+    foreign->base.allocation_name = (uintptr_t)heap;
     return GBT_OK;
 }
 
@@ -76,19 +76,20 @@ static gbt_status read_memory(const gbt_port *port, d12_foreign *foreign) {
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "a resource in an upload or readback heap cannot change its "
                                                 "state; create it in D3D12_HEAP_TYPE_DEFAULT");
     gbti_d12_measure(gbti_d12_context_of(port->context), foreign->given.resource, &foreign->base.allocation);
-    foreign->base.block_name = foreign->base.object;
+    foreign->base.allocation_name = foreign->base.object;
     if (foreign->given.heap)
         GBTI_TRY(read_heap(port, foreign));
     else if (foreign->given.heap_offset)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "gbt_d3d12_object.heap_offset goes with a heap");
     if (!GBTI_IS_WINDOWS)
-        SET_GAP(foreign, "vkd3d cannot export its resources; let gpubaton create it");
+        SET_REASON(foreign, "vkd3d cannot export its resources; let gpubaton create it");
     else if (!(flags & D3D12_HEAP_FLAG_SHARED))
-        SET_GAP(foreign, "it is not shareable; create it, or its heap, with D3D12_HEAP_FLAG_SHARED");
-    else if (!port->context->service)
-        SET_GAP(foreign, "%.250s",
-                port->context->imports ? port->context->service_gap : port->context->memory_gap);
-    foreign->base.exports = *foreign->base.gap ? 0 : GBTI_HANDLE_OPAQUE;
+        SET_REASON(foreign, "it is not shareable; create it, or its heap, with D3D12_HEAP_FLAG_SHARED");
+    else if (!port->context->private_device)
+        SET_REASON(foreign, "%.250s",
+                   port->context->imports ? port->context->private_device_reason
+                                          : port->context->memory_reason);
+    foreign->base.exports = *foreign->base.reason ? 0 : GBTI_HANDLE_OPAQUE;
     return GBT_OK;
 }
 

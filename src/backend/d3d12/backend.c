@@ -1,5 +1,5 @@
-/* The Direct3D 12 backend's table, contexts and public functions. On Windows it is the service too, since
- * every other API can import its resources and fences, and it can import no other's. */
+/* The Direct3D 12 backend's table, contexts and public functions. On Windows it is the private device too,
+ * since every other API can import its resources and fences, and it can import no other's. */
 #include "d3d12_backend.h"
 
 #include <stdlib.h>
@@ -55,7 +55,7 @@ static gbt_status expect_shared_handles(gbti_context *context) {
     void *fence;
     gbti_os_handle handle;
     if (!context->imports)
-        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s", context->memory_gap);
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s", context->memory_reason);
     GBTI_TRY(fence_create(context, false, &fence));
     gbt_status status = gbti_d12_export(context, fence, &handle);
     if (status == GBT_OK)
@@ -66,7 +66,7 @@ static gbt_status expect_shared_handles(gbti_context *context) {
     return status;
 }
 
-static gbt_status open_service(gbt_hub *hub, const gbti_device_choice *choice, gbti_context **out) {
+static gbt_status open_private_device(gbt_hub *hub, const gbti_device_choice *choice, gbti_context **out) {
     gbti_context *context;
     GBTI_TRY(open_context(hub, NULL, choice, &context));
     gbt_status status = expect_shared_handles(context);
@@ -85,7 +85,7 @@ const gbti_backend gbti_d3d12_backend = {
     .possible_imports = GBTI_HANDLE_OPAQUE,
     .waits_within_context = GBTI_IS_WINDOWS, /* vkd3d lets only one queue wait for a fence's value */
     .list_devices = gbti_d12_list_devices,
-    .open_service = GBTI_IS_WINDOWS ? open_service : NULL,
+    .open_private_device = GBTI_IS_WINDOWS ? open_private_device : NULL,
     .context_close = context_close,
     .port_open = gbti_d12_port_open,
     .port_close = gbti_d12_port_close,

@@ -106,12 +106,12 @@ gbt_status gbti_d12_allocate(gbti_context *base, const gbti_spec *spec, gbti_all
     GBTI_TRY(find_lacking(context, spec, &lacks));
     D3D12_RESOURCE_DESC desc = gbti_d12_describe(spec, lacks);
     /* Such a texture is never compressed, so other APIs can read it, and Direct3D 11 can open it. */
-    if (base->is_service && spec->format && !gbti_spec_is_depth(spec))
+    if (base->is_private_device && spec->format && !gbti_spec_is_depth(spec))
         desc.Flags |= D3D12_RESOURCE_FLAG_ALLOW_SIMULTANEOUS_ACCESS;
     ID3D12Resource *object;
     GBTI_TRY(GBTI_D12(CreateCommittedResource, ID3D12Device, context->device,
                       &(D3D12_HEAP_PROPERTIES){D3D12_HEAP_TYPE_DEFAULT},
-                      base->is_service ? D3D12_HEAP_FLAG_SHARED : D3D12_HEAP_FLAG_NONE, &desc,
+                      base->is_private_device ? D3D12_HEAP_FLAG_SHARED : D3D12_HEAP_FLAG_NONE, &desc,
                       D3D12_RESOURCE_STATE_COMMON, NULL, &IID_ID3D12Resource, (void **)&object));
     gbti_d12_measure(context, object, allocation);
     return gbti_d12_view_of(base, object, view);

@@ -66,8 +66,8 @@ static gbt_status make_on(struct vkd3d_instance *instance, const gbti_device_cho
                           ID3D12Device **device) {
     gbt_vulkan_requirements needs;
     void *physical;
-    GBTI_TRY(vulkan()->underlay->choose_device(vkd3d.instance_get_vk_instance(instance), choice, &physical,
-                                               &needs));
+    GBTI_TRY(vulkan()->vkd3d_interop->choose_device(vkd3d.instance_get_vk_instance(instance), choice,
+                                                    &physical, &needs));
     struct vkd3d_device_create_info info = {VKD3D_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
                                             .minimum_feature_level = D3D_FEATURE_LEVEL_11_0,
                                             instance,
@@ -83,7 +83,7 @@ gbt_status gbti_d12_make_device(gbti_d12_context *context, const gbti_device_cho
     gbti_function loader;
     struct vkd3d_instance *instance;
     GBTI_TRY(load());
-    GBTI_TRY(vulkan()->underlay->get_loader(&loader));
+    GBTI_TRY(vulkan()->vkd3d_interop->get_loader(&loader));
     struct vkd3d_instance_create_info info = {VKD3D_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, NULL, signal_event,
                                               .wchar_size = sizeof(WCHAR), (PFN_vkGetInstanceProcAddr)loader};
     GBTI_TRY(gbti_dx_check(GBT_API_D3D12, vkd3d.create_instance(&info, &instance), "vkd3d_create_instance"));
@@ -99,7 +99,7 @@ gbt_status gbti_d12_state_capabilities(gbti_d12_context *context) {
     GBTI_TRY(load());
     if (FAILED(ID3D12Device_GetPrivateData(context->device, &made_here, &size, &needs))) {
         base->device = (gbt_device_info){"a vkd3d device", "vkd3d"};
-        base->memory_gap = base->sync_gap =
+        base->memory_reason = base->sync_reason =
             "vkd3d shares only on a device from GBT_D3D12_MAKE_DEVICE; make your queue on that";
         return GBT_OK;
     }
@@ -114,14 +114,14 @@ gbt_status gbti_d12_state_capabilities(gbti_d12_context *context) {
                             .queue_family = context->family,
                             .extension_count = needs.extension_count,
                             .extensions = needs.extensions};
-    GBTI_TRY(vulkan()->underlay->open(&desc, &context->beneath));
+    GBTI_TRY(vulkan()->vkd3d_interop->open(&desc, &context->beneath));
     const gbti_context *beneath = context->beneath;
     base->device = beneath->device;
     name_driver(&base->device);
     base->imports = beneath->imports;
     base->shares_timelines = beneath->shares_timelines;
     base->shares_binaries = beneath->shares_binaries;
-    base->sync_gap = beneath->sync_gap;
+    base->sync_reason = beneath->sync_reason;
     base->texture_reads_are_exclusive = beneath->texture_reads_are_exclusive;
     return GBT_OK;
 }
@@ -130,7 +130,7 @@ gbt_status gbti_d12_check_import(const gbti_d12_context *context, const gbti_spe
                                  const gbti_allocation *allocation) {
     if (!spec->format)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "vkd3d shares textures, and cannot take a buffer");
-    if (allocation->copy_gap || allocation->lacks & GBT_USAGE_SAMPLED)
+    if (allocation->copy_reason || allocation->lacks & GBT_USAGE_SAMPLED)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
                          "vkd3d takes only an image that can be sampled, and copied both ways");
     return vulkan()->check_view(context->beneath, spec, allocation, GBTI_HANDLE_OPAQUE);
@@ -144,7 +144,7 @@ gbt_status gbti_d12_import(gbti_d12_context *context, const gbti_spec *spec, gbt
     /* vkd3d draws into a volume through a flag that the image lacks. */
     gbt_usage lacks = allocation->lacks | (spec->shape == GBT_SHAPE_3D ? GBT_USAGE_RENDER_TARGET : 0);
     struct vkd3d_image_resource_create_info info = {VKD3D_STRUCTURE_TYPE_IMAGE_RESOURCE_CREATE_INFO, NULL,
-                                                    vulkan()->underlay->image_of(view->beneath),
+                                                    vulkan()->vkd3d_interop->image_of(view->beneath),
                                                     gbti_d12_describe(spec, lacks)};
     return gbti_dx_check(GBT_API_D3D12, vkd3d.create_image_resource(context->device, &info, &view->object),
                          "vkd3d_create_image_resource");

@@ -38,7 +38,7 @@ gbt_status gbti_d12_state_capabilities(gbti_d12_context *context) {
     GBTI_TRY(gbti_dx_describe_adapter(GBT_API_D3D12, luid, &base->device));
     base->shares_timelines = ID3D12Device_GetNodeCount(context->device) == 1;
     base->imports = base->shares_timelines ? GBTI_HANDLE_OPAQUE : 0;
-    base->memory_gap = base->sync_gap =
+    base->memory_reason = base->sync_reason =
         "the adapter links several GPUs, which other APIs cannot match; unlink them";
     base->texture_reads_are_exclusive = true;
     return GBT_OK;
@@ -63,7 +63,7 @@ gbt_status gbti_d12_import(gbti_d12_context *context, const gbti_spec *spec, gbt
                            const gbti_handle *handle, gbti_d12_view *view) {
     if (allocation->os_memory != GBTI_MEMORY_D3D12_HEAP) {
         GBTI_TRY(open_handle(context, handle->os, &IID_ID3D12Resource, (void **)&view->object));
-        if (context->base.is_service) /* Direct3D 11 does not tell the size of a texture */
+        if (context->base.is_private_device) /* Direct3D 11 does not tell the size of a texture */
             gbti_d12_measure(context, view->object, allocation);
         return GBT_OK;
     }

@@ -127,8 +127,8 @@ static void record_copy(const gbti_d12_job *job, const gbti_view *view, const gb
 gbt_status gbti_d12_copy(gbt_port *port, gbti_view *view, const gbti_copy *copy) {
     gbti_d12_port *own = port->native;
     uint32_t texel_size = view->spec->format ? view->spec->format->texel_size : 0;
-    if (view->allocation->copy_gap)
-        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "it cannot be copied, as %s", view->allocation->copy_gap);
+    if (view->allocation->copy_reason)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "it cannot be copied, as %s", view->allocation->copy_reason);
     if (gbti_spec_is_depth(view->spec) && !is_whole_slice(view->spec, &copy->box))
         return GBTI_FAIL(
             GBT_ERROR_UNSUPPORTED,

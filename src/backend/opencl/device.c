@@ -158,34 +158,35 @@ static bool lists_handle(const handle_types listed, cl_uint handle) {
     return false;
 }
 
-/* Fills `gap` unless the device has each extension, at a version whose calls are known, and lists the handle.
+/* Fills `reason` unless the device has each extension, at a version whose calls are known, and lists the
+ * handle.
  */
 static bool can_import(const gbti_cl_context *context, const extensions *offered, const char *const *names,
-                       const handle_types types, cl_uint handle, char *gap) {
+                       const handle_types types, cl_uint handle, char *reason) {
     const char *device = context->base.device.name;
     for (; *names; names++) {
         cl_version version = extension_version(offered, *names);
         if (!version)
-            snprintf(gap, GBTI_REASON_SIZE, "OpenCL on %.100s lacks %s", device, *names);
+            snprintf(reason, GBTI_REASON_SIZE, "OpenCL on %.100s lacks %s", device, *names);
         else if (version < CL_MAKE_VERSION(0, 9, 0) || CL_VERSION_MAJOR(version) > 1)
-            snprintf(gap, GBTI_REASON_SIZE, "OpenCL on %.100s has %s %u.%u, and gpubaton knows 0.9 to 1.x",
+            snprintf(reason, GBTI_REASON_SIZE, "OpenCL on %.100s has %s %u.%u, and gpubaton knows 0.9 to 1.x",
                      device, *names, CL_VERSION_MAJOR(version), CL_VERSION_MINOR(version));
-        if (*gap)
+        if (*reason)
             return false;
     }
     if (lists_handle(types, handle))
         return true;
-    snprintf(gap, GBTI_REASON_SIZE, "OpenCL on %.100s does not list the " HANDLE_NAME " for %s", device,
+    snprintf(reason, GBTI_REASON_SIZE, "OpenCL on %.100s does not list the " HANDLE_NAME " for %s", device,
              names[-2]);
     return false;
 }
 
-static gbti_function find_function(cl_platform_id platform, const char *name, char *gap) {
+static gbti_function find_function(cl_platform_id platform, const char *name, char *reason) {
     void *address = gbti_cl.GetExtensionFunctionAddressForPlatform(platform, name);
     gbti_function function;
     memcpy(&function, &address, sizeof function);
     if (!function)
-        snprintf(gap, GBTI_REASON_SIZE, "the OpenCL driver lacks %s; update it", name);
+        snprintf(reason, GBTI_REASON_SIZE, "the OpenCL driver lacks %s; update it", name);
     return function;
 }
 
@@ -194,20 +195,20 @@ static gbt_status state_external(gbti_cl_context *context) {
                                              ("cl_khr_external_memory_" HANDLE_SUFFIX), NULL};
     static const char *const for_sync[] = {"cl_khr_semaphore", "cl_khr_external_semaphore",
                                            ("cl_khr_external_semaphore_" HANDLE_SUFFIX), NULL};
-    char *memory_gap = context->memory_gap, *sync_gap = context->sync_gap;
+    char *memory_reason = context->memory_reason, *sync_reason = context->sync_reason;
     unsigned version = parse_version(context->base.device.driver);
     if (gbti_direct3d_serves(context->base.hub)) {
-        snprintf(memory_gap, GBTI_REASON_SIZE,
+        snprintf(memory_reason, GBTI_REASON_SIZE,
                  "OpenCL has no handle type for Direct3D's memory; with Direct3D 12 in the hub's "
                  "disabled_apis, it is Vulkan's");
-        memcpy(sync_gap, memory_gap, GBTI_REASON_SIZE);
+        memcpy(sync_reason, memory_reason, GBTI_REASON_SIZE);
         return GBT_OK;
     }
     if (version < 30 || !gbti_cl.CreateBufferWithProperties || !gbti_cl.CreateImageWithProperties) {
-        snprintf(memory_gap, GBTI_REASON_SIZE,
+        snprintf(memory_reason, GBTI_REASON_SIZE,
                  "external memory needs OpenCL 3.0, and %.100s has %u.%u; update its %s",
                  context->base.device.name, version / 10, version % 10, version < 30 ? "driver" : "loader");
-        memcpy(sync_gap, memory_gap, GBTI_REASON_SIZE);
+        memcpy(sync_reason, memory_reason, GBTI_REASON_SIZE);
         return GBT_OK;
     }
     extensions offered;
@@ -227,17 +228,18 @@ static gbt_status state_external(gbti_cl_context *context) {
     context->takes_kmt = GBTI_IS_WINDOWS && lists_handle(memory_types, GBTI_CL_MEMORY_KMT);
     bool by_kmt = context->takes_kmt && !lists_handle(memory_types, GBTI_CL_MEMORY_HANDLE);
     cl_uint memory_handle = by_kmt ? GBTI_CL_MEMORY_KMT : GBTI_CL_MEMORY_HANDLE;
-#define FIND(field, name, gap) context->field = (__typeof__(context->field))find_function(platform, name, gap)
-    if (can_import(context, &offered, for_memory, memory_types, memory_handle, memory_gap)) {
-        FIND(acquire_memory, "clEnqueueAcquireExternalMemObjectsKHR", memory_gap);
-        FIND(release_memory, "clEnqueueReleaseExternalMemObjectsKHR", memory_gap);
+#define FIND(field, name, reason) \
+    context->field = (__typeof__(context->field))find_function(platform, name, reason)
+    if (can_import(context, &offered, for_memory, memory_types, memory_handle, memory_reason)) {
+        FIND(acquire_memory, "clEnqueueAcquireExternalMemObjectsKHR", memory_reason);
+        FIND(release_memory, "clEnqueueReleaseExternalMemObjectsKHR", memory_reason);
     }
     if (can_import(context, &offered, for_sync, semaphore_types,
-                   by_kmt ? GBTI_CL_SEMAPHORE_KMT : GBTI_CL_SEMAPHORE_HANDLE, sync_gap)) {
-        FIND(create_semaphore, "clCreateSemaphoreWithPropertiesKHR", sync_gap);
-        FIND(release_semaphore, "clReleaseSemaphoreKHR", sync_gap);
-        FIND(wait, "clEnqueueWaitSemaphoresKHR", sync_gap);
-        FIND(signal, "clEnqueueSignalSemaphoresKHR", sync_gap);
+                   by_kmt ? GBTI_CL_SEMAPHORE_KMT : GBTI_CL_SEMAPHORE_HANDLE, sync_reason)) {
+        FIND(create_semaphore, "clCreateSemaphoreWithPropertiesKHR", sync_reason);
+        FIND(release_semaphore, "clReleaseSemaphoreKHR", sync_reason);
+        FIND(wait, "clEnqueueWaitSemaphoresKHR", sync_reason);
+        FIND(signal, "clEnqueueSignalSemaphoresKHR", sync_reason);
     }
     bool is_final = extension_version(&offered, "cl_khr_semaphore") >= CL_MAKE_VERSION(1, 0, 0);
     context->semaphore_devices = is_final      ? GBTI_CL_SEMAPHORE_DEVICES
@@ -247,10 +249,10 @@ static gbt_status state_external(gbti_cl_context *context) {
     context->knows_tiling = vendor == NVIDIA;
     context->needs_placeholders = vendor == NVIDIA && !GBTI_IS_WINDOWS;
     context->base.needs_kmt = by_kmt;
-    context->base.imports = *memory_gap ? 0 : GBTI_HANDLE_OPAQUE;
-    context->base.shares_binaries = !*memory_gap && !*sync_gap;
-    if (!*sync_gap)
-        memcpy(sync_gap, memory_gap, GBTI_REASON_SIZE);
+    context->base.imports = *memory_reason ? 0 : GBTI_HANDLE_OPAQUE;
+    context->base.shares_binaries = !*memory_reason && !*sync_reason;
+    if (!*sync_reason)
+        memcpy(sync_reason, memory_reason, GBTI_REASON_SIZE);
     return GBT_OK;
 }
 
@@ -260,9 +262,9 @@ static gbt_status state_cpu(gbti_cl_context *context) {
     context->base.is_cpu = true;
     context->base.imports = aliasing.buffers ? GBTI_HANDLE_CPU_MEMORY : 0;
     context->aliases_images = aliasing.images;
-    snprintf(context->memory_gap, GBTI_REASON_SIZE,
+    snprintf(context->memory_reason, GBTI_REASON_SIZE,
              "%.100s works on a copy of the memory that it is given; use PoCL", context->base.device.name);
-    snprintf(context->sync_gap, GBTI_REASON_SIZE, "OpenCL runs on the CPU; a GPU's driver has one");
+    snprintf(context->sync_reason, GBTI_REASON_SIZE, "OpenCL runs on the CPU; a GPU's driver has one");
     return GBT_OK;
 }
 
@@ -295,7 +297,7 @@ gbt_status gbti_cl_state_capabilities(gbti_cl_context *context) {
         GBTI_TRY(state_images(context, i));
     GBTI_CL_MAKE(context->own_queue, CreateCommandQueue, context->handle, context->device, 0);
     base->allocates = base->library_made = true; /* it is retained, so the caller cannot have destroyed it */
-    base->memory_gap = context->memory_gap;
-    base->sync_gap = context->sync_gap;
+    base->memory_reason = context->memory_reason;
+    base->sync_reason = context->sync_reason;
     return base->device.flags & GBT_DEVICE_SOFTWARE ? state_cpu(context) : state_external(context);
 }

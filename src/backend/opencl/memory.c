@@ -121,7 +121,7 @@ static gbt_status import(const gbti_cl_context *context, const gbti_spec *spec,
                      CL_MEM_READ_WRITE, allocation->size, NULL);
     }
     view->object = view->imported;
-    if (!spec->format && allocation->block &&
+    if (!spec->format && allocation->external &&
         spec->padded_size < allocation->size) /* others may lie beside it */
         GBTI_CL_MAKE(view->object, CreateSubBuffer, view->imported, CL_MEM_READ_WRITE,
                      CL_BUFFER_CREATE_TYPE_REGION,

@@ -85,7 +85,7 @@ typedef struct gbti_cl_context {
     cl_uint format_counts[2]; /* for 2D and 3D */
     cl_image_format formats[2][GBTI_CL_MOST_FORMATS];
     size_t largest_image[2][3];
-    char memory_gap[GBTI_REASON_SIZE], sync_gap[GBTI_REASON_SIZE];
+    char memory_reason[GBTI_REASON_SIZE], sync_reason[GBTI_REASON_SIZE];
 } gbti_cl_context;
 
 typedef struct gbti_cl_view {

@@ -15,7 +15,7 @@ static gbt_status adopt(gbt_port *port, const gbt_adopt_desc *desc, gl_foreign *
     foreign->base.exports = GBTI_HANDLE_GL_OBJECT;
     foreign->base.may_change_storage = true;
     snprintf(
-        foreign->base.gap, sizeof foreign->base.gap,
+        foreign->base.reason, sizeof foreign->base.reason,
         "an ordinary OpenGL object is open to CUDA's registration only; let the library create the resource");
     return gbti_adopt(port, desc, &foreign->base, out);
 }

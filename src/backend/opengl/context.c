@@ -109,11 +109,12 @@ gbt_status gbti_gl_state_capabilities(gbti_gl_context *context) {
     base->imports = has_extension(gl, "GL_EXT_memory_object_" GBTI_HANDLE_SUFFIX) ? GBTI_HANDLE_OPAQUE : 0;
     if (base->imports && has_extension(gl, "GL_EXT_win32_keyed_mutex"))
         base->imports |= GBTI_HANDLE_KEYED;
-    base->memory_gap = "the driver lacks GL_EXT_memory_object_" GBTI_HANDLE_SUFFIX "; update it";
+    base->memory_reason = "the driver lacks GL_EXT_memory_object_" GBTI_HANDLE_SUFFIX "; update it";
     base->shares_binaries = has_extension(gl, "GL_EXT_semaphore_" GBTI_HANDLE_SUFFIX);
     base->shares_timelines = base->shares_binaries && (gbti_direct3d_serves(base->hub) ||
                                                        has_extension(gl, "GL_NV_timeline_semaphore"));
-    base->sync_gap = "the OpenGL driver lacks GL_EXT_semaphore_" GBTI_HANDLE_SUFFIX "; a GPU's driver has it";
+    base->sync_reason =
+        "the OpenGL driver lacks GL_EXT_semaphore_" GBTI_HANDLE_SUFFIX "; a GPU's driver has it";
     return GBT_OK;
 }
 

@@ -101,15 +101,15 @@ static void delete_objects(const gbti_gl_view *view) {
 static gbt_status make_view(gbti_context *base, const gbti_spec *spec, const gbti_allocation *allocation,
                             const gbti_handle *handle, gbti_view **view) {
     gbti_gl_context *context = gbti_gl_context_of(base);
-    GLuint memory = handle && handle->block ? gbti_gl_name_of(*handle->block) : 0;
+    GLuint memory = handle && handle->external ? gbti_gl_name_of(*handle->external) : 0;
     gbti_gl_clear_errors(context);
     if (handle && !memory)
         GBTI_TRY(import_opaque(context, allocation, handle->os, &memory));
     gbti_gl_view filled = {.base.context = base,
                            .is_imported = handle != NULL,
                            .is_keyed = handle && handle->kind == GBTI_HANDLE_KEYED};
-    if (handle && handle->block)
-        *handle->block = gbti_gl_pointer_of(memory);
+    if (handle && handle->external)
+        *handle->external = gbti_gl_pointer_of(memory);
     else
         filled.memory = memory;
     gbt_status status = create_object(context, spec, memory, allocation->offset, &filled);
@@ -151,8 +151,8 @@ void gbti_gl_view_destroy(gbti_view *view) {
     free(own);
 }
 
-void gbti_gl_block_destroy(gbti_context *base, void *block) {
-    GLuint memory = gbti_gl_name_of(block);
+void gbti_gl_external_memory_destroy(gbti_context *base, void *external) {
+    GLuint memory = gbti_gl_name_of(external);
     if (!base->gone)
         gbti_gl_context_of(base)->gl.DeleteMemoryObjectsEXT(1, &memory);
 }

@@ -130,7 +130,7 @@ typedef enum gbti_gl_order {
 
 typedef struct gbti_gl_view {
     gbti_view base;
-    GLuint memory; /* unless it is a block */
+    GLuint memory; /* unless it is external memory */
     GLuint buffer;
     GLuint texture; /* or renderbuffer */
     GLenum target;
@@ -147,7 +147,7 @@ static inline gbti_gl_context *gbti_gl_context_of(gbti_context *context) {
     return (gbti_gl_context *)context;
 }
 
-/* The core keeps semaphores and blocks as pointers. */
+/* The core keeps semaphores and external memory as pointers. */
 static inline GLuint gbti_gl_name_of(const void *pointer) {
     return (GLuint)(uintptr_t)pointer;
 }
@@ -199,7 +199,7 @@ gbti_view_reader gbti_gl_read_name;
 /* memory.c */
 gbt_status gbti_gl_check_view(const gbti_context *base, const gbti_spec *spec,
                               const gbti_allocation *allocation, uint32_t kind);
-void gbti_gl_block_destroy(gbti_context *base, void *block);
+void gbti_gl_external_memory_destroy(gbti_context *base, void *external);
 gbt_status gbti_gl_allocate(gbti_context *base, const gbti_spec *spec, gbti_allocation *allocation,
                             gbti_view **view);
 gbt_status gbti_gl_export_memory(gbti_view *view, gbti_handle *handle);

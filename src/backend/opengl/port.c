@@ -155,7 +155,7 @@ gbt_status gbti_gl_acquire(gbt_port *port, const gbti_batch *batch) {
     objects list;
     GBTI_TRY(list_objects(port, batch, &list));
     GBTI_TRY(check_copies(gl, batch, true));
-    if (!port->is_worker)
+    if (!port->is_internal)
         GBTI_TRY(check_writes(batch));
     for (uint32_t i = 0; i < batch->wait_count; i++) {
         GLuint semaphore = gbti_gl_name_of(batch->waits[i].semaphore);

@@ -142,7 +142,7 @@ gbt_status gbti_gl_check_copy(gbti_gl_context *context, bool of_callers_object) 
 gbt_status gbti_gl_copy(gbt_port *port, gbti_view *view, const gbti_copy *copy) {
     gbti_gl_context *context = gbti_gl_context_of(port->context);
     const gbti_gl_functions *gl = &context->gl;
-    if (port->is_worker) /* an asynchronous read must not stall */
+    if (port->is_internal) /* an asynchronous read must not stall */
         gbti_gl_clear_errors(context);
     const gbti_gl_view *own = (const gbti_gl_view *)view;
     GLuint staging = ((const gl_staging *)copy->staging)->buffer;
@@ -154,7 +154,7 @@ gbt_status gbti_gl_copy(gbt_port *port, gbti_view *view, const gbti_copy *copy) 
         gl->CopyNamedBufferSubData(own->buffer, staging, offset, staging_offset, (GLsizeiptr)copy->size);
     else
         gl->CopyNamedBufferSubData(staging, own->buffer, staging_offset, offset, (GLsizeiptr)copy->size);
-    return port->is_worker ? gbti_gl_check_copy(context, own->borrowed) : GBT_OK;
+    return port->is_internal ? gbti_gl_check_copy(context, own->borrowed) : GBT_OK;
 }
 
 /* glCopyImageSubData refuses a mutable texture whose format has no size, or whose filter needs levels that it

@@ -13,14 +13,14 @@ typedef struct vk_foreign {
     bool concurrent;
 } vk_foreign;
 
-#define SET_GAP(foreign, ...) snprintf((foreign)->base.gap, sizeof(foreign)->base.gap, __VA_ARGS__)
+#define SET_REASON(foreign, ...) snprintf((foreign)->base.reason, sizeof(foreign)->base.reason, __VA_ARGS__)
 
 static void read_formats(vk_foreign *foreign, const VkImageFormatListCreateInfo *list) {
     for (uint32_t i = 0; i < list->viewFormatCount && i < GBTI_MAX_VIEW_FORMATS; i++)
         foreign->base.allocation.object_formats[i] = list->pViewFormats[i];
     if (list->viewFormatCount > GBTI_MAX_VIEW_FORMATS)
-        SET_GAP(foreign, "importers can repeat a list of at most %d view formats; shorten it",
-                GBTI_MAX_VIEW_FORMATS);
+        SET_REASON(foreign, "importers can repeat a list of at most %d view formats; shorten it",
+                   GBTI_MAX_VIEW_FORMATS);
 }
 
 /* Leaves the gap empty if the create-info's chain lets another device repeat the object. */
@@ -34,21 +34,22 @@ static void read_chain(vk_foreign *foreign, const VkBaseInStructure *chain, bool
         else if (chain->sType == VK_STRUCTURE_TYPE_IMAGE_FORMAT_LIST_CREATE_INFO)
             read_formats(foreign, (const VkImageFormatListCreateInfo *)chain);
         else if (must_be_identical)
-            SET_GAP(
+            SET_REASON(
                 foreign,
                 "its create-info chains VkStructureType %d, which importers cannot repeat; leave that out",
                 chain->sType);
     }
     if (foreign->concurrent && must_be_identical)
-        SET_GAP(foreign, "importers cannot repeat VK_SHARING_MODE_CONCURRENT; make it exclusive");
+        SET_REASON(foreign, "importers cannot repeat VK_SHARING_MODE_CONCURRENT; make it exclusive");
     if (GBTI_IS_WINDOWS)
-        SET_GAP(foreign, "on Windows, only Direct3D's objects are adopted in place; let gpubaton create it");
+        SET_REASON(foreign,
+                   "on Windows, only Direct3D's objects are adopted in place; let gpubaton create it");
     else if (!(handles & gbti_vk_memory_handle(&foreign->base.allocation)))
-        SET_GAP(foreign,
-                "it is not exportable; create it with VkExternalMemory%sCreateInfo for an opaque fd, on "
-                "memory with "
-                "VkExportMemoryAllocateInfo",
-                foreign->image ? "Image" : "Buffer");
+        SET_REASON(foreign,
+                   "it is not exportable; create it with VkExternalMemory%sCreateInfo for an opaque fd, on "
+                   "memory with "
+                   "VkExportMemoryAllocateInfo",
+                   foreign->image ? "Image" : "Buffer");
 }
 
 static gbt_status read_memory(const gbti_vk_context *context, vk_foreign *foreign,
@@ -59,7 +60,7 @@ static gbt_status read_memory(const gbti_vk_context *context, vk_foreign *foreig
     GBTI_TRY(gbti_check_flags(memory.dedicated, 1, "gbt_vulkan_memory.dedicated"));
     foreign->base.allocation = (gbti_allocation){memory.size, memory.offset, memory.type, memory.dedicated};
     if (!given)
-        SET_GAP(foreign, "its memory was not given; describe it with a gbt_vulkan_memory");
+        SET_REASON(foreign, "its memory was not given; describe it with a gbt_vulkan_memory");
     read_chain(foreign, chain, foreign->image || memory.dedicated);
     if (!given)
         return GBT_OK;
@@ -71,7 +72,7 @@ static gbt_status read_memory(const gbti_vk_context *context, vk_foreign *foreig
         context->vk.GetBufferMemoryRequirements(context->device, foreign->buffer, &needs);
     foreign->memory = memory.memory;
     foreign->base.footprint = needs.size;
-    foreign->base.block_name = (uintptr_t)memory.memory;
+    foreign->base.allocation_name = (uintptr_t)memory.memory;
     if (!memory.memory || (memory.dedicated && memory.offset))
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
                          "gbt_vulkan_memory needs its `memory`, and if dedicated an offset of 0");
@@ -80,11 +81,11 @@ static gbt_status read_memory(const gbti_vk_context *context, vk_foreign *foreig
 
 static gbt_status adopt(gbt_port *port, const gbt_adopt_desc *desc, vk_foreign *foreign, bool is_protected,
                         gbt_resource *out) {
-    bool shareable = !*foreign->base.gap;
+    bool shareable = !*foreign->base.reason;
     /* Importers of a buffer that is not dedicated add the usages that it lacks. */
     VkFlags usage = shareable ? foreign->base.allocation.object_usage : foreign->usage;
     foreign->base.exports = shareable ? GBTI_HANDLE_OPAQUE : 0;
-    foreign->base.allocation.copy_gap = is_protected ? "it is protected" : gbti_vk_copy_gap(usage);
+    foreign->base.allocation.copy_reason = is_protected ? "it is protected" : gbti_vk_copy_reason(usage);
     return gbti_adopt(port, desc, &foreign->base, out);
 }
 
@@ -104,8 +105,8 @@ gbt_status gbt_vulkan_adopt_buffer(gbt_port *port, VkBuffer object, const VkBuff
     GBTI_TRY(read_memory(gbti_vk_context_of(port->context), &foreign, memory, info->pNext));
     bool dedicated = foreign.base.allocation.dedicated;
     if (info->flags || (dedicated && info->usage & ~(VkFlags)GBTI_VK_CORE_BUFFER_USAGE))
-        SET_GAP(&foreign, "importers cannot repeat its flags 0x%x and usage 0x%x; use core ones", info->flags,
-                info->usage);
+        SET_REASON(&foreign, "importers cannot repeat its flags 0x%x and usage 0x%x; use core ones",
+                   info->flags, info->usage);
     foreign.base.allocation.object_usage =
         (info->usage & GBTI_VK_CORE_BUFFER_USAGE) | (dedicated ? 0 : for_copies);
     return adopt(port, desc, &foreign, info->flags & VK_BUFFER_CREATE_PROTECTED_BIT, buffer);
@@ -160,14 +161,16 @@ gbt_status gbt_vulkan_adopt_image(gbt_port *port, VkImage object, const VkImageC
     const gbti_vk_context *context = gbti_vk_context_of(port->context);
     GBTI_TRY(read_memory(context, &foreign, memory, info->pNext));
     if (!gbti_vk_image_can_be_repeated(info->usage, info->flags) || info->tiling > VK_IMAGE_TILING_LINEAR)
-        SET_GAP(&foreign, "importers cannot repeat its flags 0x%x, usage 0x%x and tiling %d; use core ones",
-                info->flags, info->usage, info->tiling);
+        SET_REASON(&foreign,
+                   "importers cannot repeat its flags 0x%x, usage 0x%x and tiling %d; use core ones",
+                   info->flags, info->usage, info->tiling);
     foreign.base.allocation.object_usage = info->usage;
     foreign.base.allocation.object_flags = info->flags;
     foreign.base.takes_shape = true;
     if (!gbti_vk_formats_can_be_repeated(format, &foreign.base.allocation))
-        SET_GAP(&foreign, "importers can repeat a list of view formats only if it has the image's own, and "
-                          "all are in gpubaton/format.h");
+        SET_REASON(&foreign,
+                   "importers can repeat a list of view formats only if it has the image's own, and "
+                   "all are in gpubaton/format.h");
     gbti_vk_image_describe(context, &(gbti_spec){.format = format, .flags = foreign.base.texture.flags},
                            &foreign.base.allocation);
     return adopt(port, desc, &foreign, info->flags & VK_IMAGE_CREATE_PROTECTED_BIT, texture);

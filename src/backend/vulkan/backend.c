@@ -6,7 +6,7 @@
 static gbti_vk_context *context_new(gbt_hub *hub) {
     gbti_vk_context *context = gbti_context_new(hub, &gbti_vulkan_backend, sizeof *context);
     if (context) {
-        gbti_mutex_init(&context->token_lock);
+        gbti_mutex_init(&context->reserve_lock);
         gbti_mutex_init(&context->export_lock);
         gbti_mutex_init(&context->submit_lock);
         gbti_mutex_init(&context->storage_lock);
@@ -16,18 +16,19 @@ static gbti_vk_context *context_new(gbt_hub *hub) {
 
 static void context_close(gbti_context *base) {
     gbti_vk_context *context = gbti_vk_context_of(base);
-    gbti_vk_token_free(context);
+    gbti_vk_reserve_allocation_free(context);
     if (base->library_made)
         gbti_vk_unmake_device(context);
-    gbti_mutex_destroy(&context->token_lock);
+    gbti_mutex_destroy(&context->reserve_lock);
     gbti_mutex_destroy(&context->export_lock);
     gbti_mutex_destroy(&context->submit_lock);
     gbti_mutex_destroy(&context->storage_lock);
     free(context);
 }
 
-/* Only a service allocates: memory has to be cleared and copied, from any thread, and must outlive ports. */
-static gbt_status open_service(gbt_hub *hub, const gbti_device_choice *choice, gbti_context **out) {
+/* Only a private device allocates: memory has to be cleared and copied, from any thread, and must outlive
+ * ports. */
+static gbt_status open_private_device(gbt_hub *hub, const gbti_device_choice *choice, gbti_context **out) {
     gbti_vk_context *context = context_new(hub);
     if (!context)
         return GBTI_NO_MEMORY();
@@ -37,7 +38,7 @@ static gbt_status open_service(gbt_hub *hub, const gbti_device_choice *choice, g
         return status;
     }
     if (!(context->base.device.flags & GBT_DEVICE_SOFTWARE))
-        gbti_vk_token_renew(context);
+        gbti_vk_reserve_allocation_renew(context);
     context->base.allocates = true;
     context->base.packs_textures = !GBTI_IS_WINDOWS;
     context->base.allocates_as = GBTI_IS_WINDOWS ? GBTI_MEMORY_OPAQUE_NT : GBTI_MEMORY_USUAL;
@@ -52,9 +53,9 @@ const gbti_backend gbti_vulkan_backend = {
     .possible_imports = GBTI_HANDLE_OPAQUE | GBTI_HANDLE_PACKED,
     .has_native_usage = true,
     .kernels = &gbti_vk_kernel_ops,
-    .underlay = &gbti_vk_underlay,
+    .vkd3d_interop = &gbti_vk_vkd3d_interop,
     .list_devices = gbti_vk_list_devices,
-    .open_service = open_service,
+    .open_private_device = open_private_device,
     .context_close = context_close,
     .port_open = gbti_vk_port_open,
     .port_close = gbti_vk_port_close,
@@ -64,7 +65,7 @@ const gbti_backend gbti_vulkan_backend = {
     .export_memory = gbti_vk_export_memory,
     .import_memory = gbti_vk_import_memory,
     .view_destroy = gbti_vk_view_destroy,
-    .block_destroy = gbti_vk_block_destroy,
+    .external_memory_destroy = gbti_vk_external_memory_destroy,
     .object_of = gbti_vk_object_of,
     .wrap_foreign = gbti_vk_wrap_foreign,
     .export_foreign = gbti_vk_export_foreign,

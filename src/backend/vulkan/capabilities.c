@@ -87,7 +87,7 @@ gbt_status gbti_vk_require_for_kernels(const gbti_vk_functions *vk, VkPhysicalDe
     gbti_vk_describe(vk, physical, &device);
     bool has_cuda = false;
     if (!missing)
-        GBTI_TRY(gbti_runner_sees(hub, &device, &has_cuda));
+        GBTI_TRY(gbti_kernel_stream_sees(hub, &device, &has_cuda));
     if (!has_cuda)
         return GBT_OK;
     for (size_t i = 0; i < 2; i++)
@@ -144,8 +144,8 @@ static void read_limits(gbti_vk_context *context) {
     context->vk.GetPhysicalDeviceMemoryProperties(context->physical, &context->memory);
 }
 
-static const char *find_kernel_gap(const gbti_vk_context *context, bool offered,
-                                   const char *const *extensions, uint32_t count, uint32_t features) {
+static const char *find_kernel_reason(const gbti_vk_context *context, bool offered,
+                                      const char *const *extensions, uint32_t count, uint32_t features) {
     if (!offered)
         return "the Vulkan driver lacks VK_NVX_binary_import, which is NVIDIA's";
     if (!gbti_vk_is_listed(extensions, count, kernel_extensions[0]) ||
@@ -193,14 +193,14 @@ gbt_status gbti_vk_state_capabilities(gbti_vk_context *context, const char *cons
     base->submits_late = driver != VK_DRIVER_ID_MESA_LLVMPIPE && strstr(base->device.driver, "Mesa");
     base->shares_timelines = offered && gbti_vk_is_listed(extensions, count, gbti_vk_external_extensions[1]);
     base->shares_binaries = base->shares_timelines;
-    base->sync_gap = offered ? "make the device with VK_KHR_external_semaphore_" GBTI_HANDLE_SUFFIX
-                               ", and list it at attach"
-                             : "the Vulkan driver cannot share timeline semaphores; a GPU's driver can";
+    base->sync_reason = offered ? "make the device with VK_KHR_external_semaphore_" GBTI_HANDLE_SUFFIX
+                                  ", and list it at attach"
+                                : "the Vulkan driver cannot share timeline semaphores; a GPU's driver can";
     /* Taking an image over, or into the layout for copying, may rewrite it where a driver keeps it
      * compressed. `gpubaton verify` has shown that these two drivers do not. */
     base->texture_reads_are_exclusive =
         driver != VK_DRIVER_ID_NVIDIA_PROPRIETARY && driver != VK_DRIVER_ID_MESA_LLVMPIPE;
-    base->kernel_gap = find_kernel_gap(context, !missing, extensions, count, features);
+    base->kernel_reason = find_kernel_reason(context, !missing, extensions, count, features);
     read_limits(context);
-    return gbti_vk_load_device(&context->vk, context->device, base->shares_timelines, !base->kernel_gap);
+    return gbti_vk_load_device(&context->vk, context->device, base->shares_timelines, !base->kernel_reason);
 }

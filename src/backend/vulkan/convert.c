@@ -11,7 +11,7 @@ enum {
 
 /* As convert.comp declares them. Offsets wrap round, which makes a stride negative. */
 typedef struct constants {
-    gbti_recipe recipe;
+    gbti_conversion_params params;
     uint32_t start, pixel_stride, row_stride, channel_stride;
     uint32_t chroma_start, chroma_row_stride, chroma_channel_stride;
     float chroma_weights[2];
@@ -45,7 +45,7 @@ gbt_status gbti_vk_check_conversion(const gbt_port *port, const gbti_conversion 
     const gbti_vk_context *context = gbti_vk_context_of(port->context);
     const gbti_vk_view *buffer = (const gbti_vk_view *)conversion->touches[0].view,
                        *texture = texture_of(conversion);
-    bool to_texture = conversion->recipe.steps & GBTI_STEP_TO_TEXTURE;
+    bool to_texture = conversion->params.steps & GBTI_STEP_TO_TEXTURE;
     VkDescriptorBufferInfo window = window_on(conversion);
     if (!context->computes || (gbti_spec_is_depth(texture->base.spec) && !context->is_universal))
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "the port's queue cannot compute or, for depth, draw");
@@ -162,22 +162,22 @@ static void dispatch(const gbt_port *port, VkCommandBuffer commands, const const
     const gbti_vk_functions *vk = &gbti_vk_context_of(port->context)->vk;
     vk->CmdPushConstants(commands, ((gbti_vk_port *)port->native)->converter.layout,
                          VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof *values, values);
-    vk->CmdDispatch(commands, (values->recipe.width + GROUP_SIZE - 1) / GROUP_SIZE,
-                    (values->recipe.height + GROUP_SIZE - 1) / GROUP_SIZE, 1);
+    vk->CmdDispatch(commands, (values->params.width + GROUP_SIZE - 1) / GROUP_SIZE,
+                    (values->params.height + GROUP_SIZE - 1) / GROUP_SIZE, 1);
 }
 
 static void dispatch_bands(const gbt_port *port, VkCommandBuffer commands, const gbti_conversion *conversion,
                            constants values) {
     const gbti_vk_functions *vk = &gbti_vk_context_of(port->context)->vk;
     const gbti_vk_view *texture = texture_of(conversion);
-    const gbti_recipe *all = &conversion->recipe;
+    const gbti_conversion_params *all = &conversion->params;
     VkBuffer band = ((gbti_vk_port *)port->native)->converter.band;
     uint32_t rows = BAND_SIZE / (all->width * texture->base.spec->format->texel_size) & ~1U;
     bool to_texture = all->steps & GBTI_STEP_TO_TEXTURE;
     for (uint32_t done = 0; done < all->height; done += rows, values.start += rows * values.row_stride) {
-        values.recipe.height = all->height - done < rows ? all->height - done : rows;
+        values.params.height = all->height - done < rows ? all->height - done : rows;
         gbti_copy copy = {!to_texture, .box = {conversion->part.level, all->x, all->y + done, all->layer,
-                                               all->width, values.recipe.height, 1}};
+                                               all->width, values.params.height, 1}};
         for (int step = 0; step < 2; step++) {
             gbti_vk_record_full_barrier(vk, commands);
             if ((step == 0) == to_texture)
@@ -214,7 +214,7 @@ gbt_status gbti_vk_convert(gbt_port *port, const gbti_conversion *conversion, co
     }
     write_set(context, job->set, window, own->band, image);
     const gbti_chroma *chroma = &conversion->chroma;
-    constants values = {conversion->recipe,
+    constants values = {conversion->params,
                         (uint32_t)(conversion->start - window.offset),
                         (uint32_t)conversion->pixel_stride,
                         (uint32_t)conversion->row_stride,

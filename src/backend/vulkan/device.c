@@ -144,7 +144,7 @@ gbt_status gbti_vk_choose_device(gbti_vk_context *context, const gbti_device_cho
     return GBT_OK;
 }
 
-static uint32_t choose_carrier_family(const gbti_vk_context *context) {
+static uint32_t choose_copy_queue_family(const gbti_vk_context *context) {
     const VkQueueFlags kinds = GBTI_VK_UNIVERSAL | VK_QUEUE_TRANSFER_BIT;
     for (uint32_t family = 0; family < GBTI_VK_MOST_FAMILIES; family++)
         if ((gbti_vk_family_flags(context, family) & kinds) == VK_QUEUE_TRANSFER_BIT)
@@ -152,8 +152,8 @@ static uint32_t choose_carrier_family(const gbti_vk_context *context) {
     return context->family;
 }
 
-/* Adds what a service's carrier can use. */
-static gbt_status prepare_carrier(gbti_vk_context *context, extension_list *extensions) {
+/* Adds what a private device's copy queue can use. */
+static gbt_status prepare_copy_queue(gbti_vk_context *context, extension_list *extensions) {
     static const char *const pinning = VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME;
     VkPhysicalDeviceExternalMemoryHostPropertiesEXT host = {
         VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_EXTERNAL_MEMORY_HOST_PROPERTIES_EXT};
@@ -162,10 +162,10 @@ static gbt_status prepare_carrier(gbti_vk_context *context, extension_list *exte
     GBTI_TRY(gbti_vk_find_missing(&context->vk, context->physical, &pinning, 1, &missing));
     if (!missing)
         context->vk.GetPhysicalDeviceProperties2(context->physical, &all);
-    context->carrier_family = choose_carrier_family(context);
-    context->base.carries = true;
-    context->base.carries_depth =
-        gbti_vk_family_flags(context, context->carrier_family) & VK_QUEUE_GRAPHICS_BIT;
+    context->copy_queue_family = choose_copy_queue_family(context);
+    context->base.has_copy_queue = true;
+    context->base.copies_depth =
+        gbti_vk_family_flags(context, context->copy_queue_family) & VK_QUEUE_GRAPHICS_BIT;
     context->base.pins_pages = !missing && host.minImportedHostPointerAlignment <= GBTI_PAGES_ALIGNMENT;
     return add_extensions(extensions, &pinning, context->base.pins_pages);
 }
@@ -198,11 +198,12 @@ static gbt_status create_device(gbti_vk_context *context, const extension_list *
     const float priority = 1;
     VkDeviceQueueCreateInfo queues[] = {
         {VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, NULL, 0, context->family, 1, &priority},
-        {VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, NULL, 0, context->carrier_family, 1, &priority}};
+        {VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO, NULL, 0, context->copy_queue_family, 1, &priority}};
     VkDeviceCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
         .pNext = &want12,
-        .queueCreateInfoCount = context->base.carries && context->carrier_family != context->family ? 2 : 1,
+        .queueCreateInfoCount =
+            context->base.has_copy_queue && context->copy_queue_family != context->family ? 2 : 1,
         .pQueueCreateInfos = queues,
         .enabledExtensionCount = extensions->count,
         .ppEnabledExtensionNames = extensions->names,
@@ -242,7 +243,7 @@ gbt_status gbti_vk_make_device(gbti_vk_context *context, gbt_hub *hub, const gbt
 
     GBTI_TRY(choose_family(context));
     if (!desc)
-        GBTI_TRY(prepare_carrier(context, &extensions));
+        GBTI_TRY(prepare_copy_queue(context, &extensions));
     GBTI_TRY(create_device(context, &extensions));
     GBTI_TRY(gbti_vk_state_capabilities(context, extensions.names, extensions.count, wanted.features));
     context->vk.GetDeviceQueue(context->device, context->family, 0, &context->own_queue);

@@ -43,7 +43,7 @@ void gbti_vk_image_describe(const gbti_vk_context *context, const gbti_spec *spe
             VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT | /* OpenGL assumes it */
             (gbti_shape_is_cube(spec->shape) ? VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT : 0);
     }
-    allocation->copy_gap = gbti_vk_copy_gap(allocation->object_usage);
+    allocation->copy_reason = gbti_vk_copy_reason(allocation->object_usage);
     allocation->lacks = uses_lacking(allocation->object_usage);
     allocation->is_narrowly_made = every & ~allocation->object_usage || allocation->object_formats[0] ||
                                    !(allocation->object_flags & VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT);
@@ -178,7 +178,7 @@ gbt_status gbti_vk_image_create(gbti_vk_context *context, const gbti_spec *spec,
                                 gbti_vk_view *view) {
     GBTI_TRY(gbti_vk_image_check(context, spec, allocation));
     gbti_allocation own = *allocation; /* Direct3D's has no usage of Vulkan's */
-    allocation = context->base.is_service ? allocation : &own;
+    allocation = context->base.is_private_device ? allocation : &own;
     gbti_vk_image_describe(context, spec, allocation);
     VkFormat formats[GBTI_MAX_VIEW_FORMATS];
     VkImageFormatListCreateInfo list = list_formats(allocation, formats);
@@ -189,7 +189,7 @@ gbt_status gbti_vk_image_create(gbti_vk_context *context, const gbti_spec *spec,
     info.pNext = allocation->is_packed ? NULL : &external;
     view->usage = info.usage;
     GBTI_VK_TRY(context, CreateImage, context->device, &info, NULL, &view->image);
-    if (context->base.is_service && gbti_spec_is_linear(spec)) {
+    if (context->base.is_private_device && gbti_spec_is_linear(spec)) {
         VkSubresourceLayout layout;
         context->vk.GetImageSubresourceLayout(context->device, view->image,
                                               &(VkImageSubresource){VK_IMAGE_ASPECT_COLOR_BIT}, &layout);

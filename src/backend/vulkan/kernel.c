@@ -39,9 +39,9 @@ static void function_destroy(gbti_context *base, void *function) {
         context->vk.DestroyCuFunctionNVX(context->device, function, NULL);
 }
 
-static const char *launch_gap(const gbti_signature *signature, uint32_t shared_bytes) {
-    if (*signature->survey.gap)
-        return signature->survey.gap;
+static const char *launch_reason(const gbti_signature *signature, uint32_t shared_bytes) {
+    if (*signature->survey.reason)
+        return signature->survey.reason;
     if (signature->needs_cluster)
         return "Vulkan ignores its cluster size";
     if (shared_bytes)
@@ -51,7 +51,7 @@ static const char *launch_gap(const gbti_signature *signature, uint32_t shared_b
     return signature->size > GBTI_MOST_INLINE_PARAMETER_BYTES ? "it has over 4 KiB of parameters" : NULL;
 }
 
-static const char *operand_gap(const gbti_view *view, gbt_arg_kind kind) {
+static const char *operand_reason(const gbti_view *view, gbt_arg_kind kind) {
     const gbti_vk_view *own = (const gbti_vk_view *)view;
     if (kind == GBT_ARG_TEXTURE)
         return "in Vulkan a texture object ignores its sampler; read a surface";
@@ -123,8 +123,8 @@ const gbti_kernel_ops gbti_vk_kernel_ops = {
     .module_destroy = module_destroy,
     .function_find = function_find,
     .function_destroy = function_destroy,
-    .launch_gap = launch_gap,
-    .operand_gap = operand_gap,
+    .launch_reason = launch_reason,
+    .operand_reason = operand_reason,
     .operand = operand,
     .launch = launch,
     .record = record,
@@ -134,10 +134,10 @@ const gbti_kernel_ops gbti_vk_kernel_ops = {
 
 static gbt_status read_address(gbti_view *view, const gbti_part *part, void *out) {
     (void)part;
-    const char *gap =
-        view->context->kernel_gap ? view->context->kernel_gap : operand_gap(view, GBT_ARG_POINTER);
-    if (gap)
-        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s", gap);
+    const char *reason =
+        view->context->kernel_reason ? view->context->kernel_reason : operand_reason(view, GBT_ARG_POINTER);
+    if (reason)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s", reason);
     if (view->context->gone)
         return GBTI_FAIL(GBT_ERROR_PORT_LOST, "its device is gone");
     *(uint64_t *)out = address_of((gbti_vk_view *)view);

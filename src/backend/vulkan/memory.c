@@ -31,14 +31,14 @@ static gbt_usage uses_of(VkBufferUsageFlags usage) {
 static VkBufferUsageFlags buffer_usage(const gbti_vk_context *context, const gbti_spec *spec,
                                        const gbti_allocation *allocation) {
     const VkFlags address = VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
-    VkFlags for_kernels = context->base.kernel_gap || allocation->offset % ANY_ALIGNMENT ? 0 : address;
+    VkFlags for_kernels = context->base.kernel_reason || allocation->offset % ANY_ALIGNMENT ? 0 : address;
     if (allocation->dedicated && allocation->object_usage)
         return allocation->object_usage;
     if (allocation->object_usage) /* more might need another alignment */
         return (allocation->object_usage & ~address) | for_kernels | VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
                VK_BUFFER_USAGE_TRANSFER_DST_BIT;
     VkBufferUsageFlags usage = spec->native_usage[GBT_API_VULKAN] | for_kernels;
-    if (context->base.is_service) /* it has not enabled the caller's extensions */
+    if (context->base.is_private_device) /* it has not enabled the caller's extensions */
         usage &= GBTI_VK_CORE_BUFFER_USAGE;
     usage |= VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT;
     for (size_t i = 0; i < BUFFER_USES; i++)
@@ -81,13 +81,13 @@ static gbt_status create_buffer(gbti_vk_context *context, const gbti_spec *spec,
     bool dedicated_only;
     GBTI_TRY(check_buffer(context, spec, allocation, &dedicated_only));
     view->usage = buffer_usage(context, spec, allocation);
-    if (context->base.is_service && !allocation->block && dedicated_only) {
+    if (context->base.is_private_device && !allocation->external && dedicated_only) {
         allocation->dedicated = true;
         allocation->object_usage = view->usage;
     }
-    if (context->base.is_service) {
+    if (context->base.is_private_device) {
         allocation->lacks = spec->usage & ~uses_of(view->usage) & ~(gbt_usage)GBT_USAGE_HOST_VISIBLE;
-        allocation->copy_gap = gbti_vk_copy_gap(view->usage);
+        allocation->copy_reason = gbti_vk_copy_reason(view->usage);
     }
     VkExternalMemoryBufferCreateInfo external = {VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, NULL,
                                                  gbti_vk_memory_handle(allocation)};
@@ -107,7 +107,7 @@ static gbt_status allocate_memory(gbti_vk_context *context, const gbti_allocatio
                                        .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
     bool addressed =
         (view->buffer && view->usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) ||
-        (!context->base.kernel_gap && !allocation->dedicated); /* a block may get a buffer later */
+        (!context->base.kernel_reason && !allocation->dedicated); /* external memory may get a buffer later */
     VkMemoryAllocateInfo info = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, addressed ? &flags : flags.pNext,
                                  allocation->size, type};
     VkDeviceMemory made;
@@ -137,7 +137,7 @@ static gbt_status map(gbti_vk_context *context, gbti_vk_memory *memory, const gb
 static gbt_status bind(gbti_vk_context *context, const gbti_spec *spec, gbti_allocation *allocation,
                        gbti_vk_view *view) {
     VkDeviceMemory memory = view->memory->handle;
-    if (context->base.is_service && spec->usage & GBT_USAGE_HOST_VISIBLE)
+    if (context->base.is_private_device && spec->usage & GBT_USAGE_HOST_VISIBLE)
         GBTI_TRY(map(context, view->memory, allocation, &allocation->mapped));
     if (view->buffer)
         GBTI_VK_TRY(context, BindBufferMemory, context->device, view->buffer, memory, allocation->offset);
@@ -254,7 +254,7 @@ static gbt_status import_memory(gbti_vk_context *context, const gbti_allocation 
     GBTI_TRY(gbti_vk_describe_import(context, allocation, handle, &import, &types));
     if (type == GBTI_ANY_MEMORY_TYPE)
         GBTI_TRY(gbti_vk_memory_type(context, allowed_types & types, false, &type));
-    if (allocation->block)
+    if (allocation->external)
         GBTI_TRY(check_heap(context, type, allocation->size));
     GBTI_TRY(allocate_memory(context, allocation, type, &import, view, memory));
     gbti_os_handle_imported(handle);
@@ -263,9 +263,9 @@ static gbt_status import_memory(gbti_vk_context *context, const gbti_allocation 
 
 static gbt_status import_into(gbti_vk_context *context, const gbti_spec *spec, gbti_allocation *allocation,
                               const gbti_handle *handle, gbti_vk_view *view) {
-    gbti_vk_memory *known = handle->block ? *handle->block : NULL, *memory = known;
+    gbti_vk_memory *known = handle->external ? *handle->external : NULL, *memory = known;
     if (view && !known)
-        memory = handle->block ? calloc(1, sizeof *memory) : &view->own_memory;
+        memory = handle->external ? calloc(1, sizeof *memory) : &view->own_memory;
     uint64_t file = known ? 0 : gbti_os_handle_file(handle->os);
     VkMemoryRequirements needs;
     gbt_status status =
@@ -278,12 +278,12 @@ static gbt_status import_into(gbti_vk_context *context, const gbti_spec *spec, g
     if (status != GBT_OK && !known) {
         if (gbti_os_handle_file(handle->os) == file) /* lavapipe closes what it fails to import */
             gbti_os_handle_close(handle->os);
-        free(handle->block ? memory : NULL);
+        free(handle->external ? memory : NULL);
     }
     GBTI_TRY(status);
     view->memory = memory;
-    if (handle->block)
-        *handle->block = memory;
+    if (handle->external)
+        *handle->external = memory;
     return bind(context, spec, allocation, view);
 }
 
@@ -329,11 +329,11 @@ gbt_status gbti_vk_export_memory(gbti_view *view, gbti_handle *handle) {
                : map(context, memory, view->allocation, &handle->pointer);
 }
 
-void gbti_vk_block_destroy(gbti_context *base, void *block) {
+void gbti_vk_external_memory_destroy(gbti_context *base, void *external) {
     gbti_vk_context *context = gbti_vk_context_of(base);
     if (!base->gone)
-        context->vk.FreeMemory(context->device, ((gbti_vk_memory *)block)->handle, NULL);
-    free(block);
+        context->vk.FreeMemory(context->device, ((gbti_vk_memory *)external)->handle, NULL);
+    free(external);
 }
 
 static void destroy_one(gbti_view *view) {

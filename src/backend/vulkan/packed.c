@@ -29,7 +29,7 @@ static gbt_status create_image(gbti_vk_context *context, const gbti_spec *spec, 
     VkMemoryAllocateInfo info = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO};
     VkDeviceMemory memory;
     GBTI_TRY(gbti_vk_image_create(context, spec, &own, view));
-    if (context->base.is_service)
+    if (context->base.is_private_device)
         allocation->lacks = own.lacks;
     context->vk.GetImageMemoryRequirements(context->device, view->image, &needs);
     info.allocationSize = needs.size;

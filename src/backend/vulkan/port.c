@@ -10,7 +10,7 @@ gbt_status gbti_vk_port_open(gbt_port *port, const void *desc) {
     if (!own)
         return GBTI_NO_MEMORY();
     own->queue = given && given->queue ? given->queue : context->own_queue;
-    own->family = port->is_carrier ? context->carrier_family : context->family;
+    own->family = port->is_copy_queue ? context->copy_queue_family : context->family;
     own->is_universal = context->is_universal && own->family == context->family;
     if (own->family != context->family)
         context->vk.GetDeviceQueue(context->device, own->family, 0, &own->queue);

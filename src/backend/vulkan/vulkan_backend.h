@@ -36,18 +36,18 @@ typedef struct gbti_vk_context {
     uint32_t family;
     bool is_universal; /* the family does graphics and compute */
     bool computes;
-    bool wants_kernels; /* a device that the library has made was asked to run them */
-    VkQueue own_queue;  /* of a device that the library made */
-    uint32_t
-        carrier_family; /* a service's: one that only copies, which runs beside the others, or `family` */
+    bool wants_kernels;         /* a device that the library has made was asked to run them */
+    VkQueue own_queue;          /* of a device that the library made */
+    uint32_t copy_queue_family; /* a private device's: one that only copies, which runs beside the others, or
+                                   `family` */
     VkPhysicalDeviceMemoryProperties memory;
     uint64_t largest_allocation;
     uint64_t largest_buffer;
     uint32_t largest_binding;
     gbti_mutex submit_lock; /* ports on different threads may share a queue */
     gbti_mutex storage_lock;
-    gbti_mutex token_lock;
-    VkDeviceMemory token; /* a service's */
+    gbti_mutex reserve_lock;
+    VkDeviceMemory reserve_allocation; /* a private device's */
     gbti_mutex export_lock;
     struct gbti_vk_kept_handle *exports; /* on Windows */
 } gbti_vk_context;
@@ -59,7 +59,7 @@ typedef struct gbti_vk_memory {
 
 typedef struct gbti_vk_view {
     gbti_view base;
-    gbti_vk_memory *memory; /* `own_memory` or a block; NULL for the caller's */
+    gbti_vk_memory *memory; /* `own_memory` or external memory; NULL for the caller's */
     gbti_vk_memory own_memory;
     VkBuffer buffer;
     VkImage image;
@@ -129,7 +129,7 @@ static inline VkImageSubresourceRange gbti_vk_whole_image(const gbti_spec *spec)
 }
 
 /* Buffers and images give these two usages the same bits. Only an object from outside can lack them. */
-static inline const char *gbti_vk_copy_gap(VkFlags usage) {
+static inline const char *gbti_vk_copy_reason(VkFlags usage) {
     return usage & VK_IMAGE_USAGE_TRANSFER_SRC_BIT && usage & VK_IMAGE_USAGE_TRANSFER_DST_BIT
                ? NULL
                : "it lacks the usage TRANSFER_SRC or TRANSFER_DST";
@@ -158,15 +158,15 @@ gbt_status gbti_vk_load_global(gbti_vk_functions *vk, gbt_vulkan_loader loader);
 gbt_status gbti_vk_load_instance(gbti_vk_functions *vk, VkInstance instance);
 gbt_status gbti_vk_load_device(gbti_vk_functions *vk, VkDevice device, bool semaphores, bool kernels);
 
-/* backend.c and underlay.c */
+/* backend.c and vkd3d_interop.c */
 gbt_status gbti_vk_open_for_guest(const void *desc, gbti_context **out);
-extern const gbti_underlay gbti_vk_underlay;
+extern const gbti_vkd3d_interop gbti_vk_vkd3d_interop;
 
 /* device.c */
 /* Sets the physical device of a context that has its instance. */
 gbt_status gbti_vk_choose_device(gbti_vk_context *context, const gbti_device_choice *choice);
 gbt_status gbti_vk_list_devices(gbt_device_info *devices, uint32_t capacity, uint32_t *count);
-/* `desc` is NULL for a service. */
+/* `desc` is NULL for a private device. */
 gbt_status gbti_vk_make_device(gbti_vk_context *context, gbt_hub *hub, const gbti_device_choice *choice,
                                const gbt_vulkan_desc *desc);
 void gbti_vk_unmake_device(gbti_vk_context *context);
@@ -205,7 +205,7 @@ static inline bool gbti_vk_can_share(const gbti_allocation *allocation,
 extern const char *const gbti_vk_external_extensions[2]; /* for memory, and for semaphores */
 VkExternalMemoryHandleTypeFlagBits gbti_vk_memory_handle(const gbti_allocation *allocation);
 VkExternalSemaphoreHandleTypeFlagBits gbti_vk_semaphore_handle(bool of_direct3d, bool is_kmt);
-/* Around the life of a service's exportable memory or semaphore. `type` is its handle's. */
+/* Around the life of a private device's exportable memory or semaphore. `type` is its handle's. */
 gbt_status gbti_vk_begin_exports(gbti_vk_context *context, VkObjectType kind, void *object, uint32_t type);
 void gbti_vk_end_exports(gbti_vk_context *context, VkObjectType kind, const void *object);
 /* `types` gets the memory types that the handle allows. */
@@ -246,7 +246,7 @@ gbt_status gbti_vk_check_view(const gbti_context *base, const gbti_spec *spec,
 /* Whether an object with those needs can lie there. */
 gbt_status gbti_vk_check_fit(const gbti_vk_context *context, const VkMemoryRequirements *needs,
                              const gbti_allocation *allocation);
-void gbti_vk_block_destroy(gbti_context *base, void *block);
+void gbti_vk_external_memory_destroy(gbti_context *base, void *external);
 gbt_status gbti_vk_allocate(gbti_context *base, const gbti_spec *spec, gbti_allocation *allocation,
                             gbti_view **view);
 gbt_status gbti_vk_export_memory(gbti_view *view, gbti_handle *handle);
@@ -265,9 +265,9 @@ gbt_status gbti_vk_packed_create(gbti_vk_context *context, const gbti_spec *spec
 void gbti_vk_record_packed_copy(const gbti_vk_functions *vk, VkCommandBuffer commands,
                                 const gbti_vk_view *view, bool to_buffer);
 
-/* token.c */
-void gbti_vk_token_renew(gbti_vk_context *service);
-void gbti_vk_token_free(gbti_vk_context *service);
+/* reserve_allocation.c */
+void gbti_vk_reserve_allocation_renew(gbti_vk_context *private_device);
+void gbti_vk_reserve_allocation_free(gbti_vk_context *private_device);
 /* vkAllocateMemory, with no stale refusal. */
 VkResult gbti_vk_allocate_memory(gbti_vk_context *context, const VkMemoryAllocateInfo *info,
                                  VkDeviceMemory *memory);

@@ -79,7 +79,7 @@ static gbt_status check_use(const gbt_port *port, const gbt_use *use) {
                          use->access);
     if (use->reserved)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "gbt_use.reserved must be 0");
-    GBTI_TRY(gbti_find_after_salvage(port, use->resource, &resource));
+    GBTI_TRY(gbti_find_after_evacuation(port, use->resource, &resource));
     GBTI_TRY(gbti_resource_expect_port(resource, port));
     if (resource->is_read_only && use->access != GBT_READ)
         return gbti_blame(
@@ -190,7 +190,7 @@ static gbt_status acquire(gbt_port *port, const request *asked, const void *work
     bool collect = work && status == GBT_OK && gbti_hand_off_has_to_collect(hub);
     gbti_mutex_unlock(&hub->lock);
     if (collect)
-        gbti_collect(hub, GBTI_COLLECT_IN_HAND_OFF);
+        gbti_collect_retired(hub, GBTI_COLLECT_IN_HAND_OFF);
     return status;
 }
 
@@ -277,7 +277,7 @@ gbt_status gbt_release(gbt_port *port, const gbt_resource *resources, uint32_t c
     bool collect = status == GBT_OK && gbti_hand_off_has_to_collect(hub);
     gbti_mutex_unlock(&hub->lock);
     if (collect)
-        gbti_collect(hub, GBTI_COLLECT_IN_HAND_OFF);
+        gbti_collect_retired(hub, GBTI_COLLECT_IN_HAND_OFF);
     return status;
 }
 

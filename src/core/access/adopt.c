@@ -23,34 +23,36 @@ enum {
     MOST_PADDING = 256 /* which drivers need behind an object, and in which no other can be expected */
 };
 
-/* Locked. Adds a reference to the block that the object lies in, if another in it is adopted. */
-static gbt_status find_known_block(const gbt_port *port, const gbti_foreign *foreign, gbti_block **out) {
+/* Locked. Adds a reference to the external memory that the object lies in, if another in it is adopted. */
+static gbt_status find_known_external_memory(const gbt_port *port, const gbti_foreign *foreign,
+                                             gbti_external_memory **out) {
     gbti_map_entry *entry = NULL;
     do
-        entry = gbti_map_find(&port->hub->blocks, foreign->block_name, entry);
-    while (entry && GBTI_OWNER(entry, gbti_block, by_name)->owner != port->context);
-    gbti_block *block = *out = entry ? GBTI_OWNER(entry, gbti_block, by_name) : NULL;
-    if (block && (block->size != foreign->allocation.size || foreign->allocation.dedicated))
+        entry = gbti_map_find(&port->hub->external_memories, foreign->allocation_name, entry);
+    while (entry && GBTI_OWNER(entry, gbti_external_memory, by_name)->owner != port->context);
+    gbti_external_memory *external = *out = entry ? GBTI_OWNER(entry, gbti_external_memory, by_name) : NULL;
+    if (external && (external->size != foreign->allocation.size || foreign->allocation.dedicated))
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "its memory is adopted already, as a block of %llu bytes",
-                         (unsigned long long)block->size);
-    if (block)
-        block->references++;
+                         (unsigned long long)external->size);
+    if (external)
+        external->references++;
     return GBT_OK;
 }
 
-/* Gives a reference to the object's block. */
-static gbt_status find_block(const gbt_port *port, const gbti_foreign *foreign, gbti_block **block) {
+/* Gives a reference to the object's external memory. */
+static gbt_status find_external_memory(const gbt_port *port, const gbti_foreign *foreign,
+                                       gbti_external_memory **external) {
     gbti_mutex_lock(&port->hub->lock);
-    gbt_status status = find_known_block(port, foreign, block);
+    gbt_status status = find_known_external_memory(port, foreign, external);
     gbti_mutex_unlock(&port->hub->lock);
-    if (status != GBT_OK || *block)
+    if (status != GBT_OK || *external)
         return status;
     gbti_os_handle handle;
     GBTI_TRY(port->context->backend->export_foreign(port->context, foreign, &handle));
-    GBTI_TRY(gbti_block_create(handle, block));
-    (*block)->owner = port->context;
-    (*block)->name = foreign->block_name;
-    (*block)->size = foreign->allocation.size;
+    GBTI_TRY(gbti_external_memory_create(handle, external));
+    (*external)->owner = port->context;
+    (*external)->name = foreign->allocation_name;
+    (*external)->size = foreign->allocation.size;
     return GBT_OK;
 }
 
@@ -62,7 +64,7 @@ static void give_adoption(gbti_view *view, gbti_adoption *adoption) {
 /* Gives the resource a replica of which the caller's object, `view`, is the origin. */
 static gbt_status use_as_origin(gbt_hub *hub, gbti_adoption *adoption, const gbti_replica *draft,
                                 gbti_view *view) {
-    GBTI_TRY(gbti_worker_open(draft->allocator));
+    GBTI_TRY(gbti_utility_queue_open(draft->allocator));
     gbti_replica *replica = malloc(sizeof *replica);
     if (!replica)
         return GBTI_NO_MEMORY();
@@ -82,9 +84,9 @@ static gbt_status share_in_place(gbt_port *port, gbti_adoption *adoption, const 
     gbt_hub *hub = port->hub;
     if (draft->allocator == port->context)
         return use_as_origin(hub, adoption, draft, view);
-    GBTI_TRY(find_block(port, foreign, &draft->allocations->block));
-    gbt_status status = gbti_replica_on_blocks(hub, resource, draft);
-    gbti_block_drop(hub, draft->allocations->block);
+    GBTI_TRY(find_external_memory(port, foreign, &draft->allocations->external));
+    gbt_status status = gbti_replica_on_external_memory(hub, resource, draft);
+    gbti_external_memory_drop(hub, draft->allocations->external);
     GBTI_TRY(status);
     gbti_view_describe(view, port->context, resource->replicas, 0, GBT_MEMORY_SHARED);
     view->used = true;
@@ -124,45 +126,45 @@ static gbt_status share_by_twin(gbt_port *port, gbti_adoption *adoption, uint64_
 /* Locked. */
 static gbt_status plan_adoption(gbt_port *port, const gbti_resource *resource, const gbti_foreign *foreign,
                                 const gbti_adoption *adoption, const gbti_replica *draft, uint64_t *by_twin) {
-    const char *copy_gap = foreign->allocation.copy_gap;
+    const char *copy_reason = foreign->allocation.copy_reason;
     gbt_status reached = gbti_plan_expect_all(port->hub, resource, draft);
     if (!(resource->spec.flags & GBT_RESOURCE_ALLOW_COPY) || reached == GBT_ERROR_OUT_OF_MEMORY)
         return reached;
-    gbti_saved_error obstacle;
-    gbti_error_save(&obstacle);
+    gbti_saved_error refusal;
+    gbti_error_save(&refusal);
     if (!(foreign->exports & GBTI_HANDLE_OPAQUE) && (!foreign->exports || reached != GBT_OK))
         GBTI_TRY(gbti_plan_twin(port, resource, by_twin));
-    gbti_error_restore(&obstacle);
-    if (!copy_gap)
+    gbti_error_restore(&refusal);
+    if (!copy_reason)
         return gbti_plan_expect_copies(port->hub, resource, draft, gbti_resource_ports(port->hub, resource));
     if (!*by_twin && reached == GBT_OK)
         return GBT_OK;
     if (*by_twin)
-        (void)GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s", adoption->gap);
-    gbti_error_append("; and it cannot be copied, as %s", copy_gap);
+        (void)GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s", adoption->reason);
+    gbti_error_append("; and it cannot be copied, as %s", copy_reason);
     return gbt_last_error()->status;
 }
 
 /* Fills `draft` if the object is shared as it is, else gives the ports that its twin is for. */
 static gbt_status choose(gbt_port *port, const gbti_resource *resource, const gbti_foreign *foreign,
                          const gbti_adoption *adoption, gbti_replica *draft, uint64_t *by_twin) {
-    gbti_context *context = port->context, *service = context->service;
+    gbti_context *context = port->context, *private_device = context->private_device;
     bool may_copy = resource->spec.flags & GBT_RESOURCE_ALLOW_COPY;
     bool importable = foreign->exports & GBTI_HANDLE_OPAQUE;
-    if (!service && (importable || !context->allocates))
+    if (!private_device && (importable || !context->allocates))
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "adopting it needs a private " GBTI_SERVICE_API " device: %s",
-                         context->service_gap);
-    gbti_replica_draft(draft, importable ? service : context, &resource->spec);
-    draft->keeper = context;
+                         context->private_device_reason);
+    gbti_replica_draft(draft, importable ? private_device : context, &resource->spec);
+    draft->owner = context;
     draft->exports = foreign->exports | (importable ? draft->exports & GBTI_HANDLE_CPU_MEMORY : 0);
-    draft->export_gap = importable ? NULL : adoption->gap;
+    draft->export_reason = importable ? NULL : adoption->reason;
     draft->allocations[0] = foreign->allocation;
     draft->allocations->exposes_others =
         importable && !foreign->allocation.dedicated &&
         (foreign->allocation.offset || foreign->allocation.size > foreign->footprint + MOST_PADDING);
     if (!foreign->exports && !may_copy)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s; or accept a copy with GBT_RESOURCE_ALLOW_COPY",
-                         adoption->gap);
+                         adoption->reason);
 
     gbti_mutex_lock(&port->hub->lock);
     gbt_status status = plan_adoption(port, resource, foreign, adoption, draft, by_twin);
@@ -222,7 +224,7 @@ static gbt_status adopt_anew(gbt_port *port, const gbti_resource *draft, const g
         return GBTI_NO_MEMORY();
     }
     *resource = *draft;
-    memcpy(adoption->gap, foreign->gap, sizeof adoption->gap);
+    memcpy(adoption->reason, foreign->reason, sizeof adoption->reason);
     gbt_status status = build(port, resource, foreign, adoption);
     if (status != GBT_OK) {
         gbti_resource_abort(hub, resource);
@@ -383,6 +385,6 @@ gbt_status gbti_adopt(gbt_port *port, const gbt_adopt_desc *desc, const gbti_for
     GBTI_TRY(make_draft(port, &given, foreign, &draft));
     gbt_status status = try_adopt(port, &draft, &given, foreign, resource);
     if (status != GBT_OK)
-        gbti_collect(port->hub, GBTI_COLLECT_IN_CALL);
+        gbti_collect_retired(port->hub, GBTI_COLLECT_IN_CALL);
     return gbti_blame(status, &draft, port);
 }

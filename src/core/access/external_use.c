@@ -27,7 +27,7 @@ gbt_status gbti_outside_enter(gbt_port *port, gbt_resource handle, gbt_fence *fe
 }
 
 /* Locked, but lets go of the lock. */
-static gbt_status follow(gbt_hub *hub, gbt_port *port, gbti_mark use) {
+static gbt_status follow(gbt_hub *hub, gbt_port *port, gbti_sync_point use) {
     gbt_port *producer = gbti_port_by_serial(hub, use.serial);
     if (!producer || producer == port || use.value <= producer->completed)
         return GBT_OK;
@@ -45,14 +45,14 @@ static gbt_status follow(gbt_hub *hub, gbt_port *port, gbti_mark use) {
 gbt_status gbti_outside_leave(gbt_hub *hub, gbt_port *port, gbt_resource handle) {
     if (port)
         GBTI_TRY(gbti_port_check(port));
-    gbti_mark uses[GBT_MAX_PORTS];
+    gbti_sync_point uses[GBT_MAX_PORTS];
     uint32_t count = 0;
     gbti_resource *resource;
     gbti_mutex_lock(&hub->lock);
     gbt_status status = gbti_resource_find(hub, NULL, handle, &resource);
     const gbti_replica *replica = status == GBT_OK ? resource->replicas : NULL; /* it can have no copy */
     GBTI_EACH_SLOT (slot, replica ? replica->writer | replica->readers : 0)
-        uses[count++] = (gbti_mark){hub->ports[slot]->serial, replica->last_use[slot]};
+        uses[count++] = (gbti_sync_point){hub->ports[slot]->serial, replica->last_use[slot]};
     for (uint32_t i = 0; status == GBT_OK && i < count; i++)
         status = follow(hub, port, uses[i]);
     gbti_mutex_unlock(&hub->lock);

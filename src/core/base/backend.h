@@ -28,8 +28,8 @@ enum {
 typedef struct gbti_adoption gbti_adoption;
 typedef struct gbti_backend gbti_backend;
 typedef struct gbti_binary gbti_binary;
-typedef struct gbti_block gbti_block;
-typedef struct gbti_block_import gbti_block_import;
+typedef struct gbti_external_memory gbti_external_memory;
+typedef struct gbti_external_import gbti_external_import;
 typedef struct gbti_codec_ops gbti_codec_ops;
 typedef struct gbti_context gbti_context;
 typedef struct gbti_kernel_ops gbti_kernel_ops;
@@ -41,7 +41,7 @@ typedef struct gbti_view gbti_view;
 
 /* Kinds of handle through which memory passes between contexts, best first. */
 enum {
-    GBTI_HANDLE_OPAQUE = 1 << 0,       /* the OS handle of the service's memory: an fd, or Direct3D's */
+    GBTI_HANDLE_OPAQUE = 1 << 0, /* the OS handle of the private device's memory: an fd, or Direct3D's */
     GBTI_HANDLE_HOST_POINTER = 1 << 1, /* mapped memory */
     GBTI_HANDLE_GL_OBJECT = 1 << 2,    /* a GL name */
     GBTI_HANDLE_CPU_MEMORY = 1 << 3, /* the address of memory that only the CPU works on, in a known layout */
@@ -69,7 +69,7 @@ typedef struct gbti_handle {
     gbti_os_handle os;
     /* Given if other views may lie in the same memory, which then outlives the view. If it points to NULL,
      * import `os` and store the result there; else there is no `os`. */
-    void **block;
+    void **external;
     void *pointer;
     uint32_t name, target;
 } gbti_handle;
@@ -90,15 +90,15 @@ typedef struct gbti_allocation {
     uint32_t object_formats[GBTI_MAX_VIEW_FORMATS]; /* its list of view formats, up to a 0 */
     gbti_os_memory os_memory;
     uint32_t placed_flags; /* the D3D12_RESOURCE_FLAGS of a resource in a heap */
-    /* Stated by the allocator, or by the service when it imports memory from outside. */
+    /* Stated by the allocator, or by the private device when it imports memory from outside. */
     void *mapped;        /* if the host can reach it in place; a texture that is not linear is then packed */
     uint64_t row_pitch;  /* of a linear texture, */
     uint64_t row_offset; /* whose first row is this far past `offset` */
     gbt_usage lacks;     /* uses that the graphics object does not have */
-    bool is_narrowly_made; /* an image without every usage and flag that we would give it */
-    const char *copy_gap;  /* why it cannot be copied both ways; NULL if it can */
-    gbti_block *block;     /* the core's, for memory from outside */
-    bool exposes_others;   /* the core's: an export would also give away other objects of the caller's */
+    bool is_narrowly_made;          /* an image without every usage and flag that we would give it */
+    const char *copy_reason;        /* why it cannot be copied both ways; NULL if it can */
+    gbti_external_memory *external; /* the core's, for memory from outside */
+    bool exposes_others; /* the core's: an export would also give away other objects of the caller's */
 } gbti_allocation;
 
 static inline bool gbti_is_direct3d_memory(const gbti_allocation *allocation) {
@@ -123,7 +123,7 @@ struct gbti_view {
     bool holds_mutex;      /* its keyed mutex, if it has one */
     uint64_t twin_version; /* the resource's, when the object last had its contents */
     gbti_adoption *adoption;
-    gbti_block_import *block;
+    gbti_external_import *external;
     gbti_map_entry by_object; /* in hub.own_views */
     gbti_resource *resource;  /* set with that entry */
 };
@@ -164,10 +164,10 @@ typedef struct gbti_foreign {
     bool may_change_storage;  /* its name says nothing of its storage, once an adoption is destroyed */
     uint32_t state;           /* the exit_state that it is in */
     uint32_t exports;         /* GBTI_HANDLE_* */
-    uint64_t block_name;      /* equal for objects in one allocation */
+    uint64_t allocation_name; /* equal for objects in one allocation */
     uint64_t footprint;       /* the bytes of that which are the object's */
     gbti_allocation allocation;
-    char gap[GBTI_REASON_SIZE]; /* why it has no opaque handle, with the remedy */
+    char reason[GBTI_REASON_SIZE]; /* why it has no opaque handle, with the remedy */
 } gbti_foreign;
 
 /* Frees an object that no device uses any more, as soon as that holds nothing up. */
@@ -216,38 +216,38 @@ struct gbti_context {
     const gbti_backend *backend;
     const void *identity[2]; /* equal for the same native context */
     gbt_device_info device;
-    uint32_t exports;                 /* GBTI_HANDLE_*: of memory that it allocates */
-    uint32_t imports;                 /* GBTI_HANDLE_* */
-    bool allocates;                   /* it can allocate, and run a worker, without the caller's queue */
-    bool allocates_keyed;             /* it has no shared semaphore, and offers keyed mutexes instead */
-    bool carries;                     /* the same for a carrier, which copies between replicas, */
-    bool carries_depth;               /* depth textures too */
-    bool pins_pages;                  /* it can make staging memory of pages that it is given */
-    bool shares_timelines;            /* it can import them and, as a service, export them */
-    bool shares_binaries;             /* the same for binary semaphores */
-    bool submits_late;                /* a binary semaphore's waiter can miss a signal that has not run */
-    bool packs_textures;              /* it can allocate with gbti_allocation.is_packed */
+    uint32_t exports;      /* GBTI_HANDLE_*: of memory that it allocates */
+    uint32_t imports;      /* GBTI_HANDLE_* */
+    bool allocates;        /* it can allocate, and run a utility queue, without the caller's queue */
+    bool allocates_keyed;  /* it has no shared semaphore, and offers keyed mutexes instead */
+    bool has_copy_queue;   /* the same for a copy queue, which copies between replicas, */
+    bool copies_depth;     /* depth textures too */
+    bool pins_pages;       /* it can make staging memory of pages that it is given */
+    bool shares_timelines; /* it can import them and, as a private device, export them */
+    bool shares_binaries;  /* the same for binary semaphores */
+    bool submits_late;     /* a binary semaphore's waiter can miss a signal that has not run */
+    bool packs_textures;   /* it can allocate with gbti_allocation.is_packed */
     bool texture_reads_are_exclusive; /* overlapping reads are not known to be safe */
     bool is_cpu;                      /* it works on the CPU, so on no memory of a GPU's */
     bool needs_kmt;                   /* on Windows, it imports no NT handles */
-    gbti_os_memory allocates_as;      /* a service's; binary semaphores follow it */
+    gbti_os_memory allocates_as;      /* a private device's; binary semaphores follow it */
     bool library_made;                /* the caller cannot have destroyed it */
     bool needs_caller;                /* a thread of the library's must not call it */
-    const char *memory_gap;           /* why it cannot import opaque handles, with the remedy */
-    const char *sync_gap;             /* why it cannot share semaphores, with the remedy */
-    const char *kernel_gap;           /* the same for kernels; NULL if it can run them */
+    const char *memory_reason;        /* why it cannot import opaque handles, with the remedy */
+    const char *sync_reason;          /* why it cannot share semaphores, with the remedy */
+    const char *kernel_reason;        /* the same for kernels; NULL if it can run them */
     /* Kept by the core. */
     gbti_context *next;
     gbt_hub *hub;
-    bool is_service;
-    bool is_helper; /* see runner.c */
-    bool gone;      /* the native context was destroyed: call no driver function */
+    bool is_private_device;
+    bool is_kernel_context; /* see kernel_stream.c */
+    bool gone;              /* the native context was destroyed: call no driver function */
     uint32_t port_count;
-    gbt_port *worker;
-    gbt_port *carrier;
-    gbti_context *service;    /* the library's own context on the same device */
-    uint64_t handle_kinds[2]; /* of a service's memory and semaphores, once known */
-    char service_gap[GBTI_REASON_SIZE];
+    gbt_port *utility_queue;
+    gbt_port *copy_queue;
+    gbti_context *private_device; /* the library's own context on the same device */
+    uint64_t handle_kinds[2];     /* of a private device's memory and semaphores, once known */
+    char private_device_reason[GBTI_REASON_SIZE];
     /* Why it cannot import a buffer, a texture or a semaphore after all; empty if it can. */
     char refusals[GBTI_TRIALS][GBTI_REASON_SIZE];
     gbti_garbage_pile garbage[GBTI_GARBAGE_PILES]; /* by needs */
@@ -258,7 +258,7 @@ struct gbti_context {
 typedef enum gbti_observer {
     GBTI_OBSERVE_BACKEND,    /* port_wait, on any thread */
     GBTI_OBSERVE_OWN_THREAD, /* port_wait, where the context is current */
-    GBTI_OBSERVE_TIMELINE,   /* the service's side of the shared timeline */
+    GBTI_OBSERVE_TIMELINE,   /* the private device's side of the shared timeline */
     GBTI_OBSERVE_IMMEDIATE   /* it has no queue */
 } gbti_observer;
 
@@ -287,9 +287,9 @@ struct gbt_port {
     gbti_context *context;
     char label[GBTI_LABEL_SIZE];
     uint64_t timeout_ns;
-    void *semaphore; /* its shared timeline, imported into its context; NULL if it has none */
-    bool is_carrier; /* a worker that only copies; others of its API must be able to wait for it by their own
-                        means */
+    void *semaphore;    /* its shared timeline, imported into its context; NULL if it has none */
+    bool is_copy_queue; /* a utility queue that only copies; others of its API must be able to wait for it by
+                        their own means */
     /* Set by port_open. */
     void *native;
     const void *queue; /* equal for ports of a context that run in one order */
@@ -299,26 +299,26 @@ struct gbt_port {
     /* The rest is the core's. */
     uint32_t slot;
     uint64_t serial;
-    bool is_worker;
+    bool is_internal;
     bool lost;
-    void *timeline;     /* the service's side of `semaphore` */
+    void *timeline;     /* the private device's side of `semaphore` */
     uint64_t signalled; /* the last value submitted */
     uint64_t completed; /* the last value that the host has seen reached */
     uint32_t pins;      /* calls on other threads that are using this port */
     bool has_unsignalled_work;
     uint64_t unrecorded_work_ends; /* the value that follows what failed calls have left, submitted or not */
     gbti_heap_node *waiting[GBTI_WAITING_KINDS];
-    uint64_t last_adopted_use;       /* a worker's, of an adopted object that has been retired */
+    uint64_t last_adopted_use;       /* a utility queue's, of an adopted object that has been retired */
     uint64_t last_value_before_full; /* what it had signalled when too much garbage was waiting for it */
     gbti_peer peers[GBT_MAX_PORTS];
     struct gbti_import *imports;
-    void *gate; /* a service's carrier's: a timeline that the courier signals */
-    uint64_t gate_value;
-    gbt_port *runner;
+    void *signal_semaphore; /* a private device's copy queue's: a timeline that the signal thread signals */
+    uint64_t signal_value;
+    gbt_port *kernel_stream;
     uint32_t unsignalled_jobs;
     gbti_scratch claims, parameters;
-    gbti_staging *staging;  /* a worker's for transfers, another port's for asynchronous reads */
-    gbti_mutex worker_lock; /* a worker serves every thread */
+    gbti_staging *staging; /* a utility queue's for transfers, another port's for asynchronous reads */
+    gbti_mutex queue_lock; /* a utility queue serves every thread */
 };
 
 /* ---- Hand-offs ---- */
@@ -359,7 +359,7 @@ typedef struct gbti_batch {
     uint64_t value; /* a release signals it; in an acquire, the next one that will be signalled */
     /* The rest is the core's. */
     const gbti_wait *after;     /* another port's value to wait for, besides what the claims need */
-    const gbt_port *relayed_to; /* whom a relay passes that on to */
+    const gbt_port *bridged_to; /* whom a semaphore bridge passes that on to */
     const gbti_wait *fence_wait;
     const gbti_signal *fence_signal;
     bool must_finish; /* the release blocks until it has run */
@@ -373,7 +373,7 @@ typedef struct gbti_device_choice {
 
 /* What a backend offers an API that is implemented on top of its own, as vkd3d is on Vulkan. The guest drives
  * the context that it opens through the backend's table. */
-typedef struct gbti_underlay {
+typedef struct gbti_vkd3d_interop {
     /* The API's loader, through which instances and devices come out able to share. */
     gbt_status (*get_loader)(gbti_function *loader);
     /* `requirements` and `desc` are the API's public structs. */
@@ -381,7 +381,7 @@ typedef struct gbti_underlay {
                                 void *requirements);
     gbt_status (*open)(const void *desc, gbti_context **context);
     void *(*image_of)(const gbti_view *view);
-} gbti_underlay;
+} gbti_vkd3d_interop;
 
 /* Entries marked optional may be NULL. Any failure of acquire, release or submit other than
  * GBT_ERROR_DRIVER means that nothing was submitted. */
@@ -393,15 +393,15 @@ struct gbti_backend {
     bool waits_within_context; /* the same for those of one context */
     bool frees_when_idle;      /* freeing anything but a view may wait for all of its queues */
     bool has_native_usage;     /* it takes flags of its own in a descriptor */
-    bool needs_measures;       /* it imports only memory whose size and uses a service has stated */
+    bool needs_measures;       /* it imports only memory whose size and uses a private device has stated */
 
-    const gbti_kernel_ops *kernels; /* optional */
-    const gbti_codec_ops *codecs;   /* optional */
-    const gbti_underlay *underlay;  /* optional */
+    const gbti_kernel_ops *kernels;          /* optional */
+    const gbti_codec_ops *codecs;            /* optional */
+    const gbti_vkd3d_interop *vkd3d_interop; /* optional */
 
     gbt_status (*list_devices)(gbt_device_info *devices, uint32_t capacity, uint32_t *count);
     /* Optional: a context of the library's own, to allocate memory and timelines for others. */
-    gbt_status (*open_service)(gbt_hub *hub, const gbti_device_choice *choice, gbti_context **context);
+    gbt_status (*open_private_device)(gbt_hub *hub, const gbti_device_choice *choice, gbti_context **context);
     void (*context_close)(gbti_context *context);
     /* Optional: for contexts that are bound to a thread. */
     bool (*context_is_current)(const gbti_context *context);
@@ -411,7 +411,7 @@ struct gbti_backend {
      */
     bool (*context_is_idle)(gbti_context *context, uint64_t patience_ns);
 
-    /* `desc` is what the backend gave to gbti_port_attach; NULL asks for a worker. */
+    /* `desc` is what the backend gave to gbti_port_attach; NULL asks for a utility queue. */
     gbt_status (*port_open)(gbt_port *port, const void *desc);
     void (*port_close)(gbt_port *port);
     /* A bare GBT_ERROR_TIMEOUT, with no message, if the value is not reached in time. */
@@ -425,14 +425,14 @@ struct gbti_backend {
                            gbti_view **view);
     /* Optional: not called for memory that is mapped already. `handle->kind` is given. */
     gbt_status (*export_memory)(gbti_view *view, gbti_handle *handle);
-    /* Only a service changes `allocation`. */
+    /* Only a private device changes `allocation`. */
     gbt_status (*import_memory)(gbti_context *context, const gbti_spec *spec, gbti_allocation *allocation,
                                 const gbti_handle *handle, gbti_view **view);
     void (*view_destroy)(gbti_view *view);
     /* Optional: whether that would wait for all of the context's work. */
     bool (*view_free_waits)(const gbti_view *view);
-    /* Optional: without it, each view imports its block anew. */
-    void (*block_destroy)(gbti_context *context, void *block);
+    /* Optional: without it, each view imports its external memory anew. */
+    void (*external_memory_destroy)(gbti_context *context, void *external);
     /* For backends that call gbti_adopt: a view that borrows the object, and its memory's opaque handle. */
     gbt_status (*wrap_foreign)(gbti_context *context, const gbti_spec *spec, const gbti_foreign *foreign,
                                gbti_view **view);
@@ -440,8 +440,8 @@ struct gbti_backend {
     /* Optional: what gbti_foreign.object would be for a view's object. */
     uint64_t (*object_of)(const gbti_view *view);
 
-    /* Create, export, signal, value and wait are for services; import and destroy go with shares_timelines
-     * and shares_binaries. */
+    /* Create, export, signal, value and wait are for private devices; import and destroy go with
+     * shares_timelines and shares_binaries. */
     gbt_status (*semaphore_create)(gbti_context *context, bool binary, void **semaphore);
     gbt_status (*semaphore_export)(gbti_context *context, void *semaphore, gbti_os_handle *handle);
     void (*semaphore_signal)(gbti_context *context, void *semaphore, uint64_t value);
@@ -457,7 +457,7 @@ struct gbti_backend {
     gbt_status (*mutex_give)(gbt_port *port, gbti_view *view);
 
     /* Optional. Locked. Ends what a lost port's acquire has left on a view of its context. */
-    void (*view_forsake)(gbt_port *port, gbti_view *view);
+    void (*view_abandon)(gbt_port *port, gbti_view *view);
 
     /* Optional: checks and completes a claim's states, and makes it exclusive if they change. */
     gbt_status (*resolve_states)(const gbt_port *port, gbti_claim *claim);
@@ -471,7 +471,7 @@ struct gbti_backend {
      * of a new allocation's first acquire. The copies are of one plane, between an acquire and a release. */
     gbt_status (*clear)(gbt_port *port, gbti_view *view);
     gbt_status (*copy)(gbt_port *port, gbti_view *view, const gbti_copy *copy);
-    /* For carriers. `from` is of the port's context, or of one that can_copy_between, which is optional,
+    /* For copy queues. `from` is of the port's context, or of one that can_copy_between, which is optional,
      * allows. */
     gbt_status (*copy_view)(gbt_port *port, gbti_view *to, gbti_view *from);
     bool (*can_copy_between)(const gbti_context *from, const gbti_context *to);

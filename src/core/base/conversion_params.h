@@ -1,6 +1,6 @@
 /* What a conversion does to each pixel. C, CUDA and GLSL all read this. */
-#ifndef GBTI_RECIPE_H
-#define GBTI_RECIPE_H
+#ifndef GBTI_CONVERSION_PARAMS_H
+#define GBTI_CONVERSION_PARAMS_H
 
 /* How bits stand for a number. */
 #define GBTI_UNORM 0U
@@ -24,13 +24,14 @@
 
 #define GBTI_NO_CHANNEL 4U
 
-/* The shader for any recipe, for a plane of a video frame, and for a frame that becomes 8-bit RGB. */
+/* The shader for any conversion parameters, for a plane of a video frame, and for a frame that becomes 8-bit
+ * RGB. */
 #define GBTI_VARIANT_ANY 0U
 #define GBTI_VARIANT_PLANE 1U
 #define GBTI_VARIANT_RGBA8 2U
 #define GBTI_VARIANTS 3U
 
-struct gbti_recipe {
+struct gbti_conversion_params {
     uint32_t width, height, x, y, layer;
     uint32_t steps;
     uint32_t picture_number, picture_bits, picture_channels;
@@ -41,7 +42,7 @@ struct gbti_recipe {
 };
 
 #ifndef VULKAN
-typedef struct gbti_recipe gbti_recipe;
+typedef struct gbti_conversion_params gbti_conversion_params;
 #endif
 
 #endif

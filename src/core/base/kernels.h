@@ -17,8 +17,8 @@ enum {
 
 /* What a kernel's code was seen to need. */
 typedef struct gbti_survey {
-    char gap[GBTI_REASON_SIZE]; /* why only CUDA can run it; empty if that is not so */
-    bool uses_variables;        /* __device__ ones */
+    char reason[GBTI_REASON_SIZE]; /* why only CUDA can run it; empty if that is not so */
+    bool uses_variables;           /* __device__ ones */
     uint64_t surfaces[GBTI_MOST_INLINE_PARAMETER_BYTES / 8 /
                       64]; /* a bit for each 8 bytes of parameters that it takes for one */
 } gbti_survey;
@@ -76,7 +76,7 @@ typedef struct gbti_chroma {
 
 /* A conversion for a backend's own shaders. */
 typedef struct gbti_conversion {
-    gbti_recipe recipe;
+    gbti_conversion_params params;
     const gbti_bytes *shaders;
     uint32_t variant;
     gbti_touch touches[2]; /* the buffer, then the texture */
@@ -89,14 +89,14 @@ typedef struct gbti_conversion {
 
 /* Where a backend has `submit`, launch and convert only prepare *work for it. */
 struct gbti_kernel_ops {
-    /* These six are CUDA's own. A helper is a context of the library's, for runners. */
-    gbt_status (*open_helper)(gbt_hub *hub, const gbt_device_info *device, gbti_context **context);
+    /* These six are CUDA's own. A kernel context is a context of the library's, for kernel streams. */
+    gbt_status (*open_context)(gbt_hub *hub, const gbt_device_info *device, gbti_context **context);
     gbt_status (*describe)(gbti_context *context, void *function, gbti_signature *signature);
     uint32_t (*architecture)(gbti_context *context); /* 90 for sm_90 */
     /* Compiles PTX, or a fatbin's, to a cubin for the caller to free. It is left empty if the driver cannot.
      */
     gbt_status (*compile)(gbti_context *context, gbti_bytes code, bool is_fatbin, gbti_bytes *cubin);
-    bool (*has_failed)(gbt_port *runner);
+    bool (*has_failed)(gbt_port *kernel_stream);
     /* How many of the bytes, from the first on, are mapped for the context or, if that is NULL, for any. It
      * may count more than `size`. */
     gbt_status (*measure_mapped)(gbti_context *context, uint64_t address, uint64_t size, uint64_t *mapped);
@@ -107,8 +107,8 @@ struct gbti_kernel_ops {
     gbt_status (*function_find)(gbti_context *context, void *module, const char *name, void **function);
     /* Optional, like the next two, which say why the context cannot do that, or give NULL. */
     void (*function_destroy)(gbti_context *context, void *function);
-    const char *(*launch_gap)(const gbti_signature *signature, uint32_t shared_bytes);
-    const char *(*operand_gap)(const gbti_view *view, gbt_arg_kind kind);
+    const char *(*launch_reason)(const gbti_signature *signature, uint32_t shared_bytes);
+    const char *(*operand_reason)(const gbti_view *view, gbt_arg_kind kind);
     /* Locked. `view` is of the part's plane. */
     gbt_status (*operand)(gbti_view *view, gbt_arg_kind kind, const gbti_part *part, gbti_operand *operand);
     gbt_status (*launch)(gbt_port *port, const gbti_launch *launch, const void **work);

@@ -27,7 +27,7 @@ static gbt_status attach(gbt_hub *hub, gbti_context *context, const void *desc, 
     gbti_context *used;
     GBTI_TRY(gbti_context_add(hub, context, &used));
     /* Now, so that later ports cannot take the slot that it needs. */
-    gbt_status status = gbti_worker_open(used->service ? used->service : used);
+    gbt_status status = gbti_utility_queue_open(used->private_device ? used->private_device : used);
     if (status == GBT_OK)
         status = gbti_port_open(used, desc, label, timeout_ms, port);
     if (status == GBT_OK)
@@ -35,8 +35,8 @@ static gbt_status attach(gbt_hub *hub, gbti_context *context, const void *desc, 
                  (*port)->label, used->device.name);
     else if (!used->port_count)
         gbti_context_close(used);
-    if (status == GBT_OK && hub->has_carriers)
-        gbti_carriers_open(hub);
+    if (status == GBT_OK && hub->has_copy_queues)
+        gbti_copy_queues_open(hub);
     return status;
 }
 
@@ -45,7 +45,7 @@ gbt_status gbti_port_attach(gbt_hub *hub, gbti_context *context, const void *des
     gbti_mutex_lock(&hub->structure_lock);
     gbt_status status = attach(hub, context, desc, label, timeout_ms, port);
     gbti_mutex_unlock(&hub->structure_lock);
-    gbti_collect(hub, GBTI_COLLECT_IN_CALL);
+    gbti_collect_retired(hub, GBTI_COLLECT_IN_CALL);
     return status;
 }
 

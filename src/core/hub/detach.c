@@ -27,10 +27,10 @@ typedef struct departure {
     gbt_port *port;
     bool takes_context;
     bool finished; /* the port's last signal was seen */
-    bool carrier_finished;
+    bool copy_queue_finished;
     gbti_view *doomed;
     gbti_view **doomed_end;
-    gbti_shuttle *doomed_shuttles;
+    gbti_bounce_buffer *doomed_bounce_buffers;
     gbti_last_uses other_work; /* on memory that goes with the port */
 } departure;
 
@@ -74,7 +74,7 @@ static void give_up_mutexes(gbt_port *port) {
 static gbt_status wait_for_lost(gbt_port *port) {
     if (port->context->backend->mutex_give)
         give_up_mutexes(port);
-    if (!port->is_worker || port->has_unsignalled_work)
+    if (!port->is_internal || port->has_unsignalled_work)
         gbti_handoff_give(port, NULL);
     gbt_status status = gbti_wait_until_harmless(port, port->signalled, port->timeout_ns);
     if (status != GBT_ERROR_TIMEOUT)
@@ -93,7 +93,7 @@ gbt_status gbti_port_quiesce(gbt_port *port, bool release) {
 }
 
 static bool memory_goes(const gbti_view *view, const departure *leaving) {
-    return view->replica && view->replica->keeper == leaving->port->context;
+    return view->replica && view->replica->owner == leaving->port->context;
 }
 
 static bool view_goes(const gbti_view *view, const departure *leaving) {
@@ -119,11 +119,11 @@ static gbt_status check_resource(gbti_resource *resource, void *user) {
 
 static gbt_status note_other_work(gbti_resource *resource, void *user) {
     departure *leaving = user;
-    const gbt_port *port = leaving->port, *carrier = port->context->carrier;
-    uint64_t seen_out = GBTI_PORT_BIT(port) | (carrier ? GBTI_PORT_BIT(carrier) : 0);
+    const gbt_port *port = leaving->port, *copy_queue = port->context->copy_queue;
+    uint64_t drained = GBTI_PORT_BIT(port) | (copy_queue ? GBTI_PORT_BIT(copy_queue) : 0);
     for (const gbti_replica *replica = resource->replicas; replica; replica = replica->next)
-        if (leaving->takes_context && replica->keeper == port->context)
-            gbti_last_uses_add(&leaving->other_work, replica, ~seen_out);
+        if (leaving->takes_context && replica->owner == port->context)
+            gbti_last_uses_add(&leaving->other_work, replica, ~drained);
     return GBT_OK;
 }
 
@@ -163,15 +163,15 @@ static gbt_status leave_resource(gbti_resource *resource, void *user) {
     resource->listed_ports &= ~GBTI_PORT_BIT(port);
     for (gbti_replica *replica = resource->replicas; replica; replica = replica->next) {
         forget_port(replica, port, leaving->finished);
-        if (leaving->takes_context && port->context->carrier)
-            forget_port(replica, port->context->carrier, leaving->carrier_finished);
+        if (leaving->takes_context && port->context->copy_queue)
+            forget_port(replica, port->context->copy_queue, leaving->copy_queue_finished);
     }
     if (leaving->takes_context)
-        gbti_shuttles_take(resource, port->context, &leaving->doomed_shuttles);
+        gbti_bounce_buffers_take(resource, port->context, &leaving->doomed_bounce_buffers);
     for (gbti_view *view = resource->views, *next; view; view = next) {
         next = view->next;
-        if (port->lost && view->context == port->context && view->context->backend->view_forsake)
-            view->context->backend->view_forsake(port, view);
+        if (port->lost && view->context == port->context && view->context->backend->view_abandon)
+            view->context->backend->view_abandon(port, view);
         if (!view_goes(view, leaving))
             continue;
         gbti_view_unlink(resource, view);
@@ -192,7 +192,7 @@ static gbt_status leave_resource(gbti_resource *resource, void *user) {
 
 static void free_doomed_views(const departure *leaving) {
     gbt_hub *hub = leaving->port->hub;
-    gbti_shuttles_free(leaving->doomed_shuttles);
+    gbti_bounce_buffers_free(leaving->doomed_bounce_buffers);
     for (gbti_view *view = leaving->doomed, *next; view; view = next) {
         next = view->next;
         gbti_view_free(hub, view);
@@ -217,24 +217,24 @@ static void vacate_slot(gbt_port *port) {
 static void remove_own_port(gbt_port *port) {
     if (!port)
         return;
-    gbti_courier_forget(port);
+    gbti_signal_thread_forget(port);
     gbti_mutex_lock(&port->hub->lock);
     vacate_slot(port);
     gbti_mutex_unlock(&port->hub->lock);
 }
 
 static void remove_context(gbti_context *context) {
-    gbti_tenants_leave_context(context);
-    remove_own_port(context->carrier);
-    remove_own_port(context->worker);
+    gbti_children_leave_context(context);
+    remove_own_port(context->copy_queue);
+    remove_own_port(context->utility_queue);
     gbti_context_remove(context);
 }
 
 static void free_context(gbti_context *context) {
-    if (context->carrier)
-        gbti_port_free(context->carrier);
-    if (context->worker)
-        gbti_port_free(context->worker);
+    if (context->copy_queue)
+        gbti_port_free(context->copy_queue);
+    if (context->utility_queue)
+        gbti_port_free(context->utility_queue);
     gbti_garbage_free_all(context);
     context->backend->context_close(context);
 }
@@ -248,11 +248,11 @@ void gbti_context_close(gbti_context *context) {
 }
 
 /* Whether its last signal was seen. If not, it is made up for, as other queues may be waiting for it. */
-static bool see_out(gbt_port *port) {
-    gbti_context *service = port->context->service;
+static bool drain_or_signal(gbt_port *port) {
+    gbti_context *private_device = port->context->private_device;
     bool finished = gbti_wait_on_host(port, port->signalled, port->timeout_ns) == GBT_OK;
     if (!finished && port->timeline)
-        service->backend->semaphore_signal(service, port->timeline, port->signalled);
+        private_device->backend->semaphore_signal(private_device, port->timeline, port->signalled);
     return finished;
 }
 
@@ -262,16 +262,17 @@ static gbt_status depart(departure *leaving, gbt_port *port) {
     gbti_context *context = port->context;
     *leaving = (departure){.port = port, .takes_context = context->port_count == 1};
     leaving->doomed_end = &leaving->doomed;
-    leaving->finished = see_out(port);
-    leaving->carrier_finished = leaving->takes_context && context->carrier && see_out(context->carrier);
+    leaving->finished = drain_or_signal(port);
+    leaving->copy_queue_finished =
+        leaving->takes_context && context->copy_queue && drain_or_signal(context->copy_queue);
 
     gbti_mutex_lock(&hub->lock);
     gbt_status status = await_other_work(leaving);
     if (status == GBT_OK) {
         gbti_resources_visit(hub, leave_resource, leaving);
         gbti_async_reads_drop_port(port, leaving->finished && !context->gone);
-        context->port_count -= !port->is_worker;
-        hub->counters.ports -= !port->is_worker;
+        context->port_count -= !port->is_internal;
+        hub->counters.ports -= !port->is_internal;
         vacate_slot(port);
     }
     gbti_mutex_unlock(&hub->lock);
@@ -291,13 +292,13 @@ static void free_departed(const departure *leaving) {
         free_context(context);
 }
 
-/* The same for the port and its runner. */
-static gbt_status depart_with_runner(departure *leaving, gbt_port *port) {
-    departure runner;
+/* The same for the port and its kernel stream. */
+static gbt_status depart_with_kernel_stream(departure *leaving, gbt_port *port) {
+    departure kernel_stream;
     GBTI_TRY(depart(leaving, port));
-    if (port->runner &&
-        depart(&runner, port->runner) == GBT_OK) /* it takes no context, so it is not refused */
-        free_departed(&runner);
+    if (port->kernel_stream &&
+        depart(&kernel_stream, port->kernel_stream) == GBT_OK) /* it takes no context, so it is not refused */
+        free_departed(&kernel_stream);
     return GBT_OK;
 }
 
@@ -305,25 +306,25 @@ gbt_status gbti_port_remove(gbt_port *port) {
     gbt_hub *hub = port->hub;
     departure leaving;
     gbti_mutex_lock(&hub->collect_lock);
-    gbt_status status = depart_with_runner(&leaving, port);
+    gbt_status status = depart_with_kernel_stream(&leaving, port);
     if (status == GBT_OK)
         free_departed(&leaving);
     gbti_mutex_unlock(&hub->collect_lock);
     return status;
 }
 
-/* Any carrier may be using the memory of a context that has one. */
+/* Any copy queue may be using the memory of a context that has one. */
 static gbt_status depart_between_copies(departure *leaving, gbt_port *port) {
     gbt_hub *hub = port->hub;
-    if (port->context->port_count > 1 || !port->context->carrier)
-        return depart_with_runner(leaving, port);
+    if (port->context->port_count > 1 || !port->context->copy_queue)
+        return depart_with_kernel_stream(leaving, port);
     gbt_status status = GBT_OK;
     gbti_mutex_lock(&hub->copy_lock);
     GBTI_EACH_SLOT (slot, hub->port_slots)
-        if (status == GBT_OK && hub->ports[slot]->is_carrier)
+        if (status == GBT_OK && hub->ports[slot]->is_copy_queue)
             status = gbti_port_quiesce(hub->ports[slot], false);
     if (status == GBT_OK)
-        status = depart_with_runner(leaving, port);
+        status = depart_with_kernel_stream(leaving, port);
     gbti_mutex_unlock(&hub->copy_lock);
     return status;
 }
@@ -344,7 +345,7 @@ static gbt_status prepare(gbt_port *port, bool gone) {
     gbti_mutex_unlock(&hub->lock);
     GBTI_TRY(status);
     GBTI_TRY(gbti_port_quiesce(port, true));
-    return leaving.takes_context && !context->gone ? gbti_salvage(port) : GBT_OK;
+    return leaving.takes_context && !context->gone ? gbti_evacuate(port) : GBT_OK;
 }
 
 /* Without this, other threads would wait for the port's work behind structure_lock. Any failure but a timeout
@@ -375,7 +376,7 @@ static gbt_status detach(gbt_port *port, bool gone) {
         free_departed(&leaving);
     gbti_mutex_unlock(&hub->collect_lock);
     if (status == GBT_OK && !gone) /* else other contexts may be gone too, and not yet abandoned */
-        gbti_collect(hub, GBTI_COLLECT_IN_FINISH);
+        gbti_collect_retired(hub, GBTI_COLLECT_IN_FINISH);
     return status;
 }
 

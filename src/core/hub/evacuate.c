@@ -12,11 +12,11 @@
 static gbti_replica *stale_survivor(const gbti_resource *resource, const gbti_context *leaving) {
     gbti_replica *survivor = NULL;
     for (gbti_replica *replica = resource->replicas; replica; replica = replica->next) {
-        if (replica->keeper == leaving)
+        if (replica->owner == leaving)
             continue;
         if (replica->version == resource->version)
             return NULL;
-        if (!survivor && !replica->keeper->gone && gbti_context_is_current(replica->allocator))
+        if (!survivor && !replica->owner->gone && gbti_context_is_current(replica->allocator))
             survivor = replica;
     }
     return gbti_replica_current(resource) ? survivor : NULL;
@@ -40,7 +40,7 @@ static gbt_status save_contents(gbt_port *port, gbti_resource *resource, gbti_re
     return is_hopeless ? GBT_OK : status;
 }
 
-gbt_status gbti_salvage(gbt_port *port) {
+gbt_status gbti_evacuate(gbt_port *port) {
     gbt_hub *hub = port->hub;
     gbt_status status = GBT_OK;
     gbti_mutex_lock(&hub->lock);

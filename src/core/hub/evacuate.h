@@ -3,4 +3,4 @@
 #include "core/base/backend.h"
 
 /* Under structure_lock, for the last port of a context, which holds nothing. */
-gbt_status gbti_salvage(gbt_port *port);
+gbt_status gbti_evacuate(gbt_port *port);

@@ -59,7 +59,7 @@ static gbt_status quiesce_ports(gbt_hub *hub) {
         GBTI_TRY(gbti_port_quiesce(hub->ports[slot], false));
     GBTI_EACH_SLOT (slot, hub->user_slots)
         GBTI_TRY(gbti_port_quiesce(hub->ports[slot], true));
-    /* The host's releases have given the workers more to do. */
+    /* The host's releases have given the utility queues more to do. */
     GBTI_EACH_SLOT (slot, hub->port_slots & ~hub->user_slots)
         GBTI_TRY(gbti_port_quiesce(hub->ports[slot], false));
     return GBT_OK;
@@ -68,7 +68,7 @@ static gbt_status quiesce_ports(gbt_hub *hub) {
 /* Every port is idle, or beyond help. */
 static void free_everything(gbt_hub *hub) {
     gbti_mutex_lock(&hub->structure_lock);
-    gbti_tenants_free(hub);
+    gbti_children_free(hub);
     gbti_mutex_lock(&hub->lock);
     gbti_fences_free(hub);
     gbti_pools_close(hub);
@@ -84,7 +84,7 @@ static void free_everything(gbt_hub *hub) {
         gbti_waiting_forget_port(hub->ports[gbti_lowest_bit(hub->awaited_slots[GBTI_WAITING_RETIRED])]);
     gbti_mutex_unlock(&hub->lock);
     gbti_mutex_unlock(&hub->structure_lock);
-    gbti_collect(hub, GBTI_COLLECT_ALL);
+    gbti_collect_retired(hub, GBTI_COLLECT_ALL);
 }
 
 gbt_status gbt_hub_destroy(gbt_hub *hub) {
@@ -102,9 +102,9 @@ gbt_status gbt_hub_destroy(gbt_hub *hub) {
         gbti_copy_text(cause, sizeof cause, gbt_last_error()->message);
         return GBTI_FAIL(GBT_ERROR_BUSY, "the hub cannot be destroyed yet: %s", cause);
     }
-    gbti_tenants_stop(hub); /* their threads may be waiting for that lock */
+    gbti_children_stop(hub); /* their threads may be waiting for that lock */
     gbti_reaper_stop(hub);
-    gbti_courier_stop(hub);
+    gbti_signal_thread_stop(hub);
     free_everything(hub);
     gbti_mutex_lock(&hub->structure_lock);
     GBTI_EACH_SLOT (slot, hub->user_slots)
@@ -119,7 +119,7 @@ gbt_status gbt_hub_destroy(gbt_hub *hub) {
     gbti_mutex_destroy(&hub->collect_lock);
     gbti_condition_destroy(&hub->reaper.woken);
     gbti_map_free(&hub->adoptions);
-    gbti_map_free(&hub->blocks);
+    gbti_map_free(&hub->external_memories);
     gbti_map_free(&hub->own_views);
     free(hub->table);
     free(hub);

@@ -1,4 +1,4 @@
-/* Work of the library's in a port's order: on its own queue, or with its holds lent to its runner. */
+/* Work of the library's in a port's order: on its own queue, or with its holds lent to its kernel stream. */
 #include "core/job/job.h"
 
 #include "core/access/access.h"
@@ -155,28 +155,28 @@ static gbt_status submit(gbt_port *port, gbti_job *job, const borrowed *taken) {
     return gbti_port_submitted(port, port->context->backend->submit(port, &(gbti_batch){0}, work));
 }
 
-/* Locked. The runner's view of the memory that the port's claim is on. */
-static gbt_status share_with(gbt_port *runner, const gbti_claim *claim, gbti_view **view) {
-    *view = gbti_view_find(claim->resource, runner->context);
+/* Locked. The kernel stream's view of the memory that the port's claim is on. */
+static gbt_status share_with(gbt_port *kernel_stream, const gbti_claim *claim, gbti_view **view) {
+    *view = gbti_view_find(claim->resource, kernel_stream->context);
     gbti_reach reach;
     if (*view && (*view)->replica == claim->replica)
         return GBT_OK;
-    GBTI_TRY(gbti_plan_reach_replica(runner->context, claim->replica, &reach));
+    GBTI_TRY(gbti_plan_reach_replica(kernel_stream->context, claim->replica, &reach));
     if (!*view && reach.replica)
-        return gbti_view_make(runner, claim->resource, &reach, view);
+        return gbti_view_make(kernel_stream, claim->resource, &reach, view);
     char reason[GBTI_REASON_SIZE * 2] = "the library's stream works on another port's copy";
-    gbti_plan_explain(runner->context, claim->replica, reason, sizeof reason);
+    gbti_plan_explain(kernel_stream->context, claim->replica, reason, sizeof reason);
     return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "CUDA cannot work on the memory that the port has: %s", reason);
 }
 
-/* Locked. `own` gets the port's claims, and `lent` the runner's. */
-static gbt_status find_loan(gbt_port *port, gbt_port *runner, gbti_job *job, gbti_claim *own,
+/* Locked. `own` gets the port's claims, and `lent` the kernel stream's. */
+static gbt_status find_loan(gbt_port *port, gbt_port *kernel_stream, gbti_job *job, gbti_claim *own,
                             gbti_claim *lent) {
     GBTI_TRY(find_claims(port, job, own));
     for (uint32_t i = 0; i < job->count; i++) {
         gbti_view *view;
-        GBTI_TRY(gbti_blame(share_with(runner, &own[i], &view), own[i].resource, port));
-        lent[i] = gbti_own_claim(view, job->uses[i].access);
+        GBTI_TRY(gbti_blame(share_with(kernel_stream, &own[i], &view), own[i].resource, port));
+        lent[i] = gbti_internal_claim(view, job->uses[i].access);
         lent[i].resource = own[i].resource;
         job->touches[i] = (gbti_touch){view};
     }
@@ -189,22 +189,23 @@ static void worsen(gbt_route *route, const gbti_view *view) {
         return;
     route->memory = memory;
     if (view->twin)
-        gbti_copy_text(route->memory_reason, sizeof route->memory_reason, view->adoption->gap);
+        gbti_copy_text(route->memory_reason, sizeof route->memory_reason, view->adoption->reason);
     else
         gbti_plan_explain(view->context, view->replica, route->memory_reason, sizeof route->memory_reason);
 }
 
-gbt_status gbti_job_route(gbt_port *port, gbt_port *runner, gbti_job *job, gbt_route *route) {
+gbt_status gbti_job_route(gbt_port *port, gbt_port *kernel_stream, gbti_job *job, gbt_route *route) {
     gbti_claim own[GBT_MAX_LAUNCH_RESOURCES], lent[GBT_MAX_LAUNCH_RESOURCES];
-    *route = (gbt_route){.memory = GBT_MEMORY_SHARED, .sync = runner ? GBT_SYNC_GPU : GBT_SYNC_INLINE};
+    *route = (gbt_route){.memory = GBT_MEMORY_SHARED, .sync = kernel_stream ? GBT_SYNC_GPU : GBT_SYNC_INLINE};
     gbti_mutex_lock(&port->hub->lock);
-    gbt_status status = runner ? find_loan(port, runner, job, own, lent) : find_claims(port, job, own);
+    gbt_status status =
+        kernel_stream ? find_loan(port, kernel_stream, job, own, lent) : find_claims(port, job, own);
     for (uint32_t i = 0; status == GBT_OK && i < job->count; i++) {
         worsen(route, own[i].view);
         worsen(route, job->touches[i].view);
         if (route->sync == GBT_SYNC_GPU)
-            route->sync =
-                gbti_order_route(port, runner, own[i].replica, route->sync_reason, sizeof route->sync_reason);
+            route->sync = gbti_order_route(port, kernel_stream, own[i].replica, route->sync_reason,
+                                           sizeof route->sync_reason);
     }
     gbti_mutex_unlock(&port->hub->lock);
     return status;
@@ -226,22 +227,24 @@ static bool note(outcome *so_far, gbt_status status) {
 
 /* Locked, but lets go of the lock. Besides what the claims need, each side follows all of the other's work,
  * so that the port's fences and gbt_port_finish cover the job. Without semaphores, those block anyway. */
-static void lend(gbt_port *port, gbt_port *runner, gbti_job *job, outcome *so_far) {
+static void lend(gbt_port *port, gbt_port *kernel_stream, gbti_job *job, outcome *so_far) {
     gbt_hub *hub = port->hub;
     gbti_claim own[GBT_MAX_LAUNCH_RESOURCES], lent[GBT_MAX_LAUNCH_RESOURCES];
-    if (!note(so_far, find_loan(port, runner, job, own, lent)) ||
-        !note(so_far, gbti_handoff_leave(port, &(gbti_batch){own, job->count, .relayed_to = runner})))
+    if (!note(so_far, find_loan(port, kernel_stream, job, own, lent)) ||
+        !note(so_far, gbti_handoff_leave(port, &(gbti_batch){own, job->count, .bridged_to = kernel_stream})))
         return;
-    bool follow = gbti_order_is_on_gpu(port, runner);
+    bool follow = gbti_order_is_on_gpu(port, kernel_stream);
     gbti_wait given = {port, .value = port->signalled};
-    if (note(so_far, gbti_handoff_enter(
-                         runner, &(gbti_batch){lent, job->count, .after = follow ? &given : NULL}, NULL))) {
+    if (note(so_far,
+             gbti_handoff_enter(kernel_stream,
+                                &(gbti_batch){lent, job->count, .after = follow ? &given : NULL}, NULL))) {
         gbti_mutex_unlock(&hub->lock);
-        bool launched = note(so_far, job->enqueue(job, runner, NULL));
+        bool launched = note(so_far, job->enqueue(job, kernel_stream, NULL));
         gbti_mutex_lock(&hub->lock);
         hub->counters.stream_launches += launched;
         /* Without that signal, nothing can follow the kernel. */
-        if (!note(so_far, gbti_handoff_leave(runner, &(gbti_batch){lent, job->count, .relayed_to = port})))
+        if (!note(so_far,
+                  gbti_handoff_leave(kernel_stream, &(gbti_batch){lent, job->count, .bridged_to = port})))
             port->lost |= launched;
     }
     for (uint32_t i = 0; i < job->count; i++) {
@@ -250,33 +253,33 @@ static void lend(gbt_port *port, gbt_port *runner, gbti_job *job, outcome *so_fa
             own[i].resource->spec.size *
             ((uint64_t)own[i].copy_in + (own[i].view->twin && own[i].access != GBT_READ));
     }
-    gbti_wait returned = {runner, .value = runner->signalled};
-    /* Its release would else hide the runner's work from later users. */
+    gbti_wait returned = {kernel_stream, .value = kernel_stream->signalled};
+    /* Its release would else hide the kernel stream's work from later users. */
     if (!note(so_far, gbti_handoff_enter(
                           port, &(gbti_batch){own, job->count, .after = follow ? &returned : NULL}, NULL)))
         port->lost = true;
 }
 
-gbt_status gbti_job_run(gbt_port *port, gbt_port *runner, gbti_job *job) {
+gbt_status gbti_job_run(gbt_port *port, gbt_port *kernel_stream, gbti_job *job) {
     gbt_hub *hub = port->hub;
     borrowed taken;
     gbti_mutex_lock(&hub->lock);
     gbt_status status = find_borrowed(port, job, &taken);
-    if (status == GBT_OK && runner) { /* now, since a discard cannot be taken back */
+    if (status == GBT_OK && kernel_stream) { /* now, since a discard cannot be taken back */
         gbti_claim own[GBT_MAX_LAUNCH_RESOURCES], lent[GBT_MAX_LAUNCH_RESOURCES];
-        status = find_loan(port, runner, job, own, lent);
+        status = find_loan(port, kernel_stream, job, own, lent);
     }
     gbti_mutex_unlock(&hub->lock);
     GBTI_TRY(status);
-    if (!runner && port->context->backend->submit)
+    if (!kernel_stream && port->context->backend->submit)
         return submit(port, job, &taken);
 
     GBTI_TRY(gbt_acquire_uses(port, taken.uses, taken.count));
     outcome so_far;
     so_far.status = GBT_OK;
-    if (runner) {
+    if (kernel_stream) {
         gbti_mutex_lock(&hub->lock);
-        lend(port, runner, job, &so_far);
+        lend(port, kernel_stream, job, &so_far);
         gbti_mutex_unlock(&hub->lock);
     } else {
         note(&so_far, enqueue_held(port, job, NULL));

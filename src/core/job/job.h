@@ -4,7 +4,8 @@
 
 /* Work of the library's, in the order of a port of the caller's. */
 typedef struct gbti_job {
-    /* Is called while the port holds the resources, with the views of `executor`: itself, or its runner. */
+    /* Is called while the port holds the resources, with the views of `executor`: itself, or its kernel
+     * stream. */
     gbt_status (*enqueue)(struct gbti_job *job, gbt_port *executor, const void **work);
     uint32_t count;
     gbt_use uses[GBT_MAX_LAUNCH_RESOURCES]; /* entry_state is the state that it is in, and is left in */
@@ -19,7 +20,7 @@ gbt_status gbti_job_add(gbti_job *job, gbt_resource resource, gbt_access access,
 gbti_view *gbti_job_view(const gbti_job *job, gbt_resource resource, uint32_t plane);
 /* Locked. Gives the job the port's views, and checks its states. */
 gbt_status gbti_job_find_views(gbt_port *port, gbti_job *job);
-/* How the resources would pass to the runner, if there is one, whose views it makes. */
-gbt_status gbti_job_route(gbt_port *port, gbt_port *runner, gbti_job *job, gbt_route *route);
-/* With a NULL `runner`, on the port's own queue. */
-gbt_status gbti_job_run(gbt_port *port, gbt_port *runner, gbti_job *job);
+/* How the resources would pass to the kernel stream, if there is one, whose views it makes. */
+gbt_status gbti_job_route(gbt_port *port, gbt_port *kernel_stream, gbti_job *job, gbt_route *route);
+/* With a NULL `kernel_stream`, on the port's own queue. */
+gbt_status gbti_job_run(gbt_port *port, gbt_port *kernel_stream, gbti_job *job);

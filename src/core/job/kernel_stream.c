@@ -1,5 +1,5 @@
-/* Runners: CUDA streams of the library's, one for each port that needs it, so that no port holds up another.
- * They lie in a helper context, which unlike the caller's lasts as long as the hub. */
+/* Kernel streams: CUDA streams of the library's, one for each port that needs it, so that no port holds up
+ * another. They lie in a kernel context, which unlike the caller's lasts as long as the hub. */
 #include "core/job/kernel_stream.h"
 
 #include "core/base/device.h"
@@ -12,10 +12,10 @@
 #include "core/state/port.h"
 #include "core/sync/queue.h"
 
-gbt_status gbti_runner_backend(gbt_hub *hub, const gbti_backend **backend) {
+gbt_status gbti_kernel_stream_backend(gbt_hub *hub, const gbti_backend **backend) {
     for (gbt_api api = 0; api < GBT_API_SLOTS; api++) {
         *backend = gbti_backend_for(api);
-        if (!*backend || !(*backend)->kernels || !(*backend)->kernels->open_helper)
+        if (!*backend || !(*backend)->kernels || !(*backend)->kernels->open_context)
             continue;
         if (hub && hub->desc.disabled_apis & GBT_API_BIT(api))
             return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s is in the hub's disabled_apis", gbt_api_name(api));
@@ -24,13 +24,13 @@ gbt_status gbti_runner_backend(gbt_hub *hub, const gbti_backend **backend) {
     return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "this gpubaton was built without CUDA");
 }
 
-gbt_status gbti_runner_sees(gbt_hub *hub, const gbt_device_info *device, bool *sees) {
+gbt_status gbti_kernel_stream_sees(gbt_hub *hub, const gbt_device_info *device, bool *sees) {
     const gbti_backend *backend;
     gbt_device_info devices[GBTI_MAX_DEVICES];
     gbti_saved_error saved;
     uint32_t count = 0;
     gbti_error_save(&saved);
-    gbt_status status = gbti_runner_backend(hub, &backend);
+    gbt_status status = gbti_kernel_stream_backend(hub, &backend);
     if (status == GBT_OK)
         status = backend->list_devices(devices, GBTI_MAX_DEVICES, &count);
     if (status == GBT_ERROR_OUT_OF_MEMORY)
@@ -42,9 +42,10 @@ gbt_status gbti_runner_sees(gbt_hub *hub, const gbt_device_info *device, bool *s
     return GBT_OK;
 }
 
-gbt_status gbti_helper_get(gbt_hub *hub, const gbt_device_info *device, bool any, gbti_context **context) {
+gbt_status gbti_kernel_context_get(gbt_hub *hub, const gbt_device_info *device, bool any,
+                                   gbti_context **context) {
     const gbti_backend *backend;
-    GBTI_TRY(gbti_runner_backend(hub, &backend));
+    GBTI_TRY(gbti_kernel_stream_backend(hub, &backend));
     gbt_device_info devices[GBTI_MAX_DEVICES], storage;
     uint32_t count, index;
     if (!device) {
@@ -54,35 +55,35 @@ gbt_status gbti_helper_get(gbt_hub *hub, const gbt_device_info *device, bool any
         device = &devices[index];
     }
     for (*context = hub->contexts; *context; *context = (*context)->next)
-        if ((*context)->backend == backend && !(*context)->gone && (any || (*context)->is_helper) &&
+        if ((*context)->backend == backend && !(*context)->gone && (any || (*context)->is_kernel_context) &&
             gbti_same_device(device, &(*context)->device))
             return GBT_OK;
-    GBTI_TRY(backend->kernels->open_helper(hub, device, context));
-    (*context)->is_helper = true;
+    GBTI_TRY(backend->kernels->open_context(hub, device, context));
+    (*context)->is_kernel_context = true;
     GBTI_TRY(gbti_context_add(hub, *context, context));
     gbti_log(hub, GBT_LOG_INFO, "retained CUDA's primary context on %s", device->name);
     return GBT_OK;
 }
 
-static gbt_status open_runner(gbt_port *port) {
-    gbti_context *helper;
-    if (port->runner) {
-        GBTI_TRY(gbti_port_remove(port->runner));
-        port->runner = NULL;
+static gbt_status open_kernel_stream(gbt_port *port) {
+    gbti_context *kernel_context;
+    if (port->kernel_stream) {
+        GBTI_TRY(gbti_port_remove(port->kernel_stream));
+        port->kernel_stream = NULL;
     }
-    GBTI_TRY(gbti_helper_get(port->hub, &port->context->device, false, &helper));
-    GBTI_TRY(gbti_own_port_open(helper, "gpubaton's stream", &port->runner));
-    port->runner->timeout_ns = port->timeout_ns;
+    GBTI_TRY(gbti_kernel_context_get(port->hub, &port->context->device, false, &kernel_context));
+    GBTI_TRY(gbti_internal_port_open(kernel_context, "gpubaton's stream", &port->kernel_stream));
+    port->kernel_stream->timeout_ns = port->timeout_ns;
     return GBT_OK;
 }
 
-gbt_status gbti_runner_get(gbt_port *port, gbt_port **runner) {
+gbt_status gbti_kernel_stream_get(gbt_port *port, gbt_port **kernel_stream) {
     gbt_status status = GBT_OK;
-    if (!port->runner || port->runner->lost || port->runner->context->gone) {
+    if (!port->kernel_stream || port->kernel_stream->lost || port->kernel_stream->context->gone) {
         gbti_mutex_lock(&port->hub->structure_lock);
-        status = open_runner(port);
+        status = open_kernel_stream(port);
         gbti_mutex_unlock(&port->hub->structure_lock);
     }
-    *runner = port->runner;
-    return status == GBT_OK ? gbti_port_check(*runner) : status;
+    *kernel_stream = port->kernel_stream;
+    return status == GBT_OK ? gbti_port_check(*kernel_stream) : status;
 }

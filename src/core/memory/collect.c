@@ -86,12 +86,12 @@ static bool driver_is_idle(gbti_context *context, uint64_t patience_ns) {
     return is_idle;
 }
 
-static bool may_stall(const collection *self, const gbti_context *keeper) {
-    return self->collector == GBTI_COLLECT_ALL || keeper == self->forced;
+static bool may_stall(const collection *self, const gbti_context *owner) {
+    return self->collector == GBTI_COLLECT_ALL || owner == self->forced;
 }
 
 /* Lets go of the lock. */
-static bool check_idle(collection *self, const gbti_context *keeper, gbti_garbage_pile *pile,
+static bool check_idle(collection *self, const gbti_context *owner, gbti_garbage_pile *pile,
                        gbti_context *context) {
     if (context->gone || (context == self->idle && gbti_now_ns() - self->idle_ns < TURN_NS))
         return true;
@@ -103,7 +103,7 @@ static bool check_idle(collection *self, const gbti_context *keeper, gbti_garbag
     bool is_idle =
         is_due &&
         driver_is_idle(context, self->collector == GBTI_COLLECT_IN_FINISH ? FINISH_NS : GBTI_BRIEF_NS);
-    if (!is_idle && !may_stall(self, keeper))
+    if (!is_idle && !may_stall(self, owner))
         return false;
     if (!is_idle || (is_known_busy && !context->backend->context_is_idle))
         gbti_count_host_wait(self->hub);
@@ -121,16 +121,16 @@ static gbti_garbage *first_of(const gbti_garbage_pile *pile) {
     return GBTI_OWNER(pile->items.first, gbti_garbage, node);
 }
 
-static void collect_pile(collection *self, gbti_context *keeper, uint32_t needs) {
-    gbti_garbage_pile *pile = &keeper->garbage[needs];
+static void collect_pile(collection *self, gbti_context *owner, uint32_t needs) {
+    gbti_garbage_pile *pile = &owner->garbage[needs];
     bool is_allowed = needs & GBTI_NEEDS_CALLER ? self->collector != GBTI_COLLECT_IN_REAPER
                                                 : self->collector != GBTI_COLLECT_IN_HAND_OFF;
-    if (!pile->count || !is_allowed || !gbti_context_is_current(keeper))
+    if (!pile->count || !is_allowed || !gbti_context_is_current(owner))
         return;
-    gbti_context_notice_if_gone(keeper);
+    gbti_context_notice_if_gone(owner);
     while (pile->count && has_time(self)) {
         gbti_context *context = first_of(pile)->context;
-        if (needs & GBTI_NEEDS_IDLE && !check_idle(self, keeper, pile, context))
+        if (needs & GBTI_NEEDS_IDLE && !check_idle(self, owner, pile, context))
             return;
         if (pile->count && first_of(pile)->context == context)
             gbti_garbage_free(self->hub, first_of(pile));
@@ -181,9 +181,9 @@ bool gbti_hand_off_has_to_collect(const gbt_hub *hub) {
     return hub->garbage_counts[GBTI_NEEDS_CALLER] || awaited != gbti_unattended_slots(hub, awaited);
 }
 
-void gbti_collect(gbt_hub *hub, gbti_collector collector) {
+void gbti_collect_retired(gbt_hub *hub, gbti_collector collector) {
     if (collector >= GBTI_COLLECT_IN_CALL)
-        gbti_tenants_collect(hub);
+        gbti_children_collect(hub);
     gbti_mutex_lock(&hub->lock);
     bool has_work = hub->counters.retired || hub->garbage_counts[0] || hub->garbage_counts[GBTI_NEEDS_CALLER];
     gbti_reaper_wake(hub);
@@ -202,7 +202,7 @@ bool gbti_make_room(gbt_hub *hub, gbt_status status) {
     bool may_stall_for_ever = gbti_fences_hold_up(hub);
     gbti_mutex_unlock(&hub->lock);
     if (has_garbage && !may_stall_for_ever)
-        gbti_collect(hub, GBTI_COLLECT_ALL);
+        gbti_collect_retired(hub, GBTI_COLLECT_ALL);
     return has_garbage && !may_stall_for_ever;
 }
 
@@ -212,7 +212,7 @@ gbt_status gbti_collect_for(gbt_port *port) {
     bool has_adoptions = port->context->retired_adoptions;
     gbti_mutex_unlock(&hub->lock);
     if (!has_adoptions) {
-        gbti_collect(hub, GBTI_COLLECT_IN_FINISH);
+        gbti_collect_retired(hub, GBTI_COLLECT_IN_FINISH);
         return GBT_OK;
     }
     gbti_last_uses own_work = {0};
@@ -232,17 +232,17 @@ gbt_status gbti_collect_for(gbt_port *port) {
 
 gbt_status gbt_hub_collect(gbt_hub *hub) {
     GBTI_REQUIRE_HUB(hub);
-    gbti_collect(hub, GBTI_COLLECT_IN_CALL);
+    gbti_collect_retired(hub, GBTI_COLLECT_IN_CALL);
     return GBT_OK;
 }
 
-void gbti_tenant_destroy(gbt_hub *hub, gbti_tenant *tenant) {
+void gbti_child_destroy(gbt_hub *hub, gbti_hub_child *child) {
     gbti_mutex_lock(&hub->structure_lock);
-    gbti_list_remove(&hub->tenants, &tenant->node);
-    if (tenant->is_idle)
-        gbti_list_append(&hub->retired_tenants, &tenant->node);
+    gbti_list_remove(&hub->children, &child->node);
+    if (child->is_idle)
+        gbti_list_append(&hub->retired_children, &child->node);
     else
-        tenant->free(tenant);
+        child->free(child);
     gbti_mutex_unlock(&hub->structure_lock);
-    gbti_collect(hub, GBTI_COLLECT_IN_CALL);
+    gbti_collect_retired(hub, GBTI_COLLECT_IN_CALL);
 }

@@ -13,7 +13,7 @@ typedef enum gbti_collector {
 } gbti_collector;
 
 /* With no lock. The last error is left alone. */
-void gbti_collect(gbt_hub *hub, gbti_collector collector);
+void gbti_collect_retired(gbt_hub *hub, gbti_collector collector);
 /* Locked. */
 bool gbti_hand_off_has_to_collect(const gbt_hub *hub);
 /* For gbt_port_finish. It also waits for the library's own work on objects adopted from the port's context.
@@ -22,4 +22,4 @@ gbt_status gbti_collect_for(gbt_port *port);
 /* With no lock. If `status` says that memory has run out, frees all garbage; true if there was any. */
 bool gbti_make_room(gbt_hub *hub, gbt_status status);
 /* With no lock. */
-void gbti_tenant_destroy(gbt_hub *hub, gbti_tenant *tenant);
+void gbti_child_destroy(gbt_hub *hub, gbti_hub_child *child);

@@ -100,12 +100,12 @@ static gbt_status try_create(gbt_hub *hub, gbt_pool *pool, const gbti_resource *
 }
 
 static gbt_status create(gbt_hub *hub, gbt_pool *pool, const gbti_resource *draft, gbt_resource *out) {
-    gbti_collect(hub, GBTI_COLLECT_IN_CALL);
+    gbti_collect_retired(hub, GBTI_COLLECT_IN_CALL);
     gbt_status status = try_create(hub, pool, draft, out);
     if (gbti_make_room(hub, status))
         status = try_create(hub, pool, draft, out);
     if (pool || status != GBT_OK) /* spares may have been dropped */
-        gbti_collect(hub, GBTI_COLLECT_IN_CALL);
+        gbti_collect_retired(hub, GBTI_COLLECT_IN_CALL);
     return gbti_blame(status, draft, NULL);
 }
 
@@ -178,6 +178,6 @@ gbt_status gbt_resource_destroy(gbt_hub *hub, gbt_resource resource) {
         gbti_resource_unref(hub, found);
     gbti_mutex_unlock(&hub->lock);
     if (status == GBT_OK)
-        gbti_collect(hub, GBTI_COLLECT_IN_CALL);
+        gbti_collect_retired(hub, GBTI_COLLECT_IN_CALL);
     return status;
 }

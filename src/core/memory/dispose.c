@@ -19,18 +19,18 @@ static void leave_twin(gbti_resource *resource, gbti_view *view) {
     view->twin = NULL;
 }
 
-/* That is its shuttles, or one view. */
+/* That is its bounce buffers, or one view. */
 static void free_next_part(gbt_hub *hub, gbti_resource *resource) {
-    gbti_shuttle *shuttles = resource->shuttles;
+    gbti_bounce_buffer *bounce_buffers = resource->bounce_buffers;
     gbti_view *view = resource->garbage.object;
-    resource->shuttles = NULL;
+    resource->bounce_buffers = NULL;
     if (view) {
         gbti_view_unlink(resource, view);
         leave_twin(resource, view);
     }
     resource->is_being_freed = true;
     gbti_mutex_unlock(&hub->lock);
-    gbti_shuttles_free(shuttles);
+    gbti_bounce_buffers_free(bounce_buffers);
     if (view)
         gbti_view_free(hub, view);
     gbti_mutex_lock(&hub->lock);

@@ -5,13 +5,13 @@
 #include "core/state/objects.h"
 
 /* The context that has to be current for the view to be freed. */
-static gbti_context *keeper_of(const gbti_view *view) {
+static gbti_context *owner_of(const gbti_view *view) {
     return view->route == GBT_MEMORY_REGISTERED ? view->replica->allocator : view->context;
 }
 
 static uint32_t needs_of(const gbti_view *view) {
     bool (*free_waits)(const gbti_view *) = view->context->backend->view_free_waits;
-    bool needs_caller = keeper_of(view)->needs_caller || (view->adoption && view->adoption->callbacks);
+    bool needs_caller = owner_of(view)->needs_caller || (view->adoption && view->adoption->callbacks);
     return (needs_caller ? GBTI_NEEDS_CALLER : 0) | (free_waits && free_waits(view) ? GBTI_NEEDS_IDLE : 0);
 }
 
@@ -38,15 +38,15 @@ static gbti_view *choose_next_view(const gbti_resource *resource) {
 
 void gbti_garbage_add_resource(gbt_hub *hub, gbti_resource *resource) {
     gbti_garbage *garbage = &resource->garbage;
-    gbti_shuttle *shuttle = resource->shuttles;
+    gbti_bounce_buffer *bounce_buffer = resource->bounce_buffers;
     gbti_view *view = choose_next_view(resource);
-    if (shuttle) {
-        gbti_context *context = shuttle->contexts[shuttle->contexts[1]->backend->frees_when_idle];
+    if (bounce_buffer) {
+        gbti_context *context = bounce_buffer->contexts[bounce_buffer->contexts[1]->backend->frees_when_idle];
         *garbage = (gbti_garbage){.context = context, .bytes = resource->spec.size};
         gbti_garbage_add(garbage, context, context->backend->frees_when_idle ? GBTI_NEEDS_IDLE : 0);
     } else if (view) {
         *garbage = (gbti_garbage){.context = view->context, .object = view, .bytes = resource->spec.size};
-        gbti_garbage_add(garbage, keeper_of(view), needs_of(view));
+        gbti_garbage_add(garbage, owner_of(view), needs_of(view));
     } else {
         gbti_garbage_add_to(hub, &hub->viewless, garbage, 0);
     }

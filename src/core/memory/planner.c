@@ -15,28 +15,28 @@ enum {
 };
 
 /* Why a port cannot be served; status is GBT_OK if it can. */
-typedef struct obstacle {
+typedef struct refusal {
     gbt_status status;
     char why[WHY_SIZE];
     bool bars_a_copy;
-} obstacle;
+} refusal;
 
-static void explain_import(const gbti_context *owner, const gbti_context *user, obstacle *found) {
+static void explain_import(const gbti_context *owner, const gbti_context *user, refusal *found) {
     const char *api = gbt_api_name(user->backend->api), *allocator = gbt_api_name(owner->backend->api);
     if (!(user->imports & GBTI_HANDLE_OPAQUE))
-        snprintf(found->why, sizeof found->why, "%s cannot import memory: %s", api, user->memory_gap);
-    else if (!user->service)
+        snprintf(found->why, sizeof found->why, "%s cannot import memory: %s", api, user->memory_reason);
+    else if (!user->private_device)
         snprintf(found->why, sizeof found->why,
                  "%s cannot import what %s allocates, and shareable memory needs a " GBTI_SERVICE_API
                  " driver (%s)",
-                 api, allocator, user->service_gap);
+                 api, allocator, user->private_device_reason);
     else
         snprintf(found->why, sizeof found->why,
                  "%s cannot import what %s allocates; attach the port first, or name its API in later_apis",
                  api, allocator);
 }
 
-static bool block_for_devices(const gbti_context *owner, const gbti_context *user, obstacle *found) {
+static bool block_for_devices(const gbti_context *owner, const gbti_context *user, refusal *found) {
     if (owner->backend->is_host || user->backend->is_host ||
         gbti_same_device(&owner->device, &user->device) ||
         (user->is_cpu && owner->exports & GBTI_HANDLE_CPU_MEMORY))
@@ -48,11 +48,11 @@ static bool block_for_devices(const gbti_context *owner, const gbti_context *use
                  "two contexts on the CPU can share only the host's memory; attach a host port first");
     else if (owner->is_cpu)
         explain_import(owner, user, found);
-    else if (!gbti_device_has_identity(&nameless->device) && !nameless->is_cpu && nameless->memory_gap &&
+    else if (!gbti_device_has_identity(&nameless->device) && !nameless->is_cpu && nameless->memory_reason &&
              !(nameless->imports & GBTI_HANDLE_OPAQUE))
         snprintf(found->why, sizeof found->why, "%s is on %s, and cannot share memory: %s",
                  gbt_api_name(nameless->backend->api), gbti_device_describe(&nameless->device).text,
-                 nameless->memory_gap);
+                 nameless->memory_reason);
     else if (memcmp(owner->device.uuid, user->device.uuid, sizeof user->device.uuid) == 0 &&
              !GBTI_IS_WINDOWS && user->imports & GBTI_HANDLE_OPAQUE)
         snprintf(found->why, sizeof found->why,
@@ -68,23 +68,23 @@ static bool block_for_devices(const gbti_context *owner, const gbti_context *use
 
 /* NULL unless the driver has refused such memory when it was tried. */
 static const char *refusal_of(const gbti_context *user, const gbti_replica *replica) {
-    const char *refusal =
+    const char *text =
         user->refusals[replica->specs->format && !replica->allocations->is_packed ? GBTI_TRIAL_TEXTURE
                                                                                   : GBTI_TRIAL_BUFFER];
-    return *refusal ? refusal : NULL;
+    return *text ? text : NULL;
 }
 
-static void block_for_handles(const gbti_replica *replica, const gbti_context *user, obstacle *found) {
+static void block_for_handles(const gbti_replica *replica, const gbti_context *user, refusal *found) {
     const gbti_context *owner = replica->allocator;
     const char *api = gbt_api_name(user->backend->api), *allocator = gbt_api_name(owner->backend->api);
     found->status = GBT_ERROR_UNSUPPORTED;
-    if (refusal_of(user, replica) && !replica->export_gap)
+    if (refusal_of(user, replica) && !replica->export_reason)
         gbti_copy_text(found->why, sizeof found->why, refusal_of(user, replica));
-    else if (replica->export_gap)
-        snprintf(found->why, sizeof found->why, "%s cannot import it: %s", api, replica->export_gap);
+    else if (replica->export_reason)
+        snprintf(found->why, sizeof found->why, "%s cannot import it: %s", api, replica->export_reason);
     else if (user->backend->is_host)
         snprintf(found->why, sizeof found->why, "%s cannot allocate host-visible memory (%s)", allocator,
-                 owner->service_gap);
+                 owner->private_device_reason);
     else if (user->imports & GBTI_HANDLE_CPU_MEMORY)
         snprintf(found->why, sizeof found->why,
                  "%s works on the CPU, where it can share only buffers and linear textures", api);
@@ -92,15 +92,17 @@ static void block_for_handles(const gbti_replica *replica, const gbti_context *u
         explain_import(owner, user, found);
 }
 
-/* Only one context can register a Direct3D 11 object. `registrar` may be NULL. */
-static bool block_for_registrar(const gbti_context *registrar, const gbti_context *user, obstacle *found) {
-    if (!registrar || registrar == user)
+/* Only one context can register a Direct3D 11 object. `sole_importer` may be NULL. */
+static bool block_for_sole_importer(const gbti_context *sole_importer, const gbti_context *user,
+                                    refusal *found) {
+    if (!sole_importer || sole_importer == user)
         return false;
     found->status = GBT_ERROR_UNSUPPORTED;
     snprintf(found->why, sizeof found->why, "only one context can register it, and %s",
-             registrar->is_helper || user->is_helper ? "the stream that runs other ports' kernels counts as "
-                                                       "a second; launch and convert on the CUDA port"
-                                                     : "this is a second; attach streams of the first");
+             sole_importer->is_kernel_context || user->is_kernel_context
+                 ? "the stream that runs other ports' kernels counts as "
+                   "a second; launch and convert on the CUDA port"
+                 : "this is a second; attach streams of the first");
     return true;
 }
 
@@ -109,15 +111,15 @@ static bool lacks_measures(const gbt_hub *hub, const gbti_backend *backend) {
     return backend->needs_measures && !gbti_direct3d_serves(hub);
 }
 
-static bool block_for_measures(const gbti_context *user, obstacle *found) {
+static bool block_for_measures(const gbti_context *user, refusal *found) {
     bool is_disabled = lacks_measures(user->hub, user->backend);
-    if (!is_disabled && (user->service || !user->backend->needs_measures))
+    if (!is_disabled && (user->private_device || !user->backend->needs_measures))
         return false;
     found->status = GBT_ERROR_UNSUPPORTED;
     snprintf(found->why, sizeof found->why,
              "%s needs the size of a texture with a keyed mutex, which only Direct3D 12 tells: %s",
              gbt_api_name(user->backend->api),
-             is_disabled ? "it is in the hub's disabled_apis" : user->service_gap);
+             is_disabled ? "it is in the hub's disabled_apis" : user->private_device_reason);
     return true;
 }
 
@@ -148,7 +150,7 @@ static gbt_status check_view(const gbti_context *context, const gbti_spec *spec,
 
 /* `kind` is the handle that the context would import, or 0 if it would allocate. */
 static bool can_view(const gbti_context *context, const gbti_replica *replica, uint32_t kind,
-                     obstacle *found) {
+                     refusal *found) {
     for (uint32_t plane = 0; context->backend->check_view && plane < replica->plane_count; plane++) {
         gbt_status status = check_view(context, &replica->specs[plane], &replica->allocations[plane], kind);
         if (status != GBT_OK) {
@@ -166,10 +168,10 @@ static bool can_view(const gbti_context *context, const gbti_replica *replica, u
 }
 
 static bool can_reach(const gbti_replica *replica, const gbti_context *user, gbti_reach *reach,
-                      obstacle *found) {
+                      refusal *found) {
     *reach = (gbti_reach){.route = GBT_MEMORY_SHARED};
     found->bars_a_copy = false;
-    if (user == replica->allocator || user == replica->keeper)
+    if (user == replica->allocator || user == replica->owner)
         return true;
     if (block_for_devices(replica->allocator, user, found))
         return false;
@@ -178,7 +180,7 @@ static bool can_reach(const gbti_replica *replica, const gbti_context *user, gbt
     if (kinds) {
         reach->handle_kind = 1U << gbti_lowest_bit(kinds);
         if ((reach->handle_kind == GBTI_HANDLE_D3D11_OBJECT &&
-             block_for_registrar(replica->registrar, user, found)) ||
+             block_for_sole_importer(replica->sole_importer, user, found)) ||
             (reach->handle_kind == GBTI_HANDLE_KEYED && block_for_measures(user, found)))
             return false;
         if (reach->handle_kind & GBTI_HANDLES_REGISTERED)
@@ -196,7 +198,7 @@ static bool can_reach(const gbti_replica *replica, const gbti_context *user, gbt
     return false;
 }
 
-static gbt_status refuse(const obstacle *found, const gbti_resource *resource) {
+static gbt_status refuse(const refusal *found, const gbti_resource *resource) {
     bool could_copy =
         !(resource->spec.flags & GBT_RESOURCE_ALLOW_COPY) && !resource->is_external && !found->bars_a_copy;
     return GBTI_FAIL(found->status, "%s%s", found->why,
@@ -204,48 +206,48 @@ static gbt_status refuse(const obstacle *found, const gbti_resource *resource) {
 }
 
 /* How well one replica would serve. */
-typedef struct offer {
+typedef struct candidate {
     gbti_context *allocator;
     bool is_packed;
     uint32_t served;
     uint32_t unserved;
     uint32_t imported;   /* those served by a handle, */
     uint32_t registered; /* and those of them that map it each time */
-    obstacle first;
-} offer;
+    refusal first;
+} candidate;
 
 static uint32_t later_imports(const gbt_hub *hub, const gbti_backend *backend) {
     return backend->possible_imports & ~(lacks_measures(hub, backend) ? GBTI_HANDLE_KEYED : 0U);
 }
 
-static void weigh_later_apis(offer *weighed, const gbti_replica *draft) {
-    const gbti_backend *owner = draft->keeper->backend;
+static void weigh_later_apis(candidate *weighed, const gbti_replica *draft) {
+    const gbti_backend *owner = draft->owner->backend;
     bool needs_host = draft->specs->usage & GBT_USAGE_HOST_VISIBLE;
     for (gbt_api api = 0; api < GBT_API_SLOTS; api++) {
         const gbti_backend *backend = gbti_backend_for(api);
         if (!backend || backend == owner ||
             !(backend->is_host ? needs_host : draft->specs->later_apis & GBT_API_BIT(api)) ||
-            draft->exports & later_imports(draft->keeper->hub, backend) || weighed->unserved++)
+            draft->exports & later_imports(draft->owner->hub, backend) || weighed->unserved++)
             continue;
         weighed->first.status = GBT_ERROR_UNSUPPORTED;
         snprintf(weighed->first.why, sizeof weighed->first.why,
                  "a later %s port could not import what %s allocates: %s", gbt_api_name(api),
                  gbt_api_name(owner->api),
-                 draft->export_gap ? draft->export_gap
-                                   : "no " GBTI_SERVICE_API " driver can allocate instead");
+                 draft->export_reason ? draft->export_reason
+                                      : "no " GBTI_SERVICE_API " driver can allocate instead");
     }
 }
 
-static void weigh(offer *weighed, const gbt_hub *hub, const gbti_replica *draft, uint64_t slots) {
-    *weighed = (offer){draft->allocator, draft->allocations->is_packed};
+static void weigh(candidate *weighed, const gbt_hub *hub, const gbti_replica *draft, uint64_t slots) {
+    *weighed = (candidate){draft->allocator, draft->allocations->is_packed};
     gbti_replica trial = *draft; /* as the ports before would have left it */
     GBTI_EACH_SLOT (slot, slots) {
         const gbti_context *user = hub->ports[slot]->context;
         gbti_reach reach;
-        obstacle later, *found = weighed->unserved ? &later : &weighed->first;
+        refusal later, *found = weighed->unserved ? &later : &weighed->first;
         if (can_reach(&trial, user, &reach, found)) {
             if (reach.handle_kind == GBTI_HANDLE_D3D11_OBJECT)
-                trial.registrar = user;
+                trial.sole_importer = user;
             weighed->served++;
             weighed->imported += reach.handle_kind != 0;
             weighed->registered += reach.route == GBT_MEMORY_REGISTERED;
@@ -257,21 +259,22 @@ static void weigh(offer *weighed, const gbt_hub *hub, const gbti_replica *draft,
 }
 
 gbt_status gbti_plan_expect_all(gbt_hub *hub, const gbti_resource *resource, const gbti_replica *draft) {
-    offer weighed;
+    candidate weighed;
     weigh(&weighed, hub, draft, gbti_resource_ports(hub, resource));
     return conclude(hub, weighed.unserved ? refuse(&weighed.first, resource) : GBT_OK);
 }
 
-/* Among equals a service wins, as it outlives every port; then a device beats the host; then the oldest. */
-static bool is_better(const offer *a, const offer *b) {
+/* Among equals a private device wins, as it outlives every port; then a device beats the host; then the
+ * oldest. */
+static bool is_better(const candidate *a, const candidate *b) {
     if (a->served != b->served)
         return a->served > b->served;
     if (a->unserved != b->unserved)
         return a->unserved < b->unserved;
     if (a->registered != b->registered)
         return a->registered < b->registered;
-    if (a->allocator->is_service != b->allocator->is_service)
-        return a->allocator->is_service;
+    if (a->allocator->is_private_device != b->allocator->is_private_device)
+        return a->allocator->is_private_device;
     return b->allocator->backend->is_host;
 }
 
@@ -279,15 +282,16 @@ static bool serves_one_of(const gbt_hub *hub, const gbti_context *context, uint6
     GBTI_EACH_SLOT (slot, slots)
         if (hub->ports[slot]->context == context)
             return true;
-    return context->is_service;
+    return context->is_private_device;
 }
 
-static void draft_offer(gbti_replica *draft, gbti_context *allocator, const gbti_spec *spec, bool is_packed) {
+static void draft_candidate(gbti_replica *draft, gbti_context *allocator, const gbti_spec *spec,
+                            bool is_packed) {
     gbti_replica_draft(draft, allocator, spec);
     if (!is_packed)
         return;
     draft->exports = GBTI_HANDLE_PACKED;
-    draft->export_gap =
+    draft->export_reason =
         "the Vulkan driver cannot share such an image, so Vulkan's ports pass its texels through a buffer";
     for (uint32_t plane = 0; plane < draft->plane_count; plane++)
         draft->allocations[plane].is_packed = true;
@@ -295,12 +299,12 @@ static void draft_offer(gbti_replica *draft, gbti_context *allocator, const gbti
 
 /* Drafts what the context would allocate: if it cannot share the texture and copies are allowed, a packed
  * one. */
-static bool can_allocate(gbti_context *context, const gbti_spec *spec, gbti_replica *draft, obstacle *found) {
-    obstacle own, packed;
-    draft_offer(draft, context, spec, false);
+static bool can_allocate(gbti_context *context, const gbti_spec *spec, gbti_replica *draft, refusal *found) {
+    refusal own, packed;
+    draft_candidate(draft, context, spec, false);
     if (can_view(context, draft, 0, &own))
         return true;
-    draft_offer(draft, context, spec, true);
+    draft_candidate(draft, context, spec, true);
     bool can_pack = context->packs_textures && spec->format && !gbti_spec_is_linear(spec) &&
                     can_view(context, draft, 0, &packed);
     if (can_pack && spec->flags & GBT_RESOURCE_ALLOW_COPY)
@@ -313,8 +317,8 @@ static bool can_allocate(gbti_context *context, const gbti_spec *spec, gbti_repl
 
 static gbt_status plan_for(gbt_hub *hub, const gbti_resource *resource, const gbti_spec *spec, uint64_t slots,
                            gbti_replica *draft) {
-    offer best = {0}, weighed;
-    obstacle unable = {0}, later; /* the first that comes of the resource itself, not of the ports */
+    candidate best = {0}, weighed;
+    refusal unable = {0}, later; /* the first that comes of the resource itself, not of the ports */
     for (gbti_context *context = hub->contexts; context; context = context->next) {
         if (!context->allocates || context->gone || !serves_one_of(hub, context, slots))
             continue;
@@ -328,11 +332,11 @@ static gbt_status plan_for(gbt_hub *hub, const gbti_resource *resource, const gb
     }
     if (best.allocator &&
         (!best.unserved || (spec->flags & GBT_RESOURCE_ALLOW_COPY && (!slots || best.served)))) {
-        draft_offer(draft, best.allocator, spec, best.is_packed);
+        draft_candidate(draft, best.allocator, spec, best.is_packed);
         return GBT_OK;
     }
     bool is_natural =
-        best.allocator && (best.allocator->is_service ||
+        best.allocator && (best.allocator->is_private_device ||
                            (best.allocator->backend->is_host && spec->usage & GBT_USAGE_HOST_VISIBLE));
     if (unable.status && !is_natural)
         return GBTI_FAIL(unable.status, "%s", unable.why);
@@ -342,7 +346,7 @@ static gbt_status plan_for(gbt_hub *hub, const gbti_resource *resource, const gb
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "the hub has no port; attach one first, or set later_apis");
     return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
                      "no port can allocate, nor could a private " GBTI_SERVICE_API " device: %s",
-                     hub->ports[gbti_lowest_bit(slots)]->context->service_gap);
+                     hub->ports[gbti_lowest_bit(slots)]->context->private_device_reason);
 }
 
 /* A software device gains nothing by tiling, and only a linear texture can be shared with a port on the CPU.
@@ -358,12 +362,13 @@ static bool plan_linear(gbt_hub *hub, gbti_spec spec, uint64_t slots, gbti_repli
     if (!is_wanted || !gbti_spec_can_be_linear(&spec))
         return false;
     spec.flags |= GBT_RESOURCE_LINEAR;
-    for (gbti_context *service = hub->contexts; service; service = service->next) {
-        if (!service->is_service || !(service->exports & GBTI_HANDLE_CPU_MEMORY))
+    for (gbti_context *private_device = hub->contexts; private_device;
+         private_device = private_device->next) {
+        if (!private_device->is_private_device || !(private_device->exports & GBTI_HANDLE_CPU_MEMORY))
             continue;
-        offer weighed;
-        gbti_replica_draft(draft, service, &spec);
-        if (!can_view(service, draft, 0, &weighed.first))
+        candidate weighed;
+        gbti_replica_draft(draft, private_device, &spec);
+        if (!can_view(private_device, draft, 0, &weighed.first))
             continue;
         weigh(&weighed, hub, draft, slots);
         if (!weighed.unserved)
@@ -379,10 +384,10 @@ static bool plan_keyed(gbt_hub *hub, const gbti_spec *spec, uint64_t slots, gbti
         gbti_context *allocator = hub->ports[slot]->context;
         if (!allocator->allocates_keyed || allocator->gone)
             continue;
-        offer weighed;
+        candidate weighed;
         gbti_replica_draft(draft, allocator, spec);
         draft->exports = GBTI_HANDLE_KEYED;
-        draft->export_gap =
+        draft->export_reason =
             "it has a keyed mutex, as Direct3D 11 has no fences here; attach the port first, or "
             "name its API in later_apis";
         draft->allocations[0] = (gbti_allocation){.is_keyed = true, .os_memory = GBTI_MEMORY_D3D11_TEXTURE};
@@ -417,7 +422,7 @@ gbt_status gbti_plan_expect_copies(gbt_hub *hub, const gbti_resource *resource, 
     GBTI_EACH_SLOT (slot, may_copy && resource->lists_ports ? slots : 0) {
         gbti_replica copy;
         gbti_reach reach;
-        obstacle found;
+        refusal found;
         if (!can_reach(first, hub->ports[slot]->context, &reach, &found))
             GBTI_TRY(conclude(hub, plan_copy(hub, resource, GBTI_SLOT_BIT(slot), &copy)));
     }
@@ -436,7 +441,7 @@ gbt_status gbti_plan_replica(gbt_hub *hub, const gbti_resource *resource, uint64
 }
 
 gbt_status gbti_plan_reach(const gbt_port *port, const gbti_resource *resource, gbti_reach *reach) {
-    obstacle found = {0};
+    refusal found = {0};
     for (gbti_replica *replica = resource->replicas; replica; replica = replica->next) {
         if (!can_reach(replica, port->context, reach, &found))
             continue;
@@ -450,9 +455,9 @@ gbt_status gbti_plan_reach(const gbt_port *port, const gbti_resource *resource, 
     GBTI_TRY(conclude(port->hub, GBT_OK));
     if (resource->replicas && (!(resource->spec.flags & GBT_RESOURCE_ALLOW_COPY) || resource->is_external))
         return refuse(&found, resource);
-    if (resource->replicas && resource->replicas->allocations->copy_gap)
+    if (resource->replicas && resource->replicas->allocations->copy_reason)
         return GBTI_FAIL(found.status, "%s; and it cannot be copied, as %s", found.why,
-                         resource->replicas->allocations->copy_gap);
+                         resource->replicas->allocations->copy_reason);
     if (resource->replicas && resource->replicas->allocator->backend->context_is_current &&
         port->context->backend->context_is_current)
         return GBTI_FAIL(found.status, "%s; and a copy would need both contexts current at once", found.why);
@@ -463,7 +468,7 @@ gbt_status gbti_plan_reach(const gbt_port *port, const gbti_resource *resource, 
 static bool can_reach_a_new(gbti_context *allocator, const gbti_spec *spec, const gbti_context *user) {
     gbti_replica draft;
     gbti_reach reach;
-    obstacle found;
+    refusal found;
     if (!allocator)
         return false;
     gbti_replica_draft(&draft, allocator, spec);
@@ -475,11 +480,12 @@ static uint64_t twin_ports(const gbt_port *port, const gbti_resource *resource) 
     GBTI_EACH_SLOT (slot, gbti_resource_ports(port->hub, resource)) {
         gbti_context *other = port->hub->ports[slot]->context;
         if (other->exports & own->imports & GBTI_HANDLES_REGISTERED && !other->backend->context_is_current &&
-            !can_reach_a_new(other->service, &resource->spec, other) &&
+            !can_reach_a_new(other->private_device, &resource->spec, other) &&
             can_reach_a_new(other, &resource->spec, own))
             return GBTI_PORT_BIT(port) | GBTI_SLOT_BIT(slot);
     }
-    return !own->allocates || can_reach_a_new(own->service, &resource->spec, own) ? GBTI_PORT_BIT(port) : 0;
+    return !own->allocates || can_reach_a_new(own->private_device, &resource->spec, own) ? GBTI_PORT_BIT(port)
+                                                                                         : 0;
 }
 
 gbt_status gbti_plan_twin(const gbt_port *port, const gbti_resource *resource, uint64_t *slots) {
@@ -488,7 +494,7 @@ gbt_status gbti_plan_twin(const gbt_port *port, const gbti_resource *resource, u
 }
 
 gbt_status gbti_plan_reach_replica(const gbti_context *context, gbti_replica *replica, gbti_reach *reach) {
-    obstacle found;
+    refusal found;
     if (can_reach(replica, context, reach, &found))
         reach->replica = replica;
     else
@@ -499,7 +505,7 @@ gbt_status gbti_plan_reach_replica(const gbti_context *context, gbti_replica *re
 void gbti_plan_explain(const gbti_context *context, const gbti_replica *replica, char *reason, size_t size) {
     const gbti_context *owner = replica->allocator;
     gbti_reach reach;
-    obstacle found = {0};
+    refusal found = {0};
     bool can = can_reach(replica, context, &reach, &found);
     conclude(context->hub, GBT_OK); /* here, the failure is the reason */
     if (!can)
@@ -508,14 +514,14 @@ void gbti_plan_explain(const gbti_context *context, const gbti_replica *replica,
         snprintf(
             reason, size,
             "the memory is on the device; what is created with GBT_USAGE_HOST_VISIBLE is shared in place");
-    else if (reach.route != GBT_MEMORY_SHARED && replica->export_gap)
-        gbti_copy_text(reason, size, replica->export_gap);
+    else if (reach.route != GBT_MEMORY_SHARED && replica->export_reason)
+        gbti_copy_text(reason, size, replica->export_reason);
     else if (reach.route == GBT_MEMORY_REGISTERED && refusal_of(owner, replica))
         gbti_copy_text(reason, size, refusal_of(owner, replica));
     else if (reach.route == GBT_MEMORY_REGISTERED && !(owner->imports & GBTI_HANDLE_OPAQUE))
         snprintf(reason, size, "%s cannot import memory: %s", gbt_api_name(owner->backend->api),
-                 owner->memory_gap);
+                 owner->memory_reason);
     else if (reach.route == GBT_MEMORY_REGISTERED)
         snprintf(reason, size, "shareable memory needs a " GBTI_SERVICE_API " driver (%s)",
-                 owner->service_gap);
+                 owner->private_device_reason);
 }

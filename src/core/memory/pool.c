@@ -178,7 +178,7 @@ gbt_status gbt_pool_destroy(gbt_pool *pool) {
     gbti_mutex_lock(&hub->lock);
     close_pool(pool);
     gbti_mutex_unlock(&hub->lock);
-    gbti_collect(hub, GBTI_COLLECT_IN_CALL);
+    gbti_collect_retired(hub, GBTI_COLLECT_IN_CALL);
     return GBT_OK;
 }
 
@@ -189,7 +189,7 @@ gbt_status gbt_pool_trim(gbt_pool *pool, uint64_t keep_bytes) {
     while (pool->stats.spare && pool->stats.spare_bytes > keep_bytes)
         drop_oldest(pool);
     gbti_mutex_unlock(&pool->hub->lock);
-    gbti_collect(pool->hub, GBTI_COLLECT_IN_CALL);
+    gbti_collect_retired(pool->hub, GBTI_COLLECT_IN_CALL);
     return GBT_OK;
 }
 

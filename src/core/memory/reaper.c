@@ -31,7 +31,7 @@ static void *run(void *argument) {
             break;
         gbti_fences_hold_up(hub);
         gbti_mutex_unlock(&hub->lock);
-        gbti_collect(hub, GBTI_COLLECT_IN_REAPER);
+        gbti_collect_retired(hub, GBTI_COLLECT_IN_REAPER);
         gbti_background_leave();
         gbti_mutex_lock(&hub->lock);
     }

@@ -1,5 +1,5 @@
-/* Brings a stale replica up to date. Carriers do that: ports of the library's, apart from the workers so that
- * a slow producer holds up no clear and no host copy. They are used under copy_lock. */
+/* Brings a stale replica up to date. Copy queues do that: ports of the library's, apart from the utility
+ * queues so that a slow producer holds up no clear and no host copy. They are used under copy_lock. */
 #include "core/memory/refresh.h"
 
 #include <stdio.h>
@@ -15,60 +15,61 @@
 #include "core/sync/queue.h"
 
 typedef enum means {
-    BLOCKING, /* the CPU reads one replica and writes the other */
-    DIRECT,   /* one copy, on a device or between two */
-    SHUTTLE   /* down to pinned host memory and up again */
+    BLOCKING,     /* the CPU reads one replica and writes the other */
+    DIRECT,       /* one copy, on a device or between two */
+    BOUNCE_BUFFER /* down to pinned host memory and up again */
 } means;
 
-/* A replica, and the context whose carrier copies it. */
+/* A replica, and the context whose copy queue copies it. */
 typedef struct side {
     gbti_replica *replica;
     gbti_context *context;
 } side;
 
-void gbti_carriers_open(gbt_hub *hub) {
-    hub->has_carriers = true;
+void gbti_copy_queues_open(gbt_hub *hub) {
+    hub->has_copy_queues = true;
     for (gbti_context *context = hub->contexts; context; context = context->next) {
-        if (!context->carries || context->carrier || context->gone)
+        if (!context->has_copy_queue || context->copy_queue || context->gone)
             continue;
-        if (gbti_own_port_open(context, "gpubaton's carrier", &context->carrier) != GBT_OK)
+        if (gbti_internal_port_open(context, "gpubaton's copy queue", &context->copy_queue) != GBT_OK)
             gbti_log(hub, GBT_LOG_WARNING, "copies to and from %s will block: %s", context->device.name,
                      gbt_last_error()->message);
     }
 }
 
-/* Ports of an API that can order its own contexts need no courier, and may have a direct way. */
+/* Ports of an API that can order its own contexts need no signal thread, and may have a direct way. */
 static bool are_peers(const gbti_context *a, gbt_memory_route a_route, const gbti_context *b,
                       gbt_memory_route b_route) {
-    return a->backend == b->backend && a->backend->waits_within_api && a->carries && b->carries &&
-           a_route != GBT_MEMORY_REGISTERED && b_route != GBT_MEMORY_REGISTERED;
+    return a->backend == b->backend && a->backend->waits_within_api && a->has_copy_queue &&
+           b->has_copy_queue && a_route != GBT_MEMORY_REGISTERED && b_route != GBT_MEMORY_REGISTERED;
 }
 
 static means choose_means(const side *from, const side *to) {
     const gbti_context *a = from->context, *b = to->context;
-    if (!a->carries || !b->carries ||
-        (gbti_spec_is_depth(from->replica->specs) && !(a->carries_depth && b->carries_depth)))
+    if (!a->has_copy_queue || !b->has_copy_queue ||
+        (gbti_spec_is_depth(from->replica->specs) && !(a->copies_depth && b->copies_depth)))
         return BLOCKING;
     if (a == b || (a->backend == b->backend && a->backend->can_copy_between &&
                    !(a->hub->desc.flags & GBT_HUB_NO_PEER_COPY) && a->backend->can_copy_between(a, b)))
         return DIRECT;
-    return a->pins_pages && b->pins_pages ? SHUTTLE : BLOCKING;
+    return a->pins_pages && b->pins_pages ? BOUNCE_BUFFER : BLOCKING;
 }
 
-static bool orders_on_gpu(const gbti_context *user, const gbti_context *carrier) {
-    if (user->backend == carrier->backend && user->backend->waits_within_api)
+static bool orders_on_gpu(const gbti_context *user, const gbti_context *copy_queue) {
+    if (user->backend == copy_queue->backend && user->backend->waits_within_api)
         return true;
-    return user->service && user->service == carrier->service && user->service->shares_timelines &&
-           (user->shares_timelines || user->shares_binaries);
+    return user->private_device && user->private_device == copy_queue->private_device &&
+           user->private_device->shares_timelines && (user->shares_timelines || user->shares_binaries);
 }
 
-/* A binary semaphore cannot be waited for behind the courier, which serves the copy or the shuttle's return.
+/* A binary semaphore cannot be waited for behind the signal thread, which serves the copy or the bounce
+ * buffer's return.
  */
 static bool follows_copy_on_gpu(const gbti_context *user, const side *own, const side *other) {
-    bool by_courier =
-        own->context != other->context && (own->context->is_service || other->context->is_service);
+    bool by_signal_thread = own->context != other->context &&
+                            (own->context->is_private_device || other->context->is_private_device);
     return orders_on_gpu(user, own->context) &&
-           (!by_courier || user->shares_timelines || !user->shares_binaries);
+           (!by_signal_thread || user->shares_timelines || !user->shares_binaries);
 }
 
 void gbti_refresh_route(const gbt_port *from, const gbti_reach *source, const gbt_port *to,
@@ -80,7 +81,7 @@ void gbti_refresh_route(const gbt_port *from, const gbti_reach *source, const gb
     route->memory = chosen == DIRECT ? GBT_MEMORY_DEVICE_COPY : GBT_MEMORY_HOST_COPY;
     route->sync = GBT_SYNC_HOST;
     bool arrives = follows_copy_on_gpu(to->context, &b, &a) &&
-                   (b.context->is_service || orders_on_gpu(a.context, b.context));
+                   (b.context->is_private_device || orders_on_gpu(a.context, b.context));
     const gbt_port *blocked = !follows_copy_on_gpu(from->context, &a, &b) ? from : !arrives ? to : NULL;
     if (chosen == BLOCKING)
         snprintf(route->sync_reason, sizeof route->sync_reason, "the CPU makes the copy");
@@ -115,43 +116,45 @@ static means plan(const gbt_port *port, const gbti_resource *resource, gbti_repl
             to->context = own->context;
         }
     }
-    return from->context->carrier && to->context->carrier ? choose_means(from, to) : BLOCKING;
+    return from->context->copy_queue && to->context->copy_queue ? choose_means(from, to) : BLOCKING;
 }
 
-static gbt_status take(gbt_port *carrier, gbti_claim *claims, uint32_t count, const gbti_wait *after) {
-    GBTI_TRY(gbti_port_check(carrier));
-    gbti_mutex_lock(&carrier->hub->lock);
-    gbt_status status = gbti_handoff_enter(carrier, &(gbti_batch){claims, count, .after = after}, NULL);
+static gbt_status take(gbt_port *copy_queue, gbti_claim *claims, uint32_t count, const gbti_wait *after) {
+    GBTI_TRY(gbti_port_check(copy_queue));
+    gbti_mutex_lock(&copy_queue->hub->lock);
+    gbt_status status = gbti_handoff_enter(copy_queue, &(gbti_batch){claims, count, .after = after}, NULL);
     for (uint32_t i = 0; i < count; i++)
         claims[i].view->used |= status == GBT_OK;
-    gbti_mutex_unlock(&carrier->hub->lock);
+    gbti_mutex_unlock(&copy_queue->hub->lock);
     return status;
 }
 
 /* Gives the claims back whether or not `copied` is a failure. */
-static gbt_status give(gbt_port *carrier, gbti_claim *claims, uint32_t count, gbt_status copied) {
+static gbt_status give(gbt_port *copy_queue, gbti_claim *claims, uint32_t count, gbt_status copied) {
     gbti_saved_error first;
     if (copied != GBT_OK)
         gbti_error_save(&first);
     gbt_status status = GBT_OK;
     for (uint32_t i = 0; status == GBT_OK && i < count; i++)
-        status = gbti_handoff_give(carrier, &claims[i]);
+        status = gbti_handoff_give(copy_queue, &claims[i]);
     if (copied != GBT_OK)
         gbti_error_restore(&first);
     return copied != GBT_OK ? copied : status;
 }
 
-static gbti_wait progress_of(gbt_port *carrier) {
-    return (gbti_wait){carrier, .value = carrier->signalled};
+static gbti_wait progress_of(gbt_port *copy_queue) {
+    return (gbti_wait){copy_queue, .value = copy_queue->signalled};
 }
 
-static gbt_status copy_planes(gbt_port *carrier, gbti_view *to, gbti_view *from) {
+static gbt_status copy_planes(gbt_port *copy_queue, gbti_view *to, gbti_view *from) {
     for (; to; to = to->next_plane, from = from->next_plane)
-        GBTI_TRY(gbti_port_submitted(carrier, carrier->context->backend->copy_view(carrier, to, from)));
+        GBTI_TRY(
+            gbti_port_submitted(copy_queue, copy_queue->context->backend->copy_view(copy_queue, to, from)));
     return GBT_OK;
 }
 
-/* claims[0] reads and claims[1] writes. The source's carrier holds its replica while the other one copies. */
+/* claims[0] reads and claims[1] writes. The source's copy queue holds its replica while the other one copies.
+ */
 static gbt_status copy_directly(gbt_port *source, gbt_port *target, gbti_claim *claims) {
     if (source == target) {
         GBTI_TRY(take(target, claims, 2, NULL));
@@ -170,7 +173,7 @@ static gbt_status copy_directly(gbt_port *source, gbt_port *target, gbti_claim *
     return give(source, &claims[0], 1, status);
 }
 
-static gbt_status move_levels(gbt_port *carrier, gbti_view *view, gbti_staging *staging, bool to_staging) {
+static gbt_status move_levels(gbt_port *copy_queue, gbti_view *view, gbti_staging *staging, bool to_staging) {
     gbti_copy copy = {to_staging, staging};
     for (; view; view = view->next_plane) {
         const gbti_spec *spec = view->spec;
@@ -178,24 +181,26 @@ static gbt_status move_levels(gbt_port *carrier, gbti_view *view, gbti_staging *
             if (spec->format)
                 copy.box = gbti_spec_level(spec, level);
             copy.size = spec->format ? gbti_box_size(spec, &copy.box) : spec->size;
-            GBTI_TRY(gbti_port_submitted(carrier, carrier->context->backend->copy(carrier, view, &copy)));
-            copy.staging_offset += gbti_shuttle_room(copy.size);
+            GBTI_TRY(
+                gbti_port_submitted(copy_queue, copy_queue->context->backend->copy(copy_queue, view, &copy)));
+            copy.staging_offset += gbti_bounce_buffer_room(copy.size);
         }
     }
     return GBT_OK;
 }
 
-static gbt_status copy_by_shuttle(gbt_port *source, gbt_port *target, gbti_claim *claims) {
-    gbti_shuttle *shuttle;
-    GBTI_TRY(gbti_shuttle_get(claims->resource, source->context, target->context, &shuttle));
-    gbt_port *carriers[] = {source, target};
+static gbt_status copy_by_bounce_buffer(gbt_port *source, gbt_port *target, gbti_claim *claims) {
+    gbti_bounce_buffer *bounce_buffer;
+    GBTI_TRY(gbti_bounce_buffer_get(claims->resource, source->context, target->context, &bounce_buffer));
+    gbt_port *copy_queues[] = {source, target};
     for (size_t i = 0; i < 2; i++) {
-        gbt_port *carrier = carriers[i];
-        gbti_staging *staging = shuttle->stagings[shuttle->contexts[1] == carrier->context];
-        GBTI_TRY(take(carrier, &claims[i], 1, shuttle->last_use.producer ? &shuttle->last_use : NULL));
+        gbt_port *copy_queue = copy_queues[i];
+        gbti_staging *staging = bounce_buffer->stagings[bounce_buffer->contexts[1] == copy_queue->context];
+        GBTI_TRY(take(copy_queue, &claims[i], 1,
+                      bounce_buffer->last_use.producer ? &bounce_buffer->last_use : NULL));
         gbt_status status =
-            give(carrier, &claims[i], 1, move_levels(carrier, claims[i].view, staging, i == 0));
-        shuttle->last_use = progress_of(carrier);
+            give(copy_queue, &claims[i], 1, move_levels(copy_queue, claims[i].view, staging, i == 0));
+        bounce_buffer->last_use = progress_of(copy_queue);
         GBTI_TRY(status);
     }
     return GBT_OK;
@@ -204,16 +209,16 @@ static gbt_status copy_by_shuttle(gbt_port *source, gbt_port *target, gbti_claim
 static gbt_status carry(gbt_port *port, gbti_resource *resource, means chosen, const side *from,
                         const side *to) {
     gbt_hub *hub = port->hub;
-    gbt_port *source = from->context->carrier, *target = to->context->carrier;
+    gbt_port *source = from->context->copy_queue, *target = to->context->copy_queue;
     gbti_mutex_lock(&hub->lock);
-    gbti_claim claims[] = {gbti_own_claim(view_of(resource, from), GBT_READ),
-                           gbti_own_claim(view_of(resource, to), GBT_DISCARD)};
+    gbti_claim claims[] = {gbti_internal_claim(view_of(resource, from), GBT_READ),
+                           gbti_internal_claim(view_of(resource, to), GBT_DISCARD)};
     gbti_mutex_unlock(&hub->lock);
     claims[0].resource = claims[1].resource = resource;
     uint64_t own_timeout = source->timeout_ns;
     source->timeout_ns = target->timeout_ns = port->timeout_ns;
-    gbt_status status =
-        chosen == DIRECT ? copy_directly(source, target, claims) : copy_by_shuttle(source, target, claims);
+    gbt_status status = chosen == DIRECT ? copy_directly(source, target, claims)
+                                         : copy_by_bounce_buffer(source, target, claims);
     source->timeout_ns = target->timeout_ns = own_timeout;
     gbti_mutex_lock(&hub->lock);
     if (status == GBT_OK)
@@ -222,8 +227,8 @@ static gbt_status carry(gbt_port *port, gbti_resource *resource, means chosen, c
     return status;
 }
 
-static bool waits_on_host(const gbti_context *carrier, means chosen) {
-    return chosen == BLOCKING || !(carrier->shares_timelines || carrier->backend->waits_within_api);
+static bool waits_on_host(const gbti_context *copy_queue, means chosen) {
+    return chosen == BLOCKING || !(copy_queue->shares_timelines || copy_queue->backend->waits_within_api);
 }
 
 gbt_status gbti_refresh(gbt_port *port, gbti_resource *resource, gbti_replica *replica) {

@@ -23,8 +23,8 @@ static gbt_status plan(gbt_hub *hub, const gbti_resource *resource, uint64_t slo
     if (!resource->replicas && resource->spec.later_apis & ~GBT_API_BIT(GBT_API_HOST)) {
         gbt_device_info storage;
         gbti_device_choice choice = gbti_hub_device_choice(hub, NULL, &storage);
-        gbti_context *service;
-        gbt_status status = gbti_service_get(hub, &choice, &service);
+        gbti_context *private_device;
+        gbt_status status = gbti_private_device_get(hub, &choice, &private_device);
         if (!slots || status == GBT_ERROR_OUT_OF_MEMORY)
             GBTI_TRY(status);
     }
@@ -33,7 +33,7 @@ static gbt_status plan(gbt_hub *hub, const gbti_resource *resource, uint64_t slo
     gbti_mutex_unlock(&hub->lock);
     GBTI_TRY(status);
     GBTI_TRY(gbti_context_expect_usable(draft->allocator));
-    return gbti_worker_open(draft->allocator);
+    return gbti_utility_queue_open(draft->allocator);
 }
 
 static gbt_status allocate_planes(gbti_replica *replica) {
@@ -50,22 +50,23 @@ static gbt_status allocate_planes(gbti_replica *replica) {
     return GBT_OK;
 }
 
-static gbt_status clear_on(gbt_port *worker, gbti_claim *claim) {
-    GBTI_TRY(gbti_port_check(worker));
-    GBTI_TRY(gbti_port_submitted(worker, gbti_keyed_take(worker, &(gbti_batch){claim, 1})));
-    gbt_status status = gbti_port_submitted(worker, worker->context->backend->clear(worker, claim->view));
-    return status == GBT_OK ? gbti_handoff_give(worker, claim)
-                            : gbti_handoff_see_out(worker, claim->replica, status);
+static gbt_status clear_on(gbt_port *utility_queue, gbti_claim *claim) {
+    GBTI_TRY(gbti_port_check(utility_queue));
+    GBTI_TRY(gbti_port_submitted(utility_queue, gbti_keyed_take(utility_queue, &(gbti_batch){claim, 1})));
+    gbt_status status = gbti_port_submitted(
+        utility_queue, utility_queue->context->backend->clear(utility_queue, claim->view));
+    return status == GBT_OK ? gbti_handoff_give(utility_queue, claim)
+                            : gbti_handoff_drain_after_failure(utility_queue, claim->replica, status);
 }
 
 static gbt_status clear(gbti_resource *resource, gbti_replica *replica) {
-    gbt_port *worker = replica->allocator->worker;
-    if (!worker) /* the host's memory comes zeroed */
+    gbt_port *utility_queue = replica->allocator->utility_queue;
+    if (!utility_queue) /* the host's memory comes zeroed */
         return GBT_OK;
-    gbti_mutex_lock(&worker->worker_lock);
-    gbt_status status =
-        clear_on(worker, &(gbti_claim){resource, replica, replica->origin, GBT_DISCARD, .exclusive = true});
-    gbti_mutex_unlock(&worker->worker_lock);
+    gbti_mutex_lock(&utility_queue->queue_lock);
+    gbt_status status = clear_on(
+        utility_queue, &(gbti_claim){resource, replica, replica->origin, GBT_DISCARD, .exclusive = true});
+    gbti_mutex_unlock(&utility_queue->queue_lock);
     return status;
 }
 
@@ -78,18 +79,19 @@ void gbti_replica_link(gbt_hub *hub, gbti_resource *resource, gbti_replica *repl
     hub->counters.bytes_allocated += replica->own_bytes;
 }
 
-/* Takes over both. The replica is retired in `husk`, as a failed clear may still be queued. */
-static void give_up(gbt_hub *hub, const gbti_resource *resource, gbti_replica *replica, gbti_resource *husk) {
+/* Takes over both. The replica is retired in `placeholder`, as a failed clear may still be queued. */
+static void give_up(gbt_hub *hub, const gbti_resource *resource, gbti_replica *replica,
+                    gbti_resource *placeholder) {
     if (!replica->origin) {
         free(replica);
-        free(husk);
+        free(placeholder);
         return;
     }
-    *husk = (gbti_resource){.spec = resource->spec};
+    *placeholder = (gbti_resource){.spec = resource->spec};
     gbti_mutex_lock(&hub->lock);
-    gbti_copy_text(husk->label, sizeof husk->label, resource->label);
-    gbti_replica_link(hub, husk, replica);
-    gbti_retire(hub, husk);
+    gbti_copy_text(placeholder->label, sizeof placeholder->label, resource->label);
+    gbti_replica_link(hub, placeholder, replica);
+    gbti_retire(hub, placeholder);
     gbti_mutex_unlock(&hub->lock);
 }
 
@@ -97,17 +99,18 @@ gbt_status gbti_replica_create(gbt_hub *hub, gbti_resource *resource, uint64_t s
     gbti_replica *replica = calloc(1, sizeof *replica);
     if (!replica)
         return GBTI_NO_MEMORY();
-    gbti_resource *husk = malloc(sizeof *husk); /* by the time it is needed, there may be no memory */
-    gbt_status status = husk ? plan(hub, resource, slots, replica) : GBTI_NO_MEMORY();
+    gbti_resource *placeholder =
+        malloc(sizeof *placeholder); /* by the time it is needed, there may be no memory */
+    gbt_status status = placeholder ? plan(hub, resource, slots, replica) : GBTI_NO_MEMORY();
     if (status == GBT_OK)
         status = allocate_planes(replica);
     if (status == GBT_OK)
         status = clear(resource, replica);
     if (status != GBT_OK) {
-        give_up(hub, resource, replica, husk);
+        give_up(hub, resource, replica, placeholder);
         return status;
     }
-    free(husk);
+    free(placeholder);
     gbti_mutex_lock(&hub->lock);
     gbti_replica_link(hub, resource, replica);
     gbti_mutex_unlock(&hub->lock);
@@ -129,7 +132,7 @@ static gbt_status add_for(gbt_port *port, gbti_resource *resource) {
         if (!for_all)
             status = gbti_blame(gbti_replica_create(hub, resource, GBTI_PORT_BIT(port)), resource, port);
         if (status == GBT_OK && resource->replicas->next)
-            gbti_carriers_open(hub);
+            gbti_copy_queues_open(hub);
     }
     gbti_mutex_unlock(&hub->structure_lock);
     return status;
@@ -149,19 +152,19 @@ gbt_status gbti_replica_add(gbt_port *port, gbti_resource *resource) {
     return status;
 }
 
-gbt_status gbti_replica_on_blocks(gbt_hub *hub, gbti_resource *resource, const gbti_replica *draft) {
+gbt_status gbti_replica_on_external_memory(gbt_hub *hub, gbti_resource *resource, const gbti_replica *draft) {
     gbti_replica *replica = malloc(sizeof *replica);
     if (!replica)
         return GBTI_NO_MEMORY();
     *replica = *draft;
-    gbt_status status = gbti_worker_open(replica->allocator);
+    gbt_status status = gbti_utility_queue_open(replica->allocator);
     gbti_mutex_lock(&hub->lock);
     if (status == GBT_OK)
         status = gbti_view_import(replica->allocator, replica, GBTI_HANDLE_OPAQUE, GBT_MEMORY_SHARED,
                                   &replica->origin);
     if (status == GBT_OK) {
         for (uint32_t plane = 0; plane < replica->plane_count; plane++)
-            replica->allocations[plane].block->references++;
+            replica->allocations[plane].external->references++;
         gbti_replica_link(hub, resource, replica);
     }
     gbti_mutex_unlock(&hub->lock);

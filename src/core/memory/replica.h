@@ -4,8 +4,8 @@
 
 /* Under structure_lock. Allocates, for the ports in `slots`, a replica that is cleared to zero. */
 gbt_status gbti_replica_create(gbt_hub *hub, gbti_resource *resource, uint64_t slots);
-/* Under structure_lock. Makes a replica of a draft that has blocks, which its allocator imports. */
-gbt_status gbti_replica_on_blocks(gbt_hub *hub, gbti_resource *resource, const gbti_replica *draft);
+/* Under structure_lock. Makes a replica of a draft that has external memory, which its allocator imports. */
+gbt_status gbti_replica_on_external_memory(gbt_hub *hub, gbti_resource *resource, const gbti_replica *draft);
 /* Locked, but lets go of the lock. Makes a copy for this port, or new memory for a resource that lost its
  * own. */
 gbt_status gbti_replica_add(gbt_port *port, gbti_resource *resource);

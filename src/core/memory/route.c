@@ -21,7 +21,7 @@ static gbt_status find_end(const gbt_port *port, const gbti_resource *resource, 
     GBTI_TRY(gbti_resource_expect_port(resource, port));
     const gbti_view *view = gbti_view_find(resource, port->context);
     end->port = port;
-    end->twin_reason = view && view->twin ? view->adoption->gap : NULL;
+    end->twin_reason = view && view->twin ? view->adoption->reason : NULL;
     if (view) {
         end->reach = (gbti_reach){.replica = view->replica, .route = view->route};
         return GBT_OK;
@@ -63,9 +63,9 @@ static gbt_status find_route(const gbt_port *from, const gbt_port *to, const gbt
             gbti_order_route(from, to, source.reach.replica, route->sync_reason, sizeof route->sync_reason);
     } else if (source.reach.replica && target.reach.replica) {
         gbti_refresh_route(from, &source.reach, to, &target.reach, route);
-    } else if (resource->replicas->allocations->copy_gap) {
+    } else if (resource->replicas->allocations->copy_reason) {
         return gbti_blame(GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "the host cannot copy it both ways, as %s",
-                                    resource->replicas->allocations->copy_gap),
+                                    resource->replicas->allocations->copy_reason),
                           resource, NULL);
     } else {
         route->memory = GBT_MEMORY_HOST_COPY;

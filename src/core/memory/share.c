@@ -68,8 +68,8 @@ static gbt_status check_exportable(const gbti_resource *resource) {
             (unsigned long long)replica->allocations->size);
     if (replica->exports & GBTI_HANDLE_OPAQUE)
         return GBT_OK;
-    if (replica->export_gap)
-        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s", replica->export_gap);
+    if (replica->export_reason)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s", replica->export_reason);
     return GBTI_FAIL(
         GBT_ERROR_UNSUPPORTED,
         "%s allocated it, and only a Vulkan driver's memory can be exported; attach a device's port "
@@ -80,11 +80,12 @@ static gbt_status check_exportable(const gbti_resource *resource) {
 /* Under structure_lock, which keeps its replica. */
 static gbt_status export_resource(gbt_hub *hub, gbti_resource *resource, gbt_os_handle *handles) {
     gbti_replica *replica = resource->replicas;
-    gbt_port *worker = replica->allocator->worker;
+    gbt_port *utility_queue = replica->allocator->utility_queue;
     gbti_mutex_lock(&hub->lock);
-    uint64_t own_work = replica->users & GBTI_PORT_BIT(worker) ? replica->last_use[worker->slot] : 0;
+    uint64_t own_work =
+        replica->users & GBTI_PORT_BIT(utility_queue) ? replica->last_use[utility_queue->slot] : 0;
     gbti_mutex_unlock(&hub->lock);
-    GBTI_TRY(gbti_wait_on_host(worker, own_work, gbti_hub_timeout_ns(hub)));
+    GBTI_TRY(gbti_wait_on_host(utility_queue, own_work, gbti_hub_timeout_ns(hub)));
 
     for (uint32_t plane = 0; plane < replica->plane_count; plane++) {
         gbti_handle handle = {.kind = GBTI_HANDLE_OPAQUE};
@@ -160,8 +161,8 @@ static gbt_status draft_from(gbt_hub *hub, const gbt_resource_import_desc *desc,
     return GBT_OK;
 }
 
-static gbt_status open_plane(gbti_context *service, const gbt_shared_memory *memory, gbt_os_handle handle,
-                             const gbti_spec *spec, gbti_allocation *allocation) {
+static gbt_status open_plane(gbti_context *private_device, const gbt_shared_memory *memory,
+                             gbt_os_handle handle, const gbti_spec *spec, gbti_allocation *allocation) {
     if (memory->size > GBTI_LARGEST_SIZE || memory->offset > memory->size ||
         spec->size > memory->size - memory->offset || memory->dedicated > 1 ||
         (memory->dedicated && memory->offset))
@@ -177,10 +178,10 @@ static gbt_status open_plane(gbti_context *service, const gbt_shared_memory *mem
                                     .object_flags = memory->vulkan_flags};
     memcpy(allocation->object_formats, memory->vulkan_formats, sizeof allocation->object_formats);
     gbti_os_handle own;
-    GBTI_TRY(gbti_handle_accept(service, handle, false, &own));
+    GBTI_TRY(gbti_handle_accept(private_device, handle, false, &own));
     uint64_t real_size = gbti_os_handle_size(own);
     if (memory->size <= real_size) /* Mesa's import seeks, and other processes may be importing it now */
-        return gbti_block_create(gbti_os_handle_unshare(own), &allocation->block);
+        return gbti_external_memory_create(gbti_os_handle_unshare(own), &allocation->external);
     gbti_os_handle_close(own);
     return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "it does not fit its memory, which has %llu bytes and not %llu",
                      (unsigned long long)real_size, (unsigned long long)memory->size);
@@ -188,10 +189,10 @@ static gbt_status open_plane(gbti_context *service, const gbt_shared_memory *mem
 
 static gbt_status import_memory(gbt_hub *hub, const gbt_resource_import_desc *desc, gbti_resource *resource) {
     const gbt_shared_resource *from = desc->description;
-    gbti_context *service;
+    gbti_context *private_device;
     gbti_replica draft;
-    GBTI_TRY(gbti_service_for_import(hub, from->device_uuid, from->driver_uuid, &service));
-    gbti_replica_draft(&draft, service, &resource->spec);
+    GBTI_TRY(gbti_private_device_for_import(hub, from->device_uuid, from->driver_uuid, &private_device));
+    gbti_replica_draft(&draft, private_device, &resource->spec);
     draft.is_external = true;
     draft.version = resource->version = 1;
     if (from->handle_count != draft.plane_count || desc->handle_count != draft.plane_count)
@@ -201,13 +202,13 @@ static gbt_status import_memory(gbt_hub *hub, const gbt_resource_import_desc *de
             draft.plane_count, from->handle_count, desc->handle_count);
     gbt_status status = GBT_OK;
     for (uint32_t plane = 0; status == GBT_OK && plane < draft.plane_count; plane++)
-        status = open_plane(service, &from->memory[plane], desc->handles[plane], &draft.specs[plane],
+        status = open_plane(private_device, &from->memory[plane], desc->handles[plane], &draft.specs[plane],
                             &draft.allocations[plane]);
     if (status == GBT_OK)
-        status = gbti_replica_on_blocks(hub, resource, &draft);
+        status = gbti_replica_on_external_memory(hub, resource, &draft);
     for (uint32_t plane = 0; plane < draft.plane_count; plane++)
-        if (draft.allocations[plane].block)
-            gbti_block_drop(hub, draft.allocations[plane].block);
+        if (draft.allocations[plane].external)
+            gbti_external_memory_drop(hub, draft.allocations[plane].external);
     return status;
 }
 
@@ -264,6 +265,6 @@ gbt_status gbt_resource_import(gbt_hub *hub, const gbt_resource_import_desc *des
     gbti_mutex_lock(&hub->structure_lock);
     gbt_status status = import_resource(hub, &given, &draft, resource);
     gbti_mutex_unlock(&hub->structure_lock);
-    gbti_collect(hub, GBTI_COLLECT_IN_CALL);
+    gbti_collect_retired(hub, GBTI_COLLECT_IN_CALL);
     return gbti_blame(status, &draft, NULL);
 }

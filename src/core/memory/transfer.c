@@ -1,4 +1,4 @@
-/* Blocking copies between a replica and host memory, through the allocator's worker. */
+/* Blocking copies between a replica and host memory, through the allocator's utility queue. */
 #include "core/memory/transfer.h"
 
 #include <stdlib.h>
@@ -37,7 +37,7 @@ static void move_rows(const gbti_spec *spec, const gbti_transfer *transfer, uint
     }
 }
 
-gbti_claim gbti_own_claim(gbti_view *view, gbt_access access) {
+gbti_claim gbti_internal_claim(gbti_view *view, gbt_access access) {
     return (gbti_claim){.replica = view->replica,
                         .view = view,
                         .access = access,
@@ -48,7 +48,7 @@ gbti_claim gbti_own_claim(gbti_view *view, gbt_access access) {
 
 gbt_status gbti_transfer_await(gbt_port *port, gbti_replica *replica, bool to_read) {
     gbti_mutex_lock(&port->hub->lock);
-    gbti_claim claim = gbti_own_claim(replica->origin, to_read ? GBT_READ : GBT_WRITE);
+    gbti_claim claim = gbti_internal_claim(replica->origin, to_read ? GBT_READ : GBT_WRITE);
     gbt_status status = gbti_handoff_await(port, &claim);
     gbti_mutex_unlock(&port->hub->lock);
     return status;
@@ -71,51 +71,54 @@ static gbt_status run_in_place(gbt_port *port, const gbti_view *view, const gbti
     return GBT_OK;
 }
 
-static gbt_status reserve_staging(gbt_port *worker, uint64_t size) {
-    if (worker->staging && worker->staging->size >= size)
+static gbt_status reserve_staging(gbt_port *utility_queue, uint64_t size) {
+    if (utility_queue->staging && utility_queue->staging->size >= size)
         return GBT_OK;
-    const gbti_backend *backend = worker->context->backend;
+    const gbti_backend *backend = utility_queue->context->backend;
     uint64_t rounded = SMALLEST_STAGING;
     while (rounded < size)
         rounded *= 2;
     gbti_staging *staging;
-    GBTI_TRY(backend->staging_create(worker->context, NULL, rounded, &staging));
-    if (worker->staging)
-        gbti_staging_discard(worker->context, worker->staging);
-    worker->staging = staging;
+    GBTI_TRY(backend->staging_create(utility_queue->context, NULL, rounded, &staging));
+    if (utility_queue->staging)
+        gbti_staging_discard(utility_queue->context, utility_queue->staging);
+    utility_queue->staging = staging;
     return GBT_OK;
 }
 
-/* Takes the replica for the worker, runs `copy` on `view` unless it is NULL, and gives the replica back. A
- * write is left in flight, as later users wait for the worker like for any port; another process cannot. */
-static gbt_status pass_through(gbt_port *worker, gbti_replica *replica, gbti_view *view,
+/* Takes the replica for the utility queue, runs `copy` on `view` unless it is NULL, and gives the replica
+ * back. A write is left in flight, as later users wait for the utility queue like for any port; another
+ * process cannot. */
+static gbt_status pass_through(gbt_port *utility_queue, gbti_replica *replica, gbti_view *view,
                                const gbti_copy *copy) {
     bool reads = copy && copy->to_staging;
-    gbti_mutex_lock(&worker->hub->lock);
-    gbti_claim claim = gbti_own_claim(replica->origin, reads ? GBT_READ : GBT_WRITE);
-    gbt_status status = gbti_handoff_enter(worker, &(gbti_batch){.claims = &claim, .claim_count = 1}, NULL);
+    gbti_mutex_lock(&utility_queue->hub->lock);
+    gbti_claim claim = gbti_internal_claim(replica->origin, reads ? GBT_READ : GBT_WRITE);
+    gbt_status status =
+        gbti_handoff_enter(utility_queue, &(gbti_batch){.claims = &claim, .claim_count = 1}, NULL);
     claim.view->used |= status == GBT_OK;
     bool must_finish = reads || replica->is_external;
-    gbti_mutex_unlock(&worker->hub->lock);
+    gbti_mutex_unlock(&utility_queue->hub->lock);
     GBTI_TRY(status);
     if (copy)
-        status = gbti_port_submitted(worker, worker->context->backend->copy(worker, view, copy));
-    GBTI_TRY(gbti_handoff_give(worker, &claim));
-    return status == GBT_OK && must_finish ? gbti_port_drain(worker) : status;
+        status = gbti_port_submitted(utility_queue,
+                                     utility_queue->context->backend->copy(utility_queue, view, copy));
+    GBTI_TRY(gbti_handoff_give(utility_queue, &claim));
+    return status == GBT_OK && must_finish ? gbti_port_drain(utility_queue) : status;
 }
 
-static gbt_status run_piece(gbt_port *worker, gbti_view *view, const gbti_transfer *piece) {
+static gbt_status run_piece(gbt_port *utility_queue, gbti_view *view, const gbti_transfer *piece) {
     const gbti_spec *spec = view->spec;
     uint64_t row = row_size(spec, piece), slice = row * piece->box.height;
-    GBTI_TRY(gbti_port_drain(worker)); /* frees the staging memory */
-    GBTI_TRY(reserve_staging(worker, packed_size(spec, piece)));
+    GBTI_TRY(gbti_port_drain(utility_queue)); /* frees the staging memory */
+    GBTI_TRY(reserve_staging(utility_queue, packed_size(spec, piece)));
     if (!piece->to_host)
-        move_rows(spec, piece, worker->staging->data, row, slice);
-    gbti_copy copy = {piece->to_host, worker->staging,          0,
+        move_rows(spec, piece, utility_queue->staging->data, row, slice);
+    gbti_copy copy = {piece->to_host, utility_queue->staging,   0,
                       piece->offset,  packed_size(spec, piece), piece->box};
-    GBTI_TRY(pass_through(worker, view->replica, view, &copy));
+    GBTI_TRY(pass_through(utility_queue, view->replica, view, &copy));
     if (piece->to_host)
-        move_rows(spec, piece, worker->staging->data, row, slice);
+        move_rows(spec, piece, utility_queue->staging->data, row, slice);
     return GBT_OK;
 }
 
@@ -123,19 +126,20 @@ static uint64_t least(uint64_t a, uint64_t b) {
     return a < b ? a : b;
 }
 
-static gbt_status run_range_in_pieces(gbt_port *worker, gbti_view *view, const gbti_transfer *transfer) {
+static gbt_status run_range_in_pieces(gbt_port *utility_queue, gbti_view *view,
+                                      const gbti_transfer *transfer) {
     for (uint64_t done = 0; done < transfer->size; done += LARGEST_STAGING) {
         gbti_transfer piece = *transfer;
         piece.offset += done;
         piece.size = least(transfer->size - done, LARGEST_STAGING);
         piece.data += done;
-        GBTI_TRY(run_piece(worker, view, &piece));
+        GBTI_TRY(run_piece(utility_queue, view, &piece));
     }
     return GBT_OK;
 }
 
 /* A piece is several whole slices, or some rows of one. */
-static gbt_status run_box_in_pieces(gbt_port *worker, gbti_view *view, const gbti_transfer *transfer) {
+static gbt_status run_box_in_pieces(gbt_port *utility_queue, gbti_view *view, const gbti_transfer *transfer) {
     const gbti_box *box = &transfer->box;
     /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a box is never empty */
     uint32_t rows = (uint32_t)(LARGEST_STAGING / row_size(view->spec, transfer));
@@ -148,26 +152,26 @@ static gbt_status run_box_in_pieces(gbt_port *worker, gbti_view *view, const gbt
             piece.box.height = (uint32_t)least(box->height - y, rows);
             piece.box.depth = (uint32_t)least(box->depth - z, slices);
             piece.data += z * transfer->slice_pitch + y * transfer->row_pitch;
-            GBTI_TRY(run_piece(worker, view, &piece));
+            GBTI_TRY(run_piece(utility_queue, view, &piece));
         }
     }
     return GBT_OK;
 }
 
 gbt_status gbti_transfer_run(gbt_port *port, gbti_replica *replica, const gbti_transfer *transfer) {
-    gbt_port *worker = replica->allocator->worker;
+    gbt_port *utility_queue = replica->allocator->utility_queue;
     gbti_view *view = gbti_view_plane(replica->origin, transfer->plane);
     gbt_status status;
     if (view->allocation->mapped) {
         status = run_in_place(port, view, transfer);
     } else {
-        gbti_mutex_lock(&worker->worker_lock);
-        uint64_t own_timeout = worker->timeout_ns;
-        worker->timeout_ns = port->timeout_ns;
-        status = view->spec->format ? run_box_in_pieces(worker, view, transfer)
-                                    : run_range_in_pieces(worker, view, transfer);
-        worker->timeout_ns = own_timeout;
-        gbti_mutex_unlock(&worker->worker_lock);
+        gbti_mutex_lock(&utility_queue->queue_lock);
+        uint64_t own_timeout = utility_queue->timeout_ns;
+        utility_queue->timeout_ns = port->timeout_ns;
+        status = view->spec->format ? run_box_in_pieces(utility_queue, view, transfer)
+                                    : run_range_in_pieces(utility_queue, view, transfer);
+        utility_queue->timeout_ns = own_timeout;
+        gbti_mutex_unlock(&utility_queue->queue_lock);
     }
     GBTI_TRY(status);
     gbti_mutex_lock(&port->hub->lock);
@@ -195,14 +199,14 @@ gbt_status gbti_transfer_whole(gbt_port *port, gbti_replica *replica, bool to_ho
 /* A GPU may cache host memory, and only a submit to the API that mapped it is bound to drop stale lines.
  * Without this, CUDA reads old data on NVIDIA's cards. */
 gbt_status gbti_transfer_publish_host_writes(gbti_replica *replica) {
-    gbt_port *worker = replica->allocator->worker;
-    if (!worker || !replica->allocations->mapped)
+    gbt_port *utility_queue = replica->allocator->utility_queue;
+    if (!utility_queue || !replica->allocations->mapped)
         return GBT_OK;
-    gbti_mutex_lock(&worker->worker_lock);
-    gbt_status status = gbti_port_check(worker);
+    gbti_mutex_lock(&utility_queue->queue_lock);
+    gbt_status status = gbti_port_check(utility_queue);
     if (status == GBT_OK)
-        status = pass_through(worker, replica, NULL, NULL);
-    gbti_mutex_unlock(&worker->worker_lock);
+        status = pass_through(utility_queue, replica, NULL, NULL);
+    gbti_mutex_unlock(&utility_queue->queue_lock);
     return status;
 }
 

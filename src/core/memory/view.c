@@ -17,7 +17,7 @@ void gbti_view_link(gbt_hub *hub, gbti_resource *resource, gbti_view *view) {
     resource->views = view;
     hub->counters.views_created++;
     uint64_t (*object_of)(const gbti_view *) = view->context->backend->object_of;
-    bool is_listed = object_of && !view->adoption && !view->context->is_service;
+    bool is_listed = object_of && !view->adoption && !view->context->is_private_device;
     for (gbti_view *plane = is_listed ? view : NULL; plane; plane = plane->next_plane) {
         plane->resource = resource;
         gbti_map_add(&hub->own_views, &plane->by_object, object_of(plane));
@@ -30,16 +30,16 @@ gbt_status gbti_replica_export(const gbti_replica *replica, uint32_t plane, gbti
         handle->pointer = allocation->mapped;
         return GBT_OK;
     }
-    if (allocation->block && handle->kind == GBTI_HANDLE_OPAQUE)
-        return gbti_handle_duplicate(allocation->block->handle, &handle->os);
+    if (allocation->external && handle->kind == GBTI_HANDLE_OPAQUE)
+        return gbti_handle_duplicate(allocation->external->handle, &handle->os);
     GBTI_TRY(gbti_context_expect_current(replica->allocator));
     return replica->allocator->backend->export_memory(gbti_view_plane(replica->origin, plane), handle);
 }
 
 void gbti_replica_free(gbt_hub *hub, gbti_replica *replica) {
     for (uint32_t plane = 0; plane < replica->plane_count; plane++)
-        if (replica->allocations[plane].block)
-            gbti_block_drop(hub, replica->allocations[plane].block);
+        if (replica->allocations[plane].external)
+            gbti_external_memory_drop(hub, replica->allocations[plane].external);
     free(replica);
 }
 
@@ -47,11 +47,11 @@ static gbt_status import_plane(gbti_context *context, gbti_replica *replica, uin
                                gbt_memory_route route, gbti_view **view) {
     gbti_allocation *allocation = &replica->allocations[plane];
     gbti_handle handle = {.kind = kind};
-    gbti_block_import *shared = NULL;
-    if (kind == GBTI_HANDLE_OPAQUE && allocation->block && !allocation->dedicated &&
-        context->backend->block_destroy) {
-        GBTI_TRY(gbti_block_enter(allocation->block, context, allocation->size, &shared));
-        handle.block = &shared->native;
+    gbti_external_import *shared = NULL;
+    if (kind == GBTI_HANDLE_OPAQUE && allocation->external && !allocation->dedicated &&
+        context->backend->external_memory_destroy) {
+        GBTI_TRY(gbti_external_memory_enter(allocation->external, context, allocation->size, &shared));
+        handle.external = &shared->native;
     }
     bool known = shared && shared->native;
     gbt_status status = known ? GBT_OK : gbti_replica_export(replica, plane, &handle);
@@ -59,11 +59,11 @@ static gbt_status import_plane(gbti_context *context, gbti_replica *replica, uin
         status = context->backend->import_memory(context, &replica->specs[plane], allocation, &handle, view);
     if (status != GBT_OK) {
         if (shared)
-            gbti_block_leave(shared);
+            gbti_external_memory_leave(shared);
         return status;
     }
     gbti_view_describe(*view, context, replica, plane, route);
-    (*view)->block = shared;
+    (*view)->external = shared;
     if (shared && !known)
         gbti_log(context->hub, GBT_LOG_DEBUG, "%s imported a block of %llu bytes",
                  gbt_api_name(context->backend->api), (unsigned long long)allocation->size);
@@ -73,24 +73,24 @@ static gbt_status import_plane(gbti_context *context, gbti_replica *replica, uin
 /* `hub` is given if its lock has to be taken. */
 static void destroy_planes(gbti_view *view, gbt_hub *hub) {
     for (gbti_view *next; view; view = next) {
-        gbti_block_import *shared = view->block;
+        gbti_external_import *shared = view->external;
         next = view->next_plane;
         view->context->backend->view_destroy(view);
         if (!shared)
             continue;
         if (hub)
             gbti_mutex_lock(&hub->lock);
-        gbti_block_leave(shared);
+        gbti_external_memory_leave(shared);
         if (hub)
             gbti_mutex_unlock(&hub->lock);
     }
 }
 
-/* The service cannot take the mutex, so it only opens the texture and closes it again. */
-static gbt_status measure(gbti_context *service, gbti_replica *replica) {
+/* The private device cannot take the mutex, so it only opens the texture and closes it again. */
+static gbt_status measure(gbti_context *private_device, gbti_replica *replica) {
     gbti_view *view;
-    GBTI_TRY(import_plane(service, replica, 0, GBTI_HANDLE_KEYED, GBT_MEMORY_SHARED, &view));
-    service->backend->view_destroy(view);
+    GBTI_TRY(import_plane(private_device, replica, 0, GBTI_HANDLE_KEYED, GBT_MEMORY_SHARED, &view));
+    private_device->backend->view_destroy(view);
     return GBT_OK;
 }
 
@@ -98,7 +98,7 @@ gbt_status gbti_view_import(gbti_context *context, gbti_replica *replica, uint32
                             gbt_memory_route route, gbti_view **view) {
     gbti_view *first;
     if (kind == GBTI_HANDLE_KEYED && context->backend->needs_measures)
-        GBTI_TRY(measure(context->service, replica));
+        GBTI_TRY(measure(context->private_device, replica));
     GBTI_TRY(import_plane(context, replica, 0, kind, route, &first));
     for (uint32_t plane = 1; plane < replica->plane_count; plane++) {
         gbt_status status = import_plane(context, replica, plane, kind, route,
@@ -109,7 +109,7 @@ gbt_status gbti_view_import(gbti_context *context, gbti_replica *replica, uint32
         }
     }
     if (kind == GBTI_HANDLE_D3D11_OBJECT)
-        replica->registrar = context;
+        replica->sole_importer = context;
     *view = first;
     return GBT_OK;
 }
@@ -154,8 +154,8 @@ void gbti_view_unlink(gbti_resource *resource, gbti_view *view) {
         gbti_map_remove(&view->context->hub->own_views, &plane->by_object);
     if (view->adoption)
         gbti_adoption_leave(view->adoption);
-    if (view->replica && view->replica->registrar == view->context)
-        view->replica->registrar = NULL;
+    if (view->replica && view->replica->sole_importer == view->context)
+        view->replica->sole_importer = NULL;
     if (!view->replica || view->replica->origin != view)
         return;
     gbti_replica **replica = &resource->replicas;

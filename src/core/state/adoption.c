@@ -27,9 +27,9 @@ void gbti_adoption_enter(gbti_adoption *adoption) {
     gbt_hub *hub = adoption->context->hub;
     gbti_map_add(&hub->adoptions, &adoption->by_object,
                  gbti_map_mix(adoption->object, adoption->object_type));
-    gbti_block *block = adoption->block = adoption->resource->replicas->allocations->block;
-    if (block && !block->adoptions++)
-        gbti_map_add(&hub->blocks, &block->by_name, block->name);
+    gbti_external_memory *external = adoption->external = adoption->resource->replicas->allocations->external;
+    if (external && !external->adoptions++)
+        gbti_map_add(&hub->external_memories, &external->by_name, external->name);
 }
 
 gbt_status gbti_adoption_add_callback(gbti_adoption *adoption, const gbt_adopt_desc *desc,
@@ -62,9 +62,9 @@ void gbti_adoption_leave(gbti_adoption *adoption) {
     gbti_adoption_set_retired(adoption, false);
     gbti_map_remove(&hub->adoptions, &adoption->by_object);
     adoption->resource->adoption = NULL;
-    /* The caller may free a block, and get its name again, once nothing in it is adopted. */
-    if (adoption->block && !--adoption->block->adoptions)
-        gbti_map_remove(&hub->blocks, &adoption->block->by_name);
+    /* The caller may free an allocation, and get its name again, once nothing in it is adopted. */
+    if (adoption->external && !--adoption->external->adoptions)
+        gbti_map_remove(&hub->external_memories, &adoption->external->by_name);
 }
 
 void gbti_adoption_end(gbti_adoption *adoption) {

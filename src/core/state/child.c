@@ -3,47 +3,47 @@
 
 #include "core/state/objects.h"
 
-static gbti_tenant *tenant_of(gbti_node *node) {
-    return GBTI_OWNER(node, gbti_tenant, node);
+static gbti_hub_child *child_of(gbti_node *node) {
+    return GBTI_OWNER(node, gbti_hub_child, node);
 }
 
-void gbti_tenant_add(gbt_hub *hub, gbti_tenant *tenant) {
-    gbti_list_append(&hub->tenants, &tenant->node);
+void gbti_child_add(gbt_hub *hub, gbti_hub_child *child) {
+    gbti_list_append(&hub->children, &child->node);
 }
 
-void gbti_tenants_stop(gbt_hub *hub) {
-    for (gbti_node *node = hub->tenants.first; node; node = node->next)
-        if (tenant_of(node)->stop)
-            tenant_of(node)->stop(tenant_of(node));
+void gbti_children_stop(gbt_hub *hub) {
+    for (gbti_node *node = hub->children.first; node; node = node->next)
+        if (child_of(node)->stop)
+            child_of(node)->stop(child_of(node));
 }
 
-static void free_tenants(gbti_list *tenants, bool all) {
-    for (gbti_node *node = tenants->first, *next; node; node = next) {
-        gbti_tenant *tenant = tenant_of(node);
+static void free_children(gbti_list *children, bool all) {
+    for (gbti_node *node = children->first, *next; node; node = next) {
+        gbti_hub_child *child = child_of(node);
         next = node->next;
-        if (!all && !tenant->is_idle(tenant))
+        if (!all && !child->is_idle(child))
             continue;
-        gbti_list_remove(tenants, node);
-        tenant->free(tenant);
+        gbti_list_remove(children, node);
+        child->free(child);
     }
 }
 
-void gbti_tenants_collect(gbt_hub *hub) {
+void gbti_children_collect(gbt_hub *hub) {
     if (!gbti_mutex_try_lock(&hub->structure_lock))
         return;
-    free_tenants(&hub->retired_tenants, false);
+    free_children(&hub->retired_children, false);
     gbti_mutex_unlock(&hub->structure_lock);
 }
 
-void gbti_tenants_free(gbt_hub *hub) {
-    free_tenants(&hub->tenants, true);
-    free_tenants(&hub->retired_tenants, true);
+void gbti_children_free(gbt_hub *hub) {
+    free_children(&hub->children, true);
+    free_children(&hub->retired_children, true);
 }
 
-void gbti_tenants_leave_context(gbti_context *context) {
-    const gbti_list *lists[] = {&context->hub->tenants, &context->hub->retired_tenants};
+void gbti_children_leave_context(gbti_context *context) {
+    const gbti_list *lists[] = {&context->hub->children, &context->hub->retired_children};
     for (size_t i = 0; i < 2; i++)
         for (gbti_node *node = lists[i]->first; node; node = node->next)
-            if (tenant_of(node)->context_closes)
-                tenant_of(node)->context_closes(tenant_of(node), context);
+            if (child_of(node)->context_closes)
+                child_of(node)->context_closes(child_of(node), context);
 }

@@ -1,4 +1,4 @@
-/* The hub's contexts, and the services that allocate for them. */
+/* The hub's contexts, and the private devices that allocate for them. */
 #include "core/state/context.h"
 
 #include <stdio.h>
@@ -41,49 +41,53 @@ bool gbti_direct3d_serves(const gbt_hub *hub) {
     return GBTI_IS_WINDOWS && !(hub && hub->desc.disabled_apis & GBT_API_BIT(GBT_API_D3D12));
 }
 
-static gbt_status open_service(gbt_hub *hub, const gbti_device_choice *choice, gbti_context **service) {
+static gbt_status open_private_device(gbt_hub *hub, const gbti_device_choice *choice,
+                                      gbti_context **private_device) {
     gbt_api api = gbti_direct3d_serves(hub) ? GBT_API_D3D12 : GBT_API_VULKAN;
     const gbti_backend *backend = gbti_backend_for(api);
     if (hub->desc.disabled_apis & GBT_API_BIT(api))
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s is in the hub's disabled_apis", gbt_api_name(api));
-    if (!backend->open_service)
+    if (!backend->open_private_device)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "this gpubaton was built without %s", gbt_api_name(api));
     GBTI_TRY(gbti_expect_handle_left());
-    return backend->open_service(hub, choice, service);
+    return backend->open_private_device(hub, choice, private_device);
 }
 
-gbt_status gbti_service_get(gbt_hub *hub, const gbti_device_choice *choice, gbti_context **service) {
-    for (*service = hub->contexts; *service; *service = (*service)->next)
-        if ((*service)->is_service && (!choice->like || gbti_same_device(choice->like, &(*service)->device)))
+gbt_status gbti_private_device_get(gbt_hub *hub, const gbti_device_choice *choice,
+                                   gbti_context **private_device) {
+    for (*private_device = hub->contexts; *private_device; *private_device = (*private_device)->next)
+        if ((*private_device)->is_private_device &&
+            (!choice->like || gbti_same_device(choice->like, &(*private_device)->device)))
             return GBT_OK;
 
-    GBTI_TRY(open_service(hub, choice, service));
-    (*service)->is_service = true;
-    (*service)->service = *service;
-    link_context(hub, *service);
-    gbti_log(hub, GBT_LOG_INFO, "made a private %s device on %s", gbt_api_name((*service)->backend->api),
-             (*service)->device.name);
+    GBTI_TRY(open_private_device(hub, choice, private_device));
+    (*private_device)->is_private_device = true;
+    (*private_device)->private_device = *private_device;
+    link_context(hub, *private_device);
+    gbti_log(hub, GBT_LOG_INFO, "made a private %s device on %s",
+             gbt_api_name((*private_device)->backend->api), (*private_device)->device.name);
     return GBT_OK;
 }
 
 /* A context makes do with none, unless only memory was lacking. */
-static gbt_status find_service(gbt_hub *hub, gbti_context *context) {
+static gbt_status find_private_device(gbt_hub *hub, gbti_context *context) {
     if (!(context->imports & GBTI_HANDLE_OPAQUE))
         return GBT_OK;
-    gbt_status status =
-        gbti_service_get(hub, &(gbti_device_choice){.like = &context->device}, &context->service);
+    gbt_status status = gbti_private_device_get(hub, &(gbti_device_choice){.like = &context->device},
+                                                &context->private_device);
     if (status == GBT_OK && context->needs_kmt) {
         gbti_mutex_lock(&hub->lock);
-        context->service->allocates_as = GBTI_MEMORY_OPAQUE_KMT;
+        context->private_device->allocates_as = GBTI_MEMORY_OPAQUE_KMT;
         gbti_mutex_unlock(&hub->lock);
     }
     if (status == GBT_ERROR_OUT_OF_MEMORY)
         gbti_error_prefix("making a private device to share through: ");
     if (status == GBT_OK || status == GBT_ERROR_OUT_OF_MEMORY)
         return status;
-    gbti_copy_text(context->service_gap, sizeof context->service_gap, gbt_last_error()->message);
+    gbti_copy_text(context->private_device_reason, sizeof context->private_device_reason,
+                   gbt_last_error()->message);
     gbti_log(hub, GBT_LOG_WARNING, "no shareable memory can be allocated on %s: %s", context->device.name,
-             context->service_gap);
+             context->private_device_reason);
     return GBT_OK;
 }
 
@@ -93,13 +97,13 @@ gbt_status gbti_context_add(gbt_hub *hub, gbti_context *context, gbti_context **
         if ((*used)->backend == context->backend && !(*used)->gone &&
             (*used)->identity[0] == context->identity[0] && (*used)->identity[1] == context->identity[1])
             break;
-    gbt_status status = *used ? GBT_OK : find_service(hub, context);
+    gbt_status status = *used ? GBT_OK : find_private_device(hub, context);
     if (*used || status != GBT_OK) {
         context->backend->context_close(context);
         return status;
     }
     link_context(hub, *used = context);
-    if (context->service && !context->is_helper)
+    if (context->private_device && !context->is_kernel_context)
         gbti_context_try_imports(context);
     return GBT_OK;
 }

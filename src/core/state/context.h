@@ -19,8 +19,9 @@ gbt_status gbti_context_expect_usable(const gbti_context *context);
 gbt_status gbti_context_add(gbt_hub *hub, gbti_context *context, gbti_context **used);
 /* Under structure_lock. */
 void gbti_context_remove(gbti_context *context);
-/* Under structure_lock. Finds or makes the service on a device. */
-gbt_status gbti_service_get(gbt_hub *hub, const gbti_device_choice *choice, gbti_context **service);
+/* Under structure_lock. Finds or makes the private device on a device. */
+gbt_status gbti_private_device_get(gbt_hub *hub, const gbti_device_choice *choice,
+                                   gbti_context **private_device);
 bool gbti_context_is_current(const gbti_context *context);
 /* Locked. Marks the context as gone if its backend can tell that it is. */
 void gbti_context_notice_if_gone(gbti_context *context);

@@ -36,8 +36,8 @@ void gbti_garbage_add_to(gbt_hub *hub, gbti_garbage_pile *pile, gbti_garbage *ga
     hub->garbage_counts[needs & GBTI_NEEDS_CALLER]++;
 }
 
-void gbti_garbage_add(gbti_garbage *garbage, gbti_context *keeper, uint32_t needs) {
-    gbti_garbage_add_to(keeper->hub, &keeper->garbage[needs], garbage, needs);
+void gbti_garbage_add(gbti_garbage *garbage, gbti_context *owner, uint32_t needs) {
+    gbti_garbage_add_to(owner->hub, &owner->garbage[needs], garbage, needs);
 }
 
 void gbti_garbage_remove(gbt_hub *hub, gbti_garbage *garbage) {

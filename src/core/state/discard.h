@@ -18,5 +18,5 @@ void gbti_reaper_wake(gbt_hub *hub);
 bool gbti_reaper_has_work(const gbt_hub *hub);
 /* Locked. */
 void gbti_garbage_add_to(gbt_hub *hub, gbti_garbage_pile *pile, gbti_garbage *garbage, uint32_t needs);
-/* Locked. Adds it to the pile that `keeper` has for those needs. */
-void gbti_garbage_add(gbti_garbage *garbage, gbti_context *keeper, uint32_t needs);
+/* Locked. Adds it to the pile that `owner` has for those needs. */
+void gbti_garbage_add(gbti_garbage *garbage, gbti_context *owner, uint32_t needs);

@@ -1,5 +1,5 @@
-/* Memory that came from outside, kept as an OS handle. A context imports a block once, however many resources
- * lie in it. */
+/* External memory: an allocation that was adopted or imported, kept as an OS handle. A context imports it
+ * once, however many resources lie in it. */
 #include "core/state/external_memory.h"
 
 #include <stdlib.h>
@@ -9,54 +9,54 @@
 #include "core/state/discard.h"
 #include "core/state/objects.h"
 
-gbt_status gbti_block_create(gbti_os_handle handle, gbti_block **block) {
-    *block = malloc(sizeof **block);
-    if (!*block) {
+gbt_status gbti_external_memory_create(gbti_os_handle handle, gbti_external_memory **external) {
+    *external = malloc(sizeof **external);
+    if (!*external) {
         gbti_os_handle_close(handle);
         return GBTI_NO_MEMORY();
     }
     gbti_os_handle_keep_from_children(handle);
-    **block = (gbti_block){.handle = handle, .references = 1};
+    **external = (gbti_external_memory){.handle = handle, .references = 1};
     return GBT_OK;
 }
 
-void gbti_block_drop(gbt_hub *hub, gbti_block *block) {
+void gbti_external_memory_drop(gbt_hub *hub, gbti_external_memory *external) {
     gbti_mutex_lock(&hub->lock);
-    bool is_last = --block->references == 0;
+    bool is_last = --external->references == 0;
     gbti_mutex_unlock(&hub->lock);
     if (!is_last)
         return;
-    gbti_os_handle_close(block->handle);
-    free(block);
+    gbti_os_handle_close(external->handle);
+    free(external);
 }
 
-gbt_status gbti_block_enter(gbti_block *block, gbti_context *context, uint64_t size,
-                            gbti_block_import **out) {
-    gbti_block_import *import = block->imports;
+gbt_status gbti_external_memory_enter(gbti_external_memory *external, gbti_context *context, uint64_t size,
+                                      gbti_external_import **out) {
+    gbti_external_import *import = external->imports;
     while (import && import->context != context)
         import = import->next;
     if (!import) {
         import = malloc(sizeof *import);
         if (!import)
             return GBTI_NO_MEMORY();
-        *import = (gbti_block_import){block->imports, block, context, .size = size};
-        block->imports = import;
+        *import = (gbti_external_import){external->imports, external, context, .size = size};
+        external->imports = import;
     }
     import->views++;
     *out = import;
     return GBT_OK;
 }
 
-void gbti_block_leave(gbti_block_import *import) {
+void gbti_external_memory_leave(gbti_external_import *import) {
     if (--import->views)
         return;
-    gbti_block_import **link = &import->block->imports;
+    gbti_external_import **link = &import->external->imports;
     while (*link != import)
         link = &(*link)->next;
     *link = import->next;
     if (import->native)
-        gbti_discard_locked(import->context, import->context->backend->block_destroy, import->native,
-                            import->size);
+        gbti_discard_locked(import->context, import->context->backend->external_memory_destroy,
+                            import->native, import->size);
     free(import);
 }
 
@@ -67,27 +67,27 @@ gbt_status gbti_expect_other_processes(void) {
                : GBT_OK;
 }
 
-gbt_status gbti_service_for_import(gbt_hub *hub, const uint8_t *device_uuid, const uint8_t *driver_uuid,
-                                   gbti_context **service) {
+gbt_status gbti_private_device_for_import(gbt_hub *hub, const uint8_t *device_uuid,
+                                          const uint8_t *driver_uuid, gbti_context **private_device) {
     GBTI_TRY(gbti_expect_other_processes());
     gbt_device_info device = {.name = "the exporter's device"};
     memcpy(device.uuid, device_uuid, sizeof device.uuid);
     memcpy(device.driver_uuid, driver_uuid, sizeof device.driver_uuid);
-    return gbti_service_get(hub, &(gbti_device_choice){.like = &device}, service);
+    return gbti_private_device_get(hub, &(gbti_device_choice){.like = &device}, private_device);
 }
 
-static gbt_status export_sample(gbti_context *service, bool of_semaphore, gbti_handle *sample) {
-    const gbti_backend *backend = service->backend;
+static gbt_status export_sample(gbti_context *private_device, bool of_semaphore, gbti_handle *sample) {
+    const gbti_backend *backend = private_device->backend;
     gbt_status status;
     if (of_semaphore) {
         void *semaphore;
-        GBTI_TRY(backend->semaphore_create(service, false, &semaphore));
-        status = backend->semaphore_export(service, semaphore, &sample->os);
-        backend->semaphore_destroy(service, semaphore);
+        GBTI_TRY(backend->semaphore_create(private_device, false, &semaphore));
+        status = backend->semaphore_export(private_device, semaphore, &sample->os);
+        backend->semaphore_destroy(private_device, semaphore);
         return status;
     }
     gbti_view *view;
-    GBTI_TRY(backend->allocate(service, &(gbti_spec){GBT_KIND_BUFFER, .size = 4, .padded_size = 4},
+    GBTI_TRY(backend->allocate(private_device, &(gbti_spec){GBT_KIND_BUFFER, .size = 4, .padded_size = 4},
                                &(gbti_allocation){0}, &view));
     status = backend->export_memory(view, sample);
     backend->view_destroy(view);
@@ -96,12 +96,12 @@ static gbt_status export_sample(gbti_context *service, bool of_semaphore, gbti_h
 
 /* After it has been given a handle that is not its own, NVIDIA's driver allocates nothing more on that
  * device. */
-gbt_status gbti_handle_accept(gbti_context *service, gbt_os_handle handle, bool of_semaphore,
+gbt_status gbti_handle_accept(gbti_context *private_device, gbt_os_handle handle, bool of_semaphore,
                               gbti_os_handle *own) {
-    uint64_t *kind = &service->handle_kinds[of_semaphore];
+    uint64_t *kind = &private_device->handle_kinds[of_semaphore];
     if (!*kind) {
         gbti_handle sample = {GBTI_HANDLE_OPAQUE};
-        GBTI_TRY(export_sample(service, of_semaphore, &sample));
+        GBTI_TRY(export_sample(private_device, of_semaphore, &sample));
         *kind = gbti_os_handle_kind(sample.os);
         gbti_os_handle_close(sample.os);
     }
@@ -112,5 +112,5 @@ gbt_status gbti_handle_accept(gbti_context *service, gbt_os_handle handle, bool 
     return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
                      "file descriptor %lld is not one that the driver of %s exported; "
                      "a number from another process has to be sent with SCM_RIGHTS",
-                     (long long)handle, service->device.name);
+                     (long long)handle, private_device->device.name);
 }

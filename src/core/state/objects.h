@@ -1,7 +1,7 @@
 /* The core's own objects.
  *
  * Locks, outermost first: a channel's turn, a ring's or a channel's lock, hub.structure_lock,
- * hub.collect_lock, hub.copy_lock, a module's or a worker's, hub.lock, the courier's. */
+ * hub.collect_lock, hub.copy_lock, a module's or a utility queue's, hub.lock, the signal thread's. */
 #pragma once
 
 #include <gpubaton/fence.h>
@@ -13,12 +13,12 @@
 /* One allocation. A resource has a second only where a port needs a copy. */
 struct gbti_replica {
     gbti_replica *next;
-    gbti_context *allocator; /* whose worker serves it; for memory from outside, a service */
+    gbti_context *allocator; /* whose utility queue serves it; for memory from outside, a private device */
     gbti_context
-        *keeper; /* with which the memory goes: the allocator, or the context that it was adopted from */
-    gbti_view *origin;             /* the allocator's view */
-    const gbti_context *registrar; /* of a Direct3D 11 object, which can have only one */
-    uint32_t exports;              /* GBTI_HANDLE_* */
+        *owner; /* with which the memory goes: the allocator, or the context that it was adopted from */
+    gbti_view *origin;                 /* the allocator's view */
+    const gbti_context *sole_importer; /* of a Direct3D 11 object, which can have only one */
+    uint32_t exports;                  /* GBTI_HANDLE_* */
     uint32_t plane_count;
     uint64_t version; /* current if it equals the resource's */
     /* Masks of port slots, and the values that those ports signalled on release. */
@@ -28,7 +28,7 @@ struct gbti_replica {
     uint64_t users;   /* ever */
     uint64_t last_use[GBT_MAX_PORTS];
     uint64_t unrecorded_users; /* ports in whose queue a failed call has left work on it */
-    const char *export_gap;    /* why an adopted object has no opaque handle */
+    const char *export_reason; /* why an adopted object has no opaque handle */
     bool is_external;          /* another process may use it */
     uint64_t own_bytes;        /* allocated by the library */
     gbti_spec specs[GBTI_MAX_PLANES];
@@ -36,19 +36,19 @@ struct gbti_replica {
 };
 
 /* Under hub.lock. */
-struct gbti_block {
+struct gbti_external_memory {
     gbti_os_handle handle;
     uint32_t references;
-    gbti_block_import *imports;
-    gbti_map_entry by_name; /* in hub.blocks, while an object in it is adopted */
+    gbti_external_import *imports;
+    gbti_map_entry by_name; /* in hub.external_memories, while an object in it is adopted */
     uint32_t adoptions;
     const gbti_context *owner;
     uint64_t name, size;
 };
 
-struct gbti_block_import {
-    gbti_block_import *next;
-    gbti_block *block;
+struct gbti_external_import {
+    gbti_external_import *next;
+    gbti_external_memory *external;
     gbti_context *context;
     void *native;
     uint64_t size;
@@ -65,18 +65,18 @@ struct gbti_adoption {
     bool is_retired, may_export_block;
     uint64_t object;
     uint64_t object_type;
-    gbti_block *block;
+    gbti_external_memory *external;
     gbti_callback *callbacks;
-    char gap[GBTI_REASON_SIZE];
+    char reason[GBTI_REASON_SIZE];
 };
 
-typedef struct gbti_shuttle {
-    struct gbti_shuttle *next;
+typedef struct gbti_bounce_buffer {
+    struct gbti_bounce_buffer *next;
     void *pages;
     gbti_context *contexts[2];
     gbti_staging *stagings[2];
-    gbti_wait last_use; /* by either carrier */
-} gbti_shuttle;
+    gbti_wait last_use; /* by either copy queue */
+} gbti_bounce_buffer;
 
 /* An object that a driver is to free, or the next view of a resource. */
 typedef struct gbti_garbage {
@@ -107,7 +107,7 @@ struct gbti_resource {
     gbti_adoption *adoption;
     gbt_pool *pool;
     bool is_being_saved; /* a port that is being detached holds it, to save its contents */
-    gbti_shuttle *shuttles;
+    gbti_bounce_buffer *bounce_buffers;
     /* While it has no handle. */
     gbti_node handleless;
     gbt_port *awaited; /* in whose heap `wait` is */
@@ -149,8 +149,8 @@ typedef struct gbti_async_read {
     uint8_t bytes[GBT_ASYNC_READ_MAX_SIZE];
 } gbti_async_read;
 
-typedef struct gbti_courier gbti_courier;
-typedef struct gbti_tenant gbti_tenant;
+typedef struct gbti_signal_thread gbti_signal_thread;
+typedef struct gbti_hub_child gbti_hub_child;
 
 typedef struct gbti_reaper {
     gbti_thread thread;
@@ -169,7 +169,7 @@ struct gbt_hub {
     gbti_context *contexts; /* oldest first; changed under both structure_lock and lock */
     gbt_port *ports[GBT_MAX_PORTS];
     uint64_t port_slots; /* all that are taken */
-    uint64_t user_slots; /* those that are not workers */
+    uint64_t user_slots; /* those that are not utility queues */
     gbti_table_entry *table;
     uint32_t table_size;
     uint32_t first_free; /* an index plus one */
@@ -190,10 +190,10 @@ struct gbt_hub {
     gbti_list fences;
     gbti_list
         watched_fences; /* with a queue that waits for another process, or destroyed with a signal to come */
-    bool has_carriers;
-    gbti_courier *courier;
-    gbti_list tenants, retired_tenants; /* under structure_lock */
+    bool has_copy_queues;
+    gbti_signal_thread *signal_thread;
+    gbti_list children, retired_children; /* under structure_lock */
     struct gbt_module *converter;
-    gbti_map adoptions, blocks, own_views;
+    gbti_map adoptions, external_memories, own_views;
     gbti_async_read async_reads[GBT_ASYNC_READ_MAX_PENDING];
 };

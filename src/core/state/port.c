@@ -15,11 +15,12 @@ gbt_status gbti_port_expect(const gbt_port *port, gbt_api api) {
 }
 
 gbt_status gbti_port_check(gbt_port *port) {
-    if (port->lost && port->is_worker)
+    if (port->lost && port->is_internal)
         return GBTI_FAIL(GBT_ERROR_PORT_LOST, "the library's own %s queue on %s has failed; %s",
                          gbt_api_name(port->context->backend->api), port->context->device.name,
-                         port->context->is_service ? "destroy the hub and make another"
-                                                   : "detach every port of that context, and attach anew");
+                         port->context->is_private_device
+                             ? "destroy the hub and make another"
+                             : "detach every port of that context, and attach anew");
     if (port->lost || port->context->gone)
         return GBTI_FAIL(GBT_ERROR_PORT_LOST, "port '%s' is lost, since %s; detach it and attach another",
                          port->label, port->lost ? "a hand-off has failed" : "its context is gone");

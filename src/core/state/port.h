@@ -4,8 +4,9 @@
 
 gbt_status gbti_port_expect(const gbt_port *port, gbt_api api);
 
-static inline bool gbti_port_imports_timelines(const gbt_port *port, const gbti_context *service) {
-    return service->shares_timelines && port->context->shares_timelines && port->context->service == service;
+static inline bool gbti_port_imports_timelines(const gbt_port *port, const gbti_context *private_device) {
+    return private_device->shares_timelines && port->context->shares_timelines &&
+           port->context->private_device == private_device;
 }
 
 /* Whether the port can take a hand-off now, on this thread. */

@@ -19,7 +19,7 @@ static gbt_resource_info describe(const gbti_resource *resource) {
         .levels = spec->levels,
         .usage = spec->usage,
         .flags = spec->flags,
-        .allocator = first ? first->keeper->backend->api : GBT_API_NONE,
+        .allocator = first ? first->owner->backend->api : GBT_API_NONE,
         .later_apis = spec->later_apis,
     };
     for (uint32_t plane = 0; first && plane < first->plane_count; plane++) {

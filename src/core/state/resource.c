@@ -100,7 +100,7 @@ void gbti_replica_draft(gbti_replica *draft, gbti_context *allocator, const gbti
     uint32_t lacking = (is_host || spec->usage & GBT_USAGE_HOST_VISIBLE ? 0 : GBTI_HANDLE_HOST_POINTER) |
                        (is_host || !spec->format || gbti_spec_is_linear(spec) ? 0 : GBTI_HANDLE_CPU_MEMORY);
     *draft = (gbti_replica){.allocator = allocator,
-                            .keeper = allocator,
+                            .owner = allocator,
                             .exports = allocator->exports & ~lacking,
                             .plane_count = gbti_spec_plane_count(spec)};
     for (uint32_t plane = 0; plane < draft->plane_count; plane++) {
@@ -133,7 +133,7 @@ gbti_view *gbti_view_find(const gbti_resource *resource, const gbti_context *con
     return view;
 }
 
-gbt_status gbti_find_after_salvage(const gbt_port *port, gbt_resource handle, gbti_resource **resource) {
+gbt_status gbti_find_after_evacuation(const gbt_port *port, gbt_resource handle, gbti_resource **resource) {
     gbt_hub *hub = port->hub;
     for (uint64_t start = 0;;) {
         GBTI_TRY(gbti_resource_find(hub, port, handle, resource));

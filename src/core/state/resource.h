@@ -32,6 +32,6 @@ void gbti_view_describe(gbti_view *view, gbti_context *context, gbti_replica *re
                         gbt_memory_route route);
 gbti_view *gbti_view_find(const gbti_resource *resource, const gbti_context *context);
 /* Locked, but lets go of the lock while it waits. A hold that the caller never took is to be no conflict. */
-gbt_status gbti_find_after_salvage(const gbt_port *port, gbt_resource handle, gbti_resource **resource);
+gbt_status gbti_find_after_evacuation(const gbt_port *port, gbt_resource handle, gbti_resource **resource);
 /* Locked. Makes the resource's handle stale. */
 void gbti_table_remove(gbt_hub *hub, const gbti_resource *resource);

@@ -14,50 +14,51 @@ static void destroy_view(gbti_context *context, void *view) {
     context->backend->view_destroy(view);
 }
 
-static gbt_status draft_sample(gbti_context *service, uint32_t kind, gbti_replica *sample) {
+static gbt_status draft_sample(gbti_context *private_device, uint32_t kind, gbti_replica *sample) {
     gbti_spec spec;
     GBTI_TRY(kind == GBTI_TRIAL_BUFFER
                  ? gbti_spec_from_buffer(GBT_DESC(gbt_buffer_desc, .size = 256), &spec)
                  : gbti_spec_from_texture(GBT_DESC(gbt_texture_desc, GBT_FORMAT_RGBA8_UNORM, 16, 16), &spec));
-    gbti_replica_draft(sample, service, &spec);
+    gbti_replica_draft(sample, private_device, &spec);
     return GBT_OK;
 }
 
 /* What cannot be tried, because no sample can be made, stays as the driver advertises it. */
 static gbt_status try_memory(gbti_context *context, uint32_t kind) {
-    gbti_context *service = context->service;
+    gbti_context *private_device = context->private_device;
     const gbti_backend *backend = context->backend;
     gbti_replica sample;
     gbti_view *original, *view;
-    if (draft_sample(service, kind, &sample) != GBT_OK ||
+    if (draft_sample(private_device, kind, &sample) != GBT_OK ||
         (backend->check_view &&
          backend->check_view(context, sample.specs, sample.allocations, GBTI_HANDLE_OPAQUE) != GBT_OK) ||
-        service->backend->allocate(service, sample.specs, sample.allocations, &original) != GBT_OK)
+        private_device->backend->allocate(private_device, sample.specs, sample.allocations, &original) !=
+            GBT_OK)
         return GBT_OK;
-    gbti_view_describe(original, service, &sample, 0, GBT_MEMORY_SHARED);
+    gbti_view_describe(original, private_device, &sample, 0, GBT_MEMORY_SHARED);
     gbti_handle handle = {GBTI_HANDLE_OPAQUE};
     gbt_status status = GBT_OK;
-    if (service->backend->export_memory(original, &handle) == GBT_OK &&
+    if (private_device->backend->export_memory(original, &handle) == GBT_OK &&
         (status = backend->import_memory(context, sample.specs, sample.allocations, &handle, &view)) ==
             GBT_OK) {
         gbti_view_describe(view, context, NULL, 0, GBT_MEMORY_SHARED);
         gbti_discard(context, destroy_view, view, 0);
     }
-    service->backend->view_destroy(original);
+    private_device->backend->view_destroy(original);
     return status;
 }
 
 static gbt_status try_semaphore(gbti_context *context, uint32_t is_binary) {
-    gbti_context *service = context->service;
+    gbti_context *private_device = context->private_device;
     gbti_os_handle handle;
     void *original, *imported;
-    if (service->backend->semaphore_create(service, is_binary, &original) != GBT_OK)
+    if (private_device->backend->semaphore_create(private_device, is_binary, &original) != GBT_OK)
         return GBT_OK;
     gbt_status status = GBT_OK;
-    if (service->backend->semaphore_export(service, original, &handle) == GBT_OK &&
+    if (private_device->backend->semaphore_export(private_device, original, &handle) == GBT_OK &&
         (status = context->backend->semaphore_import(context, is_binary, handle, &imported)) == GBT_OK)
         gbti_discard(context, context->backend->semaphore_destroy, imported, 0);
-    service->backend->semaphore_destroy(service, original);
+    private_device->backend->semaphore_destroy(private_device, original);
     return status;
 }
 
@@ -75,16 +76,16 @@ static bool is_refused(gbti_context *context, trial *try_import, uint32_t varian
 }
 
 void gbti_context_try_imports(gbti_context *context) {
-    const gbti_context *service = context->service;
+    const gbti_context *private_device = context->private_device;
     is_refused(context, try_memory, GBTI_TRIAL_BUFFER, GBTI_TRIAL_BUFFER);
     is_refused(context, try_memory, GBTI_TRIAL_TEXTURE, GBTI_TRIAL_TEXTURE);
     /* A device that the library has made can then hold its copies itself. */
-    if (context->backend == service->backend && context->library_made)
+    if (context->backend == private_device->backend && context->library_made)
         context->allocates |= *context->refusals[GBTI_TRIAL_BUFFER] || *context->refusals[GBTI_TRIAL_TEXTURE];
-    if (service->shares_timelines && context->shares_timelines)
+    if (private_device->shares_timelines && context->shares_timelines)
         context->shares_timelines = !is_refused(context, try_semaphore, false, GBTI_TRIAL_SEMAPHORE);
-    if (service->shares_binaries && context->shares_binaries)
+    if (private_device->shares_binaries && context->shares_binaries)
         context->shares_binaries = !is_refused(context, try_semaphore, true, GBTI_TRIAL_SEMAPHORE);
     if (*context->refusals[GBTI_TRIAL_SEMAPHORE])
-        context->sync_gap = context->refusals[GBTI_TRIAL_SEMAPHORE];
+        context->sync_reason = context->refusals[GBTI_TRIAL_SEMAPHORE];
 }

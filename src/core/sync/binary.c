@@ -2,8 +2,8 @@
  *
  * Each has one signaller and one waiter for life: on NVIDIA's driver, a wait by anyone else puts later waits
  * out of step. A release cannot know who will acquire next, so it signals one for every such peer, until a
- * peer has left too many unused. That peer is then served through the service's worker, the relay, which is
- * always signalled. All of this file is locked. */
+ * peer has left too many unused. That peer is then served through the private device's utility queue, the
+ * semaphore bridge, which is always signalled. All of this file is locked. */
 #include "core/sync/binary.h"
 
 #include <stdlib.h>
@@ -15,9 +15,9 @@
 
 enum {
     MOST_FOR_PEER = 8,
-    MOST_FOR_RELAY = 32, /* then it is made to wait for them, which costs the GPU a change of context */
-    KEPT_FOR_RELAY = 8,  /* but for the newest, which would hold it up */
-    SPARE_FOR_RELAY = 16 /* to signal with until those waits have run */
+    MOST_FOR_BRIDGE = 32, /* then it is made to wait for them, which costs the GPU a change of context */
+    KEPT_FOR_BRIDGE = 8,  /* but for the newest, which would hold it up */
+    SPARE_FOR_BRIDGE = 16 /* to signal with until those waits have run */
 };
 
 typedef enum binary_state {
@@ -36,7 +36,7 @@ typedef struct binary_end {
 
 struct gbti_binary {
     gbti_binary *next;
-    gbti_context *service;
+    gbti_context *private_device;
     void *original;
     binary_end producer, consumer;
     binary_state state;
@@ -44,14 +44,15 @@ struct gbti_binary {
 
 bool gbti_binary_links(const gbt_port *producer, const gbt_port *consumer) {
     const gbti_context *from = producer->context, *to = consumer->context;
-    return from != to && from->shares_binaries && to->shares_binaries && from->service &&
-           from->service == to->service && from->service->shares_binaries &&
+    return from != to && from->shares_binaries && to->shares_binaries && from->private_device &&
+           from->private_device == to->private_device && from->private_device->shares_binaries &&
            !(from->shares_timelines && to->shares_timelines);
 }
 
-gbt_port *gbti_binary_relay(const gbt_port *producer) {
-    gbt_port *worker = producer->context->service ? producer->context->service->worker : NULL;
-    return worker && gbti_binary_links(producer, worker) ? worker : NULL;
+gbt_port *gbti_binary_bridge(const gbt_port *producer) {
+    gbt_port *utility_queue =
+        producer->context->private_device ? producer->context->private_device->utility_queue : NULL;
+    return utility_queue && gbti_binary_links(producer, utility_queue) ? utility_queue : NULL;
 }
 
 static bool joins(const gbti_binary *binary, const gbt_port *producer, const gbt_port *consumer) {
@@ -60,8 +61,8 @@ static bool joins(const gbti_binary *binary, const gbt_port *producer, const gbt
 
 static gbt_status import_end(const gbti_binary *binary, binary_end *end) {
     return end->semaphore ? GBT_OK
-                          : gbti_semaphore_share(binary->service, binary->original, true, end->port->context,
-                                                 &end->semaphore);
+                          : gbti_semaphore_share(binary->private_device, binary->original, true,
+                                                 end->port->context, &end->semaphore);
 }
 
 static uint64_t waited_for(const gbt_port *waiter, const gbt_port *other) {
@@ -93,8 +94,8 @@ void gbti_binaries_let_go(gbt_port *port, bool all) {
             continue;
         }
         *link = binary->next;
-        gbti_discard_locked(binary->service, binary->service->backend->semaphore_destroy, binary->original,
-                            0);
+        gbti_discard_locked(binary->private_device, binary->private_device->backend->semaphore_destroy,
+                            binary->original, 0);
         free(binary);
     }
 }
@@ -168,13 +169,13 @@ static gbti_binary *find_unsignalled(const gbt_port *producer, gbt_port *consume
 }
 
 static gbt_status add_binary(gbt_port *producer, gbt_port *consumer, gbti_binary **out) {
-    gbti_context *service = producer->context->service;
+    gbti_context *private_device = producer->context->private_device;
     gbti_binary *binary = malloc(sizeof *binary);
     if (!binary)
         return GBTI_NO_MEMORY();
-    *binary =
-        (gbti_binary){producer->hub->binaries, service, .producer.port = producer, .consumer.port = consumer};
-    gbt_status status = service->backend->semaphore_create(service, true, &binary->original);
+    *binary = (gbti_binary){producer->hub->binaries, private_device, .producer.port = producer,
+                            .consumer.port = consumer};
+    gbt_status status = private_device->backend->semaphore_create(private_device, true, &binary->original);
     if (status == GBT_OK)
         *out = producer->hub->binaries = binary;
     else
@@ -194,19 +195,20 @@ static gbt_status begin_signal(gbt_port *producer, gbt_port *consumer, gbti_sign
     return GBT_OK;
 }
 
-/* The spares are made at once, so that the pool's size does not depend on how soon the relay runs. */
+/* The spares are made at once, so that the pool's size does not depend on how soon the semaphore bridge runs.
+ */
 gbt_status gbti_binary_prepare_pool(gbt_port *port, uint64_t *to_drain) {
     gbti_binaries_let_go(port, false);
-    gbt_port *relay = gbti_binary_relay(port);
+    gbt_port *bridge = gbti_binary_bridge(port);
     *to_drain = 0;
-    if (!relay || port->lost || signals_from(port, relay, 0) < MOST_FOR_RELAY)
+    if (!bridge || port->lost || signals_from(port, bridge, 0) < MOST_FOR_BRIDGE)
         return GBT_OK;
     uint32_t pooled = 0;
     for (const gbti_binary *binary = port->hub->binaries; binary; binary = binary->next)
-        pooled += joins(binary, port, relay);
-    for (gbti_binary *spare; pooled < MOST_FOR_RELAY + SPARE_FOR_RELAY; pooled++)
-        GBTI_TRY(add_binary(port, relay, &spare));
-    *to_drain = port->signalled - KEPT_FOR_RELAY;
+        pooled += joins(binary, port, bridge);
+    for (gbti_binary *spare; pooled < MOST_FOR_BRIDGE + SPARE_FOR_BRIDGE; pooled++)
+        GBTI_TRY(add_binary(port, bridge, &spare));
+    *to_drain = port->signalled - KEPT_FOR_BRIDGE;
     return GBT_OK;
 }
 
@@ -222,13 +224,13 @@ static uint64_t audience(const gbt_hub *hub, const gbti_batch *batch) {
 
 gbt_status gbti_binary_begin_signals(gbt_port *port, gbti_batch *batch) {
     gbt_hub *hub = port->hub;
-    const gbt_port *relay = gbti_binary_relay(port);
+    const gbt_port *bridge = gbti_binary_bridge(port);
     uint64_t interested = audience(hub, batch);
     GBTI_EACH_SLOT (slot, hub->port_slots) {
         gbt_port *peer = hub->ports[slot];
         if (!gbti_binary_links(port, peer))
             continue;
-        if (peer == relay || peer == batch->relayed_to ||
+        if (peer == bridge || peer == batch->bridged_to ||
             (interested & GBTI_SLOT_BIT(slot) && signals_from(port, peer, 0) < MOST_FOR_PEER)) {
             GBTI_TRY(begin_signal(port, peer, &batch->signals[batch->signal_count]));
             batch->signal_count++;

@@ -8,16 +8,17 @@ enum {
 
 /* Whether the two ports are ordered by binary semaphores. */
 bool gbti_binary_links(const gbt_port *producer, const gbt_port *consumer);
-/* The worker that can wait for a port with no timeline, so that any thread can wait for the worker. */
-gbt_port *gbti_binary_relay(const gbt_port *producer);
+/* The utility queue that can wait for a port with no timeline, so that any thread can wait for the utility
+ * queue. */
+gbt_port *gbti_binary_bridge(const gbt_port *producer);
 /* Locked. Whether the consumer has waited for `value`, or has a signal to wait for it with. */
 bool gbti_binary_covers(const gbt_port *producer, const gbt_port *consumer, uint64_t value);
 /* Locked. Adds to the batch's waits the signal that covers `value`, if there is one, and earlier ones. */
 gbt_status gbti_binary_begin_waits(gbt_port *consumer, gbt_port *producer, uint64_t value, gbti_batch *batch);
 /* Locked. */
 void gbti_binary_end_wait(const gbti_wait *wait, uint64_t next_value, bool submitted);
-/* Locked. Frees what the port no longer needs. If *to_drain is not 0, the relay has to wait for that value
- * first. */
+/* Locked. Frees what the port no longer needs. If *to_drain is not 0, the semaphore bridge has to wait for
+ * that value first. */
 gbt_status gbti_binary_prepare_pool(gbt_port *port, uint64_t *to_drain);
 /* Locked. Fills the batch's signals, which have room for GBT_MAX_PORTS. End them even if this fails. */
 gbt_status gbti_binary_begin_signals(gbt_port *port, gbti_batch *batch);

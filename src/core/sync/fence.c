@@ -11,28 +11,28 @@
 #include "core/sync/queue.h"
 #include "core/sync/timeline.h"
 
-gbt_status gbti_fence_create_on(gbti_context *service, const char *label, gbt_fence **fence) {
-    const gbti_backend *backend = service->backend;
+gbt_status gbti_fence_create_on(gbti_context *private_device, const char *label, gbt_fence **fence) {
+    const gbti_backend *backend = private_device->backend;
     void *semaphore;
     gbti_os_handle handle;
-    GBTI_TRY(backend->semaphore_create(service, false, &semaphore));
-    gbt_status status = backend->semaphore_export(service, semaphore, &handle);
+    GBTI_TRY(backend->semaphore_create(private_device, false, &semaphore));
+    gbt_status status = backend->semaphore_export(private_device, semaphore, &handle);
     if (status == GBT_OK)
-        return gbti_fence_new(service->hub, label, service, semaphore, handle, fence);
-    backend->semaphore_destroy(service, semaphore);
+        return gbti_fence_new(private_device->hub, label, private_device, semaphore, handle, fence);
+    backend->semaphore_destroy(private_device, semaphore);
     return status;
 }
 
-static gbt_status find_service(gbt_hub *hub, const gbt_port *port, gbti_context **service) {
+static gbt_status find_private_device(gbt_hub *hub, const gbt_port *port, gbti_context **private_device) {
     gbt_device_info storage;
     gbti_device_choice choice = port && !port->context->backend->is_host
                                     ? (gbti_device_choice){.like = &port->context->device}
                                     : gbti_hub_device_choice(hub, NULL, &storage);
-    GBTI_TRY(gbti_service_get(hub, &choice, service));
-    if (!(*service)->shares_timelines)
+    GBTI_TRY(gbti_private_device_get(hub, &choice, private_device));
+    if (!(*private_device)->shares_timelines)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "a fence on %s cannot be exportable: %s",
-                         (*service)->device.name, (*service)->sync_gap);
-    return gbti_worker_open(*service);
+                         (*private_device)->device.name, (*private_device)->sync_reason);
+    return gbti_utility_queue_open(*private_device);
 }
 
 gbt_status gbt_fence_create(gbt_hub *hub, const gbt_fence_desc *desc, gbt_fence **fence) {
@@ -46,12 +46,12 @@ gbt_status gbt_fence_create(gbt_hub *hub, const gbt_fence_desc *desc, gbt_fence 
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "port '%s' is not a port of this hub", given.port->label);
     if (!(given.flags & GBT_FENCE_EXPORTABLE))
         return gbti_fence_new(hub, given.label, NULL, NULL, (gbti_os_handle){0}, fence);
-    gbti_context *service;
+    gbti_context *private_device;
     gbti_mutex_lock(&hub->structure_lock);
-    gbt_status status = find_service(hub, given.port, &service);
+    gbt_status status = find_private_device(hub, given.port, &private_device);
     gbti_mutex_unlock(&hub->structure_lock);
     GBTI_TRY(status);
-    return gbti_fence_create_on(service, given.label, fence);
+    return gbti_fence_create_on(private_device, given.label, fence);
 }
 
 gbt_status gbt_fence_destroy(gbt_fence *fence) {

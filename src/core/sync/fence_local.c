@@ -1,4 +1,4 @@
-/* A local fence. Each signal waits for the one before, so its marks complete in order. */
+/* A local fence. Each signal waits for the one before, so its points complete in order. */
 #include "core/sync/fence_local.h"
 
 #include "core/state/log.h"
@@ -9,20 +9,20 @@
 #include "core/sync/timeline.h"
 
 /* NULL if it was detached, for which it had to finish. */
-static gbt_port *signaller_of(const gbt_fence *fence, const gbti_fence_point *mark) {
-    gbt_port *port = fence->hub->ports[mark->slot];
-    return port && port->serial == mark->port_serial ? port : NULL;
+static gbt_port *signaller_of(const gbt_fence *fence, const gbti_fence_point *point) {
+    gbt_port *port = fence->hub->ports[point->slot];
+    return port && port->serial == point->port_serial ? port : NULL;
 }
 
 static void reach(gbt_fence *fence, uint64_t value) {
     if (value > fence->reached)
         fence->reached = value;
-    gbti_fence_drop_marks(fence, value);
+    gbti_fence_drop_points(fence, value);
 }
 
 void gbti_local_fence_update(gbt_fence *fence) {
-    while (fence->mark_count) {
-        gbti_fence_point first = fence->marks[0];
+    while (fence->point_count) {
+        gbti_fence_point first = fence->points[0];
         gbt_port *port = signaller_of(fence, &first);
         if (port) {
             port->pins++;
@@ -37,29 +37,30 @@ void gbti_local_fence_update(gbt_fence *fence) {
     }
 }
 
-static gbt_status run_after(gbt_port *port, gbt_fence *fence, gbti_fence_point mark) {
-    gbti_wait after = {signaller_of(fence, &mark), .value = mark.after};
+static gbt_status run_after(gbt_port *port, gbt_fence *fence, gbti_fence_point point) {
+    gbti_wait after = {signaller_of(fence, &point), .value = point.after};
     if (after.producer && after.producer != port)
         GBTI_TRY(gbti_handoff_enter(port, &(gbti_batch){.after = &after}, NULL));
     if (!after.producer || port->context->backend->is_host)
-        reach(fence, mark.value);
+        reach(fence, point.value);
     return GBT_OK;
 }
 
 gbt_status gbti_local_fence_signal(gbt_port *port, gbt_fence *fence, uint64_t value) {
     GBTI_TRY(gbti_fence_check_signal(fence, value));
-    if (fence->mark_count == fence->mark_room)
+    if (fence->point_count == fence->point_room)
         gbti_local_fence_update(fence);
-    GBTI_TRY(gbti_fence_reserve_mark(fence));
-    if (fence->mark_count)
-        GBTI_TRY(run_after(port, fence, fence->marks[fence->mark_count - 1]));
+    GBTI_TRY(gbti_fence_reserve_point(fence));
+    if (fence->point_count)
+        GBTI_TRY(run_after(port, fence, fence->points[fence->point_count - 1]));
     gbti_batch batch = {.must_finish = gbti_order_is_unwatchable(port)};
     GBTI_TRY(gbti_handoff_leave(port, &batch));
     fence->submitted = value;
     if (batch.value <= port->completed)
         reach(fence, value);
     else
-        fence->marks[fence->mark_count++] = (gbti_fence_point){value, batch.value, port->serial, port->slot};
+        fence->points[fence->point_count++] =
+            (gbti_fence_point){value, batch.value, port->serial, port->slot};
     return GBT_OK;
 }
 
@@ -82,8 +83,8 @@ gbt_status gbti_local_fence_wait(gbt_port *port, gbt_fence *fence, uint64_t valu
         return gbti_fence_refuse_early_wait(fence, value);
     if (value > fence->submitted)
         GBTI_TRY(await_submission(port, fence, value));
-    for (uint32_t i = 0; value > fence->reached && i < fence->mark_count; i++)
-        if (fence->marks[i].value >= value)
-            return run_after(port, fence, fence->marks[i]);
+    for (uint32_t i = 0; value > fence->reached && i < fence->point_count; i++)
+        if (fence->points[i].value >= value)
+            return run_after(port, fence, fence->points[i]);
     return GBT_OK;
 }

@@ -14,7 +14,7 @@ enum {
 };
 
 static bool holds_up(gbt_fence *fence) {
-    return fence->mark_count && gbti_semaphore_fence_update(fence) == GBT_OK && fence->mark_count;
+    return fence->point_count && gbti_semaphore_fence_update(fence) == GBT_OK && fence->point_count;
 }
 
 void gbti_fence_take_as_promised(gbt_fence *fence) {
@@ -25,7 +25,7 @@ void gbti_fence_take_as_promised(gbt_fence *fence) {
 
 uint64_t gbti_fence_counter(gbt_fence *fence) {
     uint64_t counter = 0;
-    fence->service->backend->semaphore_value(fence->service, fence->semaphore, &counter);
+    fence->private_device->backend->semaphore_value(fence->private_device, fence->semaphore, &counter);
     return counter;
 }
 
@@ -37,14 +37,15 @@ bool gbti_fence_is_awaited(gbt_fence *fence) {
 }
 
 void gbti_fence_observe(gbt_fence *fence, uint64_t value, uint64_t timeout_ns) {
-    fence->service->backend->semaphore_wait(fence->service, fence->semaphore, value, timeout_ns);
+    fence->private_device->backend->semaphore_wait(fence->private_device, fence->semaphore, value,
+                                                   timeout_ns);
 }
 
 void gbti_fence_lose_peer(gbt_fence *fence) {
     gbti_mutex_lock(&fence->hub->lock);
     gbti_semaphore_fence_update(fence);
     fence->peer_lost = true;
-    for (uint32_t waits = fence->mark_count; waits; waits--)
+    for (uint32_t waits = fence->point_count; waits; waits--)
         gbti_semaphore_fence_update(fence);
     gbti_mutex_unlock(&fence->hub->lock);
 }
@@ -52,7 +53,7 @@ void gbti_fence_lose_peer(gbt_fence *fence) {
 /* The queues are let through before the caller hears of it, since it may now wait for them by itself. */
 static gbt_status report_lost_peer(const gbt_port *port, gbt_fence *fence) {
     gbt_hub *hub = fence->hub;
-    for (uint64_t start = gbti_now_ns(); fence->mark_count && gbti_now_ns() - start < port->timeout_ns;) {
+    for (uint64_t start = gbti_now_ns(); fence->point_count && gbti_now_ns() - start < port->timeout_ns;) {
         gbti_mutex_unlock(&hub->lock);
         gbti_back_off(start);
         gbti_mutex_lock(&hub->lock);
@@ -73,8 +74,8 @@ static gbt_status await_value(gbt_port *port, gbt_fence *fence, uint64_t value) 
             return gbti_fence_time_out(fence, port, value);
         gbti_mutex_unlock(&hub->lock);
 
-        gbt_status status = fence->service->backend->semaphore_wait(
-            fence->service, fence->semaphore, value,
+        gbt_status status = fence->private_device->backend->semaphore_wait(
+            fence->private_device, fence->semaphore, value,
             port->timeout_ns - spent < SLICE_NS ? port->timeout_ns - spent : SLICE_NS);
         gbti_mutex_lock(&hub->lock);
         if (status != GBT_ERROR_TIMEOUT)
@@ -95,7 +96,7 @@ static gbt_status wait_on_host(gbt_port *port, gbt_fence *fence, uint64_t value)
 }
 
 bool gbti_fence_is_on_gpu(const gbt_fence *fence, const gbt_port *port) {
-    return gbti_port_imports_timelines(port, fence->service);
+    return gbti_port_imports_timelines(port, fence->private_device);
 }
 
 /* Queues, in this order, whichever are given: a wait for `after`, one for `wait_value`, and a signal. */
@@ -113,19 +114,19 @@ static gbt_status enqueue(gbt_port *port, gbt_fence *fence, const gbti_wait *aft
     return gbti_handoff_leave(port, &(gbti_batch){.fence_signal = signal_value ? &signal : NULL});
 }
 
-/* For a port that cannot import the semaphore: the service's worker follows it, and signals. */
-static gbt_status signal_by_worker(gbt_port *port, gbt_fence *fence, uint64_t before, uint64_t value) {
+/* For a port that cannot import the semaphore: the private device's utility queue follows it, and signals. */
+static gbt_status signal_by_utility_queue(gbt_port *port, gbt_fence *fence, uint64_t before, uint64_t value) {
     gbt_hub *hub = port->hub;
-    gbt_port *worker = fence->service->worker;
-    gbti_batch own = {.must_finish = !gbti_binary_links(port, worker)};
+    gbt_port *utility_queue = fence->private_device->utility_queue;
+    gbti_batch own = {.must_finish = !gbti_binary_links(port, utility_queue)};
     GBTI_TRY(gbti_handoff_leave(port, &own));
     gbti_mutex_unlock(&hub->lock);
-    gbti_mutex_lock(&worker->worker_lock);
-    gbt_status status = gbti_port_check(worker);
+    gbti_mutex_lock(&utility_queue->queue_lock);
+    gbt_status status = gbti_port_check(utility_queue);
     gbti_mutex_lock(&hub->lock);
     if (status == GBT_OK)
-        status = enqueue(worker, fence, &(gbti_wait){port, .value = own.value}, before, value);
-    gbti_mutex_unlock(&worker->worker_lock);
+        status = enqueue(utility_queue, fence, &(gbti_wait){port, .value = own.value}, before, value);
+    gbti_mutex_unlock(&utility_queue->queue_lock);
     return status;
 }
 
@@ -138,14 +139,14 @@ gbt_status gbti_semaphore_fence_signal(gbt_port *port, gbt_fence *fence, uint64_
         fence->submitted > fence->reached && fence->last_signaller != port->serial ? fence->submitted : 0;
     if (port->context->backend->is_host) {
         GBTI_TRY(wait_on_host(port, fence, before));
-        fence->service->backend->semaphore_signal(fence->service, fence->semaphore, value);
+        fence->private_device->backend->semaphore_signal(fence->private_device, fence->semaphore, value);
     } else {
         GBTI_TRY(gbti_fence_is_on_gpu(fence, port) ? enqueue(port, fence, NULL, before, value)
-                                                   : signal_by_worker(port, fence, before, value));
+                                                   : signal_by_utility_queue(port, fence, before, value));
     }
-    for (uint32_t i = 0; i < fence->mark_count; i++)
-        if (fence->marks[i].value > value)
-            fence->marks[i].after = value;
+    for (uint32_t i = 0; i < fence->point_count; i++)
+        if (fence->points[i].value > value)
+            fence->points[i].after = value;
     fence->submitted = value;
     fence->last_signaller = port->serial;
     return GBT_OK;
@@ -169,10 +170,10 @@ gbt_status gbti_semaphore_fence_wait(gbt_port *port, gbt_fence *fence, uint64_t 
     if (!value || !gbti_fence_is_on_gpu(fence, port))
         return wait_on_host(port, fence, value);
     if (early) {
-        GBTI_TRY(gbti_fence_reserve_mark(fence));
-        fence->marks[fence->mark_count++] = (gbti_fence_point){value, fence->submitted};
+        GBTI_TRY(gbti_fence_reserve_point(fence));
+        fence->points[fence->point_count++] = (gbti_fence_point){value, fence->submitted};
         gbti_semaphore_fence_settle(fence);
-        if (fence->mark_count == 1 && !fence->is_promised)
+        if (fence->point_count == 1 && !fence->is_promised)
             await_collector(port->hub);
     }
     return enqueue(port, fence, NULL, value, 0);

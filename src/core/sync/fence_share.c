@@ -22,8 +22,9 @@ gbt_status gbti_fence_export_unwatched(gbt_fence *fence, gbt_shared_fence *descr
     GBTI_TRY(gbti_handle_duplicate(fence->handle, &exported));
     *handle = exported;
     *description = (gbt_shared_fence){GBT_SHARED_FENCE_VERSION};
-    memcpy(description->device_uuid, fence->service->device.uuid, sizeof description->device_uuid);
-    memcpy(description->driver_uuid, fence->service->device.driver_uuid, sizeof description->driver_uuid);
+    memcpy(description->device_uuid, fence->private_device->device.uuid, sizeof description->device_uuid);
+    memcpy(description->driver_uuid, fence->private_device->device.driver_uuid,
+           sizeof description->driver_uuid);
     gbti_mutex_lock(&fence->hub->lock);
     fence->is_external = true;
     gbti_mutex_unlock(&fence->hub->lock);
@@ -49,40 +50,40 @@ gbt_status gbt_fence_export(gbt_fence *fence, gbt_shared_fence *description, gbt
 }
 
 /* Consumes the handle. */
-static gbt_status open_external(gbti_context *service, gbti_os_handle kept, const char *label,
+static gbt_status open_external(gbti_context *private_device, gbti_os_handle kept, const char *label,
                                 gbt_fence **fence) {
     gbti_os_handle given;
     void *semaphore;
     gbt_status status = gbti_handle_duplicate(kept, &given);
     if (status == GBT_OK)
-        status = service->backend->semaphore_import(service, false, given, &semaphore);
+        status = private_device->backend->semaphore_import(private_device, false, given, &semaphore);
     if (status != GBT_OK) {
         gbti_os_handle_close(kept);
         return status;
     }
-    GBTI_TRY(gbti_fence_new(service->hub, label, service, semaphore, kept, fence));
+    GBTI_TRY(gbti_fence_new(private_device->hub, label, private_device, semaphore, kept, fence));
     (*fence)->is_external = true;
     return GBT_OK;
 }
 
 gbt_status gbti_fence_adopt(gbt_port *port, gbti_os_handle handle, const char *label, gbt_fence **fence) {
-    if (port->context->service)
-        return open_external(port->context->service, handle, label, fence);
+    if (port->context->private_device)
+        return open_external(port->context->private_device, handle, label, fence);
     gbti_os_handle_close(handle);
     return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
                      "adopting a fence needs a private " GBTI_SERVICE_API " device: %s",
-                     port->context->service_gap);
+                     port->context->private_device_reason);
 }
 
-static gbt_status accept_handle(gbt_hub *hub, const gbt_fence_import_desc *desc, gbti_context **service,
-                                gbti_os_handle *kept) {
-    GBTI_TRY(gbti_service_for_import(hub, desc->description->device_uuid, desc->description->driver_uuid,
-                                     service));
-    if (!(*service)->shares_timelines)
+static gbt_status accept_handle(gbt_hub *hub, const gbt_fence_import_desc *desc,
+                                gbti_context **private_device, gbti_os_handle *kept) {
+    GBTI_TRY(gbti_private_device_for_import(hub, desc->description->device_uuid,
+                                            desc->description->driver_uuid, private_device));
+    if (!(*private_device)->shares_timelines)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "a fence cannot be imported on %s: %s",
-                         (*service)->device.name, (*service)->sync_gap);
-    GBTI_TRY(gbti_worker_open(*service));
-    return gbti_handle_accept(*service, desc->handle, true, kept);
+                         (*private_device)->device.name, (*private_device)->sync_reason);
+    GBTI_TRY(gbti_utility_queue_open(*private_device));
+    return gbti_handle_accept(*private_device, desc->handle, true, kept);
 }
 
 gbt_status gbt_fence_import(gbt_hub *hub, const gbt_fence_import_desc *desc, gbt_fence **fence) {
@@ -100,13 +101,13 @@ gbt_status gbt_fence_import(gbt_hub *hub, const gbt_fence_import_desc *desc, gbt
                          description->version, gbt_version(), GBT_SHARED_FENCE_VERSION);
     for (size_t i = 0; i < sizeof description->reserved / sizeof *description->reserved; i++)
         GBTI_TRY(gbti_check_flags(description->reserved[i], 0, "the description's `reserved`"));
-    gbti_context *service;
+    gbti_context *private_device;
     gbti_os_handle kept;
     gbti_mutex_lock(&hub->structure_lock);
-    gbt_status status = accept_handle(hub, &given, &service, &kept);
+    gbt_status status = accept_handle(hub, &given, &private_device, &kept);
     gbti_mutex_unlock(&hub->structure_lock);
     GBTI_TRY(status);
-    GBTI_TRY(open_external(service, kept, given.label, fence));
+    GBTI_TRY(open_external(private_device, kept, given.label, fence));
     gbti_presence_address address;
     memcpy(&address, description->exporter, sizeof address);
     if (gbti_presence_join(&(*fence)->presence, address))

@@ -12,8 +12,8 @@ enum {
     GRACE_NS = 250000000 /* a dead process's last work may still be running, and may signal */
 };
 
-static void free_semaphore(gbti_context *service, void *semaphore, gbti_os_handle handle) {
-    service->backend->semaphore_destroy(service, semaphore);
+static void free_semaphore(gbti_context *private_device, void *semaphore, gbti_os_handle handle) {
+    private_device->backend->semaphore_destroy(private_device, semaphore);
     gbti_os_handle_close(handle);
 }
 
@@ -23,14 +23,15 @@ void gbti_fence_free(gbt_fence *fence) {
     if (fence->is_watched)
         gbti_list_remove(&hub->watched_fences, &fence->watched_node);
     if (fence->semaphore) {
-        gbti_discard_locked(fence->service, fence->service->backend->semaphore_destroy, fence->semaphore, 0);
+        gbti_discard_locked(fence->private_device, fence->private_device->backend->semaphore_destroy,
+                            fence->semaphore, 0);
         gbti_os_handle_close(fence->handle);
     }
     if (fence->has_connection)
         gbti_os_handle_close(fence->connection);
     gbti_presence_close(&fence->presence);
     gbti_mutex_destroy(&fence->signal_lock);
-    free(fence->marks);
+    free(fence->points);
     free(fence);
 }
 
@@ -41,15 +42,16 @@ void gbti_fences_free(gbt_hub *hub) {
     }
 }
 
-gbt_status gbti_fence_new(gbt_hub *hub, const char *label, gbti_context *service, void *semaphore,
+gbt_status gbti_fence_new(gbt_hub *hub, const char *label, gbti_context *private_device, void *semaphore,
                           gbti_os_handle handle, gbt_fence **out) {
     gbt_fence *fence = malloc(sizeof *fence);
     if (!fence) {
         if (semaphore)
-            free_semaphore(service, semaphore, handle);
+            free_semaphore(private_device, semaphore, handle);
         return GBTI_NO_MEMORY();
     }
-    *fence = (gbt_fence){.hub = hub, .service = service, .semaphore = semaphore, .handle = handle};
+    *fence =
+        (gbt_fence){.hub = hub, .private_device = private_device, .semaphore = semaphore, .handle = handle};
     gbti_mutex_init(&fence->signal_lock);
     gbti_copy_text(fence->label, sizeof fence->label, label && *label ? label : "unnamed");
     if (semaphore)
@@ -61,24 +63,24 @@ gbt_status gbti_fence_new(gbt_hub *hub, const char *label, gbti_context *service
     return GBT_OK;
 }
 
-gbt_status gbti_fence_reserve_mark(gbt_fence *fence) {
-    if (fence->mark_count < fence->mark_room)
+gbt_status gbti_fence_reserve_point(gbt_fence *fence) {
+    if (fence->point_count < fence->point_room)
         return GBT_OK;
-    uint32_t room = fence->mark_room ? 2 * fence->mark_room : 64;
-    gbti_fence_point *marks = realloc(fence->marks, room * sizeof *marks);
-    if (!marks)
+    uint32_t room = fence->point_room ? 2 * fence->point_room : 64;
+    gbti_fence_point *points = realloc(fence->points, room * sizeof *points);
+    if (!points)
         return GBTI_NO_MEMORY();
-    fence->marks = marks;
-    fence->mark_room = room;
+    fence->points = points;
+    fence->point_room = room;
     return GBT_OK;
 }
 
-void gbti_fence_drop_marks(gbt_fence *fence, uint64_t up_to) {
+void gbti_fence_drop_points(gbt_fence *fence, uint64_t up_to) {
     uint32_t kept = 0;
-    for (uint32_t i = 0; i < fence->mark_count; i++)
-        if (fence->marks[i].value > up_to)
-            fence->marks[kept++] = fence->marks[i];
-    fence->mark_count = kept;
+    for (uint32_t i = 0; i < fence->point_count; i++)
+        if (fence->points[i].value > up_to)
+            fence->points[kept++] = fence->points[i];
+    fence->point_count = kept;
 }
 
 static unsigned long long highest(const gbt_fence *fence) {
@@ -108,12 +110,13 @@ gbt_status gbti_fence_time_out(const gbt_fence *fence, const gbt_port *port, uin
 
 /* One wait at a time, and only after our own signal before it: a semaphore must never go backward. */
 static void let_next_wait_through(gbt_fence *fence, uint64_t counter) {
-    const gbti_fence_point *next = fence->marks;
-    for (uint32_t i = 1; i < fence->mark_count; i++)
-        if (fence->marks[i].value < next->value)
-            next = &fence->marks[i];
-    if (fence->mark_count && next->after <= counter)
-        fence->service->backend->semaphore_signal(fence->service, fence->semaphore, next->value);
+    const gbti_fence_point *next = fence->points;
+    for (uint32_t i = 1; i < fence->point_count; i++)
+        if (fence->points[i].value < next->value)
+            next = &fence->points[i];
+    if (fence->point_count && next->after <= counter)
+        fence->private_device->backend->semaphore_signal(fence->private_device, fence->semaphore,
+                                                         next->value);
 }
 
 /* A fence that nothing waits for may be imported again, so its peer is not lost yet. */
@@ -128,8 +131,8 @@ static bool is_deserted(gbt_fence *fence, bool is_awaited) {
 }
 
 static bool awaits_peer(const gbt_fence *fence) {
-    for (uint32_t i = fence->mark_count; i--;)
-        if (fence->marks[i].value > fence->submitted)
+    for (uint32_t i = fence->point_count; i--;)
+        if (fence->points[i].value > fence->submitted)
             return true;
     return fence->host_waits_for_peer;
 }
@@ -138,12 +141,13 @@ gbt_status gbti_semaphore_fence_update(gbt_fence *fence) {
     /* In this order, so that the last signal of a peer that then left is seen. */
     bool has_left = !fence->peer_lost && is_deserted(fence, awaits_peer(fence));
     uint64_t counter;
-    GBTI_TRY(fence->service->backend->semaphore_value(fence->service, fence->semaphore, &counter));
+    GBTI_TRY(
+        fence->private_device->backend->semaphore_value(fence->private_device, fence->semaphore, &counter));
     if (!fence->peer_lost && counter > fence->reached)
         fence->reached = counter;
     fence->peer_lost |= has_left;
-    gbti_fence_drop_marks(fence, counter);
-    if (has_left && fence->mark_count)
+    gbti_fence_drop_points(fence, counter);
+    if (has_left && fence->point_count)
         gbti_log(fence->hub, GBT_LOG_WARNING, "fence '%s': peer lost: a queue goes on without its signal",
                  fence->label);
     if (fence->peer_lost)
@@ -156,7 +160,7 @@ void gbti_semaphore_fence_settle(gbt_fence *fence) {
     gbt_hub *hub = fence->hub;
     bool owes_signal = fence->destroyed && fence->presence.kind == GBTI_PRESENCE_WATCHED &&
                        !fence->peer_lost && fence->submitted > fence->reached;
-    bool needs_watching = (fence->mark_count && (!fence->is_promised || fence->destroyed)) || owes_signal;
+    bool needs_watching = (fence->point_count && (!fence->is_promised || fence->destroyed)) || owes_signal;
     if (needs_watching && !fence->is_watched)
         gbti_list_append(&hub->watched_fences, &fence->watched_node);
     if (!needs_watching && fence->is_watched)
@@ -174,10 +178,10 @@ bool gbti_fences_hold_up(gbt_hub *hub) {
         gbt_fence *fence = GBTI_OWNER(node, gbt_fence, watched_node);
         next = node->next;
         if (gbti_semaphore_fence_update(fence) != GBT_OK) { /* a device that has failed waits for nothing */
-            fence->mark_count = 0;
+            fence->point_count = 0;
             fence->peer_lost |= fence->destroyed;
         }
-        any |= fence->mark_count && !fence->is_promised;
+        any |= fence->point_count && !fence->is_promised;
         gbti_semaphore_fence_settle(fence);
     }
     return any;
@@ -188,7 +192,7 @@ bool gbti_fences_give_up(gbt_hub *hub) {
     gbti_mutex_lock(&hub->lock);
     for (gbti_node *node = hub->watched_fences.first; node; node = node->next) {
         gbt_fence *fence = GBTI_OWNER(node, gbt_fence, watched_node);
-        if (fence->destroyed && !fence->peer_lost && fence->mark_count)
+        if (fence->destroyed && !fence->peer_lost && fence->point_count)
             any = fence->peer_lost = true;
     }
     gbti_mutex_unlock(&hub->lock);

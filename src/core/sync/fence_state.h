@@ -28,9 +28,9 @@ struct gbt_fence {
     gbti_mutex signal_lock;
     uint64_t submitted; /* by this hub */
     uint64_t reached;
-    gbti_fence_point *marks; /* of values not yet seen reached */
-    uint32_t mark_count, mark_room;
-    gbti_context *service; /* NULL for a local fence */
+    gbti_fence_point *points; /* of values not yet seen reached */
+    uint32_t point_count, point_room;
+    gbti_context *private_device; /* NULL for a local fence */
     void *semaphore;
     gbti_os_handle handle;   /* goes with it, as an import cannot be exported again */
     uint64_t last_signaller; /* a port's serial */
@@ -48,14 +48,14 @@ struct gbt_fence {
 };
 
 /* Takes over `semaphore` and `handle`, unless the first is NULL. */
-gbt_status gbti_fence_new(gbt_hub *hub, const char *label, gbti_context *service, void *semaphore,
+gbt_status gbti_fence_new(gbt_hub *hub, const char *label, gbti_context *private_device, void *semaphore,
                           gbti_os_handle handle, gbt_fence **out);
 /* Locked. */
-gbt_status gbti_fence_reserve_mark(gbt_fence *fence);
+gbt_status gbti_fence_reserve_point(gbt_fence *fence);
 /* Locked. */
 void gbti_fence_free(gbt_fence *fence);
 /* Locked. */
-void gbti_fence_drop_marks(gbt_fence *fence, uint64_t up_to);
+void gbti_fence_drop_points(gbt_fence *fence, uint64_t up_to);
 /* Locked. */
 gbt_status gbti_fence_check_signal(const gbt_fence *fence, uint64_t value);
 /* Locked. */

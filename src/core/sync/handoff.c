@@ -1,7 +1,8 @@
 /* The device side of acquire and release, for the caller's ports and the library's alike; and waits on the
  * host.
  *
- * Each of these may start a hand-off on the relay. That recursion is one level deep, and stays in this file.
+ * Each of these may start a hand-off on the semaphore bridge. That recursion is one level deep, and stays in
+ * this file.
  */
 /* NOLINTBEGIN(misc-no-recursion) */
 #include "core/sync/handoff.h"
@@ -15,33 +16,34 @@
 #include "core/sync/order.h"
 #include "core/sync/timeline.h"
 
-/* Locked, but lets go of the lock. The relay waits for `value`, then signals *relay_value, to `consumer` too.
+/* Locked, but lets go of the lock. The semaphore bridge waits for `value`, then signals *bridge_value, to
+ * `consumer` too.
  */
 static gbt_status pass_on(gbt_port *producer, uint64_t value, const gbt_port *consumer,
-                          uint64_t *relay_value) {
+                          uint64_t *bridge_value) {
     gbt_hub *hub = producer->hub;
-    gbt_port *relay = producer->context->service->worker;
+    gbt_port *bridge = producer->context->private_device->utility_queue;
     gbti_wait passed = {producer, .value = value};
-    gbti_batch batch = {.after = producer == relay ? NULL : &passed, .relayed_to = consumer};
+    gbti_batch batch = {.after = producer == bridge ? NULL : &passed, .bridged_to = consumer};
     gbti_mutex_unlock(&hub->lock);
-    gbti_mutex_lock(&relay->worker_lock);
-    gbt_status status = gbti_port_check(relay);
+    gbti_mutex_lock(&bridge->queue_lock);
+    gbt_status status = gbti_port_check(bridge);
     gbti_mutex_lock(&hub->lock);
     if (status == GBT_OK && batch.after)
-        status = gbti_handoff_enter(relay, &batch, NULL);
+        status = gbti_handoff_enter(bridge, &batch, NULL);
     if (status == GBT_OK)
-        status = gbti_handoff_leave(relay, &batch);
-    gbti_mutex_unlock(&relay->worker_lock);
-    *relay_value = batch.value;
+        status = gbti_handoff_leave(bridge, &batch);
+    gbti_mutex_unlock(&bridge->queue_lock);
+    *bridge_value = batch.value;
     return status;
 }
 
-static gbt_status observe_through(gbt_port *relay, gbt_port *producer, uint64_t value, uint64_t timeout_ns) {
-    uint64_t relay_value;
-    gbti_mutex_lock(&relay->hub->lock);
-    gbt_status status = pass_on(producer, value, NULL, &relay_value);
-    gbti_mutex_unlock(&relay->hub->lock);
-    return status == GBT_OK ? gbti_observe(relay, relay_value, timeout_ns) : status;
+static gbt_status observe_through(gbt_port *bridge, gbt_port *producer, uint64_t value, uint64_t timeout_ns) {
+    uint64_t bridge_value;
+    gbti_mutex_lock(&bridge->hub->lock);
+    gbt_status status = pass_on(producer, value, NULL, &bridge_value);
+    gbti_mutex_unlock(&bridge->hub->lock);
+    return status == GBT_OK ? gbti_observe(bridge, bridge_value, timeout_ns) : status;
 }
 
 static gbt_status reach_value(gbt_port *producer, uint64_t value, uint64_t timeout_ns) {
@@ -50,12 +52,12 @@ static gbt_status reach_value(gbt_port *producer, uint64_t value, uint64_t timeo
     bool reached = value <= producer->completed;
     if (!reached && timeout_ns)
         gbti_count_host_wait(hub);
-    gbt_port *relay = timeout_ns && !producer->lost ? gbti_binary_relay(producer) : NULL;
+    gbt_port *bridge = timeout_ns && !producer->lost ? gbti_binary_bridge(producer) : NULL;
     gbti_mutex_unlock(&hub->lock);
     if (reached)
         return GBT_OK;
-    if (relay && !gbti_context_is_current(producer->context))
-        GBTI_TRY(observe_through(relay, producer, value, timeout_ns));
+    if (bridge && !gbti_context_is_current(producer->context))
+        GBTI_TRY(observe_through(bridge, producer, value, timeout_ns));
     else
         GBTI_TRY(gbti_observe(producer, value, timeout_ns));
     gbti_timeline_note_reached(producer, value);
@@ -86,17 +88,18 @@ static gbt_status await_on_host(gbt_port *port, const gbti_dependencies *depende
 }
 
 /* Locked, but lets go of the lock. Where a producer left this port no binary signal, the port waits for the
- * relay, which waits for the producer. */
-static gbt_status add_relay(gbt_port *port, gbti_dependencies *dependencies) {
+ * semaphore bridge, which waits for the producer. */
+static gbt_status add_bridge(gbt_port *port, gbti_dependencies *dependencies) {
     GBTI_EACH_SLOT (slot, port->hub->has_had_binary_port ? dependencies->slots : 0) {
-        if (!gbti_order_needs_relay(port, dependencies, slot))
+        if (!gbti_order_needs_bridge(port, dependencies, slot))
             continue;
-        gbt_port *producer = dependencies->producers[slot], *relay = port->context->service->worker;
-        if (port == relay) /* It is always signalled, so it never gets here. */
+        gbt_port *producer = dependencies->producers[slot],
+                 *bridge = port->context->private_device->utility_queue;
+        if (port == bridge) /* It is always signalled, so it never gets here. */
             return GBTI_FAIL(GBT_ERROR_PORT_LOST, "port '%s' left no signal", producer->label);
-        uint64_t relay_value;
-        GBTI_TRY(pass_on(producer, dependencies->values[slot], port, &relay_value));
-        gbti_order_add(dependencies, relay, relay_value);
+        uint64_t bridge_value;
+        GBTI_TRY(pass_on(producer, dependencies->values[slot], port, &bridge_value));
+        gbti_order_add(dependencies, bridge, bridge_value);
     }
     return GBT_OK;
 }
@@ -104,7 +107,7 @@ static gbt_status add_relay(gbt_port *port, gbti_dependencies *dependencies) {
 /* Locked, but may let go of the lock. End the order even if this fails. */
 static gbt_status begin_waits(gbt_port *port, gbti_batch *batch, gbti_dependencies *dependencies) {
     gbti_order_begin(port, batch, dependencies);
-    GBTI_TRY(add_relay(port, dependencies));
+    GBTI_TRY(add_bridge(port, dependencies));
     return gbti_order_choose_waits(port, batch, dependencies);
 }
 
@@ -114,10 +117,10 @@ static gbt_status begin_signals(gbt_port *port, gbti_batch *batch, gbti_signal *
     batch->signal_count = 0;
     if (!port->hub->has_had_binary_port)
         return GBT_OK;
-    uint64_t to_drain, relay_value;
+    uint64_t to_drain, bridge_value;
     GBTI_TRY(gbti_binary_prepare_pool(port, &to_drain));
     if (to_drain)
-        GBTI_TRY(pass_on(port, to_drain, NULL, &relay_value));
+        GBTI_TRY(pass_on(port, to_drain, NULL, &bridge_value));
     return gbti_binary_begin_signals(port, batch);
 }
 
@@ -236,7 +239,7 @@ static gbt_status signal_patiently(gbt_port *port) {
 
 /* Also for a lost port, whose queue may well be running still. If no signal can be submitted, the port's next
  * one covers the work. */
-gbt_status gbti_handoff_see_out(gbt_port *port, gbti_replica *replica, gbt_status status) {
+gbt_status gbti_handoff_drain_after_failure(gbt_port *port, gbti_replica *replica, gbt_status status) {
     gbti_saved_error cause;
     gbti_error_save(&cause);
     bool has_signalled = signal_patiently(port) == GBT_OK;
@@ -255,6 +258,7 @@ gbt_status gbti_handoff_see_out(gbt_port *port, gbti_replica *replica, gbt_statu
 
 gbt_status gbti_handoff_give(gbt_port *port, gbti_claim *claim) {
     gbt_status status = give(port, claim);
-    return status == GBT_OK || !claim ? status : gbti_handoff_see_out(port, claim->view->replica, status);
+    return status == GBT_OK || !claim ? status
+                                      : gbti_handoff_drain_after_failure(port, claim->view->replica, status);
 }
 /* NOLINTEND(misc-no-recursion) */

@@ -17,6 +17,6 @@ gbt_status gbti_handoff_take(gbt_port *port, gbti_claim *claim);
 gbt_status gbti_handoff_give(gbt_port *port, gbti_claim *claim);
 /* Waits for work that a failure has left in flight and unrecorded, and passes `status` on. If the wait fails,
  * `replica`, which may be NULL, is kept for that work. */
-gbt_status gbti_handoff_see_out(gbt_port *port, gbti_replica *replica, gbt_status status);
+gbt_status gbti_handoff_drain_after_failure(gbt_port *port, gbti_replica *replica, gbt_status status);
 /* Locked, but lets go of the lock. The CPU waits for all that an acquire of the claim would wait for. */
 gbt_status gbti_handoff_await(gbt_port *port, gbti_claim *claim);

@@ -32,14 +32,14 @@ static bool has_signalled(gbt_port *port, uint64_t value) {
     return is_submitted;
 }
 
-/* A failed call may have been unable to submit the signal. A worker can be asked for it now. */
+/* A failed call may have been unable to submit the signal. A utility queue can be asked for it now. */
 static gbt_status expect_signal(gbt_port *port, uint64_t value) {
     if (has_signalled(port, value))
         return GBT_OK;
-    if (port->is_worker) {
-        gbti_mutex_lock(&port->worker_lock);
+    if (port->is_internal) {
+        gbti_mutex_lock(&port->queue_lock);
         gbti_handoff_give(port, NULL);
-        gbti_mutex_unlock(&port->worker_lock);
+        gbti_mutex_unlock(&port->queue_lock);
     }
     if (has_signalled(port, value))
         return GBT_OK;

@@ -10,10 +10,10 @@
 #include "core/sync/timeline.h"
 
 typedef enum link {
-    LINK_TIMELINE,   /* the consumer's queue waits for the producer's shared timeline */
-    LINK_BINARY,     /* the same with a binary semaphore of the pair's */
-    LINK_WITHIN_API, /* the same with the API's own means */
-    LINK_COURIER,    /* it waits at its gate, which a thread opens */
+    LINK_TIMELINE,      /* the consumer's queue waits for the producer's shared timeline */
+    LINK_BINARY,        /* the same with a binary semaphore of the pair's */
+    LINK_WITHIN_API,    /* the same with the API's own means */
+    LINK_SIGNAL_THREAD, /* it waits for a semaphore that the signal thread signals */
     LINK_HOST
 } link;
 
@@ -39,15 +39,15 @@ static link explicit_link(const gbt_port *producer, const gbt_port *consumer) {
     /* A lost port may never signal, and only a host wait can time out. */
     if (producer->lost || from->gone)
         return LINK_HOST;
-    if (producer->is_carrier && consumer->is_carrier) {
+    if (producer->is_copy_queue && consumer->is_copy_queue) {
         if (from->backend == to->backend && to->backend->waits_within_api)
             return LINK_WITHIN_API;
-        return consumer->gate ? LINK_COURIER : LINK_HOST;
+        return consumer->signal_semaphore ? LINK_SIGNAL_THREAD : LINK_HOST;
     }
     if (gbti_binary_links(producer, consumer))
         return LINK_BINARY;
     if (producer->timeline)
-        return to->shares_timelines && to->service == from->service ? LINK_TIMELINE : LINK_HOST;
+        return to->shares_timelines && to->private_device == from->private_device ? LINK_TIMELINE : LINK_HOST;
     bool within = from == to && to->backend->waits_within_context;
     return within || (from->backend == to->backend && to->backend->waits_within_api) ? LINK_WITHIN_API
                                                                                      : LINK_HOST;
@@ -98,8 +98,8 @@ static gbt_status add_wait(gbt_port *port, gbti_batch *batch, gbti_dependencies 
     GBTI_TRY(gbti_timeline_peer(port, producer, means == LINK_TIMELINE, &peer));
     if (value <= peer->waited)
         return GBT_OK;
-    if (means == LINK_COURIER) {
-        bool posted = gbti_courier_post(producer, value, port, &batch->waits[batch->wait_count]);
+    if (means == LINK_SIGNAL_THREAD) {
+        bool posted = gbti_signal_thread_post(producer, value, port, &batch->waits[batch->wait_count]);
         batch->wait_count += posted;
         *(posted ? &dependencies->on_gpu : &dependencies->on_host) |= GBTI_SLOT_BIT(slot);
         return GBT_OK;
@@ -129,10 +129,10 @@ void gbti_order_begin(gbt_port *port, gbti_batch *batch, gbti_dependencies *depe
     batch->waits = dependencies->waits;
     batch->wait_count = 0;
     dependencies->no_binaries = port->context->shares_binaries && !port->context->shares_timelines &&
-                                (gbti_fences_hold_up(hub) || gbti_courier_holds_up(hub));
+                                (gbti_fences_hold_up(hub) || gbti_signal_thread_holds_up(hub));
 }
 
-bool gbti_order_needs_relay(const gbt_port *port, const gbti_dependencies *dependencies, uint64_t slot) {
+bool gbti_order_needs_bridge(const gbt_port *port, const gbti_dependencies *dependencies, uint64_t slot) {
     const gbt_port *producer = dependencies->producers[slot];
     return !dependencies->host_only && !dependencies->no_binaries &&
            explicit_link(producer, port) == LINK_BINARY &&
@@ -172,7 +172,7 @@ bool gbti_order_is_on_gpu(const gbt_port *a, const gbt_port *b) {
 }
 
 bool gbti_order_is_unwatchable(const gbt_port *port) {
-    return port->observer == GBTI_OBSERVE_OWN_THREAD && !gbti_binary_relay(port);
+    return port->observer == GBTI_OBSERVE_OWN_THREAD && !gbti_binary_bridge(port);
 }
 
 bool gbti_order_waits_at_release(const gbt_port *port, const gbti_replica *replica) {
@@ -183,7 +183,7 @@ void gbti_order_publish(gbt_port *port, const gbti_batch *batch) {
     for (uint32_t i = 0; i < batch->claim_count; i++) {
         const gbti_claim *claim = &batch->claims[i];
         gbti_replica *replica = claim->view->replica;
-        if (!replica) /* reached by transfers, which the worker has published */
+        if (!replica) /* reached by transfers, which the utility queue has published */
             continue;
         if (claim->exclusive) {
             replica->writer = GBTI_PORT_BIT(port);
@@ -207,12 +207,12 @@ static void explain_host_sync(const gbt_port *from, const gbt_port *to, char *re
     }
     for (size_t i = 0; i < 2; i++) {
         const gbti_context *context = ends[i]->context;
-        const char *gap = !context->shares_timelines && !context->shares_binaries ? context->sync_gap
-                          : !context->service                                     ? context->service_gap
-                          : !context->service->shares_timelines                   ? context->service->sync_gap
-                                                                                  : NULL;
-        if (gap) {
-            snprintf(reason, size, "port '%s' has no shared semaphore: %s", ends[i]->label, gap);
+        const char *lack = !context->shares_timelines && !context->shares_binaries ? context->sync_reason
+                           : !context->private_device                   ? context->private_device_reason
+                           : !context->private_device->shares_timelines ? context->private_device->sync_reason
+                                                                        : NULL;
+        if (lack) {
+            snprintf(reason, size, "port '%s' has no shared semaphore: %s", ends[i]->label, lack);
             return;
         }
     }

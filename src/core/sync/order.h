@@ -19,7 +19,7 @@ void gbti_order_begin(gbt_port *port, gbti_batch *batch, gbti_dependencies *depe
 /* Locked. Adds one more, and pins it. */
 void gbti_order_add(gbti_dependencies *dependencies, gbt_port *producer, uint64_t value);
 /* Locked. Whether the port in that slot has left no binary signal that `port` could wait for. */
-bool gbti_order_needs_relay(const gbt_port *port, const gbti_dependencies *dependencies, uint64_t slot);
+bool gbti_order_needs_bridge(const gbt_port *port, const gbti_dependencies *dependencies, uint64_t slot);
 /* Locked. Fills the batch's waits, and notes which ports the CPU has to wait for instead. */
 gbt_status gbti_order_choose_waits(gbt_port *port, gbti_batch *batch, gbti_dependencies *dependencies);
 /* Locked. Unpins the producers. */

@@ -8,16 +8,16 @@
 #include "core/sync/last_use.h"
 #include "core/sync/timeline.h"
 
-bool gbti_mark_is_reached(gbt_hub *hub, gbti_mark mark) {
+bool gbti_sync_point_is_reached(gbt_hub *hub, gbti_sync_point point) {
     gbt_status status = GBT_OK;
     gbti_mutex_lock(&hub->lock);
-    gbt_port *port = gbti_port_by_serial(hub, mark.serial);
-    if (port && mark.value > port->signalled) {
+    gbt_port *port = gbti_port_by_serial(hub, point.serial);
+    if (port && point.value > port->signalled) {
         status = GBT_ERROR_TIMEOUT;
-    } else if (port && mark.value > port->completed) {
+    } else if (port && point.value > port->completed) {
         port->pins++;
         gbti_mutex_unlock(&hub->lock);
-        status = gbti_poll(port, mark.value);
+        status = gbti_poll(port, point.value);
         gbti_mutex_lock(&hub->lock);
         port->pins--;
     }
@@ -25,16 +25,16 @@ bool gbti_mark_is_reached(gbt_hub *hub, gbti_mark mark) {
     return status == GBT_OK || status == GBT_ERROR_DRIVER;
 }
 
-bool gbti_mark_await(gbt_hub *hub, gbti_mark mark, uint64_t timeout_ns) {
+bool gbti_sync_point_await(gbt_hub *hub, gbti_sync_point point, uint64_t timeout_ns) {
     gbt_status status = GBT_OK;
     gbti_mutex_lock(&hub->lock);
-    gbt_port *port = gbti_port_by_serial(hub, mark.serial);
-    if (port && mark.value > port->completed && mark.value <= port->signalled) {
+    gbt_port *port = gbti_port_by_serial(hub, point.serial);
+    if (port && point.value > port->completed && point.value <= port->signalled) {
         port->pins++;
         gbti_mutex_unlock(&hub->lock);
-        status = gbti_poll(port, mark.value);
+        status = gbti_poll(port, point.value);
         if (status == GBT_ERROR_TIMEOUT && timeout_ns)
-            status = gbti_wait_on_host(port, mark.value,
+            status = gbti_wait_on_host(port, point.value,
                                        timeout_ns < port->timeout_ns ? timeout_ns : port->timeout_ns);
         gbti_mutex_lock(&hub->lock);
         port->pins--;
@@ -43,19 +43,19 @@ bool gbti_mark_await(gbt_hub *hub, gbti_mark mark, uint64_t timeout_ns) {
     return status != GBT_ERROR_TIMEOUT;
 }
 
-gbti_mark gbti_last_write(gbt_hub *hub, gbt_resource handle) {
-    gbti_mark mark = {0};
+gbti_sync_point gbti_last_write(gbt_hub *hub, gbt_resource handle) {
+    gbti_sync_point point = {0};
     gbti_resource *resource;
     gbti_mutex_lock(&hub->lock);
     const gbti_replica *replica =
         gbti_resource_find(hub, NULL, handle, &resource) == GBT_OK ? gbti_replica_current(resource) : NULL;
     if (replica && replica->writer)
-        mark = (gbti_mark){hub->ports[gbti_lowest_bit(replica->writer)]->serial, replica->write_value};
+        point = (gbti_sync_point){hub->ports[gbti_lowest_bit(replica->writer)]->serial, replica->write_value};
     gbti_mutex_unlock(&hub->lock);
-    return mark;
+    return point;
 }
 
-bool gbti_uses_are_done(gbt_hub *hub, gbt_resource handle, gbti_mark except) {
+bool gbti_uses_are_done(gbt_hub *hub, gbt_resource handle, gbti_sync_point except) {
     gbti_last_uses uses = {0};
     uint64_t serials[GBT_MAX_PORTS];
     gbti_resource *resource;
@@ -67,13 +67,13 @@ bool gbti_uses_are_done(gbt_hub *hub, gbt_resource handle, gbti_mark except) {
             gbti_last_uses_add(&uses, replica, replica->writer | replica->readers);
     GBTI_EACH_SLOT (slot, uses.pending) {
         serials[slot] = hub->ports[slot]->serial;
-        if (hub->ports[slot]->context->is_helper) /* a runner's own port has followed it */
+        if (hub->ports[slot]->context->is_kernel_context) /* a kernel stream's own port has followed it */
             uses.pending &= ~GBTI_SLOT_BIT(slot);
     }
     gbti_mutex_unlock(&hub->lock);
     /* Every port is asked, since some can answer only on their own thread, and the answer is remembered. */
     GBTI_EACH_SLOT (slot, uses.pending)
         if (serials[slot] != except.serial || uses.values[slot] != except.value)
-            done &= gbti_mark_is_reached(hub, (gbti_mark){serials[slot], uses.values[slot]});
+            done &= gbti_sync_point_is_reached(hub, (gbti_sync_point){serials[slot], uses.values[slot]});
     return done;
 }

@@ -12,23 +12,26 @@
 #include "core/sync/handoff.h"
 #include "core/sync/timeline.h"
 
-/* If a kernel has failed on the port's runner, lets the port's queue past its wait, and marks it lost. */
+/* If a kernel has failed on the port's kernel stream, lets the port's queue past its wait, and marks it lost.
+ */
 static bool rescue_from_failed_kernel(gbt_port *port) {
-    gbt_port *runner = port->runner;
-    if (!runner || !runner->timeline || !runner->context->backend->kernels->has_failed(runner))
+    gbt_port *kernel_stream = port->kernel_stream;
+    if (!kernel_stream || !kernel_stream->timeline ||
+        !kernel_stream->context->backend->kernels->has_failed(kernel_stream))
         return false;
-    gbti_context *service = runner->context->service;
-    if (gbti_poll(runner, runner->signalled) != GBT_OK)
-        service->backend->semaphore_signal(service, runner->timeline, runner->signalled);
+    gbti_context *private_device = kernel_stream->context->private_device;
+    if (gbti_poll(kernel_stream, kernel_stream->signalled) != GBT_OK)
+        private_device->backend->semaphore_signal(private_device, kernel_stream->timeline,
+                                                  kernel_stream->signalled);
     gbti_mutex_lock(&port->hub->lock);
-    port->lost = runner->lost = true;
+    port->lost = kernel_stream->lost = true;
     gbti_mutex_unlock(&port->hub->lock);
     return true;
 }
 
 static void free_unopened(gbt_port *port) {
     gbti_timeline_close(port);
-    gbti_mutex_destroy(&port->worker_lock);
+    gbti_mutex_destroy(&port->queue_lock);
     free(port->scratch.data);
     free(port->claims.data);
     free(port->parameters.data);
@@ -59,12 +62,12 @@ gbt_status gbti_port_open(gbti_context *context, const void *desc, const char *l
     port->context = context;
     port->slot = gbti_lowest_bit(~hub->port_slots);
     port->serial = gbti_next_serial();
-    port->is_worker = !desc;
-    port->is_carrier = out == &context->carrier;
+    port->is_internal = !desc;
+    port->is_copy_queue = out == &context->copy_queue;
     port->timeout_ns = (uint64_t)(timeout_ms ? timeout_ms : hub->desc.timeout_ms) * 1000000U;
     gbti_copy_text(port->label, sizeof port->label,
                    label && *label ? label : gbt_api_name(context->backend->api));
-    gbti_mutex_init(&port->worker_lock);
+    gbti_mutex_init(&port->queue_lock);
 
     gbt_status status =
         gbti_scratch_reserve(&port->scratch, 0) ? gbti_timeline_open(port) : GBT_ERROR_OUT_OF_MEMORY;
@@ -79,7 +82,7 @@ gbt_status gbti_port_open(gbti_context *context, const void *desc, const char *l
     hub->ports[port->slot] = port;
     hub->port_slots |= GBTI_PORT_BIT(port);
     hub->has_had_binary_port |= context->shares_binaries && !context->shares_timelines;
-    if (!port->is_worker) {
+    if (!port->is_internal) {
         hub->user_slots |= GBTI_PORT_BIT(port);
         hub->counters.ports++;
         context->port_count++;
@@ -89,19 +92,19 @@ gbt_status gbti_port_open(gbti_context *context, const void *desc, const char *l
     return GBT_OK;
 }
 
-gbt_status gbti_own_port_open(gbti_context *context, const char *label, gbt_port **port) {
+gbt_status gbti_internal_port_open(gbti_context *context, const char *label, gbt_port **port) {
     return gbti_port_open(context, NULL, label, 0, port);
 }
 
-gbt_status gbti_worker_open(gbti_context *context) {
-    if (context->worker || !context->allocates || context->backend->is_host)
+gbt_status gbti_utility_queue_open(gbti_context *context) {
+    if (context->utility_queue || !context->allocates || context->backend->is_host)
         return GBT_OK;
-    return gbti_own_port_open(context, "gpubaton's own", &context->worker);
+    return gbti_internal_port_open(context, "gpubaton's own", &context->utility_queue);
 }
 
 gbt_status gbti_port_drain(gbt_port *port) {
     GBTI_TRY(gbti_port_check(port));
-    if (!port->is_worker || port->has_unsignalled_work)
+    if (!port->is_internal || port->has_unsignalled_work)
         GBTI_TRY(gbti_handoff_give(port, NULL));
     gbt_status status = gbti_wait_on_host(port, port->signalled, port->timeout_ns);
     if (status == GBT_ERROR_TIMEOUT && rescue_from_failed_kernel(port))

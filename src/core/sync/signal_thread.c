@@ -1,6 +1,6 @@
-/* The courier: a thread that passes one device's progress on to another, with which it shares no semaphore.
- * It waits for a carrier, then signals the gate that another carrier's queue is waiting at. Both sides' work
- * is submitted beforehand, and it takes none of the hub's locks, so it cannot be part of a deadlock. */
+/* The signal thread passes one device's progress on to another, with which it shares no semaphore. It waits
+ * for one copy queue, then signals the semaphore that another is waiting for. Both sides' work is submitted
+ * beforehand, and the thread takes none of the hub's locks, so it cannot be part of a deadlock. */
 #include "core/sync/signal_thread.h"
 
 #include <stdlib.h>
@@ -10,134 +10,137 @@
 #include "core/sync/timeline.h"
 
 enum {
-    MOST_ERRANDS = 256,
+    MOST_PENDING_SIGNALS = 256,
     SLICE_NS = 50000000
 };
 
-typedef struct errand {
+typedef struct pending_signal {
     gbt_port *producer;
     uint64_t value;
     gbt_port *consumer;
-    uint64_t gate_value;
-} errand;
+    uint64_t signal_value;
+} pending_signal;
 
-struct gbti_courier {
+struct gbti_signal_thread {
     gbti_thread thread;
     gbti_mutex lock;
     gbti_condition changed;
-    errand errands[MOST_ERRANDS];
+    pending_signal pending_signals[MOST_PENDING_SIGNALS];
     uint64_t posted, finished;
     const gbt_port *leaving; /* nothing waits for this one any more */
     bool stopping;
 };
 
-/* Holding the courier's lock, of which it lets go. */
-static void run_errand(gbti_courier *courier, errand next) {
+/* Holding the signal thread's lock, of which it lets go. */
+static void pass_signal(gbti_signal_thread *signal_thread, pending_signal next) {
     gbt_status status = GBT_ERROR_TIMEOUT;
-    while (status == GBT_ERROR_TIMEOUT && !courier->stopping && courier->leaving != next.producer &&
-           courier->leaving != next.consumer) {
-        gbti_mutex_unlock(&courier->lock);
+    while (status == GBT_ERROR_TIMEOUT && !signal_thread->stopping &&
+           signal_thread->leaving != next.producer && signal_thread->leaving != next.consumer) {
+        gbti_mutex_unlock(&signal_thread->lock);
         status = gbti_observe(next.producer, next.value, SLICE_NS);
-        gbti_mutex_lock(&courier->lock);
+        gbti_mutex_lock(&signal_thread->lock);
     }
     if (status != GBT_OK && status != GBT_ERROR_TIMEOUT)
         gbti_log(next.consumer->hub, GBT_LOG_WARNING, "a copy from %s has failed: %s",
                  next.producer->context->device.name, gbt_last_error()->message);
     gbti_context *context = next.consumer->context;
-    context->backend->semaphore_signal(context, next.consumer->gate, next.gate_value);
+    context->backend->semaphore_signal(context, next.consumer->signal_semaphore, next.signal_value);
 }
 
 static void *run(void *argument) {
-    gbti_courier *courier = argument;
-    gbti_mutex_lock(&courier->lock);
-    while (courier->finished < courier->posted || !courier->stopping) {
-        if (courier->finished == courier->posted) {
-            gbti_condition_wait(&courier->changed, &courier->lock);
+    gbti_signal_thread *signal_thread = argument;
+    gbti_mutex_lock(&signal_thread->lock);
+    while (signal_thread->finished < signal_thread->posted || !signal_thread->stopping) {
+        if (signal_thread->finished == signal_thread->posted) {
+            gbti_condition_wait(&signal_thread->changed, &signal_thread->lock);
             continue;
         }
-        run_errand(courier, courier->errands[courier->finished % MOST_ERRANDS]);
-        courier->finished++;
-        gbti_condition_wake_all(&courier->changed);
+        pass_signal(signal_thread,
+                    signal_thread->pending_signals[signal_thread->finished % MOST_PENDING_SIGNALS]);
+        signal_thread->finished++;
+        gbti_condition_wake_all(&signal_thread->changed);
     }
-    gbti_mutex_unlock(&courier->lock);
+    gbti_mutex_unlock(&signal_thread->lock);
     return NULL;
 }
 
-static void free_courier(gbti_courier *courier) {
-    gbti_condition_destroy(&courier->changed);
-    gbti_mutex_destroy(&courier->lock);
-    free(courier);
+static void free_signal_thread(gbti_signal_thread *signal_thread) {
+    gbti_condition_destroy(&signal_thread->changed);
+    gbti_mutex_destroy(&signal_thread->lock);
+    free(signal_thread);
 }
 
-static gbti_courier *start(void) {
-    gbti_courier *courier = calloc(1, sizeof *courier);
-    if (!courier)
+static gbti_signal_thread *start(void) {
+    gbti_signal_thread *signal_thread = calloc(1, sizeof *signal_thread);
+    if (!signal_thread)
         return NULL;
-    gbti_mutex_init(&courier->lock);
-    gbti_condition_init(&courier->changed);
-    if (gbti_thread_start(&courier->thread, run, courier))
-        return courier;
-    free_courier(courier);
+    gbti_mutex_init(&signal_thread->lock);
+    gbti_condition_init(&signal_thread->changed);
+    if (gbti_thread_start(&signal_thread->thread, run, signal_thread))
+        return signal_thread;
+    free_signal_thread(signal_thread);
     return NULL;
 }
 
-bool gbti_courier_post(gbt_port *producer, uint64_t value, gbt_port *consumer, gbti_wait *wait) {
+bool gbti_signal_thread_post(gbt_port *producer, uint64_t value, gbt_port *consumer, gbti_wait *wait) {
     gbt_hub *hub = consumer->hub;
-    gbti_courier *courier = hub->courier = hub->courier ? hub->courier : start();
-    if (!courier)
+    gbti_signal_thread *signal_thread = hub->signal_thread =
+        hub->signal_thread ? hub->signal_thread : start();
+    if (!signal_thread)
         return false;
-    gbti_mutex_lock(&courier->lock);
-    bool has_room = courier->posted - courier->finished < MOST_ERRANDS;
+    gbti_mutex_lock(&signal_thread->lock);
+    bool has_room = signal_thread->posted - signal_thread->finished < MOST_PENDING_SIGNALS;
     if (has_room) {
-        *wait = (gbti_wait){producer, consumer->gate, ++consumer->gate_value};
-        courier->errands[courier->posted++ % MOST_ERRANDS] = (errand){producer, value, consumer, wait->value};
-        gbti_condition_wake_all(&courier->changed);
+        *wait = (gbti_wait){producer, consumer->signal_semaphore, ++consumer->signal_value};
+        signal_thread->pending_signals[signal_thread->posted++ % MOST_PENDING_SIGNALS] =
+            (pending_signal){producer, value, consumer, wait->value};
+        gbti_condition_wake_all(&signal_thread->changed);
     }
-    gbti_mutex_unlock(&courier->lock);
+    gbti_mutex_unlock(&signal_thread->lock);
     return has_room;
 }
 
-bool gbti_courier_holds_up(gbt_hub *hub) {
-    gbti_courier *courier = hub->courier;
-    if (!courier)
+bool gbti_signal_thread_holds_up(gbt_hub *hub) {
+    gbti_signal_thread *signal_thread = hub->signal_thread;
+    if (!signal_thread)
         return false;
-    gbti_mutex_lock(&courier->lock);
-    bool any = courier->finished < courier->posted;
-    gbti_mutex_unlock(&courier->lock);
+    gbti_mutex_lock(&signal_thread->lock);
+    bool any = signal_thread->finished < signal_thread->posted;
+    gbti_mutex_unlock(&signal_thread->lock);
     return any;
 }
 
-static bool has_errand_for(const gbti_courier *courier, const gbt_port *port) {
-    for (uint64_t i = courier->finished; i < courier->posted; i++)
-        if (courier->errands[i % MOST_ERRANDS].producer == port ||
-            courier->errands[i % MOST_ERRANDS].consumer == port)
+static bool has_pending_signal_for(const gbti_signal_thread *signal_thread, const gbt_port *port) {
+    for (uint64_t i = signal_thread->finished; i < signal_thread->posted; i++)
+        if (signal_thread->pending_signals[i % MOST_PENDING_SIGNALS].producer == port ||
+            signal_thread->pending_signals[i % MOST_PENDING_SIGNALS].consumer == port)
             return true;
     return false;
 }
 
-void gbti_courier_forget(const gbt_port *carrier) {
-    gbti_mutex_lock(&carrier->hub->lock);
-    gbti_courier *courier = carrier->hub->courier;
-    gbti_mutex_unlock(&carrier->hub->lock);
-    if (!courier)
+void gbti_signal_thread_forget(const gbt_port *copy_queue) {
+    gbti_mutex_lock(&copy_queue->hub->lock);
+    gbti_signal_thread *signal_thread = copy_queue->hub->signal_thread;
+    gbti_mutex_unlock(&copy_queue->hub->lock);
+    if (!signal_thread)
         return;
-    gbti_mutex_lock(&courier->lock);
-    courier->leaving = carrier;
-    while (has_errand_for(courier, carrier))
-        gbti_condition_wait(&courier->changed, &courier->lock);
-    courier->leaving = NULL;
-    gbti_mutex_unlock(&courier->lock);
+    gbti_mutex_lock(&signal_thread->lock);
+    signal_thread->leaving = copy_queue;
+    while (has_pending_signal_for(signal_thread, copy_queue))
+        gbti_condition_wait(&signal_thread->changed, &signal_thread->lock);
+    signal_thread->leaving = NULL;
+    gbti_mutex_unlock(&signal_thread->lock);
 }
 
-void gbti_courier_stop(gbt_hub *hub) {
-    gbti_courier *courier = hub->courier;
-    if (!courier)
+void gbti_signal_thread_stop(gbt_hub *hub) {
+    gbti_signal_thread *signal_thread = hub->signal_thread;
+    if (!signal_thread)
         return;
-    gbti_mutex_lock(&courier->lock);
-    courier->stopping = true;
-    gbti_condition_wake_all(&courier->changed);
-    gbti_mutex_unlock(&courier->lock);
-    gbti_thread_join(courier->thread);
-    free_courier(courier);
-    hub->courier = NULL;
+    gbti_mutex_lock(&signal_thread->lock);
+    signal_thread->stopping = true;
+    gbti_condition_wake_all(&signal_thread->changed);
+    gbti_mutex_unlock(&signal_thread->lock);
+    gbti_thread_join(signal_thread->thread);
+    free_signal_thread(signal_thread);
+    hub->signal_thread = NULL;
 }

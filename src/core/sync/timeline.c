@@ -7,25 +7,25 @@
 #include "core/state/discard.h"
 #include "core/state/objects.h"
 
-gbt_status gbti_semaphore_share(gbti_context *service, void *original, bool binary, gbti_context *context,
-                                void **semaphore) {
+gbt_status gbti_semaphore_share(gbti_context *private_device, void *original, bool binary,
+                                gbti_context *context, void **semaphore) {
     gbti_os_handle handle;
-    GBTI_TRY(service->backend->semaphore_export(service, original, &handle));
+    GBTI_TRY(private_device->backend->semaphore_export(private_device, original, &handle));
     return context->backend->semaphore_import(context, binary, handle, semaphore);
 }
 
 static gbt_status import_timeline(gbti_context *context, const gbt_port *owner, void **semaphore) {
-    return gbti_semaphore_share(owner->context->service, owner->timeline, false, context, semaphore);
+    return gbti_semaphore_share(owner->context->private_device, owner->timeline, false, context, semaphore);
 }
 
 gbt_status gbti_timeline_open(gbt_port *port) {
     gbti_context *context = port->context;
-    gbti_context *service = context->service;
-    if (port->is_carrier && context == service)
-        GBTI_TRY(service->backend->semaphore_create(service, false, &port->gate));
-    if (!service || !service->shares_timelines || !context->shares_timelines)
+    gbti_context *private_device = context->private_device;
+    if (port->is_copy_queue && context == private_device)
+        GBTI_TRY(private_device->backend->semaphore_create(private_device, false, &port->signal_semaphore));
+    if (!private_device || !private_device->shares_timelines || !context->shares_timelines)
         return GBT_OK;
-    GBTI_TRY(service->backend->semaphore_create(service, false, &port->timeline));
+    GBTI_TRY(private_device->backend->semaphore_create(private_device, false, &port->timeline));
     return import_timeline(context, port, &port->semaphore);
 }
 
@@ -81,12 +81,12 @@ void gbti_timeline_forget_fence(gbt_port *port, const gbt_fence *fence) {
 
 void gbti_timeline_close(gbt_port *port) {
     gbti_mutex_lock(&port->hub->lock);
-    discard_semaphore(port->context, port->gate);
+    discard_semaphore(port->context, port->signal_semaphore);
     reap_imports(port, true);
     for (uint32_t slot = 0; slot < GBT_MAX_PORTS; slot++)
         discard_semaphore(port->context, port->peers[slot].semaphore);
     discard_semaphore(port->context, port->semaphore);
-    discard_semaphore(port->context->service, port->timeline);
+    discard_semaphore(port->context->private_device, port->timeline);
     gbti_mutex_unlock(&port->hub->lock);
 }
 
@@ -112,8 +112,8 @@ gbt_status gbti_timeline_peer(gbt_port *port, const gbt_port *producer, bool imp
 gbt_status gbti_observe(gbt_port *producer, uint64_t value, uint64_t timeout_ns) {
     gbti_context *context = producer->context;
     if (producer->observer == GBTI_OBSERVE_TIMELINE || (context->gone && producer->timeline))
-        return context->service->backend->semaphore_wait(context->service, producer->timeline, value,
-                                                         timeout_ns);
+        return context->private_device->backend->semaphore_wait(context->private_device, producer->timeline,
+                                                                value, timeout_ns);
     /* Destroying a context finishes its work. */
     if (producer->observer == GBTI_OBSERVE_IMMEDIATE || context->gone)
         return GBT_OK;

@@ -16,9 +16,9 @@ gbt_status gbti_timeline_import_fence(gbt_port *port, const gbt_fence *fence, gb
                                       gbti_import **import);
 /* Locked. */
 void gbti_timeline_forget_fence(gbt_port *port, const gbt_fence *fence);
-/* Imports a service's semaphore into `context`. */
-gbt_status gbti_semaphore_share(gbti_context *service, void *original, bool binary, gbti_context *context,
-                                void **semaphore);
+/* Imports a private device's semaphore into `context`. */
+gbt_status gbti_semaphore_share(gbti_context *private_device, void *original, bool binary,
+                                gbti_context *context, void **semaphore);
 gbt_status gbti_timeline_open(gbt_port *port);
 void gbti_timeline_close(gbt_port *port);
 /* Locked. The port's record of `producer`, with its timeline imported if `import` is set. */

@@ -1,4 +1,4 @@
-#include "support/actor.h"
+#include "support/tester.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -11,29 +11,29 @@ enum {
 
 extern const shader fill_buffer_shader, fill_texture_shader, read_buffer_shader, read_texture_shader,
     fold_buffer_shader, spin_shader, sample_float_shader, sample_uint_shader, sample_sint_shader;
-const shader *const actor_shaders[KERNEL_COUNT] = {
+const shader *const tester_shaders[KERNEL_COUNT] = {
     &fill_buffer_shader, &fill_texture_shader, &read_buffer_shader, &read_texture_shader, &fold_buffer_shader,
     &spin_shader,        &sample_float_shader, &sample_uint_shader, &sample_sint_shader};
 
 static const pattern_args one_spin = {.width = 1, .height = 1, .count = 1, .seed = SPIN_TURNS};
 
-static const actor_ops *ops_for(gbt_api api) {
+static const tester_ops *ops_for(gbt_api api) {
 #ifdef HAVE_CUDA
     if (api == GBT_API_CUDA)
-        return &cuda_actor;
+        return &cuda_tester;
 #endif
 #ifdef _WIN32
     if (api == GBT_API_D3D11)
-        return &d3d11_actor;
+        return &d3d11_tester;
 #endif
     if (api == GBT_API_D3D12)
-        return &d3d12_actor;
+        return &d3d12_tester;
     if (api == GBT_API_OPENCL)
-        return &opencl_actor;
-    return api == GBT_API_VULKAN ? &vulkan_actor : api == GBT_API_OPENGL ? &opengl_actor : &host_actor;
+        return &opencl_tester;
+    return api == GBT_API_VULKAN ? &vulkan_tester : api == GBT_API_OPENGL ? &opengl_tester : &host_tester;
 }
 
-static void reserve_snapshot(actor *self, uint64_t size) {
+static void reserve_snapshot(tester *self, uint64_t size) {
     size = (size + 3) / 4 * 4;
     if (size <= self->snapshot_room)
         return;
@@ -42,15 +42,15 @@ static void reserve_snapshot(actor *self, uint64_t size) {
     self->snapshot_room = size;
 }
 
-actor *actor_open(gbt_hub *hub, gbt_port *port) {
+tester *tester_open(gbt_hub *hub, gbt_port *port) {
     gbt_api api = port_info(port).api;
-    actor *self = ops_for(api)->open(port);
-    *self = (actor){.ops = ops_for(api), .hub = hub, .port = port, .api = api};
+    tester *self = ops_for(api)->open(port);
+    *self = (tester){.ops = ops_for(api), .hub = hub, .port = port, .api = api};
     reserve_snapshot(self, 4096);
     return self;
 }
 
-void actor_close(actor *self) {
+void tester_close(tester *self) {
     if (!self)
         return;
     self->ops->finish(self);
@@ -67,14 +67,14 @@ static pattern_args args_for(const gbt_resource_info *info, uint32_t seed) {
                           words, seed};
 }
 
-void actor_fill(actor *self, gbt_resource resource, uint32_t seed) {
+void tester_fill(tester *self, gbt_resource resource, uint32_t seed) {
     gbt_resource_info info = resource_info(self->hub, resource);
     pattern_args args = args_for(&info, seed);
     self->ops->run(self, info.kind == GBT_KIND_BUFFER ? KERNEL_FILL_BUFFER : KERNEL_FILL_TEXTURE, resource,
                    &args, 1);
 }
 
-void actor_snapshot(actor *self, gbt_resource resource) {
+void tester_snapshot(tester *self, gbt_resource resource) {
     gbt_resource_info info = self->snapshot_of = resource_info(self->hub, resource);
     pattern_args args = args_for(&info, 0);
     reserve_snapshot(self, info.size);
@@ -82,14 +82,14 @@ void actor_snapshot(actor *self, gbt_resource resource) {
                    &args, 1);
 }
 
-void actor_fold(actor *self, gbt_resource buffer, uint32_t seed) {
+void tester_fold(tester *self, gbt_resource buffer, uint32_t seed) {
     gbt_resource_info info = resource_info(self->hub, buffer);
     pattern_args args = args_for(&info, seed);
     self->ops->run(self, KERNEL_FOLD_BUFFER, buffer, &args, 1);
 }
 
 /* The best of a few tries, so that a busy machine makes a stall longer and never shorter. */
-static double time_one_spin(actor *self) {
+static double time_one_spin(tester *self) {
     double best = 1;
     for (int attempt = 0; attempt < 4; attempt++) {
         self->ops->finish(self);
@@ -102,7 +102,7 @@ static double time_one_spin(actor *self) {
     return best;
 }
 
-void actor_stall(actor *self, double seconds) {
+void tester_stall(tester *self, double seconds) {
     if (self->api == GBT_API_HOST)
         return;
     if (self->seconds_per_spin == 0)
@@ -124,9 +124,10 @@ void pattern_bytes(void *out, uint64_t size, bool is_float, uint32_t seed) {
         ((uint32_t *)out)[i] = expected_word(i, is_float, seed);
 }
 
-void actor_run_by_copies(actor *self, actor_kernel kernel, gbt_resource resource, const pattern_args *args) {
-    if (actor_wants_part(kernel, args))
-        die("%s's actor has no shaders", gbt_api_name(self->api));
+void tester_run_by_copies(tester *self, tester_kernel kernel, gbt_resource resource,
+                          const pattern_args *args) {
+    if (tester_wants_part(kernel, args))
+        die("%s's tester has no shaders", gbt_api_name(self->api));
     gbt_resource_info info = resource_info(self->hub, resource);
     texel_layout layout =
         info.kind == GBT_KIND_TEXTURE
@@ -140,7 +141,7 @@ void actor_run_by_copies(actor *self, actor_kernel kernel, gbt_resource resource
     free(bytes);
 }
 
-int64_t actor_first_wrong_byte(actor *self, uint32_t seed) {
+int64_t tester_first_wrong_byte(tester *self, uint32_t seed) {
     uint64_t size = self->snapshot_of.size;
     self->ops->finish(self);
     const uint8_t *got = self->ops->snapshot(self, size);
@@ -161,7 +162,7 @@ static uint8_t *pattern_of(const texel_layout *layout, uint32_t seed) {
     return bytes;
 }
 
-void actor_put_texels(actor *self, gbt_resource texture, uint32_t seed) {
+void tester_put_texels(tester *self, gbt_resource texture, uint32_t seed) {
     texel_layout layout = texel_layout_of(self->hub, texture);
     uint8_t *bytes = pattern_of(&layout, seed);
     reserve_snapshot(self, layout.size);
@@ -169,13 +170,13 @@ void actor_put_texels(actor *self, gbt_resource texture, uint32_t seed) {
     free(bytes);
 }
 
-void actor_get_texels(actor *self, gbt_resource texture) {
+void tester_get_texels(tester *self, gbt_resource texture) {
     texel_layout layout = texel_layout_of(self->hub, texture);
     reserve_snapshot(self, layout.size);
     self->ops->move_texels(self, texture, &layout, NULL);
 }
 
-int64_t actor_first_wrong_texel_byte(actor *self, gbt_resource texture, uint32_t seed) {
+int64_t tester_first_wrong_texel_byte(tester *self, gbt_resource texture, uint32_t seed) {
     texel_layout layout = texel_layout_of(self->hub, texture);
     self->ops->finish(self);
     const uint8_t *got = self->ops->snapshot(self, layout.size);
@@ -189,14 +190,14 @@ int64_t actor_first_wrong_texel_byte(actor *self, gbt_resource texture, uint32_t
     return wrong;
 }
 
-void actor_fill_part(actor *self, gbt_resource texture, const texel_piece *piece, uint32_t layer,
-                     uint32_t seed) {
+void tester_fill_part(tester *self, gbt_resource texture, const texel_piece *piece, uint32_t layer,
+                      uint32_t seed) {
     pattern_args args = {piece->width, piece->height, piece->width * piece->height, seed, false, piece->plane,
                          piece->level, layer};
     self->ops->run(self, KERNEL_FILL_TEXTURE, texture, &args, 1);
 }
 
-const uint32_t *actor_sample(actor *self, gbt_resource texture, const texel_piece *piece, uint32_t layer) {
+const uint32_t *tester_sample(tester *self, gbt_resource texture, const texel_piece *piece, uint32_t layer) {
     gbt_number number = format_info(piece->format).number;
     pattern_args args = {piece->width,          piece->height, piece->width * piece->height,
                          .plane = piece->plane, piece->level,  layer};

@@ -1,20 +1,20 @@
 /* A callback must not call the library, and any Python code might, through a finalizer. So callbacks only
- * post letters, which are opened after a call has returned. */
+ * post deferred calls, which are opened after a call has returned. */
 #include "native.h"
 
 #include <stdatomic.h>
 
-typedef struct letter {
-    struct letter *next;
+typedef struct deferred_call {
+    struct deferred_call *next;
     PyObject *owner; /* or else a message */
     gbt_log_level level;
     char message[];
-} letter;
+} deferred_call;
 
-static _Atomic(letter *) newest;
+static _Atomic(deferred_call *) newest;
 static PyObject *logger;
 
-static void post_letter(letter *posted) {
+static void defer(deferred_call *posted) {
     posted->next = atomic_load(&newest);
     while (!atomic_compare_exchange_weak(&newest, &posted->next, posted))
         continue;
@@ -22,26 +22,26 @@ static void post_letter(letter *posted) {
 
 void post_message(void *user, gbt_log_level level, const char *message) {
     size_t size = strlen(message) + 1;
-    letter *made = level <= (uintptr_t)user ? calloc(1, sizeof *made + size) : NULL;
+    deferred_call *made = level <= (uintptr_t)user ? calloc(1, sizeof *made + size) : NULL;
     if (!made)
         return;
     made->level = level;
     memcpy(made->message, message, size);
-    post_letter(made);
+    defer(made);
 }
 
-/* With no memory for the letter, the object stays. */
+/* With no memory for the deferred call, the object stays. */
 void post_reference(void *owner) {
-    letter *made = calloc(1, sizeof *made);
+    deferred_call *made = calloc(1, sizeof *made);
     if (!made)
         return;
     made->owner = owner;
-    post_letter(made);
+    defer(made);
 }
 
-static letter *take_oldest_first(void) {
-    letter *oldest = NULL;
-    for (letter *each = atomic_exchange(&newest, NULL), *next; each; each = next) {
+static deferred_call *take_oldest_first(void) {
+    deferred_call *oldest = NULL;
+    for (deferred_call *each = atomic_exchange(&newest, NULL), *next; each; each = next) {
         next = each->next;
         each->next = oldest;
         oldest = each;
@@ -49,12 +49,12 @@ static letter *take_oldest_first(void) {
     return oldest;
 }
 
-void empty_mailbox(void) {
+void run_deferred_calls(void) {
     if (!atomic_load(&newest))
         return;
     PyObject *type, *value, *traceback;
     PyErr_Fetch(&type, &value, &traceback);
-    for (letter *each = take_oldest_first(), *next; each; each = next) {
+    for (deferred_call *each = take_oldest_first(), *next; each; each = next) {
         PyObject *spent =
             each->owner ? each->owner : PyObject_CallFunction(logger, "Iy", each->level, each->message);
         if (spent)

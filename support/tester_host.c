@@ -1,37 +1,37 @@
-/* The host's actor: in place where the buffer is host-visible, else by the port's reads and writes. */
+/* The host's tester: in place where the buffer is host-visible, else by the port's reads and writes. */
 #include <gpubaton/host.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "support/actor.h"
+#include "support/tester.h"
 
 typedef struct host_state {
-    actor base;
+    tester base;
     void *snapshot;
 } host_state;
 
-static actor *open_actor(gbt_port *port) {
+static tester *open_tester(gbt_port *port) {
     (void)port;
     return allocate(sizeof(host_state));
 }
 
-static void close_actor(actor *self) {
+static void close_tester(tester *self) {
     free(((host_state *)self)->snapshot);
 }
 
-static void resize_snapshot(actor *self, uint64_t size) {
-    close_actor(self);
+static void resize_snapshot(tester *self, uint64_t size) {
+    close_tester(self);
     ((host_state *)self)->snapshot = allocate(size);
 }
 
-static void *in_place(actor *self, gbt_resource resource) {
+static void *in_place(tester *self, gbt_resource resource) {
     void *memory = gbt_host_pointer(self->port, resource);
     if (!memory)
         die("%s", gbt_last_error()->message);
     return memory;
 }
 
-static void fill(actor *self, gbt_resource resource, const gbt_resource_info *info,
+static void fill(tester *self, gbt_resource resource, const gbt_resource_info *info,
                  const pattern_args *args) {
     void *bytes = allocate(info->size + 3);
     pattern_bytes(bytes, info->size, args->is_float, args->seed);
@@ -44,7 +44,7 @@ static void fill(actor *self, gbt_resource resource, const gbt_resource_info *in
     free(bytes);
 }
 
-static void run(actor *self, actor_kernel kernel, gbt_resource resource, const pattern_args *args,
+static void run(tester *self, tester_kernel kernel, gbt_resource resource, const pattern_args *args,
                 uint32_t times) {
     (void)times;
     gbt_resource_info info = resource_info(self->hub, resource);
@@ -59,16 +59,17 @@ static void run(actor *self, actor_kernel kernel, gbt_resource resource, const p
         must(gbt_host_read_texture(self->port, resource, NULL, snapshot, info.size));
 }
 
-static void finish(actor *self) {
+static void finish(tester *self) {
     (void)self;
 }
 
-static const void *snapshot(actor *self, uint64_t size) {
+static const void *snapshot(tester *self, uint64_t size) {
     (void)size;
     return ((host_state *)self)->snapshot;
 }
 
-static void move_texels(actor *self, gbt_resource texture, const texel_layout *layout, const uint8_t *bytes) {
+static void move_texels(tester *self, gbt_resource texture, const texel_layout *layout,
+                        const uint8_t *bytes) {
     uint8_t *snapshot = ((host_state *)self)->snapshot;
     for (const texel_piece *piece = layout->pieces; piece < layout->pieces + layout->count; piece++) {
         const gbt_region *region = GBT_DESC(gbt_region, .level = piece->level, .plane = piece->plane);
@@ -78,4 +79,5 @@ static void move_texels(actor *self, gbt_resource texture, const texel_layout *l
     }
 }
 
-const actor_ops host_actor = {open_actor, close_actor, resize_snapshot, run, finish, snapshot, move_texels};
+const tester_ops host_tester = {open_tester, close_tester, resize_snapshot, run,
+                                finish,      snapshot,     move_texels};

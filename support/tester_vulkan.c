@@ -1,10 +1,10 @@
 #include <string.h>
 
-#include "support/actor.h"
+#include "support/tester.h"
 #include "support/vk.h"
 
 typedef struct vulkan_state {
-    actor base;
+    tester base;
     vk_gpu gpu;
     VkPipeline pipelines[KERNEL_COUNT];
     vk_host_buffer snapshot;
@@ -12,15 +12,15 @@ typedef struct vulkan_state {
     uint32_t pending_count;
 } vulkan_state;
 
-static actor *open_actor(gbt_port *port) {
+static tester *open_tester(gbt_port *port) {
     vulkan_state *own = allocate(sizeof *own);
     vk_gpu_open_with(&own->gpu, port, VK_FILTER_NEAREST); /* integer formats have no other */
     for (size_t i = 0; i <= KERNEL_SPIN; i++)
-        own->pipelines[i] = vk_compute_pipeline(&own->gpu, actor_shaders[i]);
+        own->pipelines[i] = vk_compute_pipeline(&own->gpu, tester_shaders[i]);
     return &own->base;
 }
 
-static void close_actor(actor *self) {
+static void close_tester(tester *self) {
     vulkan_state *own = (vulkan_state *)self;
     for (size_t i = 0; i < KERNEL_COUNT; i++)
         vk.DestroyPipeline(own->gpu.device, own->pipelines[i], NULL);
@@ -28,13 +28,13 @@ static void close_actor(actor *self) {
     vk_gpu_close(&own->gpu);
 }
 
-static void resize_snapshot(actor *self, uint64_t size) {
+static void resize_snapshot(tester *self, uint64_t size) {
     vulkan_state *own = (vulkan_state *)self;
     vk_host_buffer_destroy(&own->gpu, &own->snapshot);
     own->snapshot = vk_host_buffer_create(&own->gpu, size);
 }
 
-static void finish(actor *self) {
+static void finish(tester *self) {
     vulkan_state *own = (vulkan_state *)self;
     vk_finish(&own->gpu);
     if (own->pending_count)
@@ -43,13 +43,13 @@ static void finish(actor *self) {
     own->pending_count = 0;
 }
 
-static void run(actor *self, actor_kernel kernel, gbt_resource resource, const pattern_args *args,
+static void run(tester *self, tester_kernel kernel, gbt_resource resource, const pattern_args *args,
                 uint32_t times) {
     vulkan_state *own = (vulkan_state *)self;
     if (own->pending_count == VK_GPU_SETS)
         finish(self);
     vk_bindings bindings = {.second = own->snapshot.buffer};
-    if (actor_binds_buffer(kernel))
+    if (tester_binds_buffer(kernel))
         bindings.first = gbt_vulkan_buffer(self->port, resource);
     else if (kernel == KERNEL_FILL_TEXTURE)
         bindings.storage = gbt_vulkan_part_view(self->port, resource, args->plane, args->level, args->layer);
@@ -58,25 +58,26 @@ static void run(actor *self, actor_kernel kernel, gbt_resource resource, const p
     else if (kernel > KERNEL_SPIN)
         bindings.sampled = gbt_vulkan_part_view(self->port, resource, args->plane, args->level, args->layer);
     if (!own->pipelines[kernel])
-        own->pipelines[kernel] = vk_compute_pipeline(&own->gpu, actor_shaders[kernel]);
+        own->pipelines[kernel] = vk_compute_pipeline(&own->gpu, tester_shaders[kernel]);
     VkDescriptorSet set = vk_descriptor_set(&own->gpu, bindings);
 
     VkCommandBuffer commands = own->pending[own->pending_count++] = vk_begin(vk_new_commands(&own->gpu));
     for (uint32_t i = 0; i < times; i++) {
         vk_dispatch(&own->gpu, commands, own->pipelines[kernel], set, args, pattern_groups(args->width),
                     pattern_groups(args->height));
-        if (!actor_writes_resource(kernel))
+        if (!tester_writes_resource(kernel))
             vk_barrier(commands);
     }
     vk_submit(&own->gpu, vk_end(commands));
 }
 
-static const void *snapshot(actor *self, uint64_t size) {
+static const void *snapshot(tester *self, uint64_t size) {
     (void)size;
     return ((vulkan_state *)self)->snapshot.data;
 }
 
-static void move_texels(actor *self, gbt_resource texture, const texel_layout *layout, const uint8_t *bytes) {
+static void move_texels(tester *self, gbt_resource texture, const texel_layout *layout,
+                        const uint8_t *bytes) {
     vulkan_state *own = (vulkan_state *)self;
     if (bytes || own->pending_count == VK_GPU_SETS)
         finish(self);
@@ -107,4 +108,5 @@ static void move_texels(actor *self, gbt_resource texture, const texel_layout *l
     vk_submit(&own->gpu, vk_end(commands));
 }
 
-const actor_ops vulkan_actor = {open_actor, close_actor, resize_snapshot, run, finish, snapshot, move_texels};
+const tester_ops vulkan_tester = {open_tester, close_tester, resize_snapshot, run,
+                                  finish,      snapshot,     move_texels};

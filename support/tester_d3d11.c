@@ -1,9 +1,9 @@
-/* Direct3D 11's actor works by copy commands, so that it needs no shader compiler. */
+/* Direct3D 11's tester works by copy commands, so that it needs no shader compiler. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "support/actor.h"
 #include "support/d3d.h"
+#include "support/tester.h"
 
 enum {
     SPIN_BYTES = 4 << 20,
@@ -11,14 +11,14 @@ enum {
 };
 
 typedef struct d3d11_state {
-    actor base;
+    tester base;
     ID3D11Resource *spinners[2];
     ID3D11Resource *read[MOST_PLANES]; /* what the snapshot is made of */
     texel_layout read_layout;
     uint8_t *snapshot;
 } d3d11_state;
 
-static actor *open_actor(gbt_port *port) {
+static tester *open_tester(gbt_port *port) {
     d3d11_state *own = allocate(sizeof *own);
     for (size_t i = 0; i < COUNT_OF(own->spinners); i++)
         own->spinners[i] =
@@ -26,7 +26,7 @@ static actor *open_actor(gbt_port *port) {
     return &own->base;
 }
 
-static void close_actor(actor *self) {
+static void close_tester(tester *self) {
     d3d11_state *own = (d3d11_state *)self;
     for (size_t i = 0; i < 2; i++) {
         com_release(own->spinners[i]);
@@ -35,13 +35,13 @@ static void close_actor(actor *self) {
     free(own->snapshot);
 }
 
-static void resize_snapshot(actor *self, uint64_t size) {
+static void resize_snapshot(tester *self, uint64_t size) {
     d3d11_state *own = (d3d11_state *)self;
     free(own->snapshot);
     own->snapshot = allocate(size);
 }
 
-static void finish(actor *self) {
+static void finish(tester *self) {
     ID3D11DeviceContext *context = gbt_d3d11_context(self->port);
     ID3D11Query *event;
     COM(gbt_d3d11_device(self->port), CreateQuery, &(D3D11_QUERY_DESC){D3D11_QUERY_EVENT}, &event);
@@ -55,7 +55,7 @@ static uint32_t layers_of(const texel_layout *layout) {
     return layout->info.kind == GBT_KIND_BUFFER ? 1 : layout->info.layers;
 }
 
-static ID3D11Resource *make_staging(actor *self, const texel_layout *layout, const texel_piece *first) {
+static ID3D11Resource *make_staging(tester *self, const texel_layout *layout, const texel_piece *first) {
     const gbt_resource_info *info = &layout->info;
     gbt_texture_desc texture = {0,           first->format, first->width, first->height,
                                 info->shape, info->depth,   info->layers, info->levels};
@@ -66,7 +66,7 @@ static ID3D11Resource *make_staging(actor *self, const texel_layout *layout, con
     return made;
 }
 
-static void move_texels(actor *self, gbt_resource resource, const texel_layout *layout,
+static void move_texels(tester *self, gbt_resource resource, const texel_layout *layout,
                         const uint8_t *bytes) {
     d3d11_state *own = (d3d11_state *)self;
     ID3D11DeviceContext *context = gbt_d3d11_context(self->port);
@@ -95,17 +95,17 @@ static void move_texels(actor *self, gbt_resource resource, const texel_layout *
     }
 }
 
-static void run(actor *self, actor_kernel kernel, gbt_resource resource, const pattern_args *args,
+static void run(tester *self, tester_kernel kernel, gbt_resource resource, const pattern_args *args,
                 uint32_t times) {
     d3d11_state *own = (d3d11_state *)self;
     if (kernel != KERNEL_SPIN)
-        actor_run_by_copies(self, kernel, resource, args);
+        tester_run_by_copies(self, kernel, resource, args);
     for (uint32_t i = 0; kernel == KERNEL_SPIN && i < times; i++)
         ID3D11DeviceContext_CopyResource(gbt_d3d11_context(self->port), own->spinners[i % 2],
                                          own->spinners[1 - i % 2]);
 }
 
-static const void *snapshot(actor *self, uint64_t size) {
+static const void *snapshot(tester *self, uint64_t size) {
     (void)size;
     d3d11_state *own = (d3d11_state *)self;
     ID3D11DeviceContext *context = gbt_d3d11_context(self->port);
@@ -128,4 +128,5 @@ static const void *snapshot(actor *self, uint64_t size) {
     return own->snapshot;
 }
 
-const actor_ops d3d11_actor = {open_actor, close_actor, resize_snapshot, run, finish, snapshot, move_texels};
+const tester_ops d3d11_tester = {open_tester, close_tester, resize_snapshot, run,
+                                 finish,      snapshot,     move_texels};

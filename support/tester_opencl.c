@@ -1,20 +1,20 @@
 /* It orders nothing itself, so on an out-of-order queue only the library does. */
 #include <stdlib.h>
 
-#include "support/actor.h"
 #include "support/cl.h"
+#include "support/tester.h"
 
 extern const blob pattern_program;
 
 typedef struct opencl_state {
-    actor base;
+    tester base;
     cl_program program;
     cl_kernel kernels[KERNEL_SPIN + 1];
     cl_mem snapshot;
     void *copy;
 } opencl_state;
 
-static actor *open_actor(gbt_port *port) {
+static tester *open_tester(gbt_port *port) {
     static const char *const names[] = {"fill_buffer",  "fill_texture", "read_buffer",
                                         "read_texture", "fold_buffer",  "spin"};
     opencl_state *own = allocate(sizeof *own);
@@ -24,7 +24,7 @@ static actor *open_actor(gbt_port *port) {
     return &own->base;
 }
 
-static void close_actor(actor *self) {
+static void close_tester(tester *self) {
     opencl_state *own = (opencl_state *)self;
     for (size_t i = 0; i < COUNT_OF(own->kernels); i++)
         CL(ReleaseKernel, own->kernels[i]);
@@ -33,7 +33,7 @@ static void close_actor(actor *self) {
     free(own->copy);
 }
 
-static void resize_snapshot(actor *self, uint64_t size) {
+static void resize_snapshot(tester *self, uint64_t size) {
     opencl_state *own = (opencl_state *)self;
     if (own->snapshot)
         CL(ReleaseMemObject, own->snapshot);
@@ -48,10 +48,10 @@ static cl_mem expect_view(cl_mem view) {
     return view;
 }
 
-static void run(actor *self, actor_kernel kernel, gbt_resource resource, const pattern_args *args,
+static void run(tester *self, tester_kernel kernel, gbt_resource resource, const pattern_args *args,
                 uint32_t times) {
     opencl_state *own = (opencl_state *)self;
-    if (actor_wants_part(kernel, args))
+    if (tester_wants_part(kernel, args))
         die("OpenCL has no parts of textures");
     CL_ARG(own->kernels[kernel], 0, *args);
     CL_ARG(own->kernels[kernel], 1, own->snapshot);
@@ -64,18 +64,19 @@ static void run(actor *self, actor_kernel kernel, gbt_resource resource, const p
         cl_launch(self->port, own->kernels[kernel], args->width, args->height, PATTERN_GROUP);
 }
 
-static void finish(actor *self) {
+static void finish(tester *self) {
     CL(Finish, gbt_opencl_queue(self->port));
 }
 
-static const void *snapshot(actor *self, uint64_t size) {
+static const void *snapshot(tester *self, uint64_t size) {
     opencl_state *own = (opencl_state *)self;
     CL(EnqueueReadBuffer, gbt_opencl_queue(self->port), own->snapshot, CL_TRUE, 0, size, own->copy, 0, NULL,
        NULL);
     return own->copy;
 }
 
-static void move_texels(actor *self, gbt_resource texture, const texel_layout *layout, const uint8_t *bytes) {
+static void move_texels(tester *self, gbt_resource texture, const texel_layout *layout,
+                        const uint8_t *bytes) {
     cl_command_queue queue = gbt_opencl_queue(self->port);
     cl_mem packed = ((opencl_state *)self)->snapshot;
     if (bytes)
@@ -90,4 +91,5 @@ static void move_texels(actor *self, gbt_resource texture, const texel_layout *l
     }
 }
 
-const actor_ops opencl_actor = {open_actor, close_actor, resize_snapshot, run, finish, snapshot, move_texels};
+const tester_ops opencl_tester = {open_tester, close_tester, resize_snapshot, run,
+                                  finish,      snapshot,     move_texels};

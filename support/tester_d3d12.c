@@ -1,9 +1,9 @@
-/* Direct3D 12's actor works by copy commands, so that it needs no shader compiler. */
+/* Direct3D 12's tester works by copy commands, so that it needs no shader compiler. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "support/actor.h"
 #include "support/d3d.h"
+#include "support/tester.h"
 
 enum {
     MOST_IN_FLIGHT = 256,
@@ -12,7 +12,7 @@ enum {
 };
 
 typedef struct d3d12_state {
-    actor base;
+    tester base;
     void *in_flight[MOST_IN_FLIGHT];
     size_t count;
     ID3D12Resource *spinners[2];
@@ -21,7 +21,7 @@ typedef struct d3d12_state {
     uint8_t *snapshot;
 } d3d12_state;
 
-static actor *open_actor(gbt_port *port) {
+static tester *open_tester(gbt_port *port) {
     d3d12_state *own = allocate(sizeof *own);
     for (size_t i = 0; i < COUNT_OF(own->spinners); i++)
         own->spinners[i] = d3d12_object_create(gbt_d3d12_device(port), d3d12_desc_of(NULL, SPIN_BYTES),
@@ -29,7 +29,7 @@ static actor *open_actor(gbt_port *port) {
     return &own->base;
 }
 
-static void close_actor(actor *self) {
+static void close_tester(tester *self) {
     d3d12_state *own = (d3d12_state *)self;
     com_release(own->spinners[0]);
     com_release(own->spinners[1]);
@@ -37,13 +37,13 @@ static void close_actor(actor *self) {
     free(own->snapshot);
 }
 
-static void resize_snapshot(actor *self, uint64_t size) {
+static void resize_snapshot(tester *self, uint64_t size) {
     d3d12_state *own = (d3d12_state *)self;
     free(own->snapshot);
     own->snapshot = allocate(size);
 }
 
-static void finish(actor *self) {
+static void finish(tester *self) {
     d3d12_state *own = (d3d12_state *)self;
     d3d12_finish(gbt_d3d12_queue(self->port));
     while (own->count)
@@ -100,7 +100,7 @@ static void record_slices(ID3D12GraphicsCommandList *list, ID3D12Resource *textu
     }
 }
 
-static void move_texels(actor *self, gbt_resource resource, const texel_layout *layout,
+static void move_texels(tester *self, gbt_resource resource, const texel_layout *layout,
                         const uint8_t *bytes) {
     d3d12_state *own = (d3d12_state *)self;
     ID3D12Device *device = gbt_d3d12_device(self->port);
@@ -147,19 +147,20 @@ static void spin(d3d12_state *own, uint32_t times) {
     keep_until_finish(own, list);
 }
 
-static void run(actor *self, actor_kernel kernel, gbt_resource resource, const pattern_args *args,
+static void run(tester *self, tester_kernel kernel, gbt_resource resource, const pattern_args *args,
                 uint32_t times) {
     if (kernel == KERNEL_SPIN)
         spin((d3d12_state *)self, times);
     else
-        actor_run_by_copies(self, kernel, resource, args);
+        tester_run_by_copies(self, kernel, resource, args);
 }
 
-static const void *snapshot(actor *self, uint64_t size) {
+static const void *snapshot(tester *self, uint64_t size) {
     (void)size;
     d3d12_state *own = (d3d12_state *)self;
     move_rows(&own->read_layout, own->read, NULL, own->snapshot);
     return own->snapshot;
 }
 
-const actor_ops d3d12_actor = {open_actor, close_actor, resize_snapshot, run, finish, snapshot, move_texels};
+const tester_ops d3d12_tester = {open_tester, close_tester, resize_snapshot, run,
+                                 finish,      snapshot,     move_texels};

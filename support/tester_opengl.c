@@ -1,25 +1,25 @@
 #include <stdlib.h>
 
-#include "support/actor.h"
 #include "support/gl.h"
+#include "support/tester.h"
 
 typedef struct opengl_state {
-    actor base;
+    tester base;
     GLuint programs[KERNEL_COUNT];
     GLuint snapshot;
     void *bytes;
 } opengl_state;
 
-static actor *open_actor(gbt_port *port) {
+static tester *open_tester(gbt_port *port) {
     opengl_state *own = allocate(sizeof *own);
     gl_load(port);
     for (size_t i = 0; i <= KERNEL_SPIN; i++)
-        own->programs[i] = gl_compute_program(actor_shaders[i]);
+        own->programs[i] = gl_compute_program(tester_shaders[i]);
     gl.CreateBuffers(1, &own->snapshot);
     return &own->base;
 }
 
-static void close_actor(actor *self) {
+static void close_tester(tester *self) {
     opengl_state *own = (opengl_state *)self;
     gl.UseProgram(0);
     for (size_t i = 0; i < KERNEL_COUNT; i++)
@@ -28,18 +28,18 @@ static void close_actor(actor *self) {
     free(own->bytes);
 }
 
-static void resize_snapshot(actor *self, uint64_t size) {
+static void resize_snapshot(tester *self, uint64_t size) {
     opengl_state *own = (opengl_state *)self;
     gl.NamedBufferData(own->snapshot, (GLsizeiptr)size, NULL, GL_DYNAMIC_READ);
     free(own->bytes);
     own->bytes = allocate(size);
 }
 
-static void run(actor *self, actor_kernel kernel, gbt_resource resource, const pattern_args *args,
+static void run(tester *self, tester_kernel kernel, gbt_resource resource, const pattern_args *args,
                 uint32_t times) {
     opengl_state *own = (opengl_state *)self;
     gl.BindBufferBase(GL_SHADER_STORAGE_BUFFER, 1, own->snapshot);
-    if (actor_binds_buffer(kernel))
+    if (tester_binds_buffer(kernel))
         gl.BindBufferBase(GL_SHADER_STORAGE_BUFFER, 0, gbt_opengl_buffer(self->port, resource));
     else if (kernel == KERNEL_FILL_TEXTURE)
         gl.BindImageTexture(2, gbt_opengl_part(self->port, resource, args->plane, args->level, args->layer),
@@ -49,23 +49,23 @@ static void run(actor *self, actor_kernel kernel, gbt_resource resource, const p
     else if (kernel > KERNEL_SPIN)
         gl.BindTextureUnit(3, gbt_opengl_part(self->port, resource, args->plane, args->level, args->layer));
     if (!own->programs[kernel])
-        own->programs[kernel] = gl_compute_program(actor_shaders[kernel]);
+        own->programs[kernel] = gl_compute_program(tester_shaders[kernel]);
     gl_use(own->programs[kernel], args);
     for (uint32_t i = 0; i < times; i++) {
         gl.DispatchCompute(pattern_groups(args->width), pattern_groups(args->height), 1);
-        if (!actor_writes_resource(kernel))
+        if (!tester_writes_resource(kernel))
             gl.MemoryBarrier(GL_ALL_BARRIER_BITS);
     }
     gl.Flush();
 }
 
-static void finish(actor *self) {
+static void finish(tester *self) {
     (void)self;
     gl.Finish();
     gl_must_be_clean("a pattern's work");
 }
 
-static const void *snapshot(actor *self, uint64_t size) {
+static const void *snapshot(tester *self, uint64_t size) {
     opengl_state *own = (opengl_state *)self;
     gl.GetNamedBufferSubData(own->snapshot, 0, (GLsizeiptr)size, own->bytes);
     return own->bytes;
@@ -85,7 +85,8 @@ static void put_piece(GLuint name, gbt_shape shape, const texel_piece *piece, co
                              bytes);
 }
 
-static void move_texels(actor *self, gbt_resource texture, const texel_layout *layout, const uint8_t *bytes) {
+static void move_texels(tester *self, gbt_resource texture, const texel_layout *layout,
+                        const uint8_t *bytes) {
     gl.PixelStorei(GL_PACK_ALIGNMENT, 1);
     gl.PixelStorei(GL_UNPACK_ALIGNMENT, 1);
     gl.BindBuffer(GL_PIXEL_PACK_BUFFER, ((opengl_state *)self)->snapshot);
@@ -105,4 +106,5 @@ static void move_texels(actor *self, gbt_resource texture, const texel_layout *l
     gl.PixelStorei(GL_UNPACK_ALIGNMENT, 4);
 }
 
-const actor_ops opengl_actor = {open_actor, close_actor, resize_snapshot, run, finish, snapshot, move_texels};
+const tester_ops opengl_tester = {open_tester, close_tester, resize_snapshot, run,
+                                  finish,      snapshot,     move_texels};

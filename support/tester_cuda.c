@@ -1,19 +1,19 @@
 /* The context is current only inside these functions, so the library always meets a thread without one. */
 #include <string.h>
 
-#include "support/actor.h"
 #include "support/cu.h"
+#include "support/tester.h"
 
 extern const blob pattern_module;
 
 typedef struct cuda_state {
-    actor base;
+    tester base;
     CUmodule module;
     CUfunction functions[KERNEL_COUNT];
     void *snapshot; /* pinned */
 } cuda_state;
 
-static actor *open_actor(gbt_port *port) {
+static tester *open_tester(gbt_port *port) {
     static const char *const names[KERNEL_COUNT] = {"fill_buffer",  "fill_texture", "read_buffer",
                                                     "read_texture", "fold_buffer",  "spin",
                                                     "sample_float", "sample_uint",  "sample_sint"};
@@ -26,7 +26,7 @@ static actor *open_actor(gbt_port *port) {
     return &own->base;
 }
 
-static void close_actor(actor *self) {
+static void close_tester(tester *self) {
     cuda_state *own = (cuda_state *)self;
     cu_enter(self->port);
     CU(cuMemFreeHost, own->snapshot);
@@ -34,7 +34,7 @@ static void close_actor(actor *self) {
     cu_leave();
 }
 
-static void resize_snapshot(actor *self, uint64_t size) {
+static void resize_snapshot(tester *self, uint64_t size) {
     cuda_state *own = (cuda_state *)self;
     cu_enter(self->port);
     if (own->snapshot)
@@ -43,18 +43,18 @@ static void resize_snapshot(actor *self, uint64_t size) {
     cu_leave();
 }
 
-static gbt_cuda_part part_of(const actor *self, gbt_resource texture, uint32_t plane, uint32_t level,
+static gbt_cuda_part part_of(const tester *self, gbt_resource texture, uint32_t plane, uint32_t level,
                              uint32_t layer) {
     gbt_cuda_part part = {.struct_size = sizeof part};
     must(gbt_cuda_get_part(self->port, texture, plane, level, layer, &part));
     return part;
 }
 
-static void run(actor *self, actor_kernel kernel, gbt_resource resource, const pattern_args *args,
+static void run(tester *self, tester_kernel kernel, gbt_resource resource, const pattern_args *args,
                 uint32_t times) {
     cuda_state *own = (cuda_state *)self;
     pattern_launch launch = {.args = *args, .snapshot = (uintptr_t)own->snapshot};
-    if (actor_wants_part(kernel, args)) {
+    if (tester_wants_part(kernel, args)) {
         gbt_resource_info info = resource_info(self->hub, resource);
         bool is_slice = info.shape == GBT_SHAPE_3D;
         gbt_cuda_part part = part_of(self, resource, args->plane, args->level, is_slice ? 0 : args->layer);
@@ -76,18 +76,18 @@ static void run(actor *self, actor_kernel kernel, gbt_resource resource, const p
     cu_leave();
 }
 
-static void finish(actor *self) {
+static void finish(tester *self) {
     cu_enter(self->port);
     CU(cuStreamSynchronize, gbt_cuda_stream(self->port));
     cu_leave();
 }
 
-static const void *snapshot(actor *self, uint64_t size) {
+static const void *snapshot(tester *self, uint64_t size) {
     (void)size;
     return ((cuda_state *)self)->snapshot;
 }
 
-static void move_layer(const actor *self, const gbt_cuda_part *part, const texel_piece *piece, uint8_t *host,
+static void move_layer(const tester *self, const gbt_cuda_part *part, const texel_piece *piece, uint8_t *host,
                        uint32_t depth, bool upload) {
     CUmemorytype type = part->array ? CU_MEMORYTYPE_ARRAY : CU_MEMORYTYPE_DEVICE;
     size_t row = (size_t)piece->width * gbt_format_size(piece->format);
@@ -113,7 +113,8 @@ static void move_layer(const actor *self, const gbt_cuda_part *part, const texel
     cu_leave();
 }
 
-static void move_texels(actor *self, gbt_resource texture, const texel_layout *layout, const uint8_t *bytes) {
+static void move_texels(tester *self, gbt_resource texture, const texel_layout *layout,
+                        const uint8_t *bytes) {
     uint8_t *pinned = ((cuda_state *)self)->snapshot;
     uint32_t layers = layout->info.layers;
     if (bytes) {
@@ -129,4 +130,5 @@ static void move_texels(actor *self, gbt_resource texture, const texel_layout *l
     }
 }
 
-const actor_ops cuda_actor = {open_actor, close_actor, resize_snapshot, run, finish, snapshot, move_texels};
+const tester_ops cuda_tester = {open_tester, close_tester, resize_snapshot, run,
+                                finish,      snapshot,     move_texels};

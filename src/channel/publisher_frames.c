@@ -186,8 +186,8 @@ static gbt_status signal_write(gbt_publisher *self, uint32_t count, uint64_t *va
     for (uint32_t i = 0; i < count; i++)
         has_signals |= is_signalled(self, self->readers[i]);
     if (has_signals)
-        GBTI_TRY(
-            gbti_endpoint_follow(&self->endpoint, resource, self->private_device->shares_timelines, &port));
+        GBTI_TRY(gbti_endpoint_follow(&self->endpoint, resource, self->private_device->caps.shares_timelines,
+                                      &port));
     for (uint32_t i = 0; port && i < count; i++) {
         gbti_connection *connection = &self->readers[i]->connection;
         if (!is_signalled(self, self->readers[i]))

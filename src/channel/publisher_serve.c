@@ -177,7 +177,7 @@ static gbt_status welcome(gbt_publisher *self, gbti_pending_connection *pending_
     gbti_handle_set handles = {0};
     gbt_fence **fences[] = {&connection->own, &connection->theirs};
     gbt_status status = GBT_OK;
-    for (size_t i = 0; self->private_device->shares_timelines && status == GBT_OK && i < 2; i++)
+    for (size_t i = 0; self->private_device->caps.shares_timelines && status == GBT_OK && i < 2; i++)
         status = share_new_fence(self, fences[i], &message.welcome, &handles);
     if (status == GBT_OK) {
         if (connection->theirs)

@@ -247,12 +247,12 @@ static gbt_status run(convert *made) {
     gbt_port *port = made->port;
     const gbti_context *context = port->context;
     GBTI_TRY(gbti_port_check(port));
-    if (context->backend->is_host)
+    if (context->caps.is_host)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "the host has no queue; convert on a device's port");
     const gbti_kernel_ops *ops = context->backend->kernels;
     made->reason = !ops ? "this API cannot run CUDA kernels"
                    : ops->convert && made->desc.flags & GBT_CONVERT_NO_INLINE ? "GBT_CONVERT_NO_INLINE is set"
-                                                                              : context->kernel_reason;
+                                                                              : context->caps.kernel_reason;
     GBTI_TRY(add_resources(made));
     GBTI_TRY(choose_route(made));
     GBTI_TRY(gbti_job_run(port, made->kernel_stream, &made->job));

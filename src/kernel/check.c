@@ -42,11 +42,11 @@ static gbt_status check_geometry(const gbti_signature *signature, gbt_launch_des
     return GBT_OK;
 }
 
-static gbt_status check_value(const gbt_port *port, const gbt_arg *arg, const gbti_kernel_ops *cuda) {
+static gbt_status check_value(const gbt_port *port, const gbt_arg *arg, const gbti_kernel_runtime_ops *cuda) {
     if (!arg->value || arg->access || arg->resource || arg->offset || arg->plane || arg->level || arg->state)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "a value takes `value` and `size`, and nothing else");
-    for (uint64_t at = 0, word; cuda != port->context->backend->kernels && at + sizeof word <= arg->size;
-         at += sizeof word) {
+    for (uint64_t at = 0, word;
+         cuda != port->context->backend->kernel_runtime && at + sizeof word <= arg->size; at += sizeof word) {
         memcpy(&word, (const uint8_t *)arg->value + at, sizeof word);
         uint64_t mapped = 0;
         if (word >= LOWEST_POINTER && word < HIGHEST_POINTER)
@@ -73,7 +73,7 @@ static gbt_status check_resource(const gbt_arg *arg) {
 }
 
 static gbt_status check_arg(const gbt_port *port, const gbt_arg *arg, uint32_t size,
-                            const gbti_kernel_ops *cuda) {
+                            const gbti_kernel_runtime_ops *cuda) {
     static const gbt_arg blank;
     if (arg->kind < GBT_ARG_VALUE || arg->kind > GBT_ARG_TEXTURE ||
         memcmp(arg->reserved, blank.reserved, sizeof blank.reserved) != 0)
@@ -95,7 +95,7 @@ gbt_status gbti_launch_check(const gbt_port *port, gbt_launch_desc *desc) {
     GBTI_TRY(gbti_check_flags(desc->reserved, 0, "gbt_launch_desc.reserved"));
     if (module->hub != port->hub)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "its module is another hub's");
-    if (port->context->backend->is_host)
+    if (port->context->caps.is_host)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "the host has no queue; launch on a device's port");
     if (!gbti_same_device(&module->device, &port->context->device))
         return GBTI_FAIL(GBT_ERROR_DEVICE_MISMATCH, "its module is for %s, and the port is on %s",
@@ -111,6 +111,7 @@ gbt_status gbti_launch_check(const gbt_port *port, gbt_launch_desc *desc) {
     GBTI_TRY(check_geometry(signature, desc));
     GBTI_TRY(gbti_kernel_stream_backend(port->hub, &cuda));
     for (uint32_t i = 0; i < desc->arg_count; i++)
-        GBTI_TRY(gbti_blame_arg(check_arg(port, &desc->args[i], signature->sizes[i], cuda->kernels), i));
+        GBTI_TRY(
+            gbti_blame_arg(check_arg(port, &desc->args[i], signature->sizes[i], cuda->kernel_runtime), i));
     return GBT_OK;
 }

@@ -23,8 +23,7 @@ typedef struct launch {
 } launch;
 
 static bool is_cuda(const gbt_port *port) {
-    const gbti_kernel_ops *ops = port->context->backend->kernels;
-    return ops && ops->describe;
+    return port->context->backend->kernel_runtime;
 }
 
 typedef struct survey {
@@ -101,9 +100,10 @@ static const char *find_reason(const launch *made) {
         return "GBT_LAUNCH_NO_INLINE is set";
     if (!context->backend->kernels)
         return "this API cannot run CUDA kernels";
-    const char *reason = context->kernel_reason ? context->kernel_reason
-                                                : context->backend->kernels->launch_reason(
-                                                      &made->desc.kernel->signature, made->desc.shared_bytes);
+    const char *reason = context->caps.kernel_reason
+                             ? context->caps.kernel_reason
+                             : context->backend->kernels->launch_reason(&made->desc.kernel->signature,
+                                                                        made->desc.shared_bytes);
     if (!reason && takes_value_for_surface(&made->desc))
         return "a surface is given as a value, and Vulkan does not know it; pass a texture with GBT_SURFACE";
     return reason;

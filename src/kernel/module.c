@@ -101,7 +101,7 @@ static gbt_status new_module(gbt_hub *hub, const char *label, gbt_module **modul
 /* Another API than CUDA gets the very machine code that was surveyed, if it takes that. */
 static gbt_status load_code(const gbt_module *module, gbti_context *context, void **native) {
     const gbti_kernel_ops *ops = context->backend->kernels;
-    bool has_own_cubin = module->compiled && !ops->compile;
+    bool has_own_cubin = module->compiled && !context->backend->kernel_runtime;
     gbti_bytes second = has_own_cubin ? module->code : module->portable_code;
     gbt_status status =
         ops->module_load(context, has_own_cubin ? module->parts.cubin.all : module->code, native);
@@ -194,7 +194,7 @@ static gbt_status copy_code(gbt_module *module, const gbt_module_desc *desc) {
 
 /* Finds the machine code that the device will run, or has the driver make the like of it. */
 static gbt_status find_cubin(gbt_module *module, gbti_context *context) {
-    const gbti_kernel_ops *ops = context->backend->kernels;
+    const gbti_kernel_runtime_ops *ops = context->backend->kernel_runtime;
     gbti_bytes compiled = {0};
     GBTI_TRY(gbti_code_inspect(module->code, ops->architecture(context), &module->parts));
     if (!module->parts.cubin.all.size)
@@ -207,7 +207,7 @@ static gbt_status find_cubin(gbt_module *module, gbti_context *context) {
 static gbt_status load_first(gbt_module *module, const gbt_port *port) {
     gbti_context *context;
     void *loaded;
-    bool has_device = port && !port->context->backend->is_host;
+    bool has_device = port && !port->context->caps.is_host;
     GBTI_TRY(
         gbti_kernel_context_get(module->hub, has_device ? &port->context->device : NULL, true, &context));
     module->device = context->device;
@@ -281,7 +281,7 @@ static gbt_status describe(gbt_kernel *kernel) {
     GBTI_TRY(gbti_kernel_context_get(module->hub, &module->device, true, &context));
     GBTI_TRY(get_function(kernel, context, &function));
     gbti_signature *signature = &kernel->signature;
-    GBTI_TRY(context->backend->kernels->describe(context, function, signature));
+    GBTI_TRY(context->backend->kernel_runtime->describe(context, function, signature));
     gbti_ptx_read_types(module->parts.ptx, kernel->name, signature->types, signature->count);
     return gbti_survey_kernel(module->parts.cubin.all.size ? &module->parts.cubin : NULL, kernel->name,
                               &signature->survey);

@@ -62,7 +62,7 @@ static gbt_status open_stream(gbt_decoder *decoder, gbt_port *port, const gbt_de
         desc->codec != GBT_CODEC_HEVC)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
                          "only H.264 and HEVC have a byte stream; send whole packets");
-    if (backend->is_host)
+    if (backend->caps.is_host)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "the host has no queue; make it on a device's port");
     if (!desc->codec)
         return GBT_OK;

@@ -196,7 +196,7 @@ CASE(a_cpu_that_cannot_be_probed_still_attaches) {
     restart_hub(GBT_API_BIT(GBT_API_VULKAN));
     gbt_port *port;
     OK(attach_staged((struct staged){.type = CL_DEVICE_TYPE_CPU, .has_one_context = true}, &port));
-    assert_int_equal(port->context->imports, 0);
+    assert_int_equal(port->context->caps.imports, 0);
 }
 
 CASE(a_copy_of_a_host_visible_buffer_need_not_be_host_visible) {

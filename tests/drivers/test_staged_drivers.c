@@ -133,7 +133,7 @@ CASE(intels_opengl_gets_no_vertex_buffer_at_an_offset) {
 CASE(a_binary_semaphore_of_mesas_is_signalled_before_it_is_awaited) {
     tester *opengl = need(GBT_API_OPENGL), *vulkan = need(GBT_API_VULKAN);
     gbt_resource buffer = new_buffer(4096, NULL);
-    vulkan->port->context->submits_late = true;
+    vulkan->port->context->caps.submits_late = true;
     tester_stall(vulkan, 0.1);
     write_pattern(vulkan, buffer, 1);
     uint64_t waits = hub_counters(hub).host_waits;

@@ -263,8 +263,9 @@ static gbt_status run_attach(life *self) {
     if (!*first[api].name)
         first[api] = context->device;
     assert_memory_equal(&context->device, &first[api], sizeof *first);
-    assert_true(context->private_device || !(context->imports & GBTI_HANDLE_OPAQUE));
-    self->routes = context->imports << 2 | context->shares_timelines << 1 | context->shares_binaries;
+    assert_true(context->private_device || !(context->caps.imports & GBTI_HANDLE_OPAQUE));
+    self->routes =
+        context->caps.imports << 2 | context->caps.shares_timelines << 1 | context->caps.shares_binaries;
     return GBT_OK;
 }
 

@@ -23,21 +23,19 @@ static void context_close(gbti_context *base) {
     free(context);
 }
 
-const gbti_backend gbti_cuda_backend = {
-    .api = GBT_API_CUDA,
-    .possible_imports = GBTI_HANDLE_OPAQUE | GBTI_HANDLES_REGISTERED | GBTI_HANDLE_KEYED,
-    .waits_within_api = true,
-    .frees_when_idle = true,
-    .needs_measures = true,
-    .kernels = &gbti_cu_kernel_ops,
-    .codecs = &gbti_cu_codec_ops,
+static const gbti_port_ops port_ops = {
     .list_devices = gbti_cu_list_devices,
     .context_close = context_close,
     .context_was_destroyed = gbti_cu_context_was_destroyed,
     .context_is_idle = gbti_cu_context_is_idle,
-    .port_open = gbti_cu_port_open,
-    .port_close = gbti_cu_port_close,
-    .port_wait = gbti_cu_port_wait,
+    .open = gbti_cu_port_open,
+    .close = gbti_cu_port_close,
+    .wait = gbti_cu_port_wait,
+    .acquire = gbti_cu_acquire,
+    .release = gbti_cu_release,
+};
+
+static const gbti_memory_ops memory_ops = {
     .check_view = gbti_cu_check_view,
     .allocate = gbti_cu_allocate,
     .import_memory = gbti_cu_import_memory,
@@ -45,22 +43,49 @@ const gbti_backend gbti_cuda_backend = {
     .view_free_waits = gbti_cu_view_free_waits,
     .view_abandon = gbti_cu_view_abandon,
     .external_memory_destroy = gbti_cu_external_memory_destroy,
-    .wrap_foreign = gbti_cu_wrap_foreign,
-    .export_foreign = gbti_cu_export_foreign,
-    .semaphore_import = gbti_cu_semaphore_import,
-    .semaphore_destroy = gbti_cu_semaphore_destroy,
-#ifdef _WIN32
-    .mutex_take = gbti_cu_mutex_take,
-    .mutex_give = gbti_cu_mutex_give,
-#endif
-    .acquire = gbti_cu_acquire,
-    .release = gbti_cu_release,
+};
+
+static const gbti_transfer_ops transfer_ops = {
     .clear = gbti_cu_clear,
     .copy = gbti_cu_copy,
     .copy_view = gbti_cu_copy_view,
     .can_copy_between = gbti_cu_can_copy_between,
     .staging_create = gbti_cu_staging_create,
     .staging_destroy = gbti_cu_staging_destroy,
+};
+
+static const gbti_semaphore_ops semaphore_ops = {
+    .import_handle = gbti_cu_semaphore_import,
+    .destroy = gbti_cu_semaphore_destroy,
+};
+
+static const gbti_adoption_ops adoption_ops = {
+    .wrap_foreign = gbti_cu_wrap_foreign,
+    .export_foreign = gbti_cu_export_foreign,
+};
+
+#ifdef _WIN32
+static const gbti_keyed_mutex_ops keyed_mutex_ops = {
+    .take = gbti_cu_mutex_take,
+    .give = gbti_cu_mutex_give,
+};
+#endif
+
+const gbti_backend gbti_cuda_backend = {
+    .api = GBT_API_CUDA,
+    .possible_imports = GBTI_HANDLE_OPAQUE | GBTI_HANDLES_REGISTERED | GBTI_HANDLE_KEYED,
+    .caps = {.waits_within_api = true, .frees_when_idle = true, .needs_measures = true},
+    .kernels = &gbti_cu_kernel_ops,
+    .codecs = &gbti_cu_codec_ops,
+    .kernel_runtime = &gbti_cu_kernel_runtime_ops,
+    .port = &port_ops,
+    .memory = &memory_ops,
+    .transfer = &transfer_ops,
+    .semaphores = &semaphore_ops,
+    .adoption = &adoption_ops,
+#ifdef _WIN32
+    .keyed_mutex = &keyed_mutex_ops,
+#endif
 };
 
 static gbt_status check_desc(const gbt_cuda_desc *desc) {
@@ -131,16 +156,16 @@ static gbt_status state_capabilities(gbti_cu_context *context) {
     context->architecture = (uint32_t)(10 * major + minor);
     GBTI_TRY(gbti_cu_read_texture_limits(context));
     base->identity[0] = context->handle;
-    base->allocates = base->has_copy_queue = base->copies_depth = base->pins_pages = true;
-    base->exports = GBTI_HANDLE_HOST_POINTER;
-    base->imports = GBTI_HANDLE_OPAQUE | (GBTI_IS_WINDOWS ? GBTI_HANDLE_KEYED : 0);
+    base->caps.allocates = base->caps.has_copy_queue = base->caps.copies_depth = base->caps.pins_pages = true;
+    base->caps.exports = GBTI_HANDLE_HOST_POINTER;
+    base->caps.imports = GBTI_HANDLE_OPAQUE | (GBTI_IS_WINDOWS ? GBTI_HANDLE_KEYED : 0);
     if (gbti_cu.register_gl_buffer && gbti_cu.register_gl_image)
-        base->imports |= GBTI_HANDLE_GL_OBJECT;
+        base->caps.imports |= GBTI_HANDLE_GL_OBJECT;
     if (gbti_cu.register_d3d11)
-        base->imports |= GBTI_HANDLE_D3D11_OBJECT;
-    base->shares_timelines = timelines || gbti_direct3d_serves(base->hub);
-    base->shares_binaries = timelines;
-    base->sync_reason = "CUDA cannot import timeline semaphores on this GPU; update the driver";
+        base->caps.imports |= GBTI_HANDLE_D3D11_OBJECT;
+    base->caps.shares_timelines = timelines || gbti_private_api_of(base->hub)->has_d3d12_handles;
+    base->caps.shares_binaries = timelines;
+    base->caps.sync_reason = "CUDA cannot import timeline semaphores on this GPU; update the driver";
     return GBT_OK;
 }
 
@@ -157,7 +182,7 @@ gbt_status gbti_cu_open_kernel_context(gbt_hub *hub, const gbt_device_info *devi
         return status;
     }
     base->identity[1] = context; /* apart from a port of the caller's on the primary context */
-    base->allocates = base->has_copy_queue = false;
+    base->caps.allocates = base->caps.has_copy_queue = false;
     *out = base;
     return GBT_OK;
 }

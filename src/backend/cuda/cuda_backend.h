@@ -229,6 +229,7 @@ bool gbti_cu_context_is_idle(gbti_context *base, uint64_t patience_ns);
 
 /* kernel.c */
 extern const gbti_kernel_ops gbti_cu_kernel_ops;
+extern const gbti_kernel_runtime_ops gbti_cu_kernel_runtime_ops;
 
 /* nvdec.c */
 extern const gbti_codec_ops gbti_cu_codec_ops;

@@ -219,13 +219,16 @@ static gbt_status launch(gbt_port *port, const gbti_launch *asked, const void **
                                          size ? extra : NULL));
 }
 
-const gbti_kernel_ops gbti_cu_kernel_ops = {
+const gbti_kernel_runtime_ops gbti_cu_kernel_runtime_ops = {
     .open_context = gbti_cu_open_kernel_context,
     .describe = describe,
     .architecture = architecture,
     .compile = compile,
     .has_failed = has_failed,
     .measure_mapped = measure_mapped,
+};
+
+const gbti_kernel_ops gbti_cu_kernel_ops = {
     .module_load = module_load,
     .module_destroy = module_destroy,
     .function_find = function_find,

@@ -107,10 +107,10 @@ static gbt_status import_semaphore(gbti_context *context, bool binary, gbti_os_h
                                    CUexternalSemaphore *semaphore) {
 #ifdef _WIN32
     CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC desc = {
-        gbti_direct3d_serves(context->hub) ? CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_D3D12_FENCE
-        : !binary                          ? CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_WIN32
-        : gbti_os_handle_is_kmt(handle)    ? CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_WIN32_KMT
-                                           : CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_WIN32,
+        gbti_private_api_of(context->hub)->has_d3d12_handles ? CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_D3D12_FENCE
+        : !binary                       ? CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_WIN32
+        : gbti_os_handle_is_kmt(handle) ? CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_WIN32_KMT
+                                        : CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_WIN32,
         .handle.win32.handle = gbti_os_handle_native(handle)};
 #else
     CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC desc = {binary

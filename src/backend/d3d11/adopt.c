@@ -99,8 +99,8 @@ static void choose_exports(const gbt_port *port, DXGI_USAGE usage, d11_foreign *
                             "D3D11_RESOURCE_MISC_SHARED");
     } else if (!context->private_device) {
         SET_REASON(foreign, "%.250s",
-                   context->imports & GBTI_HANDLE_OPAQUE ? context->private_device_reason
-                                                         : context->memory_reason);
+                   context->caps.imports & GBTI_HANDLE_OPAQUE ? context->private_device_reason
+                                                              : context->caps.memory_reason);
     } else {
         foreign->base.exports = GBTI_HANDLE_OPAQUE;
     }

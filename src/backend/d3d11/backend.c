@@ -59,32 +59,56 @@ static void context_close(gbti_context *base) {
     free(context);
 }
 
-const gbti_backend gbti_d3d11_backend = {
-    .api = GBT_API_D3D11,
-    .possible_imports = GBTI_HANDLE_OPAQUE | GBTI_HANDLE_KEYED,
+static const gbti_port_ops port_ops = {
     .list_devices = list_devices,
     .context_close = context_close,
-    .port_open = gbti_d11_port_open,
-    .port_close = gbti_d11_port_close,
-    .port_wait = gbti_d11_port_wait,
+    .open = gbti_d11_port_open,
+    .close = gbti_d11_port_close,
+    .wait = gbti_d11_port_wait,
+    .acquire = gbti_d11_acquire,
+    .release = gbti_d11_release,
+};
+
+static const gbti_memory_ops memory_ops = {
     .check_view = gbti_d11_check_view,
     .allocate = gbti_d11_allocate,
     .export_memory = gbti_d11_export_memory,
     .import_memory = gbti_d11_import_memory,
     .view_destroy = gbti_d11_view_destroy,
-    .object_of = gbti_d11_object_of,
-    .wrap_foreign = gbti_d11_wrap_foreign,
-    .export_foreign = gbti_d11_export_foreign,
-    .semaphore_import = gbti_d11_semaphore_import,
-    .semaphore_destroy = gbti_d11_semaphore_destroy,
-    .mutex_take = gbti_d11_mutex_take,
-    .mutex_give = gbti_d11_mutex_give,
-    .acquire = gbti_d11_acquire,
-    .release = gbti_d11_release,
+};
+
+static const gbti_transfer_ops transfer_ops = {
     .clear = gbti_d11_clear,
     .copy = gbti_d11_copy,
     .staging_create = gbti_dx_staging_create,
     .staging_destroy = gbti_dx_staging_destroy,
+};
+
+static const gbti_semaphore_ops semaphore_ops = {
+    .import_handle = gbti_d11_semaphore_import,
+    .destroy = gbti_d11_semaphore_destroy,
+};
+
+static const gbti_adoption_ops adoption_ops = {
+    .object_of = gbti_d11_object_of,
+    .wrap_foreign = gbti_d11_wrap_foreign,
+    .export_foreign = gbti_d11_export_foreign,
+};
+
+static const gbti_keyed_mutex_ops keyed_mutex_ops = {
+    .take = gbti_d11_mutex_take,
+    .give = gbti_d11_mutex_give,
+};
+
+const gbti_backend gbti_d3d11_backend = {
+    .api = GBT_API_D3D11,
+    .possible_imports = GBTI_HANDLE_OPAQUE | GBTI_HANDLE_KEYED,
+    .port = &port_ops,
+    .memory = &memory_ops,
+    .transfer = &transfer_ops,
+    .semaphores = &semaphore_ops,
+    .adoption = &adoption_ops,
+    .keyed_mutex = &keyed_mutex_ops,
 };
 
 static gbt_status find_device(gbt_hub *hub, const gbt_d3d11_desc *desc, gbti_d11_context *context) {
@@ -127,7 +151,7 @@ static gbt_status try_a_fence(gbti_d11_context *context) {
     if (context->device_5 && context->immediate_4)
         GBTI_TRY(GBTI_D11_ASK(CreateFence, ID3D11Device5, context->device_5, 0, D3D11_FENCE_FLAG_SHARED,
                               &IID_ID3D11Fence, &fence));
-    context->base.shares_timelines = fence;
+    context->base.caps.shares_timelines = fence;
     gbti_dx_release(fence);
     return GBT_OK;
 }
@@ -149,21 +173,22 @@ static gbt_status state_capabilities(gbti_d11_context *context) {
     GBTI_TRY(
         gbti_dx_query(GBT_API_D3D11, context->immediate, &IID_ID3D11DeviceContext4, &context->immediate_4));
     base->identity[0] = context->device;
-    base->allocates = base->library_made = true; /* it is retained, so the caller cannot have destroyed it */
-    base->needs_caller = true;                   /* it may be single-threaded */
-    base->texture_reads_are_exclusive = true;
-    base->exports = GBTI_HANDLE_D3D11_OBJECT;
-    base->imports = context->device_1 ? GBTI_HANDLE_OPAQUE | GBTI_HANDLE_KEYED : 0;
-    base->memory_reason = "it needs Direct3D 11.1; update Windows";
+    base->caps.allocates = base->caps.library_made =
+        true;                       /* it is retained, so the caller cannot have destroyed it */
+    base->caps.needs_caller = true; /* it may be single-threaded */
+    base->caps.texture_reads_are_exclusive = true;
+    base->caps.exports = GBTI_HANDLE_D3D11_OBJECT;
+    base->caps.imports = context->device_1 ? GBTI_HANDLE_OPAQUE | GBTI_HANDLE_KEYED : 0;
+    base->caps.memory_reason = "it needs Direct3D 11.1; update Windows";
     GBTI_TRY(try_a_fence(context));
-    base->sync_reason = "this Direct3D 11 has no ID3D11Fence; update Windows and the GPU's driver";
-    if (!gbti_direct3d_serves(base->hub)) {
-        base->imports &= ~(uint32_t)GBTI_HANDLE_OPAQUE;
-        base->shares_timelines = false;
-        base->memory_reason = base->sync_reason =
+    base->caps.sync_reason = "this Direct3D 11 has no ID3D11Fence; update Windows and the GPU's driver";
+    if (!gbti_private_api_of(base->hub)->has_d3d12_handles) {
+        base->caps.imports &= ~(uint32_t)GBTI_HANDLE_OPAQUE;
+        base->caps.shares_timelines = false;
+        base->caps.memory_reason = base->caps.sync_reason =
             "it shares through Direct3D 12, which is in the hub's disabled_apis";
     }
-    base->allocates_keyed = context->device_1 && !base->shares_timelines;
+    base->caps.allocates_keyed = context->device_1 && !base->caps.shares_timelines;
     return GBT_OK;
 }
 

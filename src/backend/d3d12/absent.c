@@ -3,7 +3,10 @@
 
 #include "backend/core_calls.h"
 
-const gbti_backend gbti_d3d12_backend = {.api = GBT_API_D3D12, .possible_imports = GBTI_HANDLE_OPAQUE};
+const gbti_backend gbti_d3d12_backend = {
+    .api = GBT_API_D3D12,
+    .possible_imports = GBTI_HANDLE_OPAQUE,
+};
 
 gbt_status gbt_d3d12_attach(gbt_hub *hub, const gbt_d3d12_desc *desc, gbt_port **port) {
     (void)desc;

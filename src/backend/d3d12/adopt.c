@@ -87,8 +87,8 @@ static gbt_status read_memory(const gbt_port *port, d12_foreign *foreign) {
         SET_REASON(foreign, "it is not shareable; create it, or its heap, with D3D12_HEAP_FLAG_SHARED");
     else if (!port->context->private_device)
         SET_REASON(foreign, "%.250s",
-                   port->context->imports ? port->context->private_device_reason
-                                          : port->context->memory_reason);
+                   port->context->caps.imports ? port->context->private_device_reason
+                                               : port->context->caps.memory_reason);
     foreign->base.exports = *foreign->base.reason ? 0 : GBTI_HANDLE_OPAQUE;
     return GBT_OK;
 }

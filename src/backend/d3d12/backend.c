@@ -7,7 +7,7 @@
 static void context_close(gbti_context *base) {
     gbti_d12_context *context = gbti_d12_context_of(base);
     if (context->beneath)
-        context->beneath->backend->context_close(context->beneath);
+        context->beneath->backend->port->context_close(context->beneath);
     gbti_dx_release(context->device);
     free(context);
 }
@@ -29,7 +29,8 @@ static gbt_status open_context(gbt_hub *hub, ID3D12CommandQueue *queue, const gb
         return status;
     }
     base->identity[0] = context->device;
-    base->allocates = base->library_made = true; /* it is retained, so the caller cannot have destroyed it */
+    base->caps.allocates = base->caps.library_made =
+        true; /* it is retained, so the caller cannot have destroyed it */
     *out = base;
     return GBT_OK;
 }
@@ -54,8 +55,8 @@ static void fence_signal(gbti_context *context, void *fence, uint64_t value) {
 static gbt_status expect_shared_handles(gbti_context *context) {
     void *fence;
     gbti_os_handle handle;
-    if (!context->imports)
-        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s", context->memory_reason);
+    if (!context->caps.imports)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s", context->caps.memory_reason);
     GBTI_TRY(fence_create(context, false, &fence));
     gbt_status status = gbti_d12_export(context, fence, &handle);
     if (status == GBT_OK)
@@ -75,44 +76,73 @@ static gbt_status open_private_device(gbt_hub *hub, const gbti_device_choice *ch
         return status;
     }
     context->identity[1] = context; /* an adapter has one device in a process, so the caller's is this one */
-    context->exports = GBTI_HANDLE_OPAQUE;
+    context->caps.exports = GBTI_HANDLE_OPAQUE;
     *out = context;
     return GBT_OK;
 }
 
-const gbti_backend gbti_d3d12_backend = {
-    .api = GBT_API_D3D12,
-    .possible_imports = GBTI_HANDLE_OPAQUE,
-    .waits_within_context = GBTI_IS_WINDOWS, /* vkd3d lets only one queue wait for a fence's value */
+static const gbti_port_ops port_ops = {
     .list_devices = gbti_d12_list_devices,
-    .open_private_device = GBTI_IS_WINDOWS ? open_private_device : NULL,
     .context_close = context_close,
-    .port_open = gbti_d12_port_open,
-    .port_close = gbti_d12_port_close,
-    .port_wait = gbti_d12_port_wait,
+    .open = gbti_d12_port_open,
+    .close = gbti_d12_port_close,
+    .wait = gbti_d12_port_wait,
+    .acquire = gbti_d12_acquire,
+    .release = gbti_d12_release,
+};
+
+static const gbti_memory_ops memory_ops = {
     .check_view = gbti_d12_check_view,
     .allocate = gbti_d12_allocate,
     .export_memory = gbti_d12_export_memory,
     .import_memory = gbti_d12_import_memory,
     .view_destroy = gbti_d12_view_destroy,
-    .object_of = gbti_d12_object_of,
-    .wrap_foreign = gbti_d12_wrap_foreign,
-    .export_foreign = gbti_d12_export_foreign,
+};
+
+static const gbti_transfer_ops transfer_ops = {
+    .clear = gbti_d12_clear,
+    .copy = gbti_d12_copy,
+    .staging_create = gbti_dx_staging_create,
+    .staging_destroy = gbti_dx_staging_destroy,
+};
+
+static const gbti_semaphore_ops semaphore_ops = {
+    .import_handle = gbti_d12_semaphore_import,
+    .destroy = gbti_d12_semaphore_destroy,
+};
+
+static const gbti_private_device_ops private_device_ops = {
+    .open = open_private_device,
     .semaphore_create = fence_create,
     .semaphore_export = gbti_d12_export,
     .semaphore_signal = fence_signal,
     .semaphore_value = fence_value,
     .semaphore_wait = gbti_d12_fence_wait,
-    .semaphore_import = gbti_d12_semaphore_import,
-    .semaphore_destroy = gbti_d12_semaphore_destroy,
+};
+
+static const gbti_command_ops command_ops = {
     .resolve_states = gbti_d12_resolve_states,
-    .acquire = gbti_d12_acquire,
-    .release = gbti_d12_release,
     .submit = gbti_d12_submit,
-    .clear = gbti_d12_clear,
-    .copy = gbti_d12_copy,
-    .staging_create = gbti_dx_staging_create,
-    .staging_destroy = gbti_dx_staging_destroy,
+};
+
+static const gbti_adoption_ops adoption_ops = {
+    .object_of = gbti_d12_object_of,
+    .wrap_foreign = gbti_d12_wrap_foreign,
+    .export_foreign = gbti_d12_export_foreign,
+};
+
+const gbti_backend gbti_d3d12_backend = {
+    .api = GBT_API_D3D12,
+    .possible_imports = GBTI_HANDLE_OPAQUE,
+    /* vkd3d lets only one queue wait for a fence's value. */
+    .caps = {.waits_within_context = GBTI_IS_WINDOWS},
+    .port = &port_ops,
+    .memory = &memory_ops,
+    .transfer = &transfer_ops,
+    .semaphores = &semaphore_ops,
+    .private_device = GBTI_IS_WINDOWS ? &private_device_ops : NULL,
+    .commands = &command_ops,
+    .adoption = &adoption_ops,
 };
 
 gbt_status gbt_d3d12_attach(gbt_hub *hub, const gbt_d3d12_desc *desc, gbt_port **port) {

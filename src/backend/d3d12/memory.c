@@ -141,6 +141,6 @@ void gbti_d12_view_destroy(gbti_view *view) {
     gbti_dx_release(own->object);
     gbti_dx_release(own->heap);
     if (own->beneath)
-        own->beneath->context->backend->view_destroy(own->beneath);
+        own->beneath->context->backend->memory->view_destroy(own->beneath);
     free(own);
 }

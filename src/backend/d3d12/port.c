@@ -46,7 +46,7 @@ void gbti_d12_port_close(gbt_port *port) {
     gbti_d12_port *own = port->native;
     gbti_d12_jobs_free(own);
     if (own->beneath) {
-        own->beneath->context->backend->port_close(own->beneath);
+        own->beneath->context->backend->port->close(own->beneath);
         free(own->beneath->scratch.data);
         free(own->beneath->claims.data);
         free(own->beneath);
@@ -70,7 +70,7 @@ gbt_status gbti_d12_fence_wait(gbti_context *context, void *fence, uint64_t valu
 
 gbt_status gbti_d12_port_wait(gbt_port *port, uint64_t value, uint64_t timeout_ns) {
     gbti_d12_port *own = port->native;
-    GBTI_TRY(own->beneath ? own->beneath->context->backend->port_wait(own->beneath, value, timeout_ns)
+    GBTI_TRY(own->beneath ? own->beneath->context->backend->port->wait(own->beneath, value, timeout_ns)
                           : gbti_d12_fence_wait(port->context, own->fence, value, timeout_ns));
     gbti_d12_jobs_reached(own, value);
     return GBT_OK;

@@ -51,7 +51,7 @@ static void name_driver(gbt_device_info *device) {
 
 gbt_status gbti_d12_list_devices(gbt_device_info *devices, uint32_t capacity, uint32_t *count) {
     GBTI_TRY(load());
-    GBTI_TRY(vulkan()->list_devices(devices, capacity, count));
+    GBTI_TRY(vulkan()->port->list_devices(devices, capacity, count));
     for (uint32_t i = 0; i < *count; i++)
         name_driver(&devices[i]);
     return GBT_OK;
@@ -99,7 +99,7 @@ gbt_status gbti_d12_state_capabilities(gbti_d12_context *context) {
     GBTI_TRY(load());
     if (FAILED(ID3D12Device_GetPrivateData(context->device, &made_here, &size, &needs))) {
         base->device = (gbt_device_info){"a vkd3d device", "vkd3d"};
-        base->memory_reason = base->sync_reason =
+        base->caps.memory_reason = base->caps.sync_reason =
             "vkd3d shares only on a device from GBT_D3D12_MAKE_DEVICE; make your queue on that";
         return GBT_OK;
     }
@@ -118,11 +118,11 @@ gbt_status gbti_d12_state_capabilities(gbti_d12_context *context) {
     const gbti_context *beneath = context->beneath;
     base->device = beneath->device;
     name_driver(&base->device);
-    base->imports = beneath->imports;
-    base->shares_timelines = beneath->shares_timelines;
-    base->shares_binaries = beneath->shares_binaries;
-    base->sync_reason = beneath->sync_reason;
-    base->texture_reads_are_exclusive = beneath->texture_reads_are_exclusive;
+    base->caps.imports = beneath->caps.imports;
+    base->caps.shares_timelines = beneath->caps.shares_timelines;
+    base->caps.shares_binaries = beneath->caps.shares_binaries;
+    base->caps.sync_reason = beneath->caps.sync_reason;
+    base->caps.texture_reads_are_exclusive = beneath->caps.texture_reads_are_exclusive;
     return GBT_OK;
 }
 
@@ -133,12 +133,12 @@ gbt_status gbti_d12_check_import(const gbti_d12_context *context, const gbti_spe
     if (allocation->copy_reason || allocation->lacks & GBT_USAGE_SAMPLED)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
                          "vkd3d takes only an image that can be sampled, and copied both ways");
-    return vulkan()->check_view(context->beneath, spec, allocation, GBTI_HANDLE_OPAQUE);
+    return vulkan()->memory->check_view(context->beneath, spec, allocation, GBTI_HANDLE_OPAQUE);
 }
 
 gbt_status gbti_d12_import(gbti_d12_context *context, const gbti_spec *spec, gbti_allocation *allocation,
                            const gbti_handle *handle, gbti_d12_view *view) {
-    GBTI_TRY(vulkan()->import_memory(context->beneath, spec, allocation, handle, &view->beneath));
+    GBTI_TRY(vulkan()->memory->import_memory(context->beneath, spec, allocation, handle, &view->beneath));
     *view->beneath = (gbti_view){
         .context = context->beneath, .spec = spec, .allocation = allocation, .serial = gbti_next_serial()};
     /* vkd3d draws into a volume through a flag that the image lacks. */
@@ -158,11 +158,12 @@ gbt_status gbti_d12_export(gbti_context *context, void *object, gbti_os_handle *
 
 gbt_status gbti_d12_semaphore_import(gbti_context *context, bool binary, gbti_os_handle handle,
                                      void **semaphore) {
-    return vulkan()->semaphore_import(gbti_d12_context_of(context)->beneath, binary, handle, semaphore);
+    return vulkan()->semaphores->import_handle(gbti_d12_context_of(context)->beneath, binary, handle,
+                                               semaphore);
 }
 
 void gbti_d12_semaphore_destroy(gbti_context *context, void *semaphore) {
-    vulkan()->semaphore_destroy(gbti_d12_context_of(context)->beneath, semaphore);
+    vulkan()->semaphores->destroy(gbti_d12_context_of(context)->beneath, semaphore);
 }
 
 static void lock_queue(void *queue) {
@@ -191,7 +192,7 @@ gbt_status gbti_d12_open_sync(gbt_port *port) {
     beneath->hub = port->hub;
     beneath->context = context->beneath;
     beneath->semaphore = port->semaphore;
-    gbt_status status = vulkan()->port_open(beneath, &desc);
+    gbt_status status = vulkan()->port->open(beneath, &desc);
     if (status != GBT_OK) {
         free(beneath);
         return status;
@@ -228,9 +229,9 @@ static gbt_status pass_beneath(gbt_port *port, const gbti_batch *batch,
 }
 
 gbt_status gbti_d12_enter(gbt_port *port, const gbti_batch *batch) {
-    return pass_beneath(port, batch, vulkan()->acquire);
+    return pass_beneath(port, batch, vulkan()->port->acquire);
 }
 
 gbt_status gbti_d12_leave(gbt_port *port, const gbti_batch *batch) {
-    return pass_beneath(port, batch, vulkan()->release);
+    return pass_beneath(port, batch, vulkan()->port->release);
 }

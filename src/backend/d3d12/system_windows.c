@@ -36,11 +36,11 @@ gbt_status gbti_d12_state_capabilities(gbti_d12_context *context) {
     LUID luid;
     context->device->lpVtbl->GetAdapterLuid(context->device, &luid);
     GBTI_TRY(gbti_dx_describe_adapter(GBT_API_D3D12, luid, &base->device));
-    base->shares_timelines = ID3D12Device_GetNodeCount(context->device) == 1;
-    base->imports = base->shares_timelines ? GBTI_HANDLE_OPAQUE : 0;
-    base->memory_reason = base->sync_reason =
+    base->caps.shares_timelines = ID3D12Device_GetNodeCount(context->device) == 1;
+    base->caps.imports = base->caps.shares_timelines ? GBTI_HANDLE_OPAQUE : 0;
+    base->caps.memory_reason = base->caps.sync_reason =
         "the adapter links several GPUs, which other APIs cannot match; unlink them";
-    base->texture_reads_are_exclusive = true;
+    base->caps.texture_reads_are_exclusive = true;
     return GBT_OK;
 }
 

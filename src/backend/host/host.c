@@ -79,19 +79,27 @@ static gbt_status hand_off(gbt_port *port, const gbti_batch *batch) {
     return GBT_OK;
 }
 
-const gbti_backend gbti_host_backend = {
-    .api = GBT_API_HOST,
-    .possible_imports = GBTI_HANDLE_HOST_POINTER,
-    .is_host = true,
+static const gbti_port_ops port_ops = {
     .list_devices = list_devices,
     .context_close = context_close,
-    .port_open = port_open,
-    .port_close = port_close,
+    .open = port_open,
+    .close = port_close,
+    .acquire = hand_off,
+    .release = hand_off,
+};
+
+static const gbti_memory_ops memory_ops = {
     .allocate = allocate,
     .import_memory = import_memory,
     .view_destroy = view_destroy,
-    .acquire = hand_off,
-    .release = hand_off,
+};
+
+const gbti_backend gbti_host_backend = {
+    .api = GBT_API_HOST,
+    .possible_imports = GBTI_HANDLE_HOST_POINTER,
+    .caps = {.is_host = true},
+    .port = &port_ops,
+    .memory = &memory_ops,
 };
 
 gbt_status gbt_host_attach(gbt_hub *hub, const gbt_host_desc *desc, gbt_port **port) {
@@ -102,9 +110,9 @@ gbt_status gbt_host_attach(gbt_hub *hub, const gbt_host_desc *desc, gbt_port **p
     if (!context)
         return GBTI_NO_MEMORY();
     context->device = the_cpu;
-    context->exports = GBTI_HANDLE_HOST_POINTER | GBTI_HANDLE_CPU_MEMORY;
-    context->imports = GBTI_HANDLE_HOST_POINTER;
-    context->allocates = context->library_made = true;
+    context->caps.exports = GBTI_HANDLE_HOST_POINTER | GBTI_HANDLE_CPU_MEMORY;
+    context->caps.imports = GBTI_HANDLE_HOST_POINTER;
+    context->caps.allocates = context->caps.library_made = true;
     return gbti_port_attach(hub, context, &given, given.label, given.timeout_ms, port);
 }
 

@@ -13,32 +13,47 @@ static void context_close(gbti_context *base) {
 }
 
 static bool view_free_waits(const gbti_view *view) {
-    return !view->context->is_cpu;
+    return !view->context->caps.is_cpu;
 }
 
-const gbti_backend gbti_opencl_backend = {
-    .api = GBT_API_OPENCL,
-    .possible_imports = GBTI_HANDLE_OPAQUE | GBTI_HANDLE_CPU_MEMORY,
-    .waits_within_context = true,
-    .frees_when_idle = true,
+static const gbti_port_ops port_ops = {
     .list_devices = gbti_cl_list_devices,
     .context_close = context_close,
-    .port_open = gbti_cl_port_open,
-    .port_close = gbti_cl_port_close,
-    .port_wait = gbti_cl_port_wait,
+    .open = gbti_cl_port_open,
+    .close = gbti_cl_port_close,
+    .wait = gbti_cl_port_wait,
+    .acquire = gbti_cl_acquire,
+    .release = gbti_cl_release,
+};
+
+static const gbti_memory_ops memory_ops = {
     .check_view = gbti_cl_check_view,
     .allocate = gbti_cl_allocate,
     .import_memory = gbti_cl_import_memory,
     .view_destroy = gbti_cl_view_destroy,
     .view_free_waits = view_free_waits,
-    .semaphore_import = gbti_cl_semaphore_import,
-    .semaphore_destroy = gbti_cl_semaphore_destroy,
-    .acquire = gbti_cl_acquire,
-    .release = gbti_cl_release,
+};
+
+static const gbti_transfer_ops transfer_ops = {
     .clear = gbti_cl_clear,
     .copy = gbti_cl_copy,
     .staging_create = gbti_cl_staging_create,
     .staging_destroy = gbti_cl_staging_destroy,
+};
+
+static const gbti_semaphore_ops semaphore_ops = {
+    .import_handle = gbti_cl_semaphore_import,
+    .destroy = gbti_cl_semaphore_destroy,
+};
+
+const gbti_backend gbti_opencl_backend = {
+    .api = GBT_API_OPENCL,
+    .possible_imports = GBTI_HANDLE_OPAQUE | GBTI_HANDLE_CPU_MEMORY,
+    .caps = {.waits_within_context = true, .frees_when_idle = true},
+    .port = &port_ops,
+    .memory = &memory_ops,
+    .transfer = &transfer_ops,
+    .semaphores = &semaphore_ops,
 };
 
 static gbt_status check_desc(const gbt_opencl_desc *desc) {
@@ -92,7 +107,7 @@ gbt_status gbt_opencl_attach(gbt_hub *hub, const gbt_opencl_desc *desc, gbt_port
         return status;
     }
     base->identity[0] = context->handle;
-    base->identity[1] = base->imports & GBTI_HANDLE_OPAQUE ? (const void *)context : context->device;
+    base->identity[1] = base->caps.imports & GBTI_HANDLE_OPAQUE ? (const void *)context : context->device;
     return gbti_port_attach(hub, base, &given, given.label, given.timeout_ms, port);
 }
 

@@ -197,7 +197,7 @@ static gbt_status state_external(gbti_cl_context *context) {
                                            ("cl_khr_external_semaphore_" HANDLE_SUFFIX), NULL};
     char *memory_reason = context->memory_reason, *sync_reason = context->sync_reason;
     unsigned version = parse_version(context->base.device.driver);
-    if (gbti_direct3d_serves(context->base.hub)) {
+    if (gbti_private_api_of(context->base.hub)->has_d3d12_handles) {
         snprintf(memory_reason, GBTI_REASON_SIZE,
                  "OpenCL has no handle type for Direct3D's memory; with Direct3D 12 in the hub's "
                  "disabled_apis, it is Vulkan's");
@@ -248,9 +248,9 @@ static gbt_status state_external(gbti_cl_context *context) {
     context->assumes_linear = lists_handle(linear_types, memory_handle);
     context->knows_tiling = vendor == NVIDIA;
     context->needs_placeholders = vendor == NVIDIA && !GBTI_IS_WINDOWS;
-    context->base.needs_kmt = by_kmt;
-    context->base.imports = *memory_reason ? 0 : GBTI_HANDLE_OPAQUE;
-    context->base.shares_binaries = !*memory_reason && !*sync_reason;
+    context->base.caps.needs_kmt = by_kmt;
+    context->base.caps.imports = *memory_reason ? 0 : GBTI_HANDLE_OPAQUE;
+    context->base.caps.shares_binaries = !*memory_reason && !*sync_reason;
     if (!*sync_reason)
         memcpy(sync_reason, memory_reason, GBTI_REASON_SIZE);
     return GBT_OK;
@@ -259,8 +259,8 @@ static gbt_status state_external(gbti_cl_context *context) {
 static gbt_status state_cpu(gbti_cl_context *context) {
     gbti_cl_aliasing aliasing;
     GBTI_TRY(gbti_cl_probe_aliasing(context->device, context->alignment, &aliasing));
-    context->base.is_cpu = true;
-    context->base.imports = aliasing.buffers ? GBTI_HANDLE_CPU_MEMORY : 0;
+    context->base.caps.is_cpu = true;
+    context->base.caps.imports = aliasing.buffers ? GBTI_HANDLE_CPU_MEMORY : 0;
     context->aliases_images = aliasing.images;
     snprintf(context->memory_reason, GBTI_REASON_SIZE,
              "%.100s works on a copy of the memory that it is given; use PoCL", context->base.device.name);
@@ -296,8 +296,9 @@ gbt_status gbti_cl_state_capabilities(gbti_cl_context *context) {
     for (size_t i = 0; has_images && i < 2; i++)
         GBTI_TRY(state_images(context, i));
     GBTI_CL_MAKE(context->own_queue, CreateCommandQueue, context->handle, context->device, 0);
-    base->allocates = base->library_made = true; /* it is retained, so the caller cannot have destroyed it */
-    base->memory_reason = context->memory_reason;
-    base->sync_reason = context->sync_reason;
+    base->caps.allocates = base->caps.library_made =
+        true; /* it is retained, so the caller cannot have destroyed it */
+    base->caps.memory_reason = context->memory_reason;
+    base->caps.sync_reason = context->sync_reason;
     return base->device.flags & GBT_DEVICE_SOFTWARE ? state_cpu(context) : state_external(context);
 }

@@ -54,10 +54,10 @@ gbt_status gbti_cl_check_view(const gbti_context *base, const gbti_spec *spec,
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "the largest object in OpenCL on %s is %llu bytes", device,
                          (unsigned long long)context->largest_buffer);
     if (kind == GBTI_HANDLE_OPAQUE &&
-        (allocation->os_memory == GBTI_MEMORY_OPAQUE_KMT ? !context->takes_kmt : base->needs_kmt))
+        (allocation->os_memory == GBTI_MEMORY_OPAQUE_KMT ? !context->takes_kmt : base->caps.needs_kmt))
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
                          "OpenCL on %s takes %s KMT handles; attach it before creating the resource", device,
-                         base->needs_kmt ? "only" : "no");
+                         base->caps.needs_kmt ? "only" : "no");
     if (!kind && spec->usage & GBT_USAGE_HOST_VISIBLE)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
                          "OpenCL cannot allocate host-visible memory; attach the host port first");

@@ -3,7 +3,10 @@
 
 #include "backend/core_calls.h"
 
-const gbti_backend gbti_opengl_backend = {.api = GBT_API_OPENGL, .possible_imports = GBTI_HANDLE_OPAQUE};
+const gbti_backend gbti_opengl_backend = {
+    .api = GBT_API_OPENGL,
+    .possible_imports = GBTI_HANDLE_OPAQUE,
+};
 
 gbt_status gbt_opengl_attach(gbt_hub *hub, const gbt_opengl_desc *desc, gbt_port **port) {
     (void)desc;

@@ -6,7 +6,7 @@
 static void context_close(gbti_context *base) {
     gbti_gl_marker_destroy(gbti_gl_context_of(base));
     gbti_gl_probe_destroy(gbti_gl_context_of(base));
-    if (base->library_made)
+    if (base->caps.library_made)
         gbti_gl_unmake_context(gbti_gl_context_of(base));
     free(base);
 }
@@ -16,18 +16,20 @@ static bool context_is_current(const gbti_context *base) {
     return context->system.current_context() == context->handle;
 }
 
-const gbti_backend gbti_opengl_backend = {
-    .api = GBT_API_OPENGL,
-    .possible_imports = GBTI_HANDLES_OS,
-    .frees_when_idle = true,
+static const gbti_port_ops port_ops = {
     .list_devices = gbti_gl_list_devices,
     .context_close = context_close,
     .context_is_current = context_is_current,
     .context_was_destroyed = gbti_gl_context_was_destroyed,
     .context_is_idle = gbti_gl_context_is_idle,
-    .port_open = gbti_gl_port_open,
-    .port_close = gbti_gl_port_close,
-    .port_wait = gbti_gl_port_wait,
+    .open = gbti_gl_port_open,
+    .close = gbti_gl_port_close,
+    .wait = gbti_gl_port_wait,
+    .acquire = gbti_gl_acquire,
+    .release = gbti_gl_release,
+};
+
+static const gbti_memory_ops memory_ops = {
     .check_view = gbti_gl_check_view,
     .allocate = gbti_gl_allocate,
     .export_memory = gbti_gl_export_memory,
@@ -35,19 +37,43 @@ const gbti_backend gbti_opengl_backend = {
     .view_destroy = gbti_gl_view_destroy,
     .view_free_waits = gbti_gl_view_free_waits,
     .external_memory_destroy = gbti_gl_external_memory_destroy,
-    .wrap_foreign = gbti_gl_wrap_foreign,
-    .semaphore_import = gbti_gl_semaphore_import,
-    .semaphore_destroy = gbti_gl_semaphore_destroy,
-#ifdef _WIN32
-    .mutex_take = gbti_gl_mutex_take,
-    .mutex_give = gbti_gl_mutex_give,
-#endif
-    .acquire = gbti_gl_acquire,
-    .release = gbti_gl_release,
+};
+
+static const gbti_transfer_ops transfer_ops = {
     .clear = gbti_gl_clear,
     .copy = gbti_gl_copy,
     .staging_create = gbti_gl_staging_create,
     .staging_destroy = gbti_gl_staging_destroy,
+};
+
+static const gbti_semaphore_ops semaphore_ops = {
+    .import_handle = gbti_gl_semaphore_import,
+    .destroy = gbti_gl_semaphore_destroy,
+};
+
+static const gbti_adoption_ops adoption_ops = {
+    .wrap_foreign = gbti_gl_wrap_foreign,
+};
+
+#ifdef _WIN32
+static const gbti_keyed_mutex_ops keyed_mutex_ops = {
+    .take = gbti_gl_mutex_take,
+    .give = gbti_gl_mutex_give,
+};
+#endif
+
+const gbti_backend gbti_opengl_backend = {
+    .api = GBT_API_OPENGL,
+    .possible_imports = GBTI_HANDLES_OS,
+    .caps = {.frees_when_idle = true},
+    .port = &port_ops,
+    .memory = &memory_ops,
+    .transfer = &transfer_ops,
+    .semaphores = &semaphore_ops,
+    .adoption = &adoption_ops,
+#ifdef _WIN32
+    .keyed_mutex = &keyed_mutex_ops,
+#endif
 };
 
 static gbt_status open_context(gbt_hub *hub, const gbt_opengl_desc *desc, gbti_gl_context *context) {
@@ -77,7 +103,7 @@ gbt_status gbt_opengl_attach(gbt_hub *hub, const gbt_opengl_desc *desc, gbt_port
     gbti_gl_binding before = gbti_gl_binding_save();
     gbt_status status = open_context(hub, &given, context);
     if (given.flags & GBT_OPENGL_BINARY_SEMAPHORES)
-        context->base.shares_timelines = false;
+        context->base.caps.shares_timelines = false;
     if (status == GBT_OK)
         status = gbti_port_attach(hub, &context->base, &given, given.label, given.timeout_ms, port);
     else
@@ -89,7 +115,7 @@ gbt_status gbt_opengl_attach(gbt_hub *hub, const gbt_opengl_desc *desc, gbt_port
 
 gbt_status gbt_opengl_make_current(gbt_port *port, uint32_t current) {
     GBTI_TRY(gbti_port_expect(port, GBT_API_OPENGL));
-    if (!port->context->library_made)
+    if (!port->context->caps.library_made)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
                          "the context of port '%s' is yours; bind it with " GBTI_LIBRARY("EGL or GLX", "WGL"),
                          port->label);

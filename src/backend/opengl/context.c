@@ -104,16 +104,18 @@ gbt_status gbti_gl_state_capabilities(gbti_gl_context *context) {
     context->stores_bgra = base->hub && stores_bgra(context, version);
 
     base->identity[0] = context->handle;
-    base->allocates = base->needs_caller = true;
-    base->exports = GBTI_HANDLE_GL_OBJECT;
-    base->imports = has_extension(gl, "GL_EXT_memory_object_" GBTI_HANDLE_SUFFIX) ? GBTI_HANDLE_OPAQUE : 0;
-    if (base->imports && has_extension(gl, "GL_EXT_win32_keyed_mutex"))
-        base->imports |= GBTI_HANDLE_KEYED;
-    base->memory_reason = "the driver lacks GL_EXT_memory_object_" GBTI_HANDLE_SUFFIX "; update it";
-    base->shares_binaries = has_extension(gl, "GL_EXT_semaphore_" GBTI_HANDLE_SUFFIX);
-    base->shares_timelines = base->shares_binaries && (gbti_direct3d_serves(base->hub) ||
-                                                       has_extension(gl, "GL_NV_timeline_semaphore"));
-    base->sync_reason =
+    base->caps.allocates = base->caps.needs_caller = true;
+    base->caps.exports = GBTI_HANDLE_GL_OBJECT;
+    base->caps.imports =
+        has_extension(gl, "GL_EXT_memory_object_" GBTI_HANDLE_SUFFIX) ? GBTI_HANDLE_OPAQUE : 0;
+    if (base->caps.imports && has_extension(gl, "GL_EXT_win32_keyed_mutex"))
+        base->caps.imports |= GBTI_HANDLE_KEYED;
+    base->caps.memory_reason = "the driver lacks GL_EXT_memory_object_" GBTI_HANDLE_SUFFIX "; update it";
+    base->caps.shares_binaries = has_extension(gl, "GL_EXT_semaphore_" GBTI_HANDLE_SUFFIX);
+    base->caps.shares_timelines =
+        base->caps.shares_binaries &&
+        (gbti_private_api_of(base->hub)->has_d3d12_handles || has_extension(gl, "GL_NV_timeline_semaphore"));
+    base->caps.sync_reason =
         "the OpenGL driver lacks GL_EXT_semaphore_" GBTI_HANDLE_SUFFIX "; a GPU's driver has it";
     return GBT_OK;
 }

@@ -49,9 +49,9 @@ gbt_status gbti_gl_port_wait(gbt_port *port, uint64_t value, uint64_t timeout_ns
 
 static gbt_status import_handle(gbti_gl_context *context, GLuint semaphore, gbti_os_handle handle) {
 #ifdef _WIN32
-    GLenum type = gbti_direct3d_serves(context->base.hub) ? GL_HANDLE_TYPE_D3D12_FENCE_EXT
-                  : gbti_os_handle_is_kmt(handle)         ? GL_HANDLE_TYPE_OPAQUE_WIN32_KMT_EXT
-                                                          : GL_HANDLE_TYPE_OPAQUE_WIN32_EXT;
+    GLenum type = gbti_private_api_of(context->base.hub)->has_d3d12_handles ? GL_HANDLE_TYPE_D3D12_FENCE_EXT
+                  : gbti_os_handle_is_kmt(handle) ? GL_HANDLE_TYPE_OPAQUE_WIN32_KMT_EXT
+                                                  : GL_HANDLE_TYPE_OPAQUE_WIN32_EXT;
     context->gl.ImportSemaphoreWin32HandleEXT(semaphore, type, gbti_os_handle_native(handle));
     return gbti_gl_check(context, "glImportSemaphoreWin32HandleEXT");
 #else
@@ -69,7 +69,7 @@ gbt_status gbti_gl_semaphore_import(gbti_context *base, bool binary, gbti_os_han
     const GLint timeline = GL_SEMAPHORE_TYPE_TIMELINE_NV;
     GLuint name = 0;
     gbti_gl_clear_errors(context);
-    bool is_plain = binary || gbti_direct3d_serves(base->hub);
+    bool is_plain = binary || gbti_private_api_of(base->hub)->has_d3d12_handles;
     if (is_plain) {
         context->gl.GenSemaphoresEXT(1, &name);
     } else {

@@ -122,7 +122,7 @@ static gbt_status make_context_on(EGLDeviceEXT device, gbti_gl_context *context)
                                       EGL_CONTEXT_OPENGL_PROFILE_MASK,
                                       EGL_CONTEXT_OPENGL_CORE_PROFILE_BIT,
                                       EGL_NONE};
-    context->base.library_made = true;
+    context->base.caps.library_made = true;
     context->system = (gbti_gl_system){egl.GetCurrentContext, egl.GetProcAddress};
     context->display = egl.GetPlatformDisplay(EGL_PLATFORM_DEVICE_EXT, device, NULL);
     if (!context->display)

@@ -95,7 +95,7 @@ static gbt_status make_context(gbti_gl_context *context) {
     static const int core_4_5[] = {MAJOR_VERSION, 4, MINOR_VERSION, 5, PROFILE_MASK, CORE_PROFILE, 0};
     if (!have_wgl())
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "opengl32.dll is missing");
-    context->base.library_made = true;
+    context->base.caps.library_made = true;
     context->system = (gbti_gl_system){current_context, find};
     HWND window = CreateWindowExW(0, L"STATIC", L"", WS_POPUP, 0, 0, 1, 1, NULL, NULL, NULL, NULL);
     context->display = window ? GetDC(window) : NULL;

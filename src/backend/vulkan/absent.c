@@ -3,7 +3,10 @@
 
 #include "backend/core_calls.h"
 
-const gbti_backend gbti_vulkan_backend = {.api = GBT_API_VULKAN, .has_native_usage = true};
+const gbti_backend gbti_vulkan_backend = {
+    .api = GBT_API_VULKAN,
+    .caps = {.has_native_usage = true},
+};
 
 gbt_status gbt_vulkan_get_requirements(gbt_vulkan_loader loader, struct VkInstance_T *instance,
                                        struct VkPhysicalDevice_T *physical_device,

@@ -17,7 +17,7 @@ static gbti_vk_context *context_new(gbt_hub *hub) {
 static void context_close(gbti_context *base) {
     gbti_vk_context *context = gbti_vk_context_of(base);
     gbti_vk_reserve_allocation_free(context);
-    if (base->library_made)
+    if (base->caps.library_made)
         gbti_vk_unmake_device(context);
     gbti_mutex_destroy(&context->reserve_lock);
     gbti_mutex_destroy(&context->export_lock);
@@ -39,52 +39,81 @@ static gbt_status open_private_device(gbt_hub *hub, const gbti_device_choice *ch
     }
     if (!(context->base.device.flags & GBT_DEVICE_SOFTWARE))
         gbti_vk_reserve_allocation_renew(context);
-    context->base.allocates = true;
-    context->base.packs_textures = !GBTI_IS_WINDOWS;
+    context->base.caps.allocates = true;
+    context->base.caps.packs_textures = !GBTI_IS_WINDOWS;
     context->base.allocates_as = GBTI_IS_WINDOWS ? GBTI_MEMORY_OPAQUE_NT : GBTI_MEMORY_USUAL;
-    context->base.exports = GBTI_HANDLE_OPAQUE | GBTI_HANDLE_HOST_POINTER |
-                            (context->base.device.flags & GBT_DEVICE_SOFTWARE ? GBTI_HANDLE_CPU_MEMORY : 0);
+    context->base.caps.exports =
+        GBTI_HANDLE_OPAQUE | GBTI_HANDLE_HOST_POINTER |
+        (context->base.device.flags & GBT_DEVICE_SOFTWARE ? GBTI_HANDLE_CPU_MEMORY : 0);
     *out = &context->base;
     return GBT_OK;
 }
 
-const gbti_backend gbti_vulkan_backend = {
-    .api = GBT_API_VULKAN,
-    .possible_imports = GBTI_HANDLE_OPAQUE | GBTI_HANDLE_PACKED,
-    .has_native_usage = true,
-    .kernels = &gbti_vk_kernel_ops,
-    .vkd3d_interop = &gbti_vk_vkd3d_interop,
+static const gbti_port_ops port_ops = {
     .list_devices = gbti_vk_list_devices,
-    .open_private_device = open_private_device,
     .context_close = context_close,
-    .port_open = gbti_vk_port_open,
-    .port_close = gbti_vk_port_close,
-    .port_wait = gbti_vk_port_wait,
+    .open = gbti_vk_port_open,
+    .close = gbti_vk_port_close,
+    .wait = gbti_vk_port_wait,
+    .acquire = gbti_vk_acquire,
+    .release = gbti_vk_release,
+};
+
+static const gbti_memory_ops memory_ops = {
     .check_view = gbti_vk_check_view,
     .allocate = gbti_vk_allocate,
     .export_memory = gbti_vk_export_memory,
     .import_memory = gbti_vk_import_memory,
     .view_destroy = gbti_vk_view_destroy,
     .external_memory_destroy = gbti_vk_external_memory_destroy,
-    .object_of = gbti_vk_object_of,
-    .wrap_foreign = gbti_vk_wrap_foreign,
-    .export_foreign = gbti_vk_export_foreign,
-    .semaphore_create = gbti_vk_semaphore_create,
-    .semaphore_export = gbti_vk_semaphore_export,
-    .semaphore_signal = gbti_vk_semaphore_signal,
-    .semaphore_value = gbti_vk_semaphore_value,
-    .semaphore_wait = gbti_vk_semaphore_wait,
-    .semaphore_import = gbti_vk_semaphore_import,
-    .semaphore_destroy = gbti_vk_semaphore_destroy,
-    .resolve_states = gbti_vk_resolve_states,
-    .acquire = gbti_vk_acquire,
-    .release = gbti_vk_release,
-    .submit = gbti_vk_submit,
+};
+
+static const gbti_transfer_ops transfer_ops = {
     .clear = gbti_vk_clear,
     .copy = gbti_vk_copy,
     .copy_view = gbti_vk_copy_view,
     .staging_create = gbti_vk_staging_create,
     .staging_destroy = gbti_vk_staging_destroy,
+};
+
+static const gbti_semaphore_ops semaphore_ops = {
+    .import_handle = gbti_vk_semaphore_import,
+    .destroy = gbti_vk_semaphore_destroy,
+};
+
+static const gbti_private_device_ops private_device_ops = {
+    .open = open_private_device,
+    .semaphore_create = gbti_vk_semaphore_create,
+    .semaphore_export = gbti_vk_semaphore_export,
+    .semaphore_signal = gbti_vk_semaphore_signal,
+    .semaphore_value = gbti_vk_semaphore_value,
+    .semaphore_wait = gbti_vk_semaphore_wait,
+};
+
+static const gbti_command_ops command_ops = {
+    .resolve_states = gbti_vk_resolve_states,
+    .submit = gbti_vk_submit,
+};
+
+static const gbti_adoption_ops adoption_ops = {
+    .object_of = gbti_vk_object_of,
+    .wrap_foreign = gbti_vk_wrap_foreign,
+    .export_foreign = gbti_vk_export_foreign,
+};
+
+const gbti_backend gbti_vulkan_backend = {
+    .api = GBT_API_VULKAN,
+    .possible_imports = GBTI_HANDLE_OPAQUE | GBTI_HANDLE_PACKED,
+    .caps = {.has_native_usage = true},
+    .kernels = &gbti_vk_kernel_ops,
+    .vkd3d_interop = &gbti_vk_vkd3d_interop,
+    .port = &port_ops,
+    .memory = &memory_ops,
+    .transfer = &transfer_ops,
+    .semaphores = &semaphore_ops,
+    .private_device = &private_device_ops,
+    .commands = &command_ops,
+    .adoption = &adoption_ops,
 };
 
 gbt_status gbt_vulkan_get_requirements_for(gbt_vulkan_loader loader, VkInstance instance,
@@ -141,7 +170,7 @@ static gbt_status check_desc(const gbt_vulkan_desc *desc) {
 }
 
 static gbt_status use_callers_device(gbti_vk_context *context, const gbt_vulkan_desc *desc) {
-    context->base.needs_caller = true; /* the caller may destroy it, and only then abandon its ports */
+    context->base.caps.needs_caller = true; /* the caller may destroy it, and only then abandon its ports */
     context->instance = desc->instance;
     context->physical = desc->physical_device;
     context->device = desc->device;

@@ -134,7 +134,7 @@ static void read_limits(gbti_vk_context *context) {
     VkPhysicalDeviceProperties2 all = {.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
                                        .pNext = &three};
     /* The caller's instance may be too old for this query. */
-    if (context->base.library_made &&
+    if (context->base.caps.library_made &&
         gbti_vk_api_version(&context->vk, context->physical) >= VK_API_VERSION_1_3)
         three.pNext = &four;
     context->vk.GetPhysicalDeviceProperties2(context->physical, &all);
@@ -152,7 +152,7 @@ static const char *find_kernel_reason(const gbti_vk_context *context, bool offer
         !gbti_vk_is_listed(extensions, count, kernel_extensions[1]))
         return context->wants_kernels
                    ? "CUDA does not see this GPU; check CUDA_VISIBLE_DEVICES and the hub's disabled_apis"
-               : context->base.library_made
+               : context->base.caps.library_made
                    ? "inline kernels were not asked for; attach with GBT_VULKAN_INLINE_KERNELS"
                    : "the device lacks VK_NVX_binary_import or VK_NVX_image_view_handle; enable what "
                      "gbt_vulkan_get_requirements_for lists for GBT_VULKAN_INLINE_KERNELS, and list that at "
@@ -175,7 +175,8 @@ gbt_status gbti_vk_state_capabilities(gbti_vk_context *context, const char *cons
             gbti_vk_external_extensions[0]);
     bool offered =
         gbti_vk_is_listed(wanted.extensions, wanted.extension_count, gbti_vk_external_extensions[1]) &&
-        can_share_timelines(&context->vk, context->physical, gbti_direct3d_serves(context->base.hub));
+        can_share_timelines(&context->vk, context->physical,
+                            gbti_private_api_of(context->base.hub)->has_d3d12_handles);
 
     VkQueueFlags queue = gbti_vk_family_flags(context, context->family);
     if (!(queue & (GBTI_VK_UNIVERSAL | VK_QUEUE_TRANSFER_BIT)))
@@ -188,19 +189,22 @@ gbt_status gbti_vk_state_capabilities(gbti_vk_context *context, const char *cons
     VkDriverId driver = gbti_vk_describe(&context->vk, context->physical, &base->device);
     base->identity[0] = context->device;
     base->identity[1] = (const void *)(uintptr_t)context->family; /* NOLINT(performance-no-int-to-ptr) */
-    base->imports = GBTI_HANDLE_OPAQUE | GBTI_HANDLE_PACKED;
+    base->caps.imports = GBTI_HANDLE_OPAQUE | GBTI_HANDLE_PACKED;
     /* After one wait that comes before its signal, a Mesa queue submits from a thread of its own for good. */
-    base->submits_late = driver != VK_DRIVER_ID_MESA_LLVMPIPE && strstr(base->device.driver, "Mesa");
-    base->shares_timelines = offered && gbti_vk_is_listed(extensions, count, gbti_vk_external_extensions[1]);
-    base->shares_binaries = base->shares_timelines;
-    base->sync_reason = offered ? "make the device with VK_KHR_external_semaphore_" GBTI_HANDLE_SUFFIX
-                                  ", and list it at attach"
-                                : "the Vulkan driver cannot share timeline semaphores; a GPU's driver can";
+    base->caps.submits_late = driver != VK_DRIVER_ID_MESA_LLVMPIPE && strstr(base->device.driver, "Mesa");
+    base->caps.shares_timelines =
+        offered && gbti_vk_is_listed(extensions, count, gbti_vk_external_extensions[1]);
+    base->caps.shares_binaries = base->caps.shares_timelines;
+    base->caps.sync_reason = offered
+                                 ? "make the device with VK_KHR_external_semaphore_" GBTI_HANDLE_SUFFIX
+                                   ", and list it at attach"
+                                 : "the Vulkan driver cannot share timeline semaphores; a GPU's driver can";
     /* Taking an image over, or into the layout for copying, may rewrite it where a driver keeps it
      * compressed. `gpubaton verify` has shown that these two drivers do not. */
-    base->texture_reads_are_exclusive =
+    base->caps.texture_reads_are_exclusive =
         driver != VK_DRIVER_ID_NVIDIA_PROPRIETARY && driver != VK_DRIVER_ID_MESA_LLVMPIPE;
-    base->kernel_reason = find_kernel_reason(context, !missing, extensions, count, features);
+    base->caps.kernel_reason = find_kernel_reason(context, !missing, extensions, count, features);
     read_limits(context);
-    return gbti_vk_load_device(&context->vk, context->device, base->shares_timelines, !base->kernel_reason);
+    return gbti_vk_load_device(&context->vk, context->device, base->caps.shares_timelines,
+                               !base->caps.kernel_reason);
 }

@@ -163,11 +163,11 @@ static gbt_status prepare_copy_queue(gbti_vk_context *context, extension_list *e
     if (!missing)
         context->vk.GetPhysicalDeviceProperties2(context->physical, &all);
     context->copy_queue_family = choose_copy_queue_family(context);
-    context->base.has_copy_queue = true;
-    context->base.copies_depth =
+    context->base.caps.has_copy_queue = true;
+    context->base.caps.copies_depth =
         gbti_vk_family_flags(context, context->copy_queue_family) & VK_QUEUE_GRAPHICS_BIT;
-    context->base.pins_pages = !missing && host.minImportedHostPointerAlignment <= GBTI_PAGES_ALIGNMENT;
-    return add_extensions(extensions, &pinning, context->base.pins_pages);
+    context->base.caps.pins_pages = !missing && host.minImportedHostPointerAlignment <= GBTI_PAGES_ALIGNMENT;
+    return add_extensions(extensions, &pinning, context->base.caps.pins_pages);
 }
 
 static gbt_status choose_family(gbti_vk_context *context) {
@@ -203,7 +203,7 @@ static gbt_status create_device(gbti_vk_context *context, const extension_list *
         .sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
         .pNext = &want12,
         .queueCreateInfoCount =
-            context->base.has_copy_queue && context->copy_queue_family != context->family ? 2 : 1,
+            context->base.caps.has_copy_queue && context->copy_queue_family != context->family ? 2 : 1,
         .pQueueCreateInfos = queues,
         .enabledExtensionCount = extensions->count,
         .ppEnabledExtensionNames = extensions->names,
@@ -220,7 +220,7 @@ static gbt_status create_device(gbti_vk_context *context, const extension_list *
 
 gbt_status gbti_vk_make_device(gbti_vk_context *context, gbt_hub *hub, const gbti_device_choice *choice,
                                const gbt_vulkan_desc *desc) {
-    context->base.library_made = true;
+    context->base.caps.library_made = true;
     if (!desc || !desc->loader)
         GBTI_TRY(need_anchor());
     GBTI_TRY(make_instance(context, gbti_hub_validates(hub) ? hub : NULL, desc));

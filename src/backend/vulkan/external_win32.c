@@ -40,8 +40,8 @@ gbt_status gbti_vk_import_payload(const gbti_vk_context *context, VkSemaphore se
                                   gbti_os_handle handle) {
     VkImportSemaphoreWin32HandleInfoKHR info = {
         VK_STRUCTURE_TYPE_IMPORT_SEMAPHORE_WIN32_HANDLE_INFO_KHR, .semaphore = semaphore,
-        .handleType =
-            gbti_vk_semaphore_handle(gbti_direct3d_serves(context->base.hub), gbti_os_handle_is_kmt(handle)),
+        .handleType = gbti_vk_semaphore_handle(gbti_private_api_of(context->base.hub)->has_d3d12_handles,
+                                               gbti_os_handle_is_kmt(handle)),
         .handle = gbti_os_handle_native(handle)};
     GBTI_VK_TRY(context, ImportSemaphoreWin32HandleKHR, context->device, &info);
     return GBT_OK;
@@ -83,16 +83,16 @@ gbt_status gbti_vk_begin_exports(gbti_vk_context *context, VkObjectType kind, vo
     }
     gbti_mutex_lock(&context->export_lock);
     *made = (struct gbti_vk_kept_handle){
-        context->exports, kind, object,
+        context->caps.exports, kind, object,
         gbti_os_handle_of(handle, type == VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_WIN32_BIT)};
-    context->exports = made;
+    context->caps.exports = made;
     gbti_mutex_unlock(&context->export_lock);
     return GBT_OK;
 }
 
 /* Under export_lock. */
 static struct gbti_vk_kept_handle **link_to(gbti_vk_context *context, VkObjectType kind, const void *object) {
-    struct gbti_vk_kept_handle **link = &context->exports;
+    struct gbti_vk_kept_handle **link = &context->caps.exports;
     while (*link && ((*link)->kind != kind || (*link)->object != object))
         link = &(*link)->next;
     return link;

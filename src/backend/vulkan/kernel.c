@@ -134,8 +134,8 @@ const gbti_kernel_ops gbti_vk_kernel_ops = {
 
 static gbt_status read_address(gbti_view *view, const gbti_part *part, void *out) {
     (void)part;
-    const char *reason =
-        view->context->kernel_reason ? view->context->kernel_reason : operand_reason(view, GBT_ARG_POINTER);
+    const char *reason = view->context->caps.kernel_reason ? view->context->caps.kernel_reason
+                                                           : operand_reason(view, GBT_ARG_POINTER);
     if (reason)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s", reason);
     if (view->context->gone)

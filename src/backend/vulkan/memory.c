@@ -31,7 +31,8 @@ static gbt_usage uses_of(VkBufferUsageFlags usage) {
 static VkBufferUsageFlags buffer_usage(const gbti_vk_context *context, const gbti_spec *spec,
                                        const gbti_allocation *allocation) {
     const VkFlags address = VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT;
-    VkFlags for_kernels = context->base.kernel_reason || allocation->offset % ANY_ALIGNMENT ? 0 : address;
+    VkFlags for_kernels =
+        context->base.caps.kernel_reason || allocation->offset % ANY_ALIGNMENT ? 0 : address;
     if (allocation->dedicated && allocation->object_usage)
         return allocation->object_usage;
     if (allocation->object_usage) /* more might need another alignment */
@@ -105,9 +106,9 @@ static gbt_status allocate_memory(gbti_vk_context *context, const gbti_allocatio
     VkMemoryAllocateFlagsInfo flags = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_FLAGS_INFO,
                                        .pNext = allocation->dedicated ? &dedicated : sharing,
                                        .flags = VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT};
-    bool addressed =
-        (view->buffer && view->usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) ||
-        (!context->base.kernel_reason && !allocation->dedicated); /* external memory may get a buffer later */
+    bool addressed = (view->buffer && view->usage & VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT) ||
+                     (!context->base.caps.kernel_reason &&
+                      !allocation->dedicated); /* external memory may get a buffer later */
     VkMemoryAllocateInfo info = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, addressed ? &flags : flags.pNext,
                                  allocation->size, type};
     VkDeviceMemory made;

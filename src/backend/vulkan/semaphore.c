@@ -20,10 +20,10 @@ gbt_status gbti_vk_semaphore_create(gbti_context *base, bool binary, void **sema
         VK_STRUCTURE_TYPE_EXPORT_SEMAPHORE_CREATE_INFO, NULL,
         gbti_vk_semaphore_handle(false, binary && base->allocates_as == GBTI_MEMORY_OPAQUE_KMT)};
     VkSemaphore made;
-    GBTI_TRY(create(context, binary, base->shares_timelines ? &export : NULL, &made));
-    gbt_status status = base->shares_timelines ? gbti_vk_begin_exports(context, VK_OBJECT_TYPE_SEMAPHORE,
-                                                                       made, export.handleTypes)
-                                               : GBT_OK;
+    GBTI_TRY(create(context, binary, base->caps.shares_timelines ? &export : NULL, &made));
+    gbt_status status = base->caps.shares_timelines ? gbti_vk_begin_exports(context, VK_OBJECT_TYPE_SEMAPHORE,
+                                                                            made, export.handleTypes)
+                                                    : GBT_OK;
     if (status == GBT_OK)
         *semaphore = made;
     else

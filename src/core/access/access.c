@@ -44,8 +44,8 @@ static gbt_status check_states(const gbt_port *port, const gbt_use *use, gbti_cl
     const gbti_context *context = port->context;
     const gbti_view *toucher = claim->view->replica ? claim->view : claim->replica->origin;
     claim->exclusive = use->access != GBT_READ || gbti_view_reads_alone(toucher);
-    if (context->backend->resolve_states)
-        return context->backend->resolve_states(port, claim);
+    if (context->backend->commands)
+        return context->backend->commands->resolve_states(port, claim);
     if (use->entry_state || use->exit_state)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "%s has no states; leave entry_state and exit_state 0",
                          gbt_api_name(context->backend->api));
@@ -268,7 +268,7 @@ gbt_status gbt_release(gbt_port *port, const gbt_resource *resources, uint32_t c
         status = find_hold(port, resources[batch.claim_count], &batch.claims[batch.claim_count]);
     if (status == GBT_OK)
         status = gbti_handoff_leave(port, &batch);
-    if (status == GBT_OK && port->context->backend->is_host)
+    if (status == GBT_OK && port->context->caps.is_host)
         status = publish_host_writes(hub, &batch);
     for (uint32_t i = 0; status == GBT_OK && i < count; i++) {
         count_twin_copies(hub, &batch.claims[i], true);

@@ -47,7 +47,7 @@ static gbt_status check(const gbt_port *port, const gbti_resource *resource, con
                          asked->usage == GBT_USAGE_STORAGE   ? "STORAGE"
                          : asked->usage == GBT_USAGE_SAMPLED ? "SAMPLED"
                                                              : "HOST_VISIBLE");
-    bool only_while_held = view->route == GBT_MEMORY_REGISTERED || port->context->backend->is_host;
+    bool only_while_held = view->route == GBT_MEMORY_REGISTERED || port->context->caps.is_host;
     if (only_while_held && !asked->at_any_time && !(resource->holders & GBTI_PORT_BIT(port)))
         return GBTI_FAIL(GBT_ERROR_NOT_ACQUIRED, "this view exists only while the port holds the resource");
     return GBT_OK;

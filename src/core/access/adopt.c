@@ -12,6 +12,7 @@
 #include "core/memory/retire.h"
 #include "core/memory/view.h"
 #include "core/state/adoption.h"
+#include "core/state/context.h"
 #include "core/state/external_memory.h"
 #include "core/state/objects.h"
 #include "core/state/port.h"
@@ -48,7 +49,7 @@ static gbt_status find_external_memory(const gbt_port *port, const gbti_foreign 
     if (status != GBT_OK || *external)
         return status;
     gbti_os_handle handle;
-    GBTI_TRY(port->context->backend->export_foreign(port->context, foreign, &handle));
+    GBTI_TRY(port->context->backend->adoption->export_foreign(port->context, foreign, &handle));
     GBTI_TRY(gbti_external_memory_create(handle, external));
     (*external)->owner = port->context;
     (*external)->name = foreign->allocation_name;
@@ -151,9 +152,9 @@ static gbt_status choose(gbt_port *port, const gbti_resource *resource, const gb
     gbti_context *context = port->context, *private_device = context->private_device;
     bool may_copy = resource->spec.flags & GBT_RESOURCE_ALLOW_COPY;
     bool importable = foreign->exports & GBTI_HANDLE_OPAQUE;
-    if (!private_device && (importable || !context->allocates))
-        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "adopting it needs a private " GBTI_SERVICE_API " device: %s",
-                         context->private_device_reason);
+    if (!private_device && (importable || !context->caps.allocates))
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "adopting it needs a private %s device: %s",
+                         gbti_private_api_of(port->hub)->title, context->private_device_reason);
     gbti_replica_draft(draft, importable ? private_device : context, &resource->spec);
     draft->owner = context;
     draft->exports = foreign->exports | (importable ? draft->exports & GBTI_HANDLE_CPU_MEMORY : 0);
@@ -193,13 +194,13 @@ static gbt_status build(gbt_port *port, gbti_resource *resource, const gbti_fore
     uint64_t by_twin = 0;
     gbt_status status = choose(port, resource, foreign, adoption, &draft, &by_twin);
     if (status == GBT_OK)
-        status = backend->wrap_foreign(port->context, &resource->spec, foreign, &view);
+        status = backend->adoption->wrap_foreign(port->context, &resource->spec, foreign, &view);
     if (status == GBT_OK)
         status = by_twin ? share_by_twin(port, adoption, by_twin, view)
                          : share_in_place(port, adoption, foreign, &draft, view);
     if (status != GBT_OK) {
         if (view)
-            backend->view_destroy(view);
+            backend->memory->view_destroy(view);
         gbti_adoption_end(adoption);
         return status;
     }

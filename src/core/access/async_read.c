@@ -45,14 +45,14 @@ static gbt_status enqueue(gbt_port *source, gbt_resource buffer, gbti_copy *copy
     const gbti_backend *backend = source->context->backend;
     GBTI_TRY(gbti_port_check(source));
     if (!source->staging)
-        GBTI_TRY(backend->staging_create(source->context, NULL,
-                                         (uint64_t)GBT_ASYNC_READ_MAX_PENDING * GBT_ASYNC_READ_MAX_SIZE,
-                                         &source->staging));
+        GBTI_TRY(backend->transfer->staging_create(
+            source->context, NULL, (uint64_t)GBT_ASYNC_READ_MAX_PENDING * GBT_ASYNC_READ_MAX_SIZE,
+            &source->staging));
     copy->staging = source->staging;
     gbti_claim claim;
     bool borrowed;
     GBTI_TRY(gbti_access_borrow(source, buffer, GBT_READ, &claim, &borrowed));
-    gbt_status status = gbti_port_submitted(source, backend->copy(source, claim.view, copy));
+    gbt_status status = gbti_port_submitted(source, backend->transfer->copy(source, claim.view, copy));
     if (status == GBT_OK && !borrowed)
         status = gbti_handoff_give(source, NULL);
     /* A release that only times out is the caller's to repeat, and is not worth the port. */
@@ -63,7 +63,7 @@ static gbt_status enqueue(gbt_port *source, gbt_resource buffer, gbti_copy *copy
 static gbt_status check_request(gbt_port *port, gbt_port *source, gbt_resource buffer, uint64_t offset,
                                 uint32_t size) {
     GBTI_TRY(gbti_port_expect(port, GBT_API_HOST));
-    if (source->hub != port->hub || source->context->backend->is_host)
+    if (source->hub != port->hub || source->context->caps.is_host)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "port '%s' is not a device port of this hub", source->label);
     if (!size || size > GBT_ASYNC_READ_MAX_SIZE)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "an asynchronous read is of 1 to %d bytes, not %u",

@@ -33,6 +33,7 @@ typedef struct gbti_external_import gbti_external_import;
 typedef struct gbti_codec_ops gbti_codec_ops;
 typedef struct gbti_context gbti_context;
 typedef struct gbti_kernel_ops gbti_kernel_ops;
+typedef struct gbti_kernel_runtime_ops gbti_kernel_runtime_ops;
 typedef struct gbti_replica gbti_replica;
 typedef struct gbti_resource gbti_resource;
 typedef struct gbti_view gbti_view;
@@ -210,33 +211,50 @@ typedef struct gbti_garbage_pile {
     bool is_full;
 } gbti_garbage_pile;
 
+/* What a context can do. It starts as a copy of its backend's, which completes it before the attach. The
+ * attach takes away what the driver refuses when it is tried. After that it is read-only. */
+typedef struct gbti_caps {
+    /* Memory. */
+    uint32_t exports;          /* GBTI_HANDLE_*: of memory that it allocates */
+    uint32_t imports;          /* GBTI_HANDLE_* */
+    const char *memory_reason; /* why it cannot import opaque handles, with the remedy */
+    bool is_host;              /* it is on no device, and can reach any resource by transfers */
+    bool is_cpu;               /* it works on the CPU, so on no memory of a GPU's */
+    bool allocates;            /* it can allocate, and run a utility queue, without the caller's queue */
+    bool allocates_keyed;      /* it has no shared semaphore, and offers keyed mutexes instead */
+    bool packs_textures;       /* it can allocate with gbti_allocation.is_packed */
+    bool has_native_usage;     /* it takes flags of its own in a descriptor */
+    bool needs_measures;       /* it imports only memory whose size and uses a private device has stated */
+    bool needs_kmt;            /* on Windows, it imports no NT handles */
+    /* Copies between replicas. */
+    bool has_copy_queue; /* it can run a copy queue without the caller's queue */
+    bool copies_depth;   /* that queue can copy depth textures */
+    bool pins_pages;     /* it can make staging memory of pages that it is given */
+    /* Ordering. */
+    bool shares_timelines;            /* it can import them and, as a private device, export them */
+    bool shares_binaries;             /* it can do so with binary semaphores */
+    bool waits_within_api;            /* its ports can wait for any of its API's without a shared timeline */
+    bool waits_within_context;        /* its ports can wait for each other without a shared timeline */
+    bool submits_late;                /* a binary semaphore's waiter can miss a signal that has not run */
+    bool texture_reads_are_exclusive; /* overlapping reads are not known to be safe */
+    const char *sync_reason;          /* why it cannot share semaphores, with the remedy */
+    /* Lifetime. */
+    bool library_made;    /* the caller cannot have destroyed it */
+    bool needs_caller;    /* a thread of the library's must not call it */
+    bool frees_when_idle; /* freeing anything but a view may wait for all of its queues */
+    /* Kernels. */
+    const char *kernel_reason; /* why it cannot run them, with the remedy; NULL if it can */
+} gbti_caps;
+
 /* A native context or device. Its ports share its views. */
 struct gbti_context {
     /* Stated by the backend. */
     const gbti_backend *backend;
     const void *identity[2]; /* equal for the same native context */
     gbt_device_info device;
-    uint32_t exports;      /* GBTI_HANDLE_*: of memory that it allocates */
-    uint32_t imports;      /* GBTI_HANDLE_* */
-    bool allocates;        /* it can allocate, and run a utility queue, without the caller's queue */
-    bool allocates_keyed;  /* it has no shared semaphore, and offers keyed mutexes instead */
-    bool has_copy_queue;   /* the same for a copy queue, which copies between replicas, */
-    bool copies_depth;     /* depth textures too */
-    bool pins_pages;       /* it can make staging memory of pages that it is given */
-    bool shares_timelines; /* it can import them and, as a private device, export them */
-    bool shares_binaries;  /* the same for binary semaphores */
-    bool submits_late;     /* a binary semaphore's waiter can miss a signal that has not run */
-    bool packs_textures;   /* it can allocate with gbti_allocation.is_packed */
-    bool texture_reads_are_exclusive; /* overlapping reads are not known to be safe */
-    bool is_cpu;                      /* it works on the CPU, so on no memory of a GPU's */
-    bool needs_kmt;                   /* on Windows, it imports no NT handles */
-    gbti_os_memory allocates_as;      /* a private device's; binary semaphores follow it */
-    bool library_made;                /* the caller cannot have destroyed it */
-    bool needs_caller;                /* a thread of the library's must not call it */
-    const char *memory_reason;        /* why it cannot import opaque handles, with the remedy */
-    const char *sync_reason;          /* why it cannot share semaphores, with the remedy */
-    const char *kernel_reason;        /* the same for kernels; NULL if it can run them */
-    /* Kept by the core. */
+    gbti_caps caps;
+    gbti_os_memory allocates_as; /* a private device's, which an importer that needs_kmt changes */
+                                 /* Kept by the core. */
     gbti_context *next;
     gbt_hub *hub;
     bool is_private_device;
@@ -383,99 +401,122 @@ typedef struct gbti_vkd3d_interop {
     void *(*image_of)(const gbti_view *view);
 } gbti_vkd3d_interop;
 
-/* Entries marked optional may be NULL. Any failure of acquire, release or submit other than
- * GBT_ERROR_DRIVER means that nothing was submitted. */
-struct gbti_backend {
-    gbt_api api;
-    uint32_t possible_imports; /* GBTI_HANDLE_*, for planning before a port attaches */
-    bool is_host;              /* it is on no device, and can reach any resource by transfers */
-    bool waits_within_api;     /* its ports can wait for each other without a shared timeline */
-    bool waits_within_context; /* the same for those of one context */
-    bool frees_when_idle;      /* freeing anything but a view may wait for all of its queues */
-    bool has_native_usage;     /* it takes flags of its own in a descriptor */
-    bool needs_measures;       /* it imports only memory whose size and uses a private device has stated */
+/* ---- The tables ---- */
 
-    const gbti_kernel_ops *kernels;          /* optional */
-    const gbti_codec_ops *codecs;            /* optional */
-    const gbti_vkd3d_interop *vkd3d_interop; /* optional */
-
+typedef struct gbti_port_ops {
     gbt_status (*list_devices)(gbt_device_info *devices, uint32_t capacity, uint32_t *count);
-    /* Optional: a context of the library's own, to allocate memory and timelines for others. */
-    gbt_status (*open_private_device)(gbt_hub *hub, const gbti_device_choice *choice, gbti_context **context);
     void (*context_close)(gbti_context *context);
     /* Optional: for contexts that are bound to a thread. */
     bool (*context_is_current)(const gbti_context *context);
-    /* Optional: whether the caller is known to have destroyed it. A new one may have its handle. */
+    /* Optional: whether the caller is known to have destroyed the context. A new one may have its handle. */
     bool (*context_was_destroyed)(const gbti_context *context);
-    /* Optional: whether no queue has work, not even one that is no port's. It waits that long for the answer.
-     */
+    /* Optional: whether no queue has work, not even one that is no port's. It waits that long at most. */
     bool (*context_is_idle)(gbti_context *context, uint64_t patience_ns);
+    /* `desc` is what the backend gave to gbti_port_attach; NULL asks for a port of the library's. */
+    gbt_status (*open)(gbt_port *port, const void *desc);
+    void (*close)(gbt_port *port);
+    /* Gives a bare GBT_ERROR_TIMEOUT, with no message, if the value is not reached in time. */
+    gbt_status (*wait)(gbt_port *port, uint64_t value, uint64_t timeout_ns);
+    /* Any failure but GBT_ERROR_DRIVER means that nothing was submitted. */
+    gbt_status (*acquire)(gbt_port *port, const gbti_batch *batch);
+    /* Fails like `acquire`. The signals must be submitted or flushed when it returns. */
+    gbt_status (*release)(gbt_port *port, const gbti_batch *batch);
+} gbti_port_ops;
 
-    /* `desc` is what the backend gave to gbti_port_attach; NULL asks for a utility queue. */
-    gbt_status (*port_open)(gbt_port *port, const void *desc);
-    void (*port_close)(gbt_port *port);
-    /* A bare GBT_ERROR_TIMEOUT, with no message, if the value is not reached in time. */
-    gbt_status (*port_wait)(gbt_port *port, uint64_t value, uint64_t timeout_ns);
-
+typedef struct gbti_memory_ops {
     /* Optional: whether the context could import such memory by a handle of that kind or, for 0, allocate it.
      * It works on any thread. */
     gbt_status (*check_view)(const gbti_context *context, const gbti_spec *spec,
                              const gbti_allocation *allocation, uint32_t kind);
     gbt_status (*allocate)(gbti_context *context, const gbti_spec *spec, gbti_allocation *allocation,
                            gbti_view **view);
-    /* Optional: not called for memory that is mapped already. `handle->kind` is given. */
+    /* Optional: it is not called for memory that is mapped already. `handle->kind` is given. */
     gbt_status (*export_memory)(gbti_view *view, gbti_handle *handle);
     /* Only a private device changes `allocation`. */
     gbt_status (*import_memory)(gbti_context *context, const gbti_spec *spec, gbti_allocation *allocation,
                                 const gbti_handle *handle, gbti_view **view);
     void (*view_destroy)(gbti_view *view);
-    /* Optional: whether that would wait for all of the context's work. */
+    /* Optional: whether view_destroy would wait for all of the context's work. */
     bool (*view_free_waits)(const gbti_view *view);
+    /* Optional: ends what a lost port's acquire has left on a view. It is called under the hub's lock. */
+    void (*view_abandon)(gbt_port *port, gbti_view *view);
     /* Optional: without it, each view imports its external memory anew. */
     void (*external_memory_destroy)(gbti_context *context, void *external);
-    /* For backends that call gbti_adopt: a view that borrows the object, and its memory's opaque handle. */
-    gbt_status (*wrap_foreign)(gbti_context *context, const gbti_spec *spec, const gbti_foreign *foreign,
-                               gbti_view **view);
-    gbt_status (*export_foreign)(gbti_context *context, const gbti_foreign *foreign, gbti_os_handle *handle);
-    /* Optional: what gbti_foreign.object would be for a view's object. */
-    uint64_t (*object_of)(const gbti_view *view);
+} gbti_memory_ops;
 
-    /* Create, export, signal, value and wait are for private devices; import and destroy go with
-     * shares_timelines and shares_binaries. */
+/* A clear or a copy is only enqueued, and the port's next release covers it. */
+typedef struct gbti_transfer_ops {
+    /* Clears every plane, in place of a new allocation's first acquire. */
+    gbt_status (*clear)(gbt_port *port, gbti_view *view);
+    /* Copies part of one plane, between an acquire and a release. */
+    gbt_status (*copy)(gbt_port *port, gbti_view *view, const gbti_copy *copy);
+    /* Optional without has_copy_queue. `from` is of the port's context, or of one that can_copy_between
+     * allows. */
+    gbt_status (*copy_view)(gbt_port *port, gbti_view *to, gbti_view *from);
+    /* Optional. */
+    bool (*can_copy_between)(const gbti_context *from, const gbti_context *to);
+    /* Pins `pages`, if they are given. */
+    gbt_status (*staging_create)(gbti_context *context, void *pages, uint64_t size, gbti_staging **staging);
+    void (*staging_destroy)(gbti_context *context, gbti_staging *staging);
+} gbti_transfer_ops;
+
+typedef struct gbti_semaphore_ops {
+    /* Consumes the handle, whatever the outcome. */
+    gbt_status (*import_handle)(gbti_context *context, bool binary, gbti_os_handle handle, void **semaphore);
+    void (*destroy)(gbti_context *context, void *semaphore);
+} gbti_semaphore_ops;
+
+typedef struct gbti_private_device_ops {
+    /* Makes a context of the library's own, to allocate memory and timelines for others. */
+    gbt_status (*open)(gbt_hub *hub, const gbti_device_choice *choice, gbti_context **context);
     gbt_status (*semaphore_create)(gbti_context *context, bool binary, void **semaphore);
     gbt_status (*semaphore_export)(gbti_context *context, void *semaphore, gbti_os_handle *handle);
     void (*semaphore_signal)(gbti_context *context, void *semaphore, uint64_t value);
     gbt_status (*semaphore_value)(gbti_context *context, void *semaphore, uint64_t *value);
     gbt_status (*semaphore_wait)(gbti_context *context, void *semaphore, uint64_t value, uint64_t timeout_ns);
-    gbt_status (*semaphore_import)(gbti_context *context, bool binary, gbti_os_handle handle,
-                                   void **semaphore);
-    void (*semaphore_destroy)(gbti_context *context, void *semaphore);
+} gbti_private_device_ops;
 
-    /* Optional, and only on Windows. Both use key 0, and do nothing for a view with no keyed mutex. Timing
-     * out is a bare GBT_ERROR_TIMEOUT. The core takes before an acquire; a release calls gbti_keyed_give. */
-    gbt_status (*mutex_take)(gbt_port *port, gbti_view *view, uint32_t timeout_ms);
-    gbt_status (*mutex_give)(gbt_port *port, gbti_view *view);
-
-    /* Optional. Locked. Ends what a lost port's acquire has left on a view of its context. */
-    void (*view_abandon)(gbt_port *port, gbti_view *view);
-
-    /* Optional: checks and completes a claim's states, and makes it exclusive if they change. */
+typedef struct gbti_command_ops {
+    /* Checks and completes a claim's states, and makes the claim exclusive if they change. */
     gbt_status (*resolve_states)(const gbt_port *port, gbti_claim *claim);
-    gbt_status (*acquire)(gbt_port *port, const gbti_batch *batch);
-    gbt_status (*release)(gbt_port *port, const gbti_batch *batch);
-    /* Optional: acquire, the caller's `work` and release as one submission. An empty batch, with a value
-     * of 0, signals nothing. */
+    /* Acquires, runs `work` and releases in one submission, and fails like `acquire`. An empty batch, with a
+     * value of 0, signals nothing. */
     gbt_status (*submit)(gbt_port *port, const gbti_batch *batch, const void *work);
+} gbti_command_ops;
 
-    /* These three only enqueue; the next release covers them. `clear` is of every plane, and takes the place
-     * of a new allocation's first acquire. The copies are of one plane, between an acquire and a release. */
-    gbt_status (*clear)(gbt_port *port, gbti_view *view);
-    gbt_status (*copy)(gbt_port *port, gbti_view *view, const gbti_copy *copy);
-    /* For copy queues. `from` is of the port's context, or of one that can_copy_between, which is optional,
-     * allows. */
-    gbt_status (*copy_view)(gbt_port *port, gbti_view *to, gbti_view *from);
-    bool (*can_copy_between)(const gbti_context *from, const gbti_context *to);
-    /* Of `pages` if they are given. */
-    gbt_status (*staging_create)(gbti_context *context, void *pages, uint64_t size, gbti_staging **staging);
-    void (*staging_destroy)(gbti_context *context, gbti_staging *staging);
+typedef struct gbti_adoption_ops {
+    /* Makes a view that borrows the caller's object. */
+    gbt_status (*wrap_foreign)(gbti_context *context, const gbti_spec *spec, const gbti_foreign *foreign,
+                               gbti_view **view);
+    /* Optional if no object exports GBTI_HANDLE_OPAQUE. Gives that handle of the object's memory. */
+    gbt_status (*export_foreign)(gbti_context *context, const gbti_foreign *foreign, gbti_os_handle *handle);
+    /* Optional: what gbti_foreign.object would be for a view's object. */
+    uint64_t (*object_of)(const gbti_view *view);
+} gbti_adoption_ops;
+
+/* These use key 0, and do nothing for a view with no keyed mutex. */
+typedef struct gbti_keyed_mutex_ops {
+    /* The core calls this before an acquire. Timing out is a bare GBT_ERROR_TIMEOUT. */
+    gbt_status (*take)(gbt_port *port, gbti_view *view, uint32_t timeout_ms);
+    /* The backend's release calls this, through gbti_keyed_give. */
+    gbt_status (*give)(gbt_port *port, gbti_view *view);
+} gbti_keyed_mutex_ops;
+
+/* A table that the API has no use for is NULL. In a backend that was not built, all are. */
+struct gbti_backend {
+    gbt_api api;
+    uint32_t possible_imports; /* GBTI_HANDLE_*, for planning before a port attaches */
+    gbti_caps caps;            /* those that every context of the API has */
+    const gbti_port_ops *port;
+    const gbti_memory_ops *memory;
+    const gbti_transfer_ops *transfer;
+    const gbti_semaphore_ops *semaphores;
+    const gbti_private_device_ops *private_device;
+    const gbti_command_ops *commands;
+    const gbti_adoption_ops *adoption;
+    const gbti_keyed_mutex_ops *keyed_mutex;
+    const gbti_kernel_ops *kernels;
+    const gbti_kernel_runtime_ops *kernel_runtime;
+    const gbti_codec_ops *codecs;
+    const gbti_vkd3d_interop *vkd3d_interop;
 };

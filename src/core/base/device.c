@@ -19,11 +19,11 @@ gbt_status gbt_device_list(gbt_api api, gbt_device_info *devices, uint32_t capac
     const gbti_backend *backend = gbti_backend_for(api);
     if (!backend)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "%u is not a gbt_api", api);
-    if (!backend->list_devices)
+    if (!backend->port)
         return gbti_not_built(api);
     GBTI_TRY(gbti_expect_handle_left());
     gbt_device_info found[GBTI_MAX_DEVICES] = {0};
-    GBTI_TRY(backend->list_devices(found, GBTI_MAX_DEVICES, count));
+    GBTI_TRY(backend->port->list_devices(found, GBTI_MAX_DEVICES, count));
     for (uint32_t i = 0; i < *count && i < capacity; i++)
         devices[i] = found[i];
     return GBT_OK;

@@ -87,9 +87,9 @@ typedef struct gbti_conversion {
     gbti_chroma chroma; /* with GBTI_STEP_CHROMA */
 } gbti_conversion;
 
-/* Where a backend has `submit`, launch and convert only prepare *work for it. */
-struct gbti_kernel_ops {
-    /* These six are CUDA's own. A kernel context is a context of the library's, for kernel streams. */
+/* What only the API that kernels are written for can do. */
+struct gbti_kernel_runtime_ops {
+    /* Makes a kernel context: one of the library's own, in which the kernel streams lie. */
     gbt_status (*open_context)(gbt_hub *hub, const gbt_device_info *device, gbti_context **context);
     gbt_status (*describe)(gbti_context *context, void *function, gbti_signature *signature);
     uint32_t (*architecture)(gbti_context *context); /* 90 for sm_90 */
@@ -100,20 +100,26 @@ struct gbti_kernel_ops {
     /* How many of the bytes, from the first on, are mapped for the context or, if that is NULL, for any. It
      * may count more than `size`. */
     gbt_status (*measure_mapped)(gbti_context *context, uint64_t address, uint64_t size, uint64_t *mapped);
+};
 
+/* Where a backend has `commands`, launch and convert only prepare *work for its submit. */
+struct gbti_kernel_ops {
     /* `code` outlives the module, and PTX counts its NUL. */
     gbt_status (*module_load)(gbti_context *context, gbti_bytes code, void **module);
     void (*module_destroy)(gbti_context *context, void *module);
     gbt_status (*function_find)(gbti_context *context, void *module, const char *name, void **function);
-    /* Optional, like the next two, which say why the context cannot do that, or give NULL. */
+    /* Optional. */
     void (*function_destroy)(gbti_context *context, void *function);
+    /* Optional: why the context cannot launch that kernel, or NULL. */
     const char *(*launch_reason)(const gbti_signature *signature, uint32_t shared_bytes);
+    /* Optional: why a kernel cannot be given that view, or NULL. */
     const char *(*operand_reason)(const gbti_view *view, gbt_arg_kind kind);
     /* Locked. `view` is of the part's plane. */
     gbt_status (*operand)(gbti_view *view, gbt_arg_kind kind, const gbti_part *part, gbti_operand *operand);
     gbt_status (*launch)(gbt_port *port, const gbti_launch *launch, const void **work);
-    /* The rest is optional. */
+    /* Optional: puts the launch into the caller's command buffer. */
     void (*record)(gbt_port *port, void *commands, const gbti_launch *launch);
+    /* Optional, together with `convert`. */
     gbt_status (*check_conversion)(const gbt_port *port, const gbti_conversion *conversion);
     gbt_status (*convert)(gbt_port *port, const gbti_conversion *conversion, const void **work);
 };

@@ -11,6 +11,17 @@ const gbti_backend *gbti_backend_for(gbt_api api) {
     return NULL;
 }
 
+const gbti_private_api *gbti_private_apis(void) {
+    static const gbti_private_api apis[] = {
+#ifdef _WIN32
+        {.backend = &gbti_d3d12_backend, .title = "Direct3D 12", .has_d3d12_handles = true, .measures = true},
+#endif
+        {.backend = &gbti_vulkan_backend, .title = "Vulkan"},
+        {0},
+    };
+    return apis;
+}
+
 gbt_status gbti_not_built(gbt_api api) {
     if (api == GBT_API_D3D11 && !GBTI_IS_WINDOWS)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "Direct3D 11 is only on Windows");

@@ -8,3 +8,14 @@ extern const gbti_backend gbti_host_backend, gbti_cuda_backend, gbti_vulkan_back
 const gbti_backend *gbti_backend_for(gbt_api api);
 /* For a backend that was not built. */
 gbt_status gbti_not_built(gbt_api api);
+
+/* An API whose backend may be the private device. */
+typedef struct gbti_private_api {
+    const gbti_backend *backend;
+    const char *title;      /* for messages */
+    bool has_d3d12_handles; /* its memory and timelines are Direct3D 12's resources and fences */
+    bool measures;          /* it can state the size and uses of a texture with a keyed mutex */
+} gbti_private_api;
+
+/* Best first, up to one with no backend. */
+const gbti_private_api *gbti_private_apis(void);

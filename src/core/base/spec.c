@@ -26,7 +26,7 @@ static gbt_status check_common(gbti_spec *spec, gbt_usage suitable, const char *
     for (gbt_api api = 0; api < GBT_API_SLOTS; api++) {
         const gbti_backend *backend = gbti_backend_for(api);
         apis |= backend && api != GBT_API_NONE ? GBT_API_BIT(api) : 0;
-        if (spec->native_usage[api] && !(backend && backend->has_native_usage))
+        if (spec->native_usage[api] && !(backend && backend->caps.has_native_usage))
             return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "native_usage[%u] must be 0: %s has no such flags", api,
                              gbt_api_name(api));
     }

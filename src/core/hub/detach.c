@@ -72,14 +72,14 @@ static void give_up_mutexes(gbt_port *port) {
 
 /* A lost port's queue may well be running still. */
 static gbt_status wait_for_lost(gbt_port *port) {
-    if (port->context->backend->mutex_give)
+    if (port->context->backend->keyed_mutex)
         give_up_mutexes(port);
     if (!port->is_internal || port->has_unsignalled_work)
         gbti_handoff_give(port, NULL);
     gbt_status status = gbti_wait_until_harmless(port, port->signalled, port->timeout_ns);
     if (status != GBT_ERROR_TIMEOUT)
         return status;
-    gbti_error_append("; it is lost, so %s", port->context->library_made
+    gbti_error_append("; it is lost, so %s", port->context->caps.library_made
                                                  ? "detach it again once its work has ended"
                                                  : "destroy its context and call gbt_port_abandon");
     return status;
@@ -170,8 +170,8 @@ static gbt_status leave_resource(gbti_resource *resource, void *user) {
         gbti_bounce_buffers_take(resource, port->context, &leaving->doomed_bounce_buffers);
     for (gbti_view *view = resource->views, *next; view; view = next) {
         next = view->next;
-        if (port->lost && view->context == port->context && view->context->backend->view_abandon)
-            view->context->backend->view_abandon(port, view);
+        if (port->lost && view->context == port->context && view->context->backend->memory->view_abandon)
+            view->context->backend->memory->view_abandon(port, view);
         if (!view_goes(view, leaving))
             continue;
         gbti_view_unlink(resource, view);
@@ -236,7 +236,7 @@ static void free_context(gbti_context *context) {
     if (context->utility_queue)
         gbti_port_free(context->utility_queue);
     gbti_garbage_free_all(context);
-    context->backend->context_close(context);
+    context->backend->port->context_close(context);
 }
 
 void gbti_context_close(gbti_context *context) {
@@ -252,7 +252,8 @@ static bool drain_or_signal(gbt_port *port) {
     gbti_context *private_device = port->context->private_device;
     bool finished = gbti_wait_on_host(port, port->signalled, port->timeout_ns) == GBT_OK;
     if (!finished && port->timeline)
-        private_device->backend->semaphore_signal(private_device, port->timeline, port->signalled);
+        private_device->backend->private_device->semaphore_signal(private_device, port->timeline,
+                                                                  port->signalled);
     return finished;
 }
 
@@ -387,5 +388,5 @@ gbt_status gbt_port_detach(gbt_port *port) {
 
 gbt_status gbt_port_abandon(gbt_port *port) {
     GBTI_REQUIRE_IN_HUB(port);
-    return detach(port, !port->context->library_made);
+    return detach(port, !port->context->caps.library_made);
 }

@@ -17,8 +17,8 @@ enum {
 };
 
 gbt_status gbti_port_expect_mapped(const gbt_port *port, uint64_t address, uint64_t size) {
-    const gbti_kernel_ops *ops = port->context->backend->kernels;
-    if (!ops || !ops->measure_mapped)
+    const gbti_kernel_runtime_ops *ops = port->context->backend->kernel_runtime;
+    if (!ops)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
                          "only a CUDA port takes a pointer; give a buffer, or adopt the memory");
     uint64_t mapped = 0;
@@ -59,15 +59,15 @@ gbti_view *gbti_job_view(const gbti_job *job, gbt_resource resource, uint32_t pl
 }
 
 static gbt_status check_state(const gbt_port *port, gbti_view *view, uint32_t state, bool held) {
-    gbt_status (*resolve)(const gbt_port *, gbti_claim *) = port->context->backend->resolve_states;
-    if (state && !resolve)
+    const gbti_command_ops *commands = port->context->backend->commands;
+    if (state && !commands)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "%s has no states; leave `state` 0",
                          gbt_api_name(port->context->backend->api));
-    if (!resolve)
+    if (!commands)
         return GBT_OK;
     /* A claim turns exclusive if it leaves the state that 0 stands for. */
     gbti_claim probe = {.view = view, .entry_state = state ? state : held ? view->exit_state : 0};
-    GBTI_TRY(resolve(port, &probe));
+    GBTI_TRY(commands->resolve_states(port, &probe));
     if (!state && probe.exclusive)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
                          "the port holds it with exit_state %u; set `state` to the one that it is in now",
@@ -152,7 +152,7 @@ static gbt_status submit(gbt_port *port, gbti_job *job, const borrowed *taken) {
     const void *work;
     GBTI_TRY(job->enqueue(job, port, &work));
     port->unsignalled_jobs++;
-    return gbti_port_submitted(port, port->context->backend->submit(port, &(gbti_batch){0}, work));
+    return gbti_port_submitted(port, port->context->backend->commands->submit(port, &(gbti_batch){0}, work));
 }
 
 /* Locked. The kernel stream's view of the memory that the port's claim is on. */
@@ -271,7 +271,7 @@ gbt_status gbti_job_run(gbt_port *port, gbt_port *kernel_stream, gbti_job *job) 
     }
     gbti_mutex_unlock(&hub->lock);
     GBTI_TRY(status);
-    if (!kernel_stream && port->context->backend->submit)
+    if (!kernel_stream && port->context->backend->commands)
         return submit(port, job, &taken);
 
     GBTI_TRY(gbt_acquire_uses(port, taken.uses, taken.count));

@@ -15,7 +15,7 @@
 gbt_status gbti_kernel_stream_backend(gbt_hub *hub, const gbti_backend **backend) {
     for (gbt_api api = 0; api < GBT_API_SLOTS; api++) {
         *backend = gbti_backend_for(api);
-        if (!*backend || !(*backend)->kernels || !(*backend)->kernels->open_context)
+        if (!*backend || !(*backend)->kernel_runtime)
             continue;
         if (hub && hub->desc.disabled_apis & GBT_API_BIT(api))
             return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s is in the hub's disabled_apis", gbt_api_name(api));
@@ -32,7 +32,7 @@ gbt_status gbti_kernel_stream_sees(gbt_hub *hub, const gbt_device_info *device, 
     gbti_error_save(&saved);
     gbt_status status = gbti_kernel_stream_backend(hub, &backend);
     if (status == GBT_OK)
-        status = backend->list_devices(devices, GBTI_MAX_DEVICES, &count);
+        status = backend->port->list_devices(devices, GBTI_MAX_DEVICES, &count);
     if (status == GBT_ERROR_OUT_OF_MEMORY)
         return status;
     gbti_error_restore(&saved);
@@ -50,7 +50,7 @@ gbt_status gbti_kernel_context_get(gbt_hub *hub, const gbt_device_info *device, 
     uint32_t count, index;
     if (!device) {
         gbti_device_choice choice = gbti_hub_device_choice(hub, NULL, &storage);
-        GBTI_TRY(backend->list_devices(devices, GBTI_MAX_DEVICES, &count));
+        GBTI_TRY(backend->port->list_devices(devices, GBTI_MAX_DEVICES, &count));
         GBTI_TRY(gbti_device_choose(backend->api, &choice, devices, count, &index));
         device = &devices[index];
     }
@@ -58,7 +58,7 @@ gbt_status gbti_kernel_context_get(gbt_hub *hub, const gbt_device_info *device, 
         if ((*context)->backend == backend && !(*context)->gone && (any || (*context)->is_kernel_context) &&
             gbti_same_device(device, &(*context)->device))
             return GBT_OK;
-    GBTI_TRY(backend->kernels->open_context(hub, device, context));
+    GBTI_TRY(backend->kernel_runtime->open_context(hub, device, context));
     (*context)->is_kernel_context = true;
     GBTI_TRY(gbti_context_add(hub, *context, context));
     gbti_log(hub, GBT_LOG_INFO, "retained CUDA's primary context on %s", device->name);

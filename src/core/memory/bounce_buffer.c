@@ -18,8 +18,8 @@ void gbti_bounce_buffers_free(gbti_bounce_buffer *bounce_buffer) {
         next = bounce_buffer->next;
         for (size_t i = 2; i--;)
             if (bounce_buffer->stagings[i])
-                bounce_buffer->contexts[i]->backend->staging_destroy(bounce_buffer->contexts[i],
-                                                                     bounce_buffer->stagings[i]);
+                bounce_buffer->contexts[i]->backend->transfer->staging_destroy(bounce_buffer->contexts[i],
+                                                                               bounce_buffer->stagings[i]);
         gbti_pages_free(bounce_buffer->pages);
         free(bounce_buffer);
     }
@@ -32,7 +32,7 @@ static gbt_status pin(gbti_bounce_buffer *bounce_buffer, const gbti_spec *spec) 
     if (!bounce_buffer->pages)
         return GBTI_NO_MEMORY();
     for (size_t i = 0; i < 2; i++)
-        GBTI_TRY(bounce_buffer->contexts[i]->backend->staging_create(
+        GBTI_TRY(bounce_buffer->contexts[i]->backend->transfer->staging_create(
             bounce_buffer->contexts[i], bounce_buffer->pages, size, &bounce_buffer->stagings[i]));
     return GBT_OK;
 }

@@ -54,7 +54,7 @@ static bool has_reached(gbt_port *port, uint64_t value) {
 static bool ports_are_idle(const gbti_context *context) {
     GBTI_EACH_SLOT (slot, slots_of_native_context(context)) {
         gbt_port *port = context->hub->ports[slot];
-        if ((port->has_unsignalled_work && !context->backend->context_is_idle) ||
+        if ((port->has_unsignalled_work && !context->backend->port->context_is_idle) ||
             !has_reached(port, port->signalled))
             return false;
     }
@@ -80,8 +80,8 @@ static bool is_overdue(const gbti_context *context, gbti_garbage_pile *pile) {
 
 static bool driver_is_idle(gbti_context *context, uint64_t patience_ns) {
     gbti_mutex_unlock(&context->hub->lock);
-    bool is_idle =
-        !context->backend->context_is_idle || context->backend->context_is_idle(context, patience_ns);
+    bool is_idle = !context->backend->port->context_is_idle ||
+                   context->backend->port->context_is_idle(context, patience_ns);
     gbti_mutex_lock(&context->hub->lock);
     return is_idle;
 }
@@ -105,7 +105,7 @@ static bool check_idle(collection *self, const gbti_context *owner, gbti_garbage
         driver_is_idle(context, self->collector == GBTI_COLLECT_IN_FINISH ? FINISH_NS : GBTI_BRIEF_NS);
     if (!is_idle && !may_stall(self, owner))
         return false;
-    if (!is_idle || (is_known_busy && !context->backend->context_is_idle))
+    if (!is_idle || (is_known_busy && !context->backend->port->context_is_idle))
         gbti_count_host_wait(self->hub);
     self->idle = context;
     self->idle_ns = gbti_now_ns();

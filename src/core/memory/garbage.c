@@ -10,8 +10,8 @@ static gbti_context *owner_of(const gbti_view *view) {
 }
 
 static uint32_t needs_of(const gbti_view *view) {
-    bool (*free_waits)(const gbti_view *) = view->context->backend->view_free_waits;
-    bool needs_caller = owner_of(view)->needs_caller || (view->adoption && view->adoption->callbacks);
+    bool (*free_waits)(const gbti_view *) = view->context->backend->memory->view_free_waits;
+    bool needs_caller = owner_of(view)->caps.needs_caller || (view->adoption && view->adoption->callbacks);
     return (needs_caller ? GBTI_NEEDS_CALLER : 0) | (free_waits && free_waits(view) ? GBTI_NEEDS_IDLE : 0);
 }
 
@@ -41,9 +41,9 @@ void gbti_garbage_add_resource(gbt_hub *hub, gbti_resource *resource) {
     gbti_bounce_buffer *bounce_buffer = resource->bounce_buffers;
     gbti_view *view = choose_next_view(resource);
     if (bounce_buffer) {
-        gbti_context *context = bounce_buffer->contexts[bounce_buffer->contexts[1]->backend->frees_when_idle];
+        gbti_context *context = bounce_buffer->contexts[bounce_buffer->contexts[1]->caps.frees_when_idle];
         *garbage = (gbti_garbage){.context = context, .bytes = resource->spec.size};
-        gbti_garbage_add(garbage, context, context->backend->frees_when_idle ? GBTI_NEEDS_IDLE : 0);
+        gbti_garbage_add(garbage, context, context->caps.frees_when_idle ? GBTI_NEEDS_IDLE : 0);
     } else if (view) {
         *garbage = (gbti_garbage){.context = view->context, .object = view, .bytes = resource->spec.size};
         gbti_garbage_add(garbage, owner_of(view), needs_of(view));

@@ -23,13 +23,12 @@ typedef struct refusal {
 
 static void explain_import(const gbti_context *owner, const gbti_context *user, refusal *found) {
     const char *api = gbt_api_name(user->backend->api), *allocator = gbt_api_name(owner->backend->api);
-    if (!(user->imports & GBTI_HANDLE_OPAQUE))
-        snprintf(found->why, sizeof found->why, "%s cannot import memory: %s", api, user->memory_reason);
+    if (!(user->caps.imports & GBTI_HANDLE_OPAQUE))
+        snprintf(found->why, sizeof found->why, "%s cannot import memory: %s", api, user->caps.memory_reason);
     else if (!user->private_device)
         snprintf(found->why, sizeof found->why,
-                 "%s cannot import what %s allocates, and shareable memory needs a " GBTI_SERVICE_API
-                 " driver (%s)",
-                 api, allocator, user->private_device_reason);
+                 "%s cannot import what %s allocates, and shareable memory needs a %s driver (%s)", api,
+                 allocator, gbti_private_api_of(user->hub)->title, user->private_device_reason);
     else
         snprintf(found->why, sizeof found->why,
                  "%s cannot import what %s allocates; attach the port first, or name its API in later_apis",
@@ -37,24 +36,23 @@ static void explain_import(const gbti_context *owner, const gbti_context *user, 
 }
 
 static bool block_for_devices(const gbti_context *owner, const gbti_context *user, refusal *found) {
-    if (owner->backend->is_host || user->backend->is_host ||
-        gbti_same_device(&owner->device, &user->device) ||
-        (user->is_cpu && owner->exports & GBTI_HANDLE_CPU_MEMORY))
+    if (owner->caps.is_host || user->caps.is_host || gbti_same_device(&owner->device, &user->device) ||
+        (user->caps.is_cpu && owner->caps.exports & GBTI_HANDLE_CPU_MEMORY))
         return false;
     found->status = GBT_ERROR_DEVICE_MISMATCH;
     const gbti_context *nameless = gbti_device_has_identity(&user->device) ? owner : user;
-    if (owner->is_cpu && user->is_cpu)
+    if (owner->caps.is_cpu && user->caps.is_cpu)
         snprintf(found->why, sizeof found->why,
                  "two contexts on the CPU can share only the host's memory; attach a host port first");
-    else if (owner->is_cpu)
+    else if (owner->caps.is_cpu)
         explain_import(owner, user, found);
-    else if (!gbti_device_has_identity(&nameless->device) && !nameless->is_cpu && nameless->memory_reason &&
-             !(nameless->imports & GBTI_HANDLE_OPAQUE))
+    else if (!gbti_device_has_identity(&nameless->device) && !nameless->caps.is_cpu &&
+             nameless->caps.memory_reason && !(nameless->caps.imports & GBTI_HANDLE_OPAQUE))
         snprintf(found->why, sizeof found->why, "%s is on %s, and cannot share memory: %s",
                  gbt_api_name(nameless->backend->api), gbti_device_describe(&nameless->device).text,
-                 nameless->memory_reason);
+                 nameless->caps.memory_reason);
     else if (memcmp(owner->device.uuid, user->device.uuid, sizeof user->device.uuid) == 0 &&
-             !GBTI_IS_WINDOWS && user->imports & GBTI_HANDLE_OPAQUE)
+             !GBTI_IS_WINDOWS && user->caps.imports & GBTI_HANDLE_OPAQUE)
         snprintf(found->why, sizeof found->why,
                  "on %s, '%s' cannot import from '%s'; use one driver for both", user->device.name,
                  user->device.driver, owner->device.driver);
@@ -82,10 +80,10 @@ static void block_for_handles(const gbti_replica *replica, const gbti_context *u
         gbti_copy_text(found->why, sizeof found->why, refusal_of(user, replica));
     else if (replica->export_reason)
         snprintf(found->why, sizeof found->why, "%s cannot import it: %s", api, replica->export_reason);
-    else if (user->backend->is_host)
+    else if (user->caps.is_host)
         snprintf(found->why, sizeof found->why, "%s cannot allocate host-visible memory (%s)", allocator,
                  owner->private_device_reason);
-    else if (user->imports & GBTI_HANDLE_CPU_MEMORY)
+    else if (user->caps.imports & GBTI_HANDLE_CPU_MEMORY)
         snprintf(found->why, sizeof found->why,
                  "%s works on the CPU, where it can share only buffers and linear textures", api);
     else
@@ -108,12 +106,12 @@ static bool block_for_sole_importer(const gbti_context *sole_importer, const gbt
 
 /* Only Direct3D 12 can measure a texture that has a keyed mutex. */
 static bool lacks_measures(const gbt_hub *hub, const gbti_backend *backend) {
-    return backend->needs_measures && !gbti_direct3d_serves(hub);
+    return backend->caps.needs_measures && !gbti_private_api_of(hub)->measures;
 }
 
 static bool block_for_measures(const gbti_context *user, refusal *found) {
     bool is_disabled = lacks_measures(user->hub, user->backend);
-    if (!is_disabled && (user->private_device || !user->backend->needs_measures))
+    if (!is_disabled && (user->private_device || !user->caps.needs_measures))
         return false;
     found->status = GBT_ERROR_UNSUPPORTED;
     snprintf(found->why, sizeof found->why,
@@ -141,7 +139,7 @@ static gbt_status conclude(gbt_hub *hub, gbt_status status) {
 
 static gbt_status check_view(const gbti_context *context, const gbti_spec *spec,
                              const gbti_allocation *allocation, uint32_t kind) {
-    gbt_status status = context->backend->check_view(context, spec, allocation, kind);
+    gbt_status status = context->backend->memory->check_view(context, spec, allocation, kind);
     /* With no driver's code, it is an answer: the device is too small. */
     if (status == GBT_ERROR_OUT_OF_MEMORY && gbt_last_error()->driver_code)
         gbti_error_save(&context->hub->unanswered);
@@ -151,7 +149,7 @@ static gbt_status check_view(const gbti_context *context, const gbti_spec *spec,
 /* `kind` is the handle that the context would import, or 0 if it would allocate. */
 static bool can_view(const gbti_context *context, const gbti_replica *replica, uint32_t kind,
                      refusal *found) {
-    for (uint32_t plane = 0; context->backend->check_view && plane < replica->plane_count; plane++) {
+    for (uint32_t plane = 0; context->backend->memory->check_view && plane < replica->plane_count; plane++) {
         gbt_status status = check_view(context, &replica->specs[plane], &replica->allocations[plane], kind);
         if (status != GBT_OK) {
             found->status = status;
@@ -176,7 +174,7 @@ static bool can_reach(const gbti_replica *replica, const gbti_context *user, gbt
     if (block_for_devices(replica->allocator, user, found))
         return false;
     uint32_t refused = refusal_of(user, replica) ? GBTI_HANDLE_OPAQUE | GBTI_HANDLE_PACKED : 0;
-    uint32_t kinds = replica->exports & user->imports & ~refused;
+    uint32_t kinds = replica->exports & user->caps.imports & ~refused;
     if (kinds) {
         reach->handle_kind = 1U << gbti_lowest_bit(kinds);
         if ((reach->handle_kind == GBTI_HANDLE_D3D11_OBJECT &&
@@ -189,11 +187,12 @@ static bool can_reach(const gbti_replica *replica, const gbti_context *user, gbt
             reach->route = GBT_MEMORY_DEVICE_COPY;
         return can_view(user, replica, reach->handle_kind, found);
     }
-    if (user->backend->is_host && !(replica->specs->usage & GBT_USAGE_HOST_VISIBLE)) {
+    if (user->caps.is_host && !(replica->specs->usage & GBT_USAGE_HOST_VISIBLE)) {
         reach->route = GBT_MEMORY_HOST_COPY;
         return true;
     }
-    if (!(user->imports & GBTI_HANDLE_CPU_MEMORY) || can_view(user, replica, GBTI_HANDLE_CPU_MEMORY, found))
+    if (!(user->caps.imports & GBTI_HANDLE_CPU_MEMORY) ||
+        can_view(user, replica, GBTI_HANDLE_CPU_MEMORY, found))
         block_for_handles(replica, user, found);
     return false;
 }
@@ -226,15 +225,16 @@ static void weigh_later_apis(candidate *weighed, const gbti_replica *draft) {
     for (gbt_api api = 0; api < GBT_API_SLOTS; api++) {
         const gbti_backend *backend = gbti_backend_for(api);
         if (!backend || backend == owner ||
-            !(backend->is_host ? needs_host : draft->specs->later_apis & GBT_API_BIT(api)) ||
+            !(backend->caps.is_host ? needs_host : draft->specs->later_apis & GBT_API_BIT(api)) ||
             draft->exports & later_imports(draft->owner->hub, backend) || weighed->unserved++)
             continue;
         weighed->first.status = GBT_ERROR_UNSUPPORTED;
+        char lack[64];
+        snprintf(lack, sizeof lack, "no %s driver can allocate instead",
+                 gbti_private_api_of(draft->owner->hub)->title);
         snprintf(weighed->first.why, sizeof weighed->first.why,
                  "a later %s port could not import what %s allocates: %s", gbt_api_name(api),
-                 gbt_api_name(owner->api),
-                 draft->export_reason ? draft->export_reason
-                                      : "no " GBTI_SERVICE_API " driver can allocate instead");
+                 gbt_api_name(owner->api), draft->export_reason ? draft->export_reason : lack);
     }
 }
 
@@ -275,7 +275,7 @@ static bool is_better(const candidate *a, const candidate *b) {
         return a->registered < b->registered;
     if (a->allocator->is_private_device != b->allocator->is_private_device)
         return a->allocator->is_private_device;
-    return b->allocator->backend->is_host;
+    return b->allocator->caps.is_host;
 }
 
 static bool serves_one_of(const gbt_hub *hub, const gbti_context *context, uint64_t slots) {
@@ -305,7 +305,7 @@ static bool can_allocate(gbti_context *context, const gbti_spec *spec, gbti_repl
     if (can_view(context, draft, 0, &own))
         return true;
     draft_candidate(draft, context, spec, true);
-    bool can_pack = context->packs_textures && spec->format && !gbti_spec_is_linear(spec) &&
+    bool can_pack = context->caps.packs_textures && spec->format && !gbti_spec_is_linear(spec) &&
                     can_view(context, draft, 0, &packed);
     if (can_pack && spec->flags & GBT_RESOURCE_ALLOW_COPY)
         return true;
@@ -320,7 +320,7 @@ static gbt_status plan_for(gbt_hub *hub, const gbti_resource *resource, const gb
     candidate best = {0}, weighed;
     refusal unable = {0}, later; /* the first that comes of the resource itself, not of the ports */
     for (gbti_context *context = hub->contexts; context; context = context->next) {
-        if (!context->allocates || context->gone || !serves_one_of(hub, context, slots))
+        if (!context->caps.allocates || context->gone || !serves_one_of(hub, context, slots))
             continue;
         if (!can_allocate(context, spec, draft, unable.status ? &later : &unable))
             continue;
@@ -337,15 +337,15 @@ static gbt_status plan_for(gbt_hub *hub, const gbti_resource *resource, const gb
     }
     bool is_natural =
         best.allocator && (best.allocator->is_private_device ||
-                           (best.allocator->backend->is_host && spec->usage & GBT_USAGE_HOST_VISIBLE));
+                           (best.allocator->caps.is_host && spec->usage & GBT_USAGE_HOST_VISIBLE));
     if (unable.status && !is_natural)
         return GBTI_FAIL(unable.status, "%s", unable.why);
     if (best.allocator)
         return refuse(&best.first, resource);
     if (!slots)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "the hub has no port; attach one first, or set later_apis");
-    return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
-                     "no port can allocate, nor could a private " GBTI_SERVICE_API " device: %s",
+    return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "no port can allocate, nor could a private %s device: %s",
+                     gbti_private_api_of(hub)->title,
                      hub->ports[gbti_lowest_bit(slots)]->context->private_device_reason);
 }
 
@@ -354,7 +354,7 @@ static gbt_status plan_for(gbt_hub *hub, const gbti_resource *resource, const gb
 static bool plan_linear(gbt_hub *hub, gbti_spec spec, uint64_t slots, gbti_replica *draft) {
     bool is_wanted = false;
     GBTI_EACH_SLOT (slot, slots)
-        is_wanted |= hub->ports[slot]->context->imports & GBTI_HANDLE_CPU_MEMORY;
+        is_wanted |= hub->ports[slot]->context->caps.imports & GBTI_HANDLE_CPU_MEMORY;
     GBTI_EACH_SLOT (api, spec.later_apis) {
         const gbti_backend *later = gbti_backend_for((gbt_api)api);
         is_wanted |= later && later->possible_imports & GBTI_HANDLE_CPU_MEMORY;
@@ -364,7 +364,7 @@ static bool plan_linear(gbt_hub *hub, gbti_spec spec, uint64_t slots, gbti_repli
     spec.flags |= GBT_RESOURCE_LINEAR;
     for (gbti_context *private_device = hub->contexts; private_device;
          private_device = private_device->next) {
-        if (!private_device->is_private_device || !(private_device->exports & GBTI_HANDLE_CPU_MEMORY))
+        if (!private_device->is_private_device || !(private_device->caps.exports & GBTI_HANDLE_CPU_MEMORY))
             continue;
         candidate weighed;
         gbti_replica_draft(draft, private_device, &spec);
@@ -382,7 +382,7 @@ static bool plan_linear(gbt_hub *hub, gbti_spec spec, uint64_t slots, gbti_repli
 static bool plan_keyed(gbt_hub *hub, const gbti_spec *spec, uint64_t slots, gbti_replica *draft) {
     GBTI_EACH_SLOT (slot, slots) {
         gbti_context *allocator = hub->ports[slot]->context;
-        if (!allocator->allocates_keyed || allocator->gone)
+        if (!allocator->caps.allocates_keyed || allocator->gone)
             continue;
         candidate weighed;
         gbti_replica_draft(draft, allocator, spec);
@@ -458,8 +458,8 @@ gbt_status gbti_plan_reach(const gbt_port *port, const gbti_resource *resource, 
     if (resource->replicas && resource->replicas->allocations->copy_reason)
         return GBTI_FAIL(found.status, "%s; and it cannot be copied, as %s", found.why,
                          resource->replicas->allocations->copy_reason);
-    if (resource->replicas && resource->replicas->allocator->backend->context_is_current &&
-        port->context->backend->context_is_current)
+    if (resource->replicas && resource->replicas->allocator->backend->port->context_is_current &&
+        port->context->backend->port->context_is_current)
         return GBTI_FAIL(found.status, "%s; and a copy would need both contexts current at once", found.why);
     *reach = (gbti_reach){.route = GBT_MEMORY_HOST_COPY, .needs_replica = true};
     return GBT_OK;
@@ -479,13 +479,15 @@ static uint64_t twin_ports(const gbt_port *port, const gbti_resource *resource) 
     const gbti_context *own = port->context;
     GBTI_EACH_SLOT (slot, gbti_resource_ports(port->hub, resource)) {
         gbti_context *other = port->hub->ports[slot]->context;
-        if (other->exports & own->imports & GBTI_HANDLES_REGISTERED && !other->backend->context_is_current &&
+        if (other->caps.exports & own->caps.imports & GBTI_HANDLES_REGISTERED &&
+            !other->backend->port->context_is_current &&
             !can_reach_a_new(other->private_device, &resource->spec, other) &&
             can_reach_a_new(other, &resource->spec, own))
             return GBTI_PORT_BIT(port) | GBTI_SLOT_BIT(slot);
     }
-    return !own->allocates || can_reach_a_new(own->private_device, &resource->spec, own) ? GBTI_PORT_BIT(port)
-                                                                                         : 0;
+    return !own->caps.allocates || can_reach_a_new(own->private_device, &resource->spec, own)
+               ? GBTI_PORT_BIT(port)
+               : 0;
 }
 
 gbt_status gbti_plan_twin(const gbt_port *port, const gbti_resource *resource, uint64_t *slots) {
@@ -518,10 +520,10 @@ void gbti_plan_explain(const gbti_context *context, const gbti_replica *replica,
         gbti_copy_text(reason, size, replica->export_reason);
     else if (reach.route == GBT_MEMORY_REGISTERED && refusal_of(owner, replica))
         gbti_copy_text(reason, size, refusal_of(owner, replica));
-    else if (reach.route == GBT_MEMORY_REGISTERED && !(owner->imports & GBTI_HANDLE_OPAQUE))
+    else if (reach.route == GBT_MEMORY_REGISTERED && !(owner->caps.imports & GBTI_HANDLE_OPAQUE))
         snprintf(reason, size, "%s cannot import memory: %s", gbt_api_name(owner->backend->api),
-                 owner->memory_reason);
+                 owner->caps.memory_reason);
     else if (reach.route == GBT_MEMORY_REGISTERED)
-        snprintf(reason, size, "shareable memory needs a " GBTI_SERVICE_API " driver (%s)",
-                 owner->private_device_reason);
+        snprintf(reason, size, "shareable memory needs a %s driver (%s)",
+                 gbti_private_api_of(owner->hub)->title, owner->private_device_reason);
 }

@@ -29,7 +29,7 @@ typedef struct side {
 void gbti_copy_queues_open(gbt_hub *hub) {
     hub->has_copy_queues = true;
     for (gbti_context *context = hub->contexts; context; context = context->next) {
-        if (!context->has_copy_queue || context->copy_queue || context->gone)
+        if (!context->caps.has_copy_queue || context->copy_queue || context->gone)
             continue;
         if (gbti_internal_port_open(context, "gpubaton's copy queue", &context->copy_queue) != GBT_OK)
             gbti_log(hub, GBT_LOG_WARNING, "copies to and from %s will block: %s", context->device.name,
@@ -40,26 +40,28 @@ void gbti_copy_queues_open(gbt_hub *hub) {
 /* Ports of an API that can order its own contexts need no signal thread, and may have a direct way. */
 static bool are_peers(const gbti_context *a, gbt_memory_route a_route, const gbti_context *b,
                       gbt_memory_route b_route) {
-    return a->backend == b->backend && a->backend->waits_within_api && a->has_copy_queue &&
-           b->has_copy_queue && a_route != GBT_MEMORY_REGISTERED && b_route != GBT_MEMORY_REGISTERED;
+    return a->backend == b->backend && a->caps.waits_within_api && a->caps.has_copy_queue &&
+           b->caps.has_copy_queue && a_route != GBT_MEMORY_REGISTERED && b_route != GBT_MEMORY_REGISTERED;
 }
 
 static means choose_means(const side *from, const side *to) {
     const gbti_context *a = from->context, *b = to->context;
-    if (!a->has_copy_queue || !b->has_copy_queue ||
-        (gbti_spec_is_depth(from->replica->specs) && !(a->copies_depth && b->copies_depth)))
+    if (!a->caps.has_copy_queue || !b->caps.has_copy_queue ||
+        (gbti_spec_is_depth(from->replica->specs) && !(a->caps.copies_depth && b->caps.copies_depth)))
         return BLOCKING;
-    if (a == b || (a->backend == b->backend && a->backend->can_copy_between &&
-                   !(a->hub->desc.flags & GBT_HUB_NO_PEER_COPY) && a->backend->can_copy_between(a, b)))
+    if (a == b ||
+        (a->backend == b->backend && a->backend->transfer->can_copy_between &&
+         !(a->hub->desc.flags & GBT_HUB_NO_PEER_COPY) && a->backend->transfer->can_copy_between(a, b)))
         return DIRECT;
-    return a->pins_pages && b->pins_pages ? BOUNCE_BUFFER : BLOCKING;
+    return a->caps.pins_pages && b->caps.pins_pages ? BOUNCE_BUFFER : BLOCKING;
 }
 
 static bool orders_on_gpu(const gbti_context *user, const gbti_context *copy_queue) {
-    if (user->backend == copy_queue->backend && user->backend->waits_within_api)
+    if (user->backend == copy_queue->backend && user->caps.waits_within_api)
         return true;
     return user->private_device && user->private_device == copy_queue->private_device &&
-           user->private_device->shares_timelines && (user->shares_timelines || user->shares_binaries);
+           user->private_device->caps.shares_timelines &&
+           (user->caps.shares_timelines || user->caps.shares_binaries);
 }
 
 /* A binary semaphore cannot be waited for behind the signal thread, which serves the copy or the bounce
@@ -69,7 +71,7 @@ static bool follows_copy_on_gpu(const gbti_context *user, const side *own, const
     bool by_signal_thread = own->context != other->context &&
                             (own->context->is_private_device || other->context->is_private_device);
     return orders_on_gpu(user, own->context) &&
-           (!by_signal_thread || user->shares_timelines || !user->shares_binaries);
+           (!by_signal_thread || user->caps.shares_timelines || !user->caps.shares_binaries);
 }
 
 void gbti_refresh_route(const gbt_port *from, const gbti_reach *source, const gbt_port *to,
@@ -148,8 +150,8 @@ static gbti_wait progress_of(gbt_port *copy_queue) {
 
 static gbt_status copy_planes(gbt_port *copy_queue, gbti_view *to, gbti_view *from) {
     for (; to; to = to->next_plane, from = from->next_plane)
-        GBTI_TRY(
-            gbti_port_submitted(copy_queue, copy_queue->context->backend->copy_view(copy_queue, to, from)));
+        GBTI_TRY(gbti_port_submitted(
+            copy_queue, copy_queue->context->backend->transfer->copy_view(copy_queue, to, from)));
     return GBT_OK;
 }
 
@@ -181,8 +183,8 @@ static gbt_status move_levels(gbt_port *copy_queue, gbti_view *view, gbti_stagin
             if (spec->format)
                 copy.box = gbti_spec_level(spec, level);
             copy.size = spec->format ? gbti_box_size(spec, &copy.box) : spec->size;
-            GBTI_TRY(
-                gbti_port_submitted(copy_queue, copy_queue->context->backend->copy(copy_queue, view, &copy)));
+            GBTI_TRY(gbti_port_submitted(
+                copy_queue, copy_queue->context->backend->transfer->copy(copy_queue, view, &copy)));
             copy.staging_offset += gbti_bounce_buffer_room(copy.size);
         }
     }
@@ -228,7 +230,7 @@ static gbt_status carry(gbt_port *port, gbti_resource *resource, means chosen, c
 }
 
 static bool waits_on_host(const gbti_context *copy_queue, means chosen) {
-    return chosen == BLOCKING || !(copy_queue->shares_timelines || copy_queue->backend->waits_within_api);
+    return chosen == BLOCKING || !(copy_queue->caps.shares_timelines || copy_queue->caps.waits_within_api);
 }
 
 gbt_status gbti_refresh(gbt_port *port, gbti_resource *resource, gbti_replica *replica) {

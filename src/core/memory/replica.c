@@ -40,8 +40,8 @@ static gbt_status allocate_planes(gbti_replica *replica) {
     gbti_context *allocator = replica->allocator;
     gbti_view **end = &replica->origin;
     for (uint32_t plane = 0; plane < replica->plane_count; plane++) {
-        GBTI_TRY(allocator->backend->allocate(allocator, &replica->specs[plane], &replica->allocations[plane],
-                                              end));
+        GBTI_TRY(allocator->backend->memory->allocate(allocator, &replica->specs[plane],
+                                                      &replica->allocations[plane], end));
         gbti_view_describe(*end, allocator, replica, plane, GBT_MEMORY_SHARED);
         (*end)->used = true;
         end = &(*end)->next_plane;
@@ -54,7 +54,7 @@ static gbt_status clear_on(gbt_port *utility_queue, gbti_claim *claim) {
     GBTI_TRY(gbti_port_check(utility_queue));
     GBTI_TRY(gbti_port_submitted(utility_queue, gbti_keyed_take(utility_queue, &(gbti_batch){claim, 1})));
     gbt_status status = gbti_port_submitted(
-        utility_queue, utility_queue->context->backend->clear(utility_queue, claim->view));
+        utility_queue, utility_queue->context->backend->transfer->clear(utility_queue, claim->view));
     return status == GBT_OK ? gbti_handoff_give(utility_queue, claim)
                             : gbti_handoff_drain_after_failure(utility_queue, claim->replica, status);
 }

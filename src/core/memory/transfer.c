@@ -79,7 +79,7 @@ static gbt_status reserve_staging(gbt_port *utility_queue, uint64_t size) {
     while (rounded < size)
         rounded *= 2;
     gbti_staging *staging;
-    GBTI_TRY(backend->staging_create(utility_queue->context, NULL, rounded, &staging));
+    GBTI_TRY(backend->transfer->staging_create(utility_queue->context, NULL, rounded, &staging));
     if (utility_queue->staging)
         gbti_staging_discard(utility_queue->context, utility_queue->staging);
     utility_queue->staging = staging;
@@ -101,8 +101,8 @@ static gbt_status pass_through(gbt_port *utility_queue, gbti_replica *replica, g
     gbti_mutex_unlock(&utility_queue->hub->lock);
     GBTI_TRY(status);
     if (copy)
-        status = gbti_port_submitted(utility_queue,
-                                     utility_queue->context->backend->copy(utility_queue, view, copy));
+        status = gbti_port_submitted(
+            utility_queue, utility_queue->context->backend->transfer->copy(utility_queue, view, copy));
     GBTI_TRY(gbti_handoff_give(utility_queue, &claim));
     return status == GBT_OK && must_finish ? gbti_port_drain(utility_queue) : status;
 }

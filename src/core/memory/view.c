@@ -16,11 +16,11 @@ void gbti_view_link(gbt_hub *hub, gbti_resource *resource, gbti_view *view) {
     view->next = resource->views;
     resource->views = view;
     hub->counters.views_created++;
-    uint64_t (*object_of)(const gbti_view *) = view->context->backend->object_of;
-    bool is_listed = object_of && !view->adoption && !view->context->is_private_device;
+    const gbti_adoption_ops *ops = view->context->backend->adoption;
+    bool is_listed = ops && ops->object_of && !view->adoption && !view->context->is_private_device;
     for (gbti_view *plane = is_listed ? view : NULL; plane; plane = plane->next_plane) {
         plane->resource = resource;
-        gbti_map_add(&hub->own_views, &plane->by_object, object_of(plane));
+        gbti_map_add(&hub->own_views, &plane->by_object, ops->object_of(plane));
     }
 }
 
@@ -33,7 +33,8 @@ gbt_status gbti_replica_export(const gbti_replica *replica, uint32_t plane, gbti
     if (allocation->external && handle->kind == GBTI_HANDLE_OPAQUE)
         return gbti_handle_duplicate(allocation->external->handle, &handle->os);
     GBTI_TRY(gbti_context_expect_current(replica->allocator));
-    return replica->allocator->backend->export_memory(gbti_view_plane(replica->origin, plane), handle);
+    return replica->allocator->backend->memory->export_memory(gbti_view_plane(replica->origin, plane),
+                                                              handle);
 }
 
 void gbti_replica_free(gbt_hub *hub, gbti_replica *replica) {
@@ -49,14 +50,15 @@ static gbt_status import_plane(gbti_context *context, gbti_replica *replica, uin
     gbti_handle handle = {.kind = kind};
     gbti_external_import *shared = NULL;
     if (kind == GBTI_HANDLE_OPAQUE && allocation->external && !allocation->dedicated &&
-        context->backend->external_memory_destroy) {
+        context->backend->memory->external_memory_destroy) {
         GBTI_TRY(gbti_external_memory_enter(allocation->external, context, allocation->size, &shared));
         handle.external = &shared->native;
     }
     bool known = shared && shared->native;
     gbt_status status = known ? GBT_OK : gbti_replica_export(replica, plane, &handle);
     if (status == GBT_OK)
-        status = context->backend->import_memory(context, &replica->specs[plane], allocation, &handle, view);
+        status = context->backend->memory->import_memory(context, &replica->specs[plane], allocation, &handle,
+                                                         view);
     if (status != GBT_OK) {
         if (shared)
             gbti_external_memory_leave(shared);
@@ -75,7 +77,7 @@ static void destroy_planes(gbti_view *view, gbt_hub *hub) {
     for (gbti_view *next; view; view = next) {
         gbti_external_import *shared = view->external;
         next = view->next_plane;
-        view->context->backend->view_destroy(view);
+        view->context->backend->memory->view_destroy(view);
         if (!shared)
             continue;
         if (hub)
@@ -90,14 +92,14 @@ static void destroy_planes(gbti_view *view, gbt_hub *hub) {
 static gbt_status measure(gbti_context *private_device, gbti_replica *replica) {
     gbti_view *view;
     GBTI_TRY(import_plane(private_device, replica, 0, GBTI_HANDLE_KEYED, GBT_MEMORY_SHARED, &view));
-    private_device->backend->view_destroy(view);
+    private_device->backend->memory->view_destroy(view);
     return GBT_OK;
 }
 
 gbt_status gbti_view_import(gbti_context *context, gbti_replica *replica, uint32_t kind,
                             gbt_memory_route route, gbti_view **view) {
     gbti_view *first;
-    if (kind == GBTI_HANDLE_KEYED && context->backend->needs_measures)
+    if (kind == GBTI_HANDLE_KEYED && context->caps.needs_measures)
         GBTI_TRY(measure(context->private_device, replica));
     GBTI_TRY(import_plane(context, replica, 0, kind, route, &first));
     for (uint32_t plane = 1; plane < replica->plane_count; plane++) {
@@ -123,7 +125,8 @@ gbt_status gbti_view_make(gbt_port *port, gbti_resource *resource, const gbti_re
     if (reach->replica) {
         GBTI_TRY(gbti_view_import(context, reach->replica, reach->handle_kind, reach->route, view));
     } else {
-        GBTI_TRY(context->backend->import_memory(context, &resource->spec, NULL, &(gbti_handle){0}, view));
+        GBTI_TRY(
+            context->backend->memory->import_memory(context, &resource->spec, NULL, &(gbti_handle){0}, view));
         gbti_view_describe(*view, context, NULL, 0, reach->route);
         (*view)->spec = &resource->spec;
     }
@@ -136,7 +139,7 @@ gbt_status gbti_view_make(gbt_port *port, gbti_resource *resource, const gbti_re
 bool gbti_view_reads_alone(const gbti_view *view) {
     return view->route == GBT_MEMORY_REGISTERED || gbti_view_is_copy(view) ||
            (view->replica && view->replica->exports & GBTI_HANDLE_KEYED) ||
-           (view->spec->kind == GBT_KIND_TEXTURE && view->context->texture_reads_are_exclusive);
+           (view->spec->kind == GBT_KIND_TEXTURE && view->context->caps.texture_reads_are_exclusive);
 }
 
 gbt_status gbti_view_expect_current(const gbti_view *view) {

@@ -14,7 +14,7 @@
 void *gbti_context_new(gbt_hub *hub, const gbti_backend *backend, size_t size) {
     gbti_context *context = calloc(1, size);
     if (context)
-        *context = (gbti_context){.backend = backend, .hub = hub};
+        *context = (gbti_context){.backend = backend, .caps = backend->caps, .hub = hub};
     return context;
 }
 
@@ -37,20 +37,24 @@ void gbti_context_remove(gbti_context *context) {
     gbti_mutex_unlock(&hub->lock);
 }
 
-bool gbti_direct3d_serves(const gbt_hub *hub) {
-    return GBTI_IS_WINDOWS && !(hub && hub->desc.disabled_apis & GBT_API_BIT(GBT_API_D3D12));
+const gbti_private_api *gbti_private_api_of(const gbt_hub *hub) {
+    const gbti_private_api *best = gbti_private_apis();
+    while (hub && best[1].backend && hub->desc.disabled_apis & GBT_API_BIT(best->backend->api))
+        best++;
+    return best;
 }
 
 static gbt_status open_private_device(gbt_hub *hub, const gbti_device_choice *choice,
                                       gbti_context **private_device) {
-    gbt_api api = gbti_direct3d_serves(hub) ? GBT_API_D3D12 : GBT_API_VULKAN;
-    const gbti_backend *backend = gbti_backend_for(api);
-    if (hub->desc.disabled_apis & GBT_API_BIT(api))
-        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s is in the hub's disabled_apis", gbt_api_name(api));
-    if (!backend->open_private_device)
-        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "this gpubaton was built without %s", gbt_api_name(api));
+    const gbti_backend *backend = gbti_private_api_of(hub)->backend;
+    if (hub->desc.disabled_apis & GBT_API_BIT(backend->api))
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s is in the hub's disabled_apis",
+                         gbt_api_name(backend->api));
+    if (!backend->private_device)
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "this gpubaton was built without %s",
+                         gbt_api_name(backend->api));
     GBTI_TRY(gbti_expect_handle_left());
-    return backend->open_private_device(hub, choice, private_device);
+    return backend->private_device->open(hub, choice, private_device);
 }
 
 gbt_status gbti_private_device_get(gbt_hub *hub, const gbti_device_choice *choice,
@@ -71,11 +75,11 @@ gbt_status gbti_private_device_get(gbt_hub *hub, const gbti_device_choice *choic
 
 /* A context makes do with none, unless only memory was lacking. */
 static gbt_status find_private_device(gbt_hub *hub, gbti_context *context) {
-    if (!(context->imports & GBTI_HANDLE_OPAQUE))
+    if (!(context->caps.imports & GBTI_HANDLE_OPAQUE))
         return GBT_OK;
     gbt_status status = gbti_private_device_get(hub, &(gbti_device_choice){.like = &context->device},
                                                 &context->private_device);
-    if (status == GBT_OK && context->needs_kmt) {
+    if (status == GBT_OK && context->caps.needs_kmt) {
         gbti_mutex_lock(&hub->lock);
         context->private_device->allocates_as = GBTI_MEMORY_OPAQUE_KMT;
         gbti_mutex_unlock(&hub->lock);
@@ -99,7 +103,7 @@ gbt_status gbti_context_add(gbt_hub *hub, gbti_context *context, gbti_context **
             break;
     gbt_status status = *used ? GBT_OK : find_private_device(hub, context);
     if (*used || status != GBT_OK) {
-        context->backend->context_close(context);
+        context->backend->port->context_close(context);
         return status;
     }
     link_context(hub, *used = context);
@@ -109,8 +113,8 @@ gbt_status gbti_context_add(gbt_hub *hub, gbti_context *context, gbti_context **
 }
 
 bool gbti_context_is_current(const gbti_context *context) {
-    return context->gone || !context->backend->context_is_current ||
-           context->backend->context_is_current(context);
+    return context->gone || !context->backend->port->context_is_current ||
+           context->backend->port->context_is_current(context);
 }
 
 gbt_status gbti_context_expect_current(const gbti_context *context) {
@@ -122,7 +126,8 @@ gbt_status gbti_context_expect_current(const gbti_context *context) {
 }
 
 static bool was_destroyed(const gbti_context *context) {
-    return context->backend->context_was_destroyed && context->backend->context_was_destroyed(context);
+    return context->backend->port->context_was_destroyed &&
+           context->backend->port->context_was_destroyed(context);
 }
 
 gbt_status gbti_context_expect_usable(const gbti_context *context) {
@@ -164,7 +169,7 @@ gbti_device_choice gbti_hub_device_choice(gbt_hub *hub, const char *text, gbt_de
 }
 
 void gbti_context_await_idle(gbti_context *context, uint64_t timeout_ns) {
-    bool (*is_idle)(gbti_context *, uint64_t) = context->backend->context_is_idle;
+    bool (*is_idle)(gbti_context *, uint64_t) = context->backend->port->context_is_idle;
     if (!is_idle || is_idle(context, GBTI_BRIEF_NS))
         return;
     gbti_count_host_wait(context->hub);

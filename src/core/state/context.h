@@ -1,12 +1,13 @@
 #pragma once
 
 #include "core/base/backend.h"
+#include "core/base/registry.h"
 
 /* Blocks, and counts that, while the context is busy. A driver call that would wait for it can then go ahead
  * without blocking other threads. */
 void gbti_context_await_idle(gbti_context *context, uint64_t timeout_ns);
-/* Whether the hub's shared memory and fences are Direct3D 12's; else they are Vulkan's. `hub` may be NULL. */
-bool gbti_direct3d_serves(const gbt_hub *hub);
+/* The API of the hub's private devices. `hub` may be NULL. */
+const gbti_private_api *gbti_private_api_of(const gbt_hub *hub);
 /* A zeroed context of `size` bytes, which the backend frees. NULL if memory ran out. */
 void *gbti_context_new(gbt_hub *hub, const gbti_backend *backend, size_t size);
 /* The device for a new context: the one that `text` names, else the hub's. */

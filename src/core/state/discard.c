@@ -8,7 +8,8 @@
 
 uint64_t gbti_unattended_slots(const gbt_hub *hub, uint64_t slots) {
     GBTI_EACH_SLOT (slot, slots)
-        if (hub->ports[slot]->observer != GBTI_OBSERVE_TIMELINE && hub->ports[slot]->context->needs_caller)
+        if (hub->ports[slot]->observer != GBTI_OBSERVE_TIMELINE &&
+            hub->ports[slot]->context->caps.needs_caller)
             slots &= ~GBTI_SLOT_BIT(slot);
     return slots;
 }
@@ -58,8 +59,8 @@ void gbti_discard_locked(gbti_context *context, gbti_destructor *destroy, void *
     }
     *garbage = (gbti_garbage){.context = context, .destroy = destroy, .object = object, .bytes = bytes};
     gbti_garbage_add(garbage, context,
-                     (context->needs_caller ? GBTI_NEEDS_CALLER : 0) |
-                         (context->backend->frees_when_idle ? GBTI_NEEDS_IDLE : 0));
+                     (context->caps.needs_caller ? GBTI_NEEDS_CALLER : 0) |
+                         (context->caps.frees_when_idle ? GBTI_NEEDS_IDLE : 0));
     gbti_reaper_wake(context->hub);
 }
 
@@ -70,7 +71,7 @@ void gbti_discard(gbti_context *context, gbti_destructor *destroy, void *object,
 }
 
 static void destroy_staging(gbti_context *context, void *staging) {
-    context->backend->staging_destroy(context, staging);
+    context->backend->transfer->staging_destroy(context, staging);
 }
 
 void gbti_staging_discard(gbti_context *context, gbti_staging *staging) {

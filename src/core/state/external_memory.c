@@ -55,7 +55,7 @@ void gbti_external_memory_leave(gbti_external_import *import) {
         link = &(*link)->next;
     *link = import->next;
     if (import->native)
-        gbti_discard_locked(import->context, import->context->backend->external_memory_destroy,
+        gbti_discard_locked(import->context, import->context->backend->memory->external_memory_destroy,
                             import->native, import->size);
     free(import);
 }
@@ -81,16 +81,17 @@ static gbt_status export_sample(gbti_context *private_device, bool of_semaphore,
     gbt_status status;
     if (of_semaphore) {
         void *semaphore;
-        GBTI_TRY(backend->semaphore_create(private_device, false, &semaphore));
-        status = backend->semaphore_export(private_device, semaphore, &sample->os);
-        backend->semaphore_destroy(private_device, semaphore);
+        GBTI_TRY(backend->private_device->semaphore_create(private_device, false, &semaphore));
+        status = backend->private_device->semaphore_export(private_device, semaphore, &sample->os);
+        backend->semaphores->destroy(private_device, semaphore);
         return status;
     }
     gbti_view *view;
-    GBTI_TRY(backend->allocate(private_device, &(gbti_spec){GBT_KIND_BUFFER, .size = 4, .padded_size = 4},
-                               &(gbti_allocation){0}, &view));
-    status = backend->export_memory(view, sample);
-    backend->view_destroy(view);
+    GBTI_TRY(backend->memory->allocate(private_device,
+                                       &(gbti_spec){GBT_KIND_BUFFER, .size = 4, .padded_size = 4},
+                                       &(gbti_allocation){0}, &view));
+    status = backend->memory->export_memory(view, sample);
+    backend->memory->view_destroy(view);
     return status;
 }
 

@@ -5,7 +5,7 @@
 gbt_status gbti_port_expect(const gbt_port *port, gbt_api api);
 
 static inline bool gbti_port_imports_timelines(const gbt_port *port, const gbti_context *private_device) {
-    return private_device->shares_timelines && port->context->shares_timelines &&
+    return private_device->caps.shares_timelines && port->context->caps.shares_timelines &&
            port->context->private_device == private_device;
 }
 

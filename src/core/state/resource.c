@@ -96,12 +96,12 @@ gbt_status gbti_resource_expect_port(const gbti_resource *resource, const gbt_po
 }
 
 void gbti_replica_draft(gbti_replica *draft, gbti_context *allocator, const gbti_spec *spec) {
-    bool is_host = allocator->backend->is_host;
+    bool is_host = allocator->caps.is_host;
     uint32_t lacking = (is_host || spec->usage & GBT_USAGE_HOST_VISIBLE ? 0 : GBTI_HANDLE_HOST_POINTER) |
                        (is_host || !spec->format || gbti_spec_is_linear(spec) ? 0 : GBTI_HANDLE_CPU_MEMORY);
     *draft = (gbti_replica){.allocator = allocator,
                             .owner = allocator,
-                            .exports = allocator->exports & ~lacking,
+                            .exports = allocator->caps.exports & ~lacking,
                             .plane_count = gbti_spec_plane_count(spec)};
     for (uint32_t plane = 0; plane < draft->plane_count; plane++) {
         draft->specs[plane] = gbti_spec_plane(spec, plane);

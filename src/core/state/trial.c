@@ -11,7 +11,7 @@
 typedef gbt_status trial(gbti_context *context, uint32_t variant);
 
 static void destroy_view(gbti_context *context, void *view) {
-    context->backend->view_destroy(view);
+    context->backend->memory->view_destroy(view);
 }
 
 static gbt_status draft_sample(gbti_context *private_device, uint32_t kind, gbti_replica *sample) {
@@ -30,21 +30,21 @@ static gbt_status try_memory(gbti_context *context, uint32_t kind) {
     gbti_replica sample;
     gbti_view *original, *view;
     if (draft_sample(private_device, kind, &sample) != GBT_OK ||
-        (backend->check_view &&
-         backend->check_view(context, sample.specs, sample.allocations, GBTI_HANDLE_OPAQUE) != GBT_OK) ||
-        private_device->backend->allocate(private_device, sample.specs, sample.allocations, &original) !=
-            GBT_OK)
+        (backend->memory->check_view && backend->memory->check_view(context, sample.specs, sample.allocations,
+                                                                    GBTI_HANDLE_OPAQUE) != GBT_OK) ||
+        private_device->backend->memory->allocate(private_device, sample.specs, sample.allocations,
+                                                  &original) != GBT_OK)
         return GBT_OK;
     gbti_view_describe(original, private_device, &sample, 0, GBT_MEMORY_SHARED);
     gbti_handle handle = {GBTI_HANDLE_OPAQUE};
     gbt_status status = GBT_OK;
-    if (private_device->backend->export_memory(original, &handle) == GBT_OK &&
-        (status = backend->import_memory(context, sample.specs, sample.allocations, &handle, &view)) ==
-            GBT_OK) {
+    if (private_device->backend->memory->export_memory(original, &handle) == GBT_OK &&
+        (status = backend->memory->import_memory(context, sample.specs, sample.allocations, &handle,
+                                                 &view)) == GBT_OK) {
         gbti_view_describe(view, context, NULL, 0, GBT_MEMORY_SHARED);
         gbti_discard(context, destroy_view, view, 0);
     }
-    private_device->backend->view_destroy(original);
+    private_device->backend->memory->view_destroy(original);
     return status;
 }
 
@@ -52,13 +52,16 @@ static gbt_status try_semaphore(gbti_context *context, uint32_t is_binary) {
     gbti_context *private_device = context->private_device;
     gbti_os_handle handle;
     void *original, *imported;
-    if (private_device->backend->semaphore_create(private_device, is_binary, &original) != GBT_OK)
+    if (private_device->backend->private_device->semaphore_create(private_device, is_binary, &original) !=
+        GBT_OK)
         return GBT_OK;
     gbt_status status = GBT_OK;
-    if (private_device->backend->semaphore_export(private_device, original, &handle) == GBT_OK &&
-        (status = context->backend->semaphore_import(context, is_binary, handle, &imported)) == GBT_OK)
-        gbti_discard(context, context->backend->semaphore_destroy, imported, 0);
-    private_device->backend->semaphore_destroy(private_device, original);
+    if (private_device->backend->private_device->semaphore_export(private_device, original, &handle) ==
+            GBT_OK &&
+        (status = context->backend->semaphores->import_handle(context, is_binary, handle, &imported)) ==
+            GBT_OK)
+        gbti_discard(context, context->backend->semaphores->destroy, imported, 0);
+    private_device->backend->semaphores->destroy(private_device, original);
     return status;
 }
 
@@ -80,12 +83,13 @@ void gbti_context_try_imports(gbti_context *context) {
     is_refused(context, try_memory, GBTI_TRIAL_BUFFER, GBTI_TRIAL_BUFFER);
     is_refused(context, try_memory, GBTI_TRIAL_TEXTURE, GBTI_TRIAL_TEXTURE);
     /* A device that the library has made can then hold its copies itself. */
-    if (context->backend == private_device->backend && context->library_made)
-        context->allocates |= *context->refusals[GBTI_TRIAL_BUFFER] || *context->refusals[GBTI_TRIAL_TEXTURE];
-    if (private_device->shares_timelines && context->shares_timelines)
-        context->shares_timelines = !is_refused(context, try_semaphore, false, GBTI_TRIAL_SEMAPHORE);
-    if (private_device->shares_binaries && context->shares_binaries)
-        context->shares_binaries = !is_refused(context, try_semaphore, true, GBTI_TRIAL_SEMAPHORE);
+    if (context->backend == private_device->backend && context->caps.library_made)
+        context->caps.allocates |=
+            *context->refusals[GBTI_TRIAL_BUFFER] || *context->refusals[GBTI_TRIAL_TEXTURE];
+    if (private_device->caps.shares_timelines && context->caps.shares_timelines)
+        context->caps.shares_timelines = !is_refused(context, try_semaphore, false, GBTI_TRIAL_SEMAPHORE);
+    if (private_device->caps.shares_binaries && context->caps.shares_binaries)
+        context->caps.shares_binaries = !is_refused(context, try_semaphore, true, GBTI_TRIAL_SEMAPHORE);
     if (*context->refusals[GBTI_TRIAL_SEMAPHORE])
-        context->sync_reason = context->refusals[GBTI_TRIAL_SEMAPHORE];
+        context->caps.sync_reason = context->refusals[GBTI_TRIAL_SEMAPHORE];
 }

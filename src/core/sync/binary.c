@@ -44,9 +44,9 @@ struct gbti_binary {
 
 bool gbti_binary_links(const gbt_port *producer, const gbt_port *consumer) {
     const gbti_context *from = producer->context, *to = consumer->context;
-    return from != to && from->shares_binaries && to->shares_binaries && from->private_device &&
-           from->private_device == to->private_device && from->private_device->shares_binaries &&
-           !(from->shares_timelines && to->shares_timelines);
+    return from != to && from->caps.shares_binaries && to->caps.shares_binaries && from->private_device &&
+           from->private_device == to->private_device && from->private_device->caps.shares_binaries &&
+           !(from->caps.shares_timelines && to->caps.shares_timelines);
 }
 
 gbt_port *gbti_binary_bridge(const gbt_port *producer) {
@@ -76,7 +76,7 @@ static bool has_reached(gbt_port *port, uint64_t value) {
 
 static void let_go(binary_end *end) {
     if (end->semaphore)
-        gbti_discard_locked(end->port->context, end->port->context->backend->semaphore_destroy,
+        gbti_discard_locked(end->port->context, end->port->context->backend->semaphores->destroy,
                             end->semaphore, 0);
     *end = (binary_end){0};
 }
@@ -94,7 +94,7 @@ void gbti_binaries_let_go(gbt_port *port, bool all) {
             continue;
         }
         *link = binary->next;
-        gbti_discard_locked(binary->private_device, binary->private_device->backend->semaphore_destroy,
+        gbti_discard_locked(binary->private_device, binary->private_device->backend->semaphores->destroy,
                             binary->original, 0);
         free(binary);
     }
@@ -175,7 +175,8 @@ static gbt_status add_binary(gbt_port *producer, gbt_port *consumer, gbti_binary
         return GBTI_NO_MEMORY();
     *binary = (gbti_binary){producer->hub->binaries, private_device, .producer.port = producer,
                             .consumer.port = consumer};
-    gbt_status status = private_device->backend->semaphore_create(private_device, true, &binary->original);
+    gbt_status status =
+        private_device->backend->private_device->semaphore_create(private_device, true, &binary->original);
     if (status == GBT_OK)
         *out = producer->hub->binaries = binary;
     else

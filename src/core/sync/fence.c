@@ -15,23 +15,23 @@ gbt_status gbti_fence_create_on(gbti_context *private_device, const char *label,
     const gbti_backend *backend = private_device->backend;
     void *semaphore;
     gbti_os_handle handle;
-    GBTI_TRY(backend->semaphore_create(private_device, false, &semaphore));
-    gbt_status status = backend->semaphore_export(private_device, semaphore, &handle);
+    GBTI_TRY(backend->private_device->semaphore_create(private_device, false, &semaphore));
+    gbt_status status = backend->private_device->semaphore_export(private_device, semaphore, &handle);
     if (status == GBT_OK)
         return gbti_fence_new(private_device->hub, label, private_device, semaphore, handle, fence);
-    backend->semaphore_destroy(private_device, semaphore);
+    backend->semaphores->destroy(private_device, semaphore);
     return status;
 }
 
 static gbt_status find_private_device(gbt_hub *hub, const gbt_port *port, gbti_context **private_device) {
     gbt_device_info storage;
-    gbti_device_choice choice = port && !port->context->backend->is_host
+    gbti_device_choice choice = port && !port->context->caps.is_host
                                     ? (gbti_device_choice){.like = &port->context->device}
                                     : gbti_hub_device_choice(hub, NULL, &storage);
     GBTI_TRY(gbti_private_device_get(hub, &choice, private_device));
-    if (!(*private_device)->shares_timelines)
+    if (!(*private_device)->caps.shares_timelines)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "a fence on %s cannot be exportable: %s",
-                         (*private_device)->device.name, (*private_device)->sync_reason);
+                         (*private_device)->device.name, (*private_device)->caps.sync_reason);
     return gbti_utility_queue_open(*private_device);
 }
 

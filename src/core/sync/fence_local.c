@@ -41,7 +41,7 @@ static gbt_status run_after(gbt_port *port, gbt_fence *fence, gbti_fence_point p
     gbti_wait after = {signaller_of(fence, &point), .value = point.after};
     if (after.producer && after.producer != port)
         GBTI_TRY(gbti_handoff_enter(port, &(gbti_batch){.after = &after}, NULL));
-    if (!after.producer || port->context->backend->is_host)
+    if (!after.producer || port->context->caps.is_host)
         reach(fence, point.value);
     return GBT_OK;
 }
@@ -79,7 +79,7 @@ static gbt_status await_submission(gbt_port *port, gbt_fence *fence, uint64_t va
 }
 
 gbt_status gbti_local_fence_wait(gbt_port *port, gbt_fence *fence, uint64_t value) {
-    if (value > fence->submitted && !port->context->backend->is_host)
+    if (value > fence->submitted && !port->context->caps.is_host)
         return gbti_fence_refuse_early_wait(fence, value);
     if (value > fence->submitted)
         GBTI_TRY(await_submission(port, fence, value));

@@ -25,7 +25,8 @@ void gbti_fence_take_as_promised(gbt_fence *fence) {
 
 uint64_t gbti_fence_counter(gbt_fence *fence) {
     uint64_t counter = 0;
-    fence->private_device->backend->semaphore_value(fence->private_device, fence->semaphore, &counter);
+    fence->private_device->backend->private_device->semaphore_value(fence->private_device, fence->semaphore,
+                                                                    &counter);
     return counter;
 }
 
@@ -37,8 +38,8 @@ bool gbti_fence_is_awaited(gbt_fence *fence) {
 }
 
 void gbti_fence_observe(gbt_fence *fence, uint64_t value, uint64_t timeout_ns) {
-    fence->private_device->backend->semaphore_wait(fence->private_device, fence->semaphore, value,
-                                                   timeout_ns);
+    fence->private_device->backend->private_device->semaphore_wait(fence->private_device, fence->semaphore,
+                                                                   value, timeout_ns);
 }
 
 void gbti_fence_lose_peer(gbt_fence *fence) {
@@ -74,7 +75,7 @@ static gbt_status await_value(gbt_port *port, gbt_fence *fence, uint64_t value) 
             return gbti_fence_time_out(fence, port, value);
         gbti_mutex_unlock(&hub->lock);
 
-        gbt_status status = fence->private_device->backend->semaphore_wait(
+        gbt_status status = fence->private_device->backend->private_device->semaphore_wait(
             fence->private_device, fence->semaphore, value,
             port->timeout_ns - spent < SLICE_NS ? port->timeout_ns - spent : SLICE_NS);
         gbti_mutex_lock(&hub->lock);
@@ -137,9 +138,10 @@ gbt_status gbti_semaphore_fence_signal(gbt_port *port, gbt_fence *fence, uint64_
     GBTI_TRY(gbti_fence_check_signal(fence, value));
     uint64_t before =
         fence->submitted > fence->reached && fence->last_signaller != port->serial ? fence->submitted : 0;
-    if (port->context->backend->is_host) {
+    if (port->context->caps.is_host) {
         GBTI_TRY(wait_on_host(port, fence, before));
-        fence->private_device->backend->semaphore_signal(fence->private_device, fence->semaphore, value);
+        fence->private_device->backend->private_device->semaphore_signal(fence->private_device,
+                                                                         fence->semaphore, value);
     } else {
         GBTI_TRY(gbti_fence_is_on_gpu(fence, port) ? enqueue(port, fence, NULL, before, value)
                                                    : signal_by_utility_queue(port, fence, before, value));
@@ -165,7 +167,7 @@ gbt_status gbti_semaphore_fence_wait(gbt_port *port, gbt_fence *fence, uint64_t 
     if (fence->peer_lost && value > fence->reached)
         return report_lost_peer(port, fence);
     bool early = value > fence->reached && value > fence->submitted;
-    if (early && !fence->is_external && !port->context->backend->is_host)
+    if (early && !fence->is_external && !port->context->caps.is_host)
         return gbti_fence_refuse_early_wait(fence, value);
     if (!value || !gbti_fence_is_on_gpu(fence, port))
         return wait_on_host(port, fence, value);

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "core/state/context.h"
 #include "core/state/external_memory.h"
 #include "core/state/fork.h"
 #include "core/state/objects.h"
@@ -56,7 +57,7 @@ static gbt_status open_external(gbti_context *private_device, gbti_os_handle kep
     void *semaphore;
     gbt_status status = gbti_handle_duplicate(kept, &given);
     if (status == GBT_OK)
-        status = private_device->backend->semaphore_import(private_device, false, given, &semaphore);
+        status = private_device->backend->semaphores->import_handle(private_device, false, given, &semaphore);
     if (status != GBT_OK) {
         gbti_os_handle_close(kept);
         return status;
@@ -70,18 +71,17 @@ gbt_status gbti_fence_adopt(gbt_port *port, gbti_os_handle handle, const char *l
     if (port->context->private_device)
         return open_external(port->context->private_device, handle, label, fence);
     gbti_os_handle_close(handle);
-    return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
-                     "adopting a fence needs a private " GBTI_SERVICE_API " device: %s",
-                     port->context->private_device_reason);
+    return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "adopting a fence needs a private %s device: %s",
+                     gbti_private_api_of(port->hub)->title, port->context->private_device_reason);
 }
 
 static gbt_status accept_handle(gbt_hub *hub, const gbt_fence_import_desc *desc,
                                 gbti_context **private_device, gbti_os_handle *kept) {
     GBTI_TRY(gbti_private_device_for_import(hub, desc->description->device_uuid,
                                             desc->description->driver_uuid, private_device));
-    if (!(*private_device)->shares_timelines)
+    if (!(*private_device)->caps.shares_timelines)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "a fence cannot be imported on %s: %s",
-                         (*private_device)->device.name, (*private_device)->sync_reason);
+                         (*private_device)->device.name, (*private_device)->caps.sync_reason);
     GBTI_TRY(gbti_utility_queue_open(*private_device));
     return gbti_handle_accept(*private_device, desc->handle, true, kept);
 }

@@ -13,7 +13,7 @@ enum {
 };
 
 static void free_semaphore(gbti_context *private_device, void *semaphore, gbti_os_handle handle) {
-    private_device->backend->semaphore_destroy(private_device, semaphore);
+    private_device->backend->semaphores->destroy(private_device, semaphore);
     gbti_os_handle_close(handle);
 }
 
@@ -23,7 +23,7 @@ void gbti_fence_free(gbt_fence *fence) {
     if (fence->is_watched)
         gbti_list_remove(&hub->watched_fences, &fence->watched_node);
     if (fence->semaphore) {
-        gbti_discard_locked(fence->private_device, fence->private_device->backend->semaphore_destroy,
+        gbti_discard_locked(fence->private_device, fence->private_device->backend->semaphores->destroy,
                             fence->semaphore, 0);
         gbti_os_handle_close(fence->handle);
     }
@@ -115,8 +115,8 @@ static void let_next_wait_through(gbt_fence *fence, uint64_t counter) {
         if (fence->points[i].value < next->value)
             next = &fence->points[i];
     if (fence->point_count && next->after <= counter)
-        fence->private_device->backend->semaphore_signal(fence->private_device, fence->semaphore,
-                                                         next->value);
+        fence->private_device->backend->private_device->semaphore_signal(fence->private_device,
+                                                                         fence->semaphore, next->value);
 }
 
 /* A fence that nothing waits for may be imported again, so its peer is not lost yet. */
@@ -141,8 +141,8 @@ gbt_status gbti_semaphore_fence_update(gbt_fence *fence) {
     /* In this order, so that the last signal of a peer that then left is seen. */
     bool has_left = !fence->peer_lost && is_deserted(fence, awaits_peer(fence));
     uint64_t counter;
-    GBTI_TRY(
-        fence->private_device->backend->semaphore_value(fence->private_device, fence->semaphore, &counter));
+    GBTI_TRY(fence->private_device->backend->private_device->semaphore_value(fence->private_device,
+                                                                             fence->semaphore, &counter));
     if (!fence->peer_lost && counter > fence->reached)
         fence->reached = counter;
     fence->peer_lost |= has_left;

@@ -147,20 +147,20 @@ static void record_signal(gbt_port *port, uint64_t value) {
 static gbt_status submit_acquire(gbt_port *port, const gbti_batch *batch, const void *work) {
     const gbti_backend *backend = port->context->backend;
     if (work)
-        return backend->submit(port, batch, work);
+        return backend->commands->submit(port, batch, work);
     GBTI_TRY(gbti_keyed_take(port, batch));
-    return gbti_keyed_undo(port, batch, backend->acquire(port, batch));
+    return gbti_keyed_undo(port, batch, backend->port->acquire(port, batch));
 }
 
 static gbt_status submit_release(gbt_port *port, const gbti_batch *batch) {
     GBTI_TRY(gbti_keyed_take(port, batch)); /* an adoption releases what it never acquired */
-    return port->context->backend->release(port, batch);
+    return port->context->backend->port->release(port, batch);
 }
 
 gbt_status gbti_handoff_enter(gbt_port *port, gbti_batch *batch, const void *work) {
     gbt_hub *hub = port->hub;
     gbti_dependencies dependencies;
-    dependencies.host_only = port->context->backend->is_host;
+    dependencies.host_only = port->context->caps.is_host;
     batch->value = port->signalled + 1;
 
     gbti_signal signals[GBT_MAX_PORTS];

@@ -8,7 +8,7 @@ static gbt_status take(gbt_port *port, gbti_view *view) {
     if (!view || view->holds_mutex)
         return GBT_OK;
     uint32_t timeout_ms = (uint32_t)(port->timeout_ns / 1000000U);
-    gbt_status status = port->context->backend->mutex_take(port, view, timeout_ms);
+    gbt_status status = port->context->backend->keyed_mutex->take(port, view, timeout_ms);
     view->holds_mutex = status == GBT_OK;
     if (status == GBT_ERROR_TIMEOUT)
         return GBTI_FAIL(status, "a keyed mutex was not released with key 0 within %u ms", timeout_ms);
@@ -19,11 +19,11 @@ static gbt_status give(gbt_port *port, gbti_view *view) {
     if (!view || !view->holds_mutex)
         return GBT_OK;
     view->holds_mutex = false;
-    return port->context->backend->mutex_give(port, view);
+    return port->context->backend->keyed_mutex->give(port, view);
 }
 
 gbt_status gbti_keyed_give(gbt_port *port, const gbti_batch *batch) {
-    for (uint32_t i = 0; port->context->backend->mutex_give && i < batch->claim_count; i++) {
+    for (uint32_t i = 0; port->context->backend->keyed_mutex && i < batch->claim_count; i++) {
         GBTI_TRY(give(port, batch->claims[i].view));
         GBTI_TRY(give(port, batch->claims[i].view->twin));
     }
@@ -31,7 +31,7 @@ gbt_status gbti_keyed_give(gbt_port *port, const gbti_batch *batch) {
 }
 
 gbt_status gbti_keyed_undo(gbt_port *port, const gbti_batch *batch, gbt_status status) {
-    if (status == GBT_OK || !port->context->backend->mutex_take)
+    if (status == GBT_OK || !port->context->backend->keyed_mutex)
         return status;
     gbti_saved_error cause;
     gbti_error_save(&cause);
@@ -43,7 +43,7 @@ gbt_status gbti_keyed_undo(gbt_port *port, const gbti_batch *batch, gbt_status s
 
 gbt_status gbti_keyed_take(gbt_port *port, const gbti_batch *batch) {
     gbt_status status = GBT_OK;
-    for (uint32_t i = 0; port->context->backend->mutex_take && status == GBT_OK && i < batch->claim_count;
+    for (uint32_t i = 0; port->context->backend->keyed_mutex && status == GBT_OK && i < batch->claim_count;
          i++) {
         status = take(port, batch->claims[i].view);
         if (status == GBT_OK)

@@ -40,17 +40,18 @@ static link explicit_link(const gbt_port *producer, const gbt_port *consumer) {
     if (producer->lost || from->gone)
         return LINK_HOST;
     if (producer->is_copy_queue && consumer->is_copy_queue) {
-        if (from->backend == to->backend && to->backend->waits_within_api)
+        if (from->backend == to->backend && to->caps.waits_within_api)
             return LINK_WITHIN_API;
         return consumer->signal_semaphore ? LINK_SIGNAL_THREAD : LINK_HOST;
     }
     if (gbti_binary_links(producer, consumer))
         return LINK_BINARY;
     if (producer->timeline)
-        return to->shares_timelines && to->private_device == from->private_device ? LINK_TIMELINE : LINK_HOST;
-    bool within = from == to && to->backend->waits_within_context;
-    return within || (from->backend == to->backend && to->backend->waits_within_api) ? LINK_WITHIN_API
-                                                                                     : LINK_HOST;
+        return to->caps.shares_timelines && to->private_device == from->private_device ? LINK_TIMELINE
+                                                                                       : LINK_HOST;
+    bool within = from == to && to->caps.waits_within_context;
+    return within || (from->backend == to->backend && to->caps.waits_within_api) ? LINK_WITHIN_API
+                                                                                 : LINK_HOST;
 }
 
 static void depend_on(gbti_dependencies *dependencies, uint64_t slot, uint64_t value) {
@@ -78,7 +79,7 @@ static gbt_status add_binary_waits(gbt_port *port, gbti_batch *batch, gbti_depen
     uint32_t first = batch->wait_count;
     GBTI_TRY(gbti_binary_begin_waits(port, producer, dependencies->values[slot], batch));
     /* The queue waits as well, since that is what makes the memory visible to it. */
-    for (uint32_t i = first; producer->context->submits_late && i < batch->wait_count; i++) {
+    for (uint32_t i = first; producer->context->caps.submits_late && i < batch->wait_count; i++) {
         dependencies->on_host |= GBTI_SLOT_BIT(slot);
         depend_on(dependencies, slot, batch->waits[i].value);
     }
@@ -128,7 +129,8 @@ void gbti_order_begin(gbt_port *port, gbti_batch *batch, gbti_dependencies *depe
         gbti_order_add(dependencies, after->producer, after->value);
     batch->waits = dependencies->waits;
     batch->wait_count = 0;
-    dependencies->no_binaries = port->context->shares_binaries && !port->context->shares_timelines &&
+    dependencies->no_binaries = port->context->caps.shares_binaries &&
+                                !port->context->caps.shares_timelines &&
                                 (gbti_fences_hold_up(hub) || gbti_signal_thread_holds_up(hub));
 }
 
@@ -200,17 +202,18 @@ void gbti_order_publish(gbt_port *port, const gbti_batch *batch) {
 static void explain_host_sync(const gbt_port *from, const gbt_port *to, char *reason, size_t size) {
     const gbt_port *ends[] = {from, to};
     for (size_t i = 0; i < 2; i++) {
-        if (ends[i]->context->backend->is_host) {
+        if (ends[i]->context->caps.is_host) {
             snprintf(reason, size, "port '%s' is the CPU", ends[i]->label);
             return;
         }
     }
     for (size_t i = 0; i < 2; i++) {
         const gbti_context *context = ends[i]->context;
-        const char *lack = !context->shares_timelines && !context->shares_binaries ? context->sync_reason
-                           : !context->private_device                   ? context->private_device_reason
-                           : !context->private_device->shares_timelines ? context->private_device->sync_reason
-                                                                        : NULL;
+        const char *lack =
+            !context->caps.shares_timelines && !context->caps.shares_binaries ? context->caps.sync_reason
+            : !context->private_device                                        ? context->private_device_reason
+            : !context->private_device->caps.shares_timelines ? context->private_device->caps.sync_reason
+                                                              : NULL;
         if (lack) {
             snprintf(reason, size, "port '%s' has no shared semaphore: %s", ends[i]->label, lack);
             return;
@@ -222,7 +225,7 @@ static void explain_host_sync(const gbt_port *from, const gbt_port *to, char *re
 gbt_sync_route gbti_order_route(const gbt_port *from, const gbt_port *to, const gbti_replica *replica,
                                 char *reason, size_t size) {
     if (!is_implied(from, to, replica) && explicit_link(from, to) == LINK_BINARY &&
-        from->context->submits_late) {
+        from->context->caps.submits_late) {
         snprintf(
             reason, size,
             "port '%s' has only binary semaphores, and could miss a signal that Mesa's Vulkan submits late",

@@ -17,12 +17,12 @@
 static bool rescue_from_failed_kernel(gbt_port *port) {
     gbt_port *kernel_stream = port->kernel_stream;
     if (!kernel_stream || !kernel_stream->timeline ||
-        !kernel_stream->context->backend->kernels->has_failed(kernel_stream))
+        !kernel_stream->context->backend->kernel_runtime->has_failed(kernel_stream))
         return false;
     gbti_context *private_device = kernel_stream->context->private_device;
     if (gbti_poll(kernel_stream, kernel_stream->signalled) != GBT_OK)
-        private_device->backend->semaphore_signal(private_device, kernel_stream->timeline,
-                                                  kernel_stream->signalled);
+        private_device->backend->private_device->semaphore_signal(private_device, kernel_stream->timeline,
+                                                                  kernel_stream->signalled);
     gbti_mutex_lock(&port->hub->lock);
     port->lost = kernel_stream->lost = true;
     gbti_mutex_unlock(&port->hub->lock);
@@ -45,7 +45,7 @@ void gbti_port_free(gbt_port *port) {
     gbti_mutex_lock(&port->hub->lock);
     gbti_binaries_let_go(port, true);
     gbti_mutex_unlock(&port->hub->lock);
-    backend->port_close(port);
+    backend->port->close(port);
     free_unopened(port);
 }
 
@@ -72,7 +72,7 @@ gbt_status gbti_port_open(gbti_context *context, const void *desc, const char *l
     gbt_status status =
         gbti_scratch_reserve(&port->scratch, 0) ? gbti_timeline_open(port) : GBT_ERROR_OUT_OF_MEMORY;
     if (status == GBT_OK)
-        status = context->backend->port_open(port, desc);
+        status = context->backend->port->open(port, desc);
     if (status != GBT_OK) {
         free_unopened(port);
         return status;
@@ -81,7 +81,7 @@ gbt_status gbti_port_open(gbti_context *context, const void *desc, const char *l
     gbti_mutex_lock(&hub->lock);
     hub->ports[port->slot] = port;
     hub->port_slots |= GBTI_PORT_BIT(port);
-    hub->has_had_binary_port |= context->shares_binaries && !context->shares_timelines;
+    hub->has_had_binary_port |= context->caps.shares_binaries && !context->caps.shares_timelines;
     if (!port->is_internal) {
         hub->user_slots |= GBTI_PORT_BIT(port);
         hub->counters.ports++;
@@ -97,7 +97,7 @@ gbt_status gbti_internal_port_open(gbti_context *context, const char *label, gbt
 }
 
 gbt_status gbti_utility_queue_open(gbti_context *context) {
-    if (context->utility_queue || !context->allocates || context->backend->is_host)
+    if (context->utility_queue || !context->caps.allocates || context->caps.is_host)
         return GBT_OK;
     return gbti_internal_port_open(context, "gpubaton's own", &context->utility_queue);
 }

@@ -44,7 +44,8 @@ static void pass_signal(gbti_signal_thread *signal_thread, pending_signal next) 
         gbti_log(next.consumer->hub, GBT_LOG_WARNING, "a copy from %s has failed: %s",
                  next.producer->context->device.name, gbt_last_error()->message);
     gbti_context *context = next.consumer->context;
-    context->backend->semaphore_signal(context, next.consumer->signal_semaphore, next.signal_value);
+    context->backend->private_device->semaphore_signal(context, next.consumer->signal_semaphore,
+                                                       next.signal_value);
 }
 
 static void *run(void *argument) {

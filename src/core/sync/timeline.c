@@ -10,8 +10,8 @@
 gbt_status gbti_semaphore_share(gbti_context *private_device, void *original, bool binary,
                                 gbti_context *context, void **semaphore) {
     gbti_os_handle handle;
-    GBTI_TRY(private_device->backend->semaphore_export(private_device, original, &handle));
-    return context->backend->semaphore_import(context, binary, handle, semaphore);
+    GBTI_TRY(private_device->backend->private_device->semaphore_export(private_device, original, &handle));
+    return context->backend->semaphores->import_handle(context, binary, handle, semaphore);
 }
 
 static gbt_status import_timeline(gbti_context *context, const gbt_port *owner, void **semaphore) {
@@ -22,17 +22,19 @@ gbt_status gbti_timeline_open(gbt_port *port) {
     gbti_context *context = port->context;
     gbti_context *private_device = context->private_device;
     if (port->is_copy_queue && context == private_device)
-        GBTI_TRY(private_device->backend->semaphore_create(private_device, false, &port->signal_semaphore));
-    if (!private_device || !private_device->shares_timelines || !context->shares_timelines)
+        GBTI_TRY(private_device->backend->private_device->semaphore_create(private_device, false,
+                                                                           &port->signal_semaphore));
+    if (!private_device || !private_device->caps.shares_timelines || !context->caps.shares_timelines)
         return GBT_OK;
-    GBTI_TRY(private_device->backend->semaphore_create(private_device, false, &port->timeline));
+    GBTI_TRY(
+        private_device->backend->private_device->semaphore_create(private_device, false, &port->timeline));
     return import_timeline(context, port, &port->semaphore);
 }
 
 /* Locked. NULL is ignored. */
 static void discard_semaphore(gbti_context *context, void *semaphore) {
     if (semaphore)
-        gbti_discard_locked(context, context->backend->semaphore_destroy, semaphore, 0);
+        gbti_discard_locked(context, context->backend->semaphores->destroy, semaphore, 0);
 }
 
 /* Locked. Discards those that the port's queue is done with, or `all`. */
@@ -62,7 +64,7 @@ gbt_status gbti_timeline_import_fence(gbt_port *port, const gbt_fence *fence, gb
     gbti_import *made = malloc(sizeof *made);
     gbt_status status = made ? gbti_handle_duplicate(handle, &handle) : GBTI_NO_MEMORY();
     if (status == GBT_OK)
-        status = port->context->backend->semaphore_import(port->context, false, handle, &semaphore);
+        status = port->context->backend->semaphores->import_handle(port->context, false, handle, &semaphore);
     gbti_mutex_lock(&port->hub->lock);
     if (status != GBT_OK) {
         free(made);
@@ -112,13 +114,13 @@ gbt_status gbti_timeline_peer(gbt_port *port, const gbt_port *producer, bool imp
 gbt_status gbti_observe(gbt_port *producer, uint64_t value, uint64_t timeout_ns) {
     gbti_context *context = producer->context;
     if (producer->observer == GBTI_OBSERVE_TIMELINE || (context->gone && producer->timeline))
-        return context->private_device->backend->semaphore_wait(context->private_device, producer->timeline,
-                                                                value, timeout_ns);
+        return context->private_device->backend->private_device->semaphore_wait(
+            context->private_device, producer->timeline, value, timeout_ns);
     /* Destroying a context finishes its work. */
     if (producer->observer == GBTI_OBSERVE_IMMEDIATE || context->gone)
         return GBT_OK;
     GBTI_TRY(gbti_context_expect_current(context));
-    return context->backend->port_wait(producer, value, timeout_ns);
+    return context->backend->port->wait(producer, value, timeout_ns);
 }
 
 void gbti_timeline_note_reached(gbt_port *port, uint64_t value) {

@@ -10,8 +10,7 @@ typedef int gbti_os_handle;
 
 #define GBTI_IS_WINDOWS 0
 #define GBTI_LIBRARY(posix, windows) posix
-#define GBTI_SERVICE_API "Vulkan" /* which allocates what is shared */
-#define GBTI_HANDLE_SUFFIX "fd"   /* of Khronos's extensions */
+#define GBTI_HANDLE_SUFFIX "fd" /* of Khronos's extensions */
 #define GBTI_ONCE_INIT PTHREAD_ONCE_INIT
 #define GBTI_THREAD_LOCAL _Thread_local
 #define GBTI_PRINTF(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))

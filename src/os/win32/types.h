@@ -15,8 +15,7 @@ typedef int64_t gbti_os_handle;
 
 #define GBTI_IS_WINDOWS 1
 #define GBTI_LIBRARY(posix, windows) windows
-#define GBTI_SERVICE_API "Direct3D 12 or Vulkan" /* which allocates what is shared */
-#define GBTI_HANDLE_SUFFIX "win32"               /* of Khronos's extensions */
+#define GBTI_HANDLE_SUFFIX "win32" /* of Khronos's extensions */
 #define GBTI_ONCE_INIT \
     { 0 }
 #ifdef _MSC_VER

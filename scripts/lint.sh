@@ -22,6 +22,9 @@ files 'src/*absent.c' 'cli/*absent.c' tests/fixtures/sanitizer.c tests/stress/fu
 clang-tidy --quiet python/native/cuda_absent.c -- -std=c11 -Iinclude \
     -isystem "$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')" 2>/dev/null
 
+echo "layers"
+scripts/layers.py
+
 echo "shellcheck"
 files run .ci/run 'scripts/*' ':!*.py' | xargs shellcheck -x
 

@@ -4,6 +4,7 @@ build_packages=(build-essential cmake ninja-build libvulkan-dev libegl-dev libgl
     libpng-dev libjpeg-dev libglfw3-dev ocl-icd-opencl-dev libvkd3d-dev libffmpeg-nvenc-dev libavformat-dev
     python3-dev)
 driver_packages=(mesa-vulkan-drivers libegl-mesa0 libglx-mesa0 libgl1-mesa-dri pocl-opencl-icd)
+quick_packages=(build-essential cmake ninja-build libcmocka-dev)
 deb_packages=(dpkg-dev file)
 test_packages=(libcmocka-dev libx11-dev libglx-dev vulkan-validationlayers xvfb xauth python3 python3-pil
     python3-venv mono-mcs mono-runtime ffmpeg clang libclang-rt-dev abigail-tools pkg-config git "${deb_packages[@]}")

@@ -32,15 +32,15 @@ if(GBT_HAVE_CUDA)
     gbt_embed_module(gpubaton_tests ${need}_ptx fixtures/kernels.cu OPTIONS -ptx -arch=sm_75 -D${macro})
   endforeach()
 endif()
-target_include_directories(gpubaton_tests PRIVATE ${CMAKE_CURRENT_BINARY_DIR} ../src) # for the tests that reach inside
+target_include_directories(gpubaton_tests PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 if(GBT_HAVE_NVDEC)
   target_include_directories(gpubaton_tests SYSTEM PRIVATE ${GBT_NVDEC_INCLUDE})
   target_compile_definitions(gpubaton_tests PRIVATE HAVE_NVDEC)
 endif()
-target_link_libraries(gpubaton_tests PRIVATE gbt_support gpubaton_static ${GBT_CMOCKA} Threads::Threads)
+target_link_libraries(gpubaton_tests PRIVATE gbt_support gpubaton_checked ${GBT_CMOCKA} Threads::Threads)
 target_link_options(gpubaton_tests PRIVATE
                     LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=free
-                    LINKER:--wrap=close,--wrap=gbti_order_begin
+                    LINKER:--wrap=gbti_assertion_failed,--wrap=close,--wrap=gbti_order_begin_locked
                     LINKER:--wrap=gbti_vk_make_device,--wrap=gbti_cu_describe,--wrap=gbti_vk_state_capabilities
                     LINKER:--wrap=gbti_library_function,--wrap=gbti_gl_check
                     LINKER:--wrap=gbti_vk_semaphore_create,--wrap=gbti_vk_semaphore_destroy

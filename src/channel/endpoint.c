@@ -34,6 +34,7 @@ static void *run(void *argument) {
 }
 
 void gbti_endpoint_serve(gbti_endpoint *self) {
+    GBTI_ASSERT_HELD(&self->lock);
     gbti_watch watch = {0};
     self->ops->serve(self, &watch);
     if (memcmp(&watch, &self->watched, sizeof watch) != 0)
@@ -80,8 +81,8 @@ gbt_status gbti_endpoint_new(gbt_hub *hub, const gbti_endpoint_ops *ops, size_t 
         return gbti_fail_system(error, "open channel", name);
     }
     gbti_copy_text(self->name, sizeof self->name, name);
-    gbti_mutex_init(&self->turn);
-    gbti_mutex_init(&self->lock);
+    gbti_mutex_init(&self->turn, GBTI_LOCK_CHANNEL_TURN);
+    gbti_mutex_init(&self->lock, GBTI_LOCK_FRAMES);
     gbti_condition_init(&self->changed);
     *out = self;
     return GBT_OK;
@@ -156,6 +157,7 @@ void gbti_endpoint_unpin(gbti_endpoint *self) {
 }
 
 gbt_status gbti_endpoint_await(gbti_endpoint *self, uint64_t deadline, gbti_readiness *check, void *user) {
+    GBTI_ASSERT_HELD(&self->lock);
     uint64_t awaited_since = 0;
     for (gbti_endpoint_serve(self);;) {
         gbti_awaited awaited = {0};
@@ -193,7 +195,7 @@ gbt_status gbti_endpoint_release(gbti_endpoint *self, gbt_resource resource) {
 gbt_status gbti_endpoint_follow(gbti_endpoint *self, gbt_resource resource, bool has_semaphores,
                                 gbt_port **port) {
     gbti_mutex_lock(&self->hub->lock);
-    *port = has_semaphores ? gbti_port_by_serial(self->hub, self->port) : NULL;
+    *port = has_semaphores ? gbti_port_by_serial_locked(self->hub, self->port) : NULL;
     gbti_mutex_unlock(&self->hub->lock);
     return gbti_outside_leave(self->hub, *port, resource);
 }

@@ -19,6 +19,7 @@ _Static_assert(1 + GBTI_MOST_PENDING_CONNECTIONS + GBT_MAX_SUBSCRIBERS <= GBTI_M
                "all can be watched");
 
 uint32_t gbti_publisher_count_connected(const gbt_publisher *self) {
+    GBTI_ASSERT_HELD(&self->endpoint.lock);
     uint32_t count = 0;
     for (uint32_t i = 0; i < self->reader_count; i++)
         count += !self->readers[i]->connection.end;
@@ -28,6 +29,7 @@ uint32_t gbti_publisher_count_connected(const gbt_publisher *self) {
 /* ---- Readers ---- */
 
 uint64_t gbti_publisher_loans_of(const gbt_publisher *self, gbti_reader *reader) {
+    GBTI_ASSERT_HELD(&self->endpoint.lock);
     GBTI_EACH_SLOT (index, reader->reading)
         if (gbti_connection_has_reached(&reader->connection, reader->slots[index].read))
             reader->reading &= ~GBTI_SLOT_BIT(index);
@@ -70,6 +72,7 @@ static bool lend_reserved(gbt_publisher *self, gbti_reader *reader) {
 }
 
 void gbti_publisher_offer(gbt_publisher *self, gbti_reader *reader) {
+    GBTI_ASSERT_HELD(&self->endpoint.lock);
     reader->is_owed &= self->newest.slot != NULL;
     if (!lend_reserved(self, reader) || !reader->is_owed || !self->newest.slot ||
         (takes_latest(self, reader) && is_at_limit(reader, gbti_publisher_loans_of(self, reader))))
@@ -279,6 +282,7 @@ static void serve_pending_connections(gbt_publisher *self, gbti_watch *watch) {
 }
 
 void gbti_publisher_serve(gbti_endpoint *endpoint, gbti_watch *watch) {
+    GBTI_ASSERT_HELD(&endpoint->lock);
     gbt_publisher *self = (gbt_publisher *)endpoint;
     serve_pending_connections(self, watch);
     for (uint32_t i = 0; i < self->reader_count; i++)

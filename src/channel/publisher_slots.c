@@ -48,6 +48,7 @@ static gbt_status make_slot(gbt_publisher *self, const gbti_resource *draft, gbt
 
 /* Locked, but lets go of the lock. */
 static void replace(gbt_publisher *self, gbti_channel_slot *slot, const gbti_channel_slot *with) {
+    GBTI_ASSERT_HELD(&self->endpoint.lock);
     gbti_channel_slot old = *slot;
     *slot = *with;
     gbti_endpoint_pin(&self->endpoint);
@@ -69,6 +70,7 @@ static gbt_status draft_and_prove(gbt_publisher *self, const gbt_buffer_desc *bu
 
 gbt_status gbti_publisher_describe(gbt_publisher *self, const gbt_buffer_desc *buffer,
                                    const gbt_texture_desc *texture) {
+    GBTI_ASSERT_HELD(&self->endpoint.lock);
     gbti_resource draft;
     gbti_channel_slot proof;
     gbti_endpoint_pin(&self->endpoint);
@@ -92,6 +94,7 @@ static void forget_detached_ports(gbt_publisher *self) {
 }
 
 gbt_status gbti_publisher_furnish(gbt_publisher *self, gbti_channel_slot *slot, uint64_t unused) {
+    GBTI_ASSERT_HELD(&self->endpoint.lock);
     GBTI_EACH_SLOT (index, unused)
         if (self->slots[index].storage.resource && self->slots[index].generation != self->generation)
             replace(self, &self->slots[index], &(gbti_channel_slot){0});

@@ -27,7 +27,7 @@ static gbti_arrival *first_new(const gbti_link *link) {
     return NULL;
 }
 
-/* Lets go of the lock. */
+/* Lets go of the lock meanwhile. */
 static void free_link(gbt_subscriber *self, gbti_link *link) {
     gbti_endpoint_pin(&self->endpoint);
     gbti_link_free(self->endpoint.hub, link, false);

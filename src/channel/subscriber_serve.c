@@ -9,10 +9,12 @@ enum {
 };
 
 bool gbti_link_is_whole(gbti_link *link, const gbti_arrival *arrival) {
+    GBTI_ASSERT_RANK_HELD(GBTI_LOCK_FRAMES);
     return gbti_connection_has_reached(&link->connection, arrival->notice.value);
 }
 
 gbti_arrival *gbti_link_last_whole(gbti_link *link) {
+    GBTI_ASSERT_RANK_HELD(GBTI_LOCK_FRAMES);
     const gbti_inbox *inbox = &link->inbox;
     gbti_connection_has_reached(&link->connection, link->connection.promised); /* asks the driver once */
     for (uint32_t i = inbox->count; i--;)
@@ -22,6 +24,7 @@ gbti_arrival *gbti_link_last_whole(gbti_link *link) {
 }
 
 uint32_t gbti_link_count_invalid(gbti_link *link) {
+    GBTI_ASSERT_RANK_HELD(GBTI_LOCK_FRAMES);
     uint32_t count = 0;
     for (uint32_t i = 0; link->connection.is_settled && i < link->inbox.count; i++)
         count += link->inbox.arrivals[i].was_given && !gbti_link_is_whole(link, &link->inbox.arrivals[i]);
@@ -29,11 +32,13 @@ uint32_t gbti_link_count_invalid(gbti_link *link) {
 }
 
 void gbti_link_spoil(gbti_link *link) {
+    GBTI_ASSERT_RANK_HELD(GBTI_LOCK_FRAMES);
     link->connection.end = GBT_OK;
     gbti_connection_end(&link->connection, GBT_ERROR_DAMAGED);
 }
 
 void gbti_link_release(gbti_link *link, gbti_arrival *arrival) {
+    GBTI_ASSERT_RANK_HELD(GBTI_LOCK_FRAMES);
     if (arrival->is_released)
         return;
     gbti_inbox_release(&link->inbox, arrival);
@@ -44,6 +49,7 @@ void gbti_link_release(gbti_link *link, gbti_arrival *arrival) {
 
 /* The last whole frame stays, to be repeated. */
 void gbti_link_tidy(gbti_link *link) {
+    GBTI_ASSERT_RANK_HELD(GBTI_LOCK_FRAMES);
     gbti_inbox *inbox = &link->inbox;
     const gbti_arrival *last = inbox->count > 1 ? gbti_link_last_whole(link) : NULL;
     for (uint32_t i = last ? (uint32_t)(last - inbox->arrivals) : 0; i--;) {
@@ -121,6 +127,7 @@ static void serve_link(gbt_subscriber *self, gbti_watch *watch) {
 }
 
 void gbti_subscriber_serve(gbti_endpoint *endpoint, gbti_watch *watch) {
+    GBTI_ASSERT_HELD(&endpoint->lock);
     gbt_subscriber *self = (gbt_subscriber *)endpoint;
     if (self->link || open_link(self) == GBT_OK)
         serve_link(self, watch);

@@ -1,4 +1,6 @@
 # Compiles the conversion's GPU code into the library. What has no compiler is left empty.
+add_library(gpubaton_kernels OBJECT)
+target_include_directories(gpubaton_kernels PRIVATE . ../include)
 set(shared_sources convert/pixel.h core/base/conversion_params.h)
 
 function(gbt_embed_bytes name count)
@@ -6,7 +8,7 @@ function(gbt_embed_bytes name count)
   add_custom_command(OUTPUT ${name}.c
     COMMAND ${CMAKE_COMMAND} -DNAME=${name} -DCOUNT=${count} "-DFILES=${ARGN}" -DOUT=${name}.c -P ${script}
     DEPENDS ${ARGN} ${script} VERBATIM)
-  target_sources(gpubaton_objects PRIVATE ${name}.c)
+  target_sources(gpubaton_kernels PRIVATE ${name}.c)
 endfunction()
 
 set(kernels)

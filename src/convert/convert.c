@@ -150,7 +150,7 @@ static gbt_status choose_shaders(convert *made) {
              made->plan.params.texel_bits == 8)
         made->plan.variant = GBTI_VARIANT_RGBA8;
     gbti_mutex_lock(&port->hub->lock);
-    gbt_status status = gbti_job_find_views(port, &made->job);
+    gbt_status status = gbti_job_find_views_locked(port, &made->job);
     take_views(made);
     if (status == GBT_OK)
         status = port->context->backend->kernels->check_conversion(port, &made->plan);
@@ -188,8 +188,8 @@ static uint32_t packing_of(const gbti_convert_parameters *parameters) {
                : GBTI_SCATTERED;
 }
 
-/* Locked. */
-static gbt_status pack(const convert *made, const gbti_kernel_ops *ops, gbti_convert_parameters *out) {
+static gbt_status pack_locked(const convert *made, const gbti_kernel_ops *ops, gbti_convert_parameters *out) {
+    GBTI_ASSERT_RANK_HELD(GBTI_LOCK_HUB);
     const gbti_conversion *plan = &made->plan;
     gbti_view *texture = gbti_job_view(&made->job, made->desc.texture, plan->part.plane);
     gbti_operand buffer = {0}, texels;
@@ -227,7 +227,7 @@ static gbt_status enqueue(gbti_job *job, gbt_port *executor, const void **work) 
     }
     gbti_convert_parameters parameters;
     gbti_mutex_lock(&executor->hub->lock);
-    gbt_status status = pack(made, ops, &parameters);
+    gbt_status status = pack_locked(made, ops, &parameters);
     gbti_mutex_unlock(&executor->hub->lock);
     GBTI_TRY(status);
     const uint32_t across = GBTI_THREADS_ACROSS * GBTI_PIXELS_EACH, down = GBTI_THREADS_DOWN;

@@ -125,8 +125,9 @@ static gbt_status choose_route(launch *made) {
     return gbti_kernel_function(desc->kernel, made->kernel_stream, &made->packed.function);
 }
 
-/* Locked. The job has the executor's views. */
-static gbt_status pack(launch *made, gbt_port *executor) {
+/* The job has the executor's views. */
+static gbt_status pack_locked(launch *made, gbt_port *executor) {
+    GBTI_ASSERT_HELD(&executor->hub->lock);
     const gbt_launch_desc *desc = &made->desc;
     const gbti_signature *signature = &desc->kernel->signature;
     uint8_t *parameters = made->packed.parameters;
@@ -150,7 +151,7 @@ static gbt_status pack(launch *made, gbt_port *executor) {
 static gbt_status enqueue(gbti_job *job, gbt_port *executor, const void **work) {
     launch *made = (launch *)job;
     gbti_mutex_lock(&executor->hub->lock);
-    gbt_status status = pack(made, executor);
+    gbt_status status = pack_locked(made, executor);
     gbti_mutex_unlock(&executor->hub->lock);
     return status == GBT_OK ? executor->context->backend->kernels->launch(executor, &made->packed, work)
                             : status;
@@ -232,9 +233,9 @@ static gbt_status record(launch *made, void *commands) {
     made->desc.flags |= GBT_LAUNCH_INLINE_ONLY;
     GBTI_TRY(prepare(made));
     gbti_mutex_lock(&port->hub->lock);
-    gbt_status status = gbti_job_find_views(port, &made->job);
+    gbt_status status = gbti_job_find_views_locked(port, &made->job);
     if (status == GBT_OK)
-        status = pack(made, port);
+        status = pack_locked(made, port);
     if (status == GBT_OK)
         port->context->backend->kernels->record(port, commands, &made->packed);
     gbti_mutex_unlock(&port->hub->lock);

@@ -94,7 +94,7 @@ static gbt_status new_module(gbt_hub *hub, const char *label, gbt_module **modul
         return GBTI_NO_MEMORY();
     **module = (gbt_module){{free_module, context_closes, is_idle}, hub};
     gbti_copy_text((*module)->label, sizeof(*module)->label, label);
-    gbti_mutex_init(&(*module)->lock);
+    gbti_mutex_init(&(*module)->lock, GBTI_LOCK_MODULE);
     return GBT_OK;
 }
 
@@ -136,8 +136,8 @@ static gbt_status get_instance(gbt_module *module, gbti_instance **list, gbti_co
     return status;
 }
 
-/* Under the module's lock. */
 static gbt_status get_function(gbt_kernel *kernel, gbti_context *context, void **function) {
+    GBTI_ASSERT_HELD(&kernel->module->lock);
     gbt_module *module = kernel->module;
     void *loaded;
     GBTI_TRY(get_instance(module, &module->instances, context, NULL, NULL, &loaded));
@@ -147,8 +147,8 @@ static gbt_status get_function(gbt_kernel *kernel, gbti_context *context, void *
     return get_instance(module, &kernel->instances, context, loaded, kernel->name, function);
 }
 
-/* Under the module's lock. */
 static gbt_status expect_same_variables(gbt_module *module, const gbti_context *context) {
+    GBTI_ASSERT_HELD(&module->lock);
     const gbti_instance *instance = *link_to(&module->instances, context);
     if (module->with_variables && module->with_variables != instance)
         return GBTI_FAIL(
@@ -203,8 +203,9 @@ static gbt_status find_cubin(gbt_module *module, gbti_context *context) {
     return compiled.size ? gbti_cubin_open(compiled, &module->parts.cubin) : GBT_OK;
 }
 
-/* Under structure_lock. CUDA loads it at once, since only CUDA says why code is refused. */
+/* CUDA loads it at once, since only CUDA says why code is refused. */
 static gbt_status load_first(gbt_module *module, const gbt_port *port) {
+    GBTI_ASSERT_HELD(&module->hub->structure_lock);
     gbti_context *context;
     void *loaded;
     bool has_device = port && !port->context->caps.is_host;
@@ -244,6 +245,7 @@ gbt_status gbt_module_load(gbt_hub *hub, const gbt_module_desc *desc, gbt_module
 
 gbt_status gbti_module_of_library(gbt_hub *hub, gbti_bytes code, gbti_bytes portable_code,
                                   gbt_module **module) {
+    GBTI_ASSERT_HELD(&hub->structure_lock);
     GBTI_TRY(new_module(hub, "gpubaton's own", module));
     (*module)->code = code;
     (*module)->portable_code = portable_code;
@@ -273,8 +275,9 @@ gbt_status gbt_module_destroy(gbt_module *module) {
     return GBT_OK;
 }
 
-/* Under structure_lock and the module's. */
 static gbt_status describe(gbt_kernel *kernel) {
+    GBTI_ASSERT_HELD(&kernel->module->hub->structure_lock);
+    GBTI_ASSERT_HELD(&kernel->module->lock);
     gbt_module *module = kernel->module;
     gbti_context *context;
     void *function;
@@ -287,8 +290,8 @@ static gbt_status describe(gbt_kernel *kernel) {
                               &signature->survey);
 }
 
-/* Under the module's lock. */
 static gbt_status find_kernel(gbt_module *module, const char *name, gbt_kernel **kernel) {
+    GBTI_ASSERT_HELD(&module->lock);
     for (*kernel = module->kernels; *kernel; *kernel = (*kernel)->next)
         if (strcmp((*kernel)->name, name) == 0)
             return GBT_OK;

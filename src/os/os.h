@@ -14,7 +14,13 @@
 #include <intrin.h>
 #endif
 
-void gbti_mutex_init(gbti_mutex *mutex);
+typedef struct gbti_mutex {
+    gbti_native_mutex native;
+    uint32_t rank;
+} gbti_mutex;
+
+/* A thread may block on a mutex only while it holds none of the same or a higher rank. Rank 0 is exempt. */
+void gbti_mutex_init(gbti_mutex *mutex, uint32_t rank);
 void gbti_mutex_destroy(gbti_mutex *mutex);
 void gbti_mutex_lock(gbti_mutex *mutex);
 bool gbti_mutex_try_lock(gbti_mutex *mutex);

@@ -11,8 +11,9 @@ static gbt_status check_consumer(const gbt_ring *ring, uint32_t consumer) {
                      ring->consumer_count - 1);
 }
 
-/* Under the lock. False once the time is up. */
+/* False once the time is up. */
 static bool await_change(gbt_ring *ring, uint64_t deadline) {
+    GBTI_ASSERT_HELD(&ring->lock);
     if (gbti_now_ns() >= deadline)
         return false;
     gbti_condition_wait_until(&ring->changed, &ring->lock, deadline);
@@ -205,6 +206,7 @@ static void end_read(gbt_ring *ring, uint32_t consumer, bool was_read) {
 
 /* Under the lock, of which it lets go. Reads that count as writes take turns. */
 static gbt_status acquire_in_turn(gbt_ring *ring, uint32_t consumer, gbt_port *port, uint64_t deadline) {
+    GBTI_ASSERT_HELD(&ring->lock);
     const gbti_ring_slot *slot = ring->consumers[consumer].slot;
     for (;;) {
         uint64_t ended = ring->reads_ended;

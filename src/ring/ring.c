@@ -33,11 +33,13 @@ static gbt_status create_all(gbt_hub *hub, const gbt_buffer_desc *buffer, const 
 }
 
 bool gbti_ring_slot_is_free(const gbt_ring *ring, const gbti_ring_slot *slot) {
+    GBTI_ASSERT_HELD(&ring->lock);
     return slot != ring->producer.slot && !slot->reading && !(slot->owed & ring->present) &&
            (ring->policy == GBT_RING_EVERY_FRAME || slot != ring->newest);
 }
 
 gbt_resource gbti_ring_slot_renew(gbt_ring *ring, gbti_ring_slot *slot) {
+    GBTI_ASSERT_HELD(&ring->lock);
     if (!slot->replacement.resource)
         return 0;
     gbt_resource old = slot->storage.resource;
@@ -106,7 +108,7 @@ gbt_status gbt_ring_create(gbt_hub *hub, const gbt_ring_desc *desc, gbt_ring **r
     made->consumer_count = given.consumer_count;
     made->present = UINT32_MAX >> (GBT_MAX_RING_CONSUMERS - given.consumer_count);
     gbti_copy_text(made->label, sizeof made->label, given.label && *given.label ? given.label : "unnamed");
-    gbti_mutex_init(&made->lock);
+    gbti_mutex_init(&made->lock, GBTI_LOCK_FRAMES);
     gbti_condition_init(&made->changed);
     gbt_status status = gbt_ring_resize(made, given.buffer, given.texture);
     if (status != GBT_OK) {

@@ -65,7 +65,7 @@ gbt_status gbti_frame_check_end(const gbt_frame *given, const gbt_frame *begun) 
 gbt_status gbti_frame_expect_released(gbt_hub *hub, uint64_t port, gbt_resource handle) {
     gbti_resource *resource;
     gbti_mutex_lock(&hub->lock);
-    gbt_status status = gbti_resource_find(hub, NULL, handle, &resource);
+    gbt_status status = gbti_resource_find_locked(hub, NULL, handle, &resource);
     GBTI_EACH_SLOT (slot, status == GBT_OK ? resource->holders : 0)
         if (hub->ports[slot]->serial != port)
             status = GBTI_FAIL(GBT_ERROR_CONFLICT, "port '%s' still holds the frame; release it first",
@@ -77,8 +77,8 @@ gbt_status gbti_frame_expect_released(gbt_hub *hub, uint64_t port, gbt_resource 
 gbt_status gbti_frame_release(gbt_hub *hub, uint64_t port, gbt_resource handle) {
     gbti_resource *resource;
     gbti_mutex_lock(&hub->lock);
-    gbt_port *holder = gbti_port_by_serial(hub, port);
-    bool held = holder && gbti_resource_find(hub, holder, handle, &resource) == GBT_OK &&
+    gbt_port *holder = gbti_port_by_serial_locked(hub, port);
+    bool held = holder && gbti_resource_find_locked(hub, holder, handle, &resource) == GBT_OK &&
                 resource->holders & GBTI_PORT_BIT(holder);
     gbti_mutex_unlock(&hub->lock);
     return held ? gbt_release(holder, &handle, 1) : GBT_OK;

@@ -117,7 +117,7 @@ gbt_status gbt_decoder_destroy(gbt_decoder *decoder) {
 
 static gbt_status find_port(const gbt_decoder *decoder, gbt_port **port) {
     gbti_mutex_lock(&decoder->hub->lock);
-    *port = gbti_port_by_serial(decoder->hub, decoder->port);
+    *port = gbti_port_by_serial_locked(decoder->hub, decoder->port);
     gbti_mutex_unlock(&decoder->hub->lock);
     return *port ? gbti_port_check(*port) : GBTI_FAIL(GBT_ERROR_STALE_HANDLE, "its port was detached");
 }

@@ -110,15 +110,14 @@ static gbt_status check_target(const gbti_output *output, const gbti_spec *spec,
     return GBT_OK;
 }
 
-/* Locked. */
-static gbt_status use_targets(const gbti_output *output, gbt_port *port, const gbt_resource *targets,
-                              uint32_t count, gbt_video_frame *frame) {
+static gbt_status use_targets_locked(const gbti_output *output, gbt_port *port, const gbt_resource *targets,
+                                     uint32_t count, gbt_video_frame *frame) {
     if (count != frame->texture_count)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "the frame needs %u targets, not %u", frame->texture_count,
                          count);
     for (uint32_t i = 0; i < count; i++) {
         gbti_resource *resource;
-        GBTI_TRY(gbti_resource_find(port->hub, port, targets[i], &resource));
+        GBTI_TRY(gbti_resource_find_locked(port->hub, port, targets[i], &resource));
         GBTI_TRY(gbti_blame(check_target(output, &resource->spec, &frame->textures[i]), resource, port));
         for (uint32_t earlier = 0; earlier < i; earlier++)
             if (targets[earlier] == targets[i])
@@ -173,7 +172,7 @@ static gbt_status take(gbti_output *output, gbt_port *port, uint32_t index, gbt_
     gbti_mutex_lock(&pool->hub->lock);
     pool->byte_limit = pool->stats.taken_bytes + (output->desc.frame_limit - pool->stats.taken) * spec.size;
     for (uint32_t i = 0; i < output->desc.port_count; i++) {
-        ports[desc.port_count] = gbti_port_by_serial(pool->hub, output->ports[i]);
+        ports[desc.port_count] = gbti_port_by_serial_locked(pool->hub, output->ports[i]);
         desc.port_count += ports[desc.port_count] != NULL;
     }
     gbti_mutex_unlock(&pool->hub->lock);
@@ -202,7 +201,7 @@ gbt_status gbti_output_provide(gbti_output *output, gbt_port *port, const gbt_re
     if (!target_count)
         return use_pools(output, port, frame);
     gbti_mutex_lock(&port->hub->lock);
-    gbt_status status = use_targets(output, port, targets, target_count, frame);
+    gbt_status status = use_targets_locked(output, port, targets, target_count, frame);
     gbti_mutex_unlock(&port->hub->lock);
     return status;
 }

@@ -59,11 +59,11 @@ typedef struct borrowed {
     gbt_resource handles[GBT_MAX_VIDEO_PLANES + 1];
 } borrowed;
 
-/* Locked. With no `texture`, it is the picture's buffer. */
-static gbt_status borrow(gbt_port *port, gbt_resource handle, const gbt_video_texture *texture,
-                         borrowed *taken) {
+/* With no `texture`, it is the picture's buffer. */
+static gbt_status borrow_locked(gbt_port *port, gbt_resource handle, const gbt_video_texture *texture,
+                                borrowed *taken) {
     gbti_resource *resource;
-    GBTI_TRY(gbti_resource_find(port->hub, port, handle, &resource));
+    GBTI_TRY(gbti_resource_find_locked(port->hub, port, handle, &resource));
     if (resource->holders & GBTI_PORT_BIT(port))
         return texture && resource->access == GBT_READ
                    ? gbti_blame(GBTI_FAIL(GBT_ERROR_NOT_ACQUIRED, "the port holds it for reading only"),
@@ -85,9 +85,9 @@ gbt_status gbti_video_pass(gbt_port *port, const gbti_output *output, const gbt_
         return write_rgb(port, picture, frame);
     borrowed taken = {0};
     gbti_mutex_lock(&port->hub->lock);
-    gbt_status status = picture->buffer ? borrow(port, picture->buffer, NULL, &taken) : GBT_OK;
+    gbt_status status = picture->buffer ? borrow_locked(port, picture->buffer, NULL, &taken) : GBT_OK;
     for (uint32_t i = 0; status == GBT_OK && i < frame->texture_count; i++)
-        status = borrow(port, frame->textures[i].resource, &frame->textures[i], &taken);
+        status = borrow_locked(port, frame->textures[i].resource, &frame->textures[i], &taken);
     gbti_mutex_unlock(&port->hub->lock);
     GBTI_TRY(status);
     GBTI_TRY(gbt_acquire_uses(port, taken.uses, taken.count));

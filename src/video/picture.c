@@ -32,7 +32,7 @@ static gbt_status check_format(gbt_video_format *format) {
 static gbt_status expect_in_buffer(gbt_port *port, gbt_resource buffer, uint64_t start, uint64_t size) {
     gbti_resource *resource;
     gbti_mutex_lock(&port->hub->lock);
-    gbt_status status = gbti_resource_find(port->hub, port, buffer, &resource);
+    gbt_status status = gbti_resource_find_locked(port->hub, port, buffer, &resource);
     gbti_spec spec = status == GBT_OK ? resource->spec : (gbti_spec){0};
     gbti_mutex_unlock(&port->hub->lock);
     GBTI_TRY(status);

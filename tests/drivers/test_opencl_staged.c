@@ -280,7 +280,10 @@ static gbt_port *lose_a_port_in_a_hold(unsigned refusals) {
         gbti_resource *resource;
         buffers[i] = new_buffer(64, NULL);
         OK(gbt_resource_register(port, buffers[i]));
-        OK(gbti_resource_find(hub, port, buffers[i], &resource));
+        gbti_mutex_lock(&hub->lock);
+        gbt_status found = gbti_resource_find_locked(hub, port, buffers[i], &resource);
+        gbti_mutex_unlock(&hub->lock);
+        OK(found);
         gbti_cl_view *view = (gbti_cl_view *)gbti_view_find(resource, port->context);
         if (!is_on_gpu(port))
             view->imported = view->object;

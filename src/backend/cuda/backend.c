@@ -73,7 +73,8 @@ static const gbti_keyed_mutex_ops keyed_mutex_ops = {
 
 const gbti_backend gbti_cuda_backend = {
     .api = GBT_API_CUDA,
-    .possible_imports = GBTI_HANDLE_OPAQUE | GBTI_HANDLES_REGISTERED | GBTI_HANDLE_KEYED,
+    .possible_imports =
+        GBTI_HANDLE_OPAQUE | GBTI_HANDLE_GL_OBJECT | GBTI_HANDLE_D3D11_OBJECT | GBTI_HANDLE_KEYED,
     .caps = {.waits_within_api = true, .frees_when_idle = true, .needs_measures = true},
     .kernels = &gbti_cu_kernel_ops,
     .codecs = &gbti_cu_codec_ops,

@@ -10,7 +10,7 @@ enum {
 };
 
 void gbti_cu_probe_init(gbti_cu_probe *probe) {
-    gbti_mutex_init(&probe->lock);
+    gbti_mutex_init(&probe->lock, 0);
     gbti_condition_init(&probe->changed);
 }
 

@@ -36,7 +36,7 @@ gbt_status gbti_cu_port_open(gbt_port *port, const void *desc) {
     port->native = calloc(1, sizeof(gbti_cu_port));
     if (!port->native)
         return GBTI_NO_MEMORY();
-    gbti_mutex_init(&((gbti_cu_port *)port->native)->milestone_lock);
+    gbti_mutex_init(&((gbti_cu_port *)port->native)->milestone_lock, 0);
     gbt_status status = open_port(port, desc);
     if (status != GBT_OK)
         gbti_cu_port_close(port);

@@ -15,7 +15,7 @@ static const GUID protection_key = {
 static gbti_mutex protection_lock;
 
 static void load_once(void) {
-    gbti_mutex_init(&protection_lock);
+    gbti_mutex_init(&protection_lock, 0);
     void *library = gbti_library_open("d3d11.dll");
     if (library)
         create_device = (PFN_D3D11_CREATE_DEVICE)gbti_library_function(library, "D3D11CreateDevice");

@@ -16,7 +16,7 @@ gbt_status gbti_d11_port_open(gbt_port *port, const void *desc) {
         free(own);
         return status;
     }
-    gbti_mutex_init(&own->lock);
+    gbti_mutex_init(&own->lock, 0);
     port->native = own;
     port->observer = GBTI_OBSERVE_BACKEND;
     return GBT_OK;

@@ -35,7 +35,7 @@ gbt_status gbti_d12_port_open(gbt_port *port, const void *desc) {
     gbti_d12_port *own = port->native = calloc(1, sizeof *own);
     if (!own)
         return GBTI_NO_MEMORY();
-    gbti_mutex_init(&own->lock);
+    gbti_mutex_init(&own->lock, 0);
     gbt_status status = open_port(port, desc);
     if (status != GBT_OK)
         gbti_d12_port_close(port);

@@ -176,7 +176,7 @@ static void probe_devices(void) {
 }
 
 static void make_probe_lock(void) {
-    gbti_mutex_init(&probed.lock);
+    gbti_mutex_init(&probed.lock, 0);
 }
 
 static gbt_status find_devices(device_list *list) {

@@ -6,10 +6,10 @@
 static gbti_vk_context *context_new(gbt_hub *hub) {
     gbti_vk_context *context = gbti_context_new(hub, &gbti_vulkan_backend, sizeof *context);
     if (context) {
-        gbti_mutex_init(&context->reserve_lock);
-        gbti_mutex_init(&context->export_lock);
-        gbti_mutex_init(&context->submit_lock);
-        gbti_mutex_init(&context->storage_lock);
+        gbti_mutex_init(&context->reserve_lock, 0);
+        gbti_mutex_init(&context->export_lock, 0);
+        gbti_mutex_init(&context->submit_lock, 0);
+        gbti_mutex_init(&context->storage_lock, 0);
     }
     return context;
 }

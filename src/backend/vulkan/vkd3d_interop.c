@@ -52,7 +52,7 @@ static VKAPI_ATTR PFN_vkVoidFunction VKAPI_CALL find(VkInstance instance, const 
 }
 
 static void start(void) {
-    gbti_mutex_init(&lock);
+    gbti_mutex_init(&lock, 0);
     gbti_vk_load_global(&loaded, NULL);
 }
 

@@ -33,10 +33,10 @@ static gbt_use use_at(const request *asked, uint32_t index) {
     return (gbt_use){.resource = asked->handles[index], .access = asked->access};
 }
 
-static gbti_replica *replica_of(const gbti_resource *resource, const gbti_view *view) {
+static gbti_replica *replica_of_locked(const gbti_resource *resource, const gbti_view *view) {
     if (view->replica)
         return view->replica;
-    gbti_replica *current = gbti_replica_current(resource);
+    gbti_replica *current = gbti_replica_current_locked(resource);
     return current ? current : resource->replicas;
 }
 
@@ -72,15 +72,15 @@ static gbt_status check_rule(const gbt_port *port, const gbti_resource *resource
 }
 
 /* What can be refused before a view, or a whole copy, is made for it. */
-static gbt_status check_use(const gbt_port *port, const gbt_use *use) {
+static gbt_status check_use_locked(const gbt_port *port, const gbt_use *use) {
     gbti_resource *resource;
     if (use->access < GBT_READ || use->access > GBT_DISCARD)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "access %u is not GBT_READ, GBT_WRITE or GBT_DISCARD",
                          use->access);
     if (use->reserved)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "gbt_use.reserved must be 0");
-    GBTI_TRY(gbti_find_after_evacuation(port, use->resource, &resource));
-    GBTI_TRY(gbti_resource_expect_port(resource, port));
+    GBTI_TRY(gbti_find_after_evacuation_locked(port, use->resource, &resource));
+    GBTI_TRY(gbti_resource_expect_port_locked(resource, port));
     if (resource->is_read_only && use->access != GBT_READ)
         return gbti_blame(
             GBTI_FAIL(GBT_ERROR_CONFLICT, "it is a channel's frame, which only its publisher writes"),
@@ -97,19 +97,20 @@ static gbt_status check_claim(const gbt_port *port, const gbt_use *use, gbti_cla
     return gbti_context_expect_current(claim->replica->allocator);
 }
 
-static gbt_status take_hold(gbt_port *port, const gbt_use *use, gbti_claim *claim) {
+static gbt_status take_hold_locked(gbt_port *port, const gbt_use *use, gbti_claim *claim) {
     *claim =
         (gbti_claim){.access = use->access, .entry_state = use->entry_state, .exit_state = use->exit_state};
-    GBTI_TRY(check_use(port, use));
-    GBTI_TRY(gbti_view_get(port, use->resource,
-                           use->access == GBT_DISCARD ? GBTI_FOR_MEMORY : GBTI_FOR_CONTENTS, &claim->resource,
-                           &claim->view));
+    GBTI_TRY(check_use_locked(port, use));
+    GBTI_TRY(gbti_view_get_locked(port, use->resource,
+                                  use->access == GBT_DISCARD ? GBTI_FOR_MEMORY : GBTI_FOR_CONTENTS,
+                                  &claim->resource, &claim->view));
     gbti_resource *resource = claim->resource;
-    claim->replica = replica_of(resource, claim->view);
+    claim->replica = replica_of_locked(resource, claim->view);
     claim->first_use = !claim->view->used;
     claim->copy_in = gbti_view_is_copy(claim->view) && use->access != GBT_DISCARD &&
                      claim->view->twin_version != resource->version;
     GBTI_TRY(gbti_blame(check_claim(port, use, claim), resource, port));
+    GBTI_ASSERT(!resource->holders || !(resource->exclusive || claim->exclusive));
     resource->holders |= GBTI_PORT_BIT(port);
     resource->access = claim->access;
     resource->exclusive = claim->exclusive;
@@ -117,19 +118,22 @@ static gbt_status take_hold(gbt_port *port, const gbt_use *use, gbti_claim *clai
     return GBT_OK;
 }
 
-void gbti_access_drop(gbt_port *port, gbti_resource *resource) {
+void gbti_access_drop_locked(gbt_port *port, gbti_resource *resource) {
+    GBTI_ASSERT_HELD(&port->hub->lock);
+    GBTI_ASSERT(resource->holders & GBTI_PORT_BIT(port));
     resource->holders &= ~GBTI_PORT_BIT(port);
-    gbti_resource_settle(port->hub, resource);
+    gbti_resource_settle_locked(port->hub, resource);
     if (!resource->references)
-        gbti_reaper_wake(port->hub);
+        gbti_reaper_wake_locked(port->hub);
 }
 
 static bool needs_refresh(const gbti_claim *claim) {
     return claim->access != GBT_DISCARD && claim->replica->version != claim->resource->version;
 }
 
-/* Locked, but lets go of the lock while it copies. */
-static gbt_status refresh(gbt_port *port, const gbti_batch *batch) {
+/* Lets go of the lock while it copies. */
+static gbt_status refresh_locked(gbt_port *port, const gbti_batch *batch) {
+    GBTI_ASSERT_HELD(&port->hub->lock);
     gbt_status status = GBT_OK;
     gbti_mutex_unlock(&port->hub->lock);
     for (uint32_t i = 0; status == GBT_OK && i < batch->claim_count; i++)
@@ -162,19 +166,19 @@ static gbt_status acquire(gbt_port *port, const request *asked, const void *work
     gbti_mutex_lock(&hub->lock);
     while (status == GBT_OK && batch.claim_count < asked->count) {
         gbt_use use = use_at(asked, batch.claim_count);
-        status = take_hold(port, &use, &batch.claims[batch.claim_count]);
+        status = take_hold_locked(port, &use, &batch.claims[batch.claim_count]);
         if (status == GBT_OK)
             stale |= needs_refresh(&batch.claims[batch.claim_count++]);
     }
     if (status == GBT_OK && stale)
-        status = refresh(port, &batch);
+        status = refresh_locked(port, &batch);
     if (status == GBT_OK && asked->make) {
         gbti_mutex_unlock(&hub->lock);
         status = asked->make(port, asked->user, &work);
         gbti_mutex_lock(&hub->lock);
     }
     if (status == GBT_OK && (batch.claim_count || work))
-        status = gbti_handoff_enter(port, &batch, work);
+        status = gbti_handoff_enter_locked(port, &batch, work);
     for (uint32_t i = 0; i < batch.claim_count; i++) {
         gbti_claim *claim = &batch.claims[i];
         claim->view->used |= status == GBT_OK;
@@ -185,9 +189,9 @@ static gbt_status acquire(gbt_port *port, const request *asked, const void *work
             count_twin_copies(hub, claim, work);
         }
         if (status != GBT_OK || work)
-            gbti_access_drop(port, claim->resource);
+            gbti_access_drop_locked(port, claim->resource);
     }
-    bool collect = work && status == GBT_OK && gbti_hand_off_has_to_collect(hub);
+    bool collect = work && status == GBT_OK && gbti_hand_off_has_to_collect_locked(hub);
     gbti_mutex_unlock(&hub->lock);
     if (collect)
         gbti_collect_retired(hub, GBTI_COLLECT_IN_HAND_OFF);
@@ -217,32 +221,33 @@ gbt_status gbti_access_submit_made(gbt_port *port, const gbt_use *uses, uint32_t
     return acquire(port, &(request){.uses = uses, .count = count, .make = make, .user = user}, NULL);
 }
 
-static gbti_claim held_claim(const gbt_port *port, gbti_resource *resource) {
+static gbti_claim held_claim_locked(const gbt_port *port, gbti_resource *resource) {
     gbti_view *view = gbti_view_find(resource, port->context);
     return (gbti_claim){.resource = resource,
-                        .replica = replica_of(resource, view),
+                        .replica = replica_of_locked(resource, view),
                         .view = view,
                         .access = resource->access,
                         .exit_state = view->exit_state,
                         .exclusive = resource->exclusive};
 }
 
-static gbt_status find_hold(gbt_port *port, gbt_resource handle, gbti_claim *claim) {
+static gbt_status find_hold_locked(gbt_port *port, gbt_resource handle, gbti_claim *claim) {
     gbti_resource *resource;
-    GBTI_TRY(gbti_resource_find(port->hub, port, handle, &resource));
+    GBTI_TRY(gbti_resource_find_locked(port->hub, port, handle, &resource));
     if (!(resource->holders & GBTI_PORT_BIT(port)) || resource->stamp == port->hub->stamp)
         return gbti_blame(
             GBTI_FAIL(GBT_ERROR_NOT_ACQUIRED, "the port does not hold it, or the call names it twice"),
             resource, port);
     resource->stamp = port->hub->stamp;
-    *claim = held_claim(port, resource);
+    *claim = held_claim_locked(port, resource);
     if (claim->view->route == GBT_MEMORY_REGISTERED)
         return gbti_blame(gbti_view_expect_current(claim->view), resource, port);
     return GBT_OK;
 }
 
-/* Locked, but lets go of the lock while it submits. */
-static gbt_status publish_host_writes(gbt_hub *hub, const gbti_batch *batch) {
+/* Lets go of the lock while it submits. */
+static gbt_status publish_host_writes_locked(gbt_hub *hub, const gbti_batch *batch) {
+    GBTI_ASSERT_HELD(&hub->lock);
     gbt_status status = GBT_OK;
     gbti_mutex_unlock(&hub->lock);
     for (uint32_t i = 0; status == GBT_OK && i < batch->claim_count; i++)
@@ -265,16 +270,16 @@ gbt_status gbt_release(gbt_port *port, const gbt_resource *resources, uint32_t c
     gbti_mutex_lock(&hub->lock);
     hub->stamp++;
     for (; status == GBT_OK && batch.claim_count < count; batch.claim_count++)
-        status = find_hold(port, resources[batch.claim_count], &batch.claims[batch.claim_count]);
+        status = find_hold_locked(port, resources[batch.claim_count], &batch.claims[batch.claim_count]);
     if (status == GBT_OK)
-        status = gbti_handoff_leave(port, &batch);
+        status = gbti_handoff_leave_locked(port, &batch);
     if (status == GBT_OK && port->context->caps.is_host)
-        status = publish_host_writes(hub, &batch);
+        status = publish_host_writes_locked(hub, &batch);
     for (uint32_t i = 0; status == GBT_OK && i < count; i++) {
         count_twin_copies(hub, &batch.claims[i], true);
-        gbti_access_drop(port, batch.claims[i].resource);
+        gbti_access_drop_locked(port, batch.claims[i].resource);
     }
-    bool collect = status == GBT_OK && gbti_hand_off_has_to_collect(hub);
+    bool collect = status == GBT_OK && gbti_hand_off_has_to_collect_locked(hub);
     gbti_mutex_unlock(&hub->lock);
     if (collect)
         gbti_collect_retired(hub, GBTI_COLLECT_IN_HAND_OFF);
@@ -286,9 +291,9 @@ static gbt_status look_up_hold(gbt_port *port, gbt_resource handle, gbti_claim *
     gbti_resource *resource;
     *claim = (gbti_claim){0};
     gbti_mutex_lock(&port->hub->lock);
-    gbt_status status = gbti_resource_find(port->hub, port, handle, &resource);
+    gbt_status status = gbti_resource_find_locked(port->hub, port, handle, &resource);
     if (status == GBT_OK && resource->holders & GBTI_PORT_BIT(port))
-        *claim = held_claim(port, resource);
+        *claim = held_claim_locked(port, resource);
     gbti_mutex_unlock(&port->hub->lock);
     return status;
 }

@@ -14,5 +14,5 @@ gbt_status gbti_access_return(gbt_port *port, const gbt_resource *handles, uint3
 typedef gbt_status gbti_work_maker(gbt_port *port, void *user, const void **work);
 gbt_status gbti_access_submit_made(gbt_port *port, const gbt_use *uses, uint32_t count, gbti_work_maker *make,
                                    void *user);
-/* Locked. Ends a port's hold, with no signal. */
-void gbti_access_drop(gbt_port *port, gbti_resource *resource);
+/* Ends a port's hold, with no signal. */
+void gbti_access_drop_locked(gbt_port *port, gbti_resource *resource);

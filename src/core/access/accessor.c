@@ -59,7 +59,7 @@ gbt_status gbti_view_read(gbt_port *port, gbt_resource resource, const gbti_aske
     gbti_resource *found;
     gbti_view *view;
     gbti_mutex_lock(&port->hub->lock);
-    gbt_status status = gbti_view_get(port, resource, GBTI_FOR_MEMORY, &found, &view);
+    gbt_status status = gbti_view_get_locked(port, resource, GBTI_FOR_MEMORY, &found, &view);
     if (status == GBT_OK) {
         status = check(port, found, view, asked);
         if (status == GBT_OK)

@@ -24,9 +24,10 @@ enum {
     MOST_PADDING = 256 /* which drivers need behind an object, and in which no other can be expected */
 };
 
-/* Locked. Adds a reference to the external memory that the object lies in, if another in it is adopted. */
-static gbt_status find_known_external_memory(const gbt_port *port, const gbti_foreign *foreign,
-                                             gbti_external_memory **out) {
+/* Adds a reference to the external memory that the object lies in, if another in it is adopted. */
+static gbt_status find_known_external_memory_locked(const gbt_port *port, const gbti_foreign *foreign,
+                                                    gbti_external_memory **out) {
+    GBTI_ASSERT_HELD(&port->hub->lock);
     gbti_map_entry *entry = NULL;
     do
         entry = gbti_map_find(&port->hub->external_memories, foreign->allocation_name, entry);
@@ -44,7 +45,7 @@ static gbt_status find_known_external_memory(const gbt_port *port, const gbti_fo
 static gbt_status find_external_memory(const gbt_port *port, const gbti_foreign *foreign,
                                        gbti_external_memory **external) {
     gbti_mutex_lock(&port->hub->lock);
-    gbt_status status = find_known_external_memory(port, foreign, external);
+    gbt_status status = find_known_external_memory_locked(port, foreign, external);
     gbti_mutex_unlock(&port->hub->lock);
     if (status != GBT_OK || *external)
         return status;
@@ -57,8 +58,9 @@ static gbt_status find_external_memory(const gbt_port *port, const gbti_foreign 
     return GBT_OK;
 }
 
-/* Locked, once the view is described. */
-static void give_adoption(gbti_view *view, gbti_adoption *adoption) {
+/* The view must have been described. */
+static void give_adoption_locked(gbti_view *view, gbti_adoption *adoption) {
+    GBTI_ASSERT_HELD(&adoption->context->hub->lock);
     view->adoption = adoption->resource->adoption = adoption;
 }
 
@@ -73,8 +75,8 @@ static gbt_status use_as_origin(gbt_hub *hub, gbti_adoption *adoption, const gbt
     replica->origin = view;
     gbti_view_describe(view, draft->allocator, replica, 0, GBT_MEMORY_SHARED);
     gbti_mutex_lock(&hub->lock);
-    give_adoption(view, adoption);
-    gbti_replica_link(hub, adoption->resource, replica);
+    give_adoption_locked(view, adoption);
+    gbti_replica_link_locked(hub, adoption->resource, replica);
     gbti_mutex_unlock(&hub->lock);
     return GBT_OK;
 }
@@ -92,8 +94,8 @@ static gbt_status share_in_place(gbt_port *port, gbti_adoption *adoption, const 
     gbti_view_describe(view, port->context, resource->replicas, 0, GBT_MEMORY_SHARED);
     view->used = true;
     gbti_mutex_lock(&hub->lock);
-    give_adoption(view, adoption);
-    gbti_view_link(hub, resource, view);
+    give_adoption_locked(view, adoption);
+    gbti_view_link_locked(hub, resource, view);
     gbti_mutex_unlock(&hub->lock);
     return GBT_OK;
 }
@@ -107,37 +109,38 @@ static gbt_status share_by_twin(gbt_port *port, gbti_adoption *adoption, uint64_
     gbti_view *twin;
     gbti_reach reach;
     gbti_mutex_lock(&hub->lock);
-    gbt_status status = gbti_plan_reach_replica(context, replica, &reach);
+    gbt_status status = gbti_plan_reach_replica_locked(context, replica, &reach);
     if (status == GBT_OK)
         status = reach.handle_kind
-                     ? gbti_view_import(context, replica, reach.handle_kind, reach.route, &twin)
+                     ? gbti_view_import_locked(context, replica, reach.handle_kind, reach.route, &twin)
                      : GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT, "no shareable copy of it can be made on %s",
                                  context->device.name);
     if (status == GBT_OK) {
         gbti_view_describe(view, context, replica, 0, GBT_MEMORY_DEVICE_COPY);
         view->spec = &resource->spec;
         view->twin = twin;
-        give_adoption(view, adoption);
-        gbti_view_link(hub, resource, view);
+        give_adoption_locked(view, adoption);
+        gbti_view_link_locked(hub, resource, view);
     }
     gbti_mutex_unlock(&hub->lock);
     return status;
 }
 
-/* Locked. */
-static gbt_status plan_adoption(gbt_port *port, const gbti_resource *resource, const gbti_foreign *foreign,
-                                const gbti_adoption *adoption, const gbti_replica *draft, uint64_t *by_twin) {
+static gbt_status plan_adoption_locked(gbt_port *port, const gbti_resource *resource,
+                                       const gbti_foreign *foreign, const gbti_adoption *adoption,
+                                       const gbti_replica *draft, uint64_t *by_twin) {
     const char *copy_reason = foreign->allocation.copy_reason;
-    gbt_status reached = gbti_plan_expect_all(port->hub, resource, draft);
+    gbt_status reached = gbti_plan_expect_all_locked(port->hub, resource, draft);
     if (!(resource->spec.flags & GBT_RESOURCE_ALLOW_COPY) || reached == GBT_ERROR_OUT_OF_MEMORY)
         return reached;
     gbti_saved_error refusal;
     gbti_error_save(&refusal);
     if (!(foreign->exports & GBTI_HANDLE_OPAQUE) && (!foreign->exports || reached != GBT_OK))
-        GBTI_TRY(gbti_plan_twin(port, resource, by_twin));
+        GBTI_TRY(gbti_plan_twin_locked(port, resource, by_twin));
     gbti_error_restore(&refusal);
     if (!copy_reason)
-        return gbti_plan_expect_copies(port->hub, resource, draft, gbti_resource_ports(port->hub, resource));
+        return gbti_plan_expect_copies_locked(port->hub, resource, draft,
+                                              gbti_resource_ports_locked(port->hub, resource));
     if (!*by_twin && reached == GBT_OK)
         return GBT_OK;
     if (*by_twin)
@@ -168,7 +171,7 @@ static gbt_status choose(gbt_port *port, const gbti_resource *resource, const gb
                          adoption->reason);
 
     gbti_mutex_lock(&port->hub->lock);
-    gbt_status status = plan_adoption(port, resource, foreign, adoption, draft, by_twin);
+    gbt_status status = plan_adoption_locked(port, resource, foreign, adoption, draft, by_twin);
     gbti_mutex_unlock(&port->hub->lock);
     return status;
 }
@@ -207,8 +210,8 @@ static gbt_status build(gbt_port *port, gbti_resource *resource, const gbti_fore
     return publish(port, resource, view, foreign->state);
 }
 
-static gbt_status adopt_anew(gbt_port *port, const gbti_resource *draft, const gbt_adopt_desc *desc,
-                             const gbti_foreign *foreign, gbt_resource *out) {
+static gbt_status adopt_anew_locked(gbt_port *port, const gbti_resource *draft, const gbt_adopt_desc *desc,
+                                    const gbti_foreign *foreign, gbt_resource *out) {
     gbt_hub *hub = port->hub;
     gbti_resource *resource = malloc(sizeof *resource);
     gbti_adoption *adoption = malloc(sizeof *adoption);
@@ -219,7 +222,11 @@ static gbt_status adopt_anew(gbt_port *port, const gbti_resource *draft, const g
                                     .object = foreign->object,
                                     .object_type = foreign->object_type,
                                     .may_export_block = desc->flags & GBT_ADOPT_EXPORT_WHOLE_BLOCK};
-    if (!resource || !adoption || gbti_adoption_add_callback(adoption, desc, &callback) != GBT_OK) {
+    gbti_mutex_lock(&hub->lock);
+    bool has_memory =
+        resource && adoption && gbti_adoption_add_callback_locked(adoption, desc, &callback) == GBT_OK;
+    gbti_mutex_unlock(&hub->lock);
+    if (!has_memory) {
         free(resource);
         free(adoption);
         return GBTI_NO_MEMORY();
@@ -232,31 +239,31 @@ static gbt_status adopt_anew(gbt_port *port, const gbti_resource *draft, const g
         return status;
     }
     gbti_mutex_lock(&hub->lock);
-    gbti_adoption_enter(adoption);
-    gbti_callback_confirm(callback);
+    gbti_adoption_enter_locked(adoption);
+    gbti_callback_confirm_locked(callback);
     hub->counters.bytes_copied += gbti_view_find(resource, port->context)->twin ? resource->spec.size : 0;
-    *out = gbti_table_enter(hub, resource);
+    *out = gbti_table_enter_locked(hub, resource);
     gbti_mutex_unlock(&hub->lock);
     return GBT_OK;
 }
 
-/* Locked. One that was destroyed, and that the GPU still has, comes back under a new handle. */
-static gbt_status revive(gbt_hub *hub, gbti_resource *resource, const gbti_resource *draft) {
+/* One that was destroyed, and that the GPU still has, comes back under a new handle. */
+static gbt_status revive_locked(gbt_hub *hub, gbti_resource *resource, const gbti_resource *draft) {
 
     if (!gbti_spec_equal(&resource->spec, &draft->spec))
         return GBTI_FAIL(GBT_ERROR_BUSY, "its adoption as '%s', with another usage or flags, has yet to end",
                          resource->label);
     if (!(draft->spec.flags & GBT_RESOURCE_ALLOW_COPY))
-        GBTI_TRY(gbti_plan_expect_all(hub, draft, resource->replicas));
-    gbti_unretire(hub, resource);
-    gbti_resource_renew(resource, draft);
-    gbti_table_enter(hub, resource);
+        GBTI_TRY(gbti_plan_expect_all_locked(hub, draft, resource->replicas));
+    gbti_unretire_locked(hub, resource);
+    gbti_resource_renew_locked(resource, draft);
+    gbti_table_enter_locked(hub, resource);
     return GBT_OK;
 }
 
-/* Locked, but lets go of the lock. */
-static gbt_status adopt_again(gbt_port *port, gbti_adoption *known, const gbti_resource *draft,
-                              const gbt_adopt_desc *desc, gbt_resource *out) {
+/* Lets go of the lock meanwhile. */
+static gbt_status adopt_again_locked(gbt_port *port, gbti_adoption *known, const gbti_resource *draft,
+                                     const gbt_adopt_desc *desc, gbt_resource *out) {
     gbt_hub *hub = port->hub;
     gbti_resource *resource = known->resource;
     if (!gbti_spec_same_contents(&resource->spec, &draft->spec))
@@ -264,7 +271,7 @@ static gbt_status adopt_again(gbt_port *port, gbti_adoption *known, const gbti_r
                          "the object is still adopted as '%s', with another size or format", resource->label);
     bool is_revived = !resource->references;
     if (is_revived)
-        GBTI_TRY(revive(hub, resource, draft));
+        GBTI_TRY(revive_locked(hub, resource, draft));
     if (is_revived)
         known->may_export_block = desc->flags & GBT_ADOPT_EXPORT_WHOLE_BLOCK;
     resource->references += !is_revived;
@@ -280,12 +287,12 @@ static gbt_status adopt_again(gbt_port *port, gbti_adoption *known, const gbti_r
     }
     gbti_callback *callback;
     if (status == GBT_OK)
-        status = gbti_adoption_add_callback(known, desc, &callback);
+        status = gbti_adoption_add_callback_locked(known, desc, &callback);
     if (status != GBT_OK) {
-        gbti_resource_unref(hub, resource);
+        gbti_resource_unref_locked(hub, resource);
         return status;
     }
-    gbti_callback_confirm(callback);
+    gbti_callback_confirm_locked(callback);
     *out = handle;
     return GBT_OK;
 }
@@ -331,8 +338,9 @@ gbt_status gbti_adopt_begin(gbt_port *port, gbt_api api, gbt_resource *resource)
     return gbti_port_check(port);
 }
 
-/* Locked. Nothing would order the two resources, or keep the memory of the one for the other. */
-static gbt_status refuse_own_view(const gbt_port *port, const gbti_foreign *foreign) {
+/* Nothing would order the two resources, or keep the memory of the one for the other. */
+static gbt_status refuse_own_view_locked(const gbt_port *port, const gbti_foreign *foreign) {
+    GBTI_ASSERT_HELD(&port->hub->lock);
     for (gbti_map_entry *entry = NULL;
          (entry = gbti_map_find(&port->hub->own_views, foreign->object, entry));) {
         const gbti_view *view = GBTI_OWNER(entry, gbti_view, by_object);
@@ -344,12 +352,13 @@ static gbt_status refuse_own_view(const gbt_port *port, const gbti_foreign *fore
     return GBT_OK;
 }
 
-/* Locked. Gives the adoption that the object has still, or NULL if it needs a new one. */
-static gbt_status find_earlier(const gbt_port *port, const gbti_foreign *foreign, gbti_adoption **known) {
-    *known = gbti_adoption_find(port, foreign);
+/* Gives the adoption that the object has still, or NULL if it needs a new one. */
+static gbt_status find_earlier_locked(const gbt_port *port, const gbti_foreign *foreign,
+                                      gbti_adoption **known) {
+    *known = gbti_adoption_find_locked(port, foreign);
     const gbti_resource *resource = *known ? (*known)->resource : NULL;
     if (!resource)
-        return refuse_own_view(port, foreign);
+        return refuse_own_view_locked(port, foreign);
     if (!resource->references && resource->holders)
         return GBTI_FAIL(GBT_ERROR_BUSY, "it was destroyed while port '%s' holds it; release it first",
                          port->hub->ports[gbti_lowest_bit(resource->holders)]->label);
@@ -366,14 +375,14 @@ static gbt_status try_adopt(gbt_port *port, const gbti_resource *draft, const gb
     gbti_adoption *known = NULL;
     gbti_mutex_lock(&hub->structure_lock);
     gbti_mutex_lock(&hub->lock);
-    gbt_status status = gbti_table_reserve(hub);
+    gbt_status status = gbti_table_reserve_locked(hub);
     if (status == GBT_OK)
-        status = find_earlier(port, foreign, &known);
+        status = find_earlier_locked(port, foreign, &known);
     if (status == GBT_OK && known)
-        status = adopt_again(port, known, draft, desc, resource);
+        status = adopt_again_locked(port, known, draft, desc, resource);
     gbti_mutex_unlock(&hub->lock);
     if (status == GBT_OK && !known)
-        status = adopt_anew(port, draft, desc, foreign, resource);
+        status = adopt_anew_locked(port, draft, desc, foreign, resource);
     gbti_mutex_unlock(&hub->structure_lock);
     return status;
 }

@@ -31,7 +31,8 @@ static void settle(gbti_async_read *read, bool arrived) {
     read->source = NULL;
 }
 
-void gbti_async_reads_drop_port(gbt_port *port, bool finished) {
+void gbti_async_reads_drop_port_locked(gbt_port *port, bool finished) {
+    GBTI_ASSERT_HELD(&port->hub->lock);
     for (size_t i = 0; i < GBT_ASYNC_READ_MAX_PENDING; i++) {
         gbti_async_read *read = &port->hub->async_reads[i];
         if (read->host == port)
@@ -107,8 +108,9 @@ gbt_status gbt_host_read_async(gbt_port *port, gbt_port *source, gbt_resource bu
     return status;
 }
 
-/* Locked, but lets go of the lock while it waits. */
-static gbt_status await(gbt_port *port, gbti_async_read *read, bool wait) {
+/* Lets go of the lock while it waits. */
+static gbt_status await_locked(gbt_port *port, gbti_async_read *read, bool wait) {
+    GBTI_ASSERT_HELD(&port->hub->lock);
     gbt_port *source = read->source;
     uint64_t value = read->value;
     source->pins++;
@@ -123,7 +125,7 @@ static gbt_status await(gbt_port *port, gbti_async_read *read, bool wait) {
     return read->source ? status : GBT_OK;
 }
 
-static gbt_status deliver(gbt_port *port, gbt_ticket ticket, void *data, uint32_t size, bool wait) {
+static gbt_status deliver_locked(gbt_port *port, gbt_ticket ticket, void *data, uint32_t size, bool wait) {
     gbti_async_read *read = ticket ? find_ticket(port->hub, ticket) : NULL;
     if (!read || read->host != port)
         return GBTI_FAIL(GBT_ERROR_STALE_HANDLE, "ticket %llu has ended, or is not port '%s''s",
@@ -132,7 +134,7 @@ static gbt_status deliver(gbt_port *port, gbt_ticket ticket, void *data, uint32_
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "the read is of %u bytes, and there is room for %u",
                          read->size, size);
     if (read->source)
-        GBTI_TRY(await(port, read, wait));
+        GBTI_TRY(await_locked(port, read, wait));
     gbt_status status = read->status;
     if (status == GBT_OK)
         memcpy(data, read->bytes, read->size);
@@ -144,7 +146,7 @@ gbt_status gbt_host_read_result(gbt_port *port, gbt_ticket ticket, void *data, u
     GBTI_TRY(gbti_port_expect(port, GBT_API_HOST));
     GBTI_REQUIRE(data);
     gbti_mutex_lock(&port->hub->lock);
-    gbt_status status = deliver(port, ticket, data, size, wait);
+    gbt_status status = deliver_locked(port, ticket, data, size, wait);
     gbti_mutex_unlock(&port->hub->lock);
     return status;
 }

@@ -2,5 +2,5 @@
 
 #include "core/base/backend.h"
 
-/* Locked. Settles the reads that involve a port that is going. */
-void gbti_async_reads_drop_port(gbt_port *port, bool finished);
+/* Settles the reads that involve a port that is going. */
+void gbti_async_reads_drop_port_locked(gbt_port *port, bool finished);

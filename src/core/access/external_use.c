@@ -19,21 +19,21 @@ gbt_status gbti_outside_enter(gbt_port *port, gbt_resource handle, gbt_fence *fe
     GBTI_TRY(gbt_fence_wait(port, fence, value));
     gbti_resource *resource;
     gbti_mutex_lock(&port->hub->lock);
-    gbt_status status = gbti_resource_find(port->hub, port, handle, &resource);
+    gbt_status status = gbti_resource_find_locked(port->hub, port, handle, &resource);
     if (status == GBT_OK && gbti_fence_is_on_gpu(fence, port))
         record_wait(port, resource->replicas);
     gbti_mutex_unlock(&port->hub->lock);
     return status;
 }
 
-/* Locked, but lets go of the lock. */
-static gbt_status follow(gbt_hub *hub, gbt_port *port, gbti_sync_point use) {
-    gbt_port *producer = gbti_port_by_serial(hub, use.serial);
+/* Lets go of the lock meanwhile. */
+static gbt_status follow_locked(gbt_hub *hub, gbt_port *port, gbti_sync_point use) {
+    gbt_port *producer = gbti_port_by_serial_locked(hub, use.serial);
     if (!producer || producer == port || use.value <= producer->completed)
         return GBT_OK;
     if (port)
-        return gbti_handoff_enter(port, &(gbti_batch){.after = &(gbti_wait){producer, .value = use.value}},
-                                  NULL);
+        return gbti_handoff_enter_locked(
+            port, &(gbti_batch){.after = &(gbti_wait){producer, .value = use.value}}, NULL);
     producer->pins++;
     gbti_mutex_unlock(&hub->lock);
     gbt_status status = gbti_wait_on_host(producer, use.value, producer->timeout_ns);
@@ -49,12 +49,12 @@ gbt_status gbti_outside_leave(gbt_hub *hub, gbt_port *port, gbt_resource handle)
     uint32_t count = 0;
     gbti_resource *resource;
     gbti_mutex_lock(&hub->lock);
-    gbt_status status = gbti_resource_find(hub, NULL, handle, &resource);
+    gbt_status status = gbti_resource_find_locked(hub, NULL, handle, &resource);
     const gbti_replica *replica = status == GBT_OK ? resource->replicas : NULL; /* it can have no copy */
     GBTI_EACH_SLOT (slot, replica ? replica->writer | replica->readers : 0)
         uses[count++] = (gbti_sync_point){hub->ports[slot]->serial, replica->last_use[slot]};
     for (uint32_t i = 0; status == GBT_OK && i < count; i++)
-        status = follow(hub, port, uses[i]);
+        status = follow_locked(hub, port, uses[i]);
     gbti_mutex_unlock(&hub->lock);
     return status;
 }
@@ -66,7 +66,7 @@ gbt_status gbti_outside_import(gbt_port *port, const gbt_resource_import_desc *d
     GBTI_TRY(gbt_resource_import(port->hub, &for_port, handle));
     gbti_resource *resource;
     gbti_mutex_lock(&port->hub->lock);
-    gbt_status status = gbti_resource_find(port->hub, NULL, *handle, &resource);
+    gbt_status status = gbti_resource_find_locked(port->hub, NULL, *handle, &resource);
     if (status == GBT_OK) {
         resource->lists_ports = false;
         resource->is_read_only = true;

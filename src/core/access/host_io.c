@@ -11,7 +11,7 @@ gbt_status gbti_host_describe(gbt_port *port, gbt_resource handle, gbt_resource_
                               gbti_resource *copy) {
     gbti_resource *resource;
     gbti_mutex_lock(&port->hub->lock);
-    gbt_status status = gbti_resource_find(port->hub, port, handle, &resource);
+    gbt_status status = gbti_resource_find_locked(port->hub, port, handle, &resource);
     if (status == GBT_OK)
         *copy = *resource;
     gbti_mutex_unlock(&port->hub->lock);

@@ -7,6 +7,7 @@
 #include <gpubaton/fence.h>
 
 #include "core/base/error.h"
+#include "core/base/handle_kind.h"
 #include "core/base/heap.h"
 #include "core/base/list.h"
 #include "core/base/map.h"
@@ -39,30 +40,6 @@ typedef struct gbti_resource gbti_resource;
 typedef struct gbti_view gbti_view;
 
 /* ---- Memory ---- */
-
-/* Kinds of handle through which memory passes between contexts, best first. */
-enum {
-    GBTI_HANDLE_OPAQUE = 1 << 0, /* the OS handle of the private device's memory: an fd, or Direct3D's */
-    GBTI_HANDLE_HOST_POINTER = 1 << 1, /* mapped memory */
-    GBTI_HANDLE_GL_OBJECT = 1 << 2,    /* a GL name */
-    GBTI_HANDLE_CPU_MEMORY = 1 << 3, /* the address of memory that only the CPU works on, in a known layout */
-    GBTI_HANDLE_D3D11_OBJECT = 1 << 4, /* an ID3D11Resource, in `pointer` */
-    GBTI_HANDLE_KEYED = 1 << 5,        /* the OS handle of a texture that has a keyed mutex */
-    GBTI_HANDLE_PACKED = 1 << 6,       /* the OS handle of a texture whose allocation is_packed */
-    GBTI_HANDLES_OS = GBTI_HANDLE_OPAQUE | GBTI_HANDLE_KEYED, /* kinds that come in `os` */
-    /* Kinds that the importer maps at each acquire. */
-    GBTI_HANDLES_REGISTERED = GBTI_HANDLE_GL_OBJECT | GBTI_HANDLE_D3D11_OBJECT
-};
-
-/* What an OS handle is of. All but the first are Windows's. */
-typedef enum gbti_os_memory {
-    GBTI_MEMORY_USUAL, /* an opaque fd, or a committed Direct3D 12 resource */
-    GBTI_MEMORY_D3D12_HEAP,
-    GBTI_MEMORY_D3D11_TEXTURE,
-    GBTI_MEMORY_D3D11_KMT,
-    GBTI_MEMORY_OPAQUE_NT, /* these two are Vulkan's */
-    GBTI_MEMORY_OPAQUE_KMT
-} gbti_os_memory;
 
 /* An import consumes `os`, whether it succeeds or not. */
 typedef struct gbti_handle {

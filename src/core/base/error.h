@@ -4,7 +4,7 @@
 #include <gpubaton/gpubaton.h>
 #include <stddef.h>
 
-#include "os/os.h"
+#include "os/assert.h"
 
 #define GBTI_TRY(call)             \
     do {                           \

@@ -63,7 +63,7 @@ static void give_up_mutexes(gbt_port *port) {
         gbti_resource *resource;
         gbti_claim claim = {0};
         gbti_mutex_lock(&port->hub->lock);
-        if (gbti_resource_find(port->hub, port, held, &resource) == GBT_OK)
+        if (gbti_resource_find_locked(port->hub, port, held, &resource) == GBT_OK)
             claim.view = gbti_view_find(resource, port->context);
         gbti_mutex_unlock(&port->hub->lock);
         gbti_keyed_give(port, &(gbti_batch){&claim, claim.view != NULL});
@@ -86,6 +86,7 @@ static gbt_status wait_for_lost(gbt_port *port) {
 }
 
 gbt_status gbti_port_quiesce(gbt_port *port, bool release) {
+    GBTI_ASSERT_HELD(&port->hub->structure_lock);
     if (port->context->gone)
         return GBT_OK;
     gbt_status status = release ? drain_and_release(port) : gbti_port_drain(port);
@@ -117,22 +118,22 @@ static gbt_status check_resource(gbti_resource *resource, void *user) {
     return GBT_OK;
 }
 
-static gbt_status note_other_work(gbti_resource *resource, void *user) {
+static gbt_status note_other_work_locked(gbti_resource *resource, void *user) {
     departure *leaving = user;
     const gbt_port *port = leaving->port, *copy_queue = port->context->copy_queue;
     uint64_t drained = GBTI_PORT_BIT(port) | (copy_queue ? GBTI_PORT_BIT(copy_queue) : 0);
     for (const gbti_replica *replica = resource->replicas; replica; replica = replica->next)
         if (leaving->takes_context && replica->owner == port->context)
-            gbti_last_uses_add(&leaving->other_work, replica, ~drained);
+            gbti_last_uses_add_locked(&leaving->other_work, replica, ~drained);
     return GBT_OK;
 }
 
-/* Locked, but lets go of the lock while it waits. On success nothing has been used since. */
-static gbt_status await_other_work(departure *leaving) {
+/* Lets go of the lock while it waits. On success nothing has been used since. */
+static gbt_status await_other_work_locked(departure *leaving) {
     gbt_hub *hub = leaving->port->hub;
     for (;;) {
-        GBTI_TRY(gbti_resources_visit(hub, check_resource, leaving));
-        gbti_resources_visit(hub, note_other_work, leaving);
+        GBTI_TRY(gbti_resources_visit_locked(hub, check_resource, leaving));
+        gbti_resources_visit_locked(hub, note_other_work_locked, leaving);
         if (!leaving->other_work.pending)
             return GBT_OK;
         gbti_mutex_unlock(&hub->lock);
@@ -157,7 +158,7 @@ static void forget_port(gbti_replica *replica, const gbt_port *port, bool finish
     replica->unrecorded_users &= ~bit;
 }
 
-static gbt_status leave_resource(gbti_resource *resource, void *user) {
+static gbt_status leave_resource_locked(gbti_resource *resource, void *user) {
     departure *leaving = user;
     gbt_port *port = leaving->port;
     resource->listed_ports &= ~GBTI_PORT_BIT(port);
@@ -167,25 +168,25 @@ static gbt_status leave_resource(gbti_resource *resource, void *user) {
             forget_port(replica, port->context->copy_queue, leaving->copy_queue_finished);
     }
     if (leaving->takes_context)
-        gbti_bounce_buffers_take(resource, port->context, &leaving->doomed_bounce_buffers);
+        gbti_bounce_buffers_take_locked(resource, port->context, &leaving->doomed_bounce_buffers);
     for (gbti_view *view = resource->views, *next; view; view = next) {
         next = view->next;
         if (port->lost && view->context == port->context && view->context->backend->memory->view_abandon)
             view->context->backend->memory->view_abandon(port, view);
         if (!view_goes(view, leaving))
             continue;
-        gbti_view_unlink(resource, view);
+        gbti_view_unlink_locked(resource, view);
         view->next = NULL;
         *leaving->doomed_end = view;
         leaving->doomed_end = &view->next;
     }
     if (resource->garbage.pile) { /* the part that was next may have gone */
-        gbti_garbage_remove(port->hub, &resource->garbage);
-        gbti_garbage_add_resource(port->hub, resource);
+        gbti_garbage_remove_locked(port->hub, &resource->garbage);
+        gbti_garbage_add_resource_locked(port->hub, resource);
     }
     if (resource->holders & GBTI_PORT_BIT(port)) { /* only a port that could not release */
         resource->version += resource->access != GBT_READ;
-        gbti_access_drop(port, resource);
+        gbti_access_drop_locked(port, resource);
     }
     return GBT_OK;
 }
@@ -199,13 +200,12 @@ static void free_doomed_views(const departure *leaving) {
     }
 }
 
-/* Locked. */
-static void vacate_slot(gbt_port *port) {
+static void vacate_slot_locked(gbt_port *port) {
     gbt_hub *hub = port->hub;
     hub->ports[port->slot] = NULL;
     hub->port_slots &= ~GBTI_PORT_BIT(port);
     hub->user_slots &= ~GBTI_PORT_BIT(port);
-    gbti_waiting_forget_port(port);
+    gbti_waiting_forget_port_locked(port);
     /* Whoever has pinned the port is waiting for work that is done, so this is short. */
     for (uint64_t start = gbti_now_ns(); port->pins;) {
         gbti_mutex_unlock(&hub->lock);
@@ -219,7 +219,7 @@ static void remove_own_port(gbt_port *port) {
         return;
     gbti_signal_thread_forget(port);
     gbti_mutex_lock(&port->hub->lock);
-    vacate_slot(port);
+    vacate_slot_locked(port);
     gbti_mutex_unlock(&port->hub->lock);
 }
 
@@ -240,6 +240,7 @@ static void free_context(gbti_context *context) {
 }
 
 void gbti_context_close(gbti_context *context) {
+    GBTI_ASSERT_HELD(&context->hub->structure_lock);
     gbt_hub *hub = context->hub;
     gbti_mutex_lock(&hub->collect_lock);
     remove_context(context);
@@ -257,8 +258,10 @@ static bool drain_or_signal(gbt_port *port) {
     return finished;
 }
 
-/* Under structure_lock and collect_lock. Takes the port out of the hub, and calls no driver to free. */
+/* Takes the port out of the hub, and calls no driver to free. */
 static gbt_status depart(departure *leaving, gbt_port *port) {
+    GBTI_ASSERT_HELD(&port->hub->structure_lock);
+    GBTI_ASSERT_HELD(&port->hub->collect_lock);
     gbt_hub *hub = port->hub;
     gbti_context *context = port->context;
     *leaving = (departure){.port = port, .takes_context = context->port_count == 1};
@@ -268,13 +271,13 @@ static gbt_status depart(departure *leaving, gbt_port *port) {
         leaving->takes_context && context->copy_queue && drain_or_signal(context->copy_queue);
 
     gbti_mutex_lock(&hub->lock);
-    gbt_status status = await_other_work(leaving);
+    gbt_status status = await_other_work_locked(leaving);
     if (status == GBT_OK) {
-        gbti_resources_visit(hub, leave_resource, leaving);
-        gbti_async_reads_drop_port(port, leaving->finished && !context->gone);
+        gbti_resources_visit_locked(hub, leave_resource_locked, leaving);
+        gbti_async_reads_drop_port_locked(port, leaving->finished && !context->gone);
         context->port_count -= !port->is_internal;
         hub->counters.ports -= !port->is_internal;
-        vacate_slot(port);
+        vacate_slot_locked(port);
     }
     gbti_mutex_unlock(&hub->lock);
     GBTI_TRY(status);
@@ -284,8 +287,8 @@ static gbt_status depart(departure *leaving, gbt_port *port) {
     return GBT_OK;
 }
 
-/* Under collect_lock. */
 static void free_departed(const departure *leaving) {
+    GBTI_ASSERT_HELD(&leaving->port->hub->collect_lock);
     gbti_context *context = leaving->port->context;
     free_doomed_views(leaving);
     gbti_port_free(leaving->port);
@@ -304,6 +307,7 @@ static gbt_status depart_with_kernel_stream(departure *leaving, gbt_port *port) 
 }
 
 gbt_status gbti_port_remove(gbt_port *port) {
+    GBTI_ASSERT_HELD(&port->hub->structure_lock);
     gbt_hub *hub = port->hub;
     departure leaving;
     gbti_mutex_lock(&hub->collect_lock);
@@ -330,8 +334,9 @@ static gbt_status depart_between_copies(departure *leaving, gbt_port *port) {
     return status;
 }
 
-/* Under structure_lock. Checks that the port can go, waits for it, and saves what would go with it. */
+/* Checks that the port can go, waits for it, and saves what would go with it. */
 static gbt_status prepare(gbt_port *port, bool gone) {
+    GBTI_ASSERT_HELD(&port->hub->structure_lock);
     gbt_hub *hub = port->hub;
     gbti_context *context = port->context;
     departure leaving = {.port = port, .takes_context = context->port_count == 1};
@@ -339,10 +344,10 @@ static gbt_status prepare(gbt_port *port, bool gone) {
     /* One native device may stand behind several contexts. */
     for (gbti_context *each = hub->contexts; gone && each; each = each->next)
         each->gone |= each->backend == context->backend && each->identity[0] == context->identity[0];
-    gbti_context_notice_if_gone(context);
+    gbti_context_notice_if_gone_locked(context);
     gbt_status status = gbti_context_expect_current(context);
     if (status == GBT_OK)
-        status = gbti_resources_visit(hub, check_resource, &leaving);
+        status = gbti_resources_visit_locked(hub, check_resource, &leaving);
     gbti_mutex_unlock(&hub->lock);
     GBTI_TRY(status);
     GBTI_TRY(gbti_port_quiesce(port, true));
@@ -353,7 +358,7 @@ static gbt_status prepare(gbt_port *port, bool gone) {
  * shows again there. */
 static gbt_status wait_before_locking(gbt_port *port) {
     gbti_mutex_lock(&port->hub->lock);
-    gbti_context_notice_if_gone(port->context);
+    gbti_context_notice_if_gone_locked(port->context);
     bool is_last = port->context->port_count == 1;
     gbti_mutex_unlock(&port->hub->lock);
     gbt_status status = gbti_port_drain(port);

@@ -8,8 +8,8 @@
 #include "core/state/objects.h"
 #include "core/state/resource.h"
 
-/* Locked. A copy that is to outlive the only ones that are current, or NULL. */
-static gbti_replica *stale_survivor(const gbti_resource *resource, const gbti_context *leaving) {
+/* A copy that is to outlive the only ones that are current, or NULL. */
+static gbti_replica *stale_survivor_locked(const gbti_resource *resource, const gbti_context *leaving) {
     gbti_replica *survivor = NULL;
     for (gbti_replica *replica = resource->replicas; replica; replica = replica->next) {
         if (replica->owner == leaving)
@@ -19,12 +19,12 @@ static gbti_replica *stale_survivor(const gbti_resource *resource, const gbti_co
         if (!survivor && !replica->owner->gone && gbti_context_is_current(replica->allocator))
             survivor = replica;
     }
-    return gbti_replica_current(resource) ? survivor : NULL;
+    return gbti_replica_current_locked(resource) ? survivor : NULL;
 }
 
-/* Locked, but lets go of the lock while it copies. The hold is only for the other ports to see, so a lost
- * port can have it too. */
-static gbt_status save_contents(gbt_port *port, gbti_resource *resource, gbti_replica *survivor) {
+/* Lets go of the lock while it copies. The hold is only for the other ports to see, so a lost port can have
+ * it too. */
+static gbt_status save_contents_locked(gbt_port *port, gbti_resource *resource, gbti_replica *survivor) {
     resource->holders |= GBTI_PORT_BIT(port);
     resource->access = GBT_READ;
     resource->exclusive = false;
@@ -36,11 +36,12 @@ static gbt_status save_contents(gbt_port *port, gbti_resource *resource, gbti_re
         gbti_log(port->hub, GBT_LOG_WARNING, "contents cannot be saved: %s", gbt_last_error()->message);
     gbti_mutex_lock(&port->hub->lock);
     resource->is_being_saved = false;
-    gbti_access_drop(port, resource);
+    gbti_access_drop_locked(port, resource);
     return is_hopeless ? GBT_OK : status;
 }
 
 gbt_status gbti_evacuate(gbt_port *port) {
+    GBTI_ASSERT_HELD(&port->hub->structure_lock);
     gbt_hub *hub = port->hub;
     gbt_status status = GBT_OK;
     gbti_mutex_lock(&hub->lock);
@@ -49,9 +50,9 @@ gbt_status gbti_evacuate(gbt_port *port) {
         if (!resource || !resource->references || (resource->holders && resource->exclusive) ||
             !gbti_view_find(resource, port->context))
             continue;
-        gbti_replica *survivor = stale_survivor(resource, port->context);
+        gbti_replica *survivor = stale_survivor_locked(resource, port->context);
         if (survivor)
-            status = save_contents(port, resource, survivor);
+            status = save_contents_locked(port, resource, survivor);
     }
     gbti_mutex_unlock(&hub->lock);
     return status;

@@ -37,10 +37,10 @@ gbt_status gbt_hub_create(const gbt_hub_desc *desc, gbt_hub **hub) {
         made->desc.timeout_ms = DEFAULT_TIMEOUT_MS;
     gbti_copy_text(made->device, sizeof made->device, given.device ? given.device : "");
     made->desc.device = made->device;
-    gbti_mutex_init(&made->lock);
-    gbti_mutex_init(&made->structure_lock);
-    gbti_mutex_init(&made->copy_lock);
-    gbti_mutex_init(&made->collect_lock);
+    gbti_mutex_init(&made->lock, GBTI_LOCK_HUB);
+    gbti_mutex_init(&made->structure_lock, GBTI_LOCK_STRUCTURE);
+    gbti_mutex_init(&made->copy_lock, GBTI_LOCK_COPY);
+    gbti_mutex_init(&made->collect_lock, GBTI_LOCK_COLLECT);
     made->fork_generation = gbti_fork_generation();
     gbti_reaper_start(made);
     *hub = made;
@@ -70,18 +70,19 @@ static void free_everything(gbt_hub *hub) {
     gbti_mutex_lock(&hub->structure_lock);
     gbti_children_free(hub);
     gbti_mutex_lock(&hub->lock);
-    gbti_fences_free(hub);
-    gbti_pools_close(hub);
+    gbti_fences_free_locked(hub);
+    gbti_pools_close_locked(hub);
     for (uint32_t i = 0; i < hub->table_size; i++) {
         gbti_resource *resource = hub->table[i].resource;
         if (!resource)
             continue;
         resource->references = 0;
         resource->holders = 0;
-        gbti_resource_settle(hub, resource);
+        gbti_resource_settle_locked(hub, resource);
     }
     while (hub->awaited_slots[GBTI_WAITING_RETIRED])
-        gbti_waiting_forget_port(hub->ports[gbti_lowest_bit(hub->awaited_slots[GBTI_WAITING_RETIRED])]);
+        gbti_waiting_forget_port_locked(
+            hub->ports[gbti_lowest_bit(hub->awaited_slots[GBTI_WAITING_RETIRED])]);
     gbti_mutex_unlock(&hub->lock);
     gbti_mutex_unlock(&hub->structure_lock);
     gbti_collect_retired(hub, GBTI_COLLECT_ALL);

@@ -75,11 +75,11 @@ static gbt_status check_state(const gbt_port *port, gbti_view *view, uint32_t st
     return GBT_OK;
 }
 
-/* Locked. `claims` gets each resource, and whether the port holds it as a non-zero access. */
-static gbt_status find_claims(gbt_port *port, gbti_job *job, gbti_claim *claims) {
+/* `claims` gets each resource, and whether the port holds it as a non-zero access. */
+static gbt_status find_claims_locked(gbt_port *port, gbti_job *job, gbti_claim *claims) {
     for (uint32_t i = 0; i < job->count; i++) {
         gbti_resource *resource;
-        GBTI_TRY(gbti_resource_find(port->hub, port, job->uses[i].resource, &resource));
+        GBTI_TRY(gbti_resource_find_locked(port->hub, port, job->uses[i].resource, &resource));
         gbti_view *view = gbti_view_find(resource, port->context);
         if (!view || !view->replica)
             return gbti_blame(
@@ -95,9 +95,10 @@ static gbt_status find_claims(gbt_port *port, gbti_job *job, gbti_claim *claims)
     return GBT_OK;
 }
 
-gbt_status gbti_job_find_views(gbt_port *port, gbti_job *job) {
+gbt_status gbti_job_find_views_locked(gbt_port *port, gbti_job *job) {
+    GBTI_ASSERT_HELD(&port->hub->lock);
     gbti_claim claims[GBT_MAX_LAUNCH_RESOURCES];
-    GBTI_TRY(find_claims(port, job, claims));
+    GBTI_TRY(find_claims_locked(port, job, claims));
     for (uint32_t i = 0; i < job->count; i++)
         GBTI_TRY(gbti_blame(check_state(port, claims[i].view, claims[i].entry_state, false),
                             claims[i].resource, port));
@@ -119,11 +120,10 @@ static gbt_status check_hold(const gbt_port *port, const gbti_claim *claim, cons
     return check_state(port, claim->view, use->entry_state, claim->access);
 }
 
-/* Locked. */
-static gbt_status find_borrowed(gbt_port *port, gbti_job *job, borrowed *taken) {
+static gbt_status find_borrowed_locked(gbt_port *port, gbti_job *job, borrowed *taken) {
     gbti_claim claims[GBT_MAX_LAUNCH_RESOURCES];
     taken->count = 0;
-    GBTI_TRY(find_claims(port, job, claims));
+    GBTI_TRY(find_claims_locked(port, job, claims));
     for (uint32_t i = 0; i < job->count; i++) {
         GBTI_TRY(gbti_blame(check_hold(port, &claims[i], &job->uses[i]), claims[i].resource, port));
         if (claims[i].access)
@@ -139,7 +139,7 @@ static gbt_status enqueue_held(gbt_port *port, void *user, const void **work) {
     gbti_job *job = user;
     gbti_claim claims[GBT_MAX_LAUNCH_RESOURCES];
     gbti_mutex_lock(&port->hub->lock);
-    gbt_status status = find_claims(port, job, claims);
+    gbt_status status = find_claims_locked(port, job, claims);
     gbti_mutex_unlock(&port->hub->lock);
     return status == GBT_OK ? job->enqueue(job, port, work) : status;
 }
@@ -155,35 +155,35 @@ static gbt_status submit(gbt_port *port, gbti_job *job, const borrowed *taken) {
     return gbti_port_submitted(port, port->context->backend->commands->submit(port, &(gbti_batch){0}, work));
 }
 
-/* Locked. The kernel stream's view of the memory that the port's claim is on. */
-static gbt_status share_with(gbt_port *kernel_stream, const gbti_claim *claim, gbti_view **view) {
+/* The kernel stream's view of the memory that the port's claim is on. */
+static gbt_status share_with_locked(gbt_port *kernel_stream, const gbti_claim *claim, gbti_view **view) {
     *view = gbti_view_find(claim->resource, kernel_stream->context);
     gbti_reach reach;
     if (*view && (*view)->replica == claim->replica)
         return GBT_OK;
-    GBTI_TRY(gbti_plan_reach_replica(kernel_stream->context, claim->replica, &reach));
+    GBTI_TRY(gbti_plan_reach_replica_locked(kernel_stream->context, claim->replica, &reach));
     if (!*view && reach.replica)
-        return gbti_view_make(kernel_stream, claim->resource, &reach, view);
+        return gbti_view_make_locked(kernel_stream, claim->resource, &reach, view);
     char reason[GBTI_REASON_SIZE * 2] = "the library's stream works on another port's copy";
-    gbti_plan_explain(kernel_stream->context, claim->replica, reason, sizeof reason);
+    gbti_plan_explain_locked(kernel_stream->context, claim->replica, reason, sizeof reason);
     return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "CUDA cannot work on the memory that the port has: %s", reason);
 }
 
-/* Locked. `own` gets the port's claims, and `lent` the kernel stream's. */
-static gbt_status find_loan(gbt_port *port, gbt_port *kernel_stream, gbti_job *job, gbti_claim *own,
-                            gbti_claim *lent) {
-    GBTI_TRY(find_claims(port, job, own));
+/* `own` gets the port's claims, and `lent` the kernel stream's. */
+static gbt_status find_loan_locked(gbt_port *port, gbt_port *kernel_stream, gbti_job *job, gbti_claim *own,
+                                   gbti_claim *lent) {
+    GBTI_TRY(find_claims_locked(port, job, own));
     for (uint32_t i = 0; i < job->count; i++) {
         gbti_view *view;
-        GBTI_TRY(gbti_blame(share_with(kernel_stream, &own[i], &view), own[i].resource, port));
-        lent[i] = gbti_internal_claim(view, job->uses[i].access);
+        GBTI_TRY(gbti_blame(share_with_locked(kernel_stream, &own[i], &view), own[i].resource, port));
+        lent[i] = gbti_internal_claim_locked(view, job->uses[i].access);
         lent[i].resource = own[i].resource;
         job->touches[i] = (gbti_touch){view};
     }
     return GBT_OK;
 }
 
-static void worsen(gbt_route *route, const gbti_view *view) {
+static void worsen_locked(gbt_route *route, const gbti_view *view) {
     gbt_memory_route memory = view->twin ? GBT_MEMORY_DEVICE_COPY : view->route;
     if (memory <= route->memory)
         return;
@@ -191,18 +191,19 @@ static void worsen(gbt_route *route, const gbti_view *view) {
     if (view->twin)
         gbti_copy_text(route->memory_reason, sizeof route->memory_reason, view->adoption->reason);
     else
-        gbti_plan_explain(view->context, view->replica, route->memory_reason, sizeof route->memory_reason);
+        gbti_plan_explain_locked(view->context, view->replica, route->memory_reason,
+                                 sizeof route->memory_reason);
 }
 
 gbt_status gbti_job_route(gbt_port *port, gbt_port *kernel_stream, gbti_job *job, gbt_route *route) {
     gbti_claim own[GBT_MAX_LAUNCH_RESOURCES], lent[GBT_MAX_LAUNCH_RESOURCES];
     *route = (gbt_route){.memory = GBT_MEMORY_SHARED, .sync = kernel_stream ? GBT_SYNC_GPU : GBT_SYNC_INLINE};
     gbti_mutex_lock(&port->hub->lock);
-    gbt_status status =
-        kernel_stream ? find_loan(port, kernel_stream, job, own, lent) : find_claims(port, job, own);
+    gbt_status status = kernel_stream ? find_loan_locked(port, kernel_stream, job, own, lent)
+                                      : find_claims_locked(port, job, own);
     for (uint32_t i = 0; status == GBT_OK && i < job->count; i++) {
-        worsen(route, own[i].view);
-        worsen(route, job->touches[i].view);
+        worsen_locked(route, own[i].view);
+        worsen_locked(route, job->touches[i].view);
         if (route->sync == GBT_SYNC_GPU)
             route->sync = gbti_order_route(port, kernel_stream, own[i].replica, route->sync_reason,
                                            sizeof route->sync_reason);
@@ -225,26 +226,27 @@ static bool note(outcome *so_far, gbt_status status) {
     return status == GBT_OK;
 }
 
-/* Locked, but lets go of the lock. Besides what the claims need, each side follows all of the other's work,
- * so that the port's fences and gbt_port_finish cover the job. Without semaphores, those block anyway. */
-static void lend(gbt_port *port, gbt_port *kernel_stream, gbti_job *job, outcome *so_far) {
+/* Lets go of the lock meanwhile. Besides what the claims need, each side follows all of the other's work, so
+ * that the port's fences and gbt_port_finish cover the job. Without semaphores, those block anyway. */
+static void lend_locked(gbt_port *port, gbt_port *kernel_stream, gbti_job *job, outcome *so_far) {
     gbt_hub *hub = port->hub;
     gbti_claim own[GBT_MAX_LAUNCH_RESOURCES], lent[GBT_MAX_LAUNCH_RESOURCES];
-    if (!note(so_far, find_loan(port, kernel_stream, job, own, lent)) ||
-        !note(so_far, gbti_handoff_leave(port, &(gbti_batch){own, job->count, .bridged_to = kernel_stream})))
+    if (!note(so_far, find_loan_locked(port, kernel_stream, job, own, lent)) ||
+        !note(so_far,
+              gbti_handoff_leave_locked(port, &(gbti_batch){own, job->count, .bridged_to = kernel_stream})))
         return;
     bool follow = gbti_order_is_on_gpu(port, kernel_stream);
     gbti_wait given = {port, .value = port->signalled};
     if (note(so_far,
-             gbti_handoff_enter(kernel_stream,
-                                &(gbti_batch){lent, job->count, .after = follow ? &given : NULL}, NULL))) {
+             gbti_handoff_enter_locked(
+                 kernel_stream, &(gbti_batch){lent, job->count, .after = follow ? &given : NULL}, NULL))) {
         gbti_mutex_unlock(&hub->lock);
         bool launched = note(so_far, job->enqueue(job, kernel_stream, NULL));
         gbti_mutex_lock(&hub->lock);
         hub->counters.stream_launches += launched;
         /* Without that signal, nothing can follow the kernel. */
-        if (!note(so_far,
-                  gbti_handoff_leave(kernel_stream, &(gbti_batch){lent, job->count, .bridged_to = port})))
+        if (!note(so_far, gbti_handoff_leave_locked(kernel_stream,
+                                                    &(gbti_batch){lent, job->count, .bridged_to = port})))
             port->lost |= launched;
     }
     for (uint32_t i = 0; i < job->count; i++) {
@@ -255,7 +257,7 @@ static void lend(gbt_port *port, gbt_port *kernel_stream, gbti_job *job, outcome
     }
     gbti_wait returned = {kernel_stream, .value = kernel_stream->signalled};
     /* Its release would else hide the kernel stream's work from later users. */
-    if (!note(so_far, gbti_handoff_enter(
+    if (!note(so_far, gbti_handoff_enter_locked(
                           port, &(gbti_batch){own, job->count, .after = follow ? &returned : NULL}, NULL)))
         port->lost = true;
 }
@@ -264,10 +266,10 @@ gbt_status gbti_job_run(gbt_port *port, gbt_port *kernel_stream, gbti_job *job) 
     gbt_hub *hub = port->hub;
     borrowed taken;
     gbti_mutex_lock(&hub->lock);
-    gbt_status status = find_borrowed(port, job, &taken);
+    gbt_status status = find_borrowed_locked(port, job, &taken);
     if (status == GBT_OK && kernel_stream) { /* now, since a discard cannot be taken back */
         gbti_claim own[GBT_MAX_LAUNCH_RESOURCES], lent[GBT_MAX_LAUNCH_RESOURCES];
-        status = find_loan(port, kernel_stream, job, own, lent);
+        status = find_loan_locked(port, kernel_stream, job, own, lent);
     }
     gbti_mutex_unlock(&hub->lock);
     GBTI_TRY(status);
@@ -279,7 +281,7 @@ gbt_status gbti_job_run(gbt_port *port, gbt_port *kernel_stream, gbti_job *job) 
     so_far.status = GBT_OK;
     if (kernel_stream) {
         gbti_mutex_lock(&hub->lock);
-        lend(port, kernel_stream, job, &so_far);
+        lend_locked(port, kernel_stream, job, &so_far);
         gbti_mutex_unlock(&hub->lock);
     } else {
         note(&so_far, enqueue_held(port, job, NULL));

@@ -18,8 +18,8 @@ gbt_status gbti_port_expect_mapped(const gbt_port *port, uint64_t address, uint6
 gbt_status gbti_job_add(gbti_job *job, gbt_resource resource, gbt_access access, uint32_t state);
 /* The executor's view of a resource that was added. */
 gbti_view *gbti_job_view(const gbti_job *job, gbt_resource resource, uint32_t plane);
-/* Locked. Gives the job the port's views, and checks its states. */
-gbt_status gbti_job_find_views(gbt_port *port, gbti_job *job);
+/* Gives the job the port's views, and checks its states. */
+gbt_status gbti_job_find_views_locked(gbt_port *port, gbti_job *job);
 /* How the resources would pass to the kernel stream, if there is one, whose views it makes. */
 gbt_status gbti_job_route(gbt_port *port, gbt_port *kernel_stream, gbti_job *job, gbt_route *route);
 /* With a NULL `kernel_stream`, on the port's own queue. */

@@ -44,6 +44,7 @@ gbt_status gbti_kernel_stream_sees(gbt_hub *hub, const gbt_device_info *device, 
 
 gbt_status gbti_kernel_context_get(gbt_hub *hub, const gbt_device_info *device, bool any,
                                    gbti_context **context) {
+    GBTI_ASSERT_HELD(&hub->structure_lock);
     const gbti_backend *backend;
     GBTI_TRY(gbti_kernel_stream_backend(hub, &backend));
     gbt_device_info devices[GBTI_MAX_DEVICES], storage;

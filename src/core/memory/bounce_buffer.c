@@ -43,6 +43,7 @@ static bool touches(const gbti_bounce_buffer *bounce_buffer, const gbti_context 
 
 gbt_status gbti_bounce_buffer_get(gbti_resource *resource, gbti_context *a, gbti_context *b,
                                   gbti_bounce_buffer **out) {
+    GBTI_ASSERT_HELD(&a->hub->copy_lock);
     gbti_bounce_buffer *bounce_buffer = resource->bounce_buffers;
     while (bounce_buffer && !(touches(bounce_buffer, a) && touches(bounce_buffer, b)))
         bounce_buffer = bounce_buffer->next;
@@ -65,8 +66,9 @@ gbt_status gbti_bounce_buffer_get(gbti_resource *resource, gbti_context *a, gbti
     return GBT_OK;
 }
 
-void gbti_bounce_buffers_take(gbti_resource *resource, const gbti_context *context,
-                              gbti_bounce_buffer **taken) {
+void gbti_bounce_buffers_take_locked(gbti_resource *resource, const gbti_context *context,
+                                     gbti_bounce_buffer **taken) {
+    GBTI_ASSERT_HELD(&context->hub->lock);
     for (gbti_bounce_buffer **link = &resource->bounce_buffers; *link;) {
         gbti_bounce_buffer *bounce_buffer = *link;
         if (!touches(bounce_buffer, context)) {

@@ -7,7 +7,7 @@ gbt_status gbti_bounce_buffer_get(gbti_resource *resource, gbti_context *a, gbti
                                   gbti_bounce_buffer **out);
 /* The room that a level of that size takes in a bounce buffer. */
 uint64_t gbti_bounce_buffer_room(uint64_t size);
-/* Locked. Moves those that the context has pinned to the list at `taken`. */
-void gbti_bounce_buffers_take(gbti_resource *resource, const gbti_context *context,
-                              gbti_bounce_buffer **taken);
+/* Moves those that the context has pinned to the list at `taken`. */
+void gbti_bounce_buffers_take_locked(gbti_resource *resource, const gbti_context *context,
+                                     gbti_bounce_buffer **taken);
 void gbti_bounce_buffers_free(gbti_bounce_buffer *bounce_buffer);

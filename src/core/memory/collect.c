@@ -46,16 +46,16 @@ static uint64_t slots_of_native_context(const gbti_context *context) {
     return slots;
 }
 
-static bool has_reached(gbt_port *port, uint64_t value) {
-    gbt_status status = gbti_poll_pinned(port, value);
+static bool has_reached_locked(gbt_port *port, uint64_t value) {
+    gbt_status status = gbti_poll_pinned_locked(port, value);
     return status == GBT_OK || status == GBT_ERROR_DRIVER;
 }
 
-static bool ports_are_idle(const gbti_context *context) {
+static bool ports_are_idle_locked(const gbti_context *context) {
     GBTI_EACH_SLOT (slot, slots_of_native_context(context)) {
         gbt_port *port = context->hub->ports[slot];
         if ((port->has_unsignalled_work && !context->backend->port->context_is_idle) ||
-            !has_reached(port, port->signalled))
+            !has_reached_locked(port, port->signalled))
             return false;
     }
     return true;
@@ -63,14 +63,14 @@ static bool ports_are_idle(const gbti_context *context) {
 
 /* Whether too much has been put off, and the work that was queued at that time has run. So one long kernel is
  * never waited for. */
-static bool is_overdue(const gbti_context *context, gbti_garbage_pile *pile) {
+static bool is_overdue_locked(const gbti_context *context, gbti_garbage_pile *pile) {
     if (pile->bytes < MOST_PUT_OFF_BYTES && pile->count < MOST_PUT_OFF_ITEMS)
         return false;
     GBTI_EACH_SLOT (slot, slots_of_native_context(context)) {
         gbt_port *port = context->hub->ports[slot];
         if (!pile->is_full)
             port->last_value_before_full = port->signalled;
-        else if (!has_reached(port, port->last_value_before_full))
+        else if (!has_reached_locked(port, port->last_value_before_full))
             return false;
     }
     bool was_full = pile->is_full;
@@ -78,7 +78,8 @@ static bool is_overdue(const gbti_context *context, gbti_garbage_pile *pile) {
     return was_full;
 }
 
-static bool driver_is_idle(gbti_context *context, uint64_t patience_ns) {
+static bool driver_is_idle_locked(gbti_context *context, uint64_t patience_ns) {
+    GBTI_ASSERT_HELD(&context->hub->lock);
     gbti_mutex_unlock(&context->hub->lock);
     bool is_idle = !context->backend->port->context_is_idle ||
                    context->backend->port->context_is_idle(context, patience_ns);
@@ -90,19 +91,19 @@ static bool may_stall(const collection *self, const gbti_context *owner) {
     return self->collector == GBTI_COLLECT_ALL || owner == self->forced;
 }
 
-/* Lets go of the lock. */
-static bool check_idle(collection *self, const gbti_context *owner, gbti_garbage_pile *pile,
-                       gbti_context *context) {
+/* Lets go of the lock meanwhile. */
+static bool check_idle_locked(collection *self, const gbti_context *owner, gbti_garbage_pile *pile,
+                              gbti_context *context) {
     if (context->gone || (context == self->idle && gbti_now_ns() - self->idle_ns < TURN_NS))
         return true;
-    bool is_known_busy = !ports_are_idle(context);
+    bool is_known_busy = !ports_are_idle_locked(context);
     /* Behind a wait for another process, a free might never return. */
     bool is_due =
-        !gbti_fences_hold_up(self->hub) &&
-        (!is_known_busy || (self->collector != GBTI_COLLECT_IN_HAND_OFF && is_overdue(context, pile)));
+        !gbti_fences_hold_up_locked(self->hub) &&
+        (!is_known_busy || (self->collector != GBTI_COLLECT_IN_HAND_OFF && is_overdue_locked(context, pile)));
     bool is_idle =
         is_due &&
-        driver_is_idle(context, self->collector == GBTI_COLLECT_IN_FINISH ? FINISH_NS : GBTI_BRIEF_NS);
+        driver_is_idle_locked(context, self->collector == GBTI_COLLECT_IN_FINISH ? FINISH_NS : GBTI_BRIEF_NS);
     if (!is_idle && !may_stall(self, owner))
         return false;
     if (!is_idle || (is_known_busy && !context->backend->port->context_is_idle))
@@ -121,42 +122,42 @@ static gbti_garbage *first_of(const gbti_garbage_pile *pile) {
     return GBTI_OWNER(pile->items.first, gbti_garbage, node);
 }
 
-static void collect_pile(collection *self, gbti_context *owner, uint32_t needs) {
+static void collect_pile_locked(collection *self, gbti_context *owner, uint32_t needs) {
     gbti_garbage_pile *pile = &owner->garbage[needs];
     bool is_allowed = needs & GBTI_NEEDS_CALLER ? self->collector != GBTI_COLLECT_IN_REAPER
                                                 : self->collector != GBTI_COLLECT_IN_HAND_OFF;
     if (!pile->count || !is_allowed || !gbti_context_is_current(owner))
         return;
-    gbti_context_notice_if_gone(owner);
+    gbti_context_notice_if_gone_locked(owner);
     while (pile->count && has_time(self)) {
         gbti_context *context = first_of(pile)->context;
-        if (needs & GBTI_NEEDS_IDLE && !check_idle(self, owner, pile, context))
+        if (needs & GBTI_NEEDS_IDLE && !check_idle_locked(self, owner, pile, context))
             return;
         if (pile->count && first_of(pile)->context == context)
-            gbti_garbage_free(self->hub, first_of(pile));
+            gbti_garbage_free_locked(self->hub, first_of(pile));
         self->steps++;
     }
     pile->is_full &= pile->count != 0;
 }
 
-/* Under collect_lock. */
 static void collect(gbt_hub *hub, gbti_collector collector, const gbti_context *forced) {
+    GBTI_ASSERT_HELD(&hub->collect_lock);
     gbti_saved_error before;
     gbti_error_save(&before);
     gbti_mutex_lock(&hub->lock);
-    gbti_waiting_poll(hub, GBTI_WAITING_RETIRED, collector != GBTI_COLLECT_IN_REAPER);
+    gbti_waiting_poll_locked(hub, GBTI_WAITING_RETIRED, collector != GBTI_COLLECT_IN_REAPER);
     uint64_t backlog = collector == GBTI_COLLECT_IN_REAPER ? 0 : hub->garbage_counts[GBTI_NEEDS_CALLER];
     collection self = {hub, collector, forced, gbti_now_ns(), 0, LEAST_STEPS + backlog / BACKLOG_SHARE};
     for (uint64_t steps = UINT64_MAX; steps != self.steps;) {
         steps = self.steps;
         for (gbti_context *context = hub->contexts; context; context = context->next)
             for (uint32_t needs = 0; needs < GBTI_GARBAGE_PILES; needs++)
-                collect_pile(&self, context, needs);
+                collect_pile_locked(&self, context, needs);
     }
     while (hub->viewless.count)
-        gbti_garbage_free(hub, first_of(&hub->viewless));
+        gbti_garbage_free_locked(hub, first_of(&hub->viewless));
     hub->has_garbage_at_hand = !has_time(&self);
-    gbti_reaper_wake(hub);
+    gbti_reaper_wake_locked(hub);
     gbti_mutex_unlock(&hub->lock);
     gbti_error_restore(&before);
 }
@@ -176,9 +177,10 @@ static bool take_turn(gbt_hub *hub, gbti_collector collector) {
     return true;
 }
 
-bool gbti_hand_off_has_to_collect(const gbt_hub *hub) {
+bool gbti_hand_off_has_to_collect_locked(const gbt_hub *hub) {
+    GBTI_ASSERT_HELD(&hub->lock);
     uint64_t awaited = hub->awaited_slots[GBTI_WAITING_RETIRED];
-    return hub->garbage_counts[GBTI_NEEDS_CALLER] || awaited != gbti_unattended_slots(hub, awaited);
+    return hub->garbage_counts[GBTI_NEEDS_CALLER] || awaited != gbti_unattended_slots_locked(hub, awaited);
 }
 
 void gbti_collect_retired(gbt_hub *hub, gbti_collector collector) {
@@ -186,7 +188,7 @@ void gbti_collect_retired(gbt_hub *hub, gbti_collector collector) {
         gbti_children_collect(hub);
     gbti_mutex_lock(&hub->lock);
     bool has_work = hub->counters.retired || hub->garbage_counts[0] || hub->garbage_counts[GBTI_NEEDS_CALLER];
-    gbti_reaper_wake(hub);
+    gbti_reaper_wake_locked(hub);
     gbti_mutex_unlock(&hub->lock);
     if (!has_work || !take_turn(hub, collector))
         return;
@@ -199,7 +201,7 @@ bool gbti_make_room(gbt_hub *hub, gbt_status status) {
         return false;
     gbti_mutex_lock(&hub->lock);
     bool has_garbage = hub->garbage_counts[0] || hub->garbage_counts[GBTI_NEEDS_CALLER];
-    bool may_stall_for_ever = gbti_fences_hold_up(hub);
+    bool may_stall_for_ever = gbti_fences_hold_up_locked(hub);
     gbti_mutex_unlock(&hub->lock);
     if (has_garbage && !may_stall_for_ever)
         gbti_collect_retired(hub, GBTI_COLLECT_ALL);
@@ -221,7 +223,7 @@ gbt_status gbti_collect_for(gbt_port *port) {
     GBTI_EACH_SLOT (slot, own_work.pending = hub->port_slots & ~hub->user_slots)
         own_work.values[slot] = hub->ports[slot]->last_adopted_use;
     /* With no callback, the end of this call is what tells the caller that the object is free. */
-    bool must_free = port->context->retired_adoptions_without_callback && !gbti_fences_hold_up(hub);
+    bool must_free = port->context->retired_adoptions_without_callback && !gbti_fences_hold_up_locked(hub);
     gbti_mutex_unlock(&hub->lock);
     gbt_status status = gbti_last_uses_await(port, &own_work);
     if (status == GBT_OK)

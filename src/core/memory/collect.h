@@ -14,8 +14,7 @@ typedef enum gbti_collector {
 
 /* With no lock. The last error is left alone. */
 void gbti_collect_retired(gbt_hub *hub, gbti_collector collector);
-/* Locked. */
-bool gbti_hand_off_has_to_collect(const gbt_hub *hub);
+bool gbti_hand_off_has_to_collect_locked(const gbt_hub *hub);
 /* For gbt_port_finish. It also waits for the library's own work on objects adopted from the port's context.
  */
 gbt_status gbti_collect_for(gbt_port *port);

@@ -25,13 +25,13 @@ static gbt_status list_ports(gbt_hub *hub, gbti_resource *draft, gbt_port *const
     return GBT_OK;
 }
 
-/* Locked, but lets go of the lock. */
-static gbt_status allocate(gbt_hub *hub, const gbti_resource *draft, gbti_resource **out) {
+/* Lets go of the lock meanwhile. */
+static gbt_status allocate_locked(gbt_hub *hub, const gbti_resource *draft, gbti_resource **out) {
     gbti_resource *resource = malloc(sizeof *resource);
     if (!resource)
         return GBTI_NO_MEMORY();
     *resource = *draft;
-    uint64_t slots = resource->planned_ports = gbti_resource_ports(hub, resource);
+    uint64_t slots = resource->planned_ports = gbti_resource_ports_locked(hub, resource);
     gbti_mutex_unlock(&hub->lock);
 
     gbt_status status = gbti_replica_create(hub, resource, slots);
@@ -45,25 +45,28 @@ static gbt_status allocate(gbt_hub *hub, const gbti_resource *draft, gbti_resour
     return GBT_OK;
 }
 
-void gbti_resource_renew(gbti_resource *resource, const gbti_resource *draft) {
+void gbti_resource_renew_locked(gbti_resource *resource, const gbti_resource *draft) {
+    GBTI_ASSERT_RANK_HELD(GBTI_LOCK_HUB);
     resource->lists_ports = draft->lists_ports;
     resource->listed_ports = draft->listed_ports;
     memcpy(resource->label, draft->label, sizeof resource->label);
 }
 
-/* Locked, and under structure_lock, so that the entry which it reserves is still free at the end. */
-static gbt_status obtain(gbt_hub *hub, gbt_pool *pool, const gbti_resource *draft, gbt_resource *handle) {
-    GBTI_TRY(gbti_table_reserve(hub));
+/* Under structure_lock, so that the entry which it reserves is still free at the end. */
+static gbt_status obtain_locked(gbt_hub *hub, gbt_pool *pool, const gbti_resource *draft,
+                                gbt_resource *handle) {
+    GBTI_ASSERT_HELD(&hub->structure_lock);
+    GBTI_TRY(gbti_table_reserve_locked(hub));
     gbti_resource *resource = NULL;
     if (pool)
-        GBTI_TRY(gbti_pool_provide(pool, draft, &resource));
+        GBTI_TRY(gbti_pool_provide_locked(pool, draft, &resource));
     if (resource)
-        gbti_resource_renew(resource, draft);
+        gbti_resource_renew_locked(resource, draft);
     else
-        GBTI_TRY(allocate(hub, draft, &resource));
+        GBTI_TRY(allocate_locked(hub, draft, &resource));
     if (pool)
-        gbti_pool_hand_out(pool, resource);
-    *handle = gbti_table_enter(hub, resource);
+        gbti_pool_hand_out_locked(pool, resource);
+    *handle = gbti_table_enter_locked(hub, resource);
     return GBT_OK;
 }
 
@@ -93,7 +96,7 @@ gbt_status gbti_draft_texture(gbt_hub *hub, const gbt_texture_desc *desc, gbti_r
 static gbt_status try_create(gbt_hub *hub, gbt_pool *pool, const gbti_resource *draft, gbt_resource *out) {
     gbti_mutex_lock(&hub->structure_lock);
     gbti_mutex_lock(&hub->lock);
-    gbt_status status = obtain(hub, pool, draft, out);
+    gbt_status status = obtain_locked(hub, pool, draft, out);
     gbti_mutex_unlock(&hub->lock);
     gbti_mutex_unlock(&hub->structure_lock);
     return status;
@@ -162,7 +165,7 @@ gbt_status gbt_resource_retain(gbt_hub *hub, gbt_resource resource) {
     GBTI_REQUIRE_HUB(hub);
     gbti_resource *found;
     gbti_mutex_lock(&hub->lock);
-    gbt_status status = gbti_resource_find(hub, NULL, resource, &found);
+    gbt_status status = gbti_resource_find_locked(hub, NULL, resource, &found);
     if (status == GBT_OK)
         found->references++;
     gbti_mutex_unlock(&hub->lock);
@@ -173,9 +176,9 @@ gbt_status gbt_resource_destroy(gbt_hub *hub, gbt_resource resource) {
     GBTI_REQUIRE_HUB(hub);
     gbti_resource *found;
     gbti_mutex_lock(&hub->lock);
-    gbt_status status = gbti_resource_find(hub, NULL, resource, &found);
+    gbt_status status = gbti_resource_find_locked(hub, NULL, resource, &found);
     if (status == GBT_OK)
-        gbti_resource_unref(hub, found);
+        gbti_resource_unref_locked(hub, found);
     gbti_mutex_unlock(&hub->lock);
     if (status == GBT_OK)
         gbti_collect_retired(hub, GBTI_COLLECT_IN_CALL);

@@ -20,12 +20,12 @@ static void leave_twin(gbti_resource *resource, gbti_view *view) {
 }
 
 /* That is its bounce buffers, or one view. */
-static void free_next_part(gbt_hub *hub, gbti_resource *resource) {
+static void free_next_part_locked(gbt_hub *hub, gbti_resource *resource) {
     gbti_bounce_buffer *bounce_buffers = resource->bounce_buffers;
     gbti_view *view = resource->garbage.object;
     resource->bounce_buffers = NULL;
     if (view) {
-        gbti_view_unlink(resource, view);
+        gbti_view_unlink_locked(resource, view);
         leave_twin(resource, view);
     }
     resource->is_being_freed = true;
@@ -35,20 +35,23 @@ static void free_next_part(gbt_hub *hub, gbti_resource *resource) {
         gbti_view_free(hub, view);
     gbti_mutex_lock(&hub->lock);
     if (resource->is_being_freed) /* unless it has been adopted again meanwhile */
-        gbti_garbage_add_resource(hub, resource);
+        gbti_garbage_add_resource_locked(hub, resource);
     resource->is_being_freed = false;
 }
 
-void gbti_garbage_free(gbt_hub *hub, gbti_garbage *garbage) {
+void gbti_garbage_free_locked(gbt_hub *hub, gbti_garbage *garbage) {
+    GBTI_ASSERT_HELD(&hub->collect_lock);
+    GBTI_ASSERT_HELD(&hub->lock);
     gbti_resource *resource = garbage->destroy ? NULL : GBTI_OWNER(garbage, gbti_resource, garbage);
     if (resource && garbage->pile == &hub->viewless) {
-        gbti_unretire(hub, resource);
+        GBTI_ASSERT(!resource->views && !resource->replicas);
+        gbti_unretire_locked(hub, resource);
         free(resource);
         return;
     }
-    gbti_garbage_remove(hub, garbage);
+    gbti_garbage_remove_locked(hub, garbage);
     if (resource) {
-        free_next_part(hub, resource);
+        free_next_part_locked(hub, resource);
         return;
     }
     gbti_mutex_unlock(&hub->lock);
@@ -58,11 +61,12 @@ void gbti_garbage_free(gbt_hub *hub, gbti_garbage *garbage) {
 }
 
 void gbti_garbage_free_all(gbti_context *context) {
+    GBTI_ASSERT_HELD(&context->hub->collect_lock);
     gbti_mutex_lock(&context->hub->lock);
     for (uint32_t needs = 0; needs < GBTI_GARBAGE_PILES; needs++)
         while (context->garbage[needs].count)
             /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): each is taken off the list before it is freed. */
-            gbti_garbage_free(context->hub,
-                              GBTI_OWNER(context->garbage[needs].items.first, gbti_garbage, node));
+            gbti_garbage_free_locked(context->hub,
+                                     GBTI_OWNER(context->garbage[needs].items.first, gbti_garbage, node));
     gbti_mutex_unlock(&context->hub->lock);
 }

@@ -36,18 +36,19 @@ static gbti_view *choose_next_view(const gbti_resource *resource) {
     return chosen;
 }
 
-void gbti_garbage_add_resource(gbt_hub *hub, gbti_resource *resource) {
+void gbti_garbage_add_resource_locked(gbt_hub *hub, gbti_resource *resource) {
+    GBTI_ASSERT_HELD(&hub->lock);
     gbti_garbage *garbage = &resource->garbage;
     gbti_bounce_buffer *bounce_buffer = resource->bounce_buffers;
     gbti_view *view = choose_next_view(resource);
     if (bounce_buffer) {
         gbti_context *context = bounce_buffer->contexts[bounce_buffer->contexts[1]->caps.frees_when_idle];
         *garbage = (gbti_garbage){.context = context, .bytes = resource->spec.size};
-        gbti_garbage_add(garbage, context, context->caps.frees_when_idle ? GBTI_NEEDS_IDLE : 0);
+        gbti_garbage_add_locked(garbage, context, context->caps.frees_when_idle ? GBTI_NEEDS_IDLE : 0);
     } else if (view) {
         *garbage = (gbti_garbage){.context = view->context, .object = view, .bytes = resource->spec.size};
-        gbti_garbage_add(garbage, owner_of(view), needs_of(view));
+        gbti_garbage_add_locked(garbage, owner_of(view), needs_of(view));
     } else {
-        gbti_garbage_add_to(hub, &hub->viewless, garbage, 0);
+        gbti_garbage_add_to_locked(hub, &hub->viewless, garbage, 0);
     }
 }

@@ -2,5 +2,4 @@
 
 #include "core/base/backend.h"
 
-/* Locked. */
-void gbti_garbage_add_resource(gbt_hub *hub, gbti_resource *resource);
+void gbti_garbage_add_resource_locked(gbt_hub *hub, gbti_resource *resource);

@@ -42,9 +42,9 @@ static gbti_resource *spare_of(gbti_node *node) {
     return GBTI_OWNER(node, gbti_resource, spare);
 }
 
-static void remove_spare(gbt_pool *pool, gbti_resource *spare) {
+static void remove_spare_locked(gbt_pool *pool, gbti_resource *spare) {
     bool is_idle = spare->by_spec.link;
-    gbti_unretire(pool->hub, spare);
+    gbti_unretire_locked(pool->hub, spare);
     gbti_list_remove(is_idle ? &pool->idle : &pool->busy, &spare->spare);
     gbti_map_remove(&pool->by_spec, &spare->by_spec);
     pool->idle_count -= is_idle;
@@ -53,51 +53,51 @@ static void remove_spare(gbt_pool *pool, gbti_resource *spare) {
     pool->stats.spare_bytes -= spare->spec.size;
 }
 
-static void drop_spare(gbt_pool *pool, gbti_resource *spare) {
-    remove_spare(pool, spare);
+static void drop_spare_locked(gbt_pool *pool, gbti_resource *spare) {
+    remove_spare_locked(pool, spare);
     spare->pool = NULL;
-    gbti_retire(pool->hub, spare);
+    gbti_retire_locked(pool->hub, spare);
     pool->stats.dropped++;
 }
 
-static void drop_oldest(gbt_pool *pool) {
-    drop_spare(pool, spare_of(pool->idle.first ? pool->idle.first : pool->busy.first));
+static void drop_oldest_locked(gbt_pool *pool) {
+    drop_spare_locked(pool, spare_of(pool->idle.first ? pool->idle.first : pool->busy.first));
 }
 
 /* It might copy where a new one would share. */
-static bool is_planned_otherwise(const gbt_hub *hub, const gbti_resource *spare,
-                                 const gbti_resource *wanted) {
+static bool is_planned_otherwise_locked(const gbt_hub *hub, const gbti_resource *spare,
+                                        const gbti_resource *wanted) {
     return spare->spec.flags & GBT_RESOURCE_ALLOW_COPY &&
-           gbti_resource_ports(hub, wanted) != spare->planned_ports;
+           gbti_resource_ports_locked(hub, wanted) != spare->planned_ports;
 }
 
 /* Ports may have come and gone since the spare was planned. */
-static bool can_stand_for(gbt_hub *hub, const gbti_resource *spare, const gbti_resource *wanted) {
-    uint64_t slots = gbti_resource_ports(hub, wanted);
-    if (!gbti_spec_equal(&spare->spec, &wanted->spec) || !gbti_replica_current(spare) ||
-        is_planned_otherwise(hub, spare, wanted) ||
-        gbti_plan_expect_copies(hub, wanted, spare->replicas, slots) != GBT_OK)
+static bool can_stand_for_locked(gbt_hub *hub, const gbti_resource *spare, const gbti_resource *wanted) {
+    uint64_t slots = gbti_resource_ports_locked(hub, wanted);
+    if (!gbti_spec_equal(&spare->spec, &wanted->spec) || !gbti_replica_current_locked(spare) ||
+        is_planned_otherwise_locked(hub, spare, wanted) ||
+        gbti_plan_expect_copies_locked(hub, wanted, spare->replicas, slots) != GBT_OK)
         return false;
     GBTI_EACH_SLOT (slot, slots) {
         gbti_reach reach;
         if (!gbti_view_find(spare, hub->ports[slot]->context) &&
-            gbti_plan_reach(hub->ports[slot], spare, &reach) != GBT_OK)
+            gbti_plan_reach_locked(hub->ports[slot], spare, &reach) != GBT_OK)
             return false;
     }
     return true;
 }
 
-static gbti_resource *reuse(gbt_pool *pool, const gbti_resource *wanted) {
+static gbti_resource *reuse_locked(gbt_pool *pool, const gbti_resource *wanted) {
     uint64_t key = gbti_spare_key(&wanted->spec);
     for (gbti_map_entry *entry = gbti_map_find(&pool->by_spec, key, NULL), *next; entry; entry = next) {
         gbti_resource *spare = GBTI_OWNER(entry, gbti_resource, by_spec);
         next = gbti_map_find(&pool->by_spec, key, entry);
-        if (can_stand_for(pool->hub, spare, wanted)) {
-            remove_spare(pool, spare);
+        if (can_stand_for_locked(pool->hub, spare, wanted)) {
+            remove_spare_locked(pool, spare);
             return spare;
         }
-        if (is_planned_otherwise(pool->hub, spare, spare)) /* its own ports have changed */
-            drop_spare(pool, spare);
+        if (is_planned_otherwise_locked(pool->hub, spare, spare)) /* its own ports have changed */
+            drop_spare_locked(pool, spare);
     }
     return NULL;
 }
@@ -129,22 +129,24 @@ static bool keeps_too_many(const gbt_pool *pool) {
             (pool->idle_bytes >= LEAST_KEPT_BYTES && pool->idle_bytes > 2 * pool->peak_bytes));
 }
 
-gbt_status gbti_pool_provide(gbt_pool *pool, const gbti_resource *wanted, gbti_resource **spare) {
+gbt_status gbti_pool_provide_locked(gbt_pool *pool, const gbti_resource *wanted, gbti_resource **spare) {
+    GBTI_ASSERT_HELD(&pool->hub->lock);
     uint64_t size = wanted->spec.size;
-    *spare = reuse(pool, wanted);
+    *spare = reuse_locked(pool, wanted);
     if (*spare)
         return GBT_OK;
-    gbti_waiting_poll(pool->hub, GBTI_WAITING_SPARES, true);
-    *spare = reuse(pool, wanted);
+    gbti_waiting_poll_locked(pool->hub, GBTI_WAITING_SPARES, true);
+    *spare = reuse_locked(pool, wanted);
     if (*spare)
         return GBT_OK;
     GBTI_TRY(expect_room(pool, size));
     while (pool->idle.first && (lacks_room(pool, size, 0) || keeps_too_many(pool)))
-        drop_oldest(pool);
+        drop_oldest_locked(pool);
     return GBT_OK;
 }
 
-void gbti_pool_hand_out(gbt_pool *pool, gbti_resource *resource) {
+void gbti_pool_hand_out_locked(gbt_pool *pool, gbti_resource *resource) {
+    GBTI_ASSERT_HELD(&pool->hub->lock);
     gbt_pool_stats *stats = &pool->stats;
     ++*(resource->pool ? &stats->reused : &stats->created);
     resource->pool = pool;
@@ -156,17 +158,18 @@ void gbti_pool_hand_out(gbt_pool *pool, gbti_resource *resource) {
     pool->peak_bytes = bytes > pool->peak_bytes ? bytes : pool->peak_bytes;
 }
 
-static void close_pool(gbt_pool *pool) {
+static void close_pool_locked(gbt_pool *pool) {
     while (pool->stats.spare)
-        drop_oldest(pool);
+        drop_oldest_locked(pool);
     pool->is_destroyed = true;
-    gbti_pool_free_if_unused(pool);
+    gbti_pool_free_if_unused_locked(pool);
 }
 
-void gbti_pools_close(gbt_hub *hub) {
+void gbti_pools_close_locked(gbt_hub *hub) {
+    GBTI_ASSERT_HELD(&hub->lock);
     for (gbti_node *node = hub->pools.first, *next; node; node = next) {
         next = node->next;
-        close_pool(GBTI_OWNER(node, gbt_pool, node));
+        close_pool_locked(GBTI_OWNER(node, gbt_pool, node));
     }
 }
 
@@ -176,7 +179,7 @@ gbt_status gbt_pool_destroy(gbt_pool *pool) {
     gbt_hub *hub = pool->hub;
     GBTI_TRY(gbti_hub_expect_unforked(hub));
     gbti_mutex_lock(&hub->lock);
-    close_pool(pool);
+    close_pool_locked(pool);
     gbti_mutex_unlock(&hub->lock);
     gbti_collect_retired(hub, GBTI_COLLECT_IN_CALL);
     return GBT_OK;
@@ -185,9 +188,9 @@ gbt_status gbt_pool_destroy(gbt_pool *pool) {
 gbt_status gbt_pool_trim(gbt_pool *pool, uint64_t keep_bytes) {
     GBTI_REQUIRE_IN_HUB(pool);
     gbti_mutex_lock(&pool->hub->lock);
-    gbti_waiting_poll(pool->hub, GBTI_WAITING_SPARES, true);
+    gbti_waiting_poll_locked(pool->hub, GBTI_WAITING_SPARES, true);
     while (pool->stats.spare && pool->stats.spare_bytes > keep_bytes)
-        drop_oldest(pool);
+        drop_oldest_locked(pool);
     gbti_mutex_unlock(&pool->hub->lock);
     gbti_collect_retired(pool->hub, GBTI_COLLECT_IN_CALL);
     return GBT_OK;

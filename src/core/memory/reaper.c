@@ -18,7 +18,7 @@ static void *run(void *argument) {
     gbti_reaper *self = &hub->reaper;
     gbti_mutex_lock(&hub->lock);
     for (uint64_t pause = FIRST_PAUSE_NS; !self->is_stopped;) {
-        self->is_asleep |= !gbti_reaper_has_work(hub);
+        self->is_asleep |= !gbti_reaper_has_work_locked(hub);
         if (self->is_asleep) {
             gbti_condition_wait(&self->woken, &hub->lock);
             pause = FIRST_PAUSE_NS;
@@ -29,7 +29,7 @@ static void *run(void *argument) {
         pause = pause < LONGEST_PAUSE_NS ? 2 * pause : pause;
         if (self->is_stopped || !gbti_background_enter())
             break;
-        gbti_fences_hold_up(hub);
+        gbti_fences_hold_up_locked(hub);
         gbti_mutex_unlock(&hub->lock);
         gbti_collect_retired(hub, GBTI_COLLECT_IN_REAPER);
         gbti_background_leave();

@@ -27,6 +27,7 @@ typedef struct side {
 } side;
 
 void gbti_copy_queues_open(gbt_hub *hub) {
+    GBTI_ASSERT_HELD(&hub->structure_lock);
     hub->has_copy_queues = true;
     for (gbti_context *context = hub->contexts; context; context = context->next) {
         if (!context->caps.has_copy_queue || context->copy_queue || context->gone)
@@ -74,8 +75,9 @@ static bool follows_copy_on_gpu(const gbti_context *user, const side *own, const
            (!by_signal_thread || user->caps.shares_timelines || !user->caps.shares_binaries);
 }
 
-void gbti_refresh_route(const gbt_port *from, const gbti_reach *source, const gbt_port *to,
-                        const gbti_reach *target, gbt_route *route) {
+void gbti_refresh_route_locked(const gbt_port *from, const gbti_reach *source, const gbt_port *to,
+                               const gbti_reach *target, gbt_route *route) {
+    GBTI_ASSERT_HELD(&from->hub->lock);
     bool peers = are_peers(from->context, source->route, to->context, target->route);
     side a = {source->replica, peers ? from->context : source->replica->allocator};
     side b = {target->replica, peers ? to->context : target->replica->allocator};
@@ -102,10 +104,11 @@ static gbti_view *view_of(const gbti_resource *resource, const side *wanted) {
     return NULL;
 }
 
-/* Locked. Leaves from->replica NULL if `replica` is up to date. The caller's hold keeps one current. */
-static means plan(const gbt_port *port, const gbti_resource *resource, gbti_replica *replica, side *from,
-                  side *to) {
-    gbti_replica *source = replica->version == resource->version ? NULL : gbti_replica_current(resource);
+/* Leaves from->replica NULL if `replica` is up to date. The caller's hold keeps one current. */
+static means plan_locked(const gbt_port *port, const gbti_resource *resource, gbti_replica *replica,
+                         side *from, side *to) {
+    gbti_replica *source =
+        replica->version == resource->version ? NULL : gbti_replica_current_locked(resource);
     *from = (side){source, source ? source->allocator : NULL};
     *to = (side){replica, replica->allocator};
     if (!source)
@@ -124,7 +127,8 @@ static means plan(const gbt_port *port, const gbti_resource *resource, gbti_repl
 static gbt_status take(gbt_port *copy_queue, gbti_claim *claims, uint32_t count, const gbti_wait *after) {
     GBTI_TRY(gbti_port_check(copy_queue));
     gbti_mutex_lock(&copy_queue->hub->lock);
-    gbt_status status = gbti_handoff_enter(copy_queue, &(gbti_batch){claims, count, .after = after}, NULL);
+    gbt_status status =
+        gbti_handoff_enter_locked(copy_queue, &(gbti_batch){claims, count, .after = after}, NULL);
     for (uint32_t i = 0; i < count; i++)
         claims[i].view->used |= status == GBT_OK;
     gbti_mutex_unlock(&copy_queue->hub->lock);
@@ -213,8 +217,8 @@ static gbt_status carry(gbt_port *port, gbti_resource *resource, means chosen, c
     gbt_hub *hub = port->hub;
     gbt_port *source = from->context->copy_queue, *target = to->context->copy_queue;
     gbti_mutex_lock(&hub->lock);
-    gbti_claim claims[] = {gbti_internal_claim(view_of(resource, from), GBT_READ),
-                           gbti_internal_claim(view_of(resource, to), GBT_DISCARD)};
+    gbti_claim claims[] = {gbti_internal_claim_locked(view_of(resource, from), GBT_READ),
+                           gbti_internal_claim_locked(view_of(resource, to), GBT_DISCARD)};
     gbti_mutex_unlock(&hub->lock);
     claims[0].resource = claims[1].resource = resource;
     uint64_t own_timeout = source->timeout_ns;
@@ -237,7 +241,7 @@ gbt_status gbti_refresh(gbt_port *port, gbti_resource *resource, gbti_replica *r
     gbt_hub *hub = port->hub;
     side from, to;
     gbti_mutex_lock(&hub->lock);
-    means chosen = plan(port, resource, replica, &from, &to);
+    means chosen = plan_locked(port, resource, replica, &from, &to);
     bool await_source = from.replica && waits_on_host(from.context, chosen);
     bool await_target = from.replica && waits_on_host(to.context, chosen);
     gbti_mutex_unlock(&hub->lock);
@@ -251,7 +255,7 @@ gbt_status gbti_refresh(gbt_port *port, gbti_resource *resource, gbti_replica *r
 
     gbti_mutex_lock(&hub->copy_lock); /* two readers may find the same replica stale */
     gbti_mutex_lock(&hub->lock);
-    chosen = plan(port, resource, replica, &from, &to);
+    chosen = plan_locked(port, resource, replica, &from, &to);
     gbti_mutex_unlock(&hub->lock);
     gbt_status status = !from.replica        ? GBT_OK
                         : chosen == BLOCKING ? gbti_transfer_replica(port, resource, from.replica, replica)

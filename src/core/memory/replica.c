@@ -29,7 +29,7 @@ static gbt_status plan(gbt_hub *hub, const gbti_resource *resource, uint64_t slo
             GBTI_TRY(status);
     }
     gbti_mutex_lock(&hub->lock);
-    gbt_status status = gbti_plan_replica(hub, resource, slots, draft);
+    gbt_status status = gbti_plan_replica_locked(hub, resource, slots, draft);
     gbti_mutex_unlock(&hub->lock);
     GBTI_TRY(status);
     GBTI_TRY(gbti_context_expect_usable(draft->allocator));
@@ -70,12 +70,13 @@ static gbt_status clear(gbti_resource *resource, gbti_replica *replica) {
     return status;
 }
 
-void gbti_replica_link(gbt_hub *hub, gbti_resource *resource, gbti_replica *replica) {
+void gbti_replica_link_locked(gbt_hub *hub, gbti_resource *resource, gbti_replica *replica) {
+    GBTI_ASSERT_HELD(&hub->lock);
     gbti_replica **end = &resource->replicas;
     while (*end)
         end = &(*end)->next;
     *end = replica;
-    gbti_view_link(hub, resource, replica->origin);
+    gbti_view_link_locked(hub, resource, replica->origin);
     hub->counters.bytes_allocated += replica->own_bytes;
 }
 
@@ -90,12 +91,13 @@ static void give_up(gbt_hub *hub, const gbti_resource *resource, gbti_replica *r
     *placeholder = (gbti_resource){.spec = resource->spec};
     gbti_mutex_lock(&hub->lock);
     gbti_copy_text(placeholder->label, sizeof placeholder->label, resource->label);
-    gbti_replica_link(hub, placeholder, replica);
-    gbti_retire(hub, placeholder);
+    gbti_replica_link_locked(hub, placeholder, replica);
+    gbti_retire_locked(hub, placeholder);
     gbti_mutex_unlock(&hub->lock);
 }
 
 gbt_status gbti_replica_create(gbt_hub *hub, gbti_resource *resource, uint64_t slots) {
+    GBTI_ASSERT_HELD(&hub->structure_lock);
     gbti_replica *replica = calloc(1, sizeof *replica);
     if (!replica)
         return GBTI_NO_MEMORY();
@@ -112,7 +114,7 @@ gbt_status gbti_replica_create(gbt_hub *hub, gbti_resource *resource, uint64_t s
     }
     free(placeholder);
     gbti_mutex_lock(&hub->lock);
-    gbti_replica_link(hub, resource, replica);
+    gbti_replica_link_locked(hub, resource, replica);
     gbti_mutex_unlock(&hub->lock);
     gbti_log(hub, GBT_LOG_INFO, "%s allocated %llu bytes for '%s' on %s",
              gbt_api_name(replica->allocator->backend->api), (unsigned long long)replica->own_bytes,
@@ -125,7 +127,7 @@ static gbt_status add_for(gbt_port *port, gbti_resource *resource) {
     gbti_reach reach = {0};
     gbti_mutex_lock(&hub->structure_lock);
     gbti_mutex_lock(&hub->lock);
-    gbt_status status = gbti_plan_reach(port, resource, &reach);
+    gbt_status status = gbti_plan_reach_locked(port, resource, &reach);
     gbti_mutex_unlock(&hub->lock);
     if (status == GBT_OK && reach.needs_replica) {
         bool for_all = !resource->replicas && gbti_replica_create(hub, resource, hub->user_slots) == GBT_OK;
@@ -138,7 +140,8 @@ static gbt_status add_for(gbt_port *port, gbti_resource *resource) {
     return status;
 }
 
-gbt_status gbti_replica_add(gbt_port *port, gbti_resource *resource) {
+gbt_status gbti_replica_add_locked(gbt_port *port, gbti_resource *resource) {
+    GBTI_ASSERT_HELD(&port->hub->lock);
     gbt_hub *hub = port->hub;
     bool takes_reference = resource->references; /* without any, the port's own hold keeps it */
     resource->references += takes_reference;
@@ -148,11 +151,12 @@ gbt_status gbti_replica_add(gbt_port *port, gbti_resource *resource) {
         status = add_for(port, resource);
     gbti_mutex_lock(&hub->lock);
     if (takes_reference)
-        gbti_resource_unref(hub, resource);
+        gbti_resource_unref_locked(hub, resource);
     return status;
 }
 
 gbt_status gbti_replica_on_external_memory(gbt_hub *hub, gbti_resource *resource, const gbti_replica *draft) {
+    GBTI_ASSERT_HELD(&hub->structure_lock);
     gbti_replica *replica = malloc(sizeof *replica);
     if (!replica)
         return GBTI_NO_MEMORY();
@@ -160,12 +164,12 @@ gbt_status gbti_replica_on_external_memory(gbt_hub *hub, gbti_resource *resource
     gbt_status status = gbti_utility_queue_open(replica->allocator);
     gbti_mutex_lock(&hub->lock);
     if (status == GBT_OK)
-        status = gbti_view_import(replica->allocator, replica, GBTI_HANDLE_OPAQUE, GBT_MEMORY_SHARED,
-                                  &replica->origin);
+        status = gbti_view_import_locked(replica->allocator, replica, GBTI_HANDLE_OPAQUE, GBT_MEMORY_SHARED,
+                                         &replica->origin);
     if (status == GBT_OK) {
         for (uint32_t plane = 0; plane < replica->plane_count; plane++)
             replica->allocations[plane].external->references++;
-        gbti_replica_link(hub, resource, replica);
+        gbti_replica_link_locked(hub, resource, replica);
     }
     gbti_mutex_unlock(&hub->lock);
     if (status != GBT_OK)
@@ -173,14 +177,15 @@ gbt_status gbti_replica_on_external_memory(gbt_hub *hub, gbti_resource *resource
     return status;
 }
 
-gbt_status gbti_view_get(gbt_port *port, gbt_resource handle, gbti_purpose purpose, gbti_resource **resource,
-                         gbti_view **view) {
+gbt_status gbti_view_get_locked(gbt_port *port, gbt_resource handle, gbti_purpose purpose,
+                                gbti_resource **resource, gbti_view **view) {
+    GBTI_ASSERT_HELD(&port->hub->lock);
     gbt_hub *hub = port->hub;
     for (bool has_waited = false;;) {
-        GBTI_TRY(gbti_resource_find(hub, port, handle, resource));
+        GBTI_TRY(gbti_resource_find_locked(hub, port, handle, resource));
         if (purpose != GBTI_FOR_REGISTERING)
-            GBTI_TRY(gbti_resource_expect_port(*resource, port));
-        if (purpose == GBTI_FOR_CONTENTS && !gbti_replica_current(*resource))
+            GBTI_TRY(gbti_resource_expect_port_locked(*resource, port));
+        if (purpose == GBTI_FOR_CONTENTS && !gbti_replica_current_locked(*resource))
             return gbti_blame(
                 GBTI_FAIL(GBT_ERROR_CONTENTS_LOST,
                           "its contents went with a port that was detached; acquire it with GBT_DISCARD"),
@@ -189,16 +194,16 @@ gbt_status gbti_view_get(gbt_port *port, gbt_resource handle, gbti_purpose purpo
         if (*view && (*resource)->replicas)
             return GBT_OK;
         gbti_reach reach;
-        GBTI_TRY(gbti_blame(gbti_plan_reach(port, *resource, &reach), *resource, port));
+        GBTI_TRY(gbti_blame(gbti_plan_reach_locked(port, *resource, &reach), *resource, port));
         if (reach.needs_replica) {
-            GBTI_TRY(gbti_replica_add(port, *resource));
+            GBTI_TRY(gbti_replica_add_locked(port, *resource));
         } else if (reach.route == GBT_MEMORY_REGISTERED && !has_waited) {
             has_waited = true; /* registering waits for the context, and that must not be under the lock */
             gbti_mutex_unlock(&hub->lock);
             gbti_context_await_idle(port->context, port->timeout_ns);
             gbti_mutex_lock(&hub->lock);
         } else {
-            return gbti_blame(gbti_view_make(port, *resource, &reach, view), *resource, port);
+            return gbti_blame(gbti_view_make_locked(port, *resource, &reach, view), *resource, port);
         }
     }
 }
@@ -208,7 +213,7 @@ gbt_status gbt_resource_register(gbt_port *port, gbt_resource resource) {
     gbti_resource *found;
     gbti_view *view;
     gbti_mutex_lock(&port->hub->lock);
-    gbt_status status = gbti_view_get(port, resource, GBTI_FOR_REGISTERING, &found, &view);
+    gbt_status status = gbti_view_get_locked(port, resource, GBTI_FOR_REGISTERING, &found, &view);
     if (status == GBT_OK)
         found->listed_ports |= GBTI_PORT_BIT(port);
     gbti_mutex_unlock(&port->hub->lock);

@@ -6,11 +6,11 @@
 gbt_status gbti_replica_create(gbt_hub *hub, gbti_resource *resource, uint64_t slots);
 /* Under structure_lock. Makes a replica of a draft that has external memory, which its allocator imports. */
 gbt_status gbti_replica_on_external_memory(gbt_hub *hub, gbti_resource *resource, const gbti_replica *draft);
-/* Locked, but lets go of the lock. Makes a copy for this port, or new memory for a resource that lost its
- * own. */
-gbt_status gbti_replica_add(gbt_port *port, gbti_resource *resource);
-/* Locked. Adds the replica and its origin to the resource. */
-void gbti_replica_link(gbt_hub *hub, gbti_resource *resource, gbti_replica *replica);
+/* Lets go of the lock meanwhile. Makes a copy for this port, or new memory for a resource that lost its own.
+ */
+gbt_status gbti_replica_add_locked(gbt_port *port, gbti_resource *resource);
+/* Adds the replica and its origin to the resource. */
+void gbti_replica_link_locked(gbt_hub *hub, gbti_resource *resource, gbti_replica *replica);
 
 typedef enum gbti_purpose {
     GBTI_FOR_CONTENTS,
@@ -18,6 +18,6 @@ typedef enum gbti_purpose {
     GBTI_FOR_REGISTERING
 } gbti_purpose;
 
-/* Locked, but lets go of the lock while it makes a replica. Finds the resource and the port's view of it. */
-gbt_status gbti_view_get(gbt_port *port, gbt_resource handle, gbti_purpose purpose, gbti_resource **resource,
-                         gbti_view **view);
+/* Lets go of the lock while it makes a replica. Finds the resource and the port's view of it. */
+gbt_status gbti_view_get_locked(gbt_port *port, gbt_resource handle, gbti_purpose purpose,
+                                gbti_resource **resource, gbti_view **view);

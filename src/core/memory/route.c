@@ -17,8 +17,8 @@ typedef struct route_end {
     gbti_replica draft; /* the copy that it would get */
 } route_end;
 
-static gbt_status find_end(const gbt_port *port, const gbti_resource *resource, route_end *end) {
-    GBTI_TRY(gbti_resource_expect_port(resource, port));
+static gbt_status find_end_locked(const gbt_port *port, const gbti_resource *resource, route_end *end) {
+    GBTI_TRY(gbti_resource_expect_port_locked(resource, port));
     const gbti_view *view = gbti_view_find(resource, port->context);
     end->port = port;
     end->twin_reason = view && view->twin ? view->adoption->reason : NULL;
@@ -26,33 +26,33 @@ static gbt_status find_end(const gbt_port *port, const gbti_resource *resource, 
         end->reach = (gbti_reach){.replica = view->replica, .route = view->route};
         return GBT_OK;
     }
-    GBTI_TRY(gbti_blame(gbti_plan_reach(port, resource, &end->reach), resource, port));
+    GBTI_TRY(gbti_blame(gbti_plan_reach_locked(port, resource, &end->reach), resource, port));
     if (!end->reach.needs_replica)
         return GBT_OK;
     end->reach = (gbti_reach){&end->draft, GBT_MEMORY_SHARED};
-    return gbti_blame(gbti_plan_replica(port->hub, resource, GBTI_PORT_BIT(port), &end->draft), resource,
-                      port);
+    return gbti_blame(gbti_plan_replica_locked(port->hub, resource, GBTI_PORT_BIT(port), &end->draft),
+                      resource, port);
 }
 
-static void explain_memory(const route_end *source, const route_end *target, const gbti_resource *resource,
-                           gbt_route *route) {
+static void explain_memory_locked(const route_end *source, const route_end *target,
+                                  const gbti_resource *resource, gbt_route *route) {
     const route_end *ends[] = {target, source};
     for (size_t i = 0; i < 2 && !*route->memory_reason; i++) {
         const route_end *other = ends[1 - i];
         if (ends[i]->twin_reason)
             gbti_copy_text(route->memory_reason, sizeof route->memory_reason, ends[i]->twin_reason);
         else
-            gbti_plan_explain(ends[i]->port->context,
-                              other->reach.replica ? other->reach.replica : resource->replicas,
-                              route->memory_reason, sizeof route->memory_reason);
+            gbti_plan_explain_locked(ends[i]->port->context,
+                                     other->reach.replica ? other->reach.replica : resource->replicas,
+                                     route->memory_reason, sizeof route->memory_reason);
     }
 }
 
-static gbt_status find_route(const gbt_port *from, const gbt_port *to, const gbti_resource *resource,
-                             gbt_route *route) {
+static gbt_status find_route_locked(const gbt_port *from, const gbt_port *to, const gbti_resource *resource,
+                                    gbt_route *route) {
     route_end source, target;
-    GBTI_TRY(find_end(from, resource, &source));
-    GBTI_TRY(find_end(to, resource, &target));
+    GBTI_TRY(find_end_locked(from, resource, &source));
+    GBTI_TRY(find_end_locked(to, resource, &target));
     if (source.reach.replica == &source.draft && target.reach.replica == &target.draft &&
         source.draft.allocator == target.draft.allocator)
         target.reach.replica = &source.draft; /* the first to come makes it for both */
@@ -62,7 +62,7 @@ static gbt_status find_route(const gbt_port *from, const gbt_port *to, const gbt
         route->sync =
             gbti_order_route(from, to, source.reach.replica, route->sync_reason, sizeof route->sync_reason);
     } else if (source.reach.replica && target.reach.replica) {
-        gbti_refresh_route(from, &source.reach, to, &target.reach, route);
+        gbti_refresh_route_locked(from, &source.reach, to, &target.reach, route);
     } else if (resource->replicas->allocations->copy_reason) {
         return gbti_blame(GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "the host cannot copy it both ways, as %s",
                                     resource->replicas->allocations->copy_reason),
@@ -73,28 +73,29 @@ static gbt_status find_route(const gbt_port *from, const gbt_port *to, const gbt
         snprintf(route->sync_reason, sizeof route->sync_reason, "the CPU makes the copy");
     }
     if (route->memory != GBT_MEMORY_SHARED)
-        explain_memory(&source, &target, resource, route);
+        explain_memory_locked(&source, &target, resource, route);
     return GBT_OK;
 }
 
-static gbt_status route_of_resource(const gbt_port *from, const gbt_port *to, gbt_resource handle,
-                                    gbt_route *route) {
+static gbt_status route_of_resource_locked(const gbt_port *from, const gbt_port *to, gbt_resource handle,
+                                           gbt_route *route) {
     gbti_resource *resource;
-    GBTI_TRY(gbti_resource_find(from->hub, NULL, handle, &resource));
+    GBTI_TRY(gbti_resource_find_locked(from->hub, NULL, handle, &resource));
     if (!resource->replicas)
         return gbti_blame(GBTI_FAIL(GBT_ERROR_CONTENTS_LOST, "its memory went with a port that was detached"),
                           resource, NULL);
-    return find_route(from, to, resource, route);
+    return find_route_locked(from, to, resource, route);
 }
 
-static gbt_status route_of_draft(const gbt_port *from, const gbt_port *to, const gbti_resource *draft,
-                                 gbt_route *route) {
+static gbt_status route_of_draft_locked(const gbt_port *from, const gbt_port *to, const gbti_resource *draft,
+                                        gbt_route *route) {
     gbti_resource resource = *draft;
     gbti_replica first;
-    GBTI_TRY(gbti_blame(gbti_plan_replica(from->hub, draft, gbti_resource_ports(from->hub, draft), &first),
-                        draft, NULL));
+    GBTI_TRY(gbti_blame(
+        gbti_plan_replica_locked(from->hub, draft, gbti_resource_ports_locked(from->hub, draft), &first),
+        draft, NULL));
     resource.replicas = &first;
-    return find_route(from, to, &resource, route);
+    return find_route_locked(from, to, &resource, route);
 }
 
 /* Of `draft` if there is one, else of `handle`. */
@@ -105,8 +106,8 @@ static gbt_status answer(const gbt_port *from, const gbt_port *to, gbt_resource 
                          to->label);
     gbt_route value = {0};
     gbti_mutex_lock(&from->hub->lock);
-    gbt_status status =
-        draft ? route_of_draft(from, to, draft, &value) : route_of_resource(from, to, handle, &value);
+    gbt_status status = draft ? route_of_draft_locked(from, to, draft, &value)
+                              : route_of_resource_locked(from, to, handle, &value);
     gbti_mutex_unlock(&from->hub->lock);
     GBTI_TRY(status);
     return gbti_desc_write(route, &value, sizeof value, "gbt_route");

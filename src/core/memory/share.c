@@ -50,9 +50,9 @@ static void describe(const gbti_resource *resource, gbt_shared_resource *out) {
     }
 }
 
-static gbt_status check_exportable(const gbti_resource *resource) {
+static gbt_status check_exportable_locked(const gbti_resource *resource) {
     const gbti_replica *replica = resource->replicas;
-    if (!replica || !gbti_replica_current(resource))
+    if (!replica || !gbti_replica_current_locked(resource))
         return GBTI_FAIL(GBT_ERROR_CONTENTS_LOST, "its contents went with a port that was detached");
     bool has_copies = replica->next;
     for (const gbti_view *view = resource->views; view; view = view->next)
@@ -79,6 +79,7 @@ static gbt_status check_exportable(const gbti_resource *resource) {
 
 /* Under structure_lock, which keeps its replica. */
 static gbt_status export_resource(gbt_hub *hub, gbti_resource *resource, gbt_os_handle *handles) {
+    GBTI_ASSERT_HELD(&hub->structure_lock);
     gbti_replica *replica = resource->replicas;
     gbt_port *utility_queue = replica->allocator->utility_queue;
     gbti_mutex_lock(&hub->lock);
@@ -101,7 +102,7 @@ static gbt_status export_resource(gbt_hub *hub, gbti_resource *resource, gbt_os_
     }
     gbti_mutex_lock(&hub->lock);
     resource->is_external = replica->is_external = true;
-    gbti_pool_forget(resource);
+    gbti_pool_forget_locked(resource);
     gbti_mutex_unlock(&hub->lock);
     return GBT_OK;
 }
@@ -117,9 +118,9 @@ gbt_status gbt_resource_export(gbt_hub *hub, gbt_resource resource, gbt_shared_r
     gbti_resource *found;
     gbti_mutex_lock(&hub->structure_lock);
     gbti_mutex_lock(&hub->lock);
-    gbt_status status = gbti_resource_find(hub, NULL, resource, &found);
+    gbt_status status = gbti_resource_find_locked(hub, NULL, resource, &found);
     if (status == GBT_OK)
-        status = gbti_blame(check_exportable(found), found, NULL);
+        status = gbti_blame(check_exportable_locked(found), found, NULL);
     if (status == GBT_OK)
         found->references++; /* a destroy on another thread must not put it in its pool meanwhile */
     gbti_mutex_unlock(&hub->lock);
@@ -236,11 +237,11 @@ static gbt_status import_resource(gbt_hub *hub, const gbt_resource_import_desc *
         status = expect_same_description(resource, desc->description);
     gbti_mutex_lock(&hub->lock);
     if (status == GBT_OK)
-        status = gbti_plan_expect_all(hub, resource, resource->replicas);
+        status = gbti_plan_expect_all_locked(hub, resource, resource->replicas);
     if (status == GBT_OK)
-        status = gbti_table_reserve(hub);
+        status = gbti_table_reserve_locked(hub);
     if (status == GBT_OK)
-        *out = gbti_table_enter(hub, resource);
+        *out = gbti_table_enter_locked(hub, resource);
     gbti_mutex_unlock(&hub->lock);
     if (status != GBT_OK)
         gbti_resource_abort(hub, resource);

@@ -37,7 +37,8 @@ static void move_rows(const gbti_spec *spec, const gbti_transfer *transfer, uint
     }
 }
 
-gbti_claim gbti_internal_claim(gbti_view *view, gbt_access access) {
+gbti_claim gbti_internal_claim_locked(gbti_view *view, gbt_access access) {
+    GBTI_ASSERT_HELD(&view->context->hub->lock);
     return (gbti_claim){.replica = view->replica,
                         .view = view,
                         .access = access,
@@ -48,8 +49,8 @@ gbti_claim gbti_internal_claim(gbti_view *view, gbt_access access) {
 
 gbt_status gbti_transfer_await(gbt_port *port, gbti_replica *replica, bool to_read) {
     gbti_mutex_lock(&port->hub->lock);
-    gbti_claim claim = gbti_internal_claim(replica->origin, to_read ? GBT_READ : GBT_WRITE);
-    gbt_status status = gbti_handoff_await(port, &claim);
+    gbti_claim claim = gbti_internal_claim_locked(replica->origin, to_read ? GBT_READ : GBT_WRITE);
+    gbt_status status = gbti_handoff_await_locked(port, &claim);
     gbti_mutex_unlock(&port->hub->lock);
     return status;
 }
@@ -93,9 +94,9 @@ static gbt_status pass_through(gbt_port *utility_queue, gbti_replica *replica, g
                                const gbti_copy *copy) {
     bool reads = copy && copy->to_staging;
     gbti_mutex_lock(&utility_queue->hub->lock);
-    gbti_claim claim = gbti_internal_claim(replica->origin, reads ? GBT_READ : GBT_WRITE);
+    gbti_claim claim = gbti_internal_claim_locked(replica->origin, reads ? GBT_READ : GBT_WRITE);
     gbt_status status =
-        gbti_handoff_enter(utility_queue, &(gbti_batch){.claims = &claim, .claim_count = 1}, NULL);
+        gbti_handoff_enter_locked(utility_queue, &(gbti_batch){.claims = &claim, .claim_count = 1}, NULL);
     claim.view->used |= status == GBT_OK;
     bool must_finish = reads || replica->is_external;
     gbti_mutex_unlock(&utility_queue->hub->lock);

@@ -12,8 +12,8 @@ typedef struct gbti_transfer {
     gbti_box box;
 } gbti_transfer;
 
-/* Locked. A claim for one of the library's own ports. */
-gbti_claim gbti_internal_claim(gbti_view *view, gbt_access access);
+/* A claim for one of the library's own ports. */
+gbti_claim gbti_internal_claim_locked(gbti_view *view, gbt_access access);
 /* Blocks until the devices are done with `replica`, or `port`, which holds the resource, times out. */
 gbt_status gbti_transfer_await(gbt_port *port, gbti_replica *replica, bool to_read);
 /* Copies part of the replica to or from host memory, and blocks like gbti_transfer_await. */

@@ -12,7 +12,8 @@
 #include "core/state/port.h"
 #include "core/state/resource.h"
 
-void gbti_view_link(gbt_hub *hub, gbti_resource *resource, gbti_view *view) {
+void gbti_view_link_locked(gbt_hub *hub, gbti_resource *resource, gbti_view *view) {
+    GBTI_ASSERT_HELD(&hub->lock);
     view->next = resource->views;
     resource->views = view;
     hub->counters.views_created++;
@@ -26,7 +27,7 @@ void gbti_view_link(gbt_hub *hub, gbti_resource *resource, gbti_view *view) {
 
 gbt_status gbti_replica_export(const gbti_replica *replica, uint32_t plane, gbti_handle *handle) {
     const gbti_allocation *allocation = &replica->allocations[plane];
-    if (handle->kind & (GBTI_HANDLE_HOST_POINTER | GBTI_HANDLE_CPU_MEMORY) && allocation->mapped) {
+    if (gbti_handle_kind_of(handle->kind)->is_address && allocation->mapped) {
         handle->pointer = allocation->mapped;
         return GBT_OK;
     }
@@ -44,14 +45,14 @@ void gbti_replica_free(gbt_hub *hub, gbti_replica *replica) {
     free(replica);
 }
 
-static gbt_status import_plane(gbti_context *context, gbti_replica *replica, uint32_t plane, uint32_t kind,
-                               gbt_memory_route route, gbti_view **view) {
+static gbt_status import_plane_locked(gbti_context *context, gbti_replica *replica, uint32_t plane,
+                                      uint32_t kind, gbt_memory_route route, gbti_view **view) {
     gbti_allocation *allocation = &replica->allocations[plane];
     gbti_handle handle = {.kind = kind};
     gbti_external_import *shared = NULL;
     if (kind == GBTI_HANDLE_OPAQUE && allocation->external && !allocation->dedicated &&
         context->backend->memory->external_memory_destroy) {
-        GBTI_TRY(gbti_external_memory_enter(allocation->external, context, allocation->size, &shared));
+        GBTI_TRY(gbti_external_memory_enter_locked(allocation->external, context, allocation->size, &shared));
         handle.external = &shared->native;
     }
     bool known = shared && shared->native;
@@ -61,7 +62,7 @@ static gbt_status import_plane(gbti_context *context, gbti_replica *replica, uin
                                                          view);
     if (status != GBT_OK) {
         if (shared)
-            gbti_external_memory_leave(shared);
+            gbti_external_memory_leave_locked(shared);
         return status;
     }
     gbti_view_describe(*view, context, replica, plane, route);
@@ -82,55 +83,57 @@ static void destroy_planes(gbti_view *view, gbt_hub *hub) {
             continue;
         if (hub)
             gbti_mutex_lock(&hub->lock);
-        gbti_external_memory_leave(shared);
+        gbti_external_memory_leave_locked(shared);
         if (hub)
             gbti_mutex_unlock(&hub->lock);
     }
 }
 
 /* The private device cannot take the mutex, so it only opens the texture and closes it again. */
-static gbt_status measure(gbti_context *private_device, gbti_replica *replica) {
+static gbt_status measure_locked(gbti_context *private_device, gbti_replica *replica, uint32_t kind) {
     gbti_view *view;
-    GBTI_TRY(import_plane(private_device, replica, 0, GBTI_HANDLE_KEYED, GBT_MEMORY_SHARED, &view));
+    GBTI_TRY(import_plane_locked(private_device, replica, 0, kind, GBT_MEMORY_SHARED, &view));
     private_device->backend->memory->view_destroy(view);
     return GBT_OK;
 }
 
-gbt_status gbti_view_import(gbti_context *context, gbti_replica *replica, uint32_t kind,
-                            gbt_memory_route route, gbti_view **view) {
+gbt_status gbti_view_import_locked(gbti_context *context, gbti_replica *replica, uint32_t kind,
+                                   gbt_memory_route route, gbti_view **view) {
+    GBTI_ASSERT_HELD(&context->hub->lock);
     gbti_view *first;
-    if (kind == GBTI_HANDLE_KEYED && context->caps.needs_measures)
-        GBTI_TRY(measure(context->private_device, replica));
-    GBTI_TRY(import_plane(context, replica, 0, kind, route, &first));
+    if (gbti_handle_kind_of(kind)->needs_measuring && context->caps.needs_measures)
+        GBTI_TRY(measure_locked(context->private_device, replica, kind));
+    GBTI_TRY(import_plane_locked(context, replica, 0, kind, route, &first));
     for (uint32_t plane = 1; plane < replica->plane_count; plane++) {
-        gbt_status status = import_plane(context, replica, plane, kind, route,
-                                         &gbti_view_plane(first, plane - 1)->next_plane);
+        gbt_status status = import_plane_locked(context, replica, plane, kind, route,
+                                                &gbti_view_plane(first, plane - 1)->next_plane);
         if (status != GBT_OK) {
             destroy_planes(first, NULL);
             return status;
         }
     }
-    if (kind == GBTI_HANDLE_D3D11_OBJECT)
+    if (gbti_handle_kind_of(kind)->has_single_importer)
         replica->sole_importer = context;
     *view = first;
     return GBT_OK;
 }
 
-gbt_status gbti_view_make(gbt_port *port, gbti_resource *resource, const gbti_reach *reach,
-                          gbti_view **view) {
+gbt_status gbti_view_make_locked(gbt_port *port, gbti_resource *resource, const gbti_reach *reach,
+                                 gbti_view **view) {
+    GBTI_ASSERT_HELD(&port->hub->lock);
     gbti_context *context = port->context;
     if (context->gone)
         return gbti_port_check(port);
     GBTI_TRY(gbti_context_expect_usable(context));
     if (reach->replica) {
-        GBTI_TRY(gbti_view_import(context, reach->replica, reach->handle_kind, reach->route, view));
+        GBTI_TRY(gbti_view_import_locked(context, reach->replica, reach->handle_kind, reach->route, view));
     } else {
         GBTI_TRY(
             context->backend->memory->import_memory(context, &resource->spec, NULL, &(gbti_handle){0}, view));
         gbti_view_describe(*view, context, NULL, 0, reach->route);
         (*view)->spec = &resource->spec;
     }
-    gbti_view_link(port->hub, resource, *view);
+    gbti_view_link_locked(port->hub, resource, *view);
     gbti_log(port->hub, GBT_LOG_DEBUG, "'%s' reaches port '%s': %s", resource->label, port->label,
              gbt_memory_route_name(reach->route));
     return GBT_OK;
@@ -138,7 +141,7 @@ gbt_status gbti_view_make(gbt_port *port, gbti_resource *resource, const gbti_re
 
 bool gbti_view_reads_alone(const gbti_view *view) {
     return view->route == GBT_MEMORY_REGISTERED || gbti_view_is_copy(view) ||
-           (view->replica && view->replica->exports & GBTI_HANDLE_KEYED) ||
+           (view->replica && gbti_driver_order_of(view->replica->exports) == GBTI_ORDERED_AMONG_CONTEXTS) ||
            (view->spec->kind == GBT_KIND_TEXTURE && view->context->caps.texture_reads_are_exclusive);
 }
 
@@ -148,7 +151,8 @@ gbt_status gbti_view_expect_current(const gbti_view *view) {
     return gbti_context_expect_current(view->context);
 }
 
-void gbti_view_unlink(gbti_resource *resource, gbti_view *view) {
+void gbti_view_unlink_locked(gbti_resource *resource, gbti_view *view) {
+    GBTI_ASSERT_HELD(&view->context->hub->lock);
     gbti_view **link = &resource->views;
     while (*link != view)
         link = &(*link)->next;
@@ -156,7 +160,7 @@ void gbti_view_unlink(gbti_resource *resource, gbti_view *view) {
     for (gbti_view *plane = view; plane; plane = plane->next_plane)
         gbti_map_remove(&view->context->hub->own_views, &plane->by_object);
     if (view->adoption)
-        gbti_adoption_leave(view->adoption);
+        gbti_adoption_leave_locked(view->adoption);
     if (view->replica && view->replica->sole_importer == view->context)
         view->replica->sole_importer = NULL;
     if (!view->replica || view->replica->origin != view)
@@ -177,6 +181,7 @@ void gbti_view_destroy(gbti_view *view) {
 
 void gbti_view_free(gbt_hub *hub, gbti_view *view) {
     gbti_replica *owned = view->replica && view->replica->origin == view ? view->replica : NULL;
+    GBTI_ASSERT(!gbti_mutex_is_held(&hub->lock, 0)); /* A free may stall. */
     gbti_adoption *adoption = view->adoption;
     gbti_view_destroy(view);
     if (adoption)

@@ -12,7 +12,8 @@ struct gbti_callback {
     uint64_t times;
 };
 
-gbti_adoption *gbti_adoption_find(const gbt_port *port, const gbti_foreign *foreign) {
+gbti_adoption *gbti_adoption_find_locked(const gbt_port *port, const gbti_foreign *foreign) {
+    GBTI_ASSERT_HELD(&port->hub->lock);
     uint64_t key = gbti_map_mix(foreign->object, foreign->object_type);
     for (gbti_map_entry *entry = NULL; (entry = gbti_map_find(&port->hub->adoptions, key, entry));) {
         gbti_adoption *known = GBTI_OWNER(entry, gbti_adoption, by_object);
@@ -23,7 +24,8 @@ gbti_adoption *gbti_adoption_find(const gbt_port *port, const gbti_foreign *fore
     return NULL;
 }
 
-void gbti_adoption_enter(gbti_adoption *adoption) {
+void gbti_adoption_enter_locked(gbti_adoption *adoption) {
+    GBTI_ASSERT_HELD(&adoption->context->hub->lock);
     gbt_hub *hub = adoption->context->hub;
     gbti_map_add(&hub->adoptions, &adoption->by_object,
                  gbti_map_mix(adoption->object, adoption->object_type));
@@ -32,8 +34,9 @@ void gbti_adoption_enter(gbti_adoption *adoption) {
         gbti_map_add(&hub->external_memories, &external->by_name, external->name);
 }
 
-gbt_status gbti_adoption_add_callback(gbti_adoption *adoption, const gbt_adopt_desc *desc,
-                                      gbti_callback **out) {
+gbt_status gbti_adoption_add_callback_locked(gbti_adoption *adoption, const gbt_adopt_desc *desc,
+                                             gbti_callback **out) {
+    GBTI_ASSERT_HELD(&adoption->context->hub->lock);
     gbti_callback *last = *out = desc->done ? adoption->callbacks : NULL;
     if (!desc->done || (last && last->done == desc->done && last->user == desc->user))
         return GBT_OK;
@@ -45,21 +48,24 @@ gbt_status gbti_adoption_add_callback(gbti_adoption *adoption, const gbt_adopt_d
     return GBT_OK;
 }
 
-void gbti_callback_confirm(gbti_callback *callback) {
+void gbti_callback_confirm_locked(gbti_callback *callback) {
+    GBTI_ASSERT_RANK_HELD(GBTI_LOCK_HUB);
     if (callback)
         callback->times++;
 }
 
-void gbti_adoption_set_retired(gbti_adoption *adoption, bool is_retired) {
+void gbti_adoption_set_retired_locked(gbti_adoption *adoption, bool is_retired) {
+    GBTI_ASSERT_HELD(&adoption->context->hub->lock);
     uint64_t change = (uint64_t)is_retired - adoption->is_retired;
     adoption->is_retired = is_retired;
     adoption->context->retired_adoptions += change;
     adoption->context->retired_adoptions_without_callback += adoption->callbacks ? 0 : change;
 }
 
-void gbti_adoption_leave(gbti_adoption *adoption) {
+void gbti_adoption_leave_locked(gbti_adoption *adoption) {
+    GBTI_ASSERT_HELD(&adoption->context->hub->lock);
     gbt_hub *hub = adoption->context->hub;
-    gbti_adoption_set_retired(adoption, false);
+    gbti_adoption_set_retired_locked(adoption, false);
     gbti_map_remove(&hub->adoptions, &adoption->by_object);
     adoption->resource->adoption = NULL;
     /* The caller may free an allocation, and get its name again, once nothing in it is adopted. */

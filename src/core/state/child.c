@@ -8,6 +8,7 @@ static gbti_hub_child *child_of(gbti_node *node) {
 }
 
 void gbti_child_add(gbt_hub *hub, gbti_hub_child *child) {
+    GBTI_ASSERT_HELD(&hub->structure_lock);
     gbti_list_append(&hub->children, &child->node);
 }
 
@@ -36,11 +37,13 @@ void gbti_children_collect(gbt_hub *hub) {
 }
 
 void gbti_children_free(gbt_hub *hub) {
+    GBTI_ASSERT_HELD(&hub->structure_lock);
     free_children(&hub->children, true);
     free_children(&hub->retired_children, true);
 }
 
 void gbti_children_leave_context(gbti_context *context) {
+    GBTI_ASSERT_HELD(&context->hub->structure_lock);
     const gbti_list *lists[] = {&context->hub->children, &context->hub->retired_children};
     for (size_t i = 0; i < 2; i++)
         for (gbti_node *node = lists[i]->first; node; node = node->next)

@@ -28,6 +28,7 @@ static void link_context(gbt_hub *hub, gbti_context *context) {
 }
 
 void gbti_context_remove(gbti_context *context) {
+    GBTI_ASSERT_HELD(&context->hub->structure_lock);
     gbt_hub *hub = context->hub;
     gbti_mutex_lock(&hub->lock);
     gbti_context **link = &hub->contexts;
@@ -59,6 +60,7 @@ static gbt_status open_private_device(gbt_hub *hub, const gbti_device_choice *ch
 
 gbt_status gbti_private_device_get(gbt_hub *hub, const gbti_device_choice *choice,
                                    gbti_context **private_device) {
+    GBTI_ASSERT_HELD(&hub->structure_lock);
     for (*private_device = hub->contexts; *private_device; *private_device = (*private_device)->next)
         if ((*private_device)->is_private_device &&
             (!choice->like || gbti_same_device(choice->like, &(*private_device)->device)))
@@ -96,6 +98,7 @@ static gbt_status find_private_device(gbt_hub *hub, gbti_context *context) {
 }
 
 gbt_status gbti_context_add(gbt_hub *hub, gbti_context *context, gbti_context **used) {
+    GBTI_ASSERT_HELD(&hub->structure_lock);
     gbti_contexts_notice_gone(hub);
     for (*used = hub->contexts; *used; *used = (*used)->next)
         if ((*used)->backend == context->backend && !(*used)->gone &&
@@ -138,7 +141,8 @@ gbt_status gbti_context_expect_usable(const gbti_context *context) {
                      gbt_api_name(context->backend->api), context->device.name);
 }
 
-void gbti_context_notice_if_gone(gbti_context *context) {
+void gbti_context_notice_if_gone_locked(gbti_context *context) {
+    GBTI_ASSERT_HELD(&context->hub->lock);
     if (!context->gone && was_destroyed(context))
         context->gone = true;
 }
@@ -146,7 +150,7 @@ void gbti_context_notice_if_gone(gbti_context *context) {
 void gbti_contexts_notice_gone(gbt_hub *hub) {
     gbti_mutex_lock(&hub->lock);
     for (gbti_context *context = hub->contexts; context; context = context->next)
-        gbti_context_notice_if_gone(context);
+        gbti_context_notice_if_gone_locked(context);
     gbti_mutex_unlock(&hub->lock);
 }
 

@@ -24,7 +24,7 @@ void gbti_context_remove(gbti_context *context);
 gbt_status gbti_private_device_get(gbt_hub *hub, const gbti_device_choice *choice,
                                    gbti_context **private_device);
 bool gbti_context_is_current(const gbti_context *context);
-/* Locked. Marks the context as gone if its backend can tell that it is. */
-void gbti_context_notice_if_gone(gbti_context *context);
+/* Marks the context as gone if its backend can tell that it is. */
+void gbti_context_notice_if_gone_locked(gbti_context *context);
 /* Marks each context as gone if its backend can tell that it is. */
 void gbti_contexts_notice_gone(gbt_hub *hub);

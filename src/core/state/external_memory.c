@@ -30,8 +30,9 @@ void gbti_external_memory_drop(gbt_hub *hub, gbti_external_memory *external) {
     free(external);
 }
 
-gbt_status gbti_external_memory_enter(gbti_external_memory *external, gbti_context *context, uint64_t size,
-                                      gbti_external_import **out) {
+gbt_status gbti_external_memory_enter_locked(gbti_external_memory *external, gbti_context *context,
+                                             uint64_t size, gbti_external_import **out) {
+    GBTI_ASSERT_HELD(&context->hub->lock);
     gbti_external_import *import = external->imports;
     while (import && import->context != context)
         import = import->next;
@@ -47,7 +48,8 @@ gbt_status gbti_external_memory_enter(gbti_external_memory *external, gbti_conte
     return GBT_OK;
 }
 
-void gbti_external_memory_leave(gbti_external_import *import) {
+void gbti_external_memory_leave_locked(gbti_external_import *import) {
+    GBTI_ASSERT_RANK_HELD(GBTI_LOCK_HUB);
     if (--import->views)
         return;
     gbti_external_import **link = &import->external->imports;
@@ -69,6 +71,7 @@ gbt_status gbti_expect_other_processes(void) {
 
 gbt_status gbti_private_device_for_import(gbt_hub *hub, const uint8_t *device_uuid,
                                           const uint8_t *driver_uuid, gbti_context **private_device) {
+    GBTI_ASSERT_HELD(&hub->structure_lock);
     GBTI_TRY(gbti_expect_other_processes());
     gbt_device_info device = {.name = "the exporter's device"};
     memcpy(device.uuid, device_uuid, sizeof device.uuid);
@@ -99,6 +102,7 @@ static gbt_status export_sample(gbti_context *private_device, bool of_semaphore,
  * device. */
 gbt_status gbti_handle_accept(gbti_context *private_device, gbt_os_handle handle, bool of_semaphore,
                               gbti_os_handle *own) {
+    GBTI_ASSERT_HELD(&private_device->hub->structure_lock);
     uint64_t *kind = &private_device->handle_kinds[of_semaphore];
     if (!*kind) {
         gbti_handle sample = {GBTI_HANDLE_OPAQUE};

@@ -14,8 +14,8 @@ gbt_status gbti_handle_accept(gbti_context *private_device, gbt_os_handle handle
 gbt_status gbti_external_memory_create(gbti_os_handle handle, gbti_external_memory **external);
 /* Takes the lock. */
 void gbti_external_memory_drop(gbt_hub *hub, gbti_external_memory *external);
-/* Locked. Counts one more view in the context's import of the memory. */
-gbt_status gbti_external_memory_enter(gbti_external_memory *external, gbti_context *context, uint64_t size,
-                                      gbti_external_import **out);
-/* Locked. Counts one view less, and discards the import after the last. */
-void gbti_external_memory_leave(gbti_external_import *import);
+/* Counts one more view in the context's import of the memory. */
+gbt_status gbti_external_memory_enter_locked(gbti_external_memory *external, gbti_context *context,
+                                             uint64_t size, gbti_external_import **out);
+/* Counts one view less, and discards the import after the last. */
+void gbti_external_memory_leave_locked(gbti_external_import *import);

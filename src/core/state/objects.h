@@ -1,7 +1,4 @@
-/* The core's own objects.
- *
- * Locks, outermost first: a channel's turn, a ring's or a channel's lock, hub.structure_lock,
- * hub.collect_lock, hub.copy_lock, a module's or a utility queue's, hub.lock, the signal thread's. */
+/* The core's own objects. */
 #pragma once
 
 #include <gpubaton/fence.h>
@@ -9,6 +6,22 @@
 #include <gpubaton/pool.h>
 
 #include "core/base/backend.h"
+
+/* The ranks of the locks, outermost first. Test builds assert this order. A function that needs hub.lock ends
+ * in _locked. */
+enum {
+    GBTI_LOCK_CHANNEL_TURN = 1,
+    GBTI_LOCK_FRAMES, /* a ring's or a channel's */
+    GBTI_LOCK_FENCE_SIGNAL,
+    GBTI_LOCK_STRUCTURE,
+    GBTI_LOCK_COLLECT,
+    GBTI_LOCK_COPY,
+    GBTI_LOCK_MODULE,
+    GBTI_LOCK_QUEUE,         /* a utility queue's */
+    GBTI_LOCK_PRIVATE_QUEUE, /* a private device's, which as the semaphore bridge serves the other queues */
+    GBTI_LOCK_HUB,
+    GBTI_LOCK_SIGNAL_THREAD
+};
 
 /* One allocation. A resource has a second only where a port needs a copy. */
 struct gbti_replica {

@@ -57,7 +57,8 @@ gbt_status gbt_port_get_info(gbt_port *port, gbt_port_info *info) {
     return gbti_desc_write(info, &value, sizeof value, "gbt_port_info");
 }
 
-gbt_port *gbti_port_by_serial(const gbt_hub *hub, uint64_t serial) {
+gbt_port *gbti_port_by_serial_locked(const gbt_hub *hub, uint64_t serial) {
+    GBTI_ASSERT_HELD(&hub->lock);
     GBTI_EACH_SLOT (slot, hub->port_slots)
         if (hub->ports[slot]->serial == serial)
             return hub->ports[slot];

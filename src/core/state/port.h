@@ -13,5 +13,5 @@ static inline bool gbti_port_imports_timelines(const gbt_port *port, const gbti_
 gbt_status gbti_port_check(gbt_port *port);
 /* Passes on the status of a submission, and marks the port lost if the driver failed. */
 gbt_status gbti_port_submitted(gbt_port *port, gbt_status status);
-/* Locked. NULL if it was detached. */
-gbt_port *gbti_port_by_serial(const gbt_hub *hub, uint64_t serial);
+/* NULL if it was detached. */
+gbt_port *gbti_port_by_serial_locked(const gbt_hub *hub, uint64_t serial);

@@ -35,7 +35,7 @@ gbt_status gbt_resource_get_info(gbt_hub *hub, gbt_resource resource, gbt_resour
     GBTI_REQUIRE(info);
     gbti_resource *found;
     gbti_mutex_lock(&hub->lock);
-    gbt_status status = gbti_resource_find(hub, NULL, resource, &found);
+    gbt_status status = gbti_resource_find_locked(hub, NULL, resource, &found);
     if (status == GBT_OK) {
         gbt_resource_info value = describe(found);
         status = gbti_desc_write(info, &value, sizeof value, "gbt_resource_info");
@@ -53,7 +53,7 @@ gbt_status gbt_resource_get_holders(gbt_hub *hub, gbt_resource resource, gbt_hol
         GBTI_REQUIRE(holders);
     gbti_resource *found;
     gbti_mutex_lock(&hub->lock);
-    gbt_status status = gbti_resource_find(hub, NULL, resource, &found);
+    gbt_status status = gbti_resource_find_locked(hub, NULL, resource, &found);
     GBTI_EACH_SLOT (slot, status == GBT_OK ? found->holders : 0) {
         if (*count < capacity)
             holders[*count] = (gbt_holder){.port = hub->ports[slot], .access = found->access};

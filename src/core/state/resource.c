@@ -17,7 +17,9 @@ static uint32_t index_of(gbt_resource handle) {
     return (uint32_t)(handle & (MOST_RESOURCES - 1));
 }
 
-gbt_status gbti_table_reserve(gbt_hub *hub) {
+gbt_status gbti_table_reserve_locked(gbt_hub *hub) {
+    GBTI_ASSERT_HELD(&hub->structure_lock);
+    GBTI_ASSERT_HELD(&hub->lock);
     if (hub->first_free)
         return GBT_OK;
     if (hub->table_size == MOST_RESOURCES)
@@ -34,7 +36,10 @@ gbt_status gbti_table_reserve(gbt_hub *hub) {
     return GBT_OK;
 }
 
-gbt_resource gbti_table_enter(gbt_hub *hub, gbti_resource *resource) {
+gbt_resource gbti_table_enter_locked(gbt_hub *hub, gbti_resource *resource) {
+    GBTI_ASSERT_HELD(&hub->structure_lock);
+    GBTI_ASSERT_HELD(&hub->lock);
+    GBTI_ASSERT(hub->first_free);
     uint32_t index = hub->first_free - 1;
     hub->first_free = hub->table[index].next_free;
     hub->table[index].resource = resource;
@@ -43,12 +48,16 @@ gbt_resource gbti_table_enter(gbt_hub *hub, gbti_resource *resource) {
     return resource->handle = gbti_next_serial() << INDEX_BITS | index;
 }
 
-void gbti_table_remove(gbt_hub *hub, const gbti_resource *resource) {
+void gbti_table_remove_locked(gbt_hub *hub, const gbti_resource *resource) {
+    GBTI_ASSERT_HELD(&hub->lock);
+    GBTI_ASSERT(hub->table[index_of(resource->handle)].resource == resource);
     hub->table[index_of(resource->handle)] = (gbti_table_entry){.next_free = hub->first_free};
     hub->first_free = index_of(resource->handle) + 1;
 }
 
-gbt_status gbti_resource_find(gbt_hub *hub, const gbt_port *port, gbt_resource handle, gbti_resource **out) {
+gbt_status gbti_resource_find_locked(gbt_hub *hub, const gbt_port *port, gbt_resource handle,
+                                     gbti_resource **out) {
+    GBTI_ASSERT_HELD(&hub->lock);
     if (!handle)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "the resource is 0, which no resource ever is");
     gbti_resource *resource =
@@ -74,7 +83,10 @@ void gbti_error_name(const gbti_resource *resource, const gbt_port *port) {
     gbti_error_set_resource(resource->handle);
 }
 
-gbt_status gbti_resources_visit(gbt_hub *hub, gbt_status (*visit)(gbti_resource *, void *), void *user) {
+gbt_status gbti_resources_visit_locked(gbt_hub *hub, gbt_status (*visit)(gbti_resource *, void *),
+                                       void *user) {
+    GBTI_ASSERT_HELD(&hub->structure_lock);
+    GBTI_ASSERT_HELD(&hub->lock);
     for (gbti_node *node = hub->handleless.first; node; node = node->next)
         GBTI_TRY(visit(GBTI_OWNER(node, gbti_resource, handleless), user));
     for (uint32_t i = 0; i < hub->table_size; i++)
@@ -83,12 +95,14 @@ gbt_status gbti_resources_visit(gbt_hub *hub, gbt_status (*visit)(gbti_resource 
     return GBT_OK;
 }
 
-uint64_t gbti_resource_ports(const gbt_hub *hub, const gbti_resource *resource) {
+uint64_t gbti_resource_ports_locked(const gbt_hub *hub, const gbti_resource *resource) {
+    GBTI_ASSERT_HELD(&hub->lock);
     return resource->lists_ports ? resource->listed_ports : hub->user_slots;
 }
 
-gbt_status gbti_resource_expect_port(const gbti_resource *resource, const gbt_port *port) {
-    if (gbti_resource_ports(port->hub, resource) & GBTI_PORT_BIT(port))
+gbt_status gbti_resource_expect_port_locked(const gbti_resource *resource, const gbt_port *port) {
+    GBTI_ASSERT_HELD(&port->hub->lock);
+    if (gbti_resource_ports_locked(port->hub, resource) & GBTI_PORT_BIT(port))
         return GBT_OK;
     return gbti_blame(GBTI_FAIL(GBT_ERROR_NOT_REGISTERED,
                                 "it was made for other ports; add this one with gbt_resource_register"),
@@ -109,7 +123,8 @@ void gbti_replica_draft(gbti_replica *draft, gbti_context *allocator, const gbti
     }
 }
 
-gbti_replica *gbti_replica_current(const gbti_resource *resource) {
+gbti_replica *gbti_replica_current_locked(const gbti_resource *resource) {
+    GBTI_ASSERT_RANK_HELD(GBTI_LOCK_HUB);
     gbti_replica *replica = resource->replicas;
     while (replica && replica->version != resource->version)
         replica = replica->next;
@@ -133,10 +148,12 @@ gbti_view *gbti_view_find(const gbti_resource *resource, const gbti_context *con
     return view;
 }
 
-gbt_status gbti_find_after_evacuation(const gbt_port *port, gbt_resource handle, gbti_resource **resource) {
+gbt_status gbti_find_after_evacuation_locked(const gbt_port *port, gbt_resource handle,
+                                             gbti_resource **resource) {
+    GBTI_ASSERT_HELD(&port->hub->lock);
     gbt_hub *hub = port->hub;
     for (uint64_t start = 0;;) {
-        GBTI_TRY(gbti_resource_find(hub, port, handle, resource));
+        GBTI_TRY(gbti_resource_find_locked(hub, port, handle, resource));
         if (!(*resource)->is_being_saved)
             return GBT_OK;
         if (!start)

@@ -10,7 +10,8 @@ uint64_t gbti_spare_key(const gbti_spec *spec) {
     return gbti_map_mix(gbti_map_mix(extent, spec->format ? spec->format->id : spec->stride), spec->usage);
 }
 
-void gbti_pool_free_if_unused(gbt_pool *pool) {
+void gbti_pool_free_if_unused_locked(gbt_pool *pool) {
+    GBTI_ASSERT_HELD(&pool->hub->lock);
     if (!pool->is_destroyed || pool->stats.taken)
         return;
     gbti_list_remove(&pool->hub->pools, &pool->node);
@@ -18,20 +19,22 @@ void gbti_pool_free_if_unused(gbt_pool *pool) {
     free(pool);
 }
 
-void gbti_pool_forget(gbti_resource *resource) {
+void gbti_pool_forget_locked(gbti_resource *resource) {
+    GBTI_ASSERT_RANK_HELD(GBTI_LOCK_HUB);
     gbt_pool *pool = resource->pool;
     if (!pool)
         return;
     pool->stats.taken--;
     pool->stats.taken_bytes -= resource->spec.size;
     resource->pool = NULL;
-    gbti_pool_free_if_unused(pool);
+    gbti_pool_free_if_unused_locked(pool);
 }
 
-void gbti_pool_return(gbti_resource *resource) {
+void gbti_pool_return_locked(gbti_resource *resource) {
+    GBTI_ASSERT_RANK_HELD(GBTI_LOCK_HUB);
     gbt_pool *pool = resource->pool;
     bool is_wanted = !pool->is_destroyed;
-    gbti_pool_forget(resource);
+    gbti_pool_forget_locked(resource);
     if (!is_wanted)
         return;
     resource->pool = pool;
@@ -40,7 +43,8 @@ void gbti_pool_return(gbti_resource *resource) {
     pool->stats.spare_bytes += resource->spec.size;
 }
 
-void gbti_pool_note_idle(gbti_resource *spare) {
+void gbti_pool_note_idle_locked(gbti_resource *spare) {
+    GBTI_ASSERT_RANK_HELD(GBTI_LOCK_HUB);
     gbt_pool *pool = spare->pool;
     gbti_list_remove(&pool->busy, &spare->spare);
     gbti_list_append(&pool->idle, &spare->spare);

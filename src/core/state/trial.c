@@ -79,6 +79,7 @@ static bool is_refused(gbti_context *context, trial *try_import, uint32_t varian
 }
 
 void gbti_context_try_imports(gbti_context *context) {
+    GBTI_ASSERT_HELD(&context->hub->structure_lock);
     const gbti_context *private_device = context->private_device;
     is_refused(context, try_memory, GBTI_TRIAL_BUFFER, GBTI_TRIAL_BUFFER);
     is_refused(context, try_memory, GBTI_TRIAL_TEXTURE, GBTI_TRIAL_TEXTURE);

@@ -74,21 +74,22 @@ static bool has_reached(gbt_port *port, uint64_t value) {
     return value <= port->completed || (value <= port->signalled && gbti_observe(port, value, 0) == GBT_OK);
 }
 
-static void let_go(binary_end *end) {
+static void let_go_locked(binary_end *end) {
     if (end->semaphore)
         gbti_discard_locked(end->port->context, end->port->context->backend->semaphores->destroy,
                             end->semaphore, 0);
     *end = (binary_end){0};
 }
 
-void gbti_binaries_let_go(gbt_port *port, bool all) {
+void gbti_binaries_let_go_locked(gbt_port *port, bool all) {
+    GBTI_ASSERT_HELD(&port->hub->lock);
     for (gbti_binary **link = &port->hub->binaries; *link;) {
         gbti_binary *binary = *link;
         binary_end *own = binary->producer.port == port ? &binary->producer : &binary->consumer;
         bool orphaned = !binary->producer.port || !binary->consumer.port;
         if (own->port == port &&
             (all || (orphaned && binary->state != IN_SUBMISSION && has_reached(port, own->value))))
-            let_go(own);
+            let_go_locked(own);
         if (binary->producer.port || binary->consumer.port) {
             link = &binary->next;
             continue;
@@ -122,7 +123,8 @@ static uint32_t signals_from(const gbt_port *producer, const gbt_port *consumer,
     return pending;
 }
 
-bool gbti_binary_covers(const gbt_port *producer, const gbt_port *consumer, uint64_t value) {
+bool gbti_binary_covers_locked(const gbt_port *producer, const gbt_port *consumer, uint64_t value) {
+    GBTI_ASSERT_HELD(&producer->hub->lock);
     return value <= waited_for(consumer, producer) || signals_from(producer, consumer, value);
 }
 
@@ -134,8 +136,9 @@ static gbt_status begin_wait(gbti_binary *binary, gbti_batch *batch) {
     return GBT_OK;
 }
 
-gbt_status gbti_binary_begin_waits(gbt_port *consumer, gbt_port *producer, uint64_t value,
-                                   gbti_batch *batch) {
+gbt_status gbti_binary_begin_waits_locked(gbt_port *consumer, gbt_port *producer, uint64_t value,
+                                          gbti_batch *batch) {
+    GBTI_ASSERT_HELD(&consumer->hub->lock);
     uint32_t pending;
     gbti_binary *needed = earliest_signal(producer, consumer, value, &pending);
     if (needed)
@@ -148,7 +151,8 @@ gbt_status gbti_binary_begin_waits(gbt_port *consumer, gbt_port *producer, uint6
     return GBT_OK;
 }
 
-void gbti_binary_end_wait(const gbti_wait *wait, uint64_t next_value, bool submitted) {
+void gbti_binary_end_wait_locked(const gbti_wait *wait, uint64_t next_value, bool submitted) {
+    GBTI_ASSERT_RANK_HELD(GBTI_LOCK_HUB);
     wait->binary->state = submitted ? WAITED : SIGNALLED;
     if (submitted)
         wait->binary->consumer.value = next_value;
@@ -198,8 +202,9 @@ static gbt_status begin_signal(gbt_port *producer, gbt_port *consumer, gbti_sign
 
 /* The spares are made at once, so that the pool's size does not depend on how soon the semaphore bridge runs.
  */
-gbt_status gbti_binary_prepare_pool(gbt_port *port, uint64_t *to_drain) {
-    gbti_binaries_let_go(port, false);
+gbt_status gbti_binary_prepare_pool_locked(gbt_port *port, uint64_t *to_drain) {
+    GBTI_ASSERT_HELD(&port->hub->lock);
+    gbti_binaries_let_go_locked(port, false);
     gbt_port *bridge = gbti_binary_bridge(port);
     *to_drain = 0;
     if (!bridge || port->lost || signals_from(port, bridge, 0) < MOST_FOR_BRIDGE)
@@ -214,19 +219,20 @@ gbt_status gbti_binary_prepare_pool(gbt_port *port, uint64_t *to_drain) {
 }
 
 /* The ports that may want what the batch releases. */
-static uint64_t audience(const gbt_hub *hub, const gbti_batch *batch) {
+static uint64_t audience_locked(const gbt_hub *hub, const gbti_batch *batch) {
     uint64_t slots = 0;
     for (uint32_t i = 0; i < batch->claim_count; i++) {
         const gbti_resource *resource = batch->claims[i].resource;
-        slots |= resource ? gbti_resource_ports(hub, resource) : hub->user_slots;
+        slots |= resource ? gbti_resource_ports_locked(hub, resource) : hub->user_slots;
     }
     return slots;
 }
 
-gbt_status gbti_binary_begin_signals(gbt_port *port, gbti_batch *batch) {
+gbt_status gbti_binary_begin_signals_locked(gbt_port *port, gbti_batch *batch) {
+    GBTI_ASSERT_HELD(&port->hub->lock);
     gbt_hub *hub = port->hub;
     const gbt_port *bridge = gbti_binary_bridge(port);
-    uint64_t interested = audience(hub, batch);
+    uint64_t interested = audience_locked(hub, batch);
     GBTI_EACH_SLOT (slot, hub->port_slots) {
         gbt_port *peer = hub->ports[slot];
         if (!gbti_binary_links(port, peer))
@@ -240,7 +246,8 @@ gbt_status gbti_binary_begin_signals(gbt_port *port, gbti_batch *batch) {
     return GBT_OK;
 }
 
-void gbti_binary_end_signals(gbti_batch *batch, bool submitted) {
+void gbti_binary_end_signals_locked(gbti_batch *batch, bool submitted) {
+    GBTI_ASSERT_RANK_HELD(GBTI_LOCK_HUB);
     for (uint32_t i = 0; i < batch->signal_count; i++) {
         gbti_binary *binary = batch->signals[i].binary;
         if (!binary) /* a fence's */

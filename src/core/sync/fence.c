@@ -62,12 +62,12 @@ gbt_status gbt_fence_destroy(gbt_fence *fence) {
     gbti_mutex_lock(&hub->lock);
     fence->destroyed = true;
     GBTI_EACH_SLOT (slot, hub->port_slots)
-        gbti_timeline_forget_fence(hub->ports[slot], fence);
+        gbti_timeline_forget_fence_locked(hub->ports[slot], fence);
     if (fence->semaphore) {
-        gbti_semaphore_fence_update(fence);
-        gbti_semaphore_fence_settle(fence);
+        gbti_semaphore_fence_update_locked(fence);
+        gbti_semaphore_fence_settle_locked(fence);
     } else {
-        gbti_fence_free(fence);
+        gbti_fence_free_locked(fence);
     }
     gbti_mutex_unlock(&hub->lock);
     return GBT_OK;
@@ -94,7 +94,8 @@ gbt_status gbt_fence_signal(gbt_port *port, gbt_fence *fence, uint64_t value) {
     GBTI_REQUIRE_IN_HUB(fence);
     gbti_mutex_lock(&fence->signal_lock);
     gbt_status status =
-        run(fence->semaphore ? gbti_semaphore_fence_signal : gbti_local_fence_signal, port, fence, value);
+        run(fence->semaphore ? gbti_semaphore_fence_signal_locked : gbti_local_fence_signal_locked, port,
+            fence, value);
     gbti_mutex_unlock(&fence->signal_lock);
     return status;
 }
@@ -102,7 +103,8 @@ gbt_status gbt_fence_signal(gbt_port *port, gbt_fence *fence, uint64_t value) {
 gbt_status gbt_fence_wait(gbt_port *port, gbt_fence *fence, uint64_t value) {
     GBTI_REQUIRE_IN_HUB(port);
     GBTI_REQUIRE_IN_HUB(fence);
-    return run(fence->semaphore ? gbti_semaphore_fence_wait : gbti_local_fence_wait, port, fence, value);
+    return run(fence->semaphore ? gbti_semaphore_fence_wait_locked : gbti_local_fence_wait_locked, port,
+               fence, value);
 }
 
 gbt_status gbt_fence_get_value(gbt_fence *fence, uint64_t *value) {
@@ -111,9 +113,9 @@ gbt_status gbt_fence_get_value(gbt_fence *fence, uint64_t *value) {
     gbt_status status = GBT_OK;
     gbti_mutex_lock(&fence->hub->lock);
     if (fence->semaphore)
-        status = gbti_semaphore_fence_update(fence);
+        status = gbti_semaphore_fence_update_locked(fence);
     else
-        gbti_local_fence_update(fence);
+        gbti_local_fence_update_locked(fence);
     *value = fence->reached;
     gbti_mutex_unlock(&fence->hub->lock);
     return status;

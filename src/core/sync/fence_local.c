@@ -14,13 +14,14 @@ static gbt_port *signaller_of(const gbt_fence *fence, const gbti_fence_point *po
     return port && port->serial == point->port_serial ? port : NULL;
 }
 
-static void reach(gbt_fence *fence, uint64_t value) {
+static void reach_locked(gbt_fence *fence, uint64_t value) {
     if (value > fence->reached)
         fence->reached = value;
-    gbti_fence_drop_points(fence, value);
+    gbti_fence_drop_points_locked(fence, value);
 }
 
-void gbti_local_fence_update(gbt_fence *fence) {
+void gbti_local_fence_update_locked(gbt_fence *fence) {
+    GBTI_ASSERT_HELD(&fence->hub->lock);
     while (fence->point_count) {
         gbti_fence_point first = fence->points[0];
         gbt_port *port = signaller_of(fence, &first);
@@ -33,31 +34,32 @@ void gbti_local_fence_update(gbt_fence *fence) {
             if (status != GBT_OK)
                 return;
         }
-        reach(fence, first.value);
+        reach_locked(fence, first.value);
     }
 }
 
-static gbt_status run_after(gbt_port *port, gbt_fence *fence, gbti_fence_point point) {
+static gbt_status run_after_locked(gbt_port *port, gbt_fence *fence, gbti_fence_point point) {
     gbti_wait after = {signaller_of(fence, &point), .value = point.after};
     if (after.producer && after.producer != port)
-        GBTI_TRY(gbti_handoff_enter(port, &(gbti_batch){.after = &after}, NULL));
+        GBTI_TRY(gbti_handoff_enter_locked(port, &(gbti_batch){.after = &after}, NULL));
     if (!after.producer || port->context->caps.is_host)
-        reach(fence, point.value);
+        reach_locked(fence, point.value);
     return GBT_OK;
 }
 
-gbt_status gbti_local_fence_signal(gbt_port *port, gbt_fence *fence, uint64_t value) {
-    GBTI_TRY(gbti_fence_check_signal(fence, value));
+gbt_status gbti_local_fence_signal_locked(gbt_port *port, gbt_fence *fence, uint64_t value) {
+    GBTI_ASSERT_HELD(&port->hub->lock);
+    GBTI_TRY(gbti_fence_check_signal_locked(fence, value));
     if (fence->point_count == fence->point_room)
-        gbti_local_fence_update(fence);
-    GBTI_TRY(gbti_fence_reserve_point(fence));
+        gbti_local_fence_update_locked(fence);
+    GBTI_TRY(gbti_fence_reserve_point_locked(fence));
     if (fence->point_count)
-        GBTI_TRY(run_after(port, fence, fence->points[fence->point_count - 1]));
+        GBTI_TRY(run_after_locked(port, fence, fence->points[fence->point_count - 1]));
     gbti_batch batch = {.must_finish = gbti_order_is_unwatchable(port)};
-    GBTI_TRY(gbti_handoff_leave(port, &batch));
+    GBTI_TRY(gbti_handoff_leave_locked(port, &batch));
     fence->submitted = value;
     if (batch.value <= port->completed)
-        reach(fence, value);
+        reach_locked(fence, value);
     else
         fence->points[fence->point_count++] =
             (gbti_fence_point){value, batch.value, port->serial, port->slot};
@@ -65,12 +67,12 @@ gbt_status gbti_local_fence_signal(gbt_port *port, gbt_fence *fence, uint64_t va
 }
 
 /* Another thread is to submit the signal. */
-static gbt_status await_submission(gbt_port *port, gbt_fence *fence, uint64_t value) {
+static gbt_status await_submission_locked(gbt_port *port, gbt_fence *fence, uint64_t value) {
     gbt_hub *hub = port->hub;
     gbti_count_host_wait(hub);
     for (uint64_t start = gbti_now_ns(); fence->submitted < value;) {
         if (gbti_now_ns() - start >= port->timeout_ns)
-            return gbti_fence_time_out(fence, port, value);
+            return gbti_fence_time_out_locked(fence, port, value);
         gbti_mutex_unlock(&hub->lock);
         gbti_back_off(start);
         gbti_mutex_lock(&hub->lock);
@@ -78,13 +80,14 @@ static gbt_status await_submission(gbt_port *port, gbt_fence *fence, uint64_t va
     return GBT_OK;
 }
 
-gbt_status gbti_local_fence_wait(gbt_port *port, gbt_fence *fence, uint64_t value) {
+gbt_status gbti_local_fence_wait_locked(gbt_port *port, gbt_fence *fence, uint64_t value) {
+    GBTI_ASSERT_HELD(&port->hub->lock);
     if (value > fence->submitted && !port->context->caps.is_host)
-        return gbti_fence_refuse_early_wait(fence, value);
+        return gbti_fence_refuse_early_wait_locked(fence, value);
     if (value > fence->submitted)
-        GBTI_TRY(await_submission(port, fence, value));
+        GBTI_TRY(await_submission_locked(port, fence, value));
     for (uint32_t i = 0; value > fence->reached && i < fence->point_count; i++)
         if (fence->points[i].value >= value)
-            return run_after(port, fence, fence->points[i]);
+            return run_after_locked(port, fence, fence->points[i]);
     return GBT_OK;
 }

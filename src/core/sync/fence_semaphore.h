@@ -15,7 +15,7 @@ bool gbti_fence_is_awaited(gbt_fence *fence);
 void gbti_fence_observe(gbt_fence *fence, uint64_t value, uint64_t timeout_ns);
 /* Keeps the value where the peer left it, and lets every queued wait through. */
 void gbti_fence_lose_peer(gbt_fence *fence);
-/* Locked, but lets go of the lock. */
-gbt_status gbti_semaphore_fence_signal(gbt_port *port, gbt_fence *fence, uint64_t value);
-/* Locked, but lets go of the lock. */
-gbt_status gbti_semaphore_fence_wait(gbt_port *port, gbt_fence *fence, uint64_t value);
+/* Lets go of the lock meanwhile. */
+gbt_status gbti_semaphore_fence_signal_locked(gbt_port *port, gbt_fence *fence, uint64_t value);
+/* Lets go of the lock meanwhile. */
+gbt_status gbti_semaphore_fence_wait_locked(gbt_port *port, gbt_fence *fence, uint64_t value);

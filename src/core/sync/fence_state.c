@@ -17,7 +17,8 @@ static void free_semaphore(gbti_context *private_device, void *semaphore, gbti_o
     gbti_os_handle_close(handle);
 }
 
-void gbti_fence_free(gbt_fence *fence) {
+void gbti_fence_free_locked(gbt_fence *fence) {
+    GBTI_ASSERT_HELD(&fence->hub->lock);
     gbt_hub *hub = fence->hub;
     gbti_list_remove(&hub->fences, &fence->node);
     if (fence->is_watched)
@@ -35,10 +36,11 @@ void gbti_fence_free(gbt_fence *fence) {
     free(fence);
 }
 
-void gbti_fences_free(gbt_hub *hub) {
+void gbti_fences_free_locked(gbt_hub *hub) {
+    GBTI_ASSERT_HELD(&hub->lock);
     for (gbti_node *node = hub->fences.first, *next; node; node = next) {
         next = node->next;
-        gbti_fence_free(GBTI_OWNER(node, gbt_fence, node));
+        gbti_fence_free_locked(GBTI_OWNER(node, gbt_fence, node));
     }
 }
 
@@ -52,7 +54,7 @@ gbt_status gbti_fence_new(gbt_hub *hub, const char *label, gbti_context *private
     }
     *fence =
         (gbt_fence){.hub = hub, .private_device = private_device, .semaphore = semaphore, .handle = handle};
-    gbti_mutex_init(&fence->signal_lock);
+    gbti_mutex_init(&fence->signal_lock, GBTI_LOCK_FENCE_SIGNAL);
     gbti_copy_text(fence->label, sizeof fence->label, label && *label ? label : "unnamed");
     if (semaphore)
         gbti_os_handle_keep_from_children(handle);
@@ -63,7 +65,8 @@ gbt_status gbti_fence_new(gbt_hub *hub, const char *label, gbti_context *private
     return GBT_OK;
 }
 
-gbt_status gbti_fence_reserve_point(gbt_fence *fence) {
+gbt_status gbti_fence_reserve_point_locked(gbt_fence *fence) {
+    GBTI_ASSERT_HELD(&fence->hub->lock);
     if (fence->point_count < fence->point_room)
         return GBT_OK;
     uint32_t room = fence->point_room ? 2 * fence->point_room : 64;
@@ -75,7 +78,8 @@ gbt_status gbti_fence_reserve_point(gbt_fence *fence) {
     return GBT_OK;
 }
 
-void gbti_fence_drop_points(gbt_fence *fence, uint64_t up_to) {
+void gbti_fence_drop_points_locked(gbt_fence *fence, uint64_t up_to) {
+    GBTI_ASSERT_HELD(&fence->hub->lock);
     uint32_t kept = 0;
     for (uint32_t i = 0; i < fence->point_count; i++)
         if (fence->points[i].value > up_to)
@@ -87,14 +91,16 @@ static unsigned long long highest(const gbt_fence *fence) {
     return fence->submitted > fence->reached ? fence->submitted : fence->reached;
 }
 
-gbt_status gbti_fence_check_signal(const gbt_fence *fence, uint64_t value) {
+gbt_status gbti_fence_check_signal_locked(const gbt_fence *fence, uint64_t value) {
+    GBTI_ASSERT_HELD(&fence->hub->lock);
     if (value <= highest(fence))
         return GBTI_FAIL(GBT_ERROR_OUT_OF_ORDER, "a signal of %llu would go backward from %llu",
                          (unsigned long long)value, highest(fence));
     return GBT_OK;
 }
 
-gbt_status gbti_fence_refuse_early_wait(const gbt_fence *fence, uint64_t value) {
+gbt_status gbti_fence_refuse_early_wait_locked(const gbt_fence *fence, uint64_t value) {
+    GBTI_ASSERT_HELD(&fence->hub->lock);
     return GBTI_FAIL(
         GBT_ERROR_OUT_OF_ORDER,
         "nobody has submitted a signal of %llu, only of %llu, and a device that waits for it could "
@@ -102,7 +108,8 @@ gbt_status gbti_fence_refuse_early_wait(const gbt_fence *fence, uint64_t value) 
         (unsigned long long)value, highest(fence));
 }
 
-gbt_status gbti_fence_time_out(const gbt_fence *fence, const gbt_port *port, uint64_t value) {
+gbt_status gbti_fence_time_out_locked(const gbt_fence *fence, const gbt_port *port, uint64_t value) {
+    GBTI_ASSERT_HELD(&port->hub->lock);
     return GBTI_FAIL(GBT_ERROR_TIMEOUT, "it is at %llu, and did not reach %llu within %llu ms",
                      (unsigned long long)fence->reached, (unsigned long long)value,
                      (unsigned long long)(port->timeout_ns / 1000000U));
@@ -137,7 +144,8 @@ static bool awaits_peer(const gbt_fence *fence) {
     return fence->host_waits_for_peer;
 }
 
-gbt_status gbti_semaphore_fence_update(gbt_fence *fence) {
+gbt_status gbti_semaphore_fence_update_locked(gbt_fence *fence) {
+    GBTI_ASSERT_HELD(&fence->hub->lock);
     /* In this order, so that the last signal of a peer that then left is seen. */
     bool has_left = !fence->peer_lost && is_deserted(fence, awaits_peer(fence));
     uint64_t counter;
@@ -146,7 +154,7 @@ gbt_status gbti_semaphore_fence_update(gbt_fence *fence) {
     if (!fence->peer_lost && counter > fence->reached)
         fence->reached = counter;
     fence->peer_lost |= has_left;
-    gbti_fence_drop_points(fence, counter);
+    gbti_fence_drop_points_locked(fence, counter);
     if (has_left && fence->point_count)
         gbti_log(fence->hub, GBT_LOG_WARNING, "fence '%s': peer lost: a queue goes on without its signal",
                  fence->label);
@@ -156,7 +164,8 @@ gbt_status gbti_semaphore_fence_update(gbt_fence *fence) {
 }
 
 /* A destroyed fence stays present until its own signals have run, or the other side would give up on them. */
-void gbti_semaphore_fence_settle(gbt_fence *fence) {
+void gbti_semaphore_fence_settle_locked(gbt_fence *fence) {
+    GBTI_ASSERT_HELD(&fence->hub->lock);
     gbt_hub *hub = fence->hub;
     bool owes_signal = fence->destroyed && fence->presence.kind == GBTI_PRESENCE_WATCHED &&
                        !fence->peer_lost && fence->submitted > fence->reached;
@@ -167,22 +176,24 @@ void gbti_semaphore_fence_settle(gbt_fence *fence) {
         gbti_list_remove(&hub->watched_fences, &fence->watched_node);
     fence->is_watched = needs_watching;
     if (needs_watching)
-        gbti_reaper_wake(hub);
+        gbti_reaper_wake_locked(hub);
     else if (fence->destroyed)
-        gbti_fence_free(fence);
+        gbti_fence_free_locked(fence);
 }
 
-bool gbti_fences_hold_up(gbt_hub *hub) {
+bool gbti_fences_hold_up_locked(gbt_hub *hub) {
+    GBTI_ASSERT_HELD(&hub->lock);
     bool any = false;
     for (gbti_node *node = hub->watched_fences.first, *next; node; node = next) {
         gbt_fence *fence = GBTI_OWNER(node, gbt_fence, watched_node);
         next = node->next;
-        if (gbti_semaphore_fence_update(fence) != GBT_OK) { /* a device that has failed waits for nothing */
+        if (gbti_semaphore_fence_update_locked(fence) !=
+            GBT_OK) { /* a device that has failed waits for nothing */
             fence->point_count = 0;
             fence->peer_lost |= fence->destroyed;
         }
         any |= fence->point_count && !fence->is_promised;
-        gbti_semaphore_fence_settle(fence);
+        gbti_semaphore_fence_settle_locked(fence);
     }
     return any;
 }

@@ -3,11 +3,11 @@
 #include "core/base/backend.h"
 #include "os/presence.h"
 
-/* Locked. For the hub's end. */
-void gbti_fences_free(gbt_hub *hub);
-/* Locked. Whether a queue waits for a value that another process has yet to signal. It also lets such waits
- * through if that process is lost. */
-bool gbti_fences_hold_up(gbt_hub *hub);
+/* For the hub's end. */
+void gbti_fences_free_locked(gbt_hub *hub);
+/* Whether a queue waits for a value that another process has yet to signal. It also lets such waits through
+ * if that process is lost. */
+bool gbti_fences_hold_up_locked(gbt_hub *hub);
 /* Takes the peers of destroyed fences for lost; false if there are none. */
 bool gbti_fences_give_up(gbt_hub *hub);
 
@@ -20,7 +20,7 @@ typedef struct gbti_fence_point {
     uint32_t slot;
 } gbti_fence_point;
 
-/* Under hub.lock, but for `signal_lock`, which comes before every other lock. */
+/* Under hub.lock, but for `signal_lock`. */
 struct gbt_fence {
     gbti_node node;
     gbti_node watched_node; /* in hub.watched_fences, with `is_watched` */
@@ -50,21 +50,14 @@ struct gbt_fence {
 /* Takes over `semaphore` and `handle`, unless the first is NULL. */
 gbt_status gbti_fence_new(gbt_hub *hub, const char *label, gbti_context *private_device, void *semaphore,
                           gbti_os_handle handle, gbt_fence **out);
-/* Locked. */
-gbt_status gbti_fence_reserve_point(gbt_fence *fence);
-/* Locked. */
-void gbti_fence_free(gbt_fence *fence);
-/* Locked. */
-void gbti_fence_drop_points(gbt_fence *fence, uint64_t up_to);
-/* Locked. */
-gbt_status gbti_fence_check_signal(const gbt_fence *fence, uint64_t value);
-/* Locked. */
-gbt_status gbti_fence_refuse_early_wait(const gbt_fence *fence, uint64_t value);
-/* Locked. */
-gbt_status gbti_fence_time_out(const gbt_fence *fence, const gbt_port *port, uint64_t value);
-/* Locked. Reads the semaphore's value, and lets the next wait through if the peer is lost. */
-gbt_status gbti_semaphore_fence_update(gbt_fence *fence);
-/* Locked. Has the reaper look after the fence for as long as it has to, and frees a destroyed one that needs
- * no more.
+gbt_status gbti_fence_reserve_point_locked(gbt_fence *fence);
+void gbti_fence_free_locked(gbt_fence *fence);
+void gbti_fence_drop_points_locked(gbt_fence *fence, uint64_t up_to);
+gbt_status gbti_fence_check_signal_locked(const gbt_fence *fence, uint64_t value);
+gbt_status gbti_fence_refuse_early_wait_locked(const gbt_fence *fence, uint64_t value);
+gbt_status gbti_fence_time_out_locked(const gbt_fence *fence, const gbt_port *port, uint64_t value);
+/* Reads the semaphore's value, and lets the next wait through if the peer is lost. */
+gbt_status gbti_semaphore_fence_update_locked(gbt_fence *fence);
+/* Has the reaper look after the fence for as long as it has to, and frees a destroyed one that needs no more.
  */
-void gbti_semaphore_fence_settle(gbt_fence *fence);
+void gbti_semaphore_fence_settle_locked(gbt_fence *fence);

@@ -16,23 +16,23 @@
 #include "core/sync/order.h"
 #include "core/sync/timeline.h"
 
-/* Locked, but lets go of the lock. The semaphore bridge waits for `value`, then signals *bridge_value, to
- * `consumer` too.
- */
-static gbt_status pass_on(gbt_port *producer, uint64_t value, const gbt_port *consumer,
-                          uint64_t *bridge_value) {
+/* Lets go of the lock meanwhile. The semaphore bridge waits for `value`, then signals *bridge_value, to
+ * `consumer` too. */
+static gbt_status pass_on_locked(gbt_port *producer, uint64_t value, const gbt_port *consumer,
+                                 uint64_t *bridge_value) {
     gbt_hub *hub = producer->hub;
     gbt_port *bridge = producer->context->private_device->utility_queue;
     gbti_wait passed = {producer, .value = value};
     gbti_batch batch = {.after = producer == bridge ? NULL : &passed, .bridged_to = consumer};
+    GBTI_ASSERT(!gbti_mutex_is_held(&bridge->queue_lock, 0)); /* The recursion is one level deep. */
     gbti_mutex_unlock(&hub->lock);
     gbti_mutex_lock(&bridge->queue_lock);
     gbt_status status = gbti_port_check(bridge);
     gbti_mutex_lock(&hub->lock);
     if (status == GBT_OK && batch.after)
-        status = gbti_handoff_enter(bridge, &batch, NULL);
+        status = gbti_handoff_enter_locked(bridge, &batch, NULL);
     if (status == GBT_OK)
-        status = gbti_handoff_leave(bridge, &batch);
+        status = gbti_handoff_leave_locked(bridge, &batch);
     gbti_mutex_unlock(&bridge->queue_lock);
     *bridge_value = batch.value;
     return status;
@@ -41,7 +41,7 @@ static gbt_status pass_on(gbt_port *producer, uint64_t value, const gbt_port *co
 static gbt_status observe_through(gbt_port *bridge, gbt_port *producer, uint64_t value, uint64_t timeout_ns) {
     uint64_t bridge_value;
     gbti_mutex_lock(&bridge->hub->lock);
-    gbt_status status = pass_on(producer, value, NULL, &bridge_value);
+    gbt_status status = pass_on_locked(producer, value, NULL, &bridge_value);
     gbti_mutex_unlock(&bridge->hub->lock);
     return status == GBT_OK ? gbti_observe(bridge, bridge_value, timeout_ns) : status;
 }
@@ -65,6 +65,7 @@ static gbt_status reach_value(gbt_port *producer, uint64_t value, uint64_t timeo
 }
 
 gbt_status gbti_wait_on_host(gbt_port *producer, uint64_t value, uint64_t timeout_ns) {
+    GBTI_ASSERT(!gbti_mutex_is_held(NULL, GBTI_LOCK_HUB));
     gbt_status status = reach_value(producer, value, timeout_ns);
     if (status == GBT_ERROR_TIMEOUT)
         return GBTI_FAIL_DRIVER(status, producer->context->backend->api, 0,
@@ -87,57 +88,59 @@ static gbt_status await_on_host(gbt_port *port, const gbti_dependencies *depende
     return GBT_OK;
 }
 
-/* Locked, but lets go of the lock. Where a producer left this port no binary signal, the port waits for the
+/* Lets go of the lock meanwhile. Where a producer left this port no binary signal, the port waits for the
  * semaphore bridge, which waits for the producer. */
-static gbt_status add_bridge(gbt_port *port, gbti_dependencies *dependencies) {
+static gbt_status add_bridge_locked(gbt_port *port, gbti_dependencies *dependencies) {
     GBTI_EACH_SLOT (slot, port->hub->has_had_binary_port ? dependencies->slots : 0) {
-        if (!gbti_order_needs_bridge(port, dependencies, slot))
+        if (!gbti_order_needs_bridge_locked(port, dependencies, slot))
             continue;
         gbt_port *producer = dependencies->producers[slot],
                  *bridge = port->context->private_device->utility_queue;
         if (port == bridge) /* It is always signalled, so it never gets here. */
             return GBTI_FAIL(GBT_ERROR_PORT_LOST, "port '%s' left no signal", producer->label);
         uint64_t bridge_value;
-        GBTI_TRY(pass_on(producer, dependencies->values[slot], port, &bridge_value));
-        gbti_order_add(dependencies, bridge, bridge_value);
+        GBTI_TRY(pass_on_locked(producer, dependencies->values[slot], port, &bridge_value));
+        gbti_order_add_locked(dependencies, bridge, bridge_value);
     }
     return GBT_OK;
 }
 
-/* Locked, but may let go of the lock. End the order even if this fails. */
-static gbt_status begin_waits(gbt_port *port, gbti_batch *batch, gbti_dependencies *dependencies) {
-    gbti_order_begin(port, batch, dependencies);
-    GBTI_TRY(add_bridge(port, dependencies));
-    return gbti_order_choose_waits(port, batch, dependencies);
+/* May let go of the lock meanwhile. End the order even if this fails. */
+static gbt_status begin_waits_locked(gbt_port *port, gbti_batch *batch, gbti_dependencies *dependencies) {
+    gbti_order_begin_locked(port, batch, dependencies);
+    GBTI_TRY(add_bridge_locked(port, dependencies));
+    return gbti_order_choose_waits_locked(port, batch, dependencies);
 }
 
-/* Locked, but may let go of the lock. End the signals even if this fails. */
-static gbt_status begin_signals(gbt_port *port, gbti_batch *batch, gbti_signal *signals) {
+/* May let go of the lock meanwhile. End the signals even if this fails. */
+static gbt_status begin_signals_locked(gbt_port *port, gbti_batch *batch, gbti_signal *signals) {
     batch->signals = signals;
     batch->signal_count = 0;
     if (!port->hub->has_had_binary_port)
         return GBT_OK;
     uint64_t to_drain, bridge_value;
-    GBTI_TRY(gbti_binary_prepare_pool(port, &to_drain));
+    GBTI_TRY(gbti_binary_prepare_pool_locked(port, &to_drain));
     if (to_drain)
-        GBTI_TRY(pass_on(port, to_drain, NULL, &bridge_value));
-    return gbti_binary_begin_signals(port, batch);
+        GBTI_TRY(pass_on_locked(port, to_drain, NULL, &bridge_value));
+    return gbti_binary_begin_signals_locked(port, batch);
 }
 
-gbt_status gbti_handoff_await(gbt_port *port, gbti_claim *claim) {
+gbt_status gbti_handoff_await_locked(gbt_port *port, gbti_claim *claim) {
+    GBTI_ASSERT_HELD(&port->hub->lock);
     gbti_dependencies dependencies;
     dependencies.host_only = true;
     gbti_batch batch = {.claims = claim, .claim_count = 1};
-    gbt_status status = begin_waits(port, &batch, &dependencies);
+    gbt_status status = begin_waits_locked(port, &batch, &dependencies);
     gbti_mutex_unlock(&port->hub->lock);
     if (status == GBT_OK)
         status = await_on_host(port, &dependencies);
     gbti_mutex_lock(&port->hub->lock);
-    gbti_order_end(port, &batch, &dependencies, false);
+    gbti_order_end_locked(port, &batch, &dependencies, false);
     return status;
 }
 
 static void record_signal(gbt_port *port, uint64_t value) {
+    GBTI_ASSERT(value == port->signalled + 1);
     port->signalled = value;
     port->has_unsignalled_work = false;
     if (port->observer == GBTI_OBSERVE_IMMEDIATE)
@@ -157,16 +160,17 @@ static gbt_status submit_release(gbt_port *port, const gbti_batch *batch) {
     return port->context->backend->port->release(port, batch);
 }
 
-gbt_status gbti_handoff_enter(gbt_port *port, gbti_batch *batch, const void *work) {
+gbt_status gbti_handoff_enter_locked(gbt_port *port, gbti_batch *batch, const void *work) {
+    GBTI_ASSERT_HELD(&port->hub->lock);
     gbt_hub *hub = port->hub;
     gbti_dependencies dependencies;
     dependencies.host_only = port->context->caps.is_host;
     batch->value = port->signalled + 1;
 
     gbti_signal signals[GBT_MAX_PORTS];
-    gbt_status status = begin_waits(port, batch, &dependencies);
+    gbt_status status = begin_waits_locked(port, batch, &dependencies);
     if (status == GBT_OK && work)
-        status = begin_signals(port, batch, signals);
+        status = begin_signals_locked(port, batch, signals);
     gbti_mutex_unlock(&hub->lock);
     if (status == GBT_OK)
         status = await_on_host(port, &dependencies);
@@ -174,24 +178,25 @@ gbt_status gbti_handoff_enter(gbt_port *port, gbti_batch *batch, const void *wor
         status = gbti_port_submitted(port, submit_acquire(port, batch, work));
 
     gbti_mutex_lock(&hub->lock);
-    gbti_order_end(port, batch, &dependencies, status == GBT_OK);
-    gbti_binary_end_signals(batch, status == GBT_OK);
+    gbti_order_end_locked(port, batch, &dependencies, status == GBT_OK);
+    gbti_binary_end_signals_locked(batch, status == GBT_OK);
     port->has_unsignalled_work |= status == GBT_OK;
     if (status == GBT_OK && work) {
         record_signal(port, batch->value);
-        gbti_order_publish(port, batch);
+        gbti_order_publish_locked(port, batch);
     }
     return status;
 }
 
-gbt_status gbti_handoff_leave(gbt_port *port, gbti_batch *batch) {
+gbt_status gbti_handoff_leave_locked(gbt_port *port, gbti_batch *batch) {
+    GBTI_ASSERT_HELD(&port->hub->lock);
     gbt_hub *hub = port->hub;
     batch->value = port->signalled + 1;
     bool must_finish = batch->must_finish;
     for (uint32_t i = 0; i < batch->claim_count; i++)
         must_finish |= gbti_order_waits_at_release(port, batch->claims[i].replica);
     gbti_signal signals[GBT_MAX_PORTS + 1];
-    gbt_status status = begin_signals(port, batch, signals);
+    gbt_status status = begin_signals_locked(port, batch, signals);
     if (batch->fence_signal)
         signals[batch->signal_count++] = *batch->fence_signal;
     bool is_users = hub->user_slots & GBTI_PORT_BIT(port);
@@ -205,17 +210,18 @@ gbt_status gbti_handoff_leave(gbt_port *port, gbti_batch *batch) {
         status = gbti_wait_on_host(port, batch->value, port->timeout_ns);
 
     gbti_mutex_lock(&hub->lock);
-    gbti_binary_end_signals(batch, submitted);
+    gbti_binary_end_signals_locked(batch, submitted);
     if (submitted)
         record_signal(port, batch->value);
     if (status == GBT_OK)
-        gbti_order_publish(port, batch);
+        gbti_order_publish_locked(port, batch);
     return status;
 }
 
 gbt_status gbti_handoff_take(gbt_port *port, gbti_claim *claim) {
     gbti_mutex_lock(&port->hub->lock);
-    gbt_status status = gbti_handoff_enter(port, &(gbti_batch){.claims = claim, .claim_count = 1}, NULL);
+    gbt_status status =
+        gbti_handoff_enter_locked(port, &(gbti_batch){.claims = claim, .claim_count = 1}, NULL);
     gbti_mutex_unlock(&port->hub->lock);
     return status;
 }
@@ -223,7 +229,7 @@ gbt_status gbti_handoff_take(gbt_port *port, gbti_claim *claim) {
 static gbt_status give(gbt_port *port, gbti_claim *claim) {
     gbti_mutex_lock(&port->hub->lock);
     gbt_status status =
-        gbti_handoff_leave(port, &(gbti_batch){.claims = claim, .claim_count = claim ? 1 : 0});
+        gbti_handoff_leave_locked(port, &(gbti_batch){.claims = claim, .claim_count = claim ? 1 : 0});
     gbti_mutex_unlock(&port->hub->lock);
     return status;
 }

@@ -7,10 +7,10 @@ gbt_status gbti_wait_on_host(gbt_port *producer, uint64_t value, uint64_t timeou
 /* Like gbti_wait_on_host, but a device that has failed will touch no more memory, so that too is a success.
  */
 gbt_status gbti_wait_until_harmless(gbt_port *producer, uint64_t value, uint64_t timeout_ns);
-/* Locked, but lets go of the lock. Waits and acquires. With `work`, it also submits that and releases. */
-gbt_status gbti_handoff_enter(gbt_port *port, gbti_batch *batch, const void *work);
-/* Locked, but lets go of the lock. Releases, signals and publishes. */
-gbt_status gbti_handoff_leave(gbt_port *port, gbti_batch *batch);
+/* Lets go of the lock meanwhile. Waits and acquires. With `work`, it also submits that and releases. */
+gbt_status gbti_handoff_enter_locked(gbt_port *port, gbti_batch *batch, const void *work);
+/* Lets go of the lock meanwhile. Releases, signals and publishes. */
+gbt_status gbti_handoff_leave_locked(gbt_port *port, gbti_batch *batch);
 /* Acquires one claim. */
 gbt_status gbti_handoff_take(gbt_port *port, gbti_claim *claim);
 /* Releases one claim. With NULL it only signals, behind all the port's work. */
@@ -18,5 +18,5 @@ gbt_status gbti_handoff_give(gbt_port *port, gbti_claim *claim);
 /* Waits for work that a failure has left in flight and unrecorded, and passes `status` on. If the wait fails,
  * `replica`, which may be NULL, is kept for that work. */
 gbt_status gbti_handoff_drain_after_failure(gbt_port *port, gbti_replica *replica, gbt_status status);
-/* Locked, but lets go of the lock. The CPU waits for all that an acquire of the claim would wait for. */
-gbt_status gbti_handoff_await(gbt_port *port, gbti_claim *claim);
+/* Lets go of the lock meanwhile. The CPU waits for all that an acquire of the claim would wait for. */
+gbt_status gbti_handoff_await_locked(gbt_port *port, gbti_claim *claim);

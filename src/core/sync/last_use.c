@@ -4,11 +4,13 @@
 #include "core/state/objects.h"
 #include "core/sync/handoff.h"
 
-uint64_t gbti_replica_users(const gbti_replica *replica) {
+uint64_t gbti_replica_users_locked(const gbti_replica *replica) {
+    GBTI_ASSERT_HELD(&replica->allocator->hub->lock);
     return (replica->users | replica->unrecorded_users) & replica->allocator->hub->port_slots;
 }
 
-uint64_t gbti_replica_end_of_use(const gbti_replica *replica, uint64_t slot) {
+uint64_t gbti_replica_end_of_use_locked(const gbti_replica *replica, uint64_t slot) {
+    GBTI_ASSERT_HELD(&replica->allocator->hub->lock);
     uint64_t recorded = replica->users & GBTI_SLOT_BIT(slot) ? replica->last_use[slot] : 0;
     uint64_t unrecorded = replica->unrecorded_users & GBTI_SLOT_BIT(slot)
                               ? replica->allocator->hub->ports[slot]->unrecorded_work_ends
@@ -16,11 +18,12 @@ uint64_t gbti_replica_end_of_use(const gbti_replica *replica, uint64_t slot) {
     return recorded > unrecorded ? recorded : unrecorded;
 }
 
-void gbti_last_uses_add(gbti_last_uses *uses, const gbti_replica *replica, uint64_t slots) {
-    GBTI_EACH_SLOT (slot, gbti_replica_users(replica) & slots) {
-        if (gbti_replica_end_of_use(replica, slot) <= uses->values[slot])
+void gbti_last_uses_add_locked(gbti_last_uses *uses, const gbti_replica *replica, uint64_t slots) {
+    GBTI_ASSERT_HELD(&replica->allocator->hub->lock);
+    GBTI_EACH_SLOT (slot, gbti_replica_users_locked(replica) & slots) {
+        if (gbti_replica_end_of_use_locked(replica, slot) <= uses->values[slot])
             continue;
-        uses->values[slot] = gbti_replica_end_of_use(replica, slot);
+        uses->values[slot] = gbti_replica_end_of_use_locked(replica, slot);
         uses->pending |= GBTI_SLOT_BIT(slot);
     }
 }
@@ -48,6 +51,8 @@ static gbt_status expect_signal(gbt_port *port, uint64_t value) {
 }
 
 gbt_status gbti_last_uses_await(const gbt_port *waiter, gbti_last_uses *uses) {
+    GBTI_ASSERT(gbti_mutex_is_held(&waiter->hub->structure_lock, 0) ||
+                gbti_mutex_is_held(&waiter->hub->collect_lock, 0));
     GBTI_EACH_SLOT (slot, uses->pending) {
         gbt_port *user = waiter->hub->ports[slot];
         GBTI_TRY(expect_signal(user, uses->values[slot]));

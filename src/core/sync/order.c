@@ -17,10 +17,6 @@ typedef enum link {
     LINK_HOST
 } link;
 
-static bool is_registered(const gbti_replica *replica) {
-    return replica->exports & GBTI_HANDLES_REGISTERED;
-}
-
 /* One queue runs in order. The driver orders the contexts that take a keyed mutex, and a mapping against the
  * owner of the object. */
 static bool is_implied(const gbt_port *producer, const gbt_port *consumer, const gbti_replica *replica) {
@@ -28,10 +24,11 @@ static bool is_implied(const gbt_port *producer, const gbt_port *consumer, const
         return false;
     if (producer->context == consumer->context && producer->queue == consumer->queue)
         return true;
-    if (replica->exports & GBTI_HANDLE_KEYED)
+    gbti_driver_order order = gbti_driver_order_of(replica->exports);
+    if (order == GBTI_ORDERED_AMONG_CONTEXTS)
         return producer->context != consumer->context;
-    const gbti_context *owner = replica->allocator;
-    return is_registered(replica) && (producer->context == owner || consumer->context == owner);
+    return order == GBTI_ORDERED_WITH_ALLOCATOR &&
+           (producer->context == replica->allocator || consumer->context == replica->allocator);
 }
 
 static link explicit_link(const gbt_port *producer, const gbt_port *consumer) {
@@ -60,7 +57,7 @@ static void depend_on(gbti_dependencies *dependencies, uint64_t slot, uint64_t v
     dependencies->slots |= GBTI_SLOT_BIT(slot);
 }
 
-static void gather(const gbt_port *port, const gbti_claim *claim, gbti_dependencies *dependencies) {
+static void gather_locked(const gbt_port *port, const gbti_claim *claim, gbti_dependencies *dependencies) {
     const gbti_replica *replica = claim->replica;
     uint64_t readers = claim->exclusive ? replica->readers : 0;
     GBTI_EACH_SLOT (slot, replica->writer | readers) {
@@ -68,16 +65,16 @@ static void gather(const gbt_port *port, const gbti_claim *claim, gbti_dependenc
         if (producer->observer == GBTI_OBSERVE_IMMEDIATE ||
             (!dependencies->host_only && is_implied(producer, port, replica)))
             continue;
-        gbti_order_add(dependencies, producer,
-                       readers & GBTI_SLOT_BIT(slot) ? replica->last_use[slot] : replica->write_value);
+        gbti_order_add_locked(dependencies, producer,
+                              readers & GBTI_SLOT_BIT(slot) ? replica->last_use[slot] : replica->write_value);
     }
 }
 
-static gbt_status add_binary_waits(gbt_port *port, gbti_batch *batch, gbti_dependencies *dependencies,
-                                   uint64_t slot) {
+static gbt_status add_binary_waits_locked(gbt_port *port, gbti_batch *batch, gbti_dependencies *dependencies,
+                                          uint64_t slot) {
     gbt_port *producer = dependencies->producers[slot];
     uint32_t first = batch->wait_count;
-    GBTI_TRY(gbti_binary_begin_waits(port, producer, dependencies->values[slot], batch));
+    GBTI_TRY(gbti_binary_begin_waits_locked(port, producer, dependencies->values[slot], batch));
     /* The queue waits as well, since that is what makes the memory visible to it. */
     for (uint32_t i = first; producer->context->caps.submits_late && i < batch->wait_count; i++) {
         dependencies->on_host |= GBTI_SLOT_BIT(slot);
@@ -86,8 +83,8 @@ static gbt_status add_binary_waits(gbt_port *port, gbti_batch *batch, gbti_depen
     return GBT_OK;
 }
 
-static gbt_status add_wait(gbt_port *port, gbti_batch *batch, gbti_dependencies *dependencies,
-                           uint64_t slot) {
+static gbt_status add_wait_locked(gbt_port *port, gbti_batch *batch, gbti_dependencies *dependencies,
+                                  uint64_t slot) {
     gbt_port *producer = dependencies->producers[slot];
     uint64_t value = dependencies->values[slot];
     link means = dependencies->host_only ? LINK_HOST : explicit_link(producer, port);
@@ -96,61 +93,69 @@ static gbt_status add_wait(gbt_port *port, gbti_batch *batch, gbti_dependencies 
         return GBT_OK;
     }
     gbti_peer *peer;
-    GBTI_TRY(gbti_timeline_peer(port, producer, means == LINK_TIMELINE, &peer));
+    GBTI_TRY(gbti_timeline_peer_locked(port, producer, means == LINK_TIMELINE, &peer));
     if (value <= peer->waited)
         return GBT_OK;
     if (means == LINK_SIGNAL_THREAD) {
-        bool posted = gbti_signal_thread_post(producer, value, port, &batch->waits[batch->wait_count]);
+        bool posted = gbti_signal_thread_post_locked(producer, value, port, &batch->waits[batch->wait_count]);
         batch->wait_count += posted;
         *(posted ? &dependencies->on_gpu : &dependencies->on_host) |= GBTI_SLOT_BIT(slot);
         return GBT_OK;
     }
     dependencies->on_gpu |= GBTI_SLOT_BIT(slot);
     if (means == LINK_BINARY)
-        return add_binary_waits(port, batch, dependencies, slot);
+        return add_binary_waits_locked(port, batch, dependencies, slot);
     batch->waits[batch->wait_count++] = (gbti_wait){producer, peer->semaphore, value};
     return GBT_OK;
 }
 
-void gbti_order_add(gbti_dependencies *dependencies, gbt_port *producer, uint64_t value) {
+void gbti_order_add_locked(gbti_dependencies *dependencies, gbt_port *producer, uint64_t value) {
+    GBTI_ASSERT_HELD(&producer->hub->lock);
+    GBTI_ASSERT(value <= producer->signalled);
     if (!(dependencies->slots & GBTI_PORT_BIT(producer)))
         producer->pins++;
     dependencies->producers[producer->slot] = producer;
     depend_on(dependencies, producer->slot, value);
 }
 
-void gbti_order_begin(gbt_port *port, gbti_batch *batch, gbti_dependencies *dependencies) {
+void gbti_order_begin_locked(gbt_port *port, gbti_batch *batch, gbti_dependencies *dependencies) {
+    GBTI_ASSERT_HELD(&port->hub->lock);
     gbt_hub *hub = port->hub;
     dependencies->slots = dependencies->on_host = dependencies->on_gpu = 0;
     for (uint32_t i = 0; i < batch->claim_count; i++)
-        gather(port, &batch->claims[i], dependencies);
+        gather_locked(port, &batch->claims[i], dependencies);
     const gbti_wait *after = batch->after;
     if (after && after->producer != port && hub->ports[after->producer->slot] == after->producer)
-        gbti_order_add(dependencies, after->producer, after->value);
+        gbti_order_add_locked(dependencies, after->producer, after->value);
     batch->waits = dependencies->waits;
     batch->wait_count = 0;
     dependencies->no_binaries = port->context->caps.shares_binaries &&
                                 !port->context->caps.shares_timelines &&
-                                (gbti_fences_hold_up(hub) || gbti_signal_thread_holds_up(hub));
+                                (gbti_fences_hold_up_locked(hub) || gbti_signal_thread_holds_up_locked(hub));
 }
 
-bool gbti_order_needs_bridge(const gbt_port *port, const gbti_dependencies *dependencies, uint64_t slot) {
+bool gbti_order_needs_bridge_locked(const gbt_port *port, const gbti_dependencies *dependencies,
+                                    uint64_t slot) {
+    GBTI_ASSERT_HELD(&port->hub->lock);
     const gbt_port *producer = dependencies->producers[slot];
     return !dependencies->host_only && !dependencies->no_binaries &&
            explicit_link(producer, port) == LINK_BINARY &&
-           !gbti_binary_covers(producer, port, dependencies->values[slot]);
+           !gbti_binary_covers_locked(producer, port, dependencies->values[slot]);
 }
 
-gbt_status gbti_order_choose_waits(gbt_port *port, gbti_batch *batch, gbti_dependencies *dependencies) {
+gbt_status gbti_order_choose_waits_locked(gbt_port *port, gbti_batch *batch,
+                                          gbti_dependencies *dependencies) {
+    GBTI_ASSERT_HELD(&port->hub->lock);
     GBTI_EACH_SLOT (slot, dependencies->slots)
-        GBTI_TRY(add_wait(port, batch, dependencies, slot));
+        GBTI_TRY(add_wait_locked(port, batch, dependencies, slot));
     if (batch->fence_wait)
         batch->waits[batch->wait_count++] = *batch->fence_wait;
     return GBT_OK;
 }
 
-void gbti_order_end(gbt_port *port, gbti_batch *batch, const gbti_dependencies *dependencies,
-                    bool submitted) {
+void gbti_order_end_locked(gbt_port *port, gbti_batch *batch, const gbti_dependencies *dependencies,
+                           bool submitted) {
+    GBTI_ASSERT_HELD(&port->hub->lock);
     GBTI_EACH_SLOT (slot, submitted ? dependencies->on_gpu : 0) {
         port->peers[slot].waited = dependencies->values[slot];
         port->hub->counters.gpu_waits++;
@@ -158,7 +163,7 @@ void gbti_order_end(gbt_port *port, gbti_batch *batch, const gbti_dependencies *
     for (const gbti_wait *wait = batch->waits; wait < batch->waits + batch->wait_count; wait++) {
         if (!wait->binary)
             continue;
-        gbti_binary_end_wait(wait, batch->value, submitted);
+        gbti_binary_end_wait_locked(wait, batch->value, submitted);
         gbti_peer *peer = &port->peers[wait->producer->slot];
         if (submitted && wait->value > peer->waited) /* the signal may be a later one than was needed */
             peer->waited = wait->value;
@@ -178,10 +183,13 @@ bool gbti_order_is_unwatchable(const gbt_port *port) {
 }
 
 bool gbti_order_waits_at_release(const gbt_port *port, const gbti_replica *replica) {
-    return gbti_order_is_unwatchable(port) && !is_registered(replica);
+    return gbti_order_is_unwatchable(port) &&
+           gbti_driver_order_of(replica->exports) != GBTI_ORDERED_WITH_ALLOCATOR;
 }
 
-void gbti_order_publish(gbt_port *port, const gbti_batch *batch) {
+void gbti_order_publish_locked(gbt_port *port, const gbti_batch *batch) {
+    GBTI_ASSERT_HELD(&port->hub->lock);
+    GBTI_ASSERT(batch->value == port->signalled); /* No wait may come before its signal. */
     for (uint32_t i = 0; i < batch->claim_count; i++) {
         const gbti_claim *claim = &batch->claims[i];
         gbti_replica *replica = claim->view->replica;

@@ -14,18 +14,20 @@ typedef struct gbti_dependencies {
     gbti_wait waits[GBT_MAX_PORTS + GBTI_MOST_SPARE_WAITS + 1]; /* and a fence */
 } gbti_dependencies;
 
-/* Locked. Finds the ports that the batch has to wait for, and pins them. */
-void gbti_order_begin(gbt_port *port, gbti_batch *batch, gbti_dependencies *dependencies);
-/* Locked. Adds one more, and pins it. */
-void gbti_order_add(gbti_dependencies *dependencies, gbt_port *producer, uint64_t value);
-/* Locked. Whether the port in that slot has left no binary signal that `port` could wait for. */
-bool gbti_order_needs_bridge(const gbt_port *port, const gbti_dependencies *dependencies, uint64_t slot);
-/* Locked. Fills the batch's waits, and notes which ports the CPU has to wait for instead. */
-gbt_status gbti_order_choose_waits(gbt_port *port, gbti_batch *batch, gbti_dependencies *dependencies);
-/* Locked. Unpins the producers. */
-void gbti_order_end(gbt_port *port, gbti_batch *batch, const gbti_dependencies *dependencies, bool submitted);
-/* Locked. Records a release whose signal is submitted. */
-void gbti_order_publish(gbt_port *port, const gbti_batch *batch);
+/* Finds the ports that the batch has to wait for, and pins them. */
+void gbti_order_begin_locked(gbt_port *port, gbti_batch *batch, gbti_dependencies *dependencies);
+/* Adds one more, and pins it. */
+void gbti_order_add_locked(gbti_dependencies *dependencies, gbt_port *producer, uint64_t value);
+/* Whether the port in that slot has left no binary signal that `port` could wait for. */
+bool gbti_order_needs_bridge_locked(const gbt_port *port, const gbti_dependencies *dependencies,
+                                    uint64_t slot);
+/* Fills the batch's waits, and notes which ports the CPU has to wait for instead. */
+gbt_status gbti_order_choose_waits_locked(gbt_port *port, gbti_batch *batch, gbti_dependencies *dependencies);
+/* Unpins the producers. */
+void gbti_order_end_locked(gbt_port *port, gbti_batch *batch, const gbti_dependencies *dependencies,
+                           bool submitted);
+/* Records a release whose signal is submitted. */
+void gbti_order_publish_locked(gbt_port *port, const gbti_batch *batch);
 /* The sync route between two ports for memory that both share. */
 gbt_sync_route gbti_order_route(const gbt_port *from, const gbt_port *to, const gbti_replica *replica,
                                 char *reason, size_t size);

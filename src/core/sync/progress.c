@@ -11,7 +11,7 @@
 bool gbti_sync_point_is_reached(gbt_hub *hub, gbti_sync_point point) {
     gbt_status status = GBT_OK;
     gbti_mutex_lock(&hub->lock);
-    gbt_port *port = gbti_port_by_serial(hub, point.serial);
+    gbt_port *port = gbti_port_by_serial_locked(hub, point.serial);
     if (port && point.value > port->signalled) {
         status = GBT_ERROR_TIMEOUT;
     } else if (port && point.value > port->completed) {
@@ -28,7 +28,7 @@ bool gbti_sync_point_is_reached(gbt_hub *hub, gbti_sync_point point) {
 bool gbti_sync_point_await(gbt_hub *hub, gbti_sync_point point, uint64_t timeout_ns) {
     gbt_status status = GBT_OK;
     gbti_mutex_lock(&hub->lock);
-    gbt_port *port = gbti_port_by_serial(hub, point.serial);
+    gbt_port *port = gbti_port_by_serial_locked(hub, point.serial);
     if (port && point.value > port->completed && point.value <= port->signalled) {
         port->pins++;
         gbti_mutex_unlock(&hub->lock);
@@ -47,8 +47,9 @@ gbti_sync_point gbti_last_write(gbt_hub *hub, gbt_resource handle) {
     gbti_sync_point point = {0};
     gbti_resource *resource;
     gbti_mutex_lock(&hub->lock);
-    const gbti_replica *replica =
-        gbti_resource_find(hub, NULL, handle, &resource) == GBT_OK ? gbti_replica_current(resource) : NULL;
+    const gbti_replica *replica = gbti_resource_find_locked(hub, NULL, handle, &resource) == GBT_OK
+                                      ? gbti_replica_current_locked(resource)
+                                      : NULL;
     if (replica && replica->writer)
         point = (gbti_sync_point){hub->ports[gbti_lowest_bit(replica->writer)]->serial, replica->write_value};
     gbti_mutex_unlock(&hub->lock);
@@ -60,11 +61,11 @@ bool gbti_uses_are_done(gbt_hub *hub, gbt_resource handle, gbti_sync_point excep
     uint64_t serials[GBT_MAX_PORTS];
     gbti_resource *resource;
     gbti_mutex_lock(&hub->lock);
-    bool exists = gbti_resource_find(hub, NULL, handle, &resource) == GBT_OK;
+    bool exists = gbti_resource_find_locked(hub, NULL, handle, &resource) == GBT_OK;
     bool done = !exists || !resource->holders;
     for (const gbti_replica *replica = exists ? resource->replicas : NULL; replica; replica = replica->next)
         if (replica->version == resource->version)
-            gbti_last_uses_add(&uses, replica, replica->writer | replica->readers);
+            gbti_last_uses_add_locked(&uses, replica, replica->writer | replica->readers);
     GBTI_EACH_SLOT (slot, uses.pending) {
         serials[slot] = hub->ports[slot]->serial;
         if (hub->ports[slot]->context->is_kernel_context) /* a kernel stream's own port has followed it */

@@ -39,11 +39,12 @@ static void free_unopened(gbt_port *port) {
 }
 
 void gbti_port_free(gbt_port *port) {
+    GBTI_ASSERT(!port->pins);
     const gbti_backend *backend = port->context->backend;
     if (port->staging)
         gbti_staging_discard(port->context, port->staging);
     gbti_mutex_lock(&port->hub->lock);
-    gbti_binaries_let_go(port, true);
+    gbti_binaries_let_go_locked(port, true);
     gbti_mutex_unlock(&port->hub->lock);
     backend->port->close(port);
     free_unopened(port);
@@ -51,6 +52,7 @@ void gbti_port_free(gbt_port *port) {
 
 gbt_status gbti_port_open(gbti_context *context, const void *desc, const char *label, uint32_t timeout_ms,
                           gbt_port **out) {
+    GBTI_ASSERT_HELD(&context->hub->structure_lock);
     gbt_hub *hub = context->hub;
     if (hub->port_slots == UINT64_MAX)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "a hub has at most %d ports, the library's own included",
@@ -67,7 +69,8 @@ gbt_status gbti_port_open(gbti_context *context, const void *desc, const char *l
     port->timeout_ns = (uint64_t)(timeout_ms ? timeout_ms : hub->desc.timeout_ms) * 1000000U;
     gbti_copy_text(port->label, sizeof port->label,
                    label && *label ? label : gbt_api_name(context->backend->api));
-    gbti_mutex_init(&port->queue_lock);
+    gbti_mutex_init(&port->queue_lock,
+                    context->is_private_device ? GBTI_LOCK_PRIVATE_QUEUE : GBTI_LOCK_QUEUE);
 
     gbt_status status =
         gbti_scratch_reserve(&port->scratch, 0) ? gbti_timeline_open(port) : GBT_ERROR_OUT_OF_MEMORY;
@@ -93,10 +96,12 @@ gbt_status gbti_port_open(gbti_context *context, const void *desc, const char *l
 }
 
 gbt_status gbti_internal_port_open(gbti_context *context, const char *label, gbt_port **port) {
+    GBTI_ASSERT_HELD(&context->hub->structure_lock);
     return gbti_port_open(context, NULL, label, 0, port);
 }
 
 gbt_status gbti_utility_queue_open(gbti_context *context) {
+    GBTI_ASSERT_HELD(&context->hub->structure_lock);
     if (context->utility_queue || !context->caps.allocates || context->caps.is_host)
         return GBT_OK;
     return gbti_internal_port_open(context, "gpubaton's own", &context->utility_queue);

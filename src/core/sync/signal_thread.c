@@ -75,7 +75,7 @@ static gbti_signal_thread *start(void) {
     gbti_signal_thread *signal_thread = calloc(1, sizeof *signal_thread);
     if (!signal_thread)
         return NULL;
-    gbti_mutex_init(&signal_thread->lock);
+    gbti_mutex_init(&signal_thread->lock, GBTI_LOCK_SIGNAL_THREAD);
     gbti_condition_init(&signal_thread->changed);
     if (gbti_thread_start(&signal_thread->thread, run, signal_thread))
         return signal_thread;
@@ -83,7 +83,8 @@ static gbti_signal_thread *start(void) {
     return NULL;
 }
 
-bool gbti_signal_thread_post(gbt_port *producer, uint64_t value, gbt_port *consumer, gbti_wait *wait) {
+bool gbti_signal_thread_post_locked(gbt_port *producer, uint64_t value, gbt_port *consumer, gbti_wait *wait) {
+    GBTI_ASSERT_HELD(&producer->hub->lock);
     gbt_hub *hub = consumer->hub;
     gbti_signal_thread *signal_thread = hub->signal_thread =
         hub->signal_thread ? hub->signal_thread : start();
@@ -101,7 +102,8 @@ bool gbti_signal_thread_post(gbt_port *producer, uint64_t value, gbt_port *consu
     return has_room;
 }
 
-bool gbti_signal_thread_holds_up(gbt_hub *hub) {
+bool gbti_signal_thread_holds_up_locked(gbt_hub *hub) {
+    GBTI_ASSERT_HELD(&hub->lock);
     gbti_signal_thread *signal_thread = hub->signal_thread;
     if (!signal_thread)
         return false;

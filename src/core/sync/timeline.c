@@ -31,14 +31,14 @@ gbt_status gbti_timeline_open(gbt_port *port) {
     return import_timeline(context, port, &port->semaphore);
 }
 
-/* Locked. NULL is ignored. */
-static void discard_semaphore(gbti_context *context, void *semaphore) {
+/* NULL is ignored. */
+static void discard_semaphore_locked(gbti_context *context, void *semaphore) {
     if (semaphore)
         gbti_discard_locked(context, context->backend->semaphores->destroy, semaphore, 0);
 }
 
-/* Locked. Discards those that the port's queue is done with, or `all`. */
-static void reap_imports(gbt_port *port, bool all) {
+/* Discards those that the port's queue is done with, or `all`. */
+static void reap_imports_locked(gbt_port *port, bool all) {
     for (gbti_import **link = &port->imports; *link;) {
         gbti_import *old = *link;
         if (!all && (old->fence || old->unused_from > port->signalled ||
@@ -47,18 +47,19 @@ static void reap_imports(gbt_port *port, bool all) {
             continue;
         }
         *link = old->next;
-        discard_semaphore(port->context, old->semaphore);
+        discard_semaphore_locked(port->context, old->semaphore);
         free(old);
     }
 }
 
 /* A driver may wait for its queues here, and letting those past a dead peer needs the lock. */
-gbt_status gbti_timeline_import_fence(gbt_port *port, const gbt_fence *fence, gbti_os_handle handle,
-                                      gbti_import **import) {
+gbt_status gbti_timeline_import_fence_locked(gbt_port *port, const gbt_fence *fence, gbti_os_handle handle,
+                                             gbti_import **import) {
+    GBTI_ASSERT_HELD(&port->hub->lock);
     for (*import = port->imports; *import; *import = (*import)->next)
         if ((*import)->fence == fence)
             return GBT_OK;
-    reap_imports(port, false);
+    reap_imports_locked(port, false);
     gbti_mutex_unlock(&port->hub->lock);
     void *semaphore = NULL;
     gbti_import *made = malloc(sizeof *made);
@@ -75,7 +76,8 @@ gbt_status gbti_timeline_import_fence(gbt_port *port, const gbt_fence *fence, gb
     return GBT_OK;
 }
 
-void gbti_timeline_forget_fence(gbt_port *port, const gbt_fence *fence) {
+void gbti_timeline_forget_fence_locked(gbt_port *port, const gbt_fence *fence) {
+    GBTI_ASSERT_HELD(&port->hub->lock);
     for (gbti_import *import = port->imports; import; import = import->next)
         if (import->fence == fence)
             import->fence = NULL;
@@ -83,19 +85,21 @@ void gbti_timeline_forget_fence(gbt_port *port, const gbt_fence *fence) {
 
 void gbti_timeline_close(gbt_port *port) {
     gbti_mutex_lock(&port->hub->lock);
-    discard_semaphore(port->context, port->signal_semaphore);
-    reap_imports(port, true);
+    discard_semaphore_locked(port->context, port->signal_semaphore);
+    reap_imports_locked(port, true);
     for (uint32_t slot = 0; slot < GBT_MAX_PORTS; slot++)
-        discard_semaphore(port->context, port->peers[slot].semaphore);
-    discard_semaphore(port->context, port->semaphore);
-    discard_semaphore(port->context->private_device, port->timeline);
+        discard_semaphore_locked(port->context, port->peers[slot].semaphore);
+    discard_semaphore_locked(port->context, port->semaphore);
+    discard_semaphore_locked(port->context->private_device, port->timeline);
     gbti_mutex_unlock(&port->hub->lock);
 }
 
-gbt_status gbti_timeline_peer(gbt_port *port, const gbt_port *producer, bool import, gbti_peer **peer) {
+gbt_status gbti_timeline_peer_locked(gbt_port *port, const gbt_port *producer, bool import,
+                                     gbti_peer **peer) {
+    GBTI_ASSERT_HELD(&port->hub->lock);
     gbti_peer *known = &port->peers[producer->slot];
     if (known->serial != producer->serial) {
-        reap_imports(port, false);
+        reap_imports_locked(port, false);
         if (known->semaphore) {
             gbti_import *old = malloc(sizeof *old);
             if (!old)
@@ -141,13 +145,14 @@ gbt_status gbti_poll(gbt_port *producer, uint64_t value) {
     return GBT_OK;
 }
 
-gbt_status gbti_poll_pinned(gbt_port *port, uint64_t value) {
+gbt_status gbti_poll_pinned_locked(gbt_port *port, uint64_t value) {
+    GBTI_ASSERT_HELD(&port->hub->lock);
     if (value <= port->completed)
         return GBT_OK;
     if (value > port->signalled ||
         (port->observer == GBTI_OBSERVE_OWN_THREAD && !gbti_context_is_current(port->context)))
         return GBT_ERROR_TIMEOUT;
-    gbti_context_notice_if_gone(port->context);
+    gbti_context_notice_if_gone_locked(port->context);
     port->pins++;
     gbti_mutex_unlock(&port->hub->lock);
     gbt_status status = gbti_poll(port, value);

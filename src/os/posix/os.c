@@ -18,24 +18,33 @@
 #include <time.h>
 #include <unistd.h>
 
-void gbti_mutex_init(gbti_mutex *mutex) {
-    pthread_mutex_init(mutex, NULL);
+#include "os/assert.h"
+
+void gbti_mutex_init(gbti_mutex *mutex, uint32_t rank) {
+    mutex->rank = rank;
+    pthread_mutex_init(&mutex->native, NULL);
 }
 
 void gbti_mutex_destroy(gbti_mutex *mutex) {
-    pthread_mutex_destroy(mutex);
+    pthread_mutex_destroy(&mutex->native);
 }
 
 void gbti_mutex_lock(gbti_mutex *mutex) {
-    pthread_mutex_lock(mutex);
+    GBTI_IF_ASSERTING(gbti_mutex_check_order(mutex));
+    pthread_mutex_lock(&mutex->native);
+    GBTI_IF_ASSERTING(gbti_mutex_note_held(mutex, true));
 }
 
 bool gbti_mutex_try_lock(gbti_mutex *mutex) {
-    return pthread_mutex_trylock(mutex) == 0;
+    if (pthread_mutex_trylock(&mutex->native) != 0)
+        return false;
+    GBTI_IF_ASSERTING(gbti_mutex_note_held(mutex, true));
+    return true;
 }
 
 void gbti_mutex_unlock(gbti_mutex *mutex) {
-    pthread_mutex_unlock(mutex);
+    GBTI_IF_ASSERTING(gbti_mutex_note_held(mutex, false));
+    pthread_mutex_unlock(&mutex->native);
 }
 
 void gbti_condition_init(gbti_condition *condition) {
@@ -51,12 +60,12 @@ void gbti_condition_destroy(gbti_condition *condition) {
 }
 
 void gbti_condition_wait(gbti_condition *condition, gbti_mutex *mutex) {
-    pthread_cond_wait(condition, mutex);
+    pthread_cond_wait(condition, &mutex->native);
 }
 
 void gbti_condition_wait_until(gbti_condition *condition, gbti_mutex *mutex, uint64_t deadline_ns) {
     struct timespec deadline = {(time_t)(deadline_ns / 1000000000U), (long)(deadline_ns % 1000000000U)};
-    pthread_cond_timedwait(condition, mutex, &deadline);
+    pthread_cond_timedwait(condition, &mutex->native, &deadline);
 }
 
 void gbti_condition_wake_all(gbti_condition *condition) {

@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-typedef pthread_mutex_t gbti_mutex;
+typedef pthread_mutex_t gbti_native_mutex;
 typedef pthread_cond_t gbti_condition;
 typedef pthread_t gbti_thread;
 typedef pthread_once_t gbti_once;

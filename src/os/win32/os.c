@@ -5,10 +5,13 @@
 #include <malloc.h>
 #include <stdlib.h>
 
+#include "os/assert.h"
+
 static const int64_t not_owned = (int64_t)1 << 62; /* a handle has 32 bits that count */
 
-void gbti_mutex_init(gbti_mutex *mutex) {
-    InitializeSRWLock((SRWLOCK *)mutex);
+void gbti_mutex_init(gbti_mutex *mutex, uint32_t rank) {
+    mutex->rank = rank;
+    InitializeSRWLock((SRWLOCK *)&mutex->native);
 }
 
 void gbti_mutex_destroy(gbti_mutex *mutex) {
@@ -16,15 +19,21 @@ void gbti_mutex_destroy(gbti_mutex *mutex) {
 }
 
 void gbti_mutex_lock(gbti_mutex *mutex) {
-    AcquireSRWLockExclusive((SRWLOCK *)mutex);
+    GBTI_IF_ASSERTING(gbti_mutex_check_order(mutex));
+    AcquireSRWLockExclusive((SRWLOCK *)&mutex->native);
+    GBTI_IF_ASSERTING(gbti_mutex_note_held(mutex, true));
 }
 
 bool gbti_mutex_try_lock(gbti_mutex *mutex) {
-    return TryAcquireSRWLockExclusive((SRWLOCK *)mutex);
+    if (!(TryAcquireSRWLockExclusive((SRWLOCK *)&mutex->native)))
+        return false;
+    GBTI_IF_ASSERTING(gbti_mutex_note_held(mutex, true));
+    return true;
 }
 
 void gbti_mutex_unlock(gbti_mutex *mutex) {
-    ReleaseSRWLockExclusive((SRWLOCK *)mutex);
+    GBTI_IF_ASSERTING(gbti_mutex_note_held(mutex, false));
+    ReleaseSRWLockExclusive((SRWLOCK *)&mutex->native);
 }
 
 void gbti_condition_init(gbti_condition *condition) {
@@ -36,12 +45,12 @@ void gbti_condition_destroy(gbti_condition *condition) {
 }
 
 void gbti_condition_wait(gbti_condition *condition, gbti_mutex *mutex) {
-    SleepConditionVariableSRW((CONDITION_VARIABLE *)condition, (SRWLOCK *)mutex, INFINITE, 0);
+    SleepConditionVariableSRW((CONDITION_VARIABLE *)condition, (SRWLOCK *)&mutex->native, INFINITE, 0);
 }
 
 void gbti_condition_wait_until(gbti_condition *condition, gbti_mutex *mutex, uint64_t deadline_ns) {
     uint64_t now = gbti_now_ns(), ms = deadline_ns > now ? (deadline_ns - now) / 1000000U + 1 : 0;
-    SleepConditionVariableSRW((CONDITION_VARIABLE *)condition, (SRWLOCK *)mutex,
+    SleepConditionVariableSRW((CONDITION_VARIABLE *)condition, (SRWLOCK *)&mutex->native,
                               ms < INFINITE ? (DWORD)ms : INFINITE - 1, 0);
 }
 

@@ -1,9 +1,9 @@
 /* The same sizes as Windows's own, so that few files need <windows.h>. */
 #pragma once
 
-typedef struct gbti_mutex {
+typedef struct gbti_native_mutex {
     void *state;
-} gbti_mutex;
+} gbti_native_mutex;
 typedef struct gbti_condition {
     void *state;
 } gbti_condition;

@@ -1,23 +1,19 @@
 #include "support/cu.h"
 
-struct cu_functions cu;
+cuda_driver cu;
 
-#define TEXT_OF(name) #name
+static cuda_driver_function find(void *library, const char *name) {
+    return load_function(library, name);
+}
 
 void cu_load(void) {
-    if (cu.cuLaunchKernel)
-        return;
-#define LOAD(name) \
-    cu.name = (__typeof__(cu.name))load_function(LIBRARY("libcuda.so.1", "nvcuda.dll"), TEXT_OF(name));
-    CU_FUNCTIONS(LOAD)
+    if (!cu.cuWaitExternalSemaphoresAsync)
+        cuda_driver_find_all(&cu, CUDA_DRIVER_LIBRARY, find);
 }
 
 void cu_must(CUresult result, const char *call) {
-    if (result == CUDA_SUCCESS)
-        return;
-    const char *name = NULL;
-    cu.cuGetErrorName(result, &name);
-    die("%s gave %s", call, name ? name : "an unknown CUresult");
+    if (result != CUDA_SUCCESS)
+        die("%s gave %s", call, cuda_driver_error_name(&cu, result));
 }
 
 void cu_enter(gbt_port *port) {

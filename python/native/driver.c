@@ -3,21 +3,16 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
-struct driver_functions driver;
+cuda_driver driver;
 static const char *missing;
 
-#define TEXT_OF(name) #name
-#define LOAD(name)                                                               \
-    if (!(driver.name = (__typeof__(driver.name))dlsym(library, TEXT_OF(name)))) \
-        missing = #name;
+static cuda_driver_function find(void *library, const char *name) {
+    return (cuda_driver_function)dlsym(library, name);
+}
 
 static void load_once(void) {
-    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-    if (!library) {
-        missing = "libcuda.so.1";
-        return;
-    }
-    DRIVER_FUNCTIONS(LOAD)
+    void *library = dlopen(CUDA_DRIVER_LIBRARY, RTLD_NOW | RTLD_LOCAL);
+    missing = library ? cuda_driver_find_all(&driver, library, find) : CUDA_DRIVER_LIBRARY;
 }
 
 gbt_status driver_load(void) {
@@ -30,10 +25,9 @@ gbt_status driver_load(void) {
 gbt_status driver_check(CUresult result, const char *call) {
     if (result == CUDA_SUCCESS)
         return GBT_OK;
-    const char *name = NULL;
-    driver.cuGetErrorName(result, &name);
+
     return fail(result == CUDA_ERROR_OUT_OF_MEMORY ? GBT_ERROR_OUT_OF_MEMORY : GBT_ERROR_DRIVER, result,
-                "%s gave %s", call, name ? name : "an unknown CUresult");
+                "%s gave %s", call, cuda_driver_error_name(&driver, result));
 }
 
 gbt_status driver_enter(CUcontext context, CUstreamCaptureMode *before) {

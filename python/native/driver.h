@@ -3,20 +3,9 @@
 
 #include "cuda_services.h"
 
-#include <cuda.h>
+#include "cuda_driver/cuda_driver.h"
 
-/* clang-format off */
-#define DRIVER_FUNCTIONS(X) \
-    X(cuCtxPopCurrent) X(cuCtxPushCurrent) X(cuCtxSynchronize) X(cuDeviceGet) X(cuDevicePrimaryCtxRelease) \
-    X(cuDevicePrimaryCtxRetain) X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) \
-    X(cuGetErrorName) X(cuMemAddressFree) X(cuMemAddressReserve) X(cuMemCreate) \
-    X(cuMemGetAllocationGranularity) X(cuMemMap) X(cuMemRelease) X(cuMemSetAccess) X(cuMemUnmap) \
-    X(cuStreamIsCapturing) X(cuStreamWaitEvent) X(cuThreadExchangeStreamCaptureMode)
-/* clang-format on */
-
-#define DECLARE(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
-extern struct driver_functions { DRIVER_FUNCTIONS(DECLARE) } driver;
-#undef DECLARE
+extern cuda_driver driver;
 
 #define CU(name, ...) driver_check(driver.name(__VA_ARGS__), #name)
 #define TRY(call)                  \

@@ -160,9 +160,9 @@ static gbt_status state_capabilities(gbti_cu_context *context) {
     base->caps.allocates = base->caps.has_copy_queue = base->caps.copies_depth = base->caps.pins_pages = true;
     base->caps.exports = GBTI_HANDLE_HOST_POINTER;
     base->caps.imports = GBTI_HANDLE_OPAQUE | (GBTI_IS_WINDOWS ? GBTI_HANDLE_KEYED : 0);
-    if (gbti_cu.register_gl_buffer && gbti_cu.register_gl_image)
+    if (gbti_cu_optional.register_gl_buffer && gbti_cu_optional.register_gl_image)
         base->caps.imports |= GBTI_HANDLE_GL_OBJECT;
-    if (gbti_cu.register_d3d11)
+    if (gbti_cu_optional.register_d3d11)
         base->caps.imports |= GBTI_HANDLE_D3D11_OBJECT;
     base->caps.shares_timelines = timelines || gbti_private_api_of(base->hub)->has_d3d12_handles;
     base->caps.shares_binaries = timelines;

@@ -1,99 +1,15 @@
 /* Shared by the files of the CUDA backend. */
 #pragma once
 
-#include <cuda.h>
+#include "cuda_driver/cuda_driver.h"
 
 #include <gpubaton/cuda.h>
 
 #include "backend/core_calls.h"
 #include "core/base/kernels.h"
 
-/* cuda.h renames some of these to their current versions, in the table and in the calls alike. */
-#define GBTI_CU_FUNCTIONS(X)                     \
-    X(cuCtxEnablePeerAccess)                     \
-    X(cuCtxGetCurrent)                           \
-    X(cuCtxGetDevice)                            \
-    X(cuCtxGetId)                                \
-    X(cuCtxPopCurrent)                           \
-    X(cuCtxPushCurrent)                          \
-    X(cuDestroyExternalMemory)                   \
-    X(cuDestroyExternalSemaphore)                \
-    X(cuDeviceCanAccessPeer)                     \
-    X(cuDeviceGet)                               \
-    X(cuDeviceGetAttribute)                      \
-    X(cuDeviceGetCount)                          \
-    X(cuDeviceGetName)                           \
-    X(cuDeviceGetUuid_v2)                        \
-    X(cuDevicePrimaryCtxRelease)                 \
-    X(cuDevicePrimaryCtxRetain)                  \
-    X(cuDriverGetVersion)                        \
-    X(cuEventCreate)                             \
-    X(cuEventDestroy)                            \
-    X(cuEventQuery)                              \
-    X(cuEventRecord)                             \
-    X(cuExternalMemoryGetMappedBuffer)           \
-    X(cuExternalMemoryGetMappedMipmappedArray)   \
-    X(cuFuncGetAttribute)                        \
-    X(cuFuncSetAttribute)                        \
-    X(cuGetErrorName)                            \
-    X(cuGraphicsMapResources)                    \
-    X(cuGraphicsResourceGetMappedMipmappedArray) \
-    X(cuGraphicsResourceGetMappedPointer)        \
-    X(cuGraphicsResourceSetMapFlags)             \
-    X(cuGraphicsSubResourceGetMappedArray)       \
-    X(cuGraphicsUnmapResources)                  \
-    X(cuGraphicsUnregisterResource)              \
-    X(cuImportExternalMemory)                    \
-    X(cuImportExternalSemaphore)                 \
-    X(cuInit)                                    \
-    X(cuLaunchKernel)                            \
-    X(cuLinkAddData)                             \
-    X(cuLinkComplete)                            \
-    X(cuLinkCreate)                              \
-    X(cuLinkDestroy)                             \
-    X(cuMemAlloc)                                \
-    X(cuMemExportToShareableHandle)              \
-    X(cuMemFree)                                 \
-    X(cuMemFreeHost)                             \
-    X(cuMemGetAddressRange)                      \
-    X(cuMemGetAllocationPropertiesFromHandle)    \
-    X(cuMemHostAlloc)                            \
-    X(cuMemHostGetDevicePointer)                 \
-    X(cuMemHostRegister)                         \
-    X(cuMemHostUnregister)                       \
-    X(cuMemRelease)                              \
-    X(cuMemRetainAllocationHandle)               \
-    X(cuMemcpy3DAsync)                           \
-    X(cuMemcpy3DPeerAsync)                       \
-    X(cuMemcpyAsync)                             \
-    X(cuMemcpyPeerAsync)                         \
-    X(cuMemsetD8Async)                           \
-    X(cuMipmappedArrayCreate)                    \
-    X(cuMipmappedArrayDestroy)                   \
-    X(cuMipmappedArrayGetLevel)                  \
-    X(cuModuleGetFunction)                       \
-    X(cuModuleLoadDataEx)                        \
-    X(cuModuleUnload)                            \
-    X(cuPointerGetAttributes)                    \
-    X(cuPointerGetAttribute)                     \
-    X(cuSignalExternalSemaphoresAsync)           \
-    X(cuStreamCreate)                            \
-    X(cuStreamDestroy)                           \
-    X(cuStreamGetCtx)                            \
-    X(cuStreamIsCapturing)                       \
-    X(cuStreamQuery)                             \
-    X(cuStreamWaitEvent)                         \
-    X(cuSurfObjectCreate)                        \
-    X(cuSurfObjectDestroy)                       \
-    X(cuTexObjectCreate)                         \
-    X(cuTexObjectDestroy)                        \
-    X(cuThreadExchangeStreamCaptureMode)         \
-    X(cuWaitExternalSemaphoresAsync)
-
-#define GBTI_CU_DECLARE(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
-typedef struct gbti_cu_functions {
-    GBTI_CU_FUNCTIONS(GBTI_CU_DECLARE)
-    /* Declared here because cudaGL.h needs OpenGL's headers. NULL if the driver lacks them. */
+typedef struct gbti_cu_optional_functions {
+    /* These are declared here, since cudaGL.h needs OpenGL's headers. */
     CUresult (*register_gl_buffer)(CUgraphicsResource *resource, unsigned name, unsigned flags);
     CUresult (*register_gl_image)(CUgraphicsResource *resource, unsigned name, unsigned target,
                                   unsigned flags);
@@ -102,9 +18,10 @@ typedef struct gbti_cu_functions {
     CUresult (*get_luid)(char *luid, unsigned *nodes, CUdevice device);
     /* cuFuncGetParamInfo, which is newer than the oldest toolkit and driver. */
     CUresult (*parameter_info)(CUfunction function, size_t index, size_t *offset, size_t *size);
-} gbti_cu_functions;
+} gbti_cu_optional_functions;
 
-extern gbti_cu_functions gbti_cu;
+extern cuda_driver gbti_cu;
+extern gbti_cu_optional_functions gbti_cu_optional;
 
 enum {
     GBTI_CU_PROBE_MODULES = 8

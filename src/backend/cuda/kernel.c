@@ -103,12 +103,13 @@ static gbt_status function_find(gbti_context *context, void *module, const char 
 }
 
 static gbt_status read_parameters(CUfunction function, gbti_signature *signature) {
-    if (!gbti_cu.parameter_info)
+    if (!gbti_cu_optional.parameter_info)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
                          "the NVIDIA driver lacks cuFuncGetParamInfo; update it to 550");
     size_t offset, size;
     CUresult result;
-    while ((result = gbti_cu.parameter_info(function, signature->count, &offset, &size)) == CUDA_SUCCESS)
+    while ((result = gbti_cu_optional.parameter_info(function, signature->count, &offset, &size)) ==
+           CUDA_SUCCESS)
         signature->count++;
     if (result != CUDA_ERROR_INVALID_VALUE)
         return gbti_cu_check(result, "cuFuncGetParamInfo");
@@ -118,7 +119,8 @@ static gbt_status read_parameters(CUfunction function, gbti_signature *signature
     signature->sizes = signature->offsets + signature->count;
     signature->types = signature->sizes + signature->count;
     for (uint32_t i = 0; i < signature->count; i++) {
-        GBTI_TRY(gbti_cu_check(gbti_cu.parameter_info(function, i, &offset, &size), "cuFuncGetParamInfo"));
+        GBTI_TRY(gbti_cu_check(gbti_cu_optional.parameter_info(function, i, &offset, &size),
+                               "cuFuncGetParamInfo"));
         signature->offsets[i] = (uint32_t)offset;
         signature->sizes[i] = (uint32_t)size;
         signature->size = (uint32_t)(offset + size);

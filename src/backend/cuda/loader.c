@@ -4,41 +4,28 @@
 #include <stdio.h>
 #include <string.h>
 
-#define LIBRARY GBTI_LIBRARY("libcuda.so.1", "nvcuda.dll")
-
-gbti_cu_functions gbti_cu;
+cuda_driver gbti_cu;
+gbti_cu_optional_functions gbti_cu_optional;
 static gbti_saved_error load_error;
 
-#define TEXT_OF(name) #name
-#define LOAD(name) gbti_cu.name = (__typeof__(gbti_cu.name))find(library, TEXT_OF(name), &missing);
-
-static gbti_function find(void *library, const char *name, const char **missing) {
-    gbti_function function = gbti_library_function(library, name);
-    if (!function)
-        *missing = name;
-    return function;
-}
+#define FIND_OPTIONAL(member, name) \
+    gbti_cu_optional.member = (__typeof__(gbti_cu_optional.member))gbti_library_function(library, name)
 
 static gbt_status load(void) {
-    void *library = gbti_library_open(LIBRARY);
+    void *library = gbti_library_open(CUDA_DRIVER_LIBRARY);
     if (!library)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
-                         LIBRARY " is missing; CUDA needs an NVIDIA GPU and its driver");
-    const char *missing = NULL;
-    GBTI_CU_FUNCTIONS(LOAD)
+                         CUDA_DRIVER_LIBRARY " is missing; CUDA needs an NVIDIA GPU and its driver");
+    const char *missing = cuda_driver_find_all(&gbti_cu, library, gbti_library_function);
     if (missing)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "the NVIDIA driver lacks %s; update it", missing);
-    gbti_cu.register_gl_buffer =
-        (__typeof__(gbti_cu.register_gl_buffer))gbti_library_function(library, "cuGraphicsGLRegisterBuffer");
-    gbti_cu.register_gl_image =
-        (__typeof__(gbti_cu.register_gl_image))gbti_library_function(library, "cuGraphicsGLRegisterImage");
+    FIND_OPTIONAL(register_gl_buffer, "cuGraphicsGLRegisterBuffer");
+    FIND_OPTIONAL(register_gl_image, "cuGraphicsGLRegisterImage");
     if (GBTI_IS_WINDOWS) {
-        gbti_cu.register_d3d11 = (__typeof__(gbti_cu.register_d3d11))gbti_library_function(
-            library, "cuGraphicsD3D11RegisterResource");
-        gbti_cu.get_luid = (__typeof__(gbti_cu.get_luid))gbti_library_function(library, "cuDeviceGetLuid");
+        FIND_OPTIONAL(register_d3d11, "cuGraphicsD3D11RegisterResource");
+        FIND_OPTIONAL(get_luid, "cuDeviceGetLuid");
     }
-    gbti_cu.parameter_info =
-        (__typeof__(gbti_cu.parameter_info))gbti_library_function(library, "cuFuncGetParamInfo");
+    FIND_OPTIONAL(parameter_info, "cuFuncGetParamInfo");
 
     CUresult result = gbti_cu.cuInit(0);
     if (result == CUDA_SUCCESS)
@@ -46,7 +33,7 @@ static gbt_status load(void) {
     return GBTI_FAIL_DRIVER(
         GBT_ERROR_UNSUPPORTED, GBT_API_CUDA, result, "cuInit gave CUresult %d: %s", result,
         result == CUDA_ERROR_NO_DEVICE      ? "no GPU is visible; check CUDA_VISIBLE_DEVICES"
-        : result == CUDA_ERROR_STUB_LIBRARY ? LIBRARY " is the toolkit's stub, not a driver"
+        : result == CUDA_ERROR_STUB_LIBRARY ? CUDA_DRIVER_LIBRARY " is the toolkit's stub, not a driver"
         : result == CUDA_ERROR_NOT_INITIALIZED
             ? "this process may be a fork of one that had started CUDA; spawn it instead"
             : "check the NVIDIA driver with nvidia-smi");
@@ -69,10 +56,10 @@ gbt_status gbti_cu_load(void) {
 gbt_status gbti_cu_check(CUresult result, const char *call) {
     if (result == CUDA_SUCCESS)
         return GBT_OK;
-    const char *name = NULL;
-    gbti_cu.cuGetErrorName(result, &name);
+
     return GBTI_FAIL_DRIVER(result == CUDA_ERROR_OUT_OF_MEMORY ? GBT_ERROR_OUT_OF_MEMORY : GBT_ERROR_DRIVER,
-                            GBT_API_CUDA, result, "%s gave %s", call, name ? name : "an unknown CUresult");
+                            GBT_API_CUDA, result, "%s gave %s", call,
+                            cuda_driver_error_name(&gbti_cu, result));
 }
 
 gbt_status gbti_cu_describe(CUdevice device, gbt_device_info *info) {
@@ -84,7 +71,8 @@ gbt_status gbti_cu_describe(CUdevice device, gbt_device_info *info) {
     GBTI_TRY(GBTI_CU(cuDeviceGetAttribute, &integrated, CU_DEVICE_ATTRIBUTE_INTEGRATED, device));
     GBTI_TRY(GBTI_CU(cuDriverGetVersion, &version));
     memcpy(info->uuid, uuid.bytes, sizeof info->uuid);
-    if (gbti_cu.get_luid && gbti_cu.get_luid((char *)info->luid, &(unsigned){0}, device) != CUDA_SUCCESS)
+    if (gbti_cu_optional.get_luid &&
+        gbti_cu_optional.get_luid((char *)info->luid, &(unsigned){0}, device) != CUDA_SUCCESS)
         memset(info->luid, 0, sizeof info->luid); /* a card in TCC mode has none */
     info->flags = integrated ? 0 : GBT_DEVICE_DISCRETE;
     snprintf(info->driver, sizeof info->driver, "CUDA %d.%d", version / 1000, version % 1000 / 10);

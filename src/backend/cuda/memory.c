@@ -104,13 +104,14 @@ static gbt_status register_object(const gbti_spec *spec, const gbti_handle *hand
     unsigned flags =
         spec->format && spec->usage & GBT_USAGE_STORAGE ? CU_GRAPHICS_REGISTER_FLAGS_SURFACE_LDST : 0;
     if (handle->kind == GBTI_HANDLE_D3D11_OBJECT)
-        return gbti_cu_check(gbti_cu.register_d3d11(&view->registered, handle->pointer, flags),
+        return gbti_cu_check(gbti_cu_optional.register_d3d11(&view->registered, handle->pointer, flags),
                              "cuGraphicsD3D11RegisterResource");
     if (spec->kind == GBT_KIND_BUFFER)
-        return gbti_cu_check(gbti_cu.register_gl_buffer(&view->registered, handle->name, flags),
+        return gbti_cu_check(gbti_cu_optional.register_gl_buffer(&view->registered, handle->name, flags),
                              "cuGraphicsGLRegisterBuffer");
-    return gbti_cu_check(gbti_cu.register_gl_image(&view->registered, handle->name, handle->target, flags),
-                         "cuGraphicsGLRegisterImage");
+    return gbti_cu_check(
+        gbti_cu_optional.register_gl_image(&view->registered, handle->name, handle->target, flags),
+        "cuGraphicsGLRegisterImage");
 }
 
 static gbt_status fill_allocated(gbti_cu_view *view, const gbti_spec *spec, gbti_allocation *allocation) {

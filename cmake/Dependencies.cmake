@@ -70,7 +70,7 @@ endif()
 if(GBT_BUILD_PYTHON)
   find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module)
 endif()
-gbt_decide(PYTHON ${GBT_BUILD_PYTHON} "the Python package" "it needs Python's headers, 3.10 or later" Python_FOUND)
+gbt_decide(PYTHON ${GBT_BUILD_PYTHON} "the Python package" "it needs Python's headers, 3.10 or later, and OpenGL's" Python_FOUND GBT_GL_INCLUDE)
 
 if(GBT_BUILD_TOOLS)
   find_package(PNG QUIET)
@@ -78,11 +78,10 @@ if(GBT_BUILD_TOOLS)
   find_package(Vulkan QUIET)
   find_package(OpenGL QUIET COMPONENTS OpenGL EGL OPTIONAL_COMPONENTS GLX)
   find_library(GBT_CL_LIBRARY OpenCL)
-  find_path(GBT_GLFW_INCLUDE GLFW/glfw3.h)
 endif()
 gbt_decide(TOOLS ${GBT_BUILD_TOOLS} "the command and the examples"
-           "they need Vulkan, OpenGL, OpenCL, vkd3d, libpng, libjpeg, GLFW and glslang; ./run build installs them"
-           GBT_HAVE_VULKAN GBT_HAVE_OPENGL GBT_HAVE_OPENCL GBT_HAVE_D3D12 GBT_CL_LIBRARY PNG_FOUND JPEG_FOUND Vulkan_FOUND OPENGL_FOUND GBT_GLFW_INCLUDE
+           "they need Vulkan, OpenGL, OpenCL, vkd3d, libpng, libjpeg and glslang; ./run build installs them"
+           GBT_HAVE_VULKAN GBT_HAVE_OPENGL GBT_HAVE_OPENCL GBT_HAVE_D3D12 GBT_CL_LIBRARY PNG_FOUND JPEG_FOUND Vulkan_FOUND OPENGL_FOUND
            GBT_GLSLANG)
 
 if(SKBUILD) # pip would not show what is left out

@@ -3,7 +3,7 @@
 
 #include "demo/particles.h"
 #include "display/picture.h"
-#include "display/window.h"
+#include "display/screen.h"
 
 typedef struct scene {
     gbt_resource picture;   /* graphics writes it, compute reads it */

@@ -20,7 +20,8 @@ static void frame(side *self, const scene *now) {
     gl.ClearNamedFramebufferfv(own->framebuffer, GL_COLOR, 0, background);
     gl.DrawArrays(GL_POINTS, 0, (GLsizei)now->args.count);
     if (own->shown)
-        blit_framebuffer(own->shown, own->framebuffer, canvas_size);
+        window_draw_texture(own->shown, gbt_opengl_texture(own->port, now->canvas),
+                            (extent){canvas_size.width, canvas_size.height});
     must(gbt_release(own->port, (gbt_resource[]){now->particles, now->canvas}, 2));
     if (own->shown)
         window_swap(own->shown);

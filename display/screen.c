@@ -10,8 +10,29 @@ struct screen {
     window *shown;
     vk_gpu gpu;
     swapchain *chain; /* NULL for OpenGL */
-    GLuint framebuffer;
 };
+
+window *window_open(gbt_api api, const char **why_not) {
+    window_desc desc = {.api = api,
+                        .glfw = "libglfw.so.3",
+                        .title = "gpubaton",
+                        .size = {1280, 720},
+                        .background = BACKGROUND};
+    window *shown = window_create(&desc, why_not);
+    if (!shown)
+        window_system_stop();
+    return shown;
+}
+
+void window_close(window *shown) {
+    window_destroy(shown);
+    window_system_stop();
+}
+
+bool window_stays(window *shown) {
+    window_handle_events(0);
+    return !window_is_dismissed(shown);
+}
 
 gbt_api choose_graphics(gbt_api asked) {
     uint32_t count;
@@ -41,7 +62,6 @@ screen *screen_open(gbt_port *port, window *shown) {
         self->chain = swapchain_open(&self->gpu, shown);
     } else {
         gl_load(port);
-        gl.CreateFramebuffers(1, &self->framebuffer);
     }
     return self;
 }
@@ -51,26 +71,16 @@ void screen_close(screen *self) {
         swapchain_close(self->chain);
         vk_gpu_close(&self->gpu);
     } else {
-        gl.DeleteFramebuffers(1, &self->framebuffer);
+
         gl_must_be_clean("showing frames");
     }
     free(self);
 }
 
-/* A window's row 0 is at the bottom, so the picture is flipped on its way there. */
-void blit_framebuffer(window *shown, uint32_t framebuffer, VkExtent2D size) {
-    rectangle to = window_fit(window_size(shown), size);
-    gl.ClearNamedFramebufferfv(0, GL_COLOR, 0, background);
-    gl.BlitNamedFramebuffer(framebuffer, 0, 0, 0, (GLint)size.width, (GLint)size.height, to.left, to.bottom,
-                            to.right, to.top, GL_COLOR_BUFFER_BIT, GL_LINEAR);
-}
-
 static void show_with_opengl(const screen *self, gbt_resource texture, VkExtent2D size) {
     must(gbt_acquire(self->port, &texture, 1, GBT_READ));
-    gl.NamedFramebufferTexture(self->framebuffer, GL_COLOR_ATTACHMENT0,
-                               gbt_opengl_texture(self->port, texture), 0);
-    blit_framebuffer(self->shown, self->framebuffer, size);
-    gl.NamedFramebufferTexture(self->framebuffer, GL_COLOR_ATTACHMENT0, 0, 0);
+    window_draw_texture(self->shown, gbt_opengl_texture(self->port, texture),
+                        (extent){size.width, size.height});
     must(gbt_release(self->port, &texture, 1));
     window_swap(self->shown);
 }

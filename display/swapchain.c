@@ -41,7 +41,8 @@ static void rebuild(swapchain *chain) {
     const vk_gpu *gpu = chain->gpu;
     VkSurfaceCapabilitiesKHR can;
     VK(GetPhysicalDeviceSurfaceCapabilitiesKHR, gpu->handles.physical_device, chain->surface, &can);
-    chain->made_for = window_size(chain->shown);
+    extent now = window_size(chain->shown);
+    chain->made_for = (VkExtent2D){now.width, now.height};
     chain->size = can.currentExtent.width == UINT32_MAX ? chain->made_for : can.currentExtent;
     chain->stale = !chain->size.width || !chain->size.height;
     if (chain->stale)
@@ -76,7 +77,8 @@ static void rebuild(swapchain *chain) {
 
 swapchain *swapchain_open(const vk_gpu *gpu, window *shown) {
     swapchain *chain = allocate(sizeof *chain);
-    *chain = (swapchain){gpu, shown, window_surface(shown, gpu->handles.instance), .stale = true};
+    *chain = (swapchain){gpu, shown, .stale = true};
+    vk_must(window_create_surface(shown, gpu->handles.instance, &chain->surface), "glfwCreateWindowSurface");
     VkBool32 presents;
     VK(GetPhysicalDeviceSurfaceSupportKHR, gpu->handles.physical_device, gpu->handles.queue_family,
        chain->surface, &presents);
@@ -107,7 +109,8 @@ static void record_blit(const swapchain *chain, VkImage source, VkExtent2D size)
     const VkImageLayout receiving = VK_IMAGE_LAYOUT_TRANSFER_DST_OPTIMAL;
     const VkImageSubresourceLayers colour = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1};
     VkImage image = chain->images[chain->index];
-    rectangle to = window_fit(chain->size, size);
+    rectangle to =
+        window_fit((extent){chain->size.width, chain->size.height}, (extent){size.width, size.height});
     VkImageBlit blit = {colour,
                         {{0, 0, 0}, {(int)size.width, (int)size.height, 1}},
                         colour,
@@ -138,7 +141,7 @@ static bool note_result(swapchain *chain, VkResult result, const char *call) {
 bool swapchain_begin(swapchain *chain, VkImage source, VkExtent2D size, swapchain_frame *frame) {
     VkDevice device = chain->gpu->device;
     VK(WaitForFences, device, 1, &chain->done, VK_TRUE, UINT64_MAX);
-    VkExtent2D now = window_size(chain->shown);
+    extent now = window_size(chain->shown);
     if (chain->stale || now.width != chain->made_for.width || now.height != chain->made_for.height)
         rebuild(chain);
     if (chain->stale || !note_result(chain,

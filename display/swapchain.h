@@ -1,7 +1,7 @@
 /* Shows images in a window with Vulkan, one frame at a time. */
 #pragma once
 
-#include "display/window.h"
+#include "display/screen.h"
 
 typedef struct swapchain swapchain;
 

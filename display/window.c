@@ -1,102 +1,171 @@
 #include "display/window.h"
 
-#define GLFW_INCLUDE_NONE
-#include <GLFW/glfw3.h>
+#include <GL/glcorearb.h>
 #include <dlfcn.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum {
-    FIRST_WIDTH = 1280,
-    FIRST_HEIGHT = 720
+#include "display/glfw.h"
+
+struct window {
+    GLFWwindow *handle;
+    window_desc desc;
+    bool is_damaged;
+    GLuint framebuffer;
 };
 
-/* clang-format off */
-#define GLFW_FUNCTIONS(X) \
-    X(CreateWindow) X(CreateWindowSurface) X(DestroyWindow) X(GetError) X(GetFramebufferSize) X(GetKey) \
-    X(GetRequiredInstanceExtensions) X(Init) X(MakeContextCurrent) X(PollEvents) X(SwapBuffers) X(SwapInterval) \
-    X(Terminate) X(VulkanSupported) X(WindowHint) X(WindowShouldClose)
-/* clang-format on */
-
-#define DECLARE(name) __typeof__(glfw##name) *name; /* NOLINT(bugprone-macro-parentheses) */
+#define DECLARE(result, name, ...) result (*name)(__VA_ARGS__); /* NOLINT(bugprone-macro-parentheses) */
 static struct { GLFW_FUNCTIONS(DECLARE) } glfw;
 
-static const char library[] = "libglfw.so.3";
+#define GL(type, name) ((PFNGL##type##PROC)glfw.GetProcAddress("gl" #name))
 
 static bool is_set(const char *variable) {
     const char *value = getenv(variable);
     return value && *value;
 }
 
-static window *create(gbt_api api) {
-    if (!glfw.Init() || (api == GBT_API_VULKAN && !glfw.VulkanSupported()))
+static bool load(const char *path) {
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    bool is_whole = library;
+#define LOAD(result, name, ...) \
+    is_whole = is_whole && (glfw.name = (__typeof__(glfw.name))dlsym(library, "glfw" #name));
+    GLFW_FUNCTIONS(LOAD)
+    return is_whole;
+}
+
+static void note_damage(GLFWwindow *handle) {
+    ((window *)glfw.GetWindowUserPointer(handle))->is_damaged = true;
+}
+
+static void note_size(GLFWwindow *handle, int width, int height) {
+    (void)width, (void)height;
+    note_damage(handle);
+}
+
+static void note_key(GLFWwindow *handle, int key, int code, int action, int modifiers) {
+    (void)code, (void)action, (void)modifiers;
+    if (key == GLFW_KEY_ESCAPE)
+        glfw.SetWindowShouldClose(handle, true);
+}
+
+static GLFWwindow *create(const window_desc *desc) {
+    if (!glfw.Init() || (desc->api == GBT_API_VULKAN && !glfw.VulkanSupported()))
         return NULL;
-    glfw.WindowHint(GLFW_CLIENT_API, api == GBT_API_OPENGL ? GLFW_OPENGL_API : GLFW_NO_API);
+    glfw.WindowHint(GLFW_CLIENT_API, desc->api == GBT_API_OPENGL ? GLFW_OPENGL_API : GLFW_NO_API);
     glfw.WindowHint(GLFW_CONTEXT_VERSION_MAJOR, 4);
     glfw.WindowHint(GLFW_CONTEXT_VERSION_MINOR, 5);
     glfw.WindowHint(GLFW_OPENGL_PROFILE, GLFW_OPENGL_CORE_PROFILE);
-    return glfw.CreateWindow(FIRST_WIDTH, FIRST_HEIGHT, "gpubaton", NULL, NULL);
+    return glfw.CreateWindow((int)desc->size.width, (int)desc->size.height, desc->title, NULL, NULL);
 }
 
-window *window_open(gbt_api api, const char **why_not) {
+window *window_create(const window_desc *desc, const char **why_not) {
+    static char reason[512];
     *why_not = "there is no display";
     if (!is_set("DISPLAY") && !is_set("WAYLAND_DISPLAY"))
         return NULL;
-    *why_not = "libglfw.so.3 is missing";
-    if (!dlopen(library, RTLD_NOW | RTLD_LOCAL))
+    *why_not = reason;
+    snprintf(reason, sizeof reason, "%s is missing", desc->glfw);
+    if (!glfw.CreateWindowSurface && !load(desc->glfw))
         return NULL;
-#define LOAD(name) glfw.name = (__typeof__(glfw.name))load_function(library, "glfw" #name);
-    GLFW_FUNCTIONS(LOAD)
-
-    window *shown = create(api);
-    if (!shown) {
-        static char reason[256];
+    window *shown = malloc(sizeof *shown);
+    GLFWwindow *handle = shown ? create(desc) : NULL;
+    if (!handle) {
         const char *error = NULL;
         glfw.GetError(&error);
         snprintf(reason, sizeof reason, "%s", error ? error : "GLFW cannot open a window");
-        *why_not = reason;
-        glfw.Terminate();
-    } else if (api == GBT_API_OPENGL) {
-        glfw.MakeContextCurrent(shown);
+        free(shown);
+        return NULL;
+    }
+    *shown = (window){.handle = handle, .desc = *desc};
+    glfw.SetWindowUserPointer(handle, shown);
+    glfw.SetWindowRefreshCallback(handle, note_damage);
+    glfw.SetFramebufferSizeCallback(handle, note_size);
+    glfw.SetKeyCallback(handle, note_key);
+    if (desc->api == GBT_API_OPENGL) {
+        glfw.MakeContextCurrent(handle);
         glfw.SwapInterval(1);
+        GL(CREATEFRAMEBUFFERS, CreateFramebuffers)(1, &shown->framebuffer);
     }
     return shown;
 }
 
-void window_close(window *shown) {
-    glfw.DestroyWindow(shown);
-    glfw.Terminate();
+void window_destroy(window *shown) {
+    glfw.DestroyWindow(shown->handle);
+    free(shown);
 }
 
-bool window_stays(window *shown) {
-    glfw.PollEvents();
-    return !glfw.WindowShouldClose(shown) && glfw.GetKey(shown, GLFW_KEY_ESCAPE) != GLFW_PRESS;
+void window_system_stop(void) {
+    if (glfw.Terminate)
+        glfw.Terminate();
 }
 
-VkExtent2D window_size(window *shown) {
+void window_handle_events(uint32_t timeout_ms) {
+    if (timeout_ms)
+        glfw.WaitEventsTimeout(timeout_ms / 1000.0);
+    else
+        glfw.PollEvents();
+}
+
+void window_wake(void) {
+    glfw.PostEmptyEvent();
+}
+
+bool window_is_dismissed(window *shown) {
+    return glfw.WindowShouldClose(shown->handle);
+}
+
+bool window_take_damage(window *shown) {
+    bool was_damaged = shown->is_damaged;
+    shown->is_damaged = false;
+    return was_damaged;
+}
+
+void window_hide(window *shown) {
+    glfw.HideWindow(shown->handle);
+}
+
+extent window_size(window *shown) {
     int width, height;
-    glfw.GetFramebufferSize(shown, &width, &height);
-    return (VkExtent2D){(uint32_t)width, (uint32_t)height};
+    glfw.GetFramebufferSize(shown->handle, &width, &height);
+    return (extent){.width = (uint32_t)width, .height = (uint32_t)height};
 }
 
-rectangle window_fit(VkExtent2D size, VkExtent2D picture) {
+rectangle window_fit(extent size, extent picture) {
     double scale = fmin((double)size.width / picture.width, (double)size.height / picture.height);
-    int width = (int)fmax(1, picture.width * scale), height = (int)fmax(1, picture.height * scale);
+    int width = (int)fmax(1, round(picture.width * scale)),
+        height = (int)fmax(1, round(picture.height * scale));
     int left = ((int)size.width - width) / 2, top = ((int)size.height - height) / 2;
-    return (rectangle){left, top, left + width, top + height};
+    return (rectangle){.left = left, .top = top, .right = left + width, .bottom = top + height};
+}
+
+void window_make_current(window *shown) {
+    glfw.MakeContextCurrent(shown->handle);
+}
+
+void window_draw_texture(window *shown, uint32_t texture, extent size) {
+    GL(CLEARNAMEDFRAMEBUFFERFV, ClearNamedFramebufferfv)(0, GL_COLOR, 0, shown->desc.background);
+    if (!texture)
+        return;
+    PFNGLNAMEDFRAMEBUFFERTEXTUREPROC attach = GL(NAMEDFRAMEBUFFERTEXTURE, NamedFramebufferTexture);
+    PFNGLBLITNAMEDFRAMEBUFFERPROC blit = GL(BLITNAMEDFRAMEBUFFER, BlitNamedFramebuffer);
+    rectangle to = window_fit(window_size(shown), size);
+    bool is_sharp = shown->desc.has_sharp_pixels && to.right - to.left >= (int)size.width;
+    attach(shown->framebuffer, GL_COLOR_ATTACHMENT0, texture, 0);
+    /* A window's row 0 is at the bottom, so the picture is flipped on its way there. */
+    blit(shown->framebuffer, 0, 0, 0, (GLint)size.width, (GLint)size.height, to.left, to.bottom, to.right,
+         to.top, GL_COLOR_BUFFER_BIT, is_sharp ? GL_NEAREST : GL_LINEAR);
+    attach(shown->framebuffer, GL_COLOR_ATTACHMENT0, 0, 0);
 }
 
 void window_swap(window *shown) {
-    glfw.SwapBuffers(shown);
+    glfw.SwapBuffers(shown->handle);
 }
 
 const char *const *window_vulkan_extensions(uint32_t *count) {
     return glfw.GetRequiredInstanceExtensions(count);
 }
 
-VkSurfaceKHR window_surface(window *shown, VkInstance instance) {
-    VkSurfaceKHR surface;
-    vk_must(glfw.CreateWindowSurface(instance, shown, NULL, &surface), "glfwCreateWindowSurface");
-    return surface;
+int window_create_surface(window *shown, void *instance, void *surface) {
+    return glfw.CreateWindowSurface(instance, shown->handle, NULL, surface);
 }

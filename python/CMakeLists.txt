@@ -9,10 +9,10 @@ else()
   list(APPEND sources cuda_absent.c)
 endif()
 list(TRANSFORM sources PREPEND native/)
-add_library(gpubaton_python MODULE ${sources})
-target_include_directories(gpubaton_python SYSTEM PRIVATE ${Python_INCLUDE_DIRS} ${CUDAToolkit_INCLUDE_DIRS})
+add_library(gpubaton_python MODULE ${sources} ../display/window.c)
+target_include_directories(gpubaton_python SYSTEM PRIVATE ${Python_INCLUDE_DIRS} ${CUDAToolkit_INCLUDE_DIRS} ${GBT_GL_INCLUDE})
 target_include_directories(gpubaton_python PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(gpubaton_python PRIVATE gpubaton Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(gpubaton_python PRIVATE gpubaton Threads::Threads m ${CMAKE_DL_LIBS})
 set_target_properties(gpubaton_python PROPERTIES PREFIX "" OUTPUT_NAME _native SUFFIX .abi3.so
                       LIBRARY_OUTPUT_DIRECTORY ${package} C_VISIBILITY_PRESET hidden INSTALL_RPATH $ORIGIN)
 

@@ -1,15 +1,15 @@
 # shellcheck shell=bash disable=SC2034
 # The Debian and Ubuntu packages that ./run needs, and their installation.
 build_packages=(build-essential cmake ninja-build libvulkan-dev libegl-dev libgl-dev libopengl-dev glslang-tools
-    libpng-dev libjpeg-dev libglfw3-dev ocl-icd-opencl-dev libvkd3d-dev libffmpeg-nvenc-dev libavformat-dev
+    libpng-dev libjpeg-dev ocl-icd-opencl-dev libvkd3d-dev libffmpeg-nvenc-dev libavformat-dev
     python3-dev)
-driver_packages=(mesa-vulkan-drivers libegl-mesa0 libglx-mesa0 libgl1-mesa-dri pocl-opencl-icd)
+driver_packages=(libglfw3 mesa-vulkan-drivers libegl-mesa0 libglx-mesa0 libgl1-mesa-dri pocl-opencl-icd)
 quick_packages=(build-essential cmake ninja-build libcmocka-dev)
 deb_packages=(dpkg-dev file)
 test_packages=(libcmocka-dev libx11-dev libglx-dev vulkan-validationlayers xvfb xauth python3 python3-pil
     python3-venv mono-mcs mono-runtime ffmpeg clang libclang-rt-dev abigail-tools pkg-config git "${deb_packages[@]}")
 windows_packages=(gcc-mingw-w64-x86-64-win32 wine wine64 xvfb xauth python3)
-kit_packages=(libdav1d-dev pkg-config xz-utils)
+kit_packages=(libglfw3 libdav1d-dev pkg-config xz-utils)
 lint_packages=(clang-format clang-tidy shellcheck git)
 
 need_packages() {

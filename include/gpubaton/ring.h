@@ -79,6 +79,14 @@ GBT_EXPORT gbt_status gbt_ring_begin_read(gbt_ring *ring, uint32_t consumer, gbt
                                           uint32_t timeout_ms, gbt_frame *frame);
 GBT_EXPORT gbt_status gbt_ring_end_read(gbt_ring *ring, uint32_t consumer);
 
+/* Waits until the producer's begin would not have to wait for a consumer. It takes no port, so other threads
+ * can use the producer's port meanwhile. GBT_ERROR_TIMEOUT if the ring stays full. */
+GBT_EXPORT gbt_status gbt_ring_await_slot(gbt_ring *ring, uint32_t timeout_ms);
+/* Waits until the consumer's begin would not have to wait for a new frame, or for the turn that its last
+ * begin did not get. It takes no port either. GBT_ERROR_TIMEOUT if neither comes, also with GBT_RING_REPEAT.
+ */
+GBT_EXPORT gbt_status gbt_ring_await_frame(gbt_ring *ring, uint32_t consumer, uint32_t timeout_ms);
+
 /* Frames that are begun from now on have this descriptor, of which give one. Earlier ones stay as they are
  * until they have been read. It allocates every slot anew, and changes nothing if it fails. */
 GBT_EXPORT gbt_status gbt_ring_resize(gbt_ring *ring, const gbt_buffer_desc *buffer,

@@ -1,8 +1,6 @@
 """Rings that other processes open by name."""
 
-import contextlib
 import functools
-import math
 import threading
 import weakref
 from collections.abc import Callable
@@ -12,20 +10,18 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _native
 from ._descs import BufferDesc, TextureDesc
-from ._errors import TimedOutError
 from ._frame import POLICIES, Frame, FrameTurn, ReadEnder, end_on, end_or_cancel, slot_records
 from ._layout import Layout
 from ._lifetime import Service
 from ._port import Port, View
 from ._resources import Buffer, Resource, Texture
 from ._turn import take
-from ._waiting import retry
+from ._waiting import retry_after
 
 if TYPE_CHECKING:
     from ._hub import Hub
 
 _View = TypeVar("_View", bound=View)
-_Result = TypeVar("_Result")
 _POLICY_NAMES = {value: name for name, value in POLICIES.items()}
 
 
@@ -85,16 +81,8 @@ def channels() -> list[ChannelInfo]:
     ]
 
 
-def _retry(attempt: Callable[[], _Result], wait: Callable[[int], None], timeout: float | None) -> _Result:
-    def await_change(seconds: float) -> None:
-        with contextlib.suppress(TimedOutError):
-            wait(math.ceil(1000 * seconds))
-
-    return retry(lambda _: attempt(), TimedOutError, await_change, timeout)
-
-
 def _await(wait: Callable[[int], None], timeout: float | None) -> None:
-    _retry(lambda: wait(0), wait, timeout)
+    retry_after(wait, lambda _: wait(0), timeout)
 
 
 class _SlotResources:
@@ -140,7 +128,7 @@ class Publisher(Service):
 
         def begin(taken: list[Any]) -> dict[str, Any]:
             wait = functools.partial(_native.publisher_await_slot, self._handle)
-            return _retry(lambda: attempt(taken), wait, timeout)
+            return retry_after(wait, lambda _: attempt(taken), timeout)
 
         def end(passed: dict[str, Any] | None) -> None:
             end_or_cancel(_native.publisher_end_write, _native.publisher_cancel_write, passed, self._handle, port)
@@ -188,7 +176,7 @@ class Subscriber(Service):
         """Holds the next frame for a block. ClosedError or PeerLostError says once that the publisher is gone."""
         attempt = functools.partial(_native.subscriber_begin_read, self._handle, port._handle)
         wait = functools.partial(_native.subscriber_await_frame, self._handle)
-        return self._read(port, lambda taken: _retry(lambda: take(taken, attempt), wait, timeout))
+        return self._read(port, lambda taken: retry_after(wait, lambda _: take(taken, attempt), timeout))
 
     def repeat(self, port: Port[_View]) -> AbstractContextManager[Frame[_View]]:
         """Holds the last whole frame: the latest at any time, or the last of a publisher that is gone."""

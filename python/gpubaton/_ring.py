@@ -3,21 +3,19 @@
 import functools
 import threading
 from collections import defaultdict
-from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _native
 from ._descs import BufferDesc, TextureDesc
-from ._errors import DroppedError, TimedOutError
 from ._frame import Frame, FrameTurn, ReadEnder, end_on, end_or_cancel, slot_records
 from ._lifetime import Service
 from ._names import milliseconds
 from ._port import Port, View
 from ._resources import Buffer, Resource, Texture
 from ._turn import take
-from ._waiting import retry
+from ._waiting import retry_after
 
 if TYPE_CHECKING:
     from ._hub import Hub
@@ -34,46 +32,14 @@ class RingStats:
     skipped: int
 
 
-class _Changes:
-    """What a ring's parties wait for."""
-
-    def __init__(self) -> None:
-        self._count = 0
-        self._lock = threading.RLock()  # the condition's own `with` can be interrupted half way
-        self._condition = threading.Condition(self._lock)
-
-    def announce(self) -> None:
-        with self._lock:
-            self._count += 1
-            self._condition.notify_all()
-
-    def retry(self, attempt: Callable[[bool], dict[str, Any]], timeout: float | None) -> dict[str, Any]:
-        """After each change, until it gives a frame."""
-        seen = self._count
-
-        def await_change(seconds: float) -> None:
-            nonlocal seen
-            with self._lock:
-                if self._count == seen:
-                    self._condition.wait(seconds)
-                seen = self._count
-
-        return retry(attempt, TimedOutError, await_change, timeout)
-
-
-class _Consumer(ReadEnder):
-    last_read: int | None = None  # the frame's number
-
-
 class Ring(Service):
     _destroy = _native.ring_destroy
 
     def __init__(self, hub: "Hub", handle: _native.Handle, desc: BufferDesc | TextureDesc, is_latest: bool) -> None:
         self._is_latest = is_latest
-        self._consumers: dict[int, _Consumer] = defaultdict(_Consumer)
+        self._consumers: dict[int, ReadEnder] = defaultdict(ReadEnder)
         super().__init__(hub, handle)
         self._resizing = threading.Lock()
-        self._changes = _Changes()
         self._descs = self._coming(desc)  # by handle, for the resources that frames may have
         self._written: dict[int, int] = {}  # by slot, the handle of its last frame
         self._resources: dict[tuple[int | None, int], Resource] = {}  # by consumer and slot: each may close its own
@@ -113,17 +79,11 @@ class Ring(Service):
             return begun
 
         def begin(taken: list[Any]) -> dict[str, Any]:
-            try:
-                return self._changes.retry(lambda _: attempt(taken), timeout)
-            except DroppedError:
-                self._changes.announce()  # so that the consumers see how far their ports are
-                raise
+            wait = functools.partial(_native.ring_await_slot, self._handle)
+            return retry_after(wait, lambda _: attempt(taken), timeout)
 
         def end(passed: dict[str, Any] | None) -> None:
-            try:
-                end_or_cancel(_native.ring_end_write, _native.ring_cancel_write, passed, self._handle, port)
-            finally:
-                self._changes.announce()
+            end_or_cancel(_native.ring_end_write, _native.ring_cancel_write, passed, self._handle, port)
 
         return FrameTurn(port, "discard", begin, functools.partial(self._resource_of, None), end)
 
@@ -134,26 +94,18 @@ class Ring(Service):
         own = self._consumers[consumer]
         end_read = functools.partial(end_on, _native.ring_end_read, self._handle, port, consumer)
 
+        wait = functools.partial(_native.ring_await_frame, self._handle, consumer)
+
         def attempt(taken: list[Any], is_last: bool) -> dict[str, Any]:
-            begun = take(taken, _native.ring_begin_read, self._handle, consumer, port._handle, 0)
-            if is_last or begun["number"] != own.last_read:
-                own.last_read = begun["number"]
-                return begun
-            end_read()
-            taken.clear()
-            raise TimedOutError("no new frame has come")
+            if not is_last:  # A begin would repeat the last frame at once.
+                wait(0)
+            return take(taken, _native.ring_begin_read, self._handle, consumer, port._handle, 0)
 
         def begin(taken: list[Any]) -> dict[str, Any]:
             own.catch_up()
-            return self._changes.retry(lambda is_last: attempt(taken, is_last), timeout)
+            return retry_after(wait, lambda is_last: attempt(taken, is_last), timeout)
 
-        def end(_: object) -> None:
-            try:
-                own.end(end_read)
-            finally:
-                self._changes.announce()
-
-        return FrameTurn(port, "read", begin, functools.partial(self._resource_of, consumer), end)
+        return FrameTurn(port, "read", begin, functools.partial(self._resource_of, consumer), lambda _: own.end(end_read))
 
     def resize(self, desc: BufferDesc | TextureDesc) -> None:
         """Frames that are begun from now on are of this description."""
@@ -166,12 +118,10 @@ class Ring(Service):
     def end(self) -> None:
         """Ends the stream, from any thread. Consumers get the frames that are left."""
         _native.ring_close(self._handle)
-        self._changes.announce()
 
     def leave(self, consumer: int) -> None:
         """The producer no longer waits for that consumer."""
         _native.ring_leave(self._handle, consumer)
-        self._changes.announce()
 
     @property
     def stats(self) -> RingStats:

@@ -1,11 +1,12 @@
-"""Waits that are made in Python: one made in the library would keep its port from other threads."""
+"""Long waits, made of short ones that keep no port, so that Ctrl-C and other threads get through."""
 
+import contextlib
 import math
 import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from ._errors import Error
+from ._errors import Error, TimedOutError
 from ._names import milliseconds
 
 _Result = TypeVar("_Result")
@@ -28,3 +29,13 @@ def retry(
             if left <= 0 or error.api:  # with an API, a device has had all of the hub's timeout
                 raise
         wait(min(left, _LONGEST_WAIT))
+
+
+def retry_after(wait: Callable[[int], None], attempt: Callable[[bool], _Result], timeout: float | None) -> _Result:
+    """`wait` is one of the library's, and takes milliseconds."""
+
+    def wait_briefly(seconds: float) -> None:
+        with contextlib.suppress(TimedOutError):
+            wait(math.ceil(1000 * seconds))
+
+    return retry(attempt, TimedOutError, wait_briefly, timeout)

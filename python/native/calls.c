@@ -14,6 +14,7 @@
 #include <gpubaton/vulkan.h>
 
 #include "cuda_services.h"
+#include "display/window.h"
 #include "records.h"
 
 enum {
@@ -49,6 +50,18 @@ static gbt_status list_channels(gbt_channel_info *channels) {
         return fail(GBT_ERROR_UNSUPPORTED, 0, "there are %u channels, and Python lists at most %d", count,
                     MOST_CHANNELS);
     return status;
+}
+
+static gbt_status open_window(const char *glfw, const char *title, extent size, window **shown) {
+    window_desc desc = {.api = GBT_API_OPENGL,
+                        .glfw = glfw,
+                        .title = title,
+                        .size = size,
+                        .background[3] = 1,
+                        .has_sharp_pixels = true};
+    const char *why_not;
+    *shown = window_create(&desc, &why_not);
+    return *shown ? GBT_OK : fail(GBT_ERROR_UNSUPPORTED, 0, "no window can be opened: %s", why_not);
 }
 
 #define P(index) given[index].pointer

@@ -1,6 +1,8 @@
 """What a Window has put on an X screen."""
 
 import contextlib
+import ctypes
+import importlib
 import os
 import subprocess
 import sys
@@ -12,6 +14,8 @@ import pytest
 from helpers import same
 from PIL import ImageGrab
 
+from gpubaton import _native
+
 needs_a_display = pytest.mark.skipif(not os.environ.get("DISPLAY"), reason="there is no X display")
 
 
@@ -21,7 +25,9 @@ def glx_has_mesa():
 
 
 def on_display_thread(window, name, *arguments):
-    return window._display.run(lambda: getattr(window._display.glfw, name)(window._pane.window, *arguments))
+    glfw = importlib.import_module("glfw")
+    handle = ctypes.POINTER(glfw._GLFWwindow).from_address(window._pane.window)  # the struct's first member
+    return window._display.run(lambda: getattr(glfw, name)(handle, *arguments))
 
 
 def expect_on_screen(window, wanted):
@@ -41,11 +47,11 @@ def enlarged(picture, times):
 @contextlib.contextmanager
 def stalled_display(window, picture):
     """The display's thread draws, and stays in the swap."""
-    glfw, stalled, go_on = window._display.glfw, threading.Event(), threading.Event()
-    swap = glfw.swap_buffers
+    stalled, go_on = threading.Event(), threading.Event()
+    swap = _native.window_swap
     window.show(picture)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(glfw, "swap_buffers", lambda each: (stalled.set(), go_on.wait(), swap(each)))
+        patch.setattr(_native, "window_swap", lambda each: (stalled.set(), go_on.wait(), swap(each)))
         try:
             window.show(picture)
             assert stalled.wait(10)

@@ -151,12 +151,12 @@ def test_a_screen_that_the_ring_is_not_for_gets_a_copy():
 
 
 @needs_a_display
-def test_a_failure_of_the_display_does_not_pass_for_a_closed_window():
+def test_a_failure_of_the_display_does_not_pass_for_a_closed_window(monkeypatch):
     def fail(*_):
         raise RuntimeError("the blit failed")
 
     with pytest.raises(RuntimeError, match="the blit failed"), gpubaton.Window(size=(90, 60)) as window:
-        window._pane._blit = fail
+        monkeypatch.setattr(gpubaton._native, "window_draw_texture", fail)
         window.show(RGB)
         assert window._pane.dismissed.wait(10)
     with pytest.raises(gpubaton.StaleHandleError):

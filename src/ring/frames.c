@@ -47,19 +47,34 @@ static gbti_ring_slot *find_idle_slot(gbt_ring *ring) {
     return NULL;
 }
 
+static gbt_status await_slot(gbt_ring *ring, uint32_t timeout_ms) {
+    const gbti_ring_slot *slot = &ring->slots[ring->producer.next % ring->slot_count];
+    for (uint64_t deadline = gbti_deadline_after(timeout_ms); ring->policy == GBT_RING_EVERY_FRAME &&
+                                                              !ring->closed && !ring->producer.slot &&
+                                                              !gbti_ring_slot_is_free(ring, slot);)
+        if (!await_change(ring, deadline))
+            return GBTI_FAIL(GBT_ERROR_TIMEOUT,
+                             "it is full: consumer %u has not finished with frame %llu in time",
+                             gbti_lowest_bit(slot->reading | (slot->owed & ring->present) | 1U << 31),
+                             (unsigned long long)slot->frame.number);
+    return GBT_OK;
+}
+
+gbt_status gbt_ring_await_slot(gbt_ring *ring, uint32_t timeout_ms) {
+    GBTI_REQUIRE_IN_HUB(ring);
+    gbti_mutex_lock(&ring->lock);
+    gbt_status status = gbti_ring_blame(await_slot(ring, timeout_ms), ring);
+    gbti_mutex_unlock(&ring->lock);
+    return status;
+}
+
 static gbt_status take_for_writing(gbt_ring *ring, uint32_t timeout_ms, bool is_too_far_ahead) {
     gbti_cursor *producer = &ring->producer;
     gbti_ring_slot *slot = &ring->slots[producer->next % ring->slot_count];
     bool latest = ring->policy == GBT_RING_LATEST_FRAME;
     if (producer->slot)
         return GBTI_FAIL(GBT_ERROR_ALREADY_ACQUIRED, "a write is begun already; end or cancel it first");
-    for (uint64_t deadline = gbti_deadline_after(timeout_ms);
-         !latest && !ring->closed && !gbti_ring_slot_is_free(ring, slot);)
-        if (!await_change(ring, deadline))
-            return GBTI_FAIL(GBT_ERROR_TIMEOUT,
-                             "it is full: consumer %u has not finished with frame %llu in time",
-                             gbti_lowest_bit(slot->reading | (slot->owed & ring->present) | 1U << 31),
-                             (unsigned long long)slot->frame.number);
+    GBTI_TRY(await_slot(ring, timeout_ms));
     if (ring->closed)
         return GBTI_FAIL(GBT_ERROR_CLOSED, "it is closed");
     producer->slot = is_too_far_ahead ? NULL : latest ? find_idle_slot(ring) : slot;
@@ -162,27 +177,48 @@ gbt_status gbt_ring_close(gbt_ring *ring) {
 
 /* ---- The consumers ---- */
 
-static gbt_status take_for_reading(gbt_ring *ring, uint32_t consumer, uint64_t deadline) {
-    gbti_cursor *cursor = &ring->consumers[consumer];
-    if (cursor->slot)
-        return GBTI_FAIL(GBT_ERROR_ALREADY_ACQUIRED, "consumer %u has begun a read already; end it first",
-                         consumer);
+static gbt_status await_frame(gbt_ring *ring, uint32_t consumer, uint64_t deadline) {
     for (;;) {
         if (!(ring->present & 1U << consumer))
             return GBTI_FAIL(GBT_ERROR_CLOSED, "consumer %u has left", consumer);
         /* Some ports tell how far they are only on their own thread. A drop wakes this one to ask again. */
         for (uint32_t i = 0; ring->policy == GBT_RING_LATEST_FRAME && i < ring->slot_count; i++)
             reads_are_done(ring, &ring->slots[i]);
-        if (cursor->next < ring->producer.next)
-            break;
+        if (ring->consumers[consumer].next < ring->producer.next)
+            return GBT_OK;
         if (ring->closed && !ring->producer.slot)
             return GBTI_FAIL(GBT_ERROR_CLOSED, "it is closed, and consumer %u has no frame left", consumer);
-        if (await_change(ring, deadline))
-            continue;
-        if (ring->flags & GBT_RING_REPEAT && ring->newest)
-            break;
-        return GBTI_FAIL(GBT_ERROR_TIMEOUT, "no frame came in time for consumer %u", consumer);
+        if (!await_change(ring, deadline))
+            return GBTI_FAIL(GBT_ERROR_TIMEOUT, "no frame came in time for consumer %u", consumer);
     }
+}
+
+gbt_status gbt_ring_await_frame(gbt_ring *ring, uint32_t consumer, uint32_t timeout_ms) {
+    GBTI_REQUIRE_IN_HUB(ring);
+    GBTI_TRY(gbti_ring_blame(check_consumer(ring, consumer), ring));
+    const gbti_cursor *cursor = &ring->consumers[consumer];
+    uint64_t deadline = gbti_deadline_after(timeout_ms);
+    gbti_mutex_lock(&ring->lock);
+    /* What makes a begin fail at once ends the wait too. */
+    bool has_timed_out = !cursor->slot && await_frame(ring, consumer, deadline) == GBT_ERROR_TIMEOUT;
+    gbt_status status = has_timed_out ? GBT_ERROR_TIMEOUT : GBT_OK;
+    while (status == GBT_OK && ring->reads_ended < cursor->next_turn && ring->present & 1U << consumer)
+        if (!await_change(ring, deadline))
+            status = GBTI_FAIL(GBT_ERROR_TIMEOUT, "the turn of consumer %u did not come in time", consumer);
+    gbti_ring_blame(status, ring);
+    gbti_mutex_unlock(&ring->lock);
+    return status;
+}
+
+static gbt_status take_for_reading(gbt_ring *ring, uint32_t consumer, uint64_t deadline) {
+    gbti_cursor *cursor = &ring->consumers[consumer];
+    if (cursor->slot)
+        return GBTI_FAIL(GBT_ERROR_ALREADY_ACQUIRED, "consumer %u has begun a read already; end it first",
+                         consumer);
+    gbt_status status = await_frame(ring, consumer, deadline);
+    if (status != GBT_ERROR_TIMEOUT || !(ring->flags & GBT_RING_REPEAT && ring->newest))
+        GBTI_TRY(status);
+    cursor->next_turn = 0;
     cursor->slot =
         ring->policy == GBT_RING_LATEST_FRAME ? ring->newest : &ring->slots[cursor->next % ring->slot_count];
     cursor->slot->reading |= 1U << consumer;
@@ -218,6 +254,7 @@ static gbt_status acquire_in_turn(gbt_ring *ring, uint32_t consumer, gbt_port *p
                 return status;
             if (await_change(ring, deadline))
                 continue;
+            ring->consumers[consumer].next_turn = ended + 2; /* Its own failed read counts as one. */
             gbti_error_prefix("the turn of consumer %u did not come in time: ", consumer);
             return gbti_error_restate(GBT_ERROR_TIMEOUT);
         }

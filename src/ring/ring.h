@@ -19,6 +19,7 @@ typedef struct gbti_cursor {
     gbti_ring_slot *slot; /* of the frame that it has begun */
     uint64_t port;        /* the serial of the one that the ring acquired it on */
     uint64_t next;        /* the number of the first frame that it has not had */
+    uint64_t next_turn;   /* the ring's reads_ended, at which a consumer that missed its turn may have it */
 } gbti_cursor;
 
 struct gbt_ring {

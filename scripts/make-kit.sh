@@ -27,7 +27,8 @@ add_python() {
     local source version
     source=$(dirname "$0")/..
     mkdir -p "$kit"/{python/gpubaton,source}
-    cp -L "$build"/python/gpubaton/{*.py,*.pyi,*.so} "$kit/python/gpubaton"
+    cp -r "$source/python/gpubaton" "$kit/python"
+    cp "$build"/python/gpubaton/*.so "$kit/python/gpubaton"
     tar -C "$source" -c --exclude __pycache__ python/tests examples/python bench/python_rows.py include | tar -C "$kit/source" -x
     for version in 3.10 3.11 3.12 3.13; do
         python3 -m pip download --quiet --disable-pip-version-check --dest "$kit/wheels" --only-binary :all: \

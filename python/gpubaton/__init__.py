@@ -1,13 +1,8 @@
 """Tensors that graphics can draw, and renders that are tensors, with no copy and no host wait."""
 
 from . import _native
-from ._allocator import cupy_pool, torch_pool
-from ._channel import ChannelInfo, Publisher, PublisherStats, Subscriber, SubscriberStats, channels
-from ._cuda import CudaPort, CudaView
-from ._descs import BufferDesc, TextureDesc
-from ._device_port import DevicePort
-from ._devices import Device, devices
-from ._errors import (
+from ._arrays.outgoing import HostArray
+from ._base.errors import (
     AlreadyAcquiredError,
     BadArgumentError,
     BusyError,
@@ -33,21 +28,26 @@ from ._errors import (
     WrongCudaContextError,
     WrongThreadError,
 )
-from ._fence import Fence
-from ._frame import Frame
-from ._host import HostPort, HostView
+from ._core.descs import BufferDesc, TextureDesc
+from ._core.devices import Device, devices
+from ._core.fence import Fence
+from ._core.pool import Pool, PoolStats
+from ._core.port import Hold, Port, View
+from ._core.resources import Buffer, Resource, Route, Texture
 from ._hub import Counters, Hub
-from ._kernels import Kernel, KernelArgument, Module, pointer, sampled, surface
-from ._opencl import OpenCLPort, OpenCLView
-from ._opengl import OpenGLPort, OpenGLView
-from ._outgoing import HostArray
-from ._pool import Pool, PoolStats
-from ._port import Hold, Port, View
-from ._resources import Buffer, Resource, Route, Texture
-from ._ring import Ring, RingStats
-from ._video import Colour, Decoder, VideoFrame
-from ._vulkan import VulkanHandles, VulkanPort, VulkanRequirements, VulkanView, vulkan_requirements
-from ._window import Window, show
+from ._ports.allocator import cupy_pool, torch_pool
+from ._ports.cuda import CudaPort, CudaView
+from ._ports.device_port import DevicePort
+from ._ports.host import HostPort, HostView
+from ._ports.kernels import Kernel, KernelArgument, Module, pointer, sampled, surface
+from ._ports.opencl import OpenCLPort, OpenCLView
+from ._ports.opengl import OpenGLPort, OpenGLView
+from ._ports.vulkan import VulkanHandles, VulkanPort, VulkanRequirements, VulkanView, vulkan_requirements
+from ._services.channel import ChannelInfo, Publisher, PublisherStats, Subscriber, SubscriberStats, channels
+from ._services.frame import Frame
+from ._services.ring import Ring, RingStats
+from ._services.video import Colour, Decoder, VideoFrame
+from ._show.window import Window, show
 
 __version__ = _native.version()
 

@@ -11,25 +11,27 @@ from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from . import _native, _streams
-from ._channel import Publisher, Subscriber
-from ._cuda import CudaPort
-from ._descs import BufferDesc, Maker, TextureDesc
-from ._devices import devices
-from ._errors import LOG_LEVELS, BadArgumentError, BusyError, Error, logger
-from ._fence import Fence
-from ._frame import POLICIES, slot_records
-from ._host import HostPort
-from ._kernels import Module
-from ._lifetime import Closable, ClosedWhenDropped
-from ._names import C, api_bits, flags, look_up, milliseconds, words
-from ._opencl import OpenCLPort
-from ._opengl import OpenGLPort
-from ._pool import Pool
-from ._port import Port
-from ._ring import Ring
-from ._sharing import SharedArrays
-from ._vulkan import VulkanHandles, VulkanPort
+from . import _native
+from ._arrays import streams
+from ._base.errors import LOG_LEVELS, BadArgumentError, BusyError, Error, logger
+from ._base.lifetime import ClosedWhenDropped
+from ._base.names import C, api_bits, flags, look_up, milliseconds, words
+from ._base.protocols import SharedArraysLike
+from ._core.descs import BufferDesc, Maker, TextureDesc
+from ._core.devices import devices
+from ._core.fence import Fence
+from ._core.pool import Pool
+from ._core.port import Port
+from ._core.sharing import SharedArrays
+from ._ports.cuda import CudaPort
+from ._ports.host import HostPort
+from ._ports.kernels import Module
+from ._ports.opencl import OpenCLPort
+from ._ports.opengl import OpenGLPort
+from ._ports.vulkan import VulkanHandles, VulkanPort
+from ._services.channel import Publisher, Subscriber
+from ._services.frame import POLICIES, slot_records
+from ._services.ring import Ring
 
 _hubs: "weakref.WeakSet[Hub]" = weakref.WeakSet()
 
@@ -71,9 +73,9 @@ class Hub(ClosedWhenDropped, Maker):
         disable: str | Iterable[str] = (),
     ) -> None:
         self._has_device = device is not None
-        self._ports: dict[_native.Handle, tuple[type[Port[Any]], object]] = {}  # each with what must outlive it
+        self._ports: dict[_native.Handle, tuple[Any, object]] = {}
         self._leases: set[int] = set()
-        self._parts: weakref.WeakSet[Closable] = weakref.WeakSet()
+        self._parts: weakref.WeakSet[Any] = weakref.WeakSet()
         self._deferred: list[tuple[_native.Handle, Callable[[_native.Handle], None]]] = []
         record = {
             "device": device,
@@ -84,7 +86,7 @@ class Hub(ClosedWhenDropped, Maker):
         }
         self._handle = _native.hub_create(record)
         self._is_made = True
-        self._shared = SharedArrays(self._handle)
+        self._shared: SharedArraysLike = SharedArrays(self._handle)
         _hubs.add(self)
         if "multiprocessing.util" in sys.modules:
             _end_with_worker(os.getpid())
@@ -95,13 +97,13 @@ class Hub(ClosedWhenDropped, Maker):
     def cuda(self, stream: object = None, *, device: int | str | None = None, label: str | None = None) -> CudaPort:
         """With no stream, the port follows torch's and CuPy's current ones."""
         if device is None:
-            device = _streams.device_of(stream)
+            device = streams.device_of(stream)
         if device is None and not self._has_device and all(kind is HostPort for kind, _ in self._ports.values()):
             devices("cuda")
-            device = _streams.current_device()
+            device = streams.current_device()
         record = {
             "flags": C["CUDA_PRIMARY_CONTEXT"],
-            "stream": None if stream is None else _streams.handle_of(stream),
+            "stream": None if stream is None else streams.handle_of(stream),
             "device": _cuda_device_name(device),
             "label": label,
         }
@@ -146,8 +148,7 @@ class Hub(ClosedWhenDropped, Maker):
         record = {"flags": flags(OPENCL_MAKE_CONTEXT=queue is None), "queue": handle, "label": label}
         return OpenCLPort(self, _native.opencl_attach(self._handle, record))
 
-    @property
-    def _hub(self) -> "Hub":
+    def _owner(self) -> "Hub":
         return self
 
     def pool(self, byte_limit: int | None = None, *, label: str | None = None) -> Pool:

@@ -134,7 +134,7 @@ def test_a_writer_waits_for_a_slow_reader_in_jax(jax, monkeypatch, hub, host, cu
 
     assert [frame(number, cuda.wait_for) for number in (1, 2, 3)] == [1, 2, 3]
     assert [frame(number, lambda _: None) for number in (4, 5, 6)] == [4, 5, 6]
-    monkeypatch.setattr("gpubaton._cuda.is_called_by_jax", lambda: False)
+    monkeypatch.setattr("gpubaton._ports.cuda.is_called_by_jax", lambda: False)
     assert 0 in [frame(number, lambda _: None) for number in (7, 8, 9)]
 
 

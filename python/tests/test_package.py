@@ -10,7 +10,8 @@ import pytest
 from helpers import run_python
 
 import gpubaton
-from gpubaton import _errors, _native
+from gpubaton import _native
+from gpubaton._base import errors
 
 PACKAGE = Path(gpubaton.__file__).parent
 HEADER = Path(__file__).parents[2] / "include/gpubaton/gpubaton.h"
@@ -30,9 +31,9 @@ def test_it_imports_with_no_gpu_and_no_other_package():
 
 def test_each_error_code_has_its_class():
     codes = re.findall(r"GBT_ERROR_(\w+) = (\d+)", HEADER.read_text())
-    assert len(codes) == len(_errors.BY_STATUS)
+    assert len(codes) == len(errors.BY_STATUS)
     for name, code in codes:
-        made = _errors.BY_STATUS[int(code)]
+        made = errors.BY_STATUS[int(code)]
         assert made.__name__.upper() == name.replace("_", "").replace("TIMEOUT", "TIMEDOUT") + "ERROR"
         assert getattr(gpubaton, made.__name__) is made
 

@@ -10,7 +10,7 @@ import pytest
 from helpers import downloaded, outlast_a_read, pass_through, pattern, same
 
 import gpubaton
-from gpubaton._waiting import retry
+from gpubaton._base.waiting import retry
 
 WORDS = gpubaton.BufferDesc(4, "int32", host_visible=True)
 

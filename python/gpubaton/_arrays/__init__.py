@@ -1,0 +1,1 @@
+"""The frameworks' arrays and streams."""

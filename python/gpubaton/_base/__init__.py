@@ -1,0 +1,1 @@
+"""What every other module uses: errors, names, layouts and lifetimes."""

@@ -1,0 +1,59 @@
+"""How objects end: by `close`, by `with`, or when they are dropped."""
+
+import sys
+from collections.abc import Callable
+from typing import Any, ClassVar, TypeVar
+
+from .. import _native
+from .errors import Error, logger
+from .protocols import HubLike
+
+_Closable = TypeVar("_Closable", bound="Closable")
+
+
+class Closable:
+    def close(self) -> None:
+        raise NotImplementedError
+
+    def __enter__(self: _Closable) -> _Closable:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> Any:
+        raise TypeError(f"a {type(self).__name__} cannot be copied or pickled")
+
+
+class ClosedWhenDropped(Closable):
+    """But not while the interpreter is ending, as the drivers may have gone first."""
+
+    _is_made = False
+
+    def _drop(self) -> None:
+        self.close()
+
+    @_native.Unbroken
+    def __del__(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
+        if not self._is_made or is_finalizing():
+            return
+        try:
+            self._drop()
+        except Error as error:
+            logger.warning("a %s that was dropped could not be closed: %s", type(self).__name__, str(error))
+
+
+class Service(ClosedWhenDropped):
+    """A part of a hub that has a handle of its own."""
+
+    _destroy: ClassVar[Callable[[_native.Handle], None]]
+
+    def __init__(self, hub: HubLike, handle: _native.Handle) -> None:
+        self.hub: Any = hub
+        self._hub = hub
+        self._handle = handle
+        self._is_made = True
+        hub._parts.add(self)
+
+    def close(self) -> None:
+        type(self)._destroy(self._handle)

@@ -1,0 +1,1 @@
+"""Resources, and what every port has."""

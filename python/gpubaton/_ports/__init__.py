@@ -1,0 +1,1 @@
+"""Each API's port, and the work that a port can be given."""

@@ -1,0 +1,48 @@
+"""Pools for torch and CuPy whose memory other APIs can import."""
+
+import functools
+import importlib
+from typing import Any
+
+from .. import _native
+from .._base.errors import OutOfMemoryError
+from .._base.lifetime import ClosedWhenDropped
+from .._core.devices import devices
+
+
+class _Segment(ClosedWhenDropped):
+    def __init__(self, base: int) -> None:
+        self._base = base
+        self._is_made = True
+
+    def close(self) -> None:
+        _native.segment_free(self._base)
+
+
+@functools.cache
+def _torch_allocator() -> Any:
+    """It must outlive every pool."""
+    memory = importlib.import_module("torch.cuda.memory")
+    return memory.CUDAPluggableAllocator(_native.__file__, "gpubaton_torch_allocate", "gpubaton_torch_free")
+
+
+def torch_pool(**options: Any) -> Any:
+    """A `torch.cuda.MemPool`, which takes the options. What is made under `torch.cuda.use_mem_pool` can be shared."""
+    devices("cuda")
+    return importlib.import_module("torch.cuda").MemPool(_torch_allocator().allocator(), **options)
+
+
+def cupy_pool() -> Any:
+    """A `cupy.cuda.MemoryPool`. What is made under `cupy.cuda.using_allocator(pool.malloc)` can be shared."""
+    devices("cuda")
+    cuda = importlib.import_module("cupy.cuda")
+
+    def allocate(size: int) -> Any:
+        device = cuda.runtime.getDevice()
+        try:
+            base = _native.segment_allocate(size, device)
+        except OutOfMemoryError as error:  # as the pool expects it, so that it frees its spare blocks and tries again
+            raise cuda.runtime.CUDARuntimeError(error.driver_code or 2) from error
+        return cuda.MemoryPointer(cuda.UnownedMemory(base, size, _Segment(base), device), 0)
+
+    return cuda.MemoryPool(allocate)

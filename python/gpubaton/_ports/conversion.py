@@ -1,0 +1,140 @@
+"""Arrays as pictures, and the description of a conversion."""
+
+import functools
+from collections.abc import Iterable
+from typing import Any, NamedTuple, TypedDict
+
+from .._base.errors import BadArgumentError, IncompatibleFormatError
+from .._base.layout import Layout
+from .._base.names import C, flags
+from .._core.descs import expect_known
+from .._core.resources import Texture, id_of
+
+ELEMENTS = {
+    "uint8": C["ELEMENT_U8"],
+    "uint16": C["ELEMENT_U16"],
+    "float16": C["ELEMENT_F16"],
+    "bfloat16": C["ELEMENT_BF16"],
+    "float32": C["ELEMENT_F32"],
+}
+_CHANNELS = {1: "l", 2: "rg", 3: "rgb", 4: "rgba"}
+_AXES = {"hwc": (0, 1, 2), "chw": (1, 2, 0)}
+
+
+class ConversionOptions(TypedDict, total=False):
+    layout: str | None
+    channels: str | None
+    scale: float | Iterable[float]
+    bias: float | Iterable[float]
+    clamp: tuple[float, float]
+    decode_srgb: bool
+    encode_srgb: bool
+    flip: bool
+    at: tuple[int, int]
+    plane: int
+    level: int
+    layer: int
+
+
+class Picture(NamedTuple):
+    height: int
+    width: int
+    channels: int
+    row_stride: int
+    pixel_stride: int
+    channel_stride: int
+
+
+def picture_of(array: Layout, order: str | None, size: tuple[int, int] | None = None) -> Picture:
+    """Where `order` is not given, the shape tells it, or else `size`, a width and a height."""
+    shape, strides = array.shape, array.strides
+    named = None if order is None else str(order).lower()
+    if named not in (None, "hw", *_AXES):
+        raise BadArgumentError(f"layout is {order!r}, and must be 'HW', 'HWC' or 'CHW'")
+    while len(shape) > (2 if named == "hw" else 3) and shape[0] == 1:  # a batch of one
+        shape, strides = shape[1:], strides[1:]
+    if not array.nbytes or len(shape) not in ((2, 3) if not named else (len(named),)):
+        raise BadArgumentError(f"the shape {array.shape} is not that of one picture in {order or 'HW, HWC or CHW'}")
+    if len(shape) == 2:
+        return Picture(shape[0], shape[1], 1, strides[0], strides[1], array.item_size)
+    found = [
+        Picture(shape[y], shape[x], shape[c], strides[y], strides[x], strides[c])
+        for y, x, c in ([_AXES[named]] if named else _AXES.values())
+        if shape[c] in _CHANNELS
+    ]
+    if not found:
+        raise BadArgumentError(f"the shape {array.shape} has no axis of 1 to 4 channels for {order or 'HWC or CHW'}")
+    if len(found) > 1 and shape != (1, 1, 1):
+        found = [each for each in found if (each.width, each.height) == size]
+        if len(found) != 1:
+            raise BadArgumentError(f"the shape {array.shape} could be HWC or CHW; say which with layout=")
+    return found[0]
+
+
+def _for_each_channel(given: float | Iterable[float], alpha: float, name: str) -> list[float]:
+    values: list[Any] = (
+        list(given) if isinstance(given, Iterable) and getattr(given, "ndim", None) != 0 else [given] * 3
+    )
+    if len(values) not in (3, 4):
+        raise BadArgumentError(f"{name} is one number, or one for each of red, green, blue and perhaps alpha")
+    return [*values, alpha][:4]
+
+
+def conversion_record(array: Layout, texture: Texture, options: ConversionOptions) -> dict[str, Any]:
+    """All but where the array is."""
+    if options:
+        expect_known(options, ConversionOptions.__annotations__)
+    handle = id_of(texture, Texture)
+    if array.dtype not in ELEMENTS:
+        raise IncompatibleFormatError(f"the array is {array.dtype}; a conversion takes {', '.join(ELEMENTS)}")
+    if "plane" not in options:
+        texture._expect_one_plane()
+    size = texture._size(options.get("plane", 0), options.get("level", 0))
+    record = _describe(array, size, texture.label, options) if options else _describe_plain(array, size, texture.label)
+    return record | {"texture": handle}
+
+
+@functools.lru_cache(64)
+def _describe_plain(array: Layout, size: tuple[int, int], label: str) -> dict[str, Any]:
+    """A loop converts alike each time, and its GPU is idle until this returns."""
+    return _describe(array, size, label, {})
+
+
+def _describe(array: Layout, size: tuple[int, int], label: str, options: ConversionOptions) -> dict[str, Any]:
+    picture = picture_of(array, options.get("layout"), size)
+    if "at" not in options and (picture.width, picture.height) != size:
+        raise BadArgumentError(
+            f"the picture is {picture.width}x{picture.height}, and texture '{label}' is "
+            f"{size[0]}x{size[1]}; for a part of it, give at=(x, y)"
+        )
+    channels = options.get("channels") or _CHANNELS[picture.channels]
+    if len(channels) != picture.channels:
+        raise BadArgumentError(f"channels is {channels!r}, and the picture has {picture.channels}")
+    is_scaled = "scale" in options or "bias" in options
+    x, y = options.get("at", (0, 0))
+    record: dict[str, Any] = picture._asdict() | {
+        "flags": flags(
+            CONVERT_FLIP=options.get("flip"),
+            CONVERT_DECODE_SRGB=options.get("decode_srgb"),
+            CONVERT_ENCODE_SRGB=options.get("encode_srgb"),
+            CONVERT_SCALE=is_scaled,
+            CONVERT_CLAMP="clamp" in options,
+        ),
+        "element": ELEMENTS[array.dtype],
+        "layout": C["LAYOUT_STRIDED"],
+        "channels": channels,
+        "plane": options.get("plane"),
+        "level": options.get("level"),
+        "layer": options.get("layer"),
+        "x": x,
+        "y": y,
+    }
+    if is_scaled:
+        record["scale"] = _for_each_channel(options.get("scale", 1.0), 1.0, "scale")
+        record["bias"] = _for_each_channel(options.get("bias", 0.0), 0.0, "bias")
+        record["scale"][3] = record["scale"][3] or -0.0  # The library takes 0.0 for a scale that was left out.
+    if "clamp" in options:
+        record["low"], record["high"] = options["clamp"]
+        if not record["low"] < record["high"]:
+            raise BadArgumentError(f"clamp is {options['clamp']}, and must run from low to high")
+    return record

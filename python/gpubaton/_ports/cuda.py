@@ -1,0 +1,252 @@
+"""The CUDA port, and its order with the frameworks' streams."""
+
+import collections
+import functools
+import operator
+import threading
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from .. import _native
+from .._arrays import incoming, outgoing
+from .._arrays.incoming import DLPACK_CUDA, Incoming, note_write
+from .._arrays.streams import current_streams, handle_of, is_called_by_jax, jax_marker, torch_stream
+from .._base.errors import BadArgumentError, DeviceMismatchError, UnsupportedError
+from .._base.names import C
+from .._base.protocols import HubLike
+from .._core.descs import SharingOptions, sharing_record
+from .._core.devices import devices
+from .._core.fence import Fence
+from .._core.port import Hold, View
+from .._core.resources import Buffer, Lease, Texture
+from .conversion import ConversionOptions, conversion_record
+from .device_port import Converter, DevicePort
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+_Result = TypeVar("_Result")
+_NO_ORDER = -1
+
+
+class CudaView(View):
+    """Of a buffer or a linear texture, an array for any `from_dlpack`."""
+
+    port: "CudaPort"
+
+    def _part(self, name: str) -> int:
+        part = _native.cuda_get_part(self.port._handle, self.resource._id, self._plane, self._level, self._layer)
+        if not part[name]:
+            raise BadArgumentError(f"the usage or the tiling of '{self.resource.label}' allows it no {name}")
+        return int(part[name])
+
+    @property
+    def pointer(self) -> int:
+        """The address of the first element."""
+        if isinstance(self.resource, Buffer):
+            return _native.cuda_pointer(self.port._handle, self.resource._id) + self.resource.offset
+        return self._part("pointer")
+
+    @property
+    def row_pitch(self) -> int:
+        return self._part("row_pitch")
+
+    @property
+    def array(self) -> int:
+        """A CUarray."""
+        return self._part("array")
+
+    @property
+    def surface(self) -> int:
+        """A CUsurfObject."""
+        return self._part("surface")
+
+    @property
+    def texture(self) -> int:
+        """A CUtexObject."""
+        return self._part("texture")
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return DLPACK_CUDA, self.port.ordinal
+
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> object:
+        if stream is not None and (stream == 0 or stream < _NO_ORDER):
+            raise BufferError(f"stream is {stream}; DLPack wants 1 for the default stream, or -1 for no ordering")
+        device = self.__dlpack_device__()
+        outgoing.expect_in_place(device, dl_device, copy)
+        read_only, layout = self._is_read_only(), self._layout()
+        capsule = outgoing.capsule(Lease(self.resource), self.pointer, layout, device, read_only, max_version)
+        if stream != _NO_ORDER:
+            self.port._lend(self.resource._id, handle_of(stream or 0))
+        if is_called_by_jax():
+            self.port._lent_to_jax.add(self.resource._id)
+        return capsule
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        self._is_read_only()  # which torch refuses to be told
+        layout = self._layout()
+        self._keep_memory()
+        for stream in current_streams(self.port.ordinal):  # as the consumer does not name its own
+            self.port._lend(self.resource._id, stream)
+        if is_called_by_jax():
+            self.port._lent_to_jax.add(self.resource._id)
+        return outgoing.interface(self.pointer, layout, False) | {"stream": self.port.stream}
+
+
+class CudaPort(DevicePort[CudaView]):
+    """A stream of a device's primary context, which is the frameworks' too."""
+
+    api = "cuda"
+    _view_type = CudaView
+    _keeps_memory = True
+
+    def __init__(self, hub: HubLike, handle: _native.Handle, stream: object) -> None:
+        self._in_use: collections.deque[tuple[int, object]] = collections.deque()  # each until _progress has a value
+        super().__init__(hub, handle, (stream, self._in_use))
+        self.ordinal = [each.uuid for each in devices("cuda")].index(self.device.uuid)
+        self.stream = handle_of(0 if stream is None else stream)
+        self._follows = stream is None
+        self._borrowers: dict[int, dict[int, object]] = {}  # by held resource, the streams that may use it
+        self._progress = Fence(hub, _native.fence_create(hub._handle, {"label": "arrays in use"}))
+        self._signalled = 0
+        self._in_use_turn = threading.RLock()
+        self._lent_to_jax: set[int] = set()  # held resources
+
+    def _followed(self) -> dict[int, object]:
+        return current_streams(self.ordinal) if self._follows else {}
+
+    def _wait_for(self, streams: Iterable[int]) -> None:
+        for stream in streams:
+            if stream != self.stream:
+                _native.stream_join(self._handle, stream, self.stream)
+
+    def _make_wait(self, streams: Iterable[int]) -> None:
+        for stream in streams:
+            if stream != self.stream:
+                _native.stream_join(self._handle, self.stream, stream)
+
+    def _lend(self, resource: int, stream: int) -> None:
+        self._make_wait([stream])
+        borrowers = self._borrowers[resource]
+        borrowers[stream] = borrowers.get(stream) or current_streams(self.ordinal).get(stream)
+
+    def _streams_of(self, borrowers: Iterable[dict[int, object]]) -> dict[int, object]:
+        return functools.reduce(operator.or_, borrowers, self._followed())
+
+    def _begin(self, uses: list[dict[str, int]]) -> None:
+        super()._begin(uses)
+        followed = self._followed()
+        self._make_wait(followed)
+        for use in uses:
+            self._borrowers[use["resource"]] = dict(followed)
+
+    def _end(self, uses: list[dict[str, int]]) -> None:
+        super()._end(uses)
+        streams = self._streams_of([self._borrowers.pop(use["resource"], {}) for use in uses])
+        lent_to_jax = self._lent_to_jax.intersection(use["resource"] for use in uses) if self._lent_to_jax else set()
+        self._lent_to_jax -= lent_to_jax
+        if self._handle.is_open():
+            self._wait_for(streams)
+            if lent_to_jax:
+                self._take(jax_marker(self.ordinal))
+
+    def _call_in_order(self, call: Callable[..., _Result], *arguments: object) -> _Result:
+        streams = self._streams_of(list(self._borrowers.values()))
+        self._wait_for(streams)
+        if self._lent_to_jax:
+            self._take(jax_marker(self.ordinal))
+        result = call(*arguments)
+        self._make_wait(streams)
+        return result
+
+    def _expect_on_device(self, array: Any) -> None:
+        ordinal = incoming.cuda_device_of(array)
+        if ordinal is None:
+            raise BadArgumentError("the array is on the CPU; move it to the GPU, or upload it to a buffer")
+        if ordinal not in (self.ordinal, -1):
+            raise DeviceMismatchError(f"the array is on cuda:{ordinal}, and port '{self.label}' on cuda:{self.ordinal}")
+
+    def _take(self, array: Any) -> Incoming:
+        """The array, with the port's later work after its writes so far."""
+        plain = incoming.from_plain_tensor(array, self.ordinal)
+        if not plain:
+            self._expect_on_device(array)
+        for stream in {self.stream, *current_streams(self.ordinal)}:
+            _native.stream_expect_no_capture(self._handle, stream)
+        if plain:
+            self._wait_for([torch_stream(self.ordinal)])
+            return plain
+        given = incoming.from_cuda(array, self.stream)
+        self._wait_for([handle_of(given.unordered_stream)] if given.unordered_stream else [])
+        return given
+
+    def wait_for(self, *arrays: Any) -> None:
+        """The port's later work, and the end of its holds, come after whatever is computing these arrays."""
+        for array in arrays:
+            self._take(array)
+
+    def _keep_until_done(self, owner: object) -> None:
+        with self._in_use_turn:
+            self._signalled += 1
+            _native.fence_signal(self._handle, self._progress._handle, self._signalled)
+            self._in_use.append((self._signalled, owner))
+
+    def _let_go(self) -> None:
+        with self._in_use_turn:
+            while self._in_use and self._in_use[0][0] <= self._progress.value:
+                self._in_use.popleft()
+
+    def _convert(self, convert: Converter, array: Any, texture: Texture, options: ConversionOptions) -> None:
+        if isinstance(array, Buffer):
+            super()._convert(convert, array, texture, options)
+        else:
+            if convert is _native.convert_from_texture:
+                incoming.expect_no_history(array)
+            self._convert_taken(convert, self._take(array), texture, options)
+
+    def _convert_taken(self, convert: Converter, given: Incoming, texture: Texture, options: ConversionOptions) -> None:
+        self._let_go()
+        if convert is _native.convert_from_texture and given.read_only:
+            raise BadArgumentError("the target is read-only")
+        record = conversion_record(given.layout, texture, options) | {"pointer": given.pointer}
+        self._call_in_order(convert, self._handle, record)
+        if convert is _native.convert_from_texture:
+            note_write(given)
+        if not self._follows:
+            self._make_wait(current_streams(self.ordinal))
+        if not given.is_reused_in_order:
+            self._make_wait([handle_of(given.unordered_stream)] if given.unordered_stream else [])
+            self._keep_until_done(given.owner)
+
+    def share(self, array: Any, **options: "Unpack[SharingOptions]") -> Buffer:
+        """The array's own memory, as a buffer. The array is kept until that is closed and the GPU is done with it."""
+        given = self._take(array)
+        record = sharing_record(options)
+        if not given.layout.nbytes:
+            raise BadArgumentError("the array is empty, and has no memory to share")
+        try:
+            handle, low, was_shared = self._call_in_order(self._hub._shared.share, self, given, record)
+        except UnsupportedError as error:
+            if _native.segment_find(given.pointer):
+                raise
+            raise UnsupportedError(
+                f"{error}. In Python: make it in gpubaton.torch_pool() or cupy_pool(), or pass allow_copy=True"
+            ) from None
+        buffer = Buffer(self.hub, handle, given.layout, given.pointer - low)
+        if was_shared:  # Adopting what is still adopted does not count as a write.
+            with Hold(self, [{"resource": handle, "access": C["WRITE"]}], lambda: None, is_use=False):
+                pass
+        return buffer
+
+    def finish(self) -> None:
+        super().finish()
+        self._let_go()

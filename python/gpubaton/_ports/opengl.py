@@ -1,0 +1,102 @@
+"""The OpenGL port."""
+
+import ctypes
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from .. import _native
+from .._base.errors import BadArgumentError, IncompatibleFormatError
+from .._base.layout import ELEMENTS
+from .._core.descs import SharingOptions, sharing_record
+from .._core.port import View
+from .._core.resources import Buffer, Texture, id_of, texel_of
+from .device_port import DevicePort
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+GL_COLOR_ATTACHMENT0 = 0x8CE0
+_GL_DEPTH_ATTACHMENT = 0x8D00
+_GL_FRAMEBUFFER = 0x8D40
+_GL_FRAMEBUFFER_COMPLETE = 0x8CD5
+_MODERNGL_TYPES = {"unorm": "nu", "srgb": "nu", "snorm": "ni", "uint": "u", "sint": "i", "float": "f"}
+
+
+class OpenGLView(View):
+    @property
+    def name(self) -> int:
+        """The buffer's or the texture's name. It stays the library's."""
+        port, handle = self.port._handle, self.resource._id
+        if isinstance(self.resource, Buffer):
+            return _native.opengl_buffer(port, handle)
+        if self._is_whole:
+            return _native.opengl_texture(port, handle)
+        return _native.opengl_part(port, handle, self._plane, self._level, self._layer)
+
+    def moderngl(self, context: Any) -> Any:
+        """A moderngl Buffer, or Texture of a 2D one, that keeps the resource. Do not release it."""
+        resource = self.resource
+        if isinstance(resource, Buffer):
+            wrapper = context.external_buffer(self.name, resource._info["size"])
+        else:
+            assert isinstance(resource, Texture)
+            if resource.kind != "2d" and (self._is_whole or resource.kind.startswith(("1d", "3d"))):
+                raise IncompatibleFormatError(f"moderngl wraps only 2D textures, and this is {resource.kind}")
+            size = resource._size(self._plane, self._level)
+            format_id = resource._plane_formats[self._plane]
+            dtype, channels = texel_of(format_id)
+            code = _MODERNGL_TYPES[_native.format_name(format_id).rpartition("-")[2]]
+            code += str(ELEMENTS[dtype].size)
+            wrapper = context.external_texture(self.name, size, channels, 0, "f1" if code == "nu1" else code)
+        wrapper.extra = type(resource)(resource.hub, resource._retained())
+        return wrapper
+
+
+class OpenGLPort(DevicePort[OpenGLView]):
+    """Its calls need its context to be current."""
+
+    api = "opengl"
+    _view_type = OpenGLView
+
+    def make_current(self, current: bool = True) -> None:
+        """Binds a context that the library made to this thread, or unbinds it."""
+        _native.opengl_make_current(self._handle, bool(current))
+
+    def _function(self, name: str, *parameters: Any) -> Any:
+        return ctypes.CFUNCTYPE(ctypes.c_uint, *parameters)(_native.opengl_get_function(self._handle, name))
+
+    def framebuffer(self, *colours: Texture, depth: Texture | None = None) -> int:
+        """The name of a new framebuffer, for moderngl's `detect_framebuffer` too. It is yours to delete."""
+        points = [GL_COLOR_ATTACHMENT0 + index for index in range(len(colours))]
+        attached = dict(zip(points, colours)) | ({} if depth is None else {_GL_DEPTH_ATTACHMENT: depth})
+        if not attached or len(colours) > 8:
+            raise BadArgumentError("a framebuffer needs a depth texture, or from 1 to 8 colour textures")
+        names = {point: _native.opengl_texture(self._handle, id_of(each, Texture)) for point, each in attached.items()}
+        number, address = ctypes.c_uint, ctypes.c_void_p
+        made = number()
+        self._function("glCreateFramebuffers", number, address)(1, ctypes.byref(made))
+        for point, name in names.items():
+            self._function("glNamedFramebufferTexture", *[number] * 4)(made, point, name, 0)
+        buffers = (number * len(points))(*points)
+        self._function("glNamedFramebufferDrawBuffers", number, number, address)(made, len(points), buffers)
+        status = self._function("glCheckNamedFramebufferStatus", number, number)(made, _GL_FRAMEBUFFER)
+        if status != _GL_FRAMEBUFFER_COMPLETE:
+            self._function("glDeleteFramebuffers", number, address)(1, ctypes.byref(made))
+            formats = ", ".join(each.format for each in attached.values())
+            raise IncompatibleFormatError(f"OpenGL cannot draw into {formats}: the framebuffer's status is {status:#x}")
+        return made.value
+
+    def _adopt(self, adopt: Callable[..., int], kind: str, given: Any, options: SharingOptions) -> int:
+        if hasattr(given, "glo") and kind not in type(given).__name__:  # each kind has its own names
+            raise TypeError(f"a {type(given).__name__} is not for adopt_{kind.lower()}")
+        return adopt(self._handle, getattr(given, "glo", given), sharing_record(options) | {"done": given})
+
+    def adopt_buffer(self, buffer: Any, **options: "Unpack[SharingOptions]") -> Buffer:
+        """Makes a resource of a name or a moderngl object of yours, which it keeps."""
+        return Buffer(self.hub, self._adopt(_native.opengl_adopt_buffer, "Buffer", buffer, options))
+
+    def adopt_texture(self, texture: Any, **options: "Unpack[SharingOptions]") -> Texture:
+        return Texture(self.hub, self._adopt(_native.opengl_adopt_texture, "Texture", texture, options))
+
+    def adopt_renderbuffer(self, renderbuffer: Any, **options: "Unpack[SharingOptions]") -> Texture:
+        return Texture(self.hub, self._adopt(_native.opengl_adopt_renderbuffer, "Renderbuffer", renderbuffer, options))

@@ -1,0 +1,1 @@
+"""Rings, channels and video."""

@@ -1,0 +1,132 @@
+"""The thread that owns every window and its context, so that no caller waits for the display."""
+
+import functools
+import importlib
+import os
+import queue
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import TypeVar
+
+from .. import _native
+from .._base.errors import NotRegisteredError, TimedOutError, UnsupportedError
+from .._hub import Hub
+from .._services.ring import Ring
+from .feed import SCREEN
+
+_Result = TypeVar("_Result")
+_IDLE_MILLISECONDS = 500
+
+
+class Display:
+    def __init__(self) -> None:
+        if the_display.cache_info().currsize:
+            raise UnsupportedError(
+                "this process was forked from one that has opened a window, and cannot share its connection to the "
+                "display; start it with the 'spawn' method"
+            )
+        if not os.environ.get("DISPLAY") and not os.environ.get("WAYLAND_DISPLAY"):
+            raise UnsupportedError("there is no display")
+        try:
+            glfw = importlib.import_module("glfw")  # Its wheel brings the library.
+        except ImportError as error:
+            raise UnsupportedError(f"GLFW cannot be loaded: {error}") from None
+        glfw.set_error_callback(lambda *_: None)  # Each failure is asked for instead.
+        self.glfw_path: str = glfw.library.glfw._name
+        self.panes: list[Pane] = []
+        self._requests: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        threading.Thread(target=self._serve, name="gpubaton display", daemon=True).start()
+
+    def run(self, function: Callable[[], _Result]) -> _Result:
+        """On the display's thread."""
+        future: Future[_Result] = Future()
+
+        def request() -> None:
+            try:
+                future.set_result(function())
+            except Exception as error:
+                future.set_exception(error)
+
+        self._requests.put(request)
+        self.wake()
+        return future.result()
+
+    def wake(self) -> None:
+        if self.panes:
+            _native.window_wake()
+
+    def _serve(self) -> None:
+        while True:
+            while not self.panes or not self._requests.empty():
+                self._requests.get()()
+            is_due = any(pane.is_stale for pane in self.panes)
+            _native.window_handle_events(0 if is_due else _IDLE_MILLISECONDS)
+            for pane in self.panes:
+                pane.update()
+
+
+@functools.cache
+def the_display(process: int) -> Display:
+    return Display()
+
+
+class Pane:
+    """A window and its ports. Other threads only set `ring` and `is_stale`, and read `failure` and `dismissed`."""
+
+    def __init__(self, display: Display, hub: Hub, title: str, size: tuple[int, int]) -> None:
+        self.ring: Ring | None = None
+        self.is_stale = True
+        self.failure: Exception | None = None
+        self.dismissed = threading.Event()
+        self._display = display
+        self.window = _native.window_create(display.glfw_path, title, *size)
+        try:
+            self.port, self.host = hub.opengl(label="window"), hub.host(label="window's copies")
+        except Exception:
+            _native.window_destroy(self.window)
+            raise
+        display.panes.append(self)
+
+    def _draw_copy(self, ring: Ring) -> None:
+        with ring.read(self.host, consumer=SCREEN, timeout=0) as frame:
+            size, pixels = (frame.width, frame.height), self.host.download(frame.resource)
+        with self.port.hub.texture(*size, ports=[self.port, self.host], label="the picture's copy") as copy:
+            self.host.upload(copy, pixels)
+            with self.port.read(copy) as view:
+                _native.window_draw_texture(self.window, view.name, *size)
+
+    def _draw(self) -> None:
+        _native.window_make_current(self.window)
+        self.port.finish()  # so that the screen never has more than one of the ring's slots
+        if not self.ring:
+            _native.window_draw_texture(self.window, 0, 0, 0)
+        else:
+            try:
+                with self.ring.read(self.port, consumer=SCREEN, timeout=0) as frame:
+                    _native.window_draw_texture(self.window, frame.view.name, frame.width, frame.height)
+            except NotRegisteredError:
+                self._draw_copy(self.ring)
+        _native.window_swap(self.window)
+
+    def update(self) -> None:
+        is_due, self.is_stale = self.is_stale, False
+        if self.dismissed.is_set():
+            return
+        try:
+            if _native.window_take_damage(self.window) or is_due:
+                self._draw()
+        except TimedOutError:  # a long step on the GPU, or a save
+            self.is_stale = True
+        except Exception as error:
+            self.failure = error
+        if self.failure or _native.window_is_dismissed(self.window):
+            _native.window_hide(self.window)
+            self.dismissed.set()
+
+    def close(self) -> None:
+        _native.window_make_current(self.window)
+        self.port.close()
+        self._display.panes.remove(self)
+        _native.window_destroy(self.window)
+        self.dismissed.set()

@@ -63,6 +63,27 @@ if(GBT_SANITIZE MATCHES address)
   endforeach()
 endif()
 
+# These groups run again with a stand-in for the CUDA driver, which only their processes find.
+# It shares Mesa's software device, so they are told to take that on any machine.
+if(GBT_HAVE_CUDA)
+  file(GLOB sources CONFIGURE_DEPENDS doubles/*.c)
+  add_library(cuda_double SHARED ${sources} ../support/app.c ../support/system.c)
+  set_source_files_properties(../support/app.c ../support/system.c
+                              PROPERTIES COMPILE_OPTIONS "-fvisibility=hidden;-ffunction-sections")
+  target_include_directories(cuda_double PRIVATE .. ../include)
+  target_include_directories(cuda_double SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS} ${GBT_GL_INCLUDE} ${GBT_VULKAN_INCLUDE})
+  target_link_options(cuda_double PRIVATE LINKER:--gc-sections)
+  set_target_properties(cuda_double PROPERTIES OUTPUT_NAME cuda SOVERSION 1
+                        LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/doubles)
+  file(GLOB lavapipe /usr/share/vulkan/icd.d/lvp_icd.${CMAKE_SYSTEM_PROCESSOR}.json /usr/share/vulkan/icd.d/lvp_icd.json)
+  set(on_mesa VK_ICD_FILENAMES=${lavapipe} __EGL_VENDOR_LIBRARY_FILENAMES=/usr/share/glvnd/egl_vendor.d/50_mesa.json)
+  foreach(group cuda host steady threads)
+    add_test(NAME ${group}_on_the_cuda_double COMMAND gpubaton_tests ${group})
+    set_tests_properties(${group}_on_the_cuda_double PROPERTIES LABELS best-sanitized
+                         ENVIRONMENT "LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/doubles;${on_mesa}")
+  endforeach()
+endif()
+
 set_tests_properties(d3d12 PROPERTIES ENVIRONMENT VKD3D_DEBUG=err)
 add_test(NAME glx COMMAND xvfb-run -a $<TARGET_FILE:gpubaton_glx_tests>)
 

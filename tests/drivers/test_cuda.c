@@ -1,4 +1,5 @@
-/* What is particular to the CUDA port. All but the first need an NVIDIA GPU. */
+/* What is particular to the CUDA port. All but the first need an NVIDIA GPU, or the stand-in for its driver.
+ */
 #include <string.h>
 
 #include "tests/stress/footprint.h"
@@ -252,7 +253,13 @@ static int64_t used_after_cycles(tester *const *testers, size_t count, int cycle
     return footprint_now(testers[0]->port).gpu;
 }
 
+static void need_video_memory(void) {
+    if (strstr(port_info(need(GBT_API_CUDA)->port).device.name, "stand-in"))
+        skip_because("the stand-in for CUDA has no video memory");
+}
+
 CASE(video_memory_is_given_back) {
+    need_video_memory();
     for (size_t count = 2; count <= 3; count++) { /* registered, then shared */
         restart_hub(count == 2 ? GBT_API_BIT(GBT_API_VULKAN) : 0);
         const gbt_api apis[] = {GBT_API_CUDA, GBT_API_OPENGL, GBT_API_VULKAN};
@@ -291,6 +298,7 @@ static gbt_status take_the_rest(uint64_t least) {
 }
 
 CASE(memory_that_cuda_gives_back_can_be_had_after_a_refusal) {
+    need_video_memory();
     const uint64_t sizes[] = {1 << 30, 16 << 20, 4096};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         restart_hub(0);

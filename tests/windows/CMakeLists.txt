@@ -3,9 +3,9 @@ target_link_libraries(test_wine PRIVATE gbt_support gpubaton d3d11 d3d12)
 
 # The doubles, and all that runs against them, are in a folder of their own, where nothing else finds nvcuda.dll.
 set(folder ${PROJECT_BINARY_DIR}/doubles)
-set(doubles cuda.c cuda_interop.c cuda_kernels.c d3d11.c d3d12.c handles.c hooks.c mirror.c opencl.c opengl.c vulkan.c)
+set(doubles  cuda_interop.c cuda_kernels.c d3d11.c d3d12.c handles.c hooks.c mirror.c opencl.c opengl.c vulkan.c)
 list(TRANSFORM doubles PREPEND doubles/)
-add_library(nvcuda SHARED ${doubles})
+add_library(nvcuda SHARED ${doubles} ../doubles/cuda.c ../doubles/cuda_memory.c)
 target_link_libraries(nvcuda PRIVATE gbt_support gpubaton)
 target_link_options(nvcuda PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(nvcuda PROPERTIES PREFIX "" RUNTIME_OUTPUT_DIRECTORY ${folder})

@@ -1,8 +1,10 @@
-/* The stand-in's external memory and semaphores, and its registrations of Direct3D 11's objects. */
+/* On Windows, the stand-in's device, its external memory and semaphores, and its registrations of Direct3D 11's objects. */
 #include <stdlib.h>
 #include <string.h>
 
-#include "cuda_double.h"
+#include "tests/doubles/cuda_double.h"
+
+#include "doubles.h"
 
 typedef struct external_memory {
     struct external_memory *next_keyed;
@@ -25,9 +27,23 @@ static const char api[] = "cuda";
 static registration *registrations;
 static external_memory *keyed;
 
-uint8_t *double_array_bytes(void *array) {
-    RULE(array && ((cuda_array *)array)->bytes);
-    return ((cuda_array *)array)->bytes;
+static CUresult refuse(void) {
+    return CUDA_ERROR_NOT_SUPPORTED;
+}
+
+const function missing_cuda_function = (function)refuse;
+
+CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice dev) {
+    (void)dev;
+    ANSWER(uuid, (CUuuid){"a stand-in"});
+}
+
+CUresult cuDeviceGetLuid(char *luid, unsigned *deviceNodeMask, CUdevice dev) {
+    (void)dev;
+    LUID own = the_luid();
+    own.HighPart += doubles()->is_on_other_gpu;
+    memcpy(luid, &own, sizeof own);
+    ANSWER(deviceNodeMask, 1);
 }
 
 static void move_mirror(const mirror *self, uint8_t *bytes, bool writing) {
@@ -116,32 +132,6 @@ cuExternalMemoryGetMappedMipmappedArray(CUmipmappedArray *mipmap, CUexternalMemo
 
 CUresult cuMipmappedArrayDestroy(CUmipmappedArray hMipmappedArray) {
     (void)hMipmappedArray;
-    return destroyed(NULL);
-}
-
-CUresult cuMipmappedArrayGetLevel(CUarray *pLevelArray, CUmipmappedArray hMipmappedArray, unsigned level) {
-    RULE(level == 0);
-    *pLevelArray = (CUarray)hMipmappedArray;
-    return CUDA_SUCCESS;
-}
-
-CUresult cuSurfObjectCreate(CUsurfObject *pSurfObject, const CUDA_RESOURCE_DESC *pResDesc) {
-    RULE(((cuda_array *)pResDesc->res.array.hArray)->has_surface);
-    return made(pSurfObject, pResDesc->res.array.hArray);
-}
-
-CUresult cuTexObjectCreate(CUtexObject *pTexObject, const CUDA_RESOURCE_DESC *pResDesc,
-                           const CUDA_TEXTURE_DESC *pTexDesc, const CUDA_RESOURCE_VIEW_DESC *pResViewDesc) {
-    (void)pTexDesc, (void)pResViewDesc;
-    return made(pTexObject, pResDesc->res.array.hArray);
-}
-
-CUresult cuSurfObjectDestroy(CUsurfObject surfObject) {
-    (void)surfObject;
-    return destroyed(NULL);
-}
-CUresult cuTexObjectDestroy(CUtexObject texObject) {
-    (void)texObject;
     return destroyed(NULL);
 }
 

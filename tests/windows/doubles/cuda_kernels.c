@@ -1,7 +1,9 @@
 /* The stand-in's modules. Whatever is loaded, its kernels are the examples', compiled here for the CPU. */
 #include <string.h>
 
-#include "cuda_double.h"
+#include "tests/doubles/cuda_double.h"
+
+#include "doubles.h"
 
 typedef struct uchar4 {
     uint8_t x, y, z, w;
@@ -52,6 +54,11 @@ CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
 CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc) {
     (void)hfunc;
     *pi = attrib == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? 1024 : 0;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int value) {
+    (void)hfunc, (void)attrib, (void)value;
     return CUDA_SUCCESS;
 }
 

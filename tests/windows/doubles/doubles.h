@@ -8,9 +8,7 @@
 #pragma once
 
 #include "support/d3d.h"
-
-#define RULE(condition) ((condition) ? (void)0 : breach(#condition, __func__))
-_Noreturn void breach(const char *rule, const char *where);
+#include "tests/doubles/rule.h"
 
 /* ---- For tests ---- */
 
@@ -27,10 +25,6 @@ typedef struct double_controls {
 double_controls *doubles(void);
 /* Checks that every handle is closed, and every object released but for the doubles' own reference. */
 void doubles_reset(void);
-/* A CUcontext other than the primary one. */
-void *double_second_context(void);
-/* The rows of a CUarray, packed. */
-uint8_t *double_array_bytes(void *array);
 /* As another process would leave a texture's keyed mutex: held, or abandoned. */
 void double_mutex_set(ID3D11Resource *texture, HRESULT outcome);
 
@@ -50,8 +44,7 @@ void patch(const void *slot, function own, void *real);
 
 extern const replacement d3d12_functions[], d3d11_functions[], vulkan_functions[], opengl_functions[],
     opencl_functions[];
-function missing_cuda_function(const char *name);
-void cuda_reset(void);
+extern const function missing_cuda_function;
 void d3d11_reset(void);
 
 /* ---- handles.c ---- */

@@ -46,7 +46,7 @@ static function WINAPI find_function(HMODULE module, const char *name) {
         found = replace(lists[i], name, found);
     if (module == GetModuleHandleA("OpenCL.dll")) /* Wine's lacks those of OpenCL 3.0 */
         return replace(opencl_functions, name, found);
-    return found || module != own_module ? found : missing_cuda_function(name);
+    return found || module != own_module ? found : missing_cuda_function;
 }
 
 /* The doubles have no locks, and the library does without its own threads if it gets none. */

@@ -74,7 +74,8 @@ gbt_status gbti_endpoint_new(gbt_hub *hub, const gbti_endpoint_ops *ops, size_t 
     gbti_endpoint *self = calloc(1, size);
     if (!self)
         return GBTI_NO_MEMORY();
-    *self = (gbti_endpoint){{.free = free_endpoint, .stop = stop}, ops, hub, .flags = flags};
+    *self = (gbti_endpoint){
+        .child = {.free = free_endpoint, .stop = stop}, .ops = ops, .hub = hub, .flags = flags};
     int error = gbti_bell_create(&self->bell);
     if (error) {
         free(self);

@@ -41,7 +41,8 @@ static gbt_status add_slot(gbti_inbox *inbox, const gbti_slot_notice *notice, gb
     gbti_slot_memory *memory = malloc(sizeof *memory);
     if (!memory)
         return GBTI_NO_MEMORY();
-    *memory = (gbti_slot_memory){inbox->memories, 1, notice->description, *handles};
+    *memory = (gbti_slot_memory){
+        .next = inbox->memories, .references = 1, .description = notice->description, .handles = *handles};
     handles->count = 0;
     inbox->memories = inbox->slots[notice->slot] = memory;
     return GBT_OK;
@@ -69,7 +70,7 @@ static gbt_status add_frame(gbti_inbox *inbox, const gbti_frame_notice *notice) 
         inbox->arrivals = arrivals;
         inbox->room = room;
     }
-    inbox->arrivals[inbox->count++] = (gbti_arrival){*notice, inbox->slots[notice->slot]};
+    inbox->arrivals[inbox->count++] = (gbti_arrival){.notice = *notice, .memory = inbox->slots[notice->slot]};
     inbox->slots[notice->slot]->references++;
     inbox->held |= (uint64_t)1 << notice->slot;
     inbox->least_number = notice->number + 1;

@@ -22,7 +22,9 @@ static gbt_status ask(gbti_os_handle socket, gbt_channel_info *info) {
         uint64_t spent_ms = (gbti_now_ns() - start) / 1000000U;
         if (spent_ms >= PATIENCE_MS)
             break;
-        gbti_watch_await(&(gbti_watch){PATIENCE_MS - (int32_t)spent_ms, 1, {socket}}, GBTI_NO_SOCKET);
+        gbti_watch_await(
+            &(gbti_watch){.timeout_ms = PATIENCE_MS - (int32_t)spent_ms, .count = 1, .sockets = {socket}},
+            GBTI_NO_SOCKET);
     }
     GBTI_TRY(status);
     gbti_handle_set_close(&handles);

@@ -24,8 +24,10 @@ static gbt_status expect_idle(gbti_endpoint *endpoint, bool time_is_up) {
     return GBT_OK;
 }
 
-static const gbti_endpoint_ops ops = {gbti_publisher_serve, expect_idle, gbti_publisher_hang_up,
-                                      gbti_publisher_clear};
+static const gbti_endpoint_ops ops = {.serve = gbti_publisher_serve,
+                                      .expect_idle = expect_idle,
+                                      .hang_up = gbti_publisher_hang_up,
+                                      .clear = gbti_publisher_clear};
 
 static gbt_status check_desc(const gbt_publisher_desc *desc) {
     GBTI_TRY(gbti_check_flags(desc->flags, GBT_CHANNEL_NO_ACQUIRE, "gbt_publisher_desc.flags"));
@@ -107,13 +109,15 @@ static gbt_status await_audience(gbti_endpoint *endpoint, audience wanted, uint3
 
 gbt_status gbt_publisher_await_subscribers(gbt_publisher *publisher, uint32_t count, uint32_t timeout_ms) {
     GBTI_REQUIRE_ENDPOINT(publisher);
-    return await_audience(&publisher->endpoint, (audience){count, true}, timeout_ms);
+    return await_audience(&publisher->endpoint, (audience){.count = count, .has_observers = true},
+                          timeout_ms);
 }
 
 gbt_status gbt_publisher_await_full_subscribers(gbt_publisher *publisher, uint32_t count,
                                                 uint32_t timeout_ms) {
     GBTI_REQUIRE_ENDPOINT(publisher);
-    return await_audience(&publisher->endpoint, (audience){count, false}, timeout_ms);
+    return await_audience(&publisher->endpoint, (audience){.count = count, .has_observers = false},
+                          timeout_ms);
 }
 
 gbt_status gbt_publisher_get_info(gbt_publisher *publisher, gbt_publisher_info *info) {

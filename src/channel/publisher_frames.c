@@ -60,7 +60,7 @@ static gbt_status check_slot(gbti_endpoint *endpoint, void *user, gbti_awaited *
                           gbti_connection_has_reached(&reader->connection, reader->slots[index].read))))
             continue;
         if (!is_lent && !reader->connection.end)
-            *awaited = (gbti_awaited){reader->connection.theirs, reader->slots[index].read};
+            *awaited = (gbti_awaited){.fence = reader->connection.theirs, .value = reader->slots[index].read};
         return GBTI_FAIL(GBT_ERROR_TIMEOUT, "it is full: process %u has not finished with frame %llu in time",
                          reader->connection.process, (unsigned long long)(self->written - self->slot_count));
     }
@@ -92,8 +92,9 @@ static uint32_t list_precursors(gbt_publisher *self, const gbt_port *port, uint3
         bool is_behind =
             next == index || (self->slots[next].port == port->serial && self->endpoint.sync == GBT_SYNC_GPU);
         if (!reader->is_observer)
-            list[count++] = (precursors){&reader->connection, is_read ? reader->slots[index].read : 0,
-                                         is_behind ? 0 : reader->slots[next].written};
+            list[count++] = (precursors){.connection = &reader->connection,
+                                         .read = is_read ? reader->slots[index].read : 0,
+                                         .successor = is_behind ? 0 : reader->slots[next].written};
     }
     return count;
 }
@@ -218,8 +219,8 @@ static gbt_status end_write(gbt_publisher *self, const gbt_frame *frame) {
     GBTI_TRY(status);
 
     self->begun->port = self->endpoint.port;
-    self->newest =
-        (gbti_ended_frame){self->begun, given, gbti_last_write(self->endpoint.hub, given.resource)};
+    self->newest = (gbti_ended_frame){
+        .slot = self->begun, .frame = given, .write = gbti_last_write(self->endpoint.hub, given.resource)};
     self->writes[self->written++ % GBTI_MOST_QUEUED_WRITES] = self->newest.write;
     self->begun = NULL;
     for (uint32_t i = 0; i < self->reader_count; i++) {

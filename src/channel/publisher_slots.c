@@ -31,7 +31,7 @@ static gbt_status expect_device(gbt_publisher *self, const gbt_shared_resource *
 /* Pinned. */
 static gbt_status make_slot(gbt_publisher *self, const gbti_resource *draft, gbti_channel_slot *slot) {
     gbt_hub *hub = self->endpoint.hub;
-    *slot = (gbti_channel_slot){gbti_storage_for(&draft->spec)};
+    *slot = (gbti_channel_slot){.storage = gbti_storage_for(&draft->spec)};
     GBTI_TRY(gbti_resource_create(hub, draft, &slot->storage.resource));
     gbt_os_handle handles[GBT_MAX_PLANES];
     gbt_status status = gbt_resource_export(hub, slot->storage.resource, &slot->description, handles);

@@ -41,7 +41,8 @@ static void clear(gbti_endpoint *endpoint, bool hub_ends) {
     gbti_link_free(endpoint->hub, self->link, hub_ends);
 }
 
-static const gbti_endpoint_ops ops = {gbti_subscriber_serve, expect_idle, hang_up, clear};
+static const gbti_endpoint_ops ops = {
+    .serve = gbti_subscriber_serve, .expect_idle = expect_idle, .hang_up = hang_up, .clear = clear};
 
 gbt_status gbt_subscriber_create(gbt_hub *hub, const gbt_subscriber_desc *desc, gbt_subscriber **subscriber) {
     GBTI_REQUIRE(subscriber);

@@ -57,7 +57,7 @@ static gbti_arrival *choose(gbti_link *link, bool is_early, gbti_awaited *awaite
     } else if ((is_early && !link->connection.end) || gbti_link_is_whole(link, next)) {
         return next;
     }
-    *awaited = (gbti_awaited){link->connection.theirs, next->notice.value};
+    *awaited = (gbti_awaited){.fence = link->connection.theirs, .value = next->notice.value};
     return NULL;
 }
 
@@ -186,8 +186,14 @@ static gbt_status give(gbt_subscriber *self, gbti_link *link, gbti_arrival *arri
     uint32_t slot = link->inbox.policy == GBT_RING_EVERY_FRAME
                         ? (uint32_t)(notice.number % link->inbox.slot_count)
                         : notice.slot;
-    gbt_frame given = {0,           slot,         memory->resource, notice.number, notice.timestamp,
-                       notice.size, notice.width, notice.height};
+    gbt_frame given = {.struct_size = 0,
+                       .slot = slot,
+                       .resource = memory->resource,
+                       .number = notice.number,
+                       .timestamp = notice.timestamp,
+                       .size = notice.size,
+                       .width = notice.width,
+                       .height = notice.height};
     memcpy(given.user, notice.user, sizeof given.user);
     note_given(self, link, arrival);
     return gbti_desc_write(frame, &given, sizeof given, "gbt_frame");
@@ -203,7 +209,7 @@ static gbt_status check_begin(const gbt_subscriber *self, const gbt_port *port, 
 static gbt_status begin_read(gbt_subscriber *self, gbt_port *port, uint32_t timeout_ms, gbt_frame *frame) {
     GBTI_TRY(check_begin(self, port, frame));
     for (uint64_t deadline = gbti_deadline_after(timeout_ms);;) {
-        choice chosen = {port};
+        choice chosen = {.port = port};
         GBTI_TRY(gbti_endpoint_await(&self->endpoint, deadline, check_frame, &chosen));
         if (!chosen.arrival)
             return tell_end(self);
@@ -304,7 +310,7 @@ static gbt_status check_written(gbti_endpoint *endpoint, void *user, gbti_awaite
         return GBTI_FAIL(GBT_ERROR_PEER_LOST,
                          "peer lost: frame %llu is invalid, as process %u never finished it", number,
                          link->connection.process);
-    *awaited = (gbti_awaited){link->connection.theirs, arrival->notice.value};
+    *awaited = (gbti_awaited){.fence = link->connection.theirs, .value = arrival->notice.value};
     return GBTI_FAIL(GBT_ERROR_TIMEOUT, "frame %llu was not written in time", number);
 }
 

@@ -78,15 +78,23 @@ static gbt_status add_resources(convert *made) {
     gbt_api api = made->port->context->backend->api;
     if (!desc->buffer == !desc->pointer)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "give either a buffer or a pointer");
-    gbti_part level = {desc->plane, desc->level, GBT_ALL_LAYERS};
+    gbti_part level = {.plane = desc->plane, .level = desc->level, .layer = GBT_ALL_LAYERS};
     GBTI_TRY(gbti_view_read(made->port, desc->texture,
-                            &(gbti_asked){api, GBTI_ASK_TEXTURE, GBT_USAGE_STORAGE, &level, true},
+                            &(gbti_asked){.api = api,
+                                          .kind = GBTI_ASK_TEXTURE,
+                                          .usage = GBT_USAGE_STORAGE,
+                                          .part = &level,
+                                          .at_any_time = true},
                             survey_texture, made));
     if (desc->pointer && !made->is_frame)
         GBTI_TRY(gbti_port_expect_mapped(made->port, made->plan.begin, made->plan.end - made->plan.begin));
     if (desc->buffer) {
         GBTI_TRY(gbti_view_read(made->port, desc->buffer,
-                                &(gbti_asked){api, GBTI_ASK_BUFFER, GBT_USAGE_STORAGE, NULL, true},
+                                &(gbti_asked){.api = api,
+                                              .kind = GBTI_ASK_BUFFER,
+                                              .usage = GBT_USAGE_STORAGE,
+                                              .part = NULL,
+                                              .at_any_time = true},
                                 survey_buffer, made));
         GBTI_TRY(gbti_job_add(&made->job, desc->buffer,
                               made->to_texture     ? GBT_READ
@@ -196,19 +204,19 @@ static gbt_status pack_locked(const convert *made, const gbti_kernel_ops *ops, g
     if (made->desc.buffer)
         GBTI_TRY(ops->operand(made->job.touches[0].view, GBT_ARG_POINTER, &(gbti_part){0}, &buffer));
     GBTI_TRY(ops->operand(texture, kind_for(texture), &plan->part, &texels));
-    *out =
-        (gbti_convert_parameters){buffer.value + plan->start,
-                                  plan->pixel_stride,
-                                  plan->row_stride,
-                                  plan->channel_stride,
-                                  texels.value,
-                                  kind_for(texture) == GBT_ARG_POINTER ? texture->allocation->row_pitch : 0,
-                                  texels.shape,
-                                  .params = plan->params,
-                                  {plan->chroma.weights[0], plan->chroma.weights[1]},
-                                  buffer.value + plan->chroma.start,
-                                  plan->chroma.row_stride,
-                                  plan->chroma.channel_stride};
+    *out = (gbti_convert_parameters){
+        .picture = buffer.value + plan->start,
+        .pixel_stride = plan->pixel_stride,
+        .row_stride = plan->row_stride,
+        .channel_stride = plan->channel_stride,
+        .texels = texels.value,
+        .row_pitch = kind_for(texture) == GBT_ARG_POINTER ? texture->allocation->row_pitch : 0,
+        .shape = texels.shape,
+        .params = plan->params,
+        .chroma_weights = {plan->chroma.weights[0], plan->chroma.weights[1]},
+        .chroma = buffer.value + plan->chroma.start,
+        .chroma_row_stride = plan->chroma.row_stride,
+        .chroma_channel_stride = plan->chroma.channel_stride};
     const gbti_conversion_params *params = &out->params;
     out->params.layer = texels.layer;
     out->packing = packing_of(out);
@@ -231,15 +239,15 @@ static gbt_status enqueue(gbti_job *job, gbt_port *executor, const void **work) 
     gbti_mutex_unlock(&executor->hub->lock);
     GBTI_TRY(status);
     const uint32_t across = GBTI_THREADS_ACROSS * GBTI_PIXELS_EACH, down = GBTI_THREADS_DOWN;
-    gbti_launch launch = {
-        made->function,
-        {(parameters.params.width + across - 1) / across, (parameters.params.height + down - 1) / down, 1},
-        {GBTI_THREADS_ACROSS, GBTI_THREADS_DOWN, 1},
-        .parameters = &parameters,
-        .parameter_size = sizeof parameters,
-        .touches = job->touches,
-        .touch_count = job->count,
-        .traced = made->is_frame ? "launches a frame's kernel" : NULL};
+    gbti_launch launch = {.function = made->function,
+                          .grid = {(parameters.params.width + across - 1) / across,
+                                   (parameters.params.height + down - 1) / down, 1},
+                          .block = {GBTI_THREADS_ACROSS, GBTI_THREADS_DOWN, 1},
+                          .parameters = &parameters,
+                          .parameter_size = sizeof parameters,
+                          .touches = job->touches,
+                          .touch_count = job->count,
+                          .traced = made->is_frame ? "launches a frame's kernel" : NULL};
     return ops->launch(executor, &launch, work);
 }
 

@@ -133,7 +133,9 @@ static gbt_status plan_strides(const gbt_convert_desc *desc, gbti_conversion *ma
     made->pixel_stride = desc->pixel_stride;
     made->row_stride = desc->row_stride;
     made->channel_stride = desc->channel_stride;
-    const axis channel = {"channel", &made->channel_stride, params->picture_channels},
+    const axis channel = {.name = "channel",
+                          .stride = &made->channel_stride,
+                          .count = params->picture_channels},
                pixel = {"pixel", &made->pixel_stride, params->width},
                row = {"row", &made->row_stride, params->height};
     const axis *axes =

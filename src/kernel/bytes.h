@@ -9,8 +9,9 @@ static inline bool has(gbti_bytes bytes, uint64_t offset, uint64_t size) {
 
 /* Empty if it does not fit. */
 static inline gbti_bytes slice(gbti_bytes bytes, uint64_t offset, uint64_t size) {
-    return has(bytes, offset, size) && size ? (gbti_bytes){(const uint8_t *)bytes.data + offset, size}
-                                            : (gbti_bytes){0};
+    return has(bytes, offset, size) && size
+               ? (gbti_bytes){.data = (const uint8_t *)bytes.data + offset, .size = size}
+               : (gbti_bytes){0};
 }
 
 /* A little-endian number; 0 past the end. */

@@ -33,9 +33,11 @@ static gbti_bytes bytes_of(const gbti_cubin *cubin, gbti_bytes header) {
 gbti_section gbti_cubin_section(const gbti_cubin *cubin, uint32_t index) {
     gbti_bytes header = header_of(cubin, index),
                names = bytes_of(cubin, header_of(cubin, number(cubin->all, 62, 2)));
-    return (gbti_section){text_at(names, number(header, 0, 4)), (uint32_t)number(header, 4, 4),
-                          (uint32_t)number(header, 40, 4), (uint32_t)number(header, 44, 4),
-                          bytes_of(cubin, header)};
+    return (gbti_section){.name = text_at(names, number(header, 0, 4)),
+                          .type = (uint32_t)number(header, 4, 4),
+                          .link = (uint32_t)number(header, 40, 4),
+                          .info = (uint32_t)number(header, 44, 4),
+                          .bytes = bytes_of(cubin, header)};
 }
 
 static gbt_status cut_short(gbti_bytes code) {
@@ -44,7 +46,8 @@ static gbt_status cut_short(gbti_bytes code) {
 }
 
 gbt_status gbti_cubin_open(gbti_bytes code, gbti_cubin *cubin) {
-    *cubin = (gbti_cubin){code, .section_count = (uint32_t)number(code, 60, 2),
+    *cubin = (gbti_cubin){.all = code,
+                          .section_count = (uint32_t)number(code, 60, 2),
                           .architecture =
                               (uint32_t)number(code, number(code, 8, 1) < ABI_OF_CUDA_13 ? 48 : 49, 1)};
     if (code.size >= HEADER_SIZE && number(code, 18, 2) != MACHINE_CUDA)
@@ -83,8 +86,10 @@ uint32_t gbti_cubin_count_symbols(const gbti_cubin *cubin) {
 gbti_symbol gbti_cubin_symbol(const gbti_cubin *cubin, uint64_t index) {
     gbti_bytes entry = slice(cubin->symbols, index * SYMBOL_SIZE, SYMBOL_SIZE);
     bool is_function = (number(entry, 4, 1) & 0xF) == FUNCTION;
-    return (gbti_symbol){text_at(cubin->symbol_names, number(entry, 0, 4)), (uint32_t)number(entry, 6, 2),
-                         is_function, !is_function && number(entry, 5, 1) & MANAGED};
+    return (gbti_symbol){.name = text_at(cubin->symbol_names, number(entry, 0, 4)),
+                         .section = (uint32_t)number(entry, 6, 2),
+                         .is_function = is_function,
+                         .is_managed = !is_function && number(entry, 5, 1) & MANAGED};
 }
 
 bool gbti_cubin_relocation(const gbti_cubin *cubin, const gbti_section *table, uint64_t index,
@@ -92,6 +97,7 @@ bool gbti_cubin_relocation(const gbti_cubin *cubin, const gbti_section *table, u
     uint64_t size = table->type == RELOCATIONS ? 16 : table->type == RELOCATIONS_WITH_ADDENDS ? 24 : 0;
     gbti_bytes entry = slice(table->bytes, index * size, size);
     if (entry.size)
-        *relocation = (gbti_relocation){number(entry, 0, 8), gbti_cubin_symbol(cubin, number(entry, 12, 4))};
+        *relocation = (gbti_relocation){.offset = number(entry, 0, 8),
+                                        .symbol = gbti_cubin_symbol(cubin, number(entry, 12, 4))};
     return entry.size;
 }

@@ -47,21 +47,22 @@ static gbt_status survey_view(gbti_view *view, const gbti_part *part, void *out)
 }
 
 static gbti_part part_of(const gbt_arg *arg) {
-    return (gbti_part){arg->plane, arg->level, GBT_ALL_LAYERS};
+    return (gbti_part){.plane = arg->plane, .level = arg->level, .layer = GBT_ALL_LAYERS};
 }
 
 static gbt_status add_resource(launch *made, const gbt_arg *arg) {
     gbti_part part = part_of(arg);
-    gbti_asked asked = {made->port->context->backend->api,
-                        arg->kind == GBT_ARG_POINTER   ? GBTI_ASK_POINTER
-                        : arg->kind == GBT_ARG_SURFACE ? GBTI_ASK_TILED
-                                                       : GBTI_ASK_TEXTURE,
-                        arg->kind == GBT_ARG_POINTER   ? 0
-                        : arg->kind == GBT_ARG_SURFACE ? GBT_USAGE_STORAGE
-                                                       : GBT_USAGE_SAMPLED,
-                        &part, .at_any_time = true};
+    gbti_asked asked = {.api = made->port->context->backend->api,
+                        .kind = arg->kind == GBT_ARG_POINTER   ? GBTI_ASK_POINTER
+                                : arg->kind == GBT_ARG_SURFACE ? GBTI_ASK_TILED
+                                                               : GBTI_ASK_TEXTURE,
+                        .usage = arg->kind == GBT_ARG_POINTER   ? 0
+                                 : arg->kind == GBT_ARG_SURFACE ? GBT_USAGE_STORAGE
+                                                                : GBT_USAGE_SAMPLED,
+                        .part = &part,
+                        .at_any_time = true};
     GBTI_TRY(gbti_job_add(&made->job, arg->resource, arg->access, arg->state));
-    return gbti_view_read(made->port, arg->resource, &asked, survey_view, &(survey){made, arg});
+    return gbti_view_read(made->port, arg->resource, &asked, survey_view, &(survey){.of = made, .arg = arg});
 }
 
 static gbt_status add_resources(launch *made) {
@@ -73,7 +74,8 @@ static gbt_status add_resources(launch *made) {
         if (use->entry_state || use->exit_state || use->reserved)
             return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
                              "an indirect use has a resource and an access, and no more");
-        GBTI_TRY(add_resource(made, &(gbt_arg){GBT_ARG_POINTER, use->access, use->resource}));
+        GBTI_TRY(add_resource(
+            made, &(gbt_arg){.kind = GBT_ARG_POINTER, .access = use->access, .resource = use->resource}));
     }
     for (gbt_use *use = made->job.uses; made->may_be_refused && use < made->job.uses + made->job.count; use++)
         use->access = use->access == GBT_DISCARD ? GBT_WRITE : use->access;

@@ -92,7 +92,7 @@ static gbt_status new_module(gbt_hub *hub, const char *label, gbt_module **modul
     *module = malloc(sizeof **module);
     if (!*module)
         return GBTI_NO_MEMORY();
-    **module = (gbt_module){{free_module, context_closes, is_idle}, hub};
+    **module = (gbt_module){.child = {free_module, context_closes, is_idle}, .hub = hub};
     gbti_copy_text((*module)->label, sizeof(*module)->label, label);
     gbti_mutex_init(&(*module)->lock, GBTI_LOCK_MODULE);
     return GBT_OK;
@@ -128,7 +128,7 @@ static gbt_status get_instance(gbt_module *module, gbti_instance **list, gbti_co
         return GBTI_NO_MEMORY();
     gbt_status status =
         parent ? ops->function_find(context, parent, name, native) : load_code(module, context, native);
-    *made = (gbti_instance){NULL, context, status == GBT_OK ? *native : NULL};
+    *made = (gbti_instance){.next = NULL, .context = context, .native = status == GBT_OK ? *native : NULL};
     if (status == GBT_OK || status == GBT_ERROR_UNSUPPORTED)
         *link = made;
     else
@@ -177,7 +177,7 @@ static gbt_status name_module(gbt_status status, const char *label) {
 }
 
 static gbt_status copy_code(gbt_module *module, const gbt_module_desc *desc) {
-    gbti_bytes given = {desc->code, desc->size ? desc->size : strlen(desc->code)};
+    gbti_bytes given = {.data = desc->code, .size = desc->size ? desc->size : strlen(desc->code)};
     bool is_binary = gbti_code_is_binary(given);
     if (is_binary && !desc->size)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "a cubin or a fatbin needs its size");
@@ -188,7 +188,7 @@ static gbt_status copy_code(gbt_module *module, const gbt_module_desc *desc) {
         return GBTI_NO_MEMORY();
     memcpy(copy, given.data, given.size);
     copy[given.size] = '\0';
-    module->code = (gbti_bytes){copy, is_binary ? given.size : strlen(copy) + 1};
+    module->code = (gbti_bytes){.data = copy, .size = is_binary ? given.size : strlen(copy) + 1};
     return gbti_code_inspect(module->code, 0, &module->parts);
 }
 
@@ -267,7 +267,8 @@ gbt_status gbt_module_destroy(gbt_module *module) {
         const gbt_port *port = hub->ports[slot];
         bool has_launched = module->users[slot].serial == port->serial && !port->is_internal;
         if (*link_to(&module->instances, port->context))
-            module->users[slot] = (gbti_sync_point){port->serial, port->signalled + has_launched};
+            module->users[slot] =
+                (gbti_sync_point){.serial = port->serial, .value = port->signalled + has_launched};
     }
     gbti_mutex_unlock(&hub->lock);
     gbti_mutex_unlock(&hub->structure_lock);

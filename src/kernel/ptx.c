@@ -63,7 +63,7 @@ static gbt_parameter_type type_of_token(const reader *self) {
 void gbti_ptx_read_types(gbti_bytes ptx, const char *name, gbt_parameter_type *types, uint32_t count) {
     if (!ptx.size)
         return;
-    reader self = {ptx.data, (const char *)ptx.data + ptx.size};
+    reader self = {.at = ptx.data, .end = (const char *)ptx.data + ptx.size};
     for (bool is_found = false; !is_found;) {
         if (!take_token(&self))
             return;

@@ -137,10 +137,14 @@ static uint32_t field(const instruction *of, uint32_t first_bit, uint32_t bits) 
 }
 
 static instruction instruction_at(gbti_bytes code, uint64_t index) {
-    instruction it = {number(code, index * INSTRUCTION_SIZE, 8),
-                      number(code, index * INSTRUCTION_SIZE + 8, 8)};
-    return (instruction){it.low,           it.high,           field(&it, 0, 9),
-                         field(&it, 9, 3), field(&it, 16, 8), field(&it, 24, 8)};
+    instruction it = {.low = number(code, index * INSTRUCTION_SIZE, 8),
+                      .high = number(code, index * INSTRUCTION_SIZE + 8, 8)};
+    return (instruction){.low = it.low,
+                         .high = it.high,
+                         .operation = field(&it, 0, 9),
+                         .form = field(&it, 9, 3),
+                         .destination = field(&it, 16, 8),
+                         .source = field(&it, 24, 8)};
 }
 
 /* ---- Constants ---- */
@@ -169,10 +173,11 @@ static constant constant_of(const instruction *it) {
     bool names_bank = it->operation == LDCU ? it->form == CONSTANT_LAST
                                             : it->operation == ULDC_INDEXED || !field(it, 91, 1);
     uint32_t width = loads_constant(it) ? field(it, 73, 3) : 4;
-    return (constant){names_bank ? field(it, 54, 5) : UNKNOWN_BANK,
-                      it->operation == LDCU ? field(it, 37, 17) : field(it, 38, 16),
-                      width > 4 ? 4U << (width - 4) : 1,
-                      it->operation == ULDC_INDEXED || (has_index && it->source != ZERO_REGISTER)};
+    return (constant){.bank = names_bank ? field(it, 54, 5) : UNKNOWN_BANK,
+                      .offset = it->operation == LDCU ? field(it, 37, 17) : field(it, 38, 16),
+                      .size = width > 4 ? 4U << (width - 4) : 1,
+                      .is_indexed =
+                          it->operation == ULDC_INDEXED || (has_index && it->source != ZERO_REGISTER)};
 }
 
 static void check_constant(constant read, gbti_uses *uses) {
@@ -295,8 +300,9 @@ static bool track_write(origin *registers, const instruction *it, uint64_t now) 
         if (it->destination + word >= UNIFORM_REGISTERS)
             break;
         origin *value = &registers[it->destination + word];
-        origin loaded = {is_load && !read.bank && !read.is_indexed && field(it, 12, 4) == ALWAYS,
-                         read.offset + 4 * word, now};
+        origin loaded = {.is_known = is_load && !read.bank && !read.is_indexed && field(it, 12, 4) == ALWAYS,
+                         .offset = read.offset + 4 * word,
+                         .loaded_at = now};
         if (loaded.is_known && value->is_known && loaded.offset == value->offset)
             continue;
         is_sound &= forget(value, now);

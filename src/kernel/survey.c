@@ -71,7 +71,7 @@ static bool take_attribute(gbti_bytes list, uint64_t *at, attribute *taken) {
     if (!has(list, *at, 4))
         return false;
     uint64_t size = number(list, *at, 1) == FORMAT_WITH_SIZE ? number(list, *at + 2, 2) : 0;
-    *taken = (attribute){(uint32_t)number(list, *at + 1, 1), slice(list, *at + 4, size)};
+    *taken = (attribute){.kind = (uint32_t)number(list, *at + 1, 1), .value = slice(list, *at + 4, size)};
     *at += 4 + size;
     return true;
 }
@@ -183,9 +183,9 @@ gbt_status gbti_survey_kernel(const gbti_cubin *cubin, const char *name, gbti_su
     if (!text || survey->uses_variables)
         return GBT_OK;
     check_module(cubin, survey);
-    walk self = {cubin,
-                 {survey, cubin->architecture, find_stack_bytes(cubin, name)},
-                 calloc(2 * (size_t)cubin->section_count, sizeof(bool))};
+    walk self = {.cubin = cubin,
+                 .uses = {survey, cubin->architecture, find_stack_bytes(cubin, name)},
+                 .is_reached = calloc(2 * (size_t)cubin->section_count, sizeof(bool))};
     if (!self.is_reached)
         return GBTI_NO_MEMORY();
     if (self.uses.stack_bytes > GBTI_MOST_STACK_BYTES)

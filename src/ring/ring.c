@@ -142,7 +142,11 @@ gbt_status gbt_ring_get_info(gbt_ring *ring, gbt_ring_info *info) {
     GBTI_REQUIRE_IN_HUB(ring);
     GBTI_REQUIRE(info);
     gbti_mutex_lock(&ring->lock);
-    gbt_ring_info value = {0, ring->slot_count, ring->producer.next, ring->dropped, ring->skipped};
+    gbt_ring_info value = {.struct_size = 0,
+                           .slot_count = ring->slot_count,
+                           .written = ring->producer.next,
+                           .dropped = ring->dropped,
+                           .skipped = ring->skipped};
     for (uint32_t i = 0; i < ring->slot_count; i++) {
         const gbti_ring_slot *slot = &ring->slots[i];
         value.resources[i] = slot->replacement.resource ? slot->replacement.resource : slot->storage.resource;

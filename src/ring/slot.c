@@ -31,14 +31,14 @@ void gbti_slots_destroy(gbt_hub *hub, const gbt_resource *resources, uint32_t co
 }
 
 gbt_frame gbti_frame_of(const gbti_storage *storage, uint32_t slot, uint64_t number) {
-    return (gbt_frame){0,
-                       slot,
-                       storage->resource,
-                       number,
-                       (int64_t)gbti_now_ns(),
-                       storage->size,
-                       storage->width,
-                       storage->height};
+    return (gbt_frame){.struct_size = 0,
+                       .slot = slot,
+                       .resource = storage->resource,
+                       .number = number,
+                       .timestamp = (int64_t)gbti_now_ns(),
+                       .size = storage->size,
+                       .width = storage->width,
+                       .height = storage->height};
 }
 
 gbt_status gbti_frame_check_begin(const gbt_hub *hub, const gbt_port *port, const gbt_frame *frame) {

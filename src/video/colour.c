@@ -21,8 +21,10 @@ static uint32_t tag_of(uint32_t number) {
 }
 
 gbt_colour gbti_colour_tidy(gbt_colour colour) {
-    return (gbt_colour){tag_of(colour.matrix), colour.full_range != 0, tag_of(colour.primaries),
-                        tag_of(colour.transfer)};
+    return (gbt_colour){.matrix = tag_of(colour.matrix),
+                        .full_range = colour.full_range != 0,
+                        .primaries = tag_of(colour.primaries),
+                        .transfer = tag_of(colour.transfer)};
 }
 
 /* Planes of two sizes cannot be green, blue and red. */

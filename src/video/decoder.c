@@ -83,7 +83,10 @@ gbt_status gbt_decoder_create(gbt_port *port, const gbt_decoder_desc *desc, gbt_
     gbt_decoder *made = malloc(sizeof *made);
     if (!made)
         return GBTI_NO_MEMORY();
-    *made = (gbt_decoder){{free_decoder, context_closes}, port->hub, port->serial, port->context};
+    *made = (gbt_decoder){.child = {free_decoder, context_closes},
+                          .hub = port->hub,
+                          .port = port->serial,
+                          .context = port->context};
     gbt_status status = gbti_output_open(port, &given, &made->output);
     if (status == GBT_OK)
         status = open_stream(made, port, &given);
@@ -136,7 +139,9 @@ static gbt_status send_byte_stream(gbt_decoder *decoder, const uint8_t *data, si
         gbti_headers before = decoder->headers;
         piece =
             gbti_nal_read(decoder->output.desc.codec, data + at, size - at, &decoder->nal, &decoder->headers);
-        GBTI_TRY(decoder->ops->send(decoder->stream, &(gbti_packet){data + at, piece, 0, &before}));
+        GBTI_TRY(decoder->ops->send(
+            decoder->stream,
+            &(gbti_packet){.data = data + at, .size = piece, .timestamp = 0, .headers = &before}));
     }
     return GBT_OK;
 }
@@ -151,7 +156,8 @@ static void read_units(gbt_decoder *decoder, const uint8_t *data, size_t size) {
 static gbt_status send_packet(gbt_decoder *decoder, const void *data, uint64_t size, int64_t timestamp) {
     gbt_port *port;
     gbt_codec codec = decoder->output.desc.codec;
-    gbti_packet packet = {data, (size_t)size, timestamp, &decoder->headers};
+    gbti_packet packet = {
+        .data = data, .size = (size_t)size, .timestamp = timestamp, .headers = &decoder->headers};
     GBTI_TRY(expect_stream(decoder, &port));
     if (!size || size > LARGEST_PACKET)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "a packet has from 1 to %d bytes, not %llu", LARGEST_PACKET,

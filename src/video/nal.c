@@ -153,7 +153,7 @@ static void read_sei(gbt_codec codec, bits *from, gbti_headers *headers) {
 }
 
 void gbti_nal_end(gbt_codec codec, gbti_nal *nal, gbti_headers *headers) {
-    bits from = {nal->bytes, 8 * (uint64_t)nal->size};
+    bits from = {.data = nal->bytes, .size = 8 * (uint64_t)nal->size};
     if (nal->kind != GBTI_NAL_OTHER)
         (nal->kind == GBTI_NAL_SEI ? read_sei : read_parameter_set)(codec, &from, headers);
     nal->kind = GBTI_NAL_OTHER;

@@ -16,10 +16,10 @@ enum {
 
 static gbt_texture_desc texture_desc(const gbti_output *output, const gbt_video_texture *texture) {
     gbt_usage usage = output->desc.usage;
-    return (gbt_texture_desc){sizeof(gbt_texture_desc),
-                              texture->format,
-                              texture->width,
-                              texture->height,
+    return (gbt_texture_desc){.struct_size = sizeof(gbt_texture_desc),
+                              .format = texture->format,
+                              .width = texture->width,
+                              .height = texture->height,
                               .usage = usage & ~(gbt_usage)GBT_USAGE_HOST_VISIBLE ? usage | GBT_USAGE_STORAGE
                                                                                   : usage,
                               .flags = output->desc.texture_flags,
@@ -29,7 +29,9 @@ static gbt_texture_desc texture_desc(const gbti_output *output, const gbt_video_
 
 /* A mistake in what the textures are to be shows now, not at the first frame. */
 static gbt_status keep_ports(gbt_port *port, const gbt_decoder_desc *desc, gbti_output *output) {
-    gbt_texture_desc trial = texture_desc(output, &(gbt_video_texture){0, GBT_FORMAT_RGBA8_UNORM, 1, 1});
+    gbt_texture_desc trial = texture_desc(
+        output,
+        &(gbt_video_texture){.resource = 0, .format = GBT_FORMAT_RGBA8_UNORM, .width = 1, .height = 1});
     gbti_resource draft;
     trial.ports = desc->ports;
     trial.port_count = desc->port_count;
@@ -91,7 +93,8 @@ void gbti_output_describe(const gbti_output *output, const gbt_picture *picture,
                                .texture_count = list_formats(output->desc.output, &picture->format, formats)};
     for (uint32_t i = 0; i < frame->texture_count; i++) {
         gbti_plane plane = gbti_picture_plane(picture, i);
-        frame->textures[i] = (gbt_video_texture){0, formats[i], plane.width, plane.height};
+        frame->textures[i] = (gbt_video_texture){
+            .resource = 0, .format = formats[i], .width = plane.width, .height = plane.height};
     }
 }
 

@@ -25,7 +25,9 @@ static int64_t from_cb_to_cr(const gbt_picture *picture) {
 
 static gbt_status write_rgb(gbt_port *port, const gbt_picture *picture, const gbt_video_frame *frame) {
     gbt_convert_desc desc = describe_plane(picture, 0);
-    gbti_chroma chroma = {picture->planes[1], (int64_t)picture->row_pitches[1], from_cb_to_cr(picture),
+    gbti_chroma chroma = {.start = picture->planes[1],
+                          .row_stride = (int64_t)picture->row_pitches[1],
+                          .channel_stride = from_cb_to_cr(picture),
                           .is_halved = picture->format.chroma == GBT_CHROMA_420,
                           .is_interleaved = gbti_picture_is_interleaved(picture)};
     desc.flags = GBT_CONVERT_SCALE;
@@ -73,9 +75,10 @@ static gbt_status borrow_locked(gbt_port *port, gbt_resource handle, const gbt_v
     bool is_filled =
         texture && spec->width == texture->width && spec->height == texture->height && spec->levels == 1;
     taken->handles[taken->count] = handle;
-    taken->uses[taken->count++] = (gbt_use){handle, !texture    ? GBT_READ
-                                                    : is_filled ? GBT_DISCARD
-                                                                : GBT_WRITE};
+    taken->uses[taken->count++] = (gbt_use){.resource = handle,
+                                            .access = !texture    ? GBT_READ
+                                                      : is_filled ? GBT_DISCARD
+                                                                  : GBT_WRITE};
     return GBT_OK;
 }
 

@@ -10,8 +10,9 @@ enum {
 gbti_plane gbti_picture_plane(const gbt_picture *picture, uint32_t plane) {
     const gbt_video_format *format = &picture->format;
     uint32_t halved = plane && format->chroma == GBT_CHROMA_420;
-    return (gbti_plane){(format->width + halved) >> halved, (format->height + halved) >> halved,
-                        plane && gbti_picture_is_interleaved(picture) ? 2 : 1};
+    return (gbti_plane){.width = (format->width + halved) >> halved,
+                        .height = (format->height + halved) >> halved,
+                        .samples = plane && gbti_picture_is_interleaved(picture) ? 2 : 1};
 }
 
 static gbt_status check_format(gbt_video_format *format) {

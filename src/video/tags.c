@@ -119,7 +119,7 @@ static bool read_av1(bits *from, gbt_colour *colour) {
 }
 
 void gbti_tags_read(gbt_codec codec, const uint8_t *data, size_t size, gbti_headers *headers) {
-    bits from = {data, 8 * (uint64_t)size};
+    bits from = {.data = data, .size = 8 * (uint64_t)size};
     gbti_headers found = {0};
     if (!(codec == GBT_CODEC_VP9 ? read_vp9(&from, &found) : read_av1(&from, &found.colour)) ||
         !is_whole(&from))

@@ -47,7 +47,8 @@ static gbt_status inspect(const gbti_cu_context *context, gbti_foreign *foreign)
     GBTI_TRY(inspect_allocation(pointer, &is_virtual, &shareable));
     foreign->allocation_name = base;
     foreign->footprint = foreign->size;
-    foreign->allocation = (gbti_allocation){mapped, pointer - base, GBTI_ANY_MEMORY_TYPE};
+    foreign->allocation =
+        (gbti_allocation){.size = mapped, .offset = pointer - base, .memory_type = GBTI_ANY_MEMORY_TYPE};
 
     /* Mappings that touch make one range for copies. */
     uint64_t room = base + mapped - pointer;

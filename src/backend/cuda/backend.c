@@ -223,14 +223,15 @@ static gbt_status read_pointer(gbti_view *view, const gbti_part *part, void *out
 
 uint64_t gbt_cuda_pointer(gbt_port *port, gbt_resource resource) {
     uint64_t pointer = 0;
-    gbti_view_read(port, resource, &(gbti_asked){GBT_API_CUDA, GBTI_ASK_POINTER}, read_pointer, &pointer);
+    gbti_view_read(port, resource, &(gbti_asked){.api = GBT_API_CUDA, .kind = GBTI_ASK_POINTER}, read_pointer,
+                   &pointer);
     return pointer;
 }
 
 static gbt_cuda_part first_level(gbt_port *port, gbt_resource texture, gbt_usage usage) {
     gbt_cuda_part part = {0};
-    gbti_view_read(port, texture, &(gbti_asked){GBT_API_CUDA, GBTI_ASK_TILED, usage}, gbti_cu_read_part,
-                   &part);
+    gbti_view_read(port, texture, &(gbti_asked){.api = GBT_API_CUDA, .kind = GBTI_ASK_TILED, .usage = usage},
+                   gbti_cu_read_part, &part);
     return part;
 }
 
@@ -244,7 +245,8 @@ uint64_t gbt_cuda_surface(gbt_port *port, gbt_resource texture) {
 
 uint64_t gbt_cuda_texture(gbt_port *port, gbt_resource texture) {
     uint64_t object = 0;
-    gbti_view_read(port, texture, &(gbti_asked){GBT_API_CUDA, GBTI_ASK_TEXTURE, GBT_USAGE_SAMPLED},
+    gbti_view_read(port, texture,
+                   &(gbti_asked){.api = GBT_API_CUDA, .kind = GBTI_ASK_TEXTURE, .usage = GBT_USAGE_SAMPLED},
                    gbti_cu_read_texture, &object);
     return object;
 }
@@ -256,8 +258,8 @@ static gbt_status read_levels(gbti_view *view, const gbti_part *part, void *out)
 
 CUmipmappedArray gbt_cuda_mipmapped_array(gbt_port *port, gbt_resource texture) {
     CUmipmappedArray levels;
-    return gbti_view_read(port, texture, &(gbti_asked){GBT_API_CUDA, GBTI_ASK_TILED}, read_levels, &levels) ==
-                   GBT_OK
+    return gbti_view_read(port, texture, &(gbti_asked){.api = GBT_API_CUDA, .kind = GBTI_ASK_TILED},
+                          read_levels, &levels) == GBT_OK
                ? levels
                : NULL;
 }
@@ -266,7 +268,9 @@ gbt_status gbt_cuda_get_part(gbt_port *port, gbt_resource texture, uint32_t plan
                              uint32_t layer, gbt_cuda_part *part) {
     GBTI_REQUIRE(part);
     gbt_cuda_part value;
-    gbti_asked asked = {GBT_API_CUDA, GBTI_ASK_TEXTURE, .part = &(gbti_part){plane, level, layer}};
+    gbti_asked asked = {.api = GBT_API_CUDA,
+                        .kind = GBTI_ASK_TEXTURE,
+                        .part = &(gbti_part){.plane = plane, .level = level, .layer = layer}};
     GBTI_TRY(gbti_view_read(port, texture, &asked, gbti_cu_read_part, &value));
     return gbti_desc_write(part, &value, sizeof value, "gbt_cuda_part");
 }

@@ -55,7 +55,7 @@ static CUresult link_one(CUlinkState linker, gbti_bytes code, bool is_fatbin, gb
     void *copy = malloc(size);
     if (!copy)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    *cubin = (gbti_bytes){memcpy(copy, linked, size), size};
+    *cubin = (gbti_bytes){.data = memcpy(copy, linked, size), .size = size};
     return CUDA_SUCCESS;
 }
 
@@ -197,12 +197,12 @@ static bool has_failed(gbt_port *kernel_stream) {
 }
 
 static gbt_status operand(gbti_view *view, gbt_arg_kind kind, const gbti_part *part, gbti_operand *out) {
-    *out = (gbti_operand){((gbti_cu_view *)view)->pointer};
+    *out = (gbti_operand){.value = ((gbti_cu_view *)view)->pointer};
     if (kind != GBT_ARG_SURFACE)
         return kind == GBT_ARG_POINTER ? GBT_OK : gbti_cu_read_texture(view, part, &out->value);
     gbt_cuda_part found;
     GBTI_TRY(gbti_cu_read_part(view, part, &found));
-    *out = (gbti_operand){found.surface, found.shape, found.layer};
+    *out = (gbti_operand){.value = found.surface, .shape = found.shape, .layer = found.layer};
     return found.surface ? GBT_OK : GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT, "CUDA has no surface of it");
 }
 

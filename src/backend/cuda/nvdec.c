@@ -32,7 +32,12 @@ static gbt_status open_stream(gbt_port *port, gbt_codec codec, uint32_t flags, g
     gbti_stream *made = malloc(sizeof *made);
     if (!made)
         return GBTI_NO_MEMORY();
-    *made = (gbti_stream){port, port->context, port->timeout_ns, codec, flags, .steps_end = &made->steps};
+    *made = (gbti_stream){.port = port,
+                          .context = port->context,
+                          .timeout_ns = port->timeout_ns,
+                          .codec = codec,
+                          .flags = flags,
+                          .steps_end = &made->steps};
     gbt_status status = start_in_context(made);
     if (status == GBT_OK)
         *stream = made;
@@ -151,5 +156,11 @@ static bool unmap(gbti_stream *stream, bool was_taken) {
     return is_marked;
 }
 
-const gbti_codec_ops gbti_cu_codec_ops = {open_stream, settle, close_stream, send_packet,
-                                          reset,       peek,   map,          unmap};
+const gbti_codec_ops gbti_cu_codec_ops = {.open = open_stream,
+                                          .settle = settle,
+                                          .close = close_stream,
+                                          .send = send_packet,
+                                          .reset = reset,
+                                          .peek = peek,
+                                          .map = map,
+                                          .unmap = unmap};

@@ -71,7 +71,7 @@ static bits first_slice(const CUVIDPICPARAMS *picture, uint8_t *room, size_t siz
             room[count++] = *at;
         zeros = *at ? 0 : zeros + 1;
     }
-    return (bits){room, 8 * count};
+    return (bits){.data = room, .size = 8 * count};
 }
 
 static bool has_order(const gbti_damage *damage, uint32_t surfaces, int64_t order) {
@@ -118,7 +118,7 @@ static references references_of(const gbti_damage *damage, gbt_codec codec, cons
         return of_h264(damage, &step->of.picture.CodecSpecific.h264);
     if (codec == GBT_CODEC_HEVC)
         return of_hevc(damage, step);
-    return (references){damage->time ? 1U << damage->last_surface : 0};
+    return (references){.surfaces = damage->time ? 1U << damage->last_surface : 0};
 }
 
 static bool is_intra(gbt_codec codec, const CUVIDPICPARAMS *picture) {

@@ -103,8 +103,10 @@ gbt_status gbti_nvdec_begin_sequence(gbti_stream *stream, const CUVIDEOFORMAT *s
 }
 
 static gbti_crop crop_of(const CUVIDEOFORMAT *sequence, const gbti_headers *headers) {
-    gbti_crop parsed = {(uint32_t)sequence->display_area.left, (uint32_t)sequence->display_area.top,
-                        (uint32_t)sequence->display_area.right, (uint32_t)sequence->display_area.bottom};
+    gbti_crop parsed = {.left = (uint32_t)sequence->display_area.left,
+                        .top = (uint32_t)sequence->display_area.top,
+                        .right = (uint32_t)sequence->display_area.right,
+                        .bottom = (uint32_t)sequence->display_area.bottom};
     for (const gbti_crop *crop = headers->crops; crop < headers->crops + GBTI_CROPS; crop++)
         if (crop->right == parsed.right && crop->bottom == parsed.bottom)
             return *crop;
@@ -116,14 +118,17 @@ static gbti_surface describe(const gbti_stream *stream, const gbti_step *step) {
     gbti_crop crop = crop_of(sequence, &step->headers);
     bool is_444 = sequence->chroma_format == cudaVideoChromaFormat_444;
     gbt_matrix matrix = sequence->video_signal_description.matrix_coefficients;
-    gbt_colour parsed = {matrix ? matrix : GBT_MATRIX_GBR,
-                         sequence->video_signal_description.video_full_range_flag,
-                         sequence->video_signal_description.color_primaries,
-                         sequence->video_signal_description.transfer_characteristics};
-    gbt_video_format format = {crop.right - crop.left, crop.bottom - crop.top,
-                               is_444 ? GBT_CHROMA_444 : GBT_CHROMA_420, 8U + sequence->bit_depth_luma_minus8,
-                               gbti_nvdec_shows_by_packet(stream) ? step->headers.colour : parsed};
-    return (gbti_surface){true, step->timestamp, format, crop.left, crop.top};
+    gbt_colour parsed = {.matrix = matrix ? matrix : GBT_MATRIX_GBR,
+                         .full_range = sequence->video_signal_description.video_full_range_flag,
+                         .primaries = sequence->video_signal_description.color_primaries,
+                         .transfer = sequence->video_signal_description.transfer_characteristics};
+    gbt_video_format format = {.width = crop.right - crop.left,
+                               .height = crop.bottom - crop.top,
+                               .chroma = is_444 ? GBT_CHROMA_444 : GBT_CHROMA_420,
+                               .bit_depth = 8U + sequence->bit_depth_luma_minus8,
+                               .colour = gbti_nvdec_shows_by_packet(stream) ? step->headers.colour : parsed};
+    return (gbti_surface){
+        .is_valid = true, .timestamp = step->timestamp, .format = format, .left = crop.left, .top = crop.top};
 }
 
 gbt_status gbti_nvdec_decode(gbti_stream *stream, gbti_step *step) {

@@ -202,7 +202,7 @@ static gbt_status find_in_context(gbti_cu_view *view, uint32_t level, uint32_t f
     gbti_cu_image *image = malloc(sizeof *image);
     if (!image)
         return GBTI_NO_MEMORY();
-    *image = (gbti_cu_image){view->images, level, array};
+    *image = (gbti_cu_image){.next = view->images, .level = level, .array = array};
     gbt_status status = make_objects(view, image, face != GBT_ALL_LAYERS);
     if (status == GBT_OK)
         *out = view->images = image;

@@ -23,7 +23,7 @@ typedef struct place {
 
 static gbt_status place_in(const gbti_cu_view *view, const gbti_box *box, place *out) {
     const gbti_spec *spec = view->base.spec;
-    *out = (place){gbti_cu_context_of(view->base.context)->handle, .at = *box};
+    *out = (place){.context = gbti_cu_context_of(view->base.context)->handle, .at = *box};
     if (!gbti_spec_is_linear(spec))
         return gbti_cu_array(view, box->level, &out->array);
     out->pointer = view->pointer;
@@ -182,7 +182,7 @@ gbt_status gbti_cu_staging_create(gbti_context *context, void *pages, uint64_t s
     cu_staging *made = malloc(sizeof *made);
     if (!made)
         return GBTI_NO_MEMORY();
-    *made = (cu_staging){{pages, size}};
+    *made = (cu_staging){.base = {pages, size}};
     gbt_status status = pin_in_context(context, made);
     if (status == GBT_OK)
         *staging = &made->base;

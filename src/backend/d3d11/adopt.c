@@ -36,24 +36,36 @@ static gbt_status read_desc(d11_foreign *foreign) {
     if (dimension == D3D11_RESOURCE_DIMENSION_TEXTURE1D) {
         D3D11_TEXTURE1D_DESC desc;
         ID3D11Texture1D_GetDesc((ID3D11Texture1D *)foreign->object, &desc);
-        texture = (gbti_dx_texture){desc.Format, 1, desc.Width, 1, desc.ArraySize, desc.MipLevels, 1};
+        texture = (gbti_dx_texture){.format = desc.Format,
+                                    .dimensions = 1,
+                                    .width = desc.Width,
+                                    .height = 1,
+                                    .depth = desc.ArraySize,
+                                    .levels = desc.MipLevels,
+                                    .samples = 1};
         foreign->usage = desc.Usage;
     } else if (dimension == D3D11_RESOURCE_DIMENSION_TEXTURE3D) {
         D3D11_TEXTURE3D_DESC desc;
         ID3D11Texture3D_GetDesc((ID3D11Texture3D *)foreign->object, &desc);
-        texture = (gbti_dx_texture){desc.Format, 3, desc.Width, desc.Height, desc.Depth, desc.MipLevels, 1};
+        texture = (gbti_dx_texture){.format = desc.Format,
+                                    .dimensions = 3,
+                                    .width = desc.Width,
+                                    .height = desc.Height,
+                                    .depth = desc.Depth,
+                                    .levels = desc.MipLevels,
+                                    .samples = 1};
         foreign->usage = desc.Usage;
     } else {
         D3D11_TEXTURE2D_DESC desc;
         ID3D11Texture2D_GetDesc((ID3D11Texture2D *)foreign->object, &desc);
-        texture = (gbti_dx_texture){desc.Format,
-                                    2,
-                                    desc.Width,
-                                    desc.Height,
-                                    desc.ArraySize,
-                                    desc.MipLevels,
-                                    desc.SampleDesc.Count,
-                                    desc.MiscFlags & D3D11_RESOURCE_MISC_TEXTURECUBE};
+        texture = (gbti_dx_texture){.format = desc.Format,
+                                    .dimensions = 2,
+                                    .width = desc.Width,
+                                    .height = desc.Height,
+                                    .depth = desc.ArraySize,
+                                    .levels = desc.MipLevels,
+                                    .samples = desc.SampleDesc.Count,
+                                    .is_cube = desc.MiscFlags & D3D11_RESOURCE_MISC_TEXTURECUBE};
         foreign->usage = desc.Usage;
         foreign->misc_flags = desc.MiscFlags;
     }

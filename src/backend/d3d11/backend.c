@@ -230,7 +230,8 @@ static gbt_status read_object(gbti_view *view, const gbti_part *part, void *out)
 
 static void *object_of(gbt_port *port, gbt_resource resource, gbti_asked_kind kind, const gbti_part *part) {
     void *object = NULL;
-    gbti_view_read(port, resource, &(gbti_asked){GBT_API_D3D11, kind, .part = part}, read_object, &object);
+    gbti_view_read(port, resource, &(gbti_asked){.api = GBT_API_D3D11, .kind = kind, .part = part},
+                   read_object, &object);
     return object;
 }
 
@@ -243,5 +244,5 @@ ID3D11Resource *gbt_d3d11_texture(gbt_port *port, gbt_resource texture) {
 }
 
 ID3D11Resource *gbt_d3d11_plane(gbt_port *port, gbt_resource texture, uint32_t plane) {
-    return object_of(port, texture, GBTI_ASK_TEXTURE, &(gbti_part){plane});
+    return object_of(port, texture, GBTI_ASK_TEXTURE, &(gbti_part){.plane = plane});
 }

@@ -107,7 +107,7 @@ static gbt_status reserve_download(const gbt_port *port, const gbti_spec *spec, 
         spare = malloc(sizeof *spare);
         if (!spare)
             return GBTI_NO_MEMORY();
-        *spare = (gbti_d11_download){own->downloads};
+        *spare = (gbti_d11_download){.next = own->downloads};
         own->downloads = spare;
     }
     *out = spare;
@@ -126,8 +126,11 @@ static gbt_status reserve_download(const gbt_port *port, const gbti_spec *spec, 
     GBTI_TRY(
         gbti_d11_create(gbti_d11_context_of(port->context), &staging, D3D11_USAGE_STAGING, false, &object));
     gbti_dx_release(spare->object);
-    *spare = (gbti_d11_download){spare->next, object, spec->format ? 0 : copy->size,
-                                 .texel_size = spec->format ? spec->format->texel_size : 0, is_volume};
+    *spare = (gbti_d11_download){.next = spare->next,
+                                 .object = object,
+                                 .buffer_size = spec->format ? 0 : copy->size,
+                                 .texel_size = spec->format ? spec->format->texel_size : 0,
+                                 .is_volume = is_volume};
     return GBT_OK;
 }
 

@@ -35,9 +35,13 @@ static gbt_status read_desc(const gbt_port *port, d12_foreign *foreign) {
     bool is_depth =
         desc.Format == DXGI_FORMAT_R32_TYPELESS && desc.Flags & D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL;
     uint32_t dimensions = desc.Dimension - D3D12_RESOURCE_DIMENSION_BUFFER;
-    return gbti_dx_read_texture(&(gbti_dx_texture){is_depth ? DXGI_FORMAT_D32_FLOAT : desc.Format, dimensions,
-                                                   (uint32_t)desc.Width, desc.Height, desc.DepthOrArraySize,
-                                                   desc.MipLevels, desc.SampleDesc.Count},
+    return gbti_dx_read_texture(&(gbti_dx_texture){.format = is_depth ? DXGI_FORMAT_D32_FLOAT : desc.Format,
+                                                   .dimensions = dimensions,
+                                                   .width = (uint32_t)desc.Width,
+                                                   .height = desc.Height,
+                                                   .depth = desc.DepthOrArraySize,
+                                                   .levels = desc.MipLevels,
+                                                   .samples = desc.SampleDesc.Count},
                                 &foreign->base);
 }
 

@@ -176,7 +176,8 @@ static gbt_status read_object(gbti_view *view, const gbti_part *part, void *out)
 static ID3D12Resource *object_of(gbt_port *port, gbt_resource resource, gbti_asked_kind kind,
                                  const gbti_part *part) {
     ID3D12Resource *object = NULL;
-    gbti_view_read(port, resource, &(gbti_asked){GBT_API_D3D12, kind, .part = part}, read_object, &object);
+    gbti_view_read(port, resource, &(gbti_asked){.api = GBT_API_D3D12, .kind = kind, .part = part},
+                   read_object, &object);
     return object;
 }
 
@@ -189,7 +190,7 @@ ID3D12Resource *gbt_d3d12_texture(gbt_port *port, gbt_resource texture) {
 }
 
 ID3D12Resource *gbt_d3d12_plane(gbt_port *port, gbt_resource texture, uint32_t plane) {
-    return object_of(port, texture, GBTI_ASK_TEXTURE, &(gbti_part){plane});
+    return object_of(port, texture, GBTI_ASK_TEXTURE, &(gbti_part){.plane = plane});
 }
 
 gbt_status gbt_d3d12_submit(gbt_port *port, const gbt_d3d12_submit_desc *desc) {

@@ -98,7 +98,7 @@ gbt_status gbti_d12_state_capabilities(gbti_d12_context *context) {
     UINT size = sizeof needs;
     GBTI_TRY(load());
     if (FAILED(ID3D12Device_GetPrivateData(context->device, &made_here, &size, &needs))) {
-        base->device = (gbt_device_info){"a vkd3d device", "vkd3d"};
+        base->device = (gbt_device_info){.name = "a vkd3d device", .driver = "vkd3d"};
         base->caps.memory_reason = base->caps.sync_reason =
             "vkd3d shares only on a device from GBT_D3D12_MAKE_DEVICE; make your queue on that";
         return GBT_OK;

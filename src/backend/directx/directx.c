@@ -103,9 +103,15 @@ gbt_status gbti_dx_read_texture(const gbti_dx_texture *texture, gbti_foreign *fo
                       : texture->dimensions == 1 ? (layers > 1 ? GBT_SHAPE_1D_ARRAY : GBT_SHAPE_1D)
                       : texture->is_cube         ? (layers > 6 ? GBT_SHAPE_CUBE_ARRAY : GBT_SHAPE_CUBE)
                                                  : (layers > 1 ? GBT_SHAPE_2D_ARRAY : GBT_SHAPE_2D);
-    foreign->texture = (gbt_texture_desc){
-        0,      format->id,      texture->width,  texture->height, shape, is_volume ? texture->depth : 1,
-        layers, texture->levels, texture->samples};
+    foreign->texture = (gbt_texture_desc){.struct_size = 0,
+                                          .format = format->id,
+                                          .width = texture->width,
+                                          .height = texture->height,
+                                          .shape = shape,
+                                          .depth = is_volume ? texture->depth : 1,
+                                          .layers = layers,
+                                          .levels = texture->levels,
+                                          .samples = texture->samples};
     foreign->takes_shape = true;
     return GBT_OK;
 }
@@ -143,7 +149,7 @@ gbt_status gbti_dx_staging_create(gbti_context *context, void *pages, uint64_t s
     *staging = malloc(sizeof **staging + size);
     if (!*staging)
         return GBTI_NO_MEMORY();
-    **staging = (gbti_staging){*staging + 1, size};
+    **staging = (gbti_staging){.data = *staging + 1, .size = size};
     return GBT_OK;
 }
 

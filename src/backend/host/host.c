@@ -128,7 +128,9 @@ static gbt_status read_pointer(gbti_view *view, const gbti_part *part, void *out
 
 void *gbt_host_pointer(gbt_port *port, gbt_resource resource) {
     void *pointer = NULL;
-    gbti_view_read(port, resource, &(gbti_asked){GBT_API_HOST, GBTI_ASK_POINTER, GBT_USAGE_HOST_VISIBLE},
-                   read_pointer, &pointer);
+    gbti_view_read(
+        port, resource,
+        &(gbti_asked){.api = GBT_API_HOST, .kind = GBTI_ASK_POINTER, .usage = GBT_USAGE_HOST_VISIBLE},
+        read_pointer, &pointer);
     return pointer;
 }

@@ -133,7 +133,8 @@ static gbt_status read_object(gbti_view *view, const gbti_part *part, void *out)
 
 static cl_mem object_of(gbt_port *port, gbt_resource resource, gbti_asked_kind kind, const gbti_part *part) {
     cl_mem object = NULL;
-    gbti_view_read(port, resource, &(gbti_asked){GBT_API_OPENCL, kind, .part = part}, read_object, &object);
+    gbti_view_read(port, resource, &(gbti_asked){.api = GBT_API_OPENCL, .kind = kind, .part = part},
+                   read_object, &object);
     return object;
 }
 
@@ -146,5 +147,5 @@ cl_mem gbt_opencl_image(gbt_port *port, gbt_resource texture) {
 }
 
 cl_mem gbt_opencl_plane_image(gbt_port *port, gbt_resource texture, uint32_t plane) {
-    return object_of(port, texture, GBTI_ASK_TEXTURE, &(gbti_part){plane});
+    return object_of(port, texture, GBTI_ASK_TEXTURE, &(gbti_part){.plane = plane});
 }

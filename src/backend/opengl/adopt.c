@@ -60,7 +60,8 @@ gbt_status gbt_opengl_adopt_buffer(gbt_port *port, uint32_t name, const gbt_adop
         return refuse_empty("buffer", name);
     GBTI_TRY(gbti_gl_expect_unmapped(gl, name));
     return adopt(port, desc,
-                 &(gl_foreign){{name, GL_BUFFER, (uint64_t)size, .allocation.size = (uint64_t)size}}, buffer);
+                 &(gl_foreign){.base = {name, GL_BUFFER, (uint64_t)size, .allocation.size = (uint64_t)size}},
+                 buffer);
 }
 
 /* A format that was given without a size is reported so by some drivers. */
@@ -178,7 +179,8 @@ gbt_status gbt_opengl_adopt_texture(gbt_port *port, uint32_t name, const gbt_ado
     if (target == GL_TEXTURE_BUFFER)
         return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT, "texture %u is a buffer texture; adopt its buffer",
                          name);
-    gl_foreign foreign = {{name, target}, !of_texture(gl, name, GL_TEXTURE_IMMUTABLE_FORMAT)};
+    gl_foreign foreign = {.base = {name, target},
+                          .is_mutable = !of_texture(gl, name, GL_TEXTURE_IMMUTABLE_FORMAT)};
     gbt_texture_desc *found = &foreign.base.texture;
     gbt_shape shape = found->shape = shape_of(target);
     uint32_t height = (uint32_t)of_level(gl, name, 0, GL_TEXTURE_HEIGHT),
@@ -214,7 +216,7 @@ gbt_status gbt_opengl_adopt_renderbuffer(gbt_port *port, uint32_t name, const gb
     GBTI_TRY(gbti_adopt_begin(port, GBT_API_OPENGL, texture));
     const gbti_gl_functions *gl = &gbti_gl_context_of(port->context)->gl;
     GBTI_TRY(expect_object(port, gl->IsRenderbuffer(name), GL_RENDERBUFFER, "renderbuffer", name));
-    gl_foreign foreign = {{name, GL_RENDERBUFFER, .texture.shape = GBT_SHAPE_2D}};
+    gl_foreign foreign = {.base = {name, GL_RENDERBUFFER, .texture.shape = GBT_SHAPE_2D}};
     gbt_texture_desc *found = &foreign.base.texture;
     found->width = (uint32_t)of_renderbuffer(gl, name, GL_RENDERBUFFER_WIDTH);
     found->height = (uint32_t)of_renderbuffer(gl, name, GL_RENDERBUFFER_HEIGHT);

@@ -133,8 +133,8 @@ gbt_opengl_function gbt_opengl_get_function(gbt_port *port, const char *name) {
 
 static GLuint name_of(gbt_port *port, gbt_resource resource, gbti_asked_kind kind, const gbti_part *part) {
     GLuint name = 0;
-    gbti_view_read(port, resource, &(gbti_asked){GBT_API_OPENGL, kind, .part = part}, gbti_gl_read_name,
-                   &name);
+    gbti_view_read(port, resource, &(gbti_asked){.api = GBT_API_OPENGL, .kind = kind, .part = part},
+                   gbti_gl_read_name, &name);
     return name;
 }
 
@@ -148,5 +148,6 @@ uint32_t gbt_opengl_texture(gbt_port *port, gbt_resource texture) {
 
 uint32_t gbt_opengl_part(gbt_port *port, gbt_resource texture, uint32_t plane, uint32_t level,
                          uint32_t layer) {
-    return name_of(port, texture, GBTI_ASK_TEXTURE, &(gbti_part){plane, level, layer});
+    return name_of(port, texture, GBTI_ASK_TEXTURE,
+                   &(gbti_part){.plane = plane, .level = level, .layer = layer});
 }

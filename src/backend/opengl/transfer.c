@@ -19,16 +19,16 @@ typedef struct pixel_state {
     GLenum settings[STORE_SETTINGS];
 } pixel_state;
 
-static const pixel_state packing = {GL_PIXEL_PACK_BUFFER,
-                                    GL_PIXEL_PACK_BUFFER_BINDING,
-                                    {GL_PACK_SWAP_BYTES, GL_PACK_ROW_LENGTH, GL_PACK_IMAGE_HEIGHT,
-                                     GL_PACK_SKIP_PIXELS, GL_PACK_SKIP_ROWS, GL_PACK_SKIP_IMAGES,
-                                     GL_PACK_ALIGNMENT}};
-static const pixel_state unpacking = {GL_PIXEL_UNPACK_BUFFER,
-                                      GL_PIXEL_UNPACK_BUFFER_BINDING,
-                                      {GL_UNPACK_SWAP_BYTES, GL_UNPACK_ROW_LENGTH, GL_UNPACK_IMAGE_HEIGHT,
-                                       GL_UNPACK_SKIP_PIXELS, GL_UNPACK_SKIP_ROWS, GL_UNPACK_SKIP_IMAGES,
-                                       GL_UNPACK_ALIGNMENT}};
+static const pixel_state packing = {.target = GL_PIXEL_PACK_BUFFER,
+                                    .binding = GL_PIXEL_PACK_BUFFER_BINDING,
+                                    .settings = {GL_PACK_SWAP_BYTES, GL_PACK_ROW_LENGTH, GL_PACK_IMAGE_HEIGHT,
+                                                 GL_PACK_SKIP_PIXELS, GL_PACK_SKIP_ROWS, GL_PACK_SKIP_IMAGES,
+                                                 GL_PACK_ALIGNMENT}};
+static const pixel_state unpacking = {
+    .target = GL_PIXEL_UNPACK_BUFFER,
+    .binding = GL_PIXEL_UNPACK_BUFFER_BINDING,
+    .settings = {GL_UNPACK_SWAP_BYTES, GL_UNPACK_ROW_LENGTH, GL_UNPACK_IMAGE_HEIGHT, GL_UNPACK_SKIP_PIXELS,
+                 GL_UNPACK_SKIP_ROWS, GL_UNPACK_SKIP_IMAGES, GL_UNPACK_ALIGNMENT}};
 
 /* The format and type under which a pixel transfer moves the bytes as they are. */
 static GLenum layout_of(const gbti_format *format) {
@@ -100,7 +100,8 @@ static void move_renderbuffer_texels(const gbti_gl_functions *gl, const gbti_gl_
     if (copy->to_staging)
         gl->CopyImageSubData(view->texture, GL_RENDERBUFFER, 0, x, y, 0, between, GL_TEXTURE_2D, 0, 0, 0, 0,
                              width, height, 1);
-    move_texels(gl, between, view, &(gbti_box){.width = copy->box.width, copy->box.height, 1}, copy);
+    move_texels(gl, between, view,
+                &(gbti_box){.width = copy->box.width, .height = copy->box.height, .depth = 1}, copy);
     if (!copy->to_staging)
         gl->CopyImageSubData(between, GL_TEXTURE_2D, 0, 0, 0, 0, view->texture, GL_RENDERBUFFER, 0, x, y, 0,
                              width, height, 1);
@@ -167,8 +168,8 @@ static void copy_level_by_buffer(const gbti_gl_functions *gl, gbti_gl_view *to, 
         gl->NamedBufferStorage(adopted->bounce, (GLsizeiptr)gbti_spec_level_offset(to->base.spec, 1), NULL,
                                0);
     }
-    copy_texels(gl, from, &(gbti_copy){true, .box = box}, adopted->bounce);
-    copy_texels(gl, to, &(gbti_copy){false, .box = box}, adopted->bounce);
+    copy_texels(gl, from, &(gbti_copy){.to_staging = true, .box = box}, adopted->bounce);
+    copy_texels(gl, to, &(gbti_copy){.to_staging = false, .box = box}, adopted->bounce);
 }
 
 void gbti_gl_copy_view(const gbti_gl_functions *gl, gbti_view *to, gbti_view *from) {
@@ -197,8 +198,8 @@ gbt_status gbti_gl_staging_create(gbti_context *base, void *pages, uint64_t size
     gbti_gl_clear_errors(context);
     context->gl.CreateBuffers(1, &made->buffer);
     context->gl.NamedBufferStorage(made->buffer, (GLsizeiptr)size, NULL, mapping | GL_CLIENT_STORAGE_BIT);
-    made->base =
-        (gbti_staging){context->gl.MapNamedBufferRange(made->buffer, 0, (GLsizeiptr)size, mapping), size};
+    made->base = (gbti_staging){
+        .data = context->gl.MapNamedBufferRange(made->buffer, 0, (GLsizeiptr)size, mapping), .size = size};
     gbt_status status = gbti_gl_check(context, "glNamedBufferStorage");
     if (status == GBT_OK)
         *staging = &made->base;

@@ -62,7 +62,8 @@ static bool have_glx(void) {
 
 gbt_status gbti_gl_find_current(gbti_gl_context *context) {
     if (have_egl() && egl.GetCurrentContext())
-        context->system = (gbti_gl_system){egl.GetCurrentContext, egl.GetProcAddress};
+        context->system =
+            (gbti_gl_system){.current_context = egl.GetCurrentContext, .find = egl.GetProcAddress};
     else if (have_glx() && glx.current_context())
         context->system = glx;
     else
@@ -75,8 +76,10 @@ gbt_status gbti_gl_find_current(gbti_gl_context *context) {
 gbti_gl_binding gbti_gl_binding_save(void) {
     if (!have_egl())
         return (gbti_gl_binding){0};
-    return (gbti_gl_binding){egl.GetCurrentDisplay(), egl.GetCurrentSurface(EGL_DRAW),
-                             egl.GetCurrentSurface(EGL_READ), egl.GetCurrentContext()};
+    return (gbti_gl_binding){.display = egl.GetCurrentDisplay(),
+                             .draw = egl.GetCurrentSurface(EGL_DRAW),
+                             .read = egl.GetCurrentSurface(EGL_READ),
+                             .context = egl.GetCurrentContext()};
 }
 
 void gbti_gl_binding_restore(const gbti_gl_binding *binding) {
@@ -123,7 +126,7 @@ static gbt_status make_context_on(EGLDeviceEXT device, gbti_gl_context *context)
                                       EGL_CONTEXT_OPENGL_CORE_PROFILE_BIT,
                                       EGL_NONE};
     context->base.caps.library_made = true;
-    context->system = (gbti_gl_system){egl.GetCurrentContext, egl.GetProcAddress};
+    context->system = (gbti_gl_system){.current_context = egl.GetCurrentContext, .find = egl.GetProcAddress};
     context->display = egl.GetPlatformDisplay(EGL_PLATFORM_DEVICE_EXT, device, NULL);
     if (!context->display)
         return egl_failure("eglGetPlatformDisplay");

@@ -49,13 +49,13 @@ gbt_status gbti_gl_find_current(gbti_gl_context *context) {
     if (!have_wgl() || !current_context())
         return GBTI_FAIL(GBT_ERROR_WRONG_THREAD, "no OpenGL context is current on this thread; make yours "
                                                  "current, or set GBT_OPENGL_MAKE_CONTEXT");
-    context->system = (gbti_gl_system){current_context, find};
+    context->system = (gbti_gl_system){.current_context = current_context, .find = find};
     context->handle = current_context();
     return GBT_OK;
 }
 
 gbti_gl_binding gbti_gl_binding_save(void) {
-    return have_wgl() ? (gbti_gl_binding){wgl.GetCurrentDC(), .context = current_context()}
+    return have_wgl() ? (gbti_gl_binding){.display = wgl.GetCurrentDC(), .context = current_context()}
                       : (gbti_gl_binding){0};
 }
 
@@ -96,7 +96,7 @@ static gbt_status make_context(gbti_gl_context *context) {
     if (!have_wgl())
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "opengl32.dll is missing");
     context->base.caps.library_made = true;
-    context->system = (gbti_gl_system){current_context, find};
+    context->system = (gbti_gl_system){.current_context = current_context, .find = find};
     HWND window = CreateWindowExW(0, L"STATIC", L"", WS_POPUP, 0, 0, 1, 1, NULL, NULL, NULL, NULL);
     context->display = window ? GetDC(window) : NULL;
     PIXELFORMATDESCRIPTOR format = {sizeof format, 1, PFD_DRAW_TO_WINDOW | PFD_SUPPORT_OPENGL, PFD_TYPE_RGBA,

@@ -58,7 +58,10 @@ static gbt_status read_memory(const gbti_vk_context *context, vk_foreign *foreig
     GBTI_TRY(gbti_desc_read(&memory, sizeof memory, given, "gbt_vulkan_memory"));
     GBTI_TRY(gbti_check_flags(memory.reserved, 0, "gbt_vulkan_memory.reserved"));
     GBTI_TRY(gbti_check_flags(memory.dedicated, 1, "gbt_vulkan_memory.dedicated"));
-    foreign->base.allocation = (gbti_allocation){memory.size, memory.offset, memory.type, memory.dedicated};
+    foreign->base.allocation = (gbti_allocation){.size = memory.size,
+                                                 .offset = memory.offset,
+                                                 .memory_type = memory.type,
+                                                 .dedicated = memory.dedicated};
     if (!given)
         SET_REASON(foreign, "its memory was not given; describe it with a gbt_vulkan_memory");
     read_chain(foreign, chain, foreign->image || memory.dedicated);
@@ -98,8 +101,8 @@ gbt_status gbt_vulkan_adopt_buffer(gbt_port *port, VkBuffer object, const VkBuff
     GBTI_REQUIRE(info);
     if (info->sType != VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO || !info->size)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "`info` is not the VkBufferCreateInfo that made the buffer");
-    vk_foreign foreign = {{(uintptr_t)object, VK_OBJECT_TYPE_BUFFER, info->size},
-                          object,
+    vk_foreign foreign = {.base = {(uintptr_t)object, VK_OBJECT_TYPE_BUFFER, info->size},
+                          .buffer = object,
                           .usage = info->usage,
                           .concurrent = info->sharingMode == VK_SHARING_MODE_CONCURRENT};
     GBTI_TRY(read_memory(gbti_vk_context_of(port->context), &foreign, memory, info->pNext));
@@ -144,7 +147,7 @@ gbt_status gbt_vulkan_adopt_image(gbt_port *port, VkImage object, const VkImageC
     if (layout != VK_IMAGE_LAYOUT_UNDEFINED && layout != VK_IMAGE_LAYOUT_PREINITIALIZED)
         GBTI_TRY(gbti_vk_check_layout(layout, format, info->usage));
     vk_foreign foreign = {
-        {(uintptr_t)object, VK_OBJECT_TYPE_IMAGE, .state = layout ? layout : GBTI_VK_UNDEFINED_STATE},
+        .base = {(uintptr_t)object, VK_OBJECT_TYPE_IMAGE, .state = layout ? layout : GBTI_VK_UNDEFINED_STATE},
         .image = object,
         .usage = info->usage,
         .concurrent = info->sharingMode == VK_SHARING_MODE_CONCURRENT};

@@ -237,13 +237,15 @@ static gbt_status read_object(gbti_view *view, const gbti_part *part, void *out)
 
 VkBuffer gbt_vulkan_buffer(gbt_port *port, gbt_resource buffer) {
     VkBuffer object = NULL;
-    gbti_view_read(port, buffer, &(gbti_asked){GBT_API_VULKAN, GBTI_ASK_BUFFER}, read_object, &object);
+    gbti_view_read(port, buffer, &(gbti_asked){.api = GBT_API_VULKAN, .kind = GBTI_ASK_BUFFER}, read_object,
+                   &object);
     return object;
 }
 
 static VkImage image_of(gbt_port *port, gbt_resource texture, const gbti_part *part) {
     VkImage image = NULL;
-    gbti_view_read(port, texture, &(gbti_asked){GBT_API_VULKAN, GBTI_ASK_TEXTURE, .part = part}, read_object,
+    gbti_view_read(port, texture,
+                   &(gbti_asked){.api = GBT_API_VULKAN, .kind = GBTI_ASK_TEXTURE, .part = part}, read_object,
                    &image);
     return image;
 }
@@ -253,12 +255,13 @@ VkImage gbt_vulkan_image(gbt_port *port, gbt_resource texture) {
 }
 
 VkImage gbt_vulkan_plane_image(gbt_port *port, gbt_resource texture, uint32_t plane) {
-    return image_of(port, texture, &(gbti_part){plane});
+    return image_of(port, texture, &(gbti_part){.plane = plane});
 }
 
 static VkImageView image_view_of(gbt_port *port, gbt_resource texture, const gbti_part *part) {
     VkImageView view = NULL;
-    gbti_view_read(port, texture, &(gbti_asked){GBT_API_VULKAN, GBTI_ASK_TEXTURE, .part = part},
+    gbti_view_read(port, texture,
+                   &(gbti_asked){.api = GBT_API_VULKAN, .kind = GBTI_ASK_TEXTURE, .part = part},
                    gbti_vk_image_view, &view);
     return view;
 }
@@ -269,7 +272,7 @@ VkImageView gbt_vulkan_image_view(gbt_port *port, gbt_resource texture) {
 
 VkImageView gbt_vulkan_part_view(gbt_port *port, gbt_resource texture, uint32_t plane, uint32_t level,
                                  uint32_t layer) {
-    return image_view_of(port, texture, &(gbti_part){plane, level, layer});
+    return image_view_of(port, texture, &(gbti_part){.plane = plane, .level = level, .layer = layer});
 }
 
 static gbt_status check_semaphores(const gbt_vulkan_semaphore *semaphores, uint32_t count,

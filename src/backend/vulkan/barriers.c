@@ -27,13 +27,13 @@ typedef struct recorder {
 
 gbti_vk_barrier_key gbti_vk_key_of(const gbti_claim *claim, bool acquiring) {
     uint32_t layout = acquiring ? claim->entry_state : claim->exit_state;
-    return (gbti_vk_barrier_key){claim->view->serial,
-                                 layout == GBTI_VK_UNDEFINED_STATE ? VK_IMAGE_LAYOUT_UNDEFINED
-                                 : layout                          ? (VkImageLayout)layout
-                                                                   : VK_IMAGE_LAYOUT_GENERAL,
-                                 acquiring && claim->first_use && claim->view->spec->kind == GBT_KIND_TEXTURE,
-                                 acquiring ? claim->copy_in
-                                           : gbti_view_is_copy(claim->view) && claim->access != GBT_READ};
+    return (gbti_vk_barrier_key){
+        .view = claim->view->serial,
+        .layout = layout == GBTI_VK_UNDEFINED_STATE ? VK_IMAGE_LAYOUT_UNDEFINED
+                  : layout                          ? (VkImageLayout)layout
+                                                    : VK_IMAGE_LAYOUT_GENERAL,
+        .first_use = acquiring && claim->first_use && claim->view->spec->kind == GBT_KIND_TEXTURE,
+        .copies = acquiring ? claim->copy_in : gbti_view_is_copy(claim->view) && claim->access != GBT_READ};
 }
 
 static void record_barriers(const recorder *to, barriers *set) {
@@ -140,7 +140,10 @@ static void pass_copy(recorder *to, const gbti_vk_view *view, gbti_vk_barrier_ke
 
 void gbti_vk_record_hand_off(const gbt_port *port, VkCommandBuffer commands, const gbti_batch *batch,
                              bool acquiring) {
-    recorder to = {&gbti_vk_context_of(port->context)->vk, port->native, commands, acquiring};
+    recorder to = {.vk = &gbti_vk_context_of(port->context)->vk,
+                   .port = port->native,
+                   .commands = commands,
+                   .acquiring = acquiring};
     bool for_host = false;
     for (uint32_t i = 0; i < batch->claim_count; i++)
         for_host |= batch->claims[i].view->spec->usage & GBT_USAGE_HOST_VISIBLE;

@@ -176,8 +176,9 @@ static void dispatch_bands(const gbt_port *port, VkCommandBuffer commands, const
     bool to_texture = all->steps & GBTI_STEP_TO_TEXTURE;
     for (uint32_t done = 0; done < all->height; done += rows, values.start += rows * values.row_stride) {
         values.params.height = all->height - done < rows ? all->height - done : rows;
-        gbti_copy copy = {!to_texture, .box = {conversion->part.level, all->x, all->y + done, all->layer,
-                                               all->width, values.params.height, 1}};
+        gbti_copy copy = {.to_staging = !to_texture,
+                          .box = {conversion->part.level, all->x, all->y + done, all->layer, all->width,
+                                  values.params.height, 1}};
         for (int step = 0; step < 2; step++) {
             gbti_vk_record_full_barrier(vk, commands);
             if ((step == 0) == to_texture)
@@ -214,15 +215,15 @@ gbt_status gbti_vk_convert(gbt_port *port, const gbti_conversion *conversion, co
     }
     write_set(context, job->set, window, own->band, image);
     const gbti_chroma *chroma = &conversion->chroma;
-    constants values = {conversion->params,
-                        (uint32_t)(conversion->start - window.offset),
-                        (uint32_t)conversion->pixel_stride,
-                        (uint32_t)conversion->row_stride,
-                        (uint32_t)conversion->channel_stride,
-                        (uint32_t)(chroma->start - window.offset),
-                        (uint32_t)chroma->row_stride,
-                        (uint32_t)chroma->channel_stride,
-                        {chroma->weights[0], chroma->weights[1]}};
+    constants values = {.params = conversion->params,
+                        .start = (uint32_t)(conversion->start - window.offset),
+                        .pixel_stride = (uint32_t)conversion->pixel_stride,
+                        .row_stride = (uint32_t)conversion->row_stride,
+                        .channel_stride = (uint32_t)conversion->channel_stride,
+                        .chroma_start = (uint32_t)(chroma->start - window.offset),
+                        .chroma_row_stride = (uint32_t)chroma->row_stride,
+                        .chroma_channel_stride = (uint32_t)chroma->channel_stride,
+                        .chroma_weights = {chroma->weights[0], chroma->weights[1]}};
     gbti_vk_record_job_barrier(port, job->commands, conversion->touches, 2, true);
     context->vk.CmdBindPipeline(job->commands, VK_PIPELINE_BIND_POINT_COMPUTE, *pipeline);
     context->vk.CmdBindDescriptorSets(job->commands, VK_PIPELINE_BIND_POINT_COMPUTE, own->layout, 0, 1,

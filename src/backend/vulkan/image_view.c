@@ -63,7 +63,7 @@ static gbt_status find_storage_view(gbti_vk_view *view, uint32_t level, bool int
         return GBTI_NO_MEMORY();
     VkImageView *cached = &view->storage_views[2 * level + integers];
     if (!*cached)
-        GBTI_TRY(create_view(view, &(gbti_part){0, level, GBT_ALL_LAYERS},
+        GBTI_TRY(create_view(view, &(gbti_part){.plane = 0, .level = level, .layer = GBT_ALL_LAYERS},
                              integers || gbti_shape_is_cube(spec->shape) ? GBT_SHAPE_2D_ARRAY : spec->shape,
                              integers ? by_size[gbti_lowest_bit(spec->format->texel_size)]
                                       : (VkFormat)spec->format->vulkan,

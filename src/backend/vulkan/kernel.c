@@ -76,7 +76,7 @@ static gbt_status operand(gbti_view *view, gbt_arg_kind kind, const gbti_part *p
     gbti_vk_context *context = gbti_vk_context_of(view->context);
     gbti_vk_view *own = (gbti_vk_view *)view;
     if (own->buffer) {
-        *out = (gbti_operand){address_of(own)};
+        *out = (gbti_operand){.value = address_of(own)};
         return GBT_OK;
     }
     VkImageViewHandleInfoNVX handle = {VK_STRUCTURE_TYPE_IMAGE_VIEW_HANDLE_INFO_NVX,
@@ -85,10 +85,11 @@ static gbt_status operand(gbti_view *view, gbt_arg_kind kind, const gbti_part *p
     GBTI_TRY(gbti_vk_storage_view(own, part->level, false, &handle.imageView));
     if (kind == GBT_ARG_POINTER)
         GBTI_VK_TRY(context, GetImageViewAddressNVX, context->device, handle.imageView, &memory);
-    *out =
-        (gbti_operand){kind == GBT_ARG_POINTER ? memory.deviceAddress
-                                               : context->vk.GetImageViewHandleNVX(context->device, &handle),
-                       view->spec->shape, part->layer == GBT_ALL_LAYERS ? 0 : part->layer};
+    *out = (gbti_operand){.value = kind == GBT_ARG_POINTER
+                                       ? memory.deviceAddress
+                                       : context->vk.GetImageViewHandleNVX(context->device, &handle),
+                          .shape = view->spec->shape,
+                          .layer = part->layer == GBT_ALL_LAYERS ? 0 : part->layer};
     return GBT_OK;
 }
 
@@ -146,6 +147,7 @@ static gbt_status read_address(gbti_view *view, const gbti_part *part, void *out
 
 uint64_t gbt_vulkan_address(gbt_port *port, gbt_resource buffer) {
     uint64_t address = 0;
-    gbti_view_read(port, buffer, &(gbti_asked){GBT_API_VULKAN, GBTI_ASK_BUFFER}, read_address, &address);
+    gbti_view_read(port, buffer, &(gbti_asked){.api = GBT_API_VULKAN, .kind = GBTI_ASK_BUFFER}, read_address,
+                   &address);
     return address;
 }

@@ -13,7 +13,7 @@ static uint64_t level_offset(const gbti_spec *spec, uint32_t level) {
 
 static gbti_spec buffer_for(const gbti_spec *spec) {
     uint64_t size = level_offset(spec, spec->levels);
-    return (gbti_spec){GBT_KIND_BUFFER, .size = size, .padded_size = size};
+    return (gbti_spec){.kind = GBT_KIND_BUFFER, .size = size, .padded_size = size};
 }
 
 gbt_status gbti_vk_packed_check(const gbti_vk_context *context, const gbti_spec *spec) {
@@ -51,7 +51,7 @@ gbt_status gbti_vk_packed_create(gbti_vk_context *context, const gbti_spec *spec
         gbti_vk_view_destroy(shared);
         return GBTI_NO_MEMORY();
     }
-    *packed = (gbti_vk_packed){(gbti_vk_view *)shared, buffer};
+    *packed = (gbti_vk_packed){.view = (gbti_vk_view *)shared, .spec = buffer};
     shared->spec = &packed->spec;
     view->packed = packed;
     view->memory = packed->view->memory;
@@ -63,6 +63,7 @@ void gbti_vk_record_packed_copy(const gbti_vk_functions *vk, VkCommandBuffer com
     const gbti_spec *spec = view->base.spec;
     for (uint32_t level = 0; level < spec->levels; level++)
         gbti_vk_record_texel_copy(vk, commands, view, view->packed->view->buffer,
-                                  &(gbti_copy){to_buffer, .staging_offset = level_offset(spec, level),
+                                  &(gbti_copy){.to_staging = to_buffer,
+                                               .staging_offset = level_offset(spec, level),
                                                .box = gbti_spec_level(spec, level)});
 }

@@ -182,7 +182,7 @@ gbt_status gbti_vk_staging_create(gbti_context *base, void *pages, uint64_t size
     vk_staging *made = calloc(1, sizeof *made);
     if (!made)
         return GBTI_NO_MEMORY();
-    made->base = (gbti_staging){pages, size};
+    made->base = (gbti_staging){.data = pages, .size = size};
     gbt_status status = fill_staging(gbti_vk_context_of(base), made);
     if (status == GBT_OK)
         *staging = &made->base;

@@ -78,5 +78,7 @@ static void *image_of(const gbti_view *view) {
     return ((const gbti_vk_view *)view)->image;
 }
 
-const gbti_vkd3d_interop gbti_vk_vkd3d_interop = {get_loader, choose_device, gbti_vk_open_for_guest,
-                                                  image_of};
+const gbti_vkd3d_interop gbti_vk_vkd3d_interop = {.get_loader = get_loader,
+                                                  .choose_device = choose_device,
+                                                  .open = gbti_vk_open_for_guest,
+                                                  .image_of = image_of};

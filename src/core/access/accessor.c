@@ -86,7 +86,9 @@ uint64_t gbt_texture_row_pitch(gbt_port *port, gbt_resource texture, uint32_t pl
         (void)GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "gbt_texture_row_pitch: port is NULL");
         return 0;
     }
-    gbti_asked asked = {port->context->backend->api, GBTI_ASK_TEXTURE, .part = &(gbti_part){plane},
+    gbti_asked asked = {.api = port->context->backend->api,
+                        .kind = GBTI_ASK_TEXTURE,
+                        .part = &(gbti_part){.plane = plane},
                         .at_any_time = true};
     gbti_view_read(port, texture, &asked, read_row_pitch, &pitch);
     return pitch;

@@ -178,7 +178,12 @@ static gbt_status choose(gbt_port *port, const gbti_resource *resource, const gb
 
 /* Adoption counts as a write. The port has the object already, and takes only its twin. */
 static gbt_status publish(gbt_port *port, gbti_resource *resource, gbti_view *view, uint32_t state) {
-    gbti_claim claim = {resource, view->replica, view, GBT_DISCARD, .exclusive = true, .first_use = true};
+    gbti_claim claim = {.resource = resource,
+                        .replica = view->replica,
+                        .view = view,
+                        .access = GBT_DISCARD,
+                        .exclusive = true,
+                        .first_use = true};
     if (view->twin)
         GBTI_TRY(gbti_handoff_take(port, &claim));
     claim.exit_state = state;

@@ -33,7 +33,7 @@ static gbt_status follow_locked(gbt_hub *hub, gbt_port *port, gbti_sync_point us
         return GBT_OK;
     if (port)
         return gbti_handoff_enter_locked(
-            port, &(gbti_batch){.after = &(gbti_wait){producer, .value = use.value}}, NULL);
+            port, &(gbti_batch){.after = &(gbti_wait){.producer = producer, .value = use.value}}, NULL);
     producer->pins++;
     gbti_mutex_unlock(&hub->lock);
     gbt_status status = gbti_wait_on_host(producer, use.value, producer->timeout_ns);
@@ -52,7 +52,8 @@ gbt_status gbti_outside_leave(gbt_hub *hub, gbt_port *port, gbt_resource handle)
     gbt_status status = gbti_resource_find_locked(hub, NULL, handle, &resource);
     const gbti_replica *replica = status == GBT_OK ? resource->replicas : NULL; /* it can have no copy */
     GBTI_EACH_SLOT (slot, replica ? replica->writer | replica->readers : 0)
-        uses[count++] = (gbti_sync_point){hub->ports[slot]->serial, replica->last_use[slot]};
+        uses[count++] =
+            (gbti_sync_point){.serial = hub->ports[slot]->serial, .value = replica->last_use[slot]};
     for (uint32_t i = 0; status == GBT_OK && i < count; i++)
         status = follow_locked(hub, port, uses[i]);
     gbti_mutex_unlock(&hub->lock);

@@ -79,13 +79,13 @@ static gbt_status resolve_box(const gbti_spec *plane, const gbt_region *region, 
     if (!fits(region->z, region->depth, all.depth))
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "%u slices or layers from %u do not fit in its %u",
                          region->depth, region->z, all.depth);
-    *box = (gbti_box){region->level,
-                      region->x,
-                      region->y,
-                      region->z,
-                      region->width ? region->width : all.width - region->x,
-                      region->height ? region->height : all.height - region->y,
-                      region->depth ? region->depth : all.depth - region->z};
+    *box = (gbti_box){.level = region->level,
+                      .x = region->x,
+                      .y = region->y,
+                      .z = region->z,
+                      .width = region->width ? region->width : all.width - region->x,
+                      .height = region->height ? region->height : all.height - region->y,
+                      .depth = region->depth ? region->depth : all.depth - region->z};
     return GBT_OK;
 }
 

@@ -17,7 +17,8 @@ const gbt_error *gbt_last_error(void) {
 }
 
 void gbti_error_set(gbt_status status, gbt_api api, int64_t driver_code, const char *format, ...) {
-    last_error = (gbt_error){status, api, driver_code, 0, last_message};
+    last_error = (gbt_error){
+        .status = status, .api = api, .driver_code = driver_code, .resource = 0, .message = last_message};
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(last_message, sizeof last_message, format, arguments);

@@ -126,7 +126,12 @@ gbt_status gbt_format_get_info(gbt_format format, gbt_format_info *info) {
     GBTI_REQUIRE(info);
     const gbti_format *entry;
     GBTI_TRY(gbti_format_get(format, &entry));
-    gbt_format_info value = {0, entry->texel_size, entry->channels, entry->number, 1, {format}};
+    gbt_format_info value = {.struct_size = 0,
+                             .texel_size = entry->texel_size,
+                             .channels = entry->channels,
+                             .number = entry->number,
+                             .plane_count = 1,
+                             .planes = {format}};
     for (uint32_t i = 0; i < GBTI_MAX_PLANES && entry->planes[i]; i++) {
         value.planes[i] = entry->planes[i];
         value.plane_count = i + 1;

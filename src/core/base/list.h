@@ -15,7 +15,7 @@ typedef struct gbti_list {
 } gbti_list;
 
 static inline void gbti_list_append(gbti_list *list, gbti_node *node) {
-    *node = (gbti_node){list->last, NULL};
+    *node = (gbti_node){.previous = list->last, .next = NULL};
     *(list->last ? &list->last->next : &list->first) = node;
     list->last = node;
 }

@@ -13,6 +13,6 @@ void *gbti_scratch_reserve(gbti_scratch *scratch, size_t size) {
         return NULL;
     }
     free(scratch->data);
-    *scratch = (gbti_scratch){data, grown};
+    *scratch = (gbti_scratch){.data = data, .size = grown};
     return data;
 }

@@ -66,7 +66,7 @@ static void give_up_mutexes(gbt_port *port) {
         if (gbti_resource_find_locked(port->hub, port, held, &resource) == GBT_OK)
             claim.view = gbti_view_find(resource, port->context);
         gbti_mutex_unlock(&port->hub->lock);
-        gbti_keyed_give(port, &(gbti_batch){&claim, claim.view != NULL});
+        gbti_keyed_give(port, &(gbti_batch){.claims = &claim, .claim_count = claim.view != NULL});
     }
 }
 

@@ -47,7 +47,7 @@ gbt_status gbti_job_add(gbti_job *job, gbt_resource resource, gbt_access access,
     if (job->count == GBT_MAX_LAUNCH_RESOURCES)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "a launch has at most %d resources",
                          GBT_MAX_LAUNCH_RESOURCES);
-    job->uses[job->count++] = (gbt_use){resource, access, state};
+    job->uses[job->count++] = (gbt_use){.resource = resource, .access = access, .entry_state = state};
     return GBT_OK;
 }
 
@@ -87,10 +87,14 @@ static gbt_status find_claims_locked(gbt_port *port, gbti_job *job, gbti_claim *
                 port);
         bool held = resource->holders & GBTI_PORT_BIT(port);
         uint32_t state = job->uses[i].entry_state;
-        job->touches[i] = (gbti_touch){view, state};
-        claims[i] =
-            (gbti_claim){resource, view->replica,      view, held ? resource->access : GBT_NO_ACCESS, state,
-                         state,    resource->exclusive};
+        job->touches[i] = (gbti_touch){.view = view, .state = state};
+        claims[i] = (gbti_claim){.resource = resource,
+                                 .replica = view->replica,
+                                 .view = view,
+                                 .access = held ? resource->access : GBT_NO_ACCESS,
+                                 .entry_state = state,
+                                 .exit_state = state,
+                                 .exclusive = resource->exclusive};
     }
     return GBT_OK;
 }
@@ -178,7 +182,7 @@ static gbt_status find_loan_locked(gbt_port *port, gbt_port *kernel_stream, gbti
         GBTI_TRY(gbti_blame(share_with_locked(kernel_stream, &own[i], &view), own[i].resource, port));
         lent[i] = gbti_internal_claim_locked(view, job->uses[i].access);
         lent[i].resource = own[i].resource;
-        job->touches[i] = (gbti_touch){view};
+        job->touches[i] = (gbti_touch){.view = view};
     }
     return GBT_OK;
 }
@@ -232,21 +236,25 @@ static void lend_locked(gbt_port *port, gbt_port *kernel_stream, gbti_job *job, 
     gbt_hub *hub = port->hub;
     gbti_claim own[GBT_MAX_LAUNCH_RESOURCES], lent[GBT_MAX_LAUNCH_RESOURCES];
     if (!note(so_far, find_loan_locked(port, kernel_stream, job, own, lent)) ||
-        !note(so_far,
-              gbti_handoff_leave_locked(port, &(gbti_batch){own, job->count, .bridged_to = kernel_stream})))
+        !note(so_far, gbti_handoff_leave_locked(port, &(gbti_batch){.claims = own,
+                                                                    .claim_count = job->count,
+                                                                    .bridged_to = kernel_stream})))
         return;
     bool follow = gbti_order_is_on_gpu(port, kernel_stream);
-    gbti_wait given = {port, .value = port->signalled};
+    gbti_wait given = {.producer = port, .value = port->signalled};
     if (note(so_far,
              gbti_handoff_enter_locked(
-                 kernel_stream, &(gbti_batch){lent, job->count, .after = follow ? &given : NULL}, NULL))) {
+                 kernel_stream,
+                 &(gbti_batch){.claims = lent, .claim_count = job->count, .after = follow ? &given : NULL},
+                 NULL))) {
         gbti_mutex_unlock(&hub->lock);
         bool launched = note(so_far, job->enqueue(job, kernel_stream, NULL));
         gbti_mutex_lock(&hub->lock);
         hub->counters.stream_launches += launched;
         /* Without that signal, nothing can follow the kernel. */
-        if (!note(so_far, gbti_handoff_leave_locked(kernel_stream,
-                                                    &(gbti_batch){lent, job->count, .bridged_to = port})))
+        if (!note(so_far, gbti_handoff_leave_locked(
+                              kernel_stream,
+                              &(gbti_batch){.claims = lent, .claim_count = job->count, .bridged_to = port})))
             port->lost |= launched;
     }
     for (uint32_t i = 0; i < job->count; i++) {
@@ -255,10 +263,13 @@ static void lend_locked(gbt_port *port, gbt_port *kernel_stream, gbti_job *job, 
             own[i].resource->spec.size *
             ((uint64_t)own[i].copy_in + (own[i].view->twin && own[i].access != GBT_READ));
     }
-    gbti_wait returned = {kernel_stream, .value = kernel_stream->signalled};
+    gbti_wait returned = {.producer = kernel_stream, .value = kernel_stream->signalled};
     /* Its release would else hide the kernel stream's work from later users. */
-    if (!note(so_far, gbti_handoff_enter_locked(
-                          port, &(gbti_batch){own, job->count, .after = follow ? &returned : NULL}, NULL)))
+    if (!note(so_far,
+              gbti_handoff_enter_locked(
+                  port,
+                  &(gbti_batch){.claims = own, .claim_count = job->count, .after = follow ? &returned : NULL},
+                  NULL)))
         port->lost = true;
 }
 

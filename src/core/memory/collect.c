@@ -147,7 +147,12 @@ static void collect(gbt_hub *hub, gbti_collector collector, const gbti_context *
     gbti_mutex_lock(&hub->lock);
     gbti_waiting_poll_locked(hub, GBTI_WAITING_RETIRED, collector != GBTI_COLLECT_IN_REAPER);
     uint64_t backlog = collector == GBTI_COLLECT_IN_REAPER ? 0 : hub->garbage_counts[GBTI_NEEDS_CALLER];
-    collection self = {hub, collector, forced, gbti_now_ns(), 0, LEAST_STEPS + backlog / BACKLOG_SHARE};
+    collection self = {.hub = hub,
+                       .collector = collector,
+                       .forced = forced,
+                       .start = gbti_now_ns(),
+                       .steps = 0,
+                       .least_steps = LEAST_STEPS + backlog / BACKLOG_SHARE};
     for (uint64_t steps = UINT64_MAX; steps != self.steps;) {
         steps = self.steps;
         for (gbti_context *context = hub->contexts; context; context = context->next)

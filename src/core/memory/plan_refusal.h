@@ -50,7 +50,7 @@ typedef struct gbti_refusal_words {
 void gbti_refusal_write(gbti_refusal *refusal, gbti_refusal_id id, const gbti_refusal_words *words);
 /* Is worth false. The further arguments are the strings for the refusal's text, or NULL if it has none. */
 #define GBTI_REFUSE(refusal, name, ...) \
-    (gbti_refusal_write(refusal, GBTI_REFUSAL_##name, &(gbti_refusal_words){{__VA_ARGS__}}), false)
+    (gbti_refusal_write(refusal, GBTI_REFUSAL_##name, &(gbti_refusal_words){.words = {__VA_ARGS__}}), false)
 
 /* Makes the refusal this thread's error. If `resource` is given and a copy would serve it, the error says so.
  */

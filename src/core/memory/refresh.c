@@ -79,8 +79,8 @@ void gbti_refresh_route_locked(const gbt_port *from, const gbti_reach *source, c
                                const gbti_reach *target, gbt_route *route) {
     GBTI_ASSERT_HELD(&from->hub->lock);
     bool peers = are_peers(from->context, source->route, to->context, target->route);
-    side a = {source->replica, peers ? from->context : source->replica->allocator};
-    side b = {target->replica, peers ? to->context : target->replica->allocator};
+    side a = {.replica = source->replica, .context = peers ? from->context : source->replica->allocator};
+    side b = {.replica = target->replica, .context = peers ? to->context : target->replica->allocator};
     means chosen = choose_means(&a, &b);
     route->memory = chosen == DIRECT ? GBT_MEMORY_DEVICE_COPY : GBT_MEMORY_HOST_COPY;
     route->sync = GBT_SYNC_HOST;
@@ -109,8 +109,8 @@ static means plan_locked(const gbt_port *port, const gbti_resource *resource, gb
                          side *from, side *to) {
     gbti_replica *source =
         replica->version == resource->version ? NULL : gbti_replica_current_locked(resource);
-    *from = (side){source, source ? source->allocator : NULL};
-    *to = (side){replica, replica->allocator};
+    *from = (side){.replica = source, .context = source ? source->allocator : NULL};
+    *to = (side){.replica = replica, .context = replica->allocator};
     if (!source)
         return BLOCKING;
     const gbti_view *own = gbti_view_find(resource, port->context);
@@ -127,8 +127,8 @@ static means plan_locked(const gbt_port *port, const gbti_resource *resource, gb
 static gbt_status take(gbt_port *copy_queue, gbti_claim *claims, uint32_t count, const gbti_wait *after) {
     GBTI_TRY(gbti_port_check(copy_queue));
     gbti_mutex_lock(&copy_queue->hub->lock);
-    gbt_status status =
-        gbti_handoff_enter_locked(copy_queue, &(gbti_batch){claims, count, .after = after}, NULL);
+    gbt_status status = gbti_handoff_enter_locked(
+        copy_queue, &(gbti_batch){.claims = claims, .claim_count = count, .after = after}, NULL);
     for (uint32_t i = 0; i < count; i++)
         claims[i].view->used |= status == GBT_OK;
     gbti_mutex_unlock(&copy_queue->hub->lock);
@@ -149,7 +149,7 @@ static gbt_status give(gbt_port *copy_queue, gbti_claim *claims, uint32_t count,
 }
 
 static gbti_wait progress_of(gbt_port *copy_queue) {
-    return (gbti_wait){copy_queue, .value = copy_queue->signalled};
+    return (gbti_wait){.producer = copy_queue, .value = copy_queue->signalled};
 }
 
 static gbt_status copy_planes(gbt_port *copy_queue, gbti_view *to, gbti_view *from) {
@@ -180,7 +180,7 @@ static gbt_status copy_directly(gbt_port *source, gbt_port *target, gbti_claim *
 }
 
 static gbt_status move_levels(gbt_port *copy_queue, gbti_view *view, gbti_staging *staging, bool to_staging) {
-    gbti_copy copy = {to_staging, staging};
+    gbti_copy copy = {.to_staging = to_staging, .staging = staging};
     for (; view; view = view->next_plane) {
         const gbti_spec *spec = view->spec;
         for (uint32_t level = 0; level < (spec->format ? spec->levels : 1); level++) {

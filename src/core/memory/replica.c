@@ -52,7 +52,8 @@ static gbt_status allocate_planes(gbti_replica *replica) {
 
 static gbt_status clear_on(gbt_port *utility_queue, gbti_claim *claim) {
     GBTI_TRY(gbti_port_check(utility_queue));
-    GBTI_TRY(gbti_port_submitted(utility_queue, gbti_keyed_take(utility_queue, &(gbti_batch){claim, 1})));
+    GBTI_TRY(gbti_port_submitted(
+        utility_queue, gbti_keyed_take(utility_queue, &(gbti_batch){.claims = claim, .claim_count = 1})));
     gbt_status status = gbti_port_submitted(
         utility_queue, utility_queue->context->backend->transfer->clear(utility_queue, claim->view));
     return status == GBT_OK ? gbti_handoff_give(utility_queue, claim)
@@ -64,8 +65,11 @@ static gbt_status clear(gbti_resource *resource, gbti_replica *replica) {
     if (!utility_queue) /* the host's memory comes zeroed */
         return GBT_OK;
     gbti_mutex_lock(&utility_queue->queue_lock);
-    gbt_status status = clear_on(
-        utility_queue, &(gbti_claim){resource, replica, replica->origin, GBT_DISCARD, .exclusive = true});
+    gbt_status status = clear_on(utility_queue, &(gbti_claim){.resource = resource,
+                                                              .replica = replica,
+                                                              .view = replica->origin,
+                                                              .access = GBT_DISCARD,
+                                                              .exclusive = true});
     gbti_mutex_unlock(&utility_queue->queue_lock);
     return status;
 }

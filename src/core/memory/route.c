@@ -29,7 +29,7 @@ static gbt_status find_end_locked(const gbt_port *port, const gbti_resource *res
     GBTI_TRY(gbti_blame(gbti_plan_reach_locked(port, resource, &end->reach), resource, port));
     if (!end->reach.needs_replica)
         return GBT_OK;
-    end->reach = (gbti_reach){&end->draft, GBT_MEMORY_SHARED};
+    end->reach = (gbti_reach){.replica = &end->draft, .route = GBT_MEMORY_SHARED};
     return gbti_blame(gbti_plan_replica_locked(port->hub, resource, GBTI_PORT_BIT(port), &end->draft),
                       resource, port);
 }

@@ -42,10 +42,15 @@ static void describe(const gbti_resource *resource, gbt_shared_resource *out) {
     memcpy(out->driver_uuid, replica->allocator->device.driver_uuid, sizeof out->driver_uuid);
     for (uint32_t plane = 0; plane < replica->plane_count; plane++) {
         const gbti_allocation *each = &replica->allocations[plane];
-        out->memory[plane] = (gbt_shared_memory){
-            each->size,         each->offset,      gbti_spec_is_linear(laid_out) ? each->row_pitch : 0,
-            each->row_offset,   each->memory_type, each->dedicated,
-            each->object_usage, each->object_flags};
+        out->memory[plane] =
+            (gbt_shared_memory){.size = each->size,
+                                .offset = each->offset,
+                                .row_pitch = gbti_spec_is_linear(laid_out) ? each->row_pitch : 0,
+                                .row_offset = each->row_offset,
+                                .type = each->memory_type,
+                                .dedicated = each->dedicated,
+                                .vulkan_usage = each->object_usage,
+                                .vulkan_flags = each->object_flags};
         memcpy(out->memory[plane].vulkan_formats, each->object_formats, sizeof each->object_formats);
     }
 }

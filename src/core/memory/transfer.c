@@ -115,8 +115,12 @@ static gbt_status run_piece(gbt_port *utility_queue, gbti_view *view, const gbti
     GBTI_TRY(reserve_staging(utility_queue, packed_size(spec, piece)));
     if (!piece->to_host)
         move_rows(spec, piece, utility_queue->staging->data, row, slice);
-    gbti_copy copy = {piece->to_host, utility_queue->staging,   0,
-                      piece->offset,  packed_size(spec, piece), piece->box};
+    gbti_copy copy = {.to_staging = piece->to_host,
+                      .staging = utility_queue->staging,
+                      .staging_offset = 0,
+                      .offset = piece->offset,
+                      .size = packed_size(spec, piece),
+                      .box = piece->box};
     GBTI_TRY(pass_through(utility_queue, view->replica, view, &copy));
     if (piece->to_host)
         move_rows(spec, piece, utility_queue->staging->data, row, slice);
@@ -185,7 +189,7 @@ gbt_status gbti_transfer_whole(gbt_port *port, gbti_replica *replica, bool to_ho
     for (uint32_t plane = 0; plane < replica->plane_count; plane++) {
         const gbti_spec *spec = &replica->specs[plane];
         for (uint32_t level = 0; level < (spec->format ? spec->levels : 1); level++) {
-            gbti_transfer transfer = {to_host, data, .size = spec->size, .plane = plane};
+            gbti_transfer transfer = {.to_host = to_host, .data = data, .size = spec->size, .plane = plane};
             if (spec->format)
                 transfer.box = gbti_spec_level(spec, level);
             transfer.row_pitch = row_size(spec, &transfer);

@@ -43,7 +43,7 @@ gbt_status gbti_adoption_add_callback_locked(gbti_adoption *adoption, const gbt_
     *out = malloc(sizeof **out);
     if (!*out)
         return GBTI_NO_MEMORY();
-    **out = (gbti_callback){last, desc->done, desc->user};
+    **out = (gbti_callback){.next = last, .done = desc->done, .user = desc->user};
     adoption->callbacks = *out;
     return GBT_OK;
 }

@@ -40,7 +40,8 @@ gbt_status gbti_external_memory_enter_locked(gbti_external_memory *external, gbt
         import = malloc(sizeof *import);
         if (!import)
             return GBTI_NO_MEMORY();
-        *import = (gbti_external_import){external->imports, external, context, .size = size};
+        *import = (gbti_external_import){
+            .next = external->imports, .external = external, .context = context, .size = size};
         external->imports = import;
     }
     import->views++;
@@ -91,7 +92,7 @@ static gbt_status export_sample(gbti_context *private_device, bool of_semaphore,
     }
     gbti_view *view;
     GBTI_TRY(backend->memory->allocate(private_device,
-                                       &(gbti_spec){GBT_KIND_BUFFER, .size = 4, .padded_size = 4},
+                                       &(gbti_spec){.kind = GBT_KIND_BUFFER, .size = 4, .padded_size = 4},
                                        &(gbti_allocation){0}, &view));
     status = backend->memory->export_memory(view, sample);
     backend->memory->view_destroy(view);
@@ -105,7 +106,7 @@ gbt_status gbti_handle_accept(gbti_context *private_device, gbt_os_handle handle
     GBTI_ASSERT_HELD(&private_device->hub->structure_lock);
     uint64_t *kind = &private_device->handle_kinds[of_semaphore];
     if (!*kind) {
-        gbti_handle sample = {GBTI_HANDLE_OPAQUE};
+        gbti_handle sample = {.kind = GBTI_HANDLE_OPAQUE};
         GBTI_TRY(export_sample(private_device, of_semaphore, &sample));
         *kind = gbti_os_handle_kind(sample.os);
         gbti_os_handle_close(sample.os);

@@ -36,7 +36,7 @@ static gbt_status try_memory(gbti_context *context, uint32_t kind) {
                                                   &original) != GBT_OK)
         return GBT_OK;
     gbti_view_describe(original, private_device, &sample, 0, GBT_MEMORY_SHARED);
-    gbti_handle handle = {GBTI_HANDLE_OPAQUE};
+    gbti_handle handle = {.kind = GBTI_HANDLE_OPAQUE};
     gbt_status status = GBT_OK;
     if (private_device->backend->memory->export_memory(original, &handle) == GBT_OK &&
         (status = backend->memory->import_memory(context, sample.specs, sample.allocations, &handle,

@@ -131,8 +131,10 @@ bool gbti_binary_covers_locked(const gbt_port *producer, const gbt_port *consume
 static gbt_status begin_wait(gbti_binary *binary, gbti_batch *batch) {
     GBTI_TRY(import_end(binary, &binary->consumer));
     binary->state = IN_SUBMISSION;
-    batch->waits[batch->wait_count++] =
-        (gbti_wait){binary->producer.port, binary->consumer.semaphore, binary->producer.value, binary};
+    batch->waits[batch->wait_count++] = (gbti_wait){.producer = binary->producer.port,
+                                                    .semaphore = binary->consumer.semaphore,
+                                                    .value = binary->producer.value,
+                                                    .binary = binary};
     return GBT_OK;
 }
 
@@ -177,7 +179,9 @@ static gbt_status add_binary(gbt_port *producer, gbt_port *consumer, gbti_binary
     gbti_binary *binary = malloc(sizeof *binary);
     if (!binary)
         return GBTI_NO_MEMORY();
-    *binary = (gbti_binary){producer->hub->binaries, private_device, .producer.port = producer,
+    *binary = (gbti_binary){.next = producer->hub->binaries,
+                            .private_device = private_device,
+                            .producer.port = producer,
                             .consumer.port = consumer};
     gbt_status status =
         private_device->backend->private_device->semaphore_create(private_device, true, &binary->original);
@@ -195,7 +199,7 @@ static gbt_status begin_signal(gbt_port *producer, gbt_port *consumer, gbti_sign
     if (!binary)
         GBTI_TRY(add_binary(producer, consumer, &binary));
     GBTI_TRY(import_end(binary, &binary->producer));
-    *signal = (gbti_signal){binary->producer.semaphore, binary};
+    *signal = (gbti_signal){.semaphore = binary->producer.semaphore, .binary = binary};
     binary->state = IN_SUBMISSION;
     return GBT_OK;
 }

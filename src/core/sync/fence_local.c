@@ -39,7 +39,7 @@ void gbti_local_fence_update_locked(gbt_fence *fence) {
 }
 
 static gbt_status run_after_locked(gbt_port *port, gbt_fence *fence, gbti_fence_point point) {
-    gbti_wait after = {signaller_of(fence, &point), .value = point.after};
+    gbti_wait after = {.producer = signaller_of(fence, &point), .value = point.after};
     if (after.producer && after.producer != port)
         GBTI_TRY(gbti_handoff_enter_locked(port, &(gbti_batch){.after = &after}, NULL));
     if (!after.producer || port->context->caps.is_host)
@@ -61,8 +61,8 @@ gbt_status gbti_local_fence_signal_locked(gbt_port *port, gbt_fence *fence, uint
     if (batch.value <= port->completed)
         reach_locked(fence, value);
     else
-        fence->points[fence->point_count++] =
-            (gbti_fence_point){value, batch.value, port->serial, port->slot};
+        fence->points[fence->point_count++] = (gbti_fence_point){
+            .value = value, .after = batch.value, .port_serial = port->serial, .slot = port->slot};
     return GBT_OK;
 }
 

@@ -127,7 +127,8 @@ static gbt_status signal_by_utility_queue_locked(gbt_port *port, gbt_fence *fenc
     gbt_status status = gbti_port_check(utility_queue);
     gbti_mutex_lock(&hub->lock);
     if (status == GBT_OK)
-        status = enqueue_locked(utility_queue, fence, &(gbti_wait){port, .value = own.value}, before, value);
+        status = enqueue_locked(utility_queue, fence, &(gbti_wait){.producer = port, .value = own.value},
+                                before, value);
     gbti_mutex_unlock(&utility_queue->queue_lock);
     return status;
 }
@@ -179,7 +180,7 @@ gbt_status gbti_semaphore_fence_wait_locked(gbt_port *port, gbt_fence *fence, ui
         return wait_on_host_locked(port, fence, value);
     if (early) {
         GBTI_TRY(gbti_fence_reserve_point_locked(fence));
-        fence->points[fence->point_count++] = (gbti_fence_point){value, fence->submitted};
+        fence->points[fence->point_count++] = (gbti_fence_point){.value = value, .after = fence->submitted};
         gbti_semaphore_fence_settle_locked(fence);
         if (fence->point_count == 1 && !fence->is_promised)
             await_collector_locked(port->hub);

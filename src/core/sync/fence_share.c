@@ -22,7 +22,7 @@ gbt_status gbti_fence_export_unwatched(gbt_fence *fence, gbt_shared_fence *descr
     gbti_os_handle exported;
     GBTI_TRY(gbti_handle_duplicate(fence->handle, &exported));
     *handle = exported;
-    *description = (gbt_shared_fence){GBT_SHARED_FENCE_VERSION};
+    *description = (gbt_shared_fence){.version = GBT_SHARED_FENCE_VERSION};
     memcpy(description->device_uuid, fence->private_device->device.uuid, sizeof description->device_uuid);
     memcpy(description->driver_uuid, fence->private_device->device.driver_uuid,
            sizeof description->driver_uuid);

@@ -22,7 +22,7 @@ static gbt_status pass_on_locked(gbt_port *producer, uint64_t value, const gbt_p
                                  uint64_t *bridge_value) {
     gbt_hub *hub = producer->hub;
     gbt_port *bridge = producer->context->private_device->utility_queue;
-    gbti_wait passed = {producer, .value = value};
+    gbti_wait passed = {.producer = producer, .value = value};
     gbti_batch batch = {.after = producer == bridge ? NULL : &passed, .bridged_to = consumer};
     GBTI_ASSERT(!gbti_mutex_is_held(&bridge->queue_lock, 0)); /* The recursion is one level deep. */
     gbti_mutex_unlock(&hub->lock);

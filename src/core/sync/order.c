@@ -105,7 +105,8 @@ static gbt_status add_wait_locked(gbt_port *port, gbti_batch *batch, gbti_depend
     dependencies->on_gpu |= GBTI_SLOT_BIT(slot);
     if (means == LINK_BINARY)
         return add_binary_waits_locked(port, batch, dependencies, slot);
-    batch->waits[batch->wait_count++] = (gbti_wait){producer, peer->semaphore, value};
+    batch->waits[batch->wait_count++] =
+        (gbti_wait){.producer = producer, .semaphore = peer->semaphore, .value = value};
     return GBT_OK;
 }
 

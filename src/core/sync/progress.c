@@ -51,7 +51,8 @@ gbti_sync_point gbti_last_write(gbt_hub *hub, gbt_resource handle) {
                                       ? gbti_replica_current_locked(resource)
                                       : NULL;
     if (replica && replica->writer)
-        point = (gbti_sync_point){hub->ports[gbti_lowest_bit(replica->writer)]->serial, replica->write_value};
+        point = (gbti_sync_point){.serial = hub->ports[gbti_lowest_bit(replica->writer)]->serial,
+                                  .value = replica->write_value};
     gbti_mutex_unlock(&hub->lock);
     return point;
 }
@@ -75,6 +76,7 @@ bool gbti_uses_are_done(gbt_hub *hub, gbt_resource handle, gbti_sync_point excep
     /* Every port is asked, since some can answer only on their own thread, and the answer is remembered. */
     GBTI_EACH_SLOT (slot, uses.pending)
         if (serials[slot] != except.serial || uses.values[slot] != except.value)
-            done &= gbti_sync_point_is_reached(hub, (gbti_sync_point){serials[slot], uses.values[slot]});
+            done &= gbti_sync_point_is_reached(
+                hub, (gbti_sync_point){.serial = serials[slot], .value = uses.values[slot]});
     return done;
 }

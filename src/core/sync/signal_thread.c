@@ -93,9 +93,10 @@ bool gbti_signal_thread_post_locked(gbt_port *producer, uint64_t value, gbt_port
     gbti_mutex_lock(&signal_thread->lock);
     bool has_room = signal_thread->posted - signal_thread->finished < MOST_PENDING_SIGNALS;
     if (has_room) {
-        *wait = (gbti_wait){producer, consumer->signal_semaphore, ++consumer->signal_value};
-        signal_thread->pending_signals[signal_thread->posted++ % MOST_PENDING_SIGNALS] =
-            (pending_signal){producer, value, consumer, wait->value};
+        *wait = (gbti_wait){
+            .producer = producer, .semaphore = consumer->signal_semaphore, .value = ++consumer->signal_value};
+        signal_thread->pending_signals[signal_thread->posted++ % MOST_PENDING_SIGNALS] = (pending_signal){
+            .producer = producer, .value = value, .consumer = consumer, .signal_value = wait->value};
         gbti_condition_wake_all(&signal_thread->changed);
     }
     gbti_mutex_unlock(&signal_thread->lock);

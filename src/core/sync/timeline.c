@@ -71,7 +71,7 @@ gbt_status gbti_timeline_import_fence_locked(gbt_port *port, const gbt_fence *fe
         free(made);
         return status;
     }
-    *made = (gbti_import){port->imports, fence, semaphore};
+    *made = (gbti_import){.next = port->imports, .fence = fence, .semaphore = semaphore};
     *import = port->imports = made;
     return GBT_OK;
 }
@@ -104,7 +104,10 @@ gbt_status gbti_timeline_peer_locked(gbt_port *port, const gbt_port *producer, b
             gbti_import *old = malloc(sizeof *old);
             if (!old)
                 return GBTI_NO_MEMORY();
-            *old = (gbti_import){port->imports, NULL, known->semaphore, port->signalled + 1};
+            *old = (gbti_import){.next = port->imports,
+                                 .fence = NULL,
+                                 .semaphore = known->semaphore,
+                                 .unused_from = port->signalled + 1};
             port->imports = old;
         }
         *known = (gbti_peer){.serial = producer->serial};

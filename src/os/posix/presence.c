@@ -30,8 +30,10 @@ static void hold(gbti_presence *presence, int file) {
         return;
     }
     gbti_os_handle_set_private(file);
-    *presence = (gbti_presence){
-        GBTI_PRESENCE_WATCHED, file, {(uint32_t)getpid(), (uint32_t)file, own_namespace(), inode_of(file)}};
+    *presence =
+        (gbti_presence){.kind = GBTI_PRESENCE_WATCHED,
+                        .file = file,
+                        .address = {(uint32_t)getpid(), (uint32_t)file, own_namespace(), inode_of(file)}};
 }
 
 static bool is_shortage(int error) {

@@ -74,7 +74,7 @@ bool gbti_thread_start(gbti_thread *thread, void *(*function)(void *), void *arg
     thread_start *start = malloc(sizeof *start);
     if (!start)
         return false;
-    *start = (thread_start){function, argument};
+    *start = (thread_start){.function = function, .argument = argument};
     *thread = CreateThread(NULL, 0, run_thread, start, 0, NULL);
     if (!*thread)
         free(start);

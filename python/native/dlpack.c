@@ -111,7 +111,7 @@ static PyObject *numbers_of(const int64_t *numbers, int32_t count) {
     return to_python(LIST_OF(I64), &numbers, &count);
 }
 
-/* (keeper, pointer, (device type, number), (code, bits, lanes), shape, strides or None, read-only, copied) */
+/* (owner, pointer, (device type, number), (code, bits, lanes), shape, strides or None, read-only, copied) */
 PyObject *dlpack_import(PyObject *module, PyObject *capsule) {
     (void)module;
     bool is_versioned = PyCapsule_IsValid(capsule, new_name);
@@ -127,12 +127,12 @@ PyObject *dlpack_import(PyObject *module, PyObject *capsule) {
     if (given->dimensions < 0 || given->dimensions > MOST_DIMENSIONS || (given->dimensions && !given->shape))
         return PyErr_Format(PyExc_BufferError, "the array has no valid shape");
 
-    PyObject *keeper = PyCapsule_New(managed, name, destroy_capsule);
-    if (!keeper)
+    PyObject *owner = PyCapsule_New(managed, name, destroy_capsule);
+    if (!owner)
         return NULL;
     PyCapsule_SetName(capsule, is_versioned ? "used_dltensor_versioned" : "used_dltensor");
     return Py_BuildValue(
-        "NK(ii)(iii)NNNN", keeper, (unsigned long long)(uintptr_t)given->data + given->byte_offset,
+        "NK(ii)(iii)NNNN", owner, (unsigned long long)(uintptr_t)given->data + given->byte_offset,
         given->device_type, given->device_number, given->code, given->bits, given->lanes,
         numbers_of(given->shape, given->dimensions), numbers_of(given->strides, given->dimensions),
         PyBool_FromLong((flags & FLAG_READ_ONLY) != 0), PyBool_FromLong((flags & FLAG_COPIED) != 0));

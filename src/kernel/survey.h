@@ -2,7 +2,7 @@
  *
  * That queue runs the same instructions, but sets up less around them: it leaves most of the driver's
  * constants unset, and gives no more stack than the kernel declares. NVIDIA documents none of that. So a
- * kernel may use only what tests/drivers/battery.cu has shown to work, and anything else is a gap. */
+ * kernel may use only what tests/drivers/battery.cu has shown to work, and anything else takes the stream. */
 #pragma once
 
 #include "kernel/cubin.h"

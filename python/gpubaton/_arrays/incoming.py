@@ -94,7 +94,7 @@ def _from_dlpack(array: Any, stream: int | None) -> Incoming:
         capsule = array.__dlpack__(stream=stream, max_version=(1, 0), copy=False)
     except TypeError:
         capsule = array.__dlpack__(stream=stream)
-    keeper, pointer, _, dtype, shape, strides, read_only, copied = _native.dlpack_import(capsule)
+    owner, pointer, _, dtype, shape, strides, read_only, copied = _native.dlpack_import(capsule)
     if copied:
         raise BufferError("the array's library gave a copy, and not the array")
     if dtype not in _BY_DLPACK:
@@ -104,7 +104,7 @@ def _from_dlpack(array: Any, stream: int | None) -> Incoming:
         # Modulo 64 bits, as CuPy divides a negative stride as if it were unsigned.
         layout = layout._replace(strides=tuple(ctypes.c_int64(each * layout.item_size).value for each in strides))
     read_only, tensor = read_only or framework == "jax", array if framework == "torch" else None
-    return Incoming(pointer, layout, read_only, keeper, framework in ("torch", "cupy"), tensor=tensor)
+    return Incoming(pointer, layout, read_only, owner, framework in ("torch", "cupy"), tensor=tensor)
 
 
 @functools.lru_cache(256)

@@ -23,7 +23,7 @@ static void read_formats(vk_foreign *foreign, const VkImageFormatListCreateInfo 
                    GBTI_MAX_VIEW_FORMATS);
 }
 
-/* Leaves the gap empty if the create-info's chain lets another device repeat the object. */
+/* Leaves the reason empty if the create-info's chain lets another device repeat the object. */
 static void read_chain(vk_foreign *foreign, const VkBaseInStructure *chain, bool must_be_identical) {
     VkFlags handles = 0;
     for (; chain; chain = chain->pNext) {

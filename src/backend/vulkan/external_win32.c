@@ -83,16 +83,16 @@ gbt_status gbti_vk_begin_exports(gbti_vk_context *context, VkObjectType kind, vo
     }
     gbti_mutex_lock(&context->export_lock);
     *made = (struct gbti_vk_kept_handle){
-        context->caps.exports, kind, object,
+        context->exports, kind, object,
         gbti_os_handle_of(handle, type == VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_WIN32_BIT)};
-    context->caps.exports = made;
+    context->exports = made;
     gbti_mutex_unlock(&context->export_lock);
     return GBT_OK;
 }
 
 /* Under export_lock. */
 static struct gbti_vk_kept_handle **link_to(gbti_vk_context *context, VkObjectType kind, const void *object) {
-    struct gbti_vk_kept_handle **link = &context->caps.exports;
+    struct gbti_vk_kept_handle **link = &context->exports;
     while (*link && ((*link)->kind != kind || (*link)->object != object))
         link = &(*link)->next;
     return link;

@@ -16,7 +16,7 @@
     X(CreateSubDevices) X(CreateUserEvent) X(EnqueueBarrierWithWaitList) X(EnqueueCopyBufferToImage) \
     X(EnqueueCopyImageToBuffer) X(EnqueueFillBuffer) X(EnqueueNDRangeKernel) X(EnqueueReadBuffer) X(EnqueueWriteBuffer) \
     X(Finish) X(Flush) X(GetDeviceInfo) X(GetExtensionFunctionAddressForPlatform) X(GetProgramBuildInfo) \
-    X(ReleaseCommandQueue) X(ReleaseContext) X(ReleaseDevice) X(ReleaseEvent) X(ReleaseKernel) X(ReleaseMemObject) \
+    X(ReleaseCommandQueue) X(ReleaseContext) X(ReleaseEvent) X(ReleaseKernel) X(ReleaseMemObject) \
     X(ReleaseProgram) X(RetainMemObject) X(SetKernelArg) X(SetUserEventStatus)
 /* clang-format on */
 

@@ -20,7 +20,7 @@
     X(BindImageTexture) X(BindTexture) X(BindTextureUnit) X(BindVertexArray) X(BlendFunc) \
     X(BlitNamedFramebuffer) X(ClearNamedFramebufferfv) X(CompileShader) X(CreateBuffers) \
     X(CreateFramebuffers) X(CreateProgram) X(CreateRenderbuffers) X(CreateShader) X(CreateTextures) \
-    X(CreateVertexArrays) X(DeleteBuffers) X(DeleteFramebuffers) X(DeleteProgram) X(DeleteRenderbuffers) \
+    X(CreateVertexArrays) X(DeleteBuffers) X(DeleteFramebuffers) X(DeleteProgram) \
     X(DeleteShader) X(DeleteTextures) X(DeleteVertexArrays) X(DispatchCompute) X(DrawArrays) X(Enable) \
     X(EnableVertexArrayAttrib) X(Finish) X(Flush) X(GenerateTextureMipmap) X(GetError) X(GetIntegerv) \
     X(GetNamedBufferSubData) X(GetObjectLabel) X(GetProgramInfoLog) X(GetProgramiv) X(GetShaderInfoLog) \

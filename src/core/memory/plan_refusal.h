@@ -30,7 +30,7 @@
 
 #define GBTI_REFUSAL_ID(name, ...) GBTI_REFUSAL_##name,
 typedef enum gbti_refusal_id {
-    GBTI_REFUSALS(GBTI_REFUSAL_ID) GBTI_REFUSAL_COUNT
+    GBTI_REFUSALS(GBTI_REFUSAL_ID)
 } gbti_refusal_id;
 
 enum {

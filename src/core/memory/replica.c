@@ -144,7 +144,9 @@ static gbt_status add_for(gbt_port *port, gbti_resource *resource) {
     return status;
 }
 
-gbt_status gbti_replica_add_locked(gbt_port *port, gbti_resource *resource) {
+/* Lets go of the lock meanwhile. Makes a copy for this port, or new memory for a resource that lost its own.
+ */
+static gbt_status add_replica_locked(gbt_port *port, gbti_resource *resource) {
     GBTI_ASSERT_HELD(&port->hub->lock);
     gbt_hub *hub = port->hub;
     bool takes_reference = resource->references; /* without any, the port's own hold keeps it */
@@ -200,7 +202,7 @@ gbt_status gbti_view_get_locked(gbt_port *port, gbt_resource handle, gbti_purpos
         gbti_reach reach;
         GBTI_TRY(gbti_blame(gbti_plan_reach_locked(port, *resource, &reach), *resource, port));
         if (reach.needs_replica) {
-            GBTI_TRY(gbti_replica_add_locked(port, *resource));
+            GBTI_TRY(add_replica_locked(port, *resource));
         } else if (reach.route == GBT_MEMORY_REGISTERED && !has_waited) {
             has_waited = true; /* registering waits for the context, and that must not be under the lock */
             gbti_mutex_unlock(&hub->lock);

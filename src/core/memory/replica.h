@@ -6,9 +6,6 @@
 gbt_status gbti_replica_create(gbt_hub *hub, gbti_resource *resource, uint64_t slots);
 /* Under structure_lock. Makes a replica of a draft that has external memory, which its allocator imports. */
 gbt_status gbti_replica_on_external_memory(gbt_hub *hub, gbti_resource *resource, const gbti_replica *draft);
-/* Lets go of the lock meanwhile. Makes a copy for this port, or new memory for a resource that lost its own.
- */
-gbt_status gbti_replica_add_locked(gbt_port *port, gbti_resource *resource);
 /* Adds the replica and its origin to the resource. */
 void gbti_replica_link_locked(gbt_hub *hub, gbti_resource *resource, gbti_replica *replica);
 

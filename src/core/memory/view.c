@@ -38,7 +38,8 @@ gbt_status gbti_replica_export(const gbti_replica *replica, uint32_t plane, gbti
                                                               handle);
 }
 
-void gbti_replica_free(gbt_hub *hub, gbti_replica *replica) {
+/* The replica has no views left. */
+static void free_replica(gbt_hub *hub, gbti_replica *replica) {
     for (uint32_t plane = 0; plane < replica->plane_count; plane++)
         if (replica->allocations[plane].external)
             gbti_external_memory_drop(hub, replica->allocations[plane].external);
@@ -171,7 +172,8 @@ void gbti_view_unlink_locked(gbti_resource *resource, gbti_view *view) {
     *replica = view->replica->next;
 }
 
-void gbti_view_destroy(gbti_view *view) {
+/* Destroys the native objects of a view, its planes and its twin. NULL is ignored. */
+static void destroy_view(gbti_view *view) {
     if (!view)
         return;
     gbt_hub *hub = view->context->hub;
@@ -183,7 +185,7 @@ void gbti_view_free(gbt_hub *hub, gbti_view *view) {
     gbti_replica *owned = view->replica && view->replica->origin == view ? view->replica : NULL;
     GBTI_ASSERT(!gbti_mutex_is_held(&hub->lock, 0)); /* A free may stall. */
     gbti_adoption *adoption = view->adoption;
-    gbti_view_destroy(view);
+    destroy_view(view);
     if (adoption)
         gbti_adoption_end(adoption);
     if (!owned)
@@ -191,5 +193,5 @@ void gbti_view_free(gbt_hub *hub, gbti_view *view) {
     gbti_mutex_lock(&hub->lock);
     hub->counters.bytes_allocated -= owned->own_bytes;
     gbti_mutex_unlock(&hub->lock);
-    gbti_replica_free(hub, owned);
+    free_replica(hub, owned);
 }

@@ -2,8 +2,6 @@
 
 #include "core/memory/planner.h"
 
-/* With no lock. Frees one that has no views. */
-void gbti_replica_free(gbt_hub *hub, gbti_replica *replica);
 /* `handle->kind` is given. */
 gbt_status gbti_replica_export(const gbti_replica *replica, uint32_t plane, gbti_handle *handle);
 /* Makes a view of every plane, by handles of that kind. */
@@ -13,8 +11,6 @@ void gbti_view_link_locked(gbt_hub *hub, gbti_resource *resource, gbti_view *vie
 /* For a context that has none. */
 gbt_status gbti_view_make_locked(gbt_port *port, gbti_resource *resource, const gbti_reach *reach,
                                  gbti_view **view);
-/* Destroys the native objects of a view, its planes and its twin. NULL is ignored. */
-void gbti_view_destroy(gbti_view *view);
 /* Whether a read through the view counts as a write. */
 bool gbti_view_reads_alone(const gbti_view *view);
 /* Whether this thread may map or destroy the view. */

@@ -2,7 +2,6 @@
 
 import contextlib
 import ctypes
-import importlib
 import os
 import subprocess
 import sys
@@ -25,13 +24,15 @@ def glx_has_mesa():
 
 
 def on_display_thread(window, name, *arguments):
-    glfw = importlib.import_module("glfw")
-    handle = ctypes.POINTER(glfw._GLFWwindow).from_address(window._pane.window)  # the struct's first member
-    return window._display.run(lambda: getattr(glfw, name)(handle, *arguments))
+    function = ctypes.CDLL(window._display.glfw_path)["glfw" + name]
+    handle = ctypes.c_void_p.from_address(window._pane.window)  # the struct's first member
+    window._display.run(lambda: function(handle, *arguments))
 
 
 def expect_on_screen(window, wanted):
-    x, y = on_display_thread(window, "get_window_pos")
+    left, top = ctypes.c_int(), ctypes.c_int()
+    on_display_thread(window, "GetWindowPos", ctypes.byref(left), ctypes.byref(top))
+    x, y = left.value, top.value
     end = time.monotonic() + 10
     while True:
         found = np.asarray(ImageGrab.grab((x, y, x + wanted.shape[1], y + wanted.shape[0]), xdisplay=""))

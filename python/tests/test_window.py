@@ -110,7 +110,7 @@ def test_the_screen_has_the_latest_picture_at_any_size():
     with gpubaton.Window(size=(90, 60)) as window:
         window.show(RGB)
         expect_on_screen(window, enlarged(RGB, 10))
-        on_display_thread(window, "set_window_size", 200, 120)
+        on_display_thread(window, "SetWindowSize", 200, 120)
         expect_on_screen(window, np.pad(enlarged(RGB, 20), [(0, 0), (10, 10), (0, 0)]))
         for seed in range(20):
             window.show(pattern((12, 20, 3), seed=seed))
@@ -130,7 +130,7 @@ def test_a_stalled_display_does_not_hold_the_loop():
 def test_the_user_closes_one_of_two_windows(tmp_path):
     with gpubaton.Window(size=(90, 60)) as first, gpubaton.Window(size=(90, 60)) as second:
         second.show(255 - RGB)
-        on_display_thread(second, "set_window_should_close", True)
+        on_display_thread(second, "SetWindowShouldClose", True)
         second.wait()
         assert (first.is_open, second.is_open) == (True, False)
         first.show(RGB)
@@ -183,6 +183,27 @@ def test_a_program_may_end_with_its_window_open():
         print(window.on_screen)
     """
     assert run_python(program) == "True\n"
+
+
+@needs_a_display
+def test_a_window_lives_beside_the_programs_own_glfw():
+    program = """
+        import glfw, gpubaton, numpy, threading, time
+        glfw.init()
+        own, threads = glfw.create_window(50, 50, "own", None, None), set()
+        glfw.set_window_size_callback(own, lambda *_: threads.add(threading.current_thread().name))
+        with gpubaton.Window() as window:
+            for size in range(60, 80):
+                glfw.set_window_size(own, size, size)
+                window.show(numpy.ones((5, 5)))
+                time.sleep(0.02)
+                glfw.poll_events()
+            glfw.terminate()
+            window.show(numpy.zeros((5, 5)))
+            time.sleep(0.1)
+            print(threads, window.is_open)
+    """
+    assert run_python(program) == "{'MainThread'} True\n"
 
 
 @needs_a_display

@@ -1,9 +1,11 @@
 """The thread that owns every window and its context, so that no caller waits for the display."""
 
+import ctypes
 import functools
 import importlib
 import os
 import queue
+import shutil
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -17,6 +19,19 @@ from .feed import SCREEN
 
 _Result = TypeVar("_Result")
 _IDLE_MILLISECONDS = 500
+_RTLD_DI_LINKMAP = 2
+_MFD_CLOEXEC = 1
+
+
+def _private_copy(library: ctypes.CDLL) -> str:
+    """A copy has state of its own, so the program's own GLFW windows, events and `terminate` do not meet ours."""
+    system, link_map = ctypes.CDLL(None), ctypes.POINTER(ctypes.c_char_p)()
+    system.dlinfo(ctypes.c_void_p(library._handle), _RTLD_DI_LINKMAP, ctypes.byref(link_map))
+    # Conda's Python has no os.memfd_create. The file stays open, since the loader knows a library by its path.
+    copy = system.memfd_create(b"glfw", _MFD_CLOEXEC)
+    with open(link_map[1], "rb") as original, open(copy, "wb", closefd=False) as file:
+        shutil.copyfileobj(original, file)
+    return f"/proc/self/fd/{copy}"
 
 
 class Display:
@@ -32,8 +47,7 @@ class Display:
             glfw = importlib.import_module("glfw")  # Its wheel brings the library.
         except ImportError as error:
             raise UnsupportedError(f"GLFW cannot be loaded: {error}") from None
-        glfw.set_error_callback(lambda *_: None)  # Each failure is asked for instead.
-        self.glfw_path: str = glfw.library.glfw._name
+        self.glfw_path = _private_copy(glfw.library.glfw)
         self.panes: list[Pane] = []
         self._requests: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         threading.Thread(target=self._serve, name="gpubaton display", daemon=True).start()

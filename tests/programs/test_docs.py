@@ -110,7 +110,7 @@ class Docs(unittest.TestCase):
         self.assertEqual(set(name.findall(text_of("README.md", "docs/*.md"))) - set(name.findall(known)), set())
 
     def test_the_messages_of_troubleshooting_are_the_librarys(self):
-        library = re.sub(r'"\s*\n\s*"', "", text_of("src/**/*.c"))
+        library = re.sub(r'"\s*\n\s*"', "", text_of("src/**/*.[ch]"))
         cells = re.findall(r"^\| (`.*?) \|", text_of("docs/troubleshooting.md"), re.MULTILINE)
         messages = [message for cell in cells for message in re.findall("`(.*?)`", cell)]
         self.assertGreater(len(messages), 30)

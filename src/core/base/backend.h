@@ -405,6 +405,7 @@ typedef struct gbti_memory_ops {
      * It works on any thread. */
     gbt_status (*check_view)(const gbti_context *context, const gbti_spec *spec,
                              const gbti_allocation *allocation, uint32_t kind);
+    /* Optional for a context that only imports. */
     gbt_status (*allocate)(gbti_context *context, const gbti_spec *spec, gbti_allocation *allocation,
                            gbti_view **view);
     /* Optional: it is not called for memory that is mapped already. `handle->kind` is given. */

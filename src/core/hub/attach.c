@@ -42,6 +42,7 @@ static gbt_status attach(gbt_hub *hub, gbti_context *context, const void *desc, 
 
 gbt_status gbti_port_attach(gbt_hub *hub, gbti_context *context, const void *desc, const char *label,
                             uint32_t timeout_ms, gbt_port **port) {
+    GBTI_ASSERT(desc); /* NULL would ask for a port of the library's. */
     gbti_mutex_lock(&hub->structure_lock);
     gbt_status status = attach(hub, context, desc, label, timeout_ms, port);
     gbti_mutex_unlock(&hub->structure_lock);

@@ -16,6 +16,7 @@ static bool imports_opaque(const gbti_context *context) {
 }
 
 static bool refuse_import(const gbti_context *allocator, const gbti_context *user, gbti_refusal *refusal) {
+    GBTI_ASSERT(imports_opaque(user) || user->caps.memory_reason);
     if (!imports_opaque(user))
         return GBTI_REFUSE(refusal, CANNOT_IMPORT, api_of(user), user->caps.memory_reason);
     if (!user->private_device)

@@ -67,7 +67,9 @@ CUresult cuMemGetAddressRange(CUdeviceptr *pbase, size_t *psize, CUdeviceptr dpt
 CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr ptr) {
     RULE(attribute == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL);
     *(int *)data = 0;
-    return cuMemGetAddressRange(&(CUdeviceptr){0}, &(size_t){0}, ptr) == CUDA_SUCCESS ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+    return cuMemGetAddressRange(&(CUdeviceptr){0}, &(size_t){0}, ptr) == CUDA_SUCCESS
+               ? CUDA_SUCCESS
+               : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult cuMemsetD8Async(CUdeviceptr dstDevice, unsigned char uc, size_t N, CUstream hStream) {
@@ -83,7 +85,8 @@ CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstr
     return CUDA_SUCCESS;
 }
 
-static uint8_t *row_of(CUmemorytype type, const void *host, CUdeviceptr device, CUarray array, size_t pitch, size_t y) {
+static uint8_t *row_of(CUmemorytype type, const void *host, CUdeviceptr device, CUarray array, size_t pitch,
+                       size_t y) {
     if (type != CU_MEMORYTYPE_ARRAY)
         return (type == CU_MEMORYTYPE_HOST ? (uint8_t *)host : (uint8_t *)as_pointer(device)) + y * pitch;
     RULE(y < ((cuda_array *)array)->height);
@@ -91,7 +94,10 @@ static uint8_t *row_of(CUmemorytype type, const void *host, CUdeviceptr device, 
 }
 
 /* CUDA_MEMCPY2D and CUDA_MEMCPY3D name these fields alike. */
-#define ROW(copy, side, y) (row_of((copy)->side##MemoryType, (copy)->side##Host, (copy)->side##Device, (copy)->side##Array, (copy)->side##Pitch, (copy)->side##Y + (y)) + (copy)->side##XInBytes)
+#define ROW(copy, side, y)                                                                           \
+    (row_of((copy)->side##MemoryType, (copy)->side##Host, (copy)->side##Device, (copy)->side##Array, \
+            (copy)->side##Pitch, (copy)->side##Y + (y)) +                                            \
+     (copy)->side##XInBytes)
 
 CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *pCopy, CUstream hStream) {
     expect_context();
@@ -119,7 +125,8 @@ CUresult cuSurfObjectCreate(CUsurfObject *pSurfObject, const CUDA_RESOURCE_DESC 
     return made(pSurfObject, pResDesc->res.array.hArray);
 }
 
-CUresult cuTexObjectCreate(CUtexObject *pTexObject, const CUDA_RESOURCE_DESC *pResDesc, const CUDA_TEXTURE_DESC *pTexDesc, const CUDA_RESOURCE_VIEW_DESC *pResViewDesc) {
+CUresult cuTexObjectCreate(CUtexObject *pTexObject, const CUDA_RESOURCE_DESC *pResDesc,
+                           const CUDA_TEXTURE_DESC *pTexDesc, const CUDA_RESOURCE_VIEW_DESC *pResViewDesc) {
     return made(pTexObject, pResDesc->res.array.hArray);
 }
 

@@ -39,14 +39,18 @@ void breach(const char *rule, const char *where) {
 CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice dev) {
     static VkPhysicalDeviceIDProperties id;
     if (!id.sType) {
-        VkApplicationInfo application = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO, .apiVersion = VK_API_VERSION_1_1};
-        VkInstanceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO, .pApplicationInfo = &application};
+        VkApplicationInfo application = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
+                                         .apiVersion = VK_API_VERSION_1_1};
+        VkInstanceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_INSTANCE_CREATE_INFO,
+                                     .pApplicationInfo = &application};
         VkInstance instance;
         VkPhysicalDevice device;
         RULE(VK(CreateInstance)(&info, NULL, &instance) == VK_SUCCESS);
         RULE(VK(EnumeratePhysicalDevices)(instance, &(uint32_t){1}, &device) >= VK_SUCCESS);
         id.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_ID_PROPERTIES;
-        VK(GetPhysicalDeviceProperties2)(device, &(VkPhysicalDeviceProperties2){.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, .pNext = &id});
+        VK(GetPhysicalDeviceProperties2)
+        (device, &(VkPhysicalDeviceProperties2){.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2,
+                                                .pNext = &id});
         VK(DestroyInstance)(instance, NULL);
     }
     memcpy(uuid->bytes, id.deviceUUID, sizeof uuid->bytes);
@@ -54,13 +58,18 @@ CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice dev) {
 }
 
 /* Such a file starts with its size and the offset of the memory. */
-CUresult cuImportExternalMemory(CUexternalMemory *extMem_out, const CUDA_EXTERNAL_MEMORY_HANDLE_DESC *memHandleDesc) {
+CUresult cuImportExternalMemory(CUexternalMemory *extMem_out,
+                                const CUDA_EXTERNAL_MEMORY_HANDLE_DESC *memHandleDesc) {
     size_t header[2];
     RULE(memHandleDesc->type == CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD);
     RULE(pread(memHandleDesc->handle.fd, header, sizeof header, 0) == sizeof header);
     RULE(header[1] + memHandleDesc->size <= header[0]);
     CUexternalMemory memory = allocate(sizeof *memory);
-    *memory = (struct CUextMemory_st){.file = mmap(NULL, header[0], PROT_READ | PROT_WRITE, MAP_SHARED, memHandleDesc->handle.fd, 0), .file_size = header[0], .offset = header[1], .size = memHandleDesc->size};
+    *memory = (struct CUextMemory_st){
+        .file = mmap(NULL, header[0], PROT_READ | PROT_WRITE, MAP_SHARED, memHandleDesc->handle.fd, 0),
+        .file_size = header[0],
+        .offset = header[1],
+        .size = memHandleDesc->size};
     close(memHandleDesc->handle.fd);
     return made(extMem_out, memory);
 }
@@ -70,29 +79,39 @@ CUresult cuDestroyExternalMemory(CUexternalMemory extMem) {
     return destroyed(extMem);
 }
 
-CUresult cuExternalMemoryGetMappedBuffer(CUdeviceptr *devPtr, CUexternalMemory extMem, const CUDA_EXTERNAL_MEMORY_BUFFER_DESC *bufferDesc) {
+CUresult cuExternalMemoryGetMappedBuffer(CUdeviceptr *devPtr, CUexternalMemory extMem,
+                                         const CUDA_EXTERNAL_MEMORY_BUFFER_DESC *bufferDesc) {
     RULE(bufferDesc->offset + bufferDesc->size <= extMem->size);
     return made(devPtr, extMem->file + extMem->offset + bufferDesc->offset);
 }
 
 /* With no `bytes`, the array has memory of its own behind it. */
-static CUresult make_array(CUmipmappedArray *out, const CUDA_ARRAY3D_DESCRIPTOR *desc, unsigned levels, uint8_t *bytes) {
+static CUresult make_array(CUmipmappedArray *out, const CUDA_ARRAY3D_DESCRIPTOR *desc, unsigned levels,
+                           uint8_t *bytes) {
     if (levels != 1 || desc->Depth || !desc->Height)
         return CUDA_ERROR_NOT_SUPPORTED;
-    bool is_wide = desc->Format == CU_AD_FORMAT_FLOAT || desc->Format == CU_AD_FORMAT_UNSIGNED_INT32 || desc->Format == CU_AD_FORMAT_SIGNED_INT32;
+    bool is_wide = desc->Format == CU_AD_FORMAT_FLOAT || desc->Format == CU_AD_FORMAT_UNSIGNED_INT32 ||
+                   desc->Format == CU_AD_FORMAT_SIGNED_INT32;
     bool is_narrow = desc->Format == CU_AD_FORMAT_UNSIGNED_INT8 || desc->Format == CU_AD_FORMAT_SIGNED_INT8;
     size_t row = desc->Width * desc->NumChannels * (is_wide ? 4 : is_narrow ? 1 : 2);
     row = (row + ROW_ALIGNMENT - 1) / ROW_ALIGNMENT * ROW_ALIGNMENT;
     cuda_array *array = allocate(sizeof *array + (bytes ? 0 : row * desc->Height));
-    *array = (cuda_array){.bytes = bytes ? bytes : memset(array + 1, 0xDD, row * desc->Height), .row = row, .height = desc->Height, .has_surface = desc->Flags & CUDA_ARRAY3D_SURFACE_LDST};
+    *array = (cuda_array){.bytes = bytes ? bytes : memset(array + 1, 0xDD, row * desc->Height),
+                          .row = row,
+                          .height = desc->Height,
+                          .has_surface = desc->Flags & CUDA_ARRAY3D_SURFACE_LDST};
     return made(out, array);
 }
 
-CUresult cuExternalMemoryGetMappedMipmappedArray(CUmipmappedArray *mipmap, CUexternalMemory extMem, const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC *mipmapDesc) {
-    return make_array(mipmap, &mipmapDesc->arrayDesc, mipmapDesc->numLevels, extMem->file + extMem->offset + mipmapDesc->offset);
+CUresult
+cuExternalMemoryGetMappedMipmappedArray(CUmipmappedArray *mipmap, CUexternalMemory extMem,
+                                        const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC *mipmapDesc) {
+    return make_array(mipmap, &mipmapDesc->arrayDesc, mipmapDesc->numLevels,
+                      extMem->file + extMem->offset + mipmapDesc->offset);
 }
 
-CUresult cuMipmappedArrayCreate(CUmipmappedArray *pHandle, const CUDA_ARRAY3D_DESCRIPTOR *pMipmappedArrayDesc, unsigned numMipmapLevels) {
+CUresult cuMipmappedArrayCreate(CUmipmappedArray *pHandle, const CUDA_ARRAY3D_DESCRIPTOR *pMipmappedArrayDesc,
+                                unsigned numMipmapLevels) {
     return make_array(pHandle, pMipmappedArrayDesc, numMipmapLevels, NULL);
 }
 
@@ -117,7 +136,12 @@ CUresult cuGraphicsGLRegisterImage(CUgraphicsResource *resource, GLuint name, GL
     if (target != GL_TEXTURE_2D || (found[2] != GL_RGBA8 && found[2] != GL_RGBA32F))
         return CUDA_ERROR_NOT_SUPPORTED;
     CUgraphicsResource own = allocate(sizeof *own);
-    *own = (struct CUgraphicsResource_st){.array = {.row = (size_t)found[0] * (found[2] == GL_RGBA8 ? 4 : 16), .height = (size_t)found[1], .has_surface = flags & CU_GRAPHICS_REGISTER_FLAGS_SURFACE_LDST}, .name = name, .type = found[2] == GL_RGBA8 ? GL_UNSIGNED_BYTE : GL_FLOAT};
+    *own = (struct CUgraphicsResource_st){
+        .array = {.row = (size_t)found[0] * (found[2] == GL_RGBA8 ? 4 : 16),
+                  .height = (size_t)found[1],
+                  .has_surface = flags & CU_GRAPHICS_REGISTER_FLAGS_SURFACE_LDST},
+        .name = name,
+        .type = found[2] == GL_RGBA8 ? GL_UNSIGNED_BYTE : GL_FLOAT};
     return made(resource, own);
 }
 
@@ -135,6 +159,8 @@ CUresult cuGraphicsResourceSetMapFlags(CUgraphicsResource resource, unsigned fla
 CUresult cuGraphicsMapResources(unsigned count, CUgraphicsResource *resources, CUstream hStream) {
     expect_context();
     GL(MEMORYBARRIER, MemoryBarrier)(GL_ALL_BARRIER_BITS);
+    PFNGLGETTEXTUREIMAGEPROC read_texture = GL(GETTEXTUREIMAGE, GetTextureImage);
+    PFNGLGETNAMEDBUFFERSUBDATAPROC read_buffer = GL(GETNAMEDBUFFERSUBDATA, GetNamedBufferSubData);
     for (CUgraphicsResource own; count-- && (own = resources[count]);) {
         size_t size = own->array.row * own->array.height;
         RULE(!own->array.bytes);
@@ -142,19 +168,22 @@ CUresult cuGraphicsMapResources(unsigned count, CUgraphicsResource *resources, C
         if (own->flags == CU_GRAPHICS_MAP_RESOURCE_FLAGS_WRITE_DISCARD)
             continue;
         if (own->type)
-            GL(GETTEXTUREIMAGE, GetTextureImage)(own->name, 0, GL_RGBA, own->type, (GLsizei)size, own->array.bytes);
+            read_texture(own->name, 0, GL_RGBA, own->type, (GLsizei)size, own->array.bytes);
         else
-            GL(GETNAMEDBUFFERSUBDATA, GetNamedBufferSubData)(own->name, 0, (GLsizeiptr)size, own->array.bytes);
+            read_buffer(own->name, 0, (GLsizeiptr)size, own->array.bytes);
     }
     return CUDA_SUCCESS;
 }
 
 static void write_back(const struct CUgraphicsResource_st *own) {
-    GLsizei width = (GLsizei)own->array.row / (own->type == GL_FLOAT ? 16 : 4), height = (GLsizei)own->array.height;
+    GLsizei width = (GLsizei)own->array.row / (own->type == GL_FLOAT ? 16 : 4),
+            height = (GLsizei)own->array.height;
+    PFNGLTEXTURESUBIMAGE2DPROC write_texture = GL(TEXTURESUBIMAGE2D, TextureSubImage2D);
+    PFNGLNAMEDBUFFERSUBDATAPROC write_buffer = GL(NAMEDBUFFERSUBDATA, NamedBufferSubData);
     if (own->type)
-        GL(TEXTURESUBIMAGE2D, TextureSubImage2D)(own->name, 0, 0, 0, width, height, GL_RGBA, own->type, own->array.bytes);
+        write_texture(own->name, 0, 0, 0, width, height, GL_RGBA, own->type, own->array.bytes);
     else
-        GL(NAMEDBUFFERSUBDATA, NamedBufferSubData)(own->name, 0, (GLsizeiptr)own->array.row, own->array.bytes);
+        write_buffer(own->name, 0, (GLsizeiptr)own->array.row, own->array.bytes);
 }
 
 CUresult cuGraphicsUnmapResources(unsigned count, CUgraphicsResource *resources, CUstream hStream) {
@@ -168,13 +197,15 @@ CUresult cuGraphicsUnmapResources(unsigned count, CUgraphicsResource *resources,
     return CUDA_SUCCESS;
 }
 
-CUresult cuGraphicsResourceGetMappedPointer(CUdeviceptr *pDevPtr, size_t *pSize, CUgraphicsResource resource) {
+CUresult cuGraphicsResourceGetMappedPointer(CUdeviceptr *pDevPtr, size_t *pSize,
+                                            CUgraphicsResource resource) {
     RULE(!resource->type);
     *pSize = resource->array.row;
     ANSWER(pDevPtr, (uintptr_t)double_array_bytes(&resource->array));
 }
 
-CUresult cuGraphicsSubResourceGetMappedArray(CUarray *pArray, CUgraphicsResource resource, unsigned arrayIndex, unsigned mipLevel) {
+CUresult cuGraphicsSubResourceGetMappedArray(CUarray *pArray, CUgraphicsResource resource,
+                                             unsigned arrayIndex, unsigned mipLevel) {
     RULE(resource->type && resource->array.bytes && !arrayIndex && !mipLevel);
     ANSWER(pArray, (CUarray)&resource->array);
 }

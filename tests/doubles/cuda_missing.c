@@ -6,5 +6,6 @@ CUresult double_refuse(void) {
     return CUDA_ERROR_NOT_SUPPORTED;
 }
 
-#define DEFINE_WEAKLY(name) __asm__(".weak " CUDA_DRIVER_TEXT(name) "\n.set " CUDA_DRIVER_TEXT(name) ", double_refuse");
+#define DEFINE_WEAKLY(name) \
+    __asm__(".weak " CUDA_DRIVER_TEXT(name) "\n.set " CUDA_DRIVER_TEXT(name) ", double_refuse");
 CUDA_DRIVER_FUNCTIONS(DEFINE_WEAKLY)

@@ -62,13 +62,20 @@ static void spin(const void *argument) {
 static const struct CUfunc_st {
     const char *name;
     void (*run)(const void *);
-} kernels[] = {{"fill_buffer", fill_buffer}, {"read_buffer", read_buffer}, {"fold_buffer", fold_buffer}, {"fill_texture", fill_texture}, {"read_texture", read_texture}, {"spin", spin}, {NULL}};
+} kernels[] = {{"fill_buffer", fill_buffer},
+               {"read_buffer", read_buffer},
+               {"fold_buffer", fold_buffer},
+               {"fill_texture", fill_texture},
+               {"read_texture", read_texture},
+               {"spin", spin},
+               {NULL}};
 
 CUresult cuModuleLoadData(CUmodule *module, const void *image) {
     return made(module, allocate(1));
 }
 
-CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned numOptions, CUjit_option *options, void **optionValues) {
+CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned numOptions, CUjit_option *options,
+                            void **optionValues) {
     return cuModuleLoadData(module, image);
 }
 
@@ -84,7 +91,10 @@ CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
     ANSWER(hfunc, (CUfunction)kernel);
 }
 
-CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ, unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ, unsigned sharedMemBytes, CUstream hStream, void **kernelParams, void **extra) {
-    return f->run ? enqueue(hStream, f->run, *kernelParams, sizeof(pattern_launch)) : CUDA_ERROR_NOT_SUPPORTED;
+CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
+                        unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ, unsigned sharedMemBytes,
+                        CUstream hStream, void **kernelParams, void **extra) {
+    return f->run ? enqueue(hStream, f->run, *kernelParams, sizeof(pattern_launch))
+                  : CUDA_ERROR_NOT_SUPPORTED;
 }
 /* NOLINTEND(misc-unused-parameters) */

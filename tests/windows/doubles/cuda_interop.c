@@ -1,4 +1,5 @@
-/* On Windows, the stand-in's device, its external memory and semaphores, and its registrations of Direct3D 11's objects. */
+/* On Windows, the stand-in's device, its external memory and semaphores, and its registrations of Direct3D
+ * 11's objects. */
 #include <stdlib.h>
 #include <string.h>
 

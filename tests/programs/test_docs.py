@@ -105,7 +105,13 @@ class Docs(unittest.TestCase):
     def test_names_exist(self):
         name = re.compile(r"\b(?:gbti?|GBTI?)_\w*[^\W_](?![\w*])")
         known = text_of(
-            "include/**/*.h", "src/core/**/*.h", "CMakeLists.txt", "src/CMakeLists.txt", "scripts/*", "tests/*/*.c"
+            "include/**/*.h",
+            "src/core/**/*.h",
+            "CMakeLists.txt",
+            "src/CMakeLists.txt",
+            "cmake/*.cmake",
+            "scripts/*",
+            "tests/*/*.c",
         )
         self.assertEqual(set(name.findall(text_of("README.md", "docs/*.md"))) - set(name.findall(known)), set())
 

@@ -4,7 +4,6 @@ include(convert/Kernels.cmake)
 # The library and the tests' copy of it, which has assertions, are compiled from this.
 add_library(gpubaton_sources INTERFACE)
 target_include_directories(gpubaton_sources INTERFACE . .. ../include)
-target_compile_definitions(gpubaton_sources INTERFACE GBTI_VERSION="${PROJECT_VERSION}")
 if(MINGW) # keeps the library to C that any compiler takes
   target_compile_options(gpubaton_sources INTERFACE -Wpedantic)
 endif()

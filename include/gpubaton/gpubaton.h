@@ -39,7 +39,17 @@ typedef struct gbt_hub gbt_hub;   /* owns ports and resources */
 typedef struct gbt_port gbt_port; /* one API's in-order queue or stream */
 typedef uint64_t gbt_resource;    /* a buffer or texture; never 0, never reused in a process */
 
-/* The library's version, as "major.minor.patch". */
+/* The version of these headers, for use in #if. */
+#define GBT_VERSION_MAJOR 0
+#define GBT_VERSION_MINOR 2
+#define GBT_VERSION_PATCH 0
+/* True if these headers are of the given version or a later one. Each part of a version is below 1000. */
+#define GBT_VERSION_AT_LEAST(major, minor, patch)                                  \
+    (GBT_VERSION_MAJOR * 1000000 + GBT_VERSION_MINOR * 1000 + GBT_VERSION_PATCH >= \
+     (major)*1000000 + (minor)*1000 + (patch))
+
+/* Returns the version of the library that is running, as "major.minor.patch". That may be later than the
+ * version of the headers. Any thread may call this, and the text lasts as long as the library is loaded. */
 GBT_EXPORT const char *gbt_version(void);
 
 /* ---- APIs and devices ---- */

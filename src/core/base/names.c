@@ -2,6 +2,8 @@
 #include <gpubaton/video.h>
 #include <stddef.h>
 
+#define QUOTED(number) #number
+#define VERSION_TEXT(major, minor, patch) QUOTED(major) "." QUOTED(minor) "." QUOTED(patch)
 #define NAME_IN(names, value) name_in(names, sizeof(names) / sizeof *(names), (size_t)(value))
 
 static const char *name_in(const char *const *names, size_t count, size_t value) {
@@ -9,7 +11,7 @@ static const char *name_in(const char *const *names, size_t count, size_t value)
 }
 
 const char *gbt_version(void) {
-    return GBTI_VERSION;
+    return VERSION_TEXT(GBT_VERSION_MAJOR, GBT_VERSION_MINOR, GBT_VERSION_PATCH);
 }
 
 const char *gbt_api_name(gbt_api api) {

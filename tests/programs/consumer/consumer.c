@@ -3,6 +3,12 @@
 #include <gpubaton/vulkan.h>
 #include <stdio.h>
 
+#if !GBT_VERSION_AT_LEAST(0, 1, 999) ||                                               \
+    !GBT_VERSION_AT_LEAST(GBT_VERSION_MAJOR, GBT_VERSION_MINOR, GBT_VERSION_PATCH) || \
+    GBT_VERSION_AT_LEAST(GBT_VERSION_MAJOR, GBT_VERSION_MINOR, GBT_VERSION_PATCH + 1)
+#error "GBT_VERSION_AT_LEAST compares wrongly"
+#endif
+
 int main(void) {
     gbt_hub *hub;
     gbt_port *host, *vulkan;

@@ -28,4 +28,13 @@ scripts/layers.py
 echo "shellcheck"
 files run .ci/run 'scripts/*' ':!*.py' | xargs shellcheck -x
 
+echo "actionlint"
+# Debian has no actionlint, and conda-forge has.
+PATH=$PATH:$PWD/build/actionlint/bin
+if ! command -v actionlint >/dev/null; then
+    command -v micromamba >/dev/null || { echo "Install actionlint, or micromamba to fetch it." >&2 && exit 1; }
+    micromamba create --quiet --yes --prefix "$PWD/build/actionlint" --channel conda-forge actionlint
+fi
+actionlint
+
 scripts/lint-python.sh

@@ -11,7 +11,8 @@ from pathlib import Path
 from command import PROGRAM
 
 SOURCE = Path(__file__).resolve().parents[2]
-PAGES = [SOURCE / "README.md", *sorted(SOURCE.glob("docs/*.md"))]
+MANUAL = sorted(SOURCE.glob("docs/*.md"))
+PAGES = [*(SOURCE / f"{name}.md" for name in ("README", "CONTRIBUTING", "SECURITY")), *MANUAL]
 HEADERS = sorted(SOURCE.glob("include/gpubaton/*.h"))
 FENCE = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
 C = ["cc", "-std=gnu11", "-Wall", "-Wno-unused", "-Werror", "-fsyntax-only", "-isystem", "/usr/include/vkd3d"]
@@ -100,7 +101,7 @@ class Docs(unittest.TestCase):
                     self.assertTrue(not anchor or anchor in anchors(target))
 
     def test_the_readme_lists_every_page(self):
-        self.assertEqual([page.name for page in PAGES[1:] if f"(docs/{page.name}" not in PAGES[0].read_text()], [])
+        self.assertEqual([page.name for page in MANUAL if f"(docs/{page.name}" not in PAGES[0].read_text()], [])
 
     def test_names_exist(self):
         name = re.compile(r"\b(?:gbti?|GBTI?)_\w*[^\W_](?![\w*])")
@@ -113,7 +114,8 @@ class Docs(unittest.TestCase):
             "scripts/*",
             "tests/*/*.c",
         )
-        self.assertEqual(set(name.findall(text_of("README.md", "docs/*.md"))) - set(name.findall(known)), set())
+        used = {found for page in PAGES for found in name.findall(page.read_text())}
+        self.assertEqual(used - set(name.findall(known)), set())
 
     def test_the_messages_of_troubleshooting_are_the_librarys(self):
         library = re.sub(r'"\s*\n\s*"', "", text_of("src/**/*.[ch]"))

@@ -27,7 +27,7 @@ static void check_inbox(const gbti_inbox *inbox) {
     for (uint32_t i = 0; i < inbox->count; i++) {
         const gbti_frame_notice *frame = &inbox->arrivals[i].notice;
         const gbti_slot_memory *memory = inbox->arrivals[i].memory;
-        EXPECT(frame->slot < inbox->slot_count && !(slots >> frame->slot & 1));
+        EXPECT(frame->slot < GBTI_SLOTS && !(slots >> frame->slot & 1));
         EXPECT(!i || frame->number > inbox->arrivals[i - 1].notice.number);
         EXPECT(frame->size <= memory->description.size && frame->width <= memory->description.width &&
                frame->height <= memory->description.height);

@@ -52,7 +52,9 @@ CASE(objects_are_deleted_on_the_contexts_thread) {
     on_another_thread(destroy, &buffer);
     assert_true(gl.IsBuffer(name));
     assert_int_equal(hub_counters(hub).retired, 1);
-    write_pattern(opengl, other, 1); /* any release will do */
+    /* A release deletes it once the context is idle, which can take a while on a GPU that others use. */
+    for (double start = seconds_now(); gl.IsBuffer(name) && seconds_now() - start < 5; pause_briefly())
+        write_pattern(opengl, other, 1);
     assert_false(gl.IsBuffer(name));
     expect_freed_soon();
 }

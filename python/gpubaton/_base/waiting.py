@@ -36,6 +36,6 @@ def retry_after(wait: Callable[[int], None], attempt: Callable[[bool], _Result],
 
     def wait_briefly(seconds: float) -> None:
         with contextlib.suppress(TimedOutError):
-            wait(math.ceil(1000 * seconds))
+            wait(milliseconds(seconds))
 
     return retry(attempt, TimedOutError, wait_briefly, timeout)

@@ -1,5 +1,5 @@
 /* A callback must not call the library, and any Python code might, through a finalizer. So callbacks only
- * post deferred calls, which are opened after a call has returned. */
+ * record deferred calls, which run after the library has returned. */
 #include "native.h"
 
 #include <stdatomic.h>
@@ -14,9 +14,9 @@ typedef struct deferred_call {
 static _Atomic(deferred_call *) newest;
 static PyObject *logger;
 
-static void defer(deferred_call *posted) {
-    posted->next = atomic_load(&newest);
-    while (!atomic_compare_exchange_weak(&newest, &posted->next, posted))
+static void defer(deferred_call *call) {
+    call->next = atomic_load(&newest);
+    while (!atomic_compare_exchange_weak(&newest, &call->next, call))
         continue;
 }
 

@@ -1,4 +1,5 @@
 /* A forked child does not hang, and neither harms nor holds what is its parent's. */
+#include <pthread.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -60,4 +61,23 @@ CASE(a_child_may_use_a_hub_of_its_own) {
     expect_of_child(works_on_the_host, need(GBT_API_VULKAN), 0);
 }
 
-GROUP(fork, TEST(a_child_is_refused_its_parents_hub_and_drivers), TEST(a_child_may_use_a_hub_of_its_own))
+static void *fork_and_wait(void *ending) {
+    pid_t child = fork();
+    if (!child)
+        _exit(0);
+    waitpid(child, ending, 0);
+    return NULL;
+}
+
+/* NVIDIA's driver locks itself for a fork, and wants that lock at a thread's first call of EGL or GLX. */
+CASE(a_thread_that_has_never_used_opengl_can_fork) {
+    need(GBT_API_OPENGL);
+    pthread_t thread;
+    int ending = -1;
+    assert_int_equal(pthread_create(&thread, NULL, fork_and_wait, &ending), 0);
+    pthread_join(thread, NULL);
+    assert_int_equal(ending, 0);
+}
+
+GROUP(fork, TEST(a_child_is_refused_its_parents_hub_and_drivers), TEST(a_child_may_use_a_hub_of_its_own),
+      TEST(a_thread_that_has_never_used_opengl_can_fork))

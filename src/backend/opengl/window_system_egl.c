@@ -221,20 +221,17 @@ gbt_status gbti_gl_make_context(gbti_gl_context *context, const gbti_device_choi
     return make_context_on(list.handles[index], context);
 }
 
-static bool has_current_context(const char *library_name, const char *function_name) {
-    void *library = gbti_library_find_loaded(library_name);
-    if (!library)
-        return false;
-    void *(*current)(void) = (void *(*)(void))gbti_library_function(library, function_name);
-    bool has_one = current && current();
-    gbti_library_close(library);
-    return has_one;
-}
-
+/* This runs inside fork, where NVIDIA's driver has already taken its own lock. eglGetCurrentContext may call
+ * the driver and wait for that lock for ever. So it asks libglvnd, which only reads a thread's own value. */
 static void note_callers_context(void) {
-    if (has_current_context("libEGL.so.1", "eglGetCurrentContext") ||
-        has_current_context("libGLX.so.0", "glXGetCurrentContext"))
+    void *library = gbti_library_find_loaded("libGLdispatch.so.0");
+    if (!library)
+        return;
+    void *(*current)(void) =
+        (void *(*)(void))gbti_library_function(library, "__glDispatchGetCurrentThreadState");
+    if (current && current())
         gbti_driver_expect_unforked(GBT_API_OPENGL);
+    gbti_library_close(library);
 }
 
 /* A program may start OpenGL by itself, and use this library only in a child, where the driver would hang. */

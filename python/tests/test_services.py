@@ -169,7 +169,8 @@ def test_consumers_of_one_frame_take_turns(hub, host):
             late = other.submit(pass_through, ring.read(second, consumer=1, timeout=30))
             time.sleep(0.1)
             assert not late.done()
-        assert late.result().number == 0
+        ended = time.monotonic()
+    assert late.result().number == 0 and time.monotonic() - ended < 10
 
 
 def test_a_consumer_that_has_left_keeps_no_old_slot(hub, host):

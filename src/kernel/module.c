@@ -122,7 +122,9 @@ static gbt_status get_instance(gbt_module *module, gbti_instance **list, gbti_co
                        : GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "the %s driver on %s refuses its code",
                                    gbt_api_name(context->backend->api), context->device.name);
     }
-    GBTI_TRY(gbti_expect_handle_left()); /* CUDA does not get over a load that fails for want of one */
+    /* If CUDA loads PTX with no file descriptor to spare, its next load fails too. So the check comes
+     * first. */
+    GBTI_TRY(gbti_expect_handle_left());
     gbti_instance *made = malloc(sizeof *made);
     if (!made)
         return GBTI_NO_MEMORY();

@@ -90,7 +90,8 @@ typedef enum gbti_duplication {
     GBTI_NO_HANDLE_LEFT
 } gbti_duplication;
 gbti_duplication gbti_os_handle_duplicate(int64_t handle, gbti_os_handle *copy);
-/* Replaces a memory file's handle by one with a position of its own. */
+/* Replaces a memory file's handle by one with a file position of its own. Mesa's software drivers seek in the
+ * file as they import it, and other processes that have the handle share its position. */
 gbti_os_handle gbti_os_handle_unshare(gbti_os_handle handle);
 /* Puts a new, empty file under the descriptor's number, and gives its gbti_os_handle_file. It gives 0 and
  * changes nothing if it cannot, as on Windows. */

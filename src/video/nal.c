@@ -1,5 +1,5 @@
-/* What NVIDIA's parser leaves out of H.264 and HEVC: the cropping at the left and the top, recovery points,
- * and reference picture sets. Fields are named as in the two specifications. */
+/* NVDEC's parser does not report the left and top crop, the recovery points or the reference picture sets of
+ * H.264 and HEVC. So this file reads them from the headers. Fields are named as in the two specifications. */
 #include <string.h>
 
 #include "core/base/bits.h"

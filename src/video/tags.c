@@ -1,5 +1,5 @@
-/* The colour tags of VP9 and AV1. NVIDIA's parser gives none for VP9, and takes all AV1 for limited range.
- * Fields are named as in the two specifications. */
+/* NVDEC's parser reports no colour tags for VP9, and limited range for all AV1. So this file reads the tags
+ * from the headers. Fields are named as in the two specifications. */
 #include "core/base/bits.h"
 #include "video/video.h"
 

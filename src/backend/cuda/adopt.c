@@ -70,8 +70,9 @@ static gbt_status inspect(const gbti_cu_context *context, gbti_foreign *foreign)
                  "%s; allocate it with cuMemCreate and CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR",
                  is_virtual ? "the memory was made with no exportable handle type"
                             : "memory from cuMemAlloc or cudaMalloc cannot be exported");
-    else if (!context->base.private_device) /* NVIDIA's OpenGL reads zeros from parts of memory that Vulkan
-                                        has not imported */
+    else if (!context->base.private_device)
+        /* NVIDIA's OpenGL reads zeros at an offset in cuMemCreate memory that Vulkan has not imported. So
+         * the memory is shared only if there is a private device, which imports it first. */
         snprintf(foreign->reason, sizeof foreign->reason, "sharing it needs a Vulkan driver (%.200s)",
                  context->base.private_device_reason);
     else if (!in_one_piece)

@@ -1,8 +1,11 @@
-/* Whether a context has work on any stream, also on those that the library does not know.
+/* The idle probe tells whether a context has work on any stream, even one that the library does not know. A
+ * free in CUDA waits for all of that work, and blocks every other thread in the driver meanwhile. So the
+ * collector asks the probe before it frees.
  *
- * The calls that ask a whole context spoil any graph capture in it, and most that wait for one block every
- * other thread meanwhile. Unloading a module does neither. So a thread unloads an empty one, and the context
- * is idle if that returns at once. Loading does block the other threads, so the modules are loaded ahead. */
+ * The CUDA calls that query a whole context spoil any graph capture in it, and most that wait for one block
+ * the other threads. Unloading a module also waits for the context, but does neither harm. So a thread
+ * unloads an empty module, and the context is idle if that call returns at once. Loading a module does block
+ * the other threads, so the modules are loaded ahead. */
 #include "cuda_backend.h"
 
 enum {
@@ -14,7 +17,8 @@ void gbti_cu_probe_init(gbti_cu_probe *probe) {
     gbti_condition_init(&probe->changed);
 }
 
-/* In the context, under the probe's lock. */
+/* In the context, under the probe's lock. No module is loaded without a spare file descriptor, because CUDA
+ * would fail that load of PTX and the next one too. */
 static void restock(gbti_cu_probe *probe) {
     static const char empty[] = ".version 6.0\n.target sm_50\n.address_size 64\n";
     while (probe->stock < GBTI_CU_PROBE_MODULES && gbti_os_has_handle_left() &&

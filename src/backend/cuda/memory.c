@@ -79,10 +79,12 @@ static gbt_status map_from(gbti_cu_external_memory *external, const gbti_spec *s
     }
     CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC levels = {allocation->offset, gbti_cu_describe_array(spec),
                                                         spec->levels};
-    if (!(allocation->lacks & GBT_USAGE_RENDER_TARGET) &&
-        !gbti_spec_is_depth(spec)) /* the two sides must agree */
+    /* CUDA must be told if the image is a colour attachment. Most images are, whatever the caller declared,
+     * because OpenGL assumes that an image has every usage. */
+    if (!(allocation->lacks & GBT_USAGE_RENDER_TARGET) && !gbti_spec_is_depth(spec))
         levels.arrayDesc.Flags |= CUDA_ARRAY3D_COLOR_ATTACHMENT;
-    /* Vulkan leaves room for a whole chain in each layer, however few levels it has, and CUDA does not. */
+    /* In an array with several levels, NVIDIA's Vulkan leaves room for a whole chain of levels in each layer,
+     * and CUDA does not. So CUDA maps the whole chain, which puts its layers where Vulkan's are. */
     if (spec->layers > 1 && spec->levels > 1)
         levels.numLevels = gbti_spec_most_levels(spec);
     return GBTI_CU(cuExternalMemoryGetMappedMipmappedArray, &view->levels, external->memory, &levels);

@@ -1,5 +1,5 @@
-/* From packets to steps. The parser is given no timestamps: it sorts them, and gives VP9's to hidden frames.
- */
+/* From packets to steps. NVDEC's parser sorts timestamps, and gives VP9's to hidden frames. So the parser is
+ * given no timestamps, and each step carries the timestamp of its packet. */
 #include "nvdec.h"
 
 #include <stdlib.h>

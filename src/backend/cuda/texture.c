@@ -111,6 +111,7 @@ gbt_status gbti_cu_check_view(const gbti_context *context, const gbti_spec *spec
     return check_size((const gbti_cu_context *)context, spec);
 }
 
+/* CUDA gives the mipmapped array of a registered cube no depth, so each face is a part with its own array. */
 static bool has_only_faces(const gbti_cu_view *view) {
     return view->registered && view->base.spec->shape == GBT_SHAPE_CUBE;
 }
@@ -155,7 +156,8 @@ static gbt_status make_texture_object(const gbti_cu_view *view, gbti_cu_image *i
                  (spec->levels > 1 || (gbti_shape_is_cube(spec->shape) && !is_face)
                       ? CU_TRSF_NORMALIZED_COORDINATES
                       : 0)};
-    /* One that is made on a level's own array looks for every layer but the first in the wrong place. */
+    /* A texture object on one level's array reads every layer but the first from the wrong place. So the
+     * object is made on the mipmapped array, and clamped to that level. */
     if (spec->levels > 1 && !is_face) {
         resource.resType = CU_RESOURCE_TYPE_MIPMAPPED_ARRAY;
         GBTI_TRY(gbti_cu_levels(view, &resource.res.mipmap.hMipmappedArray));

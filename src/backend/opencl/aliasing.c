@@ -78,7 +78,8 @@ static bool aliases(probe *run, bool is_image) {
     return same;
 }
 
-/* PoCL 3 aborts on an image command for a part of a device. */
+/* PoCL 3 aborts at an image command on a sub-device. So the probe runs on the root device, in a context of
+ * its own. */
 static cl_device_id whole_of(probe *run, cl_device_id device) {
     for (cl_device_id parent = device; parent;) {
         device = parent;

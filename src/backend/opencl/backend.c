@@ -12,6 +12,8 @@ static void context_close(gbti_context *base) {
     free(context);
 }
 
+/* On a GPU, a free waits for the context's work, which may itself be waiting for another process. So the
+ * collector puts the free off until the context is idle. */
 static bool view_free_waits(const gbti_view *view) {
     return !view->context->caps.is_cpu;
 }

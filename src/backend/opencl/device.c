@@ -246,6 +246,8 @@ static gbt_status state_external(gbti_cl_context *context) {
                                  : devices > 1 ? GBTI_CL_MEMORY_DEVICES
                                                : 0;
     context->assumes_linear = lists_handle(linear_types, memory_handle);
+    /* The specification leaves the tiling of an imported image open. Only NVIDIA's driver is known to find
+     * Vulkan's tiling, so other vendors' GPUs share only buffers. */
     context->knows_tiling = vendor == NVIDIA;
     context->needs_placeholders = vendor == NVIDIA && !GBTI_IS_WINDOWS;
     context->base.caps.needs_kmt = by_kmt;

@@ -129,9 +129,9 @@ static gbt_status import(const gbti_cl_context *context, const gbti_spec *spec,
     return GBT_OK;
 }
 
-/* NVIDIA's driver has no use for a file descriptor once it has imported the memory. It mostly leaves it open,
- * but now and then closes that number as it frees the object. So an empty file keeps the number until then.
- */
+/* NVIDIA's driver closes a semaphore's file descriptor at the import, but mostly leaves a memory object's
+ * open. Now and then it closes that number as it frees the object, so the number must not be reused earlier.
+ * An empty file, the placeholder, keeps the number. gbti_cl_view_destroy closes it if the driver has not. */
 static gbt_status import_opaque(const gbti_cl_context *context, const gbti_spec *spec,
                                 const gbti_allocation *allocation, gbti_os_handle handle,
                                 gbti_cl_view *view) {

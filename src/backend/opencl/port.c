@@ -259,7 +259,9 @@ static bool await_queue(const gbt_port *port) {
     return state == CL_COMPLETE;
 }
 
-/* NVIDIA's last clReleaseContext would wait for it for ever. */
+/* NVIDIA's last clReleaseContext never returns while an external object is acquired. So this function
+ * releases an object that a lost port has left acquired. If that fails or times out, an extra reference keeps
+ * the context for good, so that no clReleaseContext is the last. */
 void gbti_cl_end_hold(const gbti_cl_view *view) {
     const gbt_port *port = view->holder;
     gbti_cl_context *context = gbti_cl_context_of(port->context);

@@ -1,5 +1,6 @@
-/* NVIDIA's driver deletes imported memory only once the context's queue has run dry, and blocks until then.
- * A sync object tells whether the queue has work, also work that the library does not know. */
+/* NVIDIA's OpenGL deletes imported memory only behind all of the context's work, and blocks until then. So
+ * the collector first asks whether the context is idle. A sync object gives the answer, which covers work
+ * that the library does not know. */
 #include "opengl_backend.h"
 
 enum {

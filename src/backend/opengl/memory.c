@@ -9,6 +9,8 @@ enum {
 
 gbt_status gbti_gl_check_view(const gbti_context *base, const gbti_spec *spec,
                               const gbti_allocation *allocation, uint32_t kind) {
+    /* llvmpipe ignores offsets into imported memory, and refuses a buffer that fills its memory. The
+     * library's own allocations avoid both, but memory from outside may not. */
     if (base->device.flags & GBT_DEVICE_SOFTWARE && allocation->offset)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
                          "OpenGL on %s ignores offsets into memory; bind the object at offset 0",

@@ -112,8 +112,8 @@ typedef struct gbti_gl_context {
     bool ignores_image_usage;    /* an image's layout does not depend on how Vulkan made it */
     bool ignores_vertex_offsets; /* of a buffer in imported memory */
     bool stores_bgra;
-    /* A sampler with a label of its own, which tells a context of the caller's from a later one with its
-     * handle. */
+    /* EGL gives a destroyed context's handle to the next context. So a sampler with a unique label marks the
+     * caller's context, and a context that has the handle but lacks the marker is a new one. */
     GLuint marker;
     char marker_label[32];
     GLsync probe;          /* behind the work that was queued when the context was last found busy */

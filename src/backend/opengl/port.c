@@ -161,6 +161,9 @@ gbt_status gbti_gl_acquire(gbt_port *port, const gbti_batch *batch) {
         GLuint semaphore = gbti_gl_name_of(batch->waits[i].semaphore);
         if (!batch->waits[i].binary)
             gl->SemaphoreParameterui64vEXT(semaphore, GL_TIMELINE_SEMAPHORE_VALUE_NV, &batch->waits[i].value);
+        /* The driver's wait makes all memory visible, not only the listed objects. So the core waits for a
+         * value once, even if a later acquire takes other objects. `gpubaton verify` checks this with
+         * buffers-20 and textures-20. */
         gl->WaitSemaphoreEXT(semaphore, list.buffer_count, list.buffers, list.texture_count, list.textures,
                              list.layouts);
     }

@@ -147,7 +147,9 @@ typedef struct device_list {
     uint32_t count;
 } device_list;
 
-/* Only a context can tell a device's UUID, so the answer is kept once every device has given one. */
+/* Only a context can tell a device's UUID, so the list is kept once every device has given one. A listing in
+ * which a device failed is tried again: NVIDIA's driver refuses EGL while a GLX context is current, and may
+ * accept it later. */
 static struct {
     gbti_mutex lock;
     bool complete;

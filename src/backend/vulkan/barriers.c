@@ -75,7 +75,8 @@ VkAccessFlags gbti_vk_accesses(const gbti_vk_port *port, const gbti_vk_view *vie
            (view->image ? image_accesses(view->usage) : buffer_accesses(spec->usage));
 }
 
-/* The validation layer takes an imported image for UNDEFINED until it has seen its layout change. */
+/* The validation layer treats an imported image as UNDEFINED until it has seen the layout change. So a view's
+ * first acquire goes by way of a layout other than GENERAL, if the image's usage allows one. */
 static VkImageLayout first_layout(const gbti_vk_view *view) {
     return view->usage & VK_IMAGE_USAGE_TRANSFER_SRC_BIT ? VK_IMAGE_LAYOUT_TRANSFER_SRC_OPTIMAL
            : view->usage & VK_IMAGE_USAGE_SAMPLED_BIT    ? VK_IMAGE_LAYOUT_SHADER_READ_ONLY_OPTIMAL

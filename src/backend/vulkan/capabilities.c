@@ -190,7 +190,9 @@ gbt_status gbti_vk_state_capabilities(gbti_vk_context *context, const char *cons
     base->identity[0] = context->device;
     base->identity[1] = (const void *)(uintptr_t)context->family; /* NOLINT(performance-no-int-to-ptr) */
     base->caps.imports = GBTI_HANDLE_OPAQUE | GBTI_HANDLE_PACKED;
-    /* After one wait that comes before its signal, a Mesa queue submits from a thread of its own for good. */
+    /* On Mesa's GPU drivers, a queue that has once had a wait before its signal submits from a thread of its
+     * own for good. Another API can then miss a binary semaphore that Vulkan has yet to signal. So the CPU
+     * waits for this context's release before another port waits for such a semaphore. */
     base->caps.submits_late = driver != VK_DRIVER_ID_MESA_LLVMPIPE && strstr(base->device.driver, "Mesa");
     base->caps.shares_timelines =
         offered && gbti_vk_is_listed(extensions, count, gbti_vk_external_extensions[1]);
@@ -199,8 +201,9 @@ gbt_status gbti_vk_state_capabilities(gbti_vk_context *context, const char *cons
                                  ? "make the device with VK_KHR_external_semaphore_" GBTI_HANDLE_SUFFIX
                                    ", and list it at attach"
                                  : "the Vulkan driver cannot share timeline semaphores; a GPU's driver can";
-    /* Taking an image over, or into the layout for copying, may rewrite it where a driver keeps it
-     * compressed. `gpubaton verify` has shown that these two drivers do not. */
+    /* Passing an image's ownership, or changing between GENERAL and a layout for copying, may rewrite the
+     * image where a driver keeps it compressed. NVIDIA's driver and lavapipe change no memory, so texture
+     * reads overlap only there. `gpubaton verify` checks this with overlapping-reads-texture. */
     base->caps.texture_reads_are_exclusive =
         driver != VK_DRIVER_ID_NVIDIA_PROPRIETARY && driver != VK_DRIVER_ID_MESA_LLVMPIPE;
     base->caps.kernel_reason = find_kernel_reason(context, !missing, extensions, count, features);

@@ -45,8 +45,8 @@ static VKAPI_ATTR VkBool32 VKAPI_CALL log_validation(VkDebugUtilsMessageSeverity
                                                      const VkDebugUtilsMessengerCallbackDataEXT *data,
                                                      void *hub) {
     (void)severity, (void)types;
-    /* The layer never sees an external semaphore's signal complete, so it takes a fence's next for too early.
-     */
+    /* The validation layer never sees an external semaphore's signal complete, so it wrongly reports the
+     * host's second signal as too early. That one message is left out of the log. */
     if (data->pMessageIdName && strcmp(data->pMessageIdName, "VUID-VkSemaphoreSignalInfo-value-03259") == 0)
         return VK_FALSE;
     gbti_log(hub, GBT_LOG_ERROR, "%s", data->pMessage);

@@ -8,7 +8,8 @@ enum {
                       VK_IMAGE_CREATE_2D_ARRAY_COMPATIBLE_BIT | VK_IMAGE_CREATE_ALIAS_BIT
 };
 
-/* OpenGL assumes that an image has every usage that its format allows, whatever was declared. */
+/* OpenGL assumes that an imported image has every usage that its format allows. So an image gets them all,
+ * whatever the caller declared. */
 static VkImageUsageFlags every_usage(const gbti_vk_context *context, const gbti_spec *spec) {
     VkFormatProperties format;
     context->vk.GetPhysicalDeviceFormatProperties(context->physical, (VkFormat)spec->format->vulkan, &format);
@@ -39,8 +40,9 @@ void gbti_vk_image_describe(const gbti_vk_context *context, const gbti_spec *spe
             ~(VkFlags)(allocation->lacks & GBT_USAGE_RENDER_TARGET
                            ? ATTACHMENT_USAGE | VK_IMAGE_USAGE_INPUT_ATTACHMENT_BIT
                            : 0);
+        /* OpenGL assumes that an imported image has a mutable format. */
         allocation->object_flags =
-            VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT | /* OpenGL assumes it */
+            VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT |
             (gbti_shape_is_cube(spec->shape) ? VK_IMAGE_CREATE_CUBE_COMPATIBLE_BIT : 0);
     }
     allocation->copy_reason = gbti_vk_copy_reason(allocation->object_usage);

@@ -6,7 +6,8 @@
 #include <string.h>
 
 enum {
-    /* llvmpipe refuses a buffer that fills its memory to the end. */
+    /* llvmpipe refuses a buffer that fills its memory to the end, so a software device allocates extra
+     * bytes. */
     SOFTWARE_PADDING = 256,
     ANY_ALIGNMENT = 64
 };
@@ -115,7 +116,8 @@ static gbt_status allocate_memory(gbti_vk_context *context, const gbti_allocatio
     GBTI_TRY(gbti_vk_expect_spare_handle(context));
     errno = 0;
     VkResult result = gbti_vk_allocate_memory(context, &info, &made);
-    if (result == VK_ERROR_INVALID_EXTERNAL_HANDLE && errno == ENOMEM) /* lavapipe could not map it */
+    /* lavapipe calls a handle invalid when it has no memory to map it. Only errno tells the real cause. */
+    if (result == VK_ERROR_INVALID_EXTERNAL_HANDLE && errno == ENOMEM)
         result = VK_ERROR_OUT_OF_HOST_MEMORY;
     GBTI_TRY(gbti_vk_check(result, "vkAllocateMemory"));
     *memory = made;
@@ -174,6 +176,8 @@ gbt_status gbti_vk_memory_type(const gbti_vk_context *context, uint32_t allowed,
                      host_visible ? "host-visible" : "device");
 }
 
+/* NVIDIA's driver grants larger allocations than its maxMemoryAllocationSize promises. So a size is refused
+ * ahead only if it is past the heap or, in check_buffer, past the largest buffer. */
 static gbt_status check_heap(const gbti_vk_context *context, uint32_t type, uint64_t size) {
     uint64_t heap = context->memory.memoryHeaps[context->memory.memoryTypes[type].heapIndex].size;
     if (size < heap)
@@ -277,7 +281,9 @@ static gbt_status import_into(gbti_vk_context *context, const gbti_spec *spec, g
     if (status == GBT_OK && !known)
         status = import_memory(context, allocation, needs.memoryTypeBits, handle->os, view, &memory->handle);
     if (status != GBT_OK && !known) {
-        if (gbti_os_handle_file(handle->os) == file) /* lavapipe closes what it fails to import */
+        /* lavapipe closes a file descriptor that it fails to import, and another thread may reuse the number.
+         * So the descriptor is closed here only if it still names the same file. */
+        if (gbti_os_handle_file(handle->os) == file)
             gbti_os_handle_close(handle->os);
         free(handle->external ? memory : NULL);
     }

@@ -1,6 +1,6 @@
 /* Once NVIDIA's driver has refused device memory, it refuses that size to the whole process until Vulkan
- * frees some, whatever CUDA frees meanwhile. So a private device keeps one byte to free: with the GPU full,
- * none could be had. */
+ * frees some, whatever CUDA frees meanwhile. So a private device keeps an allocation of one byte, which it
+ * frees and makes anew before a second try. The byte is allocated ahead, since a full GPU might refuse it. */
 #include "vulkan_backend.h"
 
 void gbti_vk_reserve_allocation_free(gbti_vk_context *private_device) {

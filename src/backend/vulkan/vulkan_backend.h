@@ -102,8 +102,9 @@ typedef struct gbti_vk_port {
     VkQueue queue;
     uint32_t family;
     bool is_universal;
-    /* Signalled with the shared one, for the host to watch: the validation layer learns nothing from a wait
-     * for an external semaphore, and would take every object for still in use. */
+    /* Each release signals this local timeline as well as the shared one, and the host watches this one. The
+     * validation layer learns nothing from a wait for an external semaphore, and would report finished
+     * objects as still in use. */
     VkSemaphore timeline;
     uint64_t signalled, reached;
     VkCommandPool pool;

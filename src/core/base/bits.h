@@ -1,4 +1,4 @@
-/* Reads a codec's header, bit by bit. */
+/* This file reads a codec's header, bit by bit. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,7 +6,7 @@
 
 typedef struct bits {
     const uint8_t *data;
-    uint64_t size, at; /* in bits; past the end are zeros */
+    uint64_t size, at; /* Both count bits. Reading past the end gives zeros. */
 } bits;
 
 static inline uint32_t take(bits *from, uint32_t count) {
@@ -20,7 +20,7 @@ static inline bool is_whole(const bits *from) {
     return from->at <= from->size;
 }
 
-/* An exponential Golomb code. */
+/* This function reads an exponential Golomb code. */
 static inline uint32_t take_number(bits *from) {
     uint32_t zeros = 0;
     while (zeros < 32 && !take(from, 1))

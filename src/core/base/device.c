@@ -1,4 +1,4 @@
-/* How devices are listed, matched and chosen. */
+/* This file lists, matches and chooses devices. */
 #include "core/base/device.h"
 
 #include <ctype.h>
@@ -78,7 +78,7 @@ static bool starts_with(const char *text, const char *start) {
     return true;
 }
 
-/* With or without dashes, and with nvidia-smi's prefixes. */
+/* The text may have dashes, and nvidia-smi's prefixes. */
 static bool spells_uuid(const char *text, const uint8_t *uuid) {
     char hex[2 * UUID_SIZE + 1];
     uuid_to_hex(uuid, hex);

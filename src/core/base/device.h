@@ -8,7 +8,7 @@ enum {
 
 gbt_status gbti_device_choose(gbt_api api, const gbti_device_choice *choice, const gbt_device_info *devices,
                               uint32_t count, uint32_t *index);
-/* Whether it can be matched: by a UUID or, on Windows, a LUID. */
+/* This function tells whether the device can be matched, by a UUID or, on Windows, a LUID. */
 bool gbti_device_has_identity(const gbt_device_info *device);
 bool gbti_same_device(const gbt_device_info *a, const gbt_device_info *b);
 

@@ -23,7 +23,7 @@ void gbti_error_set(gbt_status status, gbt_api api, int64_t driver_code, const c
     va_start(arguments, format);
     vsnprintf(last_message, sizeof last_message, format, arguments);
     va_end(arguments);
-    if (driver_code && !gbti_os_has_handle_left()) /* no driver has a code for that */
+    if (driver_code && !gbti_os_has_handle_left()) /* No driver has an error code for this cause. */
         gbti_error_append(", and the process has no file descriptor left");
 }
 
@@ -63,7 +63,7 @@ void gbti_error_restore(const gbti_saved_error *saved) {
     memcpy(last_message, saved->message, sizeof last_message);
 }
 
-/* No struct has grown yet, so `least` is its size now. One that grows has to give its first size here. */
+/* No struct has grown yet, so `least` is the current size. A struct that grows must pass its first size. */
 static gbt_status read_struct_size(const void *desc, size_t least, const char *type, uint32_t *size) {
     memcpy(size, desc, sizeof *size);
     if (*size < least || *size > LARGEST_STRUCT || *size % 4 != 0)

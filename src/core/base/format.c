@@ -2,7 +2,7 @@
 
 #include "core/base/error.h"
 
-/* CUarray_format. The table has the APIs' own values, so that the core needs none of their headers. */
+/* These are CUarray_format values. The table spells out such values, so the core needs no API's header. */
 enum {
     U8 = 0x01,
     U16 = 0x02,
@@ -20,7 +20,7 @@ enum {
 
 /* clang-format off */
 static const gbti_format formats[] = {
-    /*                                     bytes, channels,  CUDA,   Vulkan, OpenGL, DXGI */
+    /* After the name come the bytes, the channels, the number type, and CUDA, Vulkan, OpenGL and DXGI. */
     ROW(R8_UNORM,         "r8-unorm",          1, 1, UNORM, U8,       9, 0x8229,  61),
     ROW(R8_SNORM,         "r8-snorm",          1, 1, SNORM, S8,      10, 0x8F94,  63),
     ROW(R8_UINT,          "r8-uint",           1, 1, UINT,  U8,      13, 0x8232,  62),

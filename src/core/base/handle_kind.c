@@ -2,7 +2,7 @@
 
 #include "os/os.h"
 
-/* In the order of the bits. */
+/* The rows are in the order of the GBTI_HANDLE_* bits. */
 static const gbti_handle_kind rows[] = {
     {.route = GBT_MEMORY_SHARED, .is_tried = true},
     {.route = GBT_MEMORY_SHARED, .is_address = true},

@@ -1,12 +1,12 @@
-/* A pairing heap whose nodes lie inside their items. A heap is a pointer to its node of the least key, and
- * NULL if it is empty. No call allocates. */
+/* The nodes of this pairing heap lie inside their items. A heap is a pointer to the node with the least key,
+ * or NULL if the heap is empty. No call allocates. */
 #pragma once
 
 #include <stdint.h>
 
 typedef struct gbti_heap_node {
     struct gbti_heap_node *child, *sibling;
-    struct gbti_heap_node *previous; /* the sibling before it, or the parent of a first child */
+    struct gbti_heap_node *previous; /* This is the previous sibling, or the parent of a first child. */
     uint64_t key;
 } gbti_heap_node;
 

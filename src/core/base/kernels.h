@@ -1,4 +1,4 @@
-/* The part of a backend that runs CUDA kernels, and conversions. */
+/* This file declares the part of a backend that runs CUDA kernels and conversions. */
 #pragma once
 
 #include <gpubaton/kernel.h>
@@ -15,34 +15,34 @@ enum {
     GBTI_MOST_INLINE_PARAMETER_BYTES = 4096
 };
 
-/* What a kernel's code was seen to need. */
+/* A survey records what a kernel's code was seen to need. */
 typedef struct gbti_survey {
-    char reason[GBTI_REASON_SIZE]; /* why only CUDA can run it; empty if that is not so */
-    bool uses_variables;           /* __device__ ones */
-    uint64_t surfaces[GBTI_MOST_INLINE_PARAMETER_BYTES / 8 /
-                      64]; /* a bit for each 8 bytes of parameters that it takes for one */
+    char reason[GBTI_REASON_SIZE]; /* This says why only CUDA can run the kernel, or is empty. */
+    bool uses_variables;           /* The kernel uses __device__ variables. */
+    /* Each bit stands for 8 bytes of parameters, and is set if the kernel uses them as a surface. */
+    uint64_t surfaces[GBTI_MOST_INLINE_PARAMETER_BYTES / 8 / 64];
 } gbti_survey;
 
 typedef struct gbti_signature {
     gbti_survey survey;
     uint32_t count;
-    uint32_t *offsets, *sizes; /* in one allocation with the types, which starts at `offsets` */
+    uint32_t *offsets, *sizes; /* These arrays and `types` share one allocation, starting at `offsets`. */
     gbt_parameter_type *types;
     uint32_t size;
     uint32_t most_threads, most_block[3], most_grid[3];
     uint32_t static_shared, most_shared;
     bool needs_cluster;
-    uint32_t cluster[3]; /* 0 if the launch would have to say */
+    uint32_t cluster[3]; /* These are 0 if the kernel leaves the cluster's size to the launch. */
 } gbti_signature;
 
-/* What a kernel is given for a resource. */
+/* An operand is what a kernel is given for a resource. */
 typedef struct gbti_operand {
     uint64_t value;
-    gbt_shape shape; /* of a surface, */
-    uint32_t layer;  /* and the part's coordinate in it */
+    gbt_shape shape; /* Only a surface has a shape. */
+    uint32_t layer;  /* This is the part's layer coordinate in the surface. */
 } gbti_operand;
 
-/* A resource that work touches, with all its planes. */
+/* A touch names a resource that work uses, with all its planes. */
 typedef struct gbti_touch {
     gbti_view *view;
     uint32_t state;
@@ -56,70 +56,72 @@ typedef struct gbti_launch {
     size_t parameter_size;
     const gbti_touch *touches;
     uint32_t touch_count;
-    const char *traced; /* if given, what it does, for the debug log */
+    const char *traced; /* If set, this describes the launch in the debug log. */
 } gbti_launch;
 
 enum {
-    GBTI_CONVERSION_SHADERS =
-        6 /* for images with texels of 1, 2, 4, 8 and 16 bytes, then for packed texels */
+    /* There is a shader each for images with texels of 1, 2, 4, 8 and 16 bytes, then one for packed
+     * texels. */
+    GBTI_CONVERSION_SHADERS = 6
 };
 
-/* The Cb and Cr of a video frame that becomes RGB. */
+/* This struct describes the Cb and Cr of a video frame that becomes RGB. */
 typedef struct gbti_chroma {
-    uint64_t start; /* of Cb, as an address or an offset */
+    uint64_t start; /* Cb starts at this address or offset. */
     int64_t row_stride;
-    int64_t channel_stride; /* from Cb to Cr */
+    int64_t channel_stride; /* This is the distance from Cb to Cr. */
     bool is_halved, is_interleaved;
     bool has_matrix;
-    float weights[2]; /* by which green is less for the first and the third channel's difference from luma */
+    /* Green is luma minus these multiples of the first and the third channel's differences from luma. */
+    float weights[2];
 } gbti_chroma;
 
-/* A conversion for a backend's own shaders. */
+/* This struct describes a conversion for a backend's own shaders. */
 typedef struct gbti_conversion {
     gbti_conversion_params params;
     const gbti_bytes *shaders;
     uint32_t variant;
-    gbti_touch touches[2]; /* the buffer, then the texture */
+    gbti_touch touches[2]; /* The buffer comes first, then the texture. */
     gbti_part part;
-    uint64_t start;      /* the first element's offset */
-    uint64_t begin, end; /* of the bytes touched */
+    uint64_t start;      /* This is the first element's offset. */
+    uint64_t begin, end; /* The conversion touches the bytes in this range. */
     int64_t pixel_stride, row_stride, channel_stride;
-    gbti_chroma chroma; /* with GBTI_STEP_CHROMA */
+    gbti_chroma chroma; /* Only GBTI_STEP_CHROMA uses this field. */
 } gbti_conversion;
 
-/* What only the API that kernels are written for can do. */
+/* Only the API that kernels are written for has this table. */
 struct gbti_kernel_runtime_ops {
-    /* Makes a kernel context: one of the library's own, in which the kernel streams lie. */
+    /* This function makes a kernel context: the library's own context, which holds the kernel streams. */
     gbt_status (*open_context)(gbt_hub *hub, const gbt_device_info *device, gbti_context **context);
     gbt_status (*describe)(gbti_context *context, void *function, gbti_signature *signature);
-    uint32_t (*architecture)(gbti_context *context); /* 90 for sm_90 */
-    /* Compiles PTX, or a fatbin's, to a cubin for the caller to free. It is left empty if the driver cannot.
-     */
+    uint32_t (*architecture)(gbti_context *context); /* The result is 90 for sm_90. */
+    /* This function compiles PTX, or a fatbin's PTX, to a cubin that the caller frees. The cubin is left
+     * empty if the driver cannot compile the code. */
     gbt_status (*compile)(gbti_context *context, gbti_bytes code, bool is_fatbin, gbti_bytes *cubin);
     bool (*has_failed)(gbt_port *kernel_stream);
-    /* How many of the bytes, from the first on, are mapped for the context or, if that is NULL, for any. It
-     * may count more than `size`. */
+    /* This function counts the bytes from `address` on that are mapped for `context`, or for any context if
+     * `context` is NULL. The count may exceed `size`. */
     gbt_status (*measure_mapped)(gbti_context *context, uint64_t address, uint64_t size, uint64_t *mapped);
 };
 
-/* Where a backend has `commands`, launch and convert only prepare *work for its submit. */
+/* If a backend has `commands`, `launch` and `convert` only prepare *work for the backend's `submit`. */
 struct gbti_kernel_ops {
-    /* `code` outlives the module, and PTX counts its NUL. */
+    /* `code` outlives the module. The size of PTX includes its NUL. */
     gbt_status (*module_load)(gbti_context *context, gbti_bytes code, void **module);
     void (*module_destroy)(gbti_context *context, void *module);
     gbt_status (*function_find)(gbti_context *context, void *module, const char *name, void **function);
-    /* Optional. */
+    /* This function is optional. */
     void (*function_destroy)(gbti_context *context, void *function);
-    /* Optional: why the context cannot launch that kernel, or NULL. */
+    /* This optional function says why the context cannot launch the kernel, or returns NULL. */
     const char *(*launch_reason)(const gbti_signature *signature, uint32_t shared_bytes);
-    /* Optional: why a kernel cannot be given that view, or NULL. */
+    /* This optional function says why a kernel cannot be given the view, or returns NULL. */
     const char *(*operand_reason)(const gbti_view *view, gbt_arg_kind kind);
-    /* Locked. `view` is of the part's plane. */
+    /* This function runs under hub.lock. `view` is the view of the part's plane. */
     gbt_status (*operand)(gbti_view *view, gbt_arg_kind kind, const gbti_part *part, gbti_operand *operand);
     gbt_status (*launch)(gbt_port *port, const gbti_launch *launch, const void **work);
-    /* Optional: puts the launch into the caller's command buffer. */
+    /* This optional function puts the launch into the caller's command buffer. */
     void (*record)(gbt_port *port, void *commands, const gbti_launch *launch);
-    /* Optional, together with `convert`. */
+    /* A backend has both of these functions or neither. */
     gbt_status (*check_conversion)(const gbt_port *port, const gbti_conversion *conversion);
     gbt_status (*convert)(gbt_port *port, const gbti_conversion *conversion, const void **work);
 };

@@ -1,9 +1,9 @@
-/* Doubly linked lists whose nodes lie inside their items. A list of zeros is empty. */
+/* The nodes of these doubly linked lists lie inside their items. A zeroed list is empty. */
 #pragma once
 
 #include <stddef.h>
 
-/* The item of which `pointer` is that member. */
+/* This macro gives the `type` whose `member` lies at `pointer`. */
 #define GBTI_OWNER(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
 typedef struct gbti_node {

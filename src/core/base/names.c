@@ -1,4 +1,4 @@
-/* Public names of public values. */
+/* This file gives the names of public values. */
 #include <gpubaton/video.h>
 #include <stddef.h>
 

@@ -17,7 +17,7 @@ static bool insert(gbti_reference_set *set, int64_t distance, bool is_used) {
     return true;
 }
 
-/* The candidates are the source's pictures and the source's own, all shifted alike. */
+/* The candidates are the source's references and the source's own picture, all shifted equally. */
 static bool derive(bits *from, const gbti_reference_set *source, gbti_reference_set *set) {
     int64_t sign = take(from, 1) ? -1 : 1;
     int64_t shift = sign * ((int64_t)take_number(from) + 1);

@@ -1,4 +1,4 @@
-/* The list of backends. This is the only file of the core that names them. */
+/* This is the only file of the core that names the backends. */
 #include "core/base/registry.h"
 
 const gbti_backend *gbti_backend_for(gbt_api api) {

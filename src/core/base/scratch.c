@@ -1,4 +1,4 @@
-/* Memory that a port reuses from call to call, so that a hand-off allocates nothing. */
+/* A port reuses scratch memory from call to call, so that a hand-off allocates nothing. */
 #include "core/base/scratch.h"
 
 #include <stdlib.h>

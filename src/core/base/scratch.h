@@ -2,5 +2,6 @@
 
 #include "core/base/backend.h"
 
-/* At least `size` bytes; the old contents are not kept. NULL if memory ran out, with the error set. */
+/* This function gives at least `size` bytes, and does not keep the old contents. If memory runs out, it sets
+ * the error and returns NULL. */
 void *gbti_scratch_reserve(gbti_scratch *scratch, size_t size);

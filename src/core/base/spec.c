@@ -1,4 +1,4 @@
-/* Checks a descriptor and fills in its defaults. */
+/* This file checks a descriptor and fills in its defaults. */
 #include <string.h>
 
 #include "core/base/registry.h"
@@ -7,7 +7,7 @@ enum {
     BUFFER_USES =
         GBT_USAGE_VERTEX | GBT_USAGE_INDEX | GBT_USAGE_INDIRECT | GBT_USAGE_UNIFORM | GBT_USAGE_STORAGE,
     TEXTURE_USES = GBT_USAGE_STORAGE | GBT_USAGE_SAMPLED | GBT_USAGE_RENDER_TARGET,
-    LARGEST_SIDE = 1 << 20, /* past any device's limit; these keep sizes from overflowing */
+    LARGEST_SIDE = 1 << 20, /* These limits exceed any device's, and keep sizes from overflowing. */
     MOST_SLICES = 1 << 16
 };
 

@@ -1,4 +1,4 @@
-/* The record of each adopted object: finding it again, and calling back when it ends. */
+/* This file records each adopted object, to find it again and to call back when the adoption ends. */
 #include "core/state/adoption.h"
 
 #include <stdlib.h>
@@ -68,7 +68,7 @@ void gbti_adoption_leave_locked(gbti_adoption *adoption) {
     gbti_adoption_set_retired_locked(adoption, false);
     gbti_map_remove(&hub->adoptions, &adoption->by_object);
     adoption->resource->adoption = NULL;
-    /* The caller may free an allocation, and get its name again, once nothing in it is adopted. */
+    /* Once nothing in an allocation is adopted, the caller may free it, and its name may be reused. */
     if (adoption->external && !--adoption->external->adoptions)
         gbti_map_remove(&hub->external_memories, &adoption->external->by_name);
 }

@@ -4,12 +4,12 @@
 
 gbti_adoption *gbti_adoption_find_locked(const gbt_port *port, const gbti_foreign *foreign);
 void gbti_adoption_enter_locked(gbti_adoption *adoption);
-/* Reserves a callback, which counts once it is confirmed. *out is NULL if the descriptor has none. */
+/* This function reserves a callback, which runs only if confirmed. *out is NULL if `desc` has none. */
 gbt_status gbti_adoption_add_callback_locked(gbti_adoption *adoption, const gbt_adopt_desc *desc,
                                              gbti_callback **out);
 void gbti_callback_confirm_locked(gbti_callback *callback);
 void gbti_adoption_set_retired_locked(gbti_adoption *adoption, bool is_retired);
-/* Parts the adoption from its resource and from the hub's maps. */
+/* This function unlinks the adoption from its resource and from the hub's maps. */
 void gbti_adoption_leave_locked(gbti_adoption *adoption);
-/* Tells the caller that the library is done with the object, and frees the adoption. */
+/* This function tells the caller that the library is done with the object, and frees the adoption. */
 void gbti_adoption_end(gbti_adoption *adoption);

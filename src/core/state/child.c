@@ -1,4 +1,4 @@
-/* The objects that services keep in a hub. */
+/* This file tracks the objects that services keep in a hub. */
 #include "core/state/child.h"
 
 #include "core/state/objects.h"

@@ -1,4 +1,4 @@
-/* The hub's contexts, and the private devices that allocate for them. */
+/* This file keeps the hub's contexts, and the private devices that allocate for them. */
 #include "core/state/context.h"
 
 #include <stdio.h>
@@ -75,7 +75,7 @@ gbt_status gbti_private_device_get(gbt_hub *hub, const gbti_device_choice *choic
     return GBT_OK;
 }
 
-/* A context makes do with none, unless only memory was lacking. */
+/* A context does without a private device if none can be made, unless the cause is a lack of memory. */
 static gbt_status find_private_device(gbt_hub *hub, gbti_context *context) {
     if (!(context->caps.imports & GBTI_HANDLE_OPAQUE))
         return GBT_OK;
@@ -166,7 +166,7 @@ gbti_device_choice gbti_hub_device_choice(gbt_hub *hub, const char *text, gbt_de
         }
     }
     gbti_mutex_unlock(&hub->lock);
-    /* Where a name fits several devices, stay on the one in use. */
+    /* If a name fits several devices, stay on the device that is in use. */
     if (choice.text && choice.like && gbti_device_is_chosen(&choice, storage))
         choice.text = NULL;
     return choice;

@@ -1,5 +1,5 @@
-/* Garbage is what no device uses any more, and a driver has yet to free. Each context keeps a pile for each
- * combination of needs, so that a collector looks only at what it is able to free. */
+/* Garbage is an object that no device uses any more, and that a driver has yet to free. Each context keeps a
+ * pile for each combination of needs, so that a collector looks only at what it is able to free. */
 #include "core/state/discard.h"
 
 #include <stdlib.h>
@@ -62,7 +62,7 @@ void gbti_garbage_remove_locked(gbt_hub *hub, gbti_garbage *garbage) {
 void gbti_discard_locked(gbti_context *context, gbti_destructor *destroy, void *object, uint64_t bytes) {
     GBTI_ASSERT_HELD(&context->hub->lock);
     gbti_garbage *garbage = malloc(sizeof *garbage);
-    if (!garbage) { /* stalling is better than leaking */
+    if (!garbage) { /* Stalling is better than leaking. */
         destroy(context, object);
         return;
     }

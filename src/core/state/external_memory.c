@@ -1,5 +1,5 @@
-/* External memory: an allocation that was adopted or imported, kept as an OS handle. A context imports it
- * once, however many resources lie in it. */
+/* External memory is an allocation that was adopted or imported, and is kept as an OS handle. A context
+ * imports the allocation once, however many resources lie in it. */
 #include "core/state/external_memory.h"
 
 #include <stdlib.h>
@@ -99,8 +99,7 @@ static gbt_status export_sample(gbti_context *private_device, bool of_semaphore,
     return status;
 }
 
-/* After it has been given a handle that is not its own, NVIDIA's driver allocates nothing more on that
- * device. */
+/* Once NVIDIA's driver is given a handle that it did not make, it allocates nothing more on that device. */
 gbt_status gbti_handle_accept(gbti_context *private_device, gbt_os_handle handle, bool of_semaphore,
                               gbti_os_handle *own) {
     GBTI_ASSERT_HELD(&private_device->hub->structure_lock);

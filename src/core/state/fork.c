@@ -1,4 +1,4 @@
-/* Refuses, in a forked child, the hubs and drivers that it has inherited. */
+/* In a forked child, this file refuses the hubs and drivers that the child has inherited. */
 #include "core/state/fork.h"
 
 #include "core/state/objects.h"

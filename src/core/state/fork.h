@@ -2,9 +2,9 @@
 
 #include "core/base/backend.h"
 
-/* No driver works in a forked child of a process that has started it. Call this before each start. */
+/* A driver that the parent had started does not work in a forked child. Call this before each start. */
 gbt_status gbti_driver_expect_unforked(gbt_api api);
-/* For the start of each public call: a hub that a child has inherited may have any of its locks taken. */
+/* Each public call starts with this check, because any lock of an inherited hub may be held in the child. */
 gbt_status gbti_hub_expect_unforked(const gbt_hub *hub);
 
 #define GBTI_REQUIRE_HUB(hub) \

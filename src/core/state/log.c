@@ -1,4 +1,4 @@
-/* The hub's log, its settings for backends, and its count of host waits. */
+/* This file offers the hub's log, its settings for backends, and its count of host waits. */
 #include "core/state/log.h"
 
 #include <stdarg.h>

@@ -1,4 +1,4 @@
-/* The core's own objects. */
+/* This file defines the core's own objects. */
 #pragma once
 
 #include <gpubaton/fence.h>
@@ -7,53 +7,55 @@
 
 #include "core/base/backend.h"
 
-/* The ranks of the locks, outermost first. Test builds assert this order. A function that needs hub.lock ends
- * in _locked. */
+/* The locks are ranked, outermost first, and test builds assert this order. The name of a function that needs
+ * hub.lock ends in _locked. */
 enum {
     GBTI_LOCK_CHANNEL_TURN = 1,
-    GBTI_LOCK_FRAMES, /* a ring's or a channel's */
+    GBTI_LOCK_FRAMES, /* This is a ring's or a channel's lock. */
     GBTI_LOCK_FENCE_SIGNAL,
     GBTI_LOCK_STRUCTURE,
     GBTI_LOCK_COLLECT,
     GBTI_LOCK_COPY,
     GBTI_LOCK_MODULE,
-    GBTI_LOCK_QUEUE,         /* a utility queue's */
-    GBTI_LOCK_PRIVATE_QUEUE, /* a private device's, which as the semaphore bridge serves the other queues */
+    GBTI_LOCK_QUEUE, /* This is a utility queue's lock. */
+    /* A private device's queue comes later, since as the semaphore bridge it serves the other queues. */
+    GBTI_LOCK_PRIVATE_QUEUE,
     GBTI_LOCK_HUB,
     GBTI_LOCK_SIGNAL_THREAD
 };
 
-/* One allocation. A resource has a second only where a port needs a copy. */
+/* A replica is one allocation of a resource. A resource has a second replica only if a port needs a copy. */
 struct gbti_replica {
     gbti_replica *next;
-    gbti_context *allocator; /* whose utility queue serves it; for memory from outside, a private device */
-    gbti_context
-        *owner; /* with which the memory goes: the allocator, or the context that it was adopted from */
-    gbti_view *origin;                 /* the allocator's view */
-    const gbti_context *sole_importer; /* of a Direct3D 11 object, which can have only one */
-    uint32_t exports;                  /* GBTI_HANDLE_* */
+    /* This context's utility queue serves the replica. For external memory, this is a private device. */
+    gbti_context *allocator;
+    /* The memory dies with this context: the allocator, or the adopting context. */
+    gbti_context *owner;
+    gbti_view *origin;                 /* This is the allocator's view. */
+    const gbti_context *sole_importer; /* A Direct3D 11 object can have only this one importer. */
+    uint32_t exports;                  /* This is a mask of GBTI_HANDLE_*. */
     uint32_t plane_count;
-    uint64_t version; /* current if it equals the resource's */
-    /* Masks of port slots, and the values that those ports signalled on release. */
-    uint64_t writer; /* one bit at most */
+    uint64_t version; /* The replica is current if this equals the resource's version. */
+    /* These fields are masks of port slots, and the values that those ports signalled on release. */
+    uint64_t writer; /* At most one bit is set. */
     uint64_t write_value;
-    uint64_t readers; /* since that write */
-    uint64_t users;   /* ever */
+    uint64_t readers; /* These ports have read the replica since the last write. */
+    uint64_t users;   /* These ports have used the replica at some time. */
     uint64_t last_use[GBT_MAX_PORTS];
-    uint64_t unrecorded_users; /* ports in whose queue a failed call has left work on it */
-    const char *export_reason; /* why an adopted object has no opaque handle */
-    bool is_external;          /* another process may use it */
-    uint64_t own_bytes;        /* allocated by the library */
+    uint64_t unrecorded_users; /* A failed call has left work on the replica in these ports' queues. */
+    const char *export_reason; /* This says why adopted, keyed or packed memory has no opaque handle. */
+    bool is_external;          /* Another process may use the memory. */
+    uint64_t own_bytes;        /* The library itself allocated this many bytes. */
     gbti_spec specs[GBTI_MAX_PLANES];
     gbti_allocation allocations[GBTI_MAX_PLANES];
 };
 
-/* Under hub.lock. */
+/* hub.lock guards these fields. */
 struct gbti_external_memory {
     gbti_os_handle handle;
     uint32_t references;
     gbti_external_import *imports;
-    gbti_map_entry by_name; /* in hub.external_memories, while an object in it is adopted */
+    gbti_map_entry by_name; /* This is in hub.external_memories while an object in the memory is adopted. */
     uint32_t adoptions;
     const gbti_context *owner;
     uint64_t name, size;
@@ -70,9 +72,10 @@ struct gbti_external_import {
 
 typedef struct gbti_callback gbti_callback;
 
-/* It lasts as long as the view of the caller's object, and is under hub.lock. */
+/* An adoption lasts as long as the view of the caller's object. hub.lock guards these fields. */
 struct gbti_adoption {
-    gbti_map_entry by_object; /* in hub.adoptions, while adopting the object again gives this resource */
+    /* This entry is in hub.adoptions while adopting the object again would give this resource. */
+    gbti_map_entry by_object;
     gbti_resource *resource;
     gbti_context *context;
     bool is_retired, may_export_block;
@@ -88,16 +91,16 @@ typedef struct gbti_bounce_buffer {
     void *pages;
     gbti_context *contexts[2];
     gbti_staging *stagings[2];
-    gbti_wait last_use; /* by either copy queue */
+    gbti_wait last_use; /* This is the last use by either copy queue. */
 } gbti_bounce_buffer;
 
-/* An object that a driver is to free, or the next view of a resource. */
+/* A piece of garbage is an object that a driver has to free, or the next part of a retired resource. */
 typedef struct gbti_garbage {
     gbti_node node;
-    gbti_garbage_pile *pile; /* NULL while it is in none */
+    gbti_garbage_pile *pile; /* This is NULL while the garbage is in no pile. */
     uint32_t needs;
     gbti_context *context;
-    gbti_destructor *destroy; /* NULL in a resource */
+    gbti_destructor *destroy; /* This is NULL in gbti_resource.garbage. */
     void *object;
     uint64_t bytes;
 } gbti_garbage;
@@ -105,31 +108,31 @@ typedef struct gbti_garbage {
 struct gbti_resource {
     gbt_resource handle;
     uint64_t references;
-    gbt_access access; /* of the holders */
+    gbt_access access; /* The holders have this access. */
     bool exclusive;
     bool lists_ports;
-    bool is_external;  /* exported or imported, so it makes no copies */
-    bool is_read_only; /* a channel's frame, at a subscriber */
+    bool is_external;  /* The resource was exported or imported, so it makes no copies. */
+    bool is_read_only; /* The resource is a channel's frame at a subscriber. */
     uint64_t holders;
     uint64_t listed_ports;
-    uint64_t planned_ports; /* for which its memory was chosen */
-    uint64_t version;       /* grows with each write */
-    uint64_t stamp;         /* finds a handle that one call names twice */
-    gbti_view *views;       /* newest first, so an importer comes before its allocator */
+    uint64_t planned_ports; /* The memory was chosen for these ports. */
+    uint64_t version;       /* The version grows with each write. */
+    uint64_t stamp;         /* The stamp detects a handle that one call names twice. */
+    gbti_view *views;       /* The newest view is first, so an importer comes before its allocator. */
     gbti_replica *replicas;
     gbti_adoption *adoption;
     gbt_pool *pool;
-    bool is_being_saved; /* a port that is being detached holds it, to save its contents */
+    bool is_being_saved; /* A port that is being detached holds the resource to save its contents. */
     gbti_bounce_buffer *bounce_buffers;
-    /* While it has no handle. */
+    /* These fields are used while the resource has no handle. */
     gbti_node handleless;
-    gbt_port *awaited; /* in whose heap `wait` is */
+    gbt_port *awaited; /* `wait` is in this port's heap. */
     gbti_heap_node wait;
-    uint64_t failed_users; /* slots that need not be waited for */
+    uint64_t failed_users; /* The ports in these slots need not be waited for. */
     gbti_garbage garbage;
     bool is_being_freed;
-    gbti_node spare;        /* in its pool's `busy` or `idle` */
-    gbti_map_entry by_spec; /* in its pool's `by_spec`, while it is idle */
+    gbti_node spare;        /* This node is in the pool's `busy` or `idle` list. */
+    gbti_map_entry by_spec; /* This entry is in the pool's `by_spec` while the spare is idle. */
     gbti_spec spec;
     char label[GBTI_LABEL_SIZE];
 };
@@ -137,25 +140,25 @@ struct gbti_resource {
 struct gbt_pool {
     gbti_node node;
     gbt_hub *hub;
-    uint64_t byte_limit;  /* UINT64_MAX for none */
-    gbti_list busy, idle; /* spares that the GPU is using, and is done with; oldest first */
+    uint64_t byte_limit;  /* UINT64_MAX means no limit. */
+    gbti_list busy, idle; /* The GPU is still using the busy spares. Both lists have the oldest first. */
     gbti_map by_spec;
     uint64_t idle_count, idle_bytes;
-    uint64_t peak_count, peak_bytes; /* taken and busy at one time */
-    bool is_destroyed;               /* it lasts until the last resource that was taken comes back */
+    uint64_t peak_count, peak_bytes; /* These are the most ever taken or busy at one time. */
+    bool is_destroyed;               /* A destroyed pool lasts until the last taken resource comes back. */
     gbt_pool_stats stats;
     char label[GBTI_LABEL_SIZE];
 };
 
 typedef struct gbti_table_entry {
     gbti_resource *resource;
-    uint32_t next_free; /* an index plus one */
+    uint32_t next_free; /* This is an index plus one. */
 } gbti_table_entry;
 
 typedef struct gbti_async_read {
-    gbt_ticket ticket; /* 0: free */
+    gbt_ticket ticket; /* A ticket of 0 marks a free entry. */
     gbt_port *host;
-    gbt_port *source; /* NULL once `status` and `bytes` hold the outcome */
+    gbt_port *source; /* This is NULL once `status` and `bytes` hold the outcome. */
     uint64_t value;
     uint32_t size;
     gbt_status status;
@@ -173,39 +176,40 @@ typedef struct gbti_reaper {
 
 struct gbt_hub {
     gbti_mutex lock;
-    gbti_mutex structure_lock; /* attaching, detaching and allocating */
-    gbti_mutex collect_lock;   /* freeing; only a detach, or a call that has to free, waits for it */
-    gbti_mutex copy_lock;      /* refreshing a stale replica */
+    gbti_mutex structure_lock; /* This lock covers attaching, detaching and allocating. */
+    /* This lock covers freeing. Only a detach, or a call that has to free, waits for it. */
+    gbti_mutex collect_lock;
+    gbti_mutex copy_lock; /* This lock covers refreshing a stale replica. */
     uint32_t fork_generation;
     gbt_hub_desc desc;
     char device[128];
-    gbti_context *contexts; /* oldest first; changed under both structure_lock and lock */
+    gbti_context *contexts; /* The oldest is first. A change needs both structure_lock and `lock`. */
     gbt_port *ports[GBT_MAX_PORTS];
-    uint64_t port_slots; /* all that are taken */
-    uint64_t user_slots; /* those that are not utility queues */
+    uint64_t port_slots; /* These slots are taken. */
+    uint64_t user_slots; /* These slots hold the caller's ports. */
     gbti_table_entry *table;
     uint32_t table_size;
-    uint32_t first_free; /* an index plus one */
+    uint32_t first_free; /* This is an index plus one. */
     uint64_t stamp;
-    gbti_list handleless;                       /* retired and spare resources */
-    uint64_t awaited_slots[GBTI_WAITING_KINDS]; /* the ports whose heap is not empty */
-    gbti_garbage_pile viewless;                 /* retired resources with nothing left for a driver to free */
-    uint64_t garbage_counts[2];                 /* in all piles: without GBTI_NEEDS_CALLER, and with it */
-    bool has_garbage_at_hand;                   /* the last collector ran out of time */
+    gbti_list handleless;                       /* This lists the retired and spare resources. */
+    uint64_t awaited_slots[GBTI_WAITING_KINDS]; /* These ports' heaps are not empty. */
+    gbti_garbage_pile viewless; /* These retired resources have nothing left for a driver to free. */
+    uint64_t garbage_counts[2]; /* These count all garbage without GBTI_NEEDS_CALLER, and with it. */
+    bool has_garbage_at_hand;   /* The last collector ran out of time. */
     gbti_reaper reaper;
     gbti_list pools;
     gbti_binary *binaries;
     bool has_had_binary_port;
-    gbti_saved_error
-        unanswered; /* why a driver could not say what it can view, until the plan is concluded */
+    /* A driver failed with this error when asked what it can view. The error is kept until the plan ends. */
+    gbti_saved_error unanswered;
     gbt_counters counters;
-    uint64_t host_waits; /* atomic */
+    uint64_t host_waits; /* Access to this counter is atomic. */
     gbti_list fences;
-    gbti_list
-        watched_fences; /* with a queue that waits for another process, or destroyed with a signal to come */
+    /* A queue waits on these fences for another process, or they are destroyed but still owe a signal. */
+    gbti_list watched_fences;
     bool has_copy_queues;
     gbti_signal_thread *signal_thread;
-    gbti_list children, retired_children; /* under structure_lock */
+    gbti_list children, retired_children; /* structure_lock guards these lists. */
     struct gbt_module *converter;
     gbti_map adoptions, external_memories, own_views;
     gbti_async_read async_reads[GBT_ASYNC_READ_MAX_PENDING];

@@ -1,4 +1,4 @@
-/* Checking a port, and what can be asked of one. */
+/* This file checks a port, and answers questions about it. */
 #include "core/state/port.h"
 
 #include "core/state/context.h"

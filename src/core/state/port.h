@@ -9,9 +9,9 @@ static inline bool gbti_port_imports_timelines(const gbt_port *port, const gbti_
            port->context->private_device == private_device;
 }
 
-/* Whether the port can take a hand-off now, on this thread. */
+/* This function checks that the port can take a hand-off on this thread. */
 gbt_status gbti_port_check(gbt_port *port);
-/* Passes on the status of a submission, and marks the port lost if the driver failed. */
+/* This function returns the status of a submission, and marks the port lost if the driver failed. */
 gbt_status gbti_port_submitted(gbt_port *port, gbt_status status);
-/* NULL if it was detached. */
+/* The result is NULL if the port was detached. */
 gbt_port *gbti_port_by_serial_locked(const gbt_hub *hub, uint64_t serial);

@@ -1,4 +1,4 @@
-/* Questions about a resource. None of them changes anything. */
+/* This file answers questions about a resource, and changes nothing. */
 #include "core/state/fork.h"
 #include "core/state/objects.h"
 #include "core/state/resource.h"

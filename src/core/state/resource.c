@@ -1,4 +1,4 @@
-/* The table of resources, and finding a resource's replicas and views. */
+/* This file keeps the table of resources, and finds a resource's replicas and views. */
 #include "core/state/resource.h"
 
 #include <stdlib.h>
@@ -6,8 +6,8 @@
 #include "core/state/log.h"
 #include "core/state/objects.h"
 
-/* A handle is a table index under a serial number that is unique in the process, so another hub's handle
- * is stale too. */
+/* A handle's low bits are a table index. Its high bits are a serial number that is unique in the process, so
+ * another hub's handle is stale too. */
 enum {
     INDEX_BITS = 22,
     MOST_RESOURCES = 1 << INDEX_BITS

@@ -1,4 +1,4 @@
-/* A pool's lists. A spare is a resource with no handle, which keeps its views and its record of uses. */
+/* This file keeps a pool's lists. A spare has no handle, but keeps its views and its record of uses. */
 #include "core/state/spare.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* Tries the imports that a driver advertises, since some list an extension and then refuse the handle. */
+/* Some drivers list an extension and then refuse the handle, so this file tries each advertised import. */
 #include "core/state/trial.h"
 
 #include <stdio.h>
@@ -23,7 +23,7 @@ static gbt_status draft_sample(gbti_context *private_device, uint32_t kind, gbti
     return GBT_OK;
 }
 
-/* What cannot be tried, because no sample can be made, stays as the driver advertises it. */
+/* If no sample can be made, the import is assumed to work as the driver advertises. */
 static gbt_status try_memory(gbti_context *context, uint32_t kind) {
     gbti_context *private_device = context->private_device;
     const gbti_backend *backend = context->backend;
@@ -65,7 +65,7 @@ static gbt_status try_semaphore(gbti_context *context, uint32_t is_binary) {
     return status;
 }
 
-/* Drivers refuse with any error, "out of memory" too. So only one that comes twice is a refusal. */
+/* Drivers refuse with any error, even "out of memory". So an import is refused only if it fails twice. */
 static bool is_refused(gbti_context *context, trial *try_import, uint32_t variant, uint32_t kind) {
     static const char *const names[] = {"a buffer", "a texture", "a semaphore"};
     for (int tries = 0; tries < 2; tries++)
@@ -83,7 +83,7 @@ void gbti_context_try_imports(gbti_context *context) {
     const gbti_context *private_device = context->private_device;
     is_refused(context, try_memory, GBTI_TRIAL_BUFFER, GBTI_TRIAL_BUFFER);
     is_refused(context, try_memory, GBTI_TRIAL_TEXTURE, GBTI_TRIAL_TEXTURE);
-    /* A device that the library has made can then hold its copies itself. */
+    /* If an import was refused, a device that the library has made can allocate its own copies. */
     if (context->backend == private_device->backend && context->caps.library_made)
         context->caps.allocates |=
             *context->refusals[GBTI_TRIAL_BUFFER] || *context->refusals[GBTI_TRIAL_TEXTURE];

@@ -2,5 +2,6 @@
 
 #include "core/base/backend.h"
 
-/* Under structure_lock, for a new context that has a private device. Notes what its driver refuses. */
+/* structure_lock must be held. This function notes which imports the driver refuses. The context must be new
+ * and have a private device. */
 void gbti_context_try_imports(gbti_context *context);

@@ -1,9 +1,10 @@
-/* Binary semaphores, pooled for each pair of ports of which one cannot share a timeline.
+/* Binary semaphores are pooled for each pair of ports of which one cannot share a timeline.
  *
- * Each has one signaller and one waiter for life: on NVIDIA's driver, a wait by anyone else puts later waits
- * out of step. A release cannot know who will acquire next, so it signals one for every such peer, until a
- * peer has left too many unused. That peer is then served through the private device's utility queue, the
- * semaphore bridge, which is always signalled. All of this file is locked. */
+ * Each semaphore has one signaller and one waiter for life: on NVIDIA's driver, a wait by anyone else puts
+ * later waits out of step. A release cannot know who will acquire next, so it signals a semaphore for every
+ * such peer, until a peer has left too many unused. That peer is then served through the semaphore bridge:
+ * the private device's utility queue, which is always signalled. hub.lock guards all the state in this
+ * file. */
 #include "core/sync/binary.h"
 
 #include <stdlib.h>
@@ -15,23 +16,24 @@
 
 enum {
     MOST_FOR_PEER = 8,
-    MOST_FOR_BRIDGE = 32, /* then it is made to wait for them, which costs the GPU a change of context */
-    KEPT_FOR_BRIDGE = 8,  /* but for the newest, which would hold it up */
-    SPARE_FOR_BRIDGE = 16 /* to signal with until those waits have run */
+    /* At this many unused signals the bridge waits for them, which costs the GPU a context switch. */
+    MOST_FOR_BRIDGE = 32,
+    KEPT_FOR_BRIDGE = 8,  /* The bridge skips this many of the newest signals, which would stall it. */
+    SPARE_FOR_BRIDGE = 16 /* The producer signals with these spares until the bridge's waits have run. */
 };
 
 typedef enum binary_state {
     IDLE,
     SIGNALLED,
-    WAITED, /* the consumer's wait is submitted, and may not have run */
+    WAITED, /* The consumer's wait is submitted, and may not have run. */
     IN_SUBMISSION,
-    SPOILT /* its producer was lost in signalling it, and may or may not have done so */
+    SPOILT /* The producer was lost while signalling, so the semaphore may or may not be signalled. */
 } binary_state;
 
 typedef struct binary_end {
-    gbt_port *port; /* NULL once it has let go */
+    gbt_port *port; /* This is NULL once the port has discarded its import. */
     void *semaphore;
-    uint64_t value; /* the port is done with the semaphore when it reaches this */
+    uint64_t value; /* The port is done with the semaphore when it reaches this value. */
 } binary_end;
 
 struct gbti_binary {
@@ -101,7 +103,7 @@ void gbti_binaries_let_go_locked(gbt_port *port, bool all) {
     }
 }
 
-/* The earliest signal that covers `value`; *pending gets the number of such signals. */
+/* This function finds the earliest signal that covers `value`. *pending gets the number of such signals. */
 static gbti_binary *earliest_signal(const gbt_port *producer, const gbt_port *consumer, uint64_t value,
                                     uint32_t *pending) {
     gbti_binary *earliest = NULL;
@@ -145,7 +147,7 @@ gbt_status gbti_binary_begin_waits_locked(gbt_port *consumer, gbt_port *producer
     gbti_binary *needed = earliest_signal(producer, consumer, value, &pending);
     if (needed)
         GBTI_TRY(begin_wait(needed, batch));
-    /* Earlier signals have to be waited for before they can be used again. */
+    /* A semaphore with an earlier signal has to be waited for before it can be used again. */
     for (gbti_binary *binary = consumer->hub->binaries; binary && batch->wait_count < GBTI_MOST_SPARE_WAITS;
          binary = binary->next)
         if (joins(binary, producer, consumer) && binary->state == SIGNALLED && binary->producer.value < value)
@@ -160,7 +162,7 @@ void gbti_binary_end_wait_locked(const gbti_wait *wait, uint64_t next_value, boo
         wait->binary->consumer.value = next_value;
 }
 
-/* One whose last wait is sure to have run before a signal that the producer submits now. */
+/* This function finds a semaphore whose last wait is sure to run before the producer's next signal. */
 static gbti_binary *find_unsignalled(const gbt_port *producer, gbt_port *consumer, bool ask_driver) {
     for (gbti_binary *binary = producer->hub->binaries; binary; binary = binary->next) {
         if (!joins(binary, producer, consumer))
@@ -204,8 +206,8 @@ static gbt_status begin_signal(gbt_port *producer, gbt_port *consumer, gbti_sign
     return GBT_OK;
 }
 
-/* The spares are made at once, so that the pool's size does not depend on how soon the semaphore bridge runs.
- */
+/* All spares are made at once, so that the pool's size does not depend on how soon the semaphore bridge
+ * runs. */
 gbt_status gbti_binary_prepare_pool_locked(gbt_port *port, uint64_t *to_drain) {
     GBTI_ASSERT_HELD(&port->hub->lock);
     gbti_binaries_let_go_locked(port, false);
@@ -222,7 +224,7 @@ gbt_status gbti_binary_prepare_pool_locked(gbt_port *port, uint64_t *to_drain) {
     return GBT_OK;
 }
 
-/* The ports that may want what the batch releases. */
+/* This function gives the ports that may want what the batch releases. */
 static uint64_t audience_locked(const gbt_hub *hub, const gbti_batch *batch) {
     uint64_t slots = 0;
     for (uint32_t i = 0; i < batch->claim_count; i++) {
@@ -254,7 +256,7 @@ void gbti_binary_end_signals_locked(gbti_batch *batch, bool submitted) {
     GBTI_ASSERT_RANK_HELD(GBTI_LOCK_HUB);
     for (uint32_t i = 0; i < batch->signal_count; i++) {
         gbti_binary *binary = batch->signals[i].binary;
-        if (!binary) /* a fence's */
+        if (!binary) /* This signal is a fence's. */
             continue;
         binary->state = submitted ? SIGNALLED : binary->producer.port->lost ? SPOILT : IDLE;
         if (binary->state != IDLE)

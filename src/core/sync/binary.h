@@ -3,25 +3,27 @@
 #include "core/base/backend.h"
 
 enum {
-    GBTI_MOST_SPARE_WAITS = 64 /* for binary semaphores that are only being made ready for reuse */
+    /* An acquire adds at most this many waits that only make binary semaphores ready for reuse. */
+    GBTI_MOST_SPARE_WAITS = 64
 };
 
-/* Whether the two ports are ordered by binary semaphores. */
+/* This function tells whether binary semaphores order the two ports. */
 bool gbti_binary_links(const gbt_port *producer, const gbt_port *consumer);
-/* The utility queue that can wait for a port with no timeline, so that any thread can wait for the utility
- * queue. */
+/* This function gives the utility queue that can wait for a port with no timeline, or NULL. Any thread can
+ * then wait for that queue in place of the port. */
 gbt_port *gbti_binary_bridge(const gbt_port *producer);
-/* Whether the consumer has waited for `value`, or has a signal to wait for it with. */
+/* This function tells whether the consumer has waited for `value`, or has a binary signal that covers it. */
 bool gbti_binary_covers_locked(const gbt_port *producer, const gbt_port *consumer, uint64_t value);
-/* Adds to the batch's waits the signal that covers `value`, if there is one, and earlier ones. */
+/* This function adds to the batch a wait for the signal that covers `value`, if any, and earlier signals. */
 gbt_status gbti_binary_begin_waits_locked(gbt_port *consumer, gbt_port *producer, uint64_t value,
                                           gbti_batch *batch);
 void gbti_binary_end_wait_locked(const gbti_wait *wait, uint64_t next_value, bool submitted);
-/* Frees what the port no longer needs. If *to_drain is not 0, the semaphore bridge has to wait for that value
- * first. */
+/* This function frees the semaphores that the port has finished with. If *to_drain is not 0, the semaphore
+ * bridge has to wait for that value before the port signals again. */
 gbt_status gbti_binary_prepare_pool_locked(gbt_port *port, uint64_t *to_drain);
-/* Fills the batch's signals, which have room for GBT_MAX_PORTS. End them even if this fails. */
+/* This function fills batch->signals, which has room for GBT_MAX_PORTS. Call gbti_binary_end_signals_locked
+ * even after a failure. */
 gbt_status gbti_binary_begin_signals_locked(gbt_port *port, gbti_batch *batch);
 void gbti_binary_end_signals_locked(gbti_batch *batch, bool submitted);
-/* Discards the port's imports: those whose other port has gone, or `all`. */
+/* This function discards the port's imports whose other port has gone, or with `all`, every import. */
 void gbti_binaries_let_go_locked(gbt_port *port, bool all);

@@ -1,4 +1,4 @@
-/* The public calls that both kinds of fence have. */
+/* This file has the public calls that local and semaphore fences have in common. */
 #include "core/sync/fence.h"
 
 #include "core/state/context.h"

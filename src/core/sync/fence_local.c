@@ -1,4 +1,4 @@
-/* A local fence. Each signal waits for the one before, so its points complete in order. */
+/* This file implements local fences. Each signal waits for the one before, so points complete in order. */
 #include "core/sync/fence_local.h"
 
 #include "core/state/log.h"
@@ -8,7 +8,7 @@
 #include "core/sync/order.h"
 #include "core/sync/timeline.h"
 
-/* NULL if it was detached, for which it had to finish. */
+/* The result is NULL if the port was detached, which means that its work has finished. */
 static gbt_port *signaller_of(const gbt_fence *fence, const gbti_fence_point *point) {
     gbt_port *port = fence->hub->ports[point->slot];
     return port && port->serial == point->port_serial ? port : NULL;
@@ -66,7 +66,7 @@ gbt_status gbti_local_fence_signal_locked(gbt_port *port, gbt_fence *fence, uint
     return GBT_OK;
 }
 
-/* Another thread is to submit the signal. */
+/* This function waits for another thread to submit the signal. */
 static gbt_status await_submission_locked(gbt_port *port, gbt_fence *fence, uint64_t value) {
     gbt_hub *hub = port->hub;
     gbti_count_host_wait(hub);

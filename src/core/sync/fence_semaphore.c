@@ -1,4 +1,4 @@
-/* A fence that is a timeline semaphore, and so can be shared with another process, which may die. */
+/* This kind of fence is a timeline semaphore, so it can be shared with another process, which may die. */
 #include "core/sync/fence_semaphore.h"
 
 #include "core/state/log.h"
@@ -51,7 +51,7 @@ void gbti_fence_lose_peer(gbt_fence *fence) {
     gbti_mutex_unlock(&fence->hub->lock);
 }
 
-/* The queues are let through before the caller hears of it, since it may now wait for them by itself. */
+/* The queues are let through before the error is returned, since the caller may then wait for them. */
 static gbt_status report_lost_peer_locked(const gbt_port *port, gbt_fence *fence) {
     gbt_hub *hub = fence->hub;
     for (uint64_t start = gbti_now_ns(); fence->point_count && gbti_now_ns() - start < port->timeout_ns;) {
@@ -100,7 +100,8 @@ bool gbti_fence_is_on_gpu(const gbt_fence *fence, const gbt_port *port) {
     return gbti_port_imports_timelines(port, fence->private_device);
 }
 
-/* Queues, in this order, whichever are given: a wait for `after`, one for `wait_value`, and a signal. */
+/* This function enqueues whichever are given, in this order: a wait for `after`, a wait for `wait_value`, and
+ * a signal of `signal_value`. */
 static gbt_status enqueue_locked(gbt_port *port, gbt_fence *fence, const gbti_wait *after,
                                  uint64_t wait_value, uint64_t signal_value) {
     gbti_import *import;
@@ -115,7 +116,7 @@ static gbt_status enqueue_locked(gbt_port *port, gbt_fence *fence, const gbti_wa
     return gbti_handoff_leave_locked(port, &(gbti_batch){.fence_signal = signal_value ? &signal : NULL});
 }
 
-/* For a port that cannot import the semaphore: the private device's utility queue follows it, and signals. */
+/* If a port cannot import the semaphore, the private device's utility queue follows the port and signals. */
 static gbt_status signal_by_utility_queue_locked(gbt_port *port, gbt_fence *fence, uint64_t before,
                                                  uint64_t value) {
     gbt_hub *hub = port->hub;
@@ -158,8 +159,8 @@ gbt_status gbti_semaphore_fence_signal_locked(gbt_port *port, gbt_fence *fence, 
     return GBT_OK;
 }
 
-/* Lets go of the lock meanwhile. A collector that has found a context idle must be done before its queue is
- * held up. */
+/* A collector that has found a context idle must finish before a wait blocks that context's queue. The call
+ * drops hub.lock temporarily. */
 static void await_collector_locked(gbt_hub *hub) {
     GBTI_ASSERT_HELD(&hub->lock);
     gbti_mutex_unlock(&hub->lock);

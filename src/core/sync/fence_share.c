@@ -1,4 +1,4 @@
-/* Fences as OS handles and a description, for other processes. */
+/* This file passes fences between processes, as an OS handle and a description. */
 #include "core/sync/fence_share.h"
 
 #include <string.h>
@@ -50,7 +50,7 @@ gbt_status gbt_fence_export(gbt_fence *fence, gbt_shared_fence *description, gbt
     return GBT_OK;
 }
 
-/* Consumes the handle. */
+/* This function consumes the handle. */
 static gbt_status open_external(gbti_context *private_device, gbti_os_handle kept, const char *label,
                                 gbt_fence **fence) {
     gbti_os_handle given;

@@ -1,4 +1,4 @@
-/* A fence's own state: its pending values, whether its peer is lost, and its end. */
+/* This file keeps a fence's own state: its pending values, whether its peer is lost, and its freeing. */
 #include "core/sync/fence_state.h"
 
 #include <stdlib.h>
@@ -9,7 +9,7 @@
 
 enum {
 
-    GRACE_NS = 250000000 /* a dead process's last work may still be running, and may signal */
+    GRACE_NS = 250000000 /* A dead process's last work may still be running, and may signal. */
 };
 
 static void free_semaphore(gbti_context *private_device, void *semaphore, gbti_os_handle handle) {
@@ -115,7 +115,8 @@ gbt_status gbti_fence_time_out_locked(const gbt_fence *fence, const gbt_port *po
                      (unsigned long long)(port->timeout_ns / 1000000U));
 }
 
-/* One wait at a time, and only after our own signal before it: a semaphore must never go backward. */
+/* A semaphore must never go backward. So waits are let through one at a time, each only after this hub's own
+ * earlier signal has run. */
 static void let_next_wait_through(gbt_fence *fence, uint64_t counter) {
     const gbti_fence_point *next = fence->points;
     for (uint32_t i = 1; i < fence->point_count; i++)
@@ -126,7 +127,7 @@ static void let_next_wait_through(gbt_fence *fence, uint64_t counter) {
                                                                          fence->semaphore, next->value);
 }
 
-/* A fence that nothing waits for may be imported again, so its peer is not lost yet. */
+/* A fence that nothing waits for may be imported again, so its peer does not count as lost yet. */
 static bool is_deserted(gbt_fence *fence, bool is_awaited) {
     if (fence->has_connection)
         return gbti_os_handle_hung_up(fence->connection);
@@ -146,7 +147,7 @@ static bool awaits_peer(const gbt_fence *fence) {
 
 gbt_status gbti_semaphore_fence_update_locked(gbt_fence *fence) {
     GBTI_ASSERT_HELD(&fence->hub->lock);
-    /* In this order, so that the last signal of a peer that then left is seen. */
+    /* Check the peer before reading the value, so as to see the last signal of a peer that then left. */
     bool has_left = !fence->peer_lost && is_deserted(fence, awaits_peer(fence));
     uint64_t counter;
     GBTI_TRY(fence->private_device->backend->private_device->semaphore_value(fence->private_device,
@@ -163,7 +164,7 @@ gbt_status gbti_semaphore_fence_update_locked(gbt_fence *fence) {
     return GBT_OK;
 }
 
-/* A destroyed fence stays present until its own signals have run, or the other side would give up on them. */
+/* A destroyed fence keeps its presence until its own signals have run, or the peer would give up on them. */
 void gbti_semaphore_fence_settle_locked(gbt_fence *fence) {
     GBTI_ASSERT_HELD(&fence->hub->lock);
     gbt_hub *hub = fence->hub;
@@ -187,8 +188,8 @@ bool gbti_fences_hold_up_locked(gbt_hub *hub) {
     for (gbti_node *node = hub->watched_fences.first, *next; node; node = next) {
         gbt_fence *fence = GBTI_OWNER(node, gbt_fence, watched_node);
         next = node->next;
-        if (gbti_semaphore_fence_update_locked(fence) !=
-            GBT_OK) { /* a device that has failed waits for nothing */
+        /* A device that has failed waits for nothing. */
+        if (gbti_semaphore_fence_update_locked(fence) != GBT_OK) {
             fence->point_count = 0;
             fence->peer_lost |= fence->destroyed;
         }

@@ -1,9 +1,8 @@
-/* The device side of acquire and release, for the caller's ports and the library's alike; and waits on the
- * host.
+/* This file has the device side of acquire and release, for the caller's ports and the library's alike, and
+ * the waits on the host.
  *
- * Each of these may start a hand-off on the semaphore bridge. That recursion is one level deep, and stays in
- * this file.
- */
+ * An acquire, a release or a wait may start a hand-off on the semaphore bridge. That recursion is one level
+ * deep, and stays in this file. */
 /* NOLINTBEGIN(misc-no-recursion) */
 #include "core/sync/handoff.h"
 
@@ -16,8 +15,8 @@
 #include "core/sync/order.h"
 #include "core/sync/timeline.h"
 
-/* Lets go of the lock meanwhile. The semaphore bridge waits for `value`, then signals *bridge_value, to
- * `consumer` too. */
+/* The semaphore bridge waits for `value`, then signals *bridge_value, with a binary signal for `consumer`
+ * too. The call drops hub.lock temporarily. */
 static gbt_status pass_on_locked(gbt_port *producer, uint64_t value, const gbt_port *consumer,
                                  uint64_t *bridge_value) {
     gbt_hub *hub = producer->hub;
@@ -88,15 +87,15 @@ static gbt_status await_on_host(gbt_port *port, const gbti_dependencies *depende
     return GBT_OK;
 }
 
-/* Lets go of the lock meanwhile. Where a producer left this port no binary signal, the port waits for the
- * semaphore bridge, which waits for the producer. */
+/* If a producer left this port no binary signal, the port waits for the semaphore bridge, which waits for the
+ * producer. The call drops hub.lock temporarily. */
 static gbt_status add_bridge_locked(gbt_port *port, gbti_dependencies *dependencies) {
     GBTI_EACH_SLOT (slot, port->hub->has_had_binary_port ? dependencies->slots : 0) {
         if (!gbti_order_needs_bridge_locked(port, dependencies, slot))
             continue;
         gbt_port *producer = dependencies->producers[slot],
                  *bridge = port->context->private_device->utility_queue;
-        if (port == bridge) /* It is always signalled, so it never gets here. */
+        if (port == bridge) /* The bridge is always signalled, so this should never happen. */
             return GBTI_FAIL(GBT_ERROR_PORT_LOST, "port '%s' left no signal", producer->label);
         uint64_t bridge_value;
         GBTI_TRY(pass_on_locked(producer, dependencies->values[slot], port, &bridge_value));
@@ -105,14 +104,14 @@ static gbt_status add_bridge_locked(gbt_port *port, gbti_dependencies *dependenc
     return GBT_OK;
 }
 
-/* May let go of the lock meanwhile. End the order even if this fails. */
+/* The call may drop hub.lock temporarily. Call gbti_order_end_locked even after a failure. */
 static gbt_status begin_waits_locked(gbt_port *port, gbti_batch *batch, gbti_dependencies *dependencies) {
     gbti_order_begin_locked(port, batch, dependencies);
     GBTI_TRY(add_bridge_locked(port, dependencies));
     return gbti_order_choose_waits_locked(port, batch, dependencies);
 }
 
-/* May let go of the lock meanwhile. End the signals even if this fails. */
+/* The call may drop hub.lock temporarily. Call gbti_binary_end_signals_locked even after a failure. */
 static gbt_status begin_signals_locked(gbt_port *port, gbti_batch *batch, gbti_signal *signals) {
     batch->signals = signals;
     batch->signal_count = 0;
@@ -156,7 +155,7 @@ static gbt_status submit_acquire(gbt_port *port, const gbti_batch *batch, const 
 }
 
 static gbt_status submit_release(gbt_port *port, const gbti_batch *batch) {
-    GBTI_TRY(gbti_keyed_take(port, batch)); /* an adoption releases what it never acquired */
+    GBTI_TRY(gbti_keyed_take(port, batch)); /* An adoption releases what it never acquired. */
     return port->context->backend->port->release(port, batch);
 }
 
@@ -203,7 +202,7 @@ gbt_status gbti_handoff_leave_locked(gbt_port *port, gbti_batch *batch) {
     gbti_mutex_unlock(&hub->lock);
     if (status == GBT_OK)
         status = gbti_port_submitted(port, submit_release(port, batch));
-    if (!is_users) /* nobody will try this release again */
+    if (!is_users) /* Nobody will try this release again. */
         status = gbti_keyed_undo(port, batch, status);
     bool submitted = status == GBT_OK;
     if (submitted && must_finish)
@@ -234,7 +233,7 @@ static gbt_status give(gbt_port *port, gbti_claim *claim) {
     return status;
 }
 
-/* Memory that has just run out is seldom back at once. */
+/* Memory that has just run out is seldom back at once, so the signal is retried until the timeout. */
 static gbt_status signal_patiently(gbt_port *port) {
     for (uint64_t start = gbti_now_ns();; gbti_back_off(start)) {
         gbt_status status = give(port, NULL);
@@ -243,8 +242,8 @@ static gbt_status signal_patiently(gbt_port *port) {
     }
 }
 
-/* Also for a lost port, whose queue may well be running still. If no signal can be submitted, the port's next
- * one covers the work. */
+/* A lost port is drained too, since its queue may still be running. If no signal can be submitted, the port's
+ * next signal covers the work. */
 gbt_status gbti_handoff_drain_after_failure(gbt_port *port, gbti_replica *replica, gbt_status status) {
     gbti_saved_error cause;
     gbti_error_save(&cause);

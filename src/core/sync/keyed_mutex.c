@@ -1,5 +1,5 @@
-/* Textures with a keyed mutex. A port has the mutex for as long as it holds the texture, and takes it in its
- * own API, so the driver orders every holder, those outside the hub too. */
+/* A port has a texture's keyed mutex for as long as it holds the texture. Each port takes the mutex in its
+ * own API, so the driver orders every holder, including holders outside the hub. */
 #include "core/sync/keyed_mutex.h"
 
 #include "core/state/objects.h"

@@ -2,9 +2,10 @@
 
 #include "core/base/backend.h"
 
-/* Gives up the batch's keyed mutexes: after the last work on its views, and before its signals. */
+/* This function gives up the batch's keyed mutexes. Call it after the last work on the batch's views, and
+ * before the batch's signals. */
 gbt_status gbti_keyed_give(gbt_port *port, const gbti_batch *batch);
-/* Takes those of the batch's keyed mutexes that the port lacks: all, or none. */
+/* This function takes all of the batch's keyed mutexes that the port lacks, or takes none. */
 gbt_status gbti_keyed_take(gbt_port *port, const gbti_batch *batch);
-/* Gives those mutexes up again if `status` is a failure; passes it on. */
+/* This function gives the batch's keyed mutexes up again if `status` is a failure, and passes `status` on. */
 gbt_status gbti_keyed_undo(gbt_port *port, const gbti_batch *batch, gbt_status status);

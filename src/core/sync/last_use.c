@@ -1,4 +1,4 @@
-/* The values that ports have to reach before a replica's memory is unused. */
+/* This file finds the values that ports have to reach before a replica's memory is unused. */
 #include "core/sync/last_use.h"
 
 #include "core/state/objects.h"
@@ -35,7 +35,7 @@ static bool has_signalled(gbt_port *port, uint64_t value) {
     return is_submitted;
 }
 
-/* A failed call may have been unable to submit the signal. A utility queue can be asked for it now. */
+/* A failed call may have been unable to submit the signal. A port of the library's can submit it here. */
 static gbt_status expect_signal(gbt_port *port, uint64_t value) {
     if (has_signalled(port, value))
         return GBT_OK;

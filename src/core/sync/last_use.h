@@ -2,17 +2,17 @@
 
 #include "core/base/backend.h"
 
-/* The values that ports have to reach before some memory is unused. */
+/* Ports have to reach these values before some memory is unused. */
 typedef struct gbti_last_uses {
-    uint64_t pending; /* slots whose value has not been waited for */
+    uint64_t pending; /* The values of these slots have not been waited for. */
     uint64_t values[GBT_MAX_PORTS];
 } gbti_last_uses;
 
-/* Adds the uses by the ports in `slots`. */
+/* This function adds the uses by the ports in `slots`. */
 void gbti_last_uses_add_locked(gbti_last_uses *uses, const gbti_replica *replica, uint64_t slots);
-/* Under structure_lock or collect_lock, which keep the ports. Blocks until the uses have run. */
+/* This function blocks until the uses have run. Hold structure_lock or collect_lock to keep the ports. */
 gbt_status gbti_last_uses_await(const gbt_port *waiter, gbti_last_uses *uses);
-/* The slots of the ports that have ever used the replica. */
+/* This function gives the slots of the ports that have ever used the replica. */
 uint64_t gbti_replica_users_locked(const gbti_replica *replica);
-/* The value at which the user in that slot is done with the replica. */
+/* This function gives the value at which the port in `slot` is done with the replica. */
 uint64_t gbti_replica_end_of_use_locked(const gbti_replica *replica, uint64_t slot);

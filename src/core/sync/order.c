@@ -1,4 +1,4 @@
-/* Who waits for whom, and by what means. */
+/* This file decides who waits for whom, and by what means. */
 #include "core/sync/order.h"
 
 #include <stdio.h>
@@ -10,15 +10,15 @@
 #include "core/sync/timeline.h"
 
 typedef enum link {
-    LINK_TIMELINE,      /* the consumer's queue waits for the producer's shared timeline */
-    LINK_BINARY,        /* the same with a binary semaphore of the pair's */
-    LINK_WITHIN_API,    /* the same with the API's own means */
-    LINK_SIGNAL_THREAD, /* it waits for a semaphore that the signal thread signals */
+    LINK_TIMELINE,      /* The consumer's queue waits for the producer's shared timeline. */
+    LINK_BINARY,        /* The queue waits for a binary semaphore of this pair of ports. */
+    LINK_WITHIN_API,    /* The queue waits by the API's own means. */
+    LINK_SIGNAL_THREAD, /* The queue waits for a semaphore that the signal thread signals. */
     LINK_HOST
 } link;
 
-/* One queue runs in order. The driver orders the contexts that take a keyed mutex, and a mapping against the
- * owner of the object. */
+/* No wait is needed within one queue, which runs in order. The driver itself orders contexts that take a
+ * keyed mutex, and orders a mapping against the object's owner. */
 static bool is_implied(const gbt_port *producer, const gbt_port *consumer, const gbti_replica *replica) {
     if (producer->observer == GBTI_OBSERVE_IMMEDIATE || consumer->observer == GBTI_OBSERVE_IMMEDIATE)
         return false;
@@ -75,7 +75,7 @@ static gbt_status add_binary_waits_locked(gbt_port *port, gbti_batch *batch, gbt
     gbt_port *producer = dependencies->producers[slot];
     uint32_t first = batch->wait_count;
     GBTI_TRY(gbti_binary_begin_waits_locked(port, producer, dependencies->values[slot], batch));
-    /* The queue waits as well, since that is what makes the memory visible to it. */
+    /* The queue waits as well as the CPU, since only the queue's own wait makes the memory visible to it. */
     for (uint32_t i = first; producer->context->caps.submits_late && i < batch->wait_count; i++) {
         dependencies->on_host |= GBTI_SLOT_BIT(slot);
         depend_on(dependencies, slot, batch->waits[i].value);
@@ -166,7 +166,7 @@ void gbti_order_end_locked(gbt_port *port, gbti_batch *batch, const gbti_depende
             continue;
         gbti_binary_end_wait_locked(wait, batch->value, submitted);
         gbti_peer *peer = &port->peers[wait->producer->slot];
-        if (submitted && wait->value > peer->waited) /* the signal may be a later one than was needed */
+        if (submitted && wait->value > peer->waited) /* The signal may be later than was needed. */
             peer->waited = wait->value;
     }
     batch->waits = NULL;
@@ -194,7 +194,7 @@ void gbti_order_publish_locked(gbt_port *port, const gbti_batch *batch) {
     for (uint32_t i = 0; i < batch->claim_count; i++) {
         const gbti_claim *claim = &batch->claims[i];
         gbti_replica *replica = claim->view->replica;
-        if (!replica) /* reached by transfers, which the utility queue has published */
+        if (!replica) /* The port used transfers, which the utility queue has recorded. */
             continue;
         if (claim->exclusive) {
             replica->writer = GBTI_PORT_BIT(port);

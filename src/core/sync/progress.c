@@ -1,4 +1,4 @@
-/* Asks, without blocking, how far the devices have come. */
+/* This file asks how far the devices have come. Only gbti_sync_point_await blocks. */
 #include "core/sync/progress.h"
 
 #include "core/state/objects.h"
@@ -69,7 +69,8 @@ bool gbti_uses_are_done(gbt_hub *hub, gbt_resource handle, gbti_sync_point excep
             gbti_last_uses_add_locked(&uses, replica, replica->writer | replica->readers);
     GBTI_EACH_SLOT (slot, uses.pending) {
         serials[slot] = hub->ports[slot]->serial;
-        if (hub->ports[slot]->context->is_kernel_context) /* a kernel stream's own port has followed it */
+        /* The port that the kernel stream serves has already waited for the stream. */
+        if (hub->ports[slot]->context->is_kernel_context)
             uses.pending &= ~GBTI_SLOT_BIT(slot);
     }
     gbti_mutex_unlock(&hub->lock);

@@ -1,4 +1,4 @@
-/* Opening, draining and freeing a port, whether it is the caller's or the library's. */
+/* This file opens, drains and frees ports, both the caller's and the library's. */
 #include "core/sync/queue.h"
 
 #include <stdlib.h>
@@ -12,8 +12,8 @@
 #include "core/sync/handoff.h"
 #include "core/sync/timeline.h"
 
-/* If a kernel has failed on the port's kernel stream, lets the port's queue past its wait, and marks it lost.
- */
+/* If a kernel has failed on the port's kernel stream, this function lets the port's queue past its wait, and
+ * marks the port lost. */
 static bool rescue_from_failed_kernel(gbt_port *port) {
     gbt_port *kernel_stream = port->kernel_stream;
     if (!kernel_stream || !kernel_stream->timeline ||

@@ -1,6 +1,7 @@
-/* The signal thread passes one device's progress on to another, with which it shares no semaphore. It waits
- * for one copy queue, then signals the semaphore that another is waiting for. Both sides' work is submitted
- * beforehand, and the thread takes none of the hub's locks, so it cannot be part of a deadlock. */
+/* The signal thread passes one device's progress on to another device, with which the first shares no
+ * semaphore. The thread waits for one copy queue, then signals the semaphore that another copy queue is
+ * waiting for. Both queues' work is submitted beforehand, and the thread takes none of the hub's locks, so it
+ * cannot be part of a deadlock. */
 #include "core/sync/signal_thread.h"
 
 #include <stdlib.h>
@@ -27,11 +28,11 @@ struct gbti_signal_thread {
     gbti_condition changed;
     pending_signal pending_signals[MOST_PENDING_SIGNALS];
     uint64_t posted, finished;
-    const gbt_port *leaving; /* nothing waits for this one any more */
+    const gbt_port *leaving; /* This copy queue is being removed, so the thread stops waiting for it. */
     bool stopping;
 };
 
-/* Holding the signal thread's lock, of which it lets go. */
+/* The signal thread's lock must be held, and is dropped during the wait. */
 static void pass_signal(gbti_signal_thread *signal_thread, pending_signal next) {
     gbt_status status = GBT_ERROR_TIMEOUT;
     while (status == GBT_ERROR_TIMEOUT && !signal_thread->stopping &&

@@ -1,4 +1,4 @@
-/* Each port's timeline: sharing it with other ports, and watching it from the host. */
+/* This file shares each port's timeline with other ports, and watches the timeline from the host. */
 #include "core/sync/timeline.h"
 
 #include <stdlib.h>
@@ -31,13 +31,13 @@ gbt_status gbti_timeline_open(gbt_port *port) {
     return import_timeline(context, port, &port->semaphore);
 }
 
-/* NULL is ignored. */
+/* A NULL semaphore is ignored. */
 static void discard_semaphore_locked(gbti_context *context, void *semaphore) {
     if (semaphore)
         gbti_discard_locked(context, context->backend->semaphores->destroy, semaphore, 0);
 }
 
-/* Discards those that the port's queue is done with, or `all`. */
+/* This function discards the imports that the port's queue is done with, or with `all`, every import. */
 static void reap_imports_locked(gbt_port *port, bool all) {
     for (gbti_import **link = &port->imports; *link;) {
         gbti_import *old = *link;
@@ -52,7 +52,8 @@ static void reap_imports_locked(gbt_port *port, bool all) {
     }
 }
 
-/* A driver may wait for its queues here, and letting those past a dead peer needs the lock. */
+/* The import runs without hub.lock. A driver may wait for its queues during an import, and the lock is needed
+ * to let those queues past a dead peer. */
 gbt_status gbti_timeline_import_fence_locked(gbt_port *port, const gbt_fence *fence, gbti_os_handle handle,
                                              gbti_import **import) {
     GBTI_ASSERT_HELD(&port->hub->lock);

@@ -1,4 +1,4 @@
-/* Host memory that two contexts have both pinned, for one resource's way between them. */
+/* A bounce buffer is host memory that two contexts have both pinned, to copy one resource between them. */
 #include "core/memory/bounce_buffer.h"
 
 #include <stdlib.h>

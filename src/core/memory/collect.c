@@ -1,8 +1,8 @@
-/* Collecting: deciding which garbage can be freed now, without holding anything up.
+/* This file decides which garbage can be freed without holding anything up.
  *
- * A free in CUDA waits for every kernel in the context, and meanwhile blocks each other thread that calls the
- * driver, in Vulkan and OpenGL too. So moving it to another thread is no help: it has to wait for a moment
- * when the context is idle. */
+ * A free in CUDA waits for every kernel in the context, and meanwhile blocks every other thread that calls
+ * the driver, in Vulkan and OpenGL too. So moving the free to another thread is no help: the free has to wait
+ * for a moment when the context is idle. */
 #include "core/memory/collect.h"
 
 #include "core/memory/dispose.h"
@@ -19,10 +19,10 @@
 
 enum {
     FINISH_NS = 100000000,
-    TURN_NS = 1000000,  /* a collector that is to be brief stops after this, */
-    LEAST_STEPS = 16,   /* unless it has freed fewer items than these, */
-    BACKLOG_SHARE = 16, /* and this part of those that the reaper cannot free */
-    /* A context that never goes idle is made to, once this much waits for that. */
+    TURN_NS = 1000000,  /* A brief collector stops after this time, once it has freed enough items. */
+    LEAST_STEPS = 16,   /* Enough is this many items, plus a share of the backlog. */
+    BACKLOG_SHARE = 16, /* The share is 1 in this many of the items that the reaper cannot free. */
+    /* Once this much garbage waits for a context that is never idle, the collector waits for the context. */
     MOST_PUT_OFF_BYTES = 256 << 20,
     MOST_PUT_OFF_ITEMS = 256
 };
@@ -30,9 +30,9 @@ enum {
 typedef struct collection {
     gbt_hub *hub;
     gbti_collector collector;
-    const gbti_context *forced; /* its garbage is freed even if that stalls */
+    const gbti_context *forced; /* This context's garbage is freed even if that stalls. */
     uint64_t start, steps, least_steps;
-    const gbti_context *idle; /* as it was seen at `idle_ns` */
+    const gbti_context *idle; /* This context was seen idle at `idle_ns`. */
     uint64_t idle_ns;
 } collection;
 
@@ -61,8 +61,8 @@ static bool ports_are_idle_locked(const gbti_context *context) {
     return true;
 }
 
-/* Whether too much has been put off, and the work that was queued at that time has run. So one long kernel is
- * never waited for. */
+/* A pile is overdue once it is full and the work that was queued when it filled up has run. So a single long
+ * kernel is never waited for. */
 static bool is_overdue_locked(const gbti_context *context, gbti_garbage_pile *pile) {
     if (pile->bytes < MOST_PUT_OFF_BYTES && pile->count < MOST_PUT_OFF_ITEMS)
         return false;
@@ -91,7 +91,7 @@ static bool may_stall(const collection *self, const gbti_context *owner) {
     return self->collector == GBTI_COLLECT_ALL || owner == self->forced;
 }
 
-/* Lets go of the lock meanwhile. */
+/* The call drops hub.lock temporarily. */
 static bool check_idle_locked(collection *self, const gbti_context *owner, gbti_garbage_pile *pile,
                               gbti_context *context) {
     if (context->gone || (context == self->idle && gbti_now_ns() - self->idle_ns < TURN_NS))
@@ -167,7 +167,7 @@ static void collect(gbt_hub *hub, gbti_collector collector, const gbti_context *
     gbti_error_restore(&before);
 }
 
-/* Another collector may be in a free that stalls. */
+/* Most collectors wait only briefly for the lock, since its holder may be in a free that stalls. */
 static bool take_turn(gbt_hub *hub, gbti_collector collector) {
     uint64_t patience_ns = collector == GBTI_COLLECT_IN_FINISH ? FINISH_NS
                            : collector == GBTI_COLLECT_IN_CALL ? GBTI_BRIEF_NS
@@ -227,7 +227,7 @@ gbt_status gbti_collect_for(gbt_port *port) {
     gbti_mutex_lock(&hub->lock);
     GBTI_EACH_SLOT (slot, own_work.pending = hub->port_slots & ~hub->user_slots)
         own_work.values[slot] = hub->ports[slot]->last_adopted_use;
-    /* With no callback, the end of this call is what tells the caller that the object is free. */
+    /* With no callback, only this call's return tells the caller that the library is done with the object. */
     bool must_free = port->context->retired_adoptions_without_callback && !gbti_fences_hold_up_locked(hub);
     gbti_mutex_unlock(&hub->lock);
     gbt_status status = gbti_last_uses_await(port, &own_work);

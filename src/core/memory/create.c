@@ -1,5 +1,4 @@
-/* From a descriptor to a resource with a handle, which is new or a pool's spare; and counting its references.
- */
+/* This file turns a descriptor into a resource, either new or a pool's spare, and counts its references. */
 #include "core/memory/create.h"
 
 #include <stdlib.h>
@@ -25,7 +24,7 @@ static gbt_status list_ports(gbt_hub *hub, gbti_resource *draft, gbt_port *const
     return GBT_OK;
 }
 
-/* Lets go of the lock meanwhile. */
+/* The call drops hub.lock temporarily. */
 static gbt_status allocate_locked(gbt_hub *hub, const gbti_resource *draft, gbti_resource **out) {
     gbti_resource *resource = malloc(sizeof *resource);
     if (!resource)
@@ -52,7 +51,7 @@ void gbti_resource_renew_locked(gbti_resource *resource, const gbti_resource *dr
     memcpy(resource->label, draft->label, sizeof resource->label);
 }
 
-/* Under structure_lock, so that the entry which it reserves is still free at the end. */
+/* structure_lock must be held. The reserved table entry is then still free at the end. */
 static gbt_status obtain_locked(gbt_hub *hub, gbt_pool *pool, const gbti_resource *draft,
                                 gbt_resource *handle) {
     GBTI_ASSERT_HELD(&hub->structure_lock);
@@ -70,7 +69,7 @@ static gbt_status obtain_locked(gbt_hub *hub, gbt_pool *pool, const gbti_resourc
     return GBT_OK;
 }
 
-/* `checked` is the outcome of filling in draft->spec, so that its error is labelled like the others. */
+/* `checked` is the outcome of filling in draft->spec, and is passed in so that its error gets the label. */
 static gbt_status finish_draft(gbt_hub *hub, gbti_resource *draft, gbt_status checked, const char *label,
                                gbt_port *const *ports, uint32_t port_count) {
     gbti_copy_text(draft->label, sizeof draft->label, label && *label ? label : "unnamed");
@@ -107,7 +106,7 @@ static gbt_status create(gbt_hub *hub, gbt_pool *pool, const gbti_resource *draf
     gbt_status status = try_create(hub, pool, draft, out);
     if (gbti_make_room(hub, status))
         status = try_create(hub, pool, draft, out);
-    if (pool || status != GBT_OK) /* spares may have been dropped */
+    if (pool || status != GBT_OK) /* Spares may have been dropped. */
         gbti_collect_retired(hub, GBTI_COLLECT_IN_CALL);
     return gbti_blame(status, draft, NULL);
 }
@@ -130,7 +129,7 @@ static gbt_status create_texture(gbt_hub *hub, gbt_pool *pool, const gbt_texture
     return create(hub, pool, &draft, out);
 }
 
-/* A macro, so that the error names the public function and its argument. */
+/* This is a macro so that the error names the public function and its argument. */
 #define REQUIRE_ALL(owner, desc, out) \
     GBTI_REQUIRE(out);                \
     *(out) = 0;                       \

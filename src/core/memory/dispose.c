@@ -1,4 +1,4 @@
-/* Frees one piece of garbage. */
+/* This file frees one piece of garbage. */
 #include "core/memory/dispose.h"
 
 #include <stdlib.h>
@@ -10,7 +10,7 @@
 #include "core/state/discard.h"
 #include "core/state/objects.h"
 
-/* The caller gets an adopted object back at once, while its twin may have to wait. */
+/* The twin may have to wait, so it stays on the resource while the caller gets the adopted object back. */
 static void leave_twin(gbti_resource *resource, gbti_view *view) {
     if (!view->twin)
         return;
@@ -19,7 +19,7 @@ static void leave_twin(gbti_resource *resource, gbti_view *view) {
     view->twin = NULL;
 }
 
-/* That is its bounce buffers, or one view. */
+/* A part is either the resource's bounce buffers or one view. */
 static void free_next_part_locked(gbt_hub *hub, gbti_resource *resource) {
     gbti_bounce_buffer *bounce_buffers = resource->bounce_buffers;
     gbti_view *view = resource->garbage.object;
@@ -34,7 +34,7 @@ static void free_next_part_locked(gbt_hub *hub, gbti_resource *resource) {
     if (view)
         gbti_view_free(hub, view);
     gbti_mutex_lock(&hub->lock);
-    if (resource->is_being_freed) /* unless it has been adopted again meanwhile */
+    if (resource->is_being_freed) /* The flag is clear if the object was adopted again meanwhile. */
         gbti_garbage_add_resource_locked(hub, resource);
     resource->is_being_freed = false;
 }

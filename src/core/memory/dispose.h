@@ -2,7 +2,7 @@
 
 #include "core/state/objects.h"
 
-/* Under collect_lock, and lets go of the lock. Of a resource it frees one part. */
+/* collect_lock must be held, and hub.lock is dropped temporarily. A call frees one part of a resource. */
 void gbti_garbage_free_locked(gbt_hub *hub, gbti_garbage *garbage);
-/* Under collect_lock. For a context that is closing. */
+/* collect_lock must be held, and the context must be closing. */
 void gbti_garbage_free_all(gbti_context *context);

@@ -1,10 +1,10 @@
-/* Chooses which part of a retired resource is to be freed next, and who can free it. */
+/* This file chooses which part of a retired resource is freed next, and who can free that part. */
 #include "core/memory/garbage.h"
 
 #include "core/state/discard.h"
 #include "core/state/objects.h"
 
-/* The context that has to be current for the view to be freed. */
+/* This function gives the context that has to be current for the view to be freed. */
 static gbti_context *owner_of(const gbti_view *view) {
     return view->route == GBT_MEMORY_REGISTERED ? view->replica->allocator : view->context;
 }
@@ -15,7 +15,7 @@ static uint32_t needs_of(const gbti_view *view) {
     return (needs_caller ? GBTI_NEEDS_CALLER : 0) | (free_waits && free_waits(view) ? GBTI_NEEDS_IDLE : 0);
 }
 
-/* An allocator's view is the last of its replica to go. */
+/* An allocator's view is freed after every other view of its replica. */
 static bool is_imported(const gbti_resource *resource, const gbti_view *view) {
     if (!view->replica || view->replica->origin != view)
         return false;
@@ -25,7 +25,7 @@ static bool is_imported(const gbti_resource *resource, const gbti_view *view) {
     return false;
 }
 
-/* Views that need a caller go first, as the reaper can see to the rest later. */
+/* Views that need the caller's thread go first, as the reaper can free the rest later. */
 static gbti_view *choose_next_view(const gbti_resource *resource) {
     static const int turns[] = {
         [GBTI_NEEDS_CALLER] = 0, [GBTI_NEEDS_CALLER | GBTI_NEEDS_IDLE] = 1, [0] = 2, [GBTI_NEEDS_IDLE] = 3};

@@ -1,4 +1,4 @@
-/* Whether one context can reach one replica, by which route, and why not. */
+/* This file decides whether one context can reach one replica, and gives the route or the refusal. */
 #include "core/memory/plan_reach.h"
 
 #include <stdio.h>
@@ -48,14 +48,14 @@ static bool is_on_device_of(const gbti_context *allocator, const gbti_context *u
                        gbti_device_describe(other).text);
 }
 
-/* NULL unless the driver refused such memory when it was tried. */
+/* The result is NULL unless the driver refused such memory in the trial at the attach. */
 static const char *failed_trial(const gbti_context *user, const gbti_replica *replica) {
     bool is_image = replica->specs->format && !replica->allocations->is_packed;
     const char *text = user->refusals[is_image ? GBTI_TRIAL_TEXTURE : GBTI_TRIAL_BUFFER];
     return *text ? text : NULL;
 }
 
-/* The best kind of handle that both sides have, or 0. */
+/* This function gives the best kind of handle that both sides have, or 0. */
 static uint32_t choose_kind(const gbti_replica *replica, const gbti_context *user) {
     GBTI_EACH_KIND (kind, replica->exports & user->caps.imports)
         if (!gbti_handle_kind_of(kind)->is_tried || !failed_trial(user, replica))
@@ -109,7 +109,7 @@ gbt_status gbti_plan_conclude_locked(gbt_hub *hub, gbt_status status) {
 static gbt_status check_view_locked(const gbti_context *context, const gbti_spec *spec,
                                     const gbti_allocation *allocation, uint32_t kind) {
     gbt_status status = context->backend->memory->check_view(context, spec, allocation, kind);
-    /* With no driver's code, it is an answer: the device is too small. */
+    /* "Out of memory" with no driver's code is a real answer: the device is too small. */
     if (status == GBT_ERROR_OUT_OF_MEMORY && gbt_last_error()->driver_code)
         gbti_error_save(&context->hub->unanswered);
     return status;
@@ -158,7 +158,7 @@ bool gbti_plan_can_reach_locked(const gbti_replica *replica, const gbti_context 
     return refuse_every_kind(replica, user, refusal);
 }
 
-/* For a port that can reach none of the resource's replicas, for the reason given. */
+/* The port can reach none of the resource's replicas, and `cause` says why. */
 static gbt_status expect_copy_possible(const gbt_port *port, const gbti_resource *resource,
                                        const gbti_refusal *cause) {
     const gbti_replica *first = resource->replicas;
@@ -182,7 +182,7 @@ gbt_status gbti_plan_reach_locked(const gbt_port *port, const gbti_resource *res
         if (!gbti_plan_can_reach_locked(replica, port->context, reach, &refusal))
             continue;
         bool by_transfers = reach->route == GBT_MEMORY_HOST_COPY;
-        /* A copy may not be host-visible, though the host was promised a pointer. */
+        /* The host was promised a pointer, so a copy that is not host-visible will not do. */
         if (by_transfers && resource->spec.usage & GBT_USAGE_HOST_VISIBLE && !resource->is_external)
             continue;
         reach->replica = by_transfers ? NULL : replica;
@@ -211,7 +211,7 @@ void gbti_plan_explain_locked(const gbti_context *context, const gbti_replica *r
     gbti_reach reach;
     gbti_refusal refusal;
     bool can = gbti_plan_can_reach_locked(replica, context, &reach, &refusal);
-    gbti_plan_conclude_locked(context->hub, GBT_OK); /* Here, the failure is the reason. */
+    gbti_plan_conclude_locked(context->hub, GBT_OK); /* A driver's failure serves as the reason here. */
     if (!can)
         gbti_copy_text(reason, size, refusal.why);
     else if (reach.route == GBT_MEMORY_HOST_COPY)

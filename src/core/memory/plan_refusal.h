@@ -1,4 +1,4 @@
-/* Every reason that the planner gives for not serving a port. Each has a unit test of its name. */
+/* The planner gives one of these reasons for not serving a port. Each has a unit test of the same name. */
 #pragma once
 
 #include "core/state/objects.h"
@@ -38,8 +38,8 @@ enum {
 };
 
 typedef struct gbti_refusal {
-    gbt_status status; /* GBT_OK while there is none */
-    bool bars_a_copy;  /* allowing a copy would not help */
+    gbt_status status; /* This is GBT_OK while nothing has been refused. */
+    bool bars_a_copy;  /* Allowing a copy would not help. */
     char why[GBTI_REFUSAL_SIZE];
 } gbti_refusal;
 
@@ -48,10 +48,11 @@ typedef struct gbti_refusal_words {
 } gbti_refusal_words;
 
 void gbti_refusal_write(gbti_refusal *refusal, gbti_refusal_id id, const gbti_refusal_words *words);
-/* Is worth false. The further arguments are the strings for the refusal's text, or NULL if it has none. */
+/* This macro evaluates to false. The further arguments are the strings for the refusal's text, or NULL if the
+ * text takes none. */
 #define GBTI_REFUSE(refusal, name, ...) \
     (gbti_refusal_write(refusal, GBTI_REFUSAL_##name, &(gbti_refusal_words){.words = {__VA_ARGS__}}), false)
 
-/* Makes the refusal this thread's error. If `resource` is given and a copy would serve it, the error says so.
- */
+/* The refusal becomes this thread's error. If `resource` is given and a copy would help, the error says
+ * so. */
 gbt_status gbti_refusal_report(const gbti_refusal *refusal, const gbti_resource *resource);

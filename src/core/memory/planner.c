@@ -1,4 +1,4 @@
-/* Picks the context that allocates a replica, from what the contexts say they can export, import and view. */
+/* The planner picks a replica's allocator from what each context says it can export, import and view. */
 #include "core/memory/planner.h"
 
 #include <stdio.h>
@@ -7,14 +7,14 @@
 #include "core/state/context.h"
 #include "core/state/resource.h"
 
-/* How well one replica would serve. */
+/* A candidate records how well one replica would serve the ports. */
 typedef struct candidate {
     gbti_context *allocator;
     bool is_packed;
     uint32_t served, unserved;
-    uint32_t imported;   /* those that are served by a handle */
-    uint32_t registered; /* those that map it at each acquire */
-    gbti_refusal first;  /* of those that are not served */
+    uint32_t imported;   /* This many ports are served by a handle. */
+    uint32_t registered; /* This many ports map the replica at each acquire. */
+    gbti_refusal first;  /* This is the refusal for the first port that is not served. */
 } candidate;
 
 static bool could_import(const gbti_backend *later, const gbti_replica *draft) {
@@ -44,7 +44,7 @@ static void weigh_later_apis(candidate *weighed, const gbti_replica *draft) {
 
 static void weigh_locked(candidate *weighed, const gbt_hub *hub, const gbti_replica *draft, uint64_t slots) {
     *weighed = (candidate){.allocator = draft->allocator, .is_packed = draft->allocations->is_packed};
-    gbti_replica trial = *draft; /* as the ports before would have left it */
+    gbti_replica trial = *draft; /* The trial keeps what the earlier ports' imports would change. */
     GBTI_EACH_SLOT (slot, slots) {
         const gbti_context *user = hub->ports[slot]->context;
         gbti_reach reach;
@@ -70,8 +70,8 @@ gbt_status gbti_plan_expect_all_locked(gbt_hub *hub, const gbti_resource *resour
                                                            : GBT_OK);
 }
 
-/* Among equals a private device wins, as it outlives every port; then a device beats the host; then the
- * oldest. */
+/* Among equals, a private device wins, as it outlives every port. Next a device beats the host, and then the
+ * oldest context wins. */
 static bool is_better(const candidate *a, const candidate *b) {
     if (a->served != b->served)
         return a->served > b->served;
@@ -105,8 +105,8 @@ static void draft_candidate(gbti_replica *draft, gbti_context *allocator, const 
         draft->allocations[plane].is_packed = is_packed;
 }
 
-/* Drafts what the context would allocate: if it cannot share the texture and copies are allowed, a packed
- * one. */
+/* This function drafts what the context would allocate. If the context cannot share the texture and copies
+ * are allowed, the draft is packed. */
 static bool can_allocate_locked(gbti_context *context, const gbti_spec *spec, gbti_replica *draft,
                                 gbti_refusal *refusal) {
     gbti_refusal own, packed;
@@ -126,7 +126,8 @@ static bool can_allocate_locked(gbti_context *context, const gbti_spec *spec, gb
 static gbt_status plan_for_locked(gbt_hub *hub, const gbti_resource *resource, const gbti_spec *spec,
                                   uint64_t slots, gbti_replica *draft) {
     candidate best = {0}, weighed;
-    gbti_refusal unable = {0}, later; /* the first that comes of the resource itself, not of the ports */
+    /* `unable` keeps the first refusal that is due to the resource itself, and not to the ports. */
+    gbti_refusal unable = {0}, later;
     for (gbti_context *context = hub->contexts; context; context = context->next) {
         if (!context->caps.allocates || context->gone || !serves_one_of(hub, context, slots) ||
             !can_allocate_locked(context, spec, draft, unable.status ? &later : &unable))
@@ -159,8 +160,7 @@ static gbt_status plan_for_locked(gbt_hub *hub, const gbti_resource *resource, c
     return gbti_refusal_report(&unable, NULL);
 }
 
-/* A software device gains nothing by tiling, and only a linear texture can be shared with a port on the CPU.
- */
+/* A software device gains nothing by tiling, and a port on the CPU can share only a linear texture. */
 static bool plan_linear_locked(gbt_hub *hub, gbti_spec spec, uint64_t slots, gbti_replica *draft) {
     bool is_wanted = false;
     GBTI_EACH_SLOT (slot, slots)
@@ -186,8 +186,7 @@ static bool plan_linear_locked(gbt_hub *hub, gbti_spec spec, uint64_t slots, gbt
     return false;
 }
 
-/* A context with no shared semaphore would make the CPU wait, unless every other port takes its keyed mutex.
- */
+/* A context with no shared semaphore makes the CPU wait, unless every other port takes its keyed mutex. */
 static bool plan_keyed_locked(gbt_hub *hub, const gbti_spec *spec, uint64_t slots, gbti_replica *draft) {
     GBTI_EACH_SLOT (slot, slots) {
         gbti_context *allocator = hub->ports[slot]->context;

@@ -1,4 +1,4 @@
-/* Pools: which spare is reused, and which are dropped. */
+/* This file decides which of a pool's spares is reused, and which are dropped. */
 #include "core/memory/pool.h"
 
 #include <stdlib.h>
@@ -11,7 +11,7 @@
 #include "core/state/resource.h"
 #include "core/state/spare.h"
 
-/* A pool with no limit keeps these, or twice what has been in use at one time. */
+/* A pool with no limit keeps this much, or twice what has been in use at one time if that is more. */
 enum {
     LEAST_KEPT_COUNT = 128,
     LEAST_KEPT_BYTES = 256 << 20
@@ -64,7 +64,7 @@ static void drop_oldest_locked(gbt_pool *pool) {
     drop_spare_locked(pool, spare_of(pool->idle.first ? pool->idle.first : pool->busy.first));
 }
 
-/* It might copy where a new one would share. */
+/* A spare that was planned for other ports might copy where a new resource would share. */
 static bool is_planned_otherwise_locked(const gbt_hub *hub, const gbti_resource *spare,
                                         const gbti_resource *wanted) {
     return spare->spec.flags & GBT_RESOURCE_ALLOW_COPY &&
@@ -96,13 +96,13 @@ static gbti_resource *reuse_locked(gbt_pool *pool, const gbti_resource *wanted) 
             remove_spare_locked(pool, spare);
             return spare;
         }
-        if (is_planned_otherwise_locked(pool->hub, spare, spare)) /* its own ports have changed */
+        if (is_planned_otherwise_locked(pool->hub, spare, spare)) /* The spare's own ports have changed. */
             drop_spare_locked(pool, spare);
     }
     return NULL;
 }
 
-/* Even with `freed` bytes of spares dropped. */
+/* This function tells whether `size` bytes would not fit, even after dropping `freed` bytes of spares. */
 static bool lacks_room(const gbt_pool *pool, uint64_t size, uint64_t freed) {
     return pool->stats.taken_bytes + pool->stats.spare_bytes - freed > pool->byte_limit - size;
 }

@@ -1,5 +1,5 @@
-/* The reaper: a thread that frees what destroyed resources have left, and lets queues past their waits for a
- * dead process, while the caller makes no call. It sleeps while there is nothing to do. */
+/* The reaper is a thread that works while the caller makes no call. It frees what destroyed resources have
+ * left, and lets queues past their waits for a dead process. It sleeps while there is nothing to do. */
 #include "core/memory/reaper.h"
 
 #include "core/memory/collect.h"
@@ -9,7 +9,7 @@
 
 enum {
     SHORTEST_PAUSE_NS = 250000,
-    FIRST_PAUSE_NS = 2000000, /* a destroy is often followed by a launch, with which a free should not race */
+    FIRST_PAUSE_NS = 2000000, /* A launch often follows a destroy, and a free should not race with it. */
     LONGEST_PAUSE_NS = 16000000
 };
 

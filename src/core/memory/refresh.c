@@ -1,5 +1,5 @@
-/* Brings a stale replica up to date. Copy queues do that: ports of the library's, apart from the utility
- * queues so that a slow producer holds up no clear and no host copy. They are used under copy_lock. */
+/* Copy queues bring a stale replica up to date. They are ports of the library's, and are separate from the
+ * utility queues so that a slow producer holds up no clear and no host copy. copy_lock guards their use. */
 #include "core/memory/refresh.h"
 
 #include <stdio.h>
@@ -15,12 +15,12 @@
 #include "core/sync/queue.h"
 
 typedef enum means {
-    BLOCKING,     /* the CPU reads one replica and writes the other */
-    DIRECT,       /* one copy, on a device or between two */
-    BOUNCE_BUFFER /* down to pinned host memory and up again */
+    BLOCKING,     /* The CPU reads one replica and writes the other. */
+    DIRECT,       /* One copy runs on a device, or between two devices. */
+    BOUNCE_BUFFER /* The data goes down to pinned host memory and up again. */
 } means;
 
-/* A replica, and the context whose copy queue copies it. */
+/* A side is a replica, and the context whose copy queue copies that replica. */
 typedef struct side {
     gbti_replica *replica;
     gbti_context *context;
@@ -38,7 +38,7 @@ void gbti_copy_queues_open(gbt_hub *hub) {
     }
 }
 
-/* Ports of an API that can order its own contexts need no signal thread, and may have a direct way. */
+/* Peers are contexts of an API that orders them itself. They need no signal thread, and may copy directly. */
 static bool are_peers(const gbti_context *a, gbt_memory_route a_route, const gbti_context *b,
                       gbt_memory_route b_route) {
     return a->backend == b->backend && a->caps.waits_within_api && a->caps.has_copy_queue &&
@@ -65,9 +65,8 @@ static bool orders_on_gpu(const gbti_context *user, const gbti_context *copy_que
            (user->caps.shares_timelines || user->caps.shares_binaries);
 }
 
-/* A binary semaphore cannot be waited for behind the signal thread, which serves the copy or the bounce
- * buffer's return.
- */
+/* A binary semaphore cannot be waited for behind the signal thread, which orders either the copy or the reuse
+ * of the bounce buffer. */
 static bool follows_copy_on_gpu(const gbti_context *user, const side *own, const side *other) {
     bool by_signal_thread = own->context != other->context &&
                             (own->context->is_private_device || other->context->is_private_device);
@@ -96,7 +95,7 @@ void gbti_refresh_route_locked(const gbt_port *from, const gbti_reach *source, c
         route->sync = GBT_SYNC_GPU;
 }
 
-/* The context's view of the replica itself. */
+/* This function gives the context's view of the replica itself, which may be an adopted object's twin. */
 static gbti_view *view_of(const gbti_resource *resource, const side *wanted) {
     for (gbti_view *view = resource->views; view; view = view->next)
         if (view->context == wanted->context && view->replica == wanted->replica)
@@ -104,7 +103,7 @@ static gbti_view *view_of(const gbti_resource *resource, const side *wanted) {
     return NULL;
 }
 
-/* Leaves from->replica NULL if `replica` is up to date. The caller's hold keeps one current. */
+/* from->replica is left NULL if `replica` is up to date. The caller's hold keeps some replica current. */
 static means plan_locked(const gbt_port *port, const gbti_resource *resource, gbti_replica *replica,
                          side *from, side *to) {
     gbti_replica *source =
@@ -135,7 +134,7 @@ static gbt_status take(gbt_port *copy_queue, gbti_claim *claims, uint32_t count,
     return status;
 }
 
-/* Gives the claims back whether or not `copied` is a failure. */
+/* This function gives the claims back whether or not `copied` is a failure. */
 static gbt_status give(gbt_port *copy_queue, gbti_claim *claims, uint32_t count, gbt_status copied) {
     gbti_saved_error first;
     if (copied != GBT_OK)
@@ -159,8 +158,8 @@ static gbt_status copy_planes(gbt_port *copy_queue, gbti_view *to, gbti_view *fr
     return GBT_OK;
 }
 
-/* claims[0] reads and claims[1] writes. The source's copy queue holds its replica while the other one copies.
- */
+/* claims[0] reads and claims[1] writes. The source's copy queue holds its replica while the target's
+ * copies. */
 static gbt_status copy_directly(gbt_port *source, gbt_port *target, gbti_claim *claims) {
     if (source == target) {
         GBTI_TRY(take(target, claims, 2, NULL));
@@ -247,13 +246,13 @@ gbt_status gbti_refresh(gbt_port *port, gbti_resource *resource, gbti_replica *r
     gbti_mutex_unlock(&hub->lock);
     if (!from.replica)
         return GBT_OK;
-    /* First, so that a stalled producer holds up no lock that others need. */
+    /* Wait before taking copy_lock, so that a stalled producer holds up no lock that others need. */
     if (await_source)
         GBTI_TRY(gbti_blame(gbti_transfer_await(port, from.replica, true), resource, port));
     if (await_target)
         GBTI_TRY(gbti_blame(gbti_transfer_await(port, replica, false), resource, port));
 
-    gbti_mutex_lock(&hub->copy_lock); /* two readers may find the same replica stale */
+    gbti_mutex_lock(&hub->copy_lock); /* Two readers may find the same replica stale. */
     gbti_mutex_lock(&hub->lock);
     chosen = plan_locked(port, resource, replica, &from, &to);
     gbti_mutex_unlock(&hub->lock);

@@ -1,4 +1,4 @@
-/* Replicas: a resource's allocations. */
+/* This file makes replicas, which are a resource's allocations. */
 #include "core/memory/replica.h"
 
 #include <stdlib.h>
@@ -18,7 +18,7 @@
 #include "core/sync/keyed_mutex.h"
 #include "core/sync/queue.h"
 
-/* A hub with no device yet gets one if the descriptor says that device ports will come. */
+/* A hub with no device yet gets a private device if the descriptor says that device ports will come. */
 static gbt_status plan(gbt_hub *hub, const gbti_resource *resource, uint64_t slots, gbti_replica *draft) {
     if (!resource->replicas && resource->spec.later_apis & ~GBT_API_BIT(GBT_API_HOST)) {
         gbt_device_info storage;
@@ -62,7 +62,7 @@ static gbt_status clear_on(gbt_port *utility_queue, gbti_claim *claim) {
 
 static gbt_status clear(gbti_resource *resource, gbti_replica *replica) {
     gbt_port *utility_queue = replica->allocator->utility_queue;
-    if (!utility_queue) /* the host's memory comes zeroed */
+    if (!utility_queue) /* The host's memory comes zeroed. */
         return GBT_OK;
     gbti_mutex_lock(&utility_queue->queue_lock);
     gbt_status status = clear_on(utility_queue, &(gbti_claim){.resource = resource,
@@ -84,7 +84,8 @@ void gbti_replica_link_locked(gbt_hub *hub, gbti_resource *resource, gbti_replic
     hub->counters.bytes_allocated += replica->own_bytes;
 }
 
-/* Takes over both. The replica is retired in `placeholder`, as a failed clear may still be queued. */
+/* This function takes over `replica` and `placeholder`. The replica is retired inside the placeholder, as a
+ * failed clear may still be queued. */
 static void give_up(gbt_hub *hub, const gbti_resource *resource, gbti_replica *replica,
                     gbti_resource *placeholder) {
     if (!replica->origin) {
@@ -105,8 +106,8 @@ gbt_status gbti_replica_create(gbt_hub *hub, gbti_resource *resource, uint64_t s
     gbti_replica *replica = calloc(1, sizeof *replica);
     if (!replica)
         return GBTI_NO_MEMORY();
-    gbti_resource *placeholder =
-        malloc(sizeof *placeholder); /* by the time it is needed, there may be no memory */
+    /* The placeholder is allocated first, as there may be no memory by the time that it is needed. */
+    gbti_resource *placeholder = malloc(sizeof *placeholder);
     gbt_status status = placeholder ? plan(hub, resource, slots, replica) : GBTI_NO_MEMORY();
     if (status == GBT_OK)
         status = allocate_planes(replica);
@@ -144,12 +145,12 @@ static gbt_status add_for(gbt_port *port, gbti_resource *resource) {
     return status;
 }
 
-/* Lets go of the lock meanwhile. Makes a copy for this port, or new memory for a resource that lost its own.
- */
+/* This function makes a copy for this port, or new memory for a resource that lost its own. The call drops
+ * hub.lock temporarily. */
 static gbt_status add_replica_locked(gbt_port *port, gbti_resource *resource) {
     GBTI_ASSERT_HELD(&port->hub->lock);
     gbt_hub *hub = port->hub;
-    bool takes_reference = resource->references; /* without any, the port's own hold keeps it */
+    bool takes_reference = resource->references; /* With no references, the port's hold keeps the resource. */
     resource->references += takes_reference;
     gbti_mutex_unlock(&hub->lock);
     gbt_status status = add_for(port, resource);
@@ -204,7 +205,7 @@ gbt_status gbti_view_get_locked(gbt_port *port, gbt_resource handle, gbti_purpos
         if (reach.needs_replica) {
             GBTI_TRY(add_replica_locked(port, *resource));
         } else if (reach.route == GBT_MEMORY_REGISTERED && !has_waited) {
-            has_waited = true; /* registering waits for the context, and that must not be under the lock */
+            has_waited = true; /* Registering waits for the context, which must not happen under hub.lock. */
             gbti_mutex_unlock(&hub->lock);
             gbti_context_await_idle(port->context, port->timeout_ns);
             gbti_mutex_lock(&hub->lock);

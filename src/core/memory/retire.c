@@ -1,5 +1,6 @@
-/* Resources that have lost their handle wait here until the devices are done with them. Each waits in the
- * heap of one port at a time, under the value that the port has to reach, so no step walks them all. */
+/* Resources that have lost their handle wait here until the devices are done with them. Each resource waits
+ * in the heap of one port at a time, keyed by the value that the port has to reach, so no step walks all
+ * resources. */
 #include "core/memory/retire.h"
 
 #include "core/memory/garbage.h"
@@ -92,7 +93,7 @@ void gbti_waiting_forget_port_locked(gbt_port *port) {
         pass_waiting_locked(port, kind, UINT64_MAX, true);
 }
 
-/* True if any resource has moved on. */
+/* The result is true if any resource has moved on. */
 static bool poll_port_locked(gbt_port *port, gbti_waiting kind) {
     bool has_moved = false;
     while (port->waiting[kind]) {

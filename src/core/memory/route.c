@@ -1,4 +1,4 @@
-/* The route between two ports, for a resource or for a descriptor. Nothing is made or imported. */
+/* This file finds the route between two ports for a resource or descriptor. Nothing is made or imported. */
 #include <stdio.h>
 
 #include "core/memory/create.h"
@@ -9,12 +9,11 @@
 #include "core/state/resource.h"
 #include "core/sync/order.h"
 
-/* One port's side of a route. */
 typedef struct route_end {
     const gbt_port *port;
     gbti_reach reach;
     const char *twin_reason;
-    gbti_replica draft; /* the copy that it would get */
+    gbti_replica draft; /* This is the copy that the port would get. */
 } route_end;
 
 static gbt_status find_end_locked(const gbt_port *port, const gbti_resource *resource, route_end *end) {
@@ -55,7 +54,7 @@ static gbt_status find_route_locked(const gbt_port *from, const gbt_port *to, co
     GBTI_TRY(find_end_locked(to, resource, &target));
     if (source.reach.replica == &source.draft && target.reach.replica == &target.draft &&
         source.draft.allocator == target.draft.allocator)
-        target.reach.replica = &source.draft; /* the first to come makes it for both */
+        target.reach.replica = &source.draft; /* The first port to come makes the copy for both. */
 
     if (source.reach.replica && source.reach.replica == target.reach.replica) {
         route->memory = source.reach.route > target.reach.route ? source.reach.route : target.reach.route;
@@ -98,7 +97,7 @@ static gbt_status route_of_draft_locked(const gbt_port *from, const gbt_port *to
     return find_route_locked(from, to, &resource, route);
 }
 
-/* Of `draft` if there is one, else of `handle`. */
+/* The route is for `draft` if that is given, and otherwise for `handle`. */
 static gbt_status answer(const gbt_port *from, const gbt_port *to, gbt_resource handle,
                          const gbti_resource *draft, gbt_route *route) {
     if (from->hub != to->hub)
@@ -113,7 +112,7 @@ static gbt_status answer(const gbt_port *from, const gbt_port *to, gbt_resource 
     return gbti_desc_write(route, &value, sizeof value, "gbt_route");
 }
 
-/* A macro, so that the error names the public function and its argument. */
+/* This is a macro so that the error names the public function and its argument. */
 #define REQUIRE_ALL(from, to, route) \
     GBTI_REQUIRE_IN_HUB(from);       \
     GBTI_REQUIRE(to);                \

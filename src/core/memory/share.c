@@ -1,4 +1,4 @@
-/* Resources as OS handles and a description, for other processes. */
+/* This file passes resources between processes, as OS handles and a description. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,7 +20,8 @@ _Static_assert(sizeof(gbt_shared_resource) == 384, "the description's layout is 
 
 static void describe(const gbti_resource *resource, gbt_shared_resource *out) {
     const gbti_replica *replica = resource->replicas;
-    const gbti_spec *spec = &resource->spec, *laid_out = replica->specs; /* a copy may be tiled */
+    /* The two specs can differ: a replica that was made as a copy may be tiled. */
+    const gbti_spec *spec = &resource->spec, *laid_out = replica->specs;
     bool is_buffer = spec->kind == GBT_KIND_BUFFER;
     *out = (gbt_shared_resource){.version = GBT_SHARED_RESOURCE_VERSION,
                                  .handle_count = replica->plane_count,
@@ -82,7 +83,7 @@ static gbt_status check_exportable_locked(const gbti_resource *resource) {
         gbt_api_name(replica->allocator->backend->api));
 }
 
-/* Under structure_lock, which keeps its replica. */
+/* structure_lock must be held. The lock keeps the resource's replica alive. */
 static gbt_status export_resource(gbt_hub *hub, gbti_resource *resource, gbt_os_handle *handles) {
     GBTI_ASSERT_HELD(&hub->structure_lock);
     gbti_replica *replica = resource->replicas;
@@ -127,7 +128,7 @@ gbt_status gbt_resource_export(gbt_hub *hub, gbt_resource resource, gbt_shared_r
     if (status == GBT_OK)
         status = gbti_blame(check_exportable_locked(found), found, NULL);
     if (status == GBT_OK)
-        found->references++; /* a destroy on another thread must not put it in its pool meanwhile */
+        found->references++; /* A concurrent destroy must not return the resource to its pool. */
     gbti_mutex_unlock(&hub->lock);
     if (status == GBT_OK) {
         status = gbti_blame(export_resource(hub, found, handles), found, NULL);
@@ -186,7 +187,8 @@ static gbt_status open_plane(gbti_context *private_device, const gbt_shared_memo
     gbti_os_handle own;
     GBTI_TRY(gbti_handle_accept(private_device, handle, false, &own));
     uint64_t real_size = gbti_os_handle_size(own);
-    if (memory->size <= real_size) /* Mesa's import seeks, and other processes may be importing it now */
+    /* Mesa's import seeks in the file, and other processes may be importing at the same time. */
+    if (memory->size <= real_size)
         return gbti_external_memory_create(gbti_os_handle_unshare(own), &allocation->external);
     gbti_os_handle_close(own);
     return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "it does not fit its memory, which has %llu bytes and not %llu",
@@ -218,11 +220,11 @@ static gbt_status import_memory(gbt_hub *hub, const gbt_resource_import_desc *de
     return status;
 }
 
-/* Covers the fields that should be 0, and a pitch that this driver would not give. */
+/* The comparison also catches fields that should be 0, and a pitch that this driver would not give. */
 static gbt_status expect_same_description(const gbti_resource *resource, const gbt_shared_resource *given) {
     gbt_shared_resource own;
     describe(resource, &own);
-    memcpy(own.driver_uuid, given->driver_uuid, sizeof own.driver_uuid); /* CUDA knows none */
+    memcpy(own.driver_uuid, given->driver_uuid, sizeof own.driver_uuid); /* CUDA knows no driver UUID. */
     for (size_t at = 0; at < sizeof own; at++)
         if (((const uint8_t *)&own)[at] != ((const uint8_t *)given)[at])
             return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
@@ -263,8 +265,8 @@ gbt_status gbt_resource_import(gbt_hub *hub, const gbt_resource_import_desc *des
     GBTI_TRY(gbti_check_flags(given.reserved, 0, "gbt_resource_import_desc.reserved"));
     GBTI_REQUIRE(given.description);
     GBTI_REQUIRE(given.handles);
-    const gbt_shared_resource description =
-        *given.description; /* it may lie in memory that the peer can write */
+    /* The original may lie in memory that the peer can write. */
+    const gbt_shared_resource description = *given.description;
     given.description = &description;
     gbti_resource draft;
     GBTI_TRY(draft_from(hub, &given, &draft));

@@ -1,4 +1,4 @@
-/* Blocking copies between a replica and host memory, through the allocator's utility queue. */
+/* This file makes blocking copies between a replica and the host, through the allocator's utility queue. */
 #include "core/memory/transfer.h"
 
 #include <stdlib.h>
@@ -12,7 +12,7 @@
 #include "core/sync/queue.h"
 
 enum {
-    LARGEST_STAGING = 16 << 20, /* holds a row of the widest texture */
+    LARGEST_STAGING = 16 << 20, /* This size holds a row of the widest texture. */
     SMALLEST_STAGING = 64 << 10
 };
 
@@ -87,9 +87,9 @@ static gbt_status reserve_staging(gbt_port *utility_queue, uint64_t size) {
     return GBT_OK;
 }
 
-/* Takes the replica for the utility queue, runs `copy` on `view` unless it is NULL, and gives the replica
- * back. A write is left in flight, as later users wait for the utility queue like for any port; another
- * process cannot. */
+/* The utility queue takes the replica, runs `copy` on `view` unless `copy` is NULL, and gives the replica
+ * back. A write is left in flight, as later users wait for the utility queue like any other port. Another
+ * process cannot wait for that queue, so a write to an external replica is finished here. */
 static gbt_status pass_through(gbt_port *utility_queue, gbti_replica *replica, gbti_view *view,
                                const gbti_copy *copy) {
     bool reads = copy && copy->to_staging;
@@ -111,7 +111,7 @@ static gbt_status pass_through(gbt_port *utility_queue, gbti_replica *replica, g
 static gbt_status run_piece(gbt_port *utility_queue, gbti_view *view, const gbti_transfer *piece) {
     const gbti_spec *spec = view->spec;
     uint64_t row = row_size(spec, piece), slice = row * piece->box.height;
-    GBTI_TRY(gbti_port_drain(utility_queue)); /* frees the staging memory */
+    GBTI_TRY(gbti_port_drain(utility_queue)); /* The queue must be done with the staging memory. */
     GBTI_TRY(reserve_staging(utility_queue, packed_size(spec, piece)));
     if (!piece->to_host)
         move_rows(spec, piece, utility_queue->staging->data, row, slice);
@@ -143,7 +143,7 @@ static gbt_status run_range_in_pieces(gbt_port *utility_queue, gbti_view *view,
     return GBT_OK;
 }
 
-/* A piece is several whole slices, or some rows of one. */
+/* A piece is several whole slices, or some rows of one slice. */
 static gbt_status run_box_in_pieces(gbt_port *utility_queue, gbti_view *view, const gbti_transfer *transfer) {
     const gbti_box *box = &transfer->box;
     /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a box is never empty */
@@ -201,8 +201,8 @@ gbt_status gbti_transfer_whole(gbt_port *port, gbti_replica *replica, bool to_ho
     return GBT_OK;
 }
 
-/* A GPU may cache host memory, and only a submit to the API that mapped it is bound to drop stale lines.
- * Without this, CUDA reads old data on NVIDIA's cards. */
+/* A GPU may cache host memory, and only a submission in the API that mapped the memory is bound to drop stale
+ * lines. Without that submission, CUDA reads old data on NVIDIA's cards. */
 gbt_status gbti_transfer_publish_host_writes(gbti_replica *replica) {
     gbt_port *utility_queue = replica->allocator->utility_queue;
     if (!utility_queue || !replica->allocations->mapped)

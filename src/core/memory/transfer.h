@@ -2,7 +2,7 @@
 
 #include "core/base/backend.h"
 
-/* Bytes in host memory, and the part of a resource that they stand for. A buffer is one row. */
+/* A transfer pairs bytes in host memory with a part of a resource. A buffer is one row. */
 typedef struct gbti_transfer {
     bool to_host;
     uint8_t *data;
@@ -12,16 +12,17 @@ typedef struct gbti_transfer {
     gbti_box box;
 } gbti_transfer;
 
-/* A claim for one of the library's own ports. */
+/* This function makes a claim for one of the library's own ports. */
 gbti_claim gbti_internal_claim_locked(gbti_view *view, gbt_access access);
-/* Blocks until the devices are done with `replica`, or `port`, which holds the resource, times out. */
+/* This function blocks until the devices are done with `replica`, for at most the timeout of `port`. That
+ * port must hold the resource. */
 gbt_status gbti_transfer_await(gbt_port *port, gbti_replica *replica, bool to_read);
-/* Copies part of the replica to or from host memory, and blocks like gbti_transfer_await. */
+/* This function copies part of the replica to or from host memory, and blocks like gbti_transfer_await. */
 gbt_status gbti_transfer_run(gbt_port *port, gbti_replica *replica, const gbti_transfer *transfer);
-/* Copies all of the replica, packed, and blocks like gbti_transfer_await. */
+/* This function copies all of the replica, with no padding, and blocks like gbti_transfer_await. */
 gbt_status gbti_transfer_whole(gbt_port *port, gbti_replica *replica, bool to_host, uint8_t *data);
-/* Copies one replica to another through host memory, and blocks like gbti_transfer_await. */
+/* This function copies one replica to another through host memory, and blocks like gbti_transfer_await. */
 gbt_status gbti_transfer_replica(gbt_port *port, const gbti_resource *resource, gbti_replica *from,
                                  gbti_replica *to);
-/* Passes what the CPU wrote in place through the allocator's queue, which every later user waits for. */
+/* This function passes the CPU's in-place writes through the allocator's queue, which later users follow. */
 gbt_status gbti_transfer_publish_host_writes(gbti_replica *replica);

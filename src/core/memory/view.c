@@ -1,4 +1,4 @@
-/* Each context's view of a resource: made once, then cached. */
+/* Each context's view of a resource is made once, and then cached. */
 #include "core/memory/view.h"
 
 #include <stdlib.h>
@@ -38,7 +38,7 @@ gbt_status gbti_replica_export(const gbti_replica *replica, uint32_t plane, gbti
                                                               handle);
 }
 
-/* The replica has no views left. */
+/* The replica must have no views left. */
 static void free_replica(gbt_hub *hub, gbti_replica *replica) {
     for (uint32_t plane = 0; plane < replica->plane_count; plane++)
         if (replica->allocations[plane].external)
@@ -74,7 +74,7 @@ static gbt_status import_plane_locked(gbti_context *context, gbti_replica *repli
     return GBT_OK;
 }
 
-/* `hub` is given if its lock has to be taken. */
+/* Pass `hub` if this function has to take hub.lock, and NULL if the lock is held. */
 static void destroy_planes(gbti_view *view, gbt_hub *hub) {
     for (gbti_view *next; view; view = next) {
         gbti_external_import *shared = view->external;
@@ -90,7 +90,7 @@ static void destroy_planes(gbti_view *view, gbt_hub *hub) {
     }
 }
 
-/* The private device cannot take the mutex, so it only opens the texture and closes it again. */
+/* The private device cannot take the keyed mutex, so it only opens the texture and closes it again. */
 static gbt_status measure_locked(gbti_context *private_device, gbti_replica *replica, uint32_t kind) {
     gbti_view *view;
     GBTI_TRY(import_plane_locked(private_device, replica, 0, kind, GBT_MEMORY_SHARED, &view));
@@ -172,7 +172,7 @@ void gbti_view_unlink_locked(gbti_resource *resource, gbti_view *view) {
     *replica = view->replica->next;
 }
 
-/* Destroys the native objects of a view, its planes and its twin. NULL is ignored. */
+/* This function destroys the native objects of a view, its planes and its twin. A NULL view is ignored. */
 static void destroy_view(gbti_view *view) {
     if (!view)
         return;

@@ -1,4 +1,4 @@
-/* The access rule: a resource is idle, read by several ports, or written by one. */
+/* This file enforces the access rule: a resource is idle, read by several ports, or written by one port. */
 #include "core/access/access.h"
 
 #include "core/base/scratch.h"
@@ -16,7 +16,7 @@
 #include "core/state/resource.h"
 #include "core/sync/handoff.h"
 
-/* What a call asks for: either `uses`, or `handles` with one mode. */
+/* A request has either `uses`, or `handles` with one mode. */
 typedef struct request {
     const gbt_use *uses;
     const gbt_resource *handles;
@@ -71,7 +71,7 @@ static gbt_status check_rule(const gbt_port *port, const gbti_resource *resource
     return GBT_OK;
 }
 
-/* What can be refused before a view, or a whole copy, is made for it. */
+/* These checks can refuse a use before a view, or a whole copy, is made for it. */
 static gbt_status check_use_locked(const gbt_port *port, const gbt_use *use) {
     gbti_resource *resource;
     if (use->access < GBT_READ || use->access > GBT_DISCARD)
@@ -131,7 +131,7 @@ static bool needs_refresh(const gbti_claim *claim) {
     return claim->access != GBT_DISCARD && claim->replica->version != claim->resource->version;
 }
 
-/* Lets go of the lock while it copies. */
+/* hub.lock is dropped during the copies. */
 static gbt_status refresh_locked(gbt_port *port, const gbti_batch *batch) {
     GBTI_ASSERT_HELD(&port->hub->lock);
     gbt_status status = GBT_OK;
@@ -245,7 +245,7 @@ static gbt_status find_hold_locked(gbt_port *port, gbt_resource handle, gbti_cla
     return GBT_OK;
 }
 
-/* Lets go of the lock while it submits. */
+/* hub.lock is dropped during the submissions. */
 static gbt_status publish_host_writes_locked(gbt_hub *hub, const gbti_batch *batch) {
     GBTI_ASSERT_HELD(&hub->lock);
     gbt_status status = GBT_OK;
@@ -286,7 +286,7 @@ gbt_status gbt_release(gbt_port *port, const gbt_resource *resources, uint32_t c
     return status;
 }
 
-/* Leaves claim->resource NULL if the port does not hold the resource. */
+/* claim->resource is left NULL if the port does not hold the resource. */
 static gbt_status look_up_hold(gbt_port *port, gbt_resource handle, gbti_claim *claim) {
     gbti_resource *resource;
     *claim = (gbti_claim){0};

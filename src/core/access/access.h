@@ -2,17 +2,18 @@
 
 #include "core/base/backend.h"
 
-/* gbt_acquire_uses, `work` and gbt_release through the backend's submit. */
+/* This function does gbt_acquire_uses, `work` and gbt_release in one call of the backend's `submit`. */
 gbt_status gbti_access_submit(gbt_port *port, const gbt_use *uses, uint32_t count, const void *work);
-/* Holds the resource for one call unless the port holds it already; end with gbti_access_return. */
+/* This function acquires the resource for one call, unless the port holds it already. End the call with
+ * gbti_access_return. */
 gbt_status gbti_access_borrow(gbt_port *port, gbt_resource handle, gbt_access access, gbti_claim *claim,
                               bool *borrowed);
-/* Releases what the library acquired for a call, and passes on `status`. If that fails the port is lost, as
- * it has holds that the caller does not know of. */
+/* This function releases what the library acquired for a call, and passes on `status`. If the release fails,
+ * the port is lost, as it has holds that the caller does not know of. */
 gbt_status gbti_access_return(gbt_port *port, const gbt_resource *handles, uint32_t count, gbt_status status);
-/* gbti_access_submit for work that `make` gives once the resources are held. */
+/* gbti_access_submit_made is like gbti_access_submit, but calls `make` once the resources are held. */
 typedef gbt_status gbti_work_maker(gbt_port *port, void *user, const void **work);
 gbt_status gbti_access_submit_made(gbt_port *port, const gbt_use *uses, uint32_t count, gbti_work_maker *make,
                                    void *user);
-/* Ends a port's hold, with no signal. */
+/* This function ends a port's hold, with no signal. */
 void gbti_access_drop_locked(gbt_port *port, gbti_resource *resource);

@@ -1,4 +1,4 @@
-/* The checks behind every API's accessors. */
+/* This file has the checks behind every API's accessors. */
 #include "core/access/accessor.h"
 
 #include "core/memory/replica.h"

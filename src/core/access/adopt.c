@@ -1,4 +1,4 @@
-/* Resources made of the caller's own objects. */
+/* This file makes resources of the caller's own objects. */
 #include "core/access/adopt.h"
 
 #include <stdlib.h>
@@ -21,10 +21,10 @@
 #include "core/sync/queue.h"
 
 enum {
-    MOST_PADDING = 256 /* which drivers need behind an object, and in which no other can be expected */
+    MOST_PADDING = 256 /* Drivers may need this padding, so no other object is expected in it. */
 };
 
-/* Adds a reference to the external memory that the object lies in, if another in it is adopted. */
+/* If another object in the same external memory is adopted, this function adds a reference to that memory. */
 static gbt_status find_known_external_memory_locked(const gbt_port *port, const gbti_foreign *foreign,
                                                     gbti_external_memory **out) {
     GBTI_ASSERT_HELD(&port->hub->lock);
@@ -41,7 +41,7 @@ static gbt_status find_known_external_memory_locked(const gbt_port *port, const 
     return GBT_OK;
 }
 
-/* Gives a reference to the object's external memory. */
+/* This function gives the caller a reference to the object's external memory. */
 static gbt_status find_external_memory(const gbt_port *port, const gbti_foreign *foreign,
                                        gbti_external_memory **external) {
     gbti_mutex_lock(&port->hub->lock);
@@ -58,13 +58,13 @@ static gbt_status find_external_memory(const gbt_port *port, const gbti_foreign 
     return GBT_OK;
 }
 
-/* The view must have been described. */
+/* gbti_view_describe must have been called on the view already. */
 static void give_adoption_locked(gbti_view *view, gbti_adoption *adoption) {
     GBTI_ASSERT_HELD(&adoption->context->hub->lock);
     view->adoption = adoption->resource->adoption = adoption;
 }
 
-/* Gives the resource a replica of which the caller's object, `view`, is the origin. */
+/* This function gives the resource a replica whose origin is `view`, the caller's object. */
 static gbt_status use_as_origin(gbt_hub *hub, gbti_adoption *adoption, const gbti_replica *draft,
                                 gbti_view *view) {
     GBTI_TRY(gbti_utility_queue_open(draft->allocator));
@@ -149,7 +149,7 @@ static gbt_status plan_adoption_locked(gbt_port *port, const gbti_resource *reso
     return gbt_last_error()->status;
 }
 
-/* Fills `draft` if the object is shared as it is, else gives the ports that its twin is for. */
+/* This function fills `draft` if the object is shared in place. Otherwise *by_twin gets the twin's ports. */
 static gbt_status choose(gbt_port *port, const gbti_resource *resource, const gbti_foreign *foreign,
                          const gbti_adoption *adoption, gbti_replica *draft, uint64_t *by_twin) {
     gbti_context *context = port->context, *private_device = context->private_device;
@@ -176,7 +176,7 @@ static gbt_status choose(gbt_port *port, const gbti_resource *resource, const gb
     return status;
 }
 
-/* Adoption counts as a write. The port has the object already, and takes only its twin. */
+/* Adoption counts as a write. The port has the object already, so it acquires only if there is a twin. */
 static gbt_status publish(gbt_port *port, gbti_resource *resource, gbti_view *view, uint32_t state) {
     gbti_claim claim = {.resource = resource,
                         .replica = view->replica,
@@ -193,7 +193,7 @@ static gbt_status publish(gbt_port *port, gbti_resource *resource, gbti_view *vi
     return GBT_OK;
 }
 
-/* The view takes over the adoption, or it is ended. */
+/* The view takes over the adoption. If no view can be linked to the resource, the adoption is ended. */
 static gbt_status build(gbt_port *port, gbti_resource *resource, const gbti_foreign *foreign,
                         gbti_adoption *adoption) {
     const gbti_backend *backend = port->context->backend;
@@ -252,7 +252,7 @@ static gbt_status adopt_anew_locked(gbt_port *port, const gbti_resource *draft, 
     return GBT_OK;
 }
 
-/* One that was destroyed, and that the GPU still has, comes back under a new handle. */
+/* A resource that was destroyed, but that the GPU still has, comes back under a new handle. */
 static gbt_status revive_locked(gbt_hub *hub, gbti_resource *resource, const gbti_resource *draft) {
 
     if (!gbti_spec_equal(&resource->spec, &draft->spec))
@@ -266,7 +266,7 @@ static gbt_status revive_locked(gbt_hub *hub, gbti_resource *resource, const gbt
     return GBT_OK;
 }
 
-/* Lets go of the lock meanwhile. */
+/* The call drops hub.lock temporarily. */
 static gbt_status adopt_again_locked(gbt_port *port, gbti_adoption *known, const gbti_resource *draft,
                                      const gbt_adopt_desc *desc, gbt_resource *out) {
     gbt_hub *hub = port->hub;
@@ -283,7 +283,7 @@ static gbt_status adopt_again_locked(gbt_port *port, gbti_adoption *known, const
     resource->listed_ports |= GBTI_PORT_BIT(port);
     gbt_resource handle = resource->handle;
     gbt_status status = GBT_OK;
-    if (is_revived) { /* the object's contents count, not those of a twin or a copy */
+    if (is_revived) { /* The object's contents count, and not those of a twin or a copy. */
         gbti_mutex_unlock(&hub->lock);
         status = gbt_acquire(port, &handle, 1, GBT_DISCARD);
         if (status == GBT_OK)
@@ -343,7 +343,8 @@ gbt_status gbti_adopt_begin(gbt_port *port, gbt_api api, gbt_resource *resource)
     return gbti_port_check(port);
 }
 
-/* Nothing would order the two resources, or keep the memory of the one for the other. */
+/* If the library's own view were adopted, nothing would order the two resources, or keep the first resource's
+ * memory alive for the second. */
 static gbt_status refuse_own_view_locked(const gbt_port *port, const gbti_foreign *foreign) {
     GBTI_ASSERT_HELD(&port->hub->lock);
     for (gbti_map_entry *entry = NULL;
@@ -357,7 +358,7 @@ static gbt_status refuse_own_view_locked(const gbt_port *port, const gbti_foreig
     return GBT_OK;
 }
 
-/* Gives the adoption that the object has still, or NULL if it needs a new one. */
+/* *known gets the object's existing adoption, or NULL if the object needs a new adoption. */
 static gbt_status find_earlier_locked(const gbt_port *port, const gbti_foreign *foreign,
                                       gbti_adoption **known) {
     *known = gbti_adoption_find_locked(port, foreign);

@@ -2,7 +2,7 @@
 
 #include "core/base/backend.h"
 
-/* Checks the arguments that every adoption has, and clears *resource. */
+/* This function checks the arguments that every adoption has, and clears *resource. */
 gbt_status gbti_adopt_begin(gbt_port *port, gbt_api api, gbt_resource *resource);
 gbt_status gbti_adopt(gbt_port *port, const gbt_adopt_desc *desc, const gbti_foreign *foreign,
                       gbt_resource *resource);

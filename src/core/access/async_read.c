@@ -1,5 +1,5 @@
-/* Reads of a few bytes that ride on a device port's queue. Entry i of the hub's table uses cell i of that
- * port's staging memory. */
+/* An asynchronous read copies a few bytes on a device port's queue. Entry i of the hub's table uses cell i of
+ * that port's staging memory. */
 #include "core/access/async_read.h"
 
 #include <string.h>
@@ -56,7 +56,7 @@ static gbt_status enqueue(gbt_port *source, gbt_resource buffer, gbti_copy *copy
     gbt_status status = gbti_port_submitted(source, backend->transfer->copy(source, claim.view, copy));
     if (status == GBT_OK && !borrowed)
         status = gbti_handoff_give(source, NULL);
-    /* A release that only times out is the caller's to repeat, and is not worth the port. */
+    /* If the release only times out, the caller can repeat it, so the port is not marked lost. */
     return status == GBT_OK ? gbt_release(source, &buffer, borrowed)
                             : gbti_access_return(source, &buffer, borrowed, status);
 }
@@ -108,7 +108,7 @@ gbt_status gbt_host_read_async(gbt_port *port, gbt_port *source, gbt_resource bu
     return status;
 }
 
-/* Lets go of the lock while it waits. */
+/* hub.lock is dropped during the wait. */
 static gbt_status await_locked(gbt_port *port, gbti_async_read *read, bool wait) {
     GBTI_ASSERT_HELD(&port->hub->lock);
     gbt_port *source = read->source;

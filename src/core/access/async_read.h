@@ -2,5 +2,5 @@
 
 #include "core/base/backend.h"
 
-/* Settles the reads that involve a port that is going. */
+/* This function settles the reads that involve a port that is being detached. */
 void gbti_async_reads_drop_port_locked(gbt_port *port, bool finished);

@@ -1,4 +1,4 @@
-/* Joins the access rule to another process's use of a resource, which a fence orders. */
+/* This file joins the access rule to another process's use of a resource, which a fence orders. */
 #include "core/access/external_use.h"
 
 #include "core/state/objects.h"
@@ -8,7 +8,7 @@
 #include "core/sync/handoff.h"
 #include "core/sync/progress.h"
 
-/* As a write, since readers wait for that. Writers still wait for whoever wrote before. */
+/* The wait is recorded as a write, so that readers follow it. Writers still follow the previous writer. */
 static void record_wait(gbt_port *port, gbti_replica *replica) {
     replica->readers |= replica->writer;
     replica->users |= replica->writer = GBTI_PORT_BIT(port);
@@ -26,7 +26,7 @@ gbt_status gbti_outside_enter(gbt_port *port, gbt_resource handle, gbt_fence *fe
     return status;
 }
 
-/* Lets go of the lock meanwhile. */
+/* The call drops hub.lock temporarily. */
 static gbt_status follow_locked(gbt_hub *hub, gbt_port *port, gbti_sync_point use) {
     gbt_port *producer = gbti_port_by_serial_locked(hub, use.serial);
     if (!producer || producer == port || use.value <= producer->completed)
@@ -50,7 +50,8 @@ gbt_status gbti_outside_leave(gbt_hub *hub, gbt_port *port, gbt_resource handle)
     gbti_resource *resource;
     gbti_mutex_lock(&hub->lock);
     gbt_status status = gbti_resource_find_locked(hub, NULL, handle, &resource);
-    const gbti_replica *replica = status == GBT_OK ? resource->replicas : NULL; /* it can have no copy */
+    /* An exported or imported resource has only one replica. */
+    const gbti_replica *replica = status == GBT_OK ? resource->replicas : NULL;
     GBTI_EACH_SLOT (slot, replica ? replica->writer | replica->readers : 0)
         uses[count++] =
             (gbti_sync_point){.serial = hub->ports[slot]->serial, .value = replica->last_use[slot]};

@@ -1,4 +1,4 @@
-/* The host port's blocking reads and writes, and the checks that it shares with asynchronous reads. */
+/* This file has the host port's blocking reads and writes, and the checks that asynchronous reads share. */
 #include "core/access/host_io.h"
 
 #include "core/access/access.h"
@@ -31,7 +31,7 @@ gbt_status gbti_host_check_range(const gbti_spec *spec, uint64_t offset, uint64_
     return GBT_OK;
 }
 
-/* With `in_levels`, only the direction and the data of the transfer count, and all of the texture moves. */
+/* With `in_levels`, the whole texture moves, and only the transfer's direction and data are used. */
 static gbt_status run(gbt_port *port, const gbti_resource *described, const gbti_transfer *transfer,
                       bool whole, bool in_levels) {
     gbt_access access = transfer->to_host ? GBT_READ : whole ? GBT_DISCARD : GBT_WRITE;
@@ -89,7 +89,7 @@ static gbt_status resolve_box(const gbti_spec *plane, const gbt_region *region, 
     return GBT_OK;
 }
 
-/* Gives the room that `count` pieces of `size` bytes take, pitch apart, if that is within `room`. */
+/* *taken gets the bytes that `count` pieces of `size` need, `pitch` apart, which must fit in `room`. */
 static gbt_status resolve_pitch(const char *piece, uint32_t count, uint64_t size, uint64_t room,
                                 uint64_t pitch, uint64_t *taken) {
     if (pitch < size)

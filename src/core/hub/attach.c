@@ -1,4 +1,4 @@
-/* Attaching a port, and waiting for its work. */
+/* This file attaches a port, and waits for a port's work. */
 #include "core/hub/attach.h"
 
 #include "core/hub/detach.h"
@@ -26,7 +26,7 @@ static gbt_status attach(gbt_hub *hub, gbti_context *context, const void *desc, 
                          uint32_t timeout_ms, gbt_port **port) {
     gbti_context *used;
     GBTI_TRY(gbti_context_add(hub, context, &used));
-    /* Now, so that later ports cannot take the slot that it needs. */
+    /* The utility queue is opened first, so that later ports cannot take the slot that it needs. */
     gbt_status status = gbti_utility_queue_open(used->private_device ? used->private_device : used);
     if (status == GBT_OK)
         status = gbti_port_open(used, desc, label, timeout_ms, port);

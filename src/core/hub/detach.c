@@ -1,4 +1,4 @@
-/* Taking ports and contexts out of a hub that goes on working. */
+/* This file takes ports and contexts out of a hub that goes on working. */
 #include "core/hub/detach.h"
 
 #include "core/access/access.h"
@@ -26,15 +26,15 @@
 typedef struct departure {
     gbt_port *port;
     bool takes_context;
-    bool finished; /* the port's last signal was seen */
+    bool finished; /* The port's last signal was seen. */
     bool copy_queue_finished;
     gbti_view *doomed;
     gbti_view **doomed_end;
     gbti_bounce_buffer *doomed_bounce_buffers;
-    gbti_last_uses other_work; /* on memory that goes with the port */
+    gbti_last_uses other_work; /* Other ports have this work on memory that goes with the port. */
 } departure;
 
-/* The next resource at or after *index that the port holds, or 0. */
+/* This function gives the next resource at or after *index that the port holds, or 0. */
 static gbt_resource next_held(gbt_port *port, uint32_t *index) {
     gbt_hub *hub = port->hub;
     gbt_resource handle = 0;
@@ -56,7 +56,7 @@ static gbt_status drain_and_release(gbt_port *port) {
     return gbti_wait_on_host(port, port->signalled, port->timeout_ns);
 }
 
-/* It cannot release what it holds, and nobody else can give those up. */
+/* A lost port cannot release its holds, and no other port can give up its keyed mutexes. */
 static void give_up_mutexes(gbt_port *port) {
     uint32_t index = 0;
     for (gbt_resource held = next_held(port, &index); held; held = next_held(port, &index)) {
@@ -70,7 +70,7 @@ static void give_up_mutexes(gbt_port *port) {
     }
 }
 
-/* A lost port's queue may well be running still. */
+/* A lost port's queue may still be running. */
 static gbt_status wait_for_lost(gbt_port *port) {
     if (port->context->backend->keyed_mutex)
         give_up_mutexes(port);
@@ -128,7 +128,7 @@ static gbt_status note_other_work_locked(gbti_resource *resource, void *user) {
     return GBT_OK;
 }
 
-/* Lets go of the lock while it waits. On success nothing has been used since. */
+/* hub.lock is dropped during the waits. On success, no port has used the memory since the last wait. */
 static gbt_status await_other_work_locked(departure *leaving) {
     gbt_hub *hub = leaving->port->hub;
     for (;;) {
@@ -150,7 +150,7 @@ static void forget_port(gbti_replica *replica, const gbt_port *port, bool finish
     uint64_t bit = GBTI_PORT_BIT(port);
     if (replica->writer == bit && !finished) {
         replica->version = 0;
-        replica->readers = replica->users; /* its waits for them may not have run */
+        replica->readers = replica->users; /* The port's waits for those users may not have run. */
     }
     replica->writer &= ~bit;
     replica->readers &= ~bit;
@@ -180,11 +180,11 @@ static gbt_status leave_resource_locked(gbti_resource *resource, void *user) {
         *leaving->doomed_end = view;
         leaving->doomed_end = &view->next;
     }
-    if (resource->garbage.pile) { /* the part that was next may have gone */
+    if (resource->garbage.pile) { /* The part that was to be freed next may have gone. */
         gbti_garbage_remove_locked(port->hub, &resource->garbage);
         gbti_garbage_add_resource_locked(port->hub, resource);
     }
-    if (resource->holders & GBTI_PORT_BIT(port)) { /* only a port that could not release */
+    if (resource->holders & GBTI_PORT_BIT(port)) { /* Only a port that could not release still has holds. */
         resource->version += resource->access != GBT_READ;
         gbti_access_drop_locked(port, resource);
     }
@@ -206,7 +206,7 @@ static void vacate_slot_locked(gbt_port *port) {
     hub->port_slots &= ~GBTI_PORT_BIT(port);
     hub->user_slots &= ~GBTI_PORT_BIT(port);
     gbti_waiting_forget_port_locked(port);
-    /* Whoever has pinned the port is waiting for work that is done, so this is short. */
+    /* Whoever has pinned the port is waiting for work that is done, so this loop is short. */
     for (uint64_t start = gbti_now_ns(); port->pins;) {
         gbti_mutex_unlock(&hub->lock);
         gbti_back_off(start);
@@ -248,7 +248,8 @@ void gbti_context_close(gbti_context *context) {
     gbti_mutex_unlock(&hub->collect_lock);
 }
 
-/* Whether its last signal was seen. If not, it is made up for, as other queues may be waiting for it. */
+/* The result tells whether the port's last signal was seen. If not, the host gives the signal, as other
+ * queues may be waiting for it. */
 static bool drain_or_signal(gbt_port *port) {
     gbti_context *private_device = port->context->private_device;
     bool finished = gbti_wait_on_host(port, port->signalled, port->timeout_ns) == GBT_OK;
@@ -258,7 +259,7 @@ static bool drain_or_signal(gbt_port *port) {
     return finished;
 }
 
-/* Takes the port out of the hub, and calls no driver to free. */
+/* This function takes the port out of the hub, but has no driver free anything. */
 static gbt_status depart(departure *leaving, gbt_port *port) {
     GBTI_ASSERT_HELD(&port->hub->structure_lock);
     GBTI_ASSERT_HELD(&port->hub->collect_lock);
@@ -296,12 +297,11 @@ static void free_departed(const departure *leaving) {
         free_context(context);
 }
 
-/* The same for the port and its kernel stream. */
 static gbt_status depart_with_kernel_stream(departure *leaving, gbt_port *port) {
     departure kernel_stream;
     GBTI_TRY(depart(leaving, port));
-    if (port->kernel_stream &&
-        depart(&kernel_stream, port->kernel_stream) == GBT_OK) /* it takes no context, so it is not refused */
+    /* A kernel stream takes no context along, so its departure is not refused. */
+    if (port->kernel_stream && depart(&kernel_stream, port->kernel_stream) == GBT_OK)
         free_departed(&kernel_stream);
     return GBT_OK;
 }
@@ -318,7 +318,7 @@ gbt_status gbti_port_remove(gbt_port *port) {
     return status;
 }
 
-/* Any copy queue may be using the memory of a context that has one. */
+/* If a context has a copy queue, any of the hub's copy queues may be using the context's memory. */
 static gbt_status depart_between_copies(departure *leaving, gbt_port *port) {
     gbt_hub *hub = port->hub;
     if (port->context->port_count > 1 || !port->context->copy_queue)
@@ -334,7 +334,7 @@ static gbt_status depart_between_copies(departure *leaving, gbt_port *port) {
     return status;
 }
 
-/* Checks that the port can go, waits for it, and saves what would go with it. */
+/* This function checks that the port can go, waits for the port, and saves contents that would go with it. */
 static gbt_status prepare(gbt_port *port, bool gone) {
     GBTI_ASSERT_HELD(&port->hub->structure_lock);
     gbt_hub *hub = port->hub;
@@ -354,8 +354,8 @@ static gbt_status prepare(gbt_port *port, bool gone) {
     return leaving.takes_context && !context->gone ? gbti_evacuate(port) : GBT_OK;
 }
 
-/* Without this, other threads would wait for the port's work behind structure_lock. Any failure but a timeout
- * shows again there. */
+/* Without this wait, other threads would wait for the port's work behind structure_lock. Any failure but a
+ * timeout shows again under the lock. */
 static gbt_status wait_before_locking(gbt_port *port) {
     gbti_mutex_lock(&port->hub->lock);
     gbti_context_notice_if_gone_locked(port->context);
@@ -381,7 +381,7 @@ static gbt_status detach(gbt_port *port, bool gone) {
     if (status == GBT_OK)
         free_departed(&leaving);
     gbti_mutex_unlock(&hub->collect_lock);
-    if (status == GBT_OK && !gone) /* else other contexts may be gone too, and not yet abandoned */
+    if (status == GBT_OK && !gone) /* After an abandon, other contexts may be gone but not yet abandoned. */
         gbti_collect_retired(hub, GBTI_COLLECT_IN_FINISH);
     return status;
 }

@@ -1,4 +1,4 @@
-/* Saves contents that are only in memory which is about to go with its context. */
+/* This file saves contents that exist only in memory which is about to go with its context. */
 #include "core/hub/evacuate.h"
 
 #include "core/access/access.h"
@@ -8,7 +8,8 @@
 #include "core/state/objects.h"
 #include "core/state/resource.h"
 
-/* A copy that is to outlive the only ones that are current, or NULL. */
+/* If only the leaving context's replicas are current, this function gives a stale replica that will outlive
+ * them. Otherwise it gives NULL. */
 static gbti_replica *stale_survivor_locked(const gbti_resource *resource, const gbti_context *leaving) {
     gbti_replica *survivor = NULL;
     for (gbti_replica *replica = resource->replicas; replica; replica = replica->next) {
@@ -22,8 +23,8 @@ static gbti_replica *stale_survivor_locked(const gbti_resource *resource, const 
     return gbti_replica_current_locked(resource) ? survivor : NULL;
 }
 
-/* Lets go of the lock while it copies. The hold is only for the other ports to see, so a lost port can have
- * it too. */
+/* hub.lock is dropped during the copy. The hold exists only for other ports to see, so even a lost port can
+ * take it. */
 static gbt_status save_contents_locked(gbt_port *port, gbti_resource *resource, gbti_replica *survivor) {
     resource->holders |= GBTI_PORT_BIT(port);
     resource->access = GBT_READ;

@@ -2,5 +2,5 @@
 
 #include "core/base/backend.h"
 
-/* Under structure_lock, for the last port of a context, which holds nothing. */
+/* structure_lock must be held. `port` must be the last port of its context, and must hold nothing. */
 gbt_status gbti_evacuate(gbt_port *port);

@@ -1,4 +1,4 @@
-/* Creating and destroying a hub, and reading its counters. */
+/* This file creates and destroys a hub, and reads its counters. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -65,7 +65,7 @@ static gbt_status quiesce_ports(gbt_hub *hub) {
     return GBT_OK;
 }
 
-/* Every port is idle, or beyond help. */
+/* Every port must be idle, or beyond help. */
 static void free_everything(gbt_hub *hub) {
     gbti_mutex_lock(&hub->structure_lock);
     gbti_children_free(hub);
@@ -103,13 +103,13 @@ gbt_status gbt_hub_destroy(gbt_hub *hub) {
         gbti_copy_text(cause, sizeof cause, gbt_last_error()->message);
         return GBTI_FAIL(GBT_ERROR_BUSY, "the hub cannot be destroyed yet: %s", cause);
     }
-    gbti_children_stop(hub); /* their threads may be waiting for that lock */
+    gbti_children_stop(hub); /* This runs without structure_lock, which the children's threads may need. */
     gbti_reaper_stop(hub);
     gbti_signal_thread_stop(hub);
     free_everything(hub);
     gbti_mutex_lock(&hub->structure_lock);
     GBTI_EACH_SLOT (slot, hub->user_slots)
-        gbti_port_remove(hub->ports[slot]); /* with no resources left, it cannot be refused */
+        gbti_port_remove(hub->ports[slot]); /* With no resources left, this cannot be refused. */
     while (hub->contexts)
         gbti_context_close(hub->contexts);
     gbti_mutex_unlock(&hub->structure_lock);

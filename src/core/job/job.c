@@ -1,4 +1,4 @@
-/* Work of the library's in a port's order: on its own queue, or with its holds lent to its kernel stream. */
+/* A job runs on the port's own queue, or on the port's kernel stream, to which the port lends its holds. */
 #include "core/job/job.h"
 
 #include "core/access/access.h"
@@ -65,7 +65,7 @@ static gbt_status check_state(const gbt_port *port, gbti_view *view, uint32_t st
                          gbt_api_name(port->context->backend->api));
     if (!commands)
         return GBT_OK;
-    /* A claim turns exclusive if it leaves the state that 0 stands for. */
+    /* resolve_states makes a claim exclusive if its state differs from the default, for which 0 stands. */
     gbti_claim probe = {.view = view, .entry_state = state ? state : held ? view->exit_state : 0};
     GBTI_TRY(commands->resolve_states(port, &probe));
     if (!state && probe.exclusive)
@@ -75,7 +75,7 @@ static gbt_status check_state(const gbt_port *port, gbti_view *view, uint32_t st
     return GBT_OK;
 }
 
-/* `claims` gets each resource, and whether the port holds it as a non-zero access. */
+/* `claims` gets a claim for each resource, whose access is non-zero only if the port holds the resource. */
 static gbt_status find_claims_locked(gbt_port *port, gbti_job *job, gbti_claim *claims) {
     for (uint32_t i = 0; i < job->count; i++) {
         gbti_resource *resource;
@@ -109,7 +109,7 @@ gbt_status gbti_job_find_views_locked(gbt_port *port, gbti_job *job) {
     return GBT_OK;
 }
 
-/* The resources that the port takes for the job alone. */
+/* The port acquires these resources only for the job. */
 typedef struct borrowed {
     uint32_t count;
     gbt_use uses[GBT_MAX_LAUNCH_RESOURCES];
@@ -159,7 +159,7 @@ static gbt_status submit(gbt_port *port, gbti_job *job, const borrowed *taken) {
     return gbti_port_submitted(port, port->context->backend->commands->submit(port, &(gbti_batch){0}, work));
 }
 
-/* The kernel stream's view of the memory that the port's claim is on. */
+/* This function gives the kernel stream's view of the memory that the port has claimed. */
 static gbt_status share_with_locked(gbt_port *kernel_stream, const gbti_claim *claim, gbti_view **view) {
     *view = gbti_view_find(claim->resource, kernel_stream->context);
     gbti_reach reach;
@@ -173,7 +173,7 @@ static gbt_status share_with_locked(gbt_port *kernel_stream, const gbti_claim *c
     return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "CUDA cannot work on the memory that the port has: %s", reason);
 }
 
-/* `own` gets the port's claims, and `lent` the kernel stream's. */
+/* `own` gets the port's claims, and `lent` gets the kernel stream's. */
 static gbt_status find_loan_locked(gbt_port *port, gbt_port *kernel_stream, gbti_job *job, gbti_claim *own,
                                    gbti_claim *lent) {
     GBTI_TRY(find_claims_locked(port, job, own));
@@ -216,7 +216,7 @@ gbt_status gbti_job_route(gbt_port *port, gbt_port *kernel_stream, gbti_job *job
     return status;
 }
 
-/* Keeps the first failure, with its message, while clean-up goes on. */
+/* An outcome keeps the first failure, with its message, while clean-up goes on. */
 typedef struct outcome {
     gbt_status status;
     gbti_saved_error error;
@@ -230,8 +230,9 @@ static bool note(outcome *so_far, gbt_status status) {
     return status == GBT_OK;
 }
 
-/* Lets go of the lock meanwhile. Besides what the claims need, each side follows all of the other's work, so
- * that the port's fences and gbt_port_finish cover the job. Without semaphores, those block anyway. */
+/* Besides what the claims need, each side follows all of the other's work, so that the port's fences and
+ * gbt_port_finish cover the job. Without semaphores, the hand-offs block anyway. The call drops hub.lock
+ * temporarily. */
 static void lend_locked(gbt_port *port, gbt_port *kernel_stream, gbti_job *job, outcome *so_far) {
     gbt_hub *hub = port->hub;
     gbti_claim own[GBT_MAX_LAUNCH_RESOURCES], lent[GBT_MAX_LAUNCH_RESOURCES];
@@ -251,7 +252,7 @@ static void lend_locked(gbt_port *port, gbt_port *kernel_stream, gbti_job *job, 
         bool launched = note(so_far, job->enqueue(job, kernel_stream, NULL));
         gbti_mutex_lock(&hub->lock);
         hub->counters.stream_launches += launched;
-        /* Without that signal, nothing can follow the kernel. */
+        /* Without the kernel stream's signal, nothing can follow the kernel. */
         if (!note(so_far, gbti_handoff_leave_locked(
                               kernel_stream,
                               &(gbti_batch){.claims = lent, .claim_count = job->count, .bridged_to = port})))
@@ -264,7 +265,7 @@ static void lend_locked(gbt_port *port, gbt_port *kernel_stream, gbti_job *job, 
             ((uint64_t)own[i].copy_in + (own[i].view->twin && own[i].access != GBT_READ));
     }
     gbti_wait returned = {.producer = kernel_stream, .value = kernel_stream->signalled};
-    /* Its release would else hide the kernel stream's work from later users. */
+    /* A port that cannot acquire is lost, as its release would hide the stream's work from later users. */
     if (!note(so_far,
               gbti_handoff_enter_locked(
                   port,
@@ -278,7 +279,8 @@ gbt_status gbti_job_run(gbt_port *port, gbt_port *kernel_stream, gbti_job *job) 
     borrowed taken;
     gbti_mutex_lock(&hub->lock);
     gbt_status status = find_borrowed_locked(port, job, &taken);
-    if (status == GBT_OK && kernel_stream) { /* now, since a discard cannot be taken back */
+    /* The loan is checked before the acquire, since a discard cannot be taken back. */
+    if (status == GBT_OK && kernel_stream) {
         gbti_claim own[GBT_MAX_LAUNCH_RESOURCES], lent[GBT_MAX_LAUNCH_RESOURCES];
         status = find_loan_locked(port, kernel_stream, job, own, lent);
     }

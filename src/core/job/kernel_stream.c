@@ -1,5 +1,6 @@
-/* Kernel streams: CUDA streams of the library's, one for each port that needs it, so that no port holds up
- * another. They lie in a kernel context, which unlike the caller's lasts as long as the hub. */
+/* A kernel stream is a CUDA stream of the library's. Each port that needs one has its own, so that no port
+ * holds up another. The streams lie in a kernel context, which unlike the caller's lasts as long as the
+ * hub. */
 #include "core/job/kernel_stream.h"
 
 #include "core/base/device.h"

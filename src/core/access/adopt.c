@@ -215,8 +215,8 @@ static gbt_status build(gbt_port *port, gbti_resource *resource, const gbti_fore
     return publish(port, resource, view, foreign->state);
 }
 
-static gbt_status adopt_anew_locked(gbt_port *port, const gbti_resource *draft, const gbt_adopt_desc *desc,
-                                    const gbti_foreign *foreign, gbt_resource *out) {
+static gbt_status adopt_anew(gbt_port *port, const gbti_resource *draft, const gbt_adopt_desc *desc,
+                             const gbti_foreign *foreign, gbt_resource *out) {
     gbt_hub *hub = port->hub;
     gbti_resource *resource = malloc(sizeof *resource);
     gbti_adoption *adoption = malloc(sizeof *adoption);
@@ -388,7 +388,7 @@ static gbt_status try_adopt(gbt_port *port, const gbti_resource *draft, const gb
         status = adopt_again_locked(port, known, draft, desc, resource);
     gbti_mutex_unlock(&hub->lock);
     if (status == GBT_OK && !known)
-        status = adopt_anew_locked(port, draft, desc, foreign, resource);
+        status = adopt_anew(port, draft, desc, foreign, resource);
     gbti_mutex_unlock(&hub->structure_lock);
     return status;
 }

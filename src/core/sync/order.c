@@ -94,6 +94,7 @@ static gbt_status add_wait_locked(gbt_port *port, gbti_batch *batch, gbti_depend
     }
     gbti_peer *peer;
     GBTI_TRY(gbti_timeline_peer_locked(port, producer, means == LINK_TIMELINE, &peer));
+    /* A wait makes all memory visible, even in OpenGL, so a port waits for each value only once. */
     if (value <= peer->waited)
         return GBT_OK;
     if (means == LINK_SIGNAL_THREAD) {

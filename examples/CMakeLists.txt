@@ -1,5 +1,4 @@
-# Examples link their APIs in the ordinary way. Each checks its own result, and exits with 77 where an API
-# that it needs is missing.
+# Examples link their APIs in the ordinary way. Those that the manual prints in full use no helper header.
 function(gbt_example name)
   add_executable(${name} ${name}.c)
   target_link_libraries(${name} PRIVATE gpubaton ${ARGN})
@@ -14,7 +13,15 @@ target_include_directories(opencl_vulkan SYSTEM PRIVATE ${GBT_CL_INCLUDE})
 gbt_example(ring_convert Threads::Threads)
 gbt_example(video_frames)
 gbt_example(channel)
-set(examples channel video_frames vulkan_opengl opengl_host vulkan_host two_processes opencl_vulkan ring_convert)
+gbt_example(vulkan_engine Vulkan::Vulkan)
+gbt_example(hand_off_costs)
+set(examples channel video_frames vulkan_opengl opengl_host vulkan_host two_processes opencl_vulkan ring_convert
+             vulkan_engine hand_off_costs)
+find_package(glfw3 QUIET)
+if(TARGET glfw)
+  gbt_example(opengl_engine glfw OpenGL::OpenGL)
+  list(APPEND examples opengl_engine)
+endif()
 if(GBT_HAVE_CUDA AND TARGET CUDA::nvrtc)
   gbt_example(inline_kernel Vulkan::Vulkan ${CUDA_nvrtc_LIBRARY}) # the target would link the driver too
   target_include_directories(inline_kernel SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
@@ -37,6 +44,10 @@ if(GBT_HAVE_CUDA AND NOT GBT_SANITIZE)
   gbt_cuda_example(cuda_host)
   gbt_cuda_example(adopted_graph -Xlinker ${OPENGL_opengl_LIBRARY})
   list(APPEND examples cuda_vulkan cuda_opengl cuda_host adopted_graph)
+  if(TARGET glfw)
+    gbt_cuda_example(moving_picture -Xlinker $<TARGET_FILE:glfw> -Xlinker ${OPENGL_opengl_LIBRARY})
+    list(APPEND examples moving_picture)
+  endif()
   foreach(library cublas cufft)
     if(TARGET CUDA::${library})
       gbt_cuda_example(${library}_opengl -l${library} -Xlinker ${OPENGL_opengl_LIBRARY}

@@ -1,4 +1,4 @@
-"""They need torch, and run on the CPU where it has no CUDA."""
+"""The examples run, and give the right values. Most need torch, and some of those also run on the CPU."""
 
 import importlib.util
 import subprocess
@@ -9,6 +9,9 @@ import numpy as np
 import pytest
 from helpers import lacking
 from PIL import Image
+from screen import needs_a_display
+
+import gpubaton
 
 EXAMPLES = Path(__file__).parents[2] / "examples/python"
 
@@ -46,3 +49,47 @@ def test_opengl_gets_the_waves_of_another_process(hub, gl, host, tmp_path, monke
             assert frame.number == 59 and frame.view.name
             heights = np.asarray(host.download(frame.resource))
     assert heights.mean() == pytest.approx(0.5, abs=0.01) and heights.std() > 0.01
+
+
+def test_opengl_draws_torchs_points(gpu):
+    assert int(run("torch_opengl.py").split()[0]) == pytest.approx(128 * 128, rel=0.02)
+
+
+@needs_a_display
+def test_the_moving_points_are_never_copied():
+    said = run("moving_points.py")
+    assert said.startswith("The route is shared/") and said.endswith(" 0 bytes were copied.\n")
+
+
+def test_the_last_tensor_that_was_shown_is_saved(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run("show_tensor.py")
+    red = np.asarray(Image.open("waves.png"))[0, :, 0]
+    assert red == pytest.approx(127.5 + 127.5 * np.sin(np.linspace(-10, 10, 512) + 599 / 20), abs=1)
+
+
+def test_the_triangle_is_upright_in_the_tensors(gpu):
+    assert run("render_to_tensor.py").splitlines() == [
+        "The bottom row has red 1.00 and depth 0.25.",
+        "The top row has red 0.00 and depth 1.00.",
+    ]
+
+
+def test_torch_reads_every_decoded_frame(clips, cuda, host):
+    clip = clips / "live" / "closed.h264"
+    frames = gpubaton.Decoder(cuda, "h264", byte_stream=True).decode([clip.read_bytes()])
+    mean = np.mean([np.asarray(host.download(frame.texture))[..., :3].mean() for frame in frames])
+    count, *_, brightness = run("decode_video.py", clip).split()
+    assert (int(count), float(brightness.rstrip("."))) == (100, pytest.approx(mean, abs=0.1))
+
+
+def test_the_receiver_gets_every_frame_of_the_sender(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path))
+    with subprocess.Popen([sys.executable, EXAMPLES / "send_frames.py"]) as sender:
+        try:
+            said = subprocess.check_output([sys.executable, EXAMPLES / "receive_frames.py"], text=True, timeout=60)
+            assert sender.wait(10) == 0
+        finally:
+            sender.kill()
+    frames = [f"Frame {number} has the value {number}." for number in range(100)]
+    assert said.splitlines() == [*frames, "The publisher has closed the channel."]

@@ -1,12 +1,16 @@
-/* What every API's gbt_*_adopt_* call has in common. The calls are in the APIs' own headers.
+/** @file
+ * This header declares what the calls that adopt an object have in common. The calls themselves are in each
+ * API's header.
  *
- * Adopting makes a resource of an object of yours. It counts as a write by the port, covering the work that
- * was submitted to it so far. From then on that port acquires like any other, and its view is your object.
- * The object stays yours: keep it, unchanged in size and storage, until `done` is called.
+ * Adopting makes a resource of a buffer or texture that you already have. It counts as a write by the
+ * adopting port, and covers the work that was submitted to that port so far. From then on the port must
+ * acquire and release the resource like any other, and its view is your own object. The object stays yours.
+ * Keep it, with its size and storage unchanged, until the `done` callback has run.
  *
- * Adopting an object that is still adopted adds a reference to the same resource. Of the descriptor, only
- * `done` then counts. One that was destroyed, and whose `done` is yet to come, is adopted anew; except in
- * OpenGL, if its usage or flags would change, that is GBT_ERROR_BUSY. */
+ * If you adopt an object that is still adopted, you get one more reference to the same resource, and only the
+ * descriptor's `done` is used. You may also adopt an object again after destroying its resource, even before
+ * `done` has run. You then get a new handle. Except in OpenGL, the usage and flags must be the same as
+ * before, or the call gives GBT_ERROR_BUSY. */
 #ifndef GPUBATON_ADOPT_H
 #define GPUBATON_ADOPT_H
 
@@ -16,34 +20,50 @@
 extern "C" {
 #endif
 
-/* Called once for each adoption that succeeded, when the resource is destroyed and the GPU is done with it,
- * or when the last port of the object's context is detached. It runs inside a call to the library, for an
- * OpenGL object where its context is current. It may destroy the object, and must not call the library. */
+/** A `done` callback tells you that the library has finished with an adopted object, and gets the
+ * descriptor's `user`.
+ *
+ * The callback runs once for each adoption that succeeded. It runs when the resource is destroyed and the GPU
+ * is done with it, or when the last port of the object's context is detached. It always runs inside a call of
+ * yours to the library and, for an OpenGL object, while the object's context is current. It may destroy the
+ * object, and must not call the library. */
 typedef void (*gbt_done_fn)(void *user);
 
 enum {
-    /* An export gives the other process all of the allocation that the object lies in. Without this flag, an
-     * object that does not fill its allocation cannot be exported. */
+    /** You accept that an export gives the other process the whole allocation that the object lies in.
+     * Without this flag, an object that does not fill its allocation cannot be exported. */
     GBT_ADOPT_EXPORT_WHOLE_BLOCK = 1 << 16
 };
 
+/** This descriptor holds the options of an adoption. */
 typedef struct gbt_adopt_desc {
+    /** Set this to the size of the struct. */
     uint32_t struct_size;
-    uint32_t stride; /* of a buffer */
-    gbt_usage usage; /* for the other ports' views; not GBT_USAGE_HOST_VISIBLE */
-    /* With GBT_RESOURCE_ALLOW_COPY, an object that cannot be shared gets a twin that can. Your port's queue
-     * copies to it in each release of a write, and from it in an acquire that finds your object stale.
-     * GBT_ADOPT_EXPORT_WHOLE_BLOCK goes here too. */
+    /** If a buffer holds elements, each has this many bytes. */
+    uint32_t stride;
+    /** The other ports' views have these uses. GBT_USAGE_HOST_VISIBLE is refused. */
+    gbt_usage usage;
+    /** This mask holds GBT_ADOPT_EXPORT_WHOLE_BLOCK and GBT_RESOURCE_ALLOW_COPY. With the latter, an object
+     * that cannot be shared gets a twin, which is a copy that can be shared. Your port's queue copies to the
+     * twin in each release of a write, and from the twin in an acquire that finds your object stale. */
     uint32_t flags;
+    /** Messages use this name for the resource. */
     const char *label;
-    gbt_port *const *ports; /* the only ports that may use it, besides yours; by default, all */
+    /** Only these ports and the adopting port may use the resource. By default every port may. */
+    gbt_port *const *ports;
+    /** This is the length of `ports`. */
     uint32_t port_count;
+    /** Ports of these APIs will attach later, and must be able to share the memory. The field is a mask of
+     * GBT_API_BIT values. */
     uint32_t later_apis;
+    /** This callback runs when you may destroy the object. It may be NULL. */
     gbt_done_fn done;
+    /** The callback gets this pointer. */
     void *user;
-    /* For a Vulkan or Direct3D texture, which does not tell an array of one layer, or one of six, from a 2D
-     * texture or a cube. */
+    /** The Vulkan or Direct3D texture has this shape. Those APIs do not tell a 2D texture from an array of
+     * one layer, or a cube from an array of six. */
     gbt_shape shape;
+    /** This field must be 0. */
     uint32_t reserved;
 } gbt_adopt_desc;
 

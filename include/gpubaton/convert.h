@@ -1,9 +1,15 @@
-/* Conversion between a strided picture in a buffer and a texture, in one kernel. It counts as a copy.
+/** @file
+ * This header declares conversion, which copies a picture between a buffer and a texture in one pass on the
+ * GPU.
  *
- * Each value is read, decoded from sRGB, scaled and biased, clamped, encoded to sRGB and written, in that
- * order and in 32-bit floats. A texture's values are those that it stores: an sRGB format encodes nothing by
- * itself. U8 and U16 stand for 0 to 1, but for themselves beside a UINT or SINT texture. Integers are rounded
- * to the nearest and saturate, with 0 for NaN; floats keep it unless they are clamped. */
+ * The picture in the buffer is an array with any strides, such as a tensor. Each value is read, decoded from
+ * sRGB, scaled and biased, clamped, encoded to sRGB and written. The steps run in that order and in 32-bit
+ * floats, and each middle step runs only if its flag is set.
+ *
+ * A texture's values are those that it stores, so an sRGB format encodes nothing by itself. U8 and U16
+ * elements stand for 0 to 1, except beside a UINT or SINT texture, where they stand for themselves. An
+ * integer result is rounded to the nearest and saturates, and NaN becomes 0. A float result keeps NaN unless
+ * it is clamped. */
 #ifndef GPUBATON_CONVERT_H
 #define GPUBATON_CONVERT_H
 
@@ -13,69 +19,127 @@
 extern "C" {
 #endif
 
+/** A value of this type says what the picture's elements are. */
 typedef uint32_t gbt_element;
 enum {
-    GBT_ELEMENT_U8 = 1,
-    GBT_ELEMENT_U16 = 2,
-    GBT_ELEMENT_F16 = 3,
-    GBT_ELEMENT_BF16 = 4,
-    GBT_ELEMENT_F32 = 5
+    GBT_ELEMENT_U8 = 1,   /**< An element is an unsigned 8-bit integer. */
+    GBT_ELEMENT_U16 = 2,  /**< An element is an unsigned 16-bit integer. */
+    GBT_ELEMENT_F16 = 3,  /**< An element is an IEEE 16-bit float. */
+    GBT_ELEMENT_BF16 = 4, /**< An element is a bfloat16. */
+    GBT_ELEMENT_F32 = 5   /**< An element is a 32-bit float. */
 };
 
+/** A layout says in which order the picture's elements lie. */
 typedef uint32_t gbt_layout;
 enum {
-    GBT_LAYOUT_HWC = 0,    /* a pixel's channels lie together; with one channel, HW */
-    GBT_LAYOUT_CHW = 1,    /* a plane for each channel */
-    GBT_LAYOUT_STRIDED = 2 /* every stride is as given, 0 too */
+    GBT_LAYOUT_HWC = 0,    /**< A pixel's channels lie together. With one channel, this layout is HW. */
+    GBT_LAYOUT_CHW = 1,    /**< Each channel is a plane of its own. */
+    GBT_LAYOUT_STRIDED = 2 /**< Each of the three strides is used as it is given, even if it is 0. */
 };
 
-/* Red, green and blue are encoded or decoded; alpha never is. */
 enum {
-    GBT_CONVERT_FLIP = 1 << 0, /* the picture's first row is the region's last */
+    /** The picture's first row is the last row of the texture's region. */
+    GBT_CONVERT_FLIP = 1 << 0,
+    /** Red, green and blue are decoded from sRGB. Alpha never is. */
     GBT_CONVERT_DECODE_SRGB = 1 << 1,
-    GBT_CONVERT_SCALE = 1 << 2, /* by `scale` and `bias` */
-    GBT_CONVERT_CLAMP = 1 << 3, /* to `low` and `high`, or if both are 0, to 0 and 1 */
+    /** Each value is multiplied by `scale`, and `bias` is added. */
+    GBT_CONVERT_SCALE = 1 << 2,
+    /** Each value is clamped from `low` to `high` or, if both are 0, from 0 to 1. */
+    GBT_CONVERT_CLAMP = 1 << 3,
+    /** Red, green and blue are encoded to sRGB. Alpha never is. */
     GBT_CONVERT_ENCODE_SRGB = 1 << 4,
-    GBT_CONVERT_INLINE_ONLY =
-        1 << 5, /* fail, with the reason, unless the port's own queue runs the CUDA kernel */
-    GBT_CONVERT_NO_INLINE = 1 << 6 /* on a Vulkan port, use the compute shader even on NVIDIA's driver */
+    /** The call fails, with the reason, unless the port's own queue runs the library's CUDA kernel. */
+    GBT_CONVERT_INLINE_ONLY = 1 << 5,
+    /** A Vulkan port uses the library's compute shader, even where it could run the CUDA kernel. */
+    GBT_CONVERT_NO_INLINE = 1 << 6
 };
 
+/** This descriptor names a picture and a region of a texture, and says how to convert between them. */
 typedef struct gbt_convert_desc {
+    /** Set this to the size of the struct. */
     uint32_t struct_size;
-    uint32_t flags; /* GBT_CONVERT_* */
-
-    /* The picture. It lies in a buffer with GBT_USAGE_STORAGE or, on a CUDA port, at any device pointer,
-     * whose other uses you order on the port's stream. */
+    /** This mask holds the `GBT_CONVERT_` flags. */
+    uint32_t flags;
+    /** The picture lies in this buffer, which needs GBT_USAGE_STORAGE. */
     gbt_resource buffer;
+    /** On a CUDA port, the picture may lie at this device address instead of in a buffer. You order that
+     * memory's other uses on the port's stream. */
     uint64_t pointer;
-    uint64_t offset; /* of its first element */
+    /** The picture's first element lies this many bytes into the buffer, or past the pointer. */
+    uint64_t offset;
+    /** The picture's elements have this type. */
     gbt_element element;
+    /** The picture's elements lie in this order. The default is GBT_LAYOUT_HWC. */
     gbt_layout layout;
-    /* A letter for each of its 1 to 4 channels: r, g, b, a, or x for one that is not read, and is written as
-     * 0. "l" is grey: it fills red, green and blue, and is read from red. A channel that the source lacks is
-     * written as 0, or alpha as 1, whatever the steps. */
+    /** This text has a letter for each of the picture's 1 to 4 channels: r, g, b, a or x. An x channel is not
+     * read, and is written as 0. The text "l" means grey, which fills red, green and blue, and is read from
+     * red. A channel that the source lacks is written as 0, or as 1 if it is alpha, whatever the steps. */
     const char *channels;
-    /* In bytes, and multiples of the element's size; they may be negative. By default, packed. */
-    int64_t pixel_stride, row_stride, channel_stride;
-
-    /* The texture, with GBT_USAGE_STORAGE, and a region of one layer, or of one slice of a 3D texture. */
+    /** Pixels lie this many bytes apart. Each of the three strides is a multiple of the element's size, and
+     * may be negative. By default the picture is packed. */
+    int64_t pixel_stride;
+    /** Rows lie this many bytes apart. */
+    int64_t row_stride;
+    /** A pixel's channels lie this many bytes apart. */
+    int64_t channel_stride;
+    /** The region lies in this texture, which needs GBT_USAGE_STORAGE even to be read. */
     gbt_resource texture;
-    uint32_t plane, level, layer;
-    uint32_t x, y;
-    uint32_t width, height; /* of the picture too; default: the rest of the level */
-    uint32_t state;         /* as in gbt_arg */
-
-    /* For red, green, blue and alpha, each as it is given; grey takes the first. Alpha is left as it is if
-     * both of its are 0; a scale of -0.0f makes it 0. */
-    float scale[4], bias[4];
-    float low, high;
+    /** The region lies in this plane. */
+    uint32_t plane;
+    /** The region lies in this mip level. */
+    uint32_t level;
+    /** The region lies in this layer, or in this slice of a 3D texture. */
+    uint32_t layer;
+    /** The region starts at this column. */
+    uint32_t x;
+    /** The region starts at this row. */
+    uint32_t y;
+    /** The region and the picture have this width. By default the region reaches the right edge. */
+    uint32_t width;
+    /** The region and the picture have this height. By default the region reaches the last row. */
+    uint32_t height;
+    /** If a Vulkan port holds the texture, the texture is in this VkImageLayout and stays in it. The default
+     * is GENERAL. */
+    uint32_t state;
+    /** These are the factors for red, green, blue and alpha. Grey takes the first. A factor of 0 is used as
+     * it is, except that alpha is left alone if its scale and bias are both 0. To make alpha 0, give it a
+     * scale of -0.0f. */
+    float scale[4];
+    /** These values are added to red, green, blue and alpha. */
+    float bias[4];
+    /** With GBT_CONVERT_CLAMP, this is the lowest value. */
+    float low;
+    /** With GBT_CONVERT_CLAMP, this is the highest value. */
+    float high;
 } gbt_convert_desc;
 
-/* Each is ordered like gbt_launch, and takes a resource that the port does not hold for the call. What lies
- * outside the region, or between the picture's elements, is kept. A Vulkan port needs no NVIDIA driver; an
- * OpenGL, OpenCL or Direct3D port does, and uses the library's CUDA stream. */
+/** Copies a picture into a region of a texture, converting its element type and layout. Texels outside the
+ * region are kept.
+ *
+ * The conversion runs in the port's order, as a kernel of gbt_launch() does, and counts as a copy. If the
+ * port does not hold a resource, the call acquires and releases it.
+ *
+ * @param port is a device port. Any but a Vulkan port needs NVIDIA's driver.
+ * @param desc names the picture and the texture.
+ * @errors GBT_ERROR_UNSUPPORTED means that the port has no means to convert. GBT_ERROR_NOT_ACQUIRED means
+ *   that the port holds the target for reading only. The errors of gbt_acquire() can occur too.
+ * @threads Only one thread at a time may use the port. An OpenGL port's context must be current.
+ * @blocking The first use of a kernel loads its code, which may wait for CUDA's work. Otherwise the call
+ *   blocks only where a hand-off would. */
 GBT_EXPORT gbt_status gbt_convert_to_texture(gbt_port *port, const gbt_convert_desc *desc);
+
+/** Copies a region of a texture into a picture, converting its element type and layout. Bytes between the
+ * picture's elements are kept.
+ *
+ * The steps run in the same order as in gbt_convert_to_texture(), and the resources are held in the same way.
+ *
+ * @param port is a device port. Any but a Vulkan port needs NVIDIA's driver.
+ * @param desc names the texture and the picture.
+ * @errors GBT_ERROR_UNSUPPORTED means that the port has no means to convert. GBT_ERROR_NOT_ACQUIRED means
+ *   that the port holds the target for reading only. The errors of gbt_acquire() can occur too.
+ * @threads Only one thread at a time may use the port. An OpenGL port's context must be current.
+ * @blocking The first use of a kernel loads its code, which may wait for CUDA's work. Otherwise the call
+ *   blocks only where a hand-off would. */
 GBT_EXPORT gbt_status gbt_convert_from_texture(gbt_port *port, const gbt_convert_desc *desc);
 
 #ifdef __cplusplus

@@ -1,7 +1,13 @@
-/* CUDA kernels, launched on any device port with one call. On a Vulkan port with GBT_VULKAN_INLINE_KERNELS, a
- * kernel that uses only what is known to work there runs inside the queue, with no change of context. Any
- * other runs on a CUDA stream of the library's, in the port's order. Modules and kernels may be used from any
- * thread, and go with their hub. They need NVIDIA's driver, 550 or later. */
+/** @file
+ * This header declares the launch of CUDA kernels on any device port.
+ *
+ * On a CUDA port, a kernel runs on the port's stream. On a Vulkan port with GBT_VULKAN_INLINE_KERNELS, a
+ * kernel runs inline if it uses only what is known to work there. An inline kernel runs inside the Vulkan
+ * queue, so the GPU does not change context. In every other case the kernel runs on a CUDA stream of the
+ * library's, in the port's order.
+ *
+ * Modules and kernels need NVIDIA's driver 550 or later. They may be used from any thread, and are destroyed
+ * with their hub. */
 #ifndef GPUBATON_KERNEL_H
 #define GPUBATON_KERNEL_H
 
@@ -11,119 +17,224 @@
 extern "C" {
 #endif
 
+/** A module is compiled CUDA code that holds kernels. */
 typedef struct gbt_module gbt_module;
+
+/** A kernel is one `__global__` function of a module. */
 typedef struct gbt_kernel gbt_kernel;
 
+/** This descriptor holds the code of a module. */
 typedef struct gbt_module_desc {
+    /** Set this to the size of the struct. */
     uint32_t struct_size;
+    /** This field must be 0. */
     uint32_t reserved;
-    const void *code; /* PTX, a cubin or a fatbin; it is copied */
-    uint64_t size;    /* may be 0 for PTX that ends with a NUL */
+    /** This is PTX, a cubin or a fatbin. The library copies it. */
+    const void *code;
+    /** The code has this many bytes. The size may be 0 for PTX that ends with a NUL. */
+    uint64_t size;
+    /** Messages use this name for the module. */
     const char *label;
-    gbt_port *port; /* the module is for this port's device; default: the hub's */
+    /** The module is for this port's device. The default is the hub's device. */
+    gbt_port *port;
 } gbt_module_desc;
 
-/* Code for another architecture is GBT_ERROR_UNSUPPORTED. If the hub has no CUDA port on the device, it
- * retains the primary context. A module has one copy of its `__device__` variables, so a kernel that uses
- * them never runs inline in Vulkan, and a launch of it in a second CUDA context is
- * GBT_ERROR_WRONG_CUDA_CONTEXT. */
+/** Loads a module. If the hub has no CUDA port on the device, the hub retains the device's primary context.
+ *
+ * A module has one copy of its `__device__` variables. So a kernel that uses them never runs inline in
+ * Vulkan, and runs in only one CUDA context.
+ *
+ * @param hub is the hub that will own the module.
+ * @param desc holds the code.
+ * @param module receives the new module.
+ * @errors GBT_ERROR_UNSUPPORTED means that the code is for another architecture or a later driver.
+ * @threads Any thread may call this.
+ * @blocking CUDA waits for all of the context's work when it loads code, so load modules at start-up. */
 GBT_EXPORT gbt_status gbt_module_load(gbt_hub *hub, const gbt_module_desc *desc, gbt_module **module);
 
-/* Its kernels go with it. Launches that are already submitted still run. NULL is ignored. */
+/** Destroys a module and its kernels. Launches that are already submitted still run.
+ *
+ * @param module is the module to destroy. NULL is ignored.
+ * @errors Only the common errors can occur.
+ * @threads No other thread may be using the module or its kernels.
+ * @blocking The call does not wait for the GPU. */
 GBT_EXPORT gbt_status gbt_module_destroy(gbt_module *module);
 
-/* `name` is the symbol's: declare the function extern "C", or give its mangled name. */
+/** Finds a kernel in a module.
+ *
+ * @param module is the module.
+ * @param name is the kernel's symbol. Declare the kernel `extern "C"`, or give its mangled name.
+ * @param kernel receives the kernel, which lasts as long as the module.
+ * @errors Only the common errors can occur.
+ * @threads Any thread may call this.
+ * @blocking The call does not wait for the GPU. */
 GBT_EXPORT gbt_status gbt_module_get_kernel(gbt_module *module, const char *name, gbt_kernel **kernel);
 
+/** This struct describes a kernel. */
 typedef struct gbt_kernel_info {
+    /** Set this to the size of the struct. */
     uint32_t struct_size;
+    /** The kernel has this many parameters. */
     uint32_t parameter_count;
-    const uint32_t *parameter_sizes; /* valid as long as the module */
-    uint32_t most_threads;           /* in a block */
+    /** This array gives each parameter's size in bytes. It lasts as long as the module. */
+    const uint32_t *parameter_sizes;
+    /** A block can have at most this many threads. */
+    uint32_t most_threads;
+    /** The kernel declares this many bytes of shared memory. */
     uint32_t static_shared_bytes;
-    uint32_t most_shared_bytes; /* that a launch can add */
+    /** A launch can add at most this many bytes of dynamic shared memory. */
+    uint32_t most_shared_bytes;
+    /** This field must be 0. */
     uint32_t reserved;
 } gbt_kernel_info;
 
+/** Describes a kernel.
+ *
+ * @param kernel is the kernel.
+ * @param info receives the description.
+ * @errors Only the common errors can occur.
+ * @threads Any thread may call this.
+ * @blocking The call never blocks. */
 GBT_EXPORT gbt_status gbt_kernel_get_info(gbt_kernel *kernel, gbt_kernel_info *info);
 
+/** A value of this type says what a kernel's parameter is. */
 typedef uint32_t gbt_parameter_type;
 enum {
-    GBT_PARAMETER_UNKNOWN = 0,
-    GBT_PARAMETER_INTEGER = 1, /* or a pointer */
-    GBT_PARAMETER_FLOAT = 2
+    GBT_PARAMETER_UNKNOWN = 0, /**< The module does not tell the type. */
+    GBT_PARAMETER_INTEGER = 1, /**< The parameter is an integer or a pointer. */
+    GBT_PARAMETER_FLOAT = 2    /**< The parameter is a float or a double. */
 };
 
-/* Only PTX tells a parameter's type, so it is unknown for a cubin, and for a fatbin whose PTX is compressed.
- * It is also unknown for a struct, and for an index past the last. */
+/** Tells the type of a kernel's parameter. Only PTX records types.
+ *
+ * @param kernel is the kernel.
+ * @param index is the parameter's position, counted from 0.
+ * @return The type is GBT_PARAMETER_UNKNOWN for a cubin, for a fatbin whose PTX is compressed, for a struct,
+ *   and for an index past the last.
+ * @errors The call cannot fail.
+ * @threads Any thread may call this.
+ * @blocking The call never blocks. */
 GBT_EXPORT gbt_parameter_type gbt_kernel_parameter_type(gbt_kernel *kernel, uint32_t index);
 
+/** A value of this type says what is passed for a kernel's parameter. */
 typedef uint32_t gbt_arg_kind;
 enum {
-    GBT_ARG_VALUE = 1,   /* bytes, as they are */
-    GBT_ARG_POINTER = 2, /* the address of a buffer, or of a linear texture's first row */
-    GBT_ARG_SURFACE = 3, /* a cudaSurfaceObject_t of one level. Needs GBT_USAGE_STORAGE. */
-    GBT_ARG_TEXTURE = 4  /* a cudaTextureObject_t, as gbt_cuda_texture gives it; never inline in Vulkan */
+    /** The kernel gets the given bytes as they are. */
+    GBT_ARG_VALUE = 1,
+    /** The kernel gets the address of a buffer, or of a linear texture's first row. */
+    GBT_ARG_POINTER = 2,
+    /** The kernel gets a cudaSurfaceObject_t of one level. The texture needs GBT_USAGE_STORAGE. */
+    GBT_ARG_SURFACE = 3,
+    /** The kernel gets a cudaTextureObject_t, as gbt_cuda_texture() gives it. Such a kernel never runs inline
+     * in Vulkan. */
+    GBT_ARG_TEXTURE = 4
 };
 
-/* One of a kernel's parameters. What its kind does not use is 0. */
+/** This struct is one argument of a launch. Leave the fields that its kind does not use at 0. The four macros
+ * below fill it in for the usual cases. */
 typedef struct gbt_arg {
+    /** The argument is of this kind. */
     gbt_arg_kind kind;
+    /** The kernel uses the resource in this mode. */
     gbt_access access;
+    /** A pointer, a surface or a texture argument stands for this resource. */
     gbt_resource resource;
+    /** A value argument's bytes lie here. */
     const void *value;
-    uint64_t size;   /* of the value */
-    uint64_t offset; /* added to a pointer */
+    /** A value argument has this many bytes. */
+    uint64_t size;
+    /** This many bytes are added to a pointer. */
+    uint64_t offset;
+    /** The argument stands for this plane of a texture. */
     uint32_t plane;
-    uint32_t level; /* of a surface */
-    /* For a Vulkan texture that the port holds, or in gbt_vulkan_record_launch: the VkImageLayout that it is
-     * in, and is left in (0: GENERAL). */
+    /** A surface stands for this mip level. */
+    uint32_t level;
+    /** A Vulkan texture is in this VkImageLayout, and stays in it. The default is GENERAL. The field applies
+     * if the port holds the texture, and in gbt_vulkan_record_launch(). */
     uint32_t state;
+    /** This field must be 0. */
     uint32_t reserved[7];
 } gbt_arg;
 
-/* Initialisers for an array of gbt_arg. */
 /* clang-format off */
+/** This initialiser makes a gbt_arg that passes the bytes of a variable. */
 #define GBT_VALUE(variable) {GBT_ARG_VALUE, GBT_NO_ACCESS, 0, &(variable), sizeof(variable), 0, 0, 0, 0, {0}}
+/** This initialiser makes a gbt_arg that passes the address of a resource. */
 #define GBT_POINTER(resource, access) {GBT_ARG_POINTER, (access), (resource), 0, 0, 0, 0, 0, 0, {0}}
+/** This initialiser makes a gbt_arg that passes a surface object for a texture's level 0. */
 #define GBT_SURFACE(resource, access) {GBT_ARG_SURFACE, (access), (resource), 0, 0, 0, 0, 0, 0, {0}}
+/** This initialiser makes a gbt_arg that passes a texture object. */
 #define GBT_TEXTURE(resource) {GBT_ARG_TEXTURE, GBT_READ, (resource), 0, 0, 0, 0, 0, 0, {0}}
 /* clang-format on */
 
-/* A CUDA port's own stream satisfies both. */
 enum {
-    GBT_LAUNCH_INLINE_ONLY = 1 << 0, /* fail, with the reason, sooner than use the library's stream */
-    GBT_LAUNCH_NO_INLINE = 1 << 1    /* always use that stream */
+    /** The launch fails, with the reason, if it would need the library's stream. A CUDA port's own stream
+     * counts as inline. */
+    GBT_LAUNCH_INLINE_ONLY = 1 << 0,
+    /** The launch always takes the library's stream. A CUDA port still uses its own stream. */
+    GBT_LAUNCH_NO_INLINE = 1 << 1
 };
 
 enum {
-    GBT_MAX_LAUNCH_RESOURCES = 64
+    GBT_MAX_LAUNCH_RESOURCES = 64 /**< A launch uses at most this many resources. */
 };
 
+/** This descriptor holds the arguments of a launch. */
 typedef struct gbt_launch_desc {
+    /** Set this to the size of the struct. */
     uint32_t struct_size;
-    uint32_t flags; /* GBT_LAUNCH_* */
+    /** This mask holds GBT_LAUNCH_INLINE_ONLY or GBT_LAUNCH_NO_INLINE. */
+    uint32_t flags;
+    /** The launch runs this kernel. */
     gbt_kernel *kernel;
-    uint32_t grid[3]; /* in blocks; y and z default to 1 */
+    /** The grid has this many blocks in x, y and z. The last two default to 1. */
+    uint32_t grid[3];
+    /** A block has this many threads in x, y and z. The last two default to 1. */
     uint32_t block[3];
-    uint32_t shared_bytes; /* dynamic shared memory */
+    /** Each block gets this many bytes of dynamic shared memory. */
+    uint32_t shared_bytes;
+    /** This is the length of `args`. */
     uint32_t arg_count;
+    /** This array has an argument for each of the kernel's parameters. */
     const gbt_arg *args;
-    /* Buffers that the kernel reaches through addresses that you stored, from gbt_cuda_pointer or
-     * gbt_vulkan_address. Those hold on that port only, so this implies GBT_LAUNCH_INLINE_ONLY. */
+    /** The kernel reaches these buffers through addresses that you stored, from gbt_cuda_pointer() or
+     * gbt_vulkan_address(). Such an address is valid on one port only, so this list implies
+     * GBT_LAUNCH_INLINE_ONLY. */
     const gbt_use *indirect;
+    /** This is the length of `indirect`. */
     uint32_t indirect_count;
+    /** This field must be 0. */
     uint32_t reserved;
 } gbt_launch_desc;
 
-/* Runs the kernel after the port's earlier work on its resources, and before later work on them. A resource
- * that the port does not hold is acquired and released by the call; holding it over many launches is faster.
- * Everything is checked before anything is submitted. */
+/** Launches a kernel. The kernel runs after the port's earlier work on its resources, and before the port's
+ * later work on them. Every argument is checked before anything is submitted.
+ *
+ * If the port does not hold a resource, the call acquires and releases it. Holding a resource over many
+ * launches is faster.
+ *
+ * @param port is any port but a host port.
+ * @param desc describes the launch.
+ * @errors GBT_ERROR_UNSUPPORTED means that the kernel has to run inline and cannot.
+ *   GBT_ERROR_WRONG_CUDA_CONTEXT means that the module's `__device__` variables are in another context.
+ *   GBT_ERROR_NOT_ACQUIRED means that the kernel writes a resource which the port holds for reading. The
+ *   errors of gbt_acquire() can occur too.
+ * @threads Only one thread at a time may use the port. An OpenGL port's context must be current.
+ * @blocking The first use of a kernel loads its code, which may wait for CUDA's work. Otherwise the call
+ *   blocks only where a hand-off would. */
 GBT_EXPORT gbt_status gbt_launch(gbt_port *port, const gbt_launch_desc *desc);
 
-/* The route that gbt_launch takes, or the error that it would give for the descriptor. Its sync is
- * GBT_SYNC_INLINE for the port's own queue; else sync_reason says why not. It makes the port's views, and
- * loads the module there, so the first launch has neither to do. */
+/** Tells the route that gbt_launch() would take, and launches nothing. The call makes the port's views and
+ * loads the module there, which saves the first launch that time.
+ *
+ * @param port is any port but a host port.
+ * @param desc describes the launch.
+ * @param route receives the route. Its `sync` is GBT_SYNC_INLINE for the port's own queue, and otherwise its
+ *   `sync_reason` says why not.
+ * @errors The call gives the error that gbt_launch() would give for the descriptor.
+ * @threads Only one thread at a time may use the port. An OpenGL port's context must be current.
+ * @blocking The first use of a kernel loads its code, which may wait for CUDA's work. Otherwise the call
+ *   blocks only where a hand-off would. */
 GBT_EXPORT gbt_status gbt_launch_query(gbt_port *port, const gbt_launch_desc *desc, gbt_route *route);
 
 #ifdef __cplusplus

@@ -1,7 +1,9 @@
-/* Video: compressed packets in, shared textures out.
+/** @file
+ * This header declares video decoders, which turn compressed packets into shared textures.
  *
- * A decoder works in its port's context and queue, whichever thread calls, and each call is a use of that
- * port. NVDEC owns its surfaces, so a frame takes exactly one pass on the device, which counts as a copy. */
+ * A decoder works in its port's context and queue, whichever thread calls it. NVDEC owns the surfaces that it
+ * decodes into, so each frame takes exactly one more pass on the device, which counts as a copy. A decoder is
+ * destroyed with its hub. */
 #ifndef GPUBATON_VIDEO_H
 #define GPUBATON_VIDEO_H
 
@@ -11,192 +13,307 @@
 extern "C" {
 #endif
 
+/** A decoder turns one stream of packets into frames. */
 typedef struct gbt_decoder gbt_decoder;
 
+/** A codec is one of the `GBT_CODEC_` constants below. */
 typedef uint32_t gbt_codec;
 enum {
-    GBT_CODEC_NONE = 0, /* only for gbt_decoder_copy_picture */
-    GBT_CODEC_H264 = 1, /* this and HEVC with start codes, as in Annex B */
-    GBT_CODEC_HEVC = 2,
-    GBT_CODEC_VP9 = 3,
-    GBT_CODEC_AV1 = 4 /* OBUs with their sizes, as in MP4, Matroska and IVF */
+    GBT_CODEC_NONE = 0, /**< The decoder takes no packets, and serves only gbt_decoder_copy_picture(). */
+    GBT_CODEC_H264 = 1, /**< The packets are H.264 with start codes, as in Annex B. */
+    GBT_CODEC_HEVC = 2, /**< The packets are HEVC with start codes, as in Annex B. */
+    GBT_CODEC_VP9 = 3,  /**< The packets are VP9 frames or superframes. */
+    GBT_CODEC_AV1 = 4   /**< The packets are AV1 OBUs with their sizes, as in MP4, Matroska and IVF. */
 };
 
-/* "none", "h264", "hevc", "vp9" or "av1". */
+/** Gives the name of a codec.
+ *
+ * @param codec is the codec to name.
+ * @return The static text is "none", "h264", "hevc", "vp9", "av1" or "unknown".
+ * @errors The call cannot fail.
+ * @threads Any thread may call this.
+ * @blocking The call never blocks. */
 GBT_EXPORT const char *gbt_codec_name(gbt_codec codec);
 
-/* ---- What a picture is ---- */
+/* ---- Pictures ---- */
 
+/** A value of this type says how a picture's chroma is subsampled. */
 typedef uint32_t gbt_chroma;
 enum {
-    GBT_CHROMA_420 = 0, /* half the width and height, rounded up */
-    GBT_CHROMA_444 = 1
+    GBT_CHROMA_420 = 0, /**< Chroma has half the width and height of luma, rounded up. */
+    GBT_CHROMA_444 = 1  /**< Chroma has the same size as luma. */
 };
 
-/* The numbers of ITU-T H.273, which FFmpeg uses too, but for the first and the last. */
+/** A matrix says how Y'CbCr becomes RGB. Except for the first and the last, the values are those of ITU-T
+ * H.273, which FFmpeg uses too. */
 typedef uint32_t gbt_matrix;
 enum {
-    GBT_MATRIX_UNTAGGED = 0,
-    GBT_MATRIX_BT709 = 1,
-    GBT_MATRIX_FCC = 4,
-    GBT_MATRIX_BT601_625 = 5, /* the same matrix as the next */
-    GBT_MATRIX_BT601 = 6,
-    GBT_MATRIX_SMPTE240 = 7,
-    GBT_MATRIX_BT2020 = 9,
-    GBT_MATRIX_GBR = 256 /* H.273's 0: the planes are green, blue and red */
+    GBT_MATRIX_UNTAGGED = 0,  /**< The stream names no matrix. */
+    GBT_MATRIX_BT709 = 1,     /**< The matrix is that of BT.709. */
+    GBT_MATRIX_FCC = 4,       /**< The matrix is the FCC's. */
+    GBT_MATRIX_BT601_625 = 5, /**< The matrix is that of BT.601, tagged for 625 lines. */
+    GBT_MATRIX_BT601 = 6,     /**< The matrix is that of BT.601, tagged for 525 lines. */
+    GBT_MATRIX_SMPTE240 = 7,  /**< The matrix is that of SMPTE 240M. */
+    GBT_MATRIX_BT2020 = 9,    /**< The matrix is that of BT.2020, with non-constant luminance. */
+    GBT_MATRIX_GBR = 256      /**< The planes are green, blue and red, which H.273 numbers 0. */
 };
 
-/* A tag that is missing is 0. H.273's 2, "unspecified", is taken for that. */
+/** This struct holds a picture's colour tags. A tag is 0 if it is missing, or if it is H.273's "unspecified".
+ */
 typedef struct gbt_colour {
+    /** The picture uses this matrix. */
     gbt_matrix matrix;
-    uint32_t full_range; /* 0: luma runs from 16 to 235, in 8 bits */
-    uint32_t primaries;  /* these two are H.273's numbers. They are passed on, and never applied. */
+    /** This field is 1 for full range, or 0 if 8-bit luma runs from 16 to 235. */
+    uint32_t full_range;
+    /** This is H.273's number for the primaries. The library never applies it. */
+    uint32_t primaries;
+    /** This is H.273's number for the transfer function. The library never applies it. */
     uint32_t transfer;
 } gbt_colour;
 
+/** This struct describes a decoded picture. */
 typedef struct gbt_video_format {
-    uint32_t width; /* after cropping */
+    /** The picture has this width, after cropping. */
+    uint32_t width;
+    /** The picture has this height, after cropping. */
     uint32_t height;
+    /** The picture has this subsampling. */
     gbt_chroma chroma;
-    uint32_t
-        bit_depth; /* 8, 10 or 12; default 8. Past 8, a sample has two bytes, and lies in the top bits. */
+    /** A sample has 8, 10 or 12 bits, by default 8. A deeper sample lies in the top bits of two bytes. */
+    uint32_t bit_depth;
+    /** The picture has these colour tags. */
     gbt_colour colour;
+    /** This field must be 0. */
     uint32_t reserved[4];
 } gbt_video_format;
 
 enum {
-    GBT_MAX_VIDEO_PLANES = 3
+    GBT_MAX_VIDEO_PLANES = 3 /**< A picture has at most this many planes. */
 };
 
 /* ---- Decoders ---- */
 
+/** A value of this type says which textures a decoder makes of each picture. */
 typedef uint32_t gbt_video_output;
 enum {
-    GBT_OUTPUT_RGBA8 =
-        0, /* by the stream's matrix and range; a chroma sample serves the pixels that it covers */
+    /** The frame is one RGBA8 texture, made with the stream's matrix and range. Each chroma sample serves the
+     * pixels that it covers, with no filter. */
+    GBT_OUTPUT_RGBA8 = 0,
+    /** The frame is made as for GBT_OUTPUT_RGBA8, and is one texture of 16-bit floats. */
     GBT_OUTPUT_RGBA16F = 1,
-    GBT_OUTPUT_PLANES = 2, /* one NV12 or P010 texture; for 4:4:4, as below */
-    /* R8 or R16 for luma. Then one RG8 or RG16 for 4:2:0, and two more like luma for 4:4:4. All are UNORM. */
+    /** A 4:2:0 frame is one NV12 or P010 texture. A 4:4:4 frame is made as for GBT_OUTPUT_SEPARATE_PLANES. */
+    GBT_OUTPUT_PLANES = 2,
+    /** Each plane is a UNORM texture of its own. Luma is R8 or R16. Chroma is one RG8 or RG16 texture for
+     * 4:2:0, and two more textures like luma's for 4:4:4. */
     GBT_OUTPUT_SEPARATE_PLANES = 3
 };
 
 enum {
-    /* Give each frame as soon as the stream allows. Otherwise two more are decoded first, which is faster. */
+    /** The decoder gives each frame as soon as the stream allows. By default it first decodes two more, which
+     * gives more frames a second. */
     GBT_DECODER_LOW_LATENCY = 1 << 0,
-    /* H.264 and HEVC: packets may be cut anywhere. Frames come one later, and their timestamps are 0. */
+    /** H.264 and HEVC packets may be cut anywhere. Each frame then comes one picture later, and its timestamp
+     * is 0. */
     GBT_DECODER_BYTE_STREAM = 1 << 1
 };
 
+/** This descriptor holds the options of gbt_decoder_create(). */
 typedef struct gbt_decoder_desc {
+    /** Set this to the size of the struct. */
     uint32_t struct_size;
-    uint32_t flags; /* GBT_DECODER_* */
+    /** This mask holds GBT_DECODER_LOW_LATENCY and GBT_DECODER_BYTE_STREAM. */
+    uint32_t flags;
+    /** The packets are of this codec. */
     gbt_codec codec;
+    /** The decoder makes these textures. The default is GBT_OUTPUT_RGBA8. */
     gbt_video_output output;
-    /* The matrix and range for RGB where the stream names no matrix: a container's, say. By default BT.709
-     * for more than 1024x576, else BT.601. */
+    /** RGB is made with this matrix and range if the stream names no matrix. Give the container's tags, for
+     * example. The default is BT.709 for a picture larger than 1024x576, and otherwise BT.601. */
     gbt_colour assumed;
-
-    /* The pool: how many of its frames you may hold at once (default 8, at most 1024), and how long one more
-     * waits for another thread to destroy one (default: not at all). */
+    /** You may keep this many frames of the decoder's pool at once. The default is 8, and the most is 1024.
+     */
     uint32_t frame_limit;
+    /** At that limit, a call waits this long for another thread to destroy a frame. By default it does not
+     * wait. */
     uint32_t timeout_ms;
-    /* For its textures, as in gbt_texture_desc. GBT_USAGE_STORAGE and the decoder's port are added. */
+    /** The pool's textures have these uses, and always GBT_USAGE_STORAGE. */
     gbt_usage usage;
+    /** The pool's textures have these `GBT_RESOURCE_` flags. */
     uint32_t texture_flags;
+    /** Messages use this name for the decoder and its textures. */
     const char *label;
+    /** Only these ports and the decoder's port may use the textures. By default every port may. */
     gbt_port *const *ports;
+    /** This is the length of `ports`. */
     uint32_t port_count;
+    /** Ports of these APIs will attach later, and must be able to share the memory. The field is a mask of
+     * GBT_API_BIT values. */
     uint32_t later_apis;
 } gbt_decoder_desc;
 
-/* A codec needs a CUDA port; GBT_ERROR_UNSUPPORTED says what the card or the machine lacks. With
- * GBT_CODEC_NONE, any port on which gbt_convert_to_texture works will do. Once the port is detached, every
- * call but gbt_decoder_destroy is GBT_ERROR_STALE_HANDLE. */
+/** Creates a decoder. Once its port is detached, every call on the decoder but gbt_decoder_destroy() gives
+ * GBT_ERROR_STALE_HANDLE.
+ *
+ * @param port is a CUDA port. With GBT_CODEC_NONE, it may be any port on which gbt_convert_to_texture()
+ *   works.
+ * @param desc holds the options, or is NULL for a decoder with no codec.
+ * @param decoder receives the new decoder.
+ * @errors GBT_ERROR_UNSUPPORTED means that the card or the machine lacks what the message names.
+ * @threads Only one thread at a time may use the decoder and its port.
+ * @blocking The call does not wait for the GPU. */
 GBT_EXPORT gbt_status gbt_decoder_create(gbt_port *port, const gbt_decoder_desc *desc, gbt_decoder **decoder);
 
-/* Waits for the port to have read NVDEC's surfaces; if that fails, the decoder is still there.
- * Frames that you hold stay valid. A decoder also goes with its hub. NULL is ignored. */
+/** Destroys a decoder. Frames that you still have stay valid. If the call fails, the decoder still exists.
+ *
+ * @param decoder is the decoder to destroy. NULL is ignored.
+ * @errors Only the common errors can occur.
+ * @threads Only one thread at a time may use the decoder and its port.
+ * @blocking The call waits until the port has read NVDEC's surfaces. */
 GBT_EXPORT gbt_status gbt_decoder_destroy(gbt_decoder *decoder);
 
-/* Takes one packet as a demuxer gives it: a whole picture, headers, or both. The bytes are copied, and wait
- * until gbt_decoder_receive needs them. The timestamp, in any unit, comes back with that picture. */
+/** Gives a decoder one packet, as a demuxer gives it. A packet holds a whole picture, headers, or both. The
+ * library copies the bytes, and keeps them until gbt_decoder_receive() needs them.
+ *
+ * @param decoder is the decoder.
+ * @param data holds the packet.
+ * @param size is the packet's length in bytes.
+ * @param timestamp comes back with the packet's picture, and may be in any unit.
+ * @errors GBT_ERROR_CLOSED means that the decoder was flushed and has not been reset.
+ * @threads Only one thread at a time may use the decoder and its port.
+ * @blocking The call does not wait for the GPU. */
 GBT_EXPORT gbt_status gbt_decoder_send(gbt_decoder *decoder, const void *data, uint64_t size,
                                        int64_t timestamp);
 
-/* Ends the stream, so that its last frames can be received. A packet is then GBT_ERROR_CLOSED until a reset.
- */
+/** Ends the stream, so that you can receive its last frames.
+ *
+ * @param decoder is the decoder.
+ * @errors Only the common errors can occur.
+ * @threads Only one thread at a time may use the decoder and its port.
+ * @blocking The call does not wait for the GPU. */
 GBT_EXPORT gbt_status gbt_decoder_flush(gbt_decoder *decoder);
 
-/* Forgets the stream, with its errors and the frames that were not received. To seek, reset, then send the
- * stream's headers and a key frame. */
+/** Makes a decoder forget its stream, with the stream's errors and the frames that were not received. To
+ * seek, call this, and then send the stream's headers and a key frame.
+ *
+ * @param decoder is the decoder.
+ * @errors Only the common errors can occur.
+ * @threads Only one thread at a time may use the decoder and its port.
+ * @blocking The call may wait until the port has read NVDEC's surfaces. */
 GBT_EXPORT gbt_status gbt_decoder_reset(gbt_decoder *decoder);
 
+/** This struct describes one texture of a decoded frame. */
 typedef struct gbt_video_texture {
-    gbt_resource resource;
-    gbt_format format;
-    uint32_t width; /* that the frame fills */
-    uint32_t height;
-    uint32_t reserved;
+    gbt_resource resource; /**< This is the texture. */
+    gbt_format format;     /**< The texture has this format. */
+    uint32_t width;        /**< The frame fills this many columns of the texture. */
+    uint32_t height;       /**< The frame fills this many rows of the texture. */
+    uint32_t reserved;     /**< This field must be 0. */
 } gbt_video_texture;
 
 enum {
-    /* The picture may be wrong: it has errors, or is predicted from one that has or that never came. */
+    /** The picture may be wrong. It has errors, or is predicted from a picture that had errors or never came.
+     */
     GBT_VIDEO_FRAME_DAMAGED = 1 << 0
 };
 
+/** This struct describes a decoded frame. */
 typedef struct gbt_video_frame {
+    /** Set this to the size of the struct. */
     uint32_t struct_size;
-    uint32_t flags;  /* GBT_VIDEO_FRAME_* */
-    uint64_t number; /* from 0 at creation and at each reset */
+    /** This mask may hold GBT_VIDEO_FRAME_DAMAGED. */
+    uint32_t flags;
+    /** This many frames came before this one, since the decoder was created or reset. */
+    uint64_t number;
+    /** The frame's packet had this timestamp. */
     int64_t timestamp;
-    gbt_video_format format; /* with the stream's own tags */
-    gbt_colour colour;       /* those, or what is assumed: for making RGB, here or by you */
+    /** This is the picture's format, with the stream's own colour tags. */
+    gbt_video_format format;
+    /** These are the stream's tags, with the assumed ones in place of any that are missing. The library makes
+     * RGB with them, and so should you. */
+    gbt_colour colour;
+    /** This many entries of `textures` are filled. */
     uint32_t texture_count;
+    /** This field must be 0. */
     uint32_t reserved;
+    /** These textures hold the frame. */
     gbt_video_texture textures[GBT_MAX_VIDEO_PLANES];
 } gbt_video_frame;
 
-/* Gives the next frame in display order, written on the port and released: acquire it anywhere. It blocks
- * until NVDEC has decoded that frame, which counts as a host wait.
+/** Gives the next frame in display order. The frame is written on the decoder's port and released, so any
+ * port can acquire it. If the call fails, the same frame stays the next one.
  *
- * With no targets, the textures are the pool's, and you drop each with gbt_resource_destroy. Otherwise they
- * are the targets: 2D, with GBT_USAGE_STORAGE, at least as large as gbt_decoder_peek says, and of its formats
- * or, for RGB, of any with four channels that are not integers. The port may hold them for writing.
+ * With no targets, the textures come from the decoder's pool, and you return each with
+ * gbt_resource_destroy(). A target of your own must be 2D, have GBT_USAGE_STORAGE, and be at least as large
+ * as gbt_decoder_peek() says. It must have the format that the peek gives or, for RGB, any format with four
+ * channels that are not integers. The decoder's port may hold the targets for writing.
  *
- *   GBT_ERROR_NEEDS_INPUT          send a packet, or flush
- *   GBT_ERROR_CLOSED               the flushed stream has ended
- *   GBT_ERROR_DAMAGED              the same, but some of it could not be decoded
- *   GBT_ERROR_BUSY, _TIMEOUT       you hold frame_limit frames
- *   GBT_ERROR_UNSUPPORTED          the card cannot decode what comes next; the message names why
- *   GBT_ERROR_INCOMPATIBLE_FORMAT  there is no RGB of its matrix, or a target is of another format
- *
- * A frame that is refused stays the next one. */
+ * @param decoder is the decoder.
+ * @param targets lists your own textures for the frame, or is NULL.
+ * @param target_count is the length of `targets`.
+ * @param frame receives the frame. Set its `struct_size` first.
+ * @errors GBT_ERROR_NEEDS_INPUT asks for another packet or a flush. GBT_ERROR_CLOSED means that the flushed
+ *   stream has ended, and GBT_ERROR_DAMAGED that it has ended and could not all be decoded. GBT_ERROR_BUSY or
+ *   GBT_ERROR_TIMEOUT means that you have `frame_limit` frames. GBT_ERROR_UNSUPPORTED means that the card
+ *   cannot decode the next picture. GBT_ERROR_INCOMPATIBLE_FORMAT means that the library cannot make RGB with
+ *   the stream's matrix, or that a target has another format.
+ * @threads Only one thread at a time may use the decoder and its port.
+ * @blocking The call waits until NVDEC has decoded the frame, which counts as a host wait. For a stream's
+ *   first picture, and after a change of size, it waits for all of the CUDA context's work. */
 GBT_EXPORT gbt_status gbt_decoder_receive(gbt_decoder *decoder, const gbt_resource *targets,
                                           uint32_t target_count, gbt_video_frame *frame);
 
-/* Describes the frame that gbt_decoder_receive would give, but for its flags and resources. */
+/** Describes the frame that gbt_decoder_receive() would give, and leaves it the next one.
+ *
+ * @param decoder is the decoder.
+ * @param frame receives all of the description but the flags and the resources.
+ * @errors The errors that gbt_decoder_receive() gives for the stream can occur.
+ * @threads Only one thread at a time may use the decoder and its port.
+ * @blocking The call decodes as far as that frame, so it may block as gbt_decoder_receive() does. */
 GBT_EXPORT gbt_status gbt_decoder_peek(gbt_decoder *decoder, gbt_video_frame *frame);
 
-/* ---- Pictures that someone else decoded ---- */
+/* ---- Pictures from another decoder ---- */
 
 enum {
-    GBT_PICTURE_THREE_PLANES = 1 << 0, /* 4:2:0 with Cb and Cr apart, as 4:4:4 always has them */
-    GBT_PICTURE_LOW_BITS = 1 << 1      /* a sample of 10 or 12 bits lies in the low bits of its two bytes */
+    /** A 4:2:0 picture has Cb and Cr in separate planes, as a 4:4:4 picture always has. */
+    GBT_PICTURE_THREE_PLANES = 1 << 0,
+    /** A sample of 10 or 12 bits lies in the low bits of its two bytes. */
+    GBT_PICTURE_LOW_BITS = 1 << 1
 };
 
+/** This descriptor names a picture that another decoder has left in GPU memory. */
 typedef struct gbt_picture {
+    /** Set this to the size of the struct. */
     uint32_t struct_size;
-    uint32_t flags; /* GBT_PICTURE_* */
+    /** This mask holds GBT_PICTURE_THREE_PLANES and GBT_PICTURE_LOW_BITS. */
+    uint32_t flags;
+    /** The frame gets this timestamp. */
     int64_t timestamp;
+    /** The picture has this size, depth and colour. */
     gbt_video_format format;
-    /* With a buffer, which needs GBT_USAGE_STORAGE, the planes are offsets in it. Without, they are device
-     * pointers of a CUDA port's context, whose other uses you order on the port's stream. */
+    /** The picture lies in this buffer, which needs GBT_USAGE_STORAGE. On a CUDA port this field may be 0. */
     gbt_resource buffer;
-    uint64_t planes[GBT_MAX_VIDEO_PLANES];      /* Y, then Cb and Cr in turns, or Cb, then Cr */
-    uint64_t row_pitches[GBT_MAX_VIDEO_PLANES]; /* in bytes, and equal for Cb and Cr; default: packed */
+    /** These are the planes' offsets in the buffer: first Y, and then either Cb and Cr interleaved, or Cb and
+     * Cr apart. With no buffer they are device addresses in the CUDA port's context, and you order that
+     * memory's other uses on the port's stream. */
+    uint64_t planes[GBT_MAX_VIDEO_PLANES];
+    /** Each plane's rows lie this many bytes apart. Cb and Cr must have equal pitches. By default the rows
+     * are packed. */
+    uint64_t row_pitches[GBT_MAX_VIDEO_PLANES];
 } gbt_picture;
 
-/* Makes a frame of the picture, as gbt_decoder_receive does of NVDEC's. */
+/** Makes a frame of a picture that another decoder has decoded. The frame takes the same pass and the same
+ * pool as a frame of gbt_decoder_receive().
+ *
+ * @param decoder is the decoder.
+ * @param picture names the picture.
+ * @param targets lists your own textures for the frame, or is NULL.
+ * @param target_count is the length of `targets`.
+ * @param frame receives the frame. Set its `struct_size` first.
+ * @errors GBT_ERROR_BUSY or GBT_ERROR_TIMEOUT means that you have `frame_limit` frames.
+ *   GBT_ERROR_INCOMPATIBLE_FORMAT means that the library cannot make RGB with the picture's matrix, or that a
+ *   target has another format.
+ * @threads Only one thread at a time may use the decoder and its port.
+ * @blocking The call waits only for a texture of the pool, or where gbt_convert_to_texture() would block. */
 GBT_EXPORT gbt_status gbt_decoder_copy_picture(gbt_decoder *decoder, const gbt_picture *picture,
                                                const gbt_resource *targets, uint32_t target_count,
                                                gbt_video_frame *frame);

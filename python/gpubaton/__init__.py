@@ -1,4 +1,12 @@
-"""Tensors that graphics can draw, and renders that are tensors, with no copy and no host wait."""
+"""gpubaton lets torch, CuPy, JAX, OpenGL, Vulkan and OpenCL work on the same GPU memory, with no copy.
+
+Call `show` to see an array. For anything else, start with a `Hub`.
+
+Any call can raise the common errors: `BadArgumentError` or `TypeError` for a bad argument, `StaleHandleError` for a
+closed object, `OutOfMemoryError`, `DriverError`, and `UnsupportedError` in a forked child. A call that uses a port can
+also raise `PortLostError`, `WrongThreadError` and `TimedOutError`. Each call lists its other errors. Every call
+releases the GIL while it is inside the C library.
+"""
 
 from . import _native
 from ._arrays.outgoing import HostArray

@@ -38,6 +38,20 @@ _hubs: "weakref.WeakSet[Hub]" = weakref.WeakSet()
 
 @dataclass(frozen=True)
 class Counters:
+    """These counters say what a hub has and what it has done. The last five only grow.
+
+    Attributes:
+        ports: The hub has this many ports.
+        resources: This many resources are alive.
+        retired: This many resources are closed and not yet freed.
+        bytes_allocated: The resources take this much memory, retired ones included.
+        bytes_copied: The library has copied or converted this many bytes.
+        host_waits: The CPU has had to wait for a device this many times.
+        gpu_waits: The library has put this many waits on devices' queues.
+        views_created: The library has made this many native views.
+        stream_launches: This many kernels and conversions ran on the library's CUDA stream instead of inline.
+    """
+
     ports: int
     resources: int
     retired: int
@@ -59,7 +73,21 @@ def _cuda_device_name(device: int | str | None) -> str | None:
 
 
 class Hub(ClosedWhenDropped, Maker):
-    """Owns ports and resources. `device` is a UUID or part of a name, and `timeout` bounds each host wait."""
+    """A hub owns ports and resources, and makes every other object.
+
+    Attach the ports first, and then create the resources. Use the hub in a ``with`` block, or call `close`.
+
+    Args:
+        device: A UUID or a part of a name picks the device for the contexts that the hub makes. By default the hub
+            takes the device of its first port.
+        timeout: Each wait for a device ends after this many seconds.
+        validate: If true, Vulkan devices that the hub makes run under the validation layer, whose messages go to the
+            ``gpubaton`` logger.
+        disable: The hub never loads these APIs' drivers: "cuda", "vulkan", "opengl", "opencl" or "d3d12".
+
+    Threads and blocking:
+        Any thread may call this. The call never blocks.
+    """
 
     _make_buffer = _native.buffer_create
     _make_texture = _native.texture_create
@@ -92,10 +120,39 @@ class Hub(ClosedWhenDropped, Maker):
             _end_with_worker(os.getpid())
 
     def host(self, *, label: str | None = None) -> HostPort:
+        """Attaches the CPU as a port.
+
+        Args:
+            label: Messages use this name for the new object.
+
+        Returns:
+            The new port lasts until it or the hub is closed.
+
+        Threads and blocking:
+            Any thread may call this. The call does not wait for the GPU.
+        """
         return HostPort(self, _native.host_attach(self._handle, {"label": label}))
 
     def cuda(self, stream: object = None, *, device: int | str | None = None, label: str | None = None) -> CudaPort:
-        """With no stream, the port follows torch's and CuPy's current ones."""
+        """Attaches a CUDA stream of a device's primary context as a port.
+
+        Args:
+            stream: The port orders this stream, which is torch's, CuPy's or an integer handle. By default the port
+                follows torch's and CuPy's current streams.
+            device: An ordinal, a UUID or a part of a name picks the GPU. The default is the stream's device, the hub's,
+                or else the framework's current one.
+            label: Messages use this name for the new object.
+
+        Returns:
+            The new port lasts until it or the hub is closed.
+
+        Raises:
+            UnsupportedError: There is no NVIDIA driver or GPU.
+            WrongCudaContextError: The stream belongs to another context.
+
+        Threads and blocking:
+            Any thread may call this. The call starts drivers, which takes time, so attach at start-up.
+        """
         if device is None:
             device = streams.device_of(stream)
         if device is None and not self._has_device and all(kind is HostPort for kind, _ in self._ports.values()):
@@ -110,7 +167,24 @@ class Hub(ClosedWhenDropped, Maker):
         return CudaPort(self, _native.cuda_attach(self._handle, record), stream)
 
     def opengl(self, context: object = None, *, make_context: bool = False, label: str | None = None) -> OpenGLPort:
-        """Attaches the current context, and keeps `context`, its Python object. Or makes one, with no window."""
+        """Attaches the current OpenGL context as a port, or makes a context.
+
+        Args:
+            context: The port keeps this object alive, such as the moderngl context that is current.
+            make_context: If true, the hub makes a context with no window, and makes it current.
+            label: Messages use this name for the new object.
+
+        Returns:
+            The new port lasts until it or the hub is closed.
+
+        Raises:
+            WrongThreadError: No context is current.
+            UnsupportedError: The context lacks what the message names.
+
+        Threads and blocking:
+            Call this on the thread where the context is current. The call starts drivers, which takes time, so attach
+            at start-up.
+        """
         record = {"flags": flags(OPENGL_MAKE_CONTEXT=make_context), "label": label}
         return OpenGLPort(self, _native.opengl_attach(self._handle, record), context)
 
@@ -125,9 +199,26 @@ class Hub(ClosedWhenDropped, Maker):
         device: str | None = None,
         label: str | None = None,
     ) -> VulkanPort:
-        """Attaches your device, which was made with those extensions and that feature. Or makes one, on `device`.
+        """Attaches a Vulkan queue of yours as a port, or makes a device.
 
-        With `inline_kernels`, a device that is made here can run CUDA kernels in its own queue.
+        Args:
+            handles: These handles name your queue. By default the hub makes a device.
+            extensions: Your device was made with these extensions. On a device that the hub makes, it enables them too.
+            instance_extensions: The hub enables these extensions on an instance that it makes.
+            buffer_device_address: Pass True if your device was made with that feature.
+            inline_kernels: If true, a device that the hub makes can run CUDA kernels in its own queue.
+            device: A UUID or a part of a name picks the GPU for a device that the hub makes.
+            label: Messages use this name for the new object.
+
+        Returns:
+            The new port lasts until it or the hub is closed.
+
+        Raises:
+            UnsupportedError: The driver or the device lacks what the message names.
+            DeviceMismatchError: Vulkan does not offer the hub's device.
+
+        Threads and blocking:
+            Any thread may call this. The call starts drivers, which takes time, so attach at start-up.
         """
         if not isinstance(device, str | None):
             raise TypeError(f"device must be a str, with a UUID or part of a name, not {device!r}")
@@ -143,7 +234,22 @@ class Hub(ClosedWhenDropped, Maker):
         return VulkanPort(self, _native.vulkan_attach(self._handle, record))
 
     def opencl(self, queue: object = None, *, label: str | None = None) -> OpenCLPort:
-        """Attaches a cl_command_queue, or PyOpenCL's. Or makes one."""
+        """Attaches an OpenCL queue of yours as a port, or makes a context.
+
+        Args:
+            queue: This is a PyOpenCL queue or an integer cl_command_queue. By default the hub makes a queue.
+            label: Messages use this name for the new object.
+
+        Returns:
+            The new port lasts until it or the hub is closed.
+
+        Raises:
+            UnsupportedError: There is no suitable OpenCL driver.
+            DeviceMismatchError: OpenCL does not offer the hub's device.
+
+        Threads and blocking:
+            Any thread may call this. The call starts drivers, which takes time, so attach at start-up.
+        """
         handle = getattr(queue, "int_ptr", queue)
         record = {"flags": flags(OPENCL_MAKE_CONTEXT=queue is None), "queue": handle, "label": label}
         return OpenCLPort(self, _native.opencl_attach(self._handle, record))
@@ -152,6 +258,19 @@ class Hub(ClosedWhenDropped, Maker):
         return self
 
     def pool(self, byte_limit: int | None = None, *, label: str | None = None) -> Pool:
+        """Creates a pool, which keeps resources for reuse.
+
+        Args:
+            byte_limit: The pool's taken and spare resources may total this many bytes. With None, the pool keeps a
+                bounded number of spares.
+            label: Messages use this name for the new object.
+
+        Returns:
+            The new pool is empty.
+
+        Threads and blocking:
+            Any thread may call this. The call does not wait for the GPU.
+        """
         if byte_limit == 0:
             raise BadArgumentError("byte_limit is 0, so nothing would fit; None is no limit")
         return Pool(self, _native.pool_create(self._handle, {"byte_limit": byte_limit, "label": label}))
@@ -166,6 +285,27 @@ class Hub(ClosedWhenDropped, Maker):
         repeat: bool = False,
         label: str | None = None,
     ) -> Ring:
+        """Creates a ring, which passes frames from one producer to its consumers in this process.
+
+        Args:
+            desc: Each slot has a resource of this description.
+            policy: With "every", each consumer gets every frame and may hold up the producer. With "latest", each
+                consumer gets the newest frame.
+            consumers: The ring has this many consumers, which are numbered from 0.
+            slots: The ring has this many slots. The default is two more than its consumers.
+            repeat: If true, a read of the latest frame that times out gives the last frame again.
+            label: Messages use this name for the new object.
+
+        Returns:
+            The new ring has no frame yet.
+
+        Raises:
+            UnsupportedError: A port cannot share the resource, and the message gives the remedy.
+            DeviceMismatchError: The ports are on different devices.
+
+        Threads and blocking:
+            Any thread may call this. The call does not wait for the GPU.
+        """
         record = slot_records(desc) | {
             "policy": look_up(POLICIES, policy, "policy"),
             "consumer_count": consumers,
@@ -178,29 +318,101 @@ class Hub(ClosedWhenDropped, Maker):
     def publish(
         self, name: str, desc: BufferDesc | TextureDesc, *, policy: str = "every", slots: int | None = None
     ) -> Publisher:
-        """A ring that other processes of this user open by name."""
+        """Opens a channel, which passes frames to other processes of this user.
+
+        Args:
+            name: Subscribers find the channel by this name, which has up to 63 bytes and no slash.
+            desc: Each frame is a resource of this description.
+            policy: With "every", each subscriber gets every frame and may hold up the publisher. With "latest", each
+                subscriber gets the newest frame.
+            slots: A channel of every frame has this many slots, by default 3.
+
+        Returns:
+            The publisher writes the channel's frames.
+
+        Raises:
+            ConflictError: A live publisher has the name.
+            UnsupportedError: There is no Vulkan driver, which every channel needs.
+
+        Threads and blocking:
+            Any thread may call this. The call does not wait for the GPU.
+        """
         record = slot_records(desc) | {"name": name, "policy": look_up(POLICIES, policy, "policy"), "slot_count": slots}
         return Publisher(self, _native.publisher_create(self._handle, record), desc)
 
     def subscribe(self, name: str, *, observe: bool = False, early_frames: bool = False) -> Subscriber:
-        """The channel need not exist yet. An observer gets the latest frame, and never holds up the publisher."""
+        """Subscribes to a channel, which need not exist yet.
+
+        Args:
+            name: The channel has this name.
+            observe: If true, the subscriber gets the latest frame, and never holds up or fails the publisher.
+            early_frames: If true, a read returns as soon as the frame's write is submitted. Call `Subscriber.confirm`
+                before you trust such a frame.
+
+        Returns:
+            The subscriber reads the channel's frames.
+
+        Raises:
+            UnsupportedError: There is no Vulkan driver, which every channel needs.
+
+        Threads and blocking:
+            Any thread may call this. The call does not wait for a publisher.
+        """
         record = {"name": name, "flags": flags(CHANNEL_OBSERVE=observe, CHANNEL_EARLY_FRAMES=early_frames)}
         return Subscriber(self, _native.subscriber_create(self._handle, record))
 
     def fence(self, *, label: str | None = None) -> Fence:
+        """Creates a fence, for work that you order yourself.
+
+        Args:
+            label: Messages use this name for the new object.
+
+        Returns:
+            The new fence has the value 0.
+
+        Threads and blocking:
+            Any thread may call this. The call does not wait for the GPU.
+        """
         return Fence(self, _native.fence_create(self._handle, {"label": label}))
 
     def module(self, code: bytes | str, *, port: Port[Any] | None = None, label: str | None = None) -> Module:
-        """Loads PTX, a cubin or a fatbin, for the port's device or the hub's."""
+        """Loads compiled CUDA code, whose kernels any device port can launch.
+
+        Args:
+            code: This is PTX, a cubin or a fatbin.
+            port: The module is for this port's device. The default is the hub's device.
+            label: Messages use this name for the new object.
+
+        Returns:
+            Index the module by a kernel's symbol to get that kernel.
+
+        Raises:
+            UnsupportedError: The code is for another architecture or a later driver.
+
+        Threads and blocking:
+            Any thread may call this. CUDA waits for all of the context's work when it loads code, so load modules at
+            start-up.
+        """
         record = {"code": code.encode() if isinstance(code, str) else code, "label": label}
         return Module(self, _native.module_load(self._handle, record | {"port": port and port._handle}))
 
     @property
     def counters(self) -> Counters:
+        """These are the hub's counters at this moment."""
         return Counters(**_native.hub_get_counters(self._handle))
 
     def close(self) -> None:
-        """Waits for the ports and frees everything, but for the memory of arrays that are still alive."""
+        """Closes every port and frees everything.
+
+        An array that is still alive keeps its memory, which is then yours alone.
+
+        Raises:
+            BusyError: A port did not finish in time, or an OpenGL port's context is not current.
+
+        Threads and blocking:
+            No other thread may be using the hub. If the hub has an OpenGL port, its context must be current. The call
+            waits for the work of every port.
+        """
         if not self._leases:
             _native.hub_destroy(self._handle)
             self._ports.clear()

@@ -47,6 +47,29 @@ def test_an_error_has_the_librarys_sentence_and_survives_a_pickle(hub, host, vul
     assert (type(copy), str(copy)) == (gpubaton.ConflictError, str(caught.value))
 
 
+PYTHONS_NAMES = {
+    "only with linear=True and one plane; otherwise use download() and upload()": lambda hub: hub.texture(
+        4, 4, host_visible=True
+    ),
+    'a volume is kind="3d"': lambda hub: hub.texture(4, 4, depth=4),
+    'repeat=True goes with policy="latest"': lambda hub: hub.ring(gpubaton.BufferDesc(4), repeat=True),
+    "is in the hub's disable=": lambda hub: gpubaton.Hub(disable="vulkan").vulkan(),
+    "attach one first, or set later=": lambda hub: gpubaton.Hub().buffer(4),
+    "list this one in ports=": lambda hub: hub.host().download(hub.buffer(4, ports=[hub.vulkan()])),
+    "texture 'GBT_SHAPE_3D'": lambda hub: hub.texture(4, 4, depth=4, label="GBT_SHAPE_3D"),
+}
+
+
+@pytest.mark.parametrize("words", PYTHONS_NAMES)
+def test_an_error_uses_pythons_names_and_keeps_the_label(hub, host, words):
+    with pytest.raises(gpubaton.Error, match=re.escape(words)):
+        PYTHONS_NAMES[words](hub)
+
+
+def test_a_route_uses_pythons_names(hub, host, vulkan):
+    assert "host_visible=True" in hub.buffer(4).route(vulkan, host).memory_reason
+
+
 def test_the_stub_names_what_the_extension_has():
     nodes = ast.parse((PACKAGE / "_native.pyi").read_text()).body
     named = {node.target.id if isinstance(node, ast.AnnAssign) else getattr(node, "name", None) for node in nodes}

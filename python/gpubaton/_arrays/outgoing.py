@@ -53,7 +53,10 @@ def interface(pointer: int, layout: Layout, read_only: bool) -> dict[str, Any]:
 
 
 class HostArray:
-    """A packed array in host memory of its own. `numpy.asarray` and `from_dlpack` take it with no copy."""
+    """This is a packed array in host memory, which `HostPort.download` gives.
+
+    ``numpy.asarray`` and any ``from_dlpack`` take it with no copy.
+    """
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
@@ -62,13 +65,23 @@ class HostArray:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The array has this shape."""
         return self._layout.shape
 
     @property
     def dtype(self) -> str:
+        """The elements have this type, such as "uint8"."""
         return self._layout.dtype
 
     def tobytes(self) -> bytes:
+        """Copies the array's elements.
+
+        Returns:
+            The bytes are in C order.
+
+        Threads and blocking:
+            Any thread may call this. The call never blocks.
+        """
         return self._memory.raw
 
     @property

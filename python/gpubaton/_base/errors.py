@@ -4,15 +4,19 @@ import builtins
 import logging
 
 from .. import _native
+from .messages import with_python_names
 
 
 class Error(Exception):
-    """The base of gpubaton's exceptions. Its text is the library's sentence."""
+    """This is the base class of gpubaton's exceptions. The exception's text names the cause.
+
+    Attributes:
+        api: This names the API whose driver failed or whose work timed out, and is otherwise None.
+        driver_code: This is that driver's own error code, or 0.
+    """
 
     api: str | None = None
-    """The API whose driver failed, or whose work timed out."""
     driver_code = 0
-    """That driver's own code."""
 
 
 class BadArgumentError(Error, ValueError):
@@ -20,11 +24,11 @@ class BadArgumentError(Error, ValueError):
 
 
 class StaleHandleError(Error):
-    """The object is closed, or is another hub's."""
+    """The object is closed, or belongs to another hub."""
 
 
 class NotRegisteredError(Error):
-    """The resource was made for other ports."""
+    """The resource lists its ports, and this port is not among them."""
 
 
 class AlreadyAcquiredError(Error):
@@ -32,11 +36,11 @@ class AlreadyAcquiredError(Error):
 
 
 class NotAcquiredError(Error):
-    """The port does not hold the resource, or not in the mode needed."""
+    """The port does not hold the resource, or not in the mode that is needed."""
 
 
 class ConflictError(Error):
-    """Another port holds the resource."""
+    """Another port holds the resource, or another publisher has the name."""
 
 
 class IncompatibleFormatError(Error):
@@ -44,11 +48,11 @@ class IncompatibleFormatError(Error):
 
 
 class DeviceMismatchError(Error):
-    """Two things that must be on one device are not."""
+    """Two things that must be on one device are on different devices."""
 
 
 class WrongCudaContextError(Error):
-    """A stream belongs to another CUDA context."""
+    """A stream or a module's variables belong to another CUDA context."""
 
 
 class WrongThreadError(Error):
@@ -56,11 +60,11 @@ class WrongThreadError(Error):
 
 
 class UnsupportedError(Error):
-    """Something is missing from this machine or this build."""
+    """The machine, the driver or the build lacks what the message names."""
 
 
 class OutOfMemoryError(Error, MemoryError):
-    """The device or the host has no room."""
+    """The device or the host has run out of memory or of handles."""
 
 
 class TimedOutError(Error, builtins.TimeoutError):
@@ -68,35 +72,35 @@ class TimedOutError(Error, builtins.TimeoutError):
 
 
 class BusyError(Error):
-    """It cannot be done safely yet."""
+    """The call cannot be done safely yet, and may be tried again later."""
 
 
 class ContentsLostError(Error):
-    """The contents are gone. The resource can be used again after a discard."""
+    """The resource's contents are gone. Hold the resource with `Port.discard` to use it again."""
 
 
 class PortLostError(Error):
-    """An earlier hand-off failed. Close the port."""
+    """An earlier hand-off on this port failed. Close the port."""
 
 
 class DriverError(Error):
-    """A driver failed; see `driver_code`."""
+    """A driver failed, and `Error.driver_code` has the driver's own code."""
 
 
 class OutOfOrderError(Error):
-    """A fence's value goes backward, or is waited for too early."""
+    """A fence's value would go backward, or is waited for too early."""
 
 
 class PeerLostError(Error):
-    """The other process is gone."""
+    """The process at the other end of a channel has died."""
 
 
 class DroppedError(Error):
-    """A ring has no slot for this frame."""
+    """A ring has no slot for this frame, so skip the frame."""
 
 
 class ClosedError(Error):
-    """A ring or a video stream has ended."""
+    """A ring, a channel or a video stream has ended."""
 
 
 class NeedsInputError(Error):
@@ -104,7 +108,7 @@ class NeedsInputError(Error):
 
 
 class DamagedError(Error):
-    """A video stream could not all be decoded."""
+    """A video stream could not all be decoded, or a channel's peer broke the protocol."""
 
 
 BY_STATUS = dict(enumerate(Error.__subclasses__(), 1))  # they stand in the order of their codes
@@ -113,14 +117,14 @@ LOG_LEVELS = {1: logging.ERROR, 2: logging.WARNING, 3: logging.INFO, 4: logging.
 
 
 def _make_error(status: int, message: bytes, api: int, driver_code: int) -> Error:
-    error = BY_STATUS.get(status, Error)(message.decode(errors="replace"))
+    error = BY_STATUS.get(status, Error)(with_python_names(message.decode(errors="replace")))
     error.api = _native.api_name(api) if api else None
     error.driver_code = driver_code
     return error
 
 
 def _log(level: int, message: bytes) -> None:
-    logger.log(LOG_LEVELS[level], "%s", message.decode(errors="replace"))
+    logger.log(LOG_LEVELS[level], "%s", with_python_names(message.decode(errors="replace")))
 
 
 _native.set_error_maker(_make_error)

@@ -44,7 +44,11 @@ class ClosedWhenDropped(Closable):
 
 
 class Service(ClosedWhenDropped):
-    """A part of a hub that has a handle of its own."""
+    """This is a part of a hub that has a handle of its own.
+
+    Attributes:
+        hub: The object belongs to this `Hub`.
+    """
 
     _destroy: ClassVar[Callable[[_native.Handle], None]]
 
@@ -56,4 +60,13 @@ class Service(ClosedWhenDropped):
         hub._parts.add(self)
 
     def close(self) -> None:
+        """Destroys the object. Leaving a ``with`` block on the object does the same, and so does dropping it.
+
+        Raises:
+            BusyError: Another thread is using the object, or a publisher's frame is still being written.
+
+        Threads and blocking:
+            Any thread may call this. A publisher or a decoder waits for its own work on the GPU. Other objects do not
+            wait.
+        """
         type(self)._destroy(self._handle)

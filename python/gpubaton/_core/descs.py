@@ -66,7 +66,22 @@ def sharing_record(options: SharingOptions) -> dict[str, Any]:
 
 
 class BufferDesc:
-    """The arguments of `Hub.buffer`, for a ring or a channel."""
+    """This class describes the buffers of a ring or a channel. It takes the same arguments as `Hub.buffer`.
+
+    Args:
+        shape: Arrays of the buffer have this shape.
+        dtype: The elements have this type: a name such as "float32", or a dtype of NumPy, torch, CuPy or JAX.
+        options: These are the keywords below.
+
+    Keyword Args:
+        usage: The buffer has these uses: "vertex", "index", "indirect", "uniform" or "storage". The default is all.
+        ports: Only these ports may use the buffer. By default every port may.
+        later: Ports of these APIs will attach later, and must be able to share the buffer.
+        allow_copy: If true, a port that cannot share the memory gets a copy of its own.
+        host_visible: If true, a host port can work on the memory in place. Such memory is slower for the GPU.
+        vulkan_usage: These VkBufferUsageFlags are added.
+        label: Messages use this name for the buffer.
+    """
 
     def __init__(self, shape: int | Iterable[int], dtype: object = "uint8", **options: "Unpack[BufferOptions]") -> None:
         self._layout = Layout.packed(shape, dtype_name(dtype))
@@ -74,7 +89,28 @@ class BufferDesc:
 
 
 class TextureDesc:
-    """The arguments of `Hub.texture`, for a ring or a channel."""
+    """This class describes the textures of a ring or a channel. It takes the same arguments as `Hub.texture`.
+
+    Args:
+        width: A row has this many texels.
+        height: The texture has this many rows.
+        format: The texels have this format, such as "rgba8-unorm", "r32-float" or "depth32-float".
+        options: These are the keywords below.
+
+    Keyword Args:
+        kind: The shape is "2d" (the default), "1d", "3d", "cube", "1d-array", "2d-array" or "cube-array".
+        depth: A 3D texture has this many slices.
+        layers: An array has this many layers. Each cube counts as six.
+        levels: The texture has this many mip levels, or with "all" the whole chain. The default is 1.
+        linear: If true, the rows lie a fixed pitch apart, so the texture can be an array.
+        usage: The texture has these uses: "sampled", "storage" or "render-target". The default is all.
+        ports: Only these ports may use the texture. By default every port may.
+        later: Ports of these APIs will attach later, and must be able to share the texture.
+        allow_copy: If true, a port that cannot share the memory gets a copy of its own.
+        host_visible: If true, a host port can work on a linear texture in place.
+        vulkan_usage: These VkImageUsageFlags are added.
+        label: Messages use this name for the texture.
+    """
 
     def __init__(
         self, width: int, height: int = 1, format: str = "rgba8-unorm", **options: "Unpack[TextureOptions]"
@@ -109,11 +145,51 @@ class Maker:
             raise
 
     def buffer(self, shape: int | Iterable[int], dtype: object = "uint8", **options: "Unpack[BufferOptions]") -> Buffer:
+        """Makes a buffer that all its ports can share.
+
+        A hub's new buffer is filled with zeros. A pool may give a spare, which has its old contents.
+
+        Args:
+            shape: Arrays of the buffer have this shape.
+            dtype: The elements have this type: a name such as "float32", or a dtype of NumPy, torch, CuPy or JAX.
+            options: `BufferDesc` lists the options.
+
+        Returns:
+            The buffer lasts until it is closed or dropped.
+
+        Raises:
+            UnsupportedError: A port cannot share the resource, and the message gives the remedy.
+            DeviceMismatchError: The ports are on different devices.
+
+        Threads and blocking:
+            Any thread may call this. The call does not wait for the GPU.
+        """
         desc = BufferDesc(shape, dtype, **options)
         return self._make(type(self)._make_buffer, desc._record, lambda made: Buffer(self._owner(), made, desc._layout))
 
     def texture(
         self, width: int, height: int = 1, format: str = "rgba8-unorm", **options: "Unpack[TextureOptions]"
     ) -> Texture:
+        """Makes a texture that all its ports can share.
+
+        A hub's new texture is filled with zeros. A pool may give a spare, which has its old contents.
+
+        Args:
+            width: A row has this many texels.
+            height: The texture has this many rows.
+            format: The texels have this format, such as "rgba8-unorm", "r32-float" or "depth32-float".
+            options: `TextureDesc` lists the options.
+
+        Returns:
+            The texture lasts until it is closed or dropped.
+
+        Raises:
+            IncompatibleFormatError: A port cannot use the format.
+            UnsupportedError: A port cannot share the resource, and the message gives the remedy.
+            DeviceMismatchError: The ports are on different devices.
+
+        Threads and blocking:
+            Any thread may call this. The call does not wait for the GPU.
+        """
         record = TextureDesc(width, height, format, **options)._record
         return self._make(type(self)._make_texture, record, lambda made: Texture(self._owner(), made))

@@ -19,7 +19,12 @@ _READ, _WRITE, _DISCARD = ACCESSES.values()
 
 
 class View:
-    """A resource, or a part of a texture, as one port sees it."""
+    """A view is a resource, or a part of a texture, as one port sees it. A hold gives one.
+
+    Attributes:
+        port: The view belongs to this port.
+        resource: The view shows this resource.
+    """
 
     def __init__(self, port: "Port[Any]", resource: Resource, part: tuple[int, int, int | None] | None = None) -> None:
         self.port = port
@@ -30,7 +35,19 @@ class View:
         self._lease: Lease | None = None
 
     def part(self: _View, *, plane: int = 0, level: int = 0, layer: int | None = None) -> _View:
-        """One level of one plane of a texture, with one layer or all."""
+        """Narrows the view of a texture to one level of one plane.
+
+        Args:
+            plane: The part lies in this plane.
+            level: The part is of this mip level.
+            layer: The part has only this layer. By default it has every layer.
+
+        Returns:
+            The new view belongs to the same port.
+
+        Threads and blocking:
+            Any thread may call this. The call never blocks.
+        """
         id_of(self.resource, Texture)
         return type(self)(self.port, self.resource, (plane, level, layer))
 
@@ -64,7 +81,11 @@ class View:
 
 
 class Hold(Turn[_Given]):
-    """A port's turn with some resources, which lasts for a `with` block."""
+    """A hold is a port's turn with some resources, which lasts for a ``with`` block.
+
+    `Port.read`, `Port.write`, `Port.discard` and `Port.hold` make one. Entering the block acquires the resources and
+    gives their views. Leaving the block releases them, also after an exception or Ctrl-C.
+    """
 
     def __init__(
         self, port: "Port[Any]", uses: list[dict[str, int]], give: Callable[[], _Given], is_use: bool = True
@@ -94,7 +115,14 @@ class Hold(Turn[_Given]):
 
 
 class Port(Closable, Generic[_View]):
-    """One API's queue or stream. It lasts until it or its hub is closed."""
+    """A port is one API's queue or stream. The hub's methods attach one, and it lasts until it or its hub is closed.
+
+    Attributes:
+        api: This is "host", "cuda", "vulkan", "opengl" or "opencl".
+        device: The port works on this `Device`.
+        hub: The port belongs to this `Hub`.
+        label: Messages use this name for the port.
+    """
 
     api: ClassVar[str]
     _view_type: ClassVar[type[View]]
@@ -111,7 +139,17 @@ class Port(Closable, Generic[_View]):
         hub._ports[handle] = type(self), owner
 
     def view(self, resource: Resource) -> _View:
-        """For names and handles, which can be fetched with no hold."""
+        """Gives a view with no hold, for the handles that never change, such as an OpenGL name.
+
+        Args:
+            resource: The view shows this resource.
+
+        Returns:
+            The view becomes an array only inside a hold.
+
+        Threads and blocking:
+            Any thread may call this. The call never blocks.
+        """
         id_of(resource)
         return self._view_type(self, resource)  # type: ignore[return-value]
 
@@ -126,7 +164,24 @@ class Port(Closable, Generic[_View]):
     @overload
     def read(self, first: Resource, second: Resource, /, *more: Resource) -> Hold[tuple[_View, ...]]: ...
     def read(self, /, *resources: Resource) -> Hold[Any]:
-        """The block's work runs after the last write, alongside other readers."""
+        """Holds resources for reading, for a ``with`` block.
+
+        The block's work runs after the last write of each resource. Other ports may read at the same time.
+
+        Args:
+            resources: The port takes all these resources or none.
+
+        Returns:
+            The block gets one view, or a tuple of views if there are several resources.
+
+        Raises:
+            ConflictError: Another port holds a resource, and one of the two ports writes.
+            AlreadyAcquiredError: This port already holds a resource.
+
+        Threads and blocking:
+            Any thread may call this, but an OpenGL port's context must be current. The CPU waits only if the route's
+            sync is "host". It never waits for another port's block to end.
+        """
         return self._hold_all(resources, _READ)
 
     @overload
@@ -134,7 +189,24 @@ class Port(Closable, Generic[_View]):
     @overload
     def write(self, first: Resource, second: Resource, /, *more: Resource) -> Hold[tuple[_View, ...]]: ...
     def write(self, /, *resources: Resource) -> Hold[Any]:
-        """The block's work runs alone, and finds the contents."""
+        """Holds resources for reading and writing, for a ``with`` block.
+
+        The block's work runs after the last write of each resource, and after every read since.
+
+        Args:
+            resources: The port takes all these resources or none.
+
+        Returns:
+            The block gets one view, or a tuple of views if there are several resources.
+
+        Raises:
+            ConflictError: Another port holds a resource, and one of the two ports writes.
+            AlreadyAcquiredError: This port already holds a resource.
+
+        Threads and blocking:
+            Any thread may call this, but an OpenGL port's context must be current. The CPU waits only if the route's
+            sync is "host". It never waits for another port's block to end.
+        """
         return self._hold_all(resources, _WRITE)
 
     @overload
@@ -142,7 +214,22 @@ class Port(Closable, Generic[_View]):
     @overload
     def discard(self, first: Resource, second: Resource, /, *more: Resource) -> Hold[tuple[_View, ...]]: ...
     def discard(self, /, *resources: Resource) -> Hold[Any]:
-        """The block's work runs alone, and does not need the old contents."""
+        """Holds resources as `write` does, for work that does not need their old contents.
+
+        Args:
+            resources: The port takes all these resources or none.
+
+        Returns:
+            The block gets one view, or a tuple of views if there are several resources.
+
+        Raises:
+            ConflictError: Another port holds a resource, and one of the two ports writes.
+            AlreadyAcquiredError: This port already holds a resource.
+
+        Threads and blocking:
+            Any thread may call this, but an OpenGL port's context must be current. The CPU waits only if the route's
+            sync is "host". It never waits for another port's block to end.
+        """
         return self._hold_all(resources, _DISCARD)
 
     def hold(
@@ -153,7 +240,26 @@ class Port(Closable, Generic[_View]):
         discard: Iterable[Resource] = (),
         layouts: Mapping[Texture, tuple[int, int]] | None = None,
     ) -> Hold[tuple[_View, ...]]:
-        """Takes all in one hand-off. `layouts` has the VkImageLayout that the work starts in and leaves."""
+        """Holds resources in several modes at once, for a ``with`` block. That costs one hand-off.
+
+        Args:
+            read: The port holds these resources as `read` does.
+            write: The port holds these resources as `write` does.
+            discard: The port holds these resources as `discard` does.
+            layouts: On a Vulkan port, this maps a texture to the VkImageLayout that the work starts in and the one that
+                it leaves. The default is GENERAL.
+
+        Returns:
+            The block gets a tuple of views, in the order of `read`, `write` and `discard`.
+
+        Raises:
+            ConflictError: Another port holds a resource, and one of the two ports writes.
+            AlreadyAcquiredError: This port already holds a resource.
+
+        Threads and blocking:
+            Any thread may call this, but an OpenGL port's context must be current. The CPU waits only if the route's
+            sync is "host". It never waits for another port's block to end.
+        """
         groups = {_READ: read, _WRITE: write, _DISCARD: discard}
         held = [(each, access) for access, group in groups.items() for each in group]
         states = {id_of(texture, Texture): pair for texture, pair in (layouts or {}).items()}
@@ -177,10 +283,25 @@ class Port(Closable, Generic[_View]):
         return call(*arguments)
 
     def finish(self) -> None:
-        """Blocks until the port's work is done, and frees what closed resources it can."""
+        """Waits for the port's work so far, and then frees what it can of closed resources.
+
+        Raises:
+            TimedOutError: The work took longer than the hub's timeout.
+
+        Threads and blocking:
+            Any thread may call this, but an OpenGL port's context must be current. The call waits for the port.
+        """
         self._call_in_order(_native.port_finish, self._handle)
 
     def close(self) -> None:
+        """Releases what the port holds, and detaches the port from its hub.
+
+        Raises:
+            BusyError: Another port holds a resource whose memory belongs to this port's context.
+
+        Threads and blocking:
+            Any thread may call this, but an OpenGL port's context must be current. The call waits for the port.
+        """
         if self._keeps_memory and self._hub._leases:
             self._hub._defer(self._handle, _native.port_detach)
         else:
@@ -188,7 +309,13 @@ class Port(Closable, Generic[_View]):
             self._hub._ports.pop(self._handle, None)
 
     def abandon(self) -> None:
-        """Closes a port whose context you have destroyed already."""
+        """Closes a port whose context you have already destroyed.
+
+        Resources that it held for writing lose their contents.
+
+        Threads and blocking:
+            Any thread may call this. The call does not wait for the destroyed context.
+        """
         _native.port_abandon(self._handle)
         self._hub._ports.pop(self._handle, None)
 

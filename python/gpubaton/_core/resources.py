@@ -9,13 +9,21 @@ from .. import _native
 from .._base.errors import BadArgumentError, IncompatibleFormatError, StaleHandleError
 from .._base.layout import Layout, dtype_name
 from .._base.lifetime import ClosedWhenDropped
+from .._base.messages import with_python_names
 from .._base.names import C
 from .._base.protocols import HubLike, PortLike
 
 
 @dataclass(frozen=True)
 class Route:
-    """How a resource passes from one port to another, and why no better."""
+    """A route says how a resource passes from one port to another. As a string it reads like "shared/gpu".
+
+    Attributes:
+        memory: This is "shared", "registered", "device-copy" or "host-copy", from best to worst.
+        sync: This is "gpu" if the device waits in a hand-off, or "host" if the CPU does.
+        memory_reason: This text says why the memory is not shared, and is empty if it is.
+        sync_reason: This text says why the CPU waits, and is empty if it does not.
+    """
 
     memory: str
     sync: str
@@ -27,7 +35,13 @@ class Route:
 
 
 class Resource(ClosedWhenDropped):
-    """One reference to a buffer or texture. The memory stays until the GPU and every array are done with it."""
+    """A resource is one reference to a buffer or a texture.
+
+    The memory stays until the reference is closed or dropped, and the GPU and every array are done with it.
+
+    Attributes:
+        hub: The resource belongs to this `Hub`.
+    """
 
     def __init__(self, hub: HubLike, handle: int) -> None:
         self.hub: Any = hub
@@ -49,12 +63,29 @@ class Resource(ClosedWhenDropped):
 
     @property
     def label(self) -> str:
+        """Messages use this name for the resource."""
         return str(self._info["label"])
 
     def route(self, source: PortLike, target: PortLike) -> Route:
+        """Tells how the resource passes from one port to another.
+
+        Args:
+            source: This port releases the resource.
+            target: This port holds the resource next.
+
+        Returns:
+            The route gives the reason if it is not the best one.
+
+        Raises:
+            UnsupportedError: There is no route.
+            DeviceMismatchError: The ports are on different devices, and no copy is allowed.
+
+        Threads and blocking:
+            Any thread may call this. The call does not wait for the GPU.
+        """
         route = _native.resource_get_route(source._handle, target._handle, self._id)
         memory, sync = _native.memory_route_name(route["memory"]), _native.sync_route_name(route["sync"])
-        return Route(memory, sync, route["memory_reason"], route["sync_reason"])
+        return Route(memory, sync, with_python_names(route["memory_reason"]), with_python_names(route["sync_reason"]))
 
     def __array__(self, *_: object, **__: object) -> NoReturn:
         raise TypeError("a resource is no array; take the view that a hold gives, or download it")
@@ -69,6 +100,11 @@ class Resource(ClosedWhenDropped):
         self.close()
 
     def close(self) -> None:
+        """Drops this reference. Closing it again does nothing.
+
+        Threads and blocking:
+            Any thread may call this. The call does not wait for the GPU.
+        """
         try:
             # With no Python code, and so no interrupt, between the two calls.
             next(map(_native.resource_destroy, [self._hub._handle], map(list.pop, [self._reference])))
@@ -91,7 +127,7 @@ class Lease(Resource):
 
 
 class Buffer(Resource):
-    """Bytes, and the array that they are seen as."""
+    """A buffer is a resource of plain bytes, with the shape and dtype that its arrays have. `Hub.buffer` makes one."""
 
     def __init__(self, hub: HubLike, handle: int, layout: Layout | None = None, offset: int = 0) -> None:
         super().__init__(hub, handle)
@@ -100,31 +136,49 @@ class Buffer(Resource):
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """Arrays of the buffer have this shape."""
         return self._layout.shape
 
     @property
     def dtype(self) -> str:
+        """The elements have this type, such as "float32"."""
         return self._layout.dtype
 
     @property
     def strides(self) -> tuple[int, ...]:
-        """In bytes."""
+        """Neighbouring elements on each axis lie this many bytes apart."""
         return self._layout.strides
 
     @property
     def offset(self) -> int:
-        """Of the first element in the native buffer, in bytes."""
+        """The first element lies this many bytes into the native buffer."""
         return self._offset
 
     @property
     def nbytes(self) -> int:
-        """Of the elements."""
+        """The elements total this many bytes."""
         return self._layout.nbytes
 
     def reinterpret(
         self, shape: int | Iterable[int], dtype: object, *, offset: int = 0, strides: Iterable[int] | None = None
     ) -> "Buffer":
-        """The same resource as another array, `offset` bytes past this one's first element."""
+        """Sees the same memory as an array of another shape or dtype. Both buffers are one resource, so hold only one.
+
+        Args:
+            shape: The new buffer has this shape.
+            dtype: The new buffer's elements have this type.
+            offset: The new buffer starts this many bytes past this buffer's first element.
+            strides: The new buffer has these strides, in bytes. By default it is packed.
+
+        Returns:
+            The new buffer is another reference to the same resource.
+
+        Raises:
+            BadArgumentError: The array would reach outside the memory, or is not aligned to its elements.
+
+        Threads and blocking:
+            Any thread may call this. The call never blocks.
+        """
         layout = Layout.packed(shape, dtype_name(dtype))
         if strides is not None:
             layout = layout._replace(strides=tuple(strides))
@@ -154,38 +208,50 @@ def texel_of(format_id: int) -> tuple[str, int]:
 
 
 class Texture(Resource):
-    """Row 0 is the first row in every API. As an array it is (height, width, channels), or (height, width)."""
+    """A texture is a resource of texels. `Hub.texture` makes one.
+
+    Row 0 is the first row in every API. As an array, a 2D texture has the shape (height, width, channels), or
+    (height, width) if it has one channel.
+    """
 
     @property
     def width(self) -> int:
+        """Level 0 has this many texels in a row."""
         return int(self._info["width"])
 
     @property
     def height(self) -> int:
+        """Level 0 has this many rows."""
         return int(self._info["height"])
 
     @property
     def depth(self) -> int:
+        """A 3D texture has this many slices."""
         return int(self._info["depth"])
 
     @property
     def layers(self) -> int:
+        """The texture has this many layers."""
         return int(self._info["layers"])
 
     @property
     def levels(self) -> int:
+        """The texture has this many mip levels."""
         return int(self._info["levels"])
 
     @property
     def format(self) -> str:
+        """The texels have this format, such as "rgba8-unorm"."""
         return _native.format_name(self._info["format"])
 
     @property
     def kind(self) -> str:
+        """The texture has this shape, such as "2d" or "cube"."""
         return _native.shape_name(self._info["shape"])
 
     @property
     def linear(self) -> bool:
+        """This is true if the rows lie a fixed pitch apart, so that the texture can be an array."""
         return bool(self._info["flags"] & C["RESOURCE_LINEAR"])
 
     @functools.cached_property

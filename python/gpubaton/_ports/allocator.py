@@ -27,13 +27,36 @@ def _torch_allocator() -> Any:
 
 
 def torch_pool(**options: Any) -> Any:
-    """A `torch.cuda.MemPool`, which takes the options. What is made under `torch.cuda.use_mem_pool` can be shared."""
+    """Makes a memory pool for torch whose tensors `CudaPort.share` can share with no copy.
+
+    Args:
+        options: These keywords go to ``torch.cuda.MemPool``.
+
+    Returns:
+        Pass the pool to ``torch.cuda.use_mem_pool``, and make the tensors inside that block.
+
+    Raises:
+        UnsupportedError: There is no NVIDIA driver or GPU.
+
+    Threads and blocking:
+        Any thread may call this. The call does not wait for the GPU.
+    """
     devices("cuda")
     return importlib.import_module("torch.cuda").MemPool(_torch_allocator().allocator(), **options)
 
 
 def cupy_pool() -> Any:
-    """A `cupy.cuda.MemoryPool`. What is made under `cupy.cuda.using_allocator(pool.malloc)` can be shared."""
+    """Makes a memory pool for CuPy whose arrays `CudaPort.share` can share with no copy.
+
+    Returns:
+        Pass the pool's ``malloc`` to ``cupy.cuda.using_allocator``, and make the arrays inside that block.
+
+    Raises:
+        UnsupportedError: There is no NVIDIA driver or GPU.
+
+    Threads and blocking:
+        Any thread may call this. The call does not wait for the GPU.
+    """
     devices("cuda")
     cuda = importlib.import_module("cupy.cuda")
 

@@ -31,7 +31,11 @@ _NO_ORDER = -1
 
 
 class CudaView(View):
-    """Of a buffer or a linear texture, an array for any `from_dlpack`."""
+    """This is a resource as a CUDA port sees it.
+
+    Inside a hold, the view of a buffer or of a linear texture is an array. Any ``from_dlpack`` takes it with no
+    copy, and it also has ``__cuda_array_interface__``.
+    """
 
     port: "CudaPort"
 
@@ -43,28 +47,29 @@ class CudaView(View):
 
     @property
     def pointer(self) -> int:
-        """The address of the first element."""
+        """The first element of a buffer or of a linear texture lies at this device address."""
         if isinstance(self.resource, Buffer):
             return _native.cuda_pointer(self.port._handle, self.resource._id) + self.resource.offset
         return self._part("pointer")
 
     @property
     def row_pitch(self) -> int:
+        """A linear texture's rows lie this many bytes apart."""
         return self._part("row_pitch")
 
     @property
     def array(self) -> int:
-        """A CUarray."""
+        """This is the texture's CUarray."""
         return self._part("array")
 
     @property
     def surface(self) -> int:
-        """A CUsurfObject."""
+        """This is a CUsurfObject for the texture, which needs the "storage" usage."""
         return self._part("surface")
 
     @property
     def texture(self) -> int:
-        """A CUtexObject."""
+        """This is a CUtexObject for the texture, which needs the "sampled" usage."""
         return self._part("texture")
 
     def __dlpack_device__(self) -> tuple[int, int]:
@@ -103,7 +108,12 @@ class CudaView(View):
 
 
 class CudaPort(DevicePort[CudaView]):
-    """A stream of a device's primary context, which is the frameworks' too."""
+    """This port is a stream of a device's primary context, which torch, CuPy and JAX use too. `Hub.cuda` attaches one.
+
+    Attributes:
+        ordinal: The port's device has this CUDA ordinal.
+        stream: This is the port's CUstream.
+    """
 
     api = "cuda"
     _view_type = CudaView
@@ -190,7 +200,19 @@ class CudaPort(DevicePort[CudaView]):
         return given
 
     def wait_for(self, *arrays: Any) -> None:
-        """The port's later work, and the end of its holds, come after whatever is computing these arrays."""
+        """Orders the port's later work, and the end of its holds, after whatever is computing some arrays.
+
+        You need this only for work on a stream that the port does not follow.
+
+        Args:
+            arrays: These are CUDA arrays of torch, CuPy, JAX or any other library that has DLPack.
+
+        Raises:
+            DeviceMismatchError: An array is on another GPU.
+
+        Threads and blocking:
+            Any thread may call this. The call does not wait for the GPU.
+        """
         for array in arrays:
             self._take(array)
 
@@ -228,7 +250,25 @@ class CudaPort(DevicePort[CudaView]):
             self._keep_until_done(given.owner)
 
     def share(self, array: Any, **options: "Unpack[SharingOptions]") -> Buffer:
-        """The array's own memory, as a buffer. The array is kept until that is closed and the GPU is done with it."""
+        """Makes a buffer of a CUDA array's own memory, so that other ports can use the array.
+
+        Sharing counts as a write. The library keeps the array until the buffer is closed and the GPU is done with
+        it. To change the array meanwhile, hold the buffer with `Port.write`.
+
+        Args:
+            array: This array must come from `torch_pool` or `cupy_pool`, unless you allow a copy.
+            options: `usage`, `ports`, `later`, `allow_copy` and `label` are as in `BufferDesc`.
+
+        Returns:
+            The buffer has the array's shape, dtype and strides.
+
+        Raises:
+            UnsupportedError: The array's memory cannot be shared, and no copy is allowed.
+            DeviceMismatchError: The array is on another GPU.
+
+        Threads and blocking:
+            Any thread may call this. The call does not wait for the GPU.
+        """
         given = self._take(array)
         record = sharing_record(options)
         if not given.layout.nbytes:
@@ -239,7 +279,7 @@ class CudaPort(DevicePort[CudaView]):
             if _native.segment_find(given.pointer):
                 raise
             raise UnsupportedError(
-                f"{error}. In Python: make it in gpubaton.torch_pool() or cupy_pool(), or pass allow_copy=True"
+                f"{error}. An array that is made in gpubaton.torch_pool() or cupy_pool() needs no copy"
             ) from None
         buffer = Buffer(self.hub, handle, given.layout, given.pointer - low)
         if was_shared:  # Adopting what is still adopted does not count as a write.
@@ -248,5 +288,13 @@ class CudaPort(DevicePort[CudaView]):
         return buffer
 
     def finish(self) -> None:
+        """Waits for the port's work so far, and for the streams that the port follows.
+
+        Raises:
+            TimedOutError: The work took longer than the hub's timeout.
+
+        Threads and blocking:
+            Any thread may call this. The call waits for the port.
+        """
         super().finish()
         self._let_go()

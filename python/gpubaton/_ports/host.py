@@ -14,7 +14,11 @@ from .._core.resources import Buffer, Lease, Resource, Texture, id_of
 
 
 class HostView(View):
-    """Of a host-visible resource, an array for `numpy.asarray` or any `from_dlpack`."""
+    """This is a resource as a host port sees it.
+
+    Inside a hold, the view of a host-visible resource is an array. ``numpy.asarray`` and any ``from_dlpack`` take it
+    with no copy.
+    """
 
     def _pointer(self) -> int:
         offset = self.resource.offset if isinstance(self.resource, Buffer) else 0
@@ -83,14 +87,28 @@ def _layout_of(resource: Resource, plane: int | None, level: int) -> Layout:
 
 
 class HostPort(Port[HostView]):
-    """Its holds block until the devices are done with the resource."""
+    """This port is the CPU. `Hub.host` attaches one, and its holds wait for the devices' work on the resource."""
 
     api = "host"
     _view_type = HostView
     _keeps_memory = True
 
     def upload(self, resource: Resource, data: Any, *, plane: int | None = None, level: int = 0) -> None:
-        """Copies bytes, or an array of the resource's shape and dtype, and blocks. A buffer may be given fewer rows."""
+        """Copies data from the CPU into a resource. You need no hold.
+
+        Args:
+            resource: The data goes into this buffer or texture.
+            data: This is bytes, or an array of the resource's shape and dtype. A buffer may be given fewer rows.
+            plane: The data goes into this plane of a texture. You need it only for NV12 and P010.
+            level: The data goes into this mip level.
+
+        Raises:
+            ConflictError: Another port holds the resource.
+
+        Threads and blocking:
+            Any thread may call this. The call waits for the devices to be done with the resource, and then for the
+            copy.
+        """
         handle, layout = id_of(resource), _layout_of(resource, plane, level)
         if not layout.is_packed:
             raise BadArgumentError(f"the buffer is seen with strides {layout.strides}; upload to a packed view of it")
@@ -102,7 +120,23 @@ class HostPort(Port[HostView]):
             _native.host_write(self._handle, handle, resource.offset, pointer, size)
 
     def download(self, resource: Resource, *, plane: int | None = None, level: int = 0) -> HostArray:
-        """Copies, and blocks."""
+        """Copies a resource to the CPU. You need no hold.
+
+        Args:
+            resource: The data comes from this buffer or texture.
+            plane: The data comes from this plane of a texture. You need it only for NV12 and P010.
+            level: The data comes from this mip level.
+
+        Returns:
+            ``numpy.asarray`` takes the result with no further copy.
+
+        Raises:
+            ConflictError: Another port holds the resource for writing.
+
+        Threads and blocking:
+            Any thread may call this. The call waits for the devices to be done with the resource, and then for the
+            copy.
+        """
         handle, layout = id_of(resource), _layout_of(resource, plane, level)
         low, high = layout.span
         copy = HostArray(layout if layout.is_packed else Layout.packed(high - low, "uint8"))

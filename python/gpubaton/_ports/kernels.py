@@ -13,7 +13,11 @@ from .._core.resources import Buffer, Resource, Texture, id_of
 
 
 class Module(Service):
-    """PTX, a cubin or a fatbin. Index it by a kernel's symbol."""
+    """A module is compiled CUDA code. `Hub.module` loads one.
+
+    ``module["name"]`` gives the `Kernel` of that symbol, so declare a kernel ``extern "C"`` or give its mangled
+    name.
+    """
 
     _destroy = _native.module_destroy
 
@@ -22,6 +26,15 @@ class Module(Service):
 
 
 class Kernel:
+    """A kernel is one ``__global__`` function of a `Module`, for `DevicePort.launch`.
+
+    Attributes:
+        module: The kernel belongs to this module.
+        name: This is the kernel's symbol.
+        parameter_sizes: This tuple gives each parameter's size in bytes.
+        most_threads: A block can have at most this many threads.
+    """
+
     def __init__(self, module: Module, name: str) -> None:
         self.module = module
         self.name = name
@@ -33,7 +46,7 @@ class Kernel:
 
 
 class KernelArgument:
-    """A resource, as `pointer`, `surface` or `sampled` passes it."""
+    """This object passes a resource to a kernel. `pointer`, `surface` and `sampled` make one."""
 
     def __init__(self, resource: Resource, kind: str, access: str, **more: int) -> None:
         self._resource = resource
@@ -41,19 +54,54 @@ class KernelArgument:
 
 
 def pointer(resource: Resource, access: str) -> KernelArgument:
-    """The address of a buffer's first element, or of a linear texture's first row."""
+    """Passes a kernel the address of a buffer's first element, or of a linear texture's first row.
+
+    Args:
+        resource: The kernel uses this resource.
+        access: The kernel uses it in the mode "read", "write" or "discard".
+
+    Returns:
+        Give the result to `DevicePort.launch` as an argument.
+
+    Threads and blocking:
+        Any thread may call this. The call never blocks.
+    """
     return KernelArgument(
         resource, "ARG_POINTER", access, offset=resource.offset if isinstance(resource, Buffer) else 0
     )
 
 
 def surface(texture: Texture, access: str, *, plane: int = 0, level: int = 0) -> KernelArgument:
-    """A cudaSurfaceObject_t."""
+    """Passes a kernel a cudaSurfaceObject_t.
+
+    Args:
+        texture: The kernel uses this texture, which needs the "storage" usage.
+        access: The kernel uses it in the mode "read", "write" or "discard".
+        plane: The surface is of this plane.
+        level: The surface is of this mip level.
+
+    Returns:
+        Give the result to `DevicePort.launch` as an argument.
+
+    Threads and blocking:
+        Any thread may call this. The call never blocks.
+    """
     return KernelArgument(texture, "ARG_SURFACE", access, plane=plane, level=level)
 
 
 def sampled(texture: Texture, *, plane: int = 0) -> KernelArgument:
-    """A cudaTextureObject_t."""
+    """Passes a kernel a cudaTextureObject_t. Such a kernel never runs inline in Vulkan.
+
+    Args:
+        texture: The kernel reads this texture, which needs the "sampled" usage.
+        plane: The texture object is of this plane.
+
+    Returns:
+        Give the result to `DevicePort.launch` as an argument.
+
+    Threads and blocking:
+        Any thread may call this. The call never blocks.
+    """
     return KernelArgument(texture, "ARG_TEXTURE", "read", plane=plane)
 
 

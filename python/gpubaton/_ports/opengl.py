@@ -23,9 +23,11 @@ _MODERNGL_TYPES = {"unorm": "nu", "srgb": "nu", "snorm": "ni", "uint": "u", "sin
 
 
 class OpenGLView(View):
+    """This is a resource as an OpenGL port sees it."""
+
     @property
     def name(self) -> int:
-        """The buffer's or the texture's name. It stays the library's."""
+        """This is the buffer's or the texture's OpenGL name. The library owns the name, so do not delete it."""
         port, handle = self.port._handle, self.resource._id
         if isinstance(self.resource, Buffer):
             return _native.opengl_buffer(port, handle)
@@ -34,7 +36,20 @@ class OpenGLView(View):
         return _native.opengl_part(port, handle, self._plane, self._level, self._layer)
 
     def moderngl(self, context: Any) -> Any:
-        """A moderngl Buffer, or Texture of a 2D one, that keeps the resource. Do not release it."""
+        """Wraps the view in a moderngl object, which keeps the resource alive.
+
+        Args:
+            context: This is the port's moderngl context.
+
+        Returns:
+            The result is a moderngl Buffer or Texture. Do not release it.
+
+        Raises:
+            IncompatibleFormatError: The view is of a texture that is not 2D.
+
+        Threads and blocking:
+            The port's context must be current on this thread. The call does not wait for the GPU.
+        """
         resource = self.resource
         if isinstance(resource, Buffer):
             wrapper = context.external_buffer(self.name, resource._info["size"])
@@ -53,20 +68,42 @@ class OpenGLView(View):
 
 
 class OpenGLPort(DevicePort[OpenGLView]):
-    """Its calls need its context to be current."""
+    """This port is an OpenGL context, which must be current for each use of the port. `Hub.opengl` attaches one."""
 
     api = "opengl"
     _view_type = OpenGLView
 
     def make_current(self, current: bool = True) -> None:
-        """Binds a context that the library made to this thread, or unbinds it."""
+        """Binds a context that the hub made to this thread, or unbinds it.
+
+        Args:
+            current: True binds the context, and False unbinds it.
+
+        Threads and blocking:
+            A context is current on one thread at a time, so unbind it on the old thread first. The call does not wait
+            for the GPU.
+        """
         _native.opengl_make_current(self._handle, bool(current))
 
     def _function(self, name: str, *parameters: Any) -> Any:
         return ctypes.CFUNCTYPE(ctypes.c_uint, *parameters)(_native.opengl_get_function(self._handle, name))
 
     def framebuffer(self, *colours: Texture, depth: Texture | None = None) -> int:
-        """The name of a new framebuffer, for moderngl's `detect_framebuffer` too. It is yours to delete."""
+        """Makes an OpenGL framebuffer that draws into some textures. Hold the textures while you draw.
+
+        Args:
+            colours: Up to 8 textures become the colour attachments, in this order.
+            depth: This texture becomes the depth attachment.
+
+        Returns:
+            You own the framebuffer's name. Pass it to moderngl's ``detect_framebuffer``, or bind it yourself.
+
+        Raises:
+            IncompatibleFormatError: OpenGL cannot draw into these formats.
+
+        Threads and blocking:
+            The port's context must be current on this thread. The call does not wait for the GPU.
+        """
         points = [GL_COLOR_ATTACHMENT0 + index for index in range(len(colours))]
         attached = dict(zip(points, colours)) | ({} if depth is None else {_GL_DEPTH_ATTACHMENT: depth})
         if not attached or len(colours) > 8:
@@ -92,11 +129,59 @@ class OpenGLPort(DevicePort[OpenGLView]):
         return adopt(self._handle, getattr(given, "glo", given), sharing_record(options) | {"done": given})
 
     def adopt_buffer(self, buffer: Any, **options: "Unpack[SharingOptions]") -> Buffer:
-        """Makes a resource of a name or a moderngl object of yours, which it keeps."""
+        """Makes a resource of an OpenGL buffer of yours. From now on, hold the resource for each use of that buffer.
+
+        Args:
+            buffer: This is an OpenGL name or a moderngl Buffer, which the resource keeps alive.
+            options: `usage`, `ports`, `later`, `allow_copy` and `label` are as in `BufferDesc`.
+
+        Returns:
+            The resource is seen as bytes, and `Buffer.reinterpret` gives it another shape.
+
+        Raises:
+            UnsupportedError: A port cannot share the object. Only CUDA and the host can, unless you allow a copy.
+
+        Threads and blocking:
+            The port's context must be current on this thread. The call blocks only where the end of a hold would.
+        """
         return Buffer(self.hub, self._adopt(_native.opengl_adopt_buffer, "Buffer", buffer, options))
 
     def adopt_texture(self, texture: Any, **options: "Unpack[SharingOptions]") -> Texture:
+        """Makes a resource of an OpenGL texture of yours. From now on, hold the resource for each use of that texture.
+
+        Args:
+            texture: This is an OpenGL name or a moderngl Texture, which the resource keeps alive.
+            options: `usage`, `ports`, `later`, `allow_copy` and `label` are as in `BufferDesc`.
+
+        Returns:
+            The resource has the texture's size and format.
+
+        Raises:
+            IncompatibleFormatError: The format cannot be shared.
+            UnsupportedError: A port cannot share the object. Only CUDA and the host can, unless you allow a copy.
+
+        Threads and blocking:
+            The port's context must be current on this thread. The call blocks only where the end of a hold would.
+        """
         return Texture(self.hub, self._adopt(_native.opengl_adopt_texture, "Texture", texture, options))
 
     def adopt_renderbuffer(self, renderbuffer: Any, **options: "Unpack[SharingOptions]") -> Texture:
+        """Makes a texture of an OpenGL renderbuffer of yours.
+
+        From now on, hold the texture for each use of that object.
+
+        Args:
+            renderbuffer: This is an OpenGL name or a moderngl Renderbuffer, which the resource keeps alive.
+            options: `usage`, `ports`, `later`, `allow_copy` and `label` are as in `BufferDesc`.
+
+        Returns:
+            The resource has the renderbuffer's size and format.
+
+        Raises:
+            IncompatibleFormatError: The format cannot be shared.
+            UnsupportedError: A port cannot share the object. Only CUDA and the host can, unless you allow a copy.
+
+        Threads and blocking:
+            The port's context must be current on this thread. The call blocks only where the end of a hold would.
+        """
         return Texture(self.hub, self._adopt(_native.opengl_adopt_renderbuffer, "Renderbuffer", renderbuffer, options))

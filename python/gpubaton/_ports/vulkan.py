@@ -10,6 +10,16 @@ from .device_port import DevicePort
 
 @dataclass(frozen=True)
 class VulkanHandles:
+    """These integers are the Vulkan handles of a port.
+
+    Attributes:
+        instance: This is the VkInstance.
+        physical_device: This is the VkPhysicalDevice.
+        device: This is the VkDevice.
+        queue: This is the VkQueue.
+        queue_family: The queue belongs to the family of this index.
+    """
+
     instance: int
     physical_device: int
     device: int
@@ -19,7 +29,13 @@ class VulkanHandles:
 
 @dataclass(frozen=True)
 class VulkanRequirements:
-    """Timeline semaphores are needed too."""
+    """This class lists what to enable on a Vulkan device of your own, besides timeline semaphores.
+
+    Attributes:
+        api_version: The instance's apiVersion must be at least this version.
+        extensions: Enable these device extensions.
+        buffer_device_address: If this is true, enable the feature of that name.
+    """
 
     api_version: int
     extensions: tuple[str, ...]
@@ -27,35 +43,52 @@ class VulkanRequirements:
 
 
 def vulkan_requirements(instance: int, physical_device: int, *, inline_kernels: bool = False) -> VulkanRequirements:
-    """What to enable on a device of your own."""
+    """Lists what to enable on a Vulkan device of your own.
+
+    Args:
+        instance: This is your VkInstance.
+        physical_device: You will make the device on this VkPhysicalDevice.
+        inline_kernels: If true, the list includes what inline CUDA kernels need.
+
+    Returns:
+        Enable all that is listed, and pass the same to `Hub.vulkan`.
+
+    Threads and blocking:
+        Any thread may call this. The call does not wait for the GPU.
+    """
     found = _native.vulkan_get_requirements(instance, physical_device, flags(VULKAN_INLINE_KERNELS=inline_kernels))
     addresses = bool(found["features"] & C["VULKAN_FEATURE_BUFFER_DEVICE_ADDRESS"])
     return VulkanRequirements(found["api_version"], found["extensions"][: found["extension_count"]], addresses)
 
 
 class VulkanView(View):
+    """This is a resource as a Vulkan port sees it. Its handles are integers that never change."""
+
     @property
     def buffer(self) -> int:
-        """A VkBuffer."""
+        """This is the buffer's VkBuffer."""
         return _native.vulkan_buffer(self.port._handle, self.resource._id)
 
     @property
     def image(self) -> int:
-        """A VkImage. Each plane is one of its own."""
+        """This is the texture's VkImage. Each plane is an image of its own."""
         return _native.vulkan_plane_image(self.port._handle, self.resource._id, self._plane)
 
     @property
     def image_view(self) -> int:
-        """A VkImageView."""
+        """This is a VkImageView of the texture, or of its part."""
         if self._is_whole:
             return _native.vulkan_image_view(self.port._handle, self.resource._id)
         return _native.vulkan_part_view(self.port._handle, self.resource._id, self._plane, self._level, self._layer)
 
 
 class VulkanPort(DevicePort[VulkanView]):
+    """This port is a Vulkan queue. `Hub.vulkan` attaches one."""
+
     api = "vulkan"
     _view_type = VulkanView
 
     @property
     def handles(self) -> VulkanHandles:
+        """These are the port's Vulkan handles, which you need if the hub made the device."""
         return VulkanHandles(**_native.vulkan_get_handles(self._handle))

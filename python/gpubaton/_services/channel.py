@@ -25,13 +25,27 @@ _POLICY_NAMES = {value: name for name, value in POLICIES.items()}
 
 @dataclass(frozen=True)
 class ChannelInfo:
-    """All after `answers` is None or 0 for a publisher that is stopped, or that speaks another version."""
+    """This class describes a live channel, as `channels` lists it.
+
+    Attributes:
+        name: The channel has this name.
+        process: This is the publisher's process ID.
+        answers: This is false if the publisher is stopped or of another version. The rest is then None or 0.
+        policy: The policy is "every" or "latest".
+        format: Textures have this format. It is None for buffers.
+        width: Textures have this width.
+        height: Textures have this height.
+        size: A frame has this many bytes.
+        written: This many frames have been published.
+        subscribers: This many subscribers are connected.
+        device: The frames lie on the device of this name.
+    """
 
     name: str
     process: int
     answers: bool
     policy: str | None
-    format: str | None  # None for buffers
+    format: str | None
     width: int
     height: int
     size: int
@@ -42,6 +56,16 @@ class ChannelInfo:
 
 @dataclass(frozen=True)
 class PublisherStats:
+    """This class describes the state of a publisher.
+
+    Attributes:
+        subscribers: This many subscribers are connected.
+        subscribers_lost: This many subscribers have died or broken the protocol.
+        slot_count: This many slots are allocated.
+        written: This many frames have been passed on.
+        sync: The last write waited on the "gpu" or on the "host". This is None before the first write.
+    """
+
     subscribers: int
     subscribers_lost: int
     slot_count: int
@@ -51,7 +75,17 @@ class PublisherStats:
 
 @dataclass(frozen=True)
 class SubscriberStats:
-    process: int | None  # the publisher's, while there is one
+    """This class describes the state of a subscriber.
+
+    Attributes:
+        process: This is the publisher's process ID, or None while there is no publisher.
+        policy: The subscriber gets "every" frame or the "latest". This is None while there is no publisher.
+        skipped: The subscriber has passed over this many frames.
+        invalid: The subscriber was given this many early frames that were never finished.
+        sync: The last read waited on the "gpu" or on the "host". This is None before the first read.
+    """
+
+    process: int | None
     policy: str | None
     skipped: int
     invalid: int
@@ -59,7 +93,14 @@ class SubscriberStats:
 
 
 def channels() -> list[ChannelInfo]:
-    """This user's live ones, by name."""
+    """Lists up to 512 of this user's live channels.
+
+    Returns:
+        The list is sorted by name.
+
+    Threads and blocking:
+        Any thread may call this. The call waits up to half a second for each publisher's answer.
+    """
     return [
         ChannelInfo(
             each["name"],
@@ -106,6 +147,8 @@ def _sync_name(info: dict[str, Any]) -> str | None:
 
 
 class Publisher(Service):
+    """A publisher is the end of a channel that writes frames. `Hub.publish` makes one."""
+
     _destroy = _native.publisher_destroy
 
     def __init__(self, hub: HubLike, handle: _native.Handle, desc: BufferDesc | TextureDesc) -> None:
@@ -115,7 +158,25 @@ class Publisher(Service):
         self._desc = desc
 
     def write(self, port: Port[_View], *, timeout: float | None = None) -> AbstractContextManager[Frame[_View]]:
-        """Holds a slot for a block, which passes it on unless it raises."""
+        """Holds the next frame for a ``with`` block, which writes the whole frame.
+
+        The subscribers get the frame when the block ends, unless the block raises.
+
+        Args:
+            port: This port writes the frame.
+            timeout: The call waits at most this many seconds. None means for ever.
+
+        Returns:
+            The block gets a `Frame`.
+
+        Raises:
+            TimedOutError: A subscriber of every frame has not ended its read of the slot.
+            PeerLostError: A subscriber of every frame has died. This is raised once, and the channel goes on.
+
+        Threads and blocking:
+            Any thread may call this, but an OpenGL port's context must be current. With the policy "every", the block's
+            start waits for the slowest subscriber. With "latest", it waits only if the GPU is four frames behind.
+        """
         layout = None
 
         def attempt(taken: list[Any]) -> dict[str, Any]:
@@ -134,18 +195,42 @@ class Publisher(Service):
         return FrameTurn(port, "discard", begin, lambda begun: self._resources.of(layout, begun), end)
 
     def resize(self, desc: BufferDesc | TextureDesc) -> None:
-        """Frames that are begun from now on are of this description."""
+        """Changes the size, the format or the kind of the frames that are begun from now on.
+
+        Args:
+            desc: The new frames have this description.
+
+        Raises:
+            UnsupportedError: A port cannot share the resource, and the message gives the remedy.
+            DeviceMismatchError: The ports are on different devices.
+
+        Threads and blocking:
+            Any thread may call this. The call does not wait for the GPU.
+        """
         with self._resizing:
             _native.publisher_resize(self._handle, *slot_records(desc).values())
             self._desc = desc
 
     def wait_for_subscribers(self, count: int = 1, *, observers: bool = True, timeout: float | None = None) -> None:
-        """With `observers=False`, a preview does not count."""
+        """Waits until enough subscribers are connected, so that they miss no frame.
+
+        Args:
+            count: The call waits for this many subscribers.
+            observers: If false, observers do not count.
+            timeout: The call waits at most this many seconds. None means for ever.
+
+        Raises:
+            TimedOutError: Too few subscribers came.
+
+        Threads and blocking:
+            Any thread may call this. The call waits for up to `timeout`.
+        """
         wait = _native.publisher_await_subscribers if observers else _native.publisher_await_full_subscribers
         _await(functools.partial(wait, self._handle, count), timeout)
 
     @property
     def stats(self) -> PublisherStats:
+        """This is the publisher's state at this moment."""
         info = _native.publisher_get_info(self._handle)
         return PublisherStats(
             info["subscriber_count"], info["subscribers_lost"], info["slot_count"], info["written"], _sync_name(info)
@@ -153,6 +238,8 @@ class Publisher(Service):
 
 
 class Subscriber(Service):
+    """A subscriber is an end of a channel that reads frames. `Hub.subscribe` makes one."""
+
     _destroy = _native.subscriber_destroy
 
     def __init__(self, hub: HubLike, handle: _native.Handle) -> None:
@@ -171,25 +258,82 @@ class Subscriber(Service):
         return FrameTurn(port, "read", begin, functools.partial(self._resources.of, None), end)
 
     def read(self, port: Port[_View], *, timeout: float | None = None) -> AbstractContextManager[Frame[_View]]:
-        """Holds the next frame for a block. ClosedError or PeerLostError says once that the publisher is gone."""
+        """Holds the next frame for a ``with`` block, which may only read the frame.
+
+        When the publisher goes, one read raises after the last whole frame. The next read waits for a new publisher.
+
+        Args:
+            port: This port reads the frame.
+            timeout: The call waits at most this many seconds. None means for ever.
+
+        Returns:
+            The block gets a `Frame`.
+
+        Raises:
+            TimedOutError: No frame came.
+            ClosedError: The publisher has closed the channel.
+            PeerLostError: The publisher has died.
+            DeviceMismatchError: The port is on another device than the publisher.
+
+        Threads and blocking:
+            Any thread may call this, but an OpenGL port's context must be current. The block's start waits until a
+            frame has been written.
+        """
         attempt = functools.partial(_native.subscriber_begin_read, self._handle, port._handle)
         wait = functools.partial(_native.subscriber_await_frame, self._handle)
         return self._read(port, lambda taken: retry_after(wait, lambda _: take(taken, attempt), timeout))
 
     def repeat(self, port: Port[_View]) -> AbstractContextManager[Frame[_View]]:
-        """Holds the last whole frame: the latest at any time, or the last of a publisher that is gone."""
+        """Holds the last whole frame again, for a ``with`` block.
+
+        With the policy "latest", this works at any time. With "every", it works once the publisher has gone.
+
+        Args:
+            port: This port reads the frame.
+
+        Returns:
+            The block gets a `Frame`.
+
+        Raises:
+            ContentsLostError: There is no frame to repeat.
+
+        Threads and blocking:
+            Any thread may call this, but an OpenGL port's context must be current. The call does not wait for a new
+            frame.
+        """
         return self._read(port, lambda taken: take(taken, _native.subscriber_begin_repeat, self._handle, port._handle))
 
     def confirm(self, frame: Frame[Any], *, timeout: float | None = None) -> None:
-        """Waits until the frame's write has run. PeerLostError says that it never will."""
+        """Waits until the write of an early frame has run. You need this only with ``early_frames=True``.
+
+        Args:
+            frame: This frame came from `read`.
+            timeout: The call waits at most this many seconds. None means for ever.
+
+        Raises:
+            PeerLostError: The write will never run, so the frame and all that you made of it are invalid.
+            TimedOutError: The write has not run yet.
+
+        Threads and blocking:
+            Any thread may call this. The call waits for up to `timeout`.
+        """
         _await(functools.partial(_native.subscriber_confirm, self._handle, frame.number), timeout)
 
     @property
     def stats(self) -> SubscriberStats:
+        """This is the subscriber's state at this moment."""
         info = _native.subscriber_get_info(self._handle)
         process, policy = (info["process"], _POLICY_NAMES[info["policy"]]) if info["connected"] else (None, None)
         return SubscriberStats(process, policy, info["skipped"], info["invalid"], _sync_name(info))
 
     def close(self) -> None:
+        """Leaves the channel.
+
+        Raises:
+            BusyError: A block is still reading a frame.
+
+        Threads and blocking:
+            Any thread may call this. The call waits for the subscriber's reads to run, up to the hub's timeout.
+        """
         self._ender.close()
         super().close()

@@ -20,7 +20,20 @@ _PASSED_ON = ("timestamp", "size", "width", "height", "user")
 
 @dataclass
 class Frame(Generic[_View]):
-    """The producer may change `timestamp` and the rest after it. `user` is read as 64 bytes."""
+    """This is one frame of a ring or a channel, as the ``with`` block of a write or a read gets it.
+
+    The producer may change `timestamp` and the attributes after it, and the consumers get those values.
+
+    Attributes:
+        resource: This resource holds the frame.
+        view: This is the resource as the block's port sees it.
+        number: This many frames were written before this one.
+        timestamp: This value starts as the monotonic clock's time in nanoseconds.
+        size: This many bytes of a buffer are valid.
+        width: This many columns of a texture are valid.
+        height: This many rows of a texture are valid.
+        user: Up to 64 bytes are yours. A consumer always gets 64.
+    """
 
     resource: Resource
     view: _View
@@ -33,14 +46,14 @@ class Frame(Generic[_View]):
 
     @property
     def buffer(self) -> Buffer:
-        """`resource`, if it is one."""
+        """This is `resource` as a buffer. For a texture, it raises `IncompatibleFormatError`."""
         if not isinstance(self.resource, Buffer):
             raise IncompatibleFormatError(f"frame {self.number} is a texture, not a buffer")
         return self.resource
 
     @property
     def texture(self) -> Texture:
-        """`resource`, if it is one."""
+        """This is `resource` as a texture. For a buffer, it raises `IncompatibleFormatError`."""
         if not isinstance(self.resource, Texture):
             raise IncompatibleFormatError(f"frame {self.number} is a buffer, not a texture")
         return self.resource

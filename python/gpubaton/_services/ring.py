@@ -24,6 +24,15 @@ _NO_LIMIT = 2**32 - 1  # milliseconds
 
 @dataclass(frozen=True)
 class RingStats:
+    """This class describes the state of a ring.
+
+    Attributes:
+        slot_count: The ring has this many slots.
+        written: This many frames have been passed on.
+        dropped: The producer got no slot this many times.
+        skipped: The consumers have together passed over this many frames.
+    """
+
     slot_count: int
     written: int
     dropped: int
@@ -31,6 +40,11 @@ class RingStats:
 
 
 class Ring(Service):
+    """A ring passes frames from one producer to its consumers in this process. `Hub.ring` makes one.
+
+    The producer and each consumer may have a thread of its own.
+    """
+
     _destroy = _native.ring_destroy
 
     def __init__(self, hub: HubLike, handle: _native.Handle, desc: BufferDesc | TextureDesc, is_latest: bool) -> None:
@@ -66,7 +80,26 @@ class Ring(Service):
         return known
 
     def write(self, port: Port[_View], *, timeout: float | None = None) -> AbstractContextManager[Frame[_View]]:
-        """Holds a slot for a block, which passes it on unless it raises."""
+        """Holds the next frame for a ``with`` block, which writes the whole frame.
+
+        The consumers get the frame when the block ends, unless the block raises.
+
+        Args:
+            port: This port writes the frame.
+            timeout: The call waits at most this many seconds. None means for ever.
+
+        Returns:
+            The block gets a `Frame`.
+
+        Raises:
+            TimedOutError: A ring of every frame stayed full.
+            DroppedError: A ring of the latest frame has no free slot, so skip this frame.
+            ClosedError: The stream has ended.
+
+        Threads and blocking:
+            Only one thread at a time may write. With the policy "every", the block's start waits for the slowest
+            consumer. With "latest", it waits only if the GPU is four frames behind.
+        """
         # Only a ring of the latest frame waits in the library, for the producer's own device.
         patience = 0 if not self._is_latest else _NO_LIMIT if timeout is None else milliseconds(timeout)
 
@@ -88,7 +121,25 @@ class Ring(Service):
     def read(
         self, port: Port[_View], *, consumer: int = 0, timeout: float | None = None
     ) -> AbstractContextManager[Frame[_View]]:
-        """Holds the consumer's next frame for a block. ClosedError says that there will be no more."""
+        """Holds a consumer's next frame for a ``with`` block.
+
+        Args:
+            port: This port reads the frame.
+            consumer: This is the consumer's number.
+            timeout: The call waits at most this many seconds. None means for ever.
+
+        Returns:
+            The block gets a `Frame`.
+
+        Raises:
+            TimedOutError: No frame came.
+            ClosedError: The stream has ended, and no frame is left.
+            ConflictError: Another port still holds the frame when the block ends. The read then ends at the consumer's
+                next read, or at `close`.
+
+        Threads and blocking:
+            Only one thread at a time may read as one consumer. The block's start waits for a frame.
+        """
         own = self._consumers[consumer]
         end_read = functools.partial(end_on, _native.ring_end_read, self._handle, port, consumer)
 
@@ -108,7 +159,18 @@ class Ring(Service):
         )
 
     def resize(self, desc: BufferDesc | TextureDesc) -> None:
-        """Frames that are begun from now on are of this description."""
+        """Changes the size, the format or the kind of the frames that are begun from now on.
+
+        Args:
+            desc: The new frames have this description.
+
+        Raises:
+            UnsupportedError: A port cannot share the resource, and the message gives the remedy.
+            DeviceMismatchError: The ports are on different devices.
+
+        Threads and blocking:
+            Any thread may call this. The call does not wait for the GPU.
+        """
         with self._resizing:
             before = _native.ring_get_info(self._handle)["resources"]
             _native.ring_resize(self._handle, *slot_records(desc).values())
@@ -116,19 +178,39 @@ class Ring(Service):
             self._descs = {handle: old for handle, old in self._descs.items() if handle in in_use} | self._coming(desc)
 
     def end(self) -> None:
-        """Ends the stream, from any thread. Consumers get the frames that are left."""
+        """Ends the stream. The consumers get the frames that are left, and every waiter then gets `ClosedError`.
+
+        Threads and blocking:
+            Any thread may call this. The call never blocks.
+        """
         _native.ring_close(self._handle)
 
     def leave(self, consumer: int) -> None:
-        """The producer no longer waits for that consumer."""
+        """Ends the stream for one consumer, so the producer no longer waits for that consumer.
+
+        Args:
+            consumer: This is the consumer's number.
+
+        Threads and blocking:
+            Any thread may call this. The call never blocks.
+        """
         _native.ring_leave(self._handle, consumer)
 
     @property
     def stats(self) -> RingStats:
+        """This is the ring's state at this moment."""
         info = _native.ring_get_info(self._handle)
         return RingStats(info["slot_count"], info["written"], info["dropped"], info["skipped"])
 
     def close(self) -> None:
+        """Destroys the ring. A thread that is waiting in it gets `StaleHandleError`, so call `end` first.
+
+        Raises:
+            BusyError: A block is still reading or writing a frame.
+
+        Threads and blocking:
+            Any thread may call this. The call does not wait for the GPU.
+        """
         for consumer in list(self._consumers.values()):
             consumer.close()
         super().close()

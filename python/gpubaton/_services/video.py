@@ -23,7 +23,14 @@ _POLL = 0.0005  # seconds
 
 @dataclass(frozen=True)
 class Colour:
-    """`primaries` and `transfer` are the numbers of ITU-T H.273, or 0."""
+    """This class holds a picture's colour tags.
+
+    Args:
+        matrix: The matrix is "untagged", "bt709", "bt601", "bt601-625", "bt2020", "fcc", "smpte240" or "gbr".
+        full_range: This is false if 8-bit luma runs from 16 to 235.
+        primaries: This is the number of ITU-T H.273, or 0. The library never applies it.
+        transfer: This is the number of ITU-T H.273, or 0. The library never applies it.
+    """
 
     matrix: str = "untagged"
     full_range: bool = False
@@ -46,7 +53,20 @@ def _handles_in(frame: dict[str, Any]) -> list[int]:
 
 @dataclass(frozen=True)
 class VideoFrame:
-    """It counts against the decoder's limit until its textures and their arrays are gone."""
+    """This is a decoded frame. It counts against its decoder's limit until its textures and their arrays are gone.
+
+    Attributes:
+        textures: These textures hold the frame. There is one, unless the decoder gives separate planes.
+        number: This many frames of the stream came before this one.
+        timestamp: The frame's packet had this timestamp.
+        width: The picture has this width, after cropping.
+        height: The picture has this height, after cropping.
+        chroma: The subsampling is "420" or "444".
+        bit_depth: A sample of the stream has this many bits.
+        tags: These are the stream's own colour tags.
+        colour: These are the tags that were used, with assumed ones in place of any that are missing.
+        damaged: If this is true, the picture may be wrong, since it or a picture before it was damaged or missing.
+    """
 
     textures: tuple[Texture, ...]
     number: int
@@ -55,17 +75,40 @@ class VideoFrame:
     height: int
     chroma: str
     bit_depth: int
-    tags: Colour  # the stream's own
-    colour: Colour  # with what is assumed in place of missing tags
+    tags: Colour
+    colour: Colour
     damaged: bool
 
     @property
     def texture(self) -> Texture:
+        """This is the frame's first texture, which for RGB is its only one."""
         return self.textures[0]
 
 
 class Decoder(Service):
-    """NVDEC on a CUDA port. With no codec, it only takes pictures, on any port that converts."""
+    """A decoder turns compressed video packets into shared textures, with NVDEC.
+
+    Args:
+        port: The decoder works on this CUDA port. With no codec, any device port will do.
+        codec: The packets are "h264", "hevc", "vp9" or "av1". With None, the decoder serves only `copy_picture`.
+        output: A frame is "rgba8", "rgba16f", "planes" or "separate-planes".
+        linear: If true, the frames are linear textures, which can be arrays.
+        assumed: RGB is made with this matrix and range if the stream names no matrix.
+        frame_limit: You may keep this many frames at once.
+        timeout: At that limit, a call waits this many seconds for a frame to be dropped. None means for ever.
+        low_latency: If true, the decoder gives each frame as soon as the stream allows.
+        byte_stream: If true, H.264 and HEVC packets may be cut anywhere, and timestamps are 0.
+        options: `usage`, `ports`, `later`, `allow_copy` and `label` are as in `BufferDesc`.
+
+    Attributes:
+        port: The decoder works on this port.
+
+    Raises:
+        UnsupportedError: The card or the machine lacks what the message names.
+
+    Threads and blocking:
+        Only one thread at a time may use the decoder. The call does not wait for the GPU.
+    """
 
     _destroy = _native.decoder_destroy
 
@@ -99,17 +142,36 @@ class Decoder(Service):
         self._is_under_way = False
 
     def send(self, packet: Any, timestamp: int = 0) -> None:
-        """Takes one packet, as bytes or anything that has a buffer of them."""
+        """Gives the decoder one packet, as a demuxer gives it. H.264 and HEVC packets need start codes.
+
+        Args:
+            packet: This is bytes, or any object that has the buffer protocol.
+            timestamp: This integer comes back with the packet's picture.
+
+        Raises:
+            ClosedError: The decoder was flushed, and has not been reset.
+
+        Threads and blocking:
+            Only one thread at a time may use the decoder. The call does not wait for the GPU.
+        """
         data = packet if isinstance(packet, bytes) else bytes(memoryview(packet))
         _native.decoder_send(self._handle, data, timestamp)
 
     def flush(self) -> None:
-        """Ends the stream, so that its last frames can be received."""
+        """Ends the stream, so that you can receive its last frames.
+
+        Threads and blocking:
+            Only one thread at a time may use the decoder. The call does not wait for the GPU.
+        """
         self._is_under_way = True
         _native.decoder_flush(self._handle)
 
     def reset(self) -> None:
-        """Forgets the stream, for a seek."""
+        """Makes the decoder forget its stream. To seek, call this, and then send the headers and a key frame.
+
+        Threads and blocking:
+            Only one thread at a time may use the decoder. The call may wait until the port has read NVDEC's surfaces.
+        """
         _native.decoder_reset(self._handle)
         self._stream, self._is_under_way = object(), False
 
@@ -150,12 +212,41 @@ class Decoder(Service):
         )
 
     def receive(self, *into: Texture) -> VideoFrame:
-        """The next frame in display order, in the pool's textures or in yours."""
+        """Gives the next frame in display order. If the call fails, the same frame stays the next one.
+
+        Args:
+            into: The frame goes into these textures of yours. By default it goes into the decoder's own.
+
+        Returns:
+            Any port can hold the frame's textures.
+
+        Raises:
+            NeedsInputError: The decoder needs another packet, or `flush`.
+            ClosedError: The flushed stream has ended.
+            DamagedError: The stream has ended, and could not all be decoded.
+            BusyError: You have `frame_limit` frames. With a timeout, this is `TimedOutError`.
+            UnsupportedError: The card cannot decode the next picture.
+
+        Threads and blocking:
+            Only one thread at a time may use the decoder. The call waits until NVDEC has decoded each frame.
+        """
         self._is_under_way = True
         return self._frame_by(_native.decoder_receive, into=into)
 
     def frames(self) -> Iterator[VideoFrame]:
-        """The frames that the packets so far give."""
+        """Gives every frame that the packets so far allow.
+
+        Returns:
+            The iterator stops when the decoder needs another packet, or when the stream has ended.
+
+        Raises:
+            DamagedError: The stream has ended, and could not all be decoded.
+            BusyError: You have `frame_limit` frames. With a timeout, this is `TimedOutError`.
+            UnsupportedError: The card cannot decode the next picture.
+
+        Threads and blocking:
+            Only one thread at a time may use the decoder. The call waits until NVDEC has decoded each frame.
+        """
         try:
             while True:
                 yield self.receive()
@@ -170,7 +261,22 @@ class Decoder(Service):
                 raise ClosedError("the decoder has begun another stream")
 
     def decode(self, packets: Iterable[Any]) -> Iterator[VideoFrame]:
-        """Decodes a whole stream, and forgets any earlier one. Each packet may be a pair, with its timestamp."""
+        """Decodes a whole stream, and forgets any earlier one.
+
+        Args:
+            packets: Each item is a packet as for `send`, or a tuple of a packet and its timestamp.
+
+        Returns:
+            The iterator gives the frames in display order.
+
+        Raises:
+            DamagedError: The stream has ended, and could not all be decoded.
+            BusyError: You have `frame_limit` frames. With a timeout, this is `TimedOutError`.
+            UnsupportedError: The card cannot decode the next picture.
+
+        Threads and blocking:
+            Only one thread at a time may use the decoder. The call waits until NVDEC has decoded each frame.
+        """
         if self._is_under_way:  # Otherwise the stream's headers may have been sent ahead.
             self.reset()
         stream, self._is_under_way = self._stream, True
@@ -195,7 +301,31 @@ class Decoder(Service):
         timestamp: int = 0,
         into: Sequence[Texture] = (),
     ) -> VideoFrame:
-        """Makes a frame of a picture that someone else decoded. `offsets` are those of its two or three planes."""
+        """Makes a frame of a Y'CbCr picture that another decoder has left in a buffer.
+
+        Args:
+            buffer: The picture lies in this buffer.
+            width: The picture has this width.
+            height: The picture has this height.
+            offsets: The planes start at these bytes: Y and interleaved chroma, or Y, Cb and Cr.
+            row_pitches: Each plane's rows lie this many bytes apart. By default the rows are packed.
+            chroma: The subsampling is "420" or "444".
+            bit_depth: A sample has 8, 10 or 12 bits.
+            low_bits: If true, a deeper sample lies in the low bits of its two bytes, and not in the top bits.
+            colour: The picture has these colour tags.
+            timestamp: The frame gets this timestamp.
+            into: The frame goes into these textures of yours. By default it goes into the decoder's own.
+
+        Returns:
+            Any port can hold the frame's textures.
+
+        Raises:
+            BusyError: You have `frame_limit` frames. With a timeout, this is `TimedOutError`.
+
+        Threads and blocking:
+            Only one thread at a time may use the decoder. The call waits only for a free texture, or where a conversion
+            would.
+        """
         handle = id_of(buffer, Buffer)
         picture = {
             "flags": flags(PICTURE_THREE_PLANES=len(offsets) == 3, PICTURE_LOW_BITS=low_bits),

@@ -18,7 +18,21 @@ _windows: set["Window"] = set()  # each stays until it is closed, as a figure do
 
 
 class Window(Closable):
-    """Shows the latest picture that it was given, and never makes the caller wait for the display."""
+    """A window shows the latest array that it was given.
+
+    A thread of its own draws, so your loop never waits for the display.
+
+    With no display, the window warns, shows nothing and can still `save`. If its thread fails, the window leaves the
+    screen, and the next call raises the error.
+
+    Args:
+        title: The window has this title.
+        size: The window starts with this width and height. A picture is scaled to fit.
+        headless: If true, nothing goes on the screen, and there is no warning.
+
+    Threads and blocking:
+        Any thread may call this. The call waits until the window is open.
+    """
 
     def __init__(self, title: str = "gpubaton", size: tuple[int, int] = (1280, 720), *, headless: bool = False) -> None:
         why_not = self._open(title, size, headless)
@@ -48,11 +62,12 @@ class Window(Closable):
 
     @property
     def on_screen(self) -> bool:
+        """This is true while the window is on a display."""
         return self._pane is not None and not self._pane.dismissed.is_set()
 
     @property
     def is_open(self) -> bool:
-        """Until `close`, or until the user closes it or presses Escape."""
+        """This is true until you call `close`, or the user closes the window or presses Escape."""
         return self._hub._handle.is_open() and (self._pane is None or self.on_screen)
 
     def _check(self) -> None:
@@ -76,7 +91,27 @@ class Window(Closable):
         encode_srgb: bool = False,
         flip: bool = False,
     ) -> None:
-        """Takes an HW, HWC or CHW array on CUDA or the CPU. `limits` are the values of black and white."""
+        """Makes an array the window's picture.
+
+        Args:
+            array: This is an array of torch, CuPy, JAX or NumPy, on CUDA or the CPU, or a Pillow image. Its shape is
+                HW, HWC or CHW with 1 to 4 channels, or a batch of one.
+            layout: This is "HWC" or "CHW". You need it only if the shape could be either.
+            channels: This text has a letter for each channel, such as "bgr". By default, one channel is grey, and two
+                are red and green.
+            limits: These two values are shown as black and white. The default is (0, 1) for floats and bools, (0,
+                65535) for uint16, and (0, 255) for other integers.
+            encode_srgb: If true, the values are linear light, and are encoded to sRGB.
+            flip: If true, the array's first row is the bottom one.
+
+        Raises:
+            BadArgumentError: The shape is not that of one picture.
+            UnsupportedError: The machine has neither CUDA nor a Vulkan driver.
+
+        Threads and blocking:
+            Any thread may call this. For a CUDA array the call only enqueues a kernel, and waits only if the GPU is
+            four pictures behind. An array on the CPU is uploaded first.
+        """
         with self._turn:
             self._check()
             self._feed.put(
@@ -89,7 +124,17 @@ class Window(Closable):
                     self._display.wake()
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the latest picture, at its own size, as a PNG."""
+        """Writes the latest picture as a PNG, at the picture's own size.
+
+        Args:
+            path: The picture goes into this file.
+
+        Raises:
+            BadArgumentError: Nothing has been shown yet.
+
+        Threads and blocking:
+            Any thread may call this. The call waits for the picture, and copies it to the CPU.
+        """
         with self._turn:
             self._check()
             pixels = self._feed.latest()
@@ -97,13 +142,23 @@ class Window(Closable):
         importlib.import_module("PIL.Image").frombytes("RGBA", (width, height), pixels.tobytes()).save(path, "PNG")
 
     def wait(self) -> None:
-        """Blocks while it is on the screen."""
+        """Waits until the user closes the window.
+
+        Threads and blocking:
+            Any thread may call this. The call blocks while the window is on the screen.
+        """
         if self._pane:
             self._pane.dismissed.wait()
             self._raise_failure()
 
     def close(self) -> None:
-        """Then raises what took it off the screen, if that was a failure that no other call has raised."""
+        """Takes the window off the screen, and frees it.
+
+        If the window's thread has failed, the call then raises that error.
+
+        Threads and blocking:
+            Any thread may call this. The call waits for the window's work on the GPU.
+        """
         with self._turn:
             if self in _windows and self._pane:
                 self._display.run(self._pane.close)
@@ -113,7 +168,20 @@ class Window(Closable):
 
 
 def show(array: Any, *, save: str | os.PathLike[str] | None = None, title: str = "gpubaton", **options: Any) -> None:
-    """Shows an array until the window is closed, or with `save` writes it as a PNG. The options are `Window.show`'s."""
+    """Shows an array in a window until the user closes the window, or writes the array as a PNG.
+
+    Args:
+        array: This is any array that `Window.show` takes.
+        save: The picture goes into this PNG file, and no window opens.
+        title: The window has this title.
+        options: These are the keywords of `Window.show`, such as `limits`.
+
+    Raises:
+        UnsupportedError: There is no display, and `save` is not given.
+
+    Threads and blocking:
+        Any thread may call this. The call blocks until the window is closed or the file is written.
+    """
     window = Window.__new__(Window)
     why_not = window._open(title, (1280, 720), headless=save is not None)
     with window:

@@ -8,9 +8,12 @@
  * Keep it, with its size and storage unchanged, until the `done` callback has run.
  *
  * If you adopt an object that is still adopted, you get one more reference to the same resource, and only the
- * descriptor's `done` is used. You may also adopt an object again after destroying its resource, even before
- * `done` has run. You then get a new handle. Except in OpenGL, the usage and flags must be the same as
- * before, or the call gives GBT_ERROR_BUSY. */
+ * descriptor's `done` is used. Such an adoption does not count as a write. You may also adopt an object again
+ * after destroying its resource, even before `done` has run. You then get a new handle. Except in OpenGL, the
+ * usage and flags must be the same as before, or the call gives GBT_ERROR_BUSY. The call also gives that
+ * error while a port still holds the destroyed resource.
+ *
+ * Any adoption gives GBT_ERROR_DEVICE_MISMATCH if a port that must share the object is on another device. */
 #ifndef GPUBATON_ADOPT_H
 #define GPUBATON_ADOPT_H
 
@@ -61,7 +64,7 @@ typedef struct gbt_adopt_desc {
     /** The callback gets this pointer. */
     void *user;
     /** The Vulkan or Direct3D texture has this shape. Those APIs do not tell a 2D texture from an array of
-     * one layer, or a cube from an array of six. */
+     * one layer, or a cube from an array of six. By default the library infers the shape from the object. */
     gbt_shape shape;
     /** This field must be 0. */
     uint32_t reserved;

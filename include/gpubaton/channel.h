@@ -36,14 +36,15 @@ enum {
 
 enum {
     /** A begin call only orders the port, and you acquire the frame yourself. Use this flag with
-     * gbt_vulkan_submit(), or for a layout of your own. */
+     * gbt_vulkan_submit(), or for a layout of your own. Release the frame before the end call. */
     GBT_CHANNEL_NO_ACQUIRE = 1 << 0,
     /** The subscriber is an observer. Whatever the channel's policy, an observer gets the latest frame, and
      * never holds up or fails the publisher. */
     GBT_CHANNEL_OBSERVE = 1 << 1,
     /** On a channel of every frame, the subscriber gets each frame as soon as its write is submitted, and the
      * subscriber's GPU does the waiting. If the publisher then dies, the frame is invalid, which
-     * gbt_subscriber_confirm() tells. */
+     * gbt_subscriber_confirm() tells. The flag has no effect on a port that shares no semaphore with the
+     * publisher. */
     GBT_CHANNEL_EARLY_FRAMES = 1 << 2
 };
 
@@ -73,9 +74,11 @@ typedef struct gbt_publisher_desc {
  * @param desc describes the channel.
  * @param publisher receives the new publisher.
  * @errors GBT_ERROR_CONFLICT means that a live publisher has the name. GBT_ERROR_UNSUPPORTED means that there
- *   is no Vulkan driver, which every channel needs.
+ *   is no Vulkan driver, which every channel needs, or that the channels' folder cannot be opened or is not
+ *   this user's alone. The errors of gbt_buffer_create(), gbt_texture_create() and gbt_resource_export() can
+ *   occur too.
  * @threads Any thread may call this.
- * @blocking The call does not wait for the GPU. */
+ * @blocking The call allocates one slot, and waits until the device has filled that slot with zeros. */
 GBT_EXPORT gbt_status gbt_publisher_create(gbt_hub *hub, const gbt_publisher_desc *desc,
                                            gbt_publisher **publisher);
 
@@ -95,12 +98,14 @@ GBT_EXPORT gbt_status gbt_publisher_destroy(gbt_publisher *publisher);
  * @param timeout_ms is the longest time to wait for the subscribers.
  * @param frame receives the frame. Set its `struct_size` first.
  * @errors With GBT_RING_EVERY_FRAME, GBT_ERROR_TIMEOUT means that a subscriber has not ended its read of the
- *   slot. GBT_ERROR_PEER_LOST comes once for each subscriber that has died, and the channel then goes on. An
- *   observer causes neither error.
+ *   slot. With that policy, GBT_ERROR_PEER_LOST also comes once for each subscriber that has died, and the
+ *   channel then goes on. An observer causes neither error. GBT_ERROR_ALREADY_ACQUIRED means that a write is
+ *   begun already. The errors of gbt_acquire() can occur too.
  * @threads Calls on one end of a channel take turns. No other thread may be using the port.
  * @blocking With GBT_RING_EVERY_FRAME, the call waits until each subscriber has ended its read of the slot.
  *   With GBT_RING_LATEST_FRAME it never waits for a subscriber. But if the last four writes are all still
- *   queued on a device, it waits for the first of them, up to that port's timeout, and then goes on. */
+ *   queued on a device, it waits for the first of them, up to that port's timeout, and then goes on. The call
+ *   also waits for a new slot to be filled with zeros, and blocks where gbt_acquire() would. */
 GBT_EXPORT gbt_status gbt_publisher_begin_write(gbt_publisher *publisher, gbt_port *port, uint32_t timeout_ms,
                                                 gbt_frame *frame);
 
@@ -119,7 +124,8 @@ GBT_EXPORT gbt_status gbt_publisher_end_write(gbt_publisher *publisher, const gb
 /** Ends the write that is begun, and passes no frame on.
  *
  * @param publisher is the publisher.
- * @errors GBT_ERROR_NOT_ACQUIRED means that no write is begun.
+ * @errors GBT_ERROR_NOT_ACQUIRED means that no write is begun. GBT_ERROR_CONFLICT means that another port
+ *   still holds the frame.
  * @threads Calls on one end of a channel take turns. No other thread may be using the begin's port.
  * @blocking The call blocks only where gbt_release() would. */
 GBT_EXPORT gbt_status gbt_publisher_cancel_write(gbt_publisher *publisher);
@@ -130,9 +136,10 @@ GBT_EXPORT gbt_status gbt_publisher_cancel_write(gbt_publisher *publisher);
  * @param publisher is the publisher.
  * @param buffer describes the new frames if they are buffers, and is otherwise NULL.
  * @param texture describes the new frames if they are textures, and is otherwise NULL.
- * @errors The errors of gbt_buffer_create() and gbt_texture_create() can occur.
+ * @errors GBT_ERROR_DEVICE_MISMATCH means that the new frames would lie on another device. The errors of
+ *   gbt_buffer_create(), gbt_texture_create() and gbt_resource_export() can occur too.
  * @threads Any thread may call this, and calls on one end of a channel take turns.
- * @blocking The call does not wait for the GPU. */
+ * @blocking The call allocates one slot, and waits until the device has filled that slot with zeros. */
 GBT_EXPORT gbt_status gbt_publisher_resize(gbt_publisher *publisher, const gbt_buffer_desc *buffer,
                                            const gbt_texture_desc *texture);
 
@@ -206,12 +213,13 @@ typedef struct gbt_subscriber_desc {
     const char *name;
 } gbt_subscriber_desc;
 
-/** Subscribes to a channel, which need not exist yet.
+/** Subscribes to a channel, which need not exist yet. Reading needs a Vulkan driver, but this call does not
+ * check for one.
  *
  * @param hub is the hub that will own the subscriber.
  * @param desc names the channel.
  * @param subscriber receives the new subscriber.
- * @errors GBT_ERROR_UNSUPPORTED means that there is no Vulkan driver, which every channel needs.
+ * @errors GBT_ERROR_UNSUPPORTED means that the channels' folder cannot be opened or is not this user's alone.
  * @threads Any thread may call this.
  * @blocking The call does not wait for a publisher. */
 GBT_EXPORT gbt_status gbt_subscriber_create(gbt_hub *hub, const gbt_subscriber_desc *desc,
@@ -234,13 +242,15 @@ GBT_EXPORT gbt_status gbt_subscriber_destroy(gbt_subscriber *subscriber);
  * @param timeout_ms is the longest time to wait for a frame.
  * @param frame receives the frame. Set its `struct_size` first.
  * @errors GBT_ERROR_TIMEOUT means that no frame came. GBT_ERROR_DEVICE_MISMATCH means that the port is on
- *   another device than the publisher. The end of a connection is told once, after its last whole frame, and
- *   the next call waits for a new publisher. The status is then GBT_ERROR_CLOSED if the publisher was
+ *   another device than the publisher. GBT_ERROR_UNSUPPORTED means that there is no Vulkan driver, or that
+ *   the port cannot share the frame. GBT_ERROR_ALREADY_ACQUIRED means that a read is begun already. The
+ *   errors of gbt_acquire() can occur too. The end of a connection is told once, after its last whole frame,
+ *   and the next call waits for a new publisher. The status is then GBT_ERROR_CLOSED if the publisher was
  *   destroyed, GBT_ERROR_PEER_LOST if it died, GBT_ERROR_DAMAGED if it broke the protocol, GBT_ERROR_BUSY if
  *   it is full, or GBT_ERROR_UNSUPPORTED if it is of another version.
  * @threads Calls on one end of a channel take turns. No other thread may be using the port.
  * @blocking The call waits until a frame's write has run or, with GBT_CHANNEL_EARLY_FRAMES, until the write
- *   is submitted. */
+ *   is submitted. The call also blocks where gbt_acquire() would. */
 GBT_EXPORT gbt_status gbt_subscriber_begin_read(gbt_subscriber *subscriber, gbt_port *port,
                                                 uint32_t timeout_ms, gbt_frame *frame);
 
@@ -253,7 +263,8 @@ GBT_EXPORT gbt_status gbt_subscriber_begin_read(gbt_subscriber *subscriber, gbt_
  * @param subscriber is the subscriber.
  * @param port is the port that will read the frame.
  * @param frame receives the frame. Set its `struct_size` first.
- * @errors GBT_ERROR_CONTENTS_LOST means that there is no frame to repeat.
+ * @errors GBT_ERROR_CONTENTS_LOST means that there is no frame to repeat. GBT_ERROR_ALREADY_ACQUIRED means
+ *   that a read is begun already. The errors of gbt_acquire() can occur too.
  * @threads Calls on one end of a channel take turns. No other thread may be using the port.
  * @blocking The call does not wait for a new frame. */
 GBT_EXPORT gbt_status gbt_subscriber_begin_repeat(gbt_subscriber *subscriber, gbt_port *port,
@@ -361,7 +372,7 @@ typedef struct gbt_channel_info {
  * @param channels receives up to `capacity` channels.
  * @param capacity is the length of `channels`.
  * @param count receives the number of channels that were found, which may be more than `capacity`.
- * @errors Only the common errors can occur.
+ * @errors GBT_ERROR_UNSUPPORTED means that the channels' folder cannot be opened or is not this user's alone.
  * @threads Any thread may call this.
  * @blocking The call waits up to half a second for each publisher's answer. */
 GBT_EXPORT gbt_status gbt_channel_list(gbt_channel_info *channels, uint32_t capacity, uint32_t *count);

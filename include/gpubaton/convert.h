@@ -71,9 +71,10 @@ typedef struct gbt_convert_desc {
     gbt_element element;
     /** The picture's elements lie in this order. The default is GBT_LAYOUT_HWC. */
     gbt_layout layout;
-    /** This text has a letter for each of the picture's 1 to 4 channels: r, g, b, a or x. An x channel is not
-     * read, and is written as 0. The text "l" means grey, which fills red, green and blue, and is read from
-     * red. A channel that the source lacks is written as 0, or as 1 if it is alpha, whatever the steps. */
+    /** This text has a letter for each of the picture's 1 to 4 channels: r, g, b, a or x. It has no default.
+     * An x channel is not read, and is written as 0. The text "l" means grey, which fills red, green and
+     * blue, and is read from red. A channel that the source lacks is written as 0, or as 1 if it is alpha,
+     * whatever the steps. */
     const char *channels;
     /** Pixels lie this many bytes apart. Each of the three strides is a multiple of the element's size, and
      * may be negative. By default the picture is packed. */
@@ -101,9 +102,9 @@ typedef struct gbt_convert_desc {
     /** If a Vulkan port holds the texture, the texture is in this VkImageLayout and stays in it. The default
      * is GENERAL. */
     uint32_t state;
-    /** These are the factors for red, green, blue and alpha. Grey takes the first. A factor of 0 is used as
-     * it is, except that alpha is left alone if its scale and bias are both 0. To make alpha 0, give it a
-     * scale of -0.0f. */
+    /** With GBT_CONVERT_SCALE, these are the factors for red, green, blue and alpha. Without that flag,
+     * `scale` and `bias` must be 0. Grey takes the first. A factor of 0 is used as it is, except that alpha
+     * is left alone if its scale and bias are both 0. To make alpha 0, give it a scale of -0.0f. */
     float scale[4];
     /** These values are added to red, green, blue and alpha. */
     float bias[4];
@@ -119,10 +120,12 @@ typedef struct gbt_convert_desc {
  * The conversion runs in the port's order, as a kernel of gbt_launch() does, and counts as a copy. If the
  * port does not hold a resource, the call acquires and releases it.
  *
- * @param port is a device port. Any but a Vulkan port needs NVIDIA's driver.
+ * @param port is a device port. Any but a Vulkan port needs NVIDIA's driver. An OpenGL, OpenCL or Direct3D
+ *   port converts on the library's CUDA stream.
  * @param desc names the picture and the texture.
- * @errors GBT_ERROR_UNSUPPORTED means that the port has no means to convert. GBT_ERROR_NOT_ACQUIRED means
- *   that the port holds the target for reading only. The errors of gbt_acquire() can occur too.
+ * @errors GBT_ERROR_UNSUPPORTED means that the port has no means to convert. GBT_ERROR_INCOMPATIBLE_FORMAT
+ *   means that the buffer or the texture lacks GBT_USAGE_STORAGE. GBT_ERROR_NOT_ACQUIRED means that the port
+ *   holds the target for reading only. The errors of gbt_acquire() can occur too.
  * @threads Only one thread at a time may use the port. An OpenGL port's context must be current.
  * @blocking The first use of a kernel loads its code, which may wait for CUDA's work. Otherwise the call
  *   blocks only where a hand-off would. */
@@ -133,10 +136,12 @@ GBT_EXPORT gbt_status gbt_convert_to_texture(gbt_port *port, const gbt_convert_d
  *
  * The steps run in the same order as in gbt_convert_to_texture(), and the resources are held in the same way.
  *
- * @param port is a device port. Any but a Vulkan port needs NVIDIA's driver.
+ * @param port is a device port. Any but a Vulkan port needs NVIDIA's driver. An OpenGL, OpenCL or Direct3D
+ *   port converts on the library's CUDA stream.
  * @param desc names the texture and the picture.
- * @errors GBT_ERROR_UNSUPPORTED means that the port has no means to convert. GBT_ERROR_NOT_ACQUIRED means
- *   that the port holds the target for reading only. The errors of gbt_acquire() can occur too.
+ * @errors GBT_ERROR_UNSUPPORTED means that the port has no means to convert. GBT_ERROR_INCOMPATIBLE_FORMAT
+ *   means that the buffer or the texture lacks GBT_USAGE_STORAGE. GBT_ERROR_NOT_ACQUIRED means that the port
+ *   holds the target for reading only. The errors of gbt_acquire() can occur too.
  * @threads Only one thread at a time may use the port. An OpenGL port's context must be current.
  * @blocking The first use of a kernel loads its code, which may wait for CUDA's work. Otherwise the call
  *   blocks only where a hand-off would. */

@@ -56,8 +56,9 @@ typedef struct gbt_cuda_desc {
  * @param hub is the hub that gets the port.
  * @param desc names the stream, or is NULL for the legacy stream of the current context.
  * @param port receives the new port.
- * @errors GBT_ERROR_WRONG_CUDA_CONTEXT means that the stream belongs to another context.
- *   GBT_ERROR_UNSUPPORTED means that there is no NVIDIA driver or GPU.
+ * @errors GBT_ERROR_WRONG_CUDA_CONTEXT means that the stream belongs to another context, or that you named no
+ *   context and none is current. GBT_ERROR_UNSUPPORTED means that there is no NVIDIA driver or GPU.
+ *   GBT_ERROR_DEVICE_MISMATCH means that CUDA does not offer the hub's device.
  * @threads Any thread may call this.
  * @blocking The call starts drivers and tries their imports, which takes time, so attach at start-up. */
 GBT_EXPORT gbt_status gbt_cuda_attach(gbt_hub *hub, const gbt_cuda_desc *desc, gbt_port **port);
@@ -83,7 +84,8 @@ GBT_EXPORT struct CUstream_st *gbt_cuda_stream(gbt_port *port);
 /** Gives the device address of a buffer or of a linear texture.
  *
  * @param port is a CUDA port.
- * @param resource is a buffer, or a linear texture whose rows lie gbt_texture_row_pitch() bytes apart.
+ * @param resource is a buffer, or a linear texture of one plane, whose rows lie gbt_texture_row_pitch() bytes
+ *   apart.
  * @return The result is a CUdeviceptr, which you can cast to a pointer.
  * @errors On failure, the call returns 0 and sets gbt_last_error().
  * @threads Only one thread at a time may use the port. For memory of OpenGL's, that OpenGL context must be
@@ -94,7 +96,7 @@ GBT_EXPORT uint64_t gbt_cuda_pointer(gbt_port *port, gbt_resource resource);
 /** Gives the CUDA array of a texture's level 0.
  *
  * @param port is a CUDA port.
- * @param texture is a texture that is not linear.
+ * @param texture is a texture that has one plane and is not linear.
  * @return The result is a CUarray.
  * @errors On failure, the call returns NULL and sets gbt_last_error().
  * @threads Only one thread at a time may use the port. For memory of OpenGL's, that OpenGL context must be
@@ -105,7 +107,7 @@ GBT_EXPORT struct CUarray_st *gbt_cuda_array(gbt_port *port, gbt_resource textur
 /** Gives a surface object for a texture's level 0.
  *
  * @param port is a CUDA port.
- * @param texture is a texture that has GBT_USAGE_STORAGE and is not linear.
+ * @param texture is a texture that has one plane and GBT_USAGE_STORAGE, and is not linear.
  * @return The result is a CUsurfObject, which is also a cudaSurfaceObject_t.
  * @errors On failure, the call returns 0 and sets gbt_last_error().
  * @threads Only one thread at a time may use the port. For memory of OpenGL's, that OpenGL context must be
@@ -120,7 +122,7 @@ GBT_EXPORT uint64_t gbt_cuda_surface(gbt_port *port, gbt_resource texture);
  * applies.
  *
  * @param port is a CUDA port.
- * @param texture is a texture that has GBT_USAGE_SAMPLED.
+ * @param texture is a texture that has one plane and GBT_USAGE_SAMPLED.
  * @return The result is a CUtexObject, which is also a cudaTextureObject_t.
  * @errors On failure, the call returns 0 and sets gbt_last_error().
  * @threads Only one thread at a time may use the port. For memory of OpenGL's, that OpenGL context must be
@@ -132,7 +134,7 @@ GBT_EXPORT uint64_t gbt_cuda_texture(gbt_port *port, gbt_resource texture);
  * have more levels than the texture, so set `maxMipmapLevelClamp`.
  *
  * @param port is a CUDA port.
- * @param texture is a texture that is not linear.
+ * @param texture is a texture that has one plane and is not linear.
  * @return The result is a CUmipmappedArray.
  * @errors On failure, the call returns NULL and sets gbt_last_error().
  * @threads Only one thread at a time may use the port. For memory of OpenGL's, that OpenGL context must be
@@ -173,7 +175,8 @@ typedef struct gbt_cuda_part {
  * @param layer is the layer, or GBT_ALL_LAYERS.
  * @param part receives the objects.
  * @errors GBT_ERROR_NOT_ACQUIRED means that the route is registered, and that the port does not hold the
- *   texture.
+ *   texture. GBT_ERROR_INCOMPATIBLE_FORMAT means that the resource is a buffer. GBT_ERROR_NOT_REGISTERED and
+ *   the errors of gbt_resource_register() can occur too.
  * @threads Only one thread at a time may use the port. For memory of OpenGL's, that OpenGL context must be
  *   current.
  * @blocking The first call makes the view. On a registered route, that waits for the CUDA context's work. */
@@ -183,8 +186,9 @@ GBT_EXPORT gbt_status gbt_cuda_get_part(gbt_port *port, gbt_resource texture, ui
 /** Adopts a range of CUDA device memory as a buffer, by the rules of adopt.h.
  *
  * Other APIs can share the range in place if it lies in one mapping of memory from cuMemCreate, made with
- * CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR. The range must start at a multiple of 64. A range with another
- * start or size counts as another object.
+ * CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR. The range must start at a multiple of 64. Sharing in place also
+ * needs a Vulkan driver, and does not work on Windows. A range with another start or size counts as another
+ * object.
  *
  * @param port is a CUDA port of the memory's context.
  * @param pointer is the address at which the range starts.
@@ -192,8 +196,8 @@ GBT_EXPORT gbt_status gbt_cuda_get_part(gbt_port *port, gbt_resource texture, ui
  * @param desc holds the options, or is NULL for the defaults.
  * @param buffer receives the new buffer.
  * @errors GBT_ERROR_UNSUPPORTED means that a port cannot share the object, and the message gives the remedy.
- * @threads Only one thread at a time may use the port. For memory of OpenGL's, that OpenGL context must be
- *   current.
+ *   GBT_ERROR_DEVICE_MISMATCH means that the memory is on another GPU than the port.
+ * @threads Only one thread at a time may use the port.
  * @blocking The call blocks only where gbt_release() would. */
 GBT_EXPORT gbt_status gbt_cuda_adopt_buffer(gbt_port *port, uint64_t pointer, uint64_t size,
                                             const gbt_adopt_desc *desc, gbt_resource *buffer);

@@ -50,8 +50,9 @@ typedef struct gbt_d3d11_desc {
  * @param hub is the hub that gets the port.
  * @param desc names the context, or asks the library to make a device.
  * @param port receives the new port.
- * @errors GBT_ERROR_UNSUPPORTED means that the system has no Direct3D 11. GBT_ERROR_DEVICE_MISMATCH means
- *   that Direct3D does not offer the hub's device.
+ * @errors GBT_ERROR_UNSUPPORTED means that the system has no Direct3D 11, or that the device has
+ *   D3D11_CREATE_DEVICE_SINGLETHREADED. GBT_ERROR_DEVICE_MISMATCH means that Direct3D does not offer the
+ *   hub's device.
  * @threads Any thread may call this.
  * @blocking The call starts drivers and tries their imports, which takes time, so attach at start-up. */
 GBT_EXPORT gbt_status gbt_d3d11_attach(gbt_hub *hub, const gbt_d3d11_desc *desc, gbt_port **port);
@@ -76,8 +77,9 @@ GBT_EXPORT struct ID3D11DeviceContext *gbt_d3d11_context(gbt_port *port);
 
 /** Gives the ID3D11Buffer of a buffer.
  *
- * Direct3D 11 lets a buffer be of one kind only. With only GBT_USAGE_UNIFORM, it is a constant buffer. With
- * only GBT_USAGE_STORAGE and a stride, it is a structured buffer. Any other buffer takes raw views.
+ * Direct3D 11 lets a buffer be of one kind only. With only GBT_USAGE_UNIFORM, it is a constant buffer, whose
+ * size must be a multiple of 16 up to 65,536. With only GBT_USAGE_STORAGE and a stride that is a multiple of
+ * 4 up to 2,048, it is a structured buffer. Any other buffer takes raw views.
  *
  * @param port is a Direct3D 11 port.
  * @param buffer is the buffer.
@@ -120,7 +122,8 @@ GBT_EXPORT struct ID3D11Resource *gbt_d3d11_plane(gbt_port *port, gbt_resource t
  * @param desc holds the options, or is NULL for the defaults.
  * @param resource receives the new resource.
  * @errors GBT_ERROR_UNSUPPORTED or GBT_ERROR_INCOMPATIBLE_FORMAT means that a port cannot share the object,
- *   and the message gives the remedy.
+ *   and the message gives the remedy. GBT_ERROR_DEVICE_MISMATCH means that the object belongs to another
+ *   device than the port.
  * @threads Only one thread at a time may use the port.
  * @blocking The call blocks only where gbt_release() would. */
 GBT_EXPORT gbt_status gbt_d3d11_adopt(gbt_port *port, struct ID3D11Resource *object,
@@ -133,7 +136,8 @@ GBT_EXPORT gbt_status gbt_d3d11_adopt(gbt_port *port, struct ID3D11Resource *obj
  * @param object is your fence, which must have D3D11_FENCE_FLAG_SHARED.
  * @param label names the fence in messages, or is NULL.
  * @param fence receives the new fence.
- * @errors GBT_ERROR_UNSUPPORTED means that the fence cannot be shared.
+ * @errors GBT_ERROR_UNSUPPORTED means that the fence cannot be shared. GBT_ERROR_DEVICE_MISMATCH means that
+ *   the object belongs to another device than the port.
  * @threads Only one thread at a time may use the port.
  * @blocking The call does not wait for the GPU. */
 GBT_EXPORT gbt_status gbt_d3d11_adopt_fence(gbt_port *port, struct ID3D11Fence *object, const char *label,

@@ -162,7 +162,8 @@ typedef struct gbt_d3d12_object {
  * @param desc holds the options, or is NULL for the defaults.
  * @param resource receives the new resource.
  * @errors GBT_ERROR_UNSUPPORTED or GBT_ERROR_INCOMPATIBLE_FORMAT means that a port cannot share the object,
- *   and the message gives the remedy.
+ *   and the message gives the remedy. GBT_ERROR_DEVICE_MISMATCH means that the object belongs to another
+ *   device than the port.
  * @threads Only one thread at a time may use the port.
  * @blocking The call blocks only where gbt_release() would. */
 GBT_EXPORT gbt_status gbt_d3d12_adopt(gbt_port *port, const gbt_d3d12_object *object,
@@ -176,6 +177,7 @@ GBT_EXPORT gbt_status gbt_d3d12_adopt(gbt_port *port, const gbt_d3d12_object *ob
  * @param label names the fence in messages, or is NULL.
  * @param fence receives the new fence.
  * @errors GBT_ERROR_UNSUPPORTED means that the fence cannot be shared, as is always so under vkd3d.
+ *   GBT_ERROR_DEVICE_MISMATCH means that the object belongs to another device than the port.
  * @threads Only one thread at a time may use the port.
  * @blocking The call does not wait for the GPU. */
 GBT_EXPORT gbt_status gbt_d3d12_adopt_fence(gbt_port *port, struct ID3D12Fence *object, const char *label,

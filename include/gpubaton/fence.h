@@ -2,7 +2,7 @@
  * This header declares fences, for work that you order yourself, such as work in two processes.
  *
  * A fence is a value that starts at 0 and only grows. Any port can signal a fence or wait for it, and the
- * host port stands for the CPU. A fence is destroyed with its hub. */
+ * host port stands for the CPU. A fence may be used from any thread, and is destroyed with its hub. */
 #ifndef GPUBATON_FENCE_H
 #define GPUBATON_FENCE_H
 
@@ -56,10 +56,11 @@ GBT_EXPORT gbt_status gbt_fence_destroy(gbt_fence *fence);
  * @param port is the port that signals.
  * @param fence is the fence.
  * @param value is the new value.
- * @errors GBT_ERROR_OUT_OF_ORDER means that the value is not above every earlier one.
+ * @errors GBT_ERROR_OUT_OF_ORDER means that the value is not above every earlier one. GBT_ERROR_PEER_LOST
+ *   means that the fence is shared, and that the other process is gone.
  * @threads Only one thread at a time may use the port. An OpenGL port's context must be current.
  * @blocking A host port blocks until the previous signal has run. Another port blocks only where
- *   gbt_fence_wait() would. */
+ *   gbt_fence_wait() or gbt_release() would. */
 GBT_EXPORT gbt_status gbt_fence_signal(gbt_port *port, gbt_fence *fence, uint64_t value);
 
 /** Makes a port's later work run only once a fence has reached a value.
@@ -134,8 +135,8 @@ typedef struct gbt_fence_import_desc {
  * @param desc holds the handle and the description.
  * @param fence receives the new fence.
  * @errors GBT_ERROR_DEVICE_MISMATCH means that the fence is of another device or driver.
- *   GBT_ERROR_UNSUPPORTED means that the description is of another version, or that the driver shares no
- *   semaphores.
+ *   GBT_ERROR_UNSUPPORTED means that the description is of another version, that no Vulkan driver shares
+ *   semaphores, or that the system is Windows.
  * @threads Any thread may call this.
  * @blocking The call does not wait for the GPU. */
 GBT_EXPORT gbt_status gbt_fence_import(gbt_hub *hub, const gbt_fence_import_desc *desc, gbt_fence **fence);
@@ -150,7 +151,7 @@ GBT_EXPORT gbt_status gbt_fence_import(gbt_hub *hub, const gbt_fence_import_desc
  * @param fence is an exportable or imported fence.
  * @param connection is a socket or pipe whose far end only the peer holds. The fence keeps a duplicate, and
  *   never reads from it.
- * @errors Only the common errors can occur.
+ * @errors GBT_ERROR_UNSUPPORTED means that the system is Windows.
  * @threads Any thread may call this.
  * @blocking The call never blocks. */
 GBT_EXPORT gbt_status gbt_fence_watch_peer(gbt_fence *fence, gbt_os_handle connection);

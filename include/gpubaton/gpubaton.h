@@ -16,7 +16,9 @@
  * Any call can give the common errors: GBT_ERROR_BAD_ARGUMENT, GBT_ERROR_STALE_HANDLE,
  * GBT_ERROR_OUT_OF_MEMORY, GBT_ERROR_DRIVER, and GBT_ERROR_UNSUPPORTED in a forked child or for an API that
  * was not built. A call that uses a port can also give GBT_ERROR_PORT_LOST, GBT_ERROR_WRONG_THREAD and
- * GBT_ERROR_TIMEOUT. Each call lists its other errors. */
+ * GBT_ERROR_TIMEOUT. Each call lists its other errors.
+ *
+ * A forked child can use neither its parent's hubs nor a driver that the parent had started. */
 #ifndef GPUBATON_GPUBATON_H
 #define GPUBATON_GPUBATON_H
 
@@ -114,7 +116,7 @@ enum {
 /** This struct identifies a device. An identifier that the API does not tell is all zeros.
  *
  * If two APIs both tell a LUID, they are on the same device when the LUIDs are equal. Otherwise their UUIDs
- * must be equal, and so must their driver UUIDs if both tell one. */
+ * must be equal. In both cases, their driver UUIDs must also be equal if both APIs tell one. */
 typedef struct gbt_device_info {
     char name[128];          /**< This is the name that the driver gives the device. */
     char driver[128];        /**< This text names the driver and its version. */
@@ -142,13 +144,14 @@ enum {
     GBT_ERROR_ALREADY_ACQUIRED = 4,
     /** The port does not hold the resource, or not in the mode that is needed. */
     GBT_ERROR_NOT_ACQUIRED = 5,
-    /** Another port holds the resource, or another publisher has the name. */
+    /** Another port holds the resource, a subscriber's frame was to be written, or another publisher has the
+     * name. */
     GBT_ERROR_CONFLICT = 6,
     /** The format does not suit the use or the view. */
     GBT_ERROR_INCOMPATIBLE_FORMAT = 7,
     /** Two things that must be on one device are on different devices. */
     GBT_ERROR_DEVICE_MISMATCH = 8,
-    /** A stream or a module's variables belong to another CUDA context. */
+    /** A stream or a module's variables belong to another CUDA context, or no context is current. */
     GBT_ERROR_WRONG_CUDA_CONTEXT = 9,
     /** An OpenGL context that the call needs is not current. */
     GBT_ERROR_WRONG_THREAD = 10,
@@ -256,8 +259,9 @@ typedef struct gbt_hub_desc {
     /** This mask holds GBT_HUB_VALIDATE and GBT_HUB_NO_PEER_COPY. */
     uint32_t flags;
     /** This text picks the device for the contexts that the library makes. It is a UUID or a part of the
-     * device's name, in any case. By default the hub takes the device of its first port or, before there is
-     * a port, a device of the fastest kind. */
+     * device's name, in any case. If no device matches, the attach gives GBT_ERROR_UNSUPPORTED. By default
+     * the hub takes the device of its first device port or, before there is such a port, a device of the
+     * fastest kind. */
     const char *device;
     /** This callback gets the hub's log. By default nothing is logged. */
     gbt_log_fn log;
@@ -291,9 +295,9 @@ GBT_EXPORT gbt_status gbt_hub_destroy(gbt_hub *hub);
 
 /** Frees what destroyed resources have left, and runs the `done` callbacks that are due.
  *
- * Every create, destroy and finish does this too, and a thread of the library's frees most objects by itself.
- * You need this call only if your program makes no other call for a long time. It then matters for callbacks,
- * and for the objects of OpenGL, Direct3D 11 or your own VkDevice.
+ * Creating or destroying a resource does this too, and so does gbt_port_finish(). A thread of the library's
+ * frees most objects by itself. You need this call only if your program makes no other call for a long time.
+ * It then matters for callbacks, and for the objects of OpenGL, Direct3D 11 or your own VkDevice.
  *
  * @param hub is the hub to collect for.
  * @errors Only the common errors can occur.
@@ -337,7 +341,8 @@ GBT_EXPORT gbt_status gbt_hub_get_counters(gbt_hub *hub, gbt_counters *counters)
 /* ---- Ports ---- */
 
 enum {
-    /** A hub has at most this many ports, counting those that the library keeps for itself. */
+    /** A hub has at most this many ports, counting those that the library keeps for itself. One more attach
+     * gives GBT_ERROR_UNSUPPORTED. */
     GBT_MAX_PORTS = 64
 };
 
@@ -370,7 +375,8 @@ GBT_EXPORT gbt_status gbt_port_get_info(gbt_port *port, gbt_port_info *info);
  * destroyed resources.
  *
  * @param port is the port to wait for.
- * @errors Only the common errors can occur.
+ * @errors GBT_ERROR_BUSY is rare. It means that an earlier call failed, and left work on an adopted object
+ *   that cannot be waited for yet.
  * @threads Only one thread at a time may use the port. An OpenGL port's context must be current.
  * @blocking The call waits for the port, up to the port's timeout. If objects were adopted from the port's
  *   context, it also waits for the library's own copies of them. */
@@ -385,9 +391,10 @@ GBT_EXPORT gbt_status gbt_port_finish(gbt_port *port);
  * a device fails in the last copy. An acquire then gives GBT_ERROR_CONTENTS_LOST.
  *
  * @param port is the port to detach.
- * @errors GBT_ERROR_BUSY means that another port holds a resource that has memory of this context's, even as
- *   a copy. After any error the port is still attached, and you can try again. The port's holds may have been
- *   released if time or memory ran out, or if the other port acquired during the call.
+ * @errors GBT_ERROR_BUSY means that this is its context's last port, and that another port holds a resource
+ *   that has memory of this context's, even as a copy. After any error the port is still attached, and you
+ *   can try again. The port's holds may have been released if time or memory ran out, or if the other port
+ *   acquired during the call.
  * @threads Only one thread at a time may use the port. An OpenGL port's context must be current.
  * @blocking The call waits for the port, and for other ports' use of the context's memory. Detaching the last
  *   port of a CUDA context waits for all of that context's work. */
@@ -401,9 +408,11 @@ GBT_EXPORT gbt_status gbt_port_detach(gbt_port *port);
  * OpenGL context that the library made, and for OpenCL and Direct3D, whose objects the library retains.
  *
  * @param port is the port to abandon.
- * @errors Where the call acts like gbt_port_detach(), it gives the same errors.
+ * @errors GBT_ERROR_BUSY has the same meaning as in gbt_port_detach(). Where the call acts like
+ *   gbt_port_detach(), all of that call's errors can occur.
  * @threads No other thread may be using the port.
- * @blocking The call does not wait for the destroyed context. */
+ * @blocking The call does not wait for the destroyed context, but it waits for other ports' use of that
+ *   context's memory. Where the call acts like gbt_port_detach(), it waits as that call does. */
 GBT_EXPORT gbt_status gbt_port_abandon(gbt_port *port);
 
 /* ---- Resources ---- */
@@ -516,7 +525,7 @@ typedef struct gbt_texture_desc {
     gbt_shape shape;
     /** A 3D texture has this many slices. */
     uint32_t depth;
-    /** An array has this many layers. Each cube counts as six. */
+    /** An array has this many layers. Each cube counts as six. The default is 1, or 6 for cubes. */
     uint32_t layers;
     /** The texture has this many mip levels, or with GBT_ALL_LEVELS the whole chain. The default is 1. Each
      * level is half the size of the level before, rounded down. */
@@ -559,9 +568,9 @@ GBT_EXPORT gbt_status gbt_buffer_create(gbt_hub *hub, const gbt_buffer_desc *des
  * @param hub is the hub that will own the texture.
  * @param desc describes the texture.
  * @param texture receives the new texture, which has one reference.
- * @errors GBT_ERROR_INCOMPATIBLE_FORMAT or GBT_ERROR_UNSUPPORTED means that a port cannot share such a
- *   texture. GBT_ERROR_DEVICE_MISMATCH means that the ports are on different devices. The message gives the
- *   remedy.
+ * @errors GBT_ERROR_INCOMPATIBLE_FORMAT or GBT_ERROR_UNSUPPORTED means that no such texture can be made, or
+ *   that a port cannot share it. GBT_ERROR_DEVICE_MISMATCH means that the ports are on different devices. The
+ *   message gives the remedy.
  * @threads Any thread may call this. If there is no Vulkan driver and OpenGL allocates, its context must be
  *   current.
  * @blocking The call allocates, and does not wait for other resources' work unless memory has run out. */
@@ -592,14 +601,20 @@ GBT_EXPORT gbt_status gbt_resource_destroy(gbt_hub *hub, gbt_resource resource);
  *
  * @param port is the port that will use the resource.
  * @param resource is the resource to make a view of.
- * @errors GBT_ERROR_DEVICE_MISMATCH or GBT_ERROR_UNSUPPORTED means that the resource cannot reach this port.
+ * @errors GBT_ERROR_DEVICE_MISMATCH, GBT_ERROR_INCOMPATIBLE_FORMAT or GBT_ERROR_UNSUPPORTED means that the
+ *   resource cannot reach this port.
  * @threads Only one thread at a time may use the port. An OpenGL port's context must be current.
- * @blocking The first call makes the view, which may import memory. Later calls return at once. */
+ * @blocking The first call makes the view, which may import memory. On a registered route, that waits for the
+ *   CUDA context's work. Later calls return at once. */
 GBT_EXPORT gbt_status gbt_resource_register(gbt_port *port, gbt_resource resource);
 
 /* ---- Access ---- */
 
-/** An access mode says what a port does with a resource that it holds. */
+/** An access mode says what a port does with a resource that it holds.
+ *
+ * Some reads count as writes, so no other port may hold the resource meanwhile. They are a read on a
+ * registered route, a read of an adopted object that has a twin, a read of a texture that has a keyed mutex
+ * or is in Direct3D 11, and a read in a state other than the default. */
 typedef uint32_t gbt_access;
 enum {
     GBT_NO_ACCESS = 0, /**< No resource is used. An acquire refuses this mode. */
@@ -617,13 +632,17 @@ enum {
  * @param resources lists the resources, each once.
  * @param count is the length of `resources`.
  * @param access is GBT_READ, GBT_WRITE or GBT_DISCARD.
- * @errors GBT_ERROR_CONFLICT means that another port holds a resource, and that one of the two ports writes.
- *   GBT_ERROR_ALREADY_ACQUIRED means that this port holds a resource already. GBT_ERROR_CONTENTS_LOST means
- *   that only GBT_DISCARD can be given. GBT_ERROR_NOT_REGISTERED, GBT_ERROR_DEVICE_MISMATCH and
- *   GBT_ERROR_UNSUPPORTED mean that the resource cannot reach this port.
- * @threads Only one thread at a time may use the port. An OpenGL port's context must be current.
+ * @errors GBT_ERROR_CONFLICT means that another port holds a resource and that one of the two holds counts as
+ *   a write, or that you asked to write a subscriber's frame. GBT_ERROR_ALREADY_ACQUIRED means that this port
+ *   holds a resource already. GBT_ERROR_CONTENTS_LOST means that only GBT_DISCARD can be given.
+ *   GBT_ERROR_NOT_REGISTERED, GBT_ERROR_DEVICE_MISMATCH, GBT_ERROR_INCOMPATIBLE_FORMAT and
+ *   GBT_ERROR_UNSUPPORTED mean that the port cannot use the resource in this way. GBT_ERROR_UNSUPPORTED is
+ *   also given while a CUDA port's stream is capturing a graph.
+ * @threads Only one thread at a time may use the port. An OpenGL port's context must be current. So must the
+ *   context that owns an OpenGL object, if this port maps or copies that object.
  * @blocking The call blocks only if the route's sync is GBT_SYNC_HOST, or while someone outside the hub has a
- *   keyed mutex. It never waits for another port's release. */
+ *   keyed mutex. On a registered route, the first use also waits for the CUDA context's work. The call never
+ *   waits for another port's release. */
 GBT_EXPORT gbt_status gbt_acquire(gbt_port *port, const gbt_resource *resources, uint32_t count,
                                   gbt_access access);
 
@@ -661,7 +680,9 @@ GBT_EXPORT gbt_status gbt_acquire_uses(gbt_port *port, const gbt_use *uses, uint
  * @param resources lists the resources, each once.
  * @param count is the length of `resources`.
  * @errors GBT_ERROR_NOT_ACQUIRED means that the port does not hold one of the resources.
- * @threads Only one thread at a time may use the port. An OpenGL port's context must be current.
+ *   GBT_ERROR_UNSUPPORTED means that a CUDA port's stream is capturing a graph.
+ * @threads Only one thread at a time may use the port. An OpenGL port's context must be current. So must the
+ *   context that owns an OpenGL object, if this port maps that object.
  * @blocking The call blocks only on an OpenGL port whose driver shares no semaphores, where it waits for the
  *   port's work. */
 GBT_EXPORT gbt_status gbt_release(gbt_port *port, const gbt_resource *resources, uint32_t count);
@@ -831,7 +852,8 @@ GBT_EXPORT gbt_status gbt_resource_get_route(gbt_port *from, gbt_port *to, gbt_r
  * @param to is the port that acquires next.
  * @param desc describes the buffer.
  * @param route receives the route.
- * @errors The call gives the error that gbt_buffer_create() would give, short of running out of memory.
+ * @errors The call gives the error that gbt_buffer_create() would give, short of running out of memory. If
+ *   there would be no route, the call gives the error that an acquire would give.
  * @threads Any thread may call this.
  * @blocking The call does not wait for the GPU. */
 GBT_EXPORT gbt_status gbt_buffer_query(gbt_port *from, gbt_port *to, const gbt_buffer_desc *desc,
@@ -843,7 +865,8 @@ GBT_EXPORT gbt_status gbt_buffer_query(gbt_port *from, gbt_port *to, const gbt_b
  * @param to is the port that acquires next.
  * @param desc describes the texture.
  * @param route receives the route.
- * @errors The call gives the error that gbt_texture_create() would give, short of running out of memory.
+ * @errors The call gives the error that gbt_texture_create() would give, short of running out of memory. If
+ *   there would be no route, the call gives the error that an acquire would give.
  * @threads Any thread may call this.
  * @blocking The call does not wait for the GPU. */
 GBT_EXPORT gbt_status gbt_texture_query(gbt_port *from, gbt_port *to, const gbt_texture_desc *desc,

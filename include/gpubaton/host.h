@@ -2,7 +2,8 @@
  * This header declares the host port, through which the CPU reads and writes resources.
  *
  * An acquire on the host port blocks until the devices are done with the resource. The calls that copy need
- * no acquire: if the port does not hold the resource, they hold it for the length of the call. */
+ * no acquire: if the port does not hold the resource, they hold it for the length of the call. To copy an
+ * OpenGL object, they need that object's context to be current. */
 #ifndef GPUBATON_HOST_H
 #define GPUBATON_HOST_H
 
@@ -49,9 +50,10 @@ GBT_EXPORT void *gbt_host_pointer(gbt_port *port, gbt_resource resource);
  * @param offset is the first byte of the range.
  * @param data receives the bytes.
  * @param size is the length of the range.
- * @errors The errors of gbt_acquire() can occur.
+ * @errors GBT_ERROR_INCOMPATIBLE_FORMAT means that the resource is a texture. The errors of gbt_acquire() can
+ *   occur too.
  * @threads Only one thread at a time may use the port.
- * @blocking The call waits for the devices to be done with the resource, and then for the copy. */
+ * @blocking The call waits for the resource's last write, and then for the copy. */
 GBT_EXPORT gbt_status gbt_host_read(gbt_port *port, gbt_resource buffer, uint64_t offset, void *data,
                                     uint64_t size);
 
@@ -63,10 +65,12 @@ GBT_EXPORT gbt_status gbt_host_read(gbt_port *port, gbt_resource buffer, uint64_
  * @param offset is the first byte of the range.
  * @param data holds the bytes.
  * @param size is the length of the range.
- * @errors GBT_ERROR_NOT_ACQUIRED means that the port holds the resource for reading only. The errors of
- *   gbt_acquire() can occur too.
+ * @errors GBT_ERROR_NOT_ACQUIRED means that the port holds the resource for reading only.
+ *   GBT_ERROR_INCOMPATIBLE_FORMAT means that the resource is a texture. The errors of gbt_acquire() can occur
+ *   too.
  * @threads Only one thread at a time may use the port.
- * @blocking The call waits for the devices to be done with the resource, and then for the copy. */
+ * @blocking The call returns once you may reuse `data`, and may first wait for the devices to be done with
+ *   the resource. The copy may then still be running on the device, and later holds are ordered after it. */
 GBT_EXPORT gbt_status gbt_host_write(gbt_port *port, gbt_resource buffer, uint64_t offset, const void *data,
                                      uint64_t size);
 
@@ -107,9 +111,10 @@ typedef struct gbt_region {
  *   slice, then by row.
  * @param data receives the texels.
  * @param size is the number of bytes at `data`.
- * @errors The errors of gbt_acquire() can occur.
+ * @errors GBT_ERROR_INCOMPATIBLE_FORMAT means that the resource is a buffer. The errors of gbt_acquire() can
+ *   occur too.
  * @threads Only one thread at a time may use the port.
- * @blocking The call waits for the devices to be done with the resource, and then for the copy. */
+ * @blocking The call waits for the resource's last write, and then for the copy. */
 GBT_EXPORT gbt_status gbt_host_read_texture(gbt_port *port, gbt_resource texture, const gbt_region *region,
                                             void *data, uint64_t size);
 
@@ -121,10 +126,12 @@ GBT_EXPORT gbt_status gbt_host_read_texture(gbt_port *port, gbt_resource texture
  * @param region names the box. NULL means the whole texture, packed as for gbt_host_read_texture().
  * @param data holds the texels.
  * @param size is the number of bytes at `data`.
- * @errors GBT_ERROR_NOT_ACQUIRED means that the port holds the resource for reading only. The errors of
- *   gbt_acquire() can occur too.
+ * @errors GBT_ERROR_NOT_ACQUIRED means that the port holds the resource for reading only.
+ *   GBT_ERROR_INCOMPATIBLE_FORMAT means that the resource is a buffer. The errors of gbt_acquire() can occur
+ *   too.
  * @threads Only one thread at a time may use the port.
- * @blocking The call waits for the devices to be done with the resource, and then for the copy. */
+ * @blocking The call returns once you may reuse `data`, and may first wait for the devices to be done with
+ *   the resource. The copy may then still be running on the device, and later holds are ordered after it. */
 GBT_EXPORT gbt_status gbt_host_write_texture(gbt_port *port, gbt_resource texture, const gbt_region *region,
                                              const void *data, uint64_t size);
 
@@ -150,8 +157,8 @@ enum {
  * @errors GBT_ERROR_BUSY means that the hub has GBT_ASYNC_READ_MAX_PENDING tickets. The errors of
  *   gbt_acquire() can occur too.
  * @threads The call uses both ports, so no other thread may be using either.
- * @blocking The call never blocks if `source` holds the buffer. Otherwise it blocks where gbt_acquire()
- *   would. */
+ * @blocking The call never blocks if `source` holds the buffer. Otherwise it blocks where gbt_acquire() or
+ *   gbt_release() would. */
 GBT_EXPORT gbt_status gbt_host_read_async(gbt_port *port, gbt_port *source, gbt_resource buffer,
                                           uint64_t offset, uint32_t size, gbt_ticket *ticket);
 
@@ -163,7 +170,8 @@ GBT_EXPORT gbt_status gbt_host_read_async(gbt_port *port, gbt_port *source, gbt_
  * @param size is the number of bytes at `data`.
  * @param wait is 1 to wait for the bytes, or 0 to return at once.
  * @errors GBT_ERROR_BUSY means that `wait` is 0 and the bytes have not arrived. GBT_ERROR_STALE_HANDLE means
- *   that the ticket has ended.
+ *   that the ticket has ended, or belongs to another host port. GBT_ERROR_CONTENTS_LOST means that the source
+ *   port was lost before the bytes arrived.
  * @threads Only one thread at a time may use the port. If the source is an OpenGL port with no timeline
  *   semaphores, its context must be current.
  * @blocking The call blocks only if `wait` is set. */

@@ -47,7 +47,9 @@ typedef struct gbt_module_desc {
  * @param hub is the hub that will own the module.
  * @param desc holds the code.
  * @param module receives the new module.
- * @errors GBT_ERROR_UNSUPPORTED means that the code is for another architecture or a later driver.
+ * @errors GBT_ERROR_UNSUPPORTED means that there is no NVIDIA driver, or that the code is for another
+ *   architecture or a later driver. GBT_ERROR_DEVICE_MISMATCH means that CUDA does not offer the module's
+ *   device.
  * @threads Any thread may call this.
  * @blocking CUDA waits for all of the context's work when it loads code, so load modules at start-up. */
 GBT_EXPORT gbt_status gbt_module_load(gbt_hub *hub, const gbt_module_desc *desc, gbt_module **module);
@@ -65,7 +67,8 @@ GBT_EXPORT gbt_status gbt_module_destroy(gbt_module *module);
  * @param module is the module.
  * @param name is the kernel's symbol. Declare the kernel `extern "C"`, or give its mangled name.
  * @param kernel receives the kernel, which lasts as long as the module.
- * @errors Only the common errors can occur.
+ * @errors GBT_ERROR_BAD_ARGUMENT means that the module has no such kernel. GBT_ERROR_UNSUPPORTED means that
+ *   NVIDIA's driver is older than 550.
  * @threads Any thread may call this.
  * @blocking The call does not wait for the GPU. */
 GBT_EXPORT gbt_status gbt_module_get_kernel(gbt_module *module, const char *name, gbt_kernel **kernel);
@@ -215,10 +218,12 @@ typedef struct gbt_launch_desc {
  *
  * @param port is any port but a host port.
  * @param desc describes the launch.
- * @errors GBT_ERROR_UNSUPPORTED means that the kernel has to run inline and cannot.
- *   GBT_ERROR_WRONG_CUDA_CONTEXT means that the module's `__device__` variables are in another context.
- *   GBT_ERROR_NOT_ACQUIRED means that the kernel writes a resource which the port holds for reading. The
- *   errors of gbt_acquire() can occur too.
+ * @errors GBT_ERROR_UNSUPPORTED means that the kernel has to run inline and cannot, or that CUDA cannot reach
+ *   a resource's memory. GBT_ERROR_DEVICE_MISMATCH means that the module is for another device.
+ *   GBT_ERROR_INCOMPATIBLE_FORMAT means that a resource lacks the usage or the tiling that its argument
+ *   needs. GBT_ERROR_WRONG_CUDA_CONTEXT means that the module's `__device__` variables are in another
+ *   context. GBT_ERROR_NOT_ACQUIRED means that the kernel writes a resource which the port holds for reading.
+ *   The errors of gbt_acquire() can occur too.
  * @threads Only one thread at a time may use the port. An OpenGL port's context must be current.
  * @blocking The first use of a kernel loads its code, which may wait for CUDA's work. Otherwise the call
  *   blocks only where a hand-off would. */
@@ -231,10 +236,11 @@ GBT_EXPORT gbt_status gbt_launch(gbt_port *port, const gbt_launch_desc *desc);
  * @param desc describes the launch.
  * @param route receives the route. Its `sync` is GBT_SYNC_INLINE for the port's own queue, and otherwise its
  *   `sync_reason` says why not.
- * @errors The call gives the error that gbt_launch() would give for the descriptor.
+ * @errors The call gives the error that gbt_launch() would give for the descriptor. The call does not check
+ *   who holds the resources.
  * @threads Only one thread at a time may use the port. An OpenGL port's context must be current.
- * @blocking The first use of a kernel loads its code, which may wait for CUDA's work. Otherwise the call
- *   blocks only where a hand-off would. */
+ * @blocking The first use of a kernel loads its code, which may wait for CUDA's work. So does the first view
+ *   on a registered route. Otherwise the call does not wait for the GPU. */
 GBT_EXPORT gbt_status gbt_launch_query(gbt_port *port, const gbt_launch_desc *desc, gbt_route *route);
 
 #ifdef __cplusplus

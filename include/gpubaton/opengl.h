@@ -75,7 +75,7 @@ typedef void (*gbt_opengl_function)(void);
  * @param name is the function's name, such as "glClear".
  * @return The result is the function's address.
  * @errors On failure, the call returns NULL and sets gbt_last_error().
- * @threads The port's OpenGL context must be current on this thread.
+ * @threads Any thread may call this. On Windows, the port's context must be current.
  * @blocking The call never blocks. */
 GBT_EXPORT gbt_opengl_function gbt_opengl_get_function(gbt_port *port, const char *name);
 

@@ -83,7 +83,8 @@ GBT_EXPORT gbt_status gbt_ring_create(gbt_hub *hub, const gbt_ring_desc *desc, g
 GBT_EXPORT gbt_status gbt_ring_destroy(gbt_ring *ring);
 
 /** This struct describes one frame of a ring or a channel. The producer may change the fields from
- * `timestamp` on before it ends the write, and the consumers get those values. */
+ * `timestamp` on before it ends the write, and the consumers get those values. The size, the width and the
+ * height can only be lowered. */
 typedef struct gbt_frame {
     /** Set this to the size of the struct. */
     uint32_t struct_size;
@@ -116,11 +117,13 @@ typedef struct gbt_frame {
  * @param frame receives the frame. Set its `struct_size` first.
  * @errors With GBT_RING_EVERY_FRAME, GBT_ERROR_TIMEOUT means that the ring stayed full. With
  *   GBT_RING_LATEST_FRAME, GBT_ERROR_DROPPED means that no slot is free or that the wait timed out, so skip
- *   this frame. GBT_ERROR_CLOSED means that the stream has ended.
+ *   this frame. GBT_ERROR_CLOSED means that the stream has ended. GBT_ERROR_ALREADY_ACQUIRED means that a
+ *   write is begun already. The errors of gbt_acquire() can occur too.
  * @threads Only one thread at a time may act as the producer, or use the producer's port.
  * @blocking With GBT_RING_EVERY_FRAME, the call waits until each consumer has ended its read of the slot.
  *   With GBT_RING_LATEST_FRAME it never waits for a consumer. But if the last four writes are all still
- *   queued on a device, it waits for the first of them, which counts as a host wait. */
+ *   queued on a device, it waits for the first of them, which counts as a host wait. The call also blocks
+ *   where gbt_acquire() would. */
 GBT_EXPORT gbt_status gbt_ring_begin_write(gbt_ring *ring, gbt_port *port, uint32_t timeout_ms,
                                            gbt_frame *frame);
 
@@ -152,7 +155,8 @@ GBT_EXPORT gbt_status gbt_ring_cancel_write(gbt_ring *ring);
  * @param frame receives the frame. Set its `struct_size` first.
  * @errors GBT_ERROR_TIMEOUT means that no frame or no turn came. GBT_ERROR_CLOSED means that no more frames
  *   will come. GBT_ERROR_CONFLICT means that a port holds the frame outside any consumer's read. After
- *   GBT_ERROR_CONTENTS_LOST, the frame is passed over.
+ *   GBT_ERROR_CONTENTS_LOST, the frame is passed over. GBT_ERROR_ALREADY_ACQUIRED means that a read is begun
+ *   already. The errors of gbt_acquire() can occur too.
  * @threads Only one thread at a time may act as this consumer, or use the consumer's port.
  * @blocking The call waits for a frame and for the consumer's turn, up to `timeout_ms`. It also blocks where
  *   gbt_acquire() would. */
@@ -174,7 +178,8 @@ GBT_EXPORT gbt_status gbt_ring_end_read(gbt_ring *ring, uint32_t consumer);
  *
  * @param ring is the ring.
  * @param timeout_ms is the longest time to wait.
- * @errors GBT_ERROR_TIMEOUT means that the ring stayed full.
+ * @errors GBT_ERROR_TIMEOUT means that the ring stayed full. The end of the stream ends the wait with GBT_OK,
+ *   and the next begin tells of it.
  * @threads Any thread may call this.
  * @blocking The call waits for up to `timeout_ms`. */
 GBT_EXPORT gbt_status gbt_ring_await_slot(gbt_ring *ring, uint32_t timeout_ms);
@@ -186,7 +191,8 @@ GBT_EXPORT gbt_status gbt_ring_await_slot(gbt_ring *ring, uint32_t timeout_ms);
  * @param ring is the ring.
  * @param consumer is the consumer's number.
  * @param timeout_ms is the longest time to wait.
- * @errors GBT_ERROR_TIMEOUT means that no frame or no turn came, even with GBT_RING_REPEAT.
+ * @errors GBT_ERROR_TIMEOUT means that no frame or no turn came, even with GBT_RING_REPEAT. The end of the
+ *   stream ends the wait with GBT_OK, and the next begin tells of it.
  * @threads Any thread may call this.
  * @blocking The call waits for up to `timeout_ms`. */
 GBT_EXPORT gbt_status gbt_ring_await_frame(gbt_ring *ring, uint32_t consumer, uint32_t timeout_ms);
@@ -206,7 +212,8 @@ GBT_EXPORT gbt_status gbt_ring_resize(gbt_ring *ring, const gbt_buffer_desc *buf
                                       const gbt_texture_desc *texture);
 
 /** Ends a ring's stream of frames. A write that is begun may still be ended, and the consumers get the frames
- * that are left. After that, every begin gives GBT_ERROR_CLOSED, including a begin that is already waiting.
+ * that are left. A new write gives GBT_ERROR_CLOSED at once, and a read does so when no frame is left. That
+ * includes a begin that is already waiting.
  *
  * @param ring is the ring.
  * @errors Only the common errors can occur.

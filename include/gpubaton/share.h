@@ -94,7 +94,8 @@ typedef struct gbt_shared_resource {
  * @param description receives the description to send.
  * @param handles receives `handle_count` file descriptors to send, which you must close.
  * @errors GBT_ERROR_UNSUPPORTED means that the resource keeps copies, that its memory cannot be exported, or
- *   that the system is Windows.
+ *   that the system is Windows. GBT_ERROR_CONTENTS_LOST means that the contents went with a port that was
+ *   detached.
  * @threads Any thread may call this.
  * @blocking The call waits for the library's own writes, which are the first zeros and the host port's
  *   copies. */
@@ -129,8 +130,8 @@ typedef struct gbt_resource_import_desc {
  * @param desc holds the handles and the description.
  * @param resource receives the new resource.
  * @errors GBT_ERROR_DEVICE_MISMATCH means that a port is on another device or driver than the memory.
- *   GBT_ERROR_UNSUPPORTED means that there is no Vulkan driver, or that the description is of another
- *   version.
+ *   GBT_ERROR_UNSUPPORTED means that there is no Vulkan driver, that a port cannot share the memory, that the
+ *   description is of another version, or that the system is Windows.
  * @threads Any thread may call this.
  * @blocking The call does not wait for the GPU. */
 GBT_EXPORT gbt_status gbt_resource_import(gbt_hub *hub, const gbt_resource_import_desc *desc,

@@ -128,7 +128,8 @@ typedef struct gbt_decoder_desc {
     /** The decoder makes these textures. The default is GBT_OUTPUT_RGBA8. */
     gbt_video_output output;
     /** RGB is made with this matrix and range if the stream names no matrix. Give the container's tags, for
-     * example. The default is BT.709 for a picture larger than 1024x576, and otherwise BT.601. */
+     * example. The default is BT.709 for a picture that is wider than 1024 or taller than 576, and otherwise
+     * BT.601. */
     gbt_colour assumed;
     /** You may keep this many frames of the decoder's pool at once. The default is 8, and the most is 1024.
      */
@@ -198,7 +199,7 @@ GBT_EXPORT gbt_status gbt_decoder_flush(gbt_decoder *decoder);
  * @param decoder is the decoder.
  * @errors Only the common errors can occur.
  * @threads Only one thread at a time may use the decoder and its port.
- * @blocking The call may wait until the port has read NVDEC's surfaces. */
+ * @blocking The call does not wait for the GPU. */
 GBT_EXPORT gbt_status gbt_decoder_reset(gbt_decoder *decoder);
 
 /** This struct describes one texture of a decoded frame. */
@@ -228,8 +229,8 @@ typedef struct gbt_video_frame {
     int64_t timestamp;
     /** This is the picture's format, with the stream's own colour tags. */
     gbt_video_format format;
-    /** These are the stream's tags, with the assumed ones in place of any that are missing. The library makes
-     * RGB with them, and so should you. */
+    /** These are the stream's tags, with the assumed matrix and range if the stream names no matrix. The
+     * library makes RGB with them, and so should you. */
     gbt_colour colour;
     /** This many entries of `textures` are filled. */
     uint32_t texture_count;
@@ -255,10 +256,12 @@ typedef struct gbt_video_frame {
  *   stream has ended, and GBT_ERROR_DAMAGED that it has ended and could not all be decoded. GBT_ERROR_BUSY or
  *   GBT_ERROR_TIMEOUT means that you have `frame_limit` frames. GBT_ERROR_UNSUPPORTED means that the card
  *   cannot decode the next picture. GBT_ERROR_INCOMPATIBLE_FORMAT means that the library cannot make RGB with
- *   the stream's matrix, or that a target has another format.
+ *   the stream's matrix, or that a target has the wrong format, shape or usage. The errors of
+ *   gbt_texture_create() and gbt_acquire() can occur too.
  * @threads Only one thread at a time may use the decoder and its port.
  * @blocking The call waits until NVDEC has decoded the frame, which counts as a host wait. For a stream's
- *   first picture, and after a change of size, it waits for all of the CUDA context's work. */
+ *   first picture, and after a change of size, it waits for all of the CUDA context's work. The call also
+ *   waits if other ports are still reading every texture that was returned to the pool. */
 GBT_EXPORT gbt_status gbt_decoder_receive(gbt_decoder *decoder, const gbt_resource *targets,
                                           uint32_t target_count, gbt_video_frame *frame);
 
@@ -311,7 +314,8 @@ typedef struct gbt_picture {
  * @param frame receives the frame. Set its `struct_size` first.
  * @errors GBT_ERROR_BUSY or GBT_ERROR_TIMEOUT means that you have `frame_limit` frames.
  *   GBT_ERROR_INCOMPATIBLE_FORMAT means that the library cannot make RGB with the picture's matrix, or that a
- *   target has another format.
+ *   target has the wrong format, shape or usage. The errors of gbt_texture_create() and
+ *   gbt_convert_to_texture() can occur too.
  * @threads Only one thread at a time may use the decoder and its port.
  * @blocking The call waits only for a texture of the pool, or where gbt_convert_to_texture() would block. */
 GBT_EXPORT gbt_status gbt_decoder_copy_picture(gbt_decoder *decoder, const gbt_picture *picture,

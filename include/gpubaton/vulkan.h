@@ -68,7 +68,7 @@ enum {
  * @param instance is your instance.
  * @param physical_device is the GPU on which you will make the device.
  * @param requirements receives the list.
- * @errors Only the common errors can occur.
+ * @errors GBT_ERROR_UNSUPPORTED means that the GPU lacks Vulkan 1.2 or external memory.
  * @threads Any thread may call this.
  * @blocking The call does not wait for the GPU. */
 GBT_EXPORT gbt_status gbt_vulkan_get_requirements(gbt_vulkan_loader loader, struct VkInstance_T *instance,
@@ -82,7 +82,7 @@ GBT_EXPORT gbt_status gbt_vulkan_get_requirements(gbt_vulkan_loader loader, stru
  * @param physical_device is the GPU on which you will make the device.
  * @param flags is GBT_VULKAN_INLINE_KERNELS or 0.
  * @param requirements receives the list.
- * @errors Only the common errors can occur.
+ * @errors GBT_ERROR_UNSUPPORTED means that the GPU lacks Vulkan 1.2 or external memory.
  * @threads Any thread may call this.
  * @blocking The call does not wait for the GPU. */
 GBT_EXPORT gbt_status gbt_vulkan_get_requirements_for(gbt_vulkan_loader loader, struct VkInstance_T *instance,
@@ -352,9 +352,10 @@ GBT_EXPORT gbt_status gbt_vulkan_submit(gbt_port *port, const gbt_vulkan_submit_
  * @param commands is a command buffer that is recording, outside a render pass.
  * @param desc describes the launch, as for gbt_launch().
  * @errors GBT_ERROR_UNSUPPORTED means that the kernel cannot run inline, and the message says why.
+ *   GBT_ERROR_DEVICE_MISMATCH and GBT_ERROR_INCOMPATIBLE_FORMAT have the same meanings as in gbt_launch().
  * @threads Only one thread at a time may use the port.
- * @blocking The first use of a kernel loads its code, which may wait for CUDA's work. Otherwise the call
- *   blocks only where a hand-off would. */
+ * @blocking The first use of a kernel loads its code, which may wait for CUDA's work. Otherwise the call does
+ *   not wait for the GPU. */
 GBT_EXPORT gbt_status gbt_vulkan_record_launch(gbt_port *port, struct VkCommandBuffer_T *commands,
                                                const gbt_launch_desc *desc);
 

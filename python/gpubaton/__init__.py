@@ -3,9 +3,12 @@
 Call `show` to see an array. For anything else, start with a `Hub`.
 
 Any call can raise the common errors: `BadArgumentError` or `TypeError` for a bad argument, `StaleHandleError` for a
-closed object, `OutOfMemoryError`, `DriverError`, and `UnsupportedError` in a forked child. A call that uses a port can
-also raise `PortLostError`, `WrongThreadError` and `TimedOutError`. Each call lists its other errors. Every call
-releases the GIL while it is inside the C library.
+closed object, `OutOfMemoryError`, and `DriverError`. A call that uses a port can also raise `PortLostError`,
+`WrongThreadError` and `TimedOutError`. Each call lists its other errors. Every call releases the GIL while it is inside
+the C library.
+
+In a forked child, the parent's objects raise `StaleHandleError`, and a driver or a display that the parent had opened
+raises `UnsupportedError`. Start such workers by the ``spawn`` method.
 """
 
 from . import _native

@@ -77,9 +77,12 @@ class Hub(ClosedWhenDropped, Maker):
 
     Attach the ports first, and then create the resources. Use the hub in a ``with`` block, or call `close`.
 
+    The hub logs to the ``gpubaton`` logger, at the level that the logger has when the hub is made. Threads may share a
+    port, and their calls then take turns.
+
     Args:
         device: A UUID or a part of a name picks the device for the contexts that the hub makes. By default the hub
-            takes the device of its first port.
+            takes the device of its first device port.
         timeout: Each wait for a device ends after this many seconds.
         validate: If true, Vulkan devices that the hub makes run under the validation layer, whose messages go to the
             ``gpubaton`` logger.
@@ -148,7 +151,8 @@ class Hub(ClosedWhenDropped, Maker):
 
         Raises:
             UnsupportedError: There is no NVIDIA driver or GPU.
-            WrongCudaContextError: The stream belongs to another context.
+            WrongCudaContextError: The stream does not belong to that device's primary context.
+            DeviceMismatchError: CUDA does not offer the hub's device.
 
         Threads and blocking:
             Any thread may call this. The call starts drivers, which takes time, so attach at start-up.
@@ -180,6 +184,7 @@ class Hub(ClosedWhenDropped, Maker):
         Raises:
             WrongThreadError: No context is current.
             UnsupportedError: The context lacks what the message names.
+            DeviceMismatchError: The hub is to make a context, and OpenGL does not offer the hub's device.
 
         Threads and blocking:
             Call this on the thread where the context is current. The call starts drivers, which takes time, so attach
@@ -292,7 +297,8 @@ class Hub(ClosedWhenDropped, Maker):
             policy: With "every", each consumer gets every frame and may hold up the producer. With "latest", each
                 consumer gets the newest frame.
             consumers: The ring has this many consumers, which are numbered from 0.
-            slots: The ring has this many slots. The default is two more than its consumers.
+            slots: The ring has this many slots. The default is two more than its consumers, and "latest" needs at least
+                that many.
             repeat: If true, a read of the latest frame that times out gives the last frame again.
             label: Messages use this name for the new object.
 
@@ -321,7 +327,8 @@ class Hub(ClosedWhenDropped, Maker):
         """Opens a channel, which passes frames to other processes of this user.
 
         Args:
-            name: Subscribers find the channel by this name, which has up to 63 bytes and no slash.
+            name: Subscribers find the channel by this name, which has up to 63 bytes, no slash, and no dot at its
+                start.
             desc: Each frame is a resource of this description.
             policy: With "every", each subscriber gets every frame and may hold up the publisher. With "latest", each
                 subscriber gets the newest frame.
@@ -332,16 +339,20 @@ class Hub(ClosedWhenDropped, Maker):
 
         Raises:
             ConflictError: A live publisher has the name.
-            UnsupportedError: There is no Vulkan driver, which every channel needs.
+            UnsupportedError: There is no Vulkan driver, which every channel needs, or a port cannot share the frames.
+            DeviceMismatchError: The ports are on different devices.
 
         Threads and blocking:
-            Any thread may call this. The call does not wait for the GPU.
+            Any thread may call this. The call allocates one slot, and waits until the device has filled that slot with
+            zeros.
         """
         record = slot_records(desc) | {"name": name, "policy": look_up(POLICIES, policy, "policy"), "slot_count": slots}
         return Publisher(self, _native.publisher_create(self._handle, record), desc)
 
     def subscribe(self, name: str, *, observe: bool = False, early_frames: bool = False) -> Subscriber:
         """Subscribes to a channel, which need not exist yet.
+
+        Reading needs a Vulkan driver, but this call does not check for one.
 
         Args:
             name: The channel has this name.
@@ -353,7 +364,7 @@ class Hub(ClosedWhenDropped, Maker):
             The subscriber reads the channel's frames.
 
         Raises:
-            UnsupportedError: There is no Vulkan driver, which every channel needs.
+            UnsupportedError: The channels' folder cannot be opened, or is not this user's alone.
 
         Threads and blocking:
             Any thread may call this. The call does not wait for a publisher.
@@ -387,7 +398,8 @@ class Hub(ClosedWhenDropped, Maker):
             Index the module by a kernel's symbol to get that kernel.
 
         Raises:
-            UnsupportedError: The code is for another architecture or a later driver.
+            UnsupportedError: There is no NVIDIA driver, or the code is for another architecture or a later driver.
+            DeviceMismatchError: CUDA does not offer the module's device.
 
         Threads and blocking:
             Any thread may call this. CUDA waits for all of the context's work when it loads code, so load modules at
@@ -407,11 +419,12 @@ class Hub(ClosedWhenDropped, Maker):
         An array that is still alive keeps its memory, which is then yours alone.
 
         Raises:
-            BusyError: A port did not finish in time, or an OpenGL port's context is not current.
+            BusyError: A port did not finish in time, an OpenGL port's context is not current, or another thread has
+                gone on using the hub for a second.
 
         Threads and blocking:
-            No other thread may be using the hub. If the hub has an OpenGL port, its context must be current. The call
-            waits for the work of every port.
+            Any thread may call this, but an OpenGL port's context must be current. The call waits for the work of every
+            port.
         """
         if not self._leases:
             _native.hub_destroy(self._handle)

@@ -63,7 +63,9 @@ class Service(ClosedWhenDropped):
         """Destroys the object. Leaving a ``with`` block on the object does the same, and so does dropping it.
 
         Raises:
-            BusyError: Another thread is using the object, or a publisher's frame is still being written.
+            BusyError: Another thread has gone on using the object for a second, or a publisher's frame is still being
+                written.
+            TimedOutError: A publisher's or a decoder's work did not finish in time.
 
         Threads and blocking:
             Any thread may call this. A publisher or a decoder waits for its own work on the GPU. Other objects do not

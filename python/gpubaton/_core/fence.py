@@ -24,7 +24,7 @@ class Fence(Service):
 
         Threads and blocking:
             Any thread may call this, but an OpenGL port's context must be current. A host port waits for the fence's
-            previous signal. Another port blocks only where `wait` would.
+            previous signal. Another port blocks only where `wait` or the end of a hold would.
         """
         port._call_in_order(_native.fence_signal, port._handle, self._handle, value)
 

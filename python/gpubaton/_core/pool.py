@@ -34,8 +34,8 @@ class PoolStats:
 class Pool(Service, Maker):
     """A pool keeps resources for reuse. `Hub.pool` makes one.
 
-    A resource comes back as a spare once it and its arrays are gone. A request that would pass the pool's limit
-    raises `BusyError`.
+    A resource comes back as a spare once it and its arrays are gone. A request that would pass the pool's limit raises
+    `BusyError`, or `OutOfMemoryError` if the request alone is larger than the limit.
     """
 
     _destroy = _native.pool_destroy

@@ -85,6 +85,9 @@ class Hold(Turn[_Given]):
 
     `Port.read`, `Port.write`, `Port.discard` and `Port.hold` make one. Entering the block acquires the resources and
     gives their views. Leaving the block releases them, also after an exception or Ctrl-C.
+
+    So a hold's errors are raised when the block is entered. A hold cannot be captured in a CUDA graph, and raises
+    `UnsupportedError` with the capture left whole. Put the hold around the graph's replay.
     """
 
     def __init__(
@@ -166,7 +169,8 @@ class Port(Closable, Generic[_View]):
     def read(self, /, *resources: Resource) -> Hold[Any]:
         """Holds resources for reading, for a ``with`` block.
 
-        The block's work runs after the last write of each resource. Other ports may read at the same time.
+        The block's work runs after the last write of each resource. Other ports may read at the same time, unless a
+        read counts as a write, as it does on a "registered" route.
 
         Args:
             resources: The port takes all these resources or none.
@@ -177,6 +181,10 @@ class Port(Closable, Generic[_View]):
         Raises:
             ConflictError: Another port holds a resource, and one of the two ports writes.
             AlreadyAcquiredError: This port already holds a resource.
+            NotRegisteredError: A resource lists its ports, and this port is not among them.
+            UnsupportedError: The port cannot share a resource, and the message gives the remedy.
+            DeviceMismatchError: A resource is on another device, and no copy is allowed.
+            ContentsLostError: A resource's contents went with a port that was closed.
 
         Threads and blocking:
             Any thread may call this, but an OpenGL port's context must be current. The CPU waits only if the route's
@@ -202,6 +210,10 @@ class Port(Closable, Generic[_View]):
         Raises:
             ConflictError: Another port holds a resource, and one of the two ports writes.
             AlreadyAcquiredError: This port already holds a resource.
+            NotRegisteredError: A resource lists its ports, and this port is not among them.
+            UnsupportedError: The port cannot share a resource, and the message gives the remedy.
+            DeviceMismatchError: A resource is on another device, and no copy is allowed.
+            ContentsLostError: A resource's contents went with a port that was closed.
 
         Threads and blocking:
             Any thread may call this, but an OpenGL port's context must be current. The CPU waits only if the route's
@@ -225,6 +237,9 @@ class Port(Closable, Generic[_View]):
         Raises:
             ConflictError: Another port holds a resource, and one of the two ports writes.
             AlreadyAcquiredError: This port already holds a resource.
+            NotRegisteredError: A resource lists its ports, and this port is not among them.
+            UnsupportedError: The port cannot share a resource, and the message gives the remedy.
+            DeviceMismatchError: A resource is on another device, and no copy is allowed.
 
         Threads and blocking:
             Any thread may call this, but an OpenGL port's context must be current. The CPU waits only if the route's
@@ -255,6 +270,10 @@ class Port(Closable, Generic[_View]):
         Raises:
             ConflictError: Another port holds a resource, and one of the two ports writes.
             AlreadyAcquiredError: This port already holds a resource.
+            NotRegisteredError: A resource lists its ports, and this port is not among them.
+            UnsupportedError: The port cannot share a resource, and the message gives the remedy.
+            DeviceMismatchError: A resource is on another device, and no copy is allowed.
+            ContentsLostError: A resource's contents went with a port that was closed.
 
         Threads and blocking:
             Any thread may call this, but an OpenGL port's context must be current. The CPU waits only if the route's
@@ -296,6 +315,9 @@ class Port(Closable, Generic[_View]):
     def close(self) -> None:
         """Releases what the port holds, and detaches the port from its hub.
 
+        While an array of any view of the hub is alive, a CUDA or host port only stops taking calls. The rest happens
+        when the last such array is gone.
+
         Raises:
             BusyError: Another port holds a resource whose memory belongs to this port's context.
 
@@ -311,7 +333,11 @@ class Port(Closable, Generic[_View]):
     def abandon(self) -> None:
         """Closes a port whose context you have already destroyed.
 
-        Resources that it held for writing lose their contents.
+        Resources that it held for writing lose their contents. For a host or OpenCL port, and for a context that the
+        hub made, the call detaches the port in the usual way and waits for it.
+
+        Raises:
+            BusyError: Another port holds a resource whose memory belongs to this port's context.
 
         Threads and blocking:
             Any thread may call this. The call does not wait for the destroyed context.

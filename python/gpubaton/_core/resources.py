@@ -79,6 +79,7 @@ class Resource(ClosedWhenDropped):
         Raises:
             UnsupportedError: There is no route.
             DeviceMismatchError: The ports are on different devices, and no copy is allowed.
+            NotRegisteredError: The resource lists its ports, and one of the two is not among them.
 
         Threads and blocking:
             Any thread may call this. The call does not wait for the GPU.

@@ -35,6 +35,12 @@ class CudaView(View):
 
     Inside a hold, the view of a buffer or of a linear texture is an array. Any ``from_dlpack`` takes it with no
     copy, and it also has ``__cuda_array_interface__``.
+
+    You may keep a torch or CuPy array, but use it only inside holds. Make a JAX array, or an array of an adopted OpenGL
+    buffer, anew in each hold. Nothing on CUDA stops a write to an array that was made in a read.
+
+    The hold also orders the stream on which an array is made, so make the array anew on any other stream that is to use
+    it. DLPack refuses ``copy=True`` and negative strides.
     """
 
     port: "CudaPort"
@@ -59,17 +65,17 @@ class CudaView(View):
 
     @property
     def array(self) -> int:
-        """This is the texture's CUarray."""
+        """This is the CUarray of one level, which is level 0 unless the view is a part."""
         return self._part("array")
 
     @property
     def surface(self) -> int:
-        """This is a CUsurfObject for the texture, which needs the "storage" usage."""
+        """This is a CUsurfObject for one level, as `array` is. The texture needs the "storage" usage."""
         return self._part("surface")
 
     @property
     def texture(self) -> int:
-        """This is a CUtexObject for the texture, which needs the "sampled" usage."""
+        """This is a CUtexObject for one level, as `array` is. The texture needs the "sampled" usage."""
         return self._part("texture")
 
     def __dlpack_device__(self) -> tuple[int, int]:
@@ -254,6 +260,9 @@ class CudaPort(DevicePort[CudaView]):
 
         Sharing counts as a write. The library keeps the array until the buffer is closed and the GPU is done with
         it. To change the array meanwhile, hold the buffer with `Port.write`.
+
+        Shared arrays that overlap are ordered with each other, and conflict if two ports hold them and one writes. For
+        autograd, a write to the buffer on any port counts as a change in place.
 
         Args:
             array: This array must come from `torch_pool` or `cupy_pool`, unless you allow a copy.

@@ -42,22 +42,26 @@ class DevicePort(Port[_View]):
             layout: This is "HW", "HWC" or "CHW". You need it only if the shape could be either.
             channels: This text has a letter for each channel, such as "bgr". The default is "l" for grey, "rg", "rgb"
                 or "rgba".
-            scale: Each value is multiplied by this number, or by one for each channel. One number leaves alpha alone.
-            bias: This number, or one for each channel, is then added.
+            scale: Each value is multiplied by this number, or by one each for red, green, blue and perhaps alpha,
+                whatever the order of `channels`. One number leaves alpha alone.
+            bias: This number is then added. It may be given for each colour, as `scale` may.
             clamp: Each value is then clamped to this (low, high) pair.
             decode_srgb: If true, colour is first decoded from sRGB.
             encode_srgb: If true, colour is last encoded to sRGB.
             flip: If true, the array's first row is the texture's last.
             at: The picture's corner lies at this (x, y) of the texture. Without it, the two sizes must be equal.
-            plane: The picture lies in this plane of the texture.
+            plane: The picture lies in this plane of the texture. NV12 and P010 need this keyword.
             level: The picture lies in this mip level.
             layer: The picture lies in this layer, or in this slice of a 3D texture.
 
         Raises:
             BadArgumentError: The shape is not that of one picture, or does not match the texture.
-            IncompatibleFormatError: The dtype is not one of the five that a conversion takes.
-            ConflictError: Another port holds the texture or the buffer.
+            IncompatibleFormatError: The dtype is not one of the five that a conversion takes, or a resource lacks the
+                "storage" usage.
+            ConflictError: Another port holds the texture or the buffer, and one of the two ports writes it.
             UnsupportedError: The port is OpenGL's or OpenCL's, and there is no NVIDIA driver.
+            NotAcquiredError: This port holds the destination for reading only.
+            DeviceMismatchError: The array is on another GPU.
 
         Threads and blocking:
             Any thread may call this, but an OpenGL port's context must be current. The first call loads the code. Later
@@ -79,10 +83,14 @@ class DevicePort(Port[_View]):
             options: These are the keywords of `to_texture`, whose steps run in the same order.
 
         Raises:
-            BadArgumentError: The shape is not that of one picture, or does not match the texture.
-            IncompatibleFormatError: The dtype is not one of the five that a conversion takes.
-            ConflictError: Another port holds the texture or the buffer.
+            BadArgumentError: The shape is not that of one picture, or does not match the texture. A target that is
+                read-only, or that is a result which autograd tracks, is refused too.
+            IncompatibleFormatError: The dtype is not one of the five that a conversion takes, or a resource lacks the
+                "storage" usage.
+            ConflictError: Another port holds the texture or the buffer, and one of the two ports writes it.
             UnsupportedError: The port is OpenGL's or OpenCL's, and there is no NVIDIA driver.
+            NotAcquiredError: This port holds the destination for reading only.
+            DeviceMismatchError: The array is on another GPU.
 
         Threads and blocking:
             Any thread may call this, but an OpenGL port's context must be current. The first call loads the code. Later
@@ -122,11 +130,15 @@ class DevicePort(Port[_View]):
             block: A block has this many threads, on one to three axes.
             arguments: Give one for each parameter. Pass a resource with `pointer`, `surface` or `sampled`.
             shared_bytes: Each block gets this many bytes of dynamic shared memory.
-            inline: True demands the port's own queue, and False forbids it. By default the kernel runs there if it can.
+            inline: True demands the port's own queue, and False forbids it on any but a CUDA port. By default the
+                kernel runs there if it can.
 
         Raises:
             UnsupportedError: The kernel has to run inline, and cannot.
-            ConflictError: Another port holds one of the resources.
+            ConflictError: Another port holds one of the resources, and one of the two ports writes it.
+            NotAcquiredError: The kernel writes a resource that this port holds for reading only.
+            IncompatibleFormatError: A resource lacks the usage or the tiling that its argument needs.
+            DeviceMismatchError: The kernel's module is for another device.
 
         Threads and blocking:
             Any thread may call this, but an OpenGL port's context must be current. The first call loads the code. Later

@@ -18,6 +18,9 @@ class HostView(View):
 
     Inside a hold, the view of a host-visible resource is an array. ``numpy.asarray`` and any ``from_dlpack`` take it
     with no copy.
+
+    You may keep the array, but use it only inside holds. An array from a read is marked read-only, which only NumPy
+    enforces. A resource that is not host-visible raises `IncompatibleFormatError`.
     """
 
     def _pointer(self) -> int:
@@ -104,10 +107,11 @@ class HostPort(Port[HostView]):
 
         Raises:
             ConflictError: Another port holds the resource.
+            NotAcquiredError: This port holds the resource for reading only.
 
         Threads and blocking:
-            Any thread may call this. The call waits for the devices to be done with the resource, and then for the
-            copy.
+            Any thread may call this. The call returns once you may reuse `data`, and may first wait for the devices to
+            be done with the resource. The copy may then still be running, and later holds are ordered after it.
         """
         handle, layout = id_of(resource), _layout_of(resource, plane, level)
         if not layout.is_packed:
@@ -134,8 +138,7 @@ class HostPort(Port[HostView]):
             ConflictError: Another port holds the resource for writing.
 
         Threads and blocking:
-            Any thread may call this. The call waits for the devices to be done with the resource, and then for the
-            copy.
+            Any thread may call this. The call waits for the resource's last write, and then for the copy.
         """
         handle, layout = id_of(resource), _layout_of(resource, plane, level)
         low, high = layout.span

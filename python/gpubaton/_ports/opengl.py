@@ -38,6 +38,8 @@ class OpenGLView(View):
     def moderngl(self, context: Any) -> Any:
         """Wraps the view in a moderngl object, which keeps the resource alive.
 
+        OpenGL cannot map a shared buffer, so read one by way of moderngl's ``copy_buffer``.
+
         Args:
             context: This is the port's moderngl context.
 
@@ -151,13 +153,14 @@ class OpenGLPort(DevicePort[OpenGLView]):
 
         Args:
             texture: This is an OpenGL name or a moderngl Texture, which the resource keeps alive.
-            options: `usage`, `ports`, `later`, `allow_copy` and `label` are as in `BufferDesc`.
+            options: `usage`, `ports`, `later`, `allow_copy` and `label` are as in `TextureDesc`.
 
         Returns:
             The resource has the texture's size and format.
 
         Raises:
-            IncompatibleFormatError: The format cannot be shared.
+            IncompatibleFormatError: The format cannot be shared. That is so for moderngl's own depth attachments, which
+                have 24 bits.
             UnsupportedError: A port cannot share the object. Only CUDA and the host can, unless you allow a copy.
 
         Threads and blocking:
@@ -172,13 +175,14 @@ class OpenGLPort(DevicePort[OpenGLView]):
 
         Args:
             renderbuffer: This is an OpenGL name or a moderngl Renderbuffer, which the resource keeps alive.
-            options: `usage`, `ports`, `later`, `allow_copy` and `label` are as in `BufferDesc`.
+            options: `usage`, `ports`, `later`, `allow_copy` and `label` are as in `TextureDesc`.
 
         Returns:
             The resource has the renderbuffer's size and format.
 
         Raises:
-            IncompatibleFormatError: The format cannot be shared.
+            IncompatibleFormatError: The format cannot be shared. That is so for moderngl's own depth attachments, which
+                have 24 bits.
             UnsupportedError: A port cannot share the object. Only CUDA and the host can, unless you allow a copy.
 
         Threads and blocking:

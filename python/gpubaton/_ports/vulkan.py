@@ -53,6 +53,9 @@ def vulkan_requirements(instance: int, physical_device: int, *, inline_kernels: 
     Returns:
         Enable all that is listed, and pass the same to `Hub.vulkan`.
 
+    Raises:
+        UnsupportedError: The GPU lacks Vulkan 1.2 or external memory.
+
     Threads and blocking:
         Any thread may call this. The call does not wait for the GPU.
     """

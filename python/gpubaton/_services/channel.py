@@ -98,6 +98,9 @@ def channels() -> list[ChannelInfo]:
     Returns:
         The list is sorted by name.
 
+    Raises:
+        UnsupportedError: The channels' folder cannot be opened, or is not this user's alone.
+
     Threads and blocking:
         Any thread may call this. The call waits up to half a second for each publisher's answer.
     """
@@ -171,11 +174,12 @@ class Publisher(Service):
 
         Raises:
             TimedOutError: A subscriber of every frame has not ended its read of the slot.
-            PeerLostError: A subscriber of every frame has died. This is raised once, and the channel goes on.
+            PeerLostError: A subscriber of every frame has died. This is raised once for each, and the channel goes on.
 
         Threads and blocking:
             Any thread may call this, but an OpenGL port's context must be current. With the policy "every", the block's
-            start waits for the slowest subscriber. With "latest", it waits only if the GPU is four frames behind.
+            start waits for the slowest subscriber. With "latest", it waits only if the GPU is four frames behind. It
+            also blocks where the start of a hold would.
         """
         layout = None
 
@@ -205,7 +209,8 @@ class Publisher(Service):
             DeviceMismatchError: The ports are on different devices.
 
         Threads and blocking:
-            Any thread may call this. The call does not wait for the GPU.
+            Any thread may call this. The call allocates one slot, and waits until the device has filled that slot with
+            zeros.
         """
         with self._resizing:
             _native.publisher_resize(self._handle, *slot_records(desc).values())
@@ -262,6 +267,9 @@ class Subscriber(Service):
 
         When the publisher goes, one read raises after the last whole frame. The next read waits for a new publisher.
 
+        A subscriber sees a buffer as bytes, and `Buffer.reinterpret` gives it a shape. If you keep a frame's resource,
+        you keep its slot's memory. The channel takes new memory after a resize or a lost peer.
+
         Args:
             port: This port reads the frame.
             timeout: The call waits at most this many seconds. None means for ever.
@@ -274,6 +282,12 @@ class Subscriber(Service):
             ClosedError: The publisher has closed the channel.
             PeerLostError: The publisher has died.
             DeviceMismatchError: The port is on another device than the publisher.
+            UnsupportedError: There is no Vulkan driver, the port cannot share the frame, or the publisher is of another
+                version.
+            BusyError: The publisher cannot take another subscriber.
+            DamagedError: The publisher broke the protocol.
+            ConflictError: Another port still holds the frame when the block ends. The read then ends at the next read,
+                or at `close`.
 
         Threads and blocking:
             Any thread may call this, but an OpenGL port's context must be current. The block's start waits until a
@@ -331,6 +345,7 @@ class Subscriber(Service):
 
         Raises:
             BusyError: A block is still reading a frame.
+            TimedOutError: The reads did not run in time.
 
         Threads and blocking:
             Any thread may call this. The call waits for the subscriber's reads to run, up to the hub's timeout.

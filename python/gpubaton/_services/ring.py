@@ -93,12 +93,14 @@ class Ring(Service):
 
         Raises:
             TimedOutError: A ring of every frame stayed full.
-            DroppedError: A ring of the latest frame has no free slot, so skip this frame.
+            DroppedError: A ring of the latest frame has no free slot, or the GPU stayed four frames behind, so skip
+                this frame.
             ClosedError: The stream has ended.
 
         Threads and blocking:
             Only one thread at a time may write. With the policy "every", the block's start waits for the slowest
-            consumer. With "latest", it waits only if the GPU is four frames behind.
+            consumer. With "latest", it waits only if the GPU is four frames behind. It also blocks where the start of a
+            hold would.
         """
         # Only a ring of the latest frame waits in the library, for the producer's own device.
         patience = 0 if not self._is_latest else _NO_LIMIT if timeout is None else milliseconds(timeout)
@@ -132,7 +134,7 @@ class Ring(Service):
             The block gets a `Frame`.
 
         Raises:
-            TimedOutError: No frame came.
+            TimedOutError: No frame came. A ring with ``repeat=True`` gives its last frame instead, if it has one.
             ClosedError: The stream has ended, and no frame is left.
             ConflictError: Another port still holds the frame when the block ends. The read then ends at the consumer's
                 next read, or at `close`.

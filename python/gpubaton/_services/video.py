@@ -56,7 +56,8 @@ class VideoFrame:
     """This is a decoded frame. It counts against its decoder's limit until its textures and their arrays are gone.
 
     Attributes:
-        textures: These textures hold the frame. There is one, unless the decoder gives separate planes.
+        textures: These textures hold the frame. There is one, unless the output is "separate-planes", or is "planes"
+            for 4:4:4.
         number: This many frames of the stream came before this one.
         timestamp: The frame's packet had this timestamp.
         width: The picture has this width, after cropping.
@@ -64,7 +65,7 @@ class VideoFrame:
         chroma: The subsampling is "420" or "444".
         bit_depth: A sample of the stream has this many bits.
         tags: These are the stream's own colour tags.
-        colour: These are the tags that were used, with assumed ones in place of any that are missing.
+        colour: These are the tags that were used, with the assumed matrix and range if the stream names no matrix.
         damaged: If this is true, the picture may be wrong, since it or a picture before it was damaged or missing.
     """
 
@@ -98,7 +99,7 @@ class Decoder(Service):
         timeout: At that limit, a call waits this many seconds for a frame to be dropped. None means for ever.
         low_latency: If true, the decoder gives each frame as soon as the stream allows.
         byte_stream: If true, H.264 and HEVC packets may be cut anywhere, and timestamps are 0.
-        options: `usage`, `ports`, `later`, `allow_copy` and `label` are as in `BufferDesc`.
+        options: `usage`, `ports`, `later`, `allow_copy` and `label` are as in `TextureDesc`.
 
     Attributes:
         port: The decoder works on this port.
@@ -170,7 +171,7 @@ class Decoder(Service):
         """Makes the decoder forget its stream. To seek, call this, and then send the headers and a key frame.
 
         Threads and blocking:
-            Only one thread at a time may use the decoder. The call may wait until the port has read NVDEC's surfaces.
+            Only one thread at a time may use the decoder. The call does not wait for the GPU.
         """
         _native.decoder_reset(self._handle)
         self._stream, self._is_under_way = object(), False
@@ -226,6 +227,8 @@ class Decoder(Service):
             DamagedError: The stream has ended, and could not all be decoded.
             BusyError: You have `frame_limit` frames. With a timeout, this is `TimedOutError`.
             UnsupportedError: The card cannot decode the next picture.
+            IncompatibleFormatError: The library cannot make RGB with the picture's matrix, or a texture of `into` has
+                the wrong format, shape or usage.
 
         Threads and blocking:
             Only one thread at a time may use the decoder. The call waits until NVDEC has decoded each frame.
@@ -321,6 +324,8 @@ class Decoder(Service):
 
         Raises:
             BusyError: You have `frame_limit` frames. With a timeout, this is `TimedOutError`.
+            IncompatibleFormatError: The library cannot make RGB with the picture's matrix, or a texture of `into` has
+                the wrong format, shape or usage.
 
         Threads and blocking:
             Only one thread at a time may use the decoder. The call waits only for a free texture, or where a conversion

@@ -93,6 +93,9 @@ class Window(Closable):
     ) -> None:
         """Makes an array the window's picture.
 
+        An array of bools, of float64, or of integers other than uint8 and uint16 is first made float32 by its own
+        library.
+
         Args:
             array: This is an array of torch, CuPy, JAX or NumPy, on CUDA or the CPU, or a Pillow image. Its shape is
                 HW, HWC or CHW with 1 to 4 channels, or a batch of one.
@@ -107,6 +110,7 @@ class Window(Closable):
         Raises:
             BadArgumentError: The shape is not that of one picture.
             UnsupportedError: The machine has neither CUDA nor a Vulkan driver.
+            IncompatibleFormatError: The array is complex, or its library cannot make it float32.
 
         Threads and blocking:
             Any thread may call this. For a CUDA array the call only enqueues a kernel, and waits only if the GPU is
@@ -177,7 +181,8 @@ def show(array: Any, *, save: str | os.PathLike[str] | None = None, title: str =
         options: These are the keywords of `Window.show`, such as `limits`.
 
     Raises:
-        UnsupportedError: There is no display, and `save` is not given.
+        UnsupportedError: There is no display, and `save` is not given. Even to save, the call needs CUDA or a Vulkan
+            driver, for which Mesa's will do.
 
     Threads and blocking:
         Any thread may call this. The call blocks until the window is closed or the file is written.

@@ -60,7 +60,8 @@ static gbt_status draft_and_prove(gbt_publisher *self, const gbt_buffer_desc *bu
                                   const gbt_texture_desc *texture, gbti_resource *draft,
                                   gbti_channel_slot *proof) {
     GBTI_TRY(gbti_slot_draft(self->endpoint.hub, buffer, texture, draft));
-    draft->spec.later_apis |= GBT_API_BIT(GBT_API_VULKAN);    /* only its memory can be exported */
+    draft->is_for_export = true;
+    draft->spec.later_apis |= GBT_API_BIT(GBT_API_VULKAN);    /* Only Vulkan's memory can be exported. */
     if (draft->spec.format && draft->spec.format->blue_first) /* A copy of OpenGL's could not be exported. */
         draft->spec.flags &= ~(uint32_t)GBT_RESOURCE_ALLOW_COPY;
     if (!(buffer ? buffer->label : texture->label))

@@ -16,7 +16,7 @@ void gbti_refusal_write(gbti_refusal *refusal, gbti_refusal_id id, const gbti_re
 
 gbt_status gbti_refusal_report(const gbti_refusal *refusal, const gbti_resource *resource) {
     bool could_copy = resource && !(resource->spec.flags & GBT_RESOURCE_ALLOW_COPY) &&
-                      !resource->is_external && !refusal->bars_a_copy;
+                      !resource->is_external && !resource->is_for_export && !refusal->bars_a_copy;
     return GBTI_FAIL(refusal->status, "%s%s", refusal->why,
                      could_copy ? "; or accept a copy with GBT_RESOURCE_ALLOW_COPY" : "");
 }

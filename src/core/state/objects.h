@@ -111,8 +111,9 @@ struct gbti_resource {
     gbt_access access; /* The holders have this access. */
     bool exclusive;
     bool lists_ports;
-    bool is_external;  /* The resource was exported or imported, so it makes no copies. */
-    bool is_read_only; /* The resource is a channel's frame at a subscriber. */
+    bool is_external;   /* The resource was exported or imported, so it makes no copies. */
+    bool is_for_export; /* The resource is a channel's slot, so no error advises a copy. */
+    bool is_read_only;  /* The resource is a channel's frame at a subscriber. */
     uint64_t holders;
     uint64_t listed_ports;
     uint64_t planned_ports; /* The memory was chosen for these ports. */

@@ -319,7 +319,7 @@ class Hub(ClosedWhenDropped, Maker):
             "flags": flags(RING_REPEAT=repeat),
             "label": label,
         }
-        return Ring(self, _native.ring_create(self._handle, record), desc, policy == "latest")
+        return Ring(self, _native.ring_create(self._handle, record), desc, record["policy"] == POLICIES["latest"])
 
     def publish(
         self, name: str, desc: BufferDesc | TextureDesc, *, policy: str = "every", slots: int | None = None

@@ -65,7 +65,7 @@ def test_a_linear_texture_keeps_its_pitch(hub, host, vulkan):
 def test_what_is_no_array_says_why(hub, host, vulkan):
     with host.read(hub.texture(4, 4)) as view, pytest.raises(BufferError, match="linear=True"):
         np.asarray(view)
-    with host.read(hub.buffer(4)) as view, pytest.raises(gpubaton.Error, match="HOST_VISIBLE"):
+    with host.read(hub.buffer(4)) as view, pytest.raises(gpubaton.Error, match="host_visible=True"):
         np.asarray(view)
     with pytest.raises(gpubaton.NotAcquiredError, match="inside a `with` block"):
         np.asarray(host.view(hub.buffer(4, host_visible=True)))

@@ -87,7 +87,7 @@ gbt_decide(TOOLS ${GBT_BUILD_TOOLS} "the command and the examples"
 if(SKBUILD) # pip would not show what is left out
   if(NOT (GBT_HAVE_PYTHON AND GBT_HAVE_OPENGL AND GBT_HAVE_SHADERS) OR (GBT_HAVE_CUDA AND NOT GBT_HAVE_NVDEC)
      OR (GBT_BUILD_TOOLS AND NOT GBT_HAVE_TOOLS))
-    message(FATAL_ERROR "gpubaton lacks headers; the lines above say which. docs/python.md lists the packages. "
+    message(FATAL_ERROR "gpubaton lacks headers; the lines above say which. docs/install.md lists the packages. "
                         "To do without the command, give pip -C cmake.define.GBT_BUILD_TOOLS=OFF")
   endif()
 endif()

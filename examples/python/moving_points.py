@@ -24,7 +24,7 @@ angle = torch.randint_like(radius, 2) * torch.pi + 0.2 * torch.randn_like(radius
 # 1. Create a hub, and attach a port for each API.
 with gpubaton.Hub() as hub:
     gl = hub.opengl(context)
-    tensors = hub.cuda() if device == "cuda" else hub.host()
+    tensors: gpubaton.CudaPort | gpubaton.HostPort = hub.cuda() if device == "cuda" else hub.host()
 
     # 2. Create a buffer that both ports can use.
     points = hub.buffer((20_000, 2), "float32", host_visible=device == "cpu")

@@ -11,7 +11,9 @@ from pathlib import Path
 from command import PROGRAM
 
 SOURCE = Path(__file__).resolve().parents[2]
-MANUAL = sorted(SOURCE.glob("docs/*.md"))
+MANUAL = sorted(SOURCE.glob("docs/**/*.md"))
+GUIDES = sorted(SOURCE.glob("docs/guides/*.md"))
+EXAMPLES = {path.read_text(): path for path in SOURCE.glob("examples/**/*") if path.suffix in (".c", ".cu", ".py")}
 PAGES = [*(SOURCE / f"{name}.md" for name in ("README", "CONTRIBUTING", "SECURITY")), *MANUAL]
 HEADERS = sorted(SOURCE.glob("include/gpubaton/*.h"))
 FENCE = re.compile(r"^( *)```(\w*)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
@@ -24,15 +26,16 @@ hub = gpubaton.Hub()
 cuda, gl, vulkan = hub.cuda(), hub.opengl(), hub.vulkan()
 points, texture = hub.buffer((1,), "float32"), hub.texture(1, 1)
 anything: Any
-moderngl = torch = model = x = tensor = draw = context = rgb = distances = ptx = grid = block = packets = anything
+moderngl = torch = model = x = tensor = draw = context = ptx = grid = block = packets = anything
 """
 
 
 def fragments(language):
+    """A whole program is no fragment, since the tests build and run its file."""
     for page in PAGES:
         text = page.read_text()
         for found in FENCE.finditer(text):
-            if found[2] == language:
+            if found[2] == language and found[3] not in EXAMPLES:
                 yield page, text.count("\n", 0, found.start(3)) + 1, textwrap.dedent(found[3])
 
 
@@ -90,7 +93,27 @@ class Docs(unittest.TestCase):
 
     def test_every_fragment_names_its_language(self):
         languages = {found[2] for page in PAGES for found in FENCE.finditer(page.read_text())}
-        self.assertLessEqual(languages, {"c", "python", "sh", "cmake", "json", "text"})
+        self.assertLessEqual(languages, {"c", "cuda", "python", "sh", "cmake", "json", "text"})
+
+    def test_whole_programs_are_the_examples(self):
+        for page in PAGES:
+            for found in FENCE.finditer(page.read_text()):
+                if found[2] == "cuda" or re.search(r'^(int main|import |""")', found[3], re.MULTILINE):
+                    with self.subTest(page=page.name, program=found[3].partition("\n")[0]):
+                        self.assertTrue(found[3] in EXAMPLES)
+
+    def test_each_guide_starts_with_a_whole_program(self):
+        self.assertTrue(GUIDES)
+        self.assertEqual([page.name for page in GUIDES if FENCE.search(page.read_text())[3] not in EXAMPLES], [])
+
+    def test_every_example_is_listed_and_run(self):
+        listed, run = text_of("docs/examples.md"), text_of("examples/CMakeLists.txt", "python/tests/test_examples.py")
+        ours = [path for path in EXAMPLES.values() if path.parent.name != "windows"]
+        self.assertEqual([path.name for path in ours if f"[{path.name}]" not in listed], [])
+        self.assertEqual([path.name for path in ours if path.stem.removesuffix("_opengl") not in run], [])
+
+    def test_the_reference_lists_every_header(self):
+        self.assertEqual([each.name for each in HEADERS if f"[{each.name}]" not in text_of("docs/reference.md")], [])
 
     def test_links_lead_somewhere(self):
         for page in PAGES:
@@ -101,7 +124,9 @@ class Docs(unittest.TestCase):
                     self.assertTrue(not anchor or anchor in anchors(target))
 
     def test_the_readme_lists_every_page(self):
-        self.assertEqual([page.name for page in MANUAL if f"(docs/{page.name}" not in PAGES[0].read_text()], [])
+        self.assertEqual(
+            [page.name for page in MANUAL if f"({page.relative_to(SOURCE)})" not in PAGES[0].read_text()], []
+        )
 
     def test_names_exist(self):
         name = re.compile(r"\b(?:gbti?|GBTI?)_\w*[^\W_](?![\w*])")

@@ -29,6 +29,12 @@ class Figures(unittest.TestCase):
             ratio = row["us"] / row["baseline_us"]
             self.assertIn(f"| `{row['name']}` | {row['us']:.1f} | {row['baseline_us']:.1f} | {ratio:.3f} |", page)
 
+    def test_the_readmes_headlines_are_current(self):
+        page = (SOURCE / "README.md").read_text(encoding="utf-8")
+        rows = {row["name"]: row for row in json.loads(MEASURED.read_text())["rows"]}
+        for name in ("cuda-vulkan", "inline", "cuda-vulkan-4k", "torch-to-gl"):
+            self.assertIn(f"| {rows[name]['us']:,.0f} µs | {rows[name]['baseline_us']:,.0f} µs, ", page)
+
     def test_a_report_without_the_rows_draws_nothing(self):
         for content, words in [('{"device": null, "rows": []}', "no time for cuda-vulkan"), ("[", "not the output")]:
             with tempfile.NamedTemporaryFile("w") as report:

@@ -84,7 +84,7 @@ static gbt_status check_frame(gbti_endpoint *endpoint, void *user, gbti_awaited 
 }
 
 static gbt_status explain_end(const gbti_connection *connection) {
-    return GBTI_FAIL(connection->end, "%sits publisher, process %u: %s",
+    return GBTI_FAIL(connection->end, "%sthe connection to its publisher, process %u, has ended: %s",
                      connection->end == GBT_ERROR_PEER_LOST ? "peer lost: " : "", connection->process,
                      connection->reason);
 }

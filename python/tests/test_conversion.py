@@ -53,5 +53,5 @@ def test_what_is_no_such_picture_is_refused(hub, vulkan, shape, dtype, options, 
 
 
 def test_an_array_is_not_uploaded_unasked(hub, vulkan):
-    with pytest.raises(TypeError, match="upload one that is on the CPU"):
+    with pytest.raises(TypeError, match="for an array on the CPU"):
         vulkan.to_texture(RGB, hub.texture(9, 6))

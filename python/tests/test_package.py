@@ -66,6 +66,13 @@ def test_an_error_uses_pythons_names_and_keeps_the_label(hub, host, words):
         PYTHONS_NAMES[words](hub)
 
 
+def test_a_wrong_format_is_answered_with_formats_that_work(hub, vulkan):
+    with pytest.raises(gpubaton.BadArgumentError) as caught:
+        hub.texture(4, 4, "rgba32f")
+    advised = str(caught.value).partition("one of ")[2].split(", ")
+    assert "rgba32-float" in advised and [hub.texture(4, 4, each).format for each in advised] == advised
+
+
 def test_a_route_uses_pythons_names(hub, host, vulkan):
     assert "host_visible=True" in hub.buffer(4).route(vulkan, host).memory_reason
 

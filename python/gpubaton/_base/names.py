@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar
 
 from .. import _native
-from .errors import BadArgumentError
+from .errors import BadArgumentError, IncompatibleFormatError
 
 C = _native.constants
 _Value = TypeVar("_Value")
@@ -21,8 +21,17 @@ def _prefixed(prefix: str) -> dict[str, int]:
     return {name.removeprefix(prefix).lower().replace("_", "-"): C[name] for name in C if name.startswith(prefix)}
 
 
+def _is_texture_format(number: int) -> bool:
+    try:
+        _native.format_get_info(number)
+    except IncompatibleFormatError:
+        return False
+    return True
+
+
 APIS = _named_by(_native.api_name)
 FORMATS = _named_by(_native.format_name)
+TEXTURE_FORMATS = [word for word in FORMATS if _is_texture_format(FORMATS[word])]
 KINDS = _named_by(_native.shape_name)
 CODECS = _named_by(_native.codec_name)
 USAGES = {name: bit for name, bit in _prefixed("USAGE_").items() if name != "host-visible"}
@@ -32,10 +41,11 @@ CHROMAS = _prefixed("CHROMA_")
 ACCESSES = {"read": C["READ"], "write": C["WRITE"], "discard": C["DISCARD"]}
 
 
-def look_up(table: Mapping[str, _Value], word: str, what: str) -> _Value:
+def look_up(table: Mapping[str, _Value], word: str, what: str, advised: Iterable[str] = ()) -> _Value:
+    """The error lists the `advised` words, or else all."""
     found = table.get(word.lower().replace("_", "-")) if isinstance(word, str) else None
     if found is None:
-        raise BadArgumentError(f"{what} is {word!r}, and must be one of {', '.join(table)}")
+        raise BadArgumentError(f"{what} is {word!r}, and must be one of {', '.join(advised or table)}")
     return found
 
 

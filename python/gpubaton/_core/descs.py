@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypedDict, TypeVar
 from .. import _native
 from .._base.errors import BadArgumentError
 from .._base.layout import Layout, dtype_name
-from .._base.names import APIS, FORMATS, KINDS, C, api_bits, flags, look_up, usage_bits
+from .._base.names import APIS, FORMATS, KINDS, TEXTURE_FORMATS, C, api_bits, flags, look_up, usage_bits
 from .._base.protocols import HubLike, PortLike
 from .._base.turn import give_back, take
 from .resources import Buffer, Texture
@@ -120,7 +120,7 @@ class TextureDesc:
             **_common_record(options, TextureOptions),
             "width": width,
             "height": height,
-            "format": look_up(FORMATS, format, "format"),
+            "format": look_up(FORMATS, format, "format", TEXTURE_FORMATS),
             "shape": look_up(KINDS, options.get("kind", "2d"), "kind"),
             "depth": options.get("depth"),
             "layers": options.get("layers"),

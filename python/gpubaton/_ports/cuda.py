@@ -116,6 +116,8 @@ class CudaView(View):
 class CudaPort(DevicePort[CudaView]):
     """This port is a stream of a device's primary context, which torch, CuPy and JAX use too. `Hub.cuda` attaches one.
 
+    Like every device port, it has `DevicePort.to_texture`, `DevicePort.from_texture` and `DevicePort.launch`.
+
     Attributes:
         ordinal: The port's device has this CUDA ordinal.
         stream: This is the port's CUstream.
@@ -187,7 +189,9 @@ class CudaPort(DevicePort[CudaView]):
     def _expect_on_device(self, array: Any) -> None:
         ordinal = incoming.cuda_device_of(array)
         if ordinal is None:
-            raise BadArgumentError("the array is on the CPU; move it to the GPU, or upload it to a buffer")
+            raise BadArgumentError(
+                "the array is on the CPU; move it to the GPU, or use a host port's upload() or download()"
+            )
         if ordinal not in (self.ordinal, -1):
             raise DeviceMismatchError(f"the array is on cuda:{ordinal}, and port '{self.label}' on cuda:{self.ordinal}")
 

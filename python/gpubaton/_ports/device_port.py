@@ -102,7 +102,7 @@ class DevicePort(Port[_View]):
         if not isinstance(array, Buffer):
             raise TypeError(
                 f"port '{self.label}' converts a gpubaton.Buffer, not {type(array).__name__}; "
-                "use a CUDA port for a CUDA array, and upload one that is on the CPU"
+                "use a CUDA port for a CUDA array, and a host port's upload() or download() for an array on the CPU"
             )
         record = conversion_record(array._layout, texture, options) | {"buffer": array._id, "offset": array.offset}
         access = C["READ" if convert is _native.convert_to_texture else "WRITE"]

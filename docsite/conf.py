@@ -41,10 +41,8 @@ def hide_private_constructor(_app: Sphinx, what: str, _name: str, member: Any, *
 
 def put_parameters_first(_app: Sphinx, document: nodes.document) -> None:
     """Breathe puts a function's errors, threads and blocking before its parameters."""
-    for section in list(document.findall(nodes.definition_list)):
-        following = section.parent.children[section.parent.index(section) :]
-        if any(isinstance(each, nodes.field_list) for each in following):
-            section.parent.append(section.parent.pop(section.parent.index(section)))
+    for entry in [fields.parent for fields in document.findall(nodes.field_list)]:
+        entry.children.sort(key=lambda part: isinstance(part, nodes.paragraph) and any(part.findall(nodes.term)))
 
 
 def setup(app: Sphinx) -> None:

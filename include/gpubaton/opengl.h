@@ -93,6 +93,8 @@ GBT_EXPORT uint32_t gbt_opengl_buffer(gbt_port *port, gbt_resource buffer);
 /** Gives the OpenGL name of a texture. Its target follows from its shape, such as GL_TEXTURE_2D for
  * GBT_SHAPE_2D.
  *
+ * A texture that the library made starts with linear filters or, for an integer format, with nearest ones.
+ *
  * @param port is an OpenGL port.
  * @param texture is a texture that has one plane.
  * @return The result is the name of a texture object or, for an adopted renderbuffer, the renderbuffer's

@@ -153,6 +153,8 @@ def test_the_sites_search_finds_every_public_name(tmp_path):
     c_names = set(re.findall(r"\b(?:gbt|GBT)_\w+", code)) - {"gbt_desc_address", "GBT_EXPORT"}  # These serve macros.
     assert c_names - found == set()
     assert {f"gpubaton.{name}" for name in PYTHON_NAMES} | {"gpubaton.Hub.buffer", "gpubaton.Port.read"} <= found
+    entry = (tmp_path / "html" / "docs" / "reference" / "c-pool.html").read_text().partition("an empty pool")[2]
+    assert entry.index("Parameters") < entry.index("Errors")
     assert "c-gpubaton.html#c.gbt_acquire_uses" in (tmp_path / "html" / "docs" / "concepts.html").read_text()
 
 

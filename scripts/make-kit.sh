@@ -45,6 +45,7 @@ for name in "${loaded[@]}"; do
 done
 LD_LIBRARY_PATH=$build/ffmpeg/lib ldd "$kit"/{gpubaton,gpubaton_*tests} "$kit"/examples/* "$kit"/lib/* | awk '$3 ~ /^\// { print $3 }' |
     grep -Ev "$from_target" | sort -u | xargs cp -L -t "$kit/lib"
+ln -s libGL.so.1 "$kit/lib/libGL.so" # moderngl asks the linker for OpenGL, which knows only this name.
 sed -E 's|("library_path": ")[^"]*/|\1|' /usr/share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json \
     >"$kit/layers/validation.json"
 echo libnvidia-opencl.so.1 >"$kit/vendors/nvidia.icd" # containers often lack it

@@ -614,7 +614,8 @@ GBT_EXPORT gbt_status gbt_resource_register(gbt_port *port, gbt_resource resourc
  *
  * Some reads count as writes, so no other port may hold the resource meanwhile. They are a read on a
  * registered route, a read of an adopted object that has a twin, a read of a texture that has a keyed mutex
- * or is in Direct3D 11, and a read in a state other than the default. */
+ * or is in Direct3D 11, and a read in a state other than the default. On any driver but NVIDIA's or
+ * lavapipe, a read of a texture through Vulkan or the host counts as a write too. */
 typedef uint32_t gbt_access;
 enum {
     GBT_NO_ACCESS = 0, /**< No resource is used. An acquire refuses this mode. */

@@ -260,7 +260,7 @@ typedef struct gbt_vulkan_memory {
  *
  * Other APIs can share the buffer in place if `info` has a VkExternalMemoryBufferCreateInfo for an opaque
  * file descriptor, and you give `memory`. A buffer that is shared belongs to VK_QUEUE_FAMILY_EXTERNAL between
- * holds and after `done`.
+ * holds and after `done`. Sharing in place does not work on Windows.
  *
  * @param port is a Vulkan port of the buffer's device.
  * @param object is your buffer.
@@ -280,7 +280,8 @@ GBT_EXPORT gbt_status gbt_vulkan_adopt_buffer(gbt_port *port, struct VkBuffer_T 
  *
  * Other APIs can share the image in place if `info` has a VkExternalMemoryImageCreateInfo for an opaque file
  * descriptor, and you give `memory`. Between holds and after `done`, the image is in the GENERAL layout. An
- * image that is shared then also belongs to VK_QUEUE_FAMILY_EXTERNAL.
+ * image that is shared then also belongs to VK_QUEUE_FAMILY_EXTERNAL. Sharing in place does not work on
+ * Windows.
  *
  * @param port is a Vulkan port of the image's device.
  * @param object is your image.

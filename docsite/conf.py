@@ -1,15 +1,11 @@
 """Sphinx's settings. build_site.py lays out the pages that Sphinx reads."""
 
-import sys
-from pathlib import Path
 from typing import Any
 
 from docutils import nodes
 from sphinx.application import Sphinx
 
 import gpubaton
-
-sys.path.append(str(Path(__file__).parent))
 
 project = html_title = "gpubaton"
 release = gpubaton.__version__

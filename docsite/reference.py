@@ -40,7 +40,7 @@ def c_entries(xml: Path) -> Iterator[Entry]:
             for element in member.findall("enumvalue") or [member]:
                 name = element.findtext("name", element.findtext("compoundname", ""))
                 # A struct's entry stands for its typedef too.
-                if element.get("kind") != "typedef" or not list(xml.glob(f"struct{name.replace('_', '__')}.xml")):
+                if element.get("kind") != "typedef" or not (xml / f"struct{name.replace('_', '__')}.xml").exists():
                     yield Entry(header, line, element.get("kind", "enumvalue"), name, element)
 
 

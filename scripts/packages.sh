@@ -8,9 +8,10 @@ quick_packages=(build-essential cmake ninja-build libcmocka-dev)
 deb_packages=(dpkg-dev file)
 docs_packages=(doxygen python3-venv)
 test_packages=(libcmocka-dev libx11-dev libglx-dev libglfw3-dev vulkan-validationlayers xvfb xauth python3 python3-pil
-    python3-venv mono-mcs mono-runtime ffmpeg clang libclang-rt-dev abigail-tools doxygen pkg-config git "${deb_packages[@]}")
+    mono-mcs mono-runtime ffmpeg clang libclang-rt-dev abigail-tools pkg-config git "${deb_packages[@]}"
+    "${docs_packages[@]}")
 windows_packages=(gcc-mingw-w64-x86-64-win32 wine wine64 xvfb xauth python3)
-kit_packages=(libglfw3 libdav1d-dev pkg-config xz-utils)
+kit_packages=(libdav1d-dev pkg-config xz-utils)
 lint_packages=(clang-format clang-tidy shellcheck git)
 
 need_packages() {

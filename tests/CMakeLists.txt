@@ -119,7 +119,11 @@ else()
     add_test(NAME portable_ptx COMMAND ${old_ptxas} -arch=sm_60 -O1 -o /dev/null ${PROJECT_BINARY_DIR}/src/convert.ptx)
   endif()
   foreach(example IN LISTS GBT_EXAMPLES)
-    add_test(NAME example_${example} COMMAND xvfb-run -a ${PROJECT_BINARY_DIR}/examples/${example})
+    set(display "")
+    if(example IN_LIST GBT_WINDOW_EXAMPLES)
+      set(display xvfb-run -a)
+    endif()
+    add_test(NAME example_${example} COMMAND ${display} ${PROJECT_BINARY_DIR}/examples/${example})
     set_tests_properties(example_${example} PROPERTIES SKIP_RETURN_CODE 77 FAIL_REGULAR_EXPRESSION "Validation "
                          SKIP_REGULAR_EXPRESSION "^unsupported: "
                          ENVIRONMENT VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation)

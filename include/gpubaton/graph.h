@@ -39,8 +39,9 @@ typedef struct gbt_graph_desc {
     const char *label;
 } gbt_graph_desc;
 
-/** Makes a graph from a CUDA graph, and finds the resources that its nodes' parameters point into. The graph
- * keeps those resources until it is destroyed.
+/** Makes a graph from a CUDA graph, and finds the resources that its nodes' parameters point into. If a
+ * parameter points to a table of pointers, the call also finds the resources that those point into. The graph
+ * keeps all these resources until it is destroyed.
  *
  * @param cuda is a port of the CUDA context in which the graph was captured. The graph can be launched for as
  * long as that context has a port.
@@ -49,7 +50,8 @@ typedef struct gbt_graph_desc {
  * @errors GBT_ERROR_UNSUPPORTED means that NVIDIA's driver is older than 550, or that a node points into a
  * resource that CUDA registers. The errors of gbt_graph_set_uses() can occur too.
  * @threads Only one thread at a time may use the port.
- * @blocking The call instantiates the graph in CUDA, so make graphs at start-up. */
+ * @blocking The call instantiates the graph in CUDA, and waits for the port and for earlier writes of the
+ * graph's resources. So make graphs at start-up. */
 GBT_EXPORT gbt_status gbt_graph_create(gbt_port *cuda, const gbt_graph_desc *desc, gbt_graph **graph);
 
 /** Destroys a graph. Launches that are already submitted still run.
@@ -64,8 +66,8 @@ GBT_EXPORT gbt_status gbt_graph_destroy(gbt_graph *graph);
  * memory that the graph points into.
  *
  * A resource that the library finds counts as written, unless you state another mode. You must also state
- * each resource that no parameter points into: a texture, or a buffer whose address is stored in another
- * buffer.
+ * each resource that the library cannot find: a texture, or a buffer whose address you store in a table
+ * after gbt_graph_create(), or in a table that only another table points to.
  *
  * @param graph is the graph.
  * @param uses gives a resource and a mode for each use. The states must be 0.
@@ -84,7 +86,7 @@ typedef struct gbt_graph_info {
     uint32_t node_count;
     /** A launch uses these resources. You can pass the array to gbt_vulkan_submit() or gbt_acquire_uses(). */
     const gbt_use *uses;
-    /** The nodes' parameters hold these CUDA pointers, in rising order. */
+    /** The nodes' parameters and tables hold these CUDA pointers, in rising order. */
     const uint64_t *pointers;
     /** These are the pointers that lie in no resource. The library orders no use of such memory. */
     const uint64_t *outside_pointers;

@@ -82,6 +82,21 @@ def test_compiled_code_runs_inline(torch, inline):
     expect_inline(graph, inline)
 
 
+@pytest.mark.parametrize("is_shareable", [True, False])
+def test_a_table_of_pointers_is_followed(torch, cupy, inline, is_shareable):
+    code = 'extern "C" __global__ void add(int **table) { table[threadIdx.x][0] += 1; }'
+    add = cupy.RawKernel(code, "add")
+    counts = [torch.zeros(1 << 20, dtype=torch.int32, device="cuda") for _ in range(3)]
+    counts = gpubaton.shareable(*counts) if is_shareable else counts
+    table = gpubaton.shareable(torch.tensor([each.data_ptr() for each in counts]))
+    graph, _ = captured(inline, lambda: add((1,), (3,), (table.data_ptr(),)))
+    assert ("in the table" not in graph.route(inline).sync_reason) == is_shareable
+    assert (graph.route(inline).sync == "inline") == is_shareable
+    inline.run(graph)
+    inline.finish()
+    assert [int(each[0]) for each in counts] == [3, 3, 3]
+
+
 def test_cupy_runs_inline_without_torch(gpu, cupy):
     said = run_python("""
         import cupy, gpubaton

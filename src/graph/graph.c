@@ -60,6 +60,7 @@ static void free_graph(gbti_hub_child *child) {
     for (uint32_t i = 0; i < graph->contents.node_count; i++)
         free(graph->contents.nodes[i].launch.parameters);
     free(graph->contents.nodes);
+    free(graph->stored.items);
     free(graph->code);
     free(graph->modules);
     gbti_mutex_destroy(&graph->lock);
@@ -72,12 +73,18 @@ static int compare_stages(const void *first, const void *second) {
                                 : (a->number > b->number) - (a->number < b->number);
 }
 
-static gbt_status fill_graph(gbt_graph *graph, const gbt_graph_desc *desc) {
+static gbt_status fill_graph(gbt_graph *graph, gbt_port *cuda, const gbt_graph_desc *desc) {
     gbti_graph_contents *contents = &graph->contents;
     GBTI_TRY(graph->context->backend->kernel_runtime->graph_read(graph->context, desc->graph, contents));
     if (contents->node_count)
         qsort(contents->nodes, contents->node_count, sizeof *contents->nodes, compare_stages);
-    return gbti_graph_find_memory(graph, desc->uses, desc->use_count, &graph->memory);
+    gbti_graph_memory direct;
+    GBTI_TRY(gbti_graph_find_memory(graph, desc->uses, desc->use_count, &direct));
+    gbt_status status = gbti_graph_search_tables(cuda, &direct, &graph->stored);
+    if (status == GBT_OK)
+        status = gbti_graph_find_memory(graph, desc->uses, desc->use_count, &graph->memory);
+    gbti_graph_memory_free(graph->hub, &direct);
+    return status;
 }
 
 gbt_status gbt_graph_create(gbt_port *cuda, const gbt_graph_desc *desc, gbt_graph **graph) {
@@ -99,7 +106,7 @@ gbt_status gbt_graph_create(gbt_port *cuda, const gbt_graph_desc *desc, gbt_grap
                         .context = cuda->context};
     gbti_copy_text(made->label, sizeof made->label, given.label && *given.label ? given.label : "unnamed");
     gbti_mutex_init(&made->lock, GBTI_LOCK_FRAMES);
-    gbt_status status = gbti_blame_graph(fill_graph(made, &given), made, NULL);
+    gbt_status status = gbti_blame_graph(fill_graph(made, cuda, &given), made, NULL);
     gbti_mutex_lock(&hub->structure_lock);
     if (status == GBT_OK)
         gbti_child_add(hub, &(*graph = made)->child);

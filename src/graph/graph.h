@@ -15,12 +15,17 @@ typedef struct gbti_graph_pointer {
     uint32_t node;   /* its index */
     uint32_t offset; /* in the parameters */
     bool is_shared;  /* it lies in a resource */
+    bool is_stored;  /* it is in a table, to which that parameter points */
 } gbti_graph_pointer;
+
+typedef struct gbti_graph_pointers {
+    gbti_graph_pointer *items;
+    uint32_t count, capacity;
+} gbti_graph_pointers;
 
 /* What gbt_graph_set_uses finds. */
 typedef struct gbti_graph_memory {
-    gbti_graph_pointer *pointers; /* by address */
-    uint32_t pointer_count;
+    gbti_graph_pointers pointers;            /* by address */
     uint64_t *addresses, *outside_addresses; /* each once; they share one allocation */
     uint32_t address_count, outside_count;
     gbt_use *uses; /* each has a reference */
@@ -46,6 +51,7 @@ struct gbt_graph {
     gbt_hub *hub;
     gbt_device_info device;
     gbti_graph_contents contents; /* its nodes are in the order of their stages */
+    gbti_graph_pointers stored;   /* what its tables held when it was made */
     gbti_graph_memory memory;
     /* hub.lock guards these two. */
     gbti_context *context; /* CUDA's, or NULL once that has closed */
@@ -67,9 +73,14 @@ gbt_status gbti_graph_context(gbt_graph *graph, gbti_context **context);
 /* Writes the node's number and name, then `reason`, into GBTI_GRAPH_REASON_SIZE bytes. */
 void gbti_graph_node_explain(const gbti_graph_node *node, const char *reason, char *text);
 
-/* pointers.c: fills in the pointers and the addresses. */
-gbt_status gbti_graph_find_pointers(gbti_context *context, const gbti_graph_contents *contents,
-                                    gbti_graph_memory *memory);
+/* pointers.c */
+gbt_status gbti_graph_pointers_add(gbti_graph_pointers *list, gbti_graph_pointer pointer);
+/* Fills in the pointers and the addresses. */
+gbt_status gbti_graph_find_pointers(gbti_context *context, const gbt_graph *graph, gbti_graph_memory *memory);
+
+/* tables.c: waits for the port, and adds the pointers that are stored where those of `memory` point. */
+gbt_status gbti_graph_search_tables(gbt_port *cuda, const gbti_graph_memory *memory,
+                                    gbti_graph_pointers *found);
 
 /* uses.c */
 gbt_status gbti_graph_find_memory(gbt_graph *graph, const gbt_use *stated, uint32_t count,

@@ -70,24 +70,25 @@ static gbt_status check_code(const gbt_graph *graph) {
 /* The padding of a struct often holds an old pointer, which the kernel never reads. */
 static bool is_read(const gbt_graph *graph, const gbti_graph_pointer *pointer) {
     uint32_t word = pointer->offset / 4;
-    return !graph->code[pointer->node].module ||
+    return pointer->is_stored || !graph->code[pointer->node].module ||
            graph->code[pointer->node].survey.parameters_read[word / 64] >> word % 64 & 1;
 }
 
 static gbt_status check_pointers(const gbt_graph *graph) {
     const gbti_graph_pointer *first = NULL;
-    for (uint32_t i = 0; i < graph->memory.pointer_count; i++) {
-        const gbti_graph_pointer *each = &graph->memory.pointers[i];
+    for (uint32_t i = 0; i < graph->memory.pointers.count; i++) {
+        const gbti_graph_pointer *each = &graph->memory.pointers.items[i];
         if (!each->is_shared && is_read(graph, each) && (!first || each->node < first->node))
             first = each;
     }
     if (!first)
         return GBT_OK;
     char reason[GBTI_REASON_SIZE];
-    snprintf(reason, sizeof reason,
-             "its pointer 0x%llx, at byte %u of its parameters, lies outside shared memory; put that memory "
-             "in a buffer",
-             (unsigned long long)first->address, first->offset);
+    snprintf(
+        reason, sizeof reason,
+        "its pointer 0x%llx, %sat byte %u of its parameters, lies outside shared memory; put that memory "
+        "in a buffer",
+        (unsigned long long)first->address, first->is_stored ? "in the table " : "", first->offset);
     return refuse_node(graph, first->node, reason);
 }
 

@@ -17,21 +17,19 @@ enum {
 typedef struct finder {
     gbti_context *context;
     const gbti_graph_contents *contents;
-    gbti_graph_memory *memory;
-    uint32_t capacity;
+    gbti_graph_pointers *found;
 } finder;
 
-static gbt_status add_pointer(finder *self, gbti_graph_pointer pointer) {
-    gbti_graph_memory *memory = self->memory;
-    if (memory->pointer_count == self->capacity) {
-        uint32_t capacity = 2 * self->capacity + 64;
-        gbti_graph_pointer *grown = realloc(memory->pointers, capacity * sizeof *grown);
+gbt_status gbti_graph_pointers_add(gbti_graph_pointers *list, gbti_graph_pointer pointer) {
+    if (list->count == list->capacity) {
+        uint32_t capacity = 2 * list->capacity + 64;
+        gbti_graph_pointer *grown = realloc(list->items, capacity * sizeof *grown);
         if (!grown)
             return GBTI_NO_MEMORY();
-        memory->pointers = grown;
-        self->capacity = capacity;
+        list->items = grown;
+        list->capacity = capacity;
     }
-    memory->pointers[memory->pointer_count++] = pointer;
+    list->items[list->count++] = pointer;
     return GBT_OK;
 }
 
@@ -44,7 +42,7 @@ static gbt_status add_mappings(finder *self, gbti_graph_pointer pointer, bool *i
         if (mapping.end <= pointer.address)
             return GBT_OK;
         *is_mapped = true;
-        GBTI_TRY(add_pointer(self, pointer));
+        GBTI_TRY(gbti_graph_pointers_add(self->found, pointer));
         if (mapping.end >= mapping.reserved_end)
             return GBT_OK;
     }
@@ -56,7 +54,7 @@ static gbt_status consider(finder *self, gbti_graph_pointer pointer, bool is_cer
     if (is_mapped)
         return GBT_OK;
     if (is_certain || (self->contents->reaches_host_memory && gbti_address_is_readable(pointer.address)))
-        return add_pointer(self, pointer);
+        return gbti_graph_pointers_add(self->found, pointer);
     uint64_t bias = -pointer.address % GRANULE;
     pointer.address += bias;
     return bias && bias <= MOST_BIAS ? add_mappings(self, pointer, &is_mapped) : GBT_OK;
@@ -81,19 +79,22 @@ static int compare_addresses(const void *first, const void *second) {
     return (a->address > b->address) - (a->address < b->address);
 }
 
-gbt_status gbti_graph_find_pointers(gbti_context *context, const gbti_graph_contents *contents,
+gbt_status gbti_graph_find_pointers(gbti_context *context, const gbt_graph *graph,
                                     gbti_graph_memory *memory) {
-    finder self = {context, contents, memory};
-    for (uint32_t i = 0; i < contents->node_count; i++)
+    gbti_graph_pointers *found = &memory->pointers;
+    finder self = {context, &graph->contents, found};
+    for (uint32_t i = 0; i < graph->contents.node_count; i++)
         GBTI_TRY(search_node(&self, i));
-    if (memory->pointer_count)
-        qsort(memory->pointers, memory->pointer_count, sizeof *memory->pointers, compare_addresses);
-    memory->addresses = calloc(2 * (size_t)memory->pointer_count + 1, sizeof *memory->addresses);
+    for (uint32_t i = 0; i < graph->stored.count; i++)
+        GBTI_TRY(add_mappings(&self, graph->stored.items[i], &(bool){0}));
+    if (found->count)
+        qsort(found->items, found->count, sizeof *found->items, compare_addresses);
+    memory->addresses = calloc(2 * (size_t)found->count + 1, sizeof *memory->addresses);
     if (!memory->addresses)
         return GBTI_NO_MEMORY();
-    memory->outside_addresses = memory->addresses + memory->pointer_count;
-    for (uint32_t i = 0; i < memory->pointer_count; i++)
-        if (!i || memory->pointers[i].address != memory->pointers[i - 1].address)
-            memory->addresses[memory->address_count++] = memory->pointers[i].address;
+    memory->outside_addresses = memory->addresses + found->count;
+    for (uint32_t i = 0; i < found->count; i++)
+        if (!i || found->items[i].address != found->items[i - 1].address)
+            memory->addresses[memory->address_count++] = found->items[i].address;
     return GBT_OK;
 }

@@ -28,16 +28,16 @@ static gbt_status check_stated(const gbt_graph *graph, const gbt_use *stated, ui
 /* Marks the pointers in the range, and tells whether there are any. */
 static bool mark_pointers(gbti_graph_memory *memory, uint64_t start, uint64_t size) {
     uint32_t low = 0;
-    for (uint32_t high = memory->pointer_count; low < high;) {
+    for (uint32_t high = memory->pointers.count; low < high;) {
         uint32_t middle = low + (high - low) / 2;
-        if (memory->pointers[middle].address < start)
+        if (memory->pointers.items[middle].address < start)
             low = middle + 1;
         else
             high = middle;
     }
     uint32_t at = low;
-    for (; at < memory->pointer_count && memory->pointers[at].address - start < size; at++)
-        memory->pointers[at].is_shared = true;
+    for (; at < memory->pointers.count && memory->pointers.items[at].address - start < size; at++)
+        memory->pointers.items[at].is_shared = true;
     return at > low;
 }
 
@@ -104,12 +104,12 @@ static gbt_status fill_memory(gbt_graph *graph, const gbt_use *stated, uint32_t 
     gbti_context *context;
     GBTI_TRY(check_stated(graph, stated, count));
     GBTI_TRY(gbti_graph_context(graph, &context));
-    GBTI_TRY(gbti_graph_find_pointers(context, &graph->contents, memory));
+    GBTI_TRY(gbti_graph_find_pointers(context, graph, memory));
     gbti_mutex_lock(&graph->hub->lock);
     gbt_status status = find_uses_locked(context, stated, count, memory);
     gbti_mutex_unlock(&graph->hub->lock);
-    for (uint32_t i = 0; i < memory->pointer_count; i++) {
-        const gbti_graph_pointer *each = &memory->pointers[i];
+    for (uint32_t i = 0; i < memory->pointers.count; i++) {
+        const gbti_graph_pointer *each = &memory->pointers.items[i];
         if (!each->is_shared && (!i || each->address != each[-1].address))
             memory->outside_addresses[memory->outside_count++] = each->address;
     }
@@ -128,7 +128,7 @@ gbt_status gbti_graph_find_memory(gbt_graph *graph, const gbt_use *stated, uint3
 void gbti_graph_memory_free(gbt_hub *hub, gbti_graph_memory *memory) {
     for (uint32_t i = 0; hub && i < memory->use_count; i++)
         gbt_resource_destroy(hub, memory->uses[i].resource);
-    free(memory->pointers);
+    free(memory->pointers.items);
     free(memory->addresses);
     free(memory->uses);
     *memory = (gbti_graph_memory){0};

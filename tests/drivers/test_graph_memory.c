@@ -117,6 +117,32 @@ CASE(stored_biased_and_unread_pointers_are_handled) {
     cu_object_destroy(plain);
 }
 
+CASE(a_table_of_pointers_is_followed) {
+    enum {
+        COUNT = 5000
+    };
+    start_graphs();
+    gbt_resource table = new_buffer(8 * COUNT, "table"), words = new_buffer(4, "words");
+    cu_object *plain = zeroed(4096, IN_PLAIN_MEMORY);
+    uint64_t in_table = gbt_cuda_pointer(cuda, table), *stored = allocate(8 * COUNT);
+    for (size_t i = 0; i < COUNT; i++)
+        stored[i] = gbt_cuda_pointer(cuda, words);
+    for (int has_outsider = 0; has_outsider < 2; has_outsider++) {
+        stored[COUNT - 1] = has_outsider ? plain->pointer : 0;
+        OK(gbt_host_write(host, table, 0, stored, 8 * COUNT));
+        begin_capture();
+        ENQUEUE("follow", 1, 1, &in_table);
+        gbt_graph *graph = graph_of(end_capture(), NULL, 0);
+        assert_int_equal(info_of(graph).use_count, 2);
+        assert_int_equal(info_of(graph).outside_pointer_count, has_outsider);
+        expect_run(vulkan, graph, has_outsider ? "in the table at byte 0" : NULL);
+        assert_int_equal(word_at(words, 0), has_outsider ? 10 : 5);
+    }
+    free(stored);
+    OK(gbt_port_finish(vulkan));
+    cu_object_destroy(plain);
+}
+
 CASE(addresses_are_reused_by_later_buffers) {
     start_graphs();
     for (int round = 0; round < 20; round++) {
@@ -189,8 +215,8 @@ CASE(a_graph_of_another_context_runs_until_that_has_no_port) {
 
 GROUP(graph_memory, TEST(memory_outside_resources_takes_the_stream_until_it_is_adopted),
       TEST(a_pointer_to_a_copy_runs_only_on_cuda), TEST(a_graph_has_any_number_of_buffers_in_one_block),
-      TEST(stored_biased_and_unread_pointers_are_handled), TEST(addresses_are_reused_by_later_buffers),
-      TEST(an_engine_records_a_graph_on_its_own_device),
+      TEST(stored_biased_and_unread_pointers_are_handled), TEST(a_table_of_pointers_is_followed),
+      TEST(addresses_are_reused_by_later_buffers), TEST(an_engine_records_a_graph_on_its_own_device),
       TEST(a_graph_of_another_context_runs_until_that_has_no_port))
 #else
 GROUP(graph_memory, TEST(graphs_need_the_toolkit))

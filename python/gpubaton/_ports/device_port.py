@@ -248,7 +248,7 @@ class DevicePort(Port[_View]):
 
         Args:
             read: The work only reads these resources, so other ports may read them during a run.
-            write: The work writes these resources, which it reaches through addresses that are stored in other arrays.
+            write: The work writes these resources, whose addresses you store in its arrays after the capture.
             label: Messages use this name for the new object.
 
         Returns:

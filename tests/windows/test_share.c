@@ -74,6 +74,12 @@ static void a_bare_kmt_handle_needs_only_a_size_and_a_format(void) {
     for (size_t i = 0; i < COUNT_OF(wrong); i++)
         REFUSED(import_into(hub, &wrong[i], (intptr_t)handle, &imported), BAD_ARGUMENT, "a 40x20x1 texture");
 
+    wrong[0] = wrong[1] = bare;
+    wrong[0].reserved[4] = 1;
+    wrong[1].memory->offset = 256;
+    for (size_t i = 0; i < 2; i++)
+        REFUSED(import_into(hub, &wrong[i], (intptr_t)handle, &imported), BAD_ARGUMENT, "is damaged");
+
     gbt_os_handle handles[GBT_MAX_PLANES];
     OK(gbt_resource_export(hub, sent, wrong, handles));
     EXPECT(wrong->handle_type == GBT_HANDLE_D3D11_KMT);

@@ -239,8 +239,11 @@ static gbt_status import_memory(gbt_hub *hub, const gbt_resource_import_desc *de
 
 /* The comparison also catches fields that should be 0, and a pitch that this driver would not give. */
 static gbt_status expect_same_description(const gbti_resource *resource, const gbt_shared_resource *given) {
-    gbt_shared_resource own;
-    describe(resource, &own);
+    gbt_shared_resource own = {0};
+    if (is_self_describing(given)) /* The object has vouched for the earlier fields, and the rest are 0. */
+        memcpy(&own, given, offsetof(gbt_shared_resource, reserved));
+    else
+        describe(resource, &own);
     memcpy(own.driver_uuid, given->driver_uuid, sizeof own.driver_uuid); /* CUDA knows no driver UUID. */
     for (size_t at = 0; at < sizeof own; at++)
         if (((const uint8_t *)&own)[at] != ((const uint8_t *)given)[at])
@@ -257,7 +260,7 @@ static gbt_status import_resource(gbt_hub *hub, const gbt_resource_import_desc *
     *resource = *draft;
     resource->is_external = true;
     gbt_status status = import_memory(hub, desc, resource);
-    if (status == GBT_OK && !is_self_describing(desc->description))
+    if (status == GBT_OK)
         status = expect_same_description(resource, desc->description);
     gbti_mutex_lock(&hub->lock);
     if (status == GBT_OK)

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/device.h"
 #include "core/state/context.h"
 #include "core/state/discard.h"
 #include "core/state/objects.h"
@@ -63,10 +64,6 @@ void gbti_external_memory_leave_locked(gbti_external_import *import) {
     free(import);
 }
 
-static bool is_zero(const uint8_t *bytes, size_t size) {
-    return !*bytes && memcmp(bytes, bytes + 1, size - 1) == 0;
-}
-
 gbt_status gbti_private_device_for_import(gbt_hub *hub, const gbti_origin *origin,
                                           gbti_context **private_device) {
     GBTI_ASSERT_HELD(&hub->structure_lock);
@@ -86,7 +83,7 @@ gbt_status gbti_private_device_for_import(gbt_hub *hub, const gbti_origin *origi
     memcpy(device.driver_uuid, origin->driver_uuid, sizeof device.driver_uuid);
     memcpy(device.luid, origin->device_luid, sizeof device.luid);
     gbti_device_choice choice = {.like = &device};
-    if (is_direct3d && is_zero(device.luid, sizeof device.luid))
+    if (is_direct3d && !gbti_device_has_identity(&device))
         choice = (gbti_device_choice){.text = hub->desc.device};
     return gbti_private_device_get(hub, &choice, private_device);
 }

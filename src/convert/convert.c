@@ -46,13 +46,14 @@ static void note_reason(convert *made, const gbti_view *view) {
 
 static gbt_status survey_texture(gbti_view *view, const gbti_part *part, void *out) {
     convert *made = out;
-    const gbti_spec *spec = view->spec;
+    bool is_planar = view->replica && view->replica->plane_count > 1;
+    const gbti_spec *spec = is_planar ? &view->replica->specs[part->plane] : view->spec;
     const gbti_conversion_params *params = &made->plan.params;
     GBTI_TRY(gbti_conversion_plan(&made->desc, made->to_texture, spec, &made->plan));
     if (made->chroma)
         made->chroma_size = gbti_conversion_add_chroma(made->chroma, spec, &made->plan);
     made->fills_texture =
-        !part->plane && !view->next_plane && !gbti_shape_is_cube(spec->shape) &&
+        !is_planar && !gbti_shape_is_cube(spec->shape) &&
         (uint64_t)made->plan.count * params->width * params->height * spec->format->texel_size == spec->size;
     note_reason(made, view);
     made->widened_size = view->is_widened ? spec->size : 0;

@@ -158,6 +158,24 @@ static void each_hold_is_one_turn_with_the_callers_keys(void) {
     com_release(object);
 }
 
+static void a_large_host_read_is_one_turn(void) {
+    enum {
+        WIDTH = 2048,
+        HEIGHT = 2050
+    };
+    gbt_port *port = need(GBT_API_D3D11)->port, *host = need(GBT_API_HOST)->port;
+    gbt_texture_desc shape = flat(GBT_FORMAT_RGBA8_UNORM, WIDTH, HEIGHT);
+    ID3D11Resource *object =
+        d3d11_object_create(gbt_d3d11_device(port), &shape, 0, D3D11_USAGE_DEFAULT, KEYED);
+    gbt_resource texture;
+    OK(gbt_d3d11_adopt(port, object, GBT_DESC(gbt_adopt_desc, .done = com_release, object, .release_key = 1),
+                       &texture));
+    void *texels = allocate((size_t)WIDTH * HEIGHT * 4);
+    OK(gbt_host_read_texture(host, texture, NULL, texels, (size_t)WIDTH * HEIGHT * 4));
+    REFUSED(gbt_acquire(port, &texture, 1, GBT_READ), TIMEOUT, "with key 0");
+    free(texels);
+}
+
 static void a_buffer_with_a_keyed_mutex_is_copied(void) {
     tester *d3d11 = need(GBT_API_D3D11), *cuda = need_cuda();
     ID3D11Resource *object =
@@ -180,6 +198,7 @@ int main(int count, char **arguments) {
                                  TEST(cuda_takes_none_without_d3d12),
                                  TEST(vulkan_and_d3d12_take_a_copy),
                                  TEST(each_hold_is_one_turn_with_the_callers_keys),
+                                 TEST(a_large_host_read_is_one_turn),
                                  TEST(a_buffer_with_a_keyed_mutex_is_copied),
                                  TEST(a_keyed_texture_whose_nt_handle_is_spent_is_copied)};
     return run_tests(tests, COUNT_OF(tests), count > 1 ? arguments[1] : NULL, doubles_reset);

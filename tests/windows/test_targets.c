@@ -86,7 +86,11 @@ static void depth_arrives_as_one_channel(void) {
         const void *quarter;
     } cases[] = {{DXGI_FORMAT_R32_TYPELESS, DXGI_FORMAT_D32_FLOAT, GBT_FORMAT_R32_FLOAT, &(float){0.25F}},
                  {DXGI_FORMAT_D32_FLOAT, DXGI_FORMAT_D32_FLOAT, GBT_FORMAT_R32_FLOAT, &(float){0.25F}},
-                 {DXGI_FORMAT_D16_UNORM, DXGI_FORMAT_D16_UNORM, GBT_FORMAT_R16_UNORM, &(uint16_t){16384}}};
+                 {DXGI_FORMAT_D16_UNORM, DXGI_FORMAT_D16_UNORM, GBT_FORMAT_R16_UNORM, &(uint16_t){16384}},
+                 {DXGI_FORMAT_R32G8X24_TYPELESS, DXGI_FORMAT_D32_FLOAT_S8X24_UINT, GBT_FORMAT_R32_FLOAT,
+                  &(float){0.25F}},
+                 {DXGI_FORMAT_D24_UNORM_S8_UINT, DXGI_FORMAT_D24_UNORM_S8_UINT, GBT_FORMAT_R32_FLOAT,
+                  &(float){0x400000 / (float)0xFFFFFF}}};
     tester *d3d11 = need(GBT_API_D3D11), *cuda = need_cuda();
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         ID3D11Resource *object = make(d3d11, cases[i].own, 1, D3D11_BIND_DEPTH_STENCIL, 0);
@@ -153,10 +157,66 @@ static void direct3d_12_resolves_a_typeless_target(void) {
     com_release(views);
 }
 
+static void direct3d_12_copies_16_bit_depth(void) {
+    tester *d3d12 = need(GBT_API_D3D12), *cuda = need_cuda();
+    ID3D12Device *device = gbt_d3d12_device(d3d12->port);
+    D3D12_RESOURCE_DESC desc = {D3D12_RESOURCE_DIMENSION_TEXTURE2D,
+                                0,
+                                SIDE,
+                                SIDE,
+                                1,
+                                1,
+                                DXGI_FORMAT_D16_UNORM,
+                                {1},
+                                .Flags = D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL};
+    ID3D12Resource *object = d3d12_object_create(device, desc, D3D12_HEAP_TYPE_DEFAULT, D3D12_HEAP_FLAG_NONE);
+    ID3D12DescriptorHeap *views;
+    D3D12_CPU_DESCRIPTOR_HANDLE view;
+    gbt_resource texture;
+    COM(device, CreateDescriptorHeap, &(D3D12_DESCRIPTOR_HEAP_DESC){D3D12_DESCRIPTOR_HEAP_TYPE_DSV, 1},
+        &IID_ID3D12DescriptorHeap, (void **)&views);
+    views->lpVtbl->GetCPUDescriptorHandleForHeapStart(views, &view);
+    device->lpVtbl->CreateDepthStencilView(device, object, NULL, view);
+    OK(gbt_d3d12_adopt(
+        d3d12->port, GBT_DESC(gbt_d3d12_object, .resource = object),
+        GBT_DESC(gbt_adopt_desc, .flags = GBT_RESOURCE_ALLOW_COPY, .done = com_release, object), &texture));
+    ID3D12GraphicsCommandList *list = d3d12_begin(device);
+    ID3D12GraphicsCommandList_ClearDepthStencilView(list, view, D3D12_CLEAR_FLAG_DEPTH, 0.25F, 0, 0, NULL);
+    com_must(ID3D12GraphicsCommandList_Close(list), "Close");
+    OK(gbt_d3d12_submit(d3d12->port,
+                        GBT_DESC(gbt_d3d12_submit_desc, .use_count = 1,
+                                 .uses = &(gbt_use){texture, GBT_DISCARD, D3D12_RESOURCE_STATE_DEPTH_WRITE},
+                                 .lists = (ID3D12CommandList **)&list, .list_count = 1)));
+    expect_in_cuda(cuda, texture, &(uint16_t){16384}, sizeof(uint16_t));
+    OK(gbt_port_finish(d3d12->port));
+    com_release(list);
+    com_release(views);
+}
+
+static void a_redraw_leaves_the_callers_state(void) {
+    tester *d3d11 = need(GBT_API_D3D11);
+    ID3D11DeviceContext *immediate = gbt_d3d11_context(d3d11->port);
+    D3D11_VIEWPORT before = {1, 2, 3, 4, 0, 1}, after;
+    D3D11_PRIMITIVE_TOPOLOGY topology;
+    gbt_resource texture;
+    ID3D11DeviceContext_RSSetViewports(immediate, 1, &before);
+    ID3D11DeviceContext_IASetPrimitiveTopology(immediate, D3D11_PRIMITIVE_TOPOLOGY_LINELIST);
+    OK(adopt(
+        d3d11,
+        make(d3d11, DXGI_FORMAT_R24G8_TYPELESS, 1, D3D11_BIND_DEPTH_STENCIL | D3D11_BIND_SHADER_RESOURCE, 0),
+        0, GBT_RESOURCE_ALLOW_COPY, &texture));
+    ID3D11DeviceContext_RSGetViewports(immediate, &(UINT){1}, &after);
+    ID3D11DeviceContext_IAGetPrimitiveTopology(immediate, &topology);
+    EXPECT(after.TopLeftY == 2 && after.Width == 3 && topology == D3D11_PRIMITIVE_TOPOLOGY_LINELIST);
+}
+
 int main(int count, char **arguments) {
     static const test tests[] = {TEST(a_typeless_texture_takes_a_format_of_its_family),
-                                 TEST(a_multisampled_target_is_resolved), TEST(depth_arrives_as_one_channel),
+                                 TEST(a_multisampled_target_is_resolved),
+                                 TEST(depth_arrives_as_one_channel),
                                  TEST(two_channels_are_shared_where_the_driver_says_so),
-                                 TEST(direct3d_12_resolves_a_typeless_target)};
+                                 TEST(direct3d_12_resolves_a_typeless_target),
+                                 TEST(direct3d_12_copies_16_bit_depth),
+                                 TEST(a_redraw_leaves_the_callers_state)};
     return run_tests(tests, COUNT_OF(tests), count > 1 ? arguments[1] : NULL, doubles_reset);
 }

@@ -8,7 +8,7 @@ typedef struct d11_foreign {
     ID3D11Resource *object;
     D3D11_USAGE usage;
     UINT misc_flags;
-    bool is_typeless, is_multisampled;
+    bool is_typeless, is_multisampled, is_redrawn;
 } d11_foreign;
 
 #define SET_REASON(foreign, ...) snprintf((foreign)->base.reason, sizeof(foreign)->base.reason, __VA_ARGS__)
@@ -23,18 +23,30 @@ static gbt_status expect_own(const gbt_port *port, void *child, const char *what
     return GBT_OK;
 }
 
-/* Direct3D 11 shares no depth texture, but copies one to a colour texture of its family. */
-static void take_depth_as_colour(gbti_dx_texture *texture, d11_foreign *foreign) {
-    if (texture->format == DXGI_FORMAT_D32_FLOAT || texture->format == DXGI_FORMAT_R32_TYPELESS)
-        texture->format = DXGI_FORMAT_R32_FLOAT;
-    if (texture->format == DXGI_FORMAT_D16_UNORM || texture->format == DXGI_FORMAT_R16_TYPELESS)
-        texture->format = DXGI_FORMAT_R16_UNORM;
-    foreign->base.is_widened = true;
-    foreign->base.one_way_reason = "its depth is shared as a colour";
-    SET_REASON(foreign, "Direct3D 11 shares no depth texture");
+/* The bytes of depth with no stencil and one sample can simply be copied. */
+static gbt_status plan_copy(const gbt_port *port, gbti_dx_texture *texture, d11_foreign *foreign) {
+    const gbti_dx_depth *depth = texture->is_depth ? gbti_dx_depth_of(texture->format) : NULL;
+    const gbti_format *format = gbti_format_from_dxgi(texture->format);
+    foreign->is_multisampled = texture->samples > 1;
+    if (depth) {
+        foreign->is_redrawn = depth->has_stencil || foreign->is_multisampled;
+        gbti_dx_take_depth_as_colour(depth, texture, &foreign->base);
+        texture->samples = 1;
+    }
+    if (!format || !format->planes[0])
+        return GBT_OK;
+    UINT has = 0, needed = D3D11_FORMAT_SUPPORT_SHADER_LOAD | D3D11_FORMAT_SUPPORT_RENDER_TARGET;
+    foreign->is_redrawn = true;
+    GBTI_TRY(GBTI_D11_ASK(CheckFormatSupport, ID3D11Device, gbti_d11_context_of(port->context)->device,
+                          texture->format, &has));
+    if (needed & ~has)
+        return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT,
+                         "Direct3D 11 on %s cannot both read and draw the planes of %s",
+                         port->context->device.name, format->name);
+    return GBT_OK;
 }
 
-static gbt_status read_desc(gbt_format wanted, d11_foreign *foreign) {
+static gbt_status read_desc(const gbt_port *port, gbt_format wanted, d11_foreign *foreign) {
     D3D11_RESOURCE_DIMENSION dimension;
     gbti_dx_texture texture;
     ID3D11Resource_GetType(foreign->object, &dimension);
@@ -83,11 +95,10 @@ static gbt_status read_desc(gbt_format wanted, d11_foreign *foreign) {
         foreign->usage = desc.Usage;
         foreign->misc_flags = desc.MiscFlags;
     }
-    if (texture.is_depth)
-        take_depth_as_colour(&texture, foreign);
-    foreign->is_multisampled = texture.samples > 1;
+    GBTI_TRY(plan_copy(port, &texture, foreign));
     foreign->is_typeless = gbti_dx_is_typeless(texture.format);
     GBTI_TRY(gbti_dx_read_texture(&texture, wanted, &foreign->base));
+    foreign->base.texture.usage = foreign->is_redrawn ? GBT_USAGE_SAMPLED | GBT_USAGE_RENDER_TARGET : 0;
     return gbti_d11_check_format(gbti_format_find(foreign->base.texture.format));
 }
 
@@ -154,7 +165,7 @@ gbt_status gbt_d3d11_adopt(gbt_port *port, ID3D11Resource *object, const gbt_ado
     GBTI_TRY(expect_own(port, object, "resource"));
     gbt_adopt_desc given;
     GBTI_TRY(gbti_adopt_read_desc(desc, &given));
-    GBTI_TRY(read_desc(given.format, &foreign));
+    GBTI_TRY(read_desc(port, given.format, &foreign));
     if (foreign.usage != D3D11_USAGE_DEFAULT)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "the GPU cannot write an immutable, dynamic or staging "
                                                 "resource; create it with D3D11_USAGE_DEFAULT");
@@ -170,6 +181,7 @@ gbt_status gbti_d11_wrap_foreign(gbti_context *context, const gbti_spec *spec, c
     const d11_foreign *own = (const d11_foreign *)foreign;
     GBTI_TRY(gbti_d11_view_of(context, gbti_dx_retain(own->object), view));
     ((gbti_d11_view *)*view)->is_multisampled = own->is_multisampled;
+    ((gbti_d11_view *)*view)->is_redrawn = own->is_redrawn;
     return GBT_OK;
 }
 

@@ -52,6 +52,7 @@ static void context_close(gbti_context *base) {
     gbti_d11_context *context = gbti_d11_context_of(base);
     if (context->is_protected)
         protect(context, false);
+    gbti_d11_pipeline_free(&context->pipeline);
     void *held[] = {context->immediate_4, context->device_5,  context->device_1,
                     context->protection,  context->immediate, context->device};
     for (size_t i = 0; i < sizeof held / sizeof *held; i++)

@@ -9,6 +9,16 @@
 #define GBTI_D11_ASK(call, interface, ...) \
     gbti_dx_check_memory(GBT_API_D3D11, interface##_##call(__VA_ARGS__), #call)
 
+/* The context makes each of these when a redraw first needs it. */
+typedef struct gbti_d11_pipeline {
+    ID3D11DeviceContext1 *immediate;
+    ID3DDeviceContextState *state;
+    ID3D11VertexShader *triangle;
+    ID3D11PixelShader *copies[2]; /* The second reads a multisampled texture. */
+} gbti_d11_pipeline;
+
+typedef struct gbti_d11_redraw gbti_d11_redraw;
+
 /* A device and its immediate context, which all its ports are. */
 typedef struct gbti_d11_context {
     gbti_context base;
@@ -19,6 +29,7 @@ typedef struct gbti_d11_context {
     ID3D11Device1 *device_1;
     ID3D11Device5 *device_5;
     ID3D11DeviceContext4 *immediate_4;
+    gbti_d11_pipeline pipeline;
     bool is_protected; /* this context counts among those that keep it on */
 } gbti_d11_context;
 
@@ -27,9 +38,11 @@ typedef struct gbti_d11_view {
     ID3D11Resource *object;
     IDXGIKeyedMutex *mutex;
     bool is_multisampled;
-    uint64_t undo_key;     /* The mutex was last taken with this key. */
-    bool is_constant;      /* such a buffer is written only whole */
-    gbti_os_handle handle; /* once it is exported, since Direct3D 11 makes only one */
+    bool is_redrawn;         /* The copy to its twin is a draw. */
+    gbti_d11_redraw *redraw; /* The adoption's own acquire makes this. */
+    uint64_t undo_key;       /* The mutex was last taken with this key. */
+    bool is_constant;        /* such a buffer is written only whole */
+    gbti_os_handle handle;   /* once it is exported, since Direct3D 11 makes only one */
 } gbti_d11_view;
 
 /* A staging resource of Direct3D's, and the copy that is on its way through it. */
@@ -95,6 +108,14 @@ gbt_status gbti_d11_mutex_take(gbt_port *port, gbti_view *view, uint64_t key, ui
 gbt_status gbti_d11_mutex_give(gbt_port *port, gbti_view *view, uint64_t key);
 gbt_status gbti_d11_acquire(gbt_port *port, const gbti_batch *batch);
 gbt_status gbti_d11_release(gbt_port *port, const gbti_batch *batch);
+
+/* ---- redraw.c ---- */
+
+/* The view has its twin. After a failure, the view may only be destroyed. */
+gbt_status gbti_d11_redraw_prepare(gbti_d11_view *view);
+void gbti_d11_redraw_run(const gbti_d11_view *view, bool to_twin);
+void gbti_d11_redraw_free(gbti_d11_redraw *redraw);
+void gbti_d11_pipeline_free(gbti_d11_pipeline *pipeline);
 
 /* ---- transfer.c ---- */
 

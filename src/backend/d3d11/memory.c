@@ -265,6 +265,7 @@ void gbti_d11_view_destroy(gbti_view *view) {
         IDXGIKeyedMutex_ReleaseSync(own->mutex, own->undo_key);
     if (own->handle)
         gbti_os_handle_close(own->handle);
+    gbti_d11_redraw_free(own->redraw);
     gbti_dx_release(own->mutex);
     gbti_dx_release(own->object);
     free(own);

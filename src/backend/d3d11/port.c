@@ -106,16 +106,21 @@ gbt_status gbti_d11_mutex_give(gbt_port *port, gbti_view *view, uint64_t key) {
     return mutex ? GBTI_D11(ReleaseSync, IDXGIKeyedMutex, mutex, key) : GBT_OK;
 }
 
-static void copy_view(const gbti_d11_context *context, const gbti_view *to, const gbti_view *from) {
+static void copy_with_twin(const gbti_d11_context *context, const gbti_d11_view *view, bool to_twin) {
+    if (view->is_redrawn) {
+        gbti_d11_redraw_run(view, to_twin);
+        return;
+    }
+    const gbti_spec *spec = view->base.spec;
+    ID3D11Resource *twin = ((const gbti_d11_view *)view->base.twin)->object;
     gbti_d11_predication before = gbti_d11_suspend_predication(context->immediate);
-    ID3D11Resource *target = ((const gbti_d11_view *)to)->object,
-                   *source = ((const gbti_d11_view *)from)->object;
-    if (((const gbti_d11_view *)from)->is_multisampled)
-        for (UINT layer = 0; layer < from->spec->layers; layer++)
-            ID3D11DeviceContext_ResolveSubresource(context->immediate, target, layer, source, layer,
-                                                   (DXGI_FORMAT)from->spec->format->dxgi);
+    if (view->is_multisampled)
+        for (UINT layer = 0; layer < spec->layers; layer++)
+            ID3D11DeviceContext_ResolveSubresource(context->immediate, twin, layer, view->object, layer,
+                                                   (DXGI_FORMAT)spec->format->dxgi);
     else
-        ID3D11DeviceContext_CopyResource(context->immediate, target, source);
+        ID3D11DeviceContext_CopyResource(context->immediate, to_twin ? twin : view->object,
+                                         to_twin ? view->object : twin);
     gbti_d11_resume_predication(context->immediate, before);
 }
 
@@ -125,7 +130,7 @@ static gbt_status enter(gbt_port *port, const gbti_batch *batch) {
         GBTI_TRY(GBTI_D11(Wait, ID3D11DeviceContext4, context->immediate_4, wait->semaphore, wait->value));
     for (const gbti_claim *claim = batch->claims; claim < batch->claims + batch->claim_count; claim++)
         if (claim->copy_in)
-            copy_view(context, claim->view, claim->view->twin);
+            copy_with_twin(context, (gbti_d11_view *)claim->view, false);
     return expect_device(port);
 }
 
@@ -134,7 +139,7 @@ static gbt_status leave(gbt_port *port, const gbti_batch *batch) {
     gbti_d11_port *own = port->native;
     for (const gbti_claim *claim = batch->claims; claim < batch->claims + batch->claim_count; claim++)
         if (claim->view->twin && claim->access != GBT_READ)
-            copy_view(context, claim->view->twin, claim->view);
+            copy_with_twin(context, (gbti_d11_view *)claim->view, true);
     GBTI_TRY(gbti_keyed_give(port, batch));
     for (const gbti_signal *signal = batch->signals; signal < batch->signals + batch->signal_count; signal++)
         GBTI_TRY(
@@ -149,8 +154,13 @@ static gbt_status leave(gbt_port *port, const gbti_batch *batch) {
     return expect_device(port);
 }
 
-/* In both, any failure has left a part of the hand-off in the queue. */
 gbt_status gbti_d11_acquire(gbt_port *port, const gbti_batch *batch) {
+    for (uint32_t i = 0; i < batch->claim_count; i++) {
+        gbti_d11_view *view = (gbti_d11_view *)batch->claims[i].view;
+        if (view->is_redrawn && !view->redraw)
+            GBTI_TRY(gbti_d11_redraw_prepare(view));
+    }
+    /* Here and in a release, any failure has left a part of the hand-off in the queue. */
     return enter(port, batch) == GBT_OK ? GBT_OK : gbti_error_restate(GBT_ERROR_DRIVER);
 }
 

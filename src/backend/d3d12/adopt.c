@@ -32,19 +32,24 @@ static gbt_status read_desc(const gbt_port *port, gbt_format wanted, d12_foreign
                    "importers assume the driver's own tiling; create it with D3D12_TEXTURE_LAYOUT_UNKNOWN");
     foreign->base.state = foreign->given.state == GBT_D3D12_STATE_COMMON ? 0 : foreign->given.state;
     GBTI_TRY(gbti_d12_check_state(port, foreign->base.state, desc.Flags));
-    bool is_depth =
-        desc.Format == DXGI_FORMAT_R32_TYPELESS && desc.Flags & D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL;
-    uint32_t dimensions = desc.Dimension - D3D12_RESOURCE_DIMENSION_BUFFER;
-    return gbti_dx_read_texture(
-        &(gbti_dx_texture){.format = is_depth ? DXGI_FORMAT_D32_FLOAT : desc.Format,
-                           .dimensions = dimensions,
-                           .width = (uint32_t)desc.Width,
-                           .height = desc.Height,
-                           .depth = desc.DepthOrArraySize,
-                           .levels = desc.MipLevels,
-                           .samples = desc.SampleDesc.Count,
-                           .is_depth = desc.Flags & D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL},
-        wanted, &foreign->base);
+    gbti_dx_texture texture = {.format = desc.Format,
+                               .dimensions = desc.Dimension - D3D12_RESOURCE_DIMENSION_BUFFER,
+                               .width = (uint32_t)desc.Width,
+                               .height = desc.Height,
+                               .depth = desc.DepthOrArraySize,
+                               .levels = desc.MipLevels,
+                               .samples = desc.SampleDesc.Count,
+                               .is_depth = desc.Flags & D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL};
+    const gbti_dx_depth *depth = texture.is_depth ? gbti_dx_depth_of(desc.Format) : NULL;
+    if (depth && depth->has_stencil) /* vkd3d aborts at a copy of the depth alone. */
+        return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT,
+                         "Direct3D 12's depth with stencil cannot be shared; use DXGI_FORMAT_D32_FLOAT, or "
+                         "draw the depth into a colour texture");
+    if (depth && depth->typed == DXGI_FORMAT_D32_FLOAT)
+        texture.format = depth->typed;
+    else if (depth)
+        gbti_dx_take_depth_as_colour(depth, &texture, &foreign->base);
+    return gbti_dx_read_texture(&texture, wanted, &foreign->base);
 }
 
 static gbt_status read_heap(const gbt_port *port, d12_foreign *foreign) {
@@ -115,7 +120,8 @@ gbt_status gbt_d3d12_adopt(gbt_port *port, const gbt_d3d12_object *object, const
     GBTI_TRY(read_desc(port, given.format, &foreign));
     if (foreign.base.is_widened &&
         ((const gbti_d12_port *)port->native)->type != D3D12_COMMAND_LIST_TYPE_DIRECT)
-        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "only a direct queue can resolve a multisampled texture");
+        return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s, and only a direct queue can make its copy",
+                         foreign.base.reason);
     GBTI_TRY(read_memory(port, &foreign));
     /* Any square array can be viewed as cubes. */
     if (foreign.base.texture.shape == GBT_SHAPE_2D_ARRAY && gbti_shape_is_cube(given.shape))

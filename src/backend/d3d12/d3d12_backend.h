@@ -141,5 +141,5 @@ gbt_status gbti_d12_clear(gbt_port *port, gbti_view *view);
 gbt_status gbti_d12_copy(gbt_port *port, gbti_view *view, const gbti_copy *copy);
 /* Between staging memory and a bounce buffer. */
 void gbti_d12_move_bounced(const gbti_copy *copy, uint32_t texel_size, void *bounced);
-/* Both start and end in COMMON. */
-void gbti_d12_record_view_copy(const gbti_d12_job *job, const gbti_view *to, const gbti_view *from);
+/* The view and its twin start and end in COMMON. */
+void gbti_d12_record_twin_copy(const gbti_d12_job *job, gbti_view *view, bool to_twin);

@@ -137,11 +137,11 @@ static gbt_status record(gbt_port *port, const gbti_batch *batch, bool acquiring
         if (!*job)
             GBTI_TRY(gbti_d12_job_begin(port, job));
         if (copies && acquiring)
-            gbti_d12_record_view_copy(*job, view, view->twin);
+            gbti_d12_record_twin_copy(*job, claim->view, false);
         for (const gbti_view *plane = view; plane; plane = plane->next_plane)
             gbti_d12_record_transition(*job, plane, acquiring ? 0 : state, acquiring ? state : 0);
         if (copies && !acquiring)
-            gbti_d12_record_view_copy(*job, view->twin, view);
+            gbti_d12_record_twin_copy(*job, claim->view, true);
     }
     return *job ? gbti_d12_job_close(*job) : GBT_OK;
 }

@@ -150,23 +150,46 @@ gbt_status gbti_d12_copy(gbt_port *port, gbti_view *view, const gbti_copy *copy)
     return GBT_OK;
 }
 
+/* Direct3D numbers a texture's subresources by level, then by layer, and then by plane. */
+static void record_plane(const gbti_d12_job *job, ID3D12Resource *object, const gbti_view *twin,
+                         uint32_t plane, bool to_twin) {
+    UINT count = twin->spec->levels * twin->spec->layers;
+    for (UINT i = 0; i < count; i++) {
+        D3D12_TEXTURE_COPY_LOCATION ends[] = {
+            {object, D3D12_TEXTURE_COPY_TYPE_SUBRESOURCE_INDEX, .SubresourceIndex = plane * count + i},
+            {((const gbti_d12_view *)twin)->object, D3D12_TEXTURE_COPY_TYPE_SUBRESOURCE_INDEX,
+             .SubresourceIndex = i}};
+        ID3D12GraphicsCommandList_CopyTextureRegion(job->list, &ends[to_twin], 0, 0, 0, &ends[!to_twin],
+                                                    NULL);
+    }
+}
+
+static void record_transitions(const gbti_d12_job *job, const gbti_view *view, uint32_t from, uint32_t to) {
+    for (; view; view = view->next_plane)
+        gbti_d12_record_transition(job, view, from, to);
+}
+
 /* The two buffers may differ in their padding. */
-void gbti_d12_record_view_copy(const gbti_d12_job *job, const gbti_view *to, const gbti_view *from) {
+void gbti_d12_record_twin_copy(const gbti_d12_job *job, gbti_view *view, bool to_twin) {
+    const gbti_view *to = to_twin ? view->twin : view, *from = to_twin ? view : view->twin;
     ID3D12Resource *target = ((const gbti_d12_view *)to)->object,
                    *source = ((const gbti_d12_view *)from)->object;
     bool resolves = gbti_d12_desc_of(source).SampleDesc.Count > 1;
     uint32_t writing = resolves ? D3D12_RESOURCE_STATE_RESOLVE_DEST : D3D12_RESOURCE_STATE_COPY_DEST;
     uint32_t reading = resolves ? D3D12_RESOURCE_STATE_RESOLVE_SOURCE : D3D12_RESOURCE_STATE_COPY_SOURCE;
-    gbti_d12_record_transition(job, to, D3D12_RESOURCE_STATE_COMMON, writing);
-    gbti_d12_record_transition(job, from, D3D12_RESOURCE_STATE_COMMON, reading);
+    record_transitions(job, to, D3D12_RESOURCE_STATE_COMMON, writing);
+    record_transitions(job, from, D3D12_RESOURCE_STATE_COMMON, reading);
     if (resolves)
         for (UINT layer = 0; layer < to->spec->layers; layer++)
             ID3D12GraphicsCommandList_ResolveSubresource(job->list, target, layer, source, layer,
                                                          (DXGI_FORMAT)to->spec->format->dxgi);
+    else if (view->is_widened)
+        for (uint32_t plane = 0; plane < view->replica->plane_count; plane++)
+            record_plane(job, to_twin ? source : target, gbti_view_plane(view->twin, plane), plane, to_twin);
     else if (to->spec->format)
         ID3D12GraphicsCommandList_CopyResource(job->list, target, source);
     else
         ID3D12GraphicsCommandList_CopyBufferRegion(job->list, target, 0, source, 0, to->spec->size);
-    gbti_d12_record_transition(job, to, writing, D3D12_RESOURCE_STATE_COMMON);
-    gbti_d12_record_transition(job, from, reading, D3D12_RESOURCE_STATE_COMMON);
+    record_transitions(job, to, writing, D3D12_RESOURCE_STATE_COMMON);
+    record_transitions(job, from, reading, D3D12_RESOURCE_STATE_COMMON);
 }

@@ -68,6 +68,15 @@ typedef struct gbti_dx_texture {
     uint32_t dimensions, width, height, depth, levels, samples;
     bool is_cube, is_depth;
 } gbti_dx_texture;
+/* A shader reads the depth of `typed` or `typeless` as `readable`, and the other APIs get it as `shared`. */
+typedef struct gbti_dx_depth {
+    DXGI_FORMAT typed, typeless, readable, shared;
+    bool has_stencil;
+} gbti_dx_depth;
+/* The result is NULL if no depth target can have the format. */
+const gbti_dx_depth *gbti_dx_depth_of(DXGI_FORMAT format);
+void gbti_dx_take_depth_as_colour(const gbti_dx_depth *depth, gbti_dx_texture *texture,
+                                  gbti_foreign *foreign);
 /* This function describes an adopted texture, or refuses its format by name. A typeless one is read as
  * `wanted`. A texture that only a copy can share gets its reason. */
 gbt_status gbti_dx_read_texture(const gbti_dx_texture *texture, gbt_format wanted, gbti_foreign *foreign);

@@ -65,6 +65,28 @@ bool gbti_dx_can_read_as(DXGI_FORMAT own, const gbti_format *format) {
            (family ? (typed > own && typed <= family->last) || typed == family->stray : typed == own);
 }
 
+const gbti_dx_depth *gbti_dx_depth_of(DXGI_FORMAT format) {
+#define DEPTH(typed, typeless, readable, shared) \
+    DXGI_FORMAT_##typed, DXGI_FORMAT_##typeless##_TYPELESS, DXGI_FORMAT_##readable, DXGI_FORMAT_##shared
+    static const gbti_dx_depth depths[] = {
+        {DEPTH(D16_UNORM, R16, R16_UNORM, R16_UNORM)},
+        {DEPTH(D32_FLOAT, R32, R32_FLOAT, R32_FLOAT)},
+        {DEPTH(D24_UNORM_S8_UINT, R24G8, R24_UNORM_X8_TYPELESS, R32_FLOAT), true},
+        {DEPTH(D32_FLOAT_S8X24_UINT, R32G8X24, R32_FLOAT_X8X24_TYPELESS, R32_FLOAT), true}};
+    for (size_t i = 0; i < sizeof depths / sizeof *depths; i++)
+        if (depths[i].typed == format || depths[i].typeless == format)
+            return &depths[i];
+    return NULL;
+}
+
+void gbti_dx_take_depth_as_colour(const gbti_dx_depth *depth, gbti_dx_texture *texture,
+                                  gbti_foreign *foreign) {
+    texture->format = depth->shared;
+    foreign->is_widened = true;
+    foreign->one_way_reason = "its depth is shared as a colour";
+    snprintf(foreign->reason, sizeof foreign->reason, "Direct3D shares no such depth texture");
+}
+
 static gbt_status choose_format(DXGI_FORMAT own, gbt_format wanted, const gbti_format **format) {
     const format_family *family = family_of_typeless(own);
     *format = family ? gbti_format_find(wanted) : gbti_format_from_dxgi(own);
@@ -86,8 +108,9 @@ static gbt_status read_samples(const gbti_dx_texture *texture, const gbti_format
     if (texture->samples <= 1)
         return GBT_OK;
     if (texture->is_depth || format->number == GBT_NUMBER_UINT || format->number == GBT_NUMBER_SINT)
-        return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT, "Direct3D cannot resolve multisampled depth or "
-                                                        "integers; draw them into a texture with one sample");
+        return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT,
+                         "Direct3D cannot resolve multisampled %s; draw into a texture with one sample",
+                         texture->is_depth ? "depth" : "integers");
     foreign->is_widened = true;
     foreign->one_way_reason = "it is multisampled";
     snprintf(foreign->reason, sizeof foreign->reason, "no API shares a multisampled texture");
@@ -97,12 +120,12 @@ static gbt_status read_samples(const gbti_dx_texture *texture, const gbti_format
 gbt_status gbti_dx_read_texture(const gbti_dx_texture *texture, gbt_format wanted, gbti_foreign *foreign) {
     const gbti_format *format;
     GBTI_TRY(choose_format(texture->format, wanted, &format));
-    if (format->planes[0])
-        return GBTI_FAIL(
-            GBT_ERROR_INCOMPATIBLE_FORMAT,
-            "%s has its planes in one allocation, and gpubaton needs one for each; copy them to a "
-            "texture that gpubaton created",
-            format->name);
+    if (format->planes[0]) {
+        foreign->is_widened = true;
+        snprintf(foreign->reason, sizeof foreign->reason,
+                 "Direct3D keeps the planes of %s in one allocation, and other APIs need one for each",
+                 format->name);
+    }
     GBTI_TRY(read_samples(texture, format, foreign));
     bool is_volume = texture->dimensions == 3;
     uint32_t layers = is_volume ? 1 : texture->depth;

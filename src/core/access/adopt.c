@@ -355,7 +355,7 @@ static gbt_status make_draft(gbt_port *port, const gbt_adopt_desc *desc, const g
         gbt_texture_desc texture = foreign->texture;
         texture.struct_size = sizeof texture;
         texture.shape = shape;
-        texture.usage = desc->usage;
+        texture.usage = desc->usage ? desc->usage | texture.usage : 0;
         texture.flags |= flags;
         texture.label = desc->label;
         texture.ports = desc->ports;

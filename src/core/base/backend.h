@@ -101,8 +101,8 @@ struct gbti_view {
     /* A view of an adopted object that cannot be shared has a twin: the context's view of the replica. An
      * acquire with `copy_in` copies the twin to the object, and the release of a write copies back. */
     gbti_view *twin;
-    /* The object has more samples than the spec says, or another format. So the copy to its twin is a pass
-     * that resolves or widens it, and the library's own work uses the twin. */
+    /* The object has more samples than the spec says, another format, or several planes. So the copy to its
+     * twin is a pass that resolves, widens or splits it, and the library's own work uses the twin. */
     bool is_widened;
     uint64_t serial;
     gbt_memory_route route;
@@ -125,8 +125,9 @@ static inline bool gbti_view_is_copy(const gbti_view *view) {
     return view->twin || (view->allocation && view->allocation->is_packed);
 }
 
+/* An adopted object holds all its planes, and so is the view of each. */
 static inline gbti_view *gbti_view_plane(gbti_view *view, uint32_t plane) {
-    while (plane--)
+    while (plane-- && !view->twin)
         view = view->next_plane;
     return view;
 }
@@ -151,7 +152,7 @@ typedef struct gbti_foreign {
     uint64_t object; /* `object` and `object_type` identify the object within its context. */
     uint64_t object_type;
     uint64_t size;            /* Only a buffer has a size. */
-    gbt_texture_desc texture; /* This gives a texture's format, extent and linear flag. */
+    gbt_texture_desc texture; /* This has the format, extent, linear flag, and the usage that a twin needs. */
     bool takes_shape;         /* The layers may be adopted as another shape than texture.shape. */
     bool may_change_storage;  /* After an adoption is destroyed, the name may stand for other storage. */
     uint32_t state;           /* The object is in this state, given as an exit_state. */

@@ -60,7 +60,7 @@ typedef struct gbti_window {
 
 static inline gbti_view *gbti_conversion_texture(const gbti_conversion *conversion) {
     gbti_view *view = conversion->touches[1].view;
-    return view->is_widened ? view->twin : gbti_view_plane(view, conversion->part.plane);
+    return gbti_view_plane(view->is_widened ? view->twin : view, conversion->part.plane);
 }
 
 gbti_window gbti_conversion_window(const gbti_conversion *conversion);

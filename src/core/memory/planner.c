@@ -188,6 +188,8 @@ static bool plan_linear_locked(gbt_hub *hub, gbti_spec spec, uint64_t slots, gbt
 
 /* A context with no shared semaphore makes the CPU wait, unless every other port takes its keyed mutex. */
 static bool plan_keyed_locked(gbt_hub *hub, const gbti_spec *spec, uint64_t slots, gbti_replica *draft) {
+    if (gbti_spec_plane_count(spec) > 1) /* A hold takes one mutex, and each plane would have its own. */
+        return false;
     GBTI_EACH_SLOT (slot, slots) {
         gbti_context *allocator = hub->ports[slot]->context;
         if (!allocator->caps.allocates_keyed || allocator->gone ||

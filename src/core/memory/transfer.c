@@ -173,8 +173,10 @@ gbt_status gbti_transfer_run(gbt_port *port, gbti_replica *replica, const gbti_t
         gbti_mutex_lock(&utility_queue->queue_lock);
         uint64_t own_timeout = utility_queue->timeout_ns;
         utility_queue->timeout_ns = port->timeout_ns;
-        status = view->spec->format ? run_box_in_pieces(utility_queue, view, transfer)
-                                    : run_range_in_pieces(utility_queue, view, transfer);
+        /* Between two pieces, another process could take a keyed mutex and write its next frame. */
+        status = replica->exports & GBTI_HANDLE_KEYED ? run_piece(utility_queue, view, transfer)
+                 : view->spec->format                 ? run_box_in_pieces(utility_queue, view, transfer)
+                                                      : run_range_in_pieces(utility_queue, view, transfer);
         utility_queue->timeout_ns = own_timeout;
         gbti_mutex_unlock(&utility_queue->queue_lock);
     }

@@ -31,6 +31,12 @@ void doubles_reset(void);
 /* As another process would leave a texture's keyed mutex: held, or abandoned. */
 void double_mutex_set(ID3D11Resource *texture, HRESULT outcome);
 
+/* These give every device NV12 and P010, for the rest of the process. */
+void double_add_planes_to_d3d11(ID3D11Device *device, ID3D11DeviceContext *context);
+void double_add_planes_to_d3d12(ID3D12Device *device);
+/* The real texture behind a view of that format. */
+ID3D11Resource *double_d3d11_plane(ID3D11Resource *texture, DXGI_FORMAT viewed);
+
 /* ---- hooks.c ---- */
 
 typedef void (*function)(void);

@@ -48,7 +48,7 @@ static void submit_transition(VkImage image, VkImageAspectFlags aspects, VkImage
 static void clear(const target *own, float first) {
     VkCommandBuffer commands = vk_begin(vk_new_commands(&gpu));
     vk_barrier(commands);
-    for (uint32_t layer = 0; layer < LAYERS; layer++) {
+    for (uint32_t layer = 0; layer < own->info.arrayLayers; layer++) {
         float value = first / (float)(layer + 1);
         VkImageSubresourceRange range = {own->aspects, 0, 1, layer, 1};
         if (own->aspects == VK_IMAGE_ASPECT_COLOR_BIT)
@@ -68,8 +68,8 @@ static void destroy(const target *own) {
     vk.FreeMemory(gpu.device, own->memory, NULL);
 }
 
-/* False if the driver has no such target, or is a software one that cannot blit it. */
-static bool adopt_new(target *own, VkFormat format, VkSampleCountFlagBits samples, VkImageUsageFlags usage) {
+/* False if the driver has no such target. */
+static bool describe(target *own, VkFormat format, VkSampleCountFlagBits samples, VkImageUsageFlags usage) {
     bool is_depth = format >= VK_FORMAT_D16_UNORM && format <= VK_FORMAT_D32_SFLOAT_S8_UINT;
     usage |= is_depth ? VK_IMAGE_USAGE_DEPTH_STENCIL_ATTACHMENT_BIT : VK_IMAGE_USAGE_COLOR_ATTACHMENT_BIT;
     *own = (target){.info = {VK_STRUCTURE_TYPE_IMAGE_CREATE_INFO,
@@ -86,10 +86,14 @@ static bool adopt_new(target *own, VkFormat format, VkSampleCountFlagBits sample
                     .layout = is_depth ? VK_IMAGE_LAYOUT_DEPTH_STENCIL_ATTACHMENT_OPTIMAL
                                        : VK_IMAGE_LAYOUT_COLOR_ATTACHMENT_OPTIMAL};
     VkImageFormatProperties most;
-    if (vk.GetPhysicalDeviceImageFormatProperties(gpu.handles.physical_device, format, VK_IMAGE_TYPE_2D,
-                                                  VK_IMAGE_TILING_OPTIMAL, usage, 0, &most) != VK_SUCCESS ||
-        !(most.sampleCounts & samples))
-        return false;
+    return vk.GetPhysicalDeviceImageFormatProperties(gpu.handles.physical_device, format, VK_IMAGE_TYPE_2D,
+                                                     VK_IMAGE_TILING_OPTIMAL, usage, 0,
+                                                     &most) == VK_SUCCESS &&
+           most.sampleCounts & samples;
+}
+
+/* False if the driver is a software one that cannot blit the target. */
+static bool adopt_described(target *own) {
     VkMemoryRequirements needs;
     VK(CreateImage, gpu.device, &own->info, NULL, &own->image);
     vk.GetImageMemoryRequirements(gpu.device, own->image, &needs);
@@ -108,6 +112,10 @@ static bool adopt_new(target *own, VkFormat format, VkSampleCountFlagBits sample
     return false;
 }
 
+static bool adopt_new(target *own, VkFormat format, VkSampleCountFlagBits samples, VkImageUsageFlags usage) {
+    return describe(own, format, samples, usage) && adopt_described(own);
+}
+
 /* The validation layer reports the transition if the image is in another layout than it came in. */
 static void take_back(const target *own) {
     OK(gbt_resource_destroy(hub, own->texture));
@@ -119,11 +127,11 @@ static void take_back(const target *own) {
 static void expect_reds(gbt_port *reader, const target *own, float first) {
     float reds[LAYERS][HEIGHT * WIDTH];
     gbt_resource buffer = new_buffer(sizeof reds, "reds");
-    OK(gbt_convert_from_texture(reader,
-                                GBT_DESC(gbt_convert_desc, .buffer = buffer, .element = GBT_ELEMENT_F32,
-                                         .channels = "r", .texture = own->texture, .count = LAYERS)));
+    OK(gbt_convert_from_texture(reader, GBT_DESC(gbt_convert_desc, .buffer = buffer,
+                                                 .element = GBT_ELEMENT_F32, .channels = "r",
+                                                 .texture = own->texture, .count = own->info.arrayLayers)));
     OK(gbt_host_read(host, buffer, 0, reds, sizeof reds));
-    for (size_t layer = 0; layer < LAYERS; layer++)
+    for (size_t layer = 0; layer < own->info.arrayLayers; layer++)
         for (size_t i = 0; i < COUNT_OF(*reds); i++)
             if (!(fabsf(reds[layer][i] - first / (float)(layer + 1)) < 0.02F))
                 fail_msg("VkFormat %d with %d samples has %g in layer %zu, not %g", own->info.format,
@@ -203,6 +211,72 @@ CASE(depth_is_read_as_floats) {
     vk_gpu_close(&gpu);
 }
 
+static void pass_round_both_ways(target *own) {
+    assert_true(adopt_described(own));
+    pass_round(own);
+    OK(gbt_convert_to_texture(opengl, GBT_DESC(gbt_convert_desc, .buffer = new_buffer(256, "black"),
+                                               .element = GBT_ELEMENT_U8, .channels = "r",
+                                               .texture = own->texture, .count = own->info.arrayLayers)));
+    OK(gbt_acquire(port, &own->texture, 1, GBT_WRITE));
+    OK(gbt_release(port, &own->texture, 1));
+    expect_reds(port, own, 0);
+    take_back(own);
+}
+
+CASE(an_image_with_concurrent_sharing_is_copied) {
+    uint32_t count = 0;
+    target own;
+    open_ports();
+    ((PFN_vkGetPhysicalDeviceQueueFamilyProperties)load_function(
+        "libvulkan.so.1", "vkGetPhysicalDeviceQueueFamilyProperties"))(gpu.handles.physical_device, &count,
+                                                                       NULL);
+    if (count < 2) {
+        vk_gpu_close(&gpu);
+        skip_because("the Vulkan device has one queue family");
+    }
+    assert_true(describe(&own, VK_FORMAT_R8G8B8A8_UNORM, VK_SAMPLE_COUNT_1_BIT, COPIED));
+    own.info.sharingMode = VK_SHARING_MODE_CONCURRENT;
+    own.info.queueFamilyIndexCount = 2;
+    own.info.pQueueFamilyIndices = (uint32_t[]){gpu.handles.queue_family, !gpu.handles.queue_family};
+    pass_round_both_ways(&own);
+    vk_gpu_close(&gpu);
+}
+
+CASE(an_image_with_a_drm_format_modifier_is_copied) {
+    const char *extension = VK_EXT_IMAGE_DRM_FORMAT_MODIFIER_EXTENSION_NAME;
+    VkDrmFormatModifierPropertiesEXT modifiers[32];
+    VkDrmFormatModifierPropertiesListEXT list = {VK_STRUCTURE_TYPE_DRM_FORMAT_MODIFIER_PROPERTIES_LIST_EXT,
+                                                 NULL, COUNT_OF(modifiers), modifiers};
+    target own;
+    open_ports();
+    vk_gpu_close(&gpu);
+    if (gbt_vulkan_attach(
+            hub,
+            GBT_DESC(gbt_vulkan_desc, GBT_VULKAN_MAKE_DEVICE, .extensions = &extension, .extension_count = 1),
+            &port) != GBT_OK)
+        skip_because("the Vulkan device has no DRM format modifiers");
+    vk_gpu_open(&gpu, port);
+    ((PFN_vkGetPhysicalDeviceFormatProperties2)load_function("libvulkan.so.1",
+                                                             "vkGetPhysicalDeviceFormatProperties2"))(
+        gpu.handles.physical_device, VK_FORMAT_R8G8B8A8_UNORM,
+        &(VkFormatProperties2){VK_STRUCTURE_TYPE_FORMAT_PROPERTIES_2, &list});
+    size_t tried = 0;
+    for (uint32_t i = 0; i < list.drmFormatModifierCount; i++) {
+        if (!(modifiers[i].drmFormatModifierTilingFeatures & VK_FORMAT_FEATURE_COLOR_ATTACHMENT_BIT))
+            continue;
+        assert_true(describe(&own, VK_FORMAT_R8G8B8A8_UNORM, VK_SAMPLE_COUNT_1_BIT, COPIED));
+        own.info.pNext = &(VkImageDrmFormatModifierListCreateInfoEXT){
+            VK_STRUCTURE_TYPE_IMAGE_DRM_FORMAT_MODIFIER_LIST_CREATE_INFO_EXT, NULL, 1,
+            &modifiers[i].drmFormatModifier};
+        own.info.tiling = VK_IMAGE_TILING_DRM_FORMAT_MODIFIER_EXT;
+        own.info.arrayLayers = 1;
+        pass_round_both_ways(&own);
+        tried++;
+    }
+    assert_true(tried > 0);
+    vk_gpu_close(&gpu);
+}
+
 static gbt_resource adopt_sampled(vk_object *object, gbt_done_fn done) {
     gbt_resource texture;
     OK(gbt_vulkan_adopt_image(port, object->image, &object->image_info,
@@ -265,4 +339,5 @@ CASE(a_shared_image_goes_back_in_its_layout) {
 }
 
 GROUP(targets, TEST(colour_is_resolved_and_widened), TEST(depth_is_read_as_floats),
+      TEST(an_image_with_concurrent_sharing_is_copied), TEST(an_image_with_a_drm_format_modifier_is_copied),
       TEST(a_shared_image_goes_back_in_its_layout))

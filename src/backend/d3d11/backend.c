@@ -53,8 +53,8 @@ static void context_close(gbti_context *base) {
     if (context->is_protected)
         protect(context, false);
     gbti_d11_pipeline_free(&context->pipeline);
-    void *held[] = {context->immediate_4, context->device_5,  context->device_1,
-                    context->protection,  context->immediate, context->device};
+    void *held[] = {context->annotation, context->immediate_4, context->device_5, context->device_1,
+                    context->protection, context->immediate,   context->device};
     for (size_t i = 0; i < sizeof held / sizeof *held; i++)
         gbti_dx_release(held[i]);
     free(context);
@@ -105,7 +105,18 @@ static void set_label(gbti_view *view, const char *label) {
     GBTI_DX_SET_LABEL(ID3D11Resource, ((gbti_d11_view *)view)->object, label);
 }
 
-static const gbti_debug_ops debug_ops = {.set_label = set_label};
+static void begin_group(gbt_port *port, const char *text) {
+    wchar_t wide[512] = {0};
+    MultiByteToWideChar(CP_UTF8, 0, text, -1, wide, sizeof wide / sizeof *wide - 1);
+    ID3DUserDefinedAnnotation_BeginEvent(gbti_d11_context_of(port->context)->annotation, wide);
+}
+
+static void end_group(gbt_port *port) {
+    ID3DUserDefinedAnnotation_EndEvent(gbti_d11_context_of(port->context)->annotation);
+}
+
+static const gbti_debug_ops debug_ops = {
+    .set_label = set_label, .begin_group = begin_group, .end_group = end_group};
 
 const gbti_backend gbti_d3d11_backend = {
     .api = GBT_API_D3D11,
@@ -169,6 +180,9 @@ static gbt_status state_capabilities(gbti_d11_context *context) {
     GBTI_TRY(gbti_dx_query(GBT_API_D3D11, context->device, &IID_ID3D11Device5, &context->device_5));
     GBTI_TRY(
         gbti_dx_query(GBT_API_D3D11, context->immediate, &IID_ID3D11DeviceContext4, &context->immediate_4));
+    GBTI_TRY(gbti_dx_query(GBT_API_D3D11, context->immediate, &IID_ID3DUserDefinedAnnotation,
+                           &context->annotation));
+    base->caps.has_debugger = context->annotation && ID3DUserDefinedAnnotation_GetStatus(context->annotation);
     base->identity[0] = context->device;
     base->caps.allocates = base->caps.library_made =
         true;                       /* it is retained, so the caller cannot have destroyed it */

@@ -29,6 +29,7 @@ typedef struct gbti_d11_context {
     ID3D11Device1 *device_1;
     ID3D11Device5 *device_5;
     ID3D11DeviceContext4 *immediate_4;
+    ID3DUserDefinedAnnotation *annotation;
     gbti_d11_pipeline pipeline;
     bool is_protected; /* this context counts among those that keep it on */
 } gbti_d11_context;

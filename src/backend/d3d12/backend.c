@@ -138,7 +138,20 @@ static void set_label(gbti_view *view, const char *label) {
     GBTI_DX_SET_LABEL(ID3D12Resource, ((gbti_d12_view *)view)->object, label);
 }
 
-static const gbti_debug_ops debug_ops = {.set_label = set_label};
+static void begin_group(gbt_port *port, const char *text) {
+    enum {
+        NARROW_TEXT = 1
+    };
+    ID3D12CommandQueue_BeginEvent(((gbti_d12_port *)port->native)->queue, NARROW_TEXT, text,
+                                  (UINT)strlen(text) + 1);
+}
+
+static void end_group(gbt_port *port) {
+    ID3D12CommandQueue_EndEvent(((gbti_d12_port *)port->native)->queue);
+}
+
+static const gbti_debug_ops debug_ops = {
+    .set_label = set_label, .begin_group = begin_group, .end_group = end_group};
 
 const gbti_backend gbti_d3d12_backend = {
     .api = GBT_API_D3D12,

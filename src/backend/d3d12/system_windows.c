@@ -42,6 +42,8 @@ gbt_status gbti_d12_check_usable(void) {
 }
 
 gbt_status gbti_d12_state_capabilities(gbti_d12_context *context) {
+    context->base.caps.has_debugger =
+        GetModuleHandleA("renderdoc.dll") || GetModuleHandleA("WinPixGpuCapturer.dll");
     gbti_context *base = &context->base;
     LUID luid;
     context->device->lpVtbl->GetAdapterLuid(context->device, &luid);

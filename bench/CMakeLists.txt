@@ -17,12 +17,14 @@ if(GBT_HAVE_CUDA)
   gbt_embed_program(gbt_bench step step.h step.cl)
   gbt_embed_module(gbt_bench step step.cu step.h)
 
-  if(NOT GBT_SANITIZE) # Python loads this module.
+  if(NOT GBT_SANITIZE AND NOT WIN32) # Python and .NET load these modules.
     set_target_properties(gbt_bench gbt_support PROPERTIES POSITION_INDEPENDENT_CODE ON)
-    add_library(graph_steps MODULE graph_steps.c)
+    foreach(module dotnet_steps graph_steps)
+      add_library(${module} MODULE ${module}.c)
+      target_link_libraries(${module} PRIVATE gbt_bench gpubaton)
+      set_target_properties(${module} PROPERTIES PREFIX "")
+    endforeach()
     gbt_embed_shader(graph_steps consume comp step.h step.comp)
-    target_link_libraries(graph_steps PRIVATE gbt_bench gpubaton)
-    set_target_properties(graph_steps PROPERTIES PREFIX "")
     add_custom_command(OUTPUT ${PROJECT_BINARY_DIR}/advance.spv DEPENDS advance.comp VERBATIM
       COMMAND ${GBT_GLSLANG} --quiet --target-env vulkan1.2 -o ${PROJECT_BINARY_DIR}/advance.spv
               ${CMAKE_CURRENT_SOURCE_DIR}/advance.comp)

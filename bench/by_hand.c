@@ -58,8 +58,15 @@ VkCommandBuffer hand_record(const vk_gpu *gpu, VkBuffer buffer, VkPipeline pipel
     return vk_end(commands);
 }
 
+static os_handle export_handle(const vk_gpu *gpu, const char *function, const void *info) {
+    typedef VkResult VKAPI_CALL exporter(VkDevice device, const void *info, os_handle *handle);
+    os_handle handle;
+    vk_must(((exporter *)vk.GetDeviceProcAddr(gpu->device, function))(gpu->device, info, &handle), function);
+    return handle;
+}
+
 hand_buffer hand_buffer_create(const vk_gpu *gpu, VkPipeline pipeline) {
-    const VkExternalMemoryHandleTypeFlagBits type = VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT;
+    const VkExternalMemoryHandleTypeFlagBits type = OS_NAME(VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_, _BIT);
     VkExternalMemoryBufferCreateInfo external = {VK_STRUCTURE_TYPE_EXTERNAL_MEMORY_BUFFER_CREATE_INFO, NULL,
                                                  type};
     VkBufferCreateInfo info = {VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, &external, 0, SMALL,
@@ -72,9 +79,8 @@ hand_buffer hand_buffer_create(const vk_gpu *gpu, VkPipeline pipeline) {
     made.size = needs.size;
     made.memory = vk_allocate(gpu, needs, VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT, &export);
     VK(BindBufferMemory, gpu->device, made.buffer, made.memory, 0);
-    VkMemoryGetFdInfoKHR get = {VK_STRUCTURE_TYPE_MEMORY_GET_FD_INFO_KHR, NULL, made.memory, type};
-    PFN_vkGetMemoryFdKHR get_fd = (PFN_vkGetMemoryFdKHR)vk.GetDeviceProcAddr(gpu->device, "vkGetMemoryFdKHR");
-    vk_must(get_fd(gpu->device, &get, &made.fd), "vkGetMemoryFdKHR");
+    memory_export get = {OS_HANDLE_NAME(VK_STRUCTURE_TYPE_MEMORY_GET_, _INFO_KHR), NULL, made.memory, type};
+    made.handle = export_handle(gpu, OS_FUNCTION(vkGetMemory), &get);
 
     made.commands =
         hand_record(gpu, made.buffer, pipeline, vk_descriptor_set(gpu, (vk_bindings){.first = made.buffer}));
@@ -86,24 +92,22 @@ void hand_buffer_destroy(const vk_gpu *gpu, const hand_buffer *shared) {
     vk.FreeMemory(gpu->device, shared->memory, NULL);
 }
 
-int hand_semaphore_create(const vk_gpu *gpu, VkSemaphoreType type, VkSemaphore *semaphore) {
-    const VkExternalSemaphoreHandleTypeFlagBits handle = VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT;
+os_handle hand_semaphore_create(const vk_gpu *gpu, VkSemaphoreType type, VkSemaphore *semaphore) {
+    const VkExternalSemaphoreHandleTypeFlagBits handle =
+        OS_NAME(VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_, _BIT);
     VkExportSemaphoreCreateInfo export = {VK_STRUCTURE_TYPE_EXPORT_SEMAPHORE_CREATE_INFO, NULL, handle};
     *semaphore = vk_semaphore(
         gpu, &(VkSemaphoreTypeCreateInfo){VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO, &export, type, 0});
-    VkSemaphoreGetFdInfoKHR get = {VK_STRUCTURE_TYPE_SEMAPHORE_GET_FD_INFO_KHR, NULL, *semaphore, handle};
-    PFN_vkGetSemaphoreFdKHR get_fd =
-        (PFN_vkGetSemaphoreFdKHR)vk.GetDeviceProcAddr(gpu->device, "vkGetSemaphoreFdKHR");
-    int fd;
-    vk_must(get_fd(gpu->device, &get, &fd), "vkGetSemaphoreFdKHR");
-    return fd;
+    semaphore_export get = {OS_HANDLE_NAME(VK_STRUCTURE_TYPE_SEMAPHORE_GET_, _INFO_KHR), NULL, *semaphore,
+                            handle};
+    return export_handle(gpu, OS_FUNCTION(vkGetSemaphore), &get);
 }
 
 hand_timeline hand_timeline_create(const vk_gpu *gpu) {
     hand_timeline made;
     CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC handle = {
-        CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_FD,
-        {hand_semaphore_create(gpu, VK_SEMAPHORE_TYPE_TIMELINE, &made.in_vulkan)}};
+        OS_NAME(CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_, ),
+        IN_CUDA(hand_semaphore_create(gpu, VK_SEMAPHORE_TYPE_TIMELINE, &made.in_vulkan))};
     CU(cuImportExternalSemaphore, &made.in_cuda, &handle);
     return made;
 }
@@ -116,8 +120,8 @@ void hand_timeline_destroy(const vk_gpu *gpu, const hand_timeline *timeline) {
 hand_way hand_open(const rig *bench, VkPipeline pipeline) {
     hand_way way = {
         {hand_trip}, bench, cu_function(bench->module, "step"), hand_buffer_create(&bench->gpu, pipeline)};
-    CUDA_EXTERNAL_MEMORY_HANDLE_DESC memory = {
-        CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD, {way.shared.fd}, way.shared.size};
+    CUDA_EXTERNAL_MEMORY_HANDLE_DESC memory = {OS_NAME(CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_, ),
+                                               IN_CUDA(way.shared.handle), way.shared.size};
     CU(cuImportExternalMemory, &way.cuda_memory, &memory);
     CU(cuExternalMemoryGetMappedBuffer, &way.pointer, way.cuda_memory,
        &(CUDA_EXTERNAL_MEMORY_BUFFER_DESC){.size = SMALL});

@@ -2,6 +2,7 @@
  * buffer recorded beforehand. */
 #pragma once
 
+#include "bench/os_handles.h"
 #include "bench/rig.h"
 
 extern const shader step_shader;
@@ -11,7 +12,7 @@ typedef struct hand_buffer {
     VkBuffer buffer;
     VkDeviceMemory memory;
     uint64_t size;
-    int fd;
+    os_handle handle;
     VkCommandBuffer commands;
 } hand_buffer;
 
@@ -19,8 +20,8 @@ typedef struct hand_buffer {
 VkCommandBuffer hand_record(const vk_gpu *gpu, VkBuffer buffer, VkPipeline pipeline, VkDescriptorSet set);
 hand_buffer hand_buffer_create(const vk_gpu *gpu, VkPipeline pipeline);
 void hand_buffer_destroy(const vk_gpu *gpu, const hand_buffer *shared);
-/* Gives its exported fd. */
-int hand_semaphore_create(const vk_gpu *gpu, VkSemaphoreType type, VkSemaphore *semaphore);
+/* Gives its exported handle. */
+os_handle hand_semaphore_create(const vk_gpu *gpu, VkSemaphoreType type, VkSemaphore *semaphore);
 
 typedef struct hand_timeline {
     VkSemaphore in_vulkan;

@@ -1,16 +1,11 @@
 /* A 4K frame that CUDA paints and Vulkan reads, through channels to other processes, and through a ring in
  * this one. */
 #include <gpubaton/channel.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "bench/frame_reader.h"
 #include "bench/rig.h"
-
-extern char **environ; /* NOLINT(readability-redundant-declaration) */
 
 enum {
     BATCH = 24,
@@ -22,7 +17,7 @@ typedef struct way {
     const rig *bench;
     CUfunction painter;
     gbt_publisher *publisher;
-    pid_t process;
+    intptr_t process;
     gbt_ring *ring;
     frame_reader reader;
 } way;
@@ -69,23 +64,18 @@ static void ring_finish(contender *self) {
 }
 
 /* This command again, which the variable tells what to do. */
-static pid_t start_reader(const rig *bench, const char *name) {
+static intptr_t start_reader(const rig *bench, const char *name) {
     gbt_device_info device = port_info(bench->cuda).device;
     char uuid[2 * sizeof device.uuid + 1];
     for (size_t i = 0; i < sizeof device.uuid; i++)
         snprintf(uuid + 2 * i, 3, "%02x", device.uuid[i]);
-    pid_t process;
-    setenv(READER_CHANNEL_VARIABLE, name, 1);
-    if (posix_spawn(&process, "/proc/self/exe", NULL, NULL,
-                    (char *[]){"gpubaton", "bench", "--device", uuid, NULL}, environ) != 0)
-        die("cannot start the channel's reader");
-    unsetenv(READER_CHANNEL_VARIABLE);
-    return process;
+    return start_this_program((char *[]){"gpubaton", "bench", "--device", uuid, NULL},
+                              READER_CHANNEL_VARIABLE, name);
 }
 
 static gbt_status open_channel(way *own, const gbt_texture_desc *texture, uint32_t slots, bool is_early) {
     char name[GBT_CHANNEL_NAME_SIZE];
-    snprintf(name, sizeof name, "%sbench-%d", is_early ? EARLY_CHANNEL_PREFIX : "", getpid());
+    snprintf(name, sizeof name, "%sbench-%ld", is_early ? EARLY_CHANNEL_PREFIX : "", process_id());
     own->base = (contender){channel_trip, .finish = channel_finish};
     TRY(gbt_publisher_create(
         own->bench->hub, GBT_DESC(gbt_publisher_desc, .name = name, .slot_count = slots, .texture = texture),
@@ -96,9 +86,8 @@ static gbt_status open_channel(way *own, const gbt_texture_desc *texture, uint32
 }
 
 static void close_channel(const way *own) {
-    int outcome;
     must(gbt_publisher_destroy(own->publisher));
-    if (waitpid(own->process, &outcome, 0) != own->process || outcome != 0)
+    if (!await_success(own->process))
         die("the channel's reader failed");
 }
 

@@ -74,7 +74,8 @@ static gbt_resource adopted_buffer(const rig *bench) {
 
 static void compare(const rig *bench, const shader *code, uint32_t count, bool adopted, bench_row *row) {
     typedef CUresult register_fn(CUgraphicsResource *, GLuint, unsigned);
-    register_fn *register_buffer = (register_fn *)load_function("libcuda.so.1", "cuGraphicsGLRegisterBuffer");
+    register_fn *register_buffer =
+        (register_fn *)load_function(LIBRARY("libcuda.so.1", "nvcuda.dll"), "cuGraphicsGLRegisterBuffer");
 
     way library = {
         {library_trip}, bench, cu_function(bench->module, "step_many"), gl_compute_program(code), count};

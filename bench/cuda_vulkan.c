@@ -12,6 +12,7 @@ typedef struct library_way {
     CUfunction kernel;
     gbt_resource buffer;
     VkCommandBuffer commands;
+    foreign_trip *foreign;
 } library_way;
 
 static void library_cuda_half(const library_way *way) {
@@ -38,10 +39,15 @@ static void plain_trip(contender *self) {
     must(gbt_release(way->bench->vulkan, &way->buffer, 1));
 }
 
-static library_way library_open(const rig *bench, VkPipeline pipeline, uint64_t size,
+static void call_foreign(contender *self) {
+    const library_way *way = (library_way *)self;
+    way->foreign(way->kernel, way->commands);
+}
+
+/* The way takes over the reference to the buffer. */
+static library_way library_open(const rig *bench, VkPipeline pipeline, gbt_resource buffer,
                                 void (*trip)(contender *)) {
-    library_way way = {
-        {trip}, bench, cu_function(bench->module, "step"), rig_buffer(bench, bench->vulkan, size)};
+    library_way way = {{trip}, bench, cu_function(bench->module, "step"), buffer};
     VkDescriptorSet set =
         vk_descriptor_set(&bench->gpu, (vk_bindings){.first = gbt_vulkan_buffer(bench->vulkan, way.buffer)});
     way.commands = vk_begin(vk_new_commands(&bench->gpu));
@@ -58,9 +64,11 @@ static void library_close(const library_way *way) {
 void bench_cuda_vulkan(rig *bench, bench_row *rows) {
     VkPipeline pipeline = vk_compute_pipeline(&bench->gpu, &step_shader);
     hand_way hand = hand_open(bench, pipeline);
-    library_way one_submit = library_open(bench, pipeline, SMALL, one_submit_trip);
-    library_way plain = library_open(bench, pipeline, SMALL, plain_trip);
-    library_way large = library_open(bench, pipeline, (uint64_t)1 << 30, one_submit_trip);
+    library_way one_submit =
+        library_open(bench, pipeline, rig_buffer(bench, bench->vulkan, SMALL), one_submit_trip);
+    library_way plain = library_open(bench, pipeline, rig_buffer(bench, bench->vulkan, SMALL), plain_trip);
+    library_way large =
+        library_open(bench, pipeline, rig_buffer(bench, bench->vulkan, (uint64_t)1 << 30), one_submit_trip);
 
     contender *contenders[] = {&hand.base, &one_submit.base, &plain.base, &large.base};
     measure(bench, contenders, COUNT_OF(contenders), BATCH);
@@ -73,5 +81,19 @@ void bench_cuda_vulkan(rig *bench, bench_row *rows) {
     library_close(&one_submit);
     library_close(&plain);
     library_close(&large);
+    vk.DestroyPipeline(bench->gpu.device, pipeline, NULL);
+}
+
+void bench_foreign_trip(rig *bench, gbt_resource buffer, foreign_trip *trip, bench_row *row) {
+    VkPipeline pipeline = vk_compute_pipeline(&bench->gpu, &step_shader);
+    must(gbt_resource_retain(bench->hub, buffer));
+    library_way foreign = library_open(bench, pipeline, buffer, call_foreign);
+    library_way in_c =
+        library_open(bench, pipeline, rig_buffer(bench, bench->vulkan, SMALL), one_submit_trip);
+    foreign.foreign = trip;
+    measure(bench, (contender *[]){&in_c.base, &foreign.base}, 2, BATCH);
+    fill_row(row, foreign.base.us, in_c.base.us);
+    library_close(&foreign);
+    library_close(&in_c);
     vk.DestroyPipeline(bench->gpu.device, pipeline, NULL);
 }

@@ -102,15 +102,16 @@ static void share_by_hand(way *own, VkPipeline pipeline) {
 
     own->shared = hand_buffer_create(gpu, pipeline);
     own->commands = own->shared.commands;
-    const cl_mem_properties memory[] = {CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_FD_KHR, own->shared.fd, 0};
-    __typeof__(&clCreateBufferWithProperties) create =
-        (__typeof__(create))load_function("libOpenCL.so.1", "clCreateBufferWithProperties");
+    const cl_mem_properties memory[] = {OS_NAME(CL_EXTERNAL_MEMORY_HANDLE_OPAQUE_, _KHR),
+                                        (intptr_t)own->shared.handle, 0};
+    __typeof__(&clCreateBufferWithProperties) create = (__typeof__(create))load_function(
+        LIBRARY("libOpenCL.so.1", "OpenCL.dll"), "clCreateBufferWithProperties");
     own->imported =
         cl_made(create(context, memory, CL_MEM_READ_WRITE, own->shared.size, NULL, NULL), "the import");
     for (size_t i = 0; i < 2; i++) {
         const cl_semaphore_properties_khr properties[] = {
-            CL_SEMAPHORE_TYPE_KHR, CL_SEMAPHORE_TYPE_BINARY_KHR, CL_SEMAPHORE_HANDLE_OPAQUE_FD_KHR,
-            hand_semaphore_create(gpu, VK_SEMAPHORE_TYPE_BINARY, &own->semaphores[i]), 0};
+            CL_SEMAPHORE_TYPE_KHR, CL_SEMAPHORE_TYPE_BINARY_KHR, OS_NAME(CL_SEMAPHORE_HANDLE_OPAQUE_, _KHR),
+            (intptr_t)hand_semaphore_create(gpu, VK_SEMAPHORE_TYPE_BINARY, &own->semaphores[i]), 0};
         own->imports[i] = cl_made(khr.create_semaphore(context, properties, NULL), "a semaphore's import");
     }
     CL_ARG(own->kernel, 0, own->imported);

@@ -1,5 +1,7 @@
 #include "bench/rig.h"
 
+#include "bench/os_handles.h"
+
 extern const blob step_module;
 
 void rig_open(rig *bench, gbt_hub *hub, gbt_port *cuda) {
@@ -10,7 +12,7 @@ void rig_open(rig *bench, gbt_hub *hub, gbt_port *cuda) {
 }
 
 gbt_status rig_add_vulkan(rig *bench) {
-    static const char *const for_baselines[] = {VK_KHR_EXTERNAL_SEMAPHORE_FD_EXTENSION_NAME,
+    static const char *const for_baselines[] = {OS_NAME(VK_KHR_EXTERNAL_SEMAPHORE_, _EXTENSION_NAME),
                                                 VK_EXT_EXTERNAL_MEMORY_HOST_EXTENSION_NAME};
     TRY(gbt_vulkan_attach(bench->hub,
                           GBT_DESC(gbt_vulkan_desc,

@@ -60,6 +60,10 @@ double median(double *values, size_t count);
 void fill_row(bench_row *row, double us, double baseline_us);
 
 void bench_cuda_vulkan(rig *bench, bench_row *rows);
+/* Another language makes the round trip of `cuda-vulkan` on its own buffer, with this kernel and these
+ * commands. */
+typedef void foreign_trip(CUfunction kernel, VkCommandBuffer commands);
+void bench_foreign_trip(rig *bench, gbt_resource buffer, foreign_trip *trip, bench_row *row);
 void bench_frame_4k(rig *bench, bench_row *rows);
 void bench_pool(rig *bench, bench_row *rows);
 void bench_cross_device(rig *bench, bench_row *rows);

@@ -85,7 +85,7 @@ static void bare_trip(contender *self) {
     while (own->shown <= self->trips + self->turn) {
         const h264_packet *packet = next_packet(own);
         CUVID(ParseVideoData, own->parser,
-              &(CUVIDSOURCEDATAPACKET){CUVID_PKT_ENDOFPICTURE, packet->size, packet->data});
+              &(CUVIDSOURCEDATAPACKET){CUVID_PKT_ENDOFPICTURE, (unsigned)packet->size, packet->data});
     }
 }
 
@@ -150,7 +150,8 @@ gbt_status bench_video(rig *bench, bench_row *rows) {
     TRY(gbt_decoder_create(bench->cuda,
                            GBT_DESC(gbt_decoder_desc, .codec = GBT_CODEC_H264, .frame_limit = POOL),
                            &library.decoder));
-#define LOAD(name) cuvid.name = (tcuvid##name *)load_function("libnvcuvid.so.1", "cuvid" #name);
+#define LOAD(name) \
+    cuvid.name = (tcuvid##name *)load_function(LIBRARY("libnvcuvid.so.1", "nvcuvid.dll"), "cuvid" #name);
     CUVID_FUNCTIONS(LOAD)
     CUVID(CreateVideoParser, &bare.parser,
           &(CUVIDPARSERPARAMS){cudaVideoCodec_H264, 1, .ulMaxDisplayDelay = AHEAD, .pUserData = &bare,

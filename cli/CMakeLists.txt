@@ -1,14 +1,12 @@
-add_executable(gpubaton_cli channel/list.c doctor.c main.c options.c ports.c verify.c)
+add_executable(gpubaton_cli bench.c channel/list.c channel/send.c channel/sender.c channel/stop.c channel/view.c demo.c
+               doctor.c main.c options.c ports.c verify.c)
 set_target_properties(gpubaton_cli PROPERTIES OUTPUT_NAME gpubaton RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_compile_options(gpubaton_cli PRIVATE ${GBT_STANDARD_C})
-if(WIN32)
-  target_sources(gpubaton_cli PRIVATE linux_only.c)
-  target_link_libraries(gpubaton_cli PRIVATE gbt_support gpubaton)
-  return()
-endif()
-target_sources(gpubaton_cli PRIVATE bench.c channel/send.c channel/sender.c channel/stop.c
-               channel/view.c demo.c)
 target_link_libraries(gpubaton_cli PRIVATE gbt_bench gbt_demo gbt_support gpubaton)
+if(WIN32)
+  target_sources(gpubaton_cli PRIVATE utf8.rc)
+  target_link_options(gpubaton_cli PRIVATE $<$<BOOL:${MSVC}>:/MANIFEST:NO>)
+endif()
 
 if(GBT_HAVE_FFMPEG)
   target_sources(gpubaton_cli PRIVATE play/feed_nvdec.c play/feed_software.c play/ffmpeg.c play/play.c play/player.c

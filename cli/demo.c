@@ -7,6 +7,7 @@
 
 #include "cli/cli.h"
 #include "display/screen.h"
+#include "support/files.h"
 
 typedef struct stage {
     gbt_hub *hub;

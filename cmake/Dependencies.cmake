@@ -59,6 +59,8 @@ else()
 endif()
 find_program(GBT_GLSLANG NAMES glslangValidator glslang)
 gbt_decide(SHADERS ${GBT_HAVE_VULKAN} "conversion by Vulkan's shaders" "it needs glslang" GBT_GLSLANG)
+find_path(GBT_FFMPEG_INCLUDE libavcodec/bsf.h)
+gbt_decide(FFMPEG ${GBT_BUILD_TOOLS} "gpubaton play" "it needs FFmpeg's headers, 4.4 or later" GBT_FFMPEG_INCLUDE)
 
 if(WIN32)
   gbt_decide(TOOLS ${GBT_BUILD_TOOLS} "the command and the examples" "they need every port but CUDA, and glslang"
@@ -97,9 +99,6 @@ if(SKBUILD) # pip would not show what is left out
                         "To do without the command, give pip -C cmake.define.GBT_BUILD_TOOLS=OFF")
   endif()
 endif()
-
-find_path(GBT_FFMPEG_INCLUDE libavcodec/bsf.h)
-gbt_decide(FFMPEG ${GBT_HAVE_TOOLS} "gpubaton play" "it needs FFmpeg's headers, 4.4 or later" GBT_FFMPEG_INCLUDE)
 
 if(GBT_BUILD_TESTS)
   find_library(GBT_CMOCKA cmocka)

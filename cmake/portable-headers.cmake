@@ -1,11 +1,13 @@
 # A part of each toolchain file that builds for Windows on Linux.
-# Khronos's and NVDEC's headers suit any system, but /usr/include has the C library's too.
+# Khronos's, NVDEC's and FFmpeg's headers suit any system, but /usr/include has the C library's too.
 set(root ${CMAKE_BINARY_DIR}/khronos)
 file(MAKE_DIRECTORY ${root}/include/GL)
-foreach(path vulkan vk_video CL KHR GL/glext.h ffnvcodec)
-  if(EXISTS /usr/include/${path})
-    file(CREATE_LINK /usr/include/${path} ${root}/include/${path} SYMBOLIC)
-  endif()
+foreach(path vulkan vk_video CL KHR GL/glext.h ffnvcodec libavcodec libavformat libavutil)
+  foreach(folder /usr/include /usr/include/x86_64-linux-gnu)
+    if(EXISTS ${folder}/${path})
+      file(CREATE_LINK ${folder}/${path} ${root}/include/${path} SYMBOLIC)
+    endif()
+  endforeach()
 endforeach()
 set(CMAKE_FIND_ROOT_PATH ${root})
 set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)

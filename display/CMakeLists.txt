@@ -1,3 +1,10 @@
 # Windows and pictures, for the command and the demo.
-add_library(gbt_display STATIC picture.c screen.c swapchain.c library.c window.c)
-target_link_libraries(gbt_display PUBLIC gbt_support PRIVATE PNG::PNG JPEG::JPEG)
+add_library(gbt_display STATIC picture.c screen.c swapchain.c window.c)
+target_compile_options(gbt_display PRIVATE ${GBT_STANDARD_C})
+target_link_libraries(gbt_display PUBLIC gbt_support)
+if(WIN32)
+  target_sources(gbt_display PRIVATE picture_windows.c)
+else()
+  target_sources(gbt_display PRIVATE picture_posix.c)
+  target_link_libraries(gbt_display PRIVATE PNG::PNG JPEG::JPEG)
+endif()

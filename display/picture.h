@@ -22,5 +22,3 @@ bool picture_is_one(const char *path);
 /* These die with one line that names the file and the cause. */
 picture picture_load(const char *path);
 void picture_save(const picture *image, const char *path);
-/* For use before any work is done; it does not touch the file. `input` may be NULL. */
-void expect_writable(const char *path, const char *input);

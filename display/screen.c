@@ -14,7 +14,7 @@ struct screen {
 
 window *window_open(gbt_api api, const char **why_not) {
     window_desc desc = {.api = api,
-                        .glfw = "libglfw.so.3",
+                        .glfw = LIBRARY("libglfw.so.3", "glfw3.dll"),
                         .title = "gpubaton",
                         .size = {1280, 720},
                         .background = BACKGROUND};

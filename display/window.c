@@ -7,7 +7,7 @@
 
 #undef CreateWindow /* On Windows, OpenGL's header brings this macro. */
 #include "display/glfw.h"
-#include "display/library.h"
+#include "support/library.h"
 
 struct window {
     GLFWwindow *handle;

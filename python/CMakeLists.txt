@@ -9,7 +9,7 @@ else()
   list(APPEND sources cuda_absent.c)
 endif()
 list(TRANSFORM sources PREPEND native/)
-add_library(gpubaton_python MODULE ${sources} ../display/library.c ../display/window.c)
+add_library(gpubaton_python MODULE ${sources} ../support/library.c ../display/window.c)
 target_include_directories(gpubaton_python SYSTEM PRIVATE ${Python_INCLUDE_DIRS} ${CUDAToolkit_INCLUDE_DIRS} ${GBT_GL_INCLUDE})
 target_include_directories(gpubaton_python PRIVATE ${PROJECT_SOURCE_DIR})
 if(WIN32) # scripts/pack_windows_wheel.py makes the wheel.

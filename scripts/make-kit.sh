@@ -24,14 +24,16 @@ cp -L "$build"/ffmpeg/lib/libav{format,codec,util}.so.?? "$kit/lib"
 "$(dirname "$0")/clips.py" "$kit/clips"
 
 add_python() {
-    local source version
+    local source module version
     source=$(dirname "$0")/..
     mkdir -p "$kit"/{python/gpubaton,source}
     cp -r "$source/python/gpubaton" "$kit/python"
-    [[ ! -f $build/graph_steps.so ]] || strip --strip-debug "$build/graph_steps.so" -o "$kit/graph_steps.so"
+    for module in "$build"/{dotnet,graph}_steps.so; do
+        [[ ! -f $module ]] || strip --strip-debug "$module" -o "$kit/${module##*/}"
+    done
     [[ ! -f $build/advance.spv ]] || cp "$build/advance.spv" "$kit"
     cp "$build"/python/gpubaton/*.so "$kit/python/gpubaton"
-    tar -C "$source" -c --exclude __pycache__ python/tests examples/python bench/{report,graph_rows,mujoco_rows,peer_rows,python_rows}.py include | tar -C "$kit/source" -x
+    tar -C "$source" -c --exclude __pycache__ python/tests examples/python bench/{report,dotnet_rows,graph_rows,mujoco_rows,peer_rows,python_rows}.py include | tar -C "$kit/source" -x
     for version in 3.10 3.11 3.12 3.13; do
         python3 -m pip download --quiet --disable-pip-version-check --dest "$kit/wheels" --only-binary :all: \
             --python-version $version --platform "manylinux2014_$(uname -m)" \
@@ -39,6 +41,11 @@ add_python() {
     done
 }
 add_python
+# The C# benchmark must time the kit's own library.
+if [[ -d $build/nuget/programs/Bench ]]; then
+    cp -r "$build/nuget/programs/Bench" "$kit/dotnet"
+    ln -sf ../libgpubaton.so.0 "$kit/dotnet/libgpubaton.so"
+fi
 
 known=$(PATH=$PATH:/sbin ldconfig -p | grep -E 'x86-64|AArch64')
 for name in "${loaded[@]}"; do

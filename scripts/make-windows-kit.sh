@@ -4,12 +4,13 @@ set -euo pipefail
 build=$1 kit=$1/windows-kit
 system=/usr/lib/x86_64-linux-gnu/wine
 programs=(conhost start)
-libraries=(advapi32 apisetschema bcrypt gdi32 imm32 kernel32 kernelbase msvcrt ntdll rpcrt4 sechost ucrtbase user32
-    version win32u ws2_32 zlib1)
+libraries=(advapi32 apisetschema bcrypt combase gdi32 imm32 kernel32 kernelbase msvcrt ntdll ole32 oleaut32 propsys rpcrt4
+    sechost shcore shlwapi ucrtbase user32 version win32u windowscodecs ws2_32 zlib1)
 
 rm -rf "$kit"
 mkdir -p "$kit"/wine/{lib/wine,"${system#/usr/}"/x86_64-{unix,windows},share/wine} "$kit"/prefix/drive_c/windows/system32
 cp "$build"/relay/{*.dll,*.exe,preload.so,with-relays} "$(dirname "$0")/windows-check" "$kit"
+[[ ! -d $build/ffmpeg ]] || cp "$build"/ffmpeg/lib/av*-*.dll "$kit"
 x86_64-w64-mingw32-strip --strip-debug "$kit"/*.{dll,exe}
 
 # Wine finds its parts by their places relative to one another.

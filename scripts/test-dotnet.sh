@@ -7,6 +7,7 @@ source scripts/dotnet.sh
 out=$PWD/build/nuget/programs
 python3 -B dotnet/fragments.py >build/nuget/Manual.cs
 dotnet build dotnet/Tests --disable-build-servers --verbosity quiet --output "$out/Tests"
+dotnet build dotnet/Bench --disable-build-servers --verbosity quiet --output "$out/Bench" --runtime linux-x64
 # A build for one system puts the native library beside the assemblies.
 dotnet build dotnet/Samples --disable-build-servers --verbosity quiet --output "$out/Samples" --runtime win-x64
 
@@ -23,13 +24,11 @@ echo "Under Wine"
 # Wine 8 cannot unwind the nested exceptions of .NET 8.
 need_conda_package dotnet-runtime=10 "$PWD/build/windows-dotnet" --platform win-64
 unset DOTNET_ROOT
-export WINEPREFIX=$PWD/build/nuget/wine WINEDEBUG=-all VKD3D_DEBUG=none VKD3D_SHADER_DEBUG=none
-mkdir -p "$WINEPREFIX" build/nuget/double
+export WINEPREFIX=$PWD/build/nuget/wine
+mkdir -p build/nuget/double
 cp build/windows/doubles/nvcuda.dll build/nuget/double
-# Wine's services would inherit a test's output, and keep it open.
-wineserver --persistent </dev/null &>/dev/null
-trap 'wineserver --kill' EXIT
-WINEDLLOVERRIDES='mscoree,mshtml=' wineboot --init </dev/null &>build/nuget/wineboot.log
+# shellcheck source=scripts/start-wine.sh
+source scripts/start-wine.sh
 
 # under_wine PROGRAM [ARGUMENT]: the double must find the package's own gpubaton.dll.
 under_wine() {

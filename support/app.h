@@ -4,6 +4,7 @@
 #include <gpubaton/gpubaton.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdio.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
@@ -42,8 +43,20 @@ static inline void *as_pointer(uint64_t number) {
 }
 
 double seconds_now(void);
+/* The time must be less than a second. */
+void sleep_for(double seconds);
 /* One step of a polling loop. */
-void pause_briefly(void);
+static inline void pause_briefly(void) {
+    sleep_for(20e-6);
+}
+
+bool is_terminal(FILE *stream);
+/* This function returns once the thread has ended. */
+void run_on_another_thread(void *(*function)(void *), void *argument);
+/* The new process gets one more environment variable. No argument may have a space in it. */
+intptr_t start_this_program(char *const *arguments, const char *variable, const char *value);
+bool await_success(intptr_t process);
+long process_id(void);
 
 /* A port on a context of the library's making, on the hub's device. */
 gbt_status make_port(gbt_hub *hub, gbt_api api, gbt_port **port);

@@ -2,7 +2,6 @@
 
 #include <gpubaton/host.h>
 #include <gpubaton/pool.h>
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "support/foreign.h"
@@ -100,9 +99,7 @@ double cost_of_destroying_off_thread(gbt_hub *hub, gbt_port *opengl, uint32_t co
                                      &all.resources[i]));
     }
     must(gbt_port_finish(opengl));
-    pthread_t thread;
-    if (pthread_create(&thread, NULL, destroy_resources, &all) != 0 || pthread_join(thread, NULL) != 0)
-        die("cannot run a thread");
+    run_on_another_thread(destroy_resources, &all);
     return free_crowd(&all, opengl);
 }
 

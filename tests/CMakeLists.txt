@@ -72,8 +72,8 @@ endif()
 # It shares Mesa's software device, so they are told to take that on any machine.
 if(GBT_HAVE_CUDA)
   file(GLOB sources CONFIGURE_DEPENDS doubles/*.c)
-  add_library(cuda_double SHARED ${sources} ../support/app.c ../support/system.c)
-  set_source_files_properties(../support/app.c ../support/system.c
+  add_library(cuda_double SHARED ${sources} ../support/app.c ../support/library.c ../support/system.c)
+  set_source_files_properties(../support/app.c ../support/library.c ../support/system.c
                               PROPERTIES COMPILE_OPTIONS "-fvisibility=hidden;-ffunction-sections")
   target_include_directories(cuda_double PRIVATE .. ../include)
   target_include_directories(cuda_double SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS} ${GBT_GL_INCLUDE} ${GBT_VULKAN_INCLUDE})

@@ -4,21 +4,19 @@
 #include <math.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <time.h>
 
 #include "support/app.h"
 
 static atomic_bool stopped;
 
 static void note_stop(int number) {
-    (void)number;
+    signal(number, SIG_DFL); /* A second signal ends the program at once. */
     stopped = true;
 }
 
 void catch_stop(void) {
-    struct sigaction action = {.sa_handler = note_stop, .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
+    signal(SIGINT, note_stop);
+    signal(SIGTERM, note_stop);
 }
 
 bool is_stopped(void) {
@@ -27,6 +25,6 @@ bool is_stopped(void) {
 
 bool sleep_until(double time) {
     for (double left; !stopped && (left = time - seconds_now()) > 0;)
-        nanosleep(&(struct timespec){.tv_nsec = (long)(fmin(left, 0.05) * 1e9)}, NULL);
+        sleep_for(fmin(left, 0.05));
     return !stopped;
 }

@@ -9,6 +9,7 @@
 #include "cli/cli.h"
 #include "display/picture.h"
 #include "display/screen.h"
+#include "support/files.h"
 
 enum {
     SLICE_MS = 30 /* between looks at the window and the signals */

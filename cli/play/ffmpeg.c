@@ -1,16 +1,19 @@
 #include "cli/play/ffmpeg.h"
 
-#include <dlfcn.h>
+#include "support/library.h"
 
-#define AVUTIL "libavutil.so." AV_STRINGIFY(LIBAVUTIL_VERSION_MAJOR)
-#define AVCODEC "libavcodec.so." AV_STRINGIFY(LIBAVCODEC_VERSION_MAJOR)
-#define AVFORMAT "libavformat.so." AV_STRINGIFY(LIBAVFORMAT_VERSION_MAJOR)
+#define NAMED(name, version) \
+    LIBRARY("lib" name ".so." AV_STRINGIFY(version), name "-" AV_STRINGIFY(version) ".dll")
+#define AVUTIL NAMED("avutil", LIBAVUTIL_VERSION_MAJOR)
+#define AVCODEC NAMED("avcodec", LIBAVCODEC_VERSION_MAJOR)
+#define AVFORMAT NAMED("avformat", LIBAVFORMAT_VERSION_MAJOR)
 
 struct av_functions av;
 
 void av_load(void) {
-    if (!dlopen(AVFORMAT, RTLD_NOW | RTLD_LOCAL))
-        die("play needs FFmpeg's libraries: %s", dlerror());
+    if (!library_open(AVFORMAT))
+        die("play needs FFmpeg's libraries, and cannot load " AVFORMAT "%s",
+            LIBRARY("", "; put them beside the command"));
     const char *library = AVUTIL;
 #define LOAD(name) av.name = (__typeof__(av.name))load_function(library, #name);
     AVUTIL_FUNCTIONS(LOAD)

@@ -3,13 +3,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "cli/play/player.h"
 #include "cli/play/readback.h"
 #include "display/picture.h"
 #include "display/screen.h"
+#include "support/files.h"
 
 typedef struct showing {
     player video;
@@ -29,22 +28,22 @@ static bool await_turn(const showing *now) {
             return false;
         if (left <= 0)
             return true;
-        nanosleep(&(struct timespec){.tv_nsec = (long)(fmin(left, 0.05) * 1e9)}, NULL);
+        sleep_for(fmin(left, 0.05));
     }
 }
 
 /* A terminal gets one line that changes; a log gets a line now and then. */
 static void report_progress(showing *now) {
-    bool is_terminal = isatty(STDERR_FILENO) && !(now->video.given->md5 && isatty(STDOUT_FILENO));
+    bool is_one_line = is_terminal(stderr) && !(now->video.given->md5 && is_terminal(stdout));
     double time = seconds_now(), duration = source_duration(now->video.from);
-    if (time - now->reported < (is_terminal ? 0.2 : 5))
+    if (time - now->reported < (is_one_line ? 0.2 : 5))
         return;
     now->reported = time;
-    now->has_progress_line = is_terminal;
+    now->has_progress_line = is_one_line;
     fprintf(stderr, "frame %llu, %.1f s", (unsigned long long)now->video.count, now->video.position);
     if (duration >= now->video.position)
         fprintf(stderr, " of %.1f s", duration);
-    fputs(is_terminal ? "\r" : "\n", stderr);
+    fputs(is_one_line ? "\r" : "\n", stderr);
 }
 
 /* False if the user has had enough. */
@@ -78,7 +77,7 @@ static bool play_frames(showing *now) {
     }
     must(gbt_port_finish(now->video.graphics));
     if (now->has_progress_line)
-        fputs("\033[K", stderr);
+        fprintf(stderr, "%60s\r", "");
     return goes_on;
 }
 
@@ -116,7 +115,8 @@ static void print_summary(const showing *now, double seconds) {
 static void open_graphics(showing *now, const options *given) {
     player *video = &now->video;
     gbt_api api = choose_graphics(given->graphics);
-    const char *no_window = api == GBT_API_D3D12 ? "Direct3D 12 cannot present on Linux" : NULL;
+    const char *no_window =
+        api != GBT_API_VULKAN && api != GBT_API_OPENGL ? "only Vulkan and OpenGL show frames" : NULL;
     bool reads = given->md5 || given->out;
     now->shown = reads || no_window ? NULL : window_open(api, &no_window);
     if (!now->shown && !reads)

@@ -4,7 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
+
+#include "support/files.h"
 
 static _Thread_local source *current; /* decoders log on threads of their own */
 
@@ -14,8 +15,7 @@ void source_note_damage(source *self, const char *what) {
 }
 
 /* Some demuxers tell of a file that is cut off only in the log. */
-__attribute__((format(printf, 3, 0))) static void hear(void *object, int level, const char *format,
-                                                       va_list arguments) {
+static av_printf_format(3, 0) void hear(void *object, int level, const char *format, va_list arguments) {
     char line[sizeof current->damage];
     if (!current || object != current->file || level > AV_LOG_ERROR)
         return;
@@ -25,11 +25,11 @@ __attribute__((format(printf, 3, 0))) static void hear(void *object, int level, 
 
 /* The name is only ever a file's, and so is anything that the file refers to. */
 static void open_file(source *self, const char *path) {
-    struct stat about;
-    if (stat(path, &about) != 0)
+    file_kind kind = kind_of_file(path);
+    if (kind == MISSING_FILE)
         die("cannot read %s: %s", path, strerror(errno));
-    if (!S_ISREG(about.st_mode) || !about.st_size)
-        die("%s is %s", path, S_ISREG(about.st_mode) ? "empty" : "not a plain file");
+    if (kind != PLAIN_FILE)
+        die("%s is %s", path, kind == EMPTY_FILE ? "empty" : "not a plain file");
     size_t room = strlen(path) + sizeof "file:";
     char *address = allocate(room);
     snprintf(address, room, "file:%s", path);

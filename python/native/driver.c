@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include "display/library.h"
+#include "support/library.h"
 
 cuda_driver driver;
 static const char *missing;

@@ -59,10 +59,15 @@ class Command(unittest.TestCase):
         listing = subprocess.check_output(["x86_64-w64-mingw32-objdump", "-p", PROGRAM], text=True)
         self.assertRegex(listing, r"\] AmdPowerXpressRequestHighPerformance\s+\[ *1\] NvOptimusEnablement")
 
-    def test_a_command_that_is_not_built_says_so(self):
-        result = run("demo")
+    def test_bench_says_why_it_skips_each_row(self):
+        found = report("bench")
+        self.assertEqual(found["rows"], [])
+        self.assertIn("nvcuda.dll is missing", found["skipped"][0]["reason"])
+
+    def test_play_names_the_library_that_it_lacks(self):
+        result = run("play", __file__)
         self.assertEqual(result.returncode, 1)
-        self.assertIn("not in the Windows build", result.stderr)
+        self.assertRegex(result.stderr, r"avformat-\d+\.dll; put them beside the command")
 
 
 if __name__ == "__main__":

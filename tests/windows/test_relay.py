@@ -8,6 +8,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
+from PIL import Image
+
 BUILD = Path(os.environ["GPUBATON"]).parent
 SCRIPTS = Path(__file__).resolve().parents[2] / "scripts"
 
@@ -16,6 +18,10 @@ def output(*command, **variables):
     result = subprocess.run(command, capture_output=True, text=True, check=False, env=os.environ | variables)
     assert result.returncode == 0, result.stdout[-2000:] + result.stderr
     return result.stdout
+
+
+def command(*arguments, folder=BUILD / "relay"):
+    return [BUILD / "relay/with-relays", folder / "gpubaton.exe", *arguments]
 
 
 class Relay(unittest.TestCase):
@@ -28,6 +34,68 @@ class Relay(unittest.TestCase):
         said = output(BUILD / "relay/with-relays", self.folder / "gpubaton.exe", "verify", "--api", "vulkan", "--json")
         passed = {case["name"] for case in json.loads(said)["cases"] if case["result"] == "passed"}
         self.assertLessEqual({"library/buffer", "library/rgba16-float/2d-array", "vulkan-copied/buffer"}, passed)
+
+    def picture(self, name):
+        path = self.folder / name
+        Image.merge("RGB", [Image.linear_gradient("L").rotate(90 * turn) for turn in range(3)]).crop(
+            (0, 0, 255, 99)
+        ).save(path)
+        return path
+
+    def test_the_demo_draws_what_it_draws_on_linux(self):
+        options = [
+            "demo",
+            self.picture("写真 é.png"),
+            "--frames",
+            "3",
+            "--particles",
+            "5000",
+            "--compute",
+            "vulkan",
+            "--out",
+        ]
+        output(*command(*options, self.folder / "絵.png"), LC_ALL="C.UTF-8")
+        output(BUILD.parent / "gpubaton", *options, self.folder / "linux.png")
+        with Image.open(self.folder / "絵.png") as ours, Image.open(self.folder / "linux.png") as wanted:
+            self.assertEqual(ours.tobytes(), wanted.tobytes())
+
+    def test_view_saves_what_send_publishes(self):
+        for name, tolerance in ("sent.png", 0), ("sent.jpg", 4):
+            path, seen = self.picture(name), self.folder / "seen.png"
+            with subprocess.Popen(command("send", name, path), stdout=subprocess.DEVNULL) as sender:
+                self.addCleanup(sender.kill)
+                output(*command("view", name, "--out", seen))
+                self.assertIn(name, output(*command("list")))
+                sender.kill()
+            with Image.open(path) as sent, Image.open(seen) as got:
+                self.assertLessEqual(
+                    max(abs(a - b) for a, b in zip(sent.convert("RGBA").tobytes(), got.tobytes(), strict=True)),
+                    tolerance,
+                )
+
+    def test_a_bad_file_is_named(self):
+        path, cut = self.picture("whole.png"), self.folder / "cut.png"
+        cut.write_bytes(path.read_bytes()[:200])
+        cases = {
+            "cannot decode": [cut],
+            "is the input itself": [path, "--out", path],
+            "cannot write": ["--out", cut / "a"],
+        }
+        for words, arguments in cases.items():
+            result = subprocess.run(
+                command("demo", *arguments), capture_output=True, text=True, check=False, timeout=60
+            )
+            self.assertEqual(result.returncode, 1)
+            self.assertIn(words, result.stderr)
+
+    @unittest.skipUnless((BUILD / "ffmpeg").is_dir(), "scripts/small-ffmpeg.sh has not built FFmpeg for Windows")
+    def test_play_gives_the_frames_that_it_gives_on_linux(self):
+        for file in *(BUILD / "ffmpeg/lib").glob("*.dll"), *(BUILD / "relay").glob("*.dll"), BUILD / "gpubaton.exe":
+            shutil.copy(file, self.folder)
+        clip = self.folder / "clip.mp4"
+        output("ffmpeg", "-f", "lavfi", "-i", "testsrc=d=0.2", "-pix_fmt", "yuv420p", clip)
+        wanted = output(BUILD.parent / "gpubaton", "play", clip, "--md5")
+        self.assertEqual(output(*command("play", clip, "--md5", folder=self.folder)), wanted)
 
     def test_the_kit_runs_cuda_and_vulkan_with_no_display(self):
         output(SCRIPTS / "make-windows-kit.sh", BUILD)

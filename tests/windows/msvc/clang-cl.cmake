@@ -13,9 +13,9 @@ foreach(header gl.h glcorearb.h)
 endforeach()
 set(headers /usr/include/wine/wine)
 set(libraries /usr/lib/x86_64-linux-gnu/wine/x86_64-windows)
-# Wine's headers define some of the compiler's own functions.
+# Wine's headers define some of the compiler's own functions, and lack fmaf.
 set(CMAKE_C_FLAGS_INIT "-Xclang -fno-builtin -D_InterlockedCompareExchange128=wine_cmpxchg128 -D_UCRT -GS- -Zl \
--imsvc ${headers}/msvcrt -imsvc ${headers}/windows")
+-Dfmaf=__builtin_fmaf -imsvc ${headers}/msvcrt -imsvc ${headers}/windows")
 foreach(library advapi32 d3d11 d3d12 d3dcompiler gdi32 kernel32 ntdll ucrtbase user32 winecrt0)
   file(CREATE_LINK ${libraries}/lib${library}.a ${root}/${library}.lib SYMBOLIC)
 endforeach()

@@ -1,4 +1,4 @@
-# The relays let the Windows build use Linux's Vulkan and CUDA drivers under Wine. They are in a folder of their own, with a
+# The relays let the Windows build use Linux's Vulkan, CUDA and NVDEC drivers under Wine. They are in a folder of their own, with a
 # copy of the command, so that nothing else finds them.
 set(folder ${PROJECT_BINARY_DIR}/relay)
 
@@ -17,7 +17,7 @@ list(TRANSFORM exports REPLACE "^X(.*)" "RELAY_VULKAN\\1\n")
 string(JOIN "" exports ${exports})
 file(CONFIGURE OUTPUT vulkan_exports.inc CONTENT "${exports}")
 
-foreach(relay "vulkan-1;vulkan.c" "nvcuda;cuda.c")
+foreach(relay "vulkan-1;vulkan.c" "nvcuda;cuda.c" "nvcuvid;nvdec.c")
   list(POP_FRONT relay name)
   add_library(${name}_relay SHARED ${relay} linux.c)
   target_include_directories(${name}_relay PRIVATE ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,4 +1,4 @@
-#include "display/library.h"
+#include "support/library.h"
 
 #ifdef _WIN32
 #include <windows.h>

@@ -1,0 +1,94 @@
+/* COM is loaded only here, so that the other commands start without it. */
+#define COBJMACROS
+#include <windows.h>
+
+#include <objbase.h>
+#include <ocidl.h>
+
+#include <initguid.h>
+
+#include <wincodec.h>
+
+#include "display/picture_system.h"
+
+#define OLE(name) \
+    ((__typeof__(&name))load_function("ole32.dll", #name)) /* NOLINT(bugprone-macro-parentheses) */
+
+static void expect_done(HRESULT result, const char *doing, const char *path) {
+    if (FAILED(result))
+        die("Windows cannot %s %s: error 0x%08lx", doing, path, (unsigned long)result);
+}
+
+#define DECODING(call) expect_done(call, "decode", path)
+#define ENCODING(call) expect_done(call, "encode", path)
+
+static HRESULT open_imaging(IWICImagingFactory **factory) {
+    OLE(CoInitializeEx)(NULL, COINIT_APARTMENTTHREADED);
+    return OLE(CoCreateInstance)(&CLSID_WICImagingFactory, NULL, CLSCTX_INPROC_SERVER,
+                                 &IID_IWICImagingFactory, (void **)factory);
+}
+
+picture picture_decode(const char *path, FILE *file, bool is_png) {
+    (void)file, (void)is_png;
+    IWICImagingFactory *factory;
+    IWICBitmapDecoder *decoder;
+    IWICBitmapFrameDecode *frame;
+    IWICFormatConverter *rgba;
+    UINT width, height;
+    wchar_t name[4096] = {0};
+    MultiByteToWideChar(CP_ACP, 0, path, -1, name, COUNT_OF(name) - 1);
+    DECODING(open_imaging(&factory));
+    DECODING(IWICImagingFactory_CreateDecoderFromFilename(factory, name, NULL, GENERIC_READ,
+                                                          WICDecodeMetadataCacheOnDemand, &decoder));
+    DECODING(IWICBitmapDecoder_GetFrame(decoder, 0, &frame));
+    DECODING(IWICBitmapFrameDecode_GetSize(frame, &width, &height));
+    picture_expect_within_limit(path, width, height);
+    picture image = picture_new(width, height);
+    DECODING(IWICImagingFactory_CreateFormatConverter(factory, &rgba));
+    DECODING(IWICFormatConverter_Initialize(rgba, (IWICBitmapSource *)frame, &GUID_WICPixelFormat32bppRGBA,
+                                            WICBitmapDitherTypeNone, NULL, 0, WICBitmapPaletteTypeCustom));
+    DECODING(IWICFormatConverter_CopyPixels(rgba, NULL, 4 * width, (UINT)picture_size(&image), image.pixels));
+    IWICFormatConverter_Release(rgba);
+    IWICBitmapFrameDecode_Release(frame);
+    IWICBitmapDecoder_Release(decoder);
+    IWICImagingFactory_Release(factory);
+    return image;
+}
+
+static void write_png(IWICImagingFactory *factory, const picture *image, IStream *stream, const char *path) {
+    IWICBitmap *source;
+    IWICBitmapEncoder *encoder;
+    IWICBitmapFrameEncode *frame;
+    ENCODING(IWICImagingFactory_CreateBitmapFromMemory(factory, image->width, image->height,
+                                                       &GUID_WICPixelFormat32bppRGBA, 4 * image->width,
+                                                       (UINT)picture_size(image), image->pixels, &source));
+    ENCODING(IWICImagingFactory_CreateEncoder(factory, &GUID_ContainerFormatPng, NULL, &encoder));
+    ENCODING(IWICBitmapEncoder_Initialize(encoder, stream, WICBitmapEncoderNoCache));
+    ENCODING(IWICBitmapEncoder_CreateNewFrame(encoder, &frame, NULL));
+    ENCODING(IWICBitmapFrameEncode_Initialize(frame, NULL));
+    ENCODING(IWICBitmapFrameEncode_SetSize(frame, image->width, image->height));
+    WICPixelFormatGUID stored = GUID_WICPixelFormat32bppBGRA;
+    ENCODING(IWICBitmapFrameEncode_SetPixelFormat(frame, &stored));
+    ENCODING(IWICBitmapFrameEncode_WriteSource(frame, (IWICBitmapSource *)source, NULL));
+    ENCODING(IWICBitmapFrameEncode_Commit(frame));
+    ENCODING(IWICBitmapEncoder_Commit(encoder));
+    IWICBitmapFrameEncode_Release(frame);
+    IWICBitmapEncoder_Release(encoder);
+    IWICBitmap_Release(source);
+}
+
+void *picture_encode(const picture *image, const char *path, size_t *size) {
+    IWICImagingFactory *factory;
+    IStream *stream;
+    STATSTG written;
+    ENCODING(open_imaging(&factory));
+    ENCODING(OLE(CreateStreamOnHGlobal)(NULL, TRUE, &stream));
+    write_png(factory, image, stream, path);
+    ENCODING(IStream_Stat(stream, &written, STATFLAG_NONAME));
+    void *encoded = allocate(*size = written.cbSize.LowPart);
+    ENCODING(IStream_Seek(stream, (LARGE_INTEGER){0}, STREAM_SEEK_SET, NULL));
+    ENCODING(IStream_Read(stream, encoded, written.cbSize.LowPart, NULL));
+    IStream_Release(stream);
+    IWICImagingFactory_Release(factory);
+    return encoded;
+}

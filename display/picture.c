@@ -40,6 +40,8 @@ bool picture_is_one(const char *path) {
 }
 
 picture picture_load(const char *path) {
+    if (kind_of_file(path) == FOLDER)
+        die("cannot read %s: it is a folder", path);
     FILE *file = fopen(path, "rb");
     uint8_t magic[4] = {0};
     size_t got = file ? fread(magic, 1, sizeof magic, file) : 0;

@@ -14,13 +14,13 @@
 #define OLE(name) \
     ((__typeof__(&name))load_function("ole32.dll", #name)) /* NOLINT(bugprone-macro-parentheses) */
 
-static void expect_done(HRESULT result, const char *doing, const char *path) {
+static void expect_done(HRESULT result, const char *path, const char *trouble) {
     if (FAILED(result))
-        die("Windows cannot %s %s: error 0x%08lx", doing, path, (unsigned long)result);
+        die("%s %s; Windows gave error 0x%08lx", path, trouble, (unsigned long)result);
 }
 
-#define DECODING(call) expect_done(call, "decode", path)
-#define ENCODING(call) expect_done(call, "encode", path)
+#define DECODING(call) expect_done(call, path, "is damaged or cut short")
+#define ENCODING(call) expect_done(call, path, "cannot be encoded")
 
 static HRESULT open_imaging(IWICImagingFactory **factory) {
     OLE(CoInitializeEx)(NULL, COINIT_APARTMENTTHREADED);
@@ -37,7 +37,7 @@ picture picture_decode(const char *path, FILE *file, bool is_png) {
     UINT width, height;
     wchar_t name[4096] = {0};
     MultiByteToWideChar(CP_ACP, 0, path, -1, name, COUNT_OF(name) - 1);
-    DECODING(open_imaging(&factory));
+    expect_done(open_imaging(&factory), path, "cannot be decoded");
     DECODING(IWICImagingFactory_CreateDecoderFromFilename(factory, name, NULL, GENERIC_READ,
                                                           WICDecodeMetadataCacheOnDemand, &decoder));
     DECODING(IWICBitmapDecoder_GetFrame(decoder, 0, &frame));

@@ -46,11 +46,19 @@ static void print_json(const gbt_channel_info *channels, uint32_t count) {
     json_close();
 }
 
+/* In UTF-8, these bytes take up no column of their own. */
+static int continuing_bytes(const char *text) {
+    int count = 0;
+    for (; *text; text++)
+        count += (*text & 0xC0) == 0x80;
+    return count;
+}
+
 static void print_lines(const gbt_channel_info *channels, uint32_t count) {
     if (!count)
         puts("There are no channels.");
     for (const gbt_channel_info *channel = channels; channel < channels + count; channel++) {
-        printf("%-20s  process %u", channel->name, channel->process);
+        printf("%-*s  process %u", 20 + continuing_bytes(channel->name), channel->name, channel->process);
         if (channel->status != GBT_OK) {
             printf(" %s\n", fault_of(channel));
             continue;

@@ -12,8 +12,8 @@ struct av_functions av;
 
 void av_load(void) {
     if (!library_open(AVFORMAT))
-        die("play needs FFmpeg's libraries, and cannot load " AVFORMAT "%s",
-            LIBRARY("", "; put them beside the command"));
+        die("play needs FFmpeg's libraries " AVFORMAT ", " AVCODEC " and " AVUTIL "%s",
+            LIBRARY("", " beside the command"));
     const char *library = AVUTIL;
 #define LOAD(name) av.name = (__typeof__(av.name))load_function(library, #name);
     AVUTIL_FUNCTIONS(LOAD)

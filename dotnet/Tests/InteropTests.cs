@@ -63,6 +63,8 @@ internal static class InteropTests
         Fails(InteropError.IncompatibleFormat, () => CudaDX11Interop.RegisterBuffer<Vector4>(buffer, Cuda.Context));
         Fails(InteropError.IncompatibleFormat, () => CudaDX11Interop.RegisterTexture2D<uint>(typeless, Cuda.Context));
         Throws<ArgumentNullException>(() => CudaDX11Interop.RegisterBuffer<uint>(0, Cuda.Context));
+        Throws<ArgumentException>(() => CudaDX11Interop.RegisterBuffer<uint>(Direct3D.Device, Cuda.Context));
+        Throws<ArgumentException>(() => CudaDX11Interop.CreateSharedBuffer<uint>(4, Cuda.Context, buffer));
         CudaDX11Interop.RegisterTexture2D<uint>(flat, Cuda.Context).Dispose();
     }
 

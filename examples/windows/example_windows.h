@@ -10,9 +10,12 @@
 #include <gpubaton/kernel.h>
 
 #include "../example.h"
-#include "support/embedded.h"
 
-extern const blob kernels_module; /* kernels.cu, from nvcc -fatbin */
+/* The build links in the bytes of kernels.cu, from nvcc -fatbin. */
+extern const struct blob {
+    const void *data;
+    size_t size;
+} kernels_module;
 
 static inline void check_com(HRESULT result) {
     if (FAILED(result))

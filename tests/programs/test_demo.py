@@ -133,7 +133,7 @@ class Demo(unittest.TestCase):
                 refuse(1, words, "demo", "bad", cwd=self.folder)
                 self.assertLess(time.monotonic() - start, 5)
         refuse(1, "No such file", "demo", "absent\n.png", cwd=self.folder)
-        refuse(1, "Is a directory", "demo", self.folder)
+        refuse(1, "it is a folder", "demo", self.folder)
         self.assertFalse((self.folder / "demo.png").exists())
 
     def test_a_bad_output_is_refused_before_any_work(self):

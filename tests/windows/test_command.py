@@ -67,7 +67,7 @@ class Command(unittest.TestCase):
     def test_play_names_the_library_that_it_lacks(self):
         result = run("play", __file__)
         self.assertEqual(result.returncode, 1)
-        self.assertRegex(result.stderr, r"avformat-\d+\.dll; put them beside the command")
+        self.assertRegex(result.stderr, r"avformat-\d+\.dll, avcodec.* beside the command")
 
 
 if __name__ == "__main__":

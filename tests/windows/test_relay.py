@@ -77,7 +77,7 @@ class Relay(unittest.TestCase):
         path, cut = self.picture("whole.png"), self.folder / "cut.png"
         cut.write_bytes(path.read_bytes()[:200])
         cases = {
-            "cannot decode": [cut],
+            "damaged or cut short": [cut],
             "is the input itself": [path, "--out", path],
             "cannot write": ["--out", cut / "a"],
         }

@@ -193,6 +193,16 @@ static void direct3d_12_copies_16_bit_depth(void) {
     com_release(views);
 }
 
+/* Wine's compiler has no multisampled textures. */
+static void a_shader_that_does_not_compile_loses_nothing(void) {
+    tester *d3d11 = need(GBT_API_D3D11), *cuda = need_cuda();
+    ID3D11Resource *object = make(d3d11, DXGI_FORMAT_D32_FLOAT, 4, D3D11_BIND_DEPTH_STENCIL, 0);
+    REFUSED(adopt(d3d11, object, 0, GBT_RESOURCE_ALLOW_COPY, &(gbt_resource){0}), UNSUPPORTED, "TEXTURE2DMS");
+    EXPECT(ID3D11Resource_Release(object) == 0);
+    expect_route(d3d11, cuda, new_texture(GBT_FORMAT_RGBA8_UNORM, SIDE, SIDE, 0), GBT_MEMORY_SHARED,
+                 GBT_SYNC_GPU);
+}
+
 static void a_redraw_leaves_the_callers_state(void) {
     tester *d3d11 = need(GBT_API_D3D11);
     ID3D11DeviceContext *immediate = gbt_d3d11_context(d3d11->port);
@@ -217,6 +227,7 @@ int main(int count, char **arguments) {
                                  TEST(two_channels_are_shared_where_the_driver_says_so),
                                  TEST(direct3d_12_resolves_a_typeless_target),
                                  TEST(direct3d_12_copies_16_bit_depth),
+                                 TEST(a_shader_that_does_not_compile_loses_nothing),
                                  TEST(a_redraw_leaves_the_callers_state)};
     return run_tests(tests, COUNT_OF(tests), count > 1 ? arguments[1] : NULL, doubles_reset);
 }

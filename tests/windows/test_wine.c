@@ -223,7 +223,7 @@ static void what_d3d11_cannot_give_is_refused_by_name(void) {
         {DXGI_FORMAT_R32G32B32A32_TYPELESS, 1, 0, 0, GBT_ERROR_INCOMPATIBLE_FORMAT,
          "give gbt_adopt_desc.format"},
         {DXGI_FORMAT_D32_FLOAT, 1, D3D11_BIND_DEPTH_STENCIL, 0, GBT_ERROR_INCOMPATIBLE_FORMAT,
-         "shares no such depth texture; or accept a copy"},
+         "into a colour texture; or accept a copy"},
         {DXGI_FORMAT_D24_UNORM_S8_UINT, 1, D3D11_BIND_DEPTH_STENCIL, 0, GBT_ERROR_INCOMPATIBLE_FORMAT,
          "or accept a copy"},
         {DXGI_FORMAT_R32G32B32_FLOAT, 1, 0, 0, GBT_ERROR_INCOMPATIBLE_FORMAT, "three channels"},
@@ -231,7 +231,7 @@ static void what_d3d11_cannot_give_is_refused_by_name(void) {
          "cannot both read and draw the planes of nv12"},
         {DXGI_FORMAT_BC1_UNORM, 1, 0, 0, GBT_ERROR_INCOMPATIBLE_FORMAT, "DXGI_FORMAT_BC1_UNORM is none"},
         {DXGI_FORMAT_R8G8B8A8_UNORM, 4, D3D11_BIND_RENDER_TARGET, 0, GBT_ERROR_INCOMPATIBLE_FORMAT,
-         "multisampled texture; or accept a copy"},
+         "resolve it yourself; or accept a copy"},
         {DXGI_FORMAT_D32_FLOAT, 4, D3D11_BIND_DEPTH_STENCIL, 0, GBT_ERROR_INCOMPATIBLE_FORMAT,
          "or accept a copy"},
         {DXGI_FORMAT_R32_UINT, 4, D3D11_BIND_RENDER_TARGET, 0, GBT_ERROR_INCOMPATIBLE_FORMAT,
@@ -262,6 +262,12 @@ static void what_d3d11_cannot_give_is_refused_by_name(void) {
 static void mistakes_at_attach_are_named(void) {
     ID3D11DeviceContext *deferred;
     gbt_port *port = need(GBT_API_D3D11)->port;
+    void *device = gbt_d3d11_device(port);
+    REFUSED(gbt_d3d11_adopt(port, device, NULL, &(gbt_resource){0}), BAD_ARGUMENT, "not an ID3D11Resource");
+    REFUSED(gbt_d3d11_attach(hub, GBT_DESC(gbt_d3d11_desc, .context = device), &(gbt_port *){0}),
+            BAD_ARGUMENT, "not an ID3D11DeviceContext");
+    REFUSED(gbt_d3d12_attach(hub, GBT_DESC(gbt_d3d12_desc, .queue = device), &(gbt_port *){0}), BAD_ARGUMENT,
+            "not an ID3D12CommandQueue");
     COM(gbt_d3d11_device(port), CreateDeferredContext, 0, &deferred);
     REFUSED(gbt_d3d11_attach(hub, NULL, &port), BAD_ARGUMENT, "either a context");
     REFUSED(gbt_d3d11_attach(hub, GBT_DESC(gbt_d3d11_desc, .context = deferred), &port), BAD_ARGUMENT,

@@ -53,5 +53,10 @@ public sealed class InteropException : Exception
             { Status: Status.WrongCudaContext } or { Api: Api.Cuda } => InteropError.CUDAError,
             { Api: Api.D3D11 or Api.D3D12 } => InteropError.DX11Error,
             _ => otherwise,
-        }, resource, cause.Message, cause);
+        }, resource, InOurNames(cause.Message), cause);
+
+    private static string InOurNames(string message) => message
+        .Replace("with GBT_RESOURCE_ALLOW_COPY", "by passing format:", StringComparison.Ordinal)
+        .Replace("give gbt_adopt_desc.format", "pass format:", StringComparison.Ordinal)
+        + (message.Contains("only its owner's", StringComparison.Ordinal) ? "; register it with RegisterFlags.ReadOnly" : "");
 }

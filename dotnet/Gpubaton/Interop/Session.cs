@@ -10,6 +10,8 @@ internal sealed unsafe class Session
 {
     private const string Driver = "nvcuda";
     private const int GetDeviceSlot = 3, GetImmediateContextSlot = 40, EventWithoutTiming = 2;
+    private static readonly Guid DeviceId = new("db6f6ddb-ac77-4e88-8253-819df9bbf140");
+    private static readonly Guid ResourceId = new("dc8e63f3-d12b-4952-b47b-5e45026a862d");
     private static readonly Dictionary<(IntPtr Device, IntPtr Context), Session> Open = [];
     private readonly (IntPtr Device, IntPtr Context) key;
     private readonly IntPtr joiner;
@@ -49,12 +51,13 @@ internal sealed unsafe class Session
     public Dictionary<IntPtr, SharedResource> Resources { get; } = [];
 
     public static IntPtr DeviceOf(IntPtr resource) =>
-        resource != 0 ? Related(resource, GetDeviceSlot) : throw new ArgumentNullException(nameof(resource));
+        Related(Expect(resource, ResourceId, "ID3D11Resource", nameof(resource)), GetDeviceSlot);
 
     public static Session Join(IntPtr device, IntPtr context)
     {
-        if (device == 0 || context == 0)
-            throw new ArgumentNullException(device == 0 ? nameof(device) : nameof(context));
+        Expect(device, DeviceId, "ID3D11Device", nameof(device));
+        if (context == 0)
+            throw new ArgumentNullException(nameof(context));
         lock (Open)
         {
             if (!Open.TryGetValue((device, context), out Session? session))
@@ -87,6 +90,17 @@ internal sealed unsafe class Session
         using InContext entered = Enter();
         CheckCuda(cuEventRecord(joiner, first), nameof(cuEventRecord));
         CheckCuda(cuStreamWaitEvent(second, joiner, 0), nameof(cuStreamWaitEvent));
+    }
+
+    /// <summary>Every native object is an IntPtr, and one of another kind would crash at its first method.</summary>
+    private static IntPtr Expect(IntPtr com, Guid id, string kind, string parameter)
+    {
+        if (com == 0)
+            throw new ArgumentNullException(parameter);
+        if (Marshal.QueryInterface(com, ref id, out IntPtr found) != 0)
+            throw new ArgumentException($"The object is not an {kind}.", parameter);
+        Marshal.Release(found);
+        return com;
     }
 
     /// <summary>The COM object keeps the related one alive, so the method's reference is dropped at once.</summary>

@@ -162,6 +162,7 @@ gbt_status gbt_d3d11_adopt(gbt_port *port, ID3D11Resource *object, const gbt_ado
     GBTI_TRY(gbti_adopt_begin(port, GBT_API_D3D11, resource));
     GBTI_REQUIRE(object);
     d11_foreign foreign = {.base.object = (uintptr_t)object, .object = object};
+    GBTI_TRY(GBTI_DX_EXPECT(GBT_API_D3D11, object, ID3D11Resource));
     GBTI_TRY(expect_own(port, object, "resource"));
     gbt_adopt_desc given;
     GBTI_TRY(gbti_adopt_read_desc(desc, &given));
@@ -179,6 +180,8 @@ gbt_status gbti_d11_wrap_foreign(gbti_context *context, const gbti_spec *spec, c
                                  gbti_view **view) {
     (void)spec;
     const d11_foreign *own = (const d11_foreign *)foreign;
+    if (own->is_redrawn)
+        GBTI_TRY(gbti_d11_pipeline_make(gbti_d11_context_of(context), own->is_multisampled));
     GBTI_TRY(gbti_d11_view_of(context, gbti_dx_retain(own->object), view));
     ((gbti_d11_view *)*view)->is_multisampled = own->is_multisampled;
     ((gbti_d11_view *)*view)->is_redrawn = own->is_redrawn;

@@ -132,6 +132,7 @@ const gbti_backend gbti_d3d11_backend = {
 
 static gbt_status find_device(gbt_hub *hub, const gbt_d3d11_desc *desc, gbti_d11_context *context) {
     if (desc->context) {
+        GBTI_TRY(GBTI_DX_EXPECT(GBT_API_D3D11, desc->context, ID3D11DeviceContext));
         if (ID3D11DeviceContext_GetType(desc->context) != D3D11_DEVICE_CONTEXT_IMMEDIATE)
             return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
                              "a deferred context has no queue; give the immediate one");

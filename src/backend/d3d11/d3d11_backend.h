@@ -112,6 +112,8 @@ gbt_status gbti_d11_release(gbt_port *port, const gbti_batch *batch);
 
 /* ---- redraw.c ---- */
 
+/* structure_lock must be held. */
+gbt_status gbti_d11_pipeline_make(gbti_d11_context *context, bool is_multisampled);
 /* The view has its twin. After a failure, the view may only be destroyed. */
 gbt_status gbti_d11_redraw_prepare(gbti_d11_view *view);
 void gbti_d11_redraw_run(const gbti_d11_view *view, bool to_twin);

@@ -157,8 +157,9 @@ static gbt_status leave(gbt_port *port, const gbti_batch *batch) {
 gbt_status gbti_d11_acquire(gbt_port *port, const gbti_batch *batch) {
     for (uint32_t i = 0; i < batch->claim_count; i++) {
         gbti_d11_view *view = (gbti_d11_view *)batch->claims[i].view;
-        if (view->is_redrawn && !view->redraw)
-            GBTI_TRY(gbti_d11_redraw_prepare(view));
+        gbt_status status = view->is_redrawn && !view->redraw ? gbti_d11_redraw_prepare(view) : GBT_OK;
+        /* Nothing is queued yet, and a driver's error would mark the port as lost. */
+        GBTI_TRY(status == GBT_ERROR_DRIVER ? gbti_error_restate(GBT_ERROR_UNSUPPORTED) : status);
     }
     /* Here and in a release, any failure has left a part of the hand-off in the queue. */
     return enter(port, batch) == GBT_OK ? GBT_OK : gbti_error_restate(GBT_ERROR_DRIVER);

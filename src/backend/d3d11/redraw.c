@@ -47,12 +47,19 @@ static gbt_status compile(const char *source, const char *profile, ID3DBlob **co
     gbti_run_once(&once, load_compiler);
     if (!compiler)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "its copy needs a shader, and d3dcompiler_47.dll is missing");
-    return gbti_dx_check(
-        GBT_API_D3D11, compiler(source, strlen(source), NULL, NULL, NULL, "main", profile, 0, 0, code, NULL),
-        "D3DCompile");
+    ID3DBlob *complaint = NULL;
+    gbt_status status = GBT_OK;
+    if (FAILED(compiler(source, strlen(source), NULL, NULL, NULL, "main", profile, 0, 0, code, &complaint))) {
+        const char *text = complaint ? ID3D10Blob_GetBufferPointer(complaint) : "";
+        status = GBTI_FAIL(GBT_ERROR_UNSUPPORTED,
+                           "d3dcompiler_47.dll cannot compile the shader for its copy: %.*s",
+                           (int)strcspn(text, "\n"), text);
+    }
+    gbti_dx_release(complaint);
+    return status;
 }
 
-static gbt_status make_pipeline(gbti_d11_context *context, bool is_multisampled) {
+gbt_status gbti_d11_pipeline_make(gbti_d11_context *context, bool is_multisampled) {
     gbti_d11_pipeline *own = &context->pipeline;
     ID3DBlob *code;
     gbt_status status = GBT_OK;
@@ -128,11 +135,10 @@ static gbt_status view_plane(ID3D11Device *device, const gbti_spec *spec, const 
 }
 
 gbt_status gbti_d11_redraw_prepare(gbti_d11_view *view) {
-    gbti_d11_context *context = gbti_d11_context_of(view->base.context);
+    const gbti_d11_context *context = gbti_d11_context_of(view->base.context);
     const gbti_spec *spec = view->base.spec;
     D3D11_TEXTURE2D_DESC desc;
     ID3D11Texture2D_GetDesc((ID3D11Texture2D *)view->object, &desc);
-    GBTI_TRY(make_pipeline(context, view->is_multisampled));
     gbti_d11_redraw *redraw = view->redraw =
         calloc(1, sizeof *redraw + (size_t)GBT_MAX_PLANES * spec->levels * spec->layers * sizeof(surface));
     if (!redraw)

@@ -114,6 +114,7 @@ gbt_status gbt_d3d12_adopt(gbt_port *port, const gbt_d3d12_object *object, const
     if (!foreign.given.resource)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "gbt_d3d12_object.resource is NULL");
     foreign.base.object = (uintptr_t)foreign.given.resource;
+    GBTI_TRY(GBTI_DX_EXPECT(GBT_API_D3D12, foreign.given.resource, ID3D12Resource));
     GBTI_TRY(expect_own(port, foreign.given.resource, "resource"));
     gbt_adopt_desc given;
     GBTI_TRY(gbti_adopt_read_desc(desc, &given));

@@ -174,6 +174,8 @@ gbt_status gbt_d3d12_attach(gbt_hub *hub, const gbt_d3d12_desc *desc, gbt_port *
     GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_d3d12_desc"));
     GBTI_TRY(gbti_dx_check_desc(given.flags, given.queue, given.device, given.reserved, "gbt_d3d12_desc",
                                 "queue"));
+    if (given.queue)
+        GBTI_TRY(GBTI_DX_EXPECT(GBT_API_D3D12, given.queue, ID3D12CommandQueue));
     gbt_device_info storage;
     gbti_device_choice choice = gbti_hub_device_choice(hub, given.device, &storage);
     gbti_context *context;

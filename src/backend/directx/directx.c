@@ -54,6 +54,13 @@ gbt_status gbti_dx_query(gbt_api api, void *object, const IID *id, void *found) 
     return gbti_dx_check_memory(api, result, "QueryInterface");
 }
 
+gbt_status gbti_dx_expect(gbt_api api, void *object, const IID *id, const char *kind) {
+    void *found;
+    GBTI_TRY(gbti_dx_query(api, object, id, &found));
+    gbti_dx_release(found);
+    return found ? GBT_OK : GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "the object is not an %s", kind);
+}
+
 gbt_status gbti_dx_has_reached(gbt_api api, uint64_t completed, uint64_t value) {
     if (completed == UINT64_MAX)
         return GBTI_FAIL_DRIVER(GBT_ERROR_DRIVER, api, (HRESULT)0x887A0005,

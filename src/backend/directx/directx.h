@@ -41,6 +41,9 @@ void *gbti_dx_retain(void *object);
 extern const GUID gbti_dx_label_key;
 /* `found` points at a pointer, which is NULL afterwards if there is no such interface. */
 gbt_status gbti_dx_query(gbt_api api, void *object, const IID *id, void *found);
+/* A view or a device in a resource's place would crash at its first method. */
+#define GBTI_DX_EXPECT(api, object, kind) gbti_dx_expect(api, object, &IID_##kind, #kind)
+gbt_status gbti_dx_expect(gbt_api api, void *object, const IID *id, const char *kind);
 /* From a fence's value: a bare GBT_ERROR_TIMEOUT, or the error for a device that was removed. */
 gbt_status gbti_dx_has_reached(gbt_api api, uint64_t completed, uint64_t value);
 

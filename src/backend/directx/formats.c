@@ -84,7 +84,8 @@ void gbti_dx_take_depth_as_colour(const gbti_dx_depth *depth, gbti_dx_texture *t
     texture->format = depth->shared;
     foreign->is_widened = true;
     foreign->one_way_reason = "its depth is shared as a colour";
-    snprintf(foreign->reason, sizeof foreign->reason, "Direct3D shares no such depth texture");
+    snprintf(foreign->reason, sizeof foreign->reason,
+             "Direct3D shares no such depth texture; draw the depth into a colour texture");
 }
 
 static gbt_status choose_format(DXGI_FORMAT own, gbt_format wanted, const gbti_format **format) {
@@ -113,7 +114,8 @@ static gbt_status read_samples(const gbti_dx_texture *texture, const gbti_format
                          texture->is_depth ? "depth" : "integers");
     foreign->is_widened = true;
     foreign->one_way_reason = "it is multisampled";
-    snprintf(foreign->reason, sizeof foreign->reason, "no API shares a multisampled texture");
+    snprintf(foreign->reason, sizeof foreign->reason,
+             "no API shares a multisampled texture; resolve it yourself");
     return GBT_OK;
 }
 
@@ -123,7 +125,8 @@ gbt_status gbti_dx_read_texture(const gbti_dx_texture *texture, gbt_format wante
     if (format->planes[0]) {
         foreign->is_widened = true;
         snprintf(foreign->reason, sizeof foreign->reason,
-                 "Direct3D keeps the planes of %s in one allocation, and other APIs need one for each",
+                 "Direct3D keeps the planes of %s in one allocation, and other APIs need one for each; let "
+                 "gpubaton create it",
                  format->name);
     }
     GBTI_TRY(read_samples(texture, format, foreign));

@@ -88,6 +88,7 @@ static gbt_status open_private_device(gbt_hub *hub, const gbti_device_choice *ch
 gbt_status gbti_private_device_get(gbt_hub *hub, const gbti_device_choice *choice,
                                    gbti_context **private_device) {
     GBTI_ASSERT_HELD(&hub->structure_lock);
+    GBTI_TRY(gbti_private_api_choose(hub));
     for (*private_device = hub->contexts; *private_device; *private_device = (*private_device)->next)
         if ((*private_device)->is_private_device &&
             (!choice->like || gbti_same_device(choice->like, &(*private_device)->device)))

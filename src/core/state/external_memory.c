@@ -67,6 +67,7 @@ void gbti_external_memory_leave_locked(gbti_external_import *import) {
 gbt_status gbti_private_device_for_import(gbt_hub *hub, const gbti_origin *origin,
                                           gbti_context **private_device) {
     GBTI_ASSERT_HELD(&hub->structure_lock);
+    GBTI_TRY(gbti_private_api_choose(hub));
     gbt_handle_type type = origin->handle_type;
     gbt_handle_type last = GBTI_IS_WINDOWS ? GBT_HANDLE_VULKAN_KMT : GBT_HANDLE_DEFAULT;
     if (type > last || type == GBTI_MEMORY_D3D12_HEAP)

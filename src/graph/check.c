@@ -1,5 +1,5 @@
 /* Runs a graph both ways from the same contents, and compares the results on the host. */
-#include "graph/graph.h"
+#include "graph/captured_graph.h"
 
 #include <stdlib.h>
 

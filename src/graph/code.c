@@ -1,5 +1,5 @@
 /* Gets and surveys the machine code of a graph's kernels, and loads it where the graph runs inline. */
-#include "graph/graph.h"
+#include "graph/captured_graph.h"
 
 #include <stdlib.h>
 #include <string.h>

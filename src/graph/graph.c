@@ -1,5 +1,5 @@
 /* A graph's life. */
-#include "graph/graph.h"
+#include "graph/captured_graph.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* Launches or records a graph, as one job. */
-#include "graph/graph.h"
+#include "graph/captured_graph.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* Decides, once for each port, whether a graph runs inline there, and makes its chain of launches if so.
  */
-#include "graph/graph.h"
+#include "graph/captured_graph.h"
 
 #include <stdio.h>
 #include <stdlib.h>

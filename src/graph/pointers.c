@@ -1,7 +1,7 @@
 /* Finds the pointers among the nodes' parameters. The parameters have no types, so any eight bytes count that
  * hold an address of CUDA's. A pointer that is missed would fault inline, while a false one costs only speed.
  */
-#include "graph/graph.h"
+#include "graph/captured_graph.h"
 
 #include <stdlib.h>
 

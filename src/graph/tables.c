@@ -1,6 +1,6 @@
 /* Finds tables of pointers, such as those of cuBLAS's batched calls. A kernel that followed one inline to
  * memory that Vulkan lacks would lose the device. */
-#include "graph/graph.h"
+#include "graph/captured_graph.h"
 
 #include <stdlib.h>
 

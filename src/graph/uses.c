@@ -1,5 +1,5 @@
 /* Finds the resources that a graph's pointers lie in, and joins them with the uses that the caller states. */
-#include "graph/graph.h"
+#include "graph/captured_graph.h"
 
 #include <stdlib.h>
 

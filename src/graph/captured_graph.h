@@ -1,4 +1,5 @@
-/* Shared by the files of graphs. */
+/* The files of graphs share this. With the public header's name, abidiff would take its structs for public.
+ */
 #pragma once
 
 #include <gpubaton/graph.h>

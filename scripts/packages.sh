@@ -8,7 +8,7 @@ quick_packages=(build-essential cmake ninja-build libcmocka-dev)
 deb_packages=(dpkg-dev file)
 docs_packages=(doxygen python3-venv)
 test_packages=(libcmocka-dev libx11-dev libglx-dev libglfw3-dev libimgui-dev vulkan-validationlayers xvfb xauth python3 python3-pil
-    ffmpeg clang libclang-rt-dev abigail-tools pkg-config git "${deb_packages[@]}"
+    chromium chromium-driver fonts-dejavu-core xdotool ffmpeg clang libclang-rt-dev abigail-tools pkg-config git "${deb_packages[@]}"
     "${docs_packages[@]}")
 windows_packages=(gcc-mingw-w64-x86-64-win32 llvm)
 wine_packages=(wine wine64 libwine-dev clang-tools lld xvfb xauth python3)

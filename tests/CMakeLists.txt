@@ -122,6 +122,7 @@ else()
   file(GLOB old_ptxas ${PROJECT_BINARY_DIR}/venv/lib/*/site-packages/nvidia/cuda_nvcc/bin/ptxas)
   if(GBT_HAVE_CUDA AND old_ptxas) # the compiler of driver 525
     add_test(NAME portable_ptx COMMAND ${old_ptxas} -arch=sm_60 -O1 -o /dev/null ${PROJECT_BINARY_DIR}/src/convert.ptx)
+    add_test(NAME portable_paint_ptx COMMAND ${old_ptxas} -arch=sm_60 -O1 -o /dev/null ${PROJECT_BINARY_DIR}/python/paint.ptx)
   endif()
   foreach(example IN LISTS GBT_EXAMPLES)
     set(display "")

@@ -60,6 +60,7 @@ from ._services.channel import ChannelInfo, Publisher, PublisherStats, Subscribe
 from ._services.frame import Frame
 from ._services.ring import Ring, RingStats
 from ._services.video import Colour, Decoder, VideoFrame
+from ._show.events import Event
 from ._show.window import Window, show
 
 __version__ = _native.version()
@@ -69,7 +70,7 @@ __all__ = [
     "AlreadyAcquiredError", "BadArgumentError", "Buffer", "BufferDesc", "BusyError", "ChannelInfo", "ClosedError",
     "Colour", "ConflictError", "ContentsLostError", "Counters", "CudaPort", "CudaView", "D3D11Port", "D3D11View",
     "D3D12Port", "D3D12View", "DamagedError", "Decoder", "Device", "DeviceMismatchError", "DevicePort", "DriverError",
-    "DroppedError", "Error", "Fence", "Frame", "Graph", "Hold", "HostArray", "HostPort", "HostView", "Hub",
+    "DroppedError", "Error", "Event", "Fence", "Frame", "Graph", "Hold", "HostArray", "HostPort", "HostView", "Hub",
     "IncompatibleFormatError", "Kernel", "KernelArgument", "Module", "NeedsInputError", "NotAcquiredError",
     "NotRegisteredError", "OpenCLPort", "OpenCLView", "OpenGLPort", "OpenGLView", "OutOfMemoryError", "OutOfOrderError",
     "PeerLostError", "Pool", "PoolStats", "Port", "PortLostError", "Publisher", "PublisherStats", "Resource", "Ring",

@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import importlib
 import math
 import weakref
 from collections.abc import Sequence, Sized
@@ -183,13 +184,12 @@ class Renderer(mujoco.Renderer):  # type: ignore[misc]
                 raise ValueError(f"Expected `out.shape == {shape + _ELEMENTS[each][0]}`. Got {tuple(array.shape)}.")
         self._make_current()
         columns = self._fit_atlas(len(views))
-        colour, depth = self._targets["colour"], self._targets["depth"]
-        targets = [depth if each == "depth" else colour for each in kinds]
+        targets = [self._targets[each] for each in kinds]
         # A drawing of colour has the sky in its depth, and lacks transparent objects. Depth always has a twin, which
-        # keeps it through the next drawing.
-        if kind == "colour" and with_depth and with_depth != "buffer":
-            self._draw_all(views, columns, "depth", [depth])
-            projections = self._draw_all(views, columns, kind, [colour])
+        # keeps it through the next drawing. Segmentation may be drawn in another framebuffer.
+        if with_depth and (with_depth != "buffer" if kind == "colour" else self._mjr_context.offSamples):
+            self._draw_all(views, columns, "depth", targets[1:])
+            projections = self._draw_all(views, columns, kind, targets[:1])
         else:
             projections = self._draw_all(views, columns, kind, targets)
         tiles = of_depth = {"columns": columns, "flip": True}
@@ -240,10 +240,12 @@ class Renderer(mujoco.Renderer):  # type: ignore[misc]
         self._gl.finish()
         context = self._mjr_context
         mujoco.mjr_resizeOffscreen(*size, context)
+        buffers = {"colour": context.offColor, "depth": context.offDepthStencil}
         self._targets = {
             name: self._gl.adopt_renderbuffer(buffer, allow_copy=True, ports=[self._converter], label=name)
-            for name, buffer in (("colour", context.offColor), ("depth", context.offDepthStencil))
+            for name, buffer in (buffers | ({"segmentation": context.offColor_r} if context.offSamples else {})).items()
         }
+        self._targets.setdefault("segmentation", self._targets["colour"])
         self._atlas_size = size
         return columns
 
@@ -258,8 +260,13 @@ class Renderer(mujoco.Renderer):  # type: ignore[misc]
             scene.flags[mujoco.mjtRndFlag.mjRND_SEGMENT] = scene.flags[mujoco.mjtRndFlag.mjRND_IDCOLOR] = True
         tile = mujoco.MjrRect(index % columns * self.width, index // columns * self.height, self.width, self.height)
         try:
+            if kind == "segmentation" and self._mjr_context.offSamples:
+                # At an edge, NVIDIA gives a pixel's samples to different objects, and the mean of ids is a wrong id.
+                opengl = importlib.import_module("OpenGL.GL")
+                opengl.glBindFramebuffer(opengl.GL_FRAMEBUFFER, self._mjr_context.offFBO_r)
             mujoco.mjr_render(tile, scene, self._mjr_context)
         finally:
+            mujoco.mjr_restoreBuffer(self._mjr_context)
             scene.flags[:] = flags
             for geom, number in numbered:
                 geom.segid = number
@@ -293,7 +300,7 @@ class Renderer(mujoco.Renderer):  # type: ignore[misc]
         codes = self._new_buffer((*shape, 4), "uint8")
         pairs = self._pool.texture(*self._atlas_size, "rg16-uint", ports=[port])
         with codes, pairs:
-            port.from_texture(self._targets["colour"], codes, channels="rgbx", layout=layout, **options)
+            port.from_texture(self._targets["segmentation"], codes, channels="rgbx", layout=layout, **options)
             port.to_texture(codes.reinterpret((*shape, 2), "uint16"), pairs, **tiles)
             port.from_texture(pairs, target, bias=-1, **tiles)
 

@@ -18,6 +18,7 @@
 
 #include "cuda_services.h"
 #include "display/window.h"
+#include "paint/paint.h"
 #include "records.h"
 
 enum {

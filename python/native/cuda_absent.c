@@ -1,5 +1,6 @@
 /* A build without CUDA's headers. It can have no CUDA port, so only segment_allocate is ever reached. */
 #include "cuda_services.h"
+#include "paint/paint.h"
 
 static gbt_status absent(void) {
     return fail(GBT_ERROR_UNSUPPORTED, 0, "gpubaton was built without CUDA");
@@ -46,4 +47,24 @@ gbt_status segment_adopt(gbt_port *port, uint64_t base, gbt_resource *resource) 
 
 void segments_leave_hub(gbt_hub *hub) {
     (void)hub;
+}
+
+gbt_status painter_create(gbt_port *cuda, painter **made) {
+    (void)cuda, (void)made;
+    return absent();
+}
+
+gbt_status painter_run(gbt_port *cuda, const painter *self, const paint_job *job) {
+    (void)cuda, (void)self, (void)job;
+    return absent();
+}
+
+gbt_status painter_destroy(gbt_port *cuda, painter *self) {
+    (void)cuda, (void)self;
+    return absent();
+}
+
+gbt_status context_make_current(gbt_port *port) {
+    (void)port;
+    return absent();
 }

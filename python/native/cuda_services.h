@@ -9,6 +9,8 @@
 
 /* The stream is never destroyed, and keeps the context. */
 gbt_status stream_create(gbt_port *port, struct CUstream_st **stream);
+/* The context stays current on this thread, for a library that is built on CUDA's runtime. */
+gbt_status context_make_current(gbt_port *port);
 gbt_status stream_expect_no_capture(gbt_port *port, struct CUstream_st *stream);
 /* Later work on `waiter` runs after the work that `first` has so far. A capture is refused, and left whole.
  */

@@ -22,3 +22,8 @@ gbt_status driver_check(CUresult result, const char *call);
 gbt_status driver_enter(CUcontext context, CUstreamCaptureMode *before);
 /* Returns `status`. */
 gbt_status driver_leave(CUstreamCaptureMode *before, gbt_status status);
+
+#define RETURN_IN_CONTEXT(port, call)                   \
+    CUstreamCaptureMode before;                         \
+    TRY(driver_enter(gbt_cuda_context(port), &before)); \
+    return driver_leave(&before, call)

@@ -17,6 +17,8 @@
 #include <gpubaton/vulkan.h>
 #include <stddef.h>
 
+#include "paint/job.h"
+
 /* Each is about a member of the struct that OF names. */
 /* clang-format off */
 #define SIZE(member) sizeof(((OF *)0)->member)
@@ -257,4 +259,13 @@ const type video_frame = SIZED(N(flags), N(number), IN_PLACE(timestamp, SIGNED),
 #define OF gbt_picture
 const type picture = SIZED(N(flags), IN_PLACE(timestamp, SIGNED), OTHER(format, &video_format), N(buffer),
                            NUMBERS(planes, UNSIGNED), NUMBERS(row_pitches, UNSIGNED));
+#undef OF
+
+#define OF paint_job
+const type job = PLAIN(N(source), NUMBERS(strides, SIGNED), N(element), N(element_size), N(count),
+                       N(inner_count), N(width), N(height), N(channels), N(columns), N(gap), N(shrink),
+                       N(grid_width), N(grid_height), N(painted_width), N(painted_height),
+                       NUMBERS(sources, UNSIGNED), N(flips), N(encodes_srgb), N(limits), N(colouring),
+                       N(is_sequel), IN_PLACE(low, FLOAT), IN_PLACE(high, FLOAT), IN_PLACE(white, FLOAT),
+                       N(pixels), N(pixel_stride), N(channel_stride), N(values), IN_PLACE(colours, BYTES));
 #undef OF

@@ -1,11 +1,6 @@
 /* Orders a framework's streams with a port's. */
 #include "driver.h"
 
-#define RETURN_IN_CONTEXT(port, call)                   \
-    CUstreamCaptureMode before;                         \
-    TRY(driver_enter(gbt_cuda_context(port), &before)); \
-    return driver_leave(&before, call)
-
 static gbt_status create(CUstream *stream) {
     CUdevice device;
     CUcontext primary;
@@ -16,6 +11,13 @@ static gbt_status create(CUstream *stream) {
 
 gbt_status stream_create(gbt_port *port, CUstream *stream) {
     RETURN_IN_CONTEXT(port, create(stream));
+}
+
+gbt_status context_make_current(gbt_port *port) {
+    TRY(driver_load());
+    /* A graph capture on another thread would otherwise forbid that library's allocations. */
+    driver.cuThreadExchangeStreamCaptureMode(&(CUstreamCaptureMode){CU_STREAM_CAPTURE_MODE_RELAXED});
+    return CU(cuCtxSetCurrent, gbt_cuda_context(port));
 }
 
 static gbt_status expect_no_capture(CUstream stream) {

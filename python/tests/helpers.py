@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 import textwrap
+import time
 
 import numpy as np
 import pytest
@@ -20,7 +21,7 @@ def pattern(shape, dtype="uint8", seed=0):
 
 def saved(window, folder):
     window.save(folder / "picture.png")
-    return np.asarray(Image.open(folder / "picture.png"))
+    return np.asarray(Image.open(folder / "picture.png").convert("RGBA"))
 
 
 def opaque(rgb):
@@ -33,6 +34,14 @@ def downloaded(host, resource, **part):
 
 def same(found, wanted):
     np.testing.assert_array_equal(found, wanted, strict=True)
+
+
+def eventually(condition, seconds=20):
+    end = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < end
+        time.sleep(0.02)
+    return result
 
 
 def lacking(reason):

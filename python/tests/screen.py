@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -29,10 +30,20 @@ def on_display_thread(window, name, *arguments):
     window._display.run(lambda: function(handle, *arguments))
 
 
-def expect_on_screen(window, wanted):
+def xdotool(*arguments):
+    if not shutil.which("xdotool"):
+        pytest.skip("there is no xdotool")
+    subprocess.run(["xdotool", *map(str, arguments)], check=True)
+
+
+def place_of(window):
     left, top = ctypes.c_int(), ctypes.c_int()
     on_display_thread(window, "GetWindowPos", ctypes.byref(left), ctypes.byref(top))
-    x, y = left.value, top.value
+    return left.value, top.value
+
+
+def expect_on_screen(window, wanted):
+    x, y = place_of(window)
     end = time.monotonic() + 10
     while True:
         found = np.asarray(ImageGrab.grab((x, y, x + wanted.shape[1], y + wanted.shape[0]), xdisplay=""))

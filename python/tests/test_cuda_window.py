@@ -5,6 +5,9 @@ import os
 import numpy as np
 import pytest
 from helpers import opaque, pattern, run_python, same, saved, stall
+from live import Client, smooth
+from looks import LOOKS
+from PIL import Image
 from screen import enlarged, expect_on_screen, glx_has_mesa, needs_a_display, stalled_display
 
 import gpubaton
@@ -33,6 +36,45 @@ def test_a_window_takes_cuda_and_cpu_arrays_in_turn(torch, tmp_path):
             same(saved(window, tmp_path), opaque(pattern((3, 6, 9), seed=seed).transpose(1, 2, 0)))
 
 
+@pytest.mark.parametrize("case", LOOKS)
+def test_cuda_paints_as_the_cpu_does(cupy, tmp_path, case):
+    array, options, _ = LOOKS[case]
+    with gpubaton.Window(headless=True) as window:
+        window.show(array, **options)
+        wanted = saved(window, tmp_path)
+        window.show(cupy.asarray(array), **options)
+        np.testing.assert_allclose(saved(window, tmp_path).astype(int), wanted, atol=1)
+
+
+def test_limits_come_from_the_data_with_no_wait(torch, tmp_path):
+    depth = torch.linspace(2, 7, 256, device="cuda").expand(300, 256).to(torch.float32)
+    with gpubaton.Window(headless=True) as window:
+        window.show(depth)
+        for _ in range(10):
+            stall(torch)
+        window.show(depth)
+        assert not torch.cuda.current_stream().query()
+        same(saved(window, tmp_path)[299, :, 0], np.arange(256, dtype="uint8"))
+
+
+def test_bfloat16_is_shown(torch, tmp_path):
+    gpubaton.show(torch.tensor([[0, 0.5, 1]], dtype=torch.bfloat16, device="cuda"), save=tmp_path / "a.png")
+    assert np.asarray(Image.open(tmp_path / "a.png"))[0, :, 0].tolist() == [0, 128, 255]
+
+
+def test_a_live_view_is_encoded_on_the_gpu(torch):
+    picture = smooth(301, 403)
+    with gpubaton.Window(serve=True) as window, Client(window) as client:
+        window.show(torch.tensor(picture, device="cuda"))
+        header, found = client.next()
+        assert not header["is_exact"]
+        assert np.abs(found[..., :3] - picture.astype(int)).mean() < 2
+        assert window._live.encoder._on_gpus[0]
+        client.send(type="probe", x=400, y=3)
+        assert client.value() == "row 3, column 400: " + ", ".join(map(str, picture[3, 400]))
+        same(client.next()[1], opaque(picture))
+
+
 @needs_a_display
 def test_each_framework_reaches_the_screen(window, torch, cupy, jax):
     makers = [lambda array: torch.tensor(array, device="cuda"), cupy.asarray, np.asarray, jax.numpy.asarray]
@@ -54,7 +96,7 @@ def test_the_screen_waits_for_a_slow_tensor_and_the_loop_does_not(window, torch)
             tensor.zero_()
         assert not side.query() or seed == 0  # the first loads kernels, which waits for the GPU
         expect_on_screen(window, enlarged(rgb(seed), 10))
-    assert window._hub.counters.bytes_copied == len(pictures) * tensor.nbytes  # the conversions alone
+    assert window._pane._staging is None
 
 
 @needs_a_display
@@ -80,9 +122,9 @@ MESA = {"__GLX_VENDOR_LIBRARY_NAME": "mesa", "LIBGL_ALWAYS_SOFTWARE": "1"}
 
 
 @needs_a_display
-@pytest.mark.parametrize(("is_mesa", "uploader"), [(False, "cuda"), (True, "vulkan"), (True, "cuda")])
-def test_a_screen_that_cannot_share_gets_a_copy(torch, is_mesa, uploader):
-    drivers = (MESA if is_mesa else {}) | (NO_VULKAN if uploader == "cuda" else {})
+@pytest.mark.parametrize(("is_mesa", "has_vulkan"), [(False, False), (True, True), (True, False)])
+def test_a_screen_that_cannot_share_gets_a_copy(torch, is_mesa, has_vulkan):
+    drivers = (MESA if is_mesa else {}) | ({} if has_vulkan else NO_VULKAN)
     if is_mesa and not glx_has_mesa():
         pytest.skip("there is no libGLX_mesa.so.0")
     program = """
@@ -96,10 +138,10 @@ def test_a_screen_that_cannot_share_gets_a_copy(torch, is_mesa, uploader):
                     picture = pattern((60 // times, 90 // times, 3), seed=seed)
                     window.show(torch.tensor(picture, device=device))
                 expect_on_screen(window, enlarged(picture, times))
-            print(window.on_screen, window._pane.port.device.software, window._feed._writers[None].api)
+            print(window.on_screen, window._pane.port.device.software, window._pane._staging is not None)
     """
     path = os.pathsep.join([os.path.dirname(__file__), os.environ.get("PYTHONPATH", "")])
-    assert run_python(program, PYTHONPATH=path, **drivers) == f"True {is_mesa} {uploader}\n"
+    assert run_python(program, PYTHONPATH=path, **drivers) == f"True {is_mesa} True\n"
 
 
 @needs_a_display

@@ -14,7 +14,7 @@ START = """
 
 
 @pytest.mark.parametrize("on_screen", [False, True])
-def test_a_worker_that_cannot_show_says_that_it_was_forked(tmp_path, on_screen):
+def test_a_forked_worker_saves_and_says_why_it_cannot_show(tmp_path, on_screen):
     if on_screen and not os.environ.get("DISPLAY"):
         pytest.skip("there is no display")
     path = repr(None if on_screen else str(tmp_path / "picture.png"))
@@ -22,9 +22,9 @@ def test_a_worker_that_cannot_show_says_that_it_was_forked(tmp_path, on_screen):
         def work():
             try:
                 gpubaton.show(numpy.zeros((4, 4)), save={path})
-                print(len(gpubaton.devices("cuda")) > 0, flush=True)  # The parent has not started that.
+                print({not on_screen}, flush=True)
             except gpubaton.UnsupportedError as error:
-                print("fork" in str(error), flush=True)
+                print({on_screen} and "fork" in str(error), flush=True)
 
         with gpubaton.Window(headless={not on_screen}) as window:
             window.show(numpy.zeros((4, 4)))

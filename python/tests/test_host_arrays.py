@@ -145,6 +145,8 @@ def test_a_buffer_is_seen_as_another_array(hub, host):
         same(np.asarray(view), wanted)
         with pytest.raises(BufferError, match="negative"):
             np.from_dlpack(view)
+    with pytest.raises(TypeError, match=r"`with port.write\(resource\) as view:`"):
+        np.from_dlpack(hub.buffer(4))
     with pytest.raises(TypeError, match="a resource is no array"):
         np.asarray(buffer)
     for options in [{"offset": 4}, {"offset": -4}, {"strides": [8]}, {"strides": [2]}, {"strides": [4, 4]}]:

@@ -59,14 +59,16 @@ def expect_equal(found, wanted):
 
 @pytest.mark.parametrize("samples", [0, 4])
 def test_the_values_are_mujocos_own(model, samples):
+    """With several samples, MuJoCo's own renderer blends the ids of objects on NVIDIA's driver."""
+    data, model.vis.quality.offsamples = after(model, 0), 0
+    plain = mujoco.Renderer(model, 84, 83)
     model.vis.quality.offsamples = samples
-    data = after(model, 0)
-    with Renderer(model, 84, 83) as ours, mujoco.Renderer(model, 84, 83) as theirs:
+    with plain, Renderer(model, 84, 83) as ours, mujoco.Renderer(model, 84, 83) as theirs:
         for mode in [*MODES, "disable_segmentation_rendering"]:
-            getattr(ours, mode)()
-            getattr(theirs, mode)()
+            for each in (ours, theirs, plain):
+                getattr(each, mode)()
             for camera in ("front", "flat", -1):
-                wanted = picture(theirs, data, camera)
+                wanted = picture(plain if mode == "enable_segmentation_rendering" else theirs, data, camera)
                 assert len(np.unique(wanted)) > 4
                 expect_equal(picture(ours, data, camera), wanted)
 

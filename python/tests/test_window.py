@@ -4,9 +4,9 @@ import ctypes
 
 import numpy as np
 import pytest
-from helpers import OnlyDLPack, opaque, pattern, run_python, same, saved
+from helpers import OnlyDLPack, eventually, opaque, pattern, run_python, same, saved
 from PIL import Image
-from screen import enlarged, expect_on_screen, needs_a_display, on_display_thread, stalled_display
+from screen import enlarged, expect_on_screen, needs_a_display, on_display_thread, place_of, stalled_display, xdotool
 
 import gpubaton
 
@@ -66,16 +66,21 @@ def test_a_picture_can_be_saved_again(headless, tmp_path):
 @pytest.mark.parametrize(
     ("array", "options", "words"),
     [
-        (np.zeros(5), {}, "not that of one picture"),
-        (np.zeros((0, 5)), {}, "not that of one picture"),
+        (np.zeros(5), {}, "not that of a picture"),
+        (np.zeros((0, 5)), {}, "not that of a picture"),
         (np.zeros((2, 2), "complex64"), {}, "make it float32"),
-        (np.zeros((1, 1 << 17), "uint8"), {}, "the largest texture"),
+        (np.broadcast_to(np.uint8(0), (1, 1 << 32)), {}, "a side must be under"),
         (RGB, {"limits": (1, 1)}, "two finite values"),
         (RGB, {"limits": (0, 1, 2)}, "two finite values"),
         (wide_grey("I;16B"), {}, ">u2"),
         (RGB[1:], {"channels": "rgz"}, "rgz"),
+        (GREY, {"cmap": "viridiss"}, "no colour map"),
+        (RGB, {"cmap": "viridis"}, "for one channel"),
+        (GREY / 2, {"cmap": "labels"}, "labels are integers"),
+        (RGB, {"layout": "WHC"}, "must be one of"),
+        (RGB, {"columns": 0}, "above 0"),
     ],
-    ids=["row", "empty", "complex", "wide", "limits", "three-limits", "big-endian", "channels"],
+    ids=lambda given: given if isinstance(given, str) else "",
 )
 def test_a_refused_array_leaves_the_last_picture(headless, tmp_path, array, options, words):
     headless.show(RGB)
@@ -99,10 +104,10 @@ def test_without_a_display_it_says_so_and_saves(tmp_path):
         gpubaton.show(picture, save="{tmp_path}/saved.png")
     """
     assert run_python(program, DISPLAY=None, WAYLAND_DISPLAY=None).splitlines() == [
-        "there is no display; to write a PNG instead, pass save='picture.png'",
-        "there is no display, so nothing is shown; Window.save still works False",
+        "there is no display; to see it in a browser, pass serve=True, and to write a file, save='picture.png'",
+        "there is no display, so nothing is shown; to see it in a browser, pass serve=True False",
     ]
-    assert Image.open(tmp_path / "saved.png").getpixel((4, 1)) == (51, 51, 51, 255)
+    assert Image.open(tmp_path / "saved.png").getpixel((4, 1)) == (51, 51, 51)
 
 
 @needs_a_display
@@ -127,6 +132,26 @@ def test_a_stalled_display_does_not_hold_the_loop():
 
 
 @needs_a_display
+def test_the_mouse_and_the_keys_of_a_local_window_reach_the_program():
+    with gpubaton.Window(size=(180, 60)) as window:
+        window.show(RGB)
+        expect_on_screen(window, np.pad(enlarged(RGB, 10), [(0, 0), (45, 45), (0, 0)]))
+        assert window.events() == []
+        left, top = place_of(window)
+        xdotool("mousemove", left + 70, top + 40, "mousedown", 1, "mouseup", 1, "click", 4, "keydown", "w")
+        try:
+            eventually(lambda: window.held == {"w"})
+        finally:
+            xdotool("keyup", "w", "mousemove", 1000, 1000)
+        assert [each for each in window.events() if each.kind != "move"][:4] == [
+            gpubaton.Event("press", 2.5, 4, "mouse_left"),
+            gpubaton.Event("release", 2.5, 4, "mouse_left"),
+            gpubaton.Event("scroll", 2.5, 4, amount=1),
+            gpubaton.Event("press", 2.5, 4, "w"),
+        ]
+
+
+@needs_a_display
 def test_the_user_closes_one_of_two_windows(tmp_path):
     with gpubaton.Window(size=(90, 60)) as first, gpubaton.Window(size=(90, 60)) as second:
         second.show(255 - RGB)
@@ -143,7 +168,7 @@ def test_the_user_closes_one_of_two_windows(tmp_path):
 @needs_a_display
 def test_a_screen_that_the_ring_is_not_for_gets_a_copy():
     with gpubaton.Window(size=(90, 60)) as window:
-        window._feed._readers.remove(window._pane.port)
+        window._feed.readers.remove(window._pane.port)
         for times in (10, 5):
             picture = pattern((60 // times, 90 // times, 3))
             window.show(picture)

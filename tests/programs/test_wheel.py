@@ -28,5 +28,5 @@ def test_a_wheel_installs_with_its_command(tmp_path):
     output("clean/bin/pip", "wheel", "--no-deps", *(f"--config-settings={each}" for each in quickly), source)
     (wheel,) = tmp_path.glob("gpubaton-*-cp310-abi3-linux_*.whl")
     output("clean/bin/pip", "install", wheel)
-    assert output("clean/bin/python", "-c", PROGRAM) == "(1, 2, 3, 255)\n"
+    assert output("clean/bin/python", "-c", PROGRAM) == "(1, 2, 3)\n"
     assert json.loads(output("clean/bin/gpubaton", "doctor", "--json"))["version"] == wheel.name.split("-")[1]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar, Generic, TypeVar, overload
 
 from .. import _native
+from .._base.compilers import outside_compilation
 from .._base.errors import NotAcquiredError, StaleHandleError
 from .._base.layout import Layout
 from .._base.lifetime import Closable
@@ -98,6 +99,7 @@ class Hold(Turn[_Given]):
         self._uses = uses
         self._give = give
 
+    @outside_compilation
     def _start(self, taken: list[Any]) -> _Given:
         if self._is_use:
             self._port._hub._shared.prepare(self._port, self._uses)
@@ -105,6 +107,7 @@ class Hold(Turn[_Given]):
         self._port._begin(self._uses)
         return self._give()
 
+    @outside_compilation
     def _finish(self, failed: bool) -> None:
         port = self._port
         try:

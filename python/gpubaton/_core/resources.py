@@ -93,7 +93,12 @@ class Resource(ClosedWhenDropped):
         return route_from(_native.resource_get_route(source._handle, target._handle, self._id))
 
     def __array__(self, *_: object, **__: object) -> NoReturn:
-        raise TypeError("a resource is no array; take the view that a hold gives, or download it")
+        raise TypeError(
+            "a resource is no array, but the view that a hold gives is one: in a block of "
+            "`with port.write(resource) as view:`, call `torch.from_dlpack(view)`; or copy it with download()"
+        )
+
+    __dlpack__ = __dlpack_device__ = __array__
 
     def _retained(self) -> int:
         handle = self._id

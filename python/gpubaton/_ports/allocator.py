@@ -10,7 +10,7 @@ from typing import Any
 
 from .. import _native
 from .._arrays.incoming import framework_of
-from .._base.errors import OutOfMemoryError
+from .._base.errors import OutOfMemoryError, UnsupportedError
 from .._base.lifetime import ClosedWhenDropped
 from .._core.devices import devices
 
@@ -41,13 +41,19 @@ def torch_pool(**options: Any) -> Any:
         Pass the pool to ``torch.cuda.use_mem_pool``, and make the tensors inside that block.
 
     Raises:
-        UnsupportedError: There is no NVIDIA driver or GPU.
+        UnsupportedError: There is no NVIDIA driver or GPU, or torch allocates with ``cudaMallocAsync``.
 
     Threads and blocking:
         Any thread may call this. The call does not wait for the GPU.
     """
     devices("cuda")
-    return importlib.import_module("torch.cuda").MemPool(_torch_allocator().allocator(), **options)
+    cuda = importlib.import_module("torch.cuda")
+    if cuda.get_allocator_backend() != "native":
+        raise UnsupportedError(
+            f"torch's allocator is {cuda.get_allocator_backend()}, which has no pools; take `backend` out of "
+            "PYTORCH_CUDA_ALLOC_CONF, use a hub's buffer as the tensor, or share with allow_copy=True"
+        )
+    return cuda.MemPool(_torch_allocator().allocator(), **options)
 
 
 @contextlib.contextmanager

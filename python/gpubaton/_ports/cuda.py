@@ -11,6 +11,7 @@ from .. import _native
 from .._arrays import incoming, outgoing
 from .._arrays.incoming import DLPACK_CUDA, Incoming, note_write
 from .._arrays.streams import current_streams, handle_of, is_called_by_jax, jax_marker, torch_stream
+from .._base.compilers import is_traced_tensor, number_for, outside_compilation
 from .._base.errors import BadArgumentError, DeviceMismatchError, UnsupportedError
 from .._base.names import C
 from .._base.protocols import HubLike
@@ -84,6 +85,7 @@ class CudaView(View):
     def __dlpack_device__(self) -> tuple[int, int]:
         return DLPACK_CUDA, self.port.ordinal
 
+    @outside_compilation
     def __dlpack__(
         self,
         *,
@@ -141,6 +143,7 @@ class CudaPort(DevicePort[CudaView]):
         self._signalled = 0
         self._in_use_turn = threading.RLock()
         self._lent_to_jax: set[int] = set()  # held resources
+        self._number = number_for(self)
 
     def _followed(self) -> dict[int, object]:
         return current_streams(self.ordinal) if self._follows else {}
@@ -241,21 +244,31 @@ class CudaPort(DevicePort[CudaView]):
                 self._in_use.popleft()
 
     def _convert(self, convert: Converter, array: Any, texture: Texture, options: ConversionOptions) -> None:
-        if isinstance(array, Buffer):
+        if is_traced_tensor(array):
+            from . import torch_operators  # The import registers the operators.
+
+            torch_operators.convert(self._number, convert is _native.convert_from_texture, array, texture, options)
+        elif isinstance(array, Buffer):
             super()._convert(convert, array, texture, options)
         else:
-            if convert is _native.convert_from_texture:
-                incoming.expect_no_history(array)
-            self._convert_taken(convert, self._take(array), texture, options)
+            self._convert_array(convert, array, texture, options)
 
-    def _convert_taken(self, convert: Converter, given: Incoming, texture: Texture, options: ConversionOptions) -> None:
-        self._let_go()
-        if convert is _native.convert_from_texture and given.read_only:
+    def _convert_array(self, convert: Converter, array: Any, texture: Texture, options: ConversionOptions) -> None:
+        writes = convert is _native.convert_from_texture
+        if writes:
+            incoming.expect_no_history(array)
+        given = self._take(array)
+        if writes and given.read_only:
             raise BadArgumentError("the target is read-only")
         record = conversion_record(given.layout, texture, options) | {"pointer": given.pointer}
-        self._call_in_order(convert, self._handle, record)
-        if convert is _native.convert_from_texture:
+        self._run_on_taken(given, convert, self._handle, record)
+        if writes:
             note_write(given)
+
+    def _run_on_taken(self, given: Incoming, call: Callable[..., None], *arguments: object) -> None:
+        """The call enqueues work on an array from `_take`, whose memory then lasts until that work is done."""
+        self._let_go()
+        self._call_in_order(call, *arguments)
         if not self._follows:
             self._make_wait(current_streams(self.ordinal))
         if not given.is_reused_in_order:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from .. import _native
+from .._base.compilers import outside_compilation
 from .._base.errors import ConflictError, IncompatibleFormatError, StaleHandleError
 from .._base.names import ACCESSES, C
 from .._base.turn import Turn
@@ -79,6 +80,7 @@ class FrameTurn(Turn[Frame[_View]]):
     def __post_init__(self) -> None:
         self._uses: list[dict[str, int]] = []
 
+    @outside_compilation
     def _start(self, taken: list[Any]) -> Frame[_View]:
         self._begun = begun = self.begin(taken)
         self._uses = [{"resource": begun["resource"], "access": ACCESSES[self.access]}]
@@ -87,6 +89,7 @@ class FrameTurn(Turn[Frame[_View]]):
         self._frame = Frame(resource, self.port.view(resource), begun["number"], *(begun[name] for name in _PASSED_ON))
         return self._frame
 
+    @outside_compilation
     def _finish(self, failed: bool) -> None:
         passed = None
         try:

@@ -17,9 +17,11 @@ from typing import TypeVar
 
 from .. import _native
 from .._base.errors import NotRegisteredError, TimedOutError, UnsupportedError
-from .._hub import Hub
-from .._services.ring import Ring
-from .feed import SCREEN
+from .._core.resources import Buffer, Texture
+from .events import Events
+from .feed import SCREEN, Feed
+from .glfw_input import Input
+from .picture import Picture
 
 _Result = TypeVar("_Result")
 _IDLE_MILLISECONDS = 500
@@ -98,41 +100,59 @@ def the_display(process: int) -> Display:
 
 
 class Pane:
-    """A window and its ports. Other threads only set `ring` and `is_stale`, and read `failure` and `dismissed`."""
+    """A window and its ports. Other threads only set `is_stale`, and read `failure` and `dismissed`."""
 
-    def __init__(self, display: Display, hub: Hub, title: str, size: tuple[int, int]) -> None:
-        self.ring: Ring | None = None
+    def __init__(self, display: Display, feed: Feed, events: Events, title: str, size: tuple[int, int]) -> None:
         self.is_stale = True
         self.failure: Exception | None = None
         self.dismissed = threading.Event()
         self._display = display
+        self._feed = feed
+        self._texture: Texture | None = None
+        self._staging: Buffer | None = None
         self.window = _native.window_create(display.glfw_path, title, *size)
         try:
-            self.port, self.host = hub.opengl(label="window"), hub.host(label="window's copies")
+            self._input = Input(display.glfw_path, self.window, events, self._picture_size)
+            self.port, self.host = feed.hub.opengl(label="window"), feed.hub.host(label="window's copies")
         except Exception:
             _native.window_destroy(self.window)
             raise
+        feed.readers += [self.port, self.host]
         display.panes.append(self)
 
-    def _draw_copy(self, ring: Ring) -> None:
-        with ring.read(self.host, consumer=SCREEN, timeout=0) as frame:
-            size, pixels = (frame.width, frame.height), self.host.download(frame.resource)
-        with self.port.hub.texture(*size, ports=[self.port, self.host], label="the picture's copy") as copy:
-            self.host.upload(copy, pixels)
-            with self.port.read(copy) as view:
-                _native.window_draw_texture(self.window, view.name, *size)
+    def _picture_size(self) -> tuple[int, int]:
+        latest = self._feed.latest
+        return (latest.job["grid_width"], latest.job["grid_height"]) if latest else (1, 1)
+
+    def _convert(self, picture: Picture, buffer: Buffer) -> None:
+        if not self._texture or (self._texture.width, self._texture.height) != picture.size:
+            self._texture = self._feed.hub.texture(*picture.size, ports=[self.port], label="the window's picture")
+        self.port.to_texture(buffer.reinterpret(picture.shape, "uint8"), self._texture, layout=picture.layout)
+
+    def _convert_copy(self) -> None:
+        with self._feed.reading(self.host, SCREEN) as (picture, buffer):
+            pixels = self.host.download(buffer.reinterpret(picture.shape, "uint8"))
+        if not self._staging or self._staging.shape != picture.shape:
+            self._staging = self._feed.hub.buffer(
+                picture.shape, ports=[self.port, self.host], label="the picture's copy"
+            )
+        self.host.upload(self._staging, pixels)
+        self._convert(picture, self._staging)
 
     def _draw(self) -> None:
         _native.window_make_current(self.window)
         self.port.finish()  # so that the screen never has more than one of the ring's slots
-        if not self.ring:
-            _native.window_draw_texture(self.window, 0, 0, 0)
-        else:
+        if self._feed.latest:
             try:
-                with self.ring.read(self.port, consumer=SCREEN, timeout=0) as frame:
-                    _native.window_draw_texture(self.window, frame.view.name, frame.width, frame.height)
+                with self._feed.reading(self.port, SCREEN) as (picture, buffer):
+                    self._convert(picture, buffer)
             except NotRegisteredError:
-                self._draw_copy(self.ring)
+                self._convert_copy()
+        if self._texture:
+            with self.port.read(self._texture) as view:
+                _native.window_draw_texture(self.window, view.name, self._texture.width, self._texture.height)
+        else:
+            _native.window_draw_texture(self.window, 0, 0, 0)
         _native.window_swap(self.window)
 
     def update(self) -> None:
@@ -152,6 +172,7 @@ class Pane:
 
     def close(self) -> None:
         _native.window_make_current(self.window)
+        self._texture = self._staging = None
         self.port.close()
         self._display.panes.remove(self)
         _native.window_destroy(self.window)

@@ -1,153 +1,134 @@
-"""Any picture, into a ring of RGBA8 textures."""
+"""A feed paints each array into a ring of buffers, from which the screen, a file or a browser takes the latest."""
 
 import contextlib
-import math
+import threading
 import time
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
-from .. import _native
-from .._arrays.incoming import Incoming, cuda_device_of, framework_of, from_host
+from .._arrays.incoming import cuda_device_of, framework_of
 from .._arrays.outgoing import HostArray
 from .._arrays.streams import current_device
-from .._base.errors import (
-    BadArgumentError,
-    DeviceMismatchError,
-    DroppedError,
-    Error,
-    IncompatibleFormatError,
-    TimedOutError,
-    UnsupportedError,
-    WrongThreadError,
-)
+from .._base.errors import BadArgumentError, DroppedError, TimedOutError, WrongThreadError
 from .._base.waiting import retry
-from .._core.descs import TextureDesc
-from .._core.devices import devices
+from .._core.descs import BufferDesc
 from .._core.port import Port
 from .._core.resources import Buffer
 from .._hub import Hub
-from .._ports.conversion import ELEMENTS, ConversionOptions, picture_of
-from .._ports.cuda import CudaPort
-from .._ports.device_port import DevicePort
-from .._ports.host import gathered
+from .._services.frame import Frame
 from .._services.ring import Ring
+from .job import Options, job_for
+from .painters import CudaPainter, HostPainter
+from .picture import Picture
 
-SCREEN, SAVER = range(2)  # the ring's consumers
+_Result = TypeVar("_Result")
+SCREEN, OTHERS = range(2)  # These are the ring's consumers.
 _SLICE = 0.1  # seconds, so that Ctrl-C is noticed
-_UNITS = {"uint8": 255, "uint16": 65535}  # what a conversion reads as 1
+_LONGEST_PAUSE = 5  # After this many seconds, a frame's limits owe nothing to the frame before.
+_REMEMBERED_SLOTS = 32
 _PLAIN_MODES = ("L", "I", "F", "RGB", "RGBA")  # Pillow's, whose samples are what is seen
 
 
-def _as_floats(array: Any, dtype: str) -> Any:
-    if framework_of(array) == "PIL":
-        return array.convert("F")
-    if dtype.startswith("complex") or not (hasattr(array, "astype") or framework_of(array) == "torch"):
-        raise IncompatibleFormatError(f"a {type(array).__name__} of {dtype} cannot be shown; make it float32")
-    return array.detach().float() if framework_of(array) == "torch" else array.astype("float32")
-
-
-def _scaling(dtype: str, stored: str, limits: tuple[float, float] | None) -> ConversionOptions:
-    """Alpha keeps its usual range."""
-    unit, white = _UNITS.get(stored, 1), _UNITS.get(dtype, 255 if "int" in dtype else 1)
-    try:
-        low, high = map(float, (0, white) if limits is None else limits)
-    except (TypeError, ValueError):
-        low = high = math.nan
-    if low == high or not math.isfinite(high - low):
-        raise BadArgumentError(f"limits is {limits}, and must be two finite values that differ")
-    if (low, high, white) == (0, unit, unit):
-        return {}
-    return {"scale": [unit / (high - low)] * 3 + [unit / white], "bias": -low / (high - low)}
-
-
 class Feed:
-    def __init__(self, hub: Hub, screen: list[Port[Any]]) -> None:
+    """One thread at a time may put. Any thread may read."""
+
+    def __init__(self, hub: Hub, keeps_values: bool = False) -> None:
+        self.hub = hub
+        self.host = hub.host()
+        self.readers: list[Port[Any]] = [self.host]
         self.ring: Ring | None = None
-        self._hub = hub
-        self._host = hub.host()
-        self._readers: list[Port[Any]] = [self._host, *screen]
-        self._writers: dict[int | None, DevicePort[Any]] = {}  # by CUDA ordinal; None for arrays on the CPU
+        self.latest: Picture | None = None
+        self._keeps_values = keeps_values
+        self._painters: dict[int | None, HostPainter | CudaPainter] = {}  # The key is the CUDA ordinal.
+        self._pictures: dict[int, Picture] = {}  # The key is the handle of a slot's buffer.
         self._made_for: tuple[object, ...] = ()
-        self._staging: Buffer | None = None
+        self._last_time = 0.0
+        self._reading = threading.Lock()
 
-    def _writer_for(self, ordinal: int | None) -> DevicePort[Any]:
-        if ordinal not in self._writers:
-            self._writers[ordinal] = self._attach_any() if ordinal is None else self._hub.cuda(device=ordinal)
-        return self._writers[ordinal]
+    def _painter_for(self, ordinal: int | None) -> HostPainter | CudaPainter:
+        if ordinal not in self._painters:
+            if ordinal is None:
+                self._painters[ordinal] = HostPainter(self.hub.host())
+            else:
+                self._painters[ordinal] = CudaPainter(self.hub.cuda(device=ordinal))
+        return self._painters[ordinal]
 
-    def _attach_any(self) -> DevicePort[Any]:
-        """On the screen's device, if Vulkan has it."""
-        try:
-            with contextlib.suppress(DeviceMismatchError):
-                return self._hub.vulkan()
-            return self._hub.vulkan(device=str(min(devices("vulkan"), key=lambda each: each.software).uuid))
-        except Error as no_vulkan:
-            try:
-                return self._hub.cuda(0, device=current_device() or 0)
-            except Error as no_cuda:
-                raise UnsupportedError(
-                    f"showing an array needs Vulkan, for which Mesa's will do ({no_vulkan}), or CUDA ({no_cuda})"
-                ) from None
-
-    def _make_ring(self, width: int, height: int, ports: list[Port[Any]]) -> Ring:
-        desc = TextureDesc(width, height, ports=ports, allow_copy=True, label="the picture")
+    def _make_ring(self, size: int, ports: list[Port[Any]]) -> Ring:
+        desc = BufferDesc(size, ports=ports, allow_copy=True, label="the picture")
         if not self.ring:
-            return self._hub.ring(desc, policy="latest", consumers=2, repeat=True, label="window")
+            return self.hub.ring(desc, policy="latest", consumers=2, repeat=True, label="window")
         self.ring.resize(desc)
         return self.ring
 
-    def _ring_for(self, port: Port[Any], width: int, height: int) -> Ring:
-        if self.ring is None or self._made_for != (port, width, height):
+    def _ring_for(self, port: Port[Any], size: int) -> Ring:
+        if self.ring is None or self._made_for != (port, size):
             try:
-                self.ring = self._make_ring(width, height, [port, *self._readers])
-            except WrongThreadError:  # with no Vulkan, OpenGL would allocate; so the screen goes by the CPU
-                hosts = [each for each in self._readers if each.api == "host"]
-                self.ring = self._make_ring(width, height, [port, *hosts])
-            self._made_for = port, width, height
+                self.ring = self._make_ring(size, [port, *self.readers])
+            except WrongThreadError:  # With no Vulkan, OpenGL would allocate. So the screen goes by the CPU.
+                self.ring = self._make_ring(size, [port, *(each for each in self.readers if each.api == "host")])
+            self._made_for = port, size
         return self.ring
 
-    def _upload(self, given: Incoming, port: Port[Any]) -> Buffer:
-        """Its bytes go as they lie, unless there are gaps between them."""
-        layout, pointer = given.layout, given.pointer
-        low, high = layout.span
-        if high - low > layout.nbytes or any(stride % layout.item_size for stride in layout.strides):
-            packed = gathered(pointer, layout)
-            layout, pointer, low, high = packed._layout, packed._pointer, 0, layout.nbytes
-        if not self._staging or self._staging.nbytes < high - low:
-            self._staging = self._hub.buffer(high - low, ports=[port, self._host], label="the array")
-        _native.host_write(self._host._handle, self._staging._id, 0, pointer + low, high - low)
-        return self._staging.reinterpret(layout.shape, layout.dtype, offset=-low, strides=layout.strides)
+    def _remember(self, frame: Frame[Any], picture: Picture) -> None:
+        self._pictures.pop(frame.resource._id, None)
+        self._pictures[frame.resource._id] = picture
+        if len(self._pictures) > _REMEMBERED_SLOTS:
+            del self._pictures[next(iter(self._pictures))]
 
-    def put(self, array: Any, limits: tuple[float, float] | None, options: ConversionOptions) -> None:
-        if framework_of(array) == "PIL" and array.mode.partition(";")[0] not in _PLAIN_MODES:
-            array = array.convert("RGBA")
+    def put(self, array: Any, options: Options) -> None:
+        if framework_of(array) == "PIL":
+            array = array if array.mode.partition(";")[0] in _PLAIN_MODES else array.convert("RGBA")
+            options = options._replace(layout=options.layout or ("HWC" if len(array.getbands()) > 1 else "HW"))
         ordinal = cuda_device_of(array)
-        port = self._writer_for(current_device() or 0 if ordinal == -1 else ordinal)
-        cuda = port if isinstance(port, CudaPort) and ordinal is not None else None
-        take = cuda._take if cuda else from_host
-        given = take(array)
-        dtype = given.layout.dtype
-        if dtype not in ELEMENTS or dtype.endswith("int32"):
-            given = take(_as_floats(array, dtype))
-        picture = picture_of(given.layout, options.get("layout"))
-        options = options | _scaling(dtype, given.layout.dtype, limits)
-        ring = self._ring_for(port, picture.width, picture.height)
+        ordinal = current_device() or 0 if ordinal == -1 else ordinal
+        painter = self._painter_for(ordinal)
+        given = painter.take(array)
+        job, last, now = job_for(given.layout, options), self.latest, time.monotonic()
+        picture = Picture(last.number + 1 if last else 1, job, given.layout.dtype, ordinal)
+        is_sequel = last is not None and last[1:] == picture[1:] and now - self._last_time < _LONGEST_PAUSE
+        port: Port[Any] = painter.port
+        ring = self._ring_for(port, picture.nbytes(self._keeps_values))
 
         def attempt(_: bool) -> None:
             with ring.write(port, timeout=_SLICE) as frame:
-                if cuda:
-                    cuda._convert_taken(_native.convert_to_texture, given, frame.texture, options)
-                else:
-                    port.to_texture(self._upload(given, port), frame.texture, **options)
+                painter.paint(given, job | {"source": given.pointer, "is_sequel": is_sequel}, picture, frame)
+                self._remember(frame, picture)
 
         retry(attempt, DroppedError, lambda _: time.sleep(0.001), None)  # The GPU is four pictures behind.
+        self.latest, self._last_time = picture, now
 
-    def latest(self) -> HostArray:
-        ring = self.ring
-        if not ring or not ring.stats.written:
+    @contextlib.contextmanager
+    def reading(self, port: Port[Any], consumer: int) -> Iterator[tuple[Picture, Buffer]]:
+        """The ring repeats its last frame at once, unless the other consumer has its turn."""
+        assert self.ring
+        with self.ring.read(port, consumer=consumer, timeout=0) as frame:
+            yield self._pictures[frame.resource._id], frame.buffer
+
+    def read(self, port: Port[Any], use: Callable[[Picture, Buffer], _Result]) -> _Result:
+        if not self.latest:
             raise BadArgumentError("nothing has been shown yet")
 
-        def attempt(_: bool) -> HostArray:
-            with ring.read(self._host, consumer=SAVER, timeout=0) as frame:  # which repeats at once
-                return self._host.download(frame.resource)
+        def attempt(_: bool) -> _Result:
+            with self._reading, self.reading(port, OTHERS) as (picture, buffer):
+                return use(picture, buffer)
 
-        return retry(attempt, TimedOutError, time.sleep, None)  # the screen may have its turn
+        return retry(attempt, TimedOutError, lambda _: time.sleep(0.001), None)
+
+    def download(self, with_values: bool = False) -> tuple[Picture, HostArray]:
+        def copy(picture: Picture, buffer: Buffer) -> tuple[Picture, HostArray]:
+            return picture, self.host.download(buffer.reinterpret(picture.nbytes(with_values), "uint8"))
+
+        return self.read(self.host, copy)
+
+    def empty(self) -> None:
+        """Frees the pictures, and keeps the ports and the kernels."""
+        if self.ring:
+            self.ring.close()
+        self.ring = self.latest = None
+
+    def close(self) -> None:
+        try:
+            for painter in self._painters.values():
+                painter.close()
+        finally:
+            self.hub.close()

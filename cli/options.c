@@ -259,6 +259,8 @@ static const struct option *find_option(const char *word) {
             matches++;
         }
     }
+    if (strncmp(word, "--serve", strlen("--serve")) == 0)
+        usage_error("--serve is for the Python package's view: python3 -m gpubaton view NAME --serve");
     if (matches != 1)
         usage_error("there is no option '%s'", word);
     return found;

@@ -3,12 +3,15 @@ if(NOT WIN32)
   find_package(Threads REQUIRED)
 endif()
 
+file(WRITE ${PROJECT_BINARY_DIR}/left_out.txt "") # pip hides the build's output, so a wheel carries this list.
+
 # Sets GBT_HAVE_<part> if it is wanted and each of the variables named after `hint` is set.
 function(gbt_decide part wanted what hint)
   set(have ${wanted})
   foreach(needed IN LISTS ARGN)
     if(have AND NOT ${needed})
       message(STATUS "gpubaton: building without ${what}: ${hint}")
+      file(APPEND ${PROJECT_BINARY_DIR}/left_out.txt "${what}: ${hint}\n")
       set(have OFF)
     endif()
   endforeach()
@@ -43,7 +46,7 @@ endif()
 if(GBT_VULKAN_INCLUDE)
   file(STRINGS ${GBT_VULKAN_INCLUDE}/vulkan/vulkan_core.h GBT_VULKAN_1_3 REGEX "define VK_VERSION_1_3")
 endif()
-gbt_decide(CUDA ${GBT_WITH_CUDA} "CUDA" "it needs the CUDA toolkit, 12 or later" CUDAToolkit_FOUND)
+gbt_decide(CUDA ${GBT_WITH_CUDA} "CUDA" "it needs the CUDA toolkit, 12 or later, and a C++ compiler" CUDAToolkit_FOUND)
 find_path(GBT_NVDEC_INCLUDE ffnvcodec/dynlink_nvcuvid.h)
 gbt_decide(NVDEC ${GBT_HAVE_CUDA} "NVDEC" "it needs ffnvcodec's headers, 11 or later" GBT_NVDEC_INCLUDE)
 gbt_decide(VULKAN ${GBT_WITH_VULKAN} "Vulkan" "it needs the Vulkan 1.3 headers" GBT_VULKAN_1_3)
@@ -78,26 +81,25 @@ endif()
 if(GBT_BUILD_PYTHON)
   find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module)
 endif()
-gbt_decide(PYTHON ${GBT_BUILD_PYTHON} "the Python package" "it needs Python's headers, 3.10 or later, and OpenGL's" Python_FOUND GBT_GL_INCLUDE)
+gbt_decide(PYTHON ${GBT_BUILD_PYTHON} "the Python package" "it needs Python's headers, 3.10 or later" Python_FOUND)
 
 if(GBT_BUILD_TOOLS)
   find_package(PNG QUIET)
   find_package(JPEG QUIET)
+endif()
+set(for_examples "")
+if(GBT_BUILD_TOOLS AND NOT SKBUILD)
   find_package(Vulkan QUIET)
   find_package(OpenGL QUIET COMPONENTS OpenGL EGL OPTIONAL_COMPONENTS GLX)
   find_library(GBT_CL_LIBRARY OpenCL)
+  set(for_examples GBT_CL_LIBRARY Vulkan_FOUND OPENGL_FOUND)
 endif()
 gbt_decide(TOOLS ${GBT_BUILD_TOOLS} "the command and the examples"
            "they need Vulkan, OpenGL, OpenCL, vkd3d, libpng, libjpeg and glslang; ./run build installs them"
-           GBT_HAVE_VULKAN GBT_HAVE_OPENGL GBT_HAVE_OPENCL GBT_HAVE_D3D12 GBT_CL_LIBRARY PNG_FOUND JPEG_FOUND Vulkan_FOUND OPENGL_FOUND
-           GBT_GLSLANG)
+           GBT_HAVE_VULKAN GBT_HAVE_OPENGL GBT_HAVE_OPENCL GBT_HAVE_D3D12 PNG_FOUND JPEG_FOUND GBT_GLSLANG ${for_examples})
 
-if(SKBUILD) # pip would not show what is left out
-  if(NOT (GBT_HAVE_PYTHON AND GBT_HAVE_OPENGL AND GBT_HAVE_SHADERS) OR (GBT_HAVE_CUDA AND NOT GBT_HAVE_NVDEC)
-     OR (GBT_BUILD_TOOLS AND NOT GBT_HAVE_TOOLS))
-    message(FATAL_ERROR "gpubaton lacks headers; the lines above say which. docs/install.md lists the packages. "
-                        "To do without the command, give pip -C cmake.define.GBT_BUILD_TOOLS=OFF")
-  endif()
+if(SKBUILD AND NOT GBT_HAVE_PYTHON)
+  message(FATAL_ERROR "gpubaton needs Python's headers; on Debian and Ubuntu, install python3-dev")
 endif()
 
 if(GBT_BUILD_TESTS)

@@ -1,5 +1,5 @@
-/* The part of GLFW 3's ABI that window.c uses. It is declared here so that a wheel builds with no GLFW, and
- * takes the library of the glfw package at run time. */
+/* These are the parts of GLFW 3 and OpenGL that window.c uses. They are declared here so that a wheel builds
+ * with neither, and takes the library of the glfw package at run time. */
 #pragma once
 
 #include <stdint.h>
@@ -17,6 +17,20 @@ enum {
     GLFW_OPENGL_API = 0x30001,
     GLFW_OPENGL_CORE_PROFILE = 0x32001
 };
+
+enum {
+    GL_COLOR = 0x1800,
+    GL_NEAREST = 0x2600,
+    GL_LINEAR = 0x2601,
+    GL_COLOR_BUFFER_BIT = 0x4000,
+    GL_COLOR_ATTACHMENT0 = 0x8CE0
+};
+
+typedef void (*glCreateFramebuffers_function)(int, uint32_t *);
+typedef void (*glClearNamedFramebufferfv_function)(uint32_t, uint32_t, int, const float *);
+typedef void (*glNamedFramebufferTexture_function)(uint32_t, uint32_t, uint32_t, int);
+typedef void (*glBlitNamedFramebuffer_function)(uint32_t, uint32_t, int, int, int, int, int, int, int, int,
+                                                uint32_t, uint32_t);
 
 /* clang-format off */
 #define GLFW_FUNCTIONS(X) \

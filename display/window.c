@@ -1,11 +1,9 @@
 #include "display/window.h"
 
-#include <GL/glcorearb.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#undef CreateWindow /* On Windows, OpenGL's header brings this macro. */
 #include "display/glfw.h"
 #include "support/library.h"
 
@@ -13,13 +11,13 @@ struct window {
     GLFWwindow *handle;
     window_desc desc;
     bool is_damaged;
-    GLuint framebuffer;
+    uint32_t framebuffer;
 };
 
 #define DECLARE(result, name, ...) result (*name)(__VA_ARGS__); /* NOLINT(bugprone-macro-parentheses) */
 static struct { GLFW_FUNCTIONS(DECLARE) } glfw;
 
-#define GL(type, name) ((PFNGL##type##PROC)glfw.GetProcAddress("gl" #name))
+#define GL(name) ((gl##name##_function)glfw.GetProcAddress("gl" #name))
 
 static bool has_display(void) {
 #ifdef _WIN32
@@ -90,7 +88,7 @@ window *window_create(const window_desc *desc, const char **why_not) {
     if (desc->api == GBT_API_OPENGL) {
         glfw.MakeContextCurrent(handle);
         glfw.SwapInterval(1);
-        GL(CREATEFRAMEBUFFERS, CreateFramebuffers)(1, &shown->framebuffer);
+        GL(CreateFramebuffers)(1, &shown->framebuffer);
     }
     return shown;
 }
@@ -149,17 +147,17 @@ void window_make_current(window *shown) {
 }
 
 void window_draw_texture(window *shown, uint32_t texture, extent size) {
-    GL(CLEARNAMEDFRAMEBUFFERFV, ClearNamedFramebufferfv)(0, GL_COLOR, 0, shown->desc.background);
+    GL(ClearNamedFramebufferfv)(0, GL_COLOR, 0, shown->desc.background);
     if (!texture)
         return;
-    PFNGLNAMEDFRAMEBUFFERTEXTUREPROC attach = GL(NAMEDFRAMEBUFFERTEXTURE, NamedFramebufferTexture);
-    PFNGLBLITNAMEDFRAMEBUFFERPROC blit = GL(BLITNAMEDFRAMEBUFFER, BlitNamedFramebuffer);
+    glNamedFramebufferTexture_function attach = GL(NamedFramebufferTexture);
+    glBlitNamedFramebuffer_function blit = GL(BlitNamedFramebuffer);
     rectangle to = window_fit(window_size(shown), size);
     bool is_sharp = shown->desc.has_sharp_pixels && to.right - to.left >= (int)size.width;
     attach(shown->framebuffer, GL_COLOR_ATTACHMENT0, texture, 0);
     /* A window's row 0 is at the bottom, so the picture is flipped on its way there. */
-    blit(shown->framebuffer, 0, 0, 0, (GLint)size.width, (GLint)size.height, to.left, to.bottom, to.right,
-         to.top, GL_COLOR_BUFFER_BIT, is_sharp ? GL_NEAREST : GL_LINEAR);
+    blit(shown->framebuffer, 0, 0, 0, (int)size.width, (int)size.height, to.left, to.bottom, to.right, to.top,
+         GL_COLOR_BUFFER_BIT, is_sharp ? GL_NEAREST : GL_LINEAR);
     attach(shown->framebuffer, GL_COLOR_ATTACHMENT0, 0, 0);
 }
 

@@ -41,6 +41,10 @@ echo "dotnet format"
 source scripts/dotnet.sh
 dotnet format whitespace dotnet --folder --verify-no-changes
 
+echo "biome"
+need_conda_package biome=2.4.10 "$PWD/build/biome"
+files '*.js' | xargs build/biome/bin/biome ci --colors=off --error-on-warnings --indent-style=space --line-width=120
+
 echo "actionlint"
 PATH=$PATH:$PWD/build/actionlint/bin
 command -v actionlint >/dev/null || need_conda_package actionlint "$PWD/build/actionlint"

@@ -176,4 +176,5 @@ const command view_command = {
     "a publisher that goes too soon is a failure.\n"
     "\n"
     "  --frames N       stop after that many; with --out, the default is 1\n"
-    "  --out FILE.png   open no window, and write the last whole frame\n"};
+    "  --out FILE.png   open no window, and write the last whole frame\n"
+    "  --serve[=PORT]   show the channel in a browser; only the Python package's command has this\n"};

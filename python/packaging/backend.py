@@ -21,17 +21,19 @@ __all__ = [
 CUDA_WHEELS = [f"nvidia-{name}==13.0.*" for name in ("cuda-nvcc", "cuda-crt", "cuda-runtime", "cuda-cccl", "nvvm")]
 
 
-def _has_toolkit() -> bool:
-    return bool(shutil.which("nvcc") or os.environ.get("CUDAToolkit_ROOT"))  # noqa: SIM112
+def _takes_cuda_wheels() -> bool:
+    """nvcc needs a C++ compiler, even for code that runs only on the GPU."""
+    has_toolkit = shutil.which("nvcc") or os.environ.get("CUDAToolkit_ROOT")  # noqa: SIM112
+    return not has_toolkit and bool(shutil.which("g++"))
 
 
 def get_requires_for_build_wheel(config_settings: Any = None) -> list[str]:
-    return [*build.get_requires_for_build_wheel(config_settings), *([] if _has_toolkit() else CUDA_WHEELS)]
+    return [*build.get_requires_for_build_wheel(config_settings), *(CUDA_WHEELS if _takes_cuda_wheels() else [])]
 
 
 def build_wheel(wheel_directory: str, config_settings: Any = None, metadata_directory: str | None = None) -> str:
     settings = dict(config_settings or {})
-    for folder in [] if _has_toolkit() else sys.path:
+    for folder in sys.path if _takes_cuda_wheels() else []:
         if (Path(folder) / "nvidia/cu13/bin/nvcc").exists():
             settings["cmake.define.GBT_CUDA_WHEELS"] = str(Path(folder) / "nvidia/cu13")
     return str(build.build_wheel(wheel_directory, settings, metadata_directory))

@@ -2,6 +2,8 @@
 
 import http.client
 import socket
+import subprocess
+import sys
 import threading
 import time
 from urllib.parse import urlsplit
@@ -152,3 +154,30 @@ def test_a_program_may_end_while_it_is_watched():
         print(Client(window).next()[1].shape)
     """
     assert run_python(program) == "(5, 5, 4)\n"
+
+
+def test_the_command_serves_a_channel(hub, vulkan, host, tmp_path, monkeypatch):
+    tmp_path.chmod(0o700)
+    monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path))
+    depth = np.float32(np.arange(256).reshape(8, 32) / 16 + 2)
+    command = [sys.executable, "-m", "gpubaton", "view", "--serve", "camera"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as viewer:
+        try:
+            with Client(viewer.stderr.readline().split()[-1]) as client:
+                for array, kind, value in [
+                    (RGB, "bgra8-unorm", "{}, {}, {}, 255".format(*RGB[1, 2])),
+                    (depth, "r32-float", "4.125"),
+                ]:
+                    buffer = hub.buffer(array.shape, array.dtype)
+                    host.upload(buffer, array)
+                    desc = gpubaton.TextureDesc(*array.shape[1::-1], kind)
+                    with hub.publish("camera", desc, policy="latest") as channel:
+                        channel.wait_for_subscribers(timeout=20)
+                        with channel.write(vulkan) as frame:
+                            vulkan.to_texture(buffer, frame.texture)
+                        assert client.next()[1].shape[:2] == array.shape[:2]
+                        client.send(type="probe", x=2, y=1)
+                        assert client.value() == f"row 1, column 2: {value}"
+        finally:
+            viewer.terminate()
+    assert viewer.returncode == 0

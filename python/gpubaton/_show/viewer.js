@@ -26,7 +26,11 @@ export class Viewer {
     this.send = send;
     const colours = "background: #1c1c1e; color: #e8e8e8; font: 13px sans-serif";
     this.root = add(parent, "div", `display: flex; flex-direction: column; height: ${height}; ${colours}`);
-    const bar = add(this.root, "div", "display: flex; gap: 8px; align-items: center; padding: 6px; white-space: nowrap");
+    const bar = add(
+      this.root,
+      "div",
+      "display: flex; gap: 8px; align-items: center; padding: 6px; white-space: nowrap",
+    );
     this.title = add(bar, "b", "max-width: 30%; overflow: hidden; text-overflow: ellipsis");
     this.pause = add(bar, "button", "", { textContent: "Pause", onclick: () => this.setPaused(!this.isPaused) });
     add(bar, "button", "", { textContent: "Fit", onclick: () => this.fit() });
@@ -86,7 +90,8 @@ export class Viewer {
     this.title.textContent = header.title;
     this.steering.style.display = header.is_steered ? "" : "none";
     if (header.is_last) this.stop();
-    if (!this.hasEnded) this.status.textContent = `${bitmap.width} × ${bitmap.height}, ${header.is_exact ? "exact" : "JPEG"}`;
+    if (!this.hasEnded)
+      this.status.textContent = `${bitmap.width} × ${bitmap.height}, ${header.is_exact ? "exact" : "JPEG"}`;
     this.draw();
     if (this.wantsToSave && header.is_exact) this.save();
   }
@@ -166,7 +171,11 @@ export class Viewer {
       if (event.type === "pointermove") this.input("move");
       [1, 4, 2].forEach((bit, button) => this.press(BUTTONS[button], Boolean(event.buttons & bit)));
     } else if (event.type === "pointermove" && event.buttons & 1 && this.last) {
-      this.view = { scale, left: left + event.offsetX - this.last.offsetX, top: top + event.offsetY - this.last.offsetY };
+      this.view = {
+        scale,
+        left: left + event.offsetX - this.last.offsetX,
+        top: top + event.offsetY - this.last.offsetY,
+      };
       this.draw();
     }
     this.last = { offsetX: event.offsetX, offsetY: event.offsetY };

@@ -1,0 +1,11 @@
+# A toolchain file, to build against glibc 2.28 with the compiler that scripts/make-wheel.sh fetches.
+get_filename_component(prefix ${CMAKE_CURRENT_LIST_DIR}/../build/manylinux ABSOLUTE)
+set(CMAKE_C_COMPILER ${prefix}/bin/x86_64-conda-linux-gnu-gcc)
+include(${CMAKE_CURRENT_LIST_DIR}/portable-headers.cmake)
+foreach(path EGL GL/gl.h GL/glcorearb.h vkd3d)
+  file(CREATE_LINK /usr/include/${path} ${root}/include/${path} SYMBOLIC)
+endforeach()
+set(CMAKE_C_STANDARD_INCLUDE_DIRECTORIES ${root}/include)
+set(CMAKE_FIND_ROOT_PATH "")
+unset(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE)
+set(CMAKE_PREFIX_PATH ${root} ${prefix})

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import lacking
+from helpers import eventually, lacking
+from live import Client
 from PIL import Image
 from screen import needs_a_display
 
@@ -35,6 +36,34 @@ def test_mujoco_draws_a_falling_ball(monkeypatch):
         pytest.skip("mujoco is not installed")
     monkeypatch.setenv("MUJOCO_GL", "egl")
     assert "(8, 84, 84, 3)" in run("mujoco_batch.py", needs="mujoco")
+
+
+def test_frames_cross_the_network_into_a_drawn_buffer(tmp_path, monkeypatch):
+    if not importlib.util.find_spec("torch"):
+        lacking("torch is not installed")
+    for name in ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME"):
+        monkeypatch.setenv(name, "lo")
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
+    subprocess.run([*launcher, EXAMPLES / "send_over_network.py"], cwd=tmp_path, check=True, timeout=100)
+    red = np.asarray(Image.open(tmp_path / "received.png"))[..., 0]
+    assert np.array_equal(red, np.tile(np.arange(256), (256, 1)))
+
+
+def test_the_mandelbrot_set_is_steered():
+    if not importlib.util.find_spec("torch"):
+        lacking("torch is not installed")
+    with subprocess.Popen(
+        [sys.executable, EXAMPLES / "steer_in_browser.py"], stderr=subprocess.PIPE, text=True
+    ) as program:
+        try:
+            with Client(program.stderr.readline().split()[-1]) as client:
+                first = client.next()[1]
+                client.send(type="input", kind="scroll", amount=3)
+                eventually(lambda: np.abs(client.next()[1] - first.astype(int)).mean() > 10)
+                client.send(type="input", kind="press", name="q")
+                assert program.wait(20) == 0
+        finally:
+            program.kill()
 
 
 def test_the_model_finds_the_ball():

@@ -72,13 +72,16 @@ def main(arguments: list[str]) -> str | None:
     given = parser.parse_args(["--serve=0" if each == "--serve" else each for each in arguments])
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with contextlib.suppress(KeyboardInterrupt), Hub(device=given.device) as hub:
-            with Window(given.name, serve=given.serve) as window:
-                viewer = _Viewer(hub, given.name, window)
-                while True:
-                    if window._live and window._live.sessions:
-                        viewer.show_next()
-                    time.sleep(_GAP)
+        with (
+            contextlib.suppress(KeyboardInterrupt),
+            Hub(given.device) as hub,
+            Window(given.name, serve=given.serve) as window,
+        ):
+            viewer = _Viewer(hub, given.name, window)
+            while True:
+                if window._live and window._live.sessions:
+                    viewer.show_next()
+                time.sleep(_GAP)
     except Error as error:
         return f"gpubaton: {error}"
     return None

@@ -1,6 +1,6 @@
 // A viewer draws a live view's pictures, with zoom and pan, and sends the user's input back. live.py is the other end.
 
-const BUTTONS = ["mouse_left", "mouse_middle", "mouse_right"];
+const BUTTONS = { mouse_left: 1, mouse_right: 2, mouse_middle: 4 };
 const KEY = /^(?:Key|Digit|Arrow)(.+)$|^(Space|Enter|Tab|Backspace)$|^(Shift|Control|Alt)(?:Left|Right)$/;
 const ZOOM_FOR_A_NOTCH = 1.25;
 
@@ -49,7 +49,9 @@ export class Viewer {
     for (const type of ["keydown", "keyup"]) this.canvas.addEventListener(type, (event) => this.type(event));
     this.canvas.addEventListener("wheel", (event) => this.turn(event), { passive: false });
     this.canvas.addEventListener("pointerleave", () => this.probe(null));
-    this.canvas.addEventListener("blur", () => this.held.forEach((name) => this.press(name, false)));
+    this.canvas.addEventListener("blur", () => {
+      for (const name of this.held) this.press(name, false);
+    });
     this.canvas.addEventListener("contextmenu", (event) => {
       if (!this.isSteering) return;
       event.preventDefault();
@@ -169,7 +171,7 @@ export class Viewer {
     if (event.type === "pointerup") this.canvas.focus({ preventScroll: true }); // A notebook has just taken the focus.
     if (this.isSteering) {
       if (event.type === "pointermove") this.input("move");
-      [1, 4, 2].forEach((bit, button) => this.press(BUTTONS[button], Boolean(event.buttons & bit)));
+      for (const [name, bit] of Object.entries(BUTTONS)) this.press(name, Boolean(event.buttons & bit));
     } else if (event.type === "pointermove" && event.buttons & 1 && this.last) {
       this.view = {
         scale,

@@ -1,5 +1,4 @@
 // This is the live view as a notebook's widget. It follows viewer.js in one module.
-/* global Viewer */
 
 export default () => {
   // The kernel may send a picture before the cell has a view, and may be too busy to send it again.

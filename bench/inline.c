@@ -264,8 +264,8 @@ static void saxpy_close(const saxpy_way *way, gbt_port *port) {
     must(gbt_release(port, way->vectors, 2));
     for (uint32_t index = SAXPY_COUNT - 1; index; index /= 3) {
         float got, expected = random_float(index, 1);
-        for (uint64_t i = 0; i < way->base.trips; i++)
-            expected = fmaf(saxpy_factor, random_float(index, 0), expected);
+        for (uint64_t i = 0; i < way->base.trips; i++) /* MinGW's fmaf rounds wrongly. */
+            expected = (float)((double)saxpy_factor * random_float(index, 0) + expected);
         must(gbt_host_read(way->bench->host, way->vectors[1], index * sizeof got, &got, sizeof got));
         if (got != expected)
             die("saxpy gave %.9g at %u, not %.9g", got, index, expected);

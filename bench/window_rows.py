@@ -29,7 +29,7 @@ def watch(url: str, received: Any) -> None:
         socket.send('{"type": "next"}')
         while True:
             socket.send('{"type": "next"}')
-            socket.recv()
+            socket.recv(20)
             received.value += 1
 
 
@@ -45,15 +45,17 @@ def training_step(batch: int) -> Any:
 
     def step() -> None:
         optimiser.zero_grad()
-        model(data).square().mean().backward()
+        loss = model(data).square().mean()
+        loss.backward()
         optimiser.step()
+        loss.item()  # The GPU is then idle while the CPU shows the picture, which is the costlier case.
 
     return step
 
 
 def step_of_the_wanted_length() -> Any:
     batch = 2048
-    for _ in range(3):
+    for _ in range(5):
         (us,) = take_turns([training_step(batch)], [torch.cuda.synchronize], 3, 5)
         batch = round(batch * STEP_SECONDS * 1e6 / us / 64) * 64
     return training_step(batch)
@@ -80,7 +82,7 @@ def window_row() -> dict[str, object]:
         watcher.join()
     if rate < LEAST_FRAME_RATE:
         sys.exit(f"the watcher got only {rate:.1f} pictures a second, in steps of {ours:.0f} and {alone:.0f} us")
-    return row("window-overhead", ours, "the training step alone", alone, 1.03)
+    return row("window-overhead", ours, "the training step alone", alone, 1.03) | {"frames_a_second": round(rate, 1)}
 
 
 def save_row() -> dict[str, object]:
@@ -107,4 +109,5 @@ def compiled_row() -> dict[str, object]:
 if __name__ == "__main__":
     if len(sys.argv) != 2 or not Path(sys.argv[1]).is_file():
         sys.exit("Usage: window_rows.py BENCH_JSON")
-    add_rows(Path(sys.argv[1]), [save_row(), compiled_row(), window_row()])
+    for timed in (save_row, compiled_row, window_row):
+        add_rows(Path(sys.argv[1]), [timed()])

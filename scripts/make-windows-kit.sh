@@ -8,7 +8,7 @@ libraries=(advapi32 apisetschema bcrypt combase gdi32 imm32 kernel32 kernelbase 
     sechost shcore shlwapi ucrtbase user32 version win32u windowscodecs ws2_32 zlib1)
 
 rm -rf "$kit"
-mkdir -p "$kit"/wine/{lib/wine,"${system#/usr/}"/x86_64-{unix,windows},share/wine} "$kit"/prefix/drive_c/windows/system32
+mkdir -p "$kit"/wine/{lib/wine,"${system#/usr/}"/x86_64-{unix,windows},share/wine} "$kit"/prefix/drive_c/{windows/system32,users/root/AppData/Local}
 cp "$build"/relay/{*.dll,*.exe,preload.so,with-relays} "$(dirname "$0")/windows-check" "$kit"
 [[ ! -d $build/ffmpeg ]] || cp "$build"/ffmpeg/lib/av*-*.dll "$kit"
 x86_64-w64-mingw32-strip --strip-debug "$kit"/*.{dll,exe}

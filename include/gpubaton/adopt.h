@@ -36,7 +36,10 @@ typedef void (*gbt_done_fn)(void *user);
 enum {
     /** You accept that an export gives the other process the whole allocation that the object lies in.
      * Without this flag, an object that does not fill its allocation cannot be exported. */
-    GBT_ADOPT_EXPORT_WHOLE_BLOCK = 1 << 16
+    GBT_ADOPT_EXPORT_WHOLE_BLOCK = 1 << 16,
+    /** Other resources overlap the object, and you order their holds yourself. Validation then does not take
+     * their writes for writes outside a hold. The flag also works when you adopt an object again. */
+    GBT_ADOPT_ALIASED = 1 << 17
 };
 
 /** This descriptor holds the options of an adoption. */
@@ -47,7 +50,7 @@ typedef struct gbt_adopt_desc {
     uint32_t stride;
     /** The other ports' views have these uses. GBT_USAGE_HOST_VISIBLE is refused. */
     gbt_usage usage;
-    /** This mask holds GBT_ADOPT_EXPORT_WHOLE_BLOCK and GBT_RESOURCE_ALLOW_COPY. With the latter, an object
+    /** This mask holds the GBT_ADOPT flags and GBT_RESOURCE_ALLOW_COPY. With the latter, an object
      * that cannot be shared gets a twin, which is a copy that can be shared. Your port's queue copies to the
      * twin in each release of a write, and from the twin in an acquire that finds your object stale. Other
      * ports can only read the twin of a multisampled object, or of depth that is widened to floats. */

@@ -176,9 +176,11 @@ gbt_status segment_adopt(gbt_port *port, uint64_t base, gbt_resource *resource) 
     if (!found)
         return fail(GBT_ERROR_STALE_HANDLE, 0, "an array that the graph uses was freed");
     void *user = (void *)(uintptr_t)base; /* NOLINT(performance-no-int-to-ptr) */
-    gbt_status status = gbt_cuda_adopt_buffer(
-        port, base, size, GBT_DESC(gbt_adopt_desc, .label = "a graph's arrays", .done = unpin, .user = user),
-        resource);
+    gbt_status status =
+        gbt_cuda_adopt_buffer(port, base, size,
+                              GBT_DESC(gbt_adopt_desc, .flags = GBT_ADOPT_ALIASED,
+                                       .label = "a graph's arrays", .done = unpin, .user = user),
+                              resource);
     if (status != GBT_OK)
         unpin(user);
     return status;

@@ -143,6 +143,8 @@ def test_the_mouse_and_the_keys_steer(page, window):
     assert window.events() == []
     window.show(RGB)
     eventually(page.part("label").is_displayed)
+    webdriver.ActionChains(page.browser).key_down("a").key_up("a").perform()
+    eventually(lambda: ("release", "a") in [(each.kind, each.name) for each in window.events()])
     page.pointer_at(0, 0).click().key_down("w").perform()
     eventually(lambda: window.held == {"w"})
     events = window.events()
@@ -154,6 +156,13 @@ def test_the_mouse_and_the_keys_steer(page, window):
     assert (events[-1].x, events[-1].y) == pytest.approx((4, 3), abs=0.02)
     page.browser.get("about:blank")
     eventually(lambda: not window.held)
+
+
+def stills_in(browser):
+    sources = browser.execute_script(
+        "return [...document.querySelectorAll('.jp-RenderedImage img')].map((each) => each.src)"
+    )
+    return [np.asarray(Image.open(io.BytesIO(base64.b64decode(each.partition(",")[2])))) for each in sources]
 
 
 @contextlib.contextmanager
@@ -198,8 +207,7 @@ def test_a_window_lives_in_a_notebooks_cell_while_the_cell_runs(browser, tmp_pat
         browser.execute_script("window.jupyterapp.commands.execute('notebook:run-all-cells')")
         page = Page(browser)
         eventually(lambda: page.shows(RGB))
-        still = browser.find_element("css selector", ".jp-RenderedImage img").get_attribute("src").partition(",")[2]
-        same(np.asarray(Image.open(io.BytesIO(base64.b64decode(still)))), RGB)
+        same(stills_in(browser)[0][::32, ::32], RGB)
         page.click("Pause")
         (tmp_path / "invert").touch()
         time.sleep(1)
@@ -212,5 +220,4 @@ def test_a_window_lives_in_a_notebooks_cell_while_the_cell_runs(browser, tmp_pat
             page.pointer_at(0, 0).click().key_down("w").perform()
             eventually(lambda: page.shows(255 - RGB))
         (tmp_path / "stop").touch()
-        eventually(lambda: page.part("span").text == "The view has ended")
-        assert page.shows(RGB[::-1])
+        same(eventually(lambda: stills_in(browser)[1:])[0][::32, ::32], RGB[::-1])

@@ -1,6 +1,7 @@
 """Order between the frameworks' streams and the ports. Each race also runs with the waits taken out, and must lose."""
 
 import contextlib
+import logging
 import weakref
 
 import numpy as np
@@ -14,7 +15,7 @@ WORDS = 4 << 20
 
 
 @pytest.fixture(params=["with-waits", "without-waits"])
-def race(request, monkeypatch, torch):
+def race(request, monkeypatch, torch, caplog):
     """Runs frame(number), which gives the number that was read. The first loads kernels, which waits for the GPU."""
 
     def run(frame):
@@ -22,6 +23,7 @@ def race(request, monkeypatch, torch):
         torch.cuda.synchronize()
         if request.param == "without-waits":
             monkeypatch.setattr(_native, "stream_join", lambda *_: None)
+            caplog.set_level(logging.CRITICAL, "gpubaton")  # The write check may see the race too.
         found = []
         for number in (2, 3, 4):
             found.append(frame(number))

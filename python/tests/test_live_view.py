@@ -123,8 +123,9 @@ def test_a_browser_that_reads_nothing_holds_neither_the_loop_nor_the_close():
         with Client(window) as other:
             window.show(RGB)
             same(other.next()[1], opaque(RGB))
-        start = time.monotonic()
-        window.close()
+        with socket.create_connection(("127.0.0.1", urlsplit(window.url).port)):  # It never asks for anything.
+            start = time.monotonic()
+            window.close()
         assert time.monotonic() - start < 2
     eventually(
         lambda: not [each for each in threading.enumerate() if each.name in ("gpubaton live view", "gpubaton server")]

@@ -37,7 +37,38 @@ def test_each_label_has_a_colour_of_its_own(look_of, classes):
 
 
 def test_a_label_keeps_its_colour_in_a_frame_that_lacks_the_others(look_of):
-    same(look_of(np.int32([[0, 1, 5]]))[0, :2], look_of(np.int32([[0, 1, 1]]))[0, :2])
+    first, second = (look_of(np.uint8([[0, 1, last]]).repeat(9, 1))[0, 9] for last in (5, 1))
+    same(first, second)
+    assert np.ptp(first[:3]) > 100
+
+
+@pytest.mark.parametrize(("dtype", "white"), [("uint8", 255), ("int64", 255), ("float32", 1)])
+def test_a_picture_that_fades_to_black_stays_a_picture(look_of, dtype, white):
+    for level in (200, 20, 3, 1):
+        frame = (
+            (RAMP * level // 255 * (white / 255)).astype(dtype) if level < 200 else (RAMP * (white / 255)).astype(dtype)
+        )
+        if dtype != "int64" or level in (200, 1):  # Patches of wide integers are labels.
+            assert look_of(frame)[..., :3].max() == (255 if level == 200 else level)
+
+
+class Table:
+    def __array__(self, *_, **__):
+        return RAMP / 255
+
+
+def test_anything_that_numpy_takes_is_shown(look_of):
+    for given in (Table(), (RAMP / 255).tolist(), (RAMP / 255).astype(">f4")):
+        same(look_of(given)[..., 0], np.uint8(RAMP))
+    same(look_of(np.ma.masked_equal([[-9999, 10, 20, 61]], -9999))[0, :, 0], np.uint8([0, 0, 50, 255]))
+    same(look_of([RGB, RGB])[:, 34:], opaque(RGB))
+
+
+def test_mistaken_options_are_named():
+    with pytest.raises(TypeError, match="no option 'vmin'; there are .*limits"):
+        gpubaton.show(RGB, save="never.png", vmin=0)
+    with pytest.raises(TypeError, match="the name of a file"):
+        gpubaton.show(RGB, save=True)
 
 
 def test_an_outlier_that_comes_and_goes_does_not_make_the_picture_flicker(look_of):

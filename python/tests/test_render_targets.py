@@ -128,6 +128,7 @@ def test_colour_is_averaged_and_the_rest_is_sample_0(hub, host, gl, context, kin
         (GL.GL_RGBA8, "vec4(gl_SampleID == 1)", 64),
         (GL.GL_SRGB8_ALPHA8, "vec4(gl_SampleID % 2)", 187.5),
         (GL.GL_R32UI, "uvec4(16777217 + 2 * gl_SampleID)", 16777217),
+        (GL.GL_RG16I, "ivec4(-7 - gl_SampleID)", -7),
     ]:
         texture = Target(kind, format).adopt(gl)
         with gl.write(texture):

@@ -39,6 +39,7 @@ PICTURES = {
     "pillow-float": (Image.fromarray((GREY / 255).astype("float32")), {}, opaque(RGB[..., [1, 1, 1]])),
     "pillow-16": (wide_grey("I;16"), {}, opaque(RGB[..., [1, 1, 1]])),
     "pillow-16-little": (wide_grey("I;16L"), {}, opaque(RGB[..., [1, 1, 1]])),
+    "pillow-16-big": (wide_grey("I;16B"), {}, opaque(RGB[..., [1, 1, 1]])),
     "pillow-cmyk": (Image.fromarray(RGB).convert("CMYK"), {}, opaque(RGB)),
     "pillow-grey-alpha": (Image.fromarray(RGBA[..., 2:]), {}, RGBA[..., [2, 2, 2, 3]]),
 }
@@ -68,11 +69,10 @@ def test_a_picture_can_be_saved_again(headless, tmp_path):
     [
         (np.zeros(5), {}, "not that of a picture"),
         (np.zeros((0, 5)), {}, "not that of a picture"),
-        (np.zeros((2, 2), "complex64"), {}, "make it float32"),
+        (np.zeros((2, 2), "complex64"), {}, "its real part"),
         (np.broadcast_to(np.uint8(0), (1, 1 << 32)), {}, "a side must be under"),
         (RGB, {"limits": (1, 1)}, "two finite values"),
         (RGB, {"limits": (0, 1, 2)}, "two finite values"),
-        (wide_grey("I;16B"), {}, ">u2"),
         (RGB[1:], {"channels": "rgz"}, "rgz"),
         (GREY, {"cmap": "viridiss"}, "no colour map"),
         (RGB, {"cmap": "viridis"}, "for one channel"),

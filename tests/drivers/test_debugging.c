@@ -59,7 +59,7 @@ static void clear_in_opengl(GLuint texture, uint32_t word) {
 }
 
 /* An engine that batches its draws submits them after the release, when the reader has already been. */
-static void expect_late_draws_to_be_reported(tester *opengl, tester *reader, gbt_resource target) {
+static void expect_late_draws(tester *opengl, tester *reader, gbt_resource target, unsigned reported) {
     reports = 0;
     for (uint32_t frame = 1; frame <= 3; frame++) {
         OK(gbt_acquire(opengl->port, &target, 1, GBT_DISCARD));
@@ -70,13 +70,13 @@ static void expect_late_draws_to_be_reported(tester *opengl, tester *reader, gbt
         clear_in_opengl(gbt_opengl_texture(opengl->port, target), frame << 8);
     }
     OK(gbt_port_finish(opengl->port));
-    assert_int_equal(reports, 2);
+    assert_int_equal(reports, reported);
 }
 
 CASE(a_draw_after_the_release_is_reported) {
     start_checking_writes();
     tester *opengl = need(GBT_API_OPENGL), *vulkan = need(GBT_API_VULKAN);
-    expect_late_draws_to_be_reported(opengl, vulkan, new_target(true));
+    expect_late_draws(opengl, vulkan, new_target(true), 2);
 
     GLuint own;
     gbt_resource adopted;
@@ -85,7 +85,11 @@ CASE(a_draw_after_the_release_is_reported) {
     OK(gbt_opengl_adopt_texture(opengl->port, own,
                                 GBT_DESC(gbt_adopt_desc, .flags = GBT_RESOURCE_ALLOW_COPY, .label = "target"),
                                 &adopted));
-    expect_late_draws_to_be_reported(opengl, vulkan, adopted);
+    expect_late_draws(opengl, vulkan, adopted, 2);
+    OK(gbt_opengl_adopt_texture(
+        opengl->port, own, GBT_DESC(gbt_adopt_desc, .flags = GBT_RESOURCE_ALLOW_COPY | GBT_ADOPT_ALIASED),
+        &adopted));
+    expect_late_draws(opengl, vulkan, adopted, 0);
 }
 
 CASE(a_write_in_a_read_or_through_a_kept_pointer_is_reported) {

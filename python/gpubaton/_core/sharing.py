@@ -29,6 +29,7 @@ class SharedRange:
         self.record = record
         self.port, self.held_by_port = port._handle, port._held
         self.resource = 0
+        self.is_marked = False  # The library knows that other ranges overlap this one.
         self.cell: object = None
         # The overlapping ranges that were used since this one last followed them, and whether each was written.
         self.awaited: weakref.WeakKeyDictionary[SharedRange, bool] = weakref.WeakKeyDictionary()
@@ -82,7 +83,8 @@ class SharedArrays:
 
     def _adopt(self, shared: SharedRange, port: _native.Handle) -> int:
         """Gives a new reference, also if the resource was closed."""
-        record = shared.record | {"done": shared}
+        flags = shared.record["flags"] | (C["ADOPT_ALIASED"] if shared.overlapping else 0)
+        record = shared.record | {"done": shared, "flags": flags}
         resource = _native.cuda_adopt_buffer(port, shared.low, shared.high - shared.low, record)
         if resource != shared.resource:
             self._by_resource.pop(shared.resource, None)
@@ -134,9 +136,19 @@ class SharedArrays:
             shared.port, shared.held_by_port = port._handle, port._held
             resource = self._adopt(shared, port._handle)
             self._enter(shared, *used)
+            self._mark_aliases(shared, port._handle)
             self._note_use(shared, True)
         collector.watch(self._hub, self)
         return resource, low, known is not None
+
+    def _mark_aliases(self, shared: SharedRange, port: _native.Handle) -> None:
+        """Adopting a range again gives it the flag. A closed range gets the flag if it is ever adopted again."""
+        for each in [shared, *shared.overlapping] if shared.overlapping else []:
+            if not each.is_marked:
+                with contextlib.suppress(StaleHandleError):
+                    _native.resource_get_info(self._hub, each.resource)
+                    _native.resource_destroy(self._hub, self._adopt(each, port))
+                each.is_marked = True
 
     def _note_use(self, shared: SharedRange, writes: bool) -> None:
         for other in shared.overlapping:

@@ -11,7 +11,7 @@ from .. import _native
 from .._arrays import incoming, outgoing
 from .._arrays.incoming import DLPACK_CUDA, Incoming, note_write
 from .._arrays.streams import current_streams, handle_of, is_called_by_jax, jax_marker, torch_stream
-from .._base.compilers import is_traced_tensor, number_for, outside_compilation
+from .._base.compilers import is_traced_tensor, number_for
 from .._base.errors import BadArgumentError, DeviceMismatchError, UnsupportedError
 from .._base.names import C
 from .._base.protocols import HubLike
@@ -85,7 +85,6 @@ class CudaView(View):
     def __dlpack_device__(self) -> tuple[int, int]:
         return DLPACK_CUDA, self.port.ordinal
 
-    @outside_compilation
     def __dlpack__(
         self,
         *,

@@ -66,10 +66,14 @@ class _Viewer:
 def main(arguments: list[str]) -> str | None:
     """Gives the message of a failure."""
     parser = argparse.ArgumentParser("gpubaton view", description="Shows a channel's textures in a browser.")
-    parser.add_argument("name", metavar="NAME")
-    parser.add_argument("--serve", metavar="[HOST:]PORT", help="write --serve=PORT to choose the port")
+    parser.add_argument("name", metavar="NAME", nargs="?")
+    parser.add_argument("--serve", metavar="[HOST:]PORT", nargs="?", const="0", help="listen there")
     parser.add_argument("--device", help="use the device whose name has this text")
-    given = parser.parse_args(["--serve=0" if each == "--serve" else each for each in arguments])
+    given = parser.parse_args(arguments)
+    if given.name is None:  # The name has followed --serve.
+        if "--serve" not in arguments[:-1] or given.serve not in arguments:
+            parser.error("view needs a channel's name")
+        given.name, given.serve = given.serve, "0"
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with (

@@ -33,7 +33,7 @@ class Encoder:
     def _on_gpu(self, ordinal: int) -> GpuEncoder | None:
         if ordinal not in self._on_gpus:
             try:
-                self._on_gpus[ordinal] = GpuEncoder(self._feed.hub, ordinal, _QUALITY)
+                self._on_gpus[ordinal] = GpuEncoder(self._feed.encoder_ports[ordinal], _QUALITY)
             except (UnsupportedError, DriverError) as error:
                 logger.info("%s, so the CPU encodes the live view", error)
                 self._on_gpus[ordinal] = None

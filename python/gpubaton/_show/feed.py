@@ -15,9 +15,12 @@ from .._core.descs import BufferDesc
 from .._core.port import Port
 from .._core.resources import Buffer
 from .._hub import Hub
+from .._ports.cuda import CudaPort
 from .._services.frame import Frame
 from .._services.ring import Ring
+from .arrays import plain_array
 from .job import Options, job_for
+from .nvjpeg import port_for_encoding
 from .painters import CudaPainter, HostPainter
 from .picture import Picture
 
@@ -26,7 +29,6 @@ SCREEN, OTHERS = range(2)  # These are the ring's consumers.
 _SLICE = 0.1  # seconds, so that Ctrl-C is noticed
 _LONGEST_PAUSE = 5  # After this many seconds, a frame's limits owe nothing to the frame before.
 _REMEMBERED_SLOTS = 32
-_PLAIN_MODES = ("L", "I", "F", "RGB", "RGBA")  # Pillow's, whose samples are what is seen
 
 
 class Feed:
@@ -36,6 +38,7 @@ class Feed:
         self.hub = hub
         self.host = hub.host()
         self.readers: list[Port[Any]] = [self.host]
+        self.encoder_ports: dict[int, CudaPort] = {}  # The key is the CUDA ordinal.
         self.ring: Ring | None = None
         self.latest: Picture | None = None
         self._keeps_values = keeps_values
@@ -51,6 +54,8 @@ class Feed:
                 self._painters[ordinal] = HostPainter(self.hub.host())
             else:
                 self._painters[ordinal] = CudaPainter(self.hub.cuda(device=ordinal))
+                if self._keeps_values:
+                    self.encoder_ports[ordinal] = port_for_encoding(self.hub, ordinal)
         return self._painters[ordinal]
 
     def _make_ring(self, size: int, ports: list[Port[Any]]) -> Ring:
@@ -62,8 +67,9 @@ class Feed:
 
     def _ring_for(self, port: Port[Any], size: int) -> Ring:
         if self.ring is None or self._made_for != (port, size):
+            encoders = [each for each in self.encoder_ports.values() if each.device == port.device]
             try:
-                self.ring = self._make_ring(size, [port, *self.readers])
+                self.ring = self._make_ring(size, [port, *encoders, *self.readers])
             except WrongThreadError:  # With no Vulkan, OpenGL would allocate. So the screen goes by the CPU.
                 self.ring = self._make_ring(size, [port, *(each for each in self.readers if each.api == "host")])
             self._made_for = port, size
@@ -76,9 +82,9 @@ class Feed:
             del self._pictures[next(iter(self._pictures))]
 
     def put(self, array: Any, options: Options) -> None:
-        if framework_of(array) == "PIL":
-            array = array if array.mode.partition(";")[0] in _PLAIN_MODES else array.convert("RGBA")
-            options = options._replace(layout=options.layout or ("HWC" if len(array.getbands()) > 1 else "HW"))
+        is_image, array = framework_of(array) == "PIL", plain_array(array)
+        if is_image and not options.layout:
+            options = options._replace(layout="HWC"[: array.ndim])
         ordinal = cuda_device_of(array)
         ordinal = current_device() or 0 if ordinal == -1 else ordinal
         painter = self._painter_for(ordinal)

@@ -3,6 +3,7 @@
 import functools
 import importlib
 import math
+import warnings
 from typing import Any, NamedTuple
 
 from .._base.errors import BadArgumentError, IncompatibleFormatError
@@ -50,7 +51,9 @@ def _table_of(colour_map: Any) -> bytes:
     numpy = importlib.import_module("numpy")
     steps = numpy.linspace(0, 1, 256)
     try:
-        function = colour_map if callable(colour_map) else importlib.import_module("cmap").Colormap(colour_map)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # Several collections have a "RdBu", and cmap takes the usual one.
+            function = colour_map if callable(colour_map) else importlib.import_module("cmap").Colormap(colour_map)
         colours = numpy.asarray(function(steps), float).reshape(len(steps), -1)[:, :3]
     except (TypeError, ValueError) as error:
         raise BadArgumentError(f"cmap is {colour_map!r}, which is no colour map: {error}") from None
@@ -115,7 +118,7 @@ def _look_of(dtype: str, channels: int, options: Options) -> dict[str, Any]:
     if options.colours == "labels" and "float" in dtype:
         raise BadArgumentError(f"labels are integers, and the array is {dtype}")
     is_bare = options.limits is None and options.colours is None and options.channels is None
-    may_be_labels = is_bare and channels == 1 and is_integer and dtype not in ("uint8", "uint16")
+    may_be_labels = is_bare and channels == 1 and is_integer
     is_usual = options.limits is None and (dtype == "bool" or (dtype in ("uint8", "uint16") and channels > 1))
     low, high = options.limits if isinstance(options.limits, tuple) else (0, white)
     is_given = is_usual or isinstance(options.limits, tuple)
@@ -136,7 +139,7 @@ def _look_of(dtype: str, channels: int, options: Options) -> dict[str, Any]:
 def job_for(array: Layout, options: Options) -> dict[str, Any]:
     """The job lacks only the addresses."""
     if array.dtype not in _ELEMENTS:
-        raise IncompatibleFormatError(f"an array of {array.dtype} cannot be shown; make it float32")
+        raise IncompatibleFormatError(f"an array of {array.dtype} cannot be shown; show its abs(), or its real part")
     extents, strides = zip(*_axes_of(array, options.layout))
     outer, inner, height, width, channels = extents
     count = outer * inner

@@ -48,10 +48,6 @@ class LiveView:
         self.changed = threading.Condition()  # This guards the list, and every session's wishes.
         self.is_closed = False
 
-    def header_of(self, shown: Encoded) -> dict[str, Any]:
-        header = {"type": "picture", "title": self.title, "value": "", "is_steered": self.events.is_wanted}
-        return header | {"is_exact": bool(shown.snapshot), "shrink": shown.picture.job["shrink"]}
-
     def note_picture(self) -> None:
         if any(each.awaits_picture for each in self.sessions):
             with self.changed:
@@ -165,11 +161,9 @@ class Session:
         value = view.encoder.describe(self._shown, *cursor) if cursor else ""
         if not work.is_picture:
             return {"type": "value", "value": value}, b""
-        header = view.header_of(self._shown) | {
-            "value": value,
-            "is_paused": work.is_paused,
-            "was_asked": work.was_asked,
-        }
+        header = work._asdict() | {"type": "picture", "title": view.title, "value": value}
+        header |= {"is_steered": view.events.is_wanted, "shrink": self._shown.picture.job["shrink"]}
+        header["is_exact"] = bool(self._shown.snapshot)
         return header, self._shown.data
 
     def _serve(self) -> None:

@@ -10,20 +10,26 @@ from .._base.errors import UnsupportedError
 from .live import LiveView, Session
 from .picture import save_image
 
+_LEAST_SIDE = 256  # A smaller still is enlarged.
+
 
 def is_in_notebook() -> bool:
     ipython = sys.modules.get("IPython")
     return hasattr(ipython and ipython.get_ipython(), "kernel")
 
 
-def _display(thing: object) -> None:
-    importlib.import_module("IPython.display").display(thing)
+def _display(thing: object) -> Any:
+    return importlib.import_module("IPython.display").display(thing, display_id=True)
+
+
+def _still_of(image: Any) -> Any:
+    file, times = io.BytesIO(), max(1, _LEAST_SIDE // max(image.size))
+    save_image(image.resize((image.width * times, image.height * times), 0), file)
+    return importlib.import_module("IPython.display").Image(file.getvalue(), format="png")
 
 
 def display_image(image: Any) -> None:
-    file = io.BytesIO()
-    save_image(image, file)
-    _display(importlib.import_module("IPython.display").Image(file.getvalue(), format="png"))
+    _display(_still_of(image))
 
 
 class Cell:
@@ -39,7 +45,7 @@ class Cell:
         self._widget = type("Window", (anywidget.AnyWidget,), {"_esm": code})()
         self._widget.on_msg(self._receive)
         self._session: Session | None = Session(view, self._send, sends_unasked=True)
-        _display(self._widget)
+        self._output = _display(self._widget)
 
     def _send(self, header: dict[str, Any], data: bytes) -> None:
         self._widget.send(header | {"height": self._height}, [data])
@@ -56,9 +62,10 @@ class Cell:
             self._session.end()
 
     def close(self) -> None:
-        """The cell keeps the last picture."""
+        """The last picture takes the widget's place, and so is saved with the notebook."""
         self._widget.on_msg(self._receive, remove=True)
         self.close_session()
         if self._view.feed.latest:
-            last = self._view.encoder.encode(True)
-            self._send(self._view.header_of(last) | {"is_last": True}, last.data)
+            picture, pixels = self._view.feed.download()
+            self._output.update(_still_of(picture.image(pixels)))
+        self._widget.close()

@@ -8,6 +8,7 @@ from pathlib import Path
 from .. import _native
 from .._base.errors import DriverError, UnsupportedError
 from .._hub import Hub
+from .._ports.cuda import CudaPort
 
 _INPUT_RGB, _SUBSAMPLING_420 = 3, 2
 _streams: dict[int, int] = {}  # The key is the ordinal. A stream is never destroyed.
@@ -36,14 +37,16 @@ def _call(name: str, *arguments: object) -> None:
         raise DriverError(f"nvjpeg{name} gave status {status}")
 
 
-class GpuEncoder:
-    """The encoder has a stream of its own, so it never waits for the program's later work, nor makes that work wait."""
+def port_for_encoding(hub: Hub, ordinal: int) -> CudaPort:
+    """On a stream of its own, an encoder never waits for the program's later work, nor makes that work wait."""
+    if ordinal not in _streams:
+        _streams[ordinal] = _native.stream_create(hub.cuda(0, device=ordinal)._handle)
+    return hub.cuda(_streams[ordinal], device=ordinal, label="the JPEG encoder")
 
-    def __init__(self, hub: Hub, ordinal: int, quality: int) -> None:
-        _library()
-        if ordinal not in _streams:
-            _streams[ordinal] = _native.stream_create(hub.cuda(0, device=ordinal)._handle)
-        self.port = hub.cuda(_streams[ordinal], device=ordinal, label="the JPEG encoder")
+
+class GpuEncoder:
+    def __init__(self, port: CudaPort, quality: int) -> None:
+        self.port = port
         self._stream = ctypes.c_void_p(self.port.stream)
         self._handle, self._state, self._options = ctypes.c_void_p(), ctypes.c_void_p(), ctypes.c_void_p()
         _native.context_make_current(self.port._handle)

@@ -8,6 +8,7 @@ document.body.style.margin = "0";
 const viewer = new Viewer(document.body, "100vh", (message) => {
   if (socket.readyState === WebSocket.OPEN) socket.send(JSON.stringify(message));
 });
+viewer.canvas.focus();
 socket.onopen = () => viewer.start();
 socket.onclose = () => viewer.stop();
 socket.onmessage = ({ data }) => {

@@ -8,6 +8,7 @@ import secrets
 import socket
 import threading
 import urllib.parse
+import weakref
 from importlib import resources
 from typing import Any
 
@@ -39,13 +40,21 @@ def address_of(given: bool | int | str) -> tuple[str, int]:
     return host.strip("[]") or _LOOPBACK, int(port)
 
 
+def _cut_off(connection: ServerConnection) -> None:
+    with contextlib.suppress(OSError):
+        connection.socket.shutdown(socket.SHUT_RDWR)
+
+
 class Server:
     """Every path starts with a random token, so only someone who has the URL gets an answer."""
 
     def __init__(self, view: LiveView, address: tuple[str, int]) -> None:
         self._view = view
         self._token = secrets.token_urlsafe(24)
-        self._connections: set[ServerConnection] = set()
+        self._connections: set[ServerConnection] = set()  # These are the browsers' WebSockets.
+        self._accepted: weakref.WeakSet[ServerConnection] = weakref.WeakSet()
+        self._lock = threading.Lock()
+        self._is_closed = False
         host, is_version_6 = address[0], ":" in address[0]
         try:
             listener = socket.create_server(address, family=socket.AF_INET6 if is_version_6 else socket.AF_INET)
@@ -57,12 +66,21 @@ class Server:
             self._talk,
             sock=listener,
             process_request=self._answer,
+            create_connection=self._accept,  # type: ignore[arg-type]
             compression=None,
             max_size=_LONGEST_MESSAGE,
             server_header=None,
             logger=_quiet,
         )
         threading.Thread(target=self._server.serve_forever, name="gpubaton server", daemon=True).start()
+
+    def _accept(self, *arguments: Any, **options: Any) -> ServerConnection:
+        connection = ServerConnection(*arguments, **options)
+        with self._lock:
+            self._accepted.add(connection)
+            if self._is_closed:
+                _cut_off(connection)
+        return connection
 
     def _answer(self, connection: ServerConnection, request: Request) -> Response | None:
         """None lets a WebSocket open."""
@@ -105,8 +123,12 @@ class Server:
             session.end()
 
     def close(self) -> None:
-        """A polite close would wait for each browser."""
+        """A polite close would wait for each browser, and for each socket that has not sent its request yet."""
+        with self._lock:
+            self._is_closed = True
+            accepted = list(self._accepted)
+        for connection in accepted:
+            _cut_off(connection)
         for connection in list(self._connections):
-            with contextlib.suppress(OSError):
-                connection.socket.shutdown(socket.SHUT_RDWR)
+            connection.close()
         self._server.shutdown()

@@ -31,6 +31,7 @@ export class Viewer {
       "div",
       "display: flex; gap: 8px; align-items: center; padding: 6px; white-space: nowrap",
     );
+    bar.onclick = () => this.canvas.focus({ preventScroll: true }); // The keys go to the canvas.
     this.title = add(bar, "b", "max-width: 30%; overflow: hidden; text-overflow: ellipsis");
     this.pause = add(bar, "button", "", { textContent: "Pause", onclick: () => this.setPaused(!this.isPaused) });
     add(bar, "button", "", { textContent: "Fit", onclick: () => this.fit() });
@@ -78,20 +79,19 @@ export class Viewer {
     // A hidden tab gets no animation frames, and so asks for nothing.
     const askAgain = () => header.was_asked && requestAnimationFrame(() => this.send({ type: "next" }));
     // The program may not have heard of the pause yet.
-    if (header.type === "picture" && this.isPaused && !header.is_paused && !header.is_last) return askAgain();
+    if (header.type === "picture" && this.isPaused && !header.is_paused) return askAgain();
     this.value.textContent = this.cursor ? header.value : "";
     if (header.type !== "picture") return;
     const number = ++this.received;
     const blob = new Blob([bytes], { type: header.is_exact ? "image/png" : "image/jpeg" });
     const bitmap = await createImageBitmap(blob, { colorSpaceConversion: "none" });
     askAgain();
-    if (number < this.drawn || this.header.is_last) return bitmap.close();
+    if (number < this.drawn) return bitmap.close();
     if (bitmap.width !== this.bitmap?.width || bitmap.height !== this.bitmap?.height) this.view = null;
     this.bitmap?.close();
     Object.assign(this, { bitmap, blob, header, drawn: number });
     this.title.textContent = header.title;
     this.steering.style.display = header.is_steered ? "" : "none";
-    if (header.is_last) this.stop();
     if (!this.hasEnded)
       this.status.textContent = `${bitmap.width} × ${bitmap.height}, ${header.is_exact ? "exact" : "JPEG"}`;
     this.draw();
@@ -115,6 +115,7 @@ export class Viewer {
     context.imageSmoothingEnabled = scale * devicePixelRatio < 1;
     context.imageSmoothingQuality = "high";
     context.drawImage(this.bitmap, left, top, scale * this.bitmap.width, scale * this.bitmap.height);
+    if (this.cursor && this.last) this.locate(this.last);
   }
 
   fit() {
@@ -161,12 +162,17 @@ export class Viewer {
     this.input(isDown ? "press" : "release", { name });
   }
 
+  locate({ offsetX, offsetY }) {
+    const { scale, left, top } = this.currentView();
+    const [x, y] = [(offsetX - left) / scale, (offsetY - top) / scale];
+    this.place = { x: x * this.header.shrink, y: y * this.header.shrink };
+    this.probe({ x: Math.floor(x), y: Math.floor(y) });
+  }
+
   point(event) {
     if (!this.bitmap) return;
     const { scale, left, top } = this.currentView();
-    const [x, y] = [(event.offsetX - left) / scale, (event.offsetY - top) / scale];
-    this.place = { x: x * this.header.shrink, y: y * this.header.shrink };
-    this.probe({ x: Math.floor(x), y: Math.floor(y) });
+    this.locate(event);
     if (event.type === "pointerdown") this.canvas.setPointerCapture(event.pointerId);
     if (event.type === "pointerup") this.canvas.focus({ preventScroll: true }); // A notebook has just taken the focus.
     if (this.isSteering) {

@@ -36,7 +36,10 @@ def _options(
     columns: int | None = None,
     encode_srgb: bool = False,
     flip: bool = False,
+    **unknown: object,
 ) -> Options:
+    if unknown:
+        raise TypeError(f"there is no option {min(unknown)!r}; there are {', '.join(_options.__kwdefaults__ or ())}")
     return Options(layout, channels, limits_of(limits), colours_of(cmap), columns, bool(encode_srgb), bool(flip))
 
 
@@ -184,8 +187,8 @@ class Window(Closable):
         over 16,384 pixels is scaled down.
 
         Args:
-            array: This is an array of torch, CuPy, JAX or NumPy, on CUDA or the CPU, or a Pillow image. It has two to
-                four axes, and any dtype but a complex one.
+            array: This is an array of torch, CuPy, JAX or NumPy, on CUDA or the CPU, a list of such arrays,
+                or anything that NumPy takes. It has two to four axes, and holds real numbers.
             layout: This overrides the shape's layout. It is "HW", "HWC", "CHW", "NHW", "NHWC", "NCHW" or "NNHW".
             channels: This text has a letter for each channel, such as "bgr". By default, one channel is grey, and two
                 are red and green.
@@ -318,6 +321,8 @@ def show(
     Threads and blocking:
         Any thread may call this. The call blocks until the window is closed, or the picture is in its file or cell.
     """
+    if not isinstance(save, str | os.PathLike | None) and not hasattr(save, "write"):
+        raise TypeError(f"save is {save!r}, and must be the name of a file")
     if save is not None:
         save_image(_image_of(array, _options(**options)), save)
     elif serve is False and notebook.is_in_notebook():

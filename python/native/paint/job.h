@@ -73,6 +73,7 @@ typedef struct paint_look {
     float low, high, opaque;
     uint32_t has_labels;
     uint32_t follows_data;
+    uint32_t is_bright; /* The frames are an ordinary picture, and stay one if they fade to black. */
 } paint_look;
 
 typedef struct paint_state {

@@ -117,22 +117,27 @@ FUNCTION float value_of(uint32_t key) {
 
 /* The result is the value of white if the data looks like an ordinary picture, and otherwise 0. A network's
  * output overshoots a little. */
-FUNCTION float usual_white(const paint_job *job, float least, float most) {
+FUNCTION float usual_white(const paint_job *job, float least, float most, bool was_bright) {
     bool is_grey = job->channels == 1, is_float = job->element >= PAINT_FLOAT16;
-    float white = !is_float && is_grey && most <= 1 ? 1 : job->white;
+    bool may_be_data = is_grey && !was_bright;
+    float white = !is_float && may_be_data && most <= 1 ? 1 : job->white;
     if (is_float && !is_grey && most > 16)
         white = 255;
-    bool is_dim = job->element == PAINT_UINT16 && is_grey && most > 1 && most < white / 4;
-    float slack = is_float ? white / 8 : 0;
+    float dim = is_float ? white / 32 : job->element == PAINT_UINT16 ? white / 4 : white / 8;
+    bool is_dim = may_be_data && job->element != PAINT_UINT8 && most > 0 && most < dim && most > least;
+    float slack = is_float ? (most > 0 && most < white && !was_bright ? most : white) / 8 : 0;
     return least >= -slack && most <= white + slack && !is_dim ? white : 0;
 }
 
-/* A photograph has many levels, and few pixels that equal their neighbour. */
-FUNCTION bool looks_like_labels(const paint_job *job, const paint_measure *measure, float least, float most) {
-    bool is_mask = least >= 0 && most <= 1;
-    bool is_photograph = least >= 0 && most > MOST_FEW_LABELS && most <= 255 &&
-                         8 * measure->changes > (uint64_t)job->count * job->width * job->height;
-    return !is_mask && !is_photograph;
+/* Labels lie in patches, and measurements do not. Unsigned bytes and words are mostly pictures. */
+FUNCTION bool looks_like_labels(const paint_job *job, const paint_state *state, float least, float most,
+                                bool was_bright) {
+    bool had_labels = job->is_sequel && state->look.has_labels, is_mask = least >= 0 && most <= 1;
+    bool has_patches =
+        (had_labels ? 2 : 4) * state->measure.changes <= (uint64_t)job->count * job->width * job->height;
+    bool is_narrow = job->element == PAINT_UINT8 || job->element == PAINT_UINT16;
+    return has_patches && (had_labels || (!is_mask && most > least &&
+                                          (!is_narrow || (most <= MOST_FEW_LABELS && !was_bright))));
 }
 
 /* Limits widen at once and narrow slowly, so that noise does not make the picture flicker. Data that fills
@@ -152,7 +157,8 @@ FUNCTION void settle_look(const paint_job *job, paint_state *state) {
     bool is_measured = state->measure.most != 0, guesses = job->limits == PAINT_GUESSED_LIMITS;
     float least = is_measured ? value_of(~state->measure.inverted_least) : 0;
     float most = is_measured ? value_of(state->measure.most) : 0;
-    float white = guesses ? usual_white(job, least, most) : 0;
+    bool was_bright = job->is_sequel && look->is_bright;
+    float white = guesses ? usual_white(job, least, most, was_bright) : 0;
     bool follows_data = job->limits != PAINT_GIVEN_LIMITS && white == 0;
     if (follows_data) {
         follow_data(job, least, most, look);
@@ -162,11 +168,10 @@ FUNCTION void settle_look(const paint_job *job, paint_state *state) {
     }
     look->follows_data = follows_data;
     look->opaque = white > job->white ? white : job->white;
-    /* Labels stay labels in a frame that has only the classes 0 and 1. */
     look->has_labels =
         job->colouring == PAINT_LABELS ||
-        (job->colouring == PAINT_GUESSED_LABELS && (looks_like_labels(job, &state->measure, least, most) ||
-                                                    (job->is_sequel && look->has_labels && most <= 1)));
+        (job->colouring == PAINT_GUESSED_LABELS && looks_like_labels(job, state, least, most, was_bright));
+    look->is_bright = !look->has_labels && white >= job->white && (was_bright || most > white / 8);
     memset(&state->measure, 0, sizeof state->measure);
 }
 

@@ -152,6 +152,8 @@ void gbti_gl_converter_free(gbti_gl_context *context) {
     for (size_t i = 0; i < sizeof context->converters / sizeof *context->converters; i++)
         context->gl.DeleteProgram(context->converters[i]);
     context->gl.DeleteProgram(context->depth_program);
+    context->gl.DeleteProgram(context->integer_programs[0]);
+    context->gl.DeleteProgram(context->integer_programs[1]);
     context->gl.DeleteBuffers(1, &context->constants);
     context->gl.DeleteBuffers(1, &context->band);
 }

@@ -95,7 +95,7 @@ static void delete_objects(const gbti_gl_view *view) {
     gl->DeleteBuffers(1, &view->bounce);
     if (view->framebuffers[0])
         gl->DeleteFramebuffers(2, view->framebuffers);
-    gl->DeleteTextures(1, &view->depth_copy);
+    gl->DeleteTextures(1, &view->layer_copy);
     if (view->borrowed)
         return;
     gl->DeleteBuffers(1, &view->buffer);

@@ -93,6 +93,7 @@
     X(TextureParameteri)                                \
     X(TextureStorage1D)                                 \
     X(TextureStorage2D)                                 \
+    X(TextureStorage2DMultisample)                      \
     X(TextureStorage3D)                                 \
     X(TextureSubImage1D)                                \
     X(TextureSubImage2D)                                \
@@ -152,7 +153,8 @@ typedef struct gbti_gl_context {
     uint32_t unpushed_groups;
     bool computes; /* The driver offers compute shaders and storage buffers. */
     GLint64 largest_binding;
-    GLuint depth_program; /* Each of these is made when it is first needed. */
+    GLuint depth_program;       /* Each of these is made when it is first needed. */
+    GLuint integer_programs[2]; /* for unsigned and for signed samples */
     GLuint converters[GBTI_CONVERSION_SHADERS * GBTI_VARIANTS];
     GLuint constants, band;
     GLsync probe;          /* behind the work that was queued when the context was last found busy */
@@ -183,7 +185,7 @@ typedef struct gbti_gl_view {
     GLuint *integer_views; /* one for each level, as an array of its layers */
     /* These serve a widened object. With no framebuffers, it is copied through `bounce`. */
     GLuint framebuffers[2]; /* of the object, and of what it is blitted to */
-    GLuint depth_copy;      /* one layer of depth, with one sample */
+    GLuint layer_copy;      /* one layer of depth with one sample, or of integers with all theirs */
     bool is_multisampled, is_depth;
 } gbti_gl_view;
 

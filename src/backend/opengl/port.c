@@ -136,7 +136,7 @@ static gbt_status check_copies(const gbti_gl_functions *gl, const gbti_batch *ba
         GLuint buffer = ((const gbti_gl_view *)claim->view)->buffer;
         if (buffer && (acquiring ? claim->copy_in : copies_out(claim)))
             GBTI_TRY(gbti_gl_expect_unmapped(gl, buffer));
-        if (((const gbti_gl_view *)claim->view)->depth_copy && !acquiring && copies_out(claim))
+        if (((const gbti_gl_view *)claim->view)->layer_copy && !acquiring && copies_out(claim))
             GBTI_TRY(gbti_gl_expect_free_to_compute(gl));
     }
     return GBT_OK;

@@ -245,6 +245,7 @@ static gbt_status adopt_anew(gbt_port *port, const gbti_resource *draft, const g
                                     .home_state = foreign->home_state,
                                     .is_widened = foreign->is_widened,
                                     .keys = {desc->acquire_key, desc->release_key},
+                                    .is_aliased = desc->flags & GBT_ADOPT_ALIASED,
                                     .may_export_block = desc->flags & GBT_ADOPT_EXPORT_WHOLE_BLOCK};
     gbti_mutex_lock(&hub->lock);
     bool has_memory =
@@ -301,6 +302,7 @@ static gbt_status adopt_again_locked(gbt_port *port, gbti_adoption *known, const
         GBTI_TRY(revive_locked(hub, resource, draft));
     if (is_revived)
         known->may_export_block = desc->flags & GBT_ADOPT_EXPORT_WHOLE_BLOCK;
+    known->is_aliased |= (desc->flags & GBT_ADOPT_ALIASED) != 0;
     resource->references += !is_revived;
     resource->listed_ports |= GBTI_PORT_BIT(port);
     gbt_resource handle = resource->handle;
@@ -339,7 +341,7 @@ static gbt_status make_draft(gbt_port *port, const gbt_adopt_desc *desc, const g
         return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT, "the object is %s, and cannot be taken for %s",
                          foreign->size ? "a buffer" : gbt_format_name(foreign->texture.format),
                          gbt_format_name(desc->format));
-    uint32_t flags = desc->flags & ~(uint32_t)GBT_ADOPT_EXPORT_WHOLE_BLOCK;
+    uint32_t flags = desc->flags & ~(uint32_t)(GBT_ADOPT_EXPORT_WHOLE_BLOCK | GBT_ADOPT_ALIASED);
     gbt_shape own = foreign->texture.shape, shape = desc->shape ? desc->shape : own;
     if (shape != own && !(foreign->takes_shape && gbti_shape_of_layer(shape) == gbti_shape_of_layer(own) &&
                           (!gbti_shape_is_cube(shape) || gbti_shape_is_cube(own))))

@@ -106,7 +106,8 @@ static bool is_due(gbt_port *port, gbt_resource handle, gbti_moment moment) {
     gbti_mutex_lock(&port->hub->lock);
     bool due = gbti_resource_find_locked(port->hub, NULL, handle, &resource) == GBT_OK &&
                !(resource->holders & GBTI_PORT_BIT(port)) && !resource->is_external && resource->replicas &&
-               !resource->replicas->is_external && !resource->replicas->allocations->is_keyed;
+               !resource->replicas->is_external && !resource->replicas->allocations->is_keyed &&
+               !(resource->adoption && resource->adoption->is_aliased);
     gbti_view *view = due ? gbti_view_find(resource, port->context) : NULL;
     if (view && view->is_widened && !view->snapshot_version++)
         gbti_log(port->hub, GBT_LOG_INFO, "'%s' is resolved or widened, so writes outside a hold go unseen",

@@ -78,7 +78,7 @@ struct gbti_adoption {
     gbti_map_entry by_object;
     gbti_resource *resource;
     gbti_context *context;
-    bool is_retired, may_export_block;
+    bool is_retired, may_export_block, is_aliased;
     bool is_away;               /* The object is shared in place, and has yet to be given back. */
     bool has_changed;           /* The caller deleted or resized the object during a hold. */
     bool is_returning;          /* A thread is submitting that, without the lock. */

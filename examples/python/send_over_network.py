@@ -5,7 +5,6 @@ no CUDA, Gloo carries them between CPUs. Start it with `torchrun --nproc-per-nod
 """
 
 import os
-from typing import Any
 
 import moderngl
 import torch
@@ -30,7 +29,7 @@ elif has_cuda:
 distributed.init_process_group("nccl" if has_cuda else "gloo")
 
 with gpubaton.Hub() as hub:
-    port: gpubaton.Port[Any] = hub.cuda() if has_cuda else hub.host()
+    port: gpubaton.CudaPort | gpubaton.HostPort = hub.cuda() if has_cuda else hub.host()
     frame = hub.buffer((SIZE, SIZE), "float32", host_visible=not has_cuda, allow_copy=not has_cuda)
     if distributed.get_rank() == 1:
         ramp = torch.linspace(0, 1, SIZE, device="cuda" if has_cuda else "cpu")

@@ -118,25 +118,30 @@ static void two_channels_are_shared_where_the_driver_says_so(void) {
                  GBT_SYNC_GPU);
 }
 
+static ID3D12Resource *new_d3d12_target(ID3D12Device *device, DXGI_FORMAT format, UINT samples,
+                                        D3D12_RESOURCE_FLAGS flags) {
+    D3D12_RESOURCE_DESC desc = {
+        D3D12_RESOURCE_DIMENSION_TEXTURE2D, 0, SIDE, SIDE, 1, 1, format, {samples}, .Flags = flags};
+    return d3d12_object_create(device, desc, D3D12_HEAP_TYPE_DEFAULT, D3D12_HEAP_FLAG_NONE);
+}
+
+static ID3D12DescriptorHeap *new_heap_of_one_view(ID3D12Device *device, D3D12_DESCRIPTOR_HEAP_TYPE type,
+                                                  D3D12_CPU_DESCRIPTOR_HANDLE *view) {
+    ID3D12DescriptorHeap *views;
+    COM(device, CreateDescriptorHeap, &(D3D12_DESCRIPTOR_HEAP_DESC){type, 1}, &IID_ID3D12DescriptorHeap,
+        (void **)&views);
+    views->lpVtbl->GetCPUDescriptorHandleForHeapStart(views, view);
+    return views;
+}
+
 static void direct3d_12_resolves_a_typeless_target(void) {
     tester *d3d12 = need(GBT_API_D3D12), *cuda = need_cuda();
     ID3D12Device *device = gbt_d3d12_device(d3d12->port);
-    D3D12_RESOURCE_DESC desc = {D3D12_RESOURCE_DIMENSION_TEXTURE2D,
-                                0,
-                                SIDE,
-                                SIDE,
-                                1,
-                                1,
-                                DXGI_FORMAT_R8G8B8A8_TYPELESS,
-                                {4},
-                                .Flags = D3D12_RESOURCE_FLAG_ALLOW_RENDER_TARGET};
-    ID3D12Resource *object = d3d12_object_create(device, desc, D3D12_HEAP_TYPE_DEFAULT, D3D12_HEAP_FLAG_NONE);
-    ID3D12DescriptorHeap *views;
+    ID3D12Resource *object =
+        new_d3d12_target(device, DXGI_FORMAT_R8G8B8A8_TYPELESS, 4, D3D12_RESOURCE_FLAG_ALLOW_RENDER_TARGET);
     D3D12_CPU_DESCRIPTOR_HANDLE view;
+    ID3D12DescriptorHeap *views = new_heap_of_one_view(device, D3D12_DESCRIPTOR_HEAP_TYPE_RTV, &view);
     gbt_resource texture;
-    COM(device, CreateDescriptorHeap, &(D3D12_DESCRIPTOR_HEAP_DESC){D3D12_DESCRIPTOR_HEAP_TYPE_RTV, 1},
-        &IID_ID3D12DescriptorHeap, (void **)&views);
-    views->lpVtbl->GetCPUDescriptorHandleForHeapStart(views, &view);
     device->lpVtbl->CreateRenderTargetView(
         device, object,
         &(D3D12_RENDER_TARGET_VIEW_DESC){DXGI_FORMAT_R8G8B8A8_UNORM, D3D12_RTV_DIMENSION_TEXTURE2DMS}, view);
@@ -160,22 +165,11 @@ static void direct3d_12_resolves_a_typeless_target(void) {
 static void direct3d_12_copies_16_bit_depth(void) {
     tester *d3d12 = need(GBT_API_D3D12), *cuda = need_cuda();
     ID3D12Device *device = gbt_d3d12_device(d3d12->port);
-    D3D12_RESOURCE_DESC desc = {D3D12_RESOURCE_DIMENSION_TEXTURE2D,
-                                0,
-                                SIDE,
-                                SIDE,
-                                1,
-                                1,
-                                DXGI_FORMAT_D16_UNORM,
-                                {1},
-                                .Flags = D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL};
-    ID3D12Resource *object = d3d12_object_create(device, desc, D3D12_HEAP_TYPE_DEFAULT, D3D12_HEAP_FLAG_NONE);
-    ID3D12DescriptorHeap *views;
+    ID3D12Resource *object =
+        new_d3d12_target(device, DXGI_FORMAT_D16_UNORM, 1, D3D12_RESOURCE_FLAG_ALLOW_DEPTH_STENCIL);
     D3D12_CPU_DESCRIPTOR_HANDLE view;
+    ID3D12DescriptorHeap *views = new_heap_of_one_view(device, D3D12_DESCRIPTOR_HEAP_TYPE_DSV, &view);
     gbt_resource texture;
-    COM(device, CreateDescriptorHeap, &(D3D12_DESCRIPTOR_HEAP_DESC){D3D12_DESCRIPTOR_HEAP_TYPE_DSV, 1},
-        &IID_ID3D12DescriptorHeap, (void **)&views);
-    views->lpVtbl->GetCPUDescriptorHandleForHeapStart(views, &view);
     device->lpVtbl->CreateDepthStencilView(device, object, NULL, view);
     OK(gbt_d3d12_adopt(
         d3d12->port, GBT_DESC(gbt_d3d12_object, .resource = object),

@@ -20,7 +20,7 @@ ELEMENTS = {
     "int32": C["ELEMENT_I32"],
 }
 _FILTERS = {"nearest": C["FILTER_NEAREST"], "bilinear": C["FILTER_BILINEAR"], "antialiased": C["FILTER_ANTIALIASED"]}
-_CHANNELS = {1: "l", 2: "rg", 3: "rgb", 4: "rgba"}
+CHANNELS = {1: "l", 2: "rg", 3: "rgb", 4: "rgba"}
 _AXES = {"hwc": (0, 1, 2), "chw": (1, 2, 0)}
 
 
@@ -52,7 +52,7 @@ class Picture(NamedTuple):
     channel_stride: int
 
 
-def picture_of(array: Layout, order: str | None, size: tuple[int, int] | None = None) -> Picture:
+def _picture_of(array: Layout, order: str | None, size: tuple[int, int]) -> Picture:
     """Where `order` is not given, the shape tells it, or else `size`, a width and a height."""
     shape, strides = array.shape, array.strides
     named = None if order is None else str(order).lower()
@@ -69,7 +69,7 @@ def picture_of(array: Layout, order: str | None, size: tuple[int, int] | None = 
     found = [
         Picture(shape[y], shape[x], shape[c], strides[y], strides[x], strides[c])
         for y, x, c in ([_AXES[named]] if named else _AXES.values())
-        if shape[c] in _CHANNELS
+        if shape[c] in CHANNELS
     ]
     if not found:
         raise BadArgumentError(f"the shape {array.shape} has no axis of 1 to 4 channels for {order or 'HWC or CHW'}")
@@ -139,10 +139,10 @@ def _describe_plain(array: Layout, size: tuple[int, int], label: str) -> dict[st
 
 def _describe(array: Layout, size: tuple[int, int], label: str, options: ConversionOptions) -> dict[str, Any]:
     count, picture_stride, array, order = _split_batch(array, options.get("layout"))
-    picture = picture_of(array, order, size)
+    picture = _picture_of(array, order, size)
     width, height = _region_of(picture, size, label, options)
     resize = options.get("resize")
-    channels = options.get("channels") or _CHANNELS[picture.channels]
+    channels = options.get("channels") or CHANNELS[picture.channels]
     if len(channels) != picture.channels:
         raise BadArgumentError(f"channels is {channels!r}, and the picture has {picture.channels}")
     is_scaled = "scale" in options or "bias" in options

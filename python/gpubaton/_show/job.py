@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 from .._base.errors import BadArgumentError, IncompatibleFormatError
 from .._base.layout import Layout
+from .._ports.conversion import CHANNELS
 
 LARGEST_SIDE = 16384  # Every GPU has textures of this side.
 _GAP = 2
 NO_CHANNEL = 4
-_CHANNELS = {1: "l", 2: "rg", 3: "rgb", 4: "rgba"}
 _LAYOUTS = ("HW", "HWC", "CHW", "NHW", "NHWC", "NCHW", "NNHW")
 # These three are in the order of the enums in native/paint/job.h.
 _ELEMENTS = (
@@ -74,7 +74,7 @@ def _guess_layout(shape: tuple[int, ...]) -> str:
     if len(shape) == 2:
         return "HW"
     batch = "N" * (len(shape) - 3)
-    return batch + ("HWC" if shape[-1] in _CHANNELS else "CHW" if shape[-3] in _CHANNELS else "NHW")
+    return batch + ("HWC" if shape[-1] in CHANNELS else "CHW" if shape[-3] in CHANNELS else "NHW")
 
 
 def _axes_of(array: Layout, given: str | None) -> list[tuple[int, int]]:
@@ -92,13 +92,13 @@ def _axes_of(array: Layout, given: str | None) -> list[tuple[int, int]]:
     layout = layout or _guess_layout(tuple(extent for extent, _ in axes))
     pictures = [axis for letter, axis in zip(layout, axes) if letter == "N"]
     found = [(1, 0)] * (2 - len(pictures)) + pictures + [dict(zip(layout, axes)).get(each, (1, 0)) for each in "HWC"]
-    if found[-1][0] not in _CHANNELS:
+    if found[-1][0] not in CHANNELS:
         raise BadArgumentError(f"the shape {array.shape} has no axis of 1 to 4 channels for {layout}")
     return found
 
 
 def _sources_of(given: str | None, count: int) -> list[int]:
-    letters = given or _CHANNELS[count]
+    letters = given or CHANNELS[count]
     meant = letters.replace("l", "rgb").replace("x", "")
     if len(letters) != count or len(set(meant)) != len(meant) or not set(meant) <= set("rgba"):
         raise BadArgumentError(

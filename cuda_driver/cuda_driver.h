@@ -43,7 +43,8 @@ CUresult cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice device); /*
     X(cuStreamBeginCapture) X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamEndCapture) X(cuStreamGetCtx) \
     X(cuStreamIsCapturing) X(cuStreamQuery) X(cuStreamSynchronize) X(cuStreamWaitEvent) \
     X(cuSurfObjectCreate) X(cuSurfObjectDestroy) X(cuTexObjectCreate) X(cuTexObjectDestroy) \
-    X(cuThreadExchangeStreamCaptureMode) X(cuWaitExternalSemaphoresAsync)
+    X(cuThreadExchangeStreamCaptureMode) X(cuWaitExternalSemaphoresAsync) \
+    X(cuMemImportFromShareableHandle) X(cuStreamWaitValue64) X(cuStreamWriteValue64)
 /* clang-format on */
 
 #define CUDA_DRIVER_DECLARE(name) __typeof__(&name) name; /* NOLINT(bugprone-macro-parentheses) */

@@ -82,7 +82,7 @@ if(GBT_HAVE_CUDA)
                         LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/doubles)
   file(GLOB lavapipe /usr/share/vulkan/icd.d/lvp_icd.${CMAKE_SYSTEM_PROCESSOR}.json /usr/share/vulkan/icd.d/lvp_icd.json)
   set(on_mesa VK_ICD_FILENAMES=${lavapipe} __EGL_VENDOR_LIBRARY_FILENAMES=/usr/share/glvnd/egl_vendor.d/50_mesa.json)
-  foreach(group cuda host steady threads)
+  foreach(group channel_tensors cuda host steady threads)
     add_test(NAME ${group}_on_the_cuda_double COMMAND gpubaton_tests ${group})
     set_tests_properties(${group}_on_the_cuda_double PROPERTIES LABELS best-sanitized
                          ENVIRONMENT "LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/doubles;${on_mesa}")

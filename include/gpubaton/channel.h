@@ -5,6 +5,9 @@
  * the same user read them. Each publisher and subscriber has a thread that answers the other side, and is
  * destroyed with its hub.
  *
+ * A channel shares through Vulkan or, on Windows, Direct3D 12. On Linux with no Vulkan driver it shares
+ * through CUDA, and then carries only buffers.
+ *
  * A begin call orders its port behind the other process, and acquires the frame's resource on that port.
  * Other ports may hold the resource between the begin and the end, by the usual access rule. A timeout of 0
  * means that a call does not wait. */
@@ -31,7 +34,9 @@ enum {
     GBT_MAX_SUBSCRIBERS = 15,
     /** A publisher can ask for at most this many slots. A frame's `slot` may be higher, and is below
      * GBT_MAX_RING_SLOTS. */
-    GBT_MAX_CHANNEL_SLOTS = 32
+    GBT_MAX_CHANNEL_SLOTS = 32,
+    /** One call can wait for at most this many subscribers. */
+    GBT_MAX_AWAITED_SUBSCRIBERS = 64
 };
 
 enum {
@@ -74,7 +79,7 @@ typedef struct gbt_publisher_desc {
  * @param desc describes the channel.
  * @param publisher receives the new publisher.
  * @errors GBT_ERROR_CONFLICT means that a live publisher has the name. GBT_ERROR_UNSUPPORTED means that there
- *   is no Vulkan driver, which every channel needs, or that the channels' folder cannot be opened or is not
+ *   is no driver that can share the frames, or that the channels' folder cannot be opened or is not
  *   this user's alone. The errors of gbt_buffer_create(), gbt_texture_create() and gbt_resource_export() can
  *   occur too.
  * @threads Any thread may call this.
@@ -213,8 +218,7 @@ typedef struct gbt_subscriber_desc {
     const char *name;
 } gbt_subscriber_desc;
 
-/** Subscribes to a channel, which need not exist yet. Reading needs a Vulkan driver, but this call does not
- * check for one.
+/** Subscribes to a channel, which need not exist yet.
  *
  * @param hub is the hub that will own the subscriber.
  * @param desc names the channel.
@@ -242,12 +246,12 @@ GBT_EXPORT gbt_status gbt_subscriber_destroy(gbt_subscriber *subscriber);
  * @param timeout_ms is the longest time to wait for a frame.
  * @param frame receives the frame. Set its `struct_size` first.
  * @errors GBT_ERROR_TIMEOUT means that no frame came. GBT_ERROR_DEVICE_MISMATCH means that the port is on
- *   another device than the publisher. GBT_ERROR_UNSUPPORTED means that there is no Vulkan driver, or that
- *   the port cannot share the frame. GBT_ERROR_ALREADY_ACQUIRED means that a read is begun already. The
- *   errors of gbt_acquire() can occur too. The end of a connection is told once, after its last whole frame,
- *   and the next call waits for a new publisher. The status is then GBT_ERROR_CLOSED if the publisher was
- *   destroyed, GBT_ERROR_PEER_LOST if it died, GBT_ERROR_DAMAGED if it broke the protocol, GBT_ERROR_BUSY if
- *   it is full, or GBT_ERROR_UNSUPPORTED if it is of another version.
+ *   another device than the publisher. GBT_ERROR_UNSUPPORTED means that this process lacks the driver that
+ * the publisher shares through, or that the port cannot share the frame. GBT_ERROR_ALREADY_ACQUIRED means
+ * that a read is begun already. The errors of gbt_acquire() can occur too. The end of a connection is told
+ * once, after its last whole frame, and the next call waits for a new publisher. The status is then
+ * GBT_ERROR_CLOSED if the publisher was destroyed, GBT_ERROR_PEER_LOST if it died, GBT_ERROR_DAMAGED if it
+ * broke the protocol, GBT_ERROR_BUSY if it is full, or GBT_ERROR_UNSUPPORTED if it is of another version.
  * @threads Calls on one end of a channel take turns. No other thread may be using the port.
  * @blocking The call waits until a frame's write has run or, with GBT_CHANNEL_EARLY_FRAMES, until the write
  *   is submitted. The call also blocks where gbt_acquire() would. */
@@ -289,6 +293,19 @@ GBT_EXPORT gbt_status gbt_subscriber_end_read(gbt_subscriber *subscriber);
  * @threads Any thread may call this, and calls on one end of a channel take turns.
  * @blocking The call waits for up to `timeout_ms`. */
 GBT_EXPORT gbt_status gbt_subscriber_await_frame(gbt_subscriber *subscriber, uint32_t timeout_ms);
+
+/** Waits until gbt_subscriber_begin_read() would not have to wait, for at least one of several subscribers.
+ * A subscriber is also ready when its next read will tell of the end of a connection.
+ *
+ * @param subscribers lists the subscribers, which may belong to different hubs.
+ * @param count is the length of `subscribers`, from 1 to GBT_MAX_AWAITED_SUBSCRIBERS.
+ * @param timeout_ms is the longest time to wait.
+ * @param ready receives a mask, in which bit `i` is set if `subscribers[i]` is ready.
+ * @errors GBT_ERROR_TIMEOUT means that no frame came.
+ * @threads Any thread may call this, even while another call on one of the subscribers is waiting.
+ * @blocking The call waits for up to `timeout_ms`. */
+GBT_EXPORT gbt_status gbt_subscribers_await_frame(gbt_subscriber *const *subscribers, uint32_t count,
+                                                  uint32_t timeout_ms, uint64_t *ready);
 
 /** Waits until the write of an early frame has run. You need this call only with GBT_CHANNEL_EARLY_FRAMES.
  *

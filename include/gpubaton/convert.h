@@ -20,18 +20,6 @@
 extern "C" {
 #endif
 
-/** A value of this type says what the picture's elements are. */
-typedef uint32_t gbt_element;
-enum {
-    GBT_ELEMENT_U8 = 1,   /**< An element is an unsigned 8-bit integer. */
-    GBT_ELEMENT_U16 = 2,  /**< An element is an unsigned 16-bit integer. */
-    GBT_ELEMENT_F16 = 3,  /**< An element is an IEEE 16-bit float. */
-    GBT_ELEMENT_BF16 = 4, /**< An element is a bfloat16. */
-    GBT_ELEMENT_F32 = 5,  /**< An element is a 32-bit float. */
-    GBT_ELEMENT_U32 = 6,  /**< An element is an unsigned 32-bit integer. */
-    GBT_ELEMENT_I32 = 7   /**< An element is a signed 32-bit integer. */
-};
-
 /** A layout says in which order the picture's elements lie. */
 typedef uint32_t gbt_layout;
 enum {

@@ -1,5 +1,6 @@
 /** @file
- * This header declares the formats and shapes of textures. The header gpubaton.h includes it. */
+ * This header declares the formats and shapes of textures, and the element types of arrays. The header
+ * gpubaton.h includes it. */
 #ifndef GPUBATON_FORMAT_H
 #define GPUBATON_FORMAT_H
 
@@ -160,6 +161,28 @@ enum {
     GBT_SHAPE_1D_ARRAY = 5,  /**< Each layer is one row. */
     GBT_SHAPE_2D_ARRAY = 6,  /**< Each layer is one picture. */
     GBT_SHAPE_CUBE_ARRAY = 7 /**< Each six layers are one cube. */
+};
+
+/** A value of this type says what an array's elements are. A conversion takes the types up to
+ * GBT_ELEMENT_I32, and a frame of a ring or a channel takes any. */
+typedef uint32_t gbt_element;
+enum {
+    GBT_ELEMENT_NONE = 0,  /**< No type is given. */
+    GBT_ELEMENT_U8 = 1,    /**< An element is an unsigned 8-bit integer. */
+    GBT_ELEMENT_U16 = 2,   /**< An element is an unsigned 16-bit integer. */
+    GBT_ELEMENT_F16 = 3,   /**< An element is an IEEE 16-bit float. */
+    GBT_ELEMENT_BF16 = 4,  /**< An element is a bfloat16. */
+    GBT_ELEMENT_F32 = 5,   /**< An element is a 32-bit float. */
+    GBT_ELEMENT_U32 = 6,   /**< An element is an unsigned 32-bit integer. */
+    GBT_ELEMENT_I32 = 7,   /**< An element is a signed 32-bit integer. */
+    GBT_ELEMENT_I8 = 8,    /**< An element is a signed 8-bit integer. */
+    GBT_ELEMENT_I16 = 9,   /**< An element is a signed 16-bit integer. */
+    GBT_ELEMENT_U64 = 10,  /**< An element is an unsigned 64-bit integer. */
+    GBT_ELEMENT_I64 = 11,  /**< An element is a signed 64-bit integer. */
+    GBT_ELEMENT_F64 = 12,  /**< An element is a 64-bit float. */
+    GBT_ELEMENT_BOOL = 13, /**< An element is a byte that is 0 or 1. */
+    GBT_ELEMENT_C64 = 14,  /**< An element is a complex number of two 32-bit floats. */
+    GBT_ELEMENT_C128 = 15  /**< An element is a complex number of two 64-bit floats. */
 };
 
 /** As a descriptor's `levels`, this value asks for every mip level down to one texel. */

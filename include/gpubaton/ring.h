@@ -82,6 +82,10 @@ GBT_EXPORT gbt_status gbt_ring_create(gbt_hub *hub, const gbt_ring_desc *desc, g
  * @blocking The call does not wait for the GPU. */
 GBT_EXPORT gbt_status gbt_ring_destroy(gbt_ring *ring);
 
+enum {
+    GBT_MAX_RANK = 8 /**< A frame's tensor has at most this many axes. */
+};
+
 /** This struct describes one frame of a ring or a channel. The producer may change the fields from
  * `timestamp` on before it ends the write, and the consumers get those values. The size, the width and the
  * height can only be lowered. */
@@ -104,6 +108,14 @@ typedef struct gbt_frame {
     uint32_t height;
     /** These bytes are yours. */
     uint8_t user[GBT_FRAME_USER_SIZE];
+    /** A buffer holds a tensor of these elements, with no gaps and with the last axis varying fastest. The
+     * value starts as GBT_ELEMENT_NONE, for plain bytes. With any other value, the end of the write works
+     * `size` out from the shape. */
+    gbt_element element;
+    /** The tensor has this many axes. */
+    uint32_t rank;
+    /** The first `rank` entries are the lengths of the tensor's axes. */
+    uint64_t shape[GBT_MAX_RANK];
 } gbt_frame;
 
 /** Begins a frame, in a slot whose old contents are not kept.

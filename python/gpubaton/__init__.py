@@ -56,7 +56,15 @@ from ._ports.kernels import Kernel, KernelArgument, Module, pointer, sampled, su
 from ._ports.opencl import OpenCLPort, OpenCLView
 from ._ports.opengl import OpenGLPort, OpenGLView
 from ._ports.vulkan import VulkanHandles, VulkanPort, VulkanRequirements, VulkanView, vulkan_requirements
-from ._services.channel import ChannelInfo, Publisher, PublisherStats, Subscriber, SubscriberStats, channels
+from ._services.channel import (
+    ChannelInfo,
+    Publisher,
+    PublisherStats,
+    Subscriber,
+    SubscriberStats,
+    channels,
+    wait_for_frames,
+)
 from ._services.frame import Frame
 from ._services.ring import Ring, RingStats
 from ._services.video import Colour, Decoder, VideoFrame
@@ -77,7 +85,7 @@ __all__ = [
     "RingStats", "Route", "StaleHandleError", "Subscriber", "SubscriberStats", "Texture", "TextureDesc",
     "TimedOutError", "UnsupportedError", "VideoFrame", "View", "VulkanHandles", "VulkanPort", "VulkanRequirements",
     "VulkanView", "Window", "WrongCudaContextError", "WrongThreadError", "channels", "cupy_pool", "devices", "pointer",
-    "sampled", "shareable", "show", "surface", "torch_pool", "vulkan_requirements",
+    "sampled", "shareable", "show", "surface", "torch_pool", "vulkan_requirements", "wait_for_frames",
 ]
 # fmt: on
 

@@ -400,7 +400,8 @@ class Hub(ClosedWhenDropped, Maker):
 
         Raises:
             ConflictError: A live publisher has the name.
-            UnsupportedError: There is no Vulkan driver, which every channel needs, or a port cannot share the frames.
+            UnsupportedError: No driver can share the frames, or a port cannot. With CUDA and no Vulkan driver, a
+                channel carries only buffers.
             DeviceMismatchError: The ports are on different devices.
 
         Threads and blocking:
@@ -412,8 +413,6 @@ class Hub(ClosedWhenDropped, Maker):
 
     def subscribe(self, name: str, *, observe: bool = False, early_frames: bool = False) -> Subscriber:
         """Subscribes to a channel, which need not exist yet.
-
-        Reading needs a Vulkan driver, but this call does not check for one.
 
         Args:
             name: The channel has this name.

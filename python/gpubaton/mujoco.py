@@ -259,14 +259,16 @@ class Renderer(mujoco.Renderer):  # type: ignore[misc]
         if kind != "colour":  # MuJoCo's own renderer draws depth like this too, which turns multisampling off.
             scene.flags[mujoco.mjtRndFlag.mjRND_SEGMENT] = scene.flags[mujoco.mjtRndFlag.mjRND_IDCOLOR] = True
         tile = mujoco.MjrRect(index % columns * self.width, index // columns * self.height, self.width, self.height)
+        avoids_samples = kind == "segmentation" and self._mjr_context.offSamples
         try:
-            if kind == "segmentation" and self._mjr_context.offSamples:
+            if avoids_samples:
                 # At an edge, NVIDIA gives a pixel's samples to different objects, and the mean of ids is a wrong id.
                 opengl = importlib.import_module("OpenGL.GL")
                 opengl.glBindFramebuffer(opengl.GL_FRAMEBUFFER, self._mjr_context.offFBO_r)
             mujoco.mjr_render(tile, scene, self._mjr_context)
         finally:
-            mujoco.mjr_restoreBuffer(self._mjr_context)
+            if avoids_samples:
+                mujoco.mjr_restoreBuffer(self._mjr_context)
             scene.flags[:] = flags
             for geom, number in numbered:
                 geom.segid = number

@@ -134,6 +134,7 @@ CALL(subscriber_begin_read, gbt_subscriber_begin_read(P(0), P(1), 0, P(2)), A(SU
 CALL(subscriber_begin_repeat, gbt_subscriber_begin_repeat(P(0), P(1), P(2)), A(SUBSCRIBER), A(PORT), OUT(&frame))
 CALL(subscriber_end_read, gbt_subscriber_end_read(P(0)), EVEN_CLOSED(SUBSCRIBER), EVEN_CLOSED(PORT))
 CALL(subscriber_await_frame, gbt_subscriber_await_frame(P(0), U(1)), A(SUBSCRIBER), U32)
+CALL(subscribers_await_frame, gbt_subscribers_await_frame(P(0), COUNT(0), U(1), P(2)), LIST_OF(HANDLE_OF(SUBSCRIBER)), U32, OUT(U64))
 CALL(subscriber_confirm, gbt_subscriber_confirm(P(0), N(1), U(2)), A(SUBSCRIBER), U64, U32)
 CALL(subscriber_get_info, gbt_subscriber_get_info(P(0), P(1)), A(SUBSCRIBER), OUT(&subscriber_info))
 CALL(channel_list, list_channels(P(0)), OUT(TYPE(ARRAY, MOST_CHANNELS * sizeof(gbt_channel_info), &channel_info)))

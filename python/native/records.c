@@ -161,7 +161,7 @@ const type ring_desc =
 
 #define OF gbt_frame
 const type frame = SIZED(N(slot), N(resource), N(number), IN_PLACE(timestamp, SIGNED), N(size), N(width),
-                         N(height), IN_PLACE(user, BYTES));
+                         N(height), IN_PLACE(user, BYTES), N(element), N(rank), NUMBERS(shape, UNSIGNED));
 #undef OF
 
 #define OF gbt_ring_info

@@ -109,3 +109,9 @@ class OnlyDLPack:
 class OldDLPack(OnlyDLPack):
     def __dlpack__(self, stream=None):
         return self.array.__dlpack__(stream=stream)
+
+
+def hide_vulkan(monkeypatch):
+    """Programs that are started from now on find no Vulkan driver."""
+    for name in ("VK_DRIVER_FILES", "VK_ICD_FILENAMES"):
+        monkeypatch.setenv(name, "/nonexistent.json")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import eventually, lacking
+from helpers import eventually, hide_vulkan, lacking
 from live import Client
 from PIL import Image
 from screen import needs_a_display
@@ -47,6 +47,14 @@ def test_frames_cross_the_network_into_a_drawn_buffer(tmp_path, monkeypatch):
     subprocess.run([*launcher, EXAMPLES / "send_over_network.py"], cwd=tmp_path, check=True, timeout=100)
     red = np.asarray(Image.open(tmp_path / "received.png"))[..., 0]
     assert np.array_equal(red, np.tile(np.arange(256), (256, 1)))
+
+
+@pytest.mark.parametrize("start, has_vulkan", [("spawn", True), ("fork", True), ("fork", False)])
+def test_workers_feed_one_trainer(start, has_vulkan, request, monkeypatch):
+    if not has_vulkan:
+        request.getfixturevalue("gpu")
+        hide_vulkan(monkeypatch)
+    assert "300 batches gave the weights [2.0, -3.0, 0.5]" in run("data_workers.py", start)
 
 
 def test_the_mandelbrot_set_is_steered():

@@ -17,6 +17,29 @@ enum {
     OBSERVE_NS = 2000000 /* a semaphore is slept on for this long, before the sockets are looked at again */
 };
 
+/* A call that waits for several endpoints sleeps on this, and has an entry in the list of each. */
+typedef struct waiter {
+    gbti_mutex lock;
+    gbti_condition changed;
+    bool has_news;
+} waiter;
+
+typedef struct waiter_entry {
+    gbti_node node;
+    waiter *waiter;
+} waiter_entry;
+
+static void tell_waiters(gbti_endpoint *self) {
+    GBTI_ASSERT_HELD(&self->lock);
+    for (gbti_node *node = self->waiters.first; node; node = node->next) {
+        waiter *each = GBTI_OWNER(node, waiter_entry, node)->waiter;
+        gbti_mutex_lock(&each->lock);
+        each->has_news = true;
+        gbti_mutex_unlock(&each->lock);
+        gbti_condition_wake_all(&each->changed);
+    }
+}
+
 static void *run(void *argument) {
     gbti_endpoint *self = argument;
     gbti_mutex_lock(&self->lock);
@@ -24,6 +47,7 @@ static void *run(void *argument) {
         gbti_watch watch = {0};
         self->ops->serve(self, &watch);
         self->watched = watch;
+        tell_waiters(self);
         gbti_mutex_unlock(&self->lock);
         gbti_condition_wake_all(&self->changed);
         gbti_watch_await(&watch, self->bell);
@@ -39,6 +63,7 @@ void gbti_endpoint_serve(gbti_endpoint *self) {
     self->ops->serve(self, &watch);
     if (memcmp(&watch, &self->watched, sizeof watch) != 0)
         gbti_bell_ring(self->bell);
+    tell_waiters(self);
     gbti_condition_wake_all(&self->changed);
 }
 
@@ -179,6 +204,65 @@ gbt_status gbti_endpoint_await(gbti_endpoint *self, uint64_t deadline, gbti_read
             gbti_condition_wait_until(&self->changed, &self->lock, deadline);
         }
     }
+}
+
+/* `busy` receives an endpoint that waits only for a device, of which no message will tell; or NULL. */
+static uint64_t find_ready(gbti_endpoint *const *endpoints, uint32_t count, gbti_readiness *check, void *user,
+                           gbti_endpoint **busy) {
+    uint64_t ready = 0;
+    *busy = NULL;
+    for (uint32_t i = 0; i < count; i++) {
+        gbti_awaited awaited = {0};
+        gbti_mutex_lock(&endpoints[i]->lock);
+        ready |= (uint64_t)(check(endpoints[i], user, &awaited) != GBT_ERROR_TIMEOUT) << i;
+        gbti_mutex_unlock(&endpoints[i]->lock);
+        *busy = awaited.fence ? endpoints[i] : *busy;
+    }
+    return ready;
+}
+
+static void await_news(waiter *self, uint64_t deadline) {
+    gbti_mutex_lock(&self->lock);
+    if (!self->has_news)
+        gbti_condition_wait_until(&self->changed, &self->lock, deadline);
+    self->has_news = false;
+    gbti_mutex_unlock(&self->lock);
+}
+
+uint64_t gbti_endpoints_await(gbti_endpoint *const *endpoints, uint32_t count, uint64_t deadline,
+                              gbti_readiness *check, void *user) {
+    waiter self = {0};
+    waiter_entry entries[GBT_MAX_AWAITED_SUBSCRIBERS];
+    gbti_mutex_init(&self.lock, 0);
+    gbti_condition_init(&self.changed);
+    for (uint32_t i = 0; i < count; i++) {
+        entries[i].waiter = &self;
+        gbti_mutex_lock(&endpoints[i]->lock);
+        gbti_endpoint_serve(endpoints[i]);
+        gbti_list_append(&endpoints[i]->waiters, &entries[i].node);
+        gbti_mutex_unlock(&endpoints[i]->lock);
+    }
+    uint64_t ready, busy_since = 0;
+    for (gbti_endpoint *busy;
+         !(ready = find_ready(endpoints, count, check, user, &busy)) && gbti_now_ns() < deadline;) {
+        if (!busy) {
+            await_news(&self, deadline);
+            continue;
+        }
+        if (!busy_since) {
+            gbti_count_host_wait(busy->hub);
+            busy_since = gbti_now_ns();
+        }
+        gbti_back_off(busy_since);
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        gbti_mutex_lock(&endpoints[i]->lock);
+        gbti_list_remove(&endpoints[i]->waiters, &entries[i].node);
+        gbti_mutex_unlock(&endpoints[i]->lock);
+    }
+    gbti_condition_destroy(&self.changed);
+    gbti_mutex_destroy(&self.lock);
+    return ready;
 }
 
 gbt_status gbti_endpoint_acquire(gbti_endpoint *self, gbt_port *port, gbt_resource resource,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "channel/connection.h"
+#include "core/base/list.h"
 #include "core/state/child.h"
 #include "core/state/fork.h"
 #include "ring/slot.h"
@@ -32,6 +33,7 @@ struct gbti_endpoint {
     gbti_mutex turn; /* a caller's, for a whole call */
     gbti_mutex lock; /* for the state; it is never held during a hand-off or a wait */
     gbti_condition changed;
+    gbti_list waiters; /* These are the calls that wait for this endpoint and others at once. */
     gbti_thread thread;
     gbti_os_handle bell;
     gbti_watch watched; /* by the thread */
@@ -72,6 +74,11 @@ typedef struct gbti_awaited {
 typedef gbt_status gbti_readiness(gbti_endpoint *self, void *user, gbti_awaited *awaited);
 /* Locked, but lets go of the lock. Returns what `check` last gave. */
 gbt_status gbti_endpoint_await(gbti_endpoint *self, uint64_t deadline, gbti_readiness *check, void *user);
+
+/* With no lock. Waits for up to GBT_MAX_AWAITED_SUBSCRIBERS endpoints, and gives the mask of those for which
+ * `check` passes; 0 if the time is up. */
+uint64_t gbti_endpoints_await(gbti_endpoint *const *endpoints, uint32_t count, uint64_t deadline,
+                              gbti_readiness *check, void *user);
 
 /* Pinned. Acquires the frame's resource, unless that is left to the caller. */
 gbt_status gbti_endpoint_acquire(gbti_endpoint *self, gbt_port *port, gbt_resource resource,

@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <string.h>
 
+#include "ring/tensor.h"
+
 _Static_assert(sizeof(gbti_message) == 408 && sizeof(gbti_status_report) == 192 &&
-                   sizeof(gbti_welcome) == 80 && sizeof(gbti_frame_notice) == 112,
+                   sizeof(gbti_welcome) == 80 && sizeof(gbti_frame_notice) == 184,
                "the layouts are fixed");
 _Static_assert(GBT_MAX_SUBSCRIBERS *GBTI_LATEST_LOANS + 2 <= GBTI_SLOTS, "a slot is always free");
 _Static_assert(GBT_MAX_SUBSCRIBERS *GBTI_OBSERVER_LOANS + GBT_MAX_CHANNEL_SLOTS < GBTI_SLOTS,
@@ -71,6 +73,16 @@ static bool is_sound_status(const gbti_status_report *status) {
            gbti_is_plain_text(status->device, sizeof status->device);
 }
 
+static bool is_sound_tensor(const gbti_frame_notice *frame) {
+    uint64_t size = frame->size;
+    bool is_sound =
+        (!frame->element && !frame->rank) ||
+        (!frame->width && gbti_tensor_size(frame->element, frame->rank, frame->shape, &size) == GBT_OK);
+    for (uint32_t axis = frame->rank; axis < GBT_MAX_RANK; axis++)
+        is_sound &= !frame->shape[axis];
+    return is_sound && size == frame->size;
+}
+
 /* An import checks the rest of a slot's description. */
 static bool is_sound(const gbti_message *message) {
     const uint64_t largest = INT64_MAX; /* drivers keep higher values for themselves */
@@ -90,7 +102,8 @@ static bool is_sound(const gbti_message *message) {
                message->slot.description.handle_count;
     case GBTI_FRAME:
         return message->frame.slot < GBTI_SLOTS && !message->frame.reserved &&
-               message->frame.value <= largest && message->frame.number <= largest;
+               message->frame.value <= largest && message->frame.number <= largest &&
+               is_sound_tensor(&message->frame);
     case GBTI_RELEASE:
         return message->release.slot < GBTI_SLOTS && !message->release.reserved &&
                message->release.value <= largest;

@@ -9,7 +9,7 @@
 
 enum {
     GBTI_PROTOCOL_MAGIC = 0x43544247, /* "GBTC" */
-    GBTI_PROTOCOL_VERSION = 2,
+    GBTI_PROTOCOL_VERSION = 3,
     GBTI_LATEST_LOANS = 4, /* a subscriber of the latest frame ties up no more slots than this */
     GBTI_OBSERVER_LOANS = 2,
     GBTI_SLOTS = GBT_MAX_RING_SLOTS
@@ -71,6 +71,8 @@ typedef struct gbti_frame_notice {
     uint64_t size;
     uint32_t width, height;
     uint8_t user[GBT_FRAME_USER_SIZE];
+    uint32_t element, rank;
+    uint64_t shape[GBT_MAX_RANK];
 } gbti_frame_notice;
 
 typedef struct gbti_release {

@@ -149,7 +149,7 @@ static gbt_status begin_write(gbt_publisher *self, gbt_port *port, uint32_t time
     GBTI_TRY(status);
     self->begun = slot;
     gbt_frame value = begun_frame(self);
-    return gbti_desc_write(frame, &value, sizeof value, "gbt_frame");
+    return gbti_frame_write(frame, &value);
 }
 
 gbt_status gbt_publisher_begin_write(gbt_publisher *publisher, gbt_port *port, uint32_t timeout_ms,
@@ -206,11 +206,9 @@ static gbt_status signal_write(gbt_publisher *self, uint32_t count, uint64_t *va
 }
 
 static gbt_status end_write(gbt_publisher *self, const gbt_frame *frame) {
-    gbt_frame given;
-    GBTI_TRY(gbti_desc_read(&given, sizeof given, frame, "gbt_frame"));
     GBTI_TRY(expect_begun(self));
-    gbt_frame begun = begun_frame(self);
-    GBTI_TRY(gbti_frame_check_end(&given, &begun));
+    gbt_frame begun = begun_frame(self), given;
+    GBTI_TRY(gbti_frame_read_end(frame, &begun, &given));
     uint64_t values[GBT_MAX_SUBSCRIBERS] = {0};
     uint32_t signalled = self->reader_count;
     gbti_endpoint_pin(&self->endpoint);

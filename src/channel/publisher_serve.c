@@ -56,6 +56,9 @@ static void lend(gbt_publisher *self, gbti_reader *reader, const gbti_ended_fram
     gbti_message message = {GBTI_PROTOCOL_MAGIC, GBTI_FRAME,
                             .frame = {index, 0, reader->slots[index].written, frame->number, frame->timestamp,
                                       frame->size, frame->width, frame->height}};
+    message.frame.element = frame->element;
+    message.frame.rank = frame->rank;
+    memcpy(message.frame.shape, frame->shape, sizeof frame->shape);
     memcpy(message.frame.user, frame->user, sizeof frame->user);
     gbti_connection_send(&reader->connection, &message, NULL);
     reader->slots[index].generation = slot->generation;

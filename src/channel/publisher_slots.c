@@ -14,7 +14,8 @@ static gbt_status expect_device(gbt_publisher *self, const gbt_shared_resource *
     gbt_hub *hub = self->endpoint.hub;
     gbti_context *private_device;
     gbti_mutex_lock(&hub->structure_lock);
-    gbt_status status = gbti_private_device_for_import(hub, GBTI_ORIGIN_OF(description), &private_device);
+    gbt_status status =
+        gbti_private_device_for_import(hub, GBTI_ORIGIN_OF_MEMORY(description), &private_device);
     if (status == GBT_OK)
         status = gbti_utility_queue_open(private_device);
     gbti_mutex_unlock(&hub->structure_lock);
@@ -64,7 +65,8 @@ static gbt_status draft_and_prove(gbt_publisher *self, const gbt_buffer_desc *bu
                                   gbti_channel_slot *proof) {
     GBTI_TRY(gbti_slot_draft(self->endpoint.hub, buffer, texture, draft));
     draft->is_for_export = true;
-    draft->spec.later_apis |= GBT_API_BIT(GBT_API_VULKAN);    /* Only Vulkan's memory can be exported. */
+    draft->spec.later_apis |=
+        GBT_API_BIT(GBT_API_VULKAN); /* Memory that Vulkan could import can be exported. */
     if (draft->spec.format && draft->spec.format->blue_first) /* A copy of OpenGL's could not be exported. */
         draft->spec.flags &= ~(uint32_t)GBT_RESOURCE_ALLOW_COPY;
     if (!(buffer ? buffer->label : texture->label))

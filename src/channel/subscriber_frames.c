@@ -114,6 +114,25 @@ gbt_status gbt_subscriber_await_frame(gbt_subscriber *subscriber, uint32_t timeo
         endpoint, gbti_endpoint_await(endpoint, gbti_deadline_after(timeout_ms), check_frame, &(choice){0}));
 }
 
+gbt_status gbt_subscribers_await_frame(gbt_subscriber *const *subscribers, uint32_t count,
+                                       uint32_t timeout_ms, uint64_t *ready) {
+    GBTI_REQUIRE(ready);
+    *ready = 0;
+    if (!count || count > GBT_MAX_AWAITED_SUBSCRIBERS)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "one call can wait for 1 to %d subscribers, not %u",
+                         GBT_MAX_AWAITED_SUBSCRIBERS, count);
+    GBTI_REQUIRE(subscribers);
+    gbti_endpoint *endpoints[GBT_MAX_AWAITED_SUBSCRIBERS];
+    for (uint32_t i = 0; i < count; i++) {
+        GBTI_REQUIRE_ENDPOINT(subscribers[i]);
+        endpoints[i] = &subscribers[i]->endpoint;
+    }
+    *ready =
+        gbti_endpoints_await(endpoints, count, gbti_deadline_after(timeout_ms), check_frame, &(choice){0});
+    return *ready ? GBT_OK
+                  : GBTI_FAIL(GBT_ERROR_TIMEOUT, "no frame came in time on any of %u channels", count);
+}
+
 /* ---- Beginning ---- */
 
 /* Pinned. A description that the import refuses is GBT_ERROR_DAMAGED. */
@@ -193,10 +212,13 @@ static gbt_status give(gbt_subscriber *self, gbti_link *link, gbti_arrival *arri
                        .timestamp = notice.timestamp,
                        .size = notice.size,
                        .width = notice.width,
-                       .height = notice.height};
+                       .height = notice.height,
+                       .element = notice.element,
+                       .rank = notice.rank};
+    memcpy(given.shape, notice.shape, sizeof given.shape);
     memcpy(given.user, notice.user, sizeof given.user);
     note_given(self, link, arrival);
-    return gbti_desc_write(frame, &given, sizeof given, "gbt_frame");
+    return gbti_frame_write(frame, &given);
 }
 
 static gbt_status check_begin(const gbt_subscriber *self, const gbt_port *port, const gbt_frame *frame) {

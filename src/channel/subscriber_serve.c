@@ -67,6 +67,10 @@ static gbt_status import_fence(gbt_subscriber *self, const gbti_welcome *welcome
     gbt_status status = gbt_fence_import(
         self->endpoint.hub,
         GBT_DESC(gbt_fence_import_desc, .handle = handle, &welcome->fence, self->endpoint.name), fence);
+    if (status == GBT_ERROR_UNSUPPORTED && !GBTI_IS_WINDOWS &&
+        welcome->fence.handle_type == GBT_HANDLE_DEFAULT)
+        gbti_error_prefix(
+            "it shares through Vulkan, and would share through CUDA if its hub disabled Vulkan: ");
     return status == GBT_ERROR_BAD_ARGUMENT ? gbti_error_restate(GBT_ERROR_DAMAGED) : status;
 }
 

@@ -101,7 +101,8 @@ static gbt_status plan_numbers(gbt_element element, const gbti_format *format,
         [GBT_NUMBER_SINT] = GBTI_SINT,   [GBT_NUMBER_FLOAT] = GBTI_FLOAT, [GBT_NUMBER_SRGB] = GBTI_UNORM,
         [GBT_NUMBER_DEPTH] = GBTI_FLOAT};
     if (element < GBT_ELEMENT_U8 || element > GBT_ELEMENT_I32)
-        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "element %u is not a GBT_ELEMENT_*", element);
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "element %u is not a GBT_ELEMENT_* that a conversion takes",
+                         element);
     params->picture_bits = element == GBT_ELEMENT_U8 ? 8 : element >= GBT_ELEMENT_F32 ? 32 : 16;
     params->picture_number = element == GBT_ELEMENT_BF16      ? GBTI_BRAIN_FLOAT
                              : element == GBT_ELEMENT_I32     ? GBTI_SINT

@@ -81,6 +81,10 @@ static gbt_status fill_graph(gbt_graph *graph, gbt_port *cuda, const gbt_graph_d
     gbti_graph_memory direct;
     GBTI_TRY(gbti_graph_find_memory(graph, desc->uses, desc->use_count, &direct));
     gbt_status status = gbti_graph_search_tables(cuda, &direct, &graph->stored);
+    if (status == GBT_OK && !graph->stored.count) {
+        graph->memory = direct;
+        return GBT_OK;
+    }
     if (status == GBT_OK)
         status = gbti_graph_find_memory(graph, desc->uses, desc->use_count, &graph->memory);
     gbti_graph_memory_free(graph->hub, &direct);

@@ -116,7 +116,7 @@ static gbt_status begin_write(gbt_ring *ring, gbt_port *port, uint32_t timeout_m
         return status;
     }
     gbt_frame value = gbti_frame_of(storage, (uint32_t)(slot - ring->slots), ring->producer.next);
-    return gbti_desc_write(frame, &value, sizeof value, "gbt_frame");
+    return gbti_frame_write(frame, &value);
 }
 
 gbt_status gbt_ring_begin_write(gbt_ring *ring, gbt_port *port, uint32_t timeout_ms, gbt_frame *frame) {
@@ -130,13 +130,12 @@ static gbt_status expect_begun(const gbti_cursor *cursor, const char *what) {
 }
 
 static gbt_status publish(gbt_ring *ring, const gbt_frame *frame) {
-    gbt_frame given;
-    GBTI_TRY(gbti_desc_read(&given, sizeof given, frame, "gbt_frame"));
     GBTI_TRY(expect_begun(&ring->producer, "write"));
     gbti_cursor *producer = &ring->producer;
     gbt_frame begun =
         gbti_frame_of(&producer->slot->storage, (uint32_t)(producer->slot - ring->slots), producer->next);
-    GBTI_TRY(gbti_frame_check_end(&given, &begun));
+    gbt_frame given;
+    GBTI_TRY(gbti_frame_read_end(frame, &begun, &given));
     GBTI_TRY(gbti_frame_expect_released(ring->hub, producer->port, given.resource));
     GBTI_TRY(release(ring, &ring->producer));
     gbti_sync_point written = gbti_last_write(ring->hub, given.resource);
@@ -276,7 +275,7 @@ static gbt_status begin_read(gbt_ring *ring, uint32_t consumer, gbt_port *port, 
     GBTI_TRY(taken);
     cursor->port = port ? port->serial : 0;
     if (status == GBT_OK)
-        return gbti_desc_write(frame, &cursor->slot->frame, sizeof *frame, "gbt_frame");
+        return gbti_frame_write(frame, &cursor->slot->frame);
     end_read(ring, consumer, status == GBT_ERROR_CONTENTS_LOST); /* that frame will never come back */
     return status;
 }

@@ -2,6 +2,11 @@
 #include "core/memory/create.h"
 #include "core/state/port.h"
 #include "core/state/resource.h"
+#include "ring/tensor.h"
+
+enum {
+    FIRST_FRAME_SIZE = offsetof(gbt_frame, element)
+};
 
 gbt_status gbti_check_policy(gbt_ring_policy policy) {
     if (policy > GBT_RING_LATEST_FRAME)
@@ -44,16 +49,28 @@ gbt_frame gbti_frame_of(const gbti_storage *storage, uint32_t slot, uint64_t num
 gbt_status gbti_frame_check_begin(const gbt_hub *hub, const gbt_port *port, const gbt_frame *frame) {
     if (port && port->hub != hub)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "port '%s' is another hub's", port->label);
-    if (frame->struct_size < sizeof *frame || frame->struct_size % sizeof(uint64_t) ||
+    if (frame->struct_size < FIRST_FRAME_SIZE || frame->struct_size % sizeof(uint64_t) ||
         frame->struct_size > 4096)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "gbt_frame.struct_size is %u; set it to sizeof(gbt_frame)",
                          frame->struct_size);
     return GBT_OK;
 }
 
-gbt_status gbti_frame_check_end(const gbt_frame *given, const gbt_frame *begun) {
+gbt_status gbti_frame_write(gbt_frame *out, const gbt_frame *value) {
+    return gbti_desc_write_grown(out, value, sizeof *value, FIRST_FRAME_SIZE, "gbt_frame");
+}
+
+gbt_status gbti_frame_read_end(const gbt_frame *frame, const gbt_frame *begun, gbt_frame *given) {
+    GBTI_TRY(gbti_desc_read_grown(given, sizeof *given, FIRST_FRAME_SIZE, frame, "gbt_frame"));
     if (given->resource != begun->resource || given->number != begun->number || given->slot != begun->slot)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "that is not the frame that the begin gave");
+    if (given->element && !begun->size)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                         "the frame is a texture, and only a buffer has an element type");
+    if (given->element || given->rank)
+        GBTI_TRY(gbti_tensor_size(given->element, given->rank, given->shape, &given->size));
+    for (uint32_t axis = given->rank; axis < GBT_MAX_RANK; axis++)
+        given->shape[axis] = 0;
     if (given->size > begun->size || given->width > begun->width || given->height > begun->height)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
                          "the frame has %llu bytes and %ux%u texels, and its slot %llu and %ux%u",

@@ -34,7 +34,10 @@ void gbti_slots_destroy(gbt_hub *hub, const gbt_resource *resources, uint32_t co
 gbt_frame gbti_frame_of(const gbti_storage *storage, uint32_t slot, uint64_t number);
 /* `port` may be NULL. */
 gbt_status gbti_frame_check_begin(const gbt_hub *hub, const gbt_port *port, const gbt_frame *frame);
-gbt_status gbti_frame_check_end(const gbt_frame *given, const gbt_frame *begun);
+/* These two also take the shorter struct of an earlier release. The second checks the caller's `frame`, and
+ * completes it in `given`. */
+gbt_status gbti_frame_write(gbt_frame *out, const gbt_frame *value);
+gbt_status gbti_frame_read_end(const gbt_frame *frame, const gbt_frame *begun, gbt_frame *given);
 /* By every port but that one. */
 gbt_status gbti_frame_expect_released(gbt_hub *hub, uint64_t port, gbt_resource handle);
 /* A port that was detached since, or that the caller has released it on, holds nothing. */

@@ -13,7 +13,10 @@
 
 static channel_peer start(gbt_api api, const char *role) {
     peer other = peer_spawn((const char *[]){"gpubaton_tests", "--channel-peer", gbt_api_name(api), role,
-                                             semaphores_are_staged ? "staged" : "plain", NULL});
+                                             is_cuda_alone           ? "cuda-alone"
+                                             : semaphores_are_staged ? "staged"
+                                                                     : "plain",
+                                             NULL});
     return (channel_peer){other.process, other.socket};
 }
 
@@ -92,7 +95,10 @@ int channel_peer_main(char **arguments) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setenv("CMOCKA_TEST_ABORT", "1", 1);
     semaphores_are_staged = strcmp(arguments[2], "staged") == 0;
-    OK(gbt_hub_create(NULL, &hub)); /* with no validation, it starts sooner */
+    is_cuda_alone = strcmp(arguments[2], "cuda-alone") == 0;
+    /* With no validation, it starts sooner. */
+    OK(gbt_hub_create(
+        GBT_DESC(gbt_hub_desc, .disabled_apis = is_cuda_alone ? GBT_API_BIT(GBT_API_VULKAN) : 0), &hub));
     tester *self = need(api_named(arguments[0]));
     tester_stall(self, 0);
     if (read(STDIN_FILENO, &(char){0}, 1) != 1)

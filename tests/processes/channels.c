@@ -9,6 +9,7 @@
 #include "tests/fixtures/staged_semaphores.h"
 
 static char runtime[64];
+bool is_cuda_alone;
 
 static void make_runtime_folder(void) {
     snprintf(runtime, sizeof runtime, "/tmp/gpubaton-test-XXXXXX");
@@ -26,7 +27,15 @@ int start_staged_channel_test(void **state) {
     return start_staged_test(state);
 }
 
+int start_cuda_alone_test(void **state) {
+    start_channel_test(state);
+    is_cuda_alone = true;
+    restart_hub(GBT_API_BIT(GBT_API_VULKAN));
+    return 0;
+}
+
 int end_channel_test(void **state) {
+    is_cuda_alone = false;
     end_staged_test(state);
     DIR *folder = opendir(channel_path(""));
     for (const struct dirent *file; folder && (file = readdir(folder));)
@@ -45,7 +54,11 @@ const char *channel_path(const char *name) {
 }
 
 gbt_api compute_api(void) {
-    return has_cuda() ? GBT_API_CUDA : GBT_API_VULKAN;
+    return is_cuda_alone || has_cuda() ? GBT_API_CUDA : GBT_API_VULKAN;
+}
+
+gbt_api graphics_api(void) {
+    return is_cuda_alone ? GBT_API_CUDA : GBT_API_VULKAN;
 }
 
 gbt_publisher *publish(gbt_ring_policy policy, uint32_t slot_count) {

@@ -16,13 +16,20 @@ enum {
 
 int start_channel_test(void **state);
 int start_staged_channel_test(void **state);
+int start_cuda_alone_test(void **state);
 int end_channel_test(void **state);
 #define CHANNEL_TEST(test) cmocka_unit_test_setup_teardown(test, start_channel_test, end_channel_test)
 /* With shared semaphores: see staged_semaphores.h. */
 #define SEMAPHORE_TEST(test) \
     { #test "_with_semaphores", test, start_staged_channel_test, end_channel_test }
+/* With Vulkan disabled, in the peers too. */
+#define CUDA_ALONE_TEST(test) \
+    { #test "_with_cuda_alone", test, start_cuda_alone_test, end_channel_test }
 #define BOTH_WAYS(test) CHANNEL_TEST(test), SEMAPHORE_TEST(test)
 
+extern bool is_cuda_alone;
+/* Vulkan, unless that is disabled. */
+gbt_api graphics_api(void);
 /* Of a file in the channels' folder; it lasts until the next call. */
 const char *channel_path(const char *name);
 /* CUDA where there is a GPU, else Vulkan. */

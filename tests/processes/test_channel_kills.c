@@ -17,7 +17,7 @@ static double random_life(uint32_t round) {
 
 /* On a GPU, CUDA and Vulkan take turns at both ends. */
 static gbt_api api_of(uint32_t round) {
-    return round % 2 ? GBT_API_VULKAN : compute_api();
+    return round % 2 ? graphics_api() : compute_api();
 }
 
 /* What must not grow from one peer to the next. */
@@ -68,7 +68,7 @@ static uint32_t read_through_a_kill(gbt_subscriber *subscriber, tester *reader, 
 }
 
 static void kill_publishers(gbt_ring_policy policy) {
-    tester *readers[] = {need(GBT_API_VULKAN), need(compute_api())};
+    tester *readers[] = {need(graphics_api()), need(compute_api())};
     gbt_subscriber *subscriber = subscribe();
     channel_peer peers[KILLS];
     holdings first = {0};
@@ -109,7 +109,7 @@ static void write_through_a_kill(gbt_publisher *publisher, tester *writer, const
 }
 
 static void kill_subscribers(gbt_ring_policy policy) {
-    tester *writers[] = {need(GBT_API_VULKAN), need(compute_api())};
+    tester *writers[] = {need(graphics_api()), need(compute_api())};
     gbt_publisher *publisher = publish(policy, 0);
     channel_peer peers[KILLS];
     holdings first = {0};
@@ -192,14 +192,14 @@ CASE(a_frame_whose_publisher_is_killed_in_its_write_is_never_given) {
 
 CASE(a_publisher_is_killed_in_a_write_that_is_awaited) {
     gbt_subscriber *subscriber = subscribe_with(GBT_CHANNEL_EARLY_FRAMES, NULL);
-    tester *readers[] = {need(GBT_API_VULKAN), need(compute_api())};
+    tester *readers[] = {need(graphics_api()), need(compute_api())};
     double drained;
     for (size_t i = 0; i < (has_cuda() ? 2 : 1); i++) {
         assert_true(kill_in_a_write(subscriber, compute_api(), readers[i], &drained));
         assert_true(drained < 1);
         assert_int_equal(expect_repeat(subscriber, readers[i]), 1);
     }
-    if (!has_cuda())
+    if (!has_cuda() || is_cuda_alone)
         return;
     /* NVIDIA's driver keeps this one until its shader has ended, which must hold up nobody. */
     kill_in_a_write(subscriber, GBT_API_VULKAN, readers[1], &drained);
@@ -208,7 +208,7 @@ CASE(a_publisher_is_killed_in_a_write_that_is_awaited) {
 
 CASE(a_subscriber_is_killed_in_a_read_that_is_awaited) {
     gbt_publisher *publisher = publish(GBT_RING_EVERY_FRAME, 1);
-    tester *writers[] = {need(GBT_API_VULKAN), need(compute_api())};
+    tester *writers[] = {need(graphics_api()), need(compute_api())};
     for (size_t i = 0; i < (has_cuda() ? 2 : 1); i++) {
         channel_peer other = start_stuck(compute_api(), false);
         let_go(&other);
@@ -308,7 +308,11 @@ CASE(a_stopped_publisher_keeps_its_name_and_holds_up_no_latest_frame) {
     publish(GBT_RING_EVERY_FRAME, 0);
 }
 
-GROUP(channel_kills, SEMAPHORE_TEST(a_frame_whose_publisher_is_killed_in_its_write_is_never_given),
+GROUP(channel_kills, CUDA_ALONE_TEST(a_frame_whose_publisher_is_killed_in_its_write_is_never_given),
+      CUDA_ALONE_TEST(a_publisher_is_killed_in_a_write_that_is_awaited),
+      CUDA_ALONE_TEST(a_subscriber_is_killed_in_a_read_that_is_awaited),
+      CUDA_ALONE_TEST(publishers_of_every_frame_are_killed),
+      SEMAPHORE_TEST(a_frame_whose_publisher_is_killed_in_its_write_is_never_given),
       CHANNEL_TEST(subscribers_import_one_slot_at_the_same_moment),
       SEMAPHORE_TEST(a_publisher_is_killed_in_a_write_that_is_awaited),
       SEMAPHORE_TEST(a_subscriber_is_killed_in_a_read_that_is_awaited),

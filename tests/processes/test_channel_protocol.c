@@ -80,12 +80,12 @@ CASE(a_publisher_outlives_bad_connections) {
     tester *self = need(GBT_API_HOST);
     gbt_publisher *publisher = publish(GBT_RING_EVERY_FRAME, 0);
     int files = open_files(), socket, silent[20];
-    const gbti_hello others[] = {{1, 1}, {3, 7}};
+    const gbti_hello others[] = {{1, 1}, {2, 2}, {4, 7}};
     for (size_t i = 0; i < COUNT_OF(others); i++) {
         socket = visit();
         say(socket, GBTI_MESSAGE(GBTI_SUBSCRIBE, .hello = others[i]));
         gbti_refusal refusal = expect_message(socket, GBTI_REFUSAL).refusal;
-        assert_true(refusal.reason == GBTI_REFUSED_VERSION && refusal.oldest == 2 && refusal.newest == 2);
+        assert_true(refusal.reason == GBTI_REFUSED_VERSION && refusal.oldest == 3 && refusal.newest == 3);
         expect_hang_up(&socket);
     }
     static const char noise[5000] = "GET / HTTP/1.1";
@@ -238,6 +238,11 @@ CASE(a_subscriber_names_what_is_wrong_and_connects_again) {
         {{FRAME(0, .value = 1)}, "no semaphore"},
         {{FRAME(0), FRAME(0, .number = 1)}, "before that was released"},
         {{GBTI_MESSAGE(GBTI_SLOT, .slot = {1, .description.handle_count = 1})}, "came with 0 handles"},
+        {{GBTI_MESSAGE(GBTI_FRAME,
+                       .frame = {.size = 64, .element = GBT_ELEMENT_F32, .rank = 1, .shape = {17}})},
+         "out of range"},
+        {{GBTI_MESSAGE(GBTI_FRAME, .frame = {.size = 1, .element = GBT_ELEMENT_U8, .rank = 9})},
+         "out of range"},
         {{RELEASE(0)}, "RELEASE out of place"}};
     tester *reader = need(GBT_API_VULKAN);
     gbt_resource buffer = new_buffer(64, NULL);

@@ -106,7 +106,8 @@ int LLVMFuzzerInitialize(const int *count, char ***arguments) {
     const gbti_message *const conversation[] = {
         GBTI_MESSAGE(GBTI_WELCOME, .welcome = {GBTI_PROTOCOL_VERSION, GBT_RING_EVERY_FRAME, 2}),
         GBTI_MESSAGE(GBTI_SLOT, .slot = {0, 0, 1, {1, 1, .size = 64}}),
-        GBTI_MESSAGE(GBTI_FRAME, .frame = {0, 0, 1, 0, .size = 64}),
+        GBTI_MESSAGE(GBTI_FRAME, .frame = {0, 0, 1, 0, .size = 64, .element = GBT_ELEMENT_F32, .rank = 2,
+                                           .shape = {2, 8}}),
         GBTI_MESSAGE(GBTI_SLOT, .slot = {1, 0, 2, {1, 1, .width = 8, .height = 8}}),
         GBTI_MESSAGE(GBTI_FRAME, .frame = {1, 0, 2, 1, .width = 8, .height = 8}),
         GBTI_MESSAGE(GBTI_SLOT, .slot = {0, 0, 2, {1, 1, .size = 4}}),

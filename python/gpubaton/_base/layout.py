@@ -13,15 +13,16 @@ class Element(NamedTuple):
     size: int
     dlpack_code: int
     numpy_kind: str | None
+    c_name: str
 
 
 ELEMENTS = {
-    "bool": Element(1, 6, "b"),
-    "bfloat16": Element(2, 4, None),
-    **{f"int{8 * size}": Element(size, 0, "i") for size in (1, 2, 4, 8)},
-    **{f"uint{8 * size}": Element(size, 1, "u") for size in (1, 2, 4, 8)},
-    **{f"float{8 * size}": Element(size, 2, "f") for size in (2, 4, 8)},
-    **{f"complex{8 * size}": Element(size, 5, "c") for size in (8, 16)},
+    "bool": Element(1, 6, "b", "ELEMENT_BOOL"),
+    "bfloat16": Element(2, 4, None, "ELEMENT_BF16"),
+    **{f"int{8 * size}": Element(size, 0, "i", f"ELEMENT_I{8 * size}") for size in (1, 2, 4, 8)},
+    **{f"uint{8 * size}": Element(size, 1, "u", f"ELEMENT_U{8 * size}") for size in (1, 2, 4, 8)},
+    **{f"float{8 * size}": Element(size, 2, "f", f"ELEMENT_F{8 * size}") for size in (2, 4, 8)},
+    **{f"complex{8 * size}": Element(size, 5, "c", f"ELEMENT_C{8 * size}") for size in (8, 16)},
 }
 
 

@@ -31,7 +31,7 @@ def retry(
         wait(min(left, _LONGEST_WAIT))
 
 
-def retry_after(wait: Callable[[int], None], attempt: Callable[[bool], _Result], timeout: float | None) -> _Result:
+def retry_after(wait: Callable[[int], object], attempt: Callable[[bool], _Result], timeout: float | None) -> _Result:
     """`wait` is one of the library's, and takes milliseconds."""
 
     def wait_briefly(seconds: float) -> None:

@@ -86,6 +86,7 @@ class SharedArrays:
         flags = shared.record["flags"] | (C["ADOPT_ALIASED"] if shared.overlapping else 0)
         record = shared.record | {"done": shared, "flags": flags}
         resource = _native.cuda_adopt_buffer(port, shared.low, shared.high - shared.low, record)
+        shared.is_marked = bool(shared.overlapping)
         if resource != shared.resource:
             self._by_resource.pop(shared.resource, None)
             self._by_resource[resource], shared.resource = shared, resource

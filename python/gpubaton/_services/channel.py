@@ -3,14 +3,16 @@
 import functools
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from .. import _native
-from .._base.layout import Layout
+from .._base.errors import BadArgumentError
+from .._base.layout import ELEMENTS, Layout, dtype_name
 from .._base.lifetime import Service
+from .._base.names import C
 from .._base.protocols import HubLike
 from .._base.turn import take
 from .._base.waiting import retry_after
@@ -21,6 +23,7 @@ from .frame import POLICIES, Frame, FrameTurn, ReadEnder, end_on, end_or_cancel,
 
 _View = TypeVar("_View", bound=View)
 _POLICY_NAMES = {value: name for name, value in POLICIES.items()}
+_DTYPES = {C[element.c_name]: name for name, element in ELEMENTS.items()}
 
 
 @dataclass(frozen=True)
@@ -132,17 +135,30 @@ class _SlotResources:
 
     def __init__(self, hub: HubLike) -> None:
         self._hub = hub
-        self._known: dict[int, weakref.ref[Resource]] = {}  # A weak dictionary's callbacks would swallow a Ctrl-C.
+        # A weak dictionary's callbacks would swallow a Ctrl-C.
+        self._known: dict[tuple[int, Layout | None], weakref.ref[Resource]] = {}
 
     def of(self, layout: Layout | None, begun: dict[str, Any]) -> Resource:
         hub, handle = self._hub, begun["resource"]
-        known = self._known[handle]() if handle in self._known else None
+        known = self._known[handle, layout]() if (handle, layout) in self._known else None
         if known is None or not known._reference:
-            is_texture = _native.resource_get_info(hub._handle, handle)["format"]
+            is_texture = not layout and _native.resource_get_info(hub._handle, handle)["format"]
             _native.resource_retain(hub._handle, handle)
             known = Texture(hub, handle) if is_texture else Buffer(hub, handle, layout)
-            self._known = {key: each for key, each in self._known.items() if each()} | {handle: weakref.ref(known)}
+            self._known = {key: each for key, each in self._known.items() if each()}
+            self._known[handle, layout] = weakref.ref(known)
         return known
+
+    def as_sent(self, begun: dict[str, Any]) -> Resource:
+        element, shape = begun["element"], tuple(begun["shape"][: begun["rank"]])
+        return self.of(_packed(shape, _DTYPES[element]) if element else None, begun)
+
+
+_packed = functools.lru_cache(Layout.packed)
+
+
+def _tensor_fields(layout: Layout) -> dict[str, Any]:
+    return {"element": C[ELEMENTS[layout.dtype].c_name], "rank": len(layout.shape), "shape": layout.shape}
 
 
 def _sync_name(info: dict[str, Any]) -> str | None:
@@ -159,14 +175,45 @@ class Publisher(Service):
         self._resources = _SlotResources(hub)
         self._resizing = threading.Lock()
         self._desc = desc
+        self._slot_size = desc._record.get("size", 0)
 
-    def write(self, port: Port[_View], *, timeout: float | None = None) -> AbstractContextManager[Frame[_View]]:
+    def _make_room(self, shape: int | Iterable[int] | None, dtype: object) -> Layout | None:
+        """Gives the layout of the next frame, which then fits its slot."""
+        if not isinstance(self._desc, BufferDesc):
+            if shape is None and dtype is None:
+                return None
+            raise BadArgumentError("the channel carries textures, and only a buffer takes a shape and a dtype")
+        layout = self._desc._layout
+        if shape is None and dtype is None:
+            return layout
+        layout = Layout.packed(
+            layout.shape if shape is None else shape, layout.dtype if dtype is None else dtype_name(dtype)
+        )
+        if len(layout.shape) > C["MAX_RANK"]:
+            raise BadArgumentError(f"the shape {layout.shape} has more than {C['MAX_RANK']} axes")
+        if layout.nbytes > self._slot_size:
+            size = max(layout.nbytes, self._slot_size * 5 // 4)  # Frames that grow slowly do not each allocate.
+            _native.publisher_resize(self._handle, self._desc._record | {"size": size}, None)
+            self._slot_size = size
+        return layout
+
+    def write(
+        self,
+        port: Port[_View],
+        *,
+        shape: int | Iterable[int] | None = None,
+        dtype: object = None,
+        timeout: float | None = None,
+    ) -> AbstractContextManager[Frame[_View]]:
         """Holds the next frame for a ``with`` block, which writes the whole frame.
 
-        The subscribers get the frame when the block ends, unless the block raises.
+        The subscribers get the frame when the block ends, unless the block raises. A buffer reaches them with its
+        shape and dtype. If the block lowers the frame's `size`, they get plain bytes.
 
         Args:
             port: This port writes the frame.
+            shape: This frame has this shape, in place of the description's. The slots grow if they are too small.
+            dtype: This frame has this dtype, in place of the description's.
             timeout: The call waits at most this many seconds. None means for ever.
 
         Returns:
@@ -182,18 +229,22 @@ class Publisher(Service):
             also blocks where the start of a hold would.
         """
         layout = None
+        shape = tuple(shape) if isinstance(shape, Iterable) else shape
 
         def attempt(taken: list[Any]) -> dict[str, Any]:
             nonlocal layout
             with self._resizing:
-                layout = self._desc._layout if isinstance(self._desc, BufferDesc) else None
-                return take(taken, _native.publisher_begin_write, self._handle, port._handle)
+                layout = self._make_room(shape, dtype)
+                begun = take(taken, _native.publisher_begin_write, self._handle, port._handle)
+            return begun | {"size": layout.nbytes} if layout else begun
 
         def begin(taken: list[Any]) -> dict[str, Any]:
             wait = functools.partial(_native.publisher_await_slot, self._handle)
             return retry_after(wait, lambda _: attempt(taken), timeout)
 
         def end(passed: dict[str, Any] | None) -> None:
+            if passed and layout and passed["size"] == layout.nbytes and len(layout.shape) <= C["MAX_RANK"]:
+                passed |= _tensor_fields(layout)
             end_or_cancel(_native.publisher_end_write, _native.publisher_cancel_write, passed, self._handle, port)
 
         return FrameTurn(port, "discard", begin, lambda begun: self._resources.of(layout, begun), end)
@@ -215,6 +266,7 @@ class Publisher(Service):
         with self._resizing:
             _native.publisher_resize(self._handle, *slot_records(desc).values())
             self._desc = desc
+            self._slot_size = desc._record.get("size", 0)
 
     def wait_for_subscribers(self, count: int = 1, *, observers: bool = True, timeout: float | None = None) -> None:
         """Waits until enough subscribers are connected, so that they miss no frame.
@@ -260,15 +312,15 @@ class Subscriber(Service):
         def end(_: object) -> None:
             self._ender.end(functools.partial(end_on, _native.subscriber_end_read, self._handle, port))
 
-        return FrameTurn(port, "read", begin, functools.partial(self._resources.of, None), end)
+        return FrameTurn(port, "read", begin, self._resources.as_sent, end)
 
     def read(self, port: Port[_View], *, timeout: float | None = None) -> AbstractContextManager[Frame[_View]]:
         """Holds the next frame for a ``with`` block, which may only read the frame.
 
         When the publisher goes, one read raises after the last whole frame. The next read waits for a new publisher.
 
-        A subscriber sees a buffer as bytes, and `Buffer.reinterpret` gives it a shape. If you keep a frame's resource,
-        you keep its slot's memory. The channel takes new memory after a resize or a lost peer.
+        A buffer has the shape and dtype that the publisher gave its frame. If you keep a frame's resource, you keep its
+        slot's memory. The channel takes new memory after a resize or a lost peer.
 
         Args:
             port: This port reads the frame.
@@ -282,8 +334,8 @@ class Subscriber(Service):
             ClosedError: The publisher has closed the channel.
             PeerLostError: The publisher has died.
             DeviceMismatchError: The port is on another device than the publisher.
-            UnsupportedError: There is no Vulkan driver, the port cannot share the frame, or the publisher is of another
-                version.
+            UnsupportedError: This process lacks the driver that the publisher shares through, the port cannot share the
+                frame, or the publisher is of another version.
             BusyError: The publisher cannot take another subscriber.
             DamagedError: The publisher broke the protocol.
             ConflictError: Another port still holds the frame when the block ends. The read then ends at the next read,
@@ -352,3 +404,30 @@ class Subscriber(Service):
         """
         self._ender.close()
         super().close()
+
+
+def wait_for_frames(subscribers: Iterable[Subscriber], *, timeout: float | None = None) -> list[Subscriber]:
+    """Waits until at least one of several subscribers can read with no wait.
+
+    A subscriber is also ready when its publisher has gone, and its next `Subscriber.read` then raises.
+
+    Args:
+        subscribers: The call waits for these subscribers, of which there are 1 to 64.
+        timeout: The call waits at most this many seconds. None means for ever.
+
+    Returns:
+        The list holds the subscribers that are ready, in the order that they were given.
+
+    Raises:
+        TimedOutError: No frame came.
+
+    Threads and blocking:
+        Any thread may call this. The call waits for up to `timeout`.
+    """
+    given = list(subscribers)
+    for each in given:
+        if not isinstance(each, Subscriber):
+            raise TypeError(f"a Subscriber is needed, not {type(each).__name__}")
+    wait = functools.partial(_native.subscribers_await_frame, [each._handle for each in given])
+    ready = retry_after(wait, lambda _: wait(0), timeout)
+    return [each for index, each in enumerate(given) if ready >> index & 1]

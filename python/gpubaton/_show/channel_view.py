@@ -10,6 +10,7 @@ from typing import Any
 from .._base.errors import ClosedError, DeviceMismatchError, Error, PeerLostError, TimedOutError, UnsupportedError
 from .._core.resources import Buffer, Texture
 from .._hub import Hub
+from .._services.frame import Frame
 from .window import Window
 
 _GAP = 1 / 60  # seconds between two reads
@@ -40,12 +41,20 @@ class _Viewer:
         self._port.from_texture(texture, self._pixels, layout="HWC")
         return self._pixels
 
+    def _show_tensor(self, frame: Frame[Any]) -> None:
+        if len(frame.buffer.shape) < 2:
+            raise UnsupportedError(
+                f"channel '{self._name}' carries buffers of the shape {frame.buffer.shape}, not pictures"
+            )
+        self._window.show(frame.view if self._port.api == "cuda" else self._host.download(frame.buffer))
+
     def show_next(self) -> None:
         try:
             with self._subscriber.read(self._port, timeout=0.5) as frame:
-                if not isinstance(frame.resource, Texture):
-                    raise UnsupportedError(f"channel '{self._name}' carries buffers, and only textures can be viewed")
-                pixels = self._copy(frame.resource)
+                if isinstance(frame.resource, Buffer):
+                    self._show_tensor(frame)
+                    return
+                pixels = self._copy(frame.texture)
         except TimedOutError:
             return
         except (ClosedError, PeerLostError):
@@ -65,7 +74,7 @@ class _Viewer:
 
 def main(arguments: list[str]) -> str | None:
     """Gives the message of a failure."""
-    parser = argparse.ArgumentParser("gpubaton view", description="Shows a channel's textures in a browser.")
+    parser = argparse.ArgumentParser("gpubaton view", description="Shows a channel's pictures in a browser.")
     parser.add_argument("name", metavar="NAME", nargs="?")
     parser.add_argument("--serve", metavar="[HOST:]PORT", nargs="?", const="0", help="listen there")
     parser.add_argument("--device", help="use the device whose name has this text")

@@ -112,16 +112,7 @@ gbt_status gbti_cu_wrap_foreign(gbti_context *context, const gbti_spec *spec, co
     return GBT_OK;
 }
 
-static gbt_status export_allocation(CUdeviceptr pointer, gbti_os_handle *exported) {
-    CUmemGenericAllocationHandle handle;
-    GBTI_TRY(GBTI_CU(cuMemRetainAllocationHandle, &handle, gbti_cu_address(pointer)));
-    gbt_status status =
-        GBTI_CU(cuMemExportToShareableHandle, exported, handle, CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0);
-    gbti_cu.cuMemRelease(handle);
-    return status;
-}
-
 gbt_status gbti_cu_export_foreign(gbti_context *context, const gbti_foreign *foreign,
                                   gbti_os_handle *handle) {
-    GBTI_CU_RETURN_IN(context, export_allocation(foreign->object, handle));
+    GBTI_CU_RETURN_IN(context, gbti_cu_virtual_export(foreign->object, handle));
 }

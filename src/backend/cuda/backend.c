@@ -38,6 +38,7 @@ static const gbti_port_ops port_ops = {
 static const gbti_memory_ops memory_ops = {
     .check_view = gbti_cu_check_view,
     .allocate = gbti_cu_allocate,
+    .export_memory = gbti_cu_export_memory,
     .import_memory = gbti_cu_import_memory,
     .view_destroy = gbti_cu_view_destroy,
     .view_free_waits = gbti_cu_view_free_waits,
@@ -86,6 +87,8 @@ const gbti_backend gbti_cuda_backend = {
     .adoption = &adoption_ops,
 #ifdef _WIN32
     .keyed_mutex = &keyed_mutex_ops,
+#else
+    .private_device = &gbti_cu_fallback_device_ops,
 #endif
 };
 
@@ -170,12 +173,13 @@ static gbt_status state_capabilities(gbti_cu_context *context) {
     return GBT_OK;
 }
 
-gbt_status gbti_cu_open_kernel_context(gbt_hub *hub, const gbt_device_info *device, gbti_context **out) {
+/* Opens the primary context for the library's own use. */
+static gbt_status open_own_context(gbt_hub *hub, gbti_device_choice choice, gbti_context **out) {
     gbti_cu_context *context = context_new(hub);
     if (!context)
         return GBTI_NO_MEMORY();
     gbti_context *base = &context->base;
-    gbt_status status = retain_primary((gbti_device_choice){.like = device}, context);
+    gbt_status status = retain_primary(choice, context);
     if (status == GBT_OK)
         status = state_capabilities(context);
     if (status != GBT_OK) {
@@ -185,6 +189,25 @@ gbt_status gbti_cu_open_kernel_context(gbt_hub *hub, const gbt_device_info *devi
     base->identity[1] = context; /* apart from a port of the caller's on the primary context */
     base->caps.allocates = base->caps.has_copy_queue = false;
     *out = base;
+    return GBT_OK;
+}
+
+gbt_status gbti_cu_open_kernel_context(gbt_hub *hub, const gbt_device_info *device, gbti_context **out) {
+    return open_own_context(hub, (gbti_device_choice){.like = device}, out);
+}
+
+gbt_status gbti_cu_open_fallback_device(gbt_hub *hub, const gbti_device_choice *choice, gbti_context **out) {
+    GBTI_TRY(gbti_cu_load());
+    GBTI_TRY(open_own_context(hub, *choice, out));
+    int has_counters = 0;
+    gbti_cu.cuDeviceGetAttribute(&has_counters, CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS,
+                                 gbti_cu_context_of(*out)->device);
+    gbti_caps *caps = &(*out)->caps;
+    caps->is_fallback = caps->allocates = true;
+    caps->exports = caps->imports = GBTI_HANDLE_OPAQUE;
+    caps->shares_timelines = has_counters;
+    caps->shares_binaries = false;
+    caps->sync_reason = "CUDA's streams cannot wait for a value in memory on this GPU";
     return GBT_OK;
 }
 

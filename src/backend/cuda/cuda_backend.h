@@ -55,7 +55,23 @@ typedef struct gbti_cu_context {
     int largest_texture[GBT_SHAPE_CUBE_ARRAY + 1][3];
 } gbti_cu_context;
 
-typedef struct gbti_cu_external_memory gbti_cu_external_memory;
+/* This is imported memory, or a fallback device's. Mappings that overlap need not be coherent, so there is
+ * one, of all of it. */
+typedef struct gbti_cu_external_memory {
+    CUexternalMemory memory;
+    CUdeviceptr base;
+    size_t virtual_size; /* Unless this is 0, cuMemMap made the mapping, and there is no `memory`. */
+} gbti_cu_external_memory;
+
+/* A semaphore is either the private device's, or a fallback device's counter. */
+typedef struct gbti_cu_semaphore {
+    CUexternalSemaphore external;
+    uint64_t *counter;
+    CUdeviceptr counter_address; /* This is 0 if only the host uses the counter. */
+    bool has_file;               /* The counter's maker keeps its file until the export. */
+    gbti_os_handle file;
+} gbti_cu_semaphore;
+
 typedef struct gbti_cu_image gbti_cu_image;
 
 typedef struct gbti_cu_view {
@@ -139,6 +155,20 @@ bool gbti_cu_context_was_destroyed(const gbti_context *base);
 
 /* backend.c */
 gbt_status gbti_cu_open_kernel_context(gbt_hub *hub, const gbt_device_info *device, gbti_context **out);
+gbt_status gbti_cu_open_fallback_device(gbt_hub *hub, const gbti_device_choice *choice, gbti_context **out);
+
+/* virtual_memory.c, all in the context */
+/* These two set the mapping in `external`. The import leaves the handle open. */
+gbt_status gbti_cu_virtual_allocate(const gbti_cu_context *context, uint64_t size,
+                                    gbti_cu_external_memory *external);
+gbt_status gbti_cu_virtual_import(const gbti_cu_context *context, gbti_os_handle handle, uint64_t size,
+                                  gbti_cu_external_memory *external);
+void gbti_cu_virtual_free(const gbti_cu_external_memory *external);
+gbt_status gbti_cu_virtual_export(CUdeviceptr pointer, gbti_os_handle *exported);
+
+/* counter_posix.c */
+extern const gbti_private_device_ops gbti_cu_fallback_device_ops;
+void gbti_cu_counter_close(gbti_context *context, gbti_cu_semaphore *semaphore);
 
 /* idle.c */
 void gbti_cu_probe_init(gbti_cu_probe *probe);
@@ -168,6 +198,7 @@ gbt_status gbti_cu_allocate(gbti_context *context, const gbti_spec *spec, gbti_a
                             gbti_view **view);
 gbt_status gbti_cu_import_memory(gbti_context *context, const gbti_spec *spec, gbti_allocation *allocation,
                                  const gbti_handle *handle, gbti_view **view);
+gbt_status gbti_cu_export_memory(gbti_view *view, gbti_handle *handle);
 void gbti_cu_view_destroy(gbti_view *view);
 bool gbti_cu_view_free_waits(const gbti_view *view);
 void gbti_cu_view_abandon(gbt_port *port, gbti_view *view);

@@ -7,17 +7,30 @@ enum {
     ROW_ALIGNMENT = 256 /* past what any device's texture objects need */
 };
 
-/* Imported memory. Mappings that overlap need not be coherent, so there is one, of all of it. */
-struct gbti_cu_external_memory {
-    CUexternalMemory memory;
-    CUdeviceptr base;
-};
-
 static bool has_pointer(const gbti_spec *spec) {
     return spec->kind == GBT_KIND_BUFFER || gbti_spec_is_linear(spec);
 }
 
+static gbt_status allocate_exportable(const gbti_spec *spec, gbti_allocation *allocation,
+                                      gbti_cu_view *view) {
+    gbti_cu_external_memory *made = malloc(sizeof *made);
+    gbt_status status =
+        made ? gbti_cu_virtual_allocate(gbti_cu_context_of(view->base.context), spec->padded_size, made)
+             : GBTI_NO_MEMORY();
+    if (status != GBT_OK) {
+        free(made);
+        return status;
+    }
+    view->own_external = made;
+    view->pointer = made->base;
+    allocation->size = made->virtual_size;
+    allocation->memory_type = GBTI_ANY_MEMORY_TYPE;
+    return GBT_OK;
+}
+
 static gbt_status allocate_own(const gbti_spec *spec, gbti_allocation *allocation, gbti_cu_view *view) {
+    if (view->base.context->caps.is_fallback)
+        return allocate_exportable(spec, allocation, view);
     allocation->size = spec->padded_size;
     if (!has_pointer(spec)) {
         CUDA_ARRAY3D_DESCRIPTOR array = gbti_cu_describe_array(spec);
@@ -68,6 +81,28 @@ static gbt_status import_external_memory(const gbti_allocation *allocation, gbti
     return GBT_OK;
 }
 
+/* With no Vulkan driver, memory of CUDA's own is imported in the way that CUDA documents for it. */
+static bool is_virtual(const gbti_context *context, const gbti_allocation *allocation) {
+    return !GBTI_IS_WINDOWS && allocation->memory_type == GBTI_ANY_MEMORY_TYPE &&
+           (!context->private_device || context->caps.is_fallback);
+}
+
+/* Sets *external, and closes the handle, only if it succeeds. */
+static gbt_status import_virtual(gbti_context *context, const gbti_allocation *allocation,
+                                 gbti_os_handle handle, void **external) {
+    gbti_cu_external_memory *made = malloc(sizeof *made);
+    gbt_status status =
+        made ? gbti_cu_virtual_import(gbti_cu_context_of(context), handle, allocation->size, made)
+             : GBTI_NO_MEMORY();
+    if (status != GBT_OK) {
+        free(made);
+        return status;
+    }
+    gbti_os_handle_close(handle);
+    *external = made;
+    return GBT_OK;
+}
+
 static gbt_status map_from(gbti_cu_external_memory *external, const gbti_spec *spec,
                            const gbti_allocation *allocation, gbti_cu_view *view) {
     if (has_pointer(spec)) {
@@ -98,7 +133,9 @@ static gbt_status import_opaque(const gbti_spec *spec, const gbti_allocation *al
         GBTI_TRY(gbti_cu_mutex_import(handle->os, view));
 #endif
     if (!*external)
-        GBTI_TRY(import_external_memory(allocation, handle->os, external));
+        GBTI_TRY(is_virtual(view->base.context, allocation)
+                     ? import_virtual(view->base.context, allocation, handle->os, external)
+                     : import_external_memory(allocation, handle->os, external));
     return map_from(*external, spec, allocation, view);
 }
 
@@ -159,13 +196,20 @@ gbt_status gbti_cu_import_memory(gbti_context *context, const gbti_spec *spec, g
     return keep_if_whole(status, made, view);
 }
 
+gbt_status gbti_cu_export_memory(gbti_view *view, gbti_handle *handle) {
+    GBTI_CU_RETURN_IN(view->context, gbti_cu_virtual_export(((gbti_cu_view *)view)->pointer, &handle->os));
+}
+
 void gbti_cu_external_memory_destroy(gbti_context *context, void *external) {
     gbti_cu_external_memory *own = external;
     gbti_cu_scope scope;
     if (gbti_cu_enter_to_free(context, &scope)) {
-        if (own->base) /* destroying an import does not free its mappings */
+        if (own->virtual_size)
+            gbti_cu_virtual_free(own);
+        else if (own->base) /* destroying an import does not free its mappings */
             gbti_cu.cuMemFree(own->base);
-        gbti_cu.cuDestroyExternalMemory(own->memory);
+        if (own->memory)
+            gbti_cu.cuDestroyExternalMemory(own->memory);
         gbti_cu_leave(&scope, GBT_OK);
     }
     free(own);

@@ -123,30 +123,45 @@ static gbt_status import_semaphore(gbti_context *context, bool binary, gbti_os_h
 
 gbt_status gbti_cu_semaphore_import(gbti_context *context, bool binary, gbti_os_handle handle,
                                     void **semaphore) {
-    CUexternalSemaphore imported;
-    gbt_status status = import_semaphore(context, binary, handle, &imported);
+    gbti_cu_semaphore *imported = calloc(1, sizeof *imported);
+    gbt_status status =
+        imported ? import_semaphore(context, binary, handle, &imported->external) : GBTI_NO_MEMORY();
     if (status == GBT_OK)
         *semaphore = imported;
+    else
+        free(imported);
     (status == GBT_OK ? gbti_os_handle_imported : gbti_os_handle_close)(handle);
     return status;
 }
 
 void gbti_cu_semaphore_destroy(gbti_context *context, void *semaphore) {
+    gbti_cu_semaphore *own = semaphore;
     gbti_cu_scope scope;
-    if (!gbti_cu_enter_to_free(context, &scope))
-        return;
-    gbti_cu.cuDestroyExternalSemaphore(semaphore);
-    gbti_cu_leave(&scope, GBT_OK);
+#ifndef _WIN32
+    if (own->counter)
+        gbti_cu_counter_close(context, own);
+#endif
+    if (own->external && gbti_cu_enter_to_free(context, &scope)) {
+        gbti_cu.cuDestroyExternalSemaphore(own->external);
+        gbti_cu_leave(&scope, GBT_OK);
+    }
+    free(own);
+}
+
+static gbt_status enqueue_wait(CUstream stream, const gbti_wait *wait) {
+    const gbti_cu_semaphore *semaphore = wait->semaphore;
+    if (!semaphore)
+        return GBTI_CU(cuStreamWaitEvent, stream, event_for(wait->producer, wait->value), 0);
+    if (semaphore->counter)
+        return GBTI_CU(cuStreamWaitValue64, stream, semaphore->counter_address, wait->value,
+                       CU_STREAM_WAIT_VALUE_GEQ);
+    CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS value = {.params.fence.value = wait->binary ? 0 : wait->value};
+    return GBTI_CU(cuWaitExternalSemaphoresAsync, &semaphore->external, &value, 1, stream);
 }
 
 static gbt_status enqueue_waits(CUstream stream, const gbti_batch *batch) {
-    for (uint32_t i = 0; i < batch->wait_count; i++) {
-        const gbti_wait *wait = &batch->waits[i];
-        CUexternalSemaphore semaphore = wait->semaphore;
-        CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS value = {.params.fence.value = wait->binary ? 0 : wait->value};
-        GBTI_TRY(semaphore ? GBTI_CU(cuWaitExternalSemaphoresAsync, &semaphore, &value, 1, stream)
-                           : GBTI_CU(cuStreamWaitEvent, stream, event_for(wait->producer, wait->value), 0));
-    }
+    for (uint32_t i = 0; i < batch->wait_count; i++)
+        GBTI_TRY(enqueue_wait(stream, &batch->waits[i]));
     return GBT_OK;
 }
 
@@ -221,9 +236,12 @@ static gbt_status map(gbt_port *port, const gbti_batch *batch, CUstream stream) 
 }
 
 /* A binary semaphore takes the value 0. */
-static gbt_status enqueue_signal(CUexternalSemaphore semaphore, uint64_t value, CUstream stream) {
+static gbt_status enqueue_signal(const gbti_cu_semaphore *semaphore, uint64_t value, CUstream stream) {
+    if (semaphore->counter)
+        return GBTI_CU(cuStreamWriteValue64, stream, semaphore->counter_address, value,
+                       CU_STREAM_WRITE_VALUE_DEFAULT);
     CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS signal = {.params.fence.value = value};
-    return GBTI_CU(cuSignalExternalSemaphoresAsync, &semaphore, &signal, 1, stream);
+    return GBTI_CU(cuSignalExternalSemaphoresAsync, &semaphore->external, &signal, 1, stream);
 }
 
 static gbt_status signal_release(gbt_port *port, const gbti_batch *batch, gbti_cu_scope *scope) {

@@ -224,6 +224,10 @@ typedef struct gbti_caps {
     bool has_native_usage; /* A descriptor may give native flags for this API. */
     bool needs_measures;   /* A private device must state the size and uses of memory before an import. */
     bool needs_kmt;        /* On Windows, the context imports no NT handles. */
+    /* The context is a fallback device: a private device that a channel uses when the private API has no
+     * driver. It allocates only a channel's slots, and shares only with contexts of its own API. Its
+     * timelines are counters in shared host memory. */
+    bool is_fallback;
     /* These fields describe copies between replicas. */
     bool has_copy_queue; /* The context can run a copy queue without the caller's queue. */
     bool copies_depth;   /* The copy queue can copy depth textures. */
@@ -492,6 +496,10 @@ typedef struct gbti_private_device_ops {
     void (*semaphore_signal)(gbti_context *context, void *semaphore, uint64_t value);
     gbt_status (*semaphore_value)(gbti_context *context, void *semaphore, uint64_t *value);
     gbt_status (*semaphore_wait)(gbti_context *context, void *semaphore, uint64_t value, uint64_t timeout_ns);
+    /* A fallback device's timelines are imported by this function, into any context of its API. Without
+     * `is_for_queue`, only the host may use the result. The function consumes the handle. */
+    gbt_status (*counter_import)(gbti_context *context, bool is_for_queue, gbti_os_handle handle,
+                                 void **semaphore);
 } gbti_private_device_ops;
 
 typedef struct gbti_command_ops {

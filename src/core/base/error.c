@@ -91,9 +91,14 @@ gbt_status gbti_desc_read_grown(void *copy, size_t size, size_t first_size, cons
 }
 
 gbt_status gbti_desc_write(void *out, const void *value, size_t size, const char *type) {
+    return gbti_desc_write_grown(out, value, size, size, type);
+}
+
+gbt_status gbti_desc_write_grown(void *out, const void *value, size_t size, size_t first_size,
+                                 const char *type) {
     uint32_t given;
-    GBTI_TRY(read_struct_size(out, size, type, &given));
-    memcpy(out, value, size);
+    GBTI_TRY(read_struct_size(out, first_size, type, &given));
+    memcpy(out, value, given < size ? given : size);
     memcpy(out, &given, sizeof given);
     return GBT_OK;
 }

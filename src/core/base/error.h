@@ -53,6 +53,8 @@ gbt_status gbti_desc_read_grown(void *copy, size_t size, size_t first_size, cons
                                 const char *type);
 /* This function fills the fields that this library knows, and leaves any that a newer header has added. */
 gbt_status gbti_desc_write(void *out, const void *value, size_t size, const char *type);
+gbt_status gbti_desc_write_grown(void *out, const void *value, size_t size, size_t first_size,
+                                 const char *type);
 gbt_status gbti_check_flags(uint32_t flags, uint32_t known, const char *field);
 
 /* Call this before loading a driver, which would seem to be missing if no file descriptor were left. */

@@ -22,6 +22,10 @@ const gbti_private_api *gbti_private_apis(void) {
     return apis;
 }
 
+const gbti_backend *gbti_fallback_backend(void) {
+    return gbti_cuda_backend.private_device ? &gbti_cuda_backend : NULL;
+}
+
 gbt_status gbti_not_built(gbt_api api) {
     if (api == GBT_API_D3D11 && !GBTI_IS_WINDOWS)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "Direct3D 11 is only on Windows");

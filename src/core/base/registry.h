@@ -17,5 +17,7 @@ typedef struct gbti_private_api {
     bool measures;          /* The API can state the size and uses of a texture with a keyed mutex. */
 } gbti_private_api;
 
+/* The result is NULL if no backend can make a fallback device. See gbti_caps.is_fallback. */
+const gbti_backend *gbti_fallback_backend(void);
 /* The best API comes first, and an entry with no backend ends the list. */
 const gbti_private_api *gbti_private_apis(void);

@@ -141,6 +141,9 @@ bool gbti_plan_can_reach_locked(const gbti_replica *replica, const gbti_context 
         return true;
     if (!is_on_device_of(replica->allocator, user, refusal))
         return false;
+    if (replica->allocator->caps.is_fallback && user->backend != replica->allocator->backend &&
+        !user->caps.is_host)
+        return refuse_import(replica->allocator, user, refusal);
     reach->handle_kind = choose_kind(replica, user);
     if (reach->handle_kind) {
         const gbti_handle_kind *kind = gbti_handle_kind_of(reach->handle_kind);

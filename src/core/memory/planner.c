@@ -130,6 +130,7 @@ static gbt_status plan_for_locked(gbt_hub *hub, const gbti_resource *resource, c
     gbti_refusal unable = {0}, later;
     for (gbti_context *context = hub->contexts; context; context = context->next) {
         if (!context->caps.allocates || context->gone || !serves_one_of(hub, context, slots) ||
+            (context->caps.is_fallback && !resource->is_for_export) ||
             !can_allocate_locked(context, spec, draft, unable.status ? &later : &unable))
             continue;
         weigh_locked(&weighed, hub, draft, slots);

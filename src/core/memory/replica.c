@@ -25,7 +25,9 @@ static gbt_status plan(gbt_hub *hub, const gbti_resource *resource, uint64_t slo
         gbt_device_info storage;
         gbti_device_choice choice = gbti_hub_device_choice(hub, NULL, &storage);
         gbti_context *private_device;
-        gbt_status status = gbti_private_device_get(hub, &choice, &private_device);
+        gbt_status status = resource->is_for_export
+                                ? gbti_private_or_fallback_device_get(hub, &choice, &private_device)
+                                : gbti_private_device_get(hub, &choice, &private_device);
         if (!slots || status == GBT_ERROR_OUT_OF_MEMORY)
             GBTI_TRY(status);
     }

@@ -216,7 +216,7 @@ static gbt_status import_memory(gbt_hub *hub, const gbt_resource_import_desc *de
     const gbt_shared_resource *from = desc->description;
     gbti_context *private_device;
     gbti_replica draft;
-    GBTI_TRY(gbti_private_device_for_import(hub, GBTI_ORIGIN_OF(from), &private_device));
+    GBTI_TRY(gbti_private_device_for_import(hub, GBTI_ORIGIN_OF_MEMORY(from), &private_device));
     gbti_replica_draft(&draft, private_device, &resource->spec);
     draft.is_external = true;
     draft.version = resource->version = 1;

@@ -72,9 +72,8 @@ gbt_status gbti_private_api_choose(gbt_hub *hub) {
     return GBT_OK;
 }
 
-static gbt_status open_private_device(gbt_hub *hub, const gbti_device_choice *choice,
-                                      gbti_context **private_device) {
-    const gbti_backend *backend = gbti_private_api_of(hub)->backend;
+static gbt_status open_private_device(gbt_hub *hub, const gbti_backend *backend,
+                                      const gbti_device_choice *choice, gbti_context **private_device) {
     if (hub->desc.disabled_apis & GBT_API_BIT(backend->api))
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "%s is in the hub's disabled_apis",
                          gbt_api_name(backend->api));
@@ -85,22 +84,55 @@ static gbt_status open_private_device(gbt_hub *hub, const gbti_device_choice *ch
     return backend->private_device->open(hub, choice, private_device);
 }
 
-gbt_status gbti_private_device_get(gbt_hub *hub, const gbti_device_choice *choice,
-                                   gbti_context **private_device) {
-    GBTI_ASSERT_HELD(&hub->structure_lock);
-    GBTI_TRY(gbti_private_api_choose(hub));
-    for (*private_device = hub->contexts; *private_device; *private_device = (*private_device)->next)
-        if ((*private_device)->is_private_device &&
-            (!choice->like || gbti_same_device(choice->like, &(*private_device)->device)))
-            return GBT_OK;
+static gbti_context *private_device_like(gbt_hub *hub, const gbti_backend *backend,
+                                         const gbt_device_info *like) {
+    for (gbti_context *each = hub->contexts; each; each = each->next)
+        if (each->is_private_device && each->backend == backend && !each->gone &&
+            (!like || gbti_same_device(like, &each->device)))
+            return each;
+    return NULL;
+}
 
-    GBTI_TRY(open_private_device(hub, choice, private_device));
+static gbt_status get_private_device(gbt_hub *hub, const gbti_backend *backend,
+                                     const gbti_device_choice *choice, gbti_context **private_device) {
+    GBTI_ASSERT_HELD(&hub->structure_lock);
+    *private_device = private_device_like(hub, backend, choice->like);
+    if (*private_device)
+        return GBT_OK;
+    GBTI_TRY(open_private_device(hub, backend, choice, private_device));
     (*private_device)->is_private_device = true;
     (*private_device)->private_device = *private_device;
     link_context(hub, *private_device);
-    gbti_log(hub, GBT_LOG_INFO, "made a private %s device on %s",
-             gbt_api_name((*private_device)->backend->api), (*private_device)->device.name);
+    gbti_log(hub, GBT_LOG_INFO, "made a private %s device on %s", gbt_api_name(backend->api),
+             (*private_device)->device.name);
     return GBT_OK;
+}
+
+gbt_status gbti_private_device_get(gbt_hub *hub, const gbti_device_choice *choice,
+                                   gbti_context **private_device) {
+    GBTI_TRY(gbti_private_api_choose(hub));
+    return get_private_device(hub, gbti_private_api_of(hub)->backend, choice, private_device);
+}
+
+gbt_status gbti_fallback_device_get(gbt_hub *hub, const gbti_device_choice *choice,
+                                    gbti_context **fallback_device) {
+    const gbti_backend *backend = gbti_fallback_backend();
+    return backend ? get_private_device(hub, backend, choice, fallback_device) : gbti_not_built(GBT_API_CUDA);
+}
+
+gbt_status gbti_private_or_fallback_device_get(gbt_hub *hub, const gbti_device_choice *choice,
+                                               gbti_context **private_device) {
+    const gbti_backend *fallback = gbti_fallback_backend();
+    gbt_status status = gbti_private_device_get(hub, choice, private_device);
+    if (status == GBT_OK || status == GBT_ERROR_OUT_OF_MEMORY || !fallback)
+        return status;
+    gbti_saved_error first;
+    gbti_error_save(&first);
+    gbt_status second = get_private_device(hub, fallback, choice, private_device);
+    if (second == GBT_OK || second == GBT_ERROR_OUT_OF_MEMORY)
+        return second;
+    gbti_error_restore(&first);
+    return status;
 }
 
 /* A context does without a private device if none can be made, unless the cause is a lack of memory. */

@@ -25,6 +25,12 @@ void gbti_context_remove(gbti_context *context);
 /* structure_lock must be held. This function finds or makes the private device for the chosen device. */
 gbt_status gbti_private_device_get(gbt_hub *hub, const gbti_device_choice *choice,
                                    gbti_context **private_device);
+/* structure_lock must be held. See gbti_caps.is_fallback. */
+gbt_status gbti_fallback_device_get(gbt_hub *hub, const gbti_device_choice *choice,
+                                    gbti_context **fallback_device);
+/* structure_lock must be held. If neither can be made, the error is the private device's. */
+gbt_status gbti_private_or_fallback_device_get(gbt_hub *hub, const gbti_device_choice *choice,
+                                               gbti_context **private_device);
 bool gbti_context_is_current(const gbti_context *context);
 /* This function marks the context as gone if its backend can tell that it was destroyed. */
 void gbti_context_notice_if_gone_locked(gbti_context *context);

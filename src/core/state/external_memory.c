@@ -70,7 +70,8 @@ gbt_status gbti_private_device_for_import(gbt_hub *hub, const gbti_origin *origi
     GBTI_TRY(gbti_private_api_choose(hub));
     gbt_handle_type type = origin->handle_type;
     gbt_handle_type last = GBTI_IS_WINDOWS ? GBT_HANDLE_VULKAN_KMT : GBT_HANDLE_DEFAULT;
-    if (type > last || type == GBTI_MEMORY_D3D12_HEAP)
+    bool is_counter = !GBTI_IS_WINDOWS && type == GBTI_COUNTER_HANDLE && origin->is_of_fence;
+    if ((type > last && !is_counter) || type == GBTI_MEMORY_D3D12_HEAP)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
                          "the description is damaged: this system has no handle type %u", type);
     bool is_direct3d = GBTI_IS_WINDOWS && type < GBT_HANDLE_VULKAN;
@@ -86,7 +87,10 @@ gbt_status gbti_private_device_for_import(gbt_hub *hub, const gbti_origin *origi
     gbti_device_choice choice = {.like = &device};
     if (is_direct3d && !gbti_device_has_identity(&device))
         choice = (gbti_device_choice){.text = hub->desc.device};
-    return gbti_private_device_get(hub, &choice, private_device);
+    if (is_counter)
+        return gbti_fallback_device_get(hub, &choice, private_device);
+    return origin->suits_fallback ? gbti_private_or_fallback_device_get(hub, &choice, private_device)
+                                  : gbti_private_device_get(hub, &choice, private_device);
 }
 
 static gbt_status export_sample(gbti_context *private_device, bool of_semaphore, gbti_handle *sample) {

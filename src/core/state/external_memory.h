@@ -2,14 +2,24 @@
 
 #include "core/base/backend.h"
 
+enum {
+    GBTI_COUNTER_HANDLE = 6 /* This is the gbt_handle_type of a fallback device's timeline. */
+};
+
 /* These fields of a resource's or a fence's description say where its handle comes from. */
 typedef struct gbti_origin {
     gbt_handle_type handle_type;
     const uint8_t *device_uuid, *driver_uuid, *device_luid;
+    bool is_of_fence;
+    bool suits_fallback; /* The handle is of memory that a fallback device can import too. */
 } gbti_origin;
-#define GBTI_ORIGIN_OF(description)                                                                     \
+#define GBTI_ORIGIN(description, ...)                                                                   \
     (&(gbti_origin){(description)->handle_type, (description)->device_uuid, (description)->driver_uuid, \
-                    (description)->device_luid})
+                    (description)->device_luid, __VA_ARGS__})
+#define GBTI_ORIGIN_OF_FENCE(description) GBTI_ORIGIN(description, .is_of_fence = true)
+#define GBTI_ORIGIN_OF_MEMORY(description)                                               \
+    GBTI_ORIGIN(description, .suits_fallback = (description)->kind == GBT_KIND_BUFFER && \
+                                               (description)->memory->type == GBTI_ANY_MEMORY_TYPE)
 
 /* structure_lock must be held. */
 gbt_status gbti_private_device_for_import(gbt_hub *hub, const gbti_origin *origin,

@@ -6,7 +6,8 @@ gbt_status gbti_port_expect(const gbt_port *port, gbt_api api);
 
 static inline bool gbti_port_imports_timelines(const gbt_port *port, const gbti_context *private_device) {
     return private_device->caps.shares_timelines && port->context->caps.shares_timelines &&
-           port->context->private_device == private_device;
+           (private_device->caps.is_fallback ? port->context->backend == private_device->backend
+                                             : port->context->private_device == private_device);
 }
 
 /* If an inline kernel's assertion has failed, this function marks the port lost. */

@@ -9,6 +9,7 @@
 #include "core/state/objects.h"
 #include "core/sync/fence_state.h"
 #include "core/sync/queue.h"
+#include "core/sync/timeline.h"
 
 _Static_assert(sizeof(gbt_shared_fence) == 64 && sizeof(gbti_presence_address) == sizeof(uint32_t[4]),
                "the description's layout is fixed");
@@ -23,6 +24,8 @@ gbt_status gbti_fence_export_unwatched(gbt_fence *fence, gbt_shared_fence *descr
     GBTI_TRY(gbti_handle_duplicate(fence->handle, &exported));
     *handle = exported;
     *description = (gbt_shared_fence){.version = GBT_SHARED_FENCE_VERSION};
+    if (fence->private_device->caps.is_fallback)
+        description->handle_type = GBTI_COUNTER_HANDLE;
     if (GBTI_IS_WINDOWS) {
         description->handle_type =
             gbti_private_api_of(fence->hub)->has_d3d12_handles ? GBT_HANDLE_DEFAULT : GBT_HANDLE_VULKAN;
@@ -61,7 +64,7 @@ static gbt_status open_external(gbti_context *private_device, gbti_os_handle kep
     void *semaphore;
     gbt_status status = gbti_handle_duplicate(kept, &given);
     if (status == GBT_OK)
-        status = private_device->backend->semaphores->import_handle(private_device, false, given, &semaphore);
+        status = gbti_timeline_import(private_device, private_device, false, given, &semaphore);
     if (status != GBT_OK) {
         gbti_os_handle_close(kept);
         return status;
@@ -81,7 +84,7 @@ gbt_status gbti_fence_adopt(gbt_port *port, gbti_os_handle handle, const char *l
 
 static gbt_status accept_handle(gbt_hub *hub, const gbt_fence_import_desc *desc,
                                 gbti_context **private_device, gbti_os_handle *kept) {
-    GBTI_TRY(gbti_private_device_for_import(hub, GBTI_ORIGIN_OF(desc->description), private_device));
+    GBTI_TRY(gbti_private_device_for_import(hub, GBTI_ORIGIN_OF_FENCE(desc->description), private_device));
     if (!(*private_device)->caps.shares_timelines)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "a fence cannot be imported on %s: %s",
                          (*private_device)->device.name, (*private_device)->caps.sync_reason);

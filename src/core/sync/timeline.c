@@ -6,12 +6,20 @@
 #include "core/state/context.h"
 #include "core/state/discard.h"
 #include "core/state/objects.h"
+#include "core/sync/fence_state.h"
 
 gbt_status gbti_semaphore_share(gbti_context *private_device, void *original, bool binary,
                                 gbti_context *context, void **semaphore) {
     gbti_os_handle handle;
     GBTI_TRY(private_device->backend->private_device->semaphore_export(private_device, original, &handle));
     return context->backend->semaphores->import_handle(context, binary, handle, semaphore);
+}
+
+gbt_status gbti_timeline_import(gbti_context *context, const gbti_context *maker, bool is_for_queue,
+                                gbti_os_handle handle, void **semaphore) {
+    return maker->caps.is_fallback
+               ? maker->backend->private_device->counter_import(context, is_for_queue, handle, semaphore)
+               : context->backend->semaphores->import_handle(context, false, handle, semaphore);
 }
 
 static gbt_status import_timeline(gbti_context *context, const gbt_port *owner, void **semaphore) {
@@ -24,7 +32,9 @@ gbt_status gbti_timeline_open(gbt_port *port) {
     if (port->is_copy_queue && context == private_device)
         GBTI_TRY(private_device->backend->private_device->semaphore_create(private_device, false,
                                                                            &port->signal_semaphore));
-    if (!private_device || !private_device->caps.shares_timelines || !context->caps.shares_timelines)
+    /* A fallback device's queue is followed by its API's own means. */
+    if (!private_device || private_device->caps.is_fallback || !private_device->caps.shares_timelines ||
+        !context->caps.shares_timelines)
         return GBT_OK;
     GBTI_TRY(
         private_device->backend->private_device->semaphore_create(private_device, false, &port->timeline));
@@ -66,7 +76,7 @@ gbt_status gbti_timeline_import_fence_locked(gbt_port *port, const gbt_fence *fe
     gbti_import *made = malloc(sizeof *made);
     gbt_status status = made ? gbti_handle_duplicate(handle, &handle) : GBTI_NO_MEMORY();
     if (status == GBT_OK)
-        status = port->context->backend->semaphores->import_handle(port->context, false, handle, &semaphore);
+        status = gbti_timeline_import(port->context, fence->private_device, true, handle, &semaphore);
     gbti_mutex_lock(&port->hub->lock);
     if (status != GBT_OK) {
         free(made);

@@ -18,6 +18,9 @@ void gbti_timeline_forget_fence_locked(gbt_port *port, const gbt_fence *fence);
 /* This function imports a private device's semaphore into `context`. */
 gbt_status gbti_semaphore_share(gbti_context *private_device, void *original, bool binary,
                                 gbti_context *context, void **semaphore);
+/* This function consumes the handle of a timeline, which a private device like `maker` has made. */
+gbt_status gbti_timeline_import(gbti_context *context, const gbti_context *maker, bool is_for_queue,
+                                gbti_os_handle handle, void **semaphore);
 gbt_status gbti_timeline_open(gbt_port *port);
 void gbti_timeline_close(gbt_port *port);
 /* This function gives the port's record of `producer`, whose timeline is imported if `import` is set. */

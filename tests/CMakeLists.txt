@@ -117,6 +117,12 @@ else()
     add_test(NAME wheel COMMAND ${GBT_PYTEST} -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/programs/test_wheel.py)
     add_test(NAME reference COMMAND ${GBT_PYTEST} -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/programs/test_reference.py)
     set_tests_properties(python wheel PROPERTIES COST 100 ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+    if(EXISTS ${PROJECT_BINARY_DIR}/torch/bin/python) # ./run test fetches it.
+      file(GLOB packages ${PROJECT_BINARY_DIR}/venv/lib/*/site-packages)
+      add_test(NAME examples_with_torch COMMAND ${PROJECT_BINARY_DIR}/torch/bin/python -B -m pytest
+                                                ${PROJECT_SOURCE_DIR}/python/tests/test_examples.py)
+      set_property(TEST examples_with_torch PROPERTY ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python:${packages})
+    endif()
     set_property(TEST reference PROPERTY ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python:${PROJECT_SOURCE_DIR}/docsite)
   endif()
   file(GLOB old_ptxas ${PROJECT_BINARY_DIR}/venv/lib/*/site-packages/nvidia/cuda_nvcc/bin/ptxas)

@@ -6,6 +6,7 @@ Run it as `data_workers.py spawn` or `data_workers.py fork`. With no CUDA, the b
 import multiprocessing
 import os
 import sys
+from typing import Any
 
 import torch
 
@@ -14,7 +15,7 @@ import gpubaton
 WORKERS, BATCHES, WEIGHTS = 3, 100, [2.0, -3.0, 0.5]
 
 
-def attach(hub: gpubaton.Hub) -> tuple[gpubaton.CudaPort | gpubaton.HostPort, str]:
+def attach(hub: gpubaton.Hub) -> tuple[Any, str]:
     return (hub.cuda(), "cuda") if torch.cuda.is_available() else (hub.host(), "cpu")
 
 
@@ -53,9 +54,9 @@ def train(names: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    context = multiprocessing.get_context("fork") if "fork" in sys.argv else multiprocessing.get_context("spawn")
+    multiprocessing.set_start_method("fork" if "fork" in sys.argv else "spawn")
     names = [f"batches-{os.getpid()}-{number}" for number in range(WORKERS)]
-    workers = [context.Process(target=work, args=(name, seed), daemon=True) for seed, name in enumerate(names)]
+    workers = [multiprocessing.Process(target=work, args=(name, seed), daemon=True) for seed, name in enumerate(names)]
     for worker in workers:  # Fork before the first use of CUDA, which does not work in a child of its user.
         worker.start()
     train(names)

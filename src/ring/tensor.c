@@ -10,7 +10,7 @@ gbt_status gbti_tensor_size(gbt_element element, uint32_t rank, const uint64_t *
         [GBT_ELEMENT_F64] = 8, [GBT_ELEMENT_C64] = 8, [GBT_ELEMENT_C128] = 16};
     if (!element || element >= sizeof sizes)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
-                         "the frame's element is %u; set it to one of the GBT_ELEMENT_ types", element);
+                         "the frame's element is %u; a tensor needs one of the element types", element);
     if (rank > GBT_MAX_RANK)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "the frame has %u axes, and can have at most %d", rank,
                          GBT_MAX_RANK);

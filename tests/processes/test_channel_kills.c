@@ -1,4 +1,4 @@
-/* The other end of a channel is killed at a random moment, 200 times in all, or is stopped. */
+/* The other end of a channel is killed at a random moment, over 200 times in all, or is stopped. */
 #include <signal.h>
 #include <stdio.h>
 #include <sys/wait.h>

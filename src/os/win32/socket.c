@@ -133,6 +133,7 @@ int gbti_socket_accept(gbti_os_handle listener, gbti_os_handle *socket) {
     int error = make_instance(own->name, &next);
     if (error)
         return error;
+    memcpy(draft.name, own->name, sizeof draft.name);
     own->pipe = next;
     begin_pending(own);
     return open_end(&draft, socket);
@@ -205,6 +206,26 @@ static void cancel_pending(pipe_end *end) {
     GetOverlappedResult(end->pipe, &end->pending, &(DWORD){0}, TRUE);
 }
 
+/* A pipe cannot be closed one way. So a mutex of the pipe's name keeps handles from arriving between a
+ * client's last read and its close. The result is NULL if the mutex is not had in time, and the caller goes
+ * on. */
+static HANDLE lock_handle_traffic(const pipe_end *end) {
+    HANDLE mutex = CreateMutexA(NULL, FALSE, strrchr(end->name, '\\') + 1);
+    DWORD outcome = mutex ? WaitForSingleObject(mutex, PATIENCE_MS) : WAIT_FAILED;
+    if (outcome == WAIT_OBJECT_0 || outcome == WAIT_ABANDONED)
+        return mutex;
+    if (mutex)
+        CloseHandle(mutex);
+    return NULL;
+}
+
+static void unlock_handle_traffic(HANDLE mutex) {
+    if (!mutex)
+        return;
+    ReleaseMutex(mutex);
+    CloseHandle(mutex);
+}
+
 /* The handles in unread packets are this process's already, and would keep their memory. Another user's
  * numbers mean nothing here. */
 static void drop_unread(pipe_end *end) {
@@ -222,9 +243,11 @@ void gbti_socket_shut_down(gbti_os_handle socket) {
     pipe_end *end = end_of(socket);
     if (!end->pipe)
         return;
+    HANDLE mutex = end->is_server ? NULL : lock_handle_traffic(end);
     drop_unread(end);
     cancel_pending(end);
     CloseHandle(end->pipe);
+    unlock_handle_traffic(mutex);
     end->pipe = NULL;
     SetEvent(end->event);
 }
@@ -282,6 +305,7 @@ int gbti_socket_send(gbti_os_handle socket, const void *bytes, size_t size, cons
     HANDLE peer = OpenProcess(PROCESS_DUP_HANDLE, FALSE, peer_of(end));
     if (!peer)
         return GetLastError() == ERROR_ACCESS_DENIED ? EACCES : EPIPE;
+    HANDLE mutex = lock_handle_traffic(end);
     /* While the pipe is whole, the number is still the peer's. */
     int error =
         PeekNamedPipe(end->pipe, NULL, 0, NULL, NULL, NULL) ? give_handles(peer, handles, &sent) : EPIPE;
@@ -289,6 +313,7 @@ int gbti_socket_send(gbti_os_handle socket, const void *bytes, size_t size, cons
     while (error && sent.handle_count)
         DuplicateHandle(peer, gbti_os_handle_native(sent.handles[--sent.handle_count]), NULL, NULL, 0, FALSE,
                         DUPLICATE_CLOSE_SOURCE);
+    unlock_handle_traffic(mutex);
     CloseHandle(peer);
     return error;
 }

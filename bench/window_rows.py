@@ -54,11 +54,10 @@ def training_step(batch: int) -> Any:
 
 
 def step_of_the_wanted_length() -> Any:
-    batch = 2048
-    for _ in range(5):
-        (us,) = take_turns([training_step(batch)], [torch.cuda.synchronize], 3, 5)
-        batch = round(batch * STEP_SECONDS * 1e6 / us / 64) * 64
-    return training_step(batch)
+    """A step's time rises in jumps with its batch, so this takes the longest step that is not too long."""
+    steps = [training_step(batch) for batch in range(1536, 3073, 64)]
+    times = take_turns(steps, [torch.cuda.synchronize] * len(steps), 3, 2)
+    return max(zip(steps, times), key=lambda each: each[1] if each[1] <= STEP_SECONDS * 1e6 else -each[1])[0]
 
 
 def window_row() -> dict[str, object]:

@@ -19,7 +19,7 @@ tidy() {
 }
 tidy build
 tidy build/windows build
-files 'src/*absent.c' 'cli/*absent.c' 'bench/*absent.c' tests/fixtures/sanitizer.c tests/stress/fuzz_channel.c |
+files 'src/*absent.c' 'cli/*absent.c' 'bench/*absent.c' tests/fixtures/sanitizer.c 'tests/stress/fuzz_*.c' |
     xargs -I{} clang-tidy --quiet {} -- -std=c11 -D_POSIX_C_SOURCE=200809L -I. -Isrc -Iinclude 2>/dev/null
 clang-tidy --quiet python/native/cuda_absent.c -- -std=c11 -Iinclude \
     -isystem "$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')" 2>/dev/null

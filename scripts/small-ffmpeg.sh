@@ -25,5 +25,5 @@ cd code
 ./configure --prefix="$PWD/.." --enable-shared --disable-{static,programs,doc,debug,autodetect,network,x86asm} \
     --disable-{everything,avdevice,avfilter,swscale,swresample} "${system[@]}" --enable-protocol=file \
     --enable-demuxer=mov,matroska,ivf,h264,hevc,obu --enable-parser=h264,hevc,vp9,av1 \
-    --enable-decoder=h264,hevc,vp9 --enable-bsf=h264_mp4toannexb,hevc_mp4toannexb,null >../build.log
+    --enable-decoder=h264,hevc,vp9 >../build.log
 make -j"$(nproc)" install >>../build.log 2>&1 || { tail ../build.log && exit 1; }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <libavcodec/avcodec.h>
-#include <libavcodec/bsf.h>
 #include <libavformat/avformat.h>
 #include <libavutil/md5.h>
 #include <libavutil/pixdesc.h>
@@ -16,10 +15,9 @@
     X(av_dict_free) X(av_dict_set) X(av_frame_alloc) X(av_frame_free) X(av_free) X(av_log_set_callback) \
     X(av_md5_alloc) X(av_md5_final) X(av_md5_init) X(av_md5_update) X(av_pix_fmt_desc_get) X(av_strerror)
 #define AVCODEC_FUNCTIONS(X) \
-    X(av_bsf_alloc) X(av_bsf_free) X(av_bsf_get_by_name) X(av_bsf_init) X(av_bsf_receive_packet) \
-    X(av_bsf_send_packet) X(av_packet_alloc) X(av_packet_free) X(av_packet_unref) X(avcodec_alloc_context3) \
+    X(av_packet_alloc) X(av_packet_free) X(av_packet_unref) X(avcodec_alloc_context3) \
     X(avcodec_find_decoder) X(avcodec_free_context) X(avcodec_get_name) X(avcodec_open2) \
-    X(avcodec_parameters_copy) X(avcodec_parameters_to_context) X(avcodec_receive_frame) X(avcodec_send_packet)
+    X(avcodec_parameters_to_context) X(avcodec_receive_frame) X(avcodec_send_packet)
 #define AVFORMAT_FUNCTIONS(X) \
     X(av_find_best_stream) X(av_guess_frame_rate) X(av_read_frame) X(avformat_close_input) \
     X(avformat_find_stream_info) X(avformat_open_input)

@@ -20,8 +20,8 @@ typedef struct gbt_decoder gbt_decoder;
 typedef uint32_t gbt_codec;
 enum {
     GBT_CODEC_NONE = 0, /**< The decoder takes no packets, and serves only gbt_decoder_copy_picture(). */
-    GBT_CODEC_H264 = 1, /**< The packets are H.264 with start codes, as in Annex B. */
-    GBT_CODEC_HEVC = 2, /**< The packets are HEVC with start codes, as in Annex B. */
+    GBT_CODEC_H264 = 1, /**< The packets are H.264, with start codes unless `extradata` says otherwise. */
+    GBT_CODEC_HEVC = 2, /**< The packets are HEVC, with start codes unless `extradata` says otherwise. */
     GBT_CODEC_VP9 = 3,  /**< The packets are VP9 frames or superframes. */
     GBT_CODEC_AV1 = 4   /**< The packets are AV1 OBUs with their sizes, as in MP4, Matroska and IVF. */
 };
@@ -150,6 +150,11 @@ typedef struct gbt_decoder_desc {
     /** Ports of these APIs will attach later, and must be able to share the memory. The field is a mask of
      * GBT_API_BIT values. */
     uint32_t later_apis;
+    /** This is the stream's header as its container has it, which FFmpeg calls extradata. H.264 and HEVC from
+     * MP4 and Matroska need it. The library copies the bytes. */
+    const void *extradata;
+    /** This is the length of `extradata` in bytes, up to 1 MiB. */
+    uint64_t extradata_size;
 } gbt_decoder_desc;
 
 /** Creates a decoder. Once its port is detached, every call on the decoder but gbt_decoder_destroy() gives
@@ -180,6 +185,8 @@ GBT_EXPORT gbt_status gbt_decoder_destroy(gbt_decoder *decoder);
  * @param size is the packet's length in bytes.
  * @param timestamp comes back with the packet's picture, and may be in any unit.
  * @errors GBT_ERROR_CLOSED means that the decoder was flushed and has not been reset.
+ *   GBT_ERROR_BAD_ARGUMENT means that the packet has lengths in place of start codes, and the decoder has no
+ * extradata.
  * @threads Only one thread at a time may use the decoder and its port.
  * @blocking The call does not wait for the GPU. */
 GBT_EXPORT gbt_status gbt_decoder_send(gbt_decoder *decoder, const void *data, uint64_t size,
@@ -194,7 +201,8 @@ GBT_EXPORT gbt_status gbt_decoder_send(gbt_decoder *decoder, const void *data, u
 GBT_EXPORT gbt_status gbt_decoder_flush(gbt_decoder *decoder);
 
 /** Makes a decoder forget its stream, with the stream's errors and the frames that were not received. To
- * seek, call this, and then send the stream's headers and a key frame.
+ * seek, call this, and then send a key frame. Send the stream's headers before it, unless they are in the
+ * extradata.
  *
  * @param decoder is the decoder.
  * @errors Only the common errors can occur.

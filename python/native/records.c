@@ -243,7 +243,7 @@ static const type video_format = PLAIN(N(width), N(height), N(chroma), N(bit_dep
 #define OF gbt_decoder_desc
 const type decoder_desc =
     SIZED(N(flags), N(codec), N(output), OTHER(assumed, &colour), N(frame_limit), N(timeout_ms), N(usage),
-          N(texture_flags), STRING(label), PORTS, N(later_apis));
+          N(texture_flags), STRING(label), PORTS, N(later_apis), WITH(extradata, DATA, extradata_size));
 #undef OF
 
 #define OF gbt_video_texture

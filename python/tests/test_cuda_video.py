@@ -73,3 +73,25 @@ def test_each_decode_is_a_new_stream(clips, cuda):
         assert frames == [(number, 7) for number in range(100)]
     with pytest.raises(gpubaton.ClosedError, match="another stream"):
         next(left)
+
+
+def with_lengths(packet):
+    units = [unit.rstrip(b"\0") for unit in packet.split(b"\0\0\1")[1:]]
+    return b"".join(len(unit).to_bytes(4, "big") + unit for unit in units if unit[0] not in (0x67, 0x68))
+
+
+def test_packets_with_lengths_need_the_extradata_also_after_a_seek(clips, cuda, host):
+    packets = packets_of(clips, "closed.h264")
+    whole = decoded(cuda, host, "h264", packets)
+    sets = [unit.rstrip(b"\0") for unit in headers_of("h264", packets[0]).split(b"\0\0\1")[1:]]
+    sequence, picture = (len(each).to_bytes(2, "big") + each for each in sets)
+    extradata = b"\1" + sets[0][1:4] + b"\xff\xe1" + sequence + b"\1" + picture
+    stored = [with_lengths(each) for each in packets]
+    assert decoded(cuda, host, "h264", stored, extradata=extradata) == whole
+    assert decoded(cuda, host, "h264", packets, extradata=extradata) == whole
+    with gpubaton.Decoder(cuda, "h264", extradata=extradata) as decoder:
+        for start in (30, 60):
+            stamped = [(each, 1 + number) for number, each in enumerate(stored[start : start + 30])]
+            assert sorted(frame.timestamp for frame in decoder.decode(stamped)) == list(range(1, 31))
+    with pytest.raises(gpubaton.BadArgumentError, match="lengths in place of start codes"):
+        decoded(cuda, host, "h264", stored[:1])

@@ -3,12 +3,14 @@
 
 #include <stdlib.h>
 
+#include "core/base/scratch.h"
 #include "core/memory/collect.h"
 #include "core/state/child.h"
 #include "core/state/discard.h"
 #include "core/state/fork.h"
 #include "core/state/port.h"
 #include "core/sync/handoff.h"
+#include "video/framing.h"
 
 enum {
     LARGEST_PACKET = 1 << 30,
@@ -24,6 +26,9 @@ struct gbt_decoder {
     gbti_stream *stream; /* NULL with no codec, and once the context has closed */
     gbti_headers headers;
     gbti_nal nal;
+    gbti_framing framing;
+    gbti_scratch packet; /* This holds the last packet that was given start codes. */
+    bool has_begun;      /* A packet has been sent since the decoder was made or reset. */
     uint64_t next_number;
     bool flushed;
     gbti_output output;
@@ -48,8 +53,11 @@ static void context_closes(gbti_hub_child *child, gbti_context *context) {
 }
 
 static void free_decoder(gbti_hub_child *child) {
-    context_closes(child, ((gbt_decoder *)child)->context);
-    free(child);
+    gbt_decoder *decoder = (gbt_decoder *)child;
+    context_closes(child, decoder->context);
+    free(decoder->framing.headers);
+    free(decoder->packet.data);
+    free(decoder);
 }
 
 static gbt_status open_stream(gbt_decoder *decoder, gbt_port *port, const gbt_decoder_desc *desc) {
@@ -66,6 +74,11 @@ static gbt_status open_stream(gbt_decoder *decoder, gbt_port *port, const gbt_de
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "the host has no queue; make it on a device's port");
     if (!desc->codec)
         return GBT_OK;
+    GBTI_TRY(gbti_framing_read(desc->codec, (gbti_bytes){desc->extradata, (size_t)desc->extradata_size},
+                               &decoder->framing));
+    if (desc->flags & GBT_DECODER_BYTE_STREAM && decoder->framing.length_size)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                         "the extradata says that the packets have lengths, so they are no byte stream");
     if (!backend->codecs)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "port '%s' is of %s, and NVDEC needs a CUDA port",
                          port->label, gbt_api_name(backend->api));
@@ -79,7 +92,8 @@ gbt_status gbt_decoder_create(gbt_port *port, const gbt_decoder_desc *desc, gbt_
     *decoder = NULL;
     GBTI_REQUIRE_IN_HUB(port);
     gbt_decoder_desc given;
-    GBTI_TRY(gbti_desc_read(&given, sizeof given, desc, "gbt_decoder_desc"));
+    GBTI_TRY(gbti_desc_read_grown(&given, sizeof given, offsetof(gbt_decoder_desc, extradata), desc,
+                                  "gbt_decoder_desc"));
     gbt_decoder *made = malloc(sizeof *made);
     if (!made)
         return GBTI_NO_MEMORY();
@@ -95,7 +109,7 @@ gbt_status gbt_decoder_create(gbt_port *port, const gbt_decoder_desc *desc, gbt_
         gbti_error_save(&cause);
         gbti_output_close(&made->output);
         gbti_error_restore(&cause);
-        free(made);
+        free_decoder(&made->child);
         return status;
     }
     gbti_mutex_lock(&port->hub->structure_lock);
@@ -153,24 +167,61 @@ static void read_units(gbt_decoder *decoder, const uint8_t *data, size_t size) {
     gbti_nal_end(codec, &decoder->nal, &decoder->headers);
 }
 
+/* The packet of H.264 or HEVC has start codes. */
+static gbt_status send_to_stream(gbt_decoder *decoder, gbti_bytes packet, int64_t timestamp) {
+    gbt_codec codec = decoder->output.desc.codec;
+    if (decoder->output.desc.flags & GBT_DECODER_BYTE_STREAM)
+        return send_byte_stream(decoder, packet.data, packet.size);
+    if (codec == GBT_CODEC_VP9 || codec == GBT_CODEC_AV1)
+        gbti_tags_read(codec, packet.data, packet.size, &decoder->headers);
+    else
+        read_units(decoder, packet.data, packet.size);
+    return decoder->ops->send(decoder->stream, &(gbti_packet){.data = packet.data,
+                                                              .size = packet.size,
+                                                              .timestamp = timestamp,
+                                                              .headers = &decoder->headers});
+}
+
+/* A length from 256 to 511 looks like a start code. So a packet that reads both ways is taken as the
+ * extradata says or, with none, is refused only at the start of a stream. */
+static gbt_status give_start_codes(gbt_decoder *decoder, gbti_bytes *packet) {
+    uint32_t length_size = decoder->framing.length_size;
+    bool is_byte_stream = decoder->output.desc.flags & GBT_DECODER_BYTE_STREAM;
+    if (!length_size) {
+        bool is_suspect = !decoder->has_begun || (!is_byte_stream && !gbti_has_start_code(*packet));
+        if (is_suspect && gbti_has_lengths(*packet, 4))
+            return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                             "the packet has lengths in place of start codes, as in MP4 and Matroska; give "
+                             "the container's extradata when you create the decoder");
+        return GBT_OK;
+    }
+    if (gbti_has_start_code(*packet) && !gbti_has_lengths(*packet, length_size))
+        return GBT_OK;
+    size_t size = gbti_add_start_codes(*packet, length_size, NULL);
+    if (!gbti_scratch_reserve(&decoder->packet, size))
+        return GBT_ERROR_OUT_OF_MEMORY;
+    *packet =
+        (gbti_bytes){decoder->packet.data, gbti_add_start_codes(*packet, length_size, decoder->packet.data)};
+    return GBT_OK;
+}
+
 static gbt_status send_packet(gbt_decoder *decoder, const void *data, uint64_t size, int64_t timestamp) {
     gbt_port *port;
     gbt_codec codec = decoder->output.desc.codec;
-    gbti_packet packet = {
-        .data = data, .size = (size_t)size, .timestamp = timestamp, .headers = &decoder->headers};
+    gbti_bytes packet = {data, (size_t)size},
+               headers = {decoder->framing.headers, decoder->framing.headers_size};
     GBTI_TRY(expect_stream(decoder, &port));
     if (!size || size > LARGEST_PACKET)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "a packet has from 1 to %d bytes, not %llu", LARGEST_PACKET,
                          (unsigned long long)size);
     if (decoder->flushed)
         return GBTI_FAIL(GBT_ERROR_CLOSED, "it was flushed; call gbt_decoder_reset to begin another stream");
-    if (decoder->output.desc.flags & GBT_DECODER_BYTE_STREAM)
-        return send_byte_stream(decoder, data, packet.size);
-    if (codec == GBT_CODEC_VP9 || codec == GBT_CODEC_AV1)
-        gbti_tags_read(codec, data, packet.size, &decoder->headers);
-    else
-        read_units(decoder, data, packet.size);
-    return decoder->ops->send(decoder->stream, &packet);
+    if (codec == GBT_CODEC_H264 || codec == GBT_CODEC_HEVC)
+        GBTI_TRY(give_start_codes(decoder, &packet));
+    if (!decoder->has_begun && headers.size)
+        GBTI_TRY(send_to_stream(decoder, headers, 0));
+    decoder->has_begun = true;
+    return packet.size ? send_to_stream(decoder, packet, timestamp) : GBT_OK;
 }
 
 gbt_status gbt_decoder_send(gbt_decoder *decoder, const void *data, uint64_t size, int64_t timestamp) {
@@ -199,7 +250,7 @@ gbt_status gbt_decoder_reset(gbt_decoder *decoder) {
     decoder->headers = (gbti_headers){0};
     decoder->nal = (gbti_nal){0};
     decoder->next_number = 0;
-    decoder->flushed = false;
+    decoder->flushed = decoder->has_begun = false;
     return GBT_OK;
 }
 

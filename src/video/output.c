@@ -49,6 +49,7 @@ gbt_status gbti_output_open(gbt_port *port, const gbt_decoder_desc *desc, gbti_o
     output->desc = *desc;
     output->desc.label = NULL;
     output->desc.ports = NULL;
+    output->desc.extradata = NULL;
     output->desc.assumed = gbti_colour_tidy(desc->assumed);
     output->desc.frame_limit = desc->frame_limit ? desc->frame_limit : DEFAULT_FRAMES;
     gbti_copy_text(output->label, sizeof output->label, desc->label && *desc->label ? desc->label : "video");

@@ -101,9 +101,12 @@ int run_ordering(void);
 int run_lifetime(void);
 int run_locks(void);
 int run_rings(void);
+int run_framing(void);
 
 int main(int count, char **arguments) {
     if (count > 1)
         cmocka_set_test_filter(arguments[1]);
-    return run_planner() + run_refusals() + run_ordering() + run_lifetime() + run_locks() + run_rings() != 0;
+    return run_planner() + run_refusals() + run_ordering() + run_lifetime() + run_locks() + run_rings() +
+               run_framing() !=
+           0;
 }

@@ -92,6 +92,7 @@ class Decoder(Service):
     Args:
         port: The decoder works on this CUDA port. With no codec, any device port will do.
         codec: The packets are "h264", "hevc", "vp9" or "av1". With None, the decoder serves only `copy_picture`.
+        extradata: This is the stream's header as its container has it. H.264 and HEVC from MP4 and Matroska need it.
         output: A frame is "rgba8", "rgba16f", "planes" or "separate-planes".
         linear: If true, the frames are linear textures, which can be arrays.
         assumed: RGB is made with this matrix and range if the stream names no matrix.
@@ -118,6 +119,7 @@ class Decoder(Service):
         port: Port[Any],
         codec: str | None,
         *,
+        extradata: bytes | None = None,
         output: str = "rgba8",
         linear: bool = False,
         assumed: Colour | None = None,
@@ -135,6 +137,7 @@ class Decoder(Service):
             "output": look_up(OUTPUTS, output, "output"),
             "assumed": assumed and assumed._record(),
             "frame_limit": frame_limit,
+            "extradata": extradata and bytes(extradata),
         }
         self._timeout = None if timeout is None else milliseconds(timeout) / 1000
         super().__init__(port.hub, _native.decoder_create(port._handle, record))
@@ -143,7 +146,7 @@ class Decoder(Service):
         self._is_under_way = False
 
     def send(self, packet: Any, timestamp: int = 0) -> None:
-        """Gives the decoder one packet, as a demuxer gives it. H.264 and HEVC packets need start codes.
+        """Gives the decoder one packet, as a demuxer gives it.
 
         Args:
             packet: This is bytes, or any object that has the buffer protocol.
@@ -151,6 +154,7 @@ class Decoder(Service):
 
         Raises:
             ClosedError: The decoder was flushed, and has not been reset.
+            BadArgumentError: The packet has lengths in place of start codes, and the decoder has no `extradata`.
 
         Threads and blocking:
             Only one thread at a time may use the decoder. The call does not wait for the GPU.
@@ -168,7 +172,7 @@ class Decoder(Service):
         _native.decoder_flush(self._handle)
 
     def reset(self) -> None:
-        """Makes the decoder forget its stream. To seek, call this, and then send the headers and a key frame.
+        """Makes the decoder forget its stream. To seek, call this, and then send a key frame with its headers.
 
         Threads and blocking:
             Only one thread at a time may use the decoder. The call does not wait for the GPU.

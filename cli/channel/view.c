@@ -168,7 +168,7 @@ static int run(const options *given) {
 
 const command view_command = {
     "view", run,
-    "Usage: gpubaton view NAME [--frames N] [--out FILE.png]\n"
+    "Usage: gpubaton view NAME [--frames N] [--out FILE.png] [--serve[=[HOST:]PORT]]\n"
     "\n"
     "Shows a channel's textures in a window (Esc closes it). It waits for a publisher, and when that one is\n"
     "gone, for the next. It takes the latest frame, and never holds the publisher up. With --frames or "
@@ -177,4 +177,4 @@ const command view_command = {
     "\n"
     "  --frames N       stop after that many; with --out, the default is 1\n"
     "  --out FILE.png   open no window, and write the last whole frame\n"
-    "  --serve[=PORT]   show the channel in a browser; only the Python package's command has this\n"};
+    "  --serve          show textures or tensors in a browser; only the Python package's command has this\n"};

@@ -47,7 +47,7 @@ def train(names: list[str]) -> None:
                         torch.nn.functional.mse_loss(model(batch[:, :3]), batch[:, 3:]).backward()
                     optimiser.step()
                     steps += 1
-                except gpubaton.ClosedError:  # That worker has finished. One that died would give PeerLostError.
+                except gpubaton.ClosedError:  # That worker has finished. One that failed would give PeerLostError.
                     channels.remove(channel)
                     channel.close()
     print(f"{steps} batches gave the weights", [round(each, 2) for each in model.weight[0].tolist()])

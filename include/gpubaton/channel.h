@@ -96,6 +96,15 @@ GBT_EXPORT gbt_status gbt_publisher_create(gbt_hub *hub, const gbt_publisher_des
  * @blocking The call waits for the frames to be written, up to the hub's timeout. */
 GBT_EXPORT gbt_status gbt_publisher_destroy(gbt_publisher *publisher);
 
+/** Marks a publisher as having failed. When it is destroyed, its subscribers still get the frames that are
+ * left, and then GBT_ERROR_PEER_LOST in place of GBT_ERROR_CLOSED. So they do not take a part for the whole.
+ *
+ * @param publisher is the publisher.
+ * @errors Only the common errors can occur.
+ * @threads Any thread may call this, even while another call on this end of the channel is waiting.
+ * @blocking The call does not wait for the GPU. */
+GBT_EXPORT gbt_status gbt_publisher_mark_failed(gbt_publisher *publisher);
+
 /** Begins a frame, in a slot whose old contents are not kept. A slot is allocated at its first use.
  *
  * @param publisher is the publisher.
@@ -250,8 +259,9 @@ GBT_EXPORT gbt_status gbt_subscriber_destroy(gbt_subscriber *subscriber);
  * the publisher shares through, or that the port cannot share the frame. GBT_ERROR_ALREADY_ACQUIRED means
  * that a read is begun already. The errors of gbt_acquire() can occur too. The end of a connection is told
  * once, after its last whole frame, and the next call waits for a new publisher. The status is then
- * GBT_ERROR_CLOSED if the publisher was destroyed, GBT_ERROR_PEER_LOST if it died, GBT_ERROR_DAMAGED if it
- * broke the protocol, GBT_ERROR_BUSY if it is full, or GBT_ERROR_UNSUPPORTED if it is of another version.
+ * GBT_ERROR_CLOSED if the publisher was destroyed, GBT_ERROR_PEER_LOST if it died or failed,
+ * GBT_ERROR_DAMAGED if it broke the protocol, GBT_ERROR_BUSY if it is full, or GBT_ERROR_UNSUPPORTED if it is
+ * of another version.
  * @threads Calls on one end of a channel take turns. No other thread may be using the port.
  * @blocking The call waits until a frame's write has run or, with GBT_CHANNEL_EARLY_FRAMES, until the write
  *   is submitted. The call also blocks where gbt_acquire() would. */

@@ -409,7 +409,7 @@ class Hub(ClosedWhenDropped, Maker):
             zeros.
         """
         record = slot_records(desc) | {"name": name, "policy": look_up(POLICIES, policy, "policy"), "slot_count": slots}
-        return Publisher(self, _native.publisher_create(self._handle, record), desc)
+        return Publisher(self, _native.publisher_create(self._handle, record), name, desc)
 
     def subscribe(self, name: str, *, observe: bool = False, early_frames: bool = False) -> Subscriber:
         """Subscribes to a channel, which need not exist yet.
@@ -430,7 +430,7 @@ class Hub(ClosedWhenDropped, Maker):
             Any thread may call this. The call does not wait for a publisher.
         """
         record = {"name": name, "flags": flags(CHANNEL_OBSERVE=observe, CHANNEL_EARLY_FRAMES=early_frames)}
-        return Subscriber(self, _native.subscriber_create(self._handle, record))
+        return Subscriber(self, _native.subscriber_create(self._handle, record), name)
 
     def fence(self, *, label: str | None = None) -> Fence:
         """Creates a fence, for work that you order yourself.
@@ -501,6 +501,11 @@ class Hub(ClosedWhenDropped, Maker):
         for port in list(self._ports):
             _native.port_finish(port)
         self._defer(self._handle, _native.hub_destroy)
+
+    def _note_failure(self) -> None:
+        for part in list(self._parts):
+            if isinstance(part, Publisher):
+                part._note_failure()
 
     def _defer(self, handle: _native.Handle, end: Callable[[_native.Handle], None]) -> None:
         handle.close()

@@ -122,6 +122,7 @@ CALL(publisher_create, gbt_publisher_create(P(0), P(1), P(2)), A(HUB), IN(&publi
 CALL(publisher_destroy, gbt_publisher_destroy(P(0)), ENDS(PUBLISHER))
 CALL(publisher_begin_write, gbt_publisher_begin_write(P(0), P(1), 0, P(2)), A(PUBLISHER), A(PORT), OUT(&frame))
 CALL(publisher_end_write, gbt_publisher_end_write(P(0), P(2)), EVEN_CLOSED(PUBLISHER), EVEN_CLOSED(PORT), IN(&frame))
+CALL(publisher_mark_failed, gbt_publisher_mark_failed(P(0)), A(PUBLISHER))
 CALL(publisher_cancel_write, gbt_publisher_cancel_write(P(0)), EVEN_CLOSED(PUBLISHER), EVEN_CLOSED(PORT))
 CALL(publisher_resize, gbt_publisher_resize(P(0), P(1), P(2)), A(PUBLISHER), IN(&buffer_desc), IN(&texture_desc))
 CALL(publisher_await_slot, gbt_publisher_await_slot(P(0), U(1)), A(PUBLISHER), U32)

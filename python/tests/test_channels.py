@@ -211,10 +211,3 @@ def test_a_frames_resource_can_be_a_key_and_a_preview_need_not_count(hub, vulkan
         with subscriber.read(vulkan, timeout=30) as frame:
             read.add(frame.resource)
     assert (len(written), len(read)) == (3, 3)
-
-
-def test_with_no_vulkan_a_publisher_is_not_advised_to_copy():
-    with gpubaton.Hub(disable="vulkan") as hub, pytest.raises(gpubaton.UnsupportedError, match="Vulkan") as caught:
-        hub.host()
-        hub.publish("nowhere", gpubaton.BufferDesc(4))
-    assert "copy" not in str(caught.value)

@@ -1,3 +1,5 @@
+import contextlib
+import socket
 import subprocess
 import sys
 import threading
@@ -71,7 +73,7 @@ def test_a_shape_that_cannot_be_sent_is_refused(hub, host):
 
 def test_one_call_waits_for_several_channels(hub, host):
     publishers, subscribers = zip(*(connect(hub, BufferDesc(4), name) for name in "abc"))
-    with pytest.raises(gpubaton.TimedOutError, match="any of 3 channels"):
+    with pytest.raises(gpubaton.TimedOutError, match="on 'a', 'b', 'c'"):
         gpubaton.wait_for_frames(subscribers, timeout=0.01)
     late = threading.Timer(0.2, pass_through, [publishers[1].write(hub.host())])
     late.start()
@@ -89,6 +91,39 @@ def test_one_call_waits_for_several_channels(hub, host):
         gpubaton.wait_for_frames([])
     with pytest.raises(TypeError, match="not Publisher"):
         gpubaton.wait_for_frames(publishers)
+
+
+@pytest.mark.parametrize("ends_hub", [False, True])
+@pytest.mark.parametrize("raised, told", [(KeyError, gpubaton.PeerLostError), (SystemExit, gpubaton.ClosedError)])
+def test_a_publisher_that_an_error_has_ended_does_not_pass_for_finished(hub, host, ends_hub, raised, told):
+    subscriber = hub.subscribe("test")
+    with gpubaton.Hub() as other:
+        port, publisher = other.host(), other.publish("test", BufferDesc(4))
+        with contextlib.suppress(raised), other if ends_hub else publisher:
+            publisher.wait_for_subscribers(timeout=30)
+            pass_through(publisher.write(port))
+            raise raised
+    pass_through(subscriber.read(host, timeout=30))
+    with pytest.raises(told, match=subscriber.name):
+        pass_through(subscriber.read(host, timeout=30))
+
+
+def test_a_new_publisher_clears_away_the_sockets_of_dead_ones(hub, host, tmp_path, monkeypatch):
+    with hub.publish("alive", BufferDesc(4)):
+        monkeypatch.chdir(tmp_path / "gpubaton")
+        with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as dead:
+            dead.bind("dead")
+        with hub.publish("new", BufferDesc(4)):
+            assert sorted(each.name for each in (tmp_path / "gpubaton").iterdir()) == ["alive", "new"]
+
+
+def test_a_channel_that_cannot_be_opened_names_the_cause(hub, host):
+    with pytest.raises(gpubaton.OutOfMemoryError, match="do not fit"):
+        hub.publish("test", BufferDesc(1 << 40, host_visible=True))
+    cause = pytest.raises(gpubaton.UnsupportedError, match="needs a Vulkan driver.*: vulkan is in the hub's disable=$")
+    with gpubaton.Hub(disable=["vulkan", "cuda"]) as bare, cause:
+        bare.host()
+        bare.publish("test", BufferDesc(4))
 
 
 PUBLISHER = """

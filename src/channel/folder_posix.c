@@ -89,6 +89,17 @@ static gbt_status lock(const gbti_folder *folder) {
     return GBT_OK;
 }
 
+/* The folder is locked. A publisher that was killed leaves its socket, whose name may never be used again. */
+static gbt_status remove_if_stale(const gbti_folder *folder, const char *name, void *user) {
+    (void)user;
+    gbti_os_handle probe = GBTI_NO_SOCKET;
+    if (gbti_folder_has(folder, name) &&
+        gbti_socket_connect(folder->handle, folder->path, name, &probe) == ECONNREFUSED)
+        unlinkat(folder->handle, name, 0);
+    gbti_socket_close(&probe);
+    return GBT_OK;
+}
+
 static gbt_status take_name(const gbti_folder *folder, const char *name, gbti_listener *listener) {
     gbti_os_handle probe;
     uint32_t process = 0;
@@ -101,8 +112,7 @@ static gbt_status take_name(const gbti_folder *folder, const char *name, gbti_li
     if (status != GBT_ERROR_CLOSED)
         return status;
     struct stat found;
-    if (find_socket(folder->handle, name, &found))
-        unlinkat(folder->handle, name, 0);
+    GBTI_TRY(gbti_folder_visit(folder, remove_if_stale, NULL));
     int error = gbti_socket_listen(folder->handle, folder->path, name, &listener->socket);
     if (error == EADDRINUSE)
         return GBTI_FAIL(GBT_ERROR_CONFLICT, "%s has a file of that name that is no socket", folder->path);

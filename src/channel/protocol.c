@@ -163,7 +163,7 @@ gbt_status gbti_message_receive(gbti_os_handle socket, gbti_message *message, gb
     case EMFILE:
         return GBTI_FAIL(GBT_ERROR_OUT_OF_MEMORY, "this process has no file descriptor left for its memory");
     default:
-        return GBTI_FAIL(GBT_ERROR_PEER_LOST, "it is gone");
+        return GBTI_FAIL(GBT_ERROR_PEER_LOST, "it is gone, or has failed");
     }
     gbt_status status = gbti_message_check(message, size, handles->count);
     if (status != GBT_OK)

@@ -72,6 +72,14 @@ gbt_status gbt_publisher_destroy(gbt_publisher *publisher) {
     return publisher ? gbti_endpoint_destroy(&publisher->endpoint) : GBT_OK;
 }
 
+gbt_status gbt_publisher_mark_failed(gbt_publisher *publisher) {
+    GBTI_REQUIRE_ENDPOINT(publisher);
+    gbti_mutex_lock(&publisher->endpoint.lock);
+    publisher->has_failed = true;
+    gbti_mutex_unlock(&publisher->endpoint.lock);
+    return GBT_OK;
+}
+
 gbt_status gbt_publisher_resize(gbt_publisher *publisher, const gbt_buffer_desc *buffer,
                                 const gbt_texture_desc *texture) {
     GBTI_REQUIRE_ENDPOINT(publisher);

@@ -62,6 +62,7 @@ struct gbt_publisher {
     gbti_sync_point writes[GBTI_MOST_QUEUED_WRITES]; /* the last, by their numbers */
     /* For every frame, the slots that take turns. One that an observer has is swapped for another. */
     uint8_t rotation[GBT_MAX_CHANNEL_SLOTS];
+    bool has_failed; /* It hangs up with no GOODBYE. */
     uint64_t written;
     uint64_t lost, untold_losses;
     uint32_t last_lost; /* a process */

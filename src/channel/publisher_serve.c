@@ -306,6 +306,8 @@ void gbti_publisher_hang_up(gbti_endpoint *endpoint) {
         if (reader->is_owed && self->newest.slot &&
             gbti_sync_point_is_reached(endpoint->hub, self->newest.write))
             lend(self, reader, &self->newest); /* past its limit, as no slot is needed any more */
+        if (self->has_failed && !reader->connection.end)
+            reader->connection.end = GBT_ERROR_PEER_LOST;
         free_reader(reader);
     }
 }

@@ -30,6 +30,8 @@ static void hang_up(gbti_endpoint *endpoint) {
     gbt_subscriber *self = (gbt_subscriber *)endpoint;
     if (self->link)
         gbti_connection_close(&self->link->connection);
+    if (self->next)
+        gbti_connection_close(&self->next->connection);
     if (self->source)
         gbti_connection_close(&self->source->connection);
 }
@@ -39,6 +41,7 @@ static void clear(gbti_endpoint *endpoint, bool hub_ends) {
     if (self->source != self->link)
         gbti_link_free(endpoint->hub, self->source, hub_ends);
     gbti_link_free(endpoint->hub, self->link, hub_ends);
+    gbti_link_free(endpoint->hub, self->next, hub_ends);
 }
 
 static const gbti_endpoint_ops ops = {

@@ -17,6 +17,7 @@ struct gbt_subscriber {
     gbti_endpoint endpoint;
     gbti_folder folder; /* open only while it connects */
     gbti_link *link;    /* until its end is told */
+    gbti_link *next;    /* to the next publisher, while the end of `link` is still to be told */
     gbti_link *source;  /* of the last frame that was given: `link`, or one that has ended */
     bool is_reading;
     uint64_t skipped;

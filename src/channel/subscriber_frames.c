@@ -94,7 +94,8 @@ static gbt_status tell_end(gbt_subscriber *self) {
     gbti_link *link = self->link;
     gbti_connection ended = link->connection;
     self->invalid += gbti_link_count_invalid(link);
-    self->link = NULL;
+    self->link = self->next;
+    self->next = NULL;
     gbti_bell_ring(self->endpoint.bell);
     if (link == self->source) {
         gbti_link_tidy(link);
@@ -129,8 +130,16 @@ gbt_status gbt_subscribers_await_frame(gbt_subscriber *const *subscribers, uint3
     }
     *ready =
         gbti_endpoints_await(endpoints, count, gbti_deadline_after(timeout_ms), check_frame, &(choice){0});
-    return *ready ? GBT_OK
-                  : GBTI_FAIL(GBT_ERROR_TIMEOUT, "no frame came in time on any of %u channels", count);
+    if (*ready)
+        return GBT_OK;
+    gbt_status status = GBTI_FAIL(GBT_ERROR_TIMEOUT, "no frame came in time on");
+    for (uint32_t i = 0; i < count; i++) {
+        gbti_mutex_lock(&endpoints[i]->lock);
+        gbti_error_append("%s '%s'%s", i ? "," : "", endpoints[i]->name,
+                          subscribers[i]->link ? "" : " (no publisher)");
+        gbti_mutex_unlock(&endpoints[i]->lock);
+    }
+    return status;
 }
 
 /* ---- Beginning ---- */

@@ -74,11 +74,12 @@ static gbt_status import_fence(gbt_subscriber *self, const gbti_welcome *welcome
     return status == GBT_ERROR_BAD_ARGUMENT ? gbti_error_restate(GBT_ERROR_DAMAGED) : status;
 }
 
-static gbt_status take_in(gbt_subscriber *self, const gbti_message *message, gbti_handle_set *handles) {
-    gbti_connection *connection = &self->link->connection;
+static gbt_status take_in(gbt_subscriber *self, gbti_link *link, const gbti_message *message,
+                          gbti_handle_set *handles) {
+    gbti_connection *connection = &link->connection;
     if (message->type == GBTI_FRAME)
         GBTI_TRY(gbti_connection_promise(connection, message->frame.value));
-    GBTI_TRY(gbti_inbox_add(&self->link->inbox, message, handles));
+    GBTI_TRY(gbti_inbox_add(&link->inbox, message, handles));
     if (message->type != GBTI_WELCOME || !handles->count)
         return GBT_OK;
     GBTI_TRY(import_fence(self, &message->welcome, handles->handles[0], &connection->theirs));
@@ -86,35 +87,35 @@ static gbt_status take_in(gbt_subscriber *self, const gbti_message *message, gbt
     return import_fence(self, &message->welcome, handles->handles[1], &connection->own);
 }
 
-static gbt_status open_link(gbt_subscriber *self) {
+static gbt_status open_link(gbt_subscriber *self, gbti_link **place) {
     gbti_connection connection = {.has_no_work = true};
     GBTI_TRY(gbti_folder_open(&self->folder));
     gbt_status status =
         gbti_folder_connect(&self->folder, self->endpoint.name, &connection.socket, &connection.process);
     gbti_folder_close(&self->folder);
     GBTI_TRY(status);
-    self->link = calloc(1, sizeof *self->link);
-    if (!self->link) {
+    *place = calloc(1, sizeof **place);
+    if (!*place) {
         gbti_socket_close(&connection.socket);
         return GBTI_NO_MEMORY();
     }
-    self->link->connection = connection;
+    (*place)->connection = connection;
     gbti_connection_send(
-        &self->link->connection,
+        &(*place)->connection,
         GBTI_MESSAGE(GBTI_SUBSCRIBE, .hello = {GBTI_PROTOCOL_VERSION, GBTI_PROTOCOL_VERSION,
                                                !!(self->endpoint.flags & GBT_CHANNEL_OBSERVE)}),
         NULL);
     return GBT_OK;
 }
 
-static void serve_link(gbt_subscriber *self, gbti_watch *watch) {
-    gbti_link *link = self->link;
+static void serve_link(gbt_subscriber *self, gbti_link **place, gbti_watch *watch) {
+    gbti_link *link = *place;
     gbti_connection *connection = &link->connection;
     gbti_message message;
     gbti_handle_set handles;
     for (int i = 0; i < GBTI_MESSAGES_AT_ONCE && gbti_connection_receive(connection, &message, &handles);
          i++) {
-        gbti_connection_end(connection, take_in(self, &message, &handles));
+        gbti_connection_end(connection, take_in(self, link, &message, &handles));
         gbti_handle_set_close(&handles);
     }
     gbti_link_tidy(link);
@@ -126,17 +127,25 @@ static void serve_link(gbt_subscriber *self, gbti_watch *watch) {
     /* A publisher that went before it had answered is no news. */
     if (connection->end == GBT_ERROR_PEER_LOST && !link->inbox.slot_count) {
         gbti_link_free(self->endpoint.hub, link, false);
-        self->link = NULL;
+        *place = NULL;
     }
+}
+
+/* The result is false if there is no publisher, and the last error then says why. */
+static bool keep_link(gbt_subscriber *self, gbti_link **place, gbti_watch *watch) {
+    if (*place || open_link(self, place) == GBT_OK)
+        serve_link(self, place, watch);
+    if (!*place)
+        gbti_watch_within(watch, RECONNECT_MS);
+    return *place;
 }
 
 void gbti_subscriber_serve(gbti_endpoint *endpoint, gbti_watch *watch) {
     GBTI_ASSERT_HELD(&endpoint->lock);
     gbt_subscriber *self = (gbt_subscriber *)endpoint;
-    if (self->link || open_link(self) == GBT_OK)
-        serve_link(self, watch);
-    if (self->link)
-        return;
-    gbti_copy_text(self->refusal, sizeof self->refusal, gbt_last_error()->message);
-    gbti_watch_within(watch, RECONNECT_MS);
+    if (!keep_link(self, &self->link, watch))
+        gbti_copy_text(self->refusal, sizeof self->refusal, gbt_last_error()->message);
+    /* The next publisher may be waiting for this subscriber, whose caller is in turn waiting for that one. */
+    else if (self->next || (self->link->connection.end && gbti_link_is_sound(self->link)))
+        keep_link(self, &self->next, watch);
 }

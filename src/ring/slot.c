@@ -71,6 +71,10 @@ gbt_status gbti_frame_read_end(const gbt_frame *frame, const gbt_frame *begun, g
         GBTI_TRY(gbti_tensor_size(given->element, given->rank, given->shape, &given->size));
     for (uint32_t axis = given->rank; axis < GBT_MAX_RANK; axis++)
         given->shape[axis] = 0;
+    if (given->element && given->size > begun->size)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
+                         "the frame's shape takes %llu bytes, and its slot has %llu; resize before the write",
+                         (unsigned long long)given->size, (unsigned long long)begun->size);
     if (given->size > begun->size || given->width > begun->width || given->height > begun->height)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT,
                          "the frame has %llu bytes and %ux%u texels, and its slot %llu and %ux%u",

@@ -539,7 +539,26 @@ CASE(an_unpaced_publisher_of_the_latest_frame_stays_four_ahead) {
     assert_true(seconds_now() - start < 15 * 0.033);
 }
 
-GROUP(channel, BOTH_WAYS(an_observer_keeps_its_frame_whole_and_holds_up_nobody),
+CASE(the_next_publisher_finds_a_subscriber_that_has_not_heard_of_the_end) {
+    tester *both = need(compute_api());
+    gbt_subscriber *subscriber = subscribe();
+    for (uint32_t seed = 1; seed <= 2; seed++) {
+        gbt_publisher *publisher = publish(GBT_RING_EVERY_FRAME, 0);
+        OK(gbt_publisher_await_subscribers(publisher, 1, PATIENCE_MS));
+        send_frame(publisher, both, seed, 0);
+        if (seed == 2)
+            OK(gbt_publisher_mark_failed(publisher));
+        OK(gbt_publisher_destroy(publisher));
+    }
+    gbt_frame frame = new_frame();
+    expect_frame(subscriber, both, 1);
+    REFUSED(gbt_subscriber_begin_read(subscriber, both->port, PATIENCE_MS, &frame), CLOSED, "has closed");
+    expect_frame(subscriber, both, 2);
+    REFUSED(gbt_subscriber_begin_read(subscriber, both->port, PATIENCE_MS, &frame), PEER_LOST, "has failed");
+}
+
+GROUP(channel, BOTH_WAYS(the_next_publisher_finds_a_subscriber_that_has_not_heard_of_the_end),
+      BOTH_WAYS(an_observer_keeps_its_frame_whole_and_holds_up_nobody),
       CHANNEL_TEST(an_unpaced_publisher_of_the_latest_frame_stays_four_ahead),
       BOTH_WAYS(every_port_reads_what_every_port_writes), BOTH_WAYS(frames_come_in_order_with_their_data),
       BOTH_WAYS(one_slot_is_ordered_both_ways), BOTH_WAYS(other_ports_may_use_a_frame_between_begin_and_end),

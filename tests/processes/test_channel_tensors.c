@@ -49,7 +49,7 @@ CASE(a_wrong_shape_is_refused_and_the_write_stays_begun) {
     gbt_publisher *publisher = publish(GBT_RING_EVERY_FRAME, 0);
     gbt_frame frame = new_frame();
     OK(gbt_publisher_begin_write(publisher, writer->port, 0, &frame));
-    expect_refused_end(publisher, frame, GBT_ELEMENT_F32, 2, 257, "has 264196 bytes");
+    expect_refused_end(publisher, frame, GBT_ELEMENT_F32, 2, 257, "takes 264196 bytes");
     expect_refused_end(publisher, frame, GBT_ELEMENT_U8, 2, (uint64_t)1 << 32, "axis 1 is too long");
     expect_refused_end(publisher, frame, GBT_ELEMENT_U8, GBT_MAX_RANK + 1, 1, "at most 8");
     expect_refused_end(publisher, frame, GBT_ELEMENT_NONE, 2, 1, "element is 0");
@@ -115,7 +115,7 @@ CASE(one_call_waits_for_several_channels) {
         OK(gbt_publisher_await_subscribers(publishers[i], 1, PATIENCE_MS));
     }
     uint64_t ready;
-    REFUSED(gbt_subscribers_await_frame(subscribers, 3, 20, &ready), TIMEOUT, "any of 3 channels");
+    REFUSED(gbt_subscribers_await_frame(subscribers, 3, 20, &ready), TIMEOUT, "on 'a', 'b', 'c'");
     REFUSED(gbt_subscribers_await_frame(subscribers, 0, 20, &ready), BAD_ARGUMENT, "1 to 64");
 
     pthread_t thread;
@@ -138,7 +138,7 @@ CASE(one_call_waits_for_several_channels) {
     assert_int_equal(ready, 1);
     REFUSED(gbt_subscriber_begin_read(subscribers[0], reader->port, 0, &(gbt_frame){sizeof(gbt_frame)}),
             CLOSED, "closed");
-    REFUSED(gbt_subscribers_await_frame(subscribers, 3, 0, &ready), TIMEOUT, "no frame came");
+    REFUSED(gbt_subscribers_await_frame(subscribers, 3, 0, &ready), TIMEOUT, "'a' (no publisher), 'b',");
 }
 
 /* The two sides' stalls take turns, so that either would overtake the other if it did not wait. */

@@ -18,7 +18,12 @@ class Closable:
     def __enter__(self: _Closable) -> _Closable:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def _note_failure(self) -> None:
+        """An error is ending the object's ``with`` block. Ctrl-C and `sys.exit` are no errors."""
+
+    def __exit__(self, kind: object, error: object, traceback: object) -> None:
+        if isinstance(error, Exception):
+            self._note_failure()
         self.close()
 
     def __reduce__(self) -> Any:

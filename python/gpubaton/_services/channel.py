@@ -1,5 +1,6 @@
 """Rings that other processes open by name."""
 
+import contextlib
 import functools
 import threading
 import weakref
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from .. import _native
-from .._base.errors import BadArgumentError
+from .._base.errors import BadArgumentError, StaleHandleError
 from .._base.layout import ELEMENTS, Layout, dtype_name
 from .._base.lifetime import Service
 from .._base.names import C
@@ -166,16 +167,28 @@ def _sync_name(info: dict[str, Any]) -> str | None:
 
 
 class Publisher(Service):
-    """A publisher is the end of a channel that writes frames. `Hub.publish` makes one."""
+    """A publisher is the end of a channel that writes frames. `Hub.publish` makes one.
+
+    If an error ends the ``with`` block of the publisher or of its hub, the subscribers get `PeerLostError` in place of
+    `ClosedError`.
+
+    Attributes:
+        name: The channel has this name.
+    """
 
     _destroy = _native.publisher_destroy
 
-    def __init__(self, hub: HubLike, handle: _native.Handle, desc: BufferDesc | TextureDesc) -> None:
+    def __init__(self, hub: HubLike, handle: _native.Handle, name: str, desc: BufferDesc | TextureDesc) -> None:
         super().__init__(hub, handle)
+        self.name = name
         self._resources = _SlotResources(hub)
         self._resizing = threading.Lock()
         self._desc = desc
         self._slot_size = desc._record.get("size", 0)
+
+    def _note_failure(self) -> None:
+        with contextlib.suppress(StaleHandleError):
+            _native.publisher_mark_failed(self._handle)
 
     def _make_room(self, shape: int | Iterable[int] | None, dtype: object) -> Layout | None:
         """Gives the layout of the next frame, which then fits its slot."""
@@ -208,7 +221,7 @@ class Publisher(Service):
         """Holds the next frame for a ``with`` block, which writes the whole frame.
 
         The subscribers get the frame when the block ends, unless the block raises. A buffer reaches them with its
-        shape and dtype. If the block lowers the frame's `size`, they get plain bytes.
+        shape and dtype. If the block lowers the frame's `size`, they get that size, and the whole slot as bytes.
 
         Args:
             port: This port writes the frame.
@@ -295,11 +308,16 @@ class Publisher(Service):
 
 
 class Subscriber(Service):
-    """A subscriber is an end of a channel that reads frames. `Hub.subscribe` makes one."""
+    """A subscriber is an end of a channel that reads frames. `Hub.subscribe` makes one.
+
+    Attributes:
+        name: The channel has this name.
+    """
 
     _destroy = _native.subscriber_destroy
 
-    def __init__(self, hub: HubLike, handle: _native.Handle) -> None:
+    def __init__(self, hub: HubLike, handle: _native.Handle, name: str) -> None:
+        self.name = name
         self._ender = ReadEnder()
         self._resources = _SlotResources(hub)
         super().__init__(hub, handle)
@@ -332,7 +350,7 @@ class Subscriber(Service):
         Raises:
             TimedOutError: No frame came.
             ClosedError: The publisher has closed the channel.
-            PeerLostError: The publisher has died.
+            PeerLostError: The publisher has died or failed.
             DeviceMismatchError: The port is on another device than the publisher.
             UnsupportedError: This process lacks the driver that the publisher shares through, the port cannot share the
                 frame, or the publisher is of another version.

@@ -42,6 +42,8 @@ class _Viewer:
         return self._pixels
 
     def _show_tensor(self, frame: Frame[Any]) -> None:
+        if not frame.size:
+            return
         if len(frame.buffer.shape) < 2:
             raise UnsupportedError(
                 f"channel '{self._name}' carries buffers of the shape {frame.buffer.shape}, not pictures"

@@ -147,8 +147,9 @@ static gbt_status plan_for_locked(gbt_hub *hub, const gbti_resource *resource, c
         return GBT_OK;
     }
     bool is_natural =
-        best.allocator && (best.allocator->is_private_device ||
-                           (best.allocator->caps.is_host && spec->usage & GBT_USAGE_HOST_VISIBLE));
+        best.allocator &&
+        (best.allocator->is_private_device ||
+         (best.allocator->caps.is_host && spec->usage & GBT_USAGE_HOST_VISIBLE && !resource->is_for_export));
     if (unable.status && !is_natural)
         return gbti_refusal_report(&unable, resource);
     if (best.allocator)

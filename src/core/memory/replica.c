@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "core/base/registry.h"
 #include "core/memory/collect.h"
 #include "core/memory/planner.h"
 #include "core/memory/refresh.h"
@@ -28,7 +29,10 @@ static gbt_status plan(gbt_hub *hub, const gbti_resource *resource, uint64_t slo
         gbt_status status = resource->is_for_export
                                 ? gbti_private_or_fallback_device_get(hub, &choice, &private_device)
                                 : gbti_private_device_get(hub, &choice, &private_device);
-        if (!slots || status == GBT_ERROR_OUT_OF_MEMORY)
+        if (status != GBT_OK && resource->is_for_export)
+            gbti_error_prefix("a channel needs a %s driver%s: ", gbti_private_api_of(hub)->title,
+                              gbti_fallback_backend() ? " or CUDA" : "");
+        if (!slots || resource->is_for_export || status == GBT_ERROR_OUT_OF_MEMORY)
             GBTI_TRY(status);
     }
     gbti_mutex_lock(&hub->lock);

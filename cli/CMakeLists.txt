@@ -1,4 +1,4 @@
-add_executable(gpubaton_cli bench.c channel/list.c channel/send.c channel/sender.c channel/stop.c channel/view.c demo.c
+add_executable(gpubaton_cli bench.c channel/list.c channel/sender.c channel/stop.c channel/view.c demo.c
                doctor.c main.c options.c ports.c verify.c)
 set_target_properties(gpubaton_cli PROPERTIES OUTPUT_NAME gpubaton RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_compile_options(gpubaton_cli PRIVATE ${GBT_STANDARD_C})
@@ -9,8 +9,9 @@ if(WIN32)
 endif()
 
 if(GBT_HAVE_FFMPEG)
-  target_sources(gpubaton_cli PRIVATE play/feed_nvdec.c play/feed_software.c play/ffmpeg.c play/play.c play/player.c
-                 play/readback.c play/send_video.c play/source.c play/upload.c)
+  target_sources(gpubaton_cli PRIVATE play/appearance.c play/decoding.c play/exif.c play/feed_nvdec.c
+                 play/feed_software.c play/ffmpeg.c play/first_frame.c play/play.c play/player.c play/readback.c
+                 play/rendering.c play/send.c play/source.c play/upload.c)
   target_include_directories(gpubaton_cli SYSTEM PRIVATE ${GBT_FFMPEG_INCLUDE})
 else()
   target_sources(gpubaton_cli PRIVATE play/absent.c)

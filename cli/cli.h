@@ -1,6 +1,7 @@
 /* The gpubaton command. */
 #pragma once
 
+#include "display/picture.h"
 #include "support/app.h"
 
 enum {
@@ -56,6 +57,9 @@ uint32_t parse_choice(const char *option, const char *text, const char *(*name)(
 gbt_hub *open_hub(const options *given, uint32_t disabled_apis);
 /* Dies if the hub logged an error, such as a validation message. */
 void close_hub(gbt_hub *hub);
+
+/* Gives a picture, or a video's first frame, scaled down to that size. It dies with one line. */
+picture load_first_frame(const char *path, uint32_t largest_side);
 
 /* A port of each API that can be had, indexed like all_apis. */
 typedef struct port_set {

@@ -101,8 +101,12 @@ static void save_canvas(const stage *set, const scene *now, const char *path) {
     printf("wrote         %s\n", path);
 }
 
+enum {
+    LARGEST_PICTURE_SIDE = 4096 /* The canvas shows less. */
+};
+
 static int run(const options *given) {
-    picture source = given->file ? picture_load(given->file) : default_picture();
+    picture source = given->file ? load_first_frame(given->file, LARGEST_PICTURE_SIDE) : default_picture();
     const char *out = given->out ? given->out : "demo.png", *no_window = NULL;
     if (given->out)
         expect_writable(out, given->file);
@@ -146,7 +150,7 @@ const command demo_command = {
     "The graphics API uploads a picture. The compute API reads that texture, emits particles in its colours\n"
     "and moves them. Graphics draws them straight from the same buffer. Nothing passes through the host.\n"
     "\n"
-    "  PICTURE          a PNG or JPEG of at most 8192x8192; default: a generated one\n"
+    "  PICTURE          any picture or video that FFmpeg reads; default: a generated one\n"
     "  --frames N       default: until the window is closed (Esc), or 120 without one\n"
     "  --particles N    up to 16000000; default 400000\n"
     "  --out FILE.png   write the last frame and open no window; without a display, demo.png\n"

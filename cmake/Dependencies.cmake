@@ -62,8 +62,8 @@ else()
 endif()
 find_program(GBT_GLSLANG NAMES glslangValidator glslang)
 gbt_decide(SHADERS ${GBT_HAVE_VULKAN} "conversion by Vulkan's shaders" "it needs glslang" GBT_GLSLANG)
-find_path(GBT_FFMPEG_INCLUDE libavcodec/bsf.h)
-gbt_decide(FFMPEG ${GBT_BUILD_TOOLS} "gpubaton play" "it needs FFmpeg's headers, 4.4 or later" GBT_FFMPEG_INCLUDE)
+find_path(GBT_FFMPEG_INCLUDE libavfilter/buffersink.h)
+gbt_decide(FFMPEG ${GBT_BUILD_TOOLS} "reading pictures and videos" "it needs FFmpeg's headers, 4.4 or later" GBT_FFMPEG_INCLUDE)
 
 if(WIN32)
   gbt_decide(TOOLS ${GBT_BUILD_TOOLS} "the command and the examples" "they need every port but CUDA, and glslang"
@@ -85,7 +85,6 @@ gbt_decide(PYTHON ${GBT_BUILD_PYTHON} "the Python package" "it needs Python's he
 
 if(GBT_BUILD_TOOLS)
   find_package(PNG QUIET)
-  find_package(JPEG QUIET)
 endif()
 set(for_examples "")
 if(GBT_BUILD_TOOLS AND NOT SKBUILD)
@@ -95,8 +94,8 @@ if(GBT_BUILD_TOOLS AND NOT SKBUILD)
   set(for_examples GBT_CL_LIBRARY Vulkan_FOUND OPENGL_FOUND)
 endif()
 gbt_decide(TOOLS ${GBT_BUILD_TOOLS} "the command and the examples"
-           "they need Vulkan, OpenGL, OpenCL, vkd3d, libpng, libjpeg and glslang; ./run build installs them"
-           GBT_HAVE_VULKAN GBT_HAVE_OPENGL GBT_HAVE_OPENCL GBT_HAVE_D3D12 PNG_FOUND JPEG_FOUND GBT_GLSLANG ${for_examples})
+           "they need Vulkan, OpenGL, OpenCL, vkd3d, libpng and glslang; ./run build installs them"
+           GBT_HAVE_VULKAN GBT_HAVE_OPENGL GBT_HAVE_OPENCL GBT_HAVE_D3D12 PNG_FOUND GBT_GLSLANG ${for_examples})
 
 if(SKBUILD AND NOT GBT_HAVE_PYTHON)
   message(FATAL_ERROR "gpubaton needs Python's headers; on Debian and Ubuntu, install python3-dev")

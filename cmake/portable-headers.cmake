@@ -2,7 +2,7 @@
 # Khronos's, NVDEC's and FFmpeg's headers suit any system, but /usr/include has the C library's too.
 set(root ${CMAKE_BINARY_DIR}/khronos)
 file(MAKE_DIRECTORY ${root}/include/GL)
-foreach(path vulkan vk_video CL KHR GL/glext.h ffnvcodec libavcodec libavformat libavutil)
+foreach(path vulkan vk_video CL KHR GL/glext.h ffnvcodec libavcodec libavfilter libavformat libavutil)
   foreach(folder /usr/include /usr/include/x86_64-linux-gnu)
     if(EXISTS ${folder}/${path})
       file(CREATE_LINK ${folder}/${path} ${root}/include/${path} SYMBOLIC)

@@ -19,40 +19,12 @@ static void expect_done(HRESULT result, const char *path, const char *trouble) {
         die("%s %s; Windows gave error 0x%08lx", path, trouble, (unsigned long)result);
 }
 
-#define DECODING(call) expect_done(call, path, "is damaged or cut short")
 #define ENCODING(call) expect_done(call, path, "cannot be encoded")
 
 static HRESULT open_imaging(IWICImagingFactory **factory) {
     OLE(CoInitializeEx)(NULL, COINIT_APARTMENTTHREADED);
     return OLE(CoCreateInstance)(&CLSID_WICImagingFactory, NULL, CLSCTX_INPROC_SERVER,
                                  &IID_IWICImagingFactory, (void **)factory);
-}
-
-picture picture_decode(const char *path, FILE *file, bool is_png) {
-    (void)file, (void)is_png;
-    IWICImagingFactory *factory;
-    IWICBitmapDecoder *decoder;
-    IWICBitmapFrameDecode *frame;
-    IWICFormatConverter *rgba;
-    UINT width, height;
-    wchar_t name[4096] = {0};
-    MultiByteToWideChar(CP_ACP, 0, path, -1, name, COUNT_OF(name) - 1);
-    expect_done(open_imaging(&factory), path, "cannot be decoded");
-    DECODING(IWICImagingFactory_CreateDecoderFromFilename(factory, name, NULL, GENERIC_READ,
-                                                          WICDecodeMetadataCacheOnDemand, &decoder));
-    DECODING(IWICBitmapDecoder_GetFrame(decoder, 0, &frame));
-    DECODING(IWICBitmapFrameDecode_GetSize(frame, &width, &height));
-    picture_expect_within_limit(path, width, height);
-    picture image = picture_new(width, height);
-    DECODING(IWICImagingFactory_CreateFormatConverter(factory, &rgba));
-    DECODING(IWICFormatConverter_Initialize(rgba, (IWICBitmapSource *)frame, &GUID_WICPixelFormat32bppRGBA,
-                                            WICBitmapDitherTypeNone, NULL, 0, WICBitmapPaletteTypeCustom));
-    DECODING(IWICFormatConverter_CopyPixels(rgba, NULL, 4 * width, (UINT)picture_size(&image), image.pixels));
-    IWICFormatConverter_Release(rgba);
-    IWICBitmapFrameDecode_Release(frame);
-    IWICBitmapDecoder_Release(decoder);
-    IWICImagingFactory_Release(factory);
-    return image;
 }
 
 static void write_png(IWICImagingFactory *factory, const picture *image, IStream *stream, const char *path) {

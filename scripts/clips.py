@@ -55,8 +55,10 @@ def checksums(path: Path, clip: Clip) -> str:
 
 def write_clips(folder: Path) -> None:
     for name, clip in CLIPS.items():
-        source = ["-f", "lavfi", "-i", "testsrc2=size=208x176", "-frames:v", str(clip.frames), "-s", clip.size]
-        ffmpeg(*source, "-pix_fmt", clip.pixels, *clip.options.split(), folder / name)
+        source = ["-f", "lavfi", "-i", "testsrc2=size=208x176", "-frames:v", str(clip.frames)]
+        ffmpeg(
+            *source, "-vf", f"scale={clip.size},setsar=1", "-pix_fmt", clip.pixels, *clip.options.split(), folder / name
+        )
         (folder / f"{name}.md5").write_text(checksums(folder / name, clip))
     # It starts at a key frame that is no IDR picture, with frames that refer to those before the cut.
     ffmpeg("-ss", "0.7", "-i", folder / "open-gop.mp4", "-c", "copy", folder / "entered.mkv")

@@ -20,7 +20,7 @@ find "$build/examples" -maxdepth 1 -type f -executable -exec cp {} "$kit/example
 strip --strip-debug "$kit"/{gpubaton,gpubaton_*tests,libgpubaton.so.0} "$kit"/examples/*
 
 "$(dirname "$0")/small-ffmpeg.sh" "$build/ffmpeg"
-cp -L "$build"/ffmpeg/lib/libav{format,codec,util}.so.?? "$kit/lib"
+cp -L "$build"/ffmpeg/lib/lib{av{format,codec,util}.so.??,{avfilter,swscale}.so.?} "$kit/lib"
 "$(dirname "$0")/clips.py" "$kit/clips"
 
 add_python() {

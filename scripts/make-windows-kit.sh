@@ -10,7 +10,7 @@ libraries=(advapi32 apisetschema bcrypt combase gdi32 imm32 kernel32 kernelbase 
 rm -rf "$kit"
 mkdir -p "$kit"/wine/{lib/wine,"${system#/usr/}"/x86_64-{unix,windows},share/wine} "$kit"/prefix/drive_c/{windows/system32,users/root/AppData/Local}
 cp "$build"/relay/{*.dll,*.exe,preload.so,with-relays} "$(dirname "$0")/windows-check" "$kit"
-[[ ! -d $build/ffmpeg ]] || cp "$build"/ffmpeg/lib/av*-*.dll "$kit"
+[[ ! -d $build/ffmpeg ]] || cp "$build"/ffmpeg/lib/{av,sw}*-*.dll "$kit"
 x86_64-w64-mingw32-strip --strip-debug "$kit"/*.{dll,exe}
 
 # Wine finds its parts by their places relative to one another.

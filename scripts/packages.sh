@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2034
 # The Debian and Ubuntu packages that ./run needs, and their installation.
 build_packages=(build-essential cmake ninja-build libvulkan-dev libegl-dev libgl-dev libopengl-dev glslang-tools
-    libpng-dev libjpeg-dev ocl-icd-opencl-dev libvkd3d-dev libffmpeg-nvenc-dev libavformat-dev
+    libpng-dev ocl-icd-opencl-dev libvkd3d-dev libffmpeg-nvenc-dev libavformat-dev libavfilter-dev
     python3-dev)
 driver_packages=(libglfw3 mesa-vulkan-drivers libegl-mesa0 libglx-mesa0 libgl1-mesa-dri pocl-opencl-icd)
 quick_packages=(build-essential cmake ninja-build libcmocka-dev)

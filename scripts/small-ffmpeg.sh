@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # small-ffmpeg.sh FOLDER [windows]: builds the system's own FFmpeg source with only what `gpubaton play` needs, into
-# FOLDER/lib. The system's libraries bring over 50 MiB with them. The DLLs for Windows have no software AV1.
+# FOLDER/lib. The system's libraries bring over 50 MiB with them. The DLLs for Windows have no software AV1 or PNG.
 set -euo pipefail
 mkdir -p "$1"/{lists/partial,sources}
 cd "$1"
-[[ -d lib/pkgconfig ]] && exit
+[[ -f lib/pkgconfig/libavfilter.pc ]] && exit
 echo "Building a small FFmpeg in $1"
 
 # The system's package sources, as sources of code, in lists of our own.
@@ -18,12 +18,12 @@ apt=(apt-get -qq "-oDir::Etc::SourceList=/dev/null" "-oDir::Etc::SourceParts=$PW
 mkdir -p code
 tar -xf ffmpeg_*.orig.tar.xz -C code --strip-components=1
 
-system=(--enable-libdav1d --enable-decoder=libdav1d)
+system=(--enable-libdav1d --enable-decoder=libdav1d --enable-zlib --enable-decoder=png)
 [[ ${2:-} != windows ]] || system=(--target-os=mingw32 --arch=x86_64 --cross-prefix=x86_64-w64-mingw32- --bindir="$PWD/lib"
     --shlibdir="$PWD/lib")
 cd code
 ./configure --prefix="$PWD/.." --enable-shared --disable-{static,programs,doc,debug,autodetect,network,x86asm} \
-    --disable-{everything,avdevice,avfilter,swscale,swresample} "${system[@]}" --enable-protocol=file \
-    --enable-demuxer=mov,matroska,ivf,h264,hevc,obu --enable-parser=h264,hevc,vp9,av1 \
-    --enable-decoder=h264,hevc,vp9 >../build.log
+    --disable-{everything,avdevice,swresample} "${system[@]}" --enable-protocol=file,pipe \
+    --enable-demuxer=mov,matroska,ivf,h264,hevc,obu,'image_*_pipe' --enable-parser=h264,hevc,vp9,av1,bmp,mjpeg,png \
+    --enable-decoder=h264,hevc,vp9,bmp,mjpeg --enable-filter=scale,format,transpose,hflip,vflip >../build.log
 make -j"$(nproc)" install >>../build.log 2>&1 || { tail ../build.log && exit 1; }

@@ -99,7 +99,7 @@ function(gbt_test_scripts)
     set_tests_properties(${script} PROPERTIES ENVIRONMENT GPUBATON=$<TARGET_FILE:gpubaton_cli>)
   endforeach()
 endfunction()
-gbt_test_scripts(channel_commands command demo play)
+gbt_test_scripts(channel_commands command demo files play)
 
 if(GBT_SANITIZE) # these pairs still reach every backend, and the plain build has validated them
   set_property(TEST command APPEND PROPERTY ENVIRONMENT GBT_VERIFY_API=vulkan)

@@ -19,6 +19,3 @@ typedef struct sender {
 sender sender_open(gbt_hub *hub, const char *name);
 void sender_put(sender *self, gbt_resource texture, VkExtent2D size);
 void sender_close(sender *self);
-
-/* In cli/play. Returns once it is stopped. */
-void send_video(gbt_hub *hub, const options *given);

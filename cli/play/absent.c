@@ -1,13 +1,18 @@
-/* Stands in for play, and for sending videos, where FFmpeg's headers were not found. */
-#include "cli/channel/sender.h"
+/* These stand in for all that reads a file, where FFmpeg's headers were not found. */
+#include "cli/cli.h"
 
-static int refuse(const options *given) {
-    die("this gpubaton was built without FFmpeg's headers, so it cannot play %s", given->file);
+static _Noreturn void lack_ffmpeg(const char *path) {
+    die("this gpubaton was built without FFmpeg's headers, so it cannot read %s", path);
 }
 
-void send_video(gbt_hub *hub, const options *given) {
-    (void)hub;
-    refuse(given);
+picture load_first_frame(const char *path, uint32_t largest_side) {
+    (void)largest_side;
+    lack_ffmpeg(path);
+}
+
+static int refuse(const options *given) {
+    lack_ffmpeg(given->file);
 }
 
 const command play_command = {"play", refuse, "This gpubaton was built without FFmpeg's headers.\n"};
+const command send_command = {"send", refuse, "This gpubaton was built without FFmpeg's headers.\n"};

@@ -10,6 +10,9 @@ typedef struct feed {
      */
     gbt_status (*next)(struct feed *self, gbt_video_frame *frame);
     void (*close)(struct feed *self);
+    /* If the CPU has made the last frame's RGBA8, these name its pixel format, and what else was done or
+     * NULL. */
+    const char *rendered_from, *change;
 } feed;
 
 /* GBT_CODEC_NONE for one that gpubaton does not know. */

@@ -7,12 +7,14 @@
 #define AVUTIL NAMED("avutil", LIBAVUTIL_VERSION_MAJOR)
 #define AVCODEC NAMED("avcodec", LIBAVCODEC_VERSION_MAJOR)
 #define AVFORMAT NAMED("avformat", LIBAVFORMAT_VERSION_MAJOR)
+#define AVFILTER NAMED("avfilter", LIBAVFILTER_VERSION_MAJOR)
 
 struct av_functions av;
 
 void av_load(void) {
-    if (!library_open(AVFORMAT))
-        die("play needs FFmpeg's libraries " AVFORMAT ", " AVCODEC " and " AVUTIL "%s",
+    if (!library_open(AVFORMAT) || !library_open(AVFILTER))
+        die("pictures and videos need FFmpeg's libraries " AVFORMAT ", " AVCODEC ", " AVFILTER " and " AVUTIL
+            "%s",
             LIBRARY("", " beside the command"));
     const char *library = AVUTIL;
 #define LOAD(name) av.name = (__typeof__(av.name))load_function(library, #name);
@@ -21,6 +23,8 @@ void av_load(void) {
     AVCODEC_FUNCTIONS(LOAD)
     library = AVFORMAT;
     AVFORMAT_FUNCTIONS(LOAD)
+    library = AVFILTER;
+    AVFILTER_FUNCTIONS(LOAD)
 }
 
 const char *av_text(int error) {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/play/appearance.h"
 #include "cli/play/player.h"
 #include "cli/play/readback.h"
 #include "display/picture.h"
@@ -21,9 +22,9 @@ typedef struct showing {
 } showing;
 
 /* False once the window is closed. */
-static bool await_turn(const showing *now) {
+static bool await_position(const showing *now, double position) {
     for (;;) {
-        double left = now->started + now->video.position - seconds_now();
+        double left = now->started + position - seconds_now();
         if (!window_stays(now->shown))
             return false;
         if (left <= 0)
@@ -54,7 +55,7 @@ static bool use_frame(showing *now) {
     } else if (!now->shown) {
         must(gbt_acquire(now->video.graphics, &texture->resource, 1, GBT_READ));
         must(gbt_release(now->video.graphics, &texture->resource, 1));
-    } else if (await_turn(now)) {
+    } else if (await_position(now, now->video.position)) {
         screen_show(now->display, texture->resource, (VkExtent2D){texture->width, texture->height});
     } else {
         return false;
@@ -75,6 +76,10 @@ static bool play_frames(showing *now) {
         now->last = next;
         goes_on = use_frame(now);
     }
+    /* A picture stays until its window is closed. */
+    if (goes_on && now->shown && now->video.count)
+        await_position(now, now->video.count == 1 && now->video.from->is_picture ? INFINITY
+                                                                                 : player_end(&now->video));
     must(gbt_port_finish(now->video.graphics));
     if (now->has_progress_line)
         fprintf(stderr, "%60s\r", "");
@@ -89,19 +94,29 @@ static const char *matrix_name(gbt_matrix matrix) {
                                                                           : "another matrix";
 }
 
-static void print_summary(const showing *now, double seconds) {
-    const player *video = &now->video;
+static void print_format(const showing *now) {
+    const feed *frames = now->video.frames;
     const gbt_video_format *format = &now->last.format;
-    gbt_route route = {.struct_size = sizeof route};
-    printf("device        %s\n", port_info(video->graphics).device.name);
-    printf("decoder       %s\n", video->uses_nvdec ? "nvdec" : "software");
-    printf("video         %s, %ux%u, %u-bit %s\n",
-           av.avcodec_get_name(video->from->stream->codecpar->codec_id), format->width, format->height,
-           format->bit_depth, format->chroma == GBT_CHROMA_420 ? "4:2:0" : "4:4:4");
+    printf("video         %s, %ux%u, ", av.avcodec_get_name(now->video.from->stream->codecpar->codec_id),
+           format->width, format->height);
+    if (frames->rendered_from) {
+        printf("from %s%s%s\n", frames->rendered_from, frames->change ? ", " : "",
+               frames->change ? frames->change : "");
+        return;
+    }
+    printf("%u-bit %s\n", format->bit_depth, format->chroma == GBT_CHROMA_420 ? "4:2:0" : "4:4:4");
     printf("colour        %s%s, %s range\n",
            format->colour.matrix == now->last.colour.matrix ? "" : "untagged, shown as ",
            matrix_name(now->last.colour.matrix), now->last.colour.full_range ? "full" : "limited");
-    if (video->port != video->graphics) {
+}
+
+static void print_summary(const showing *now, double seconds) {
+    const player *video = &now->video;
+    gbt_route route = {.struct_size = sizeof route};
+    printf("device        %s\n", port_info(video->graphics).device.name);
+    printf("decoder       %s\n", video->uses_nvdec ? "nvdec" : "software");
+    print_format(now);
+    if (video->port != video->graphics && !video->frames->rendered_from) {
         must(gbt_resource_get_route(video->port, video->graphics, now->last.textures->resource, &route));
         printf("route         %s/%s (%s -> %s)\n", gbt_memory_route_name(route.memory),
                gbt_sync_route_name(route.sync), gbt_api_name(port_info(video->port).api),
@@ -130,6 +145,14 @@ static void open_graphics(showing *now, const options *given) {
     now->reader = reads ? tester_open(video->hub, video->graphics) : NULL;
 }
 
+static void save_last(const showing *now) {
+    const player *video = &now->video;
+    appearance look = appearance_of(video->from, NULL);
+    if (video->given->md5 && appearance_change(&look))
+        fprintf(stderr, "gpubaton: with --md5, the picture is not %s\n", appearance_change(&look));
+    save_frame(now->reader, video->port, &video->desc, &now->last, video->given->out);
+}
+
 static int run(const options *given) {
     showing now = {{given, .from = source_open(given->file)}};
     player *video = &now.video;
@@ -142,7 +165,7 @@ static int run(const options *given) {
     double seconds = seconds_now() - now.started;
     player_expect_picture(video);
     if (given->out)
-        save_frame(now.reader, video->port, &video->desc, &now.last, given->out);
+        save_last(&now);
     if (!given->md5)
         print_summary(&now, seconds);
     if (has_ended && *video->from->damage)
@@ -169,9 +192,10 @@ const command play_command = {
     "no\n"
     "display, it runs as fast as it can. A damaged file gives the frames that it has, then fails.\n"
     "\n"
-    "  FILE             MP4, MKV, WebM, IVF or a raw stream, of H.264, HEVC, VP9 or AV1\n"
+    "  FILE             any video or picture that FFmpeg reads; - is standard input\n"
     "  --graphics API   that reads the frames; default: vulkan where there is one, else opengl\n"
-    "  --md5            print only each frame's checksum: of NV12, P010, or for 4:4:4 three planes\n"
+    "  --md5            print only each frame's checksum: of NV12, P010, three planes of 4:4:4, or else "
+    "RGBA\n"
     "  --out FILE.png   write the last frame\n"
     "  --frames N       stop after that many\n"
     "  --decoder NAME   default: nvdec where it can, else software, which is libavcodec and an upload\n"};

@@ -36,7 +36,7 @@ static host_planes make_rgb(tester *reader, gbt_port *port, gbt_decoder_desc des
 void save_frame(tester *reader, gbt_port *port, const gbt_decoder_desc *desc, const gbt_video_frame *frame,
                 const char *path) {
     host_planes read = read_frame(reader, frame);
-    if (desc->output != GBT_OUTPUT_RGBA8) {
+    if (frame->textures->format != GBT_FORMAT_RGBA8_UNORM) {
         host_planes rgb = make_rgb(reader, port, *desc, &frame->format, &read);
         free_planes(&read);
         read = rgb;

@@ -5,45 +5,64 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/play/exif.h"
 #include "support/files.h"
 
 static _Thread_local source *current; /* decoders log on threads of their own */
 
+static void keep_first(char *kept, size_t size, const char *what) {
+    if (!*kept)
+        snprintf(kept, size, "%.*s", (int)strcspn(what, "\n"), what);
+}
+
 void source_note_damage(source *self, const char *what) {
-    if (!*self->damage)
-        snprintf(self->damage, sizeof self->damage, "%.*s", (int)strcspn(what, "\n"), what);
+    keep_first(self->damage, sizeof self->damage, what);
+}
+
+void source_die_of_no_picture(const source *self) {
+    const char *cause = *self->complaint ? self->complaint : self->damage;
+    die("%s has no picture that can be decoded%s%s", self->path,
+        *cause ? ", and may be damaged or cut off: " : "", cause);
 }
 
 /* Some demuxers tell of a file that is cut off only in the log. */
 static av_printf_format(3, 0) void hear(void *object, int level, const char *format, va_list arguments) {
     char line[sizeof current->damage];
-    if (!current || object != current->file || level > AV_LOG_ERROR)
+    if (!current || level > AV_LOG_ERROR)
         return;
     vsnprintf(line, sizeof line, format, arguments);
-    source_note_damage(current, line);
+    keep_first(current->complaint, sizeof current->complaint, line);
+    if (object == current->file)
+        source_note_damage(current, line);
 }
 
 /* The name is only ever a file's, and so is anything that the file refers to. */
 static void open_file(source *self, const char *path) {
-    file_kind kind = kind_of_file(path);
-    if (kind == MISSING_FILE)
-        die("cannot read %s: %s", path, strerror(errno));
-    if (kind != PLAIN_FILE)
-        die("%s is %s", path, kind == EMPTY_FILE ? "empty" : "not a plain file");
-    size_t room = strlen(path) + sizeof "file:";
+    bool is_input = strcmp(path, "-") == 0;
+    file_kind kind = is_input ? OTHER_FILE : kind_of_file(path);
+    if (kind == MISSING_FILE || kind == FOLDER)
+        die("cannot read %s: %s", path, kind == FOLDER ? "it is a folder" : strerror(errno));
+    if (kind == EMPTY_FILE)
+        die("%s is empty", path);
+    self->is_pipe = kind == OTHER_FILE;
+    size_t room = strlen(path) + sizeof "pipe:0";
     char *address = allocate(room);
-    snprintf(address, room, "file:%s", path);
+    snprintf(address, room, "%s%s", is_input ? "pipe:" : "file:", is_input ? "0" : path);
     AVDictionary *options = NULL;
-    av_must(av.av_dict_set(&options, "protocol_whitelist", "file", 0), "set an option");
+    av_must(av.av_dict_set(&options, "protocol_whitelist", is_input ? "pipe" : "file", 0), "set an option");
+    av_must(av.av_dict_set(&options, "pattern_type", "none", 0), "set an option"); /* "%d" is no number. */
     int result = av.avformat_open_input(&self->file, address, NULL, &options);
     av.av_dict_free(&options);
     free(address);
     if (result < 0)
-        die("cannot open %s as a video: %s", path, av_text(result));
+        die("cannot open %s as a video or a picture: %s", path, av_text(result));
+    self->is_picture =
+        strcmp(self->file->iformat->name, "image2") == 0 || strstr(self->file->iformat->name, "_pipe");
 }
 
 source *source_open(const char *path) {
     source *self = current = allocate(sizeof *self);
+    self->path = path;
     av_load();
     av.av_log_set_callback(hear);
     open_file(self, path);
@@ -66,11 +85,24 @@ source *source_open(const char *path) {
 void source_close(source *self) {
     current = NULL;
     av.av_packet_free(&self->packet);
+    for (size_t i = 0; i < MOST_KEPT_PACKETS; i++)
+        av.av_packet_free(&self->kept[i]);
     av.avformat_close_input(&self->file);
     free(self);
 }
 
-AVPacket *source_read(source *self) {
+source *source_restart(source *self) {
+    const char *path = self->path;
+    if (self->is_pipe) {
+        self->given_count = 0;
+        *self->damage = '\0';
+        return self->read_count <= MOST_KEPT_PACKETS ? self : NULL;
+    }
+    source_close(self);
+    return source_open(path);
+}
+
+static AVPacket *read_new(source *self) {
     for (;;) {
         av.av_packet_unref(self->packet);
         int result = av.av_read_frame(self->file, self->packet);
@@ -82,8 +114,34 @@ AVPacket *source_read(source *self) {
             continue;
         if (self->packet->flags & AV_PKT_FLAG_CORRUPT)
             source_note_damage(self, "a packet is cut off or corrupt");
+        if (self->is_picture)
+            self->orientation = exif_orientation(self->stream->codecpar->codec_id, self->packet);
         return self->packet;
     }
+}
+
+AVPacket *source_read(source *self) {
+    if (self->given_count < self->read_count)
+        return self->kept[self->given_count++];
+    AVPacket *packet = read_new(self);
+    if (packet && self->is_pipe && self->read_count < MOST_KEPT_PACKETS)
+        self->kept[self->read_count] = av_made(av.av_packet_clone(packet));
+    self->given_count = self->read_count += packet != NULL;
+    return packet;
+}
+
+const void *source_side_data(const source *self, enum AVPacketSideDataType type) {
+#if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 30, 100)
+    const AVPacketSideData *all = self->stream->codecpar->coded_side_data;
+    int count = self->stream->codecpar->nb_coded_side_data;
+#else
+    const AVPacketSideData *all = self->stream->side_data;
+    int count = self->stream->nb_side_data;
+#endif
+    for (int i = 0; i < count; i++)
+        if (all[i].type == type)
+            return all[i].data;
+    return NULL;
 }
 
 double source_seconds_each(const source *self) {
@@ -93,4 +151,12 @@ double source_seconds_each(const source *self) {
 
 double source_duration(const source *self) {
     return self->file->duration > 0 ? (double)self->file->duration / AV_TIME_BASE : -1;
+}
+
+double source_video_duration(const source *self) {
+    if (self->file->duration_estimation_method == AVFMT_DURATION_FROM_BITRATE)
+        return -1;
+    return self->stream->duration > 0    ? (double)self->stream->duration * av_q2d(self->stream->time_base)
+           : self->file->nb_streams == 1 ? source_duration(self)
+                                         : -1;
 }

@@ -79,6 +79,22 @@ class Channels(unittest.TestCase):
         self.expect_picture(still)
         self.stop(sender)
 
+    def test_a_long_still_is_kept_and_a_cut_is_named(self):
+        clip = self.folder / "slides.mkv"
+        slides = "color=red:size=64x48:rate=1/20:duration=40,drawbox=c=blue:t=fill:enable=n"
+        subprocess.run(["ffmpeg", "-v", "error", "-f", "lavfi", "-i", slides, "-c:v", "png", clip], check=True)
+        sender = self.send("slides", clip)
+        time.sleep(1)
+        self.assertEqual(report("list")["channels"][0]["written"], 1)
+        self.stop(sender)
+
+        moving = ["ffmpeg", "-v", "error", "-y", "-f", "lavfi", "-i", "testsrc2=d=0.4", "-c:v", "png", clip]
+        subprocess.run(moving, check=True)
+        os.truncate(clip, clip.stat().st_size // 2)
+        sender = self.send("cut", clip)
+        self.assertTrue(any("is damaged or cut off" in line for line in sender.stderr))
+        self.stop(sender)
+
     def test_the_list_says_what_each_carries_and_loads_no_driver(self):
         self.assertEqual(succeed("list"), "There are no channels.\n")
         live, stopped = self.send('a "b" %s', self.picture), self.send("z", self.picture)

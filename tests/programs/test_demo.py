@@ -104,7 +104,7 @@ class Demo(unittest.TestCase):
                 self.expect_quarters(self.draw(path, *FEW), colours)
 
     def test_extreme_shapes_and_counts_draw_something(self):
-        for size, count in [((1, 1), 1), ((8192, 1), 5000), ((1, 8192), 7)]:
+        for size, count in [((1, 1), 1), ((9000, 1), 5000), ((1, 9000), 7)]:
             picture = self.save(Image.new("RGB", size, "white"), "white.png")
             self.assertEqual(self.draw(picture, "--particles", count).getextrema()[0][1], 255, size)
 
@@ -115,17 +115,16 @@ class Demo(unittest.TestCase):
         progressive = self.save(noise, "scans.jpg", progressive=True).read_bytes()
         frame = jpeg.index(b"\xff\xc0") + 5
         for words, content in [
-            ("is cut short", png[: len(png) // 2]),
-            ("is cut short", png[:20]),
-            ("is cut short", jpeg[: len(jpeg) // 2]),
-            ("is cut short", progressive[: len(progressive) // 2]),
-            ("damaged PNG", png[:2000] + bytes(200) + png[2200:]),
-            ("not a PNG or JPEG", b"GIF89a"),
+            ("cut off", png[: len(png) // 2]),
+            ("cut off", png[:20]),
+            ("cut off", jpeg[: len(jpeg) // 2]),
+            ("cut off", progressive[: len(progressive) // 2]),
+            ("damaged", png[:2000] + bytes(200) + png[2200:]),
+            ("as a video or a picture", b"GIF89a"),
             ("is empty", b""),
-            ("is 8193x5, and the limit is 8192x8192", png_claiming(8193, 5)),
-            ("is 900000x900000, and the limit", png_claiming(900000, 900000)),
-            ("is 2000000000x1, and the limit", png_claiming(2000000000, 1)),
-            ("is 60000x60000, and the limit", jpeg[:frame] + b"\xea\x60\xea\x60" + jpeg[frame + 4 :]),
+            ("size 900000x900000 is invalid", png_claiming(900000, 900000)),
+            ("2000000000", png_claiming(2000000000, 1)),
+            ("size 60000x60000 is invalid", jpeg[:frame] + b"\xea\x60\xea\x60" + jpeg[frame + 4 :]),
         ]:
             with self.subTest(words):
                 (self.folder / "bad").write_bytes(content)

@@ -62,7 +62,7 @@ class Play(unittest.TestCase):
             ("bt709_full_range.mp4", "colour        BT.709, full range"),
             ("test-25fps.h264", "colour        BT.601, limited range"),
             ("Static.264", "colour        untagged"),
-            ("testsrc2_hdr.mp4", "10-bit 4:2:0\ncolour        BT.2020"),
+            ("testsrc2_hdr.mp4", "from yuv420p10le, tone-mapped"),
         ]:
             self.assertIn(words, succeed("play", OUTSIDE / name, "--frames", 1))
 
@@ -117,14 +117,12 @@ class Play(unittest.TestCase):
         (self.folder / "empty.mp4").touch()
         (self.folder / "words.mp4").write_text("no video\n" * 100)
         ffmpeg("-f", "lavfi", "-i", "sine=d=0.1", self.folder / "sound.wav")
-        ffmpeg("-i", self.folder / "h264.mp4", "-pix_fmt", "yuv422p", self.folder / "422.mp4")
         for name, words in [
             ("absent.mp4", "No such file"),
-            ("", "not a plain file"),
+            ("", "it is a folder"),
             ("empty.mp4", "is empty"),
             ("words.mp4", "as a video"),
             ("sound.wav", "has no video"),
-            ("422.mp4", "takes 4:2:0 and 4:4:4"),
         ]:
             refuse(1, words, "play", self.folder / name, *SOFTWARE)
 

@@ -12,6 +12,9 @@ from PIL import Image
 
 BUILD = Path(os.environ["GPUBATON"]).parent
 SCRIPTS = Path(__file__).resolve().parents[2] / "scripts"
+needs_ffmpeg = unittest.skipUnless(
+    (BUILD / "ffmpeg").is_dir(), "scripts/small-ffmpeg.sh has not built FFmpeg for Windows"
+)
 
 
 def output(*command, **variables):
@@ -20,13 +23,15 @@ def output(*command, **variables):
     return result.stdout
 
 
-def command(*arguments, folder=BUILD / "relay"):
-    return [BUILD / "relay/with-relays", folder / "gpubaton.exe", *arguments]
-
-
 class Relay(unittest.TestCase):
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def command(self, *arguments):
+        if not (self.folder / "gpubaton.exe").exists():
+            for file in *BUILD.glob("ffmpeg/lib/*.dll"), *BUILD.glob("relay/*.dll"), BUILD / "gpubaton.exe":
+                shutil.copy(file, self.folder)
+        return [BUILD / "relay/with-relays", self.folder / "gpubaton.exe", *arguments]
 
     def test_the_build_by_clang_cl_verifies_with_vulkan_in_place_of_direct3d_12(self):
         for file in BUILD / "relay/vulkan-1.dll", BUILD / "../msvc/gpubaton.dll", BUILD / "../msvc/gpubaton.exe":
@@ -43,29 +48,20 @@ class Relay(unittest.TestCase):
         return path
 
     def test_the_demo_draws_what_it_draws_on_linux(self):
-        options = [
-            "demo",
-            self.picture("写真 é.png"),
-            "--frames",
-            "3",
-            "--particles",
-            "5000",
-            "--compute",
-            "vulkan",
-            "--out",
-        ]
-        output(*command(*options, self.folder / "絵.png"), LC_ALL="C.UTF-8")
+        options = ["demo", "--frames", "3", "--particles", "5000", "--compute", "vulkan", "--out"]
+        output(*self.command(*options, self.folder / "絵.png"), LC_ALL="C.UTF-8")
         output(BUILD.parent / "gpubaton", *options, self.folder / "linux.png")
         with Image.open(self.folder / "絵.png") as ours, Image.open(self.folder / "linux.png") as wanted:
             self.assertEqual(ours.tobytes(), wanted.tobytes())
 
+    @needs_ffmpeg
     def test_view_saves_what_send_publishes(self):
-        for name, tolerance in ("sent.png", 0), ("sent.jpg", 4):
+        for name, tolerance in ("写真 é.bmp", 0), ("sent.jpg", 6):
             path, seen = self.picture(name), self.folder / "seen.png"
-            with subprocess.Popen(command("send", name, path), stdout=subprocess.DEVNULL) as sender:
+            with subprocess.Popen(self.command("send", path.suffix[1:], path), stdout=subprocess.DEVNULL) as sender:
                 self.addCleanup(sender.kill)
-                output(*command("view", name, "--out", seen))
-                self.assertIn(name, output(*command("list")))
+                output(*self.command("view", path.suffix[1:], "--out", seen))
+                self.assertIn(path.suffix[1:], output(*self.command("list")))
                 sender.kill()
             with Image.open(path) as sent, Image.open(seen) as got:
                 self.assertLessEqual(
@@ -73,29 +69,29 @@ class Relay(unittest.TestCase):
                     tolerance,
                 )
 
+    @needs_ffmpeg
     def test_a_bad_file_is_named(self):
-        path, cut = self.picture("whole.png"), self.folder / "cut.png"
+        path, cut = self.picture("whole.bmp"), self.folder / "cut.bmp"
         cut.write_bytes(path.read_bytes()[:200])
+        png = shutil.copy(path, self.folder / "named wrongly.png")
         cases = {
-            "damaged or cut short": [cut],
-            "is the input itself": [path, "--out", path],
+            "damaged or cut off": [cut],
+            "is the input itself": [png, "--out", png],
             "cannot write": ["--out", cut / "a"],
         }
         for words, arguments in cases.items():
             result = subprocess.run(
-                command("demo", *arguments), capture_output=True, text=True, check=False, timeout=60
+                self.command("demo", *arguments), capture_output=True, text=True, check=False, timeout=60
             )
             self.assertEqual(result.returncode, 1)
             self.assertIn(words, result.stderr)
 
-    @unittest.skipUnless((BUILD / "ffmpeg").is_dir(), "scripts/small-ffmpeg.sh has not built FFmpeg for Windows")
+    @needs_ffmpeg
     def test_play_gives_the_frames_that_it_gives_on_linux(self):
-        for file in *(BUILD / "ffmpeg/lib").glob("*.dll"), *(BUILD / "relay").glob("*.dll"), BUILD / "gpubaton.exe":
-            shutil.copy(file, self.folder)
         clip = self.folder / "clip.mp4"
         output("ffmpeg", "-f", "lavfi", "-i", "testsrc=d=0.2", "-pix_fmt", "yuv420p", clip)
         wanted = output(BUILD.parent / "gpubaton", "play", clip, "--md5")
-        self.assertEqual(output(*command("play", clip, "--md5", folder=self.folder)), wanted)
+        self.assertEqual(output(*self.command("play", clip, "--md5")), wanted)
 
     def test_the_kit_runs_cuda_and_vulkan_with_no_display(self):
         output(SCRIPTS / "make-windows-kit.sh", BUILD)

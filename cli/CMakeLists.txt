@@ -9,8 +9,8 @@ if(WIN32)
 endif()
 
 if(GBT_HAVE_FFMPEG)
-  target_sources(gpubaton_cli PRIVATE play/appearance.c play/decoding.c play/exif.c play/feed_nvdec.c
-                 play/feed_software.c play/ffmpeg.c play/first_frame.c play/play.c play/player.c play/readback.c
+  target_sources(gpubaton_cli PRIVATE play/appearance.c play/decoding.c play/feed_nvdec.c play/feed_software.c
+                 play/ffmpeg.c play/first_frame.c play/picture_tags.c play/play.c play/player.c play/readback.c
                  play/rendering.c play/send.c play/source.c play/upload.c)
   target_include_directories(gpubaton_cli SYSTEM PRIVATE ${GBT_FFMPEG_INCLUDE})
 else()

@@ -21,8 +21,8 @@ static const int32_t *display_matrix_of(const source *from, const AVFrame *frame
 }
 
 static void read_orientation(const source *from, const AVFrame *frame, appearance *self) {
-    long exif = from->orientation || !frame ? (long)from->orientation
-                                            : strtol(text_of(frame->metadata, "Orientation"), NULL, 10);
+    long exif = from->tags.orientation || !frame ? (long)from->tags.orientation
+                                                 : strtol(text_of(frame->metadata, "Orientation"), NULL, 10);
     const int32_t *matrix = display_matrix_of(from, frame);
     if (exif >= 1 && exif <= 8) {
         self->is_transposed = exif >= 5;
@@ -96,7 +96,8 @@ void appearance_name_dropped(const source *from, const AVFrame *frame) {
         {profile && !mentions_srgb(profile), "ICC profile"},
         {has_unusual_gamma(frame), "gamma"},
         {is_slanted(display_matrix_of(from, frame)), "rotation, but for the nearest quarter turn"},
-        {*text_of(from->stream->metadata, "alpha_mode") == '1', "alpha channel"},
+        {*text_of(from->stream->metadata, "alpha_mode") == '1' || from->tags.has_separate_alpha,
+         "alpha channel"},
         {stereo && stereo->type != AV_STEREO3D_2D, "stereo layout, so both views are shown"},
         {source_side_data(from, AV_PKT_DATA_SPHERICAL), "spherical projection"},
         {source_side_data(from, AV_PKT_DATA_DOVI_CONF), "Dolby Vision metadata"},

@@ -25,7 +25,7 @@
     X(avcodec_parameters_to_context) X(avcodec_receive_frame) X(avcodec_send_packet)
 #define AVFORMAT_FUNCTIONS(X) \
     X(av_find_best_stream) X(av_guess_frame_rate) X(av_guess_sample_aspect_ratio) X(av_read_frame) \
-    X(avformat_close_input) X(avformat_find_stream_info) X(avformat_open_input)
+    X(avformat_close_input) X(avformat_find_stream_info) X(avformat_open_input) X(avio_read) X(avio_seek)
 #define AVFILTER_FUNCTIONS(X) \
     X(av_buffersink_get_frame) X(av_buffersrc_write_frame) X(avfilter_get_by_name) X(avfilter_graph_alloc) \
     X(avfilter_graph_config) X(avfilter_graph_free) X(avfilter_graph_parse2)

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/play/exif.h"
 #include "support/files.h"
 
 static _Thread_local source *current; /* decoders log on threads of their own */
@@ -19,10 +18,17 @@ void source_note_damage(source *self, const char *what) {
     keep_first(self->damage, sizeof self->damage, what);
 }
 
+static const char *advice_for(const source *self) {
+    return self->is_pipe
+               ? ". If its format needs seeking, as most MP4, GIF and TIFF files do, give a file's name"
+               : "";
+}
+
 void source_die_of_no_picture(const source *self) {
     const char *cause = *self->complaint ? self->complaint : self->damage;
-    die("%s has no picture that can be decoded%s%s", self->path,
-        *cause ? ", and may be damaged or cut off: " : "", cause);
+    die("%s has no picture that can be decoded%s%s%s", self->path,
+        *cause ? ", and is damaged or cut off, or of a kind that FFmpeg does not read: " : "", cause,
+        advice_for(self));
 }
 
 /* Some demuxers tell of a file that is cut off only in the log. */
@@ -55,9 +61,29 @@ static void open_file(source *self, const char *path) {
     av.av_dict_free(&options);
     free(address);
     if (result < 0)
-        die("cannot open %s as a video or a picture: %s", path, av_text(result));
-    self->is_picture =
-        strcmp(self->file->iformat->name, "image2") == 0 || strstr(self->file->iformat->name, "_pipe");
+        die("cannot open %s as a video or a picture: %s%s", path, av_text(result), advice_for(self));
+    const char *format = self->file->iformat->name;
+    self->is_picture = strcmp(format, "image2") == 0 || strcmp(format, "ico") == 0 || strstr(format, "_pipe");
+}
+
+/* The demuxer seeks to each packet, so it does not mind that its place in the file has moved. */
+static void read_heif_tags(source *self) {
+    const AVDictionaryEntry *brands = av.av_dict_get(self->file->metadata, "compatible_brands", NULL, 0);
+    uint8_t start[1 << 14];
+    if (!brands || !strstr(brands->value, "mif1") || av.avio_seek(self->file->pb, 0, SEEK_SET) != 0)
+        return;
+    int size = av.avio_read(self->file->pb, start, sizeof start);
+    self->tags = picture_tags_of_heif(start, (uint64_t)FFMAX(size, 0));
+}
+
+/* An icon has the same picture at several sizes. */
+static int choose_stream(const source *self) {
+    int best = av.av_find_best_stream(self->file, AVMEDIA_TYPE_VIDEO, -1, -1, NULL, 0);
+    AVStream *const *all = self->file->streams;
+    for (unsigned i = 0; best >= 0 && self->is_picture && i < self->file->nb_streams; i++)
+        if (all[i]->codecpar->width > all[best]->codecpar->width)
+            best = (int)i;
+    return best;
 }
 
 source *source_open(const char *path) {
@@ -66,13 +92,14 @@ source *source_open(const char *path) {
     av_load();
     av.av_log_set_callback(hear);
     open_file(self, path);
+    read_heif_tags(self);
     unsigned known = self->file->nb_streams; /* the next call puts a decoder's tags in place of theirs */
     gbt_colour *colours = allocate(known * sizeof *colours);
     for (unsigned i = 0; i < known; i++)
         colours[i] = av_colour(self->file->streams[i]->codecpar->color_space,
                                self->file->streams[i]->codecpar->color_range);
     av.avformat_find_stream_info(self->file, NULL); /* the decoder says more about a failure */
-    int index = av.av_find_best_stream(self->file, AVMEDIA_TYPE_VIDEO, -1, -1, NULL, 0);
+    int index = choose_stream(self);
     if (index < 0)
         die("%s has no video", path);
     self->stream = self->file->streams[index];
@@ -115,7 +142,9 @@ static AVPacket *read_new(source *self) {
         if (self->packet->flags & AV_PKT_FLAG_CORRUPT)
             source_note_damage(self, "a packet is cut off or corrupt");
         if (self->is_picture)
-            self->orientation = exif_orientation(self->stream->codecpar->codec_id, self->packet);
+            self->tags = picture_tags_of_packet(self->stream->codecpar->codec_id, self->packet);
+        if (self->tags.unreadable)
+            die("%s is %s, which FFmpeg does not read", self->path, self->tags.unreadable);
         return self->packet;
     }
 }

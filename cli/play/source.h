@@ -1,7 +1,7 @@
 /* A source gives the packets of a file's video. A picture is a video of one frame. */
 #pragma once
 
-#include "cli/play/ffmpeg.h"
+#include "cli/play/picture_tags.h"
 
 enum {
     MOST_KEPT_PACKETS = 256
@@ -12,10 +12,10 @@ typedef struct source {
     AVFormatContext *file;
     AVStream *stream;
     AVPacket *packet;
-    gbt_colour colour;    /* as the container has it */
-    uint32_t orientation; /* as EXIF numbers it, where libavcodec does not tell; or 0 */
-    bool is_pipe;         /* It can be read only once. */
-    bool is_picture;      /* Its format is one for still pictures. */
+    gbt_colour colour; /* as the container has it */
+    picture_tags tags;
+    bool is_pipe;    /* It can be read only once. */
+    bool is_picture; /* Its format is one for still pictures. */
     /* A pipe's first packets are kept, so that another decoder can start again. */
     AVPacket *kept[MOST_KEPT_PACKETS];
     uint64_t read_count, given_count;

@@ -4,6 +4,7 @@ import io
 import os
 import re
 import shutil
+import struct
 import subprocess
 import tempfile
 import threading
@@ -94,6 +95,52 @@ class Files(unittest.TestCase):
                     stored = photo()
                     stored.info["exif"] = exif.tobytes()
                     self.expect_like(self.shown(self.folder / name), ImageOps.exif_transpose(stored), 2)
+
+    def test_a_webps_orientation_may_have_the_prefix_of_a_jpegs(self):
+        exif = Image.Exif()
+        exif[0x0112] = 6
+        photo().save(self.folder / "photo.webp", lossless=True, exif=b"Exif\0\0" + exif.tobytes())
+        self.assertIn(b"Exif\0\0", (self.folder / "photo.webp").read_bytes())
+        self.expect_like(self.shown(self.folder / "photo.webp"), photo().transpose(Image.Transpose.ROTATE_270))
+
+    def test_an_avif_is_turned_and_then_mirrored(self):
+        plain = self.encode("plain.avif", "-frames:v 1 -cpu-used 8 -pix_fmt yuv444p")
+        upright, data = self.shown(plain), plain.read_bytes()
+        start = data.index(b"pixi") - 4
+        size = int.from_bytes(data[start : start + 4], "big")
+        colour = int.from_bytes(data[data.index(b"colr") - 4 :][:4], "big")
+        for turns in range(4):
+            for axis, flip in (None, lambda same: same), (0, ImageOps.flip), (1, ImageOps.mirror):
+                # The new boxes take the room of two that the picture can do without.
+                boxes = b"\0\0\0\x09irot" + bytes([turns])
+                boxes += b"" if axis is None else b"\0\0\0\x09imir" + bytes([axis])
+                turned = bytearray(data)
+                spare = size + colour - len(boxes)
+                at = data.index(b"colr") - 4
+                turned[at : at + colour] = b""
+                turned[start : start + size] = boxes + spare.to_bytes(4, "big") + b"free".ljust(spare - 4, b"\0")
+                (self.folder / "turned.avif").write_bytes(turned)
+                with self.subTest(turns=turns, axis=axis):
+                    wanted = flip(upright.rotate(90 * turns, expand=True))
+                    self.expect_like(self.shown(self.folder / "turned.avif"), wanted, 1)
+
+    def test_an_icon_gives_its_largest_picture(self):
+        photo().resize((48, 48)).save(self.folder / "icon.ico", sizes=[(16, 16), (48, 48)])
+        self.expect_like(self.shown(self.folder / "icon.ico"), photo().resize((48, 48)))
+
+    def test_a_tiff_that_ffmpeg_would_show_as_one_colour_is_refused(self):
+        photo().save(self.folder / "jpeg.tiff", compression="jpeg")
+        refuse(1, "a TIFF with JPEG compression", "play", self.folder / "jpeg.tiff")
+        strips = self.encode("strips.tiff", "-frames:v 1").read_bytes()
+        rows_per_strip, tile_width = (struct.pack("<HHI", tag, 4, 1) for tag in (278, 322))
+        (self.folder / "tiled.tiff").write_bytes(strips.replace(rows_per_strip, tile_width))
+        refuse(1, "a TIFF in tiles", "play", self.folder / "tiled.tiff")
+
+    def test_a_pipe_that_would_have_to_seek_says_so(self):
+        noise = ("-f", "lavfi", "-i", "testsrc2=size=320x240:duration=1,noise=alls=80:allf=t")
+        data = self.encode("index-last.mp4", "-preset ultrafast", noise).read_bytes()
+        said = subprocess.run([PROGRAM, "play", "-", "--md5"], input=data, capture_output=True, check=False)
+        self.assertIn(b"needs seeking", said.stderr)
 
     def test_pixels_that_are_not_square_are_stretched(self):
         path = self.encode("anamorphic.mp4", "-vf setsar=3/2 -pix_fmt yuv420p")

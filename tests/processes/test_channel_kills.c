@@ -207,8 +207,8 @@ CASE(a_publisher_is_killed_in_a_write_that_is_awaited) {
 }
 
 CASE(a_subscriber_is_killed_in_a_read_that_is_awaited) {
-    gbt_publisher *publisher = publish(GBT_RING_EVERY_FRAME, 1);
     tester *writers[] = {need(graphics_api()), need(compute_api())};
+    gbt_publisher *publisher = publish(GBT_RING_EVERY_FRAME, 1);
     for (size_t i = 0; i < (has_cuda() ? 2 : 1); i++) {
         channel_peer other = start_stuck(compute_api(), false);
         let_go(&other);

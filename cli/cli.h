@@ -44,8 +44,8 @@ typedef struct command {
     const char *help;
 } command;
 
-extern const command demo_command, play_command, send_command, view_command, list_command, doctor_command,
-    verify_command, bench_command;
+extern const command demo_command, play_command, send_command, view_command, record_command, list_command,
+    doctor_command, verify_command, bench_command;
 
 /* Exits after --help or --version, and on a mistake. */
 options parse_options(int count, char **arguments);

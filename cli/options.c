@@ -22,6 +22,7 @@ static const char overview[] =
     "  play     decode a video into shared textures, and show it\n"
     "  send     publish a picture or a video as a channel, which other processes open by name\n"
     "  view     show a channel\n"
+    "  record   write a channel to a video file\n"
     "  list     list the channels\n"
     "  doctor   list the drivers and devices, the route between each pair of APIs, and what to fix\n"
     "  verify   pass patterns between every pair of APIs and compare every byte\n"
@@ -120,6 +121,7 @@ static const struct grammar {
     {&play_command, OWN(FRAMES) | OWN(OUT) | OWN(GRAPHICS) | OWN(MD5) | OWN(DECODER), NEEDED_FILE},
     {&send_command, OWN(DECODER), NEEDED_FILE, true},
     {&view_command, OWN(FRAMES) | OWN(OUT), NO_FILE, true},
+    {&record_command, OWN(FRAMES), NEEDED_FILE, true},
     {&list_command, OWN(JSON)},
     {&doctor_command, OWN(JSON)},
     {&verify_command, OWN(JSON) | OWN(API)},

@@ -59,7 +59,7 @@ static gbt_status upload_planes(software *own, const AVFrame *decoded, gbt_video
 
 static gbt_status upload_rendered(software *own, AVFrame *decoded, const appearance *look,
                                   gbt_video_frame *frame) {
-    bool is_first = !own->renderer.graph;
+    bool is_first = !own->renderer.image.pixels;
     const picture *image = rendering_draw(&own->renderer, decoded, look);
     if (is_first && (decoded->width > LARGEST_TEXTURE_SIDE || decoded->height > LARGEST_TEXTURE_SIDE))
         fprintf(stderr, "gpubaton: scaling %dx%d down to fit a texture\n", decoded->width, decoded->height);

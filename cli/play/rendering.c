@@ -3,7 +3,6 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* HDR's reference white of 203 nits becomes 1. Half of that stays as it is, and the rest, up to 1,000 nits,
  * is compressed. */
@@ -29,52 +28,32 @@ static void write_filters(const rendering *self, const AVFrame *frame, const app
     double width = frame->width * look->pixel_width, height = frame->height;
     double shrinking = fmax(1, fmax(width, height) / self->largest_side);
     const char *colour = look->is_hdr ? TONE_MAPPING : look->has_wide_gamut ? GAMUT_MAPPING : "";
-    snprintf(text, sizeof self->filters,
-             "buffer=video_size=%dx%d:pix_fmt=%d:time_base=1/1:pixel_aspect=1/1,"
-             "scale=%.0f:%.0f:flags=bicubic+accurate_rnd+full_chroma_int+full_chroma_inp,%s%sformat=rgba,%s%"
-             "s%sbuffersink",
-             frame->width, frame->height, frame->format, fmax(1, width / shrinking),
-             fmax(1, height / shrinking), *colour ? "format=gbrp16le,setparams=colorspace=gbr:range=pc," : "",
-             colour, look->is_transposed ? "transpose=cclock_flip," : "", look->flips_across ? "hflip," : "",
-             look->flips_down ? "vflip," : "");
-}
-
-static void build_graph(rendering *self) {
-    AVFilterInOut *open_inputs, *open_outputs;
-    if (strstr(self->filters, "zscale") && !av.avfilter_get_by_name("zscale"))
+    if (*colour && !av.avfilter_get_by_name("zscale"))
         die("HDR and wide gamuts need FFmpeg's zscale filter, and this FFmpeg was built without libzimg");
-    av.avfilter_graph_free(&self->graph);
-    self->graph = av_made(av.avfilter_graph_alloc());
-    av_must(av.avfilter_graph_parse2(self->graph, self->filters, &open_inputs, &open_outputs),
-            "make its filters");
-    self->input = self->graph->filters[0];
-    self->output = self->graph->filters[self->graph->nb_filters - 1];
-    av_must(av.avfilter_graph_config(self->graph, NULL), "convert the picture");
+    snprintf(
+        text, FILTER_STEPS_SIZE,
+        "scale=%.0f:%.0f:flags=bicubic+accurate_rnd+full_chroma_int+full_chroma_inp,%s%sformat=rgba,%s%s%s",
+        fmax(1, width / shrinking), fmax(1, height / shrinking),
+        *colour ? "format=gbrp16le,setparams=colorspace=gbr:range=pc," : "", colour,
+        look->is_transposed ? "transpose=cclock_flip," : "", look->flips_across ? "hflip," : "",
+        look->flips_down ? "vflip," : "");
 }
 
 const picture *rendering_draw(rendering *self, AVFrame *frame, const appearance *look) {
-    char filters[sizeof self->filters];
+    char steps[FILTER_STEPS_SIZE];
     complete_tags(frame, look);
-    write_filters(self, frame, look, filters);
-    if (strcmp(filters, self->filters) != 0) {
-        memcpy(self->filters, filters, sizeof filters);
-        build_graph(self);
-    }
-    AVFrame *made = self->frame = self->frame ? self->frame : av_made(av.av_frame_alloc());
-    av_must(av.av_buffersrc_write_frame(self->input, frame), "take the picture");
-    av_must(av.av_buffersink_get_frame(self->output, made), "convert the picture");
+    write_filters(self, frame, look, steps);
+    const AVFrame *made = filter_chain_apply(&self->filters, steps, frame);
     if (self->image.width != (uint32_t)made->width || self->image.height != (uint32_t)made->height) {
         free(self->image.pixels);
         self->image = picture_new((uint32_t)made->width, (uint32_t)made->height);
     }
     av.av_image_copy_plane(self->image.pixels, 4 * made->width, made->data[0], made->linesize[0],
                            4 * made->width, made->height);
-    av.av_frame_unref(made);
     return &self->image;
 }
 
 void rendering_close(rendering *self) {
-    av.avfilter_graph_free(&self->graph);
-    av.av_frame_free(&self->frame);
+    filter_chain_close(&self->filters);
     free(self->image.pixels);
 }

@@ -2,14 +2,12 @@
 #pragma once
 
 #include "cli/play/appearance.h"
+#include "cli/play/filters.h"
 #include "display/picture.h"
 
 typedef struct rendering {
     uint32_t largest_side; /* Set this. A larger picture is scaled down. */
-    char filters[1024];
-    AVFilterGraph *graph;
-    AVFilterContext *input, *output;
-    AVFrame *frame;
+    filter_chain filters;
     picture image;
 } rendering;
 

@@ -1,5 +1,6 @@
-"""gpubaton send, view and list."""
+"""gpubaton send, view, record and list."""
 
+import json
 import os
 import random
 import shutil
@@ -11,7 +12,7 @@ import unittest
 from pathlib import Path
 
 from command import NO_VULKAN, PROGRAM, refuse, report, succeed
-from PIL import Image
+from PIL import Image, ImageChops, ImageStat
 
 
 class Channels(unittest.TestCase):
@@ -66,6 +67,44 @@ class Channels(unittest.TestCase):
         )
         self.stop(sender)
         self.assertEqual(list((self.folder / "gpubaton").iterdir()), [])
+
+    def probe(self, path):
+        options = ["-v", "error", "-count_frames", "-show_streams", "-of", "json"]
+        return json.loads(subprocess.check_output(["ffprobe", *options, path]))["streams"][0]
+
+    def test_a_recording_has_the_channels_colours_and_tells_them(self):
+        ramps = [Image.linear_gradient("L").rotate(90 * turn) for turn in range(3)]
+        wanted = Image.merge("RGB", ramps).resize((161, 97))
+        wanted.save(self.picture)
+        sender = self.send("cam", self.picture)
+        for name in ("100%d.mp4", "a.mov", "a.mkv", "a.ts", "a.webm"):
+            with self.subTest(name):
+                succeed("record", "cam", self.folder / name, "--frames", 8, "--validate")
+                found = self.probe(self.folder / name)
+                keys = ("width", "height", "nb_read_frames", "color_space", "color_range", "color_primaries")
+                self.assertEqual([found[key] for key in keys], [162, 98, "8", "bt709", "tv", "bt709"])
+                succeed("play", self.folder / name, "--out", self.out)
+                with Image.open(self.out) as shown:
+                    errors = ImageChops.difference(shown.convert("RGB").crop((0, 0, 161, 97)), wanted)
+                self.assertLess(max(ImageStat.Stat(errors).mean), 2)
+        self.stop(sender)
+
+    def test_a_recording_plays_however_it_ends(self):
+        for name, victim, how, status in [
+            ("stopped.mp4", "recorder", signal.SIGINT, 0),
+            ("killed.mp4", "recorder", signal.SIGKILL, -signal.SIGKILL),
+            ("killed.mkv", "recorder", signal.SIGKILL, -signal.SIGKILL),
+            ("closed.mp4", "sender", signal.SIGTERM, 0),
+            ("lost.mp4", "sender", signal.SIGKILL, 1),
+        ]:
+            with self.subTest(name):
+                sender, recorder = self.send("cam", self.picture), self.start("record", "cam", self.folder / name)
+                self.await_viewer()
+                (sender if victim == "sender" else recorder).send_signal(how)
+                self.assertEqual(recorder.wait(60), status, recorder.stderr.read())
+                self.assertGreater(int(self.probe(self.folder / name)["nb_read_frames"]), 2)
+                sender.terminate()
+                sender.wait(60)
 
     def test_a_video_goes_round_and_round(self):
         clip, still = self.folder / "clip.mkv", self.folder / "still.png"
@@ -129,6 +168,8 @@ class Channels(unittest.TestCase):
         refuse(2, "send needs a file", "send", "a")
         refuse(2, "view does not expect 'b'", "view", "a", "b")
         refuse(2, "list has no option --frames", "list", "--frames", 2)
+        refuse(1, "must end in .mp4", "record", "a", self.folder / "a.avi")
+        refuse(1, "cannot write", "record", "a", self.folder / "none" / "a.mp4")
         refuse(1, "name has a slash", "view", "a/../../b")
         refuse(1, "control character", "send", "a\033[2J", self.picture)
         refuse(1, "cannot read", "send", "a", self.folder / "none.png")

@@ -16,6 +16,7 @@ PYTHON_PAGES = {
     "each API's port": ("_ports", "_arrays"),
     "rings, channels and video": ("_services",),
     "showing arrays": ("_show",),
+    "video files": ("_video",),
     "errors": ("_base",),
 }
 PUBLIC_BASES = "Port, DevicePort, View, Resource, Error, BaseException"

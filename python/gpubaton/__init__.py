@@ -66,10 +66,13 @@ from ._services.channel import (
     wait_for_frames,
 )
 from ._services.frame import Frame
+from ._services.pixels import Pixels
 from ._services.ring import Ring, RingStats
 from ._services.video import Colour, Decoder, VideoFrame
 from ._show.events import Event
 from ._show.window import Window, show
+from ._video.recording import Recording
+from ._video.video import Video
 
 __version__ = _native.version()
 
@@ -81,11 +84,12 @@ __all__ = [
     "DroppedError", "Error", "Event", "Fence", "Frame", "Graph", "Hold", "HostArray", "HostPort", "HostView", "Hub",
     "IncompatibleFormatError", "Kernel", "KernelArgument", "Module", "NeedsInputError", "NotAcquiredError",
     "NotRegisteredError", "OpenCLPort", "OpenCLView", "OpenGLPort", "OpenGLView", "OutOfMemoryError", "OutOfOrderError",
-    "PeerLostError", "Pool", "PoolStats", "Port", "PortLostError", "Publisher", "PublisherStats", "Resource", "Ring",
-    "RingStats", "Route", "StaleHandleError", "Subscriber", "SubscriberStats", "Texture", "TextureDesc",
-    "TimedOutError", "UnsupportedError", "VideoFrame", "View", "VulkanHandles", "VulkanPort", "VulkanRequirements",
-    "VulkanView", "Window", "WrongCudaContextError", "WrongThreadError", "channels", "cupy_pool", "devices", "pointer",
-    "sampled", "shareable", "show", "surface", "torch_pool", "vulkan_requirements", "wait_for_frames",
+    "PeerLostError", "Pixels", "Pool", "PoolStats", "Port", "PortLostError", "Publisher", "PublisherStats", "Recording",
+    "Resource", "Ring", "RingStats", "Route", "StaleHandleError", "Subscriber", "SubscriberStats", "Texture",
+    "TextureDesc", "TimedOutError", "UnsupportedError", "Video", "VideoFrame", "View", "VulkanHandles", "VulkanPort",
+    "VulkanRequirements", "VulkanView", "Window", "WrongCudaContextError", "WrongThreadError", "channels", "cupy_pool",
+    "devices", "pointer", "sampled", "shareable", "show", "surface", "torch_pool", "vulkan_requirements",
+    "wait_for_frames",
 ]
 # fmt: on
 

@@ -14,10 +14,10 @@ import numpy
 from ._base.errors import BadArgumentError, DeviceMismatchError, UnsupportedError
 from ._core.resources import Buffer, Texture
 from ._hub import Hub
-from ._ports.cuda import CudaPort, CudaView
-from ._ports.host import HostPort
+from ._ports.cuda import CudaPort
+from ._services.pixels import Pixels
 
-__all__ = ["Pixels", "Renderer"]
+__all__ = ["Renderer"]
 
 _Depth = bool | Literal["buffer"]
 _LARGEST_ATLAS = 16384  # Every OpenGL 4 driver has renderbuffers of this side.
@@ -30,44 +30,6 @@ def _close_all() -> None:
     for renderer in list(_open_renderers):
         with contextlib.suppress(Exception):  # EGL refuses a context that is still current on another thread.
             renderer.close()
-
-
-class Pixels(CudaView):
-    """This is a rendered picture, or a batch, in CUDA's memory.
-
-    Pass it to ``torch.from_dlpack``, or to that of CuPy or JAX. ``numpy.asarray`` copies it to the host. The memory is
-    yours for as long as this object or an array of it lives, also after the renderer is closed.
-    """
-
-    resource: Buffer
-
-    def __init__(self, port: CudaPort, buffer: Buffer, host: HostPort) -> None:
-        super().__init__(port, buffer)
-        self._host = host
-        self._hold = port.write(buffer)  # A hold ends when it is dropped.
-        self._hold.__enter__()
-
-    def _owner_of_arrays(self) -> object:
-        return self, super()._owner_of_arrays()
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """The array has this shape."""
-        return self.resource.shape
-
-    @property
-    def dtype(self) -> str:
-        """The elements have this type, such as "uint8"."""
-        return self.resource.dtype
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
-        if copy is False:
-            raise ValueError("the pixels are on the GPU, and NumPy needs a copy")
-        self._hold.__exit__(None)
-        try:
-            return numpy.asarray(self._host.download(self.resource), dtype)
-        finally:
-            self._hold.__enter__()
 
 
 def _distance_options(model: Any, is_orthographic: bool) -> dict[str, Any]:
@@ -93,8 +55,8 @@ def _colour_by_object(scene: Any) -> list[tuple[Any, int]]:
 class Renderer(mujoco.Renderer):  # type: ignore[misc]
     """This is ``mujoco.Renderer``, with the same arguments, calls and values, but its pictures stay on the GPU.
 
-    If CUDA sees the GPU that MuJoCo draws on, a picture is `Pixels`. Otherwise it is a NumPy array. Renderers share
-    nothing, so you can make and close them in any order. Use each on one thread.
+    If CUDA sees the GPU that MuJoCo draws on, a picture is `gpubaton.Pixels`. Otherwise it is a NumPy array. Renderers
+    share nothing, so you can make and close them in any order. Use each on one thread.
     """
 
     def __init__(self, model: Any, *arguments: Any, **options: Any) -> None:

@@ -119,6 +119,17 @@ def test_the_triangle_is_upright_in_the_tensors(gpu):
     ]
 
 
+def test_the_brightest_frame_of_a_file_is_found(tmp_path):
+    pytest.importorskip("av")
+    with gpubaton.Window(headless=True) as window, window.record(tmp_path / "clip.mp4"):
+        for step in range(40):
+            window.show(np.full((144, 192, 3), 250 - 8 * abs(step - 23), "uint8"))
+    assert run("read_video.py", tmp_path / "clip.mp4").splitlines() == [
+        "The file has 40 frames of 192x144, and 30 play in a second.",
+        "The brightest is frame 23.",
+    ]
+
+
 def test_torch_reads_every_decoded_frame(clips, cuda, host):
     clip = clips / "live" / "closed.h264"
     frames = gpubaton.Decoder(cuda, "h264", byte_stream=True).decode([clip.read_bytes()])

@@ -11,7 +11,8 @@ os.environ.setdefault("MUJOCO_GL", "egl")
 mujoco = pytest.importorskip("mujoco", reason="mujoco is not installed")
 
 import gpubaton  # noqa: E402
-from gpubaton.mujoco import Pixels, Renderer  # noqa: E402
+from gpubaton import Pixels  # noqa: E402
+from gpubaton.mujoco import Renderer  # noqa: E402
 
 SCENE = """<mujoco>
   <asset>

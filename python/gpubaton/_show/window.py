@@ -14,6 +14,7 @@ from .._base.compilers import outside_compilation
 from .._base.errors import BadArgumentError, StaleHandleError, UnsupportedError
 from .._base.lifetime import Closable
 from .._hub import Hub
+from .._video.recording import Recording
 from . import notebook
 from .display import Pane, the_display
 from .events import Event, Events
@@ -93,6 +94,7 @@ class Window(Closable):
         self._live: LiveView | None = None
         self._outlet: Any = None  # This is the live view's server or cell.
         self._closed = threading.Event()
+        self._recording: Recording | None = None
         why_not = None
         if serve is not False or (notebook.is_in_notebook() and not headless):
             why_not = self._open_live_view(title, size, serve)
@@ -227,6 +229,9 @@ class Window(Closable):
                 was_stale, self._pane.is_stale = self._pane.is_stale, True
                 if not was_stale:
                     self._display.wake()
+            if self._recording and not self._recording._is_closed:
+                picture, pixels = self._feed.download()
+                self._recording._add(picture.image(pixels))
 
     @outside_compilation
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -246,6 +251,34 @@ class Window(Closable):
             self._check()
             picture, pixels = self._feed.download()
         save_image(picture.image(pixels), path)
+
+    def record(self, path: str | os.PathLike[str], rate: float = 30) -> Recording:
+        """Writes each picture that is shown from now on as a frame of a video file. This needs PyAV.
+
+        The video has the first picture's size, and later pictures are fitted into that. The file plays even if your
+        program is killed. An earlier recording of this window is finished.
+
+        Args:
+            path: The name ends in ".mp4", ".mov", ".mkv" or ".ts" for H.264, or in ".webm" for VP9.
+            rate: The video plays this many pictures a second, however fast you show them.
+
+        Returns:
+            The recording lasts until it or the window is closed.
+
+        Raises:
+            BadArgumentError: The name has another suffix, or the file cannot be written.
+            UnsupportedError: PyAV is not installed.
+
+        Threads and blocking:
+            Any thread may call this. While a window records, `show` waits for its picture, and encodes it.
+        """
+        with self._turn:
+            self._check()
+            earlier, self._recording = self._recording, Recording(path, rate)
+            _windows.add(self)
+            if earlier:
+                earlier.close()
+            return self._recording
 
     def wait(self) -> None:
         """Waits until the user closes the window. A web page lasts until Ctrl-C, or until another thread closes it.
@@ -271,6 +304,8 @@ class Window(Closable):
             closing.callback(self._raise_failure)
             closing.callback(self._closed.set)
             closing.callback(self._feed.close)
+            if self._recording:
+                closing.callback(self._recording.close)
             if self in _windows:
                 _windows.discard(self)
                 if self._live:

@@ -1,0 +1,61 @@
+"""Each decoder here turns packets into pictures in display order."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from .._base.errors import DamagedError
+from .._services.video import Decoder
+from . import pyav
+
+NVDEC_CODECS = ("h264", "hevc", "vp9", "av1")
+_MOST_B_FRAMES = 16
+_NO_TIME, _LEFT_OUT = -(1 << 63), 1 - (1 << 63)
+
+
+class Decoded(NamedTuple):
+    picture: Any  # This is a frame of PyAV's, or a `VideoFrame`.
+    time: int | None
+    is_damaged: bool
+
+
+def _whole(packet: Any) -> Any:
+    if packet.is_corrupt:
+        raise DamagedError("a packet is cut off or corrupt")
+    return packet
+
+
+def _with_damage_passed_back(frames: Iterator[Any], b_frame: int) -> Iterator[Decoded]:
+    """B-frames are shown before the frame that they are predicted from, so they wait for it."""
+    group: list[Any] = []
+    for frame in itertools.chain(frames, [None]):
+        group += [frame] if frame else []
+        if not frame or frame.pict_type != b_frame or len(group) > _MOST_B_FRAMES:
+            is_damaged = any(each.is_corrupt for each in group)
+            yield from (Decoded(each, each.pts, is_damaged) for each in group)
+            group = []
+
+
+def decode_in_software(codec: Any, packets: Iterator[Any]) -> Iterator[Decoded]:
+    av = pyav.load()
+    if not codec.is_open:
+        codec.thread_type = "AUTO"
+        # Most decoders hide damage without a word. H.264 marks it, and TIFF would take any unknown tag for it.
+        codec.options = {"flags": "+unaligned"} | ({} if codec.name in ("h264", "tiff") else {"err_detect": "explode"})
+    codec.flush_buffers()
+    frames = (frame for packet in itertools.chain(map(_whole, packets), [None]) for frame in codec.decode(packet))
+    try:
+        yield from _with_damage_passed_back(frames, av.video.frame.PictureType.B)
+    except av.FFmpegError as error:
+        if isinstance(error, MemoryError):
+            raise
+        raise DamagedError(f"the file is damaged, or FFmpeg does not read its kind: {error.strerror}") from None
+
+
+def decode_on_nvdec(decoder: Decoder, packets: Iterator[Any]) -> Iterator[Decoded]:
+    def timed(packet: Any) -> tuple[Any, int]:
+        return _whole(packet), _LEFT_OUT if packet.is_discard else _NO_TIME if packet.pts is None else packet.pts
+
+    for frame in decoder.decode(map(timed, packets)):
+        if frame.timestamp != _LEFT_OUT:
+            yield Decoded(frame, None if frame.timestamp == _NO_TIME else frame.timestamp, frame.damaged)

@@ -1,0 +1,138 @@
+"""A demuxer gives the packets of a file's video, from its start or from a key frame."""
+
+import bisect
+import contextlib
+import itertools
+import os
+import stat
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from .._base.errors import BadArgumentError, DamagedError, UnsupportedError
+from . import pyav
+
+_MOST_KEPT_PACKETS = 32
+_SLACK = 1  # A Matroska file may end this many seconds before its stated length.
+
+
+class Timeline(NamedTuple):
+    """Both lists are timestamps, in display order. An edit list may leave a key frame out of `frames`."""
+
+    frames: list[int]
+    keys: list[int]
+
+    def key_for(self, number: int) -> int:
+        return bisect.bisect_right(self.keys, self.frames[number]) - 1
+
+    def first_frame_of(self, key: int) -> int:
+        return bisect.bisect_left(self.frames, self.keys[key])
+
+
+class Demuxer:
+    """Only the iterator that was made last may be used."""
+
+    def __init__(self, file: Any) -> None:
+        self._av = pyav.load()
+        self._file = file
+        self.container: Any = None
+        if hasattr(file, "read"):
+            self.name = str(getattr(file, "name", "the file"))
+            self.is_pipe = not (hasattr(file, "seekable") and file.seekable())
+        else:
+            self.name = os.fsdecode(file)
+            self._file = None
+            self._path = os.path.abspath(self.name)
+            self.is_pipe = stat.S_ISFIFO(os.stat(self.name).st_mode)
+        self._open()
+
+    def _open(self) -> None:
+        self.close()
+        if self._file is not None and not self.is_pipe:
+            self._file.seek(0)
+        # The name is only ever a file's, and so is anything that the file refers to.
+        options = {"protocol_whitelist": "file", "pattern_type": "none"}
+        source = f"file:{self._path}" if self._file is None else self._file
+        try:
+            self.container = self._av.open(source, "r", container_options=options, metadata_errors="ignore")
+        except (self._av.InvalidDataError, self._av.EOFError) as error:
+            raise BadArgumentError(f"cannot open {self.name} as a video or a picture: {error.strerror}") from None
+        self.stream = self.container.streams.best("video")
+        if self.stream is None:
+            raise BadArgumentError(f"{self.name} has no video")
+        if self.stream.codec_context is None:
+            raise UnsupportedError(f"FFmpeg has no decoder for the video of {self.name}")
+        # The first packets are kept, so that a second decoder can start without a seek.
+        self._kept: list[Any] | None = []
+        self._rest = self._read_from_first_key()
+
+    def _read(self) -> Iterator[Any]:
+        is_matroska = "matroska" in self.container.format.name
+        end = 0.0
+        try:
+            for packet in self.container.demux(() if is_matroska else self.stream):
+                if is_matroska and packet.pts is not None:
+                    end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
+                if packet.size and packet.stream_index == self.stream.index:
+                    yield packet
+        except self._av.InvalidDataError as error:
+            raise DamagedError(f"the file is damaged or cut off: {error.strerror}") from None
+        if is_matroska and end + _SLACK < (self.container.duration or 0) / self._av.time_base:
+            raise DamagedError(f"the file is cut off after {end:.1f} seconds")
+
+    def _read_from_first_key(self) -> Iterator[Any]:
+        """A recording of a broadcast starts between key frames."""
+        return itertools.dropwhile(lambda packet: not packet.is_keyframe, self._read())
+
+    def _replay(self, kept: list[Any]) -> Iterator[Any]:
+        yield from list(kept)
+        self._kept = None  # An error in the next packet must come again.
+        for packet in self._rest:
+            if len(kept) < _MOST_KEPT_PACKETS:
+                kept.append(packet)
+                self._kept = kept
+            yield packet
+            self._kept = None
+
+    def from_start(self) -> Iterator[Any]:
+        if self._kept is None:
+            if self.is_pipe:
+                raise UnsupportedError(f"{self.name} is a pipe, which can be read only once and in order")
+            self._open()
+        return self._replay(self._kept or [])
+
+    def from_key(self, timeline: Timeline, key: int) -> Iterator[Any]:
+        """Some formats seek by the time of decoding, or only roughly, so an earlier key frame is tried too."""
+        self._kept, wanted = None, timeline.keys[key]
+        for aim in reversed(timeline.keys[max(0, key - 2) : key + 1]):
+            with contextlib.suppress(self._av.FFmpegError):
+                self.container.seek(aim, stream=self.stream)
+                if packets := _starting_at(wanted, self._read()):
+                    return packets
+        return _starting_at(wanted, self.from_start()) or iter(())
+
+    def scan(self) -> Timeline | None:
+        """This reads every packet, and decodes none. The result is None if the timestamps do not name the frames."""
+        frames, keys = [], []
+        with contextlib.suppress(DamagedError):  # Whoever reads as far as the damage gets the error.
+            for packet in self.from_start():
+                if packet.pts is None:
+                    return None
+                if packet.is_keyframe:
+                    keys.append(packet.pts)
+                if not packet.is_discard:
+                    frames.append(packet.pts)
+        if self.container.format.name == "avi" and self.stream.codec_context.has_b_frames:
+            return None  # AVI counts its packets, and does not tell their order on the screen.
+        if not keys or keys != sorted(keys) or len(set(frames)) < len(frames):
+            return None
+        return Timeline(sorted(each for each in frames if each >= keys[0]), keys)
+
+    def close(self) -> None:
+        if self.container is not None:
+            self.container.close()
+        self.container = self._kept = None
+
+
+def _starting_at(key_time: int, packets: Iterator[Any]) -> Iterator[Any] | None:
+    first = next((each for each in packets if each.is_keyframe and (each.pts or 0) >= key_time), None)
+    return itertools.chain([first], packets) if first is not None and first.pts == key_time else None

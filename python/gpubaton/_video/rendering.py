@@ -1,0 +1,54 @@
+"""libavfilter turns a frame that was decoded in software into RGB."""
+
+import contextlib
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from . import pyav
+from .appearance import matrix_of
+from .tone_mapping import cube_for
+
+_EXACT = "+accurate_rnd+full_chroma_int+full_chroma_inp"
+# libswscale makes 16-bit white from Y'CbCr as 255 * 256.
+_TO_FULL_SCALE = ":".join(f"{each}={65535 / 65280}" for each in ("rr", "gg", "bb"))
+
+
+class Renderer:
+    def __init__(self, pixel_format: str, *, smooths_chroma: bool, maps_colour: bool) -> None:
+        self._pixel_format = pixel_format
+        self._smooths_chroma = smooths_chroma
+        self._maps_colour = maps_colour
+        self._graph: Any = None
+        self._made_for: tuple[object, ...] = ()
+
+    def _build(self, frame: Any, size: tuple[int, int] | None) -> Any:
+        graph = pyav.load().filter.Graph()
+        source = f"video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}:time_base=1/1"
+        steps = [
+            graph.add("buffer", f"{source}:colorspace={frame.colorspace}:range={frame.color_range}"),
+            graph.add("scale", f"flags={'bicubic' if self._smooths_chroma else 'neighbor'}{_EXACT}"),
+        ]
+        is_deep = self._maps_colour or self._pixel_format in ("rgb48le", "rgba64le")
+        if is_deep and not frame.format.is_rgb and len(frame.format.components) >= 3:
+            steps += [graph.add("format", "rgba64le"), graph.add("colorchannelmixer", _TO_FULL_SCALE)]
+        with contextlib.ExitStack() as closing:
+            if self._maps_colour:
+                cube = Path(closing.enter_context(tempfile.TemporaryDirectory()), "colours.cube")
+                cube.write_text(cube_for(frame.color_primaries, frame.color_trc))
+                steps += [graph.add("format", "gbrp16le"), graph.add("lut3d", file=str(cube))]
+            steps.append(graph.add("format", self._pixel_format))
+            if size and size != (frame.height, frame.width):
+                steps.append(graph.add("scale", f"h={size[0]}:w={size[1]}:flags=bilinear{_EXACT}"))
+                steps.append(graph.add("format", self._pixel_format))
+            graph.link_nodes(*steps, graph.add("buffersink")).configure()
+        return graph
+
+    def render(self, frame: Any, size: tuple[int, int] | None = None) -> Any:
+        """The result is NumPy's, with the channels last. `size` is a height and a width."""
+        frame.colorspace = matrix_of(frame)
+        key = (frame.width, frame.height, frame.format.name, frame.colorspace, frame.color_range, size)
+        if key != self._made_for:
+            self._graph, self._made_for = self._build(frame, size), key
+        self._graph.vpush(frame)
+        return self._graph.vpull().to_ndarray()

@@ -1,0 +1,300 @@
+"""A video file is a sequence of arrays."""
+
+import contextlib
+import itertools
+import operator
+import os
+import threading
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from .._arrays.streams import current_device
+from .._base.errors import BadArgumentError, DamagedError, IncompatibleFormatError, StaleHandleError, UnsupportedError
+from .._base.layout import dtype_name
+from .._base.lifetime import Closable
+from .._hub import Hub
+from .._ports.cuda import CudaPort
+from .._ports.device_port import DevicePort
+from .._services.video import Decoder
+from .appearance import Appearance, appearance_of
+from .batches import DeviceBatches, HostBatches, Ports, Request
+from .decoders import NVDEC_CODECS
+from .demuxer import Demuxer
+from .reader import Reader
+
+_LARGEST_SIDE = 16384
+_per_thread = threading.local()
+_parents_readers: list[Reader] = []  # A forked child would hang in freeing the threads of their decoders.
+
+
+def _ports_with(port: DevicePort[Any]) -> Ports:
+    return Ports(port, port.hub.host(), port.hub.pool(label="video"))
+
+
+def _default_ports() -> Ports | None:
+    """A thread's videos share a hub, so a new file loads no kernel and allocates no batch."""
+    known: dict[object, Ports | None] = vars(_per_thread).setdefault("ports", {})
+    key = os.getpid(), current_device() or 0
+    if key not in known:
+        try:
+            known[key] = _ports_with(Hub(disable="vulkan").cuda(device=key[1]))
+        except UnsupportedError:
+            known[key] = None
+    return known[key]
+
+
+def _one_of(name: str, given: object, choices: Sequence[object]) -> None:
+    if given not in choices:
+        raise BadArgumentError(f"{name} is {given!r}, and must be one of {', '.join(map(repr, choices))}")
+
+
+def _for_each_channel(name: str, given: Any) -> list[float]:
+    is_one = not isinstance(given, Iterable) or getattr(given, "ndim", None) == 0
+    values = [float(each) for each in ([given] * 3 if is_one else given)]
+    if len(values) != 3:
+        raise BadArgumentError(f"{name} is one number, or one for each of red, green and blue")
+    return values
+
+
+def _request_for(size: Any, layout: str, dtype: object, mean: Any, std: Any) -> Request:
+    """With no size, the sides are 0."""
+    is_normalised = mean is not None or std is not None
+    element = dtype_name(dtype or ("float32" if is_normalised else "uint8"))
+    _one_of("layout", layout, ("CHW", "HWC", "texture"))
+    _one_of("dtype", element, ("uint8", "float16", "float32")[is_normalised:])
+    sides = [operator.index(each) for each in size] if isinstance(size, Iterable) else []
+    if size is not None and (len(sides) != 2 or not all(0 < side <= _LARGEST_SIDE for side in sides)):
+        raise BadArgumentError(f"size is {size!r}, and must be a height and a width from 1 to {_LARGEST_SIDE}")
+    means = _for_each_channel("mean", 0 if mean is None else mean)
+    deviations = _for_each_channel("std", 1 if std is None else std)
+    if 0 in deviations:
+        raise BadArgumentError("std must not be 0")
+    scale = [1 / each for each in deviations] if is_normalised else None
+    height, width = sides or (0, 0)
+    return Request(height, width, layout, element, scale, [-m / s for m, s in zip(means, deviations)], False)
+
+
+class Video(Closable):
+    """A video gives the frames of a file as arrays, upright and as a player would show them. It needs PyAV.
+
+    ``len(video)`` counts the frames, and iterating gives each in turn. ``video[i]`` is one frame. A slice or a list of
+    indices gives a batch, which has a first axis for its frames. With an NVIDIA GPU, a frame or a batch is `Pixels`.
+    Otherwise it is a NumPy array. Either is yours to keep.
+
+    A frame that is damaged or cut off raises `DamagedError`.
+
+    Args:
+        file: This is the name of a video, a picture or a pipe, or a file object that is open for reading bytes.
+        size: Frames are resized to this height and width, as by torch's antialiased bilinear ``interpolate``.
+        layout: A frame is (3, H, W) with "CHW", and (H, W, 3) with "HWC". With "texture" it is an RGBA `Texture` of
+            `port`'s hub, and a batch is a list.
+        dtype: The elements are "uint8", "float16" or "float32". Floats run from 0 to 1. The default is "uint8", or
+            "float32" if you give `mean` or `std`.
+        mean: This number, or one for each channel, is subtracted from the floats.
+        std: The floats are then divided by this number, or by one for each channel.
+        tone_map: If true, HDR and wide primaries are mapped to BT.709, which is done in software. If false, the frames
+            have the file's own transfer and primaries.
+        decoder: With "nvdec" or "software", only that decoder is used. By default, NVDEC decodes if it can, and a
+            warning tells if a GPU is there and NVDEC cannot.
+        port: The frames are made on this device port. If it is not CUDA's, an array is a `Buffer` of its hub. The
+            default is torch's or CuPy's current device and stream.
+
+    Attributes:
+        height: The file's picture is shown with this height, before any resizing.
+        width: The file's picture is shown with this width, before any resizing.
+        shape: A frame has this shape.
+        rate: The file has this many frames a second, on average.
+
+    Raises:
+        OSError: The file cannot be read.
+        BadArgumentError: The file is no video or picture.
+        DamagedError: The first frame cannot be decoded.
+        UnsupportedError: PyAV is not installed, or `decoder` is "nvdec" and NVDEC cannot decode the file.
+
+    Threads and blocking:
+        Any thread may use a video, and threads take turns. A call waits until its frames are decoded. The first ``len``
+        or jump reads the file through once, without decoding it.
+    """
+
+    def __init__(
+        self,
+        file: Any,
+        size: tuple[int, int] | None = None,
+        *,
+        layout: str = "CHW",
+        dtype: object = None,
+        mean: float | Sequence[float] | None = None,
+        std: float | Sequence[float] | None = None,
+        tone_map: bool = True,
+        decoder: str | None = None,
+        port: DevicePort[Any] | None = None,
+    ) -> None:
+        self._request = _request_for(size, layout, dtype, mean, std)
+        _one_of("decoder", decoder, (None, "nvdec", "software"))
+        if not isinstance(port, DevicePort) and (port is not None or layout == "texture"):
+            raise BadArgumentError("port must be a device port, such as hub.cuda(), and textures need one")
+        self._file = file if hasattr(file, "read") else os.path.abspath(file)
+        self._tone_map = tone_map
+        self._decoder = decoder
+        self._port = port
+        self._is_closed = False
+        self._open()
+        for what in self._look.dropped:
+            warnings.warn(f"dropping the {what} of {self._reader.demuxer.name}", RuntimeWarning, stacklevel=2)
+
+    def _open(self) -> None:
+        self._turn = threading.RLock()
+        self._reader = reader = Reader(Demuxer(self._file))
+        stream, format = reader.demuxer.stream, reader.demuxer.container.format.name
+        first = self._read(0)  # Only a decoded frame tells how the picture is to be shown.
+        if first is None:
+            raise DamagedError(f"{reader.demuxer.name} has no picture that can be decoded")
+        self._look: Appearance = appearance_of(first, stream, format == "image2" or format.endswith("_pipe"))
+        self.height, self.width = self._look.height, self._look.width
+        self.rate = float(stream.average_rate or stream.guessed_rate or 0)
+        request = self._request._replace(is_deep=self._look.is_deep and self._request.dtype != "uint8")
+        request = request if request.height else request._replace(height=self.height, width=self.width)
+        self.shape = request.shape
+        codec = stream.codec_context.codec.canonical_name
+        maps_colour = self._tone_map and (self._look.is_hdr or self._look.has_wide_gamut)
+        # NVDEC's pass does not smooth chroma, and a file gives the same frames whichever decoder reads it.
+        rendering = {"smooths_chroma": codec not in NVDEC_CODECS, "maps_colour": maps_colour}
+        ports = _ports_with(self._port) if self._port else _default_ports()
+        self._batches: DeviceBatches | HostBatches = (
+            DeviceBatches(ports, request, self._look, **rendering)
+            if ports
+            else HostBatches(request, self._look, **rendering)
+        )
+        reader.use(None)
+        if ports and isinstance(ports.device, CudaPort) and self._decoder != "software":
+            self._try_nvdec(ports.device, codec, request.is_deep, maps_colour)
+        elif self._decoder == "nvdec":
+            self._give_up_nvdec("there is no CUDA port, which needs an NVIDIA GPU")
+        self._process = os.getpid()
+
+    def _try_nvdec(self, port: CudaPort, codec: str, is_deep: bool, maps_colour: bool) -> None:
+        if maps_colour:
+            self._give_up_nvdec("its colours have to be mapped, unless tone_map is false")
+        elif codec not in NVDEC_CODECS:
+            self._give_up_nvdec(f"its codec is {codec}")
+        else:
+            extradata = self._reader.demuxer.stream.codec_context.extradata
+            output, colour = "rgba16f" if is_deep else "rgba8", self._look.colour
+            try:
+                self._reader.use(Decoder(port, codec, extradata=extradata, output=output, assumed=colour, ports=[port]))
+            except UnsupportedError as error:
+                self._give_up_nvdec(str(error))
+
+    def _give_up_nvdec(self, why: str) -> None:
+        if self._decoder == "nvdec":
+            raise UnsupportedError(f"NVDEC cannot decode {self._reader.demuxer.name}: {why}")
+        warnings.warn(f"decoding in software, as NVDEC cannot: {why}", RuntimeWarning, stacklevel=4)
+        self._reader.use(None)
+
+    @contextlib.contextmanager
+    def _in_use(self) -> Iterator[None]:
+        """A forked child opens the file again, since it would share its place in the file with its parent."""
+        if self._is_closed:
+            raise StaleHandleError("the video is closed")
+        if self._process != os.getpid():
+            if hasattr(self, "_reader"):
+                _parents_readers.append(self._reader)
+            self._open()
+        with self._turn:
+            yield
+
+    def _read(self, number: int) -> Any:
+        try:
+            return self._reader.read(number)
+        except DamagedError as error:
+            raise DamagedError(f"cannot read frame {number} of {self._reader.demuxer.name}: {error}") from None
+        except (UnsupportedError, IncompatibleFormatError) as error:
+            if not self._reader.nvdec:
+                raise
+            self._give_up_nvdec(str(error))
+            return self._read(number)
+
+    @property
+    def decoder(self) -> str:
+        """The frames are being decoded by "nvdec" or in "software"."""
+        with self._in_use():
+            return "nvdec" if self._reader.nvdec else "software"
+
+    def __len__(self) -> int:
+        with self._in_use():
+            if self._reader.demuxer.is_pipe:
+                raise TypeError(f"{self._reader.demuxer.name} is a pipe, which has no length; iterate over it")
+            return self._reader.count()
+
+    def __iter__(self) -> Iterator[Any]:
+        for number in itertools.count():
+            with self._in_use():
+                picture = self._read(number)
+                if picture is None:
+                    return
+                frame = self._batches.make((), [(0, picture)])
+            yield frame
+
+    def _number_for(self, index: Any) -> int:
+        number = operator.index(index)
+        if number and not -len(self) <= number < len(self):
+            raise IndexError(f"there is no frame {number} in a video of {len(self)} frames")
+        return number + len(self) if number < 0 else number
+
+    def _pictures(self, numbers: Sequence[int]) -> Iterator[tuple[int, Any]]:
+        """Each frame is decoded once, in the file's order."""
+        for number, places in itertools.groupby(
+            sorted(range(len(numbers)), key=numbers.__getitem__), numbers.__getitem__
+        ):
+            picture = self._read(number)
+            if picture is None:
+                raise IndexError(f"there is no frame {number} in a video of {len(self)} frames")
+            yield from ((place, picture) for place in places)
+
+    def __getitem__(self, index: Any) -> Any:
+        index = index.tolist() if hasattr(index, "tolist") else index
+        with self._in_use():
+            if isinstance(index, slice):
+                numbers: Sequence[int] = range(len(self))[index]
+            elif isinstance(index, list | range):
+                if any(isinstance(each, bool) for each in index):
+                    raise TypeError("a video takes a list of frame numbers, and not a mask")
+                numbers = [self._number_for(each) for each in index]
+            else:
+                return self._batches.make((), self._pictures([self._number_for(index)]))
+            return self._batches.make((len(numbers),), self._pictures(numbers))
+
+    def batches(self, size: int) -> Iterator[Any]:
+        """Gives all the frames in order, several at a time.
+
+        Args:
+            size: Each batch but the last has this many frames.
+
+        Returns:
+            The iterator gives what slices of the video would.
+
+        Threads and blocking:
+            Any thread may call this. The iterator waits until each batch is decoded.
+        """
+        if size < 1:
+            raise BadArgumentError(f"size is {size}, and must be at least 1")
+        return (self[start : start + size] for start in range(0, len(self), size))
+
+    def __reduce__(self) -> Any:
+        """Another process opens the file at its first use."""
+        left_out = ("_reader", "_batches", "_turn")
+        state = {name: value for name, value in vars(self).items() if name not in left_out}
+        return object.__new__, (type(self),), state | {"_process": None}
+
+    def close(self) -> None:
+        """Closes the file and frees the decoder, as dropping the video does. Frames that you still have stay valid.
+
+        Threads and blocking:
+            Any thread may call this. The call waits for the decoder's work on the GPU.
+        """
+        if self._process == os.getpid() and not self._is_closed:
+            with self._turn:
+                self._reader.close()
+                del self._batches
+        self._is_closed = True

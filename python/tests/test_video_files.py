@@ -1,0 +1,291 @@
+"""`Video` gives the frames that were encoded, on the host, on a Vulkan port and on CUDA."""
+
+import concurrent.futures
+import functools
+import io
+import multiprocessing
+import os
+import pickle
+import subprocess
+import threading
+
+import numpy as np
+import pytest
+from helpers import downloaded, pattern, same
+from PIL import Image, ImageOps
+
+import gpubaton
+
+av = pytest.importorskip("av")
+pytestmark = pytest.mark.filterwarnings("ignore:decoding in software")
+
+COUNT, HEIGHT, WIDTH = 40, 144, 192
+SHORT_GROUPS = {"g": "8", "bf": "3"}
+OPEN_GROUPS = {"x264-params": "open-gop=1:keyint=8:bframes=3:b-adapt=0:scenecut=0"}
+FILES = {
+    "h264.mp4": ("libx264", "yuv420p", SHORT_GROUPS),
+    "open.mkv": ("libx264", "yuv420p", OPEN_GROUPS),
+    "open.ts": ("libx264", "yuv420p", OPEN_GROUPS),
+    "refresh.mkv": ("libx264", "yuv420p", {"x264-params": "intra-refresh=1:keyint=8:bframes=0"}),
+    "raw.h264": ("libx264", "yuv420p", SHORT_GROUPS),
+    "reordered.avi": ("libx264", "yuv420p", SHORT_GROUPS),
+    "hevc.mov": ("libx265", "yuv420p10le", {"x265-params": "keyint=8:log-level=none"}),
+    "vp9.webm": ("libvpx-vp9", "yuv420p", {"g": "8", "cpu-used": "8"}),
+    "422.mp4": ("libx264", "yuv422p", SHORT_GROUPS),
+    "mpeg2.mpg": ("mpeg2video", "yuv420p", {"g": "9", "bf": "2", "qmax": "2"}),
+    "prores.mov": ("prores_ks", "yuv422p10le", {}),
+    "moving.gif": ("gif", "rgb8", {}),
+}
+
+
+def drawn(number):
+    """The picture is smooth, tells its number by a bar, and looks different in each orientation."""
+    y, x = np.mgrid[:HEIGHT, :WIDTH]
+    picture = np.dstack([x, y + 50, 220 - x // 2 - y // 2]).astype("uint8")
+    picture[:32, 4 * number : 4 * number + 16] = 255
+    return picture
+
+
+def write(path, codec, pixel_format, options, pictures=None, prepare=lambda stream: None, muxing=None):
+    with av.open(str(path), "w", options=muxing) as file:
+        stream = file.add_stream(codec, 25, options)
+        stream.width, stream.height, stream.pix_fmt = WIDTH, HEIGHT, pixel_format
+        prepare(stream)
+        for picture in pictures or (av.VideoFrame.from_ndarray(drawn(each)) for each in range(COUNT)):
+            file.mux(stream.encode(picture))
+        file.mux(stream.encode())
+    return path
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("videos")
+    return functools.cache(lambda name: write(folder / name, *FILES[name]))
+
+
+@pytest.fixture(params=["default", "vulkan", "cuda"])
+def where(request):
+    """This gives the options for `Video`, and a function that makes its results NumPy's."""
+    if request.param == "default":
+        return {}, np.asarray
+    port = request.getfixturevalue(request.param)
+    return {"port": port}, np.asarray if port.api == "cuda" else functools.partial(downloaded, port.hub.host())
+
+
+def bars_in(batch):
+    """The bar's middle gives each frame's number."""
+    is_white = np.asarray(batch)[:, :, 16].min(axis=1) > 200
+    return [round((np.flatnonzero(row).mean() - 7.5) / 4) for row in is_white]
+
+
+def near(found, wanted, mean):
+    assert found.shape == wanted.shape
+    assert np.abs(found.astype(float) - wanted).mean() <= mean
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_seeking_gives_what_reading_in_order_gives(made, name):
+    frames = np.stack([np.asarray(each) for each in iter(gpubaton.Video(made(name)))])
+    assert bars_in(frames) == list(range(COUNT))
+    near(frames[7], drawn(7).transpose(2, 0, 1), 20 if "gif" in name else 2.5)
+    video = gpubaton.Video(made(name))
+    assert (len(video), video.height, video.width, video.rate) == (COUNT, HEIGHT, WIDTH, pytest.approx(25, abs=0.7))
+    for number in [*np.random.default_rng(0).permutation(COUNT), -1, -COUNT]:
+        same(np.asarray(video[number]), frames[number])
+    for index in (slice(3, 30, 5), slice(None, None, -7), [31, 2, 31, -1], np.array([9, 8])):
+        same(np.asarray(video[index]), frames[index])
+    assert len(video) == COUNT
+
+
+@pytest.mark.parametrize("name", ["h264.mp4", "open.mkv", "open.ts", "hevc.mov", "vp9.webm"])
+def test_a_jump_decodes_only_from_its_key_frame(made, name, monkeypatch):
+    video, sent = gpubaton.Video(made(name)), []
+    assert len(video) == COUNT
+    monkeypatch.setattr("gpubaton._video.decoders._whole", lambda packet: sent.append(packet) or packet)
+    for number in (29, 14, 23):
+        sent.clear()
+        assert bars_in(video[[number]]) == [number]
+        assert min(each.pts for each in sent) > sent[0].stream.start_time
+
+
+@pytest.mark.parametrize(("name", "cut"), [("h264.mp4", "-ss 0.45"), ("open.ts", None)])
+def test_a_file_that_starts_between_key_frames(made, tmp_path, name, cut):
+    path = tmp_path / name
+    if cut:  # The file gets an edit list.
+        try:
+            subprocess.run(["ffmpeg", "-v", "error", *cut.split(), "-i", made(name), "-c", "copy", path], check=True)
+        except FileNotFoundError:
+            pytest.skip("there is no ffmpeg command")
+    else:
+        path.write_bytes(made(name).read_bytes()[made(name).stat().st_size // 188 // 4 * 188 :])
+    numbers = bars_in([np.asarray(each) for each in iter(gpubaton.Video(path))])
+    assert numbers == list(range(12 if cut else numbers[0], COUNT))
+    video = gpubaton.Video(path)
+    assert len(video) == len(numbers) < COUNT
+    assert [bars_in(video[[each]])[0] for each in reversed(range(len(video)))] == numbers[::-1]
+
+
+def test_layouts_floats_and_sizes(made, where):
+    (options, to_numpy), path = where, made("h264.mp4")
+    plain = to_numpy(gpubaton.Video(path, **options)[3:6])
+    near(plain, np.asarray(gpubaton.Video(path, decoder="software")[3:6]), 0.5)
+    same(to_numpy(gpubaton.Video(path, layout="HWC", **options)[4]), plain[1].transpose(1, 2, 0))
+    near(to_numpy(gpubaton.Video(path, dtype="float16", **options)[3:6]), plain / 255, 0.001)
+    mean, std = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
+    for height, width in (50, 70), (200, 300):
+        video = gpubaton.Video(path, (height, width), mean=mean, std=std, **options)
+        planes = [Image.fromarray(each / np.float32(255)) for each in plain[0]]
+        resized = np.stack([each.resize((width, height), Image.Resampling.BILINEAR) for each in planes])
+        assert (video.shape, to_numpy(video[3]).dtype) == ((3, height, width), "float32")
+        near(to_numpy(video[3]), (resized - mean[:, None, None]) / std[:, None, None], 0.01)
+    assert to_numpy(gpubaton.Video(path, **options)[5:5]).shape == (0, 3, HEIGHT, WIDTH)
+
+
+def test_batches_are_the_users_to_keep(made, where):
+    options, to_numpy = where
+    with gpubaton.Video(made("h264.mp4"), **options) as video:
+        batches, frames = list(video.batches(16)), list(video)
+    assert [bars_in(to_numpy(each)) for each in batches] == [[*range(at, min(at + 16, COUNT))] for at in (0, 16, 32)]
+    assert bars_in([to_numpy(each) for each in frames]) == list(range(COUNT))
+    with pytest.raises(gpubaton.StaleHandleError):
+        video[0]
+
+
+@pytest.mark.parametrize("api", ["vulkan", "cuda"])
+def test_textures(made, request, host, api):
+    video = gpubaton.Video(made("h264.mp4"), (72, 96), layout="texture", port=request.getfixturevalue(api))
+    arrays = np.asarray(gpubaton.Video(made("h264.mp4"), (72, 96), layout="HWC")[[20, 3, 9]])
+    for texture, array in zip([*video[[20, 3]], video[9]], arrays, strict=True):
+        near(downloaded(host, texture), np.dstack([array, np.full((72, 96), 255)]), 0.5)
+
+
+@pytest.mark.parametrize("degrees", [0, 90, 180, 270])
+@pytest.mark.parametrize("is_mirrored", [False, True])
+def test_a_phones_video_is_upright(tmp_path, where, degrees, is_mirrored):
+    options, to_numpy = where
+    path = write(
+        tmp_path / "phone.mp4",
+        *FILES["h264.mp4"],
+        [av.VideoFrame.from_ndarray(drawn(0))] * 2,
+        lambda stream: stream.set_display_rotation(degrees, hflip=is_mirrored),
+    )
+    wanted = np.rot90(drawn(0), degrees // 90)[:, :: -1 if is_mirrored else 1]
+    near(to_numpy(gpubaton.Video(path, layout="HWC", **options)[:])[1], wanted, 2.5)
+    small = np.asarray(Image.fromarray(wanted).resize((30, 50), Image.Resampling.BILINEAR))
+    near(to_numpy(gpubaton.Video(path, (50, 30), **options)[1]), small.transpose(2, 0, 1), 2.5)
+
+
+@pytest.mark.parametrize("name", ["100%d.jpg", "photo.png", "photo.webp", "photo.tiff"])
+def test_a_photos_orientation_is_applied(tmp_path, name):
+    for orientation in range(1, 9):
+        photo, exif = Image.fromarray(drawn(0)), Image.Exif()
+        exif[0x0112] = orientation
+        photo.save(tmp_path / name, exif=exif.tobytes())
+        photo.info["exif"] = exif.tobytes()
+        (frame,) = gpubaton.Video(tmp_path / name, layout="HWC")
+        near(np.asarray(frame), np.asarray(ImageOps.exif_transpose(photo)), 2.5)
+
+
+@pytest.mark.parametrize(
+    ("transfer", "signals"), [("smpte2084", [0, 0.418, 0.5806, 0.7518]), ("arib-std-b67", [0, 0.456, 0.75, 1])]
+)
+def test_hdr_is_tone_mapped_or_untouched(tmp_path, where, transfer, signals):
+    """The signals are black, a fifth of the reference white, that white, and 1,000 nits."""
+    (options, to_numpy), signals = where, np.array(signals)
+    planes = np.full((HEIGHT * 3 // 2, WIDTH), 512, "uint16")
+    planes[:HEIGHT] = np.round(64 + 876 * signals).repeat(WIDTH // 4)
+    frame = av.VideoFrame.from_ndarray(planes, "yuv420p10le")
+    tags = f"log-level=none:lossless=1:bframes=0:colorprim=bt2020:transfer={transfer}:colormatrix=bt2020nc"
+    path = write(tmp_path / "hdr.mp4", "libx265", "yuv420p10le", {"x265-params": tags}, [frame])
+    greys = to_numpy(gpubaton.Video(path, **options)[0])[1, 70, 24::48]
+    for grey, (least, most) in zip(greys, [(0, 1), (120, 140), (220, 240), (250, 255)]):
+        assert least <= grey <= most, greys
+    near(to_numpy(gpubaton.Video(path, dtype="float32", tone_map=False, **options)[0])[1, 70, 24::48], signals, 0.0006)
+
+
+@pytest.mark.parametrize(
+    ("pixel_format", "level"), [("gray16le", 52428), ("rgb48le", 52428), ("gray12le", 3276), ("yuv444p16le", 48947)]
+)
+def test_deep_samples_keep_their_level(tmp_path, pixel_format, level):
+    frame = av.VideoFrame(WIDTH, HEIGHT, pixel_format)
+    for plane, value in zip(frame.planes, (level, 1 << 15, 1 << 15)):
+        plane.update(np.full(plane.buffer_size // 2, value, "uint16"))
+    path = write(tmp_path / "grey.nut", "rawvideo", pixel_format, {}, [frame])
+    near(np.asarray(gpubaton.Video(path, dtype="float32")[0])[:, 9, 9], np.full(3, 0.8), 0.001)
+
+
+def test_a_wide_gamut_is_converted(tmp_path):
+    flat = [av.VideoFrame.from_ndarray(np.full((HEIGHT, WIDTH, 3), (0xA0, 0x60, 0x60), "uint8"))]
+    path = write(tmp_path / "wide.mkv", "libx264rgb", "rgb24", {"qp": "0", "x264-params": "colorprim=bt2020"}, flat)
+    near(np.asarray(gpubaton.Video(path)[0])[:, 9, 9], np.array([184, 83, 94]), 1.5)
+
+
+def test_pixels_that_are_not_square_are_stretched_and_interlacing_is_named(tmp_path):
+    path = write(tmp_path / "tape.mkv", "libx264", "yuv420p", {"aspect": "3/2", "x264-params": "tff=1"})
+    with pytest.warns(RuntimeWarning, match="dropping the interlacing"):
+        assert gpubaton.Video(path)[0].shape == (3, HEIGHT, WIDTH * 3 // 2)
+
+
+@pytest.mark.parametrize("name", ["cut.mp4", "cut.mkv", "holed.mp4"])
+def test_damage_is_an_error_and_never_a_wrong_frame(tmp_path, name):
+    noisy = [av.VideoFrame.from_ndarray(pattern((HEIGHT, WIDTH, 3), seed=each) // 4) for each in range(3 * COUNT)]
+    path = write(tmp_path / name, *FILES["h264.mp4"], noisy, muxing={"movflags": "faststart"})
+    whole, data = np.asarray(gpubaton.Video(path)[:]), path.read_bytes()
+    half = len(data) // 2
+    path.write_bytes(data[:half] + (b"" if "cut" in name else bytes(3000) + data[half + 3000 :]))
+    video, frames = gpubaton.Video(path), []
+    with pytest.raises(gpubaton.DamagedError, match=f"cannot read frame .* of .*{name}"):
+        frames.extend(map(np.asarray, iter(video)))
+    assert len(frames) > COUNT / 2
+    same(np.stack(frames), whole[: len(frames)])
+    if "holed" in name:
+        same(np.asarray(video[-3:]), whole[-3:])
+
+
+def test_a_file_object_and_a_pipe(made, tmp_path):
+    assert bars_in(gpubaton.Video(io.BytesIO(made("h264.mp4").read_bytes()))[[30, 1]]) == [30, 1]
+    os.mkfifo(tmp_path / "pipe")
+    threading.Thread(target=(tmp_path / "pipe").write_bytes, args=[made("open.ts").read_bytes()], daemon=True).start()
+    video = gpubaton.Video(tmp_path / "pipe")
+    assert bars_in([np.asarray(each) for each in list(video)]) == list(range(COUNT))
+    with pytest.raises(gpubaton.UnsupportedError, match="only once"):
+        video[0]
+
+
+def test_loops_and_threads_do_not_disturb_each_other(made):
+    video = gpubaton.Video(made("h264.mp4"))
+    assert [bars_in([a, b, video[-1]]) for a, b in zip(video, video)] == [[each, each, 39] for each in range(COUNT)]
+    with concurrent.futures.ThreadPoolExecutor(4) as threads:
+        assert bars_in(list(threads.map(video.__getitem__, range(COUNT)))) == list(range(COUNT))
+
+
+def test_a_worker_process_opens_the_file_for_itself(made):
+    video = gpubaton.Video(made("prores.mov"))
+    assert bars_in(pickle.loads(pickle.dumps(video))[[17]]) == bars_in(video[[17]]) == [17]
+    child = multiprocessing.get_context("fork").Process(target=lambda: os._exit(bars_in(video[18:])[-1]))
+    child.start()
+    child.join(30)
+    assert (child.exitcode, bars_in(video[18:])) == (39, list(range(18, COUNT)))
+
+
+def test_nvdec_decodes_and_torch_takes_the_batch(made, torch):
+    video = gpubaton.Video(made("h264.mp4"), decoder="nvdec")
+    batch = torch.from_dlpack(video[[30, 4]])
+    assert (batch.is_cuda, video.decoder, bars_in(batch.cpu())) == (True, "nvdec", [30, 4])
+
+
+def test_mistakes_are_named(made, tmp_path):
+    path = made("h264.mp4")
+    (tmp_path / "notes.mp4").write_text("This is no video.")
+    for error, words, call in [
+        (FileNotFoundError, "missing", lambda: gpubaton.Video(tmp_path / "missing.mp4")),
+        (gpubaton.BadArgumentError, "notes.mp4 as a video", lambda: gpubaton.Video(tmp_path / "notes.mp4")),
+        (gpubaton.BadArgumentError, "a height and a width", lambda: gpubaton.Video(path, 224)),
+        (gpubaton.BadArgumentError, "dtype", lambda: gpubaton.Video(path, dtype="uint8", mean=0.5)),
+        (gpubaton.BadArgumentError, "textures need", lambda: gpubaton.Video(path, layout="texture")),
+        (gpubaton.UnsupportedError, "NVDEC cannot", lambda: gpubaton.Video(made("prores.mov"), decoder="nvdec")),
+        (IndexError, "no frame 40 in a video of 40", lambda: gpubaton.Video(path)[[1, 40]]),
+        (TypeError, "mask", lambda: gpubaton.Video(path)[np.ones(COUNT, bool)]),
+    ]:
+        with pytest.raises(error, match=words):
+            call()

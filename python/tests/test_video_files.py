@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import functools
+import gc
 import io
 import multiprocessing
 import os
@@ -12,7 +13,7 @@ import threading
 import numpy as np
 import pytest
 from helpers import downloaded, pattern, same
-from PIL import Image, ImageOps
+from PIL import Image, ImageCms, ImageOps
 
 import gpubaton
 
@@ -240,6 +241,46 @@ def test_damage_is_an_error_and_never_a_wrong_frame(tmp_path, name):
     same(np.stack(frames), whole[: len(frames)])
     if "holed" in name:
         same(np.asarray(video[-3:]), whole[-3:])
+
+
+def test_a_png_with_a_profile_is_read_and_a_tiff_that_would_be_flat_is_refused(tmp_path):
+    photo = Image.fromarray(drawn(0))
+    photo.save(tmp_path / "a.png", icc_profile=ImageCms.ImageCmsProfile(ImageCms.createProfile("LAB")).tobytes())
+    with pytest.warns(RuntimeWarning, match="dropping the ICC profile"):
+        same(np.asarray(gpubaton.Video(tmp_path / "a.png", layout="HWC")[0]), drawn(0))
+    photo.save(tmp_path / "a.tiff", compression="jpeg")
+    with pytest.raises(gpubaton.UnsupportedError, match="JPEG compression"):
+        gpubaton.Video(tmp_path / "a.tiff")
+
+
+@pytest.mark.parametrize("duration", [0, 40])
+def test_an_animated_png(tmp_path, duration):
+    first, *rest = (Image.fromarray(drawn(each)) for each in range(4))
+    first.save(tmp_path / "moving.png", save_all=True, append_images=rest, duration=duration)
+    assert bars_in(gpubaton.Video(tmp_path / "moving.png")[::-1]) == [3, 2, 1, 0]
+
+
+def test_joined_transport_streams_give_all_their_frames(made, tmp_path):
+    (tmp_path / "joined.ts").write_bytes(made("open.ts").read_bytes() * 2)
+    assert bars_in(gpubaton.Video(tmp_path / "joined.ts")[:]) == list(range(COUNT)) * 2
+
+
+def test_a_data_set_of_many_videos_keeps_few_files_open(made):
+    def in_use():
+        return np.array([len(os.listdir(f"/proc/self/{each}")) for each in ("fd", "task")])
+
+    gpubaton.Video(made("h264.mp4"))[0]
+    gc.disable()
+    try:
+        before = in_use()
+        videos = [gpubaton.Video(made("h264.mp4")) for _ in range(100)]
+        loop = iter(videos[0])
+        assert bars_in([next(loop), *(each[9] for each in videos), next(loop)]) == [0, *[9] * 100, 1]
+        assert in_use()[0] < before[0] + 100
+        del videos, loop
+        assert all(in_use() <= before + 4)
+    finally:
+        gc.enable()
 
 
 def test_a_file_object_and_a_pipe(made, tmp_path):

@@ -36,6 +36,19 @@ def _with_damage_passed_back(frames: Iterator[Any], b_frame: int) -> Iterator[De
             group = []
 
 
+def _frames_of(codec: Any, packets: Iterator[Any]) -> Iterator[Any]:
+    """At a bad packet, the decoder still has frames. Those that are due by the last good packet leave no gap."""
+    due = None
+    try:
+        for packet in packets:
+            yield from codec.decode(_whole(packet))
+            due = packet.dts
+    except DamagedError:
+        yield from (each for each in codec.decode(None) if None not in (due, each.pts) and each.pts <= due)
+        raise
+    yield from codec.decode(None)
+
+
 def decode_in_software(codec: Any, packets: Iterator[Any]) -> Iterator[Decoded]:
     av = pyav.load()
     if not codec.is_open:
@@ -43,9 +56,8 @@ def decode_in_software(codec: Any, packets: Iterator[Any]) -> Iterator[Decoded]:
         # Most decoders hide damage without a word. H.264 marks it, and TIFF would take any unknown tag for it.
         codec.options = {"flags": "+unaligned"} | ({} if codec.name in ("h264", "tiff") else {"err_detect": "explode"})
     codec.flush_buffers()
-    frames = (frame for packet in itertools.chain(map(_whole, packets), [None]) for frame in codec.decode(packet))
     try:
-        yield from _with_damage_passed_back(frames, av.video.frame.PictureType.B)
+        yield from _with_damage_passed_back(_frames_of(codec, packets), av.video.frame.PictureType.B)
     except av.FFmpegError as error:
         if isinstance(error, MemoryError):
             raise

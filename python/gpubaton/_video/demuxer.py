@@ -12,7 +12,7 @@ from .._base.errors import BadArgumentError, DamagedError, UnsupportedError
 from . import pyav
 
 _MOST_KEPT_PACKETS = 32
-_SLACK = 1  # A Matroska file may end this many seconds before its stated length.
+_SLACK = 0.25  # A Matroska file may end this many seconds, and two frames, before its stated length.
 
 
 class Timeline(NamedTuple):
@@ -56,7 +56,10 @@ class Demuxer:
             self.container = self._av.open(source, "r", container_options=options, metadata_errors="ignore")
         except (self._av.InvalidDataError, self._av.EOFError) as error:
             raise BadArgumentError(f"cannot open {self.name} as a video or a picture: {error.strerror}") from None
-        self.stream = self.container.streams.best("video")
+        format, streams = self.container.format.name, self.container.streams
+        self.is_picture = format == "image2" or format.endswith("_pipe")
+        # An icon has the same picture at several sizes.
+        self.stream: Any = max(streams.video, key=lambda each: each.width) if format == "ico" else streams.best("video")
         if self.stream is None:
             raise BadArgumentError(f"{self.name} has no video")
         if self.stream.codec_context is None:
@@ -67,21 +70,27 @@ class Demuxer:
 
     def _read(self) -> Iterator[Any]:
         is_matroska = "matroska" in self.container.format.name
+        # Where transport streams are joined, a whole packet is called corrupt. Some decoders can tell for themselves.
+        is_broadcast = self.container.format.name == "mpegts"
+        marks_own_damage = is_broadcast and self.stream.codec_context.name in ("h264", "mpeg2video")
         end = 0.0
         try:
             for packet in self.container.demux(() if is_matroska else self.stream):
                 if is_matroska and packet.pts is not None:
                     end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
                 if packet.size and packet.stream_index == self.stream.index:
+                    packet.is_corrupt = packet.is_corrupt and not marks_own_damage
                     yield packet
         except self._av.InvalidDataError as error:
             raise DamagedError(f"the file is damaged or cut off: {error.strerror}") from None
-        if is_matroska and end + _SLACK < (self.container.duration or 0) / self._av.time_base:
+        slack = _SLACK + 2 / (self.stream.average_rate or 1)
+        if is_matroska and end + slack < (self.container.duration or 0) / self._av.time_base:
             raise DamagedError(f"the file is cut off after {end:.1f} seconds")
 
     def _read_from_first_key(self) -> Iterator[Any]:
-        """A recording of a broadcast starts between key frames."""
-        return itertools.dropwhile(lambda packet: not packet.is_keyframe, self._read())
+        """A recording of a broadcast starts between key frames. An animated PNG does not mark its first one."""
+        marks_keys = self.container.format.name != "apng"
+        return itertools.dropwhile(lambda packet: marks_keys and not packet.is_keyframe, self._read())
 
     def _replay(self, kept: list[Any]) -> Iterator[Any]:
         yield from list(kept)
@@ -121,8 +130,9 @@ class Demuxer:
                     keys.append(packet.pts)
                 if not packet.is_discard:
                     frames.append(packet.pts)
-        if self.container.format.name == "avi" and self.stream.codec_context.has_b_frames:
-            return None  # AVI counts its packets, and does not tell their order on the screen.
+        format = self.container.format.name
+        if format in ("gif", "apng") or (format == "avi" and self.stream.codec_context.has_b_frames):
+            return None  # An animation's packet may be no frame. AVI does not tell its packets' order on the screen.
         if not keys or keys != sorted(keys) or len(set(frames)) < len(frames):
             return None
         return Timeline(sorted(each for each in frames if each >= keys[0]), keys)
@@ -130,7 +140,8 @@ class Demuxer:
     def close(self) -> None:
         if self.container is not None:
             self.container.close()
-        self.container = self._kept = None
+        self.container = self.stream = self._kept = None
+        self._rest = iter(())
 
 
 def _starting_at(key_time: int, packets: Iterator[Any]) -> Iterator[Any] | None:

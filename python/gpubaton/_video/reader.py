@@ -1,6 +1,6 @@
 """A reader gives a video's pictures by their numbers, and seeks only where that is quicker than reading on."""
 
-import contextlib
+import dataclasses
 import itertools
 from collections.abc import Iterator
 from typing import Any
@@ -11,18 +11,25 @@ from .decoders import Decoded, decode_in_software, decode_on_nvdec
 from .demuxer import Demuxer, Timeline
 
 
+@dataclasses.dataclass
+class Survey:
+    """This is what reading the whole file has shown. It outlasts a reader."""
+
+    is_scanned: bool = False
+    timeline: Timeline | None = None
+    count: int | None = None  # Without a timeline, the frames are counted by decoding them.
+
+
 class Reader:
     """A frame's number is its place when the file is decoded from its start."""
 
-    def __init__(self, demuxer: Demuxer) -> None:
+    def __init__(self, demuxer: Demuxer, survey: Survey) -> None:
         self.demuxer = demuxer
         self.nvdec: Decoder | None = None
         self._pictures: Iterator[Decoded] | None = None
         self._next = 0
         self._expected_times: list[int] | None = None  # After a seek, only timestamps tell which frame has come.
-        self._timeline: Timeline | None = None
-        self._is_scanned = False
-        self._count: int | None = None
+        self._survey = survey
 
     def use(self, nvdec: Decoder | None) -> None:
         if self.nvdec:
@@ -30,21 +37,18 @@ class Reader:
         self.nvdec, self._pictures = nvdec, None
 
     def timeline(self) -> Timeline | None:
-        if not self._is_scanned and not self.demuxer.is_pipe:
+        if not self._survey.is_scanned and not self.demuxer.is_pipe:
             self._pictures = None
-            self._timeline, self._is_scanned = self.demuxer.scan(), True
-        return self._timeline
+            self._survey.timeline, self._survey.is_scanned = self.demuxer.scan(), True
+        return self._survey.timeline
 
     def count(self) -> int:
         if timeline := self.timeline():
             return len(timeline.frames)
-        if self._count is None:
-            self._pictures, count = None, 0
-            with contextlib.suppress(DamagedError):
-                for _ in self._decode(self.demuxer.from_start(), None):
-                    count += 1
-            self._count = count
-        return self._count
+        if self._survey.count is None:
+            self._pictures = None
+            self._survey.count = sum(1 for _ in self._decode(self.demuxer.from_start(), None))
+        return self._survey.count
 
     def _decode(self, packets: Iterator[Any], nvdec: Decoder | None) -> Iterator[Decoded]:
         """The pictures that are shown before the first key frame are predicted from others that never came."""
@@ -102,8 +106,10 @@ class Reader:
                 raise
             self._start()  # Not every key frame is one that decoding can start at.
             found = self._read_on(number)
-        if self._timeline and self._timeline.frames[number : number + 1] != ([found.time] if found else []):
-            self._timeline = self._expected_times = None  # Not every packet of this file is a frame.
+        if self._survey.timeline and self._survey.timeline.frames[number : number + 1] != (
+            [found.time] if found else []
+        ):
+            self._survey.timeline = self._expected_times = None  # Not every packet of this file is a frame.
         return found and found.picture
 
     def close(self) -> None:

@@ -24,6 +24,7 @@ class Renderer:
 
     def _build(self, frame: Any, size: tuple[int, int] | None) -> Any:
         graph = pyav.load().filter.Graph()
+        graph.threads = 1  # PyAV leaves a graph to the cycle collector, and its threads would pile up.
         source = f"video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}:time_base=1/1"
         steps = [
             graph.add("buffer", f"{source}:colorspace={frame.colorspace}:range={frame.color_range}"),

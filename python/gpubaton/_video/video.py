@@ -6,13 +6,14 @@ import operator
 import os
 import threading
 import warnings
+import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from .._arrays.streams import current_device
 from .._base.errors import BadArgumentError, DamagedError, IncompatibleFormatError, StaleHandleError, UnsupportedError
 from .._base.layout import dtype_name
-from .._base.lifetime import Closable
+from .._base.lifetime import ClosedWhenDropped
 from .._hub import Hub
 from .._ports.cuda import CudaPort
 from .._ports.device_port import DevicePort
@@ -21,11 +22,14 @@ from .appearance import Appearance, appearance_of
 from .batches import DeviceBatches, HostBatches, Ports, Request
 from .decoders import NVDEC_CODECS
 from .demuxer import Demuxer
-from .reader import Reader
+from .picture_tags import picture_tags
+from .reader import Reader, Survey
 
 _LARGEST_SIDE = 16384
+_MOST_OPEN = 64
+_open_videos: "dict[weakref.ref[Video], None]" = {}  # The one that was used last comes last.
 _per_thread = threading.local()
-_parents_readers: list[Reader] = []  # A forked child would hang in freeing the threads of their decoders.
+_parents_parts: list[object] = []  # A forked child would hang in freeing the threads of its parent's decoders.
 
 
 def _ports_with(port: DevicePort[Any]) -> Ports:
@@ -75,7 +79,7 @@ def _request_for(size: Any, layout: str, dtype: object, mean: Any, std: Any) -> 
     return Request(height, width, layout, element, scale, [-m / s for m, s in zip(means, deviations)], False)
 
 
-class Video(Closable):
+class Video(ClosedWhenDropped):
     """A video gives the frames of a file as arrays, upright and as a player would show them. It needs PyAV.
 
     ``len(video)`` counts the frames, and iterating gives each in turn. ``video[i]`` is one frame. A slice or a list of
@@ -138,21 +142,27 @@ class Video(Closable):
         self._tone_map = tone_map
         self._decoder = decoder
         self._port = port
-        self._is_closed = False
-        self._open()
+        self._survey = Survey()
+        self._reader: Any = None  # This is a `Reader` while the file is open.
+        self._process, self._turn = os.getpid(), threading.RLock()
+        self._is_closed, self._is_made = False, True
+        with self._in_use():
+            name = self._reader.demuxer.name
         for what in self._look.dropped:
-            warnings.warn(f"dropping the {what} of {self._reader.demuxer.name}", RuntimeWarning, stacklevel=2)
+            warnings.warn(f"dropping the {what} of {name}", RuntimeWarning, stacklevel=2)
 
     def _open(self) -> None:
-        self._turn = threading.RLock()
-        self._reader = reader = Reader(Demuxer(self._file))
-        stream, format = reader.demuxer.stream, reader.demuxer.container.format.name
+        demuxer = Demuxer(self._file)
+        self._reader = reader = Reader(demuxer, self._survey)
+        tags = picture_tags(bytes(next(demuxer.from_start(), b"")), demuxer.name) if demuxer.is_picture else None
         first = self._read(0)  # Only a decoded frame tells how the picture is to be shown.
         if first is None:
             raise DamagedError(f"{reader.demuxer.name} has no picture that can be decoded")
-        self._look: Appearance = appearance_of(first, stream, format == "image2" or format.endswith("_pipe"))
+        stream = demuxer.stream
+        self._look: Appearance = appearance_of(first, stream, tags)
         self.height, self.width = self._look.height, self._look.width
-        self.rate = float(stream.average_rate or stream.guessed_rate or 0)
+        is_padded = demuxer.container.format.name == "avi"  # Its average counts empty packets.
+        self.rate = float((None if is_padded else stream.average_rate) or stream.guessed_rate or 0)
         request = self._request._replace(is_deep=self._look.is_deep and self._request.dtype != "uint8")
         request = request if request.height else request._replace(height=self.height, width=self.width)
         self.shape = request.shape
@@ -161,7 +171,7 @@ class Video(Closable):
         # NVDEC's pass does not smooth chroma, and a file gives the same frames whichever decoder reads it.
         rendering = {"smooths_chroma": codec not in NVDEC_CODECS, "maps_colour": maps_colour}
         ports = _ports_with(self._port) if self._port else _default_ports()
-        self._batches: DeviceBatches | HostBatches = (
+        self._batches: Any = (
             DeviceBatches(ports, request, self._look, **rendering)
             if ports
             else HostBatches(request, self._look, **rendering)
@@ -171,7 +181,6 @@ class Video(Closable):
             self._try_nvdec(ports.device, codec, request.is_deep, maps_colour)
         elif self._decoder == "nvdec":
             self._give_up_nvdec("there is no CUDA port, which needs an NVIDIA GPU")
-        self._process = os.getpid()
 
     def _try_nvdec(self, port: CudaPort, codec: str, is_deep: bool, maps_colour: bool) -> None:
         if maps_colour:
@@ -198,11 +207,37 @@ class Video(Closable):
         if self._is_closed:
             raise StaleHandleError("the video is closed")
         if self._process != os.getpid():
-            if hasattr(self, "_reader"):
-                _parents_readers.append(self._reader)
-            self._open()
+            _parents_parts.append((self._reader, self._batches))
+            self._reader, self._process, self._turn = None, os.getpid(), threading.RLock()
         with self._turn:
+            if not self._reader:
+                try:
+                    self._open()
+                except BaseException:
+                    self._shut()
+                    raise
+            if not self._reader.demuxer.is_pipe:
+                self._shut_idle_videos()
             yield
+
+    def _shut(self) -> None:
+        reader, self._reader, self._batches = self._reader, None, None
+        _open_videos.pop(weakref.ref(self), None)
+        if reader:
+            reader.close()
+
+    def _shut_idle_videos(self) -> None:
+        """A data set has a video for each of its files, and each open one takes a descriptor and a decoder."""
+        _open_videos[weakref.ref(self)] = _open_videos.pop(weakref.ref(self), None)
+        for reference in list(_open_videos)[:-_MOST_OPEN]:
+            idle = reference()
+            if idle is None or idle._process != os.getpid():
+                _open_videos.pop(reference, None)
+            elif idle._turn.acquire(blocking=False):
+                try:
+                    idle._shut()
+                finally:
+                    idle._turn.release()
 
     def _read(self, number: int) -> Any:
         try:
@@ -225,7 +260,7 @@ class Video(Closable):
         with self._in_use():
             if self._reader.demuxer.is_pipe:
                 raise TypeError(f"{self._reader.demuxer.name} is a pipe, which has no length; iterate over it")
-            return self._reader.count()
+            return int(self._reader.count())
 
     def __iter__(self) -> Iterator[Any]:
         for number in itertools.count():
@@ -283,9 +318,7 @@ class Video(Closable):
 
     def __reduce__(self) -> Any:
         """Another process opens the file at its first use."""
-        left_out = ("_reader", "_batches", "_turn")
-        state = {name: value for name, value in vars(self).items() if name not in left_out}
-        return object.__new__, (type(self),), state | {"_process": None}
+        return object.__new__, (type(self),), vars(self) | dict.fromkeys(("_reader", "_batches", "_turn", "_process"))
 
     def close(self) -> None:
         """Closes the file and frees the decoder, as dropping the video does. Frames that you still have stay valid.
@@ -293,8 +326,9 @@ class Video(Closable):
         Threads and blocking:
             Any thread may call this. The call waits for the decoder's work on the GPU.
         """
-        if self._process == os.getpid() and not self._is_closed:
-            with self._turn:
-                self._reader.close()
-                del self._batches
         self._is_closed = True
+        if self._process != os.getpid():
+            _parents_parts.append((self._reader, self._batches))
+            return
+        with self._turn:
+            self._shut()

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from .._base.errors import BadArgumentError, DamagedError, UnsupportedError
 from . import pyav
 
-_MOST_KEPT_PACKETS = 32
+_MOST_KEPT_PACKETS = 64
 _SLACK = 0.25  # A Matroska file may end this many seconds, and two frames, before its stated length.
 
 

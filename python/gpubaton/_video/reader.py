@@ -28,13 +28,14 @@ class Reader:
         self.nvdec: Decoder | None = None
         self._pictures: Iterator[Decoded] | None = None
         self._next = 0
+        self._first: Any = None  # The first picture is read when a file is opened, and is often wanted next.
         self._expected_times: list[int] | None = None  # After a seek, only timestamps tell which frame has come.
         self._survey = survey
 
     def use(self, nvdec: Decoder | None) -> None:
         if self.nvdec:
             self.nvdec.close()
-        self.nvdec, self._pictures = nvdec, None
+        self.nvdec, self._pictures, self._first = nvdec, None, None
 
     def timeline(self) -> Timeline | None:
         if not self._survey.is_scanned and not self.demuxer.is_pipe:
@@ -97,6 +98,8 @@ class Reader:
 
     def read(self, number: int) -> Any:
         """The result is None past the end."""
+        if number == 0 and self._first:
+            return self._first
         if not self._pictures or number != self._next:
             self._seek(number)
         try:
@@ -110,6 +113,7 @@ class Reader:
             [found.time] if found else []
         ):
             self._survey.timeline = self._expected_times = None  # Not every packet of this file is a frame.
+        self._first = found.picture if found and number == 0 else None
         return found and found.picture
 
     def close(self) -> None:

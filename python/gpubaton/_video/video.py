@@ -176,7 +176,6 @@ class Video(ClosedWhenDropped):
             if ports
             else HostBatches(request, self._look, **rendering)
         )
-        reader.use(None)
         if ports and isinstance(ports.device, CudaPort) and self._decoder != "software":
             self._try_nvdec(ports.device, codec, request.is_deep, maps_colour)
         elif self._decoder == "nvdec":

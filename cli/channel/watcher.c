@@ -64,7 +64,7 @@ gbt_status watcher_take(watcher *self) {
         return status;
     }
     if (status == GBT_ERROR_TIMEOUT) {
-        if (!self->count && self->started && seconds_now() - self->started > 1) {
+        if (!self->count && self->started > 0 && seconds_now() - self->started > 1) {
             self->started = 0;
             fprintf(stderr, "gpubaton: waiting for %s\n", gbt_last_error()->message);
         }
@@ -83,8 +83,9 @@ void watcher_download(watcher *self, picture *image) {
     if (!self->host)
         must(gbt_host_attach(self->hub, NULL, &self->host));
     if (image->width != self->width || image->height != self->height) {
-        free(image->pixels);
+        picture earlier = *image;
         *image = picture_new(self->width, self->height);
+        free(earlier.pixels);
     }
     must(gbt_host_read(self->host, self->pixels, 0, image->pixels, picture_size(image)));
 }

@@ -32,7 +32,7 @@ static uint64_t number_at(bytes from, uint64_t at, uint32_t size) {
 }
 
 static bool has_name_at(bytes from, uint64_t at, const char *name) {
-    return at + 4 <= from.size && memcmp(from.data + at, name, 4) == 0;
+    return from.data && at + 4 <= from.size && memcmp(from.data + at, name, 4) == 0;
 }
 
 static bytes bytes_after(bytes from, uint64_t at) {

@@ -22,7 +22,7 @@ static gbt_status record(watcher *from, recording *to) {
             watcher_download(from, &image);
         else if (!from->count || now - last < longest_still)
             continue;
-        started = started ? started : now;
+        started = started > 0 ? started : now;
         last = now;
         recording_add(to, &image, now - started);
     }

@@ -92,12 +92,13 @@ static gbt_status check_d3d11_registration(const gbti_spec *spec) {
 
 gbt_status gbti_cu_check_view(const gbti_context *context, const gbti_spec *spec,
                               const gbti_allocation *allocation, uint32_t kind) {
-    if (context->caps.is_fallback && (spec->format || spec->usage & GBT_USAGE_HOST_VISIBLE))
+    bool is_texture = spec->kind != GBT_KIND_BUFFER;
+    if (context->caps.is_fallback && (is_texture || spec->usage & GBT_USAGE_HOST_VISIBLE))
         return GBTI_FAIL(
             GBT_ERROR_UNSUPPORTED,
             "CUDA alone can share only buffers in device memory between processes; %s needs a Vulkan driver",
-            spec->format ? "a texture" : "a host-visible buffer");
-    if (spec->kind == GBT_KIND_BUFFER || gbti_spec_is_linear(spec))
+            is_texture ? "a texture" : "a host-visible buffer");
+    if (!is_texture || gbti_spec_is_linear(spec))
         return GBT_OK;
     if (kind == GBTI_HANDLE_GL_OBJECT)
         GBTI_TRY(check_registration(spec));

@@ -107,3 +107,9 @@ if(GBT_BUILD_TESTS)
 endif()
 gbt_decide(TESTS ${GBT_BUILD_TESTS} "the tests" "they need the command, cmocka and Xlib; ./run test installs them"
            GBT_HAVE_TOOLS GBT_CMOCKA X11_FOUND OpenGL_GLX_FOUND)
+
+# Only the example and the tests of FFmpeg's adapter link FFmpeg.
+find_package(PkgConfig QUIET)
+if(PKG_CONFIG_FOUND AND GBT_HAVE_TOOLS AND NOT WIN32)
+  pkg_check_modules(ffmpeg QUIET IMPORTED_TARGET libavcodec>=59.37 libavformat libavutil libswscale)
+endif()

@@ -28,6 +28,10 @@ if(GBT_HAVE_CUDA AND TARGET CUDA::nvrtc)
   list(APPEND examples inline_kernel)
 endif()
 
+if(TARGET PkgConfig::ffmpeg) # It takes a file, so tests/programs/test_files.py runs it.
+  gbt_example(ffmpeg_frames PkgConfig::ffmpeg)
+endif()
+
 function(gbt_cpp_example name standard)
   add_executable(${name} ${name}.cpp)
   set_target_properties(${name} PROPERTIES CXX_STANDARD ${standard} CXX_EXTENSIONS OFF)
@@ -38,7 +42,6 @@ gbt_cpp_example(cpp_basics 17)
 list(APPEND examples cpp_basics)
 
 # These two build on other people's libraries. If one is missing, its example is a skipped test.
-find_package(PkgConfig QUIET)
 if(PKG_CONFIG_FOUND AND NOT GBT_SANITIZE)
   pkg_check_modules(imgui QUIET IMPORTED_TARGET imgui)
 endif()

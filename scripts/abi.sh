@@ -11,7 +11,7 @@ trap 'rm -r "$scratch"' EXIT
 constants() {
     local headers=("$root"/include/gpubaton/*.h)
     {
-        printf '#include "%s"\n' stdio.h "${headers[@]}"
+        printf '#include "%s"\n' stdio.h "${headers[@]}" | grep -v /ffmpeg
         echo 'int main(void) {'
         sed -nE 's/^(    |#define )(GBT_[A-Z0-9_]+)( =| 0x).*/printf("\2 %lld\\n", (long long)\2);/p' "${headers[@]}"
         echo '}'

@@ -6,7 +6,7 @@ kit=$build/kit
 largest=$((40 << 20))
 # glibc and the C++ runtime are the target machine's own, as its driver needs them. So are cuBLAS,
 # cuFFT and NVRTC, which are too large to carry.
-from_target='/(ld-linux.*|libc|libm|libdl|librt|libpthread|libstdc\+\+|libgcc_s|libgpubaton|libcublas.*|libcufft|libnvrtc|libav.*)\.so'
+from_target='/(ld-linux.*|libc|libm|libdl|librt|libpthread|libstdc\+\+|libgcc_s|libgpubaton|libcublas.*|libcufft|libnvrtc|libav.*|libswscale)\.so'
 # Loaded by name. NVIDIA's Vulkan and EGL drivers need the X libraries even with no display.
 loaded=(libvulkan.so.1 libEGL.so.1 libOpenGL.so.0 libGLX.so.0 libGL.so.1 libXext.so.6 libOpenCL.so.1 libvkd3d.so.1
     libglfw.so.3 libVkLayer_khronos_validation.so)
@@ -14,10 +14,11 @@ loaded=(libvulkan.so.1 libEGL.so.1 libOpenGL.so.0 libGLX.so.0 libGL.so.1 libXext
 [[ -f $build/examples/cuda_vulkan ]] || echo "This build has no CUDA, so the kit's GPU tests will fail." >&2
 rm -rf "$kit"
 mkdir -p "$kit"/{lib,clips,examples,layers,vendors}
-cp "$build/gpubaton" "$build"/tests/gpubaton_{tests,glx_tests} "$(dirname "$0")/gpu-check" "$kit"
+cp "$build/gpubaton" "$build"/tests/gpubaton_{tests,ffmpeg_tests,glx_tests} "$(dirname "$0")/gpu-check" "$kit"
 cp -L "$build/libgpubaton.so.0" "$kit"
 find "$build/examples" -maxdepth 1 -type f -executable -exec cp {} "$kit/examples" \;
 strip --strip-debug "$kit"/{gpubaton,gpubaton_*tests,libgpubaton.so.0} "$kit"/examples/*
+mv "$kit/examples/ffmpeg_frames" "$kit" # It takes a file.
 
 "$(dirname "$0")/small-ffmpeg.sh" "$build/ffmpeg"
 cp -L "$build"/ffmpeg/lib/lib{av{format,codec,util}.so.??,{avfilter,swscale}.so.?} "$kit/lib"

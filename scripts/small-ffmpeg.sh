@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# small-ffmpeg.sh FOLDER [windows]: builds the system's own FFmpeg source with only what `gpubaton play` needs, into
-# FOLDER/lib. The system's libraries bring over 50 MiB with them. The DLLs for Windows have no software AV1 or PNG.
+# small-ffmpeg.sh FOLDER [windows]: builds the system's own FFmpeg source with only what `gpubaton play` and the adapter's
+# tests need, into FOLDER/lib. The system's libraries bring over 50 MiB with them.
+# The DLLs for Windows have no software AV1 or PNG.
 set -euo pipefail
 mkdir -p "$1"/{lists/partial,sources}
 cd "$1"
@@ -18,7 +19,7 @@ apt=(apt-get -qq "-oDir::Etc::SourceList=/dev/null" "-oDir::Etc::SourceParts=$PW
 mkdir -p code
 tar -xf ffmpeg_*.orig.tar.xz -C code --strip-components=1
 
-system=(--enable-libdav1d --enable-decoder=libdav1d --enable-zlib --enable-decoder=png)
+system=(--enable-{ffnvcodec,cuda,nvdec,vulkan} '--enable-hwaccel=h264_nvdec,hevc_nvdec' --enable-libdav1d --enable-decoder=libdav1d --enable-zlib --enable-decoder=png)
 [[ ${2:-} != windows ]] || system=(--target-os=mingw32 --arch=x86_64 --cross-prefix=x86_64-w64-mingw32- --bindir="$PWD/lib"
     --shlibdir="$PWD/lib")
 cd code

@@ -14,7 +14,7 @@ dotnet build dotnet/Samples --disable-build-servers --verbosity quiet --output "
 echo "On Linux"
 timeout 200 dotnet "$out/Tests/Tests.dll"
 {
-    printf '#include <%s>\n' stddef.h include/gpubaton/*.h
+    printf '#include <%s>\n' stddef.h include/gpubaton/*.h | grep -v ffmpeg
     dotnet "$out/Tests/Tests.dll" layouts
 } >build/nuget/layouts.c
 cc -fsyntax-only -I. -Iinclude build/nuget/layouts.c

@@ -1,7 +1,7 @@
 # Compiles the GPU code of conversions and graphs into the library. What has no compiler is left empty.
 add_library(gpubaton_kernels OBJECT)
 target_include_directories(gpubaton_kernels PRIVATE . ../include)
-set(shared_sources convert/pixel.h convert/any_pixel.h core/base/conversion_params.h)
+set(shared_sources convert/pixel.h convert/ycbcr.h convert/any_pixel.h core/base/conversion_params.h)
 
 function(gbt_embed_bytes name count)
   set(script ${PROJECT_SOURCE_DIR}/cmake/EmbedBytes.cmake)
@@ -36,8 +36,8 @@ gbt_embed_bytes(gbti_convert_kernels 2 ${kernels})
 gbt_embed_bytes(gbti_rows_kernel 1 ${rows})
 
 # OpenGL compiles the same text at run time, and has no #include.
-set(parts convert/prelude.glsl core/base/conversion_params.h convert/pixel.h convert/memory.glsl convert/any_pixel.h
-          convert/convert.comp)
+set(parts convert/prelude.glsl core/base/conversion_params.h convert/pixel.h convert/ycbcr.h convert/memory.glsl
+          convert/any_pixel.h convert/convert.comp)
 set(glsl)
 foreach(part IN LISTS parts)
   file(READ ${part} text)

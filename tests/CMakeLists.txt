@@ -57,13 +57,26 @@ endif()
 add_executable(gpubaton_glx_tests drivers/test_glx.c fixtures/harness.c)
 target_link_libraries(gpubaton_glx_tests PRIVATE gbt_support gpubaton ${GBT_CMOCKA} OpenGL::GLX X11::X11)
 
+# The adapter's tests are a program of their own, as they link FFmpeg.
+if(TARGET PkgConfig::ffmpeg)
+  add_executable(gpubaton_ffmpeg_tests drivers/ffmpeg_adapter.c fixtures/harness.c)
+  set(ffmpeg_tests gpubaton_ffmpeg_tests)
+  target_link_libraries(gpubaton_ffmpeg_tests PRIVATE gbt_support gpubaton ${GBT_CMOCKA} PkgConfig::ffmpeg)
+  add_test(NAME ffmpeg_adapter COMMAND gpubaton_ffmpeg_tests)
+  set_tests_properties(ffmpeg_adapter PROPERTIES ENVIRONMENT VK_INSTANCE_LAYERS=VK_LAYER_KHRONOS_validation
+                       FAIL_REGULAR_EXPRESSION "Validation Error")
+else()
+  add_test(NAME ffmpeg_adapter COMMAND ${CMAKE_COMMAND} -E echo "unsupported: FFmpeg 5.1 or later is missing")
+  set_tests_properties(ffmpeg_adapter PROPERTIES SKIP_REGULAR_EXPRESSION "^unsupported: ")
+endif()
+
 add_executable(gpubaton_cpp_tests programs/cpp_header.cpp)
 set_target_properties(gpubaton_cpp_tests PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF)
 target_link_libraries(gpubaton_cpp_tests PRIVATE gpubaton ${GBT_CMOCKA})
 add_test(NAME cpp_header COMMAND gpubaton_cpp_tests)
 
 if(GBT_SANITIZE MATCHES address)
-  foreach(program gpubaton_tests gpubaton_glx_tests gpubaton_cpp_tests gpubaton_cli)
+  foreach(program gpubaton_tests gpubaton_glx_tests ${ffmpeg_tests} gpubaton_cpp_tests gpubaton_cli)
     target_sources(${program} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/fixtures/sanitizer.c)
   endforeach()
 endif()
@@ -162,7 +175,7 @@ else()
   endforeach()
 endif()
 set_tests_properties(command demo faults play PROPERTIES COST 100) # the longest start first
-set_tests_properties(${groups} glx channel_commands demo PROPERTIES LABELS best-sanitized)
+set_tests_properties(${groups} ffmpeg_adapter glx channel_commands demo PROPERTIES LABELS best-sanitized)
 set_tests_properties(ordering channel_kills scaling stalls PROPERTIES RUN_SERIAL ON LABELS best-plain) # races need a free core
 set_tests_properties(cuda decoder soak PROPERTIES RUN_SERIAL ON) # they watch the whole GPU's memory
 set_tests_properties(soak PROPERTIES LABELS best-plain) # a sanitizer holds freed memory back

@@ -26,9 +26,9 @@ static bool has_plain_planes(const AVFrame *decoded) {
     int depth = layout->comp[0].depth, halved = layout->log2_chroma_w;
     const uint64_t kind = AV_PIX_FMT_FLAG_PLANAR | AV_PIX_FMT_FLAG_BE | AV_PIX_FMT_FLAG_FLOAT;
     return (layout->flags & kind) == AV_PIX_FMT_FLAG_PLANAR && layout->nb_components == 3 &&
-           decoded->data[2] && halved <= 1 && layout->log2_chroma_h == halved &&
-           (depth == 8 || depth == 10 || depth == 12) && decoded->linesize[0] > 0 &&
-           decoded->width <= LARGEST_TEXTURE_SIDE && decoded->height <= LARGEST_TEXTURE_SIDE;
+           decoded->data[2] && halved <= 1 && layout->log2_chroma_h <= halved && depth >= 8 &&
+           decoded->linesize[0] > 0 && decoded->width <= LARGEST_TEXTURE_SIDE &&
+           decoded->height <= LARGEST_TEXTURE_SIDE;
 }
 
 static gbt_picture describe(const AVFrame *decoded) {
@@ -41,7 +41,9 @@ static gbt_picture describe(const AVFrame *decoded) {
                          GBT_PICTURE_THREE_PLANES | GBT_PICTURE_LOW_BITS,
                          decoded->best_effort_timestamp,
                          {(uint32_t)decoded->width, (uint32_t)decoded->height,
-                          layout->log2_chroma_w ? GBT_CHROMA_420 : GBT_CHROMA_444,
+                          layout->log2_chroma_h   ? GBT_CHROMA_420
+                          : layout->log2_chroma_w ? GBT_CHROMA_422
+                                                  : GBT_CHROMA_444,
                           (uint32_t)layout->comp[0].depth, colour}};
 }
 
@@ -49,10 +51,11 @@ static gbt_status upload_planes(software *own, const AVFrame *decoded, gbt_video
     gbt_picture planar = describe(decoded);
     uint64_t sizes[GBT_MAX_VIDEO_PLANES], sample = planar.format.bit_depth > 8 ? 2 : 1;
     for (size_t i = 0; i < GBT_MAX_VIDEO_PLANES; i++) {
-        uint32_t halved = i && planar.format.chroma == GBT_CHROMA_420;
+        uint32_t across = i && planar.format.chroma != GBT_CHROMA_444,
+                 down = i && planar.format.chroma == GBT_CHROMA_420;
         planar.row_pitches[i] = (uint64_t)decoded->linesize[i];
-        sizes[i] = planar.row_pitches[i] * ((planar.format.height - 1) >> halved) +
-                   sample * ((planar.format.width + halved) >> halved);
+        sizes[i] = planar.row_pitches[i] * ((planar.format.height - 1) >> down) +
+                   sample * ((planar.format.width + across) >> across);
     }
     return uploader_put(&own->upload, planar, (const uint8_t *const *)decoded->data, sizes, frame);
 }
@@ -85,9 +88,9 @@ static gbt_status next(feed *self, gbt_video_frame *frame) {
     appearance look = is_shown ? appearance_of(from, decoded) : appearance_of_colour(0, 0);
     if (is_shown)
         appearance_name_dropped(from, decoded);
-    /* The library's pass does not smooth chroma, which would show in a photo. */
-    bool is_rendered =
-        !has_plain_planes(decoded) || appearance_change(&look) || (is_shown && from->is_picture);
+    /* The library's pass does not smooth chroma, which would show in a photo, or in a camera's 4:2:2. */
+    bool is_rendered = !has_plain_planes(decoded) || appearance_change(&look) ||
+                       (is_shown && (from->is_picture || describe(decoded).format.chroma == GBT_CHROMA_422));
     self->rendered_from = is_rendered ? av.av_pix_fmt_desc_get(decoded->format)->name : NULL;
     self->change = appearance_change(&look);
     return is_rendered ? upload_rendered(own, decoded, &look, frame) : upload_planes(own, decoded, frame);

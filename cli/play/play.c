@@ -104,7 +104,10 @@ static void print_format(const showing *now) {
                frames->change ? frames->change : "");
         return;
     }
-    printf("%u-bit %s\n", format->bit_depth, format->chroma == GBT_CHROMA_420 ? "4:2:0" : "4:4:4");
+    printf("%u-bit %s\n", format->bit_depth,
+           format->chroma == GBT_CHROMA_420   ? "4:2:0"
+           : format->chroma == GBT_CHROMA_422 ? "4:2:2"
+                                              : "4:4:4");
     printf("colour        %s%s, %s range\n",
            format->colour.matrix == now->last.colour.matrix ? "" : "untagged, shown as ",
            matrix_name(now->last.colour.matrix), now->last.colour.full_range ? "full" : "limited");

@@ -42,6 +42,20 @@ enum {
     GBT_FILTER_ANTIALIASED = 3
 };
 
+/** A matrix says how Y'CbCr becomes RGB. Except for the first and the last, the values are those of ITU-T
+ * H.273, which FFmpeg uses too. */
+typedef uint32_t gbt_matrix;
+enum {
+    GBT_MATRIX_UNTAGGED = 0,  /**< The stream names no matrix. */
+    GBT_MATRIX_BT709 = 1,     /**< The matrix is that of BT.709. */
+    GBT_MATRIX_FCC = 4,       /**< The matrix is the FCC's. */
+    GBT_MATRIX_BT601_625 = 5, /**< The matrix is that of BT.601, tagged for 625 lines. */
+    GBT_MATRIX_BT601 = 6,     /**< The matrix is that of BT.601, tagged for 525 lines. */
+    GBT_MATRIX_SMPTE240 = 7,  /**< The matrix is that of SMPTE 240M. */
+    GBT_MATRIX_BT2020 = 9,    /**< The matrix is that of BT.2020, with non-constant luminance. */
+    GBT_MATRIX_GBR = 256      /**< The planes are green, blue and red, which H.273 numbers 0. */
+};
+
 enum {
     /** The picture's first row is the last row of the texture's region. */
     GBT_CONVERT_FLIP = 1 << 0,
@@ -59,7 +73,10 @@ enum {
     GBT_CONVERT_NO_INLINE = 1 << 6,
     /** The texture holds the depth of a perspective projection, and the picture gets each depth's distance
      * from the camera's plane. See `distances`. */
-    GBT_CONVERT_DISTANCE = 1 << 7
+    GBT_CONVERT_DISTANCE = 1 << 7,
+    /** With a `matrix`, the texture's samples have the full range. By default 8-bit luma runs from 16 to 235.
+     */
+    GBT_CONVERT_FULL_RANGE = 1 << 8
 };
 
 /** This descriptor names a picture and a region of a texture, and says how to convert between them. */
@@ -138,8 +155,11 @@ typedef struct gbt_convert_desc {
     /** With GBT_CONVERT_DISTANCE, these are the distances at a depth of 0 and of 1. They are usually those of
      * the near and the far plane, or the other way round for reversed depth. One may be infinite. */
     float distances[2];
-    /** This field must be 0. */
-    uint32_t reserved;
+    /** With a matrix, the texture is NV12 or P010, and the picture is its RGB. The region must then start at
+     * an even column and row, and end at one or at the texture's edge. Each chroma sample is the mean of the
+     * four pixels that it covers, and serves those four when it is read. By default one plane is converted as
+     * it is. */
+    gbt_matrix matrix;
 } gbt_convert_desc;
 
 /** Copies a picture into a region of a texture, converting its element type and layout. Texels outside the

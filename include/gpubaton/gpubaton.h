@@ -224,6 +224,16 @@ typedef struct gbt_error {
  * @blocking The call never blocks. */
 GBT_EXPORT const gbt_error *gbt_last_error(void);
 
+/** Sets this thread's last error, so that code on top of the library can fail as the library does.
+ *
+ * @param status is the error's status.
+ * @param message names the cause. The library copies the text, which may be the last error's own.
+ * @return The result is `status`.
+ * @errors The call cannot fail.
+ * @threads Any thread may call this.
+ * @blocking The call never blocks. */
+GBT_EXPORT gbt_status gbt_set_last_error(gbt_status status, const char *message);
+
 /** Gives the name of a status.
  *
  * @param status is the status to name.

@@ -7,7 +7,7 @@
 #ifndef GPUBATON_VIDEO_H
 #define GPUBATON_VIDEO_H
 
-#include <gpubaton/gpubaton.h>
+#include <gpubaton/convert.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -41,21 +41,8 @@ GBT_EXPORT const char *gbt_codec_name(gbt_codec codec);
 typedef uint32_t gbt_chroma;
 enum {
     GBT_CHROMA_420 = 0, /**< Chroma has half the width and height of luma, rounded up. */
-    GBT_CHROMA_444 = 1  /**< Chroma has the same size as luma. */
-};
-
-/** A matrix says how Y'CbCr becomes RGB. Except for the first and the last, the values are those of ITU-T
- * H.273, which FFmpeg uses too. */
-typedef uint32_t gbt_matrix;
-enum {
-    GBT_MATRIX_UNTAGGED = 0,  /**< The stream names no matrix. */
-    GBT_MATRIX_BT709 = 1,     /**< The matrix is that of BT.709. */
-    GBT_MATRIX_FCC = 4,       /**< The matrix is the FCC's. */
-    GBT_MATRIX_BT601_625 = 5, /**< The matrix is that of BT.601, tagged for 625 lines. */
-    GBT_MATRIX_BT601 = 6,     /**< The matrix is that of BT.601, tagged for 525 lines. */
-    GBT_MATRIX_SMPTE240 = 7,  /**< The matrix is that of SMPTE 240M. */
-    GBT_MATRIX_BT2020 = 9,    /**< The matrix is that of BT.2020, with non-constant luminance. */
-    GBT_MATRIX_GBR = 256      /**< The planes are green, blue and red, which H.273 numbers 0. */
+    GBT_CHROMA_444 = 1, /**< Chroma has the same size as luma. */
+    GBT_CHROMA_422 = 2  /**< Chroma has half the width of luma, rounded up, and the same height. */
 };
 
 /** This struct holds a picture's colour tags. A tag is 0 if it is missing, or if it is H.273's "unspecified".
@@ -79,7 +66,7 @@ typedef struct gbt_video_format {
     uint32_t height;
     /** The picture has this subsampling. */
     gbt_chroma chroma;
-    /** A sample has 8, 10 or 12 bits, by default 8. A deeper sample lies in the top bits of two bytes. */
+    /** A sample has 8 to 16 bits, by default 8. A deeper sample lies in the top bits of two bytes. */
     uint32_t bit_depth;
     /** The picture has these colour tags. */
     gbt_colour colour;
@@ -101,10 +88,11 @@ enum {
     GBT_OUTPUT_RGBA8 = 0,
     /** The frame is made as for GBT_OUTPUT_RGBA8, and is one texture of 16-bit floats. */
     GBT_OUTPUT_RGBA16F = 1,
-    /** A 4:2:0 frame is one NV12 or P010 texture. A 4:4:4 frame is made as for GBT_OUTPUT_SEPARATE_PLANES. */
+    /** A 4:2:0 frame is one NV12 or P010 texture. Any other frame is made as for GBT_OUTPUT_SEPARATE_PLANES.
+     */
     GBT_OUTPUT_PLANES = 2,
     /** Each plane is a UNORM texture of its own. Luma is R8 or R16. Chroma is one RG8 or RG16 texture for
-     * 4:2:0, and two more textures like luma's for 4:4:4. */
+     * 4:2:0 and 4:2:2, and two more textures like luma's for 4:4:4. */
     GBT_OUTPUT_SEPARATE_PLANES = 3
 };
 
@@ -282,16 +270,16 @@ GBT_EXPORT gbt_status gbt_decoder_receive(gbt_decoder *decoder, const gbt_resour
  * @blocking The call decodes as far as that frame, so it may block as gbt_decoder_receive() does. */
 GBT_EXPORT gbt_status gbt_decoder_peek(gbt_decoder *decoder, gbt_video_frame *frame);
 
-/* ---- Pictures from another decoder ---- */
+/* ---- Pictures from another decoder, and for an encoder ---- */
 
 enum {
-    /** A 4:2:0 picture has Cb and Cr in separate planes, as a 4:4:4 picture always has. */
+    /** A 4:2:0 or 4:2:2 picture has Cb and Cr in separate planes, as a 4:4:4 picture always has. */
     GBT_PICTURE_THREE_PLANES = 1 << 0,
-    /** A sample of 10 or 12 bits lies in the low bits of its two bytes. */
+    /** A sample of over 8 bits lies in the low bits of its two bytes. */
     GBT_PICTURE_LOW_BITS = 1 << 1
 };
 
-/** This descriptor names a picture that another decoder has left in GPU memory. */
+/** This descriptor names a Y'CbCr picture in GPU memory, as a decoder leaves it or an encoder takes it. */
 typedef struct gbt_picture {
     /** Set this to the size of the struct. */
     uint32_t struct_size;
@@ -329,6 +317,26 @@ typedef struct gbt_picture {
 GBT_EXPORT gbt_status gbt_decoder_copy_picture(gbt_decoder *decoder, const gbt_picture *picture,
                                                const gbt_resource *targets, uint32_t target_count,
                                                gbt_video_frame *frame);
+
+/** Writes a texture as a Y'CbCr picture, such as NV12 or P010, for an encoder.
+ *
+ * An RGB texture is resized to the picture's size, and converted with the picture's matrix and range. If the
+ * picture names no matrix, the call uses the one that a decoder assumes by default. Each chroma sample is the
+ * mean of the pixels that it covers. An NV12 or P010 texture is copied unchanged, into a 4:2:0 picture of its
+ * own size whose samples have as many bytes. The resources are held as in gbt_convert_from_texture().
+ *
+ * @param port is a port on which gbt_convert_from_texture() works.
+ * @param texture has GBT_USAGE_STORAGE. The call reads its first level and layer.
+ * @param picture names the memory to write.
+ * @param flags may hold GBT_CONVERT_FLIP, for an OpenGL render, and GBT_CONVERT_ENCODE_SRGB, for linear
+ * light.
+ * @errors GBT_ERROR_INCOMPATIBLE_FORMAT means that the texture is neither RGB nor of the picture's own
+ * layout, or that the library does not have the matrix. The errors of gbt_convert_from_texture() can occur
+ * too.
+ * @threads Only one thread at a time may use the port. An OpenGL port's context must be current.
+ * @blocking The call blocks only where gbt_convert_from_texture() would. */
+GBT_EXPORT gbt_status gbt_picture_write(gbt_port *port, gbt_resource texture, const gbt_picture *picture,
+                                        uint32_t flags);
 
 #ifdef __cplusplus
 }

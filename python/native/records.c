@@ -229,7 +229,7 @@ const type convert_desc =
           N(texture), N(plane), N(level), N(layer), N(x), N(y), N(width), N(height), NUMBERS(scale, FLOAT),
           NUMBERS(bias, FLOAT), IN_PLACE(low, FLOAT), IN_PLACE(high, FLOAT), N(count), N(columns),
           IN_PLACE(picture_stride, SIGNED), N(picture_width), N(picture_height), N(filter),
-          NUMBERS(distances, FLOAT));
+          NUMBERS(distances, FLOAT), N(matrix));
 #undef OF
 
 #define OF gbt_colour

@@ -170,3 +170,23 @@ def test_depth_becomes_distance(hub, put, get, format, planes):
     np.testing.assert_allclose(get(texture, (2, 8), "float32", distances=planes), distances, rtol=1e-4)
     with pytest.raises(gpubaton.BadArgumentError, match="must differ and be above 0"):
         get(texture, (2, 8), "float32", distances=(0, 1))
+
+
+@pytest.mark.parametrize(("full_range", "codes"), [(False, [91, 101, 191]), (True, [88, 97, 199])])
+def test_rgb_goes_through_nv12_by_its_matrix(hub, host, put, get, full_range, codes):
+    orange, colour = np.tile(np.uint8([200, 60, 30]), (6, 10, 1)), {"matrix": "bt709", "full_range": full_range}
+    texture = put(orange, hub.texture(10, 6, "nv12"), **colour)
+    assert [*get(texture, (6, 10), "uint8", plane=0)[5, 9:], *get(texture, (3, 5, 2), "uint8", plane=1)[2, 4]] == codes
+    small = get(texture, (3, 5, 7), "float32", resize=True, scale=255, **colour)
+    assert np.abs(small - np.float32([200, 60, 30])[:, None, None]).max() < 1.5
+    with pytest.raises(gpubaton.IncompatibleFormatError, match="give matrix="):
+        get(texture, (6, 10, 3), "uint8")
+    with pytest.raises(gpubaton.BadArgumentError, match="bt601"):
+        get(texture, (6, 10, 3), "uint8", matrix="gbr")
+
+
+def test_options_that_change_in_place_are_read_again(hub, put, get):
+    texture, scale = put(np.ones((2, 2), "float32"), hub.texture(2, 2, "r32-float")), np.array(2.0)
+    assert get(texture, (2, 2), "float32", scale=scale)[0, 0] == 2
+    scale += 1
+    assert get(texture, (2, 2), "float32", scale=scale)[0, 0] == 3

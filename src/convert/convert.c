@@ -1,5 +1,6 @@
 /* Runs a conversion: as a CUDA kernel where the port can, else by its own shaders, else on its kernel stream.
  */
+#include "convert/borrow.h"
 #include "convert/frames.h"
 #include "convert/parameters.h"
 #include "convert/plan.h"
@@ -9,6 +10,7 @@
 #include "core/state/adoption.h"
 #include "core/state/fork.h"
 #include "core/state/port.h"
+#include "core/state/resource.h"
 #include "kernel/module.h"
 
 /* The build leaves these empty if it has no nvcc. The kernels are a fatbin, and PTX that
@@ -22,6 +24,7 @@ typedef struct convert {
     bool to_texture;
     bool is_frame;
     const gbti_chroma *chroma;
+    gbti_coding coding;
     uint64_t chroma_size, widened_size;
     gbti_conversion plan;
     bool fills_texture, fills_buffer;
@@ -47,9 +50,10 @@ static void note_reason(convert *made, const gbti_view *view) {
 static gbt_status survey_texture(gbti_view *view, const gbti_part *part, void *out) {
     convert *made = out;
     bool is_planar = view->replica && view->replica->plane_count > 1;
-    const gbti_spec *spec = is_planar ? &view->replica->specs[part->plane] : view->spec;
+    const gbti_spec *spec =
+        is_planar ? &view->replica->specs[made->desc.matrix ? 0 : part->plane] : view->spec;
     const gbti_conversion_params *params = &made->plan.params;
-    GBTI_TRY(gbti_conversion_plan(&made->desc, made->to_texture, spec, &made->plan));
+    GBTI_TRY(gbti_conversion_plan(&made->desc, made->to_texture, spec, &made->coding, &made->plan));
     if (made->chroma)
         made->chroma_size = gbti_conversion_add_chroma(made->chroma, spec, &made->plan);
     made->fills_texture =
@@ -134,8 +138,9 @@ static gbt_status get_module(gbt_hub *hub, gbt_module **module) {
     return status;
 }
 
-static bool needs_any_pixel(const convert *made) {
-    return made->plan.params.steps & GBTI_STEPS_OF_RESIZING || made->desc.element > GBT_ELEMENT_F32;
+static bool has_a_thread_for_each_pixel(const convert *made) {
+    return made->coding.video || made->plan.params.steps & GBTI_STEPS_OF_RESIZING ||
+           made->desc.element > GBT_ELEMENT_F32;
 }
 
 static gbt_status find_function(convert *made, const gbt_port *executor) {
@@ -149,7 +154,8 @@ static gbt_status find_function(convert *made, const gbt_port *executor) {
     GBTI_TRY(get_module(executor->hub, &module));
     GBTI_TRY(gbti_module_find(
         module,
-        needs_any_pixel(made)
+        made->coding.video ? "ycbcr_pixel"
+        : has_a_thread_for_each_pixel(made)
             ? "any_pixel"
             : names[made->chroma ? 2 : made->to_texture][made->plan.params.picture_bits / 16],
         &kernel));
@@ -164,11 +170,13 @@ static void take_views(convert *made) {
 static gbt_status choose_shaders(convert *made) {
     gbt_port *port = made->port;
     made->function = NULL;
-    if (made->plan.params.steps & (GBTI_STEP_BILINEAR | GBTI_STEP_ANTIALIASED))
+    if (made->coding.video)
+        made->plan.variant = GBTI_VARIANT_YCBCR;
+    else if (made->plan.params.steps & (GBTI_STEP_BILINEAR | GBTI_STEP_ANTIALIASED))
         made->plan.variant = GBTI_VARIANT_RESIZED;
-    else if (made->is_frame && !made->chroma)
+    else if (made->is_frame && made->to_texture && !made->chroma)
         made->plan.variant = GBTI_VARIANT_PLANE;
-    else if (made->is_frame && made->plan.params.texel_number == GBTI_UNORM &&
+    else if (made->chroma && made->plan.params.texel_number == GBTI_UNORM &&
              made->plan.params.texel_bits == 8)
         made->plan.variant = GBTI_VARIANT_RGBA8;
     gbti_mutex_lock(&port->hub->lock);
@@ -257,6 +265,12 @@ static gbt_status pack_locked(const convert *made, const gbti_kernel_ops *ops, g
                    params->texel_channels == 4 && params->x % GBTI_PIXELS_EACH == 0 &&
                    (params->columns < 2 || params->width % GBTI_PIXELS_EACH == 0) &&
                    (!out->row_pitch || (out->texels | out->row_pitch) % 16 == 0);
+    if (!(params->video & GBTI_VIDEO_FROM_PLANES))
+        return GBT_OK;
+    gbti_view *chroma = gbti_job_view(&made->job, made->desc.texture, 1);
+    GBTI_TRY(ops->operand(chroma, kind_for(chroma), &(gbti_part){.plane = 1}, &texels));
+    out->chroma = texels.value;
+    out->chroma_row_stride = kind_for(chroma) == GBT_ARG_POINTER ? (int64_t)chroma->allocation->row_pitch : 0;
     return GBT_OK;
 }
 
@@ -278,7 +292,7 @@ static gbt_status enqueue(gbti_job *job, gbt_port *executor, const void **work) 
     gbti_mutex_unlock(&executor->hub->lock);
     GBTI_TRY(status);
     const gbti_conversion_params *params = &parameters.params;
-    uint32_t across = GBTI_THREADS_ACROSS * (needs_any_pixel(made) ? 1 : GBTI_PIXELS_EACH),
+    uint32_t across = GBTI_THREADS_ACROSS * (has_a_thread_for_each_pixel(made) ? 1 : GBTI_PIXELS_EACH),
              down = GBTI_THREADS_DOWN;
     uint32_t width = made->to_texture ? params->width : params->picture_width,
              height = made->to_texture ? params->height : params->picture_height;
@@ -294,7 +308,7 @@ static gbt_status enqueue(gbti_job *job, gbt_port *executor, const void **work) 
     return ops->launch(executor, &launch, work);
 }
 
-static gbt_status run(convert *made) {
+static gbt_status prepare(convert *made) {
     gbt_port *port = made->port;
     const gbti_context *context = port->context;
     GBTI_TRY(gbti_port_check(port));
@@ -306,7 +320,12 @@ static gbt_status run(convert *made) {
                        : context->caps.kernel_reason;
     GBTI_TRY(gbti_job_begin(&made->job, port, 2));
     GBTI_TRY(add_resources(made));
-    GBTI_TRY(choose_route(made));
+    return choose_route(made);
+}
+
+static gbt_status run(convert *made) {
+    gbt_port *port = made->port;
+    GBTI_TRY(prepare(made));
     GBTI_TRY(gbti_job_run(port, made->kernel_stream, &made->job));
     gbti_mutex_lock(&port->hub->lock);
     port->hub->counters.bytes_copied +=
@@ -315,11 +334,40 @@ static gbt_status run(convert *made) {
     return GBT_OK;
 }
 
+static gbt_status run_for_plane(convert made, uint32_t plane, const gbti_spec *whole,
+                                gbt_status (*action)(convert *)) {
+    made.desc.plane = plane;
+    GBTI_TRY(gbti_coding_of_texture(&made.desc, made.to_texture, whole, &made.coding));
+    return action(&made);
+}
+
+static gbt_status run_with_matrix(const convert *made) {
+    const gbt_convert_desc *desc = &made->desc;
+    gbti_spec whole;
+    if (desc->plane)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "a matrix converts both planes, so `plane` must be 0");
+    GBTI_TRY(gbti_resource_get_spec(made->port, desc->texture, &whole));
+    if (whole.kind != GBT_KIND_TEXTURE)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "`texture` is a buffer");
+    if (!made->to_texture)
+        return run_for_plane(*made, 0, &whole, run);
+    GBTI_TRY(run_for_plane(*made, 0, &whole, prepare)); /* A refusal then changes nothing. */
+    gbti_borrowed borrowed;
+    GBTI_TRY(
+        gbti_borrow(made->port,
+                    (gbt_use[]){{.resource = desc->buffer, .access = GBT_READ},
+                                {.resource = desc->texture, .access = GBT_WRITE, .entry_state = desc->state}},
+                    2, &borrowed));
+    gbt_status status = run_for_plane(*made, 0, &whole, run);
+    return gbti_borrowed_return(made->port, &borrowed,
+                                status == GBT_OK ? run_for_plane(*made, 1, &whole, run) : status);
+}
+
 static gbt_status convert_on(gbt_port *port, const gbt_convert_desc *desc, bool to_texture) {
     convert made = {.job.enqueue = enqueue, .port = port, .to_texture = to_texture};
     GBTI_TRY(gbti_desc_read_grown(&made.desc, sizeof made.desc, offsetof(gbt_convert_desc, count), desc,
                                   "gbt_convert_desc"));
-    gbt_status status = run(&made);
+    gbt_status status = made.desc.matrix ? run_with_matrix(&made) : run(&made);
     if (status != GBT_OK)
         gbti_error_prefix("converting: ");
     return status;
@@ -332,6 +380,11 @@ gbt_status gbti_convert_frame(gbt_port *port, const gbt_convert_desc *desc, cons
                           .to_texture = true,
                           .is_frame = true,
                           .chroma = chroma});
+}
+
+gbt_status gbti_convert_to_plane(gbt_port *port, const gbt_convert_desc *desc, gbti_coding coding) {
+    return run(
+        &(convert){.job.enqueue = enqueue, .port = port, .desc = *desc, .is_frame = true, .coding = coding});
 }
 
 gbt_status gbt_convert_to_texture(gbt_port *port, const gbt_convert_desc *desc) {

@@ -10,7 +10,7 @@ gbti_conversion_params unpacked_params() {
         given.size_pair & 0xFFFFu, given.size_pair >> 16, given.origin_pair & 0xFFFFu, given.origin_pair >> 16,
         given.layer_and_columns & 0xFFFFu, given.layer_and_columns >> 16,
         given.picture_size_pair & 0xFFFFu, given.picture_size_pair >> 16, given.steps_and_band_top & 0xFFFFu,
-        numbers & 15u, numbers >> 8 & 255u, numbers >> 4 & 15u,
+        given.video, numbers & 15u, numbers >> 8 & 255u, numbers >> 4 & 15u,
         numbers >> 16 & 15u, numbers >> 24, numbers >> 20 & 15u,
         given.sources, float[](given.scale[0], given.scale[1], given.scale[2], given.scale[3]),
         float[](given.bias[0], given.bias[1], given.bias[2], given.bias[3]), given.low, given.high,
@@ -20,6 +20,8 @@ gbti_conversion_params unpacked_params() {
 // A software driver runs both sides of every branch, so it gains much from what is constant.
 gbti_conversion_params known_params() {
     gbti_conversion_params known = unpacked_params();
+    if (VARIANT == GBTI_VARIANT_YCBCR)
+        return known;
     if (VARIANT != GBTI_VARIANT_RESIZED)
         known.steps &= ~(GBTI_STEP_BILINEAR | GBTI_STEP_ANTIALIASED);
     if (VARIANT == GBTI_VARIANT_ANY || VARIANT == GBTI_VARIANT_RESIZED)
@@ -55,7 +57,10 @@ void main() {
     uint width = has_step(job.params, GBTI_STEP_TO_TEXTURE) ? job.params.width : job.params.picture_width;
     if (x >= width || y >= given.rows_pair >> 16)
         return;
-    if (VARIANT == GBTI_VARIANT_PLANE || VARIANT == GBTI_VARIANT_RGBA8 || has_step(job.params, GBTI_STEP_CHROMA))
+    if (VARIANT == GBTI_VARIANT_YCBCR)
+        convert_ycbcr_pixel(job, gl_GlobalInvocationID.z, x, y);
+    else if (VARIANT == GBTI_VARIANT_PLANE || VARIANT == GBTI_VARIANT_RGBA8 ||
+             has_video(job.params, GBTI_VIDEO_FROM_PICTURE))
         store_texel(job, place_of(job.params, 0u, x, y),
                     pack_texel(job.params.texel_number, job.params.texel_bits, texel_of_frame(job, x, y)));
     else

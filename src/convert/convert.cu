@@ -1,5 +1,5 @@
-/* The conversion kernels. In all but `any_pixel`, each thread has four pixels, so that it loads and stores
- * vectors. The grid has a layer of blocks for each picture. */
+/* The conversion kernels. In all but `any_pixel` and `ycbcr_pixel`, each thread has four pixels, so that it
+ * loads and stores vectors. The grid has a layer of blocks for each picture. */
 #include <cuda_fp16.h>
 #include <gpubaton/format.h>
 
@@ -18,6 +18,7 @@
 #define saturated __saturatef
 
 #include "convert/pixel.h"
+#include "convert/ycbcr.h"
 
 using parameters = gbti_convert_parameters;
 constexpr int pixels = GBTI_PIXELS_EACH;
@@ -285,14 +286,29 @@ FUNCTION void store_texel(JOB p, place at, words raw) {
     move_texel<true>(p, at, raw);
 }
 
+/* A texture with planes is 2D. */
+template <typename T> FUNCTION T load_chroma_as(JOB p, place at) {
+    uint32_t x = at.x / 2 * sizeof(T), y = at.y / 2;
+    return p.chroma_row_stride ? *reinterpret_cast<const T *>(p.chroma + y * p.chroma_row_stride + x)
+                               : surf2Dread<T>(p.chroma, x, y);
+}
+
+FUNCTION uint32_t load_chroma(JOB p, place at) {
+    return p.params.texel_bits == 8 ? load_chroma_as<uint16_t>(p, at) : load_chroma_as<uint32_t>(p, at);
+}
+
 #include "convert/any_pixel.h"
 
-extern "C" __global__ void __launch_bounds__(GBTI_THREADS_ACROSS *GBTI_THREADS_DOWN)
-    any_pixel(const __grid_constant__ parameters p) {
-    uint32_t x = blockIdx.x * GBTI_THREADS_ACROSS + threadIdx.x,
-             y = blockIdx.y * GBTI_THREADS_DOWN + threadIdx.y;
-    bool to_texture = has_step(p.params, GBTI_STEP_TO_TEXTURE);
-    if (x < (to_texture ? p.params.width : p.params.picture_width) &&
-        y < (to_texture ? p.params.height : p.params.picture_height))
-        convert_pixel(p, blockIdx.z, x, y);
-}
+#define PIXEL_KERNEL(name, function)                                                     \
+    extern "C" __global__ void __launch_bounds__(GBTI_THREADS_ACROSS *GBTI_THREADS_DOWN) \
+        name(const __grid_constant__ parameters p) {                                     \
+        uint32_t x = blockIdx.x * GBTI_THREADS_ACROSS + threadIdx.x,                     \
+                 y = blockIdx.y * GBTI_THREADS_DOWN + threadIdx.y;                       \
+        bool to_texture = has_step(p.params, GBTI_STEP_TO_TEXTURE);                      \
+        if (x < (to_texture ? p.params.width : p.params.picture_width) &&                \
+            y < (to_texture ? p.params.height : p.params.picture_height))                \
+            function(p, blockIdx.z, x, y);                                               \
+    }
+
+PIXEL_KERNEL(any_pixel, convert_pixel)
+PIXEL_KERNEL(ycbcr_pixel, convert_ycbcr_pixel)

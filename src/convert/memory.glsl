@@ -54,6 +54,11 @@ words load_texel(JOB job, place at) {
     return words(uint[](texel.x, texel.y, texel.z, texel.w));
 }
 
+// Two planes are read only from a band.
+uint load_chroma(JOB job, place at) {
+    return 0u;
+}
+
 void store_texel(JOB job, place at, words raw) {
     uint used = mask_of(min(8u * texel_size(job.params), 32u));
     imageStore(image, ivec3(at.x, at.y, at.layer), uvec4(raw.of[0] & used, raw.of[1], raw.of[2], raw.of[3]));
@@ -72,6 +77,12 @@ words load_texel(JOB job, place at) {
             raw.of[i] = LOAD(band, first + 4u * i, min(8u * size, 32u));
     }
     return raw;
+}
+
+uint load_chroma(JOB job, place at) {
+    uint row = (at.y - (given.steps_and_band_top >> 16)) / 2u, width = ((given.band_size_pair & 0xFFFFu) + 1u) / 2u;
+    uint bits = 2u * job.params.texel_bits, first = given.chroma_start + (row * width + at.x / 2u) * (bits / 8u);
+    return LOAD(band, first, bits);
 }
 
 void store_texel(JOB job, place at, words raw) {

@@ -27,6 +27,6 @@ typedef struct gbti_convert_parameters {
     uint32_t packing;
     uint32_t is_wide; /* a thread's texels are 16 aligned bytes of RGBA8 */
     gbti_conversion_params params;
-    uint64_t chroma;
+    uint64_t chroma; /* This is an address or, with no row stride, the surface of a texture's chroma plane. */
     int64_t chroma_row_stride, chroma_channel_stride;
 } gbti_convert_parameters;

@@ -120,7 +120,7 @@ FUNCTION values texel_from_video(PARAMS params, values samples) {
     values texel;
     UNROLLED for (int c = 0; c < 3; c++) texel.of[c] =
         multiply_add(source_of(params, c, samples, 0.0F), params.scale[c], params.bias[c]);
-    if ((params.steps & GBTI_STEP_MATRIX) != 0U) {
+    if ((params.video & GBTI_VIDEO_MATRIX) != 0U) {
         float luma = texel.of[1];
         texel.of[1] = luma - params.first_factor * texel.of[0] - params.second_factor * texel.of[2];
         texel.of[0] += luma;
@@ -132,13 +132,13 @@ FUNCTION values texel_from_video(PARAMS params, values samples) {
 }
 
 FUNCTION uint32_t chroma_row(PARAMS params, uint32_t y) {
-    return (params.steps & GBTI_STEP_HALVED) != 0U ? y / 2U : y;
+    return (params.video & GBTI_VIDEO_HALVED_DOWN) != 0U ? y / 2U : y;
 }
 
 /* In bytes, within the row. */
 FUNCTION uint32_t chroma_column(PARAMS params, uint32_t x) {
-    return chroma_row(params, x) * params.picture_bits /
-           ((params.steps & GBTI_STEP_INTERLEAVED) != 0U ? 4U : 8U);
+    return ((params.video & GBTI_VIDEO_HALVED_ACROSS) != 0U ? x / 2U : x) * params.picture_bits /
+           ((params.video & GBTI_VIDEO_INTERLEAVED) != 0U ? 4U : 8U);
 }
 
 FUNCTION values finished_picture(PARAMS params, values linear) {

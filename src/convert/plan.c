@@ -51,6 +51,7 @@ static gbt_status plan_resizing(const gbt_convert_desc *desc, const gbti_format 
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "filter %u is not a GBT_FILTER_*", desc->filter);
     params->picture_width = desc->picture_width ? desc->picture_width : params->width;
     params->picture_height = desc->picture_height ? desc->picture_height : params->height;
+    params->ratios[0] = params->ratios[1] = 1;
     if (params->picture_width == params->width && params->picture_height == params->height)
         return GBT_OK;
     if ((params->picture_width | params->picture_height) > UINT16_MAX)
@@ -247,12 +248,13 @@ static gbt_status plan_strides(const gbt_convert_desc *desc, gbti_conversion *ma
 }
 
 gbt_status gbti_conversion_plan(const gbt_convert_desc *desc, bool to_texture, const gbti_spec *texture,
-                                gbti_conversion *conversion) {
+                                const gbti_coding *coding, gbti_conversion *conversion) {
     const uint32_t flags = GBT_CONVERT_FLIP | GBT_CONVERT_DECODE_SRGB | GBT_CONVERT_ENCODE_SRGB |
                            GBT_CONVERT_CLAMP | GBT_CONVERT_SCALE | GBT_CONVERT_INLINE_ONLY |
-                           GBT_CONVERT_NO_INLINE | GBT_CONVERT_DISTANCE;
-    GBTI_TRY(gbti_check_flags(desc->reserved, 0, "gbt_convert_desc.reserved"));
+                           GBT_CONVERT_NO_INLINE | GBT_CONVERT_DISTANCE | GBT_CONVERT_FULL_RANGE;
     GBTI_TRY(gbti_check_flags(desc->flags, flags, "gbt_convert_desc.flags"));
+    if (desc->flags & GBT_CONVERT_FULL_RANGE && !desc->matrix)
+        return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "GBT_CONVERT_FULL_RANGE goes with a `matrix`");
     if (desc->layout > GBT_LAYOUT_STRIDED)
         return GBTI_FAIL(GBT_ERROR_BAD_ARGUMENT, "layout %u is not a GBT_LAYOUT_*", desc->layout);
     *conversion = (gbti_conversion){.params.steps = to_texture ? GBTI_STEP_TO_TEXTURE : 0,
@@ -263,6 +265,8 @@ gbt_status gbti_conversion_plan(const gbt_convert_desc *desc, bool to_texture, c
     GBTI_TRY(plan_channels(desc->channels, texture->format, &conversion->params));
     GBTI_TRY(plan_steps(desc, texture->format, &conversion->params));
     GBTI_TRY(plan_distance(desc, &conversion->params));
+    if (coding->video)
+        GBTI_TRY(gbti_coding_apply(coding, desc, texture, conversion));
     const uint32_t keeps_values = GBTI_STEP_TO_TEXTURE | GBTI_STEP_NEAREST | GBTI_STEP_FLIP;
     if (desc->element > GBT_ELEMENT_F32 && gbti_format_is_integer(texture->format) &&
         !(conversion->params.steps & ~keeps_values))
@@ -274,19 +278,17 @@ uint64_t gbti_conversion_add_chroma(const gbti_chroma *chroma, const gbti_spec *
                                     gbti_conversion *conversion) {
     gbti_conversion_params *params = &conversion->params;
     uint32_t red = stored_at(texture->format, 0), blue = stored_at(texture->format, BLUE);
-    params->steps |= GBTI_STEP_CHROMA | (chroma->is_halved ? GBTI_STEP_HALVED : 0) |
-                     (chroma->is_interleaved ? GBTI_STEP_INTERLEAVED : 0) |
-                     (chroma->has_matrix ? GBTI_STEP_MATRIX : 0);
+    params->video = GBTI_VIDEO_FROM_PICTURE | chroma->video;
     params->sources = 2U << 8 * red | 1U << 8 * blue;
     conversion->chroma = *chroma;
     params->first_factor = chroma->weights[red / BLUE];
     params->second_factor = chroma->weights[blue / BLUE];
 
     uint64_t sample = params->picture_bits / 8,
-             columns = (params->width + chroma->is_halved) >> chroma->is_halved,
-             rows = (params->height + chroma->is_halved) >> chroma->is_halved;
-    uint64_t span =
-        (rows - 1) * (uint64_t)chroma->row_stride + (((columns - 1) << chroma->is_interleaved) + 1) * sample;
+             columns = chroma->video & GBTI_VIDEO_HALVED_ACROSS ? (params->width + 1) / 2 : params->width,
+             rows = chroma->video & GBTI_VIDEO_HALVED_DOWN ? (params->height + 1) / 2 : params->height,
+             step = chroma->video & GBTI_VIDEO_INTERLEAVED ? 2 : 1;
+    uint64_t span = (rows - 1) * (uint64_t)chroma->row_stride + ((columns - 1) * step + 1) * sample;
     const uint64_t starts[] = {chroma->start, chroma->start + (uint64_t)chroma->channel_stride};
     for (size_t i = 0; i < 2; i++) {
         conversion->begin = starts[i] < conversion->begin ? starts[i] : conversion->begin;

@@ -1,4 +1,4 @@
-// The build joins this file, conversion_params.h, pixel.h, memory.glsl, any_pixel.h and convert.comp.
+// The build joins this file, conversion_params.h, pixel.h, ycbcr.h, memory.glsl, any_pixel.h and convert.comp.
 #define GBTI_GLSL
 #define uint32_t uint
 

@@ -7,15 +7,6 @@ enum {
     STANDARD_HEIGHT = 576
 };
 
-/* The shares of red and blue in luma. */
-static const struct weights {
-    double red, blue;
-} matrices[] = {
-    [GBT_MATRIX_BT709] = {0.2126, 0.0722},   [GBT_MATRIX_FCC] = {0.30, 0.11},
-    [GBT_MATRIX_BT601_625] = {0.299, 0.114}, [GBT_MATRIX_BT601] = {0.299, 0.114},
-    [GBT_MATRIX_SMPTE240] = {0.212, 0.087},  [GBT_MATRIX_BT2020] = {0.2627, 0.0593},
-};
-
 static uint32_t tag_of(uint32_t number) {
     return number == UNSPECIFIED ? 0 : number;
 }
@@ -45,7 +36,7 @@ gbt_colour gbti_colour_resolve(const gbt_video_format *format, const gbt_colour 
 }
 
 gbt_status gbti_colour_check_matrix(gbt_matrix matrix) {
-    if (matrix == GBT_MATRIX_GBR || (matrix < sizeof matrices / sizeof *matrices && matrices[matrix].red > 0))
+    if (matrix == GBT_MATRIX_GBR || gbti_coding_set_matrix(matrix, &(gbti_coding){0}) == GBT_OK)
         return GBT_OK;
     return GBTI_FAIL(GBT_ERROR_INCOMPATIBLE_FORMAT,
                      "there is no RGB of the colour matrix %u of H.273; only the planes can be had", matrix);
@@ -61,9 +52,9 @@ void gbti_colour_plan(const gbt_picture *picture, gbt_colour colour, float scale
            black = colour.full_range ? 0 : 16 * step;
     double chroma_gain = 1 / (colour.full_range ? largest : 224 * step);
     double gains[] = {luma_gain, luma_gain, luma_gain}, zeros[] = {black, black, black};
-    chroma->has_matrix = colour.matrix != GBT_MATRIX_GBR;
-    if (chroma->has_matrix) {
-        struct weights of = matrices[colour.matrix];
+    gbti_coding of;
+    if (colour.matrix != GBT_MATRIX_GBR && gbti_coding_set_matrix(colour.matrix, &of) == GBT_OK) {
+        chroma->video |= GBTI_VIDEO_MATRIX;
         double green = 1 - of.red - of.blue;
         gains[0] = 2 * (1 - of.red) * chroma_gain;
         gains[2] = 2 * (1 - of.blue) * chroma_gain;

@@ -10,9 +10,9 @@ static void skip_numbers(bits *from, uint32_t count) {
         take_number(from);
 }
 
-/* The offsets count units of chroma, and in H.264 of fields. */
-static gbti_crop take_crop(bits *from, uint32_t width, uint32_t height, uint32_t unit_across,
-                           uint32_t unit_down) {
+/* The offsets count samples of chroma, and in H.264 of fields. `chroma` is chroma_format_idc. */
+static gbti_crop take_crop(bits *from, uint32_t width, uint32_t height, uint32_t chroma, uint32_t fields) {
+    uint32_t unit_across = chroma == 1 || chroma == 2 ? 2 : 1, unit_down = (chroma == 1 ? 2 : 1) * fields;
     gbti_crop crop = {.right = width, .bottom = height};
     if (!take(from, 1))
         return crop;
@@ -58,8 +58,7 @@ static gbti_crop read_h264(bits *from) {
     take(from, 1);
     uint32_t across = take_number(from) + 1, down = take_number(from) + 1, fields = 2 - take(from, 1);
     take(from, fields); /* mb_adaptive_frame_field_flag, direct_8x8_inference_flag */
-    return take_crop(from, 16 * across, 16 * down * fields, chroma == 1 ? 2 : 1,
-                     (chroma == 1 ? 2 : 1) * fields);
+    return take_crop(from, 16 * across, 16 * down * fields, chroma, fields);
 }
 
 static void skip_hevc_scaling_lists(bits *from) {
@@ -100,8 +99,8 @@ static gbti_crop read_hevc(bits *from, gbti_headers *headers) {
         from->at += (present >> (15 - 2 * i) & 1) * PROFILE_BITS + (present >> (14 - 2 * i) & 1) * LEVEL_BITS;
     uint32_t id = take_number(from), chroma = take_number(from);
     take(from, chroma == 3);
-    uint32_t width = take_number(from), height = take_number(from), unit = chroma == 1 ? 2 : 1;
-    gbti_crop crop = take_crop(from, width, height, unit, unit);
+    uint32_t width = take_number(from), height = take_number(from);
+    gbti_crop crop = take_crop(from, width, height, chroma, 1);
     bits rest = *from;
     bool is_another = headers->parameter_sets && id != headers->sequence_id;
     headers->reference_set_count =

@@ -78,7 +78,7 @@ static uint32_t list_formats(gbt_video_output output, const gbt_video_format *of
     }
     if (of->chroma == GBT_CHROMA_444)
         return 3;
-    if (output == GBT_OUTPUT_PLANES) {
+    if (output == GBT_OUTPUT_PLANES && of->chroma == GBT_CHROMA_420) {
         formats[0] = is_deep ? GBT_FORMAT_P010 : GBT_FORMAT_NV12;
         return 1;
     }

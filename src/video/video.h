@@ -1,8 +1,8 @@
 /* Shared by the files of the video private device. */
 #pragma once
 
+#include "convert/coding.h"
 #include "core/base/codecs.h"
-#include "core/base/conversion.h"
 #include "core/state/objects.h"
 
 /* ---- picture.c ---- */
@@ -17,10 +17,14 @@ static inline uint32_t gbti_sample_size(const gbt_video_format *format) {
 }
 
 static inline bool gbti_picture_is_interleaved(const gbt_picture *picture) {
-    return picture->format.chroma == GBT_CHROMA_420 && !(picture->flags & GBT_PICTURE_THREE_PLANES);
+    return picture->format.chroma != GBT_CHROMA_444 && !(picture->flags & GBT_PICTURE_THREE_PLANES);
 }
 
 gbti_plane gbti_picture_plane(const gbt_picture *picture, uint32_t plane);
+/* The result holds the GBTI_VIDEO_ flags for the picture's subsampling. */
+uint32_t gbti_picture_halving(const gbt_picture *picture);
+/* The descriptor has all of the picture's side but the channels. A chroma plane's channels are Cb and Cr. */
+gbt_convert_desc gbti_picture_describe_plane(const gbt_picture *picture, uint32_t plane);
 /* Checks a picture of the caller's, with its memory, and fills in the defaults. */
 gbt_status gbti_picture_check(gbt_port *port, gbt_picture *picture);
 

@@ -3,44 +3,12 @@
 #include <string.h>
 
 #include "support/matrix.h"
+#include "tests/drivers/means.h"
 #include "tests/drivers/reference.h"
 #include "tests/fixtures/taps.h"
 #ifdef HAVE_CUDA
 #include "support/cu.h"
 #endif
-
-static gbt_port *port, *host;
-static uint32_t means;
-
-static void use(gbt_api api, uint32_t flags) {
-    if (flags != GBT_CONVERT_NO_INLINE && api != GBT_API_OPENGL)
-        need(GBT_API_CUDA); /* skips without it */
-    port = need(api)->port;
-    host = need(GBT_API_HOST)->port;
-    means = flags;
-}
-
-#define BY_EACH_MEANS(name)                           \
-    static void name(void);                           \
-    CASE(name##_by_shader) {                          \
-        use(GBT_API_VULKAN, GBT_CONVERT_NO_INLINE);   \
-        name();                                       \
-    }                                                 \
-    CASE(name##_in_opengl) {                          \
-        use(GBT_API_OPENGL, 0);                       \
-        name();                                       \
-    }                                                 \
-    CASE(name##_inline) {                             \
-        use(GBT_API_VULKAN, GBT_CONVERT_INLINE_ONLY); \
-        name();                                       \
-    }                                                 \
-    CASE(name##_in_cuda) {                            \
-        use(GBT_API_CUDA, 0);                         \
-        name();                                       \
-    }                                                 \
-    static void name(void)
-#define TESTS_BY_EACH_MEANS(name) \
-    TEST(name##_by_shader), TEST(name##_in_opengl), TEST(name##_inline), TEST(name##_in_cuda)
 
 /* Vulkan has no surface of an sRGB image. */
 static uint32_t means_for(gbt_resource texture) {
@@ -52,12 +20,6 @@ static void both_ways(gbt_convert_desc desc) {
     desc.flags |= means_for(desc.texture);
     expect_conversion(port, host, desc, true);
     expect_conversion(port, host, desc, false);
-}
-
-static gbt_resource texture_of(gbt_format format, uint32_t width, uint32_t height) {
-    gbt_resource texture;
-    OK(gbt_texture_create(hub, GBT_DESC(gbt_texture_desc, format, width, height), &texture));
-    return texture;
 }
 
 BY_EACH_MEANS(every_format) {

@@ -9,6 +9,10 @@
 #include "tests/fixtures/own_vulkan.h"
 
 static bool is_halved(const gbt_picture *picture) {
+    return picture->format.chroma != GBT_CHROMA_444;
+}
+
+static bool is_420(const gbt_picture *picture) {
     return picture->format.chroma == GBT_CHROMA_420;
 }
 
@@ -17,7 +21,7 @@ static uint32_t across(const gbt_picture *picture, uint32_t plane) {
 }
 
 static uint32_t down(const gbt_picture *picture, uint32_t plane) {
-    return plane && is_halved(picture) ? (picture->format.height + 1) / 2 : picture->format.height;
+    return plane && is_420(picture) ? (picture->format.height + 1) / 2 : picture->format.height;
 }
 
 /* The seed may be a constant colour: its top byte is then 0xFF, and the rest Y, Cb and Cr. */
@@ -98,8 +102,8 @@ static void reference_rgb(const gbt_picture *picture, uint32_t x, uint32_t y, do
                                                        : 0.114;
     double levels = pow(2, picture->format.bit_depth), e[3];
     for (uint32_t plane = 0; plane < 3; plane++) {
-        uint32_t shift = plane && is_halved(picture);
-        double code = sample_at(picture, plane, x >> shift, y >> shift);
+        double code =
+            sample_at(picture, plane, x >> (plane && is_halved(picture)), y >> (plane && is_420(picture)));
         if (plane && colour.matrix != GBT_MATRIX_GBR)
             e[plane] =
                 colour.full_range ? (code - levels / 2) / (levels - 1) : (code * 256 / levels - 128) / 224;
@@ -140,18 +144,22 @@ static void expect_rgb(tester *reader, const gbt_video_frame *frame, const gbt_p
     free_planes(&got);
 }
 
+enum {
+    KINDS = 18
+};
+
 static gbt_picture upload_kind(gbt_port *host, uint32_t kind, gbt_colour colour) {
     static const uint32_t sizes[][2] = {{33, 17}, {64, 8}, {1, 1}, {130, 3}, {2, 35}};
-    gbt_video_format format = {sizes[kind % 5][0], sizes[kind % 5][1], kind % 3 == 2, 8 + 2 * (kind / 3 % 3),
-                               colour};
+    static const uint32_t depths[] = {8, 10, 12, 8, 9, 16};
+    gbt_chroma chroma = kind % 3 == 2           ? GBT_CHROMA_444
+                        : kind % KINDS % 4 == 2 ? GBT_CHROMA_422
+                                                : GBT_CHROMA_420;
+    gbt_video_format format = {sizes[kind % 5][0], sizes[kind % 5][1], chroma,
+                               depths[kind / 3 % 3 + kind / 9 % 2 * 3], colour};
     return upload(host, format,
                   (kind % 3 == 1 ? GBT_PICTURE_THREE_PLANES : 0) | (kind / 9 % 2 ? GBT_PICTURE_LOW_BITS : 0),
                   kind + 1);
 }
-
-enum {
-    KINDS = 18
-};
 
 static void every_picture_keeps_its_planes(tester *maker) {
     tester *readers[] = {maker, need(GBT_API_OPENGL), need(GBT_API_HOST)};
@@ -160,7 +168,7 @@ static void every_picture_keeps_its_planes(tester *maker) {
         for (uint32_t kind = 0; kind < KINDS; kind++) {
             gbt_picture picture = upload_kind(readers[2]->port, kind, (gbt_colour){0});
             gbt_video_frame frame = copy(decoder, &picture);
-            bool is_one = output == GBT_OUTPUT_PLANES && is_halved(&picture);
+            bool is_one = output == GBT_OUTPUT_PLANES && is_420(&picture);
             assert_true(frame.number == kind && frame.timestamp == picture.timestamp);
             assert_int_equal(frame.texture_count, is_one ? 1 : is_halved(&picture) ? 2 : 3);
             assert_true(!is_one ||
@@ -179,7 +187,7 @@ static void every_picture_becomes_rgb(tester *maker) {
     for (gbt_video_output output = GBT_OUTPUT_RGBA8; output <= GBT_OUTPUT_RGBA16F; output++) {
         gbt_decoder *decoder = new_decoder(maker->port, GBT_DESC(gbt_decoder_desc, .output = output));
         for (uint32_t i = 0; i < 8 * KINDS; i += 1 + 4 * output) {
-            if (matrices[i / KINDS % 4] == GBT_MATRIX_GBR && i % 3 != 2) /* which is 4:2:0 */
+            if (matrices[i / KINDS % 4] == GBT_MATRIX_GBR && i % 3 != 2) /* which is subsampled */
                 continue;
             gbt_picture picture =
                 upload_kind(host->port, i, (gbt_colour){matrices[i / KINDS % 4], i / KINDS / 4});
@@ -390,8 +398,8 @@ CASE(a_bad_picture_or_target_is_named_and_takes_no_frame) {
     bad = good, bad.change, REFUSED(gbt_decoder_copy_picture(decoder, &bad, NULL, 0, &frame), status, words)
     WITH(format.width = 0, BAD_ARGUMENT, "decoder 'camera': the picture is 0x35");
     WITH(format.height = 36, BAD_ARGUMENT, "plane 0: it spans");
-    WITH(format.bit_depth = 9, BAD_ARGUMENT, "not 8, 10 or 12");
-    WITH(format.chroma = 2, BAD_ARGUMENT, "GBT_CHROMA_");
+    WITH(format.bit_depth = 17, BAD_ARGUMENT, "not from 8 to 16");
+    WITH(format.chroma = 3, BAD_ARGUMENT, "GBT_CHROMA_");
     WITH(format.colour.matrix = 10, INCOMPATIBLE_FORMAT, "only the planes");
     WITH(flags = 0, BAD_ARGUMENT, "GBT_PICTURE_THREE_PLANES");
     WITH(planes[1] = UINT64_MAX - 1, BAD_ARGUMENT, "plane 1: it spans");

@@ -62,12 +62,15 @@ __global__ void simulate(Point *points);
 __global__ void render(cudaSurfaceObject_t surface);
 __global__ void paint(cudaSurfaceObject_t surface, uint32_t layer);
 #else
-#include <libavutil/frame.h>
+#include <libavcodec/avcodec.h>
 #include <vkd3d_windows.h>
 
 #include <vkd3d_d3d12.h>
 
-extern AVFrame *av;
+extern AVCodecContext *encoder;
+extern gbt_av_adapter *adapter;
+extern uint64_t address;
+extern gbt_resource buffer;
 extern ID3D12CommandQueue *command_queue;
 extern ID3D12CommandList *list;
 extern ID3D12Resource *target;

@@ -76,6 +76,24 @@ class Files(unittest.TestCase):
                 self.expect_like(shown, as_ffmpeg_shows(path), 0.5)
                 self.assertNotIn("dropping", self.result.stderr)
 
+    def test_the_planes_of_422_are_exact(self):
+        path = self.encode("422.mp4", FORMATS["422.mp4"])
+        lines = ffmpeg("-i", path, "-pix_fmt", "p210le", "-f", "framemd5", "-", text=True).splitlines()
+        wanted = [line.split()[-1] for line in lines if not line.startswith("#")]
+        self.assertEqual(succeed("play", path, "--md5", "--decoder", "software").split(), wanted)
+
+    def test_the_adapters_example_gives_each_files_colour(self):
+        example = PROGRAM.parent / "examples" / "ffmpeg_frames"
+        if not example.exists():
+            self.skipTest("the example needs FFmpeg 5.1 or later")
+        source = ("-f", "lavfi", "-i", "color=0xC83C1E:size=64x48:duration=0.12,format=rgb24")
+        for name in ("422.mp4", "webcam.avi", "packed.avi", "screen.mkv", "interlaced.png"):
+            with self.subTest(name):
+                said = subprocess.check_output([example, self.encode(name, FORMATS[name], source)], text=True)
+                colours = re.findall(r"with (\d+) (\d+) (\d+)", said)
+                self.assertEqual(len(colours), 1 if "png" in name else 3)
+                self.assertLessEqual(max(abs(int(a) - b) for each in colours for a, b in zip(each, (200, 60, 30))), 2)
+
     def test_a_phones_rotation_is_applied(self):
         upright = self.encode("upright.mp4", "-pix_fmt yuv420p")
         for degrees in (90, 180, 270):

@@ -67,7 +67,7 @@ class Packaging(unittest.TestCase):
                     "-Wall",
                     "-Wextra",
                     "-pedantic",
-                    "-Wpadded",
+                    *([] if "ffmpeg" in header.name else ["-Wpadded"]),  # Only the ABI must have no padding.
                     "-Werror",
                     "-fsyntax-only",
                     f"-I{SOURCE / 'include'}",

@@ -170,7 +170,7 @@ def test_the_sites_search_finds_every_public_name(tmp_path):
 C_ONLY = re.compile(
     r"^(gbt_\w+(\.reserved|\.flags|\.features|\.dedicated)?|GBT_\w+)$|struct_size|is NULL|use GBT_API_BIT"
     r"|is not (a GBT_|a gbt_|GBT_READ)|\.device goes with|GBT_CUDA_PRIMARY_CONTEXT|give either a stream"
-    r"|go with GBT_CONVERT_|GBT_CONVERT_NO_INLINE|gbt_vulkan_(memory|plane_image|submit_desc|desc\.%s)"
+    r"|go with GBT_CONVERT_|FULL_RANGE|GBT_CONVERT_NO_INLINE|gbt_vulkan_(memory|plane_image|submit_desc|desc\.%s)"
     r"|gbt_use\.reserved|gbt_host_read_result|EXPORT_WHOLE_BLOCK|GBT_FENCE_EXPORTABLE|needs GBT_USAGE_%s"
     r"|gbt_vulkan_forget_commands|GBT_PREFER_DISCRETE_GPU"
 )

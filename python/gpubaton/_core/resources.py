@@ -291,9 +291,11 @@ class Texture(Resource):
             dtype,
         )
 
-    def _expect_one_plane(self) -> None:
+    def _expect_one_plane(self, or_else: str = "") -> None:
         if len(self._plane_formats) > 1:
-            raise IncompatibleFormatError(f"texture '{self.label}' is {self.format}, so name one of its planes")
+            raise IncompatibleFormatError(
+                f"texture '{self.label}' is {self.format}, so name one of its planes{or_else}"
+            )
 
     def __repr__(self) -> str:
         if not self._reference or not self._hub._handle.is_open():

@@ -2,11 +2,11 @@
 
 import functools
 from collections.abc import Iterable
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple, TypedDict, cast
 
 from .._base.errors import BadArgumentError, IncompatibleFormatError
 from .._base.layout import Layout
-from .._base.names import C, flags, look_up
+from .._base.names import MATRICES, C, flags, look_up
 from .._core.descs import expect_known
 from .._core.resources import Texture, id_of
 
@@ -20,6 +20,7 @@ ELEMENTS = {
     "int32": C["ELEMENT_I32"],
 }
 _FILTERS = {"nearest": C["FILTER_NEAREST"], "bilinear": C["FILTER_BILINEAR"], "antialiased": C["FILTER_ANTIALIASED"]}
+YCBCR_MATRICES = {name: number for name, number in MATRICES.items() if name not in ("untagged", "gbr")}
 CHANNELS = {1: "l", 2: "rg", 3: "rgb", 4: "rgba"}
 _AXES = {"hwc": (0, 1, 2), "chw": (1, 2, 0)}
 
@@ -41,6 +42,8 @@ class ConversionOptions(TypedDict, total=False):
     resize: bool | str
     region: tuple[int, int]
     distances: tuple[float, float]
+    matrix: str
+    full_range: bool
 
 
 class Picture(NamedTuple):
@@ -124,17 +127,22 @@ def conversion_record(array: Layout, texture: Texture, options: ConversionOption
     handle = id_of(texture, Texture)
     if array.dtype not in ELEMENTS:
         raise IncompatibleFormatError(f"the array is {array.dtype}; a conversion takes {', '.join(ELEMENTS)}")
-    if "plane" not in options:
-        texture._expect_one_plane()
+    if "plane" not in options and "matrix" not in options:
+        texture._expect_one_plane(", or give matrix= for its RGB")
     size = texture._size(options.get("plane", 0), options.get("level", 0))
-    record = _describe(array, size, texture.label, options) if options else _describe_plain(array, size, texture.label)
-    return record | {"texture": handle}
+    describe = _describe_again if all(map(_is_constant, options.values())) else _describe_again.__wrapped__
+    return describe(array, size, texture.label, *options.items()) | {"texture": handle}
 
 
-@functools.lru_cache(64)
-def _describe_plain(array: Layout, size: tuple[int, int], label: str) -> dict[str, Any]:
+def _is_constant(value: object) -> bool:
+    """A list or a tensor may have changed by the next call."""
+    return all(map(_is_constant, value)) if type(value) is tuple else type(value) in (str, bool, int, float)
+
+
+@functools.lru_cache(256)
+def _describe_again(array: Layout, size: tuple[int, int], label: str, *options: tuple[str, Any]) -> dict[str, Any]:
     """A loop converts alike each time, and its GPU is idle until this returns."""
-    return _describe(array, size, label, {})
+    return _describe(array, size, label, cast(ConversionOptions, dict(options)))
 
 
 def _describe(array: Layout, size: tuple[int, int], label: str, options: ConversionOptions) -> dict[str, Any]:
@@ -155,6 +163,7 @@ def _describe(array: Layout, size: tuple[int, int], label: str, options: Convers
             CONVERT_SCALE=is_scaled,
             CONVERT_CLAMP="clamp" in options,
             CONVERT_DISTANCE="distances" in options,
+            CONVERT_FULL_RANGE=options.get("full_range"),
         ),
         "element": ELEMENTS[array.dtype],
         "layout": C["LAYOUT_STRIDED"],
@@ -174,6 +183,10 @@ def _describe(array: Layout, size: tuple[int, int], label: str, options: Convers
         "columns": options.get("columns"),
         "distances": options.get("distances"),
     }
+    if "matrix" in options:
+        record["matrix"] = look_up(YCBCR_MATRICES, options["matrix"], "matrix")
+    elif options.get("full_range"):
+        raise BadArgumentError("full_range= goes with matrix=")
     if is_scaled:
         record["scale"] = _for_each_channel(options.get("scale", 1.0), 1.0, "scale")
         record["bias"] = _for_each_channel(options.get("bias", 0.0), 0.0, "bias")

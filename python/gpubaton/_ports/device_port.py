@@ -54,7 +54,10 @@ class DevicePort(Port[_View]):
             encode_srgb: If true, colour is last encoded to sRGB.
             flip: If true, the array's first row is the texture's last.
             at: The picture's corner lies at this (x, y) of the texture. Without it, the two sizes must be equal.
-            plane: The picture lies in this plane of the texture. NV12 and P010 need this keyword.
+            matrix: The array is the RGB of an NV12 or P010 texture, by this matrix. It is "bt709", "bt601", "bt2020" or
+                another that a `Colour` names.
+            full_range: If true, that texture has the full range. By default its 8-bit luma runs from 16 to 235.
+            plane: The picture lies in this plane of the texture. NV12 and P010 need this keyword or `matrix`.
             level: The picture lies in this mip level.
             layer: The picture lies in this layer, or in this slice of a 3D texture. A batch starts there.
             columns: The texture is an atlas, and the batch fills rows of this many tiles, starting at `at`.

@@ -57,12 +57,12 @@ class VideoFrame:
 
     Attributes:
         textures: These textures hold the frame. There is one, unless the output is "separate-planes", or is "planes"
-            for 4:4:4.
+            and the frame is not 4:2:0.
         number: This many frames of the stream came before this one.
         timestamp: The frame's packet had this timestamp.
         width: The picture has this width, after cropping.
         height: The picture has this height, after cropping.
-        chroma: The subsampling is "420" or "444".
+        chroma: The subsampling is "420", "422" or "444".
         bit_depth: A sample of the stream has this many bits.
         tags: These are the stream's own colour tags.
         colour: These are the tags that were used, with the assumed matrix and range if the stream names no matrix.
@@ -316,8 +316,8 @@ class Decoder(Service):
             height: The picture has this height.
             offsets: The planes start at these bytes: Y and interleaved chroma, or Y, Cb and Cr.
             row_pitches: Each plane's rows lie this many bytes apart. By default the rows are packed.
-            chroma: The subsampling is "420" or "444".
-            bit_depth: A sample has 8, 10 or 12 bits.
+            chroma: The subsampling is "420", "422" or "444".
+            bit_depth: A sample has 8 to 16 bits.
             low_bits: If true, a deeper sample lies in the low bits of its two bytes, and not in the top bits.
             colour: The picture has these colour tags.
             timestamp: The frame gets this timestamp.

@@ -4,6 +4,7 @@ import math
 import struct
 from typing import Any, NamedTuple
 
+from .._ports.conversion import YCBCR_MATRICES
 from .._services.video import Colour
 from .picture_tags import PictureTags
 
@@ -40,6 +41,16 @@ def matrix_of(frame: Any) -> int:
     if frame.format.is_rgb or frame.colorspace != UNTAGGED:
         return int(frame.colorspace)
     return _BT709 if frame.width > 1024 or frame.height > 576 else _BT601
+
+
+def colour_of(frame: Any) -> Colour:
+    """A matrix that the library does not have is given as "untagged"."""
+    return Colour(_MATRICES.get(matrix_of(frame), "untagged"), frame.color_range == _FULL_RANGE)
+
+
+def fits_planes(frame: Any) -> bool:
+    """The frame can be an NV12 or P010 texture that a conversion reads."""
+    return frame.format.name in ("yuv420p", "yuvj420p", "yuv420p10le") and colour_of(frame).matrix in YCBCR_MATRICES
 
 
 def _side_data_of(frame: Any, codec: str) -> dict[str, bytes]:
@@ -88,6 +99,6 @@ def appearance_of(frame: Any, stream: Any, tags: PictureTags | None) -> Appearan
         is_hdr=frame.color_trc in (PQ, HLG),
         has_wide_gamut=frame.color_primaries in WIDE_PRIMARIES,
         is_deep=frame.format.components[0].bits > 8,
-        colour=Colour(_MATRICES.get(matrix_of(frame), "untagged"), frame.color_range == _FULL_RANGE),
+        colour=colour_of(frame),
         dropped=_dropped_from(frame, side_data, tags, min(abs(a), abs(b)) > _SLIGHT),
     )

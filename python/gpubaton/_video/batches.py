@@ -10,8 +10,8 @@ from .._ports.cuda import CudaPort
 from .._ports.device_port import DevicePort
 from .._ports.host import HostPort
 from .._services.pixels import Pixels
-from .._services.video import VideoFrame
-from .appearance import Appearance
+from .._services.video import Colour, VideoFrame
+from .appearance import Appearance, colour_of, fits_planes
 from .rendering import Renderer
 
 # A picture comes with its place in the batch.
@@ -23,8 +23,8 @@ class Request(NamedTuple):
     width: int
     layout: str  # This is "CHW", "HWC" or "texture".
     dtype: str
-    scale: list[float] | None
-    bias: list[float]
+    scale: tuple[float, ...] | None
+    bias: tuple[float, ...]
     is_deep: bool  # The pictures keep more than 8 bits on their way.
 
     @property
@@ -69,8 +69,29 @@ class DeviceBatches:
         self._request = request
         self._look = look
         self._renderer = Renderer("rgba64le" if request.is_deep else "rgba", **rendering)
+        self._takes_planes = not any(rendering.values())
 
-    def _upload(self, frame: Any) -> Texture:
+    def _upload_planes(self, frame: Any) -> Texture:
+        numpy, (port, host, pool) = importlib.import_module("numpy"), self._ports
+        is_deep = frame.format.components[0].bits > 8
+        luma, *chroma = (
+            numpy.frombuffer(each, "uint16" if is_deep else "uint8").reshape(each.height, -1)[:, : each.width]
+            for each in frame.planes
+        )
+        texture = pool.texture(frame.width, frame.height, "p010" if is_deep else "nv12", ports=[port, host])
+        for plane, samples in enumerate((luma, numpy.stack(chroma, -1))):
+            host.upload(texture, samples << 6 if is_deep else numpy.ascontiguousarray(samples), plane=plane)
+        return texture
+
+    def _source_of(self, frame: Any) -> tuple[Texture, Colour | None]:
+        """The colour is that of a texture with planes."""
+        if isinstance(frame, VideoFrame):
+            return frame.texture, frame.colour if frame.texture.format in ("nv12", "p010") else None
+        if self._takes_planes and fits_planes(frame):
+            return self._upload_planes(frame), colour_of(frame)
+        return self._upload_rgb(frame), None
+
+    def _upload_rgb(self, frame: Any) -> Texture:
         port, host, pool = self._ports
         format = "rgba16-unorm" if self._request.is_deep else "rgba8-unorm"
         texture = pool.texture(frame.width, frame.height, format, ports=[port, host])
@@ -96,7 +117,9 @@ class DeviceBatches:
         options: dict[str, Any] = {"scale": request.scale, "bias": request.bias} if request.scale else {}
         if (frame.height, frame.width) != request.stored_size(self._look):
             options |= {"resize": True, "region": (frame.width, frame.height)}
-        texture = frame.texture if isinstance(frame, VideoFrame) else self._upload(frame)
+        texture, colour = self._source_of(frame)
+        if colour:
+            options |= {"matrix": colour.matrix, "full_range": colour.full_range}
         self._ports.device.from_texture(texture, self._as_stored(places, place), layout="HWC", at=(0, 0), **options)
 
     def _texture_of(self, places: Buffer, place: int) -> Texture:

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from .._base.errors import DamagedError
+from .._base.errors import DamagedError, UnsupportedError
 from .._services.video import Decoder
 from . import pyav
 
@@ -69,5 +69,7 @@ def decode_on_nvdec(decoder: Decoder, packets: Iterator[Any]) -> Iterator[Decode
         return _whole(packet), _LEFT_OUT if packet.is_discard else _NO_TIME if packet.pts is None else packet.pts
 
     for frame in decoder.decode(map(timed, packets)):
+        if len(frame.textures) > 1:
+            raise UnsupportedError("its subsampling changes part of the way")
         if frame.timestamp != _LEFT_OUT:
             yield Decoded(frame, None if frame.timestamp == _NO_TIME else frame.timestamp, frame.damaged)

@@ -18,7 +18,7 @@ from .._hub import Hub
 from .._ports.cuda import CudaPort
 from .._ports.device_port import DevicePort
 from .._services.video import Decoder
-from .appearance import Appearance, appearance_of
+from .appearance import Appearance, appearance_of, fits_planes
 from .batches import DeviceBatches, HostBatches, Ports, Request
 from .decoders import NVDEC_CODECS
 from .demuxer import Demuxer
@@ -74,9 +74,9 @@ def _request_for(size: Any, layout: str, dtype: object, mean: Any, std: Any) -> 
     deviations = _for_each_channel("std", 1 if std is None else std)
     if 0 in deviations:
         raise BadArgumentError("std must not be 0")
-    scale = [1 / each for each in deviations] if is_normalised else None
+    scale = tuple(1 / each for each in deviations) if is_normalised else None
     height, width = sides or (0, 0)
-    return Request(height, width, layout, element, scale, [-m / s for m, s in zip(means, deviations)], False)
+    return Request(height, width, layout, element, scale, tuple(-m / s for m, s in zip(means, deviations)), False)
 
 
 class Video(ClosedWhenDropped):
@@ -177,18 +177,19 @@ class Video(ClosedWhenDropped):
             else HostBatches(request, self._look, **rendering)
         )
         if ports and isinstance(ports.device, CudaPort) and self._decoder != "software":
-            self._try_nvdec(ports.device, codec, request.is_deep, maps_colour)
+            output = "planes" if fits_planes(first) else "rgba16f" if request.is_deep else "rgba8"
+            self._try_nvdec(ports.device, codec, output, maps_colour)
         elif self._decoder == "nvdec":
             self._give_up_nvdec("there is no CUDA port, which needs an NVIDIA GPU")
 
-    def _try_nvdec(self, port: CudaPort, codec: str, is_deep: bool, maps_colour: bool) -> None:
+    def _try_nvdec(self, port: CudaPort, codec: str, output: str, maps_colour: bool) -> None:
         if maps_colour:
             self._give_up_nvdec("its colours have to be mapped, unless tone_map is false")
         elif codec not in NVDEC_CODECS:
             self._give_up_nvdec(f"its codec is {codec}")
         else:
             extradata = self._reader.demuxer.stream.codec_context.extradata
-            output, colour = "rgba16f" if is_deep else "rgba8", self._look.colour
+            colour = self._look.colour
             try:
                 self._reader.use(Decoder(port, codec, extradata=extradata, output=output, assumed=colour, ports=[port]))
             except UnsupportedError as error:

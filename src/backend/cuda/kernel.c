@@ -152,34 +152,40 @@ static gbt_status describe(gbti_context *context, void *function, gbti_signature
                       gbti_cu_read_signature(gbti_cu_context_of(context)->device, function, signature));
 }
 
-static gbt_status find_mapping_of(uint64_t address, bool for_current, gbti_address_range *mapping) {
+/* With no context, the memory may be any context's. */
+static gbt_status find_mapping_of(gbti_context *context, uint64_t address, gbti_address_range *mapping) {
     CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
-                                   CU_POINTER_ATTRIBUTE_RANGE_SIZE, CU_POINTER_ATTRIBUTE_DEVICE_POINTER};
+                                   CU_POINTER_ATTRIBUTE_RANGE_SIZE, CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
+                                   CU_POINTER_ATTRIBUTE_CONTEXT};
     unsigned type = 0;
     CUdeviceptr start = 0, seen = 0;
     size_t length = 0;
+    CUcontext owner = NULL;
     *mapping = (gbti_address_range){0};
-    CUresult result = gbti_cu.cuPointerGetAttributes(for_current ? 4 : 3, asked,
-                                                     (void *[]){&type, &start, &length, &seen}, address);
-    if (result != CUDA_SUCCESS || !type || (for_current && seen != address))
+    CUresult result = gbti_cu.cuPointerGetAttributes(
+        context ? 5 : 3, asked, (void *[]){&type, &start, &length, &seen, &owner}, address);
+    /* A surface that NVDEC has mapped is good memory, though CUDA gives no device pointer for it. */
+    bool is_surface =
+        context && !seen && type == CU_MEMORYTYPE_DEVICE && owner == gbti_cu_context_of(context)->handle;
+    if (result != CUDA_SUCCESS || !type || (context && seen != address && !is_surface))
         return gbti_cu_check_memory(result, "cuPointerGetAttributes");
     /* That range is what was reserved, and only some of it may be mapped. */
     mapping->reserved_end = start + length;
-    if (for_current && type == CU_MEMORYTYPE_DEVICE)
+    if (context && type == CU_MEMORYTYPE_DEVICE && !is_surface)
         result = gbti_cu.cuMemGetAddressRange(&start, &length, address);
     mapping->end = result == CUDA_SUCCESS ? start + length : 0;
     return gbti_cu_check_memory(result, "cuMemGetAddressRange");
 }
 
 static gbt_status find_mapping(gbti_context *context, uint64_t address, gbti_address_range *mapping) {
-    GBTI_CU_RETURN_IN(context, find_mapping_of(address, true, mapping));
+    GBTI_CU_RETURN_IN(context, find_mapping_of(context, address, mapping));
 }
 
 /* Mappings may follow each other, as in a framework's growing segments. */
-static gbt_status find_mapped(uint64_t address, uint64_t size, bool for_current, uint64_t *mapped) {
+static gbt_status find_mapped(gbti_context *context, uint64_t address, uint64_t size, uint64_t *mapped) {
     *mapped = 0;
     for (gbti_address_range next; *mapped < size; *mapped = next.end - address) {
-        GBTI_TRY(find_mapping_of(address + *mapped, for_current, &next));
+        GBTI_TRY(find_mapping_of(context, address + *mapped, &next));
         if (next.end <= address + *mapped)
             break;
     }
@@ -188,8 +194,8 @@ static gbt_status find_mapped(uint64_t address, uint64_t size, bool for_current,
 
 static gbt_status measure_mapped(gbti_context *context, uint64_t address, uint64_t size, uint64_t *mapped) {
     if (!context)
-        return find_mapped(address, size, false, mapped);
-    GBTI_CU_RETURN_IN(context, find_mapped(address, size, true, mapped));
+        return find_mapped(NULL, address, size, mapped);
+    GBTI_CU_RETURN_IN(context, find_mapped(context, address, size, mapped));
 }
 
 static gbt_status find_global(CUmodule module, const char *name, uint64_t *address, uint64_t *size) {

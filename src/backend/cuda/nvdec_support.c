@@ -38,6 +38,9 @@ cudaVideoCodec gbti_nvdec_codec(gbt_codec codec) {
 }
 
 cudaVideoSurfaceFormat gbti_nvdec_surface_format(const CUVIDEOFORMAT *sequence) {
+    const int nv16 = 4, p216 = 5; /* Headers before version 13 do not name these. */
+    if (sequence->chroma_format == cudaVideoChromaFormat_422)
+        return (cudaVideoSurfaceFormat)(sequence->bit_depth_luma_minus8 ? p216 : nv16);
     if (sequence->chroma_format == cudaVideoChromaFormat_444)
         return sequence->bit_depth_luma_minus8 ? cudaVideoSurfaceFormat_YUV444_16Bit
                                                : cudaVideoSurfaceFormat_YUV444;
@@ -54,9 +57,8 @@ static const char *chroma_name(cudaVideoChromaFormat chroma) {
 /* Leaves bIsSupported 0 for what gpubaton has no planes for. */
 static gbt_status ask(gbt_codec codec, const CUVIDEOFORMAT *kind, CUVIDDECODECAPS *caps) {
     *caps = (CUVIDDECODECAPS){gbti_nvdec_codec(codec), kind->chroma_format, kind->bit_depth_luma_minus8};
-    if ((kind->chroma_format != cudaVideoChromaFormat_420 &&
-         kind->chroma_format != cudaVideoChromaFormat_444) ||
-        kind->bit_depth_luma_minus8 % 2 || kind->bit_depth_luma_minus8 > 4)
+    if (kind->chroma_format == cudaVideoChromaFormat_Monochrome || kind->bit_depth_luma_minus8 % 2 ||
+        kind->bit_depth_luma_minus8 > 4)
         return GBT_OK;
     GBTI_TRY(GBTI_NVDEC(GetDecoderCaps, caps));
     caps->bIsSupported = caps->bIsSupported && caps->nOutputFormatMask >> gbti_nvdec_surface_format(kind) & 1;
@@ -65,8 +67,8 @@ static gbt_status ask(gbt_codec codec, const CUVIDEOFORMAT *kind, CUVIDDECODECAP
 
 static void append_kinds(gbt_codec codec) {
     const char *before = "; it has";
-    for (unsigned char i = 0; i < 6; i++) {
-        CUVIDEOFORMAT kind = {.chroma_format = i < 3 ? cudaVideoChromaFormat_420 : cudaVideoChromaFormat_444,
+    for (unsigned char i = 0; i < 9; i++) {
+        CUVIDEOFORMAT kind = {.chroma_format = (cudaVideoChromaFormat)(cudaVideoChromaFormat_420 + i / 3),
                               .bit_depth_luma_minus8 = (unsigned char)(i % 3 * 2)};
         CUVIDDECODECAPS caps;
         if (ask(codec, &kind, &caps) != GBT_OK || !caps.bIsSupported)

@@ -116,7 +116,9 @@ static gbti_crop crop_of(const CUVIDEOFORMAT *sequence, const gbti_headers *head
 static gbti_surface describe(const gbti_stream *stream, const gbti_step *step) {
     const CUVIDEOFORMAT *sequence = &stream->sequence;
     gbti_crop crop = crop_of(sequence, &step->headers);
-    bool is_444 = sequence->chroma_format == cudaVideoChromaFormat_444;
+    gbt_chroma chroma = sequence->chroma_format == cudaVideoChromaFormat_444   ? GBT_CHROMA_444
+                        : sequence->chroma_format == cudaVideoChromaFormat_422 ? GBT_CHROMA_422
+                                                                               : GBT_CHROMA_420;
     gbt_matrix matrix = sequence->video_signal_description.matrix_coefficients;
     gbt_colour parsed = {.matrix = matrix ? matrix : GBT_MATRIX_GBR,
                          .full_range = sequence->video_signal_description.video_full_range_flag,
@@ -124,7 +126,7 @@ static gbti_surface describe(const gbti_stream *stream, const gbti_step *step) {
                          .transfer = sequence->video_signal_description.transfer_characteristics};
     gbt_video_format format = {.width = crop.right - crop.left,
                                .height = crop.bottom - crop.top,
-                               .chroma = is_444 ? GBT_CHROMA_444 : GBT_CHROMA_420,
+                               .chroma = chroma,
                                .bit_depth = 8U + sequence->bit_depth_luma_minus8,
                                .colour = gbti_nvdec_shows_by_packet(stream) ? step->headers.colour : parsed};
     return (gbti_surface){
@@ -184,12 +186,12 @@ static gbt_status map_next(gbti_stream *stream, const CUVIDPARSERDISPINFO *displ
 static void find_planes(const gbti_stream *stream, const gbti_mapping *mapping, gbt_picture *picture) {
     const gbti_surface *surface = &stream->surfaces[mapping->surface];
     uint64_t sample = surface->format.bit_depth > 8 ? 2 : 1, pitch = mapping->pitch;
-    uint32_t halved = surface->format.chroma == GBT_CHROMA_420;
-    for (uint32_t i = 0; i < 3 - halved; i++) {
-        uint32_t shift = i ? halved : 0;
-        picture->planes[i] = mapping->pointer +
-                             pitch * (i * even(stream->sequence.coded_height) + (surface->top >> shift)) +
-                             sample * (surface->left >> shift << shift);
+    bool is_444 = surface->format.chroma == GBT_CHROMA_444;
+    for (uint32_t i = 0; i < (is_444 ? 3U : 2U); i++) {
+        uint32_t top = i && surface->format.chroma == GBT_CHROMA_420 ? surface->top / 2 : surface->top;
+        uint32_t left = i && !is_444 ? surface->left / 2 * 2 : surface->left;
+        picture->planes[i] =
+            mapping->pointer + pitch * (i * even(stream->sequence.coded_height) + top) + sample * left;
         picture->row_pitches[i] = pitch;
     }
 }

@@ -19,9 +19,11 @@ static const struct {
                 {GL_RG32UI, "rg32ui"},
                 {GL_RGBA32UI, "rgba32ui"}};
 
-static bool is_direct(const gbti_gl_view *texture) {
+static bool is_direct(const gbti_conversion *conversion) {
+    const gbti_gl_view *texture = (const gbti_gl_view *)gbti_conversion_texture(conversion);
     const gbti_spec *spec = texture->base.spec;
-    return !texture->is_mutable && texture->target == gbti_gl_target(spec->shape) &&
+    return !gbti_conversion_chroma_plane(conversion) && !texture->is_mutable &&
+           texture->target == gbti_gl_target(spec->shape) &&
            gbti_shape_of_layer(spec->shape) == GBT_SHAPE_2D && !gbti_spec_is_depth(spec) &&
            (texture->order == GBTI_GL_AS_IT_IS || texture->order == GBTI_GL_SWIZZLED);
 }
@@ -33,9 +35,7 @@ static gbt_status check(const gbt_port *port, const gbti_conversion *conversion)
     const gbti_gl_view *buffer = (const gbti_gl_view *)conversion->touches[0].view;
     if (buffer->borrowed)
         GBTI_TRY(gbti_gl_expect_unmapped(&context->gl, buffer->buffer));
-    return gbti_conversion_check(conversion,
-                                 !is_direct((const gbti_gl_view *)gbti_conversion_texture(conversion)),
-                                 (uint64_t)context->largest_binding);
+    return gbti_conversion_check(conversion, !is_direct(conversion), (uint64_t)context->largest_binding);
 }
 
 static gbt_status get_program(gbti_gl_context *context, uint32_t shader, uint32_t variant, GLuint *out) {
@@ -93,11 +93,17 @@ static gbt_status get_integer_view(gbti_gl_context *context, gbti_gl_view *textu
 static void run_passes(gbti_gl_context *context, const gbti_conversion *conversion,
                        const gbti_gl_view *texture) {
     const gbti_gl_functions *gl = &context->gl;
-    bool uses_band = !is_direct(texture), to_texture = conversion->params.steps & GBTI_STEP_TO_TEXTURE;
+    const gbti_gl_view *chroma = (const gbti_gl_view *)gbti_conversion_chroma_plane(conversion);
+    bool uses_band = !is_direct(conversion), to_texture = conversion->params.steps & GBTI_STEP_TO_TEXTURE;
     for (gbti_pass pass = {0}; gbti_conversion_next_pass(conversion, uses_band, &pass);) {
         gbti_copy copy = {.to_staging = !to_texture, .box = pass.box};
         if (uses_band && !to_texture)
             gbti_gl_copy_texels(gl, texture, &copy, context->band);
+        if (chroma)
+            gbti_gl_copy_texels(
+                gl, chroma,
+                &(gbti_copy){.to_staging = true, .staging_offset = GBTI_BAND_CHROMA, .box = pass.chroma_box},
+                context->band);
         gl->NamedBufferSubData(context->constants, 0, sizeof pass.constants, &pass.constants);
         gl->DispatchCompute(pass.groups[0], pass.groups[1], pass.groups[2]);
         if (uses_band)
@@ -113,7 +119,7 @@ static gbt_status convert(gbt_port *port, const gbti_conversion *conversion, con
     const gbti_gl_functions *gl = &context->gl;
     gbti_gl_view *texture = (gbti_gl_view *)gbti_conversion_texture(conversion),
                  *object = (gbti_gl_view *)conversion->touches[1].view;
-    bool direct = is_direct(texture);
+    bool direct = is_direct(conversion);
     uint32_t shader = direct ? gbti_lowest_bit(texture->base.spec->format->texel_size) : GBTI_THROUGH_BAND;
     GLuint program, image = 0;
     GBTI_TRY(get_program(context, shader, conversion->variant, &program));

@@ -10,10 +10,11 @@ static gbti_vk_view *texture_of(const gbti_conversion *conversion) {
     return (gbti_vk_view *)gbti_conversion_texture(conversion);
 }
 
-static bool is_direct(const gbti_vk_view *texture) {
+static bool is_direct(const gbti_conversion *conversion) {
+    const gbti_vk_view *texture = texture_of(conversion);
     const gbti_allocation *made = texture->base.allocation;
-    return texture->usage & VK_IMAGE_USAGE_STORAGE_BIT && !texture->base.twin &&
-           !gbti_spec_is_depth(texture->base.spec) &&
+    return !gbti_conversion_chroma_plane(conversion) && texture->usage & VK_IMAGE_USAGE_STORAGE_BIT &&
+           !texture->base.twin && !gbti_spec_is_depth(texture->base.spec) &&
            made->object_flags & VK_IMAGE_CREATE_MUTABLE_FORMAT_BIT && !made->object_formats[0] &&
            gbti_shape_of_layer(texture->base.spec->shape) == GBT_SHAPE_2D &&
            !gbti_spec_is_linear(texture->base.spec);
@@ -30,8 +31,8 @@ static gbt_status check(const gbt_port *port, const gbti_conversion *conversion)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "the port's queue cannot compute or, for depth, draw");
     if (!(buffer->usage & VK_BUFFER_USAGE_STORAGE_BUFFER_BIT))
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "the VkBuffer lacks VK_BUFFER_USAGE_STORAGE_BUFFER_BIT");
-    GBTI_TRY(gbti_conversion_check(conversion, !is_direct(texture), context->largest_binding));
-    if (!is_direct(texture) &&
+    GBTI_TRY(gbti_conversion_check(conversion, !is_direct(conversion), context->largest_binding));
+    if (!is_direct(conversion) &&
         !(texture->usage & (to_texture ? VK_IMAGE_USAGE_TRANSFER_DST_BIT : VK_IMAGE_USAGE_TRANSFER_SRC_BIT)))
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "the VkImage needs the usage TRANSFER_%s",
                          to_texture ? "DST" : "SRC");
@@ -132,8 +133,9 @@ static void write_set(gbti_vk_context *context, VkDescriptorSet set, VkDescripto
 static void record_passes(const gbt_port *port, VkCommandBuffer commands, const gbti_conversion *conversion) {
     const gbti_vk_functions *vk = &gbti_vk_context_of(port->context)->vk;
     const gbti_vk_converter *own = &((gbti_vk_port *)port->native)->converter;
-    const gbti_vk_view *texture = texture_of(conversion);
-    bool uses_band = !is_direct(texture), to_texture = conversion->params.steps & GBTI_STEP_TO_TEXTURE;
+    const gbti_vk_view *texture = texture_of(conversion),
+                       *chroma = (const gbti_vk_view *)gbti_conversion_chroma_plane(conversion);
+    bool uses_band = !is_direct(conversion), to_texture = conversion->params.steps & GBTI_STEP_TO_TEXTURE;
     for (gbti_pass pass = {0}; gbti_conversion_next_pass(conversion, uses_band, &pass);) {
         gbti_copy copy = {.to_staging = !to_texture, .box = pass.box};
         for (int step = 0; step < 1 + uses_band; step++) {
@@ -141,6 +143,11 @@ static void record_passes(const gbt_port *port, VkCommandBuffer commands, const 
                 gbti_vk_record_full_barrier(vk, commands);
             if (uses_band && (step == 1) == to_texture) {
                 gbti_vk_record_texel_copy(vk, commands, texture, own->band, &copy);
+                if (chroma)
+                    gbti_vk_record_texel_copy(vk, commands, chroma, own->band,
+                                              &(gbti_copy){.to_staging = true,
+                                                           .staging_offset = GBTI_BAND_CHROMA,
+                                                           .box = pass.chroma_box});
                 continue;
             }
             vk->CmdPushConstants(commands, own->layout, VK_SHADER_STAGE_COMPUTE_BIT, 0, sizeof pass.constants,
@@ -154,7 +161,7 @@ static gbt_status convert(gbt_port *port, const gbti_conversion *conversion, con
     gbti_vk_context *context = gbti_vk_context_of(port->context);
     gbti_vk_converter *own = &((gbti_vk_port *)port->native)->converter;
     gbti_vk_view *texture = texture_of(conversion);
-    bool direct = is_direct(texture);
+    bool direct = is_direct(conversion);
     uint32_t shader = direct ? gbti_lowest_bit(texture->base.spec->format->texel_size) : GBTI_THROUGH_BAND;
     VkPipeline *pipeline = &own->pipelines[shader * GBTI_VARIANTS + conversion->variant];
     GBTI_TRY(make_layouts(context, own));

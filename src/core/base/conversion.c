@@ -16,15 +16,21 @@ static bool writes_texture(const gbti_conversion_params *params) {
     return params->steps & GBTI_STEP_TO_TEXTURE;
 }
 
+static bool reads_planes(const gbti_conversion_params *params) {
+    return params->video & GBTI_VIDEO_FROM_PLANES;
+}
+
 static uint32_t rows_in_band(const gbti_conversion *conversion) {
-    return GBTI_BAND_SIZE /
-           (conversion->params.width * gbti_conversion_texture(conversion)->spec->format->texel_size);
+    uint32_t row = conversion->params.width * gbti_conversion_texture(conversion)->spec->format->texel_size;
+    /* One row is spare, as a band of two planes starts at an even row. */
+    return reads_planes(&conversion->params) ? GBTI_BAND_CHROMA / row - 1 : GBTI_BAND_SIZE / row;
 }
 
 /* A filter reaches this many of the texture's rows beyond those that a row of the picture covers. */
 static uint32_t margin_of(const gbti_conversion_params *params) {
-    return !writes_texture(params) && params->steps & GBTI_STEPS_OF_RESIZING ? (uint32_t)params->ratios[1] + 3
-                                                                             : 0;
+    uint32_t rows = params->video & GBTI_VIDEO_HALVED_DOWN ? 2 : 1;
+    bool is_resized = params->steps & GBTI_STEPS_OF_RESIZING || rows > 1;
+    return !writes_texture(params) && is_resized ? rows * ((uint32_t)params->ratios[1] + 3) : 0;
 }
 
 /* This function gives the rows that one pass can write, if a whole picture does not fit in the band. */
@@ -80,6 +86,7 @@ static gbti_shader_constants constants_of(const gbti_conversion *conversion, uin
         .layer_and_columns = pair(params->layer, params->columns),
         .picture_size_pair = pair(params->picture_width, params->picture_height),
         .steps_and_band_top = params->steps,
+        .video = params->video,
         .numbers = pair(params->picture_number | params->picture_channels << 4 | params->picture_bits << 8,
                         params->texel_number | params->texel_channels << 4 | params->texel_bits << 8),
         .sources = params->sources,
@@ -130,6 +137,7 @@ static uint32_t take_rows(const gbti_conversion_params *params, uint32_t first, 
         first -= least(first, margin);
         end = least((uint64_t)end * params->height / params->picture_height + margin, params->height);
     }
+    first -= reads_planes(params) ? first % 2 : 0;
     box->y += first;
     box->height = end - first;
     return first;
@@ -159,6 +167,13 @@ bool gbti_conversion_next_pass(const gbti_conversion *conversion, bool uses_band
             end = least((uint64_t)row + rows_in_pass(conversion), height);
             top = take_rows(params, row, end, &pass->box);
         }
+        pass->chroma_box = (gbti_box){.x = pass->box.x / 2,
+                                      .y = pass->box.y / 2,
+                                      .width = (pass->box.width + 1) / 2,
+                                      .height = (pass->box.height + 1) / 2,
+                                      .depth = 1};
+        if (reads_planes(params))
+            pass->constants.chroma_start = GBTI_BAND_CHROMA;
         pass->constants.origin_pair = 0;
         pass->constants.layer_and_columns = pair(0, columns);
         pass->constants.band_size_pair = pair(pass->box.width, pass->box.height);

@@ -16,7 +16,8 @@ enum {
      * texels. */
     GBTI_CONVERSION_SHADERS = 6,
     GBTI_THROUGH_BAND = GBTI_CONVERSION_SHADERS - 1,
-    GBTI_BAND_SIZE = 8 << 20
+    GBTI_BAND_SIZE = 8 << 20,
+    GBTI_BAND_CHROMA = GBTI_BAND_SIZE / 2
 };
 
 /* This struct describes the Cb and Cr of a video frame that becomes RGB. */
@@ -24,8 +25,8 @@ typedef struct gbti_chroma {
     uint64_t start; /* Cb starts at this address or offset. */
     int64_t row_stride;
     int64_t channel_stride; /* This is the distance from Cb to Cr. */
-    bool is_halved, is_interleaved;
-    bool has_matrix;
+    uint32_t
+        video; /* These GBTI_VIDEO_ flags give the subsampling, the interleaving and the use of a matrix. */
     /* Green is luma minus these multiples of the first and the third channel's differences from luma. */
     float weights[2];
 } gbti_chroma;
@@ -41,7 +42,7 @@ typedef struct gbti_conversion {
     uint64_t start;      /* This is the first element's offset. */
     uint64_t begin, end; /* The conversion touches the bytes in this range. */
     int64_t pixel_stride, row_stride, channel_stride, picture_stride;
-    gbti_chroma chroma; /* Only GBTI_STEP_CHROMA uses this field. */
+    gbti_chroma chroma; /* Only GBTI_VIDEO_FROM_PICTURE uses this field. */
 } gbti_conversion;
 
 /* A pass is one dispatch. A texture that a shader cannot reach goes through a band, which is a buffer for
@@ -49,7 +50,8 @@ typedef struct gbti_conversion {
 typedef struct gbti_pass {
     gbti_shader_constants constants;
     uint32_t groups[3];
-    gbti_box box; /* The band holds these texels. */
+    gbti_box box;        /* The band holds these texels. */
+    gbti_box chroma_box; /* From GBTI_BAND_CHROMA on, it holds these of a chroma plane. */
     uint32_t next_picture, next_row;
 } gbti_pass;
 
@@ -61,6 +63,12 @@ typedef struct gbti_window {
 static inline gbti_view *gbti_conversion_texture(const gbti_conversion *conversion) {
     gbti_view *view = conversion->touches[1].view;
     return gbti_view_plane(view->is_widened ? view->twin : view, conversion->part.plane);
+}
+
+/* A shader has one image, so it reads two planes through the band. This function gives NULL for one plane. */
+static inline gbti_view *gbti_conversion_chroma_plane(const gbti_conversion *conversion) {
+    return conversion->params.video & GBTI_VIDEO_FROM_PLANES ? gbti_view_plane(conversion->touches[1].view, 1)
+                                                             : NULL;
 }
 
 gbti_window gbti_conversion_window(const gbti_conversion *conversion);

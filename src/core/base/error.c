@@ -16,6 +16,12 @@ const gbt_error *gbt_last_error(void) {
     return &last_error;
 }
 
+gbt_status gbt_set_last_error(gbt_status status, const char *message) {
+    char copy[GBTI_MESSAGE_SIZE];
+    gbti_copy_text(copy, sizeof copy, message ? message : gbt_status_name(status));
+    return GBTI_FAIL(status, "%s", copy);
+}
+
 void gbti_error_set(gbt_status status, gbt_api api, int64_t driver_code, const char *format, ...) {
     last_error = (gbt_error){
         .status = status, .api = api, .driver_code = driver_code, .resource = 0, .message = last_message};

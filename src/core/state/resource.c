@@ -83,6 +83,16 @@ void gbti_error_name(const gbti_resource *resource, const gbt_port *port) {
     gbti_error_set_resource(resource->handle);
 }
 
+gbt_status gbti_resource_get_spec(const gbt_port *port, gbt_resource handle, gbti_spec *spec) {
+    gbti_resource *resource;
+    gbti_mutex_lock(&port->hub->lock);
+    gbt_status status = gbti_resource_find_locked(port->hub, port, handle, &resource);
+    if (status == GBT_OK)
+        *spec = resource->spec;
+    gbti_mutex_unlock(&port->hub->lock);
+    return status;
+}
+
 gbt_status gbti_resources_visit_locked(gbt_hub *hub, gbt_status (*visit)(gbti_resource *, void *),
                                        void *user) {
     GBTI_ASSERT_HELD(&hub->structure_lock);

@@ -9,6 +9,7 @@ gbt_resource gbti_table_enter_locked(gbt_hub *hub, gbti_resource *resource);
 /* A destroyed resource is found only for a `port` that holds it. `port` may be NULL. */
 gbt_status gbti_resource_find_locked(gbt_hub *hub, const gbt_port *port, gbt_resource handle,
                                      gbti_resource **out);
+gbt_status gbti_resource_get_spec(const gbt_port *port, gbt_resource handle, gbti_spec *spec);
 /* structure_lock must be held. `visit` is called for live, spare and retired resources, until it fails. */
 gbt_status gbti_resources_visit_locked(gbt_hub *hub, gbt_status (*visit)(gbti_resource *, void *),
                                        void *user);

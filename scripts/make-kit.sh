@@ -34,7 +34,7 @@ add_python() {
     done
     [[ ! -f $build/advance.spv ]] || cp "$build/advance.spv" "$kit"
     cp "$build"/python/gpubaton/*.so "$kit/python/gpubaton"
-    tar -C "$source" -c --exclude __pycache__ python/tests examples/python bench/{report,channel_rows,dotnet_rows,graph_rows,mujoco_rows,peer_rows,python_rows,window_rows}.py include | tar -C "$kit/source" -x
+    tar -C "$source" -c --exclude __pycache__ python/tests examples/python bench/{report,channel_rows,dotnet_rows,graph_rows,mujoco_rows,peer_rows,python_rows,video_rows,window_rows}.py include | tar -C "$kit/source" -x
     for version in 3.10 3.11 3.12 3.13; do
         python3 -m pip download --quiet --disable-pip-version-check --dest "$kit/wheels" --only-binary :all: \
             --python-version $version --platform "manylinux2014_$(uname -m)" \

@@ -9,6 +9,7 @@ import os
 import pickle
 import subprocess
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -281,6 +282,21 @@ def test_a_data_set_of_many_videos_keeps_few_files_open(made):
         assert all(in_use() <= before + 4)
     finally:
         gc.enable()
+
+
+def test_memory_stays_flat_over_many_files(made):
+    is_on_gpu = gpubaton.Video(made("h264.mp4")).decoder == "nvdec"
+    torch = pytest.importorskip("torch") if is_on_gpu else None
+
+    def in_use_after(count):
+        for number in range(count):
+            gpubaton.Video(made(["h264.mp4", "hevc.mov", "vp9.webm"][number % 3]), size=(64, 64))[9:12]
+        gc.collect()
+        resident = int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
+        return np.array([resident, -torch.cuda.mem_get_info()[0] if torch else 0])
+
+    before = in_use_after(100)
+    assert all(in_use_after(1000 if is_on_gpu else 200) - before < (32 if is_on_gpu else 8) << 20)
 
 
 def test_a_file_object_and_a_pipe(made, tmp_path):

@@ -176,9 +176,11 @@ def test_the_command_serves_a_channel(hub, vulkan, host, tmp_path, monkeypatch):
                         channel.wait_for_subscribers(timeout=20)
                         with channel.write(vulkan) as frame:
                             vulkan.to_texture(buffer, frame.texture)
-                        assert client.next()[1].shape[:2] == array.shape[:2]
+                        header, picture = client.next()
+                        assert (header["notice"], picture.shape[:2]) == ("", array.shape[:2])
                         client.send(type="probe", x=2, y=1)
                         assert client.value() == f"row 1, column 2: {value}"
+                    assert client.receive()[0]["notice"] == "The publisher has gone."
         finally:
             viewer.terminate()
     assert viewer.returncode == 0

@@ -130,8 +130,9 @@ def conversion_record(array: Layout, texture: Texture, options: ConversionOption
     if "plane" not in options and "matrix" not in options:
         texture._expect_one_plane(", or give matrix= for its RGB")
     size = texture._size(options.get("plane", 0), options.get("level", 0))
-    describe = _describe_again if all(map(_is_constant, options.values())) else _describe_again.__wrapped__
-    return describe(array, size, texture.label, *options.items()) | {"texture": handle}
+    if all(map(_is_constant, options.values())):
+        return _describe_again(array, size, texture.label, *options.items()) | {"texture": handle}
+    return _describe(array, size, texture.label, options) | {"texture": handle}
 
 
 def _is_constant(value: object) -> bool:

@@ -17,7 +17,8 @@ _GAP = 1 / 60  # seconds between two reads
 
 
 class _Viewer:
-    def __init__(self, hub: Hub, name: str, window: Window) -> None:
+    def __init__(self, hub: Hub, name: str, window: Window, layout: str | None) -> None:
+        self._layout = layout
         self._hub = hub
         self._name = name
         self._window = window
@@ -48,7 +49,9 @@ class _Viewer:
             raise UnsupportedError(
                 f"channel '{self._name}' carries buffers of the shape {frame.buffer.shape}, not pictures"
             )
-        self._window.show(frame.view if self._port.api == "cuda" else self._host.download(frame.buffer))
+        self._window.show(
+            frame.view if self._port.api == "cuda" else self._host.download(frame.buffer), layout=self._layout
+        )
 
     def show_next(self) -> None:
         try:
@@ -61,6 +64,8 @@ class _Viewer:
             return
         except (ClosedError, PeerLostError):
             print(f"gpubaton: the publisher of '{self._name}' has gone; waiting for the next", file=sys.stderr)
+            assert self._window._live
+            self._window._live.post_notice("The publisher has gone.")
             return
         except DeviceMismatchError:
             if self._port.api != "cuda":
@@ -79,6 +84,7 @@ def main(arguments: list[str]) -> str | None:
     parser = argparse.ArgumentParser("gpubaton view", description="Shows a channel's pictures in a browser.")
     parser.add_argument("name", metavar="NAME", nargs="?")
     parser.add_argument("--serve", metavar="[HOST:]PORT", nargs="?", const="0", help="listen there")
+    parser.add_argument("--layout", help="read a tensor's axes in this order, such as NHW")
     parser.add_argument("--device", help="use the device whose name has this text")
     given = parser.parse_args(arguments)
     if given.name is None:  # The name has followed --serve.
@@ -92,7 +98,7 @@ def main(arguments: list[str]) -> str | None:
             Hub(given.device) as hub,
             Window(given.name, serve=given.serve) as window,
         ):
-            viewer = _Viewer(hub, given.name, window)
+            viewer = _Viewer(hub, given.name, window, given.layout)
             while True:
                 if window._live and window._live.sessions:
                     viewer.show_next()

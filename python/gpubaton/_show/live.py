@@ -43,10 +43,18 @@ class LiveView:
         self.feed = feed
         self.events = events
         self.title = title
+        self.notice = ""  # The page shows this text until the next picture.
         self.encoder = Encoder(feed)
         self.sessions: list[Session] = []
         self.changed = threading.Condition()  # This guards the list, and every session's wishes.
         self.is_closed = False
+
+    def post_notice(self, text: str) -> None:
+        with self.changed:
+            self.notice = text
+            for each in self.sessions:
+                each.owes_value = True
+            self.changed.notify_all()
 
     def note_picture(self) -> None:
         if any(each.awaits_picture for each in self.sessions):
@@ -77,7 +85,7 @@ class Session:
         self._credit = 0
         self._is_paused = self._is_over = False
         self._cursor: tuple[int, int] | None = None
-        self._owes_value = self._owes_paused_picture = False
+        self.owes_value = self._owes_paused_picture = False
         self._held: set[str] = set()
         self._shown: Encoded | None = None
         self._shown_at = -math.inf
@@ -101,7 +109,7 @@ class Session:
             elif kind == "probe":
                 is_over_picture = message.get("x") is not None
                 self._cursor = (int(_number(message["x"])), int(_number(message.get("y")))) if is_over_picture else None
-                self._owes_value = is_over_picture
+                self.owes_value = is_over_picture
             else:
                 raise ValueError("the message has no known type")
             self._view.changed.notify_all()
@@ -143,11 +151,11 @@ class Session:
                 left = due - time.monotonic()
                 is_wanted = self._owes_paused_picture if self._is_paused else bool(self._credit) or self._sends_unasked
                 self.awaits_picture = is_wanted and is_exact and left > _SHORTEST_GAP
-                if left <= 0 or (self._owes_value and self._shown):
+                if left <= 0 or (self.owes_value and self._shown):
                     work = _Work(left <= 0, is_exact, self._is_paused, left <= 0 and self._credit > 0)
                     self._credit -= work.was_asked
                     self.uses_feed = True
-                    self.awaits_picture = self._owes_value = self._owes_paused_picture = False
+                    self.awaits_picture = self.owes_value = self._owes_paused_picture = False
                     return work
                 self._view.changed.wait(left if left < math.inf else None)
         return None
@@ -160,8 +168,8 @@ class Session:
         assert self._shown
         value = view.encoder.describe(self._shown, *cursor) if cursor else ""
         if not work.is_picture:
-            return {"type": "value", "value": value}, b""
-        header = work._asdict() | {"type": "picture", "title": view.title, "value": value}
+            return {"type": "value", "value": value, "notice": view.notice}, b""
+        header = work._asdict() | {"type": "picture", "title": view.title, "value": value, "notice": view.notice}
         header |= {"is_steered": view.events.is_wanted, "shrink": self._shown.picture.job["shrink"]}
         header["is_exact"] = bool(self._shown.snapshot)
         return header, self._shown.data

@@ -36,6 +36,7 @@ export class Viewer {
     this.pause = add(bar, "button", "", { textContent: "Pause", onclick: () => this.setPaused(!this.isPaused) });
     add(bar, "button", "", { textContent: "Fit", onclick: () => this.fit() });
     add(bar, "button", "", { textContent: "Save", onclick: () => this.save() });
+    this.notice = add(bar, "i", "color: #fb4");
     this.steering = add(bar, "label", "display: none", { title: "The mouse and the keys go to the program." });
     this.steers = add(this.steering, "input", "", { type: "checkbox", checked: true });
     this.steering.append(" Steer");
@@ -81,6 +82,7 @@ export class Viewer {
     // The program may not have heard of the pause yet.
     if (header.type === "picture" && this.isPaused && !header.is_paused) return askAgain();
     this.value.textContent = this.cursor ? header.value : "";
+    this.notice.textContent = header.notice;
     if (header.type !== "picture") return;
     const number = ++this.received;
     const blob = new Blob([bytes], { type: header.is_exact ? "image/png" : "image/jpeg" });

@@ -222,6 +222,8 @@ class Window(Closable):
         )
         with self._turn:
             self._check()
+            if self._live:
+                self._live.notice = ""
             self._feed.put(array, options)
             if self._live:
                 self._live.note_picture()

@@ -218,7 +218,7 @@ static void expect_coded(samples got, samples before, floats rgb, coding as, uin
 /* Both are freed. */
 static void expect_same(floats got, floats wanted) {
     for (uint32_t i = 0; i < 3 * got.width * got.height; i++)
-        if (!(fabs(got.values[i] - wanted.values[i]) < 2e-5))
+        if (!(fabsf(got.values[i] - wanted.values[i]) < 2e-5F))
             fail_msg("channel %u at (%u, %u) of %ux%u is %f, not %f", i % 3, i / 3 % got.width,
                      i / 3 / got.width, got.width, got.height, got.values[i], wanted.values[i]);
     free(got.values);

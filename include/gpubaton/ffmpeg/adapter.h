@@ -68,7 +68,8 @@ static inline gbt_status gbti_av_fail(gbt_status status, const char *before, con
                                       const char *after) {
     char message[512];
     snprintf(message, sizeof message, "%s%s%s", before, name, after);
-    return gbt_set_last_error(status, message);
+    gbt_set_last_error(status, message);
+    return status;
 }
 
 static inline gbt_status gbti_av_no_memory(void) {

@@ -6,7 +6,7 @@
 
 static inline gbt_status gbti_av_check(const gbt_av_adapter *adapter, const AVFrame *frame) {
     if (!adapter || !frame)
-        return gbt_set_last_error(GBT_ERROR_BAD_ARGUMENT, "the adapter or the frame is NULL");
+        return gbti_av_fail(GBT_ERROR_BAD_ARGUMENT, "the ", adapter ? "frame" : "adapter", " is NULL");
     const AVPixFmtDescriptor *about = av_pix_fmt_desc_get((enum AVPixelFormat)frame->format);
     bool is_hardware = about && about->flags & AV_PIX_FMT_FLAG_HWACCEL;
     if (is_hardware && frame->format != AV_PIX_FMT_CUDA && frame->format != AV_PIX_FMT_VULKAN)

@@ -60,7 +60,7 @@ static inline gbt_status gbt_av_adapter_destroy(gbt_av_adapter *adapter);
  * frame.
  *
  * @param adapter is the adapter.
- * @param frame is a frame of any software format, of AV_PIX_FMT_CUDA or of AV_PIX_FMT_VULKAN.
+ * @param frame is a software frame, or one of AV_PIX_FMT_CUDA or AV_PIX_FMT_VULKAN.
  * @param result receives the textures. Set its `struct_size` first.
  * @errors GBT_ERROR_UNSUPPORTED means that the frame is of another kind of hardware.
  * GBT_ERROR_INCOMPATIBLE_FORMAT means that you asked for planes, and the frame has none that a gbt_picture
@@ -73,16 +73,17 @@ static inline gbt_status gbt_av_frame_to_texture(gbt_av_adapter *adapter, const 
 
 /** Fills a frame with a texture, for an encoder.
  *
- * The texture is resized to the frame's size, and converted with the frame's `colorspace` and `color_range`.
- * Give the encoder the same tags. The call sets `chroma_location` to the centre.
+ * An RGB texture is resized to the frame's size, and converted with the frame's `colorspace` and
+ * `color_range`. An NV12 or P010 texture is copied unchanged, so give the frame the tags that the texture
+ * came with. The call sets `chroma_location` to the centre. Give the encoder the same three tags.
  *
  * @param adapter is the adapter.
  * @param texture is a texture that gbt_picture_write() takes.
  * @param flags are those of gbt_picture_write().
- * @param frame is a writable frame, from `av_hwframe_get_buffer` or `av_frame_get_buffer`. It is planar or
- *   semi-planar Y'CbCr, such as NV12 and P010, or packed RGB of 8 or 16 bits.
- * @errors GBT_ERROR_INCOMPATIBLE_FORMAT means that the frame has another format, and GBT_ERROR_BUSY that it
- * is not writable. The errors of gbt_picture_write() can occur too.
+ * @param frame is a writable frame, from `av_hwframe_get_buffer` or `av_frame_get_buffer`. It is NV12, P010,
+ * or another Y'CbCr of 4:2:0, 4:2:2 or 4:4:4 with no alpha. Or it is RGB of 8 or 16 bits, or of floats.
+ * @errors GBT_ERROR_INCOMPATIBLE_FORMAT means that the adapter cannot write the frame's format or matrix, and
+ *   GBT_ERROR_BUSY that the frame is not writable. The errors of gbt_picture_write() can occur too.
  * @threads Only one thread at a time may use the adapter and its port.
  * @blocking For a software frame, the call waits for the pixels. For a hardware frame, it waits only if the
  * GPU has not finished with the one before. */

@@ -128,16 +128,16 @@ static const enum AVPixelFormat writable[] = {
     AV_PIX_FMT_NV12,      AV_PIX_FMT_P010,      AV_PIX_FMT_YUV420P,  AV_PIX_FMT_YUV444P,   AV_PIX_FMT_BGR0,
     AV_PIX_FMT_P016,      AV_PIX_FMT_YUV444P16, AV_PIX_FMT_YUV420P9, AV_PIX_FMT_YUV420P10, AV_PIX_FMT_YUV422P,
     AV_PIX_FMT_YUV422P12, AV_PIX_FMT_YUV444P14, AV_PIX_FMT_NV16,     AV_PIX_FMT_P210,      AV_PIX_FMT_RGB24,
-    AV_PIX_FMT_ARGB,      AV_PIX_FMT_BGRA64};
+    AV_PIX_FMT_ARGB,      AV_PIX_FMT_BGRA64,    AV_PIX_FMT_GBRP,     AV_PIX_FMT_GBRAP16};
 enum {
     HARDWARE_FORMATS = 7 /* Every device has the first formats. */
 };
 
 static void read_every_software_format(gbt_api api) {
     static const enum AVPixelFormat others[] = {
-        AV_PIX_FMT_GBRP,    AV_PIX_FMT_GBRP10,  AV_PIX_FMT_YUYV422,     AV_PIX_FMT_NV21,
-        AV_PIX_FMT_YUV411P, AV_PIX_FMT_YUV440P, AV_PIX_FMT_YUV420P10BE, AV_PIX_FMT_YUVA444P12,
-        AV_PIX_FMT_GBRAP,   AV_PIX_FMT_RGB48BE};
+        AV_PIX_FMT_GBRP10,     AV_PIX_FMT_YUYV422, AV_PIX_FMT_NV21,
+        AV_PIX_FMT_YUV411P,    AV_PIX_FMT_YUV440P, AV_PIX_FMT_YUV420P10BE,
+        AV_PIX_FMT_YUVA444P12, AV_PIX_FMT_GBRAP,   AV_PIX_FMT_RGB48BE};
     for (gbt_video_output output = GBT_OUTPUT_RGBA8; output <= GBT_OUTPUT_RGBA16F; output++) {
         gbt_av_adapter *adapter = output ? another_adapter(output) : new_adapter(api, output);
         for (uint32_t i = 0; i < COUNT_OF(writable) + COUNT_OF(others); i++) {
@@ -166,14 +166,14 @@ CASE(every_software_format_gives_its_colours_on_cuda) {
 }
 
 CASE(cropping_and_damage_are_taken_from_the_frame) {
-    static const enum AVPixelFormat formats[] = {AV_PIX_FMT_P010, AV_PIX_FMT_YUV420P, AV_PIX_FMT_RGB24,
-                                                 AV_PIX_FMT_YUYV422};
+    static const enum AVPixelFormat formats[] = {AV_PIX_FMT_P010,    AV_PIX_FMT_YUV420P, AV_PIX_FMT_RGB24,
+                                                 AV_PIX_FMT_YUYV422, AV_PIX_FMT_YUV420P, AV_PIX_FMT_GBRAP};
     gbt_av_adapter *adapter = new_adapter(GBT_API_VULKAN, GBT_OUTPUT_RGBA8);
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         AVFrame *frame = coloured_frame(formats[i], 1);
-        frame->crop_left = 6;
+        frame->crop_left = 6 + i / 4;
         frame->crop_right = 3;
-        frame->crop_top = 10;
+        frame->crop_top = 10 + i / 4;
         frame->crop_bottom = 1;
         frame->flags = i % 2 ? AV_FRAME_FLAG_CORRUPT : 0;
         gbt_video_frame result = to_texture(adapter, frame);
@@ -181,6 +181,54 @@ CASE(cropping_and_damage_are_taken_from_the_frame) {
         expect_colours(result, frame, formats[i], 2.5);
         av_frame_free(&frame);
     }
+    OK(gbt_av_adapter_destroy(adapter));
+}
+
+static uint64_t first_texel(gbt_av_adapter *adapter, AVFrame *frame) {
+    uint64_t texel = 0;
+    gbt_resource texture = to_texture(adapter, frame).textures->resource;
+    OK(gbt_host_read_texture(host, texture, GBT_DESC(gbt_region, .width = 1, .height = 1), &texel,
+                             sizeof texel));
+    av_frame_free(&frame);
+    return texel;
+}
+
+CASE(floats_and_grey_keep_their_range) {
+    gbt_av_adapter *adapter = new_adapter(GBT_API_VULKAN, GBT_OUTPUT_RGBA16F);
+    AVFrame *floats = blank_frame(AV_PIX_FMT_GBRPF32, 0);
+    for (size_t i = 0; i < 3; i++)
+        memcpy(floats->data[i], (const float[]){4, -2, 0x1p-10F} + i, sizeof(float));
+    assert_int_equal(first_texel(adapter, floats), 0x3C00C00044001400);
+    for (uint32_t tags = 0; tags <= 2; tags += 2) {
+        AVFrame *grey = blank_frame(AV_PIX_FMT_GRAY8, tags);
+        grey->data[0][0] = 235;
+        assert_int_equal(first_texel(adapter, grey) & 0xFFFF, 0x3B5F);
+    }
+    OK(gbt_av_adapter_destroy(adapter));
+}
+
+CASE(what_would_give_wrong_colours_is_refused) {
+    gbt_av_adapter *adapter = new_adapter(GBT_API_VULKAN, GBT_OUTPUT_RGBA8);
+    gbt_video_frame result = {.struct_size = sizeof result};
+    gbt_resource rgb = new_texture(8, 8), luma;
+    OK(gbt_texture_create(hub, GBT_DESC(gbt_texture_desc, GBT_FORMAT_R8_UNORM, 8, 8), &luma));
+    AVFrame *frames[] = {blank_frame(AV_PIX_FMT_YUVA420P, 0), blank_frame(AV_PIX_FMT_YUV444P, 2),
+                         blank_frame(AV_PIX_FMT_RGBA, 0), blank_frame(AV_PIX_FMT_GBRPF32BE, 0)};
+    frames[0]->colorspace = AVCOL_SPC_YCGCO;
+    REFUSED(gbt_av_frame_to_texture(adapter, frames[0], &result), INCOMPATIBLE_FORMAT, "colorspace is ycgco");
+    REFUSED(gbt_av_frame_to_texture(adapter, frames[3], &result), INCOMPATIBLE_FORMAT,
+            "convert it to gbrapf32");
+    REFUSED(gbt_av_frame_from_texture(adapter, luma, 0, frames[2]), INCOMPATIBLE_FORMAT,
+            "this one is r8-unorm");
+    frames[1]->width = 1280;
+    REFUSED(gbt_av_frame_from_texture(adapter, rgb, 0, frames[1]), BAD_ARGUMENT, "in a JPEG");
+    frames[1]->colorspace = AVCOL_SPC_RGB;
+    REFUSED(gbt_av_frame_from_texture(adapter, rgb, 0, frames[1]), INCOMPATIBLE_FORMAT, "colorspace is gbr");
+    for (size_t i = 0; i < 8; i++)
+        to_texture(adapter, frames[2]);
+    REFUSED(gbt_av_frame_to_texture(adapter, frames[2], &result), BUSY, "frame_limit");
+    for (size_t i = 0; i < COUNT_OF(frames); i++)
+        av_frame_free(&frames[i]);
     OK(gbt_av_adapter_destroy(adapter));
 }
 
@@ -245,6 +293,7 @@ static void pass_hardware_frames(gbt_av_adapter *adapter, AVBufferRef *device) {
         AVFrame *decoded = hardware_frame(device, coloured), *encoded = hardware_frame(device, coloured),
                 *read = blank_frame(writable[i], i);
         OK(gbt_av_frame_from_texture(adapter, texture, GBT_CONVERT_FLIP, encoded));
+        assert_true(av_frame_is_writable(encoded));
         assert_int_equal(av_hwframe_transfer_data(read, encoded, 0), 0);
         visit_codes(read, false);
         assert_int_equal(av_hwframe_transfer_data(decoded, coloured, 0), 0);
@@ -278,6 +327,17 @@ CASE(vulkan_frames_pass_both_ways_on_vulkan) {
 
 CASE(vulkan_frames_pass_both_ways_on_opengl) {
     pass_vulkan_frames(GBT_API_OPENGL);
+}
+
+CASE(linear_vulkan_frames_pass_both_ways) {
+    gbt_av_adapter *adapter = new_adapter(GBT_API_VULKAN, GBT_OUTPUT_RGBA8);
+    AVDictionary *options = NULL;
+    AVBufferRef *device;
+    av_dict_set(&options, "linear_images", "1", 0);
+    assert_int_equal(av_hwdevice_ctx_create(&device, AV_HWDEVICE_TYPE_VULKAN, NULL, options, 0), 0);
+    av_dict_free(&options);
+    OK(gbt_av_adapter_enable_vulkan(adapter));
+    pass_hardware_frames(adapter, device);
 }
 
 CASE(cuda_frames_pass_both_ways_in_the_ports_context) {
@@ -389,7 +449,9 @@ GROUP(ffmpeg_adapter, TEST(every_software_format_gives_its_colours_on_vulkan),
       TEST(vulkan_frames_pass_both_ways_on_vulkan), TEST(vulkan_frames_pass_both_ways_on_opengl),
       TEST(cuda_frames_pass_both_ways_in_the_ports_context),
       TEST(cuda_frames_pass_both_ways_in_a_context_of_ffmpegs),
-      TEST(ffmpegs_cuda_decoder_gives_the_frames_of_its_software_decoder), TEST(mistakes_are_named))
+      TEST(ffmpegs_cuda_decoder_gives_the_frames_of_its_software_decoder),
+      TEST(linear_vulkan_frames_pass_both_ways), TEST(floats_and_grey_keep_their_range),
+      TEST(what_would_give_wrong_colours_is_refused), TEST(mistakes_are_named))
 
 int main(void) {
     return run_ffmpeg_adapter();

@@ -53,9 +53,9 @@ struct gbt_av_adapter {
     struct SwsContext *scaler;
     AVBufferRef *device; /* This is the device of the last hardware frame. */
     gbt_port *device_port;
-    AVFrame *kept; /* The GPU has finished with this frame when the fence reaches `kept_count`. */
+    AVFrame *kept; /* The GPU has finished with this frame when the fence reaches `signalled`. */
     gbt_fence *fence;
-    uint64_t kept_count;
+    uint64_t signalled;
     /* The rest is set by ffmpeg_vulkan.h. */
     gbt_status (*open_vulkan)(gbt_av_adapter *adapter);
     gbt_status (*copy_vulkan)(gbt_av_adapter *adapter, const AVFrame *frame, const gbti_av_layout *layout,
@@ -98,17 +98,22 @@ static inline gbt_status gbt_av_cuda_device_create(gbt_port *port, AVBufferRef *
     return gbt_set_last_error(GBT_ERROR_UNSUPPORTED, "FFmpeg could not load CUDA's driver; its log says why");
 }
 
-static inline gbt_status gbti_av_drop_kept(gbt_av_adapter *adapter) {
-    if (adapter->kept->buf[0])
-        GBTI_AV_TRY(gbt_fence_wait(adapter->host, adapter->fence, adapter->kept_count));
+static inline gbt_status gbti_av_catch_up(gbt_av_adapter *adapter) {
+    uint64_t reached;
+    GBTI_AV_TRY(gbt_fence_get_value(adapter->fence, &reached));
+    if (reached < adapter->signalled)
+        GBTI_AV_TRY(gbt_fence_wait(adapter->host, adapter->fence, adapter->signalled));
     av_frame_unref(adapter->kept);
     return GBT_OK;
 }
 
-/* NVDEC may unmap a frame's surface as soon as the last reference is dropped. */
-static inline gbt_status gbti_av_keep(gbt_av_adapter *adapter, const AVFrame *frame) {
-    if (gbt_fence_signal(adapter->device_port, adapter->fence, ++adapter->kept_count) == GBT_OK &&
-        av_frame_ref(adapter->kept, frame) >= 0)
+/* A frame that is being read is kept, since NVDEC may unmap its surface as soon as the last reference is
+ * dropped. */
+static inline gbt_status gbti_av_mark_use(gbt_av_adapter *adapter, const AVFrame *read) {
+    bool is_signalled =
+        gbt_fence_signal(adapter->device_port, adapter->fence, adapter->signalled + 1) == GBT_OK;
+    adapter->signalled += is_signalled;
+    if (is_signalled && (!read || av_frame_ref(adapter->kept, read) >= 0))
         return GBT_OK;
     return gbt_port_finish(adapter->device_port);
 }
@@ -150,7 +155,7 @@ static inline gbt_status gbti_av_convert_on(gbt_av_adapter *adapter, gbt_port *p
 static inline gbt_status gbti_av_close_device(gbt_av_adapter *adapter) {
     if (!adapter->device)
         return GBT_OK;
-    GBTI_AV_TRY(gbti_av_drop_kept(adapter));
+    GBTI_AV_TRY(gbti_av_catch_up(adapter));
     GBTI_AV_TRY(gbti_av_drop_buffer(adapter));
     GBTI_AV_TRY(gbti_av_convert_on(adapter, adapter->port));
     if (adapter->device_port && adapter->device_port != adapter->port)
@@ -179,7 +184,7 @@ static inline gbt_status gbti_av_open_cuda(gbt_av_adapter *adapter) {
 static inline gbt_status gbti_av_use_device_of(gbt_av_adapter *adapter, const AVFrame *frame) {
     AVBufferRef *device = ((AVHWFramesContext *)frame->hw_frames_ctx->data)->device_ref;
     if (adapter->device && adapter->device->data == device->data)
-        return gbti_av_drop_kept(adapter);
+        return gbti_av_catch_up(adapter);
     GBTI_AV_TRY(gbti_av_close_device(adapter));
     GBTI_AV_TRY(gbti_av_drop_buffer(adapter));
     adapter->device = av_buffer_ref(device);
@@ -216,15 +221,18 @@ static inline gbt_status gbt_av_adapter_destroy(gbt_av_adapter *adapter) {
 /* The decoder is made again for a CUDA device, so the adapter keeps all that the descriptor points to. */
 static inline gbt_status gbti_av_open(gbt_av_adapter *adapter, const gbt_decoder_desc *desc) {
     gbt_decoder_desc *own = &adapter->desc;
+    if (desc && desc->struct_size != sizeof *desc)
+        return gbt_set_last_error(GBT_ERROR_BAD_ARGUMENT,
+                                  "set the gbt_decoder_desc's struct_size to its size");
     if (desc && desc->codec)
         return gbt_set_last_error(GBT_ERROR_BAD_ARGUMENT,
                                   "FFmpeg does the decoding, so the adapter's descriptor takes no codec");
-    GBTI_AV_TRY(gbt_decoder_create(adapter->port, desc, &adapter->decoder));
     if (desc)
-        memcpy(own, desc, FFMIN(desc->struct_size, sizeof *own));
+        *own = *desc;
     own->struct_size = sizeof *own;
-    own->label = av_strdup(own->label ? own->label : "video");
-    if (own->port_count) {
+    own->frame_limit = own->frame_limit ? own->frame_limit : 8;
+    own->label = av_strdup(own->label ? own->label : "FFmpeg's adapter");
+    if (own->port_count && own->ports) {
         own->port_count = FFMIN(own->port_count, (uint32_t)GBT_MAX_PORTS);
         memcpy(adapter->ports, own->ports, own->port_count * sizeof *own->ports);
         adapter->ports[own->port_count++] = adapter->port;
@@ -233,6 +241,7 @@ static inline gbt_status gbti_av_open(gbt_av_adapter *adapter, const gbt_decoder
     adapter->kept = av_frame_alloc();
     if (!own->label || !adapter->kept)
         return gbti_av_no_memory();
+    GBTI_AV_TRY(gbt_decoder_create(adapter->port, own, &adapter->decoder));
     GBTI_AV_TRY(gbt_host_attach(adapter->hub, NULL, &adapter->host));
     GBTI_AV_TRY(gbt_pool_create(adapter->hub, NULL, &adapter->rgb_textures));
     return gbt_fence_create(adapter->hub, NULL, &adapter->fence);

@@ -41,8 +41,8 @@ static inline gbt_status gbti_av_place(gbt_av_adapter *adapter, const AVFrame *f
         GBTI_AV_TRY(gbti_av_use_device_of(adapter, frame));
     if (frame->format == AV_PIX_FMT_CUDA) {
         for (int i = 0; i < layout->plane_count; i++) {
-            layout->picture.planes[i] = (uintptr_t)frame->data[i];
-            layout->picture.row_pitches[i] = (uint64_t)frame->linesize[i];
+            layout->starts[i] = (uintptr_t)frame->data[i];
+            layout->pitches[i] = (uint64_t)frame->linesize[i];
         }
         return GBT_OK;
     }
@@ -60,8 +60,8 @@ static inline gbt_status gbti_av_place(gbt_av_adapter *adapter, const AVFrame *f
 static inline void gbti_av_copy_planes(gbt_av_adapter *adapter, const AVFrame *frame,
                                        const gbti_av_layout *layout, bool to_frame) {
     for (int i = 0; i < layout->plane_count; i++) {
-        uint8_t *packed = adapter->bytes + layout->picture.planes[i];
-        int row = (int)layout->picture.row_pitches[i], rows = gbti_av_rows(layout, i, frame->height);
+        uint8_t *packed = adapter->bytes + layout->starts[i];
+        int row = (int)layout->pitches[i], rows = gbti_av_rows(layout, i, frame->height);
         if (to_frame)
             av_image_copy_plane(frame->data[i], frame->linesize[i], packed, row, row, rows);
         else
@@ -69,12 +69,16 @@ static inline void gbti_av_copy_planes(gbt_av_adapter *adapter, const AVFrame *f
     }
 }
 
+static inline bool gbti_av_is_large(const gbt_video_format *format) {
+    return format->width > 1024 || format->height > 576;
+}
+
 /* The result is what a decoder would assume for the frame. */
 static inline gbt_colour gbti_av_resolve(const gbt_av_adapter *adapter, const gbt_video_format *format) {
     gbt_colour colour = format->colour;
     if (colour.matrix)
         return colour;
-    colour.matrix = format->width > 1024 || format->height > 576 ? GBT_MATRIX_BT709 : GBT_MATRIX_BT601;
+    colour.matrix = gbti_av_is_large(format) ? GBT_MATRIX_BT709 : GBT_MATRIX_BT601;
     colour.matrix = adapter->desc.assumed.matrix ? adapter->desc.assumed.matrix : colour.matrix;
     colour.full_range |= adapter->desc.assumed.full_range;
     return colour;
@@ -84,17 +88,15 @@ static inline gbt_colour gbti_av_resolve(const gbt_av_adapter *adapter, const gb
 static inline gbt_status gbti_av_make_rgba(gbt_av_adapter *adapter, const AVFrame *frame,
                                            const gbti_av_layout *source, const gbti_av_layout *rgba) {
     gbt_colour colour = gbti_av_resolve(adapter, &source->picture.format);
-    bool is_ycbcr = !(source->about->flags & AV_PIX_FMT_FLAG_RGB) && source->about->nb_components >= 3;
-    int is_full = is_ycbcr ? (int)colour.full_range : frame->color_range != AVCOL_RANGE_MPEG;
     const int *matrix = sws_getCoefficients((int)colour.matrix), one = 1 << 16;
     uint8_t *planes[4] = {adapter->bytes, NULL, NULL, NULL};
-    int pitches[4] = {(int)rgba->picture.row_pitches[0], 0, 0, 0};
+    int pitches[4] = {(int)rgba->pitches[0], 0, 0, 0};
     adapter->scaler = sws_getCachedContext(
         adapter->scaler, frame->width, frame->height, source->format, frame->width, frame->height,
         rgba->format, SWS_POINT | SWS_ACCURATE_RND | SWS_FULL_CHR_H_INT | SWS_FULL_CHR_H_INP, NULL, NULL,
         NULL);
     if (adapter->scaler)
-        sws_setColorspaceDetails(adapter->scaler, matrix, is_full, matrix, 1, 0, one, one);
+        sws_setColorspaceDetails(adapter->scaler, matrix, (int)colour.full_range, matrix, 1, 0, one, one);
     if (!adapter->scaler || sws_scale(adapter->scaler, (const uint8_t *const *)frame->data, frame->linesize,
                                       0, frame->height, planes, pitches) < 0)
         return gbti_av_fail(GBT_ERROR_INCOMPATIBLE_FORMAT, "libswscale cannot read the frame's format, ",
@@ -119,6 +121,11 @@ static inline gbt_status gbti_av_upload(gbt_av_adapter *adapter, const AVFrame *
 
 static inline gbt_status gbti_av_take_rgb_texture(gbt_av_adapter *adapter, gbt_video_texture *texture) {
     const gbt_decoder_desc *wanted = &adapter->desc;
+    GBTI_AV_DESC(gbt_pool_stats, stats);
+    GBTI_AV_TRY(gbt_pool_get_stats(adapter->rgb_textures, &stats));
+    if (stats.taken >= wanted->frame_limit)
+        return gbt_set_last_error(GBT_ERROR_BUSY,
+                                  "all the adapter's textures are held; destroy one, or raise frame_limit");
     GBTI_AV_DESC(gbt_texture_desc, desc);
     desc.format = texture->format;
     desc.width = texture->width;
@@ -146,8 +153,7 @@ static inline gbt_status gbti_av_copy_rgb(gbt_av_adapter *adapter, const gbti_av
     texture->height = result->format.height;
     GBTI_AV_TRY(gbti_av_take_rgb_texture(adapter, texture));
     gbt_convert_desc desc = gbti_av_describe_rgb(layout, texture->resource);
-    if (layout->format == AV_PIX_FMT_RGBA64 && !(source->about->flags & AV_PIX_FMT_FLAG_RGB) &&
-        source->about->nb_components >= 3) {
+    if (gbti_av_is_ycbcr(source) && layout->format == AV_PIX_FMT_RGBA64) {
         desc.flags =
             GBT_CONVERT_SCALE | GBT_CONVERT_CLAMP; /* libswscale makes white of Y'CbCr as 255 * 256. */
         desc.scale[0] = desc.scale[1] = desc.scale[2] = 65535.0F / 65280.0F;
@@ -157,6 +163,47 @@ static inline gbt_status gbti_av_copy_rgb(gbt_av_adapter *adapter, const gbti_av
     if (status != GBT_OK)
         gbt_resource_destroy(adapter->hub, texture->resource);
     return status;
+}
+
+static inline gbt_status gbti_av_expect_matrix(const AVFrame *frame, const gbti_av_layout *layout,
+                                               bool may_be_gbr) {
+    const uint32_t known = 1U | 1U << GBT_MATRIX_BT709 | 1U << GBT_MATRIX_FCC | 1U << GBT_MATRIX_BT601_625 |
+                           1U << GBT_MATRIX_BT601 | 1U << GBT_MATRIX_SMPTE240 | 1U << GBT_MATRIX_BT2020;
+    gbt_matrix matrix = layout->picture.format.colour.matrix;
+    const char *name = av_color_space_name(frame->colorspace);
+    if (!gbti_av_is_ycbcr(layout) ||
+        (matrix == GBT_MATRIX_GBR ? may_be_gbr : matrix < 32 && known >> matrix & 1))
+        return GBT_OK;
+    return gbti_av_fail(
+        GBT_ERROR_INCOMPATIBLE_FORMAT, "the frame's colorspace is ", name ? name : "unknown",
+        ", and the adapter converts only with bt709, bt470bg, smpte170m, bt2020nc, smpte240m and fcc");
+}
+
+/* The layout is the source's own, or that of the RGBA that libswscale is to make. */
+static inline gbt_status gbti_av_choose_layout(const gbt_av_adapter *adapter, const AVFrame *frame,
+                                               const gbti_av_layout *source, gbti_av_layout *layout) {
+    const char *name = source->about->name;
+    bool is_cut = gbti_av_crops_through_chroma(frame, source),
+         has_planes = gbti_av_has_planes(source) && !is_cut;
+    *layout = *source;
+    if (adapter->desc.output <= GBT_OUTPUT_RGBA16F)
+        GBTI_AV_TRY(gbti_av_expect_matrix(frame, source, has_planes));
+    if (has_planes || (*source->channels && adapter->desc.output <= GBT_OUTPUT_RGBA16F))
+        return GBT_OK;
+    if (is_cut && (frame->hw_frames_ctx || adapter->desc.output > GBT_OUTPUT_RGBA16F))
+        return gbti_av_fail(GBT_ERROR_BAD_ARGUMENT,
+                            "the frame's cropping cuts through the chroma samples of ", name, "");
+    if (adapter->desc.output > GBT_OUTPUT_RGBA16F)
+        return gbti_av_fail(GBT_ERROR_INCOMPATIBLE_FORMAT, "a frame of ", name,
+                            " gives only RGB, and no planes");
+    if (frame->hw_frames_ctx)
+        return gbti_av_fail(GBT_ERROR_INCOMPATIBLE_FORMAT, "a hardware frame of ", name,
+                            " cannot be read; download it with av_hwframe_transfer_data");
+    if (source->about->flags & AV_PIX_FMT_FLAG_FLOAT)
+        return gbti_av_fail(GBT_ERROR_INCOMPATIBLE_FORMAT, "a frame of ", name,
+                            " cannot be read; convert it to gbrapf32");
+    gbti_av_describe(frame, gbti_av_sample_size(source) > 1 ? AV_PIX_FMT_RGBA64 : AV_PIX_FMT_RGBA, layout);
+    return GBT_OK;
 }
 
 static inline gbt_status gbt_av_frame_to_texture(gbt_av_adapter *adapter, const AVFrame *frame,
@@ -169,26 +216,16 @@ static inline gbt_status gbt_av_frame_to_texture(gbt_av_adapter *adapter, const 
     memset(result, 0, sizeof *result);
     result->struct_size = sizeof *result;
     gbti_av_describe(frame, gbti_av_format_of(frame), &source);
-    layout = source;
-    bool has_planes = gbti_av_has_planes(&source);
-    if (!has_planes && adapter->desc.output > GBT_OUTPUT_RGBA16F)
-        return gbti_av_fail(GBT_ERROR_INCOMPATIBLE_FORMAT, "a frame of ", source.about->name,
-                            " gives only RGB, and no planes");
-    if (!has_planes && !*source.channels) {
-        if (frame->hw_frames_ctx)
-            return gbti_av_fail(GBT_ERROR_INCOMPATIBLE_FORMAT, "a hardware frame of ", source.about->name,
-                                " cannot be read; download it with av_hwframe_transfer_data");
-        gbti_av_describe(frame, gbti_av_sample_size(&source) > 1 ? AV_PIX_FMT_RGBA64 : AV_PIX_FMT_RGBA,
-                         &layout);
-    }
+    GBTI_AV_TRY(gbti_av_choose_layout(adapter, frame, &source, &layout));
     GBTI_AV_TRY(gbti_av_place(adapter, frame, &layout));
     GBTI_AV_TRY(gbti_av_upload(adapter, frame, &source, &layout));
     gbti_av_crop(frame, &layout);
-    gbt_status status = has_planes
-                            ? gbt_decoder_copy_picture(adapter->decoder, &layout.picture, NULL, 0, result)
+    gbt_picture picture = gbti_av_picture_of(&layout);
+    gbt_status status = gbti_av_has_planes(&layout)
+                            ? gbt_decoder_copy_picture(adapter->decoder, &picture, NULL, 0, result)
                             : gbti_av_copy_rgb(adapter, &source, &layout, result);
     if (frame->hw_frames_ctx)
-        status = gbti_av_first_failure(status, gbti_av_keep(adapter, frame));
+        status = gbti_av_first_failure(status, gbti_av_mark_use(adapter, frame));
     result->number = adapter->frame_count;
     adapter->frame_count += status == GBT_OK;
     if (frame->flags & AV_FRAME_FLAG_CORRUPT || frame->decode_error_flags)
@@ -200,12 +237,28 @@ static inline gbt_status gbti_av_write_rgb(gbt_av_adapter *adapter, gbt_resource
                                            const gbti_av_layout *layout) {
     GBTI_AV_DESC(gbt_resource_info, info);
     GBTI_AV_TRY(gbt_resource_get_info(adapter->hub, texture, &info));
-    if (info.format == GBT_FORMAT_NV12 || info.format == GBT_FORMAT_P010)
-        return gbti_av_fail(GBT_ERROR_INCOMPATIBLE_FORMAT, "a texture with planes cannot fill a frame of ",
-                            layout->about->name, "");
+    GBTI_AV_DESC(gbt_format_info, format);
+    GBTI_AV_TRY(gbt_format_get_info(info.format, &format));
+    if (info.format == GBT_FORMAT_NV12 || info.format == GBT_FORMAT_P010 || format.channels < 3)
+        return gbti_av_fail(GBT_ERROR_INCOMPATIBLE_FORMAT,
+                            "a frame of RGB needs a texture of RGB, and this one is ",
+                            gbt_format_name(info.format), "");
     gbt_convert_desc desc = gbti_av_describe_rgb(layout, texture);
     desc.flags = flags;
     return gbt_convert_from_texture(adapter->converter, &desc);
+}
+
+static inline gbt_status gbti_av_expect_target(const AVFrame *frame, const gbti_av_layout *layout) {
+    const gbt_video_format *format = &layout->picture.format;
+    if (layout->about->flags & AV_PIX_FMT_FLAG_RGB ? !*layout->channels : !gbti_av_has_planes(layout))
+        return gbti_av_fail(
+            GBT_ERROR_INCOMPATIBLE_FORMAT, "a frame of ", layout->about->name,
+            " cannot be written; use one such as nv12, p010, yuv420p, yuv422p10, yuv444p12, gbrp or rgba");
+    if (!format->colour.matrix && format->colour.full_range && gbti_av_is_large(format))
+        return gbti_av_fail(GBT_ERROR_BAD_ARGUMENT, "set the colorspace of this full-range frame of ",
+                            layout->about->name,
+                            ", since it would be shown as bt470bg in a JPEG and as bt709 in a video");
+    return gbti_av_expect_matrix(frame, layout, false);
 }
 
 static inline gbt_status gbt_av_frame_from_texture(gbt_av_adapter *adapter, gbt_resource texture,
@@ -213,22 +266,21 @@ static inline gbt_status gbt_av_frame_from_texture(gbt_av_adapter *adapter, gbt_
     gbti_av_layout layout;
     GBTI_AV_TRY(gbti_av_check(adapter, frame));
     gbti_av_describe(frame, gbti_av_format_of(frame), &layout);
-    if (!*layout.channels && (!gbti_av_has_planes(&layout) || layout.about->flags & AV_PIX_FMT_FLAG_RGB))
-        return gbti_av_fail(GBT_ERROR_INCOMPATIBLE_FORMAT, "a frame of ", layout.about->name,
-                            " cannot be written; use planar Y'CbCr, NV12, P010 or packed RGB");
+    GBTI_AV_TRY(gbti_av_expect_target(frame, &layout));
     if (frame->hw_frames_ctx)
-        GBTI_AV_TRY(gbti_av_drop_kept(adapter)); /* The frame may be the kept one. */
+        GBTI_AV_TRY(gbti_av_catch_up(adapter)); /* The frame may be the kept one. */
     if (frame->buf[0] && !av_frame_is_writable(frame))
         return gbt_set_last_error(
             GBT_ERROR_BUSY, "an encoder or another reference still has the frame; get a new buffer for it");
     GBTI_AV_TRY(gbti_av_place(adapter, frame, &layout));
+    gbt_picture picture = gbti_av_picture_of(&layout);
     GBTI_AV_TRY(*layout.channels ? gbti_av_write_rgb(adapter, texture, flags, &layout)
-                                 : gbt_picture_write(adapter->converter, texture, &layout.picture, flags));
+                                 : gbt_picture_write(adapter->converter, texture, &picture, flags));
     frame->chroma_location = AVCHROMA_LOC_CENTER;
     if (frame->format == AV_PIX_FMT_VULKAN)
         GBTI_AV_TRY(adapter->copy_vulkan(adapter, frame, &layout, true));
     if (frame->hw_frames_ctx)
-        return gbti_av_keep(adapter, frame);
+        return gbti_av_mark_use(adapter, NULL);
     GBTI_AV_TRY(gbt_host_read(adapter->host, adapter->buffer, 0, adapter->bytes, layout.size));
     gbti_av_copy_planes(adapter, frame, &layout, true);
     return GBT_OK;

@@ -33,7 +33,7 @@ typedef struct gbti_av_vulkan {
     PFN_vkGetDeviceProcAddr find;
     uint32_t family;
     VkCommandPool pool;
-    VkCommandBuffer commands; /* These are free again when the kept frame is. */
+    VkCommandBuffer commands; /* These are free again when the adapter's fence has caught up. */
 } gbti_av_vulkan;
 
 static inline gbt_status gbti_av_vk_check(VkResult result) {
@@ -167,7 +167,7 @@ static inline gbt_status gbti_av_record_copy(const gbti_av_vulkan *own, const AV
         VkImage image = images->img[count > 1 ? i : 0];
         VkBufferImageCopy region;
         memset(&region, 0, sizeof region);
-        region.bufferOffset = layout->picture.planes[i];
+        region.bufferOffset = layout->starts[i];
         region.imageSubresource.aspectMask = count == layout->plane_count
                                                  ? (uint32_t)VK_IMAGE_ASPECT_COLOR_BIT
                                                  : (uint32_t)VK_IMAGE_ASPECT_PLANE_0_BIT << i;
@@ -194,7 +194,7 @@ static inline gbt_status gbti_av_submit_copy(gbt_av_adapter *adapter, AVVkFrame 
     GBTI_AV_TRY(gbti_av_record_copy(own, images, layout, buffer, in));
     int count = gbti_av_image_count(images, layout);
     gbt_use use = {adapter->buffer, (gbt_access)(to_frame ? GBT_READ : GBT_DISCARD), 0, 0, 0};
-    gbt_vulkan_semaphore waits[GBT_MAX_VIDEO_PLANES], signals[GBT_MAX_VIDEO_PLANES];
+    gbt_vulkan_semaphore waits[GBTI_AV_MOST_PLANES], signals[GBTI_AV_MOST_PLANES];
     for (int i = 0; i < count; i++) {
         gbt_vulkan_semaphore semaphore = {images->sem[i], images->sem_value[i], 0, 0};
         waits[i] = signals[i] = semaphore;
@@ -234,6 +234,10 @@ static inline gbt_status gbti_av_copy_vulkan(gbt_av_adapter *adapter, const AVFr
     gbt_status status = gbti_av_submit_copy(adapter, images, layout, to_frame);
 #if GBTI_AV_HAS_FRAME_LOCKS
     context->unlock_frame(frames, images);
+#else
+    /* These versions map a linear image to the host without waiting for its semaphore. */
+    if (status == GBT_OK && images->tiling == VK_IMAGE_TILING_LINEAR)
+        status = gbt_port_finish(adapter->device_port);
 #endif
     return status;
 }

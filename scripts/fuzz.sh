@@ -22,7 +22,7 @@ channel)
     longest=4096
     ;;
 video)
-    sources=("$root"/src/{video/{colour,framing,nal,tags},core/base/reference_set}.c)
+    sources=("$root"/src/{video/{colour,framing,nal,tags},convert/coding,core/base/reference_set}.c)
     longest=1024
     encode refresh h264 -crf 51 -x264-params intra-refresh=1:keyint=2:cqm=jvt -bsf:v filter_units=remove_types=1
     encode fields h264 -crf 51 -flags +ildct+ilme -pix_fmt yuv444p -bsf:v filter_units=remove_types=6

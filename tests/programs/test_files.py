@@ -89,7 +89,8 @@ class Files(unittest.TestCase):
         source = ("-f", "lavfi", "-i", "color=0xC83C1E:size=64x48:duration=0.12,format=rgb24")
         for name in ("422.mp4", "webcam.avi", "packed.avi", "screen.mkv", "interlaced.png"):
             with self.subTest(name):
-                said = subprocess.check_output([example, self.encode(name, FORMATS[name], source)], text=True)
+                path = self.encode(name, FORMATS[name], source)
+                said = subprocess.check_output([example, path], text=True, stderr=subprocess.STDOUT)
                 colours = re.findall(r"with (\d+) (\d+) (\d+)", said)
                 self.assertEqual(len(colours), 1 if "png" in name else 3)
                 self.assertLessEqual(max(abs(int(a) - b) for each in colours for a, b in zip(each, (200, 60, 30))), 2)

@@ -105,6 +105,17 @@ def test_with_no_cuda_each_way_in_says_so():
     assert ["CUDA" in line for line in run_python(program, CUDA_VISIBLE_DEVICES="").splitlines()] == [True] * 3
 
 
+def test_cupy_with_no_gpu_leaves_the_error_to_the_library(cupy):
+    program = """
+        import cupy, gpubaton
+        try:
+            gpubaton.Hub().cuda()
+        except gpubaton.UnsupportedError as error:
+            print(error)
+    """
+    assert "check CUDA_VISIBLE_DEVICES" in run_python(program, CUDA_VISIBLE_DEVICES="")
+
+
 BAD_CALLS = {
     "must be one of": lambda hub: hub.buffer(4, "float128"),
     "negative extent": lambda hub: hub.buffer((-2, -2)),

@@ -1,5 +1,6 @@
 """The frameworks' CUDA streams. A framework that the program has not imported is left alone."""
 
+import contextlib
 import functools
 import operator
 import sys
@@ -37,7 +38,12 @@ def _cupy() -> Any:
 
 def current_device() -> int | None:
     torch, cupy = _torch(), _cupy()
-    return int(torch.current_device()) if torch else int(cupy.runtime.getDevice()) if cupy else None
+    if torch:
+        return int(torch.current_device())
+    if cupy:
+        with contextlib.suppress(cupy.runtime.CUDARuntimeError):  # The library itself tells why CUDA cannot start.
+            return int(cupy.runtime.getDevice())
+    return None
 
 
 def torch_stream(ordinal: int) -> int:

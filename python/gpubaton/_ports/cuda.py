@@ -1,8 +1,6 @@
 """The CUDA port, and its order with the frameworks' streams."""
 
 import collections
-import functools
-import operator
 import threading
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -22,6 +20,7 @@ from .._core.port import Hold, View
 from .._core.resources import Buffer, Lease, Texture
 from .conversion import ConversionOptions, conversion_record
 from .device_port import Converter, DevicePort
+from .loans import Loans
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -137,7 +136,7 @@ class CudaPort(DevicePort[CudaView]):
         self.ordinal = [each.uuid for each in devices("cuda")].index(self.device.uuid)
         self.stream = handle_of(0 if stream is None else stream)
         self._follows = stream is None
-        self._borrowers: dict[int, dict[int, object]] = {}  # by held resource, the streams that may use it
+        self._loans = Loans()
         self._progress = Fence(hub, _native.fence_create(hub._handle, {"label": "arrays in use"}))
         self._signalled = 0
         self._in_use_turn = threading.RLock()
@@ -159,23 +158,19 @@ class CudaPort(DevicePort[CudaView]):
 
     def _lend(self, resource: int, stream: int) -> None:
         self._make_wait([stream])
-        borrowers = self._borrowers[resource]
-        borrowers[stream] = borrowers.get(stream) or current_streams(self.ordinal).get(stream)
-
-    def _streams_of(self, borrowers: Iterable[dict[int, object]]) -> dict[int, object]:
-        return functools.reduce(operator.or_, borrowers, self._followed())
+        self._loans.add([resource], {stream: current_streams(self.ordinal).get(stream)})
 
     def _begin(self, uses: list[dict[str, int]]) -> None:
         super()._begin(uses)
         followed = self._followed()
         self._make_wait(followed)
-        for use in uses:
-            self._borrowers[use["resource"]] = dict(followed)
+        self._loans.add([use["resource"] for use in uses], followed)
 
     def _end(self, uses: list[dict[str, int]]) -> None:
         super()._end(uses)
-        streams = self._streams_of([self._borrowers.pop(use["resource"], {}) for use in uses])
-        lent_to_jax = self._lent_to_jax.intersection(use["resource"] for use in uses) if self._lent_to_jax else set()
+        resources = [use["resource"] for use in uses]
+        streams = self._followed() | self._loans.remove(resources)
+        lent_to_jax = self._lent_to_jax.intersection(resources)
         self._lent_to_jax -= lent_to_jax
         if self._handle.is_open():
             self._wait_for(streams)
@@ -183,7 +178,7 @@ class CudaPort(DevicePort[CudaView]):
                 self._take(jax_marker(self.ordinal))
 
     def _call_in_order(self, call: Callable[..., _Result], *arguments: object) -> _Result:
-        streams = self._streams_of(list(self._borrowers.values()))
+        streams = self._followed() | self._loans.borrowers()
         self._wait_for(streams)
         if self._lent_to_jax:
             self._take(jax_marker(self.ordinal))

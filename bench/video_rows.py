@@ -8,6 +8,7 @@ PyNvVideoCodec. docs/performance.md has the method.
 import functools
 import random
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -21,6 +22,7 @@ import gpubaton
 
 BATCH, CLIP_FRAMES, SIDE, CLIPS, ROUNDS = 16, 8, 224, 16, 7
 Reader = Callable[[str], Iterator[Any]]
+per_thread = threading.local()
 
 
 def stacked(frames: list[Any]) -> Any:
@@ -37,14 +39,22 @@ def batches_of(decoder: Any) -> Iterator[Any]:
     return (stacked(decoder.get_batch_frames(min(BATCH, count - start))) for start in range(0, count, BATCH))
 
 
+def reopened(kind: Any, path: str, *arguments: int) -> Any:
+    """Each thread keeps its decoder from file to file, as `Video` does."""
+    decoders = vars(per_thread)
+    if kind.__name__ in decoders:
+        decoders[kind.__name__].reconfigure_decoder(path)
+    else:
+        decoders[kind.__name__] = kind(path, *arguments, output_color_type=nvc.OutputColorType.RGBP)
+    return decoders[kind.__name__]
+
+
 def by_simple_decoder(path: str) -> Iterator[Any]:
-    return batches_of(nvc.SimpleDecoder(path, output_color_type=nvc.OutputColorType.RGBP))
+    return batches_of(reopened(nvc.SimpleDecoder, path))
 
 
 def by_threaded_decoder(path: str) -> Iterator[Any]:
-    decoder = nvc.ThreadedDecoder(path, 2 * BATCH, output_color_type=nvc.OutputColorType.RGBP)
-    yield from batches_of(decoder)
-    decoder.end()
+    return batches_of(reopened(nvc.ThreadedDecoder, path, 2 * BATCH))
 
 
 READERS = (by_gpubaton, by_simple_decoder, by_threaded_decoder)

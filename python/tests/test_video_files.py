@@ -9,6 +9,7 @@ import os
 import pickle
 import subprocess
 import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -110,6 +111,28 @@ def test_a_jump_decodes_only_from_its_key_frame(made, name, monkeypatch):
         assert min(each.pts for each in sent) > sent[0].stream.start_time
 
 
+@pytest.mark.parametrize("name", ["open.mkv", "open.ts"])
+def test_a_batch_passes_over_unreferenced_frames_and_they_can_still_be_read(made, name, monkeypatch):
+    video, sent = gpubaton.Video(made(name)), []
+    frames = np.asarray(video[:])
+    monkeypatch.setattr("gpubaton._video.decoders._whole", lambda packet: sent.append(packet.pts) or packet)
+    same(np.asarray(video[[9, 15]]), frames[[9, 15]])
+    times = video._survey.timeline.frames
+    assert [number for number in range(8, 16) if times[number] not in sent] == [11, 13]
+    for numbers in [16], [11], [9, 14], [13], [12, 13]:
+        same(np.asarray(video[numbers]), frames[numbers])
+
+
+@pytest.mark.parametrize(("size", "sizes"), [(20, [20, 20]), (7, [7] * 5 + [5]), (10**9, [COUNT])])
+def test_batches_decode_each_frame_once(made, where, monkeypatch, size, sizes):
+    (options, to_numpy), sent = where, []
+    video = gpubaton.Video(made("h264.mp4"), **options)
+    monkeypatch.setattr("gpubaton._video.decoders._whole", lambda packet: sent.append(packet) or packet)
+    batches = [to_numpy(each) for each in video.batches(size)]
+    assert ([len(each) for each in batches], bars_in(np.concatenate(batches))) == (sizes, list(range(COUNT)))
+    assert len(sent) <= COUNT
+
+
 @pytest.mark.parametrize(("name", "cut"), [("h264.mp4", "-ss 0.45"), ("open.ts", None)])
 def test_a_file_that_starts_between_key_frames(made, tmp_path, name, cut):
     path = tmp_path / name
@@ -141,6 +164,14 @@ def test_layouts_floats_and_sizes(made, where):
         assert (video.shape, to_numpy(video[3]).dtype) == ((3, height, width), "float32")
         near(to_numpy(video[3]), (resized - mean[:, None, None]) / std[:, None, None], 0.01)
     assert to_numpy(gpubaton.Video(path, **options)[5:5]).shape == (0, 3, HEIGHT, WIDTH)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (2, 3), (200, 2)])
+def test_a_frame_can_be_shrunk_by_any_factor(made, where, size):
+    (options, to_numpy), path = where, made("h264.mp4")
+    whole = Image.fromarray(np.asarray(gpubaton.Video(path, layout="HWC")[20]))
+    small = to_numpy(gpubaton.Video(path, size, layout="HWC", **options)[19:21])[1]
+    near(small, np.asarray(whole.resize(size[::-1], Image.Resampling.BILINEAR)), 2.5)
 
 
 def test_batches_are_the_users_to_keep(made, where):
@@ -299,12 +330,37 @@ def test_memory_stays_flat_over_many_files(made):
     assert all(in_use_after(1000 if is_on_gpu else 200) - before < (32 if is_on_gpu else 8) << 20)
 
 
-def test_a_file_object_and_a_pipe(made, tmp_path):
+def test_kept_frames_do_not_slow_the_next_ones(made, gpu):
+    video = gpubaton.Video(made("h264.mp4"), (32, 32))
+
+    def seconds_for_the_first_frame():
+        start = time.thread_time()
+        kept.append(video[0])
+        return time.thread_time() - start
+
+    kept = []
+    taken = [seconds_for_the_first_frame() for _ in range(10000)]
+    assert sum(taken[-2000:]) < 2 * sum(taken[:2000])
+
+
+def test_the_next_file_of_a_kind_takes_over_the_decoder(made, tmp_path, gpu):
+    backwards = (av.VideoFrame.from_ndarray(drawn(each)) for each in reversed(range(COUNT)))
+    with gpubaton.Video(made("h264.mp4"), decoder="nvdec") as video:
+        kept, decoder = video[3], video._reader.nvdec
+    video = gpubaton.Video(write(tmp_path / "other.mp4", *FILES["h264.mp4"], backwards), decoder="nvdec")
+    assert video._reader.nvdec is decoder
+    assert bars_in([*np.asarray(video[:3]), kept]) == [39, 38, 37, 3]
+
+
+@pytest.mark.parametrize(
+    "frames_of", [list, lambda video: [frame for each in video.batches(16) for frame in np.asarray(each)]]
+)
+def test_a_file_object_and_a_pipe(made, tmp_path, frames_of):
     assert bars_in(gpubaton.Video(io.BytesIO(made("h264.mp4").read_bytes()))[[30, 1]]) == [30, 1]
     os.mkfifo(tmp_path / "pipe")
     threading.Thread(target=(tmp_path / "pipe").write_bytes, args=[made("open.ts").read_bytes()], daemon=True).start()
     video = gpubaton.Video(tmp_path / "pipe")
-    assert bars_in([np.asarray(each) for each in list(video)]) == list(range(COUNT))
+    assert bars_in([np.asarray(each) for each in frames_of(video)]) == list(range(COUNT))
     with pytest.raises(gpubaton.UnsupportedError, match="only once"):
         video[0]
 

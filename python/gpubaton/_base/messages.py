@@ -1,5 +1,6 @@
 """Puts Python's names into the C library's messages."""
 
+import functools
 import re
 
 _PHRASES = {
@@ -62,6 +63,7 @@ _QUOTED_LABEL = r"(?<!\w)'[^']*'"
 _PHRASE_OR_LABEL = re.compile("|".join([_QUOTED_LABEL, *map(re.escape, sorted(_PHRASES, key=len, reverse=True))]))
 
 
+@functools.lru_cache(64)  # A decoder or a channel says "not yet" for each frame.
 def with_python_names(message: str) -> str:
     """A label in quotes is the user's own text, and stays as it is."""
     return _PHRASE_OR_LABEL.sub(lambda found: _PHRASES.get(found[0], found[0]), message)

@@ -1,5 +1,6 @@
 """Compressed packets in, shared textures out."""
 
+import functools
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -41,10 +42,9 @@ class Colour:
         return vars(self) | {"matrix": look_up(MATRICES, self.matrix, "matrix")}
 
 
-def _colour_from(record: dict[str, Any]) -> Colour:
-    return Colour(
-        word_for(MATRICES, record["matrix"]), bool(record["full_range"]), record["primaries"], record["transfer"]
-    )
+@functools.lru_cache(64)
+def _colour_from(matrix: int, full_range: int, primaries: int, transfer: int) -> Colour:
+    return Colour(word_for(MATRICES, matrix), bool(full_range), primaries, transfer)
 
 
 def _handles_in(frame: dict[str, Any]) -> list[int]:
@@ -211,8 +211,8 @@ class Decoder(Service):
             shown["height"],
             word_for(CHROMAS, shown["chroma"]),
             shown["bit_depth"],
-            _colour_from(shown["colour"]),
-            _colour_from(made["colour"]),
+            _colour_from(**shown["colour"]),
+            _colour_from(**made["colour"]),
             bool(made["flags"] & C["VIDEO_FRAME_DAMAGED"]),
         )
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from .._base.errors import DamagedError, UnsupportedError
-from .._services.video import Decoder
+from .._core.port import Port
+from .._services.video import Colour, Decoder
 from . import pyav
 
 NVDEC_CODECS = ("h264", "hevc", "vp9", "av1")
@@ -17,6 +18,31 @@ class Decoded(NamedTuple):
     picture: Any  # This is a frame of PyAV's, or a `VideoFrame`.
     time: int | None
     is_damaged: bool
+
+
+class DecoderKind(NamedTuple):
+    codec: str
+    extradata: bytes | None
+    output: str
+    assumed: Colour
+
+
+class SpareDecoders:
+    """Making an NVDEC decoder waits until the GPU is idle, so a closed video leaves its decoder to one like it."""
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._spares: dict[DecoderKind, Decoder] = {}  # Any thread may close a video, so each change is one step.
+
+    def take(self, port: Port[Any], kind: DecoderKind) -> Decoder:
+        spare = self._spares.pop(kind, None)
+        return spare or Decoder(port, **kind._asdict(), ports=[port])
+
+    def keep(self, kind: DecoderKind, decoder: Decoder) -> None:
+        self._spares[kind] = decoder
+        for oldest in list(self._spares)[::-1][self._limit :]:
+            if spare := self._spares.pop(oldest, None):
+                spare.close()
 
 
 def _whole(packet: Any) -> Any:

@@ -1,14 +1,16 @@
 """A reader gives a video's pictures by their numbers, and seeks only where that is quicker than reading on."""
 
+import bisect
 import dataclasses
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from .._base.errors import DamagedError
 from .._services.video import Decoder
 from .decoders import Decoded, decode_in_software, decode_on_nvdec
 from .demuxer import Demuxer, Timeline
+from .references import is_unreferenced
 
 
 @dataclasses.dataclass
@@ -28,14 +30,17 @@ class Reader:
         self.nvdec: Decoder | None = None
         self._pictures: Iterator[Decoded] | None = None
         self._next = 0
+        self._end: int | None = None  # Decoding from the start has shown that there are this many frames.
         self._first: Any = None  # The first picture is read when a file is opened, and is often wanted next.
         self._expected_times: list[int] | None = None  # After a seek, only timestamps tell which frame has come.
+        self._wanted: Sequence[int] = ()
+        self._left_out: set[int] = set()  # These are the times of packets that the decoder was not given.
         self._survey = survey
 
-    def use(self, nvdec: Decoder | None) -> None:
-        if self.nvdec:
-            self.nvdec.close()
-        self.nvdec, self._pictures, self._first = nvdec, None, None
+    def use(self, nvdec: Decoder | None) -> Decoder | None:
+        """The result is the decoder that was in use."""
+        earlier, self.nvdec, self._pictures, self._first = self.nvdec, nvdec, None, None
+        return earlier
 
     def timeline(self) -> Timeline | None:
         if not self._survey.is_scanned and not self.demuxer.is_pipe:
@@ -63,26 +68,58 @@ class Reader:
             lambda each: None not in (each.time, key_time) and each.time < key_time, pictures
         )
 
-    def _start(self) -> None:
-        self._pictures, self._next, self._expected_times = self._decode(self.demuxer.from_start(), self.nvdec), 0, None
+    def peek(self) -> Any:
+        """This decodes the first packet alone, in software. The result is None unless that gives a sound picture."""
+        self._pictures = None
+        try:
+            pictures = list(self._decode(itertools.islice(self.demuxer.from_start(), 1), None))
+        except DamagedError:
+            return None
+        return pictures[0].picture if pictures and not pictures[0].is_damaged else None
+
+    def _is_passed_over(self, time: int | None) -> bool:
+        """A frame after the last wanted one is kept, since the next call may ask for it."""
+        if not self._expected_times or time is None:
+            return False
+        number = bisect.bisect_left(self._expected_times, time)
+        at = bisect.bisect_left(self._wanted, number)
+        return at < len(self._wanted) and self._wanted[at] != number
+
+    def _needed(self, packets: Iterator[Any]) -> Iterator[Any]:
+        codec = self.demuxer.stream.codec_context
+        is_h264, extradata = codec.name == "h264", codec.extradata
+        for packet in packets:
+            if is_h264 and self._is_passed_over(packet.pts) and is_unreferenced(packet, extradata):
+                self._left_out.add(packet.pts)
+            else:
+                yield packet
+
+    def _start(self, packets: Iterator[Any], number: int) -> None:
+        self._left_out.clear()
+        self._pictures, self._next = self._decode(self._needed(packets), self.nvdec), number
+
+    def _can_read_on_to(self, number: int) -> bool:
+        times = self._expected_times or []
+        return bool(self._pictures) and self._next <= number and self._left_out.isdisjoint(times[number : number + 1])
 
     def _seek(self, number: int) -> None:
         timeline = self.timeline() if number else None
         key = timeline.key_for(min(number, len(timeline.frames) - 1)) if timeline and timeline.frames else 0
         first = timeline.first_frame_of(key) if timeline else 0
-        if self._pictures and first <= self._next <= number:
-            return
-        if not timeline or not first:
-            self._start()
-            return
-        self._pictures = None
-        self._pictures = self._decode(self.demuxer.from_key(timeline, key), self.nvdec)
-        self._next, self._expected_times = first, timeline.frames
+        if first > self._next or not self._can_read_on_to(number):
+            self._pictures = None
+            self._start(
+                self.demuxer.from_key(timeline, key) if timeline and first else self.demuxer.from_start(), first
+            )
+        self._expected_times = timeline and timeline.frames
 
     def _read_on(self, number: int) -> Decoded | None:
         """An error, or Ctrl-C, leaves the reader with no place."""
         pictures, self._pictures, times = self._pictures, None, self._expected_times
         for each in pictures or ():
+            while times and self._next < len(times) and times[self._next] in self._left_out:
+                self._left_out.remove(times[self._next])
+                self._next += 1
             if each.is_damaged:
                 raise DamagedError(f"frame {self._next} has errors")
             if times and times[self._next : self._next + 1] != [each.time]:
@@ -93,21 +130,26 @@ class Reader:
                 return each
         else:
             if not times or self._next == len(times):
+                self._end = None if times else self._next
                 return None
         raise DamagedError(f"frame {self._next} is missing")
 
-    def read(self, number: int) -> Any:
-        """The result is None past the end."""
+    def read(self, number: int, wanted: Sequence[int] = ()) -> Any:
+        """The result is None past the end. `wanted` has the numbers of the caller's whole batch, in rising order."""
         if number == 0 and self._first:
             return self._first
-        if not self._pictures or number != self._next:
+        if self._end is not None and number >= self._end:
+            return None
+        self._wanted = wanted
+        if number != self._next or not self._can_read_on_to(number):
             self._seek(number)
         try:
             found = self._read_on(number)
         except DamagedError:
             if not self._expected_times:
                 raise
-            self._start()  # Not every key frame is one that decoding can start at.
+            self._expected_times = None
+            self._start(self.demuxer.from_start(), 0)  # Not every key frame is one that decoding can start at.
             found = self._read_on(number)
         if self._survey.timeline and self._survey.timeline.frames[number : number + 1] != (
             [found.time] if found else []
@@ -115,7 +157,3 @@ class Reader:
             self._survey.timeline = self._expected_times = None  # Not every packet of this file is a frame.
         self._first = found.picture if found and number == 0 else None
         return found and found.picture
-
-    def close(self) -> None:
-        self.use(None)
-        self.demuxer.close()

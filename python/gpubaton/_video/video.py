@@ -17,23 +17,24 @@ from .._base.lifetime import ClosedWhenDropped
 from .._hub import Hub
 from .._ports.cuda import CudaPort
 from .._ports.device_port import DevicePort
-from .._services.video import Decoder
 from .appearance import Appearance, appearance_of, fits_planes
 from .batches import DeviceBatches, HostBatches, Ports, Request
-from .decoders import NVDEC_CODECS
+from .decoders import NVDEC_CODECS, DecoderKind, SpareDecoders
 from .demuxer import Demuxer
 from .picture_tags import picture_tags
 from .reader import Reader, Survey
 
 _LARGEST_SIDE = 16384
 _MOST_OPEN = 64
+_MOST_SPARE_DECODERS = 2
+_LARGEST_UNCOUNTED_BATCH = 64
 _open_videos: "dict[weakref.ref[Video], None]" = {}  # The one that was used last comes last.
 _per_thread = threading.local()
 _parents_parts: list[object] = []  # A forked child would hang in freeing the threads of its parent's decoders.
 
 
-def _ports_with(port: DevicePort[Any]) -> Ports:
-    return Ports(port, port.hub.host(), port.hub.pool(label="video"))
+def _ports_with(port: DevicePort[Any], spare_decoders: int = 0) -> Ports:
+    return Ports(port, port.hub.host(), port.hub.pool(label="video"), SpareDecoders(spare_decoders))
 
 
 def _default_ports() -> Ports | None:
@@ -42,7 +43,7 @@ def _default_ports() -> Ports | None:
     key = os.getpid(), current_device() or 0
     if key not in known:
         try:
-            known[key] = _ports_with(Hub(disable="vulkan").cuda(device=key[1]))
+            known[key] = _ports_with(Hub(disable="vulkan").cuda(device=key[1]), _MOST_SPARE_DECODERS)
         except UnsupportedError:
             known[key] = None
     return known[key]
@@ -144,6 +145,7 @@ class Video(ClosedWhenDropped):
         self._port = port
         self._survey = Survey()
         self._reader: Any = None  # This is a `Reader` while the file is open.
+        self._batches: Any = None
         self._process, self._turn = os.getpid(), threading.RLock()
         self._is_closed, self._is_made = False, True
         with self._in_use():
@@ -155,7 +157,11 @@ class Video(ClosedWhenDropped):
         demuxer = Demuxer(self._file)
         self._reader = reader = Reader(demuxer, self._survey)
         tags = picture_tags(bytes(next(demuxer.from_start(), b"")), demuxer.name) if demuxer.is_picture else None
-        first = self._read(0)  # Only a decoded frame tells how the picture is to be shown.
+        codec = demuxer.stream.codec_context.codec.canonical_name
+        ports = _ports_with(self._port) if self._port else _default_ports()
+        tries_nvdec = ports and isinstance(ports.device, CudaPort) and self._decoder != "software"
+        # Only a decoded frame tells how the picture is to be shown.
+        first = (reader.peek() if tries_nvdec and codec in NVDEC_CODECS else None) or self._read(0)
         if first is None:
             raise DamagedError(f"{reader.demuxer.name} has no picture that can be decoded")
         stream = demuxer.stream
@@ -166,32 +172,29 @@ class Video(ClosedWhenDropped):
         request = self._request._replace(is_deep=self._look.is_deep and self._request.dtype != "uint8")
         request = request if request.height else request._replace(height=self.height, width=self.width)
         self.shape = request.shape
-        codec = stream.codec_context.codec.canonical_name
         maps_colour = self._tone_map and (self._look.is_hdr or self._look.has_wide_gamut)
         # NVDEC's pass does not smooth chroma, and a file gives the same frames whichever decoder reads it.
         rendering = {"smooths_chroma": codec not in NVDEC_CODECS, "maps_colour": maps_colour}
-        ports = _ports_with(self._port) if self._port else _default_ports()
-        self._batches: Any = (
+        self._batches = (
             DeviceBatches(ports, request, self._look, **rendering)
             if ports
             else HostBatches(request, self._look, **rendering)
         )
-        if ports and isinstance(ports.device, CudaPort) and self._decoder != "software":
+        if ports and tries_nvdec:
             output = "planes" if fits_planes(first) else "rgba16f" if request.is_deep else "rgba8"
-            self._try_nvdec(ports.device, codec, output, maps_colour)
+            self._kind = DecoderKind(codec, stream.codec_context.extradata, output, self._look.colour)
+            self._try_nvdec(ports, maps_colour)
         elif self._decoder == "nvdec":
             self._give_up_nvdec("there is no CUDA port, which needs an NVIDIA GPU")
 
-    def _try_nvdec(self, port: CudaPort, codec: str, output: str, maps_colour: bool) -> None:
+    def _try_nvdec(self, ports: Ports, maps_colour: bool) -> None:
         if maps_colour:
             self._give_up_nvdec("its colours have to be mapped, unless tone_map is false")
-        elif codec not in NVDEC_CODECS:
-            self._give_up_nvdec(f"its codec is {codec}")
+        elif self._kind.codec not in NVDEC_CODECS:
+            self._give_up_nvdec(f"its codec is {self._kind.codec}")
         else:
-            extradata = self._reader.demuxer.stream.codec_context.extradata
-            colour = self._look.colour
             try:
-                self._reader.use(Decoder(port, codec, extradata=extradata, output=output, assumed=colour, ports=[port]))
+                self._reader.use(ports.spare_decoders.take(ports.device, self._kind))
             except UnsupportedError as error:
                 self._give_up_nvdec(str(error))
 
@@ -199,7 +202,8 @@ class Video(ClosedWhenDropped):
         if self._decoder == "nvdec":
             raise UnsupportedError(f"NVDEC cannot decode {self._reader.demuxer.name}: {why}")
         warnings.warn(f"decoding in software, as NVDEC cannot: {why}", RuntimeWarning, stacklevel=4)
-        self._reader.use(None)
+        if nvdec := self._reader.use(None):
+            nvdec.close()
 
     @contextlib.contextmanager
     def _in_use(self) -> Iterator[None]:
@@ -221,10 +225,12 @@ class Video(ClosedWhenDropped):
             yield
 
     def _shut(self) -> None:
-        reader, self._reader, self._batches = self._reader, None, None
+        reader, batches, self._reader, self._batches = self._reader, self._batches, None, None
         _open_videos.pop(weakref.ref(self), None)
         if reader:
-            reader.close()
+            with contextlib.closing(reader.demuxer):
+                if nvdec := reader.use(None):
+                    batches.ports.spare_decoders.keep(self._kind, nvdec)
 
     def _shut_idle_videos(self) -> None:
         """A data set has a video for each of its files, and each open one takes a descriptor and a decoder."""
@@ -239,16 +245,16 @@ class Video(ClosedWhenDropped):
                 finally:
                     idle._turn.release()
 
-    def _read(self, number: int) -> Any:
+    def _read(self, number: int, wanted: Sequence[int] = ()) -> Any:
         try:
-            return self._reader.read(number)
+            return self._reader.read(number, wanted)
         except DamagedError as error:
             raise DamagedError(f"cannot read frame {number} of {self._reader.demuxer.name}: {error}") from None
         except (UnsupportedError, IncompatibleFormatError) as error:
             if not self._reader.nvdec:
                 raise
             self._give_up_nvdec(str(error))
-            return self._read(number)
+            return self._read(number, wanted)
 
     @property
     def decoder(self) -> str:
@@ -279,10 +285,11 @@ class Video(ClosedWhenDropped):
 
     def _pictures(self, numbers: Sequence[int]) -> Iterator[tuple[int, Any]]:
         """Each frame is decoded once, in the file's order."""
+        wanted = sorted(numbers)
         for number, places in itertools.groupby(
             sorted(range(len(numbers)), key=numbers.__getitem__), numbers.__getitem__
         ):
-            picture = self._read(number)
+            picture = self._read(number, wanted)
             if picture is None:
                 raise IndexError(f"there is no frame {number} in a video of {len(self)} frames")
             yield from ((place, picture) for place in places)
@@ -314,14 +321,27 @@ class Video(ClosedWhenDropped):
         """
         if size < 1:
             raise BadArgumentError(f"size is {size}, and must be at least 1")
-        return (self[start : start + size] for start in range(0, len(self), size))
+        return self._batches_of(operator.index(size))
+
+    def _batches_of(self, size: int) -> Iterator[Any]:
+        """Counting the frames reads the whole file, so that is done only where it may save much memory."""
+        for start in itertools.count(0, size):
+            with self._in_use():
+                is_counted = size > _LARGEST_UNCOUNTED_BATCH and not self._reader.demuxer.is_pipe
+                room = min(size, max(1, len(self) - start)) if is_counted else size
+                pictures = itertools.takewhile(bool, map(self._read, range(start, start + room)))
+                first = next(pictures, None)
+                if first is None:
+                    return
+                batch = self._batches.make((room,), enumerate(itertools.chain([first], pictures)))
+            yield batch
 
     def __reduce__(self) -> Any:
         """Another process opens the file at its first use."""
         return object.__new__, (type(self),), vars(self) | dict.fromkeys(("_reader", "_batches", "_turn", "_process"))
 
     def close(self) -> None:
-        """Closes the file and frees the decoder, as dropping the video does. Frames that you still have stay valid.
+        """Closes the file, as dropping the video does. Frames that you still have stay valid.
 
         Threads and blocking:
             Any thread may call this. The call waits for the decoder's work on the GPU.

@@ -108,6 +108,7 @@ class Hub(ClosedWhenDropped, Maker):
         self._ports: dict[_native.Handle, tuple[Any, object]] = {}
         self._cuda_ports: list[weakref.ref[CudaPort]] = []
         self._own_cuda_ports: dict[str, _native.Handle] = {}  # by device
+        self._own_host_port: _native.Handle | None = None
         self._leases: set[int] = set()
         self._parts: weakref.WeakSet[Any] = weakref.WeakSet()
         self._deferred: list[tuple[_native.Handle, Callable[[_native.Handle], None]]] = []
@@ -138,6 +139,11 @@ class Hub(ClosedWhenDropped, Maker):
             Any thread may call this. The call does not wait for the GPU.
         """
         return HostPort(self, _native.host_attach(self._handle, {"label": label}))
+
+    def _shared_host(self) -> HostPort:
+        """A port lasts as long as its hub, so objects that come and go share one."""
+        self._own_host_port = self._own_host_port or self.host(label="gpubaton's host port")._handle
+        return HostPort(self, self._own_host_port)
 
     def cuda(self, stream: object = None, *, device: int | str | None = None, label: str | None = None) -> CudaPort:
         """Attaches a CUDA stream of a device's primary context as a port.

@@ -171,7 +171,14 @@ def test_a_frame_can_be_shrunk_by_any_factor(made, where, size):
     (options, to_numpy), path = where, made("h264.mp4")
     whole = Image.fromarray(np.asarray(gpubaton.Video(path, layout="HWC")[20]))
     small = to_numpy(gpubaton.Video(path, size, layout="HWC", **options)[19:21])[1]
-    near(small, np.asarray(whole.resize(size[::-1], Image.Resampling.BILINEAR)), 2.5)
+    near(small, np.asarray(whole.resize(size[::-1], Image.Resampling.BILINEAR)), 1)
+
+
+def test_a_deep_frame_is_resized_with_its_precision(made, where):
+    (options, to_numpy), path = where, made("hevc.mov")
+    whole = to_numpy(gpubaton.Video(path, dtype="float32", **options)[5])
+    wanted = np.stack([Image.fromarray(each).resize((20, 10), Image.Resampling.BILINEAR) for each in whole])
+    near(to_numpy(gpubaton.Video(path, (10, 20), dtype="float32", **options)[5]), wanted, 0.0001)
 
 
 def test_batches_are_the_users_to_keep(made, where):
@@ -315,6 +322,13 @@ def test_a_data_set_of_many_videos_keeps_few_files_open(made):
         gc.enable()
 
 
+@pytest.mark.parametrize("api", ["vulkan", "cuda"])
+def test_one_port_serves_more_files_than_a_hub_has_ports(made, request, host, api):
+    port = request.getfixturevalue(api)
+    textures = [gpubaton.Video(made("h264.mp4"), layout="texture", port=port)[each % 3] for each in range(70)]
+    assert bars_in([downloaded(host, each).transpose(2, 0, 1) for each in textures]) == [each % 3 for each in range(70)]
+
+
 def test_memory_stays_flat_over_many_files(made):
     is_on_gpu = gpubaton.Video(made("h264.mp4")).decoder == "nvdec"
     torch = pytest.importorskip("torch") if is_on_gpu else None
@@ -390,7 +404,9 @@ def test_nvdec_decodes_and_torch_takes_the_batch(made, torch):
 def test_mistakes_are_named(made, tmp_path):
     path = made("h264.mp4")
     (tmp_path / "notes.mp4").write_text("This is no video.")
+    ycgco = write(tmp_path / "ycgco.mp4", "libx264", "yuv420p", {"x264-params": "colormatrix=YCgCo"})
     for error, words, call in [
+        (gpubaton.UnsupportedError, "colour matrix 8", lambda: gpubaton.Video(ycgco)[0]),
         (FileNotFoundError, "missing", lambda: gpubaton.Video(tmp_path / "missing.mp4")),
         (gpubaton.BadArgumentError, "notes.mp4 as a video", lambda: gpubaton.Video(tmp_path / "notes.mp4")),
         (gpubaton.BadArgumentError, "a height and a width", lambda: gpubaton.Video(path, 224)),

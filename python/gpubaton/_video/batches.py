@@ -41,6 +41,15 @@ class Request(NamedTuple):
         return (self.width, self.height) if look.is_transposed else (self.height, self.width)
 
 
+def _resized(rgb: Any, height: int, width: int) -> Any:
+    """Pillow's filter is torch's, and libswscale's differs at the edges. Pillow takes deep samples only as planes."""
+    numpy, pillow = importlib.import_module("numpy"), importlib.import_module("PIL.Image")
+    if rgb.shape[:2] == (height, width):
+        return rgb
+    parts = [rgb] if rgb.dtype == "uint8" else rgb.transpose(2, 0, 1).astype("float32", order="C")
+    return numpy.dstack([pillow.fromarray(each).resize((width, height), pillow.BILINEAR) for each in parts])
+
+
 class HostBatches:
     def __init__(self, request: Request, look: Appearance, **rendering: bool) -> None:
         self._request = request
@@ -53,11 +62,11 @@ class HostBatches:
         places, count = result if batch else result[None], 0
         for place, frame in pictures:
             count += 1
-            rgb = self._renderer.render(frame, request.stored_size(look))
+            rgb = _resized(self._renderer.render(frame), *request.stored_size(look))
             rgb = rgb.swapaxes(0, 1) if look.is_transposed else rgb
             rgb = rgb[:: -1 if look.flips_down else 1, :: -1 if look.flips_across else 1]
             if request.dtype != "uint8":
-                scale = numpy.float32(request.scale or 1) / numpy.iinfo(rgb.dtype).max
+                scale = numpy.float32(request.scale or 1) / (65535 if request.is_deep else 255)
                 rgb = rgb * scale + numpy.float32(request.bias)
             places[place] = rgb.transpose(2, 0, 1) if request.layout == "CHW" else rgb
         return result[:count] if batch and count < len(result) else result

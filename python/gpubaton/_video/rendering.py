@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from .._base.errors import UnsupportedError
 from . import pyav
 from .appearance import matrix_of
 from .tone_mapping import cube_for
@@ -22,7 +23,7 @@ class Renderer:
         self._graph: Any = None
         self._made_for: tuple[object, ...] = ()
 
-    def _build(self, frame: Any, size: tuple[int, int] | None) -> Any:
+    def _build(self, frame: Any) -> Any:
         graph = pyav.load().filter.Graph()
         graph.threads = 1  # PyAV leaves a graph to the cycle collector, and its threads would pile up.
         source = f"video_size={frame.width}x{frame.height}:pix_fmt={frame.format.name}:time_base=1/1"
@@ -39,17 +40,19 @@ class Renderer:
                 cube.write_text(cube_for(frame.color_primaries, frame.color_trc))
                 steps += [graph.add("format", "gbrp16le"), graph.add("lut3d", file=str(cube))]
             steps.append(graph.add("format", self._pixel_format))
-            if size and size != (frame.height, frame.width):
-                steps.append(graph.add("scale", f"h={size[0]}:w={size[1]}:flags=bilinear{_EXACT}"))
-                steps.append(graph.add("format", self._pixel_format))
             graph.link_nodes(*steps, graph.add("buffersink")).configure()
         return graph
 
-    def render(self, frame: Any, size: tuple[int, int] | None = None) -> Any:
-        """The result is NumPy's, with the channels last. `size` is a height and a width."""
+    def render(self, frame: Any) -> Any:
+        """The result is NumPy's, with the channels last."""
         frame.colorspace = matrix_of(frame)
-        key = (frame.width, frame.height, frame.format.name, frame.colorspace, frame.color_range, size)
+        key = (frame.width, frame.height, frame.format.name, frame.colorspace, frame.color_range)
         if key != self._made_for:
-            self._graph, self._made_for = self._build(frame, size), key
+            try:
+                self._graph, self._made_for = self._build(frame), key
+            except NotImplementedError:
+                raise UnsupportedError(
+                    f"FFmpeg cannot make RGB of {frame.format.name} with the colour matrix {frame.colorspace} of H.273"
+                ) from None
         self._graph.vpush(frame)
         return self._graph.vpull().to_ndarray()

@@ -34,7 +34,7 @@ _parents_parts: list[object] = []  # A forked child would hang in freeing the th
 
 
 def _ports_with(port: DevicePort[Any], spare_decoders: int = 0) -> Ports:
-    return Ports(port, port.hub.host(), port.hub.pool(label="video"), SpareDecoders(spare_decoders))
+    return Ports(port, port.hub._shared_host(), port.hub.pool(label="video"), SpareDecoders(spare_decoders))
 
 
 def _default_ports() -> Ports | None:

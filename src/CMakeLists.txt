@@ -81,6 +81,8 @@ if(GBT_ASSERTIONS)
 else()
   target_sources(gpubaton_checked PRIVATE ${assertions})
   target_link_libraries(gpubaton_checked PRIVATE gpubaton_sources)
+  # clang-tidy then reads each file once, with its assertions.
+  set_target_properties(gpubaton_objects PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 endif()
 
 add_library(gpubaton SHARED ${objects})

@@ -119,6 +119,8 @@ if(GBT_SANITIZE) # these pairs still reach every backend, and the plain build ha
   set_property(TEST play APPEND PROPERTY ENVIRONMENT GBT_SANITIZED=1)
   set_property(TEST faults APPEND PROPERTY ENVIRONMENT GBT_TEST_PATH_DEPTH=3) # a new hub is slow, as on a GPU
 else()
+  # Each new hub compiles the conversion shader again, which is slow on a software driver.
+  set_property(TEST faults APPEND PROPERTY ENVIRONMENT GBT_TEST_PATH_DEPTH=8)
   gbt_test_scripts(cpp docs figures installation packaging)
   find_program(GBT_CLANG clang)
   if(GBT_CLANG)
@@ -175,7 +177,7 @@ else()
   endforeach()
 endif()
 set_tests_properties(command demo faults play PROPERTIES COST 100) # the longest start first
-set_tests_properties(${groups} ffmpeg_adapter glx channel_commands demo PROPERTIES LABELS best-sanitized)
+set_tests_properties(${groups} ffmpeg_adapter glx channel_commands demo files PROPERTIES LABELS best-sanitized)
 set_tests_properties(ordering channel_kills scaling stalls PROPERTIES RUN_SERIAL ON LABELS best-plain) # races need a free core
 set_tests_properties(cuda decoder soak PROPERTIES RUN_SERIAL ON) # they watch the whole GPU's memory
 set_tests_properties(soak PROPERTIES LABELS best-plain) # a sanitizer holds freed memory back

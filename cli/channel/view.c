@@ -57,13 +57,12 @@ static int run(const options *given) {
     const char *no_window = NULL;
     if (given->out)
         expect_writable(given->out, NULL);
-    viewer self = {watcher_open(given)};
-    watcher *from = &self.from;
-    self.shown = given->out ? NULL : window_open(GBT_API_VULKAN, &no_window);
+    window *shown = given->out ? NULL : window_open(GBT_API_VULKAN, &no_window);
     if (no_window)
         printf("no window     %s\n", no_window);
     fflush(stdout);
-    from->port = attach_graphics(from->hub, GBT_API_VULKAN, self.shown);
+    viewer self = {watcher_open(given, shown), .shown = shown};
+    watcher *from = &self.from;
     self.display = self.shown ? screen_open(from->port, self.shown) : NULL;
     catch_stop();
     watch(&self, limit);

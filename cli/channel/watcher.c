@@ -8,13 +8,6 @@ enum {
     SLICE_MS = 30 /* The caller looks at its window and the signals this often. */
 };
 
-watcher watcher_open(const options *given) {
-    watcher self = {given, open_hub(given, 0), .started = seconds_now()};
-    must(gbt_subscriber_create(
-        self.hub, GBT_DESC(gbt_subscriber_desc, GBT_CHANNEL_OBSERVE, .name = given->name), &self.subscriber));
-    return self;
-}
-
 static void fit(watcher *self, uint32_t width, uint32_t height) {
     if (width == self->width && height == self->height)
         return;
@@ -56,6 +49,28 @@ static void keep(watcher *self, const gbt_frame *frame) {
     must(gbt_convert_from_texture(self->port, &desc));
 }
 
+/* The first conversion compiles a shader. A publisher that waits for a subscriber must not start before that.
+ */
+static void warm_up(watcher *self) {
+    gbt_frame frame = {.width = 1, .height = 1};
+    must(gbt_texture_create(self->hub, GBT_DESC(gbt_texture_desc, GBT_FORMAT_RGBA8_UNORM, 1, 1),
+                            &frame.resource));
+    keep(self, &frame);
+    must(gbt_port_finish(self->port));
+    must(gbt_resource_destroy(self->hub, frame.resource));
+}
+
+watcher watcher_open(const options *given, window *shown) {
+    watcher self = {given, open_hub(given, 0)};
+    self.port = attach_graphics(self.hub, GBT_API_VULKAN, shown);
+    must(gbt_host_attach(self.hub, NULL, &self.host));
+    warm_up(&self);
+    must(gbt_subscriber_create(
+        self.hub, GBT_DESC(gbt_subscriber_desc, GBT_CHANNEL_OBSERVE, .name = given->name), &self.subscriber));
+    self.started = seconds_now();
+    return self;
+}
+
 gbt_status watcher_take(watcher *self) {
     gbt_frame frame = {.struct_size = sizeof frame};
     gbt_status status = gbt_subscriber_begin_read(self->subscriber, self->port, SLICE_MS, &frame);
@@ -80,8 +95,6 @@ gbt_status watcher_take(watcher *self) {
 }
 
 void watcher_download(watcher *self, picture *image) {
-    if (!self->host)
-        must(gbt_host_attach(self->hub, NULL, &self->host));
     if (image->width != self->width || image->height != self->height) {
         picture earlier = *image;
         *image = picture_new(self->width, self->height);

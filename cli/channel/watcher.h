@@ -5,12 +5,12 @@
 #include <gpubaton/convert.h>
 
 #include "cli/cli.h"
+#include "display/screen.h"
 
 typedef struct watcher {
     const options *given;
     gbt_hub *hub;
-    gbt_port *port; /* Set this before the first frame. */
-    gbt_port *host;
+    gbt_port *port, *host;
     gbt_subscriber *subscriber;
     gbt_resource pixels;
     uint32_t width, height;
@@ -20,7 +20,8 @@ typedef struct watcher {
     char end[1024]; /* This says why the publisher is gone, and is empty if it is not. */
 } watcher;
 
-watcher watcher_open(const options *given);
+/* The port can present to `shown`, which may be NULL. */
+watcher watcher_open(const options *given, window *shown);
 /* This waits briefly. It gives GBT_OK for a new picture, GBT_ERROR_TIMEOUT for none, or GBT_ERROR_CLOSED or
  * GBT_ERROR_PEER_LOST. */
 gbt_status watcher_take(watcher *self);

@@ -5,7 +5,6 @@
 #include "cli/channel/stop.h"
 #include "cli/channel/watcher.h"
 #include "cli/play/recording.h"
-#include "display/screen.h"
 #include "support/files.h"
 
 /* While the publisher is silent, its last picture is written again, so the file keeps the time. */
@@ -33,8 +32,7 @@ static gbt_status record(watcher *from, recording *to) {
 static int run(const options *given) {
     recording to = recording_open(given->file);
     expect_writable(given->file, NULL);
-    watcher from = watcher_open(given);
-    from.port = attach_graphics(from.hub, GBT_API_VULKAN, NULL);
+    watcher from = watcher_open(given, NULL);
     catch_stop();
     gbt_status status = record(&from, &to);
     const char *encoder = from.count ? to.encoder->codec->name : NULL;

@@ -75,6 +75,13 @@ def where(request):
     return {"port": port}, np.asarray if port.api == "cuda" else functools.partial(downloaded, port.hub.host())
 
 
+def ffmpeg(*arguments):
+    try:
+        subprocess.run(["ffmpeg", "-v", "error", *arguments], check=True)
+    except FileNotFoundError:
+        pytest.skip("there is no ffmpeg command")
+
+
 def bars_in(batch):
     """The bar's middle gives each frame's number."""
     is_white = np.asarray(batch)[:, :, 16].min(axis=1) > 200
@@ -137,10 +144,7 @@ def test_batches_decode_each_frame_once(made, where, monkeypatch, size, sizes):
 def test_a_file_that_starts_between_key_frames(made, tmp_path, name, cut):
     path = tmp_path / name
     if cut:  # The file gets an edit list.
-        try:
-            subprocess.run(["ffmpeg", "-v", "error", *cut.split(), "-i", made(name), "-c", "copy", path], check=True)
-        except FileNotFoundError:
-            pytest.skip("there is no ffmpeg command")
+        ffmpeg(*cut.split(), "-i", made(name), "-c", "copy", path)
     else:
         path.write_bytes(made(name).read_bytes()[made(name).stat().st_size // 188 // 4 * 188 :])
     numbers = bars_in([np.asarray(each) for each in iter(gpubaton.Video(path))])
@@ -148,6 +152,70 @@ def test_a_file_that_starts_between_key_frames(made, tmp_path, name, cut):
     video = gpubaton.Video(path)
     assert len(video) == len(numbers) < COUNT
     assert [bars_in(video[[each]])[0] for each in reversed(range(len(video)))] == numbers[::-1]
+
+
+def expect_exact_jumps(path):
+    """Each jump is a video's first, since one that notices a fault makes the later ones careful."""
+    frames = np.stack([np.asarray(each) for each in iter(gpubaton.Video(path))])
+    assert len(gpubaton.Video(path)) == len(frames)
+    for number in range(len(frames)):
+        same(np.asarray(gpubaton.Video(path)[number : number + 3 : 2]), frames[number : number + 3 : 2])
+
+
+def test_jumps_in_cuts_that_were_joined(made, tmp_path):
+    ffmpeg("-ss", "0.45", "-i", made("h264.mp4"), "-t", "0.3", "-c", "copy", tmp_path / "cut.mp4")
+    (tmp_path / "list.txt").write_text("file cut.mp4\n" * 2)
+    ffmpeg("-f", "concat", "-i", tmp_path / "list.txt", "-c", "copy", tmp_path / "joined.mp4")
+    expect_exact_jumps(tmp_path / "joined.mp4")
+
+
+def test_jumps_where_only_a_frame_ahead_of_its_key_frame_has_too_early_a_time(made, tmp_path):
+    with av.open(str(made("open.mkv"))) as source, av.open(str(tmp_path / "early.mkv"), "w") as target:
+        stream = target.add_stream_from_template(source.streams.video[0])
+        packets = [each for each in source.demux() if each.size]
+        key = [each.is_keyframe for each in packets].index(True, 1)
+        min(packets[key:], key=lambda each: each.pts).pts = max(each.pts for each in packets[:key]) - 1
+        for number, packet in enumerate(packets):
+            packet.stream, packet.dts = stream, number - len(packets)
+            target.mux(packet)
+    expect_exact_jumps(tmp_path / "early.mkv")
+
+
+@pytest.mark.parametrize(
+    ("shift", "groups"), [("disabled", "keyint=9"), ("make_zero", "keyint=9"), ("make_zero", "keyint=8:open-gop=1")]
+)
+def test_jumps_where_the_times_count_up_in_the_order_of_decoding(tmp_path, shift, groups):
+    write(tmp_path / "raw.h264", "libx264", "yuv420p", {"x264-params": f"{groups}:bframes=1:b-adapt=0:scenecut=0"})
+    ffmpeg("-i", tmp_path / "raw.h264", "-c", "copy", "-avoid_negative_ts", shift, tmp_path / "wrapped.mp4")
+    expect_exact_jumps(tmp_path / "wrapped.mp4")
+
+
+def test_jumps_in_a_cut_whose_first_packets_give_no_frame(tmp_path):
+    write(tmp_path / "whole.mp4", "libx264", "yuv420p", {"x264-params": "intra-refresh=1:keyint=10:scenecut=0"})
+    ffmpeg("-ss", "0.5", "-i", tmp_path / "whole.mp4", "-c", "copy", tmp_path / "cut.mp4")
+    expect_exact_jumps(tmp_path / "cut.mp4")
+
+
+def test_a_jump_in_theora_owes_nothing_to_the_one_before(tmp_path):
+    source = "mandelbrot=s=96x64,trim=0:2"
+    ffmpeg("-f", "lavfi", "-i", source, "-g", "12", "-b:v", "30k", "-c:v", "libtheora", tmp_path / "a.ogv")
+    video = gpubaton.Video(tmp_path / "a.ogv")
+    frames = [np.asarray(each) for each in iter(video)]
+    for number in np.random.default_rng(0).integers(len(frames), size=300):
+        same(np.asarray(video[number]), frames[number])
+
+
+def test_a_damaged_file_with_no_times_has_a_length_and_its_first_frames(tmp_path):
+    noisy = [av.VideoFrame.from_ndarray(pattern((HEIGHT, WIDTH, 3), seed=each) // 4) for each in range(COUNT)]
+    path = write(tmp_path / "raw.hevc", "libx265", "yuv420p", FILES["hevc.mov"][2], noisy)
+    whole, data = np.asarray(gpubaton.Video(path)[:]), path.read_bytes()
+    unit = data.index(b"\0\0\1\2\1", len(data) // 2) + 5  # A slice's header starts here.
+    path.write_bytes(data[:unit] + b"\x80\1" + data[unit + 2 :])
+    video = gpubaton.Video(path)
+    assert len(video) == COUNT
+    same(np.asarray(video[2:5]), whole[2:5])
+    with pytest.raises(gpubaton.DamagedError, match=r"frame 39 of .*raw\.hevc"):
+        video[-1]
 
 
 def test_layouts_floats_and_sizes(made, where):
@@ -410,10 +478,12 @@ def test_mistakes_are_named(made, tmp_path):
         (FileNotFoundError, "missing", lambda: gpubaton.Video(tmp_path / "missing.mp4")),
         (gpubaton.BadArgumentError, "notes.mp4 as a video", lambda: gpubaton.Video(tmp_path / "notes.mp4")),
         (gpubaton.BadArgumentError, "a height and a width", lambda: gpubaton.Video(path, 224)),
-        (gpubaton.BadArgumentError, "dtype", lambda: gpubaton.Video(path, dtype="uint8", mean=0.5)),
+        (gpubaton.BadArgumentError, "mean and std give floats", lambda: gpubaton.Video(path, dtype="uint8", mean=0.5)),
         (gpubaton.BadArgumentError, "textures need", lambda: gpubaton.Video(path, layout="texture")),
         (gpubaton.UnsupportedError, "NVDEC cannot", lambda: gpubaton.Video(made("prores.mov"), decoder="nvdec")),
         (IndexError, "no frame 40 in a video of 40", lambda: gpubaton.Video(path)[[1, 40]]),
+        (gpubaton.BadArgumentError, "BytesIO", lambda: gpubaton.Video(path.read_bytes())),
+        (TypeError, "flat list", lambda: gpubaton.Video(path)[:4, 0]),
         (TypeError, "mask", lambda: gpubaton.Video(path)[np.ones(COUNT, bool)]),
     ]:
         with pytest.raises(error, match=words):

@@ -78,7 +78,8 @@ def _frames_of(codec: Any, packets: Iterator[Any]) -> Iterator[Any]:
 def decode_in_software(codec: Any, packets: Iterator[Any]) -> Iterator[Decoded]:
     av = pyav.load()
     if not codec.is_open:
-        codec.thread_type = "AUTO"
+        # After a seek, the frame threads of some decoders, such as Theora's, give wrong pictures.
+        codec.thread_type = "AUTO" if codec.codec.intra_only or codec.codec.canonical_name in NVDEC_CODECS else "SLICE"
         # Most decoders hide damage without a word. H.264 marks it, and TIFF would take any unknown tag for it.
         codec.options = {"flags": "+unaligned"} | ({} if codec.name in ("h264", "tiff") else {"err_detect": "explode"})
     codec.flush_buffers()

@@ -3,6 +3,7 @@
 import bisect
 import contextlib
 import itertools
+import math
 import os
 import stat
 from collections.abc import Iterator
@@ -20,9 +21,12 @@ class Timeline(NamedTuple):
 
     frames: list[int]
     keys: list[int]
+    may_be_in_decoding_order: bool
 
     def key_for(self, number: int) -> int:
-        return bisect.bisect_right(self.keys, self.frames[number]) - 1
+        """Times in the order of decoding can misplace a key frame, which shows only when it is not decoded first."""
+        find = bisect.bisect_left if self.may_be_in_decoding_order else bisect.bisect_right
+        return max(0, find(self.keys, self.frames[number]) - 1)
 
     def first_frame_of(self, key: int) -> int:
         return bisect.bisect_left(self.frames, self.keys[key])
@@ -121,21 +125,25 @@ class Demuxer:
 
     def scan(self) -> Timeline | None:
         """This reads every packet, and decodes none. The result is None if the timestamps do not name the frames."""
-        frames, keys = [], []
+        frames: list[int] = []
+        keys, latest, before_key = [], -math.inf, -math.inf
         with contextlib.suppress(DamagedError):  # Whoever reads as far as the damage gets the error.
             for packet in self.from_start():
-                if packet.pts is None:
-                    return None
+                before_key = latest if packet.is_keyframe else before_key
+                if packet.pts is None or packet.pts <= before_key:
+                    return None  # Where clips are joined, the times of one may overlap the next one's.
                 if packet.is_keyframe:
                     keys.append(packet.pts)
                 if not packet.is_discard:
                     frames.append(packet.pts)
-        format = self.container.format.name
-        if format in ("gif", "apng") or (format == "avi" and self.stream.codec_context.has_b_frames):
+                    latest = max(latest, packet.pts)
+        format, reorders = self.container.format.name, self.stream.codec_context.has_b_frames
+        if format in ("gif", "apng") or (format == "avi" and reorders):
             return None  # An animation's packet may be no frame. AVI does not tell its packets' order on the screen.
         if not keys or keys != sorted(keys) or len(set(frames)) < len(frames):
             return None
-        return Timeline(sorted(each for each in frames if each >= keys[0]), keys)
+        shown = sorted(frames)
+        return Timeline([each for each in shown if each >= keys[0]], keys, reorders and shown == frames)
 
     def close(self) -> None:
         if self.container is not None:

@@ -1,8 +1,10 @@
 """A reader gives a video's pictures by their numbers, and seeks only where that is quicker than reading on."""
 
 import bisect
+import contextlib
 import dataclasses
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -17,6 +19,7 @@ from .references import is_unreferenced
 class Survey:
     """This is what reading the whole file has shown. It outlasts a reader."""
 
+    first_time: int | None = None  # With intra refresh, the first packets may give no frame.
     is_scanned: bool = False
     timeline: Timeline | None = None
     count: int | None = None  # Without a timeline, the frames are counted by decoding them.
@@ -45,7 +48,9 @@ class Reader:
     def timeline(self) -> Timeline | None:
         if not self._survey.is_scanned and not self.demuxer.is_pipe:
             self._pictures = None
-            self._survey.timeline, self._survey.is_scanned = self.demuxer.scan(), True
+            timeline, first_time = self.demuxer.scan(), self._survey.first_time
+            is_shifted = timeline and first_time is not None and timeline.frames[:1] != [first_time]
+            self._survey.timeline, self._survey.is_scanned = None if is_shifted else timeline, True
         return self._survey.timeline
 
     def count(self) -> int:
@@ -53,20 +58,31 @@ class Reader:
             return len(timeline.frames)
         if self._survey.count is None:
             self._pictures = None
-            self._survey.count = sum(1 for _ in self._decode(self.demuxer.from_start(), None))
+            try:
+                self._survey.count = sum(1 for _ in self._decode(self.demuxer.from_start(), None))
+            except DamagedError:
+                self._survey.count = self._count_packets()
         return self._survey.count
+
+    def _count_packets(self) -> int:
+        """A damaged file still has a length. Whoever reads as far as the damage gets the error."""
+        count = 0
+        with contextlib.suppress(DamagedError):
+            for packet in self.demuxer.from_start():
+                count += not packet.is_discard
+        return count
 
     def _decode(self, packets: Iterator[Any], nvdec: Decoder | None) -> Iterator[Decoded]:
         """The pictures that are shown before the first key frame are predicted from others that never came."""
         first = next(packets, None)
         if first is None:
             return
-        packets, key_time = itertools.chain([first], packets), first.pts
+        packets, start = itertools.chain([first], packets), first.pts
+        if start is not None and self._survey.first_time is not None:
+            start = max(start, self._survey.first_time)
         codec = self.demuxer.stream.codec_context
         pictures = decode_on_nvdec(nvdec, packets) if nvdec else decode_in_software(codec, packets)
-        yield from itertools.dropwhile(
-            lambda each: None not in (each.time, key_time) and each.time < key_time, pictures
-        )
+        yield from itertools.dropwhile(lambda each: None not in (each.time, start) and each.time < start, pictures)
 
     def peek(self) -> Any:
         """This decodes the first packet alone, in software. The result is None unless that gives a sound picture."""
@@ -88,8 +104,13 @@ class Reader:
     def _needed(self, packets: Iterator[Any]) -> Iterator[Any]:
         codec = self.demuxer.stream.codec_context
         is_h264, extradata = codec.name == "h264", codec.extradata
+        latest = previous = -math.inf
         for packet in packets:
-            if is_h264 and self._is_passed_over(packet.pts) and is_unreferenced(packet, extradata):
+            # A muxer that lacks true times counts up in the order of decoding, and they then name other frames.
+            time = math.inf if packet.pts is None else packet.pts
+            is_reordered = time < latest and time != previous + 1
+            latest, previous = max(latest, time), time
+            if is_h264 and is_reordered and self._is_passed_over(packet.pts) and is_unreferenced(packet, extradata):
                 self._left_out.add(packet.pts)
             else:
                 yield packet
@@ -156,4 +177,6 @@ class Reader:
         ):
             self._survey.timeline = self._expected_times = None  # Not every packet of this file is a frame.
         self._first = found.picture if found and number == 0 else None
+        if found and number == 0 and not self.nvdec:
+            self._survey.first_time = found.time
         return found and found.picture

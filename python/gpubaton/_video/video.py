@@ -67,7 +67,9 @@ def _request_for(size: Any, layout: str, dtype: object, mean: Any, std: Any) -> 
     is_normalised = mean is not None or std is not None
     element = dtype_name(dtype or ("float32" if is_normalised else "uint8"))
     _one_of("layout", layout, ("CHW", "HWC", "texture"))
-    _one_of("dtype", element, ("uint8", "float16", "float32")[is_normalised:])
+    _one_of("dtype", element, ("uint8", "float16", "float32"))
+    if is_normalised and element == "uint8":
+        raise BadArgumentError("mean and std give floats, so dtype cannot be 'uint8'")
     sides = [operator.index(each) for each in size] if isinstance(size, Iterable) else []
     if size is not None and (len(sides) != 2 or not all(0 < side <= _LARGEST_SIDE for side in sides)):
         raise BadArgumentError(f"size is {size!r}, and must be a height and a width from 1 to {_LARGEST_SIDE}")
@@ -109,11 +111,11 @@ class Video(ClosedWhenDropped):
         height: The file's picture is shown with this height, before any resizing.
         width: The file's picture is shown with this width, before any resizing.
         shape: A frame has this shape.
-        rate: The file has this many frames a second, on average.
+        rate: The file states this many frames a second.
 
     Raises:
         OSError: The file cannot be read.
-        BadArgumentError: The file is no video or picture.
+        BadArgumentError: The file is no video or picture, or lacks its index, as a half-written MP4 does.
         DamagedError: The first frame cannot be decoded.
         UnsupportedError: PyAV is not installed, or `decoder` is "nvdec" and NVDEC cannot decode the file.
 
@@ -139,6 +141,8 @@ class Video(ClosedWhenDropped):
         _one_of("decoder", decoder, (None, "nvdec", "software"))
         if not isinstance(port, DevicePort) and (port is not None or layout == "texture"):
             raise BadArgumentError("port must be a device port, such as hub.cuda(), and textures need one")
+        if isinstance(file, bytes | bytearray) and b"\0" in file:
+            raise BadArgumentError("file is a name or a file object; to read a file's bytes, give io.BytesIO(file)")
         self._file = file if hasattr(file, "read") else os.path.abspath(file)
         self._tone_map = tone_map
         self._decoder = decoder
@@ -278,6 +282,8 @@ class Video(ClosedWhenDropped):
             yield frame
 
     def _number_for(self, index: Any) -> int:
+        if not hasattr(index, "__index__"):
+            raise TypeError(f"a video takes a frame's number, a slice or a flat list of numbers, and not {index!r}")
         number = operator.index(index)
         if number and not -len(self) <= number < len(self):
             raise IndexError(f"there is no frame {number} in a video of {len(self)} frames")

@@ -116,11 +116,8 @@ gbt_test_scripts(channel_commands command demo files play)
 
 if(GBT_SANITIZE) # these pairs still reach every backend, and the plain build has validated them
   set_property(TEST command APPEND PROPERTY ENVIRONMENT GBT_VERIFY_API=vulkan)
-  set_property(TEST play APPEND PROPERTY ENVIRONMENT GBT_SANITIZED=1)
   set_property(TEST faults APPEND PROPERTY ENVIRONMENT GBT_TEST_PATH_DEPTH=3) # a new hub is slow, as on a GPU
 else()
-  # Each new hub compiles the conversion shader again, which is slow on a software driver.
-  set_property(TEST faults APPEND PROPERTY ENVIRONMENT GBT_TEST_PATH_DEPTH=8)
   gbt_test_scripts(cpp docs figures installation packaging)
   find_program(GBT_CLANG clang)
   if(GBT_CLANG)
@@ -137,7 +134,7 @@ else()
     add_test(NAME python COMMAND xvfb-run -a ${GBT_PYTEST} ${PROJECT_SOURCE_DIR}/python/tests)
     add_test(NAME wheel COMMAND ${GBT_PYTEST} -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/programs/test_wheel.py)
     add_test(NAME reference COMMAND ${GBT_PYTEST} -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/programs/test_reference.py)
-    set_tests_properties(python wheel PROPERTIES COST 100 ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+    set_tests_properties(python wheel PROPERTIES COST 200 ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
     if(EXISTS ${PROJECT_BINARY_DIR}/torch/bin/python) # ./run test fetches it.
       file(GLOB packages ${PROJECT_BINARY_DIR}/venv/lib/*/site-packages)
       add_test(NAME examples_with_torch COMMAND ${PROJECT_BINARY_DIR}/torch/bin/python -B -m pytest
@@ -176,9 +173,9 @@ else()
     set_tests_properties(example_${example} PROPERTIES SKIP_REGULAR_EXPRESSION "^unsupported: ")
   endforeach()
 endif()
-set_tests_properties(command demo faults play PROPERTIES COST 100) # the longest start first
+set_tests_properties(channel_commands command convert demo faults files play ycbcr PROPERTIES COST 100) # the longest start first
 set_tests_properties(${groups} ffmpeg_adapter glx channel_commands demo files PROPERTIES LABELS best-sanitized)
 set_tests_properties(ordering channel_kills scaling stalls PROPERTIES RUN_SERIAL ON LABELS best-plain) # races need a free core
 set_tests_properties(cuda decoder soak PROPERTIES RUN_SERIAL ON) # they watch the whole GPU's memory
 set_tests_properties(soak PROPERTIES LABELS best-plain) # a sanitizer holds freed memory back
-set_tests_properties(faults PROPERTIES LABELS "") # each build runs it
+set_tests_properties(play PROPERTIES LABELS best-plain) # `files` runs the player under the sanitizers

@@ -1,6 +1,5 @@
 """gpubaton play: by NVDEC where there is one, and else in software."""
 
-import os
 import re
 import shutil
 import subprocess
@@ -42,8 +41,8 @@ class Play(unittest.TestCase):
                 self.assertEqual(succeed("play", clip, "--md5", "--graphics", graphics, *options), sums_of(clip))
 
     def need_outside_clips(self):
-        if not OUTSIDE.is_dir() or os.environ.get("GBT_SANITIZED"):
-            self.skipTest("the outside clips are not there, or are left to the plain build")
+        if not OUTSIDE.is_dir():
+            self.skipTest("the outside clips are not there")
 
     def test_every_codec_and_container_gives_its_checksums(self):
         self.expect_checksums(self.folder, 11, "--validate")

@@ -10,7 +10,7 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 import torch.multiprocessing
@@ -19,8 +19,21 @@ from report import add_rows, row
 import gpubaton
 
 SHAPE, SLOTS, BURST, ROUNDS, PAUSE = (2160, 3840, 4), 3, 100, 21, 0.002
-WAYS = {"channel": {}, "channel-cuda-alone": {"disable": ["vulkan"]}}
 Use = Callable[[Any], object]
+
+
+class Way(NamedTuple):
+    disable: tuple[str, ...] = ()
+    keeps_tensors: bool = False
+    slots: int = SLOTS
+
+
+WAYS = {
+    "channel": Way(),
+    "channel-cuda-alone": Way(disable=("vulkan",)),
+    "channel-kept": Way(keeps_tensors=True),
+    "channel-kept-8": Way(keeps_tensors=True, slots=8),
+}
 
 
 class SharedSlots:
@@ -50,24 +63,33 @@ class SharedSlots:
 
 
 class Channel:
-    def __init__(self, name: str, options: Any, publishes: bool) -> None:
-        self.hub = gpubaton.Hub(**options)
-        self.cuda = self.hub.cuda()
-        self.end: Any = self.hub.publish(name, gpubaton.BufferDesc(SHAPE)) if publishes else self.hub.subscribe(name)
+    def __init__(self, name: str, way: Way, publishes: bool) -> None:
+        self.hub = gpubaton.Hub(disable=way.disable)
+        self.cuda, self.way = self.hub.cuda(), way
+        self.tensors: dict[object, Any] = {}
+        desc = gpubaton.BufferDesc(SHAPE)
+        self.end: Any = self.hub.publish(name, desc, slots=way.slots) if publishes else self.hub.subscribe(name)
+
+    def tensor_of(self, frame: Any) -> Any:
+        if not self.way.keeps_tensors:
+            return torch.from_dlpack(frame.view)
+        if frame.resource not in self.tensors:
+            self.tensors[frame.resource] = torch.from_dlpack(frame.view)
+        return self.tensors[frame.resource]
 
     def write(self, use: Use) -> None:
         with self.end.write(self.cuda) as frame:
-            use(torch.from_dlpack(frame.view))
+            use(self.tensor_of(frame))
 
     def read(self, use: Use) -> None:
         with self.end.read(self.cuda) as frame:
-            use(torch.from_dlpack(frame.view))
+            use(self.tensor_of(frame))
 
 
 def consume(parts: Any, pipe: Any, orders: Any) -> None:
     """Copies each frame, and answers each order with the time at which the last copy has run."""
     ways: list[Any] = [SharedSlots(parts, pipe)]
-    ways += [Channel(f"{name}-{os.getppid()}", options, False) for name, options in WAYS.items()]
+    ways += [Channel(f"{name}-{os.getppid()}", way, False) for name, way in WAYS.items()]
     copy = torch.empty(SHAPE, dtype=torch.uint8, device="cuda")
     while order := orders.recv():
         way, count = order
@@ -75,8 +97,8 @@ def consume(parts: Any, pipe: Any, orders: Any) -> None:
             ways[way].read(copy.copy_)
         torch.cuda.synchronize()
         orders.send((time.perf_counter(), int(copy.min()), int(copy.max())))
-    for way in ways[1:]:
-        way.hub.close()
+    for channel in ways[1:]:
+        channel.hub.close()
 
 
 def time_frames(ways: list[Any], orders: Any, count: int, rounds: int) -> list[float]:
@@ -109,7 +131,7 @@ def channel_rows() -> list[dict[str, object]]:
     consumer = context.Process(target=consume, args=(parts, far_pipe, far_orders), daemon=True)
     consumer.start()
     far_orders.close()
-    channels = [Channel(f"{name}-{os.getpid()}", options, True) for name, options in WAYS.items()]
+    channels = [Channel(f"{name}-{os.getpid()}", way, True) for name, way in WAYS.items()]
     for channel in channels:
         channel.end.wait_for_subscribers(timeout=60)
     ways = [SharedSlots(parts, pipe), *channels]

@@ -519,8 +519,8 @@ class Hub(ClosedWhenDropped, Maker):
         self._end_deferred()
 
     def _end_deferred(self) -> None:
-        with contextlib.suppress(IndexError):
-            while not self._leases:
+        while self._deferred and not self._leases:
+            with contextlib.suppress(IndexError):  # Another thread may have taken the last one.
                 handle, end = self._deferred.pop(0)
                 end(handle)
                 self._ports.pop(handle, None)

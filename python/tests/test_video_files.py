@@ -350,6 +350,19 @@ def test_damage_is_an_error_and_never_a_wrong_frame(tmp_path, name):
         same(np.asarray(video[-3:]), whole[-3:])
 
 
+def test_a_lost_frame_that_no_other_needs_does_not_shift_the_next_ones(made, tmp_path):
+    with av.open(str(made("h264.mp4"))) as file:
+        lost = next(each for each in file.demux() if each.pts * each.time_base > 0.5 and bytes(each)[4] == 1)
+    data = bytearray(made("h264.mp4").read_bytes())
+    data[lost.pos : lost.pos + lost.size] = bytes(lost.size)
+    (tmp_path / "lost.mp4").write_bytes(data)
+    frames = []
+    with pytest.raises(gpubaton.DamagedError):
+        frames.extend(map(np.asarray, iter(gpubaton.Video(tmp_path / "lost.mp4"))))
+    assert len(frames) >= 8
+    assert bars_in(frames) == list(range(len(frames)))
+
+
 def test_a_png_with_a_profile_is_read_and_a_tiff_that_would_be_flat_is_refused(tmp_path):
     photo = Image.fromarray(drawn(0))
     photo.save(tmp_path / "a.png", icc_profile=ImageCms.ImageCmsProfile(ImageCms.createProfile("LAB")).tobytes())
@@ -432,6 +445,14 @@ def test_the_next_file_of_a_kind_takes_over_the_decoder(made, tmp_path, gpu):
     video = gpubaton.Video(write(tmp_path / "other.mp4", *FILES["h264.mp4"], backwards), decoder="nvdec")
     assert video._reader.nvdec is decoder
     assert bars_in([*np.asarray(video[:3]), kept]) == [39, 38, 37, 3]
+
+
+def test_a_video_that_is_collected_in_a_cycle_leaves_a_live_decoder(made, gpu):
+    video = gpubaton.Video(made("h264.mp4"), decoder="nvdec")
+    video.owner = video
+    del video
+    gc.collect()
+    assert bars_in(gpubaton.Video(made("h264.mp4"), decoder="nvdec")[[5]]) == [5]
 
 
 @pytest.mark.parametrize(

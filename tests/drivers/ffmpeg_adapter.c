@@ -265,6 +265,8 @@ CASE(planes_pass_through_a_texture_unchanged) {
     OK(gbt_av_adapter_destroy(adapter));
 }
 
+static VkImageTiling vulkan_tiling;
+
 static AVFrame *hardware_frame(AVBufferRef *device, const AVFrame *like) {
     AVBufferRef *reference = av_hwframe_ctx_alloc(device);
     AVHWFramesContext *frames = (AVHWFramesContext *)reference->data;
@@ -273,6 +275,8 @@ static AVFrame *hardware_frame(AVBufferRef *device, const AVFrame *like) {
     frames->sw_format = like->format;
     frames->width = WIDTH;
     frames->height = HEIGHT;
+    if (frames->format == AV_PIX_FMT_VULKAN)
+        ((AVVulkanFramesContext *)frames->hwctx)->tiling = vulkan_tiling;
     assert_int_equal(av_hwframe_ctx_init(reference), 0);
     assert_int_equal(av_hwframe_get_buffer(reference, frame, 0), 0);
     assert_int_equal(av_frame_copy_props(frame, like), 0);
@@ -315,29 +319,49 @@ static AVBufferRef *need_device(enum AVHWDeviceType type) {
     return device;
 }
 
-static void pass_vulkan_frames(gbt_api api) {
+static void free_owner(AVHWDeviceContext *device) {
+    av_buffer_unref(&(AVBufferRef *){device->user_opaque});
+}
+
+/* FFmpeg 5 makes no frame if the device has the extension for DRM modifiers and no modifier, as NVIDIA's has
+ * with no display driver. So FFmpeg is given its own device again, and is not told of that extension. */
+static AVBufferRef *need_vulkan_device(void) {
+    static const char *extensions[64];
+    AVBufferRef *owner = need_device(AV_HWDEVICE_TYPE_VULKAN),
+                *reference = av_hwdevice_ctx_alloc(AV_HWDEVICE_TYPE_VULKAN);
+    AVHWDeviceContext *device = (AVHWDeviceContext *)reference->data;
+    AVVulkanDeviceContext *vulkan = device->hwctx;
+    *vulkan = *(AVVulkanDeviceContext *)((AVHWDeviceContext *)owner->data)->hwctx;
+    int count = 0;
+    assert_in_range(vulkan->nb_enabled_dev_extensions, 0, COUNT_OF(extensions));
+    for (int i = 0; i < vulkan->nb_enabled_dev_extensions; i++)
+        if (strcmp(vulkan->enabled_dev_extensions[i], VK_EXT_IMAGE_DRM_FORMAT_MODIFIER_EXTENSION_NAME) != 0)
+            extensions[count++] = vulkan->enabled_dev_extensions[i];
+    vulkan->enabled_dev_extensions = extensions;
+    vulkan->nb_enabled_dev_extensions = count;
+    device->user_opaque = owner;
+    device->free = free_owner;
+    assert_int_equal(av_hwdevice_ctx_init(reference), 0);
+    return reference;
+}
+
+static void pass_vulkan_frames(gbt_api api, VkImageTiling tiling) {
     gbt_av_adapter *adapter = new_adapter(api, GBT_OUTPUT_RGBA8);
     OK(gbt_av_adapter_enable_vulkan(adapter));
-    pass_hardware_frames(adapter, need_device(AV_HWDEVICE_TYPE_VULKAN));
+    vulkan_tiling = tiling;
+    pass_hardware_frames(adapter, need_vulkan_device());
 }
 
 CASE(vulkan_frames_pass_both_ways_on_vulkan) {
-    pass_vulkan_frames(GBT_API_VULKAN);
+    pass_vulkan_frames(GBT_API_VULKAN, VK_IMAGE_TILING_OPTIMAL);
 }
 
 CASE(vulkan_frames_pass_both_ways_on_opengl) {
-    pass_vulkan_frames(GBT_API_OPENGL);
+    pass_vulkan_frames(GBT_API_OPENGL, VK_IMAGE_TILING_OPTIMAL);
 }
 
 CASE(linear_vulkan_frames_pass_both_ways) {
-    gbt_av_adapter *adapter = new_adapter(GBT_API_VULKAN, GBT_OUTPUT_RGBA8);
-    AVDictionary *options = NULL;
-    AVBufferRef *device;
-    av_dict_set(&options, "linear_images", "1", 0);
-    assert_int_equal(av_hwdevice_ctx_create(&device, AV_HWDEVICE_TYPE_VULKAN, NULL, options, 0), 0);
-    av_dict_free(&options);
-    OK(gbt_av_adapter_enable_vulkan(adapter));
-    pass_hardware_frames(adapter, device);
+    pass_vulkan_frames(GBT_API_VULKAN, VK_IMAGE_TILING_LINEAR);
 }
 
 CASE(cuda_frames_pass_both_ways_in_the_ports_context) {

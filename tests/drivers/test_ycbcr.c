@@ -272,11 +272,16 @@ static void expect_both_ways(coding as, uint32_t width, uint32_t height, uint32_
                  options.y);
 }
 
+/* NVIDIA's OpenGL has no linear textures. */
+static uint32_t linear_if_possible(void) {
+    return port_info(port).api == GBT_API_OPENGL && is_on_gpu(port) ? 0 : GBT_RESOURCE_LINEAR;
+}
+
 BY_EACH_MEANS(every_matrix_range_and_depth) {
     static const uint32_t sizes[][2] = {{33, 17}, {64, 8}, {1, 1}, {130, 3}, {2, 35}};
     for (uint32_t i = 0; i < 12; i++)
         expect_both_ways(coding_number(i), sizes[i % 5][0], sizes[i % 5][1],
-                         i % 4 == 3 ? GBT_RESOURCE_LINEAR : 0, (gbt_convert_desc){0});
+                         i % 4 == 3 ? linear_if_possible() : 0, (gbt_convert_desc){0});
 }
 
 BY_EACH_MEANS(steps_regions_and_tiles) {
@@ -342,7 +347,7 @@ BY_EACH_MEANS(a_texture_becomes_every_kind_of_picture) {
 BY_EACH_MEANS(a_large_linear_texture_becomes_a_picture) {
     gbt_resource texture;
     OK(gbt_texture_create(
-        hub, GBT_DESC(gbt_texture_desc, GBT_FORMAT_RGBA32_FLOAT, 701, 803, .flags = GBT_RESOURCE_LINEAR),
+        hub, GBT_DESC(gbt_texture_desc, GBT_FORMAT_RGBA32_FLOAT, 701, 803, .flags = linear_if_possible()),
         &texture));
     expect_written(texture, coding_number(1), (gbt_video_format){701, 803}, 0, GBT_CONVERT_FLIP);
 }

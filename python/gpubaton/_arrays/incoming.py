@@ -40,6 +40,8 @@ def framework_of(array: object) -> str:
 
 def cuda_device_of(array: Any) -> int | None:
     """The ordinal; -1 for one on CUDA that does not tell; None for one on the host."""
+    if framework_of(array) == "torch" and array.is_cuda:  # Its DLPack answers in Python, and far more slowly.
+        return int(array.get_device())
     if hasattr(array, "__dlpack_device__"):
         kind, ordinal = array.__dlpack_device__()
         if kind in (DLPACK_CUDA, DLPACK_CUDA_MANAGED):

@@ -126,14 +126,17 @@ class Lease(Resource):
     """An array's reference. While there is one, the hub and the ports that keep memory do not end."""
 
     def __init__(self, resource: Resource) -> None:
-        super().__init__(resource.hub, resource._retained())
-        self._hub._parts.discard(self)
+        self.hub = self._hub = resource._hub  # A lease is not among the parts that close with the hub.
+        self._reference = [resource._retained()]
+        self._is_made = True
         self._hub._leases.add(id(self))
 
     def close(self) -> None:
         super().close()
         self._hub._leases.discard(id(self))
         self._hub._end_deferred()
+
+    _drop = close
 
 
 class Buffer(Resource):

@@ -182,6 +182,8 @@ class Decoder(Service):
 
     def _call_with_room(self, taken: list[Any], call: Any, *arguments: object) -> Any:
         def attempt(_: bool) -> Any:
+            if not any(arguments):  # The call touches nothing of the caller's, so no framework's stream matters.
+                return take(taken, call, self._handle, *arguments)
             return self.port._call_in_order(take, taken, call, self._handle, *arguments)
 
         try:

@@ -167,8 +167,7 @@ class DeviceBatches:
         if key != self._last_conversion[0]:
             self._last_conversion = key, self._describe(texture, colour)
         where = {"texture": texture._id, "buffer": places._id, "offset": place * self._step + self._stored_offset}
-        port = self.ports.device
-        port._call_in_order(_native.convert_from_texture, port._handle, self._last_conversion[1] | where)
+        _native.convert_from_texture(self.ports.device._handle, self._last_conversion[1] | where)
 
     def _texture_of(self, places: Buffer, place: int) -> Texture:
         request = self._request

@@ -4,10 +4,11 @@ import itertools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from .._base.errors import DamagedError, UnsupportedError
+from .._base.errors import DamagedError, NeedsInputError, UnsupportedError
 from .._core.port import Port
-from .._services.video import Colour, Decoder
+from .._services.video import Colour, Decoder, VideoFrame
 from . import pyav
+from .units import has_broken_lengths
 
 NVDEC_CODECS = ("h264", "hevc", "vp9", "av1")
 _MOST_B_FRAMES = 16
@@ -33,20 +34,27 @@ class SpareDecoders:
     def __init__(self, limit: int) -> None:
         self._limit = limit
         self._spares: dict[DecoderKind, Decoder] = {}  # Any thread may close a video, so each change is one step.
+        self._lent: set[Decoder] = set()  # Python would otherwise close a decoder along with a video in a cycle.
 
     def take(self, port: Port[Any], kind: DecoderKind) -> Decoder:
-        spare = self._spares.pop(kind, None)
-        return spare or Decoder(port, **kind._asdict(), ports=[port])
+        decoder = self._spares.pop(kind, None) or Decoder(port, **kind._asdict(), ports=[port])
+        self._lent.add(decoder)
+        return decoder
+
+    def close(self, decoder: Decoder) -> None:
+        self._lent.discard(decoder)
+        decoder.close()
 
     def keep(self, kind: DecoderKind, decoder: Decoder) -> None:
         self._spares[kind] = decoder
+        self._lent.discard(decoder)
         for oldest in list(self._spares)[::-1][self._limit :]:
             if spare := self._spares.pop(oldest, None):
                 spare.close()
 
 
-def _whole(packet: Any) -> Any:
-    if packet.is_corrupt:
+def _whole(packet: Any, length_size: int = 0) -> Any:
+    if packet.is_corrupt or has_broken_lengths(packet, length_size):
         raise DamagedError("a packet is cut off or corrupt")
     return packet
 
@@ -75,11 +83,12 @@ def _frames_of(codec: Any, packets: Iterator[Any]) -> Iterator[Any]:
     yield from codec.decode(None)
 
 
-def decode_in_software(codec: Any, packets: Iterator[Any]) -> Iterator[Decoded]:
+def decode_in_software(codec: Any, packets: Iterator[Any], may_use_threads: bool) -> Iterator[Decoded]:
     av = pyav.load()
     if not codec.is_open:
         # After a seek, the frame threads of some decoders, such as Theora's, give wrong pictures.
         codec.thread_type = "AUTO" if codec.codec.intra_only or codec.codec.canonical_name in NVDEC_CODECS else "SLICE"
+        codec.thread_count = 0 if may_use_threads else 1
         # Most decoders hide damage without a word. H.264 marks it, and TIFF would take any unknown tag for it.
         codec.options = {"flags": "+unaligned"} | ({} if codec.name in ("h264", "tiff") else {"err_detect": "explode"})
     codec.flush_buffers()
@@ -91,11 +100,34 @@ def decode_in_software(codec: Any, packets: Iterator[Any]) -> Iterator[Decoded]:
         raise DamagedError(f"the file is damaged, or FFmpeg does not read its kind: {error.strerror}") from None
 
 
-def decode_on_nvdec(decoder: Decoder, packets: Iterator[Any]) -> Iterator[Decoded]:
-    def timed(packet: Any) -> tuple[Any, int]:
-        return _whole(packet), _LEFT_OUT if packet.is_discard else _NO_TIME if packet.pts is None else packet.pts
+def _last_frames_of(decoder: Decoder) -> Iterator[VideoFrame]:
+    decoder.flush()
+    return decoder.frames()
 
-    for frame in decoder.decode(map(timed, packets)):
+
+def _nvdec_frames_of(decoder: Decoder, packets: Iterator[Any], length_size: int) -> Iterator[VideoFrame]:
+    """A packet has at most one frame, so the decoder is not asked for a second. NVDEC passes over a broken packet."""
+    decoder.reset()
+    due = None
+    try:
+        for packet in packets:
+            time = _LEFT_OUT if packet.is_discard else _NO_TIME if packet.pts is None else packet.pts
+            decoder.send(_whole(packet, length_size), time)
+            due = packet.dts
+            try:
+                yield decoder.receive()
+            except NeedsInputError:
+                continue
+    except DamagedError:
+        yield from itertools.takewhile(
+            lambda each: due is not None and _NO_TIME < each.timestamp <= due, _last_frames_of(decoder)
+        )
+        raise
+    yield from _last_frames_of(decoder)
+
+
+def decode_on_nvdec(decoder: Decoder, packets: Iterator[Any], length_size: int) -> Iterator[Decoded]:
+    for frame in _nvdec_frames_of(decoder, packets, length_size):
         if len(frame.textures) > 1:
             raise UnsupportedError("its subsampling changes part of the way")
         if frame.timestamp != _LEFT_OUT:

@@ -106,6 +106,15 @@ class Demuxer:
             yield packet
             self._kept = None
 
+    @property
+    def has_start(self) -> bool:
+        """`from_start` would not have to open the file again."""
+        return self._kept is not None
+
+    def forget_start(self) -> None:
+        """`from_start` then opens the file again, and so gives the stream a new software decoder."""
+        self._kept = self._kept if self.is_pipe else None
+
     def from_start(self) -> Iterator[Any]:
         if self._kept is None:
             if self.is_pipe:

@@ -12,7 +12,7 @@ from .._base.errors import DamagedError
 from .._services.video import Decoder
 from .decoders import Decoded, decode_in_software, decode_on_nvdec
 from .demuxer import Demuxer, Timeline
-from .references import is_unreferenced
+from .units import is_unreferenced, length_size_of
 
 
 @dataclasses.dataclass
@@ -39,6 +39,8 @@ class Reader:
         self._wanted: Sequence[int] = ()
         self._left_out: set[int] = set()  # These are the times of packets that the decoder was not given.
         self._survey = survey
+        codec = demuxer.stream.codec_context
+        self._length_size = length_size_of(codec.codec.canonical_name, codec.extradata)
 
     def use(self, nvdec: Decoder | None) -> Decoder | None:
         """The result is the decoder that was in use."""
@@ -72,7 +74,7 @@ class Reader:
                 count += not packet.is_discard
         return count
 
-    def _decode(self, packets: Iterator[Any], nvdec: Decoder | None) -> Iterator[Decoded]:
+    def _decode(self, packets: Iterator[Any], nvdec: Decoder | None, may_use_threads: bool = True) -> Iterator[Decoded]:
         """The pictures that are shown before the first key frame are predicted from others that never came."""
         first = next(packets, None)
         if first is None:
@@ -81,14 +83,19 @@ class Reader:
         if start is not None and self._survey.first_time is not None:
             start = max(start, self._survey.first_time)
         codec = self.demuxer.stream.codec_context
-        pictures = decode_on_nvdec(nvdec, packets) if nvdec else decode_in_software(codec, packets)
+        if nvdec:
+            pictures = decode_on_nvdec(nvdec, packets, self._length_size)
+        else:
+            pictures = decode_in_software(codec, packets, may_use_threads)
         yield from itertools.dropwhile(lambda each: None not in (each.time, start) and each.time < start, pictures)
 
     def peek(self) -> Any:
         """This decodes the first packet alone, in software. The result is None unless that gives a sound picture."""
         self._pictures = None
+        packets = itertools.islice(self.demuxer.from_start(), 1)
         try:
-            pictures = list(self._decode(itertools.islice(self.demuxer.from_start(), 1), None))
+            # Threads take longer to start than one picture takes. But a pipe cannot be opened again to get them.
+            pictures = list(self._decode(packets, None, self.demuxer.is_pipe))
         except DamagedError:
             return None
         return pictures[0].picture if pictures and not pictures[0].is_damaged else None
@@ -102,15 +109,15 @@ class Reader:
         return at < len(self._wanted) and self._wanted[at] != number
 
     def _needed(self, packets: Iterator[Any]) -> Iterator[Any]:
-        codec = self.demuxer.stream.codec_context
-        is_h264, extradata = codec.name == "h264", codec.extradata
+        is_h264 = self.demuxer.stream.codec_context.name == "h264"
         latest = previous = -math.inf
         for packet in packets:
             # A muxer that lacks true times counts up in the order of decoding, and they then name other frames.
             time = math.inf if packet.pts is None else packet.pts
             is_reordered = time < latest and time != previous + 1
             latest, previous = max(latest, time), time
-            if is_h264 and is_reordered and self._is_passed_over(packet.pts) and is_unreferenced(packet, extradata):
+            is_unwanted = is_h264 and is_reordered and self._is_passed_over(packet.pts)
+            if is_unwanted and is_unreferenced(packet, self._length_size):
                 self._left_out.add(packet.pts)
             else:
                 yield packet
@@ -129,8 +136,9 @@ class Reader:
         first = timeline.first_frame_of(key) if timeline else 0
         if first > self._next or not self._can_read_on_to(number):
             self._pictures = None
+            seeks = timeline and (first or not self.demuxer.has_start)
             self._start(
-                self.demuxer.from_key(timeline, key) if timeline and first else self.demuxer.from_start(), first
+                self.demuxer.from_key(timeline, key) if timeline and seeks else self.demuxer.from_start(), first
             )
         self._expected_times = timeline and timeline.frames
 

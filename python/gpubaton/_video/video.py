@@ -207,7 +207,9 @@ class Video(ClosedWhenDropped):
             raise UnsupportedError(f"NVDEC cannot decode {self._reader.demuxer.name}: {why}")
         warnings.warn(f"decoding in software, as NVDEC cannot: {why}", RuntimeWarning, stacklevel=4)
         if nvdec := self._reader.use(None):
-            nvdec.close()
+            self._batches.ports.spare_decoders.close(nvdec)
+        if self._kind.codec in NVDEC_CODECS:  # The decoder that has peeked at the first picture has no threads.
+            self._reader.demuxer.forget_start()
 
     @contextlib.contextmanager
     def _in_use(self) -> Iterator[None]:

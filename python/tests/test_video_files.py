@@ -389,6 +389,7 @@ def test_a_data_set_of_many_videos_keeps_few_files_open(made):
     def in_use():
         return np.array([len(os.listdir(f"/proc/self/{each}")) for each in ("fd", "task")])
 
+    files_each = 4 if gpubaton.Video(made("h264.mp4")).decoder == "nvdec" else 1
     gpubaton.Video(made("h264.mp4"))[0]
     gc.disable()
     try:
@@ -396,11 +397,18 @@ def test_a_data_set_of_many_videos_keeps_few_files_open(made):
         videos = [gpubaton.Video(made("h264.mp4")) for _ in range(100)]
         loop = iter(videos[0])
         assert bars_in([next(loop), *(each[9] for each in videos), next(loop)]) == [0, *[9] * 100, 1]
-        assert in_use()[0] < before[0] + 100
+        assert in_use()[0] < before[0] + 70 * files_each
         del videos, loop
-        assert all(in_use() <= before + 4)
+        assert all(in_use() <= before + 4 * files_each)
     finally:
         gc.enable()
+
+
+def test_fewer_large_videos_stay_open(tmp_path):
+    Image.new("L", (3840, 2160)).save(tmp_path / "large.png")
+    videos = [gpubaton.Video(tmp_path / "large.png", (8, 8), decoder="software") for _ in range(12)]
+    assert [bool(each._reader) for each in videos] == [False] * 4 + [True] * 8
+    assert not np.asarray(videos[0][0]).any()
 
 
 @pytest.mark.parametrize("api", ["vulkan", "cuda"])

@@ -25,7 +25,8 @@ from .picture_tags import picture_tags
 from .reader import Reader, Survey
 
 _LARGEST_SIDE = 16384
-_MOST_OPEN = 64
+_MOST_OPEN, _LEAST_OPEN = 64, 4
+_MOST_OPEN_PIXELS = 32 * 1920 * 1080  # NVDEC takes about 32 bytes for each.
 _MOST_SPARE_DECODERS = 2
 _LARGEST_UNCOUNTED_BATCH = 64
 _open_videos: "dict[weakref.ref[Video], None]" = {}  # The one that was used last comes last.
@@ -241,7 +242,8 @@ class Video(ClosedWhenDropped):
     def _shut_idle_videos(self) -> None:
         """A data set has a video for each of its files, and each open one takes a descriptor and a decoder."""
         _open_videos[weakref.ref(self)] = _open_videos.pop(weakref.ref(self), None)
-        for reference in list(_open_videos)[:-_MOST_OPEN]:
+        room = min(_MOST_OPEN, max(_LEAST_OPEN, _MOST_OPEN_PIXELS // (self.height * self.width)))
+        for reference in list(_open_videos)[:-room]:
             idle = reference()
             if idle is None or idle._process != os.getpid():
                 _open_videos.pop(reference, None)

@@ -61,6 +61,7 @@ static bool can_go_on(const CUVIDEOFORMAT *old, const CUVIDEOFORMAT *now) {
     return old->coded_width == now->coded_width && old->coded_height == now->coded_height &&
            old->chroma_format == now->chroma_format &&
            old->bit_depth_luma_minus8 == now->bit_depth_luma_minus8 &&
+           old->bit_depth_chroma_minus8 == now->bit_depth_chroma_minus8 &&
            old->min_num_decode_surfaces == now->min_num_decode_surfaces;
 }
 
@@ -91,12 +92,14 @@ static gbt_status remake_decoder(gbti_stream *stream, const CUVIDEOFORMAT *seque
 gbt_status gbti_nvdec_begin_sequence(gbti_stream *stream, const CUVIDEOFORMAT *sequence) {
     const int left = sequence->display_area.left, right = sequence->display_area.right,
               top = sequence->display_area.top, bottom = sequence->display_area.bottom;
-    GBTI_TRY(gbti_nvdec_expect_support(stream, sequence));
+    bool needs_decoder = !stream->decoder || !can_go_on(&stream->sequence, sequence);
+    if (needs_decoder) /* Each seek begins a sequence, and need not ask the card again. */
+        GBTI_TRY(gbti_nvdec_expect_support(stream, sequence));
     if (left < 0 || left >= right || (unsigned)right > sequence->coded_width || top < 0 || top >= bottom ||
         (unsigned)bottom > sequence->coded_height)
         return GBTI_FAIL(GBT_ERROR_UNSUPPORTED, "the stream crops %ux%u to the box from (%d, %d) to (%d, %d)",
                          sequence->coded_width, sequence->coded_height, left, top, right, bottom);
-    if (!stream->decoder || !can_go_on(&stream->sequence, sequence))
+    if (needs_decoder)
         GBTI_TRY(remake_decoder(stream, sequence));
     stream->sequence = *sequence;
     return GBT_OK;

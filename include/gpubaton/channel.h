@@ -30,7 +30,7 @@ enum {
     /** A channel's name has at most this many bytes, counting its final 0. The name is UTF-8 with no slash,
      * no control or direction character, and no dot at its start. */
     GBT_CHANNEL_NAME_SIZE = 64,
-    /** A channel has at most this many subscribers. */
+    /** A channel has at most this many subscribers, of which up to 8 may be observers. */
     GBT_MAX_SUBSCRIBERS = 15,
     /** A publisher can ask for at most this many slots. A frame's `slot` may be higher, and is below
      * GBT_MAX_RING_SLOTS. */

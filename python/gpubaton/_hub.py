@@ -541,7 +541,10 @@ class Hub(ClosedWhenDropped, Maker):
 @atexit.register
 def _let_work_end() -> None:
     """A driver that is unloaded with work in its queue may crash. And an exit is no death to a channel's peers."""
+    uncaught = None if hasattr(sys, "ps1") else getattr(sys, "last_value", None)  # A prompt outlives its errors.
     for hub in list(_hubs):
+        if isinstance(sys.exc_info()[1] or uncaught, Exception):
+            hub._note_failure()
         for part in list(hub._parts):
             with contextlib.suppress(Error):
                 if isinstance(part, Publisher | Subscriber):

@@ -57,8 +57,11 @@ handle_state handle_state_of(const handle *self) {
 
 bool handle_expect(const handle *self, handle_state worst) {
     self = worst_of(self);
-    return self->state <= worst ||
-           raise_status(fail(GBT_ERROR_STALE_HANDLE, 0, "the %s is closed", names[self->kind]));
+    if (self->state <= worst || worst == GONE)
+        return true;
+    const char *problem =
+        self->state == INHERITED ? "was made by the process that this one is a fork of" : "is closed";
+    return raise_status(fail(GBT_ERROR_STALE_HANDLE, 0, "the %s %s", names[self->kind], problem));
 }
 
 void handle_add_users(handle *self, int count) {
@@ -90,7 +93,7 @@ static PyObject *close_handle(PyObject *self, PyObject *unused) {
 
 static PyObject *forget_handle(PyObject *self, PyObject *unused) {
     (void)unused;
-    return worsen(self, GONE);
+    return worsen(self, INHERITED);
 }
 
 static PyObject *is_open(PyObject *self, PyObject *unused) {

@@ -61,7 +61,8 @@ typedef enum handle_state {
     OPEN,
     CLOSED, /* to all but calls that let go of something */
     ENDING,
-    GONE
+    GONE,
+    INHERITED /* from the parent of a forked process */
 } handle_state;
 
 typedef struct handle {

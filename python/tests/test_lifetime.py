@@ -35,6 +35,11 @@ ENDINGS = {
 import gc, os, warnings
 warnings.simplefilter("ignore")
 if not os.fork():
+    try:
+        hub.buffer(4)
+    except gpubaton.StaleHandleError as error:
+        said = str(error)
+    assert "is a fork of" in said
     del host, vulkan, gl, buffer, texture, ring, wrapper, view, array, unused, hub
     gc.collect()
     os._exit(7)  # as multiprocessing does: lavapipe's own exit handler would crash

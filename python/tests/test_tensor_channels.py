@@ -108,6 +108,24 @@ def test_a_publisher_that_an_error_has_ended_does_not_pass_for_finished(hub, hos
         pass_through(subscriber.read(host, timeout=30))
 
 
+@pytest.mark.parametrize("raised, told", [("KeyError", gpubaton.PeerLostError), ("SystemExit", gpubaton.ClosedError)])
+def test_an_uncaught_error_does_not_pass_for_finished(hub, host, raised, told):
+    subscriber = hub.subscribe("test")
+    program = f"""import gpubaton
+def main():
+    hub = gpubaton.Hub()
+    port, publisher = hub.host(), hub.publish("test", gpubaton.BufferDesc(4))
+    publisher.wait_for_subscribers(timeout=30)
+    with publisher.write(port):
+        pass
+    raise {raised}
+main()"""
+    subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=60, check=False)
+    pass_through(subscriber.read(host, timeout=30))
+    with pytest.raises(told, match=subscriber.name):
+        pass_through(subscriber.read(host, timeout=30))
+
+
 def test_a_new_publisher_clears_away_the_sockets_of_dead_ones(hub, host, tmp_path, monkeypatch):
     with hub.publish("alive", BufferDesc(4)):
         monkeypatch.chdir(tmp_path / "gpubaton")

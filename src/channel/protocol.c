@@ -143,7 +143,9 @@ gbt_status gbti_refusal_explain(const gbti_refusal *refusal) {
                          "it speaks versions %u to %u of the protocol, and this gpubaton version %d",
                          refusal->oldest, refusal->newest, GBTI_PROTOCOL_VERSION);
     if (refusal->reason == GBTI_REFUSED_FULL)
-        return GBTI_FAIL(GBT_ERROR_BUSY, "it has as many subscribers as it can have");
+        return GBTI_FAIL(GBT_ERROR_BUSY,
+                         "it has as many subscribers as it can have: %d, of which up to %d may observe",
+                         GBT_MAX_SUBSCRIBERS, GBTI_MOST_OBSERVERS);
     return GBTI_FAIL(GBT_ERROR_BUSY, "it cannot take a subscriber now; its log says why");
 }
 

@@ -29,6 +29,10 @@ typedef enum gbti_message_type {
 } gbti_message_type;
 
 enum {
+    GBTI_MOST_OBSERVERS = 8 /* So observers alone cannot keep a recorder out. */
+};
+
+enum {
     GBTI_REFUSED_VERSION = 1,
     GBTI_REFUSED_FULL,
     GBTI_REFUSED_FAILURE

@@ -219,6 +219,13 @@ static void report(const gbt_publisher *self, gbti_os_handle socket) {
     gbti_message_send(socket, &message, NULL);
 }
 
+static bool has_room(const gbt_publisher *self, bool for_observer) {
+    uint32_t observers = 0;
+    for (uint32_t i = 0; i < self->reader_count; i++)
+        observers += self->readers[i]->is_observer;
+    return self->reader_count < GBT_MAX_SUBSCRIBERS && (!for_observer || observers < GBTI_MOST_OBSERVERS);
+}
+
 /* Gives the reason for a refusal, or 0. */
 static uint32_t answer(gbt_publisher *self, gbti_pending_connection *pending_connection,
                        const gbti_message *greeting) {
@@ -228,7 +235,7 @@ static uint32_t answer(gbt_publisher *self, gbti_pending_connection *pending_con
         report(self, pending_connection->socket);
         return 0;
     }
-    if (self->reader_count == GBT_MAX_SUBSCRIBERS)
+    if (!has_room(self, greeting->hello.observes))
         return GBTI_REFUSED_FULL;
     if (welcome(self, pending_connection, greeting->hello.observes) == GBT_OK)
         return 0;

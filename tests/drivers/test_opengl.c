@@ -135,7 +135,7 @@ CASE(a_resource_of_two_contexts_is_freed_by_each_in_turn) {
     OK(gbt_opengl_make_current(ports[0], 1));
     OK(gbt_port_finish(ports[0]));
     assert_int_equal(hub_counters(hub).retired + hub_counters(hub).bytes_allocated, 0);
-    REFUSED(gbt_hub_destroy(hub), BUSY, "detach the port");
+    REFUSED(gbt_hub_destroy(hub), BUSY, "detach the port where it is or, if the context has been destroyed");
     OK(gbt_port_detach(ports[0]));
     OK(gbt_opengl_make_current(ports[1], 1));
 }

@@ -497,6 +497,19 @@ CASE(each_failed_allocation_is_an_error_and_leaks_nothing) {
     assert_true(failures > 5);
 }
 
+CASE(observers_leave_room_for_other_subscribers) {
+    tester *self = need(GBT_API_HOST);
+    gbt_publisher *publisher = publish(GBT_RING_EVERY_FRAME, 0);
+    for (int i = 0; i < 8; i++)
+        subscribe_with(GBT_CHANNEL_OBSERVE, publisher);
+    gbt_subscriber *late = subscribe_with(GBT_CHANNEL_OBSERVE, NULL);
+    gbt_frame frame = new_frame();
+    REFUSED(gbt_subscriber_begin_read(late, self->port, PATIENCE_MS, &frame), BUSY, "up to 8 may observe");
+    gbt_subscriber *recorder = subscribe_to(publisher);
+    send_frame(publisher, self, 1, 0);
+    expect_frame(recorder, self, 1);
+}
+
 CASE(an_observer_keeps_its_frame_whole_and_holds_up_nobody) {
     tester *writer = need(compute_api()), *reader = need(GBT_API_VULKAN), *watcher = need(GBT_API_VULKAN);
     for (uint32_t slots = 1; slots <= 3; slots += 2) {
@@ -569,6 +582,7 @@ GROUP(channel, BOTH_WAYS(the_next_publisher_finds_a_subscriber_that_has_not_hear
       BOTH_WAYS(an_end_is_told_once_and_the_next_publisher_is_found),
       BOTH_WAYS(the_last_of_a_burst_arrives_before_the_end), BOTH_WAYS(channels_go_with_their_hub),
       CHANNEL_TEST(a_full_channel_refuses_and_takes_the_next_later),
+      CHANNEL_TEST(observers_leave_room_for_other_subscribers),
       BOTH_WAYS(a_port_on_another_device_gets_a_mismatch_and_loses_no_frame),
       CHANNEL_TEST(a_frame_that_a_port_cannot_view_goes_with_its_publisher),
       BOTH_WAYS(a_publisher_on_a_device_that_is_not_here_is_a_mismatch),

@@ -5,6 +5,7 @@ import re
 
 _PHRASES = {
     "; detach it": "; close it",
+    ", detach the port": ", close the port",
     "; destroy one,": "; close one,",
     "acquire it with GBT_DISCARD": "hold it with discard()",
     "add this one with gbt_resource_register": "list this one in ports= when you create it",

@@ -56,8 +56,8 @@ static gbt_status quiesce_ports(gbt_hub *hub) {
     GBTI_EACH_SLOT (slot, hub->user_slots)
         if (!gbti_context_is_current(hub->ports[slot]->context))
             return GBTI_FAIL(GBT_ERROR_BUSY,
-                             "the context of port '%s' is not current; make it current, or detach "
-                             "the port where it is",
+                             "the context of port '%s' is not current; make it current, detach the port "
+                             "where it is or, if the context has been destroyed, call gbt_port_abandon",
                              hub->ports[slot]->label);
     GBTI_EACH_SLOT (slot, hub->port_slots)
         GBTI_TRY(gbti_port_quiesce(hub->ports[slot], false));

@@ -399,7 +399,7 @@ def test_a_data_set_of_many_videos_keeps_few_files_open(made):
         assert bars_in([next(loop), *(each[9] for each in videos), next(loop)]) == [0, *[9] * 100, 1]
         assert in_use()[0] < before[0] + 70 * files_each
         del videos, loop
-        assert all(in_use() <= before + 4 * files_each)
+        assert all(in_use() <= before + np.array([4 * files_each, 4]))
     finally:
         gc.enable()
 

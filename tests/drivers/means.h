@@ -39,6 +39,11 @@ static void use(gbt_api api, uint32_t flags) {
 #define TESTS_BY_EACH_MEANS(name) \
     TEST(name##_by_shader), TEST(name##_in_opengl), TEST(name##_inline), TEST(name##_in_cuda)
 
+/* NVIDIA's OpenGL has no linear textures. */
+static uint32_t linear_if_possible(void) {
+    return port_info(port).api == GBT_API_OPENGL && is_on_gpu(port) ? 0 : GBT_RESOURCE_LINEAR;
+}
+
 static gbt_resource texture_of(gbt_format format, uint32_t width, uint32_t height) {
     gbt_resource texture;
     OK(gbt_texture_create(hub, GBT_DESC(gbt_texture_desc, format, width, height), &texture));

@@ -116,7 +116,7 @@ BY_EACH_MEANS(every_shape) {
             continue;
         gbt_resource texture;
         made.texture.usage = 0;
-        if (port_info(port).api == GBT_API_OPENGL && is_on_gpu(port)) /* NVIDIA's has no linear textures. */
+        if (!linear_if_possible())
             made.texture.flags &= ~(uint32_t)GBT_RESOURCE_LINEAR;
         OK(gbt_texture_create(hub, &made.texture, &texture));
         texel_layout layout = texel_layout_of(hub, texture);

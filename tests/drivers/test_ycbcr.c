@@ -272,11 +272,6 @@ static void expect_both_ways(coding as, uint32_t width, uint32_t height, uint32_
                  options.y);
 }
 
-/* NVIDIA's OpenGL has no linear textures. */
-static uint32_t linear_if_possible(void) {
-    return port_info(port).api == GBT_API_OPENGL && is_on_gpu(port) ? 0 : GBT_RESOURCE_LINEAR;
-}
-
 BY_EACH_MEANS(every_matrix_range_and_depth) {
     static const uint32_t sizes[][2] = {{33, 17}, {64, 8}, {1, 1}, {130, 3}, {2, 35}};
     for (uint32_t i = 0; i < 12; i++)

@@ -136,10 +136,10 @@ class Reader:
         first = timeline.first_frame_of(key) if timeline else 0
         if first > self._next or not self._can_read_on_to(number):
             self._pictures = None
-            seeks = timeline and (first or not self.demuxer.has_start)
-            self._start(
-                self.demuxer.from_key(timeline, key) if timeline and seeks else self.demuxer.from_start(), first
-            )
+            if timeline and (first or not self.demuxer.has_start):
+                self._start(self.demuxer.from_key(timeline, key), first)
+            else:
+                self._start(self.demuxer.from_start(), first)
         self._expected_times = timeline and timeline.frames
 
     def _read_on(self, number: int) -> Decoded | None:

@@ -138,6 +138,8 @@ def test_a_framebuffer_that_cannot_be_is_refused(hub, gl):
         gl.framebuffer(hub.texture(4, 4, "depth32-float"))
     with pytest.raises(gpubaton.BadArgumentError, match="needs a depth texture"):
         gl.framebuffer()
+    with pytest.raises(gpubaton.IncompatibleFormatError, match="only sample this bgra8-srgb texture"):
+        gl.framebuffer(hub.texture(4, 4), hub.texture(4, 4, "bgra8-srgb", usage="sampled"))
 
 
 def test_pyopengl_takes_the_names(hub, host, gl):

@@ -19,6 +19,8 @@ GL_COLOR_ATTACHMENT0 = 0x8CE0
 _GL_DEPTH_ATTACHMENT = 0x8D00
 _GL_FRAMEBUFFER = 0x8D40
 _GL_FRAMEBUFFER_COMPLETE = 0x8CD5
+_GL_TEXTURE_SWIZZLE_R = 0x8E42
+_GL_BLUE = 0x1905
 _MODERNGL_TYPES = {"unorm": "nu", "srgb": "nu", "snorm": "ni", "uint": "u", "sint": "i", "float": "f"}
 
 
@@ -112,7 +114,15 @@ class OpenGLPort(DevicePort[OpenGLView]):
             raise BadArgumentError("a framebuffer needs a depth texture, or from 1 to 8 colour textures")
         names = {point: _native.opengl_texture(self._handle, id_of(each, Texture)) for point, each in attached.items()}
         number, address = ctypes.c_uint, ctypes.c_void_p
-        made = number()
+        made, red = number(), number()
+        for point, texture in attached.items():
+            ask = self._function("glGetTextureParameteriv", number, number, address)
+            ask(names[point], _GL_TEXTURE_SWIZZLE_R, ctypes.byref(red))
+            if texture.format.startswith("bgra") and red.value == _GL_BLUE:
+                raise IncompatibleFormatError(
+                    f"OpenGL can only sample this {texture.format} texture, as a framebuffer would swap red and blue; "
+                    "use an rgba8 format"
+                )
         self._function("glCreateFramebuffers", number, address)(1, ctypes.byref(made))
         for point, name in names.items():
             self._function("glNamedFramebufferTexture", *[number] * 4)(made, point, name, 0)

@@ -44,7 +44,7 @@ CALL(cuda_get_part, gbt_cuda_get_part(P(0), N(1), U(2), U(3), U(4), P(5)), A(POR
 CALL(cuda_adopt_buffer, gbt_cuda_adopt_buffer(P(0), N(1), N(2), P(3), P(4)), A(PORT), U64, U64, IN(&adopt_desc), OUT(U64))
 CALL(context_make_current, context_make_current(P(0)), A(PORT))
 CALL(stream_expect_no_capture, stream_expect_no_capture(P(0), P(1)), A(PORT), U64)
-CALL(stream_create, stream_create(P(0), P(1)), A(PORT), OUT(U64))
+CALL(stream_create, stream_create(P(0), U(1), P(2)), A(PORT), U32, OUT(U64))
 CALL(stream_join, stream_join(P(0), P(1), P(2)), EVEN_CLOSED(PORT), U64, U64)
 CALL(segment_allocate, segment_allocate(N(0), (int)U(1), P(2)), U64, U32, OUT(U64))
 CALL(segment_free, (segment_free(N(0)), GBT_OK), U64)

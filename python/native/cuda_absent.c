@@ -6,8 +6,8 @@ static gbt_status absent(void) {
     return fail(GBT_ERROR_UNSUPPORTED, 0, "gpubaton was built without CUDA");
 }
 
-gbt_status stream_create(gbt_port *port, struct CUstream_st **stream) {
-    (void)port, (void)stream;
+gbt_status stream_create(gbt_port *port, bool is_blocking, struct CUstream_st **stream) {
+    (void)port, (void)is_blocking, (void)stream;
     return absent();
 }
 

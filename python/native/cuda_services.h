@@ -8,7 +8,7 @@
 /* ---- streams.c: in the port's context ---- */
 
 /* The stream is never destroyed, and keeps the context. */
-gbt_status stream_create(gbt_port *port, struct CUstream_st **stream);
+gbt_status stream_create(gbt_port *port, bool is_blocking, struct CUstream_st **stream);
 /* The context stays current on this thread, for a library that is built on CUDA's runtime. */
 gbt_status context_make_current(gbt_port *port);
 gbt_status stream_expect_no_capture(gbt_port *port, struct CUstream_st *stream);

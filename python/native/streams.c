@@ -1,16 +1,16 @@
 /* Orders a framework's streams with a port's. */
 #include "driver.h"
 
-static gbt_status create(CUstream *stream) {
+static gbt_status create(bool is_blocking, CUstream *stream) {
     CUdevice device;
     CUcontext primary;
     TRY(CU(cuCtxGetDevice, &device));
     TRY(CU(cuDevicePrimaryCtxRetain, &primary, device));
-    return CU(cuStreamCreate, stream, CU_STREAM_NON_BLOCKING);
+    return CU(cuStreamCreate, stream, is_blocking ? CU_STREAM_DEFAULT : CU_STREAM_NON_BLOCKING);
 }
 
-gbt_status stream_create(gbt_port *port, CUstream *stream) {
-    RETURN_IN_CONTEXT(port, create(stream));
+gbt_status stream_create(gbt_port *port, bool is_blocking, CUstream *stream) {
+    RETURN_IN_CONTEXT(port, create(is_blocking, stream));
 }
 
 gbt_status context_make_current(gbt_port *port) {

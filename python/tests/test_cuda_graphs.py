@@ -104,6 +104,11 @@ def test_cupy_runs_inline_without_torch(gpu, cupy):
             cuda, vulkan = hub.cuda(), hub.vulkan(inline_kernels=True)
             x = gpubaton.shareable(cupy.arange(1000, dtype="int32"))
             (x * 2).sum()
+            try:
+                with vulkan.capture(), cupy.cuda.Stream.null:
+                    x += 5
+            except gpubaton.UnsupportedError as error:
+                print("default stream" in str(error))
             with vulkan.capture() as graph:
                 x += 1
                 total = (x * 2).sum()
@@ -111,7 +116,7 @@ def test_cupy_runs_inline_without_torch(gpu, cupy):
             with cuda.read(cuda.share(total)):
                 print(graph.route(vulkan), total)
     """)
-    assert said == "shared/inline 1003000\n"
+    assert said == "True\nshared/inline 1003000\n"
 
 
 def test_torch_and_cupy_share_one_capture_and_a_hubs_buffer(torch, cupy, hub, host, cuda, inline, gl):
@@ -197,6 +202,28 @@ def test_a_failed_capture_leaves_the_next_one_whole(torch, host, cuda, inline):
         with cuda.write(*graph.resources):
             gc.collect()
     same(downloaded(host, cuda.share(x)), np.full(10, 64, "float32"))
+
+
+@pytest.mark.parametrize("mistake", ["waits", "takes the default stream"])
+def test_work_that_a_graph_would_lack_is_refused_and_leaves_torch_as_it_was(torch, host, cuda, inline, mistake):
+    x, stream = gpubaton.shareable(torch.ones(10)), torch.cuda.current_stream()
+    with (
+        pytest.raises(gpubaton.UnsupportedError, match="waits for the GPU.*default stream") as raised,
+        inline.capture(),
+    ):
+        x += 1
+        with torch.cuda.stream(None if mistake == "waits" else torch.cuda.default_stream()):
+            x += x.sum().item() if mistake == "waits" else 1
+    assert "previous error" not in str(raised.value.__cause__)
+    assert torch.cuda.current_stream() == stream and torch.rand(9, device="cuda").max() < 1
+    dropped, before = torch.empty(64 << 20, device="cuda"), torch.cuda.memory_reserved()
+    del dropped
+    torch.cuda.empty_cache()
+    assert torch.cuda.memory_reserved() < before
+    with inline.capture() as graph:
+        x *= 3
+    inline.run(graph)
+    same(downloaded(host, cuda.share(x)), np.full(10, 9, "float32"))
 
 
 def test_a_graph_is_recorded_under_a_hold(torch, host, cuda, inline):

@@ -111,7 +111,7 @@ def test_seeking_gives_what_reading_in_order_gives(made, name):
 def test_a_jump_decodes_only_from_its_key_frame(made, name, monkeypatch):
     video, sent = gpubaton.Video(made(name)), []
     assert len(video) == COUNT
-    monkeypatch.setattr("gpubaton._video.decoders._whole", lambda packet: sent.append(packet) or packet)
+    monkeypatch.setattr("gpubaton._video.decoders._whole", lambda packet, *_: sent.append(packet) or packet)
     for number in (29, 14, 23):
         sent.clear()
         assert bars_in(video[[number]]) == [number]
@@ -122,7 +122,7 @@ def test_a_jump_decodes_only_from_its_key_frame(made, name, monkeypatch):
 def test_a_batch_passes_over_unreferenced_frames_and_they_can_still_be_read(made, name, monkeypatch):
     video, sent = gpubaton.Video(made(name)), []
     frames = np.asarray(video[:])
-    monkeypatch.setattr("gpubaton._video.decoders._whole", lambda packet: sent.append(packet.pts) or packet)
+    monkeypatch.setattr("gpubaton._video.decoders._whole", lambda packet, *_: sent.append(packet.pts) or packet)
     same(np.asarray(video[[9, 15]]), frames[[9, 15]])
     times = video._survey.timeline.frames
     assert [number for number in range(8, 16) if times[number] not in sent] == [11, 13]
@@ -134,7 +134,7 @@ def test_a_batch_passes_over_unreferenced_frames_and_they_can_still_be_read(made
 def test_batches_decode_each_frame_once(made, where, monkeypatch, size, sizes):
     (options, to_numpy), sent = where, []
     video = gpubaton.Video(made("h264.mp4"), **options)
-    monkeypatch.setattr("gpubaton._video.decoders._whole", lambda packet: sent.append(packet) or packet)
+    monkeypatch.setattr("gpubaton._video.decoders._whole", lambda packet, *_: sent.append(packet) or packet)
     batches = [to_numpy(each) for each in video.batches(size)]
     assert ([len(each) for each in batches], bars_in(np.concatenate(batches))) == (sizes, list(range(COUNT)))
     assert len(sent) <= COUNT
@@ -418,6 +418,7 @@ def test_one_port_serves_more_files_than_a_hub_has_ports(made, request, host, ap
     assert bars_in([downloaded(host, each).transpose(2, 0, 1) for each in textures]) == [each % 3 for each in range(70)]
 
 
+@pytest.mark.timeout(600)
 def test_memory_stays_flat_over_many_files(made):
     is_on_gpu = gpubaton.Video(made("h264.mp4")).decoder == "nvdec"
     torch = pytest.importorskip("torch") if is_on_gpu else None

@@ -6,7 +6,8 @@ import functools
 import importlib.util
 import sys
 import threading
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,10 @@ _turn = threading.RLock()  # torch allows one capture at a time
 _streams: dict[tuple[int, bool], Any] = {}
 _underway: list["Capture"] = []
 _ended: list["Capture"] = []  # Freeing their memory would wait for the device, which breaks a capture.
+_BROKEN = (
+    "the block cannot be captured, as it waits for the GPU, or it or another thread uses CUDA's default stream; "
+    "item() and copies to the CPU wait, and some extensions launch their kernels on that stream"
+)
 
 
 @functools.cache
@@ -31,11 +36,26 @@ def load_cupti() -> None:
 
 
 def _stream_for(port: _native.Handle, ordinal: int, cupy: Any) -> Any:
-    """The stream is kept, and used for nothing else, as torch gives each stream a cuBLAS workspace for good."""
+    """The stream is kept, and used for nothing else, as torch gives each stream a cuBLAS workspace for good.
+
+    It is a blocking stream, so CUDA refuses a launch on the default stream, which the graph would silently lack.
+    """
     key = ordinal, bool(cupy)
     if key not in _streams:
-        _streams[key] = cupy.cuda.Stream(non_blocking=True) if cupy else _native.stream_create(port)
+        _streams[key] = cupy.cuda.Stream(non_blocking=False) if cupy else _native.stream_create(port, True)
     return _streams[key]
+
+
+@contextlib.contextmanager
+def _ended_by(end: Callable[[], None]) -> Iterator[None]:
+    """The end of a broken capture fails. The block's own error, if there is one, shows which line broke it."""
+    try:
+        yield
+    finally:
+        try:
+            end()
+        except RuntimeError as error:
+            raise UnsupportedError(_BROKEN) from error.__context__ or error
 
 
 class Capture:
@@ -56,19 +76,39 @@ class Capture:
 
     @contextlib.contextmanager
     def _by_cupy(self, stream: Any) -> Iterator[None]:
-        stream.begin_capture(self._cupy.cuda.runtime.streamCaptureModeRelaxed)
-        try:
-            yield
-        finally:
+        def end() -> None:
             self._graph = stream.end_capture()
+
+        stream.begin_capture(self._cupy.cuda.runtime.streamCaptureModeRelaxed)
+        with _ended_by(end):
+            yield
+
+    def _end_in_torch(self, pool: Any) -> None:
+        """A failed end leaves torch's allocator and generator in the capture. An empty capture frees the latter."""
+        try:
+            self._graph.capture_end()
+        except RuntimeError:
+            with contextlib.suppress(RuntimeError):
+                self._torch._C._cuda_endAllocateToPool(self._ordinal, pool.id)
+            empty = self._torch.cuda.CUDAGraph(keep_graph=True)
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                empty.capture_begin(capture_error_mode="relaxed")
+                empty.capture_end()
+            raise
 
     @contextlib.contextmanager
     def _by_torch(self, stream: Any) -> Iterator[None]:
         cuda = self._torch.cuda
         self._graph = cuda.CUDAGraph(keep_graph=True)
         external = cuda.ExternalStream(handle_of(stream), self._ordinal)
-        with passing_torch_pool() as pool, cuda.graph(self._graph, pool.id, external, capture_error_mode="relaxed"):
-            yield
+        cuda.synchronize()
+        cuda.empty_cache()
+        # After a broken capture, torch.cuda.graph would leave this stream current.
+        with passing_torch_pool() as pool, cuda.stream(external):
+            self._graph.capture_begin(pool.id, capture_error_mode="relaxed")
+            with _ended_by(functools.partial(self._end_in_torch, pool)):
+                yield
 
     @contextlib.contextmanager
     def recording(self, port: _native.Handle) -> Iterator[None]:

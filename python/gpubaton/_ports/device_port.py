@@ -247,7 +247,7 @@ class DevicePort(Port[_View]):
 
         The block's work runs once, when the block ends. Its new arrays lie in memory that can be shared. The rules are
         those of any CUDA graph: the block must not wait for the GPU or read its results, and later runs repeat only its
-        GPU work, with the same arrays and numbers.
+        GPU work, with the same arrays and numbers. No thread may use CUDA's default stream while the block runs.
 
         Args:
             read: The work only reads these resources, so other ports may read them during a run.
@@ -259,6 +259,7 @@ class DevicePort(Port[_View]):
 
         Raises:
             UnsupportedError: There is no NVIDIA driver of version 550 or later, or neither torch nor CuPy is imported.
+                Or the block has waited for the GPU, or has used the default stream. You can then capture again.
             ConflictError: A port other than the hub's first CUDA port holds a resource that the work uses.
 
         Threads and blocking:

@@ -40,7 +40,7 @@ def _call(name: str, *arguments: object) -> None:
 def port_for_encoding(hub: Hub, ordinal: int) -> CudaPort:
     """On a stream of its own, an encoder never waits for the program's later work, nor makes that work wait."""
     if ordinal not in _streams:
-        _streams[ordinal] = _native.stream_create(hub.cuda(0, device=ordinal)._handle)
+        _streams[ordinal] = _native.stream_create(hub.cuda(0, device=ordinal)._handle, False)
     return hub.cuda(_streams[ordinal], device=ordinal, label="the JPEG encoder")
 
 

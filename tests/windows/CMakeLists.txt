@@ -7,6 +7,7 @@ set(doubles  cuda_interop.c cuda_kernels.c d3d11.c d3d12.c handles.c hooks.c mir
 list(TRANSFORM doubles PREPEND doubles/)
 add_library(nvcuda SHARED ${doubles} ../doubles/cuda.c ../doubles/cuda_memory.c)
 target_link_libraries(nvcuda PRIVATE gbt_support gpubaton)
+target_include_directories(nvcuda PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_options(nvcuda PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(nvcuda PROPERTIES PREFIX "" RUNTIME_OUTPUT_DIRECTORY ${folder})
 foreach(name debugging doubles faults keyed planar share targets)

@@ -1,5 +1,6 @@
 /* These tests adopt an engine's NV12 and P010 textures, whose planes the doubles keep apart. */
 #include <gpubaton/cuda.h>
+#include <gpubaton/video.h>
 #include <string.h>
 
 #include "stand_in.h"
@@ -49,26 +50,19 @@ static void exchange_in_cuda(const tester *cuda, gbt_resource texture, size_t fo
     OK(gbt_release(cuda->port, &texture, 1));
 }
 
-static void exchange_with_d3d11(const tester *d3d11, const tester *cuda, size_t format, UINT bind) {
+static ID3D11Resource *new_d3d11_texture(const tester *d3d11, size_t format, UINT bind) {
     ID3D11Resource *object;
-    gbt_resource texture;
-    uint8_t bytes[MOST_BYTES];
     COM(gbt_d3d11_device(d3d11->port), CreateTexture2D,
         &(D3D11_TEXTURE2D_DESC){WIDTH, HEIGHT, 1, 1, formats[format].native, {1}, .BindFlags = bind}, NULL,
         (ID3D11Texture2D **)&object);
+    return object;
+}
+
+/* The engine finds the seeds 2 and 3 in its own planes. */
+static void expect_in_d3d11(const tester *d3d11, gbt_resource texture, ID3D11Resource *object,
+                            size_t format) {
     ID3D11Resource *planes[] = {object, double_d3d11_plane(object, formats[format].planes[1])};
-    for (uint32_t plane = 0; plane < 2; plane++) {
-        fill(bytes, plane_size(format, plane), plane);
-        ID3D11DeviceContext_UpdateSubresource(gbt_d3d11_context(d3d11->port), planes[plane], 0, NULL, bytes,
-                                              WIDTH * (UINT)formats[format].sample_size, 0);
-    }
-    REFUSED(gbt_d3d11_adopt(d3d11->port, object, NULL, &texture), INCOMPATIBLE_FORMAT,
-            "GBT_RESOURCE_ALLOW_COPY");
-    OK(gbt_d3d11_adopt(d3d11->port, object,
-                       GBT_DESC(gbt_adopt_desc, .usage = bind ? GBT_USAGE_SAMPLED : 0,
-                                .flags = GBT_RESOURCE_ALLOW_COPY, .done = com_release, object),
-                       &texture));
-    exchange_in_cuda(cuda, texture, format);
+    uint8_t bytes[MOST_BYTES];
     OK(gbt_acquire(d3d11->port, &texture, 1, GBT_READ));
     EXPECT(gbt_d3d11_plane(d3d11->port, texture, 1) == object);
     for (uint32_t plane = 0; plane < 2; plane++) {
@@ -84,6 +78,26 @@ static void exchange_with_d3d11(const tester *d3d11, const tester *cuda, size_t 
         com_release(plain);
     }
     OK(gbt_release(d3d11->port, &texture, 1));
+}
+
+static void exchange_with_d3d11(const tester *d3d11, const tester *cuda, size_t format, UINT bind) {
+    ID3D11Resource *object = new_d3d11_texture(d3d11, format, bind);
+    gbt_resource texture;
+    uint8_t bytes[MOST_BYTES];
+    ID3D11Resource *planes[] = {object, double_d3d11_plane(object, formats[format].planes[1])};
+    for (uint32_t plane = 0; plane < 2; plane++) {
+        fill(bytes, plane_size(format, plane), plane);
+        ID3D11DeviceContext_UpdateSubresource(gbt_d3d11_context(d3d11->port), planes[plane], 0, NULL, bytes,
+                                              WIDTH * (UINT)formats[format].sample_size, 0);
+    }
+    REFUSED(gbt_d3d11_adopt(d3d11->port, object, NULL, &texture), INCOMPATIBLE_FORMAT,
+            "GBT_RESOURCE_ALLOW_COPY");
+    OK(gbt_d3d11_adopt(d3d11->port, object,
+                       GBT_DESC(gbt_adopt_desc, .usage = bind ? GBT_USAGE_SAMPLED : 0,
+                                .flags = GBT_RESOURCE_ALLOW_COPY, .done = com_release, object),
+                       &texture));
+    exchange_in_cuda(cuda, texture, format);
+    expect_in_d3d11(d3d11, texture, object, format);
 }
 
 static void exchange_with_each_d3d11_texture(void) {
@@ -103,6 +117,33 @@ static void direct3d_11_draws_the_planes_both_ways(void) {
 static void the_planes_are_shared_where_two_channels_are(void) {
     doubles()->shares_two_channels = true;
     exchange_with_each_d3d11_texture();
+}
+
+static void a_decoder_writes_an_engines_texture(void) {
+    const UINT binds[] = {0, D3D11_BIND_SHADER_RESOURCE};
+    tester *d3d11 = need(GBT_API_D3D11), *cuda = need_cuda();
+    gbt_decoder *decoder;
+    double_add_planes_to_d3d11(gbt_d3d11_device(d3d11->port), gbt_d3d11_context(d3d11->port));
+    OK(gbt_decoder_create(cuda->port, GBT_DESC(gbt_decoder_desc, .output = GBT_OUTPUT_PLANES), &decoder));
+    gbt_resource picture = new_buffer(MOST_BYTES, 0), texture;
+    OK(gbt_acquire(cuda->port, &picture, 1, GBT_WRITE));
+    uint8_t *bytes = as_pointer(gbt_cuda_pointer(cuda->port, picture));
+    for (uint32_t plane = 0; plane < 2; plane++)
+        fill(bytes + plane * plane_size(0, 0), plane_size(0, plane), plane + 2);
+    OK(gbt_release(cuda->port, &picture, 1));
+    for (size_t i = 0; i < COUNT_OF(binds); i++) {
+        ID3D11Resource *object = new_d3d11_texture(d3d11, 0, binds[i]);
+        OK(gbt_d3d11_adopt(
+            d3d11->port, object,
+            GBT_DESC(gbt_adopt_desc, .flags = GBT_RESOURCE_ALLOW_COPY, .done = com_release, object),
+            &texture));
+        OK(gbt_decoder_copy_picture(decoder,
+                                    GBT_DESC(gbt_picture, .format = {WIDTH, HEIGHT, GBT_CHROMA_420, 8},
+                                             .buffer = picture, .planes = {0, plane_size(0, 0)}),
+                                    &texture, 1, &(gbt_video_frame){.struct_size = sizeof(gbt_video_frame)}));
+        expect_in_d3d11(d3d11, texture, object, 0);
+    }
+    OK(gbt_decoder_destroy(decoder));
 }
 
 static void planes_get_no_keyed_mutex(void) {
@@ -170,8 +211,9 @@ static void direct3d_12_copies_the_planes_both_ways(void) {
 }
 
 int main(int count, char **arguments) {
-    static const test tests[] = {
-        TEST(direct3d_11_draws_the_planes_both_ways), TEST(the_planes_are_shared_where_two_channels_are),
-        TEST(planes_get_no_keyed_mutex), TEST(direct3d_12_copies_the_planes_both_ways)};
+    static const test tests[] = {TEST(direct3d_11_draws_the_planes_both_ways),
+                                 TEST(the_planes_are_shared_where_two_channels_are),
+                                 TEST(a_decoder_writes_an_engines_texture), TEST(planes_get_no_keyed_mutex),
+                                 TEST(direct3d_12_copies_the_planes_both_ways)};
     return run_tests(tests, COUNT_OF(tests), count > 1 ? arguments[1] : NULL, doubles_reset);
 }

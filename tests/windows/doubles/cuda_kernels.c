@@ -1,6 +1,8 @@
-/* The stand-in's modules. Whatever is loaded, its kernels are the examples', compiled here for the CPU. */
+/* The stand-in's modules. Whatever is loaded, its kernels are the examples', compiled here for the CPU, and
+ * one that stands for the library's conversion of bytes. */
 #include <string.h>
 
+#include "convert/parameters.h"
 #include "tests/doubles/cuda_double.h"
 
 #include "doubles.h"
@@ -25,11 +27,27 @@ static void *texel_at(cudaSurfaceObject_t surface, size_t x, size_t y) {
 #define surf2Dread(value, surface, x, y) memcpy(value, texel_at(surface, x, y), sizeof *(value))
 #include "examples/windows/kernels.h"
 
-/* Each has two parameters of eight bytes. */
+/* This only moves bytes, as a decoder's pass does for a plane. */
+static void to_texture_8(const gbti_convert_parameters *job) {
+    const gbti_conversion_params *params = &job->params;
+    size_t channels = params->texel_channels;
+    RULE(!job->row_pitch && params->texel_bits == 8 && params->picture_channels == channels);
+    const uint8_t *picture = as_pointer(job->picture);
+    for (int64_t y = 0; y < params->height; y++)
+        for (int64_t x = 0; x < params->width; x++)
+            for (int64_t channel = 0; channel < (int64_t)channels; channel++)
+                *(uint8_t *)texel_at(job->texels, (params->x + x) * channels + channel, params->y + y) =
+                    picture[y * job->row_stride + x * job->pixel_stride + channel * job->channel_stride];
+}
+
+/* Each of the examples' has two parameters of eight bytes. */
 static const struct kernel {
     const char *name;
     function run;
-} kernels[] = {{"place", (function)place}, {"brightness", (function)brightness}, {"paint", (function)paint}};
+} kernels[] = {{"place", (function)place},
+               {"brightness", (function)brightness},
+               {"paint", (function)paint},
+               {"to_texture_8", (function)to_texture_8}};
 
 CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned numOptions, CUjit_option *options,
                             void **optionValues) {
@@ -74,6 +92,10 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
                         CUstream hStream, void **kernelParams, void **extra) {
     (void)hStream;
     expect_context();
+    if (((const struct kernel *)f)->run == (function)to_texture_8) {
+        to_texture_8(extra[1]);
+        return CUDA_SUCCESS;
+    }
     RULE(gridDimZ == 1 && blockDimY == 1 && blockDimZ == 1 && !sharedMemBytes && !kernelParams != !extra);
     uint64_t parameters[2];
     for (size_t i = 0; i < COUNT_OF(parameters); i++)

@@ -27,7 +27,7 @@ hub = gpubaton.Hub()
 cuda, gl, vulkan = hub.cuda(), hub.opengl(), hub.vulkan()
 points, texture = hub.buffer((1,), "float32"), hub.texture(1, 1)
 anything: Any
-moderngl = torch = model = x = tensor = draw = context = ptx = grid = block = packets = graph = anything
+moderngl = torch = model = x = y = tensor = draw = context = ptx = grid = block = packets = graph = anything
 """
 
 

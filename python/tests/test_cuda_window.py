@@ -1,10 +1,12 @@
 """Arrays on CUDA in a Window."""
 
+import itertools
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from helpers import opaque, pattern, run_python, same, saved, stall
+from helpers import OnlyDLPack, opaque, pattern, run_python, same, saved, stall
 from live import Client, smooth
 from looks import LOOKS
 from PIL import Image
@@ -73,6 +75,76 @@ def test_a_live_view_is_encoded_on_the_gpu(torch):
         client.send(type="probe", x=400, y=3)
         assert client.value() == "row 3, column 400: " + ", ".join(map(str, picture[3, 400]))
         same(client.next()[1], opaque(picture))
+
+
+def test_a_late_browser_sees_each_frameworks_array_as_it_was_shown(torch, cupy, jax, monkeypatch):
+    run, painted = gpubaton._native.painter_run, []
+    monkeypatch.setattr(gpubaton._native, "painter_run", lambda *given: painted.append(run(*given)))
+    ways = [
+        (lambda array: torch.tensor(array, device="cuda"), torch.Tensor.zero_),
+        (cupy.asarray, lambda array: array.fill(0)),
+        (jax.numpy.asarray, lambda array: array.delete()),
+        (torch.tensor, torch.Tensor.zero_),
+    ]
+    with gpubaton.Window(serve=True) as window, Client(window) as client:
+        for make, spoil in ways:
+            before = len(painted)
+            for seed in range(5):
+                array = make(rgb(seed))
+                window.show(array)
+                spoil(array)
+            assert len(painted) == before
+            same(client.next()[1], opaque(rgb(4)))
+        assert len(painted) == 3
+        other = cupy.asarray(rgb(7))
+        window.show(OnlyDLPack(other))
+        other.fill(0)
+        same(client.next()[1], opaque(rgb(7)))
+
+
+def test_a_browser_waits_for_a_slow_tensor_and_the_loop_does_not(torch):
+    side, tensor, pictures = torch.cuda.Stream(), chw(torch, 0), [chw(torch, seed) for seed in range(4)]
+    torch.cuda.synchronize()
+    with gpubaton.Window(serve=True) as window, Client(window) as client:
+        for seed, picture in enumerate(pictures):
+            with torch.cuda.stream(side):
+                for _ in range(10):
+                    stall(torch)
+                window.show(tensor.copy_(picture))
+                tensor.zero_()
+            assert not side.query() or seed == 0  # The first call loads kernels, which waits for the GPU.
+            same(client.next()[1], opaque(rgb(seed)))
+
+
+def test_a_watched_loop_gives_whole_pictures_in_flat_memory(torch):
+    """Each picture is flat, so one whose copy was reused too early would show."""
+    tensor, seen = torch.empty(3, 1080, 1920, device="cuda"), []
+    with gpubaton.Window(serve=True) as window, Client(window) as client, ThreadPoolExecutor(1) as browser:
+        before = torch.cuda.memory_allocated()
+        watching = browser.submit(lambda: seen.extend(client.next()[1][..., 0] for _ in range(30)))
+        for step in itertools.takewhile(lambda _: not watching.done(), itertools.count()):
+            window.show(tensor.fill_(step % 5 / 4))
+            assert torch.cuda.memory_allocated() - before < 6 * tensor.nbytes
+        watching.result()
+    assert max(np.ptp(each) for each in seen) <= 2
+    assert len({each[0, 0] for each in seen}) > 1
+
+
+@pytest.mark.parametrize("height", [60, 600])
+def test_a_browser_does_not_break_a_capture(torch, height):
+    picture, graph = smooth(height, 403), torch.cuda.CUDAGraph()
+    tensor, total = torch.tensor(picture, device="cuda"), torch.zeros(1, device="cuda")
+    with gpubaton.Window(serve=True) as window, Client(window) as client:
+        window.show(tensor)
+        with torch.cuda.graph(graph):
+            total += 1
+            found = client.next()[1]
+            client.send(type="probe", x=4, y=3)
+            assert client.value().startswith("row 3, column 4")
+            total += 2
+    graph.replay()
+    assert total.item() == 3
+    assert np.abs(found[..., :3] - picture.astype(int)).mean() < 2
 
 
 @needs_a_display

@@ -10,8 +10,9 @@ from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
-from helpers import eventually, opaque, pattern, run_python, same
+from helpers import eventually, opaque, pattern, run_python, same, saved
 from live import Client, smooth, socket_of
+from looks import LOOKS
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 import gpubaton
@@ -86,6 +87,50 @@ def test_a_browser_gets_the_latest_picture_and_nothing_unasked(window, monkeypat
         assert len(calls) == 1
         window.show(RGB)
         same(client.receive()[1], opaque(RGB))
+
+
+def test_only_a_picture_that_is_asked_for_is_painted(window, monkeypatch, tmp_path):
+    paint, painted = gpubaton._native.paint_on_host, []
+    monkeypatch.setattr(gpubaton._native, "paint_on_host", lambda *given: painted.append(paint(*given)))
+    for seed in range(30):
+        window.show(pattern((6 + seed, 9, 3), seed=seed))
+    assert painted == []
+    with Client(window) as client:
+        same(client.next()[1], opaque(pattern((35, 9, 3), seed=29)))
+    same(saved(window, tmp_path), opaque(pattern((35, 9, 3), seed=29)))
+    assert len(painted) == 1
+
+
+@pytest.mark.parametrize("case", LOOKS)
+def test_a_late_browser_sees_the_array_as_it_was_shown(window, tmp_path, case):
+    array, options, _ = LOOKS[case]
+    with gpubaton.Window(headless=True) as plain:
+        plain.show(array, **options)
+        wanted = saved(plain, tmp_path)
+    changing = np.repeat(array[::-1], 2, axis=-1)
+    window.show(changing[::-1, ..., ::2], **options)
+    changing.fill(0)
+    same(saved(window, tmp_path), wanted)
+
+
+@pytest.mark.parametrize("wrong", [np.zeros(5), np.zeros((0, 5)), np.zeros((5, 5), "complex128")])
+def test_a_wrong_array_is_refused_at_once_and_leaves_the_picture(window, wrong):
+    window.show(RGB)
+    with pytest.raises((gpubaton.BadArgumentError, gpubaton.IncompatibleFormatError)):
+        window.show(wrong)
+    with Client(window) as client:
+        same(client.next()[1], opaque(RGB))
+
+
+def test_an_array_that_is_too_large_to_copy_is_painted_at_once(window, monkeypatch):
+    monkeypatch.setattr("gpubaton._show.painters._MOST_COPIED_ELEMENTS", RGB.size)
+    with Client(window) as client:
+        for seed in range(4):
+            array = pattern((6 + seed % 2, 9, 3), seed=seed)
+            window.show(array)
+            assert (window._feed._deferred is None) == (seed % 2 == 1)
+            wanted, array[:] = opaque(array), 0
+            same(client.next()[1], wanted)
 
 
 def test_a_picture_that_stays_becomes_exact(window):

@@ -61,8 +61,7 @@ class Encoder:
     def encode(self, is_exact: bool) -> Encoded:
         """An exact picture is a PNG. Any other may be a JPEG."""
         with self._lock:
-            latest, last = self._feed.latest, self._last
-            assert latest
+            latest, last = self._feed.catch_up(), self._last
             is_exact = is_exact or latest.pixel_count <= _MOST_LOSSLESS_PIXELS
             if not last or last.picture.number < latest.number or (is_exact and not last.snapshot):
                 on_gpu = None if is_exact or latest.ordinal is None else self._on_gpu(latest.ordinal)
@@ -70,7 +69,7 @@ class Encoder:
             return last
 
     def describe(self, shown: Encoded, x: int, y: int) -> str:
-        """Without a snapshot, the picture is moving, and the values are the latest picture's."""
+        """Without a snapshot, the picture is moving, and the values are those that were painted last."""
         if snapshot := shown.snapshot:
             return shown.picture.describe(x, y, lambda at, size: bytes(memoryview(snapshot._memory)[at : at + size]))
         host = self._feed.host

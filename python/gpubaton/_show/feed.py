@@ -1,12 +1,13 @@
-"""A feed paints each array into a ring of buffers, from which the screen, a file or a browser takes the latest."""
+"""A feed paints arrays into a ring of buffers, from which the screen, a file or a browser takes the latest."""
 
 import contextlib
 import threading
 import time
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
-from .._arrays.incoming import cuda_device_of, framework_of
+from .. import _native
+from .._arrays.incoming import Incoming, cuda_device_of, framework_of
 from .._arrays.outgoing import HostArray
 from .._arrays.streams import current_device
 from .._base.errors import BadArgumentError, DroppedError, TimedOutError, WrongThreadError
@@ -20,8 +21,7 @@ from .._services.frame import Frame
 from .._services.ring import Ring
 from .arrays import plain_array
 from .job import Options, job_for
-from .nvjpeg import port_for_encoding
-from .painters import CudaPainter, HostPainter
+from .painters import CudaPainter, DeferredCudaPainter, DeferredHostPainter, HostPainter, Painter, can_be_deferred
 from .picture import Picture
 
 _Result = TypeVar("_Result")
@@ -29,34 +29,53 @@ SCREEN, OTHERS = range(2)  # These are the ring's consumers.
 _SLICE = 0.1  # seconds, so that Ctrl-C is noticed
 _LONGEST_PAUSE = 5  # After this many seconds, a frame's limits owe nothing to the frame before.
 _REMEMBERED_SLOTS = 32
+_streams: dict[tuple[int, str], int] = {}  # The key is the ordinal and the label. A stream is never destroyed.
+
+
+class _Task(NamedTuple):
+    painter: Painter
+    given: Incoming
+    picture: Picture
+
+
+def _port_with_own_stream(hub: Hub, ordinal: int, label: str) -> CudaPort:
+    """Such a port never waits for the program's later work, nor makes that work wait."""
+    if (ordinal, label) not in _streams:
+        _streams[ordinal, label] = _native.stream_create(hub.cuda(0, device=ordinal)._handle, False)
+    return hub.cuda(_streams[ordinal, label], device=ordinal, label=label)
 
 
 class Feed:
-    """One thread at a time may put. Any thread may read."""
+    """One thread at a time may put. Any thread may catch up, and read.
 
-    def __init__(self, hub: Hub, keeps_values: bool = False) -> None:
+    A live view's feed keeps a copy of the latest array, and paints that only when a reader catches up.
+    """
+
+    def __init__(self, hub: Hub, is_for_live_view: bool = False) -> None:
         self.hub = hub
         self.host = hub.host()
         self.readers: list[Port[Any]] = [self.host]
         self.encoder_ports: dict[int, CudaPort] = {}  # The key is the CUDA ordinal.
         self.ring: Ring | None = None
-        self.latest: Picture | None = None
-        self._keeps_values = keeps_values
-        self._painters: dict[int | None, HostPainter | CudaPainter] = {}  # The key is the CUDA ordinal.
+        self.latest: Picture | None = None  # This may not be painted yet.
+        self._is_for_live_view = is_for_live_view
+        self._painters: dict[tuple[int | None, bool], Painter] = {}
         self._pictures: dict[int, Picture] = {}  # The key is the handle of a slot's buffer.
         self._made_for: tuple[object, ...] = ()
-        self._last_time = 0.0
+        self._deferred: _Task | None = None
+        self._painted: tuple[Painter, Picture] | None = None
+        self._painted_at = 0.0
+        self._painting = threading.Lock()
         self._reading = threading.Lock()
 
-    def _painter_for(self, ordinal: int | None) -> HostPainter | CudaPainter:
-        if ordinal not in self._painters:
-            if ordinal is None:
-                self._painters[ordinal] = HostPainter(self.hub.host())
-            else:
-                self._painters[ordinal] = CudaPainter(self.hub.cuda(device=ordinal))
-                if self._keeps_values:
-                    self.encoder_ports[ordinal] = port_for_encoding(self.hub, ordinal)
-        return self._painters[ordinal]
+    def _new_painter(self, ordinal: int | None, is_deferred: bool) -> Painter:
+        if ordinal is None:
+            return (DeferredHostPainter if is_deferred else HostPainter)(self.hub.host())
+        if self._is_for_live_view and ordinal not in self.encoder_ports:
+            self.encoder_ports[ordinal] = _port_with_own_stream(self.hub, ordinal, "the JPEG encoder")
+        if is_deferred:
+            return DeferredCudaPainter(_port_with_own_stream(self.hub, ordinal, "the live view's painter"))
+        return CudaPainter(self.hub.cuda(device=ordinal))
 
     def _make_ring(self, size: int, ports: list[Port[Any]]) -> Ring:
         desc = BufferDesc(size, ports=ports, allow_copy=True, label="the picture")
@@ -81,27 +100,52 @@ class Feed:
         if len(self._pictures) > _REMEMBERED_SLOTS:
             del self._pictures[next(iter(self._pictures))]
 
+    def _paint(self, painter: Painter, given: Incoming, picture: Picture) -> None:
+        last_painter, last = self._painted or (None, picture)
+        now = time.monotonic()
+        is_sequel = last_painter is painter and last[1:] == picture[1:] and now - self._painted_at < _LONGEST_PAUSE
+        port: Port[Any] = painter.port
+        ring = self._ring_for(port, picture.nbytes(self._is_for_live_view))
+
+        def attempt(_: bool) -> None:
+            with ring.write(port, timeout=_SLICE) as frame:
+                painter.paint(given, picture.job | {"source": given.pointer, "is_sequel": is_sequel}, picture, frame)
+                self._remember(frame, picture)
+
+        retry(attempt, DroppedError, lambda _: time.sleep(0.001), None)  # The GPU is four pictures behind.
+        self._painted, self._painted_at = (painter, picture), now
+
     def put(self, array: Any, options: Options) -> None:
         is_image, array = framework_of(array) == "PIL", plain_array(array)
         if is_image and not options.layout:
             options = options._replace(layout="HWC"[: array.ndim])
         ordinal = cuda_device_of(array)
         ordinal = current_device() or 0 if ordinal == -1 else ordinal
-        painter = self._painter_for(ordinal)
+        is_deferred = self._is_for_live_view and can_be_deferred(array, ordinal is not None)
+        if (ordinal, is_deferred) not in self._painters:
+            with self._painting:
+                self._painters[ordinal, is_deferred] = self._new_painter(ordinal, is_deferred)
+        painter = self._painters[ordinal, is_deferred]
         given = painter.take(array)
-        job, last, now = job_for(given.layout, options), self.latest, time.monotonic()
-        picture = Picture(last.number + 1 if last else 1, job, given.layout.dtype, ordinal)
-        is_sequel = last is not None and last[1:] == picture[1:] and now - self._last_time < _LONGEST_PAUSE
-        port: Port[Any] = painter.port
-        ring = self._ring_for(port, picture.nbytes(self._keeps_values))
+        number = self.latest.number + 1 if self.latest else 1
+        picture = Picture(number, job_for(given.layout, options), given.layout.dtype, ordinal)
+        if is_deferred:
+            self._deferred = _Task(painter, given, picture)
+        else:
+            with self._painting:
+                self._paint(painter, given, picture)
+                self._deferred = None
+        self.latest = picture
 
-        def attempt(_: bool) -> None:
-            with ring.write(port, timeout=_SLICE) as frame:
-                painter.paint(given, job | {"source": given.pointer, "is_sequel": is_sequel}, picture, frame)
-                self._remember(frame, picture)
-
-        retry(attempt, DroppedError, lambda _: time.sleep(0.001), None)  # The GPU is four pictures behind.
-        self.latest, self._last_time = picture, now
+    def catch_up(self) -> Picture:
+        """Paints the latest picture if that is still to do, and gives it."""
+        with self._painting:
+            task = self._deferred
+            if task and not (self._painted and self._painted[1] is task.picture):
+                self._paint(*task)
+            if not self._painted:
+                raise BadArgumentError("nothing has been shown yet")
+            return self._painted[1]
 
     @contextlib.contextmanager
     def reading(self, port: Port[Any], consumer: int) -> Iterator[tuple[Picture, Buffer]]:
@@ -111,8 +155,7 @@ class Feed:
             yield self._pictures[frame.resource._id], frame.buffer
 
     def read(self, port: Port[Any], use: Callable[[Picture, Buffer], _Result]) -> _Result:
-        if not self.latest:
-            raise BadArgumentError("nothing has been shown yet")
+        """This reads what was painted last."""
 
         def attempt(_: bool) -> _Result:
             with self._reading, self.reading(port, OTHERS) as (picture, buffer):
@@ -126,13 +169,20 @@ class Feed:
 
         return self.read(self.host, copy)
 
+    def image(self) -> Any:
+        """The result is Pillow's, and has the latest picture."""
+        self.catch_up()
+        picture, pixels = self.download()
+        return picture.image(pixels)
+
     def empty(self) -> None:
         """Frees the pictures, and keeps the ports and the kernels."""
         if self.ring:
             self.ring.close()
-        self.ring = self.latest = None
+        self.ring = self.latest = self._painted = None
 
     def close(self) -> None:
+        self._deferred = None
         try:
             for painter in self._painters.values():
                 painter.close()

@@ -66,6 +66,5 @@ class Cell:
         self._widget.on_msg(self._receive, remove=True)
         self.close_session()
         if self._view.feed.latest:
-            picture, pixels = self._view.feed.download()
-            self._output.update(_still_of(picture.image(pixels)))
+            self._output.update(_still_of(self._view.feed.image()))
         self._widget.close()

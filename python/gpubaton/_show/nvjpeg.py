@@ -7,11 +7,9 @@ from pathlib import Path
 
 from .. import _native
 from .._base.errors import DriverError, UnsupportedError
-from .._hub import Hub
 from .._ports.cuda import CudaPort
 
 _INPUT_RGB, _SUBSAMPLING_420 = 3, 2
-_streams: dict[int, int] = {}  # The key is the ordinal. A stream is never destroyed.
 
 
 class _Image(ctypes.Structure):
@@ -35,13 +33,6 @@ def _library() -> ctypes.CDLL:
 def _call(name: str, *arguments: object) -> None:
     if status := _library()[f"nvjpeg{name}"](*arguments):
         raise DriverError(f"nvjpeg{name} gave status {status}")
-
-
-def port_for_encoding(hub: Hub, ordinal: int) -> CudaPort:
-    """On a stream of its own, an encoder never waits for the program's later work, nor makes that work wait."""
-    if ordinal not in _streams:
-        _streams[ordinal] = _native.stream_create(hub.cuda(0, device=ordinal)._handle, False)
-    return hub.cuda(_streams[ordinal], device=ordinal, label="the JPEG encoder")
 
 
 class GpuEncoder:

@@ -1,11 +1,15 @@
 """A painter runs paint jobs on one port, and remembers the limits that they have found."""
 
 import contextlib
+import copy
 import ctypes
+import importlib
+import math
+import types
 from typing import Any
 
 from .. import _native
-from .._arrays.incoming import Incoming, from_host
+from .._arrays.incoming import Incoming, framework_of, from_host
 from .._arrays.outgoing import HostArray
 from .._base.errors import StaleHandleError
 from .._base.layout import Layout
@@ -14,6 +18,8 @@ from .._ports.cuda import CudaPort
 from .._ports.host import HostPort
 from .._services.frame import Frame
 from .picture import Picture
+
+_MOST_COPIED_ELEMENTS = 1 << 28  # A larger array may be most of the memory that there is.
 
 
 class HostPainter:
@@ -36,6 +42,19 @@ class HostPainter:
         pass
 
 
+class DeferredHostPainter(HostPainter):
+    """This painter takes a copy, which any thread may paint later."""
+
+    def take(self, array: Any) -> Incoming:
+        """NumPy makes the copy, since torch's threads would hang in a forked child."""
+        given = from_host(array)
+        layout = given.layout
+        interface = {"shape": layout.shape, "strides": layout.strides, "typestr": f"|V{layout.item_size}"}
+        elements = types.SimpleNamespace(__array_interface__=interface | {"version": 3, "data": (given.pointer, True)})
+        copied = importlib.import_module("numpy").array(elements if layout.nbytes else [], order="K")
+        return Incoming(copied.ctypes.data, layout._replace(strides=copied.strides), True, copied)
+
+
 class CudaPainter(ClosedWhenDropped):
     def __init__(self, port: CudaPort) -> None:
         self.port = port
@@ -47,7 +66,9 @@ class CudaPainter(ClosedWhenDropped):
 
     def paint(self, given: Incoming, job: dict[str, Any], picture: Picture, frame: Frame[Any]) -> None:
         planes = {"pixel_stride": 1, "channel_stride": picture.pixel_count}
-        job = job | _targets(picture, frame, frame.view.pointer) | planes
+        self._launch(given, job | _targets(picture, frame, frame.view.pointer) | planes)
+
+    def _launch(self, given: Incoming, job: dict[str, Any]) -> None:
         self.port._run_on_taken(given, _native.painter_run, self.port._handle, self._kernels, job)
 
     def close(self) -> None:
@@ -57,6 +78,27 @@ class CudaPainter(ClosedWhenDropped):
         with contextlib.suppress(StaleHandleError):  # A forked child's hub is its parent's.
             _native.port_finish(self.port._handle)
             _native.painter_destroy(self.port._handle, self._kernels)
+
+
+class DeferredCudaPainter(CudaPainter):
+    """This painter takes a copy, which any thread may paint later. Its port has a stream of its own."""
+
+    def take(self, array: Any) -> Incoming:
+        return self.port._take(array.detach().clone() if framework_of(array) == "torch" else copy.copy(array))
+
+    def _launch(self, given: Incoming, job: dict[str, Any]) -> None:
+        """The program may be capturing a graph, so none of its streams is touched."""
+        self.port._let_go()
+        _native.painter_run(self.port._handle, self._kernels, job)
+        self.port._keep_until_done(given.owner)
+
+
+Painter = HostPainter | CudaPainter
+
+
+def can_be_deferred(array: Any, is_on_cuda: bool) -> bool:
+    has_copies = not is_on_cuda or framework_of(array) in ("torch", "cupy", "jax")
+    return has_copies and math.prod(getattr(array, "shape", ())) <= _MOST_COPIED_ELEMENTS
 
 
 def _targets(picture: Picture, frame: Frame[Any], address: int) -> dict[str, int]:

@@ -113,7 +113,7 @@ class Window(Closable):
         return None
 
     def _open_live_view(self, title: str, size: tuple[int, int], serve: bool | int | str) -> str | None:
-        self._feed = Feed(Hub(disable="vulkan"), keeps_values=True)
+        self._feed = Feed(Hub(disable="vulkan"), is_for_live_view=True)
         live = LiveView(self._feed, self._events, title)
         if serve is not False:
             server = importlib.import_module(".server", __package__)  # Its library is slow to import.
@@ -209,7 +209,8 @@ class Window(Closable):
 
         Threads and blocking:
             Any thread may call this. For a CUDA array the call only enqueues kernels, and waits only if the GPU is
-            four pictures behind. For an array on the CPU, the calling thread makes the picture.
+            four pictures behind. For an array on the CPU, the calling thread makes the picture. A live view only copies
+            the array, and another thread makes the picture if a browser asks.
         """
         options = _options(
             layout=layout,
@@ -232,8 +233,7 @@ class Window(Closable):
                 if not was_stale:
                     self._display.wake()
             if self._recording and not self._recording._is_closed:
-                picture, pixels = self._feed.download()
-                self._recording._add(picture.image(pixels))
+                self._recording._add(self._feed.image())
 
     @outside_compilation
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -251,8 +251,8 @@ class Window(Closable):
         """
         with self._turn:
             self._check()
-            picture, pixels = self._feed.download()
-        save_image(picture.image(pixels), path)
+            image = self._feed.image()
+        save_image(image, path)
 
     def record(self, path: str | os.PathLike[str], rate: float = 30) -> Recording:
         """Writes each picture that is shown from now on as a frame of a video file. This needs PyAV.
@@ -328,10 +328,9 @@ def _image_of(array: Any, options: Options) -> Any:
     with lock:
         try:
             feed.put(array, options)
-            picture, pixels = feed.download()
+            return feed.image()
         finally:
             feed.empty()
-    return picture.image(pixels)
 
 
 @outside_compilation

@@ -118,6 +118,15 @@ def test_a_jump_decodes_only_from_its_key_frame(made, name, monkeypatch):
         assert min(each.pts for each in sent) > sent[0].stream.start_time
 
 
+def test_a_jump_decodes_nothing_past_its_last_frame_and_can_be_read_on(tmp_path, gpu, monkeypatch):
+    video, sent = gpubaton.Video(write(tmp_path / "a.mp4", "libx264", "yuv420p", {"g": "20", "bf": "0"})), []
+    assert (len(video), video.decoder) == (COUNT, "nvdec")
+    monkeypatch.setattr("gpubaton._video.decoders._whole", lambda packet, *_: sent.append(packet) or packet)
+    for start, stop, count in [(23, 27, 7), (27, 30, 5), (30, 31, 1), (3, 5, 5)]:
+        sent.clear()
+        assert (bars_in(video[start:stop]), len(sent)) == (list(range(start, stop)), count)
+
+
 @pytest.mark.parametrize("name", ["open.mkv", "open.ts"])
 def test_a_batch_passes_over_unreferenced_frames_and_they_can_still_be_read(made, name, monkeypatch):
     video, sent = gpubaton.Video(made(name)), []
@@ -402,6 +411,25 @@ def test_a_data_set_of_many_videos_keeps_few_files_open(made):
         assert all(in_use() <= before + np.array([4 * files_each, 4]))
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_a_file_that_is_opened_again_is_decoded_only_where_it_is_read(made, name, monkeypatch):
+    video = gpubaton.Video(made(name))
+    frames = np.asarray(video[:])
+    monkeypatch.setattr(gpubaton.Video, "_look_at_first_picture", None)
+    for numbers in [29, 30], [0], [COUNT - 1, 1]:
+        same(np.asarray(pickle.loads(pickle.dumps(video))[numbers]), frames[numbers])
+
+
+def test_a_file_that_was_replaced_meanwhile_is_read_anew(tmp_path):
+    video = gpubaton.Video(write(tmp_path / "a.mp4", *FILES["h264.mp4"]))
+    assert len(video) == COUNT
+    stored = pickle.dumps(video)
+    pictures = [av.VideoFrame.from_ndarray(drawn(each)) for each in range(20, 31)]
+    write(tmp_path / "a.mp4", "libx264", "yuv420p10le", {"g": "5"}, pictures)
+    again = pickle.loads(stored)
+    assert (len(again), bars_in(again[6:])) == (11, list(range(26, 31)))
 
 
 def test_fewer_large_videos_stay_open(tmp_path):

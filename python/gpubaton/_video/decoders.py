@@ -1,7 +1,7 @@
 """Each decoder here turns packets into pictures in display order."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from .._base.errors import DamagedError, NeedsInputError, UnsupportedError
@@ -12,6 +12,7 @@ from .units import has_broken_lengths
 
 NVDEC_CODECS = ("h264", "hevc", "vp9", "av1")
 _MOST_B_FRAMES = 16
+_AHEAD = 2  # NVDEC stays busy with this many frames after the one that is read.
 _NO_TIME, _LEFT_OUT = -(1 << 63), 1 - (1 << 63)
 
 
@@ -37,7 +38,7 @@ class SpareDecoders:
         self._lent: set[Decoder] = set()  # Python would otherwise close a decoder along with a video in a cycle.
 
     def take(self, port: Port[Any], kind: DecoderKind) -> Decoder:
-        decoder = self._spares.pop(kind, None) or Decoder(port, **kind._asdict(), ports=[port])
+        decoder = self._spares.pop(kind, None) or Decoder(port, **kind._asdict(), low_latency=True, ports=[port])
         self._lent.add(decoder)
         return decoder
 
@@ -105,19 +106,23 @@ def _last_frames_of(decoder: Decoder) -> Iterator[VideoFrame]:
     return decoder.frames()
 
 
-def _nvdec_frames_of(decoder: Decoder, packets: Iterator[Any], length_size: int) -> Iterator[VideoFrame]:
+def _nvdec_frames_of(
+    decoder: Decoder, packets: Iterator[Any], length_size: int, reads_ahead: Callable[[], bool]
+) -> Iterator[VideoFrame]:
     """A packet has at most one frame, so the decoder is not asked for a second. NVDEC passes over a broken packet."""
     decoder.reset()
-    due = None
+    due, unanswered, is_flowing = None, 0, False
     try:
         for packet in packets:
             time = _LEFT_OUT if packet.is_discard else _NO_TIME if packet.pts is None else packet.pts
             decoder.send(_whole(packet, length_size), time)
-            due = packet.dts
+            due, unanswered = packet.dts, unanswered + 1
             try:
-                yield decoder.receive()
+                while unanswered > (_AHEAD if is_flowing and reads_ahead() else 0):
+                    yield decoder.receive()
+                    unanswered, is_flowing = unanswered - 1, True
             except NeedsInputError:
-                continue
+                unanswered, is_flowing = 0, False
     except DamagedError:
         yield from itertools.takewhile(
             lambda each: due is not None and _NO_TIME < each.timestamp <= due, _last_frames_of(decoder)
@@ -126,8 +131,11 @@ def _nvdec_frames_of(decoder: Decoder, packets: Iterator[Any], length_size: int)
     yield from _last_frames_of(decoder)
 
 
-def decode_on_nvdec(decoder: Decoder, packets: Iterator[Any], length_size: int) -> Iterator[Decoded]:
-    for frame in _nvdec_frames_of(decoder, packets, length_size):
+def decode_on_nvdec(
+    decoder: Decoder, packets: Iterator[Any], length_size: int, reads_ahead: Callable[[], bool]
+) -> Iterator[Decoded]:
+    """While `reads_ahead` gives false, the decoder gets only the packets that the next frame needs."""
+    for frame in _nvdec_frames_of(decoder, packets, length_size, reads_ahead):
         if len(frame.textures) > 1:
             raise UnsupportedError("its subsampling changes part of the way")
         if frame.timestamp != _LEFT_OUT:

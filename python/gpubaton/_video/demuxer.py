@@ -39,6 +39,7 @@ class Demuxer:
         self._av = pyav.load()
         self._file = file
         self.container: Any = None
+        self.version: object = None  # This changes when the file is written or replaced.
         if hasattr(file, "read"):
             self.name = str(getattr(file, "name", "the file"))
             self.is_pipe = not (hasattr(file, "seekable") and file.seekable())
@@ -46,7 +47,8 @@ class Demuxer:
             self.name = os.fsdecode(file)
             self._file = None
             self._path = os.path.abspath(self.name)
-            self.is_pipe = stat.S_ISFIFO(os.stat(self.name).st_mode)
+            status = os.stat(self.name)
+            self.is_pipe, self.version = stat.S_ISFIFO(status.st_mode), (status.st_size, status.st_mtime_ns)
         self._open()
 
     def _open(self) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 
 from .._base.errors import DamagedError
 from .._services.video import Decoder
+from .appearance import Appearance
 from .decoders import Decoded, decode_in_software, decode_on_nvdec
 from .demuxer import Demuxer, Timeline
 from .units import is_unreferenced, length_size_of
@@ -17,8 +18,11 @@ from .units import is_unreferenced, length_size_of
 
 @dataclasses.dataclass
 class Survey:
-    """This is what reading the whole file has shown. It outlasts a reader."""
+    """This is what reading one version of a file has shown. It outlasts a reader."""
 
+    version: object = None
+    look: Appearance | None = None
+    fits_planes: bool = False
     first_time: int | None = None  # With intra refresh, the first packets may give no frame.
     is_scanned: bool = False
     timeline: Timeline | None = None
@@ -37,6 +41,8 @@ class Reader:
         self._first: Any = None  # The first picture is read when a file is opened, and is often wanted next.
         self._expected_times: list[int] | None = None  # After a seek, only timestamps tell which frame has come.
         self._wanted: Sequence[int] = ()
+        self._jumped_for: Sequence[int] | None = None  # This batch began with the last jump.
+        self._latest_time = -math.inf  # No packet that the decoder was given is shown later.
         self._left_out: set[int] = set()  # These are the times of packets that the decoder was not given.
         self._survey = survey
         codec = demuxer.stream.codec_context
@@ -84,7 +90,7 @@ class Reader:
             start = max(start, self._survey.first_time)
         codec = self.demuxer.stream.codec_context
         if nvdec:
-            pictures = decode_on_nvdec(nvdec, packets, self._length_size)
+            pictures = decode_on_nvdec(nvdec, packets, self._length_size, self._reads_ahead)
         else:
             pictures = decode_in_software(codec, packets, may_use_threads)
         yield from itertools.dropwhile(lambda each: None not in (each.time, start) and each.time < start, pictures)
@@ -108,14 +114,21 @@ class Reader:
         at = bisect.bisect_left(self._wanted, number)
         return at < len(self._wanted) and self._wanted[at] != number
 
+    def _reads_ahead(self) -> bool:
+        """After one jump another is likely, and would have to wait for frames that nobody wants."""
+        times, wanted = self._expected_times, self._wanted
+        if not times or not wanted or wanted is not self._jumped_for:
+            return True
+        return bisect.bisect_right(times, self._latest_time) <= wanted[-1]
+
     def _needed(self, packets: Iterator[Any]) -> Iterator[Any]:
         is_h264 = self.demuxer.stream.codec_context.name == "h264"
-        latest = previous = -math.inf
+        self._latest_time = previous = -math.inf
         for packet in packets:
             # A muxer that lacks true times counts up in the order of decoding, and they then name other frames.
             time = math.inf if packet.pts is None else packet.pts
-            is_reordered = time < latest and time != previous + 1
-            latest, previous = max(latest, time), time
+            is_reordered = time < self._latest_time and time != previous + 1
+            self._latest_time, previous = max(self._latest_time, time), time
             is_unwanted = is_h264 and is_reordered and self._is_passed_over(packet.pts)
             if is_unwanted and is_unreferenced(packet, self._length_size):
                 self._left_out.add(packet.pts)
@@ -135,7 +148,7 @@ class Reader:
         key = timeline.key_for(min(number, len(timeline.frames) - 1)) if timeline and timeline.frames else 0
         first = timeline.first_frame_of(key) if timeline else 0
         if first > self._next or not self._can_read_on_to(number):
-            self._pictures = None
+            self._pictures, self._jumped_for = None, self._wanted
             if timeline and (first or not self.demuxer.has_start):
                 self._start(self.demuxer.from_key(timeline, key), first)
             else:

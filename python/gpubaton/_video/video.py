@@ -158,19 +158,26 @@ class Video(ClosedWhenDropped):
         for what in self._look.dropped:
             warnings.warn(f"dropping the {what} of {name}", RuntimeWarning, stacklevel=2)
 
+    def _look_at_first_picture(self, is_for_nvdec: bool) -> Appearance:
+        """Only a decoded frame tells how the picture is to be shown."""
+        demuxer = self._reader.demuxer
+        tags = picture_tags(bytes(next(demuxer.from_start(), b"")), demuxer.name) if demuxer.is_picture else None
+        first = (self._reader.peek() if is_for_nvdec else None) or self._read(0)
+        if first is None:
+            raise DamagedError(f"{demuxer.name} has no picture that can be decoded")
+        self._survey.look, self._survey.fits_planes = appearance_of(first, demuxer.stream, tags), fits_planes(first)
+        return self._survey.look
+
     def _open(self) -> None:
         demuxer = Demuxer(self._file)
-        self._reader = reader = Reader(demuxer, self._survey)
-        tags = picture_tags(bytes(next(demuxer.from_start(), b"")), demuxer.name) if demuxer.is_picture else None
+        if self._survey.version != demuxer.version:
+            self._survey = Survey(demuxer.version)
+        self._reader = Reader(demuxer, self._survey)
         codec = demuxer.stream.codec_context.codec.canonical_name
         ports = _ports_with(self._port) if self._port else _default_ports()
         tries_nvdec = ports and isinstance(ports.device, CudaPort) and self._decoder != "software"
-        # Only a decoded frame tells how the picture is to be shown.
-        first = (reader.peek() if tries_nvdec and codec in NVDEC_CODECS else None) or self._read(0)
-        if first is None:
-            raise DamagedError(f"{reader.demuxer.name} has no picture that can be decoded")
+        self._look = self._survey.look or self._look_at_first_picture(bool(tries_nvdec) and codec in NVDEC_CODECS)
         stream = demuxer.stream
-        self._look: Appearance = appearance_of(first, stream, tags)
         self.height, self.width = self._look.height, self._look.width
         is_padded = demuxer.container.format.name == "avi"  # Its average counts empty packets.
         self.rate = float((None if is_padded else stream.average_rate) or stream.guessed_rate or 0)
@@ -186,7 +193,7 @@ class Video(ClosedWhenDropped):
             else HostBatches(request, self._look, **rendering)
         )
         if ports and tries_nvdec:
-            output = "planes" if fits_planes(first) else "rgba16f" if request.is_deep else "rgba8"
+            output = "planes" if self._survey.fits_planes else "rgba16f" if request.is_deep else "rgba8"
             self._kind = DecoderKind(codec, stream.codec_context.extradata, output, self._look.colour)
             self._try_nvdec(ports, maps_colour)
         elif self._decoder == "nvdec":

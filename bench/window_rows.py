@@ -39,8 +39,8 @@ def noisy_picture(height: int, width: int) -> Any:
     return (smooth + 0.02 * torch.randn_like(smooth)).clamp(0, 1)
 
 
-def training_step(batch: int) -> Any:
-    model = torch.nn.Sequential(*(torch.nn.Linear(2048, 2048) for _ in range(8))).cuda()
+def training_step(batch: int, layers: int) -> Any:
+    model = torch.nn.Sequential(*(torch.nn.Linear(2048, 2048) for _ in range(layers))).cuda()
     optimiser, data = torch.optim.SGD(model.parameters(), 1e-4), torch.randn(batch, 2048, device="cuda")
 
     def step() -> None:
@@ -55,12 +55,12 @@ def training_step(batch: int) -> Any:
 
 def step_of_the_wanted_length() -> Any:
     """A step's time rises in jumps with its batch, so this takes the longest step that is not too long."""
-    steps = [training_step(batch) for batch in range(1536, 3073, 64)]
+    steps = [training_step(batch, layers) for batch in range(1536, 2817, 128) for layers in (7, 8, 9)]
     times = take_turns(steps, [torch.cuda.synchronize] * len(steps), 3, 2)
     return max(zip(steps, times), key=lambda each: each[1] if each[1] <= STEP_SECONDS * 1e6 else -each[1])[0]
 
 
-def window_row() -> dict[str, object]:
+def window_rows() -> list[dict[str, object]]:
     step, picture = step_of_the_wanted_length(), noisy_picture(1080, 1920)
     spawning = multiprocessing.get_context("spawn")
     received = spawning.Value("i", 0)
@@ -70,6 +70,7 @@ def window_row() -> dict[str, object]:
             step()
             window.show(picture)
 
+        unwatched, first_alone = take_turns([shown_step, step], [torch.cuda.synchronize] * 2, STEP_ROUNDS, STEPS)
         watcher = spawning.Process(target=watch, args=(window.url, received), daemon=True)
         watcher.start()
         while received.value < 10 and watcher.is_alive():
@@ -81,7 +82,10 @@ def window_row() -> dict[str, object]:
         watcher.join()
     if rate < LEAST_FRAME_RATE:
         sys.exit(f"the watcher got only {rate:.1f} pictures a second, in steps of {ours:.0f} and {alone:.0f} us")
-    return row("window-overhead", ours, "the training step alone", alone, 1.03) | {"frames_a_second": round(rate, 1)}
+    return [
+        row("window-overhead", ours, "the training step alone", alone, 1.03) | {"frames_a_second": round(rate, 1)},
+        row("window-unwatched", unwatched, "the training step alone", first_alone, None),
+    ]
 
 
 def save_row() -> dict[str, object]:
@@ -108,5 +112,5 @@ def compiled_row() -> dict[str, object]:
 if __name__ == "__main__":
     if len(sys.argv) != 2 or not Path(sys.argv[1]).is_file():
         sys.exit("Usage: window_rows.py BENCH_JSON")
-    for timed in (save_row, compiled_row, window_row):
-        add_rows(Path(sys.argv[1]), [timed()])
+    add_rows(Path(sys.argv[1]), [save_row(), compiled_row()])
+    add_rows(Path(sys.argv[1]), window_rows())

@@ -92,6 +92,12 @@ class OpenGLPort(DevicePort[OpenGLView]):
     def _function(self, name: str, *parameters: Any) -> Any:
         return ctypes.CFUNCTYPE(ctypes.c_uint, *parameters)(_native.opengl_get_function(self._handle, name))
 
+    def _swizzles_red(self, name: int) -> bool:
+        red = ctypes.c_uint()
+        ask = self._function("glGetTextureParameteriv", ctypes.c_uint, ctypes.c_uint, ctypes.c_void_p)
+        ask(name, _GL_TEXTURE_SWIZZLE_R, ctypes.byref(red))
+        return red.value == _GL_BLUE
+
     def framebuffer(self, *colours: Texture, depth: Texture | None = None) -> int:
         """Makes an OpenGL framebuffer that draws into some textures. Hold the textures while you draw.
 
@@ -114,11 +120,9 @@ class OpenGLPort(DevicePort[OpenGLView]):
             raise BadArgumentError("a framebuffer needs a depth texture, or from 1 to 8 colour textures")
         names = {point: _native.opengl_texture(self._handle, id_of(each, Texture)) for point, each in attached.items()}
         number, address = ctypes.c_uint, ctypes.c_void_p
-        made, red = number(), number()
+        made = number()
         for point, texture in attached.items():
-            ask = self._function("glGetTextureParameteriv", number, number, address)
-            ask(names[point], _GL_TEXTURE_SWIZZLE_R, ctypes.byref(red))
-            if texture.format.startswith("bgra") and red.value == _GL_BLUE:
+            if texture.format.startswith("bgra") and self._swizzles_red(names[point]):
                 raise IncompatibleFormatError(
                     f"OpenGL can only sample this {texture.format} texture, as a framebuffer would swap red and blue; "
                     "use an rgba8 format"

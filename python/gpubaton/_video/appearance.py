@@ -90,7 +90,8 @@ def appearance_of(frame: Any, stream: Any, tags: PictureTags | None) -> Appearan
     a, b, c, d = _display_matrix_of(frame, side_data, tags)
     is_transposed = abs(b) > abs(a)
     # A picture's dots per inch become an aspect ratio too, which viewers ignore.
-    size = frame.height, max(1, round(frame.width * (1 if is_picture else stream.sample_aspect_ratio or 1)))
+    aspect = 1 if is_picture else stream.sample_aspect_ratio or stream.codec_context.sample_aspect_ratio or 1
+    size = frame.height, max(1, round(frame.width * aspect))
     return Appearance(
         *(size[::-1] if is_transposed else size),
         is_transposed,

@@ -101,6 +101,16 @@ def decode_in_software(codec: Any, packets: Iterator[Any], may_use_threads: bool
         raise DamagedError(f"the file is damaged, or FFmpeg does not read its kind: {error.strerror}") from None
 
 
+def frame_with_tags(codec: Any, headers: bytes) -> Any:
+    """The frame has the size and the tags of a picture whose packet is cut off, and no valid pixels. It may be None."""
+    av = pyav.load()
+    codec.thread_count, codec.options = 1, {"flags": "+unaligned", "ec": "0"}
+    try:
+        return next(iter(codec.decode(av.Packet(headers)) + codec.decode(None)), None)
+    except av.InvalidDataError:
+        return None
+
+
 def _last_frames_of(decoder: Decoder) -> Iterator[VideoFrame]:
     decoder.flush()
     return decoder.frames()

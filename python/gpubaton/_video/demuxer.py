@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from .._base.errors import BadArgumentError, DamagedError, UnsupportedError
 from . import pyav
+from .units import idr_headers_of, length_size_of
 
 _MOST_KEPT_PACKETS = 64
 _SLACK = 0.25  # A Matroska file may end this many seconds, and two frames, before its stated length.
@@ -33,9 +34,12 @@ class Timeline(NamedTuple):
 
 
 class Demuxer:
-    """Only the iterator that was made last may be used."""
+    """Only the iterator that was made last may be used.
 
-    def __init__(self, file: Any) -> None:
+    FFmpeg probes H.264 by decoding up to 20 frames. NVDEC needs nothing from that if the file is an MP4 with an index.
+    """
+
+    def __init__(self, file: Any, is_for_nvdec: bool) -> None:
         self._av = pyav.load()
         self._file = file
         self.container: Any = None
@@ -49,17 +53,33 @@ class Demuxer:
             self._path = os.path.abspath(self.name)
             status = os.stat(self.name)
             self.is_pipe, self.version = stat.S_ISFIFO(status.st_mode), (status.st_size, status.st_mtime_ns)
+        self._skips_probe = is_for_nvdec and not self.is_pipe
         self._open()
 
-    def _open(self) -> None:
+    def _open_container(self, **options: str) -> None:
         self.close()
         if self._file is not None and not self.is_pipe:
             self._file.seek(0)
         # The name is only ever a file's, and so is anything that the file refers to.
-        options = {"protocol_whitelist": "file", "pattern_type": "none"}
+        options |= {"protocol_whitelist": "file", "pattern_type": "none"}
         source = f"file:{self._path}" if self._file is None else self._file
+        self.container = self._av.open(source, "r", container_options=options, metadata_errors="ignore")
+
+    def _opens_without_probe(self) -> bool:
         try:
-            self.container = self._av.open(source, "r", container_options=options, metadata_errors="ignore")
+            self._open_container(format_whitelist="mov", codec_whitelist="none")
+        except self._av.FFmpegError:
+            return False
+        streams = self.container.streams.video
+        codec = streams[0].codec_context if len(streams) == 1 and streams[0].frames else None
+        return bool(codec and codec.name == "h264" and length_size_of(codec.name, codec.extradata))
+
+    def _open(self) -> None:
+        self._skips_probe = self._skips_probe and self._opens_without_probe()
+        self.has_spoilt_decoder = False  # A peek sets the stream's software decoder up for one picture.
+        try:
+            if not self._skips_probe:
+                self._open_container()
         except (self._av.InvalidDataError, self._av.EOFError) as error:
             raise BadArgumentError(f"cannot open {self.name} as a video or a picture: {error.strerror}") from None
         format, streams = self.container.format.name, self.container.streams
@@ -70,6 +90,9 @@ class Demuxer:
             raise BadArgumentError(f"{self.name} has no video")
         if self.stream.codec_context is None:
             raise UnsupportedError(f"FFmpeg has no decoder for the video of {self.name}")
+        self.length_size = length_size_of(
+            self.stream.codec_context.codec.canonical_name, self.stream.codec_context.extradata
+        )
         # The first packets are kept, so that a second decoder can start without a seek.
         self._kept: list[Any] | None = []
         self._rest = self._read_from_first_key()
@@ -113,9 +136,11 @@ class Demuxer:
         """`from_start` would not have to open the file again."""
         return self._kept is not None
 
-    def forget_start(self) -> None:
-        """`from_start` then opens the file again, and so gives the stream a new software decoder."""
-        self._kept = self._kept if self.is_pipe else None
+    def prepare_for_software(self) -> None:
+        """Opens the file again if its stream's decoder is not fit for every frame. That ends the last iterator."""
+        if self._skips_probe or self.has_spoilt_decoder:
+            self._skips_probe = False
+            self._open()
 
     def from_start(self) -> Iterator[Any]:
         if self._kept is None:
@@ -137,7 +162,7 @@ class Demuxer:
     def scan(self) -> Timeline | None:
         """This reads every packet, and decodes none. The result is None if the timestamps do not name the frames."""
         frames: list[int] = []
-        keys, latest, before_key = [], -math.inf, -math.inf
+        keys, latest, before_key, may_reorder = [], -math.inf, -math.inf, False
         with contextlib.suppress(DamagedError):  # Whoever reads as far as the damage gets the error.
             for packet in self.from_start():
                 before_key = latest if packet.is_keyframe else before_key
@@ -145,10 +170,12 @@ class Demuxer:
                     return None  # Where clips are joined, the times of one may overlap the next one's.
                 if packet.is_keyframe:
                     keys.append(packet.pts)
+                    # With no probe, it is unknown whether there are B-frames. None can misplace an IDR picture.
+                    may_reorder |= self._skips_probe and not idr_headers_of(packet, self.length_size)
                 if not packet.is_discard:
                     frames.append(packet.pts)
                     latest = max(latest, packet.pts)
-        format, reorders = self.container.format.name, self.stream.codec_context.has_b_frames
+        format, reorders = self.container.format.name, may_reorder or self.stream.codec_context.has_b_frames
         if format in ("gif", "apng") or (format == "avi" and reorders):
             return None  # An animation's packet may be no frame. AVI does not tell its packets' order on the screen.
         if not keys or keys != sorted(keys) or len(set(frames)) < len(frames):

@@ -11,9 +11,9 @@ from typing import Any
 from .._base.errors import DamagedError
 from .._services.video import Decoder
 from .appearance import Appearance
-from .decoders import Decoded, decode_in_software, decode_on_nvdec
+from .decoders import Decoded, decode_in_software, decode_on_nvdec, frame_with_tags
 from .demuxer import Demuxer, Timeline
-from .units import is_unreferenced, length_size_of
+from .units import idr_headers_of, is_unreferenced
 
 
 @dataclasses.dataclass
@@ -45,8 +45,6 @@ class Reader:
         self._latest_time = -math.inf  # No packet that the decoder was given is shown later.
         self._left_out: set[int] = set()  # These are the times of packets that the decoder was not given.
         self._survey = survey
-        codec = demuxer.stream.codec_context
-        self._length_size = length_size_of(codec.codec.canonical_name, codec.extradata)
 
     def use(self, nvdec: Decoder | None) -> Decoder | None:
         """The result is the decoder that was in use."""
@@ -66,6 +64,7 @@ class Reader:
             return len(timeline.frames)
         if self._survey.count is None:
             self._pictures = None
+            self.demuxer.prepare_for_software()
             try:
                 self._survey.count = sum(1 for _ in self._decode(self.demuxer.from_start(), None))
             except DamagedError:
@@ -90,18 +89,22 @@ class Reader:
             start = max(start, self._survey.first_time)
         codec = self.demuxer.stream.codec_context
         if nvdec:
-            pictures = decode_on_nvdec(nvdec, packets, self._length_size, self._reads_ahead)
+            pictures = decode_on_nvdec(nvdec, packets, self.demuxer.length_size, self._reads_ahead)
         else:
             pictures = decode_in_software(codec, packets, may_use_threads)
         yield from itertools.dropwhile(lambda each: None not in (each.time, start) and each.time < start, pictures)
 
     def peek(self) -> Any:
-        """This decodes the first packet alone, in software. The result is None unless that gives a sound picture."""
-        self._pictures = None
-        packets = itertools.islice(self.demuxer.from_start(), 1)
+        """Gives a frame with the first picture's size and tags, or None if the first packet alone does not."""
+        self._pictures, demuxer = None, self.demuxer
         try:
+            packets = list(itertools.islice(demuxer.from_start(), 1))
+            codec, demuxer.has_spoilt_decoder = demuxer.stream.codec_context, not demuxer.is_pipe
+            is_plain = packets and codec.name == "h264" and not (demuxer.is_pipe or packets[0].is_discard)
+            if is_plain and (headers := idr_headers_of(packets[0], demuxer.length_size)):
+                return frame_with_tags(codec, headers)
             # Threads take longer to start than one picture takes. But a pipe cannot be opened again to get them.
-            pictures = list(self._decode(packets, None, self.demuxer.is_pipe))
+            pictures = list(self._decode(iter(packets), None, demuxer.is_pipe))
         except DamagedError:
             return None
         return pictures[0].picture if pictures and not pictures[0].is_damaged else None
@@ -130,7 +133,7 @@ class Reader:
             is_reordered = time < self._latest_time and time != previous + 1
             self._latest_time, previous = max(self._latest_time, time), time
             is_unwanted = is_h264 and is_reordered and self._is_passed_over(packet.pts)
-            if is_unwanted and is_unreferenced(packet, self._length_size):
+            if is_unwanted and is_unreferenced(packet, self.demuxer.length_size):
                 self._left_out.add(packet.pts)
             else:
                 yield packet
@@ -144,6 +147,8 @@ class Reader:
         return bool(self._pictures) and self._next <= number and self._left_out.isdisjoint(times[number : number + 1])
 
     def _seek(self, number: int) -> None:
+        if not self.nvdec:
+            self.demuxer.prepare_for_software()
         timeline = self.timeline() if number else None
         key = timeline.key_for(min(number, len(timeline.frames) - 1)) if timeline and timeline.frames else 0
         first = timeline.first_frame_of(key) if timeline else 0

@@ -169,14 +169,14 @@ class Video(ClosedWhenDropped):
         return self._survey.look
 
     def _open(self) -> None:
-        demuxer = Demuxer(self._file)
+        ports = _ports_with(self._port) if self._port else _default_ports()
+        tries_nvdec = bool(ports and isinstance(ports.device, CudaPort) and self._decoder != "software")
+        demuxer = Demuxer(self._file, tries_nvdec)
         if self._survey.version != demuxer.version:
             self._survey = Survey(demuxer.version)
         self._reader = Reader(demuxer, self._survey)
         codec = demuxer.stream.codec_context.codec.canonical_name
-        ports = _ports_with(self._port) if self._port else _default_ports()
-        tries_nvdec = ports and isinstance(ports.device, CudaPort) and self._decoder != "software"
-        self._look = self._survey.look or self._look_at_first_picture(bool(tries_nvdec) and codec in NVDEC_CODECS)
+        self._look = self._survey.look or self._look_at_first_picture(tries_nvdec and codec in NVDEC_CODECS)
         stream = demuxer.stream
         self.height, self.width = self._look.height, self._look.width
         is_padded = demuxer.container.format.name == "avi"  # Its average counts empty packets.
@@ -216,8 +216,6 @@ class Video(ClosedWhenDropped):
         warnings.warn(f"decoding in software, as NVDEC cannot: {why}", RuntimeWarning, stacklevel=4)
         if nvdec := self._reader.use(None):
             self._batches.ports.spare_decoders.close(nvdec)
-        if self._kind.codec in NVDEC_CODECS:  # The decoder that has peeked at the first picture has no threads.
-            self._reader.demuxer.forget_start()
 
     @contextlib.contextmanager
     def _in_use(self) -> Iterator[None]:

@@ -7,6 +7,7 @@ import io
 import multiprocessing
 import os
 import pickle
+import shutil
 import subprocess
 import threading
 import time
@@ -359,6 +360,22 @@ def test_damage_is_an_error_and_never_a_wrong_frame(tmp_path, name):
         same(np.asarray(video[-3:]), whole[-3:])
 
 
+@pytest.mark.parametrize("name", ["h264.mp4", "hevc.mov"])
+def test_a_damaged_first_frame_leaves_the_later_groups(made, tmp_path, name):
+    with av.open(str(made(name))) as file:
+        first = next(file.demux())
+    data = bytearray(made(name).read_bytes())
+    at = first.pos
+    while at + 4 + (length := int.from_bytes(data[at : at + 4], "big")) < first.pos + first.size:
+        at += 4 + length
+    data[at : at + 4] = (length - 9).to_bytes(4, "big")  # The last unit now ends before its packet does.
+    (tmp_path / name).write_bytes(data)
+    video = gpubaton.Video(tmp_path / name)
+    assert (len(video), bars_in(video[[20, 33]])) == (COUNT, [20, 33])
+    with pytest.raises(gpubaton.DamagedError, match="frame 0"):
+        video[0]
+
+
 def test_a_lost_frame_that_no_other_needs_does_not_shift_the_next_ones(made, tmp_path):
     with av.open(str(made("h264.mp4"))) as file:
         lost = next(each for each in file.demux() if each.pts * each.time_base > 0.5 and bytes(each)[4] == 1)
@@ -422,14 +439,22 @@ def test_a_file_that_is_opened_again_is_decoded_only_where_it_is_read(made, name
         same(np.asarray(pickle.loads(pickle.dumps(video))[numbers]), frames[numbers])
 
 
-def test_a_file_that_was_replaced_meanwhile_is_read_anew(tmp_path):
-    video = gpubaton.Video(write(tmp_path / "a.mp4", *FILES["h264.mp4"]))
-    assert len(video) == COUNT
-    stored = pickle.dumps(video)
-    pictures = [av.VideoFrame.from_ndarray(drawn(each)) for each in range(20, 31)]
-    write(tmp_path / "a.mp4", "libx264", "yuv420p10le", {"g": "5"}, pictures)
-    again = pickle.loads(stored)
-    assert (len(again), bars_in(again[6:])) == (11, list(range(26, 31)))
+@pytest.mark.parametrize("change", [shutil.copyfile, os.replace])
+def test_a_file_that_changes_is_refused(made, tmp_path, change):
+    video = gpubaton.Video(shutil.copy(made("h264.mp4"), tmp_path / "a.mp4"))
+    frames, copy = iter(video), pickle.loads(pickle.dumps(video))
+    next(frames)
+    change(shutil.copy(made("422.mp4"), tmp_path / "b.mp4"), tmp_path / "a.mp4")
+    for use in (lambda: len(video), lambda: video[1], lambda: next(frames), lambda: copy[1]):
+        with pytest.raises(gpubaton.DamagedError, match=r"a\.mp4 has changed since"):
+            use()
+    assert bars_in(gpubaton.Video(tmp_path / "a.mp4")[[30]]) == [30]
+
+
+def test_an_open_file_that_is_deleted_can_still_be_read(made, tmp_path):
+    video = gpubaton.Video(shutil.copy(made("h264.mp4"), tmp_path / "a.mp4"))
+    (tmp_path / "a.mp4").unlink()
+    assert bars_in([np.asarray(each) for each in iter(video)]) == list(range(COUNT))
 
 
 def test_fewer_large_videos_stay_open(tmp_path):

@@ -107,7 +107,7 @@ def frame_with_tags(codec: Any, headers: bytes) -> Any:
     codec.thread_count, codec.options = 1, {"flags": "+unaligned", "ec": "0"}
     try:
         return next(iter(codec.decode(av.Packet(headers)) + codec.decode(None)), None)
-    except av.InvalidDataError:
+    except av.FFmpegError:
         return None
 
 

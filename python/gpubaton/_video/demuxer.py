@@ -33,6 +33,15 @@ class Timeline(NamedTuple):
         return bisect.bisect_left(self.frames, self.keys[key])
 
 
+def version_of(file: Any) -> tuple[int, int] | None:
+    """This changes when a named file is written or replaced. A file object, a pipe and a deleted file have none."""
+    try:
+        status = None if hasattr(file, "read") else os.stat(file)
+    except OSError:
+        return None
+    return (status.st_size, status.st_mtime_ns) if status and stat.S_ISREG(status.st_mode) else None
+
+
 class Demuxer:
     """Only the iterator that was made last may be used.
 
@@ -43,7 +52,6 @@ class Demuxer:
         self._av = pyav.load()
         self._file = file
         self.container: Any = None
-        self.version: object = None  # This changes when the file is written or replaced.
         if hasattr(file, "read"):
             self.name = str(getattr(file, "name", "the file"))
             self.is_pipe = not (hasattr(file, "seekable") and file.seekable())
@@ -51,8 +59,7 @@ class Demuxer:
             self.name = os.fsdecode(file)
             self._file = None
             self._path = os.path.abspath(self.name)
-            status = os.stat(self.name)
-            self.is_pipe, self.version = stat.S_ISFIFO(status.st_mode), (status.st_size, status.st_mtime_ns)
+            self.is_pipe = stat.S_ISFIFO(os.stat(self.name).st_mode)
         self._skips_probe = is_for_nvdec and not self.is_pipe
         self._open()
 

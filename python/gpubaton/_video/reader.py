@@ -18,9 +18,8 @@ from .units import idr_headers_of, is_unreferenced
 
 @dataclasses.dataclass
 class Survey:
-    """This is what reading one version of a file has shown. It outlasts a reader."""
+    """This is what reading the file has shown. It outlasts a reader."""
 
-    version: object = None
     look: Appearance | None = None
     fits_planes: bool = False
     first_time: int | None = None  # With intra refresh, the first packets may give no frame.

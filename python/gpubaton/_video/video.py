@@ -20,7 +20,7 @@ from .._ports.device_port import DevicePort
 from .appearance import Appearance, appearance_of, fits_planes
 from .batches import DeviceBatches, HostBatches, Ports, Request
 from .decoders import NVDEC_CODECS, DecoderKind, SpareDecoders
-from .demuxer import Demuxer
+from .demuxer import Demuxer, version_of
 from .picture_tags import picture_tags
 from .reader import Reader, Survey
 
@@ -90,7 +90,7 @@ class Video(ClosedWhenDropped):
     indices gives a batch, which has a first axis for its frames. With an NVIDIA GPU, a frame or a batch is `Pixels`.
     Otherwise it is a NumPy array. Either is yours to keep.
 
-    A frame that is damaged or cut off raises `DamagedError`.
+    A frame that is damaged or cut off raises `DamagedError`. So does any use after the named file has changed.
 
     Args:
         file: This is the name of a video, a picture or a pipe, or a file object that is open for reading bytes.
@@ -117,7 +117,7 @@ class Video(ClosedWhenDropped):
     Raises:
         OSError: The file cannot be read.
         BadArgumentError: The file is no video or picture, or lacks its index, as a half-written MP4 does.
-        DamagedError: The first frame cannot be decoded.
+        DamagedError: Neither the first frame nor the next key frame can be decoded.
         UnsupportedError: PyAV is not installed, or `decoder` is "nvdec" and NVDEC cannot decode the file.
 
     Threads and blocking:
@@ -145,6 +145,7 @@ class Video(ClosedWhenDropped):
         if isinstance(file, bytes | bytearray) and b"\0" in file:
             raise BadArgumentError("file is a name or a file object; to read a file's bytes, give io.BytesIO(file)")
         self._file = file if hasattr(file, "read") else os.path.abspath(file)
+        self._version = version_of(self._file)
         self._tone_map = tone_map
         self._decoder = decoder
         self._port = port
@@ -162,7 +163,13 @@ class Video(ClosedWhenDropped):
         """Only a decoded frame tells how the picture is to be shown."""
         demuxer = self._reader.demuxer
         tags = picture_tags(bytes(next(demuxer.from_start(), b"")), demuxer.name) if demuxer.is_picture else None
-        first = (self._reader.peek() if is_for_nvdec else None) or self._read(0)
+        try:
+            first = (self._reader.peek() if is_for_nvdec else None) or self._read(0)
+        except DamagedError:
+            timeline = self._reader.timeline()
+            if not timeline or len(timeline.keys) < 2:
+                raise
+            first = self._read(timeline.first_frame_of(1))
         if first is None:
             raise DamagedError(f"{demuxer.name} has no picture that can be decoded")
         self._survey.look, self._survey.fits_planes = appearance_of(first, demuxer.stream, tags), fits_planes(first)
@@ -172,8 +179,6 @@ class Video(ClosedWhenDropped):
         ports = _ports_with(self._port) if self._port else _default_ports()
         tries_nvdec = bool(ports and isinstance(ports.device, CudaPort) and self._decoder != "software")
         demuxer = Demuxer(self._file, tries_nvdec)
-        if self._survey.version != demuxer.version:
-            self._survey = Survey(demuxer.version)
         self._reader = Reader(demuxer, self._survey)
         codec = demuxer.stream.codec_context.codec.canonical_name
         self._look = self._survey.look or self._look_at_first_picture(tries_nvdec and codec in NVDEC_CODECS)
@@ -222,6 +227,8 @@ class Video(ClosedWhenDropped):
         """A forked child opens the file again, since it would share its place in the file with its parent."""
         if self._is_closed:
             raise StaleHandleError("the video is closed")
+        if version_of(self._file) not in (None, self._version):
+            raise DamagedError(f"{os.fsdecode(self._file)} has changed since the video was made; make a new Video")
         if self._process != os.getpid():
             _parents_parts.append((self._reader, self._batches))
             self._reader, self._process, self._turn = None, os.getpid(), threading.RLock()
